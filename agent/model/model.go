@@ -1,0 +1,95 @@
+// Package model is what the loop knows of a language model: a conversation
+// goes in and one reply comes out. Each wire format has a folder below this one.
+package model
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+)
+
+// Model answers one request. An error means that there is no reply at all:
+// a broken or empty answer is never returned as a finished one.
+type Model interface {
+	Complete(ctx context.Context, req Request) (Reply, error)
+}
+
+// Role says who wrote a message.
+type Role string
+
+// The roles of a conversation. The system prompt is not a message.
+const (
+	User       Role = "user"
+	Assistant  Role = "assistant"
+	ToolResult Role = "tool"
+)
+
+// Message is one entry of a conversation, in no provider's format. Sessions
+// are stored in its JSON form. A message never changes once it has been sent.
+type Message struct {
+	Role Role   `json:"role"`
+	Text string `json:"text,omitempty"`
+
+	// Calls and Reasoning belong to an assistant's message.
+	Calls     []Call     `json:"calls,omitempty"`
+	Reasoning *Reasoning `json:"reasoning,omitempty"`
+
+	// CallID and Failed belong to a tool's result.
+	CallID string `json:"call_id,omitempty"`
+	Failed bool   `json:"failed,omitempty"`
+}
+
+// Call is a model's request to run a tool.
+type Call struct {
+	// ID is unique in the conversation and valid in every wire format.
+	ID   string `json:"id"`
+	Name string `json:"name"`
+	// Arguments is the model's own text, which may not be JSON.
+	Arguments string `json:"arguments"`
+}
+
+// Reasoning is what a provider wants back with the message that it came with.
+type Reasoning struct {
+	// Source names the format, endpoint and model. No other is sent Data.
+	Source string          `json:"source"`
+	Data   json.RawMessage `json:"data"`
+}
+
+// Tool describes a tool to the model.
+type Tool struct {
+	Name        string
+	Description string
+	Schema      json.RawMessage
+}
+
+// Request is a conversation that waits for its next reply.
+type Request struct {
+	System   string
+	Messages []Message
+	Tools    []Tool
+	// TextOnly asks for an answer without tool calls.
+	TextOnly bool
+	// CacheKey is the same for all requests that share a prefix.
+	CacheKey string
+
+	// OnText, if set, receives the answer's text as it arrives.
+	OnText func(text string)
+	// OnRetry, if set, hears of a failed attempt that is followed by another.
+	// The text received until then is void.
+	OnRetry func(attempt int, cause error, wait time.Duration)
+}
+
+// Reply is a model's complete answer.
+type Reply struct {
+	Message Message
+	Usage   Usage
+	// Truncated says that the model ran into its limit on output.
+	Truncated bool
+}
+
+// Usage counts tokens. Input includes Cached.
+type Usage struct {
+	Input  int `json:"input_tokens"`
+	Output int `json:"output_tokens"`
+	Cached int `json:"cached_tokens"`
+}
