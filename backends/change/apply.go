@@ -1,0 +1,222 @@
+package change
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+)
+
+// TempPrefix begins the name of a file that is about to replace another.
+// Such a file is never part of a folder.
+const TempPrefix = ".berth-tmp-"
+
+// Apply implements [Files]. It never writes through a link, and a file that
+// it replaces is either the old one or the new one at every moment.
+func (f *Folder) Apply(ctx context.Context, files Source) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if err := os.MkdirAll(f.top, 0o777); err != nil {
+		return err
+	}
+	top, err := os.OpenRoot(f.top)
+	if err != nil {
+		return err
+	}
+	w := &writer{borrowed: f.options.Borrowed, open: []openDir{{root: top}}, buffer: make([]byte, 64<<10)}
+	defer w.closeFrom(0)
+	var written []string
+	defer func() { f.settle(written) }()
+	return files(func(file File, content io.Reader) error {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := f.applyFile(w, file, content); err != nil {
+			return fmt.Errorf("cannot write %q: %w", file.Path, err)
+		}
+		delete(f.changed, file.Path)
+		written = append(written, file.Path)
+		return nil
+	})
+}
+
+// settle trusts all but the last of the files that Apply wrote. Nothing else
+// writes while it runs, and doubt would cost a second read of every file.
+func (f *Folder) settle(paths []string) {
+	for _, path := range paths {
+		if e := f.files[path]; e.ID != "" {
+			e.Stamp = e.Stamp.settle()
+			f.files[path] = e
+		}
+	}
+}
+
+func (f *Folder) applyFile(w *writer, file File, content io.Reader) error {
+	if err := file.Check(); err != nil {
+		return err
+	}
+	if !file.Exists() {
+		f.forgetFile(file.Path)
+		return w.remove(file.Path)
+	}
+	info, err := w.write(file, content)
+	if err != nil {
+		return err
+	}
+	f.forgetDir(file.Path)
+	f.remember(file.Path, entry{Mode: file.Mode, ID: file.ID, Stamp: stampOf(info)})
+	return nil
+}
+
+// writer keeps the folders above the latest path open, since files arrive in order.
+type writer struct {
+	borrowed bool
+	open     []openDir
+	buffer   []byte
+}
+
+type openDir struct {
+	path  string
+	root  *os.Root
+	fresh bool // made by this writer, so nothing in it needs replacing
+}
+
+func (w *writer) closeFrom(depth int) {
+	for _, d := range w.open[depth:] {
+		_ = d.root.Close() // opened for reading
+	}
+	w.open = w.open[:depth]
+}
+
+// enter opens the folder at path. With create it makes what is missing, and
+// replaces a file or link that stands in the way.
+func (w *writer) enter(path string, create bool) (openDir, error) {
+	for depth, d := range w.open {
+		if depth > 0 && !strings.HasPrefix(path+"/", d.path+"/") {
+			w.closeFrom(depth)
+			break
+		}
+	}
+	for {
+		parent := w.open[len(w.open)-1]
+		if parent.path == path {
+			return parent, nil
+		}
+		name, _, _ := strings.Cut(path[len(Join(parent.path, "")):], "/")
+		child, err := w.descend(parent, name, create)
+		if err != nil {
+			return openDir{}, err
+		}
+		w.open = append(w.open, child)
+	}
+}
+
+func (w *writer) descend(parent openDir, name string, create bool) (child openDir, err error) {
+	child.path = Join(parent.path, name)
+	info, err := parent.root.Lstat(name)
+	switch {
+	case err == nil && info.IsDir():
+		if info.Mode()&0o700 != 0o700 && !w.borrowed {
+			err = parent.root.Chmod(name, info.Mode()|0o700)
+		}
+	case !create:
+		err = fs.ErrNotExist
+	case err == nil && w.borrowed:
+		err = fmt.Errorf("the file %q is in the way", child.path)
+	default:
+		_ = parent.root.Remove(name) // Mkdir reports what is still there
+		child.fresh, err = true, parent.root.Mkdir(name, 0o777)
+	}
+	if err == nil {
+		child.root, err = parent.root.OpenRoot(name)
+	}
+	return child, err
+}
+
+// remove deletes a file, and the folders that this leaves empty.
+func (w *writer) remove(path string) error {
+	parent, name := Split(path)
+	d, err := w.enter(parent, false)
+	if err == nil {
+		if info, statErr := d.root.Lstat(name); statErr != nil || info.IsDir() {
+			return nil
+		}
+		err = d.root.Remove(name)
+	}
+	if missing(err) {
+		return nil
+	}
+	for depth := len(w.open) - 1; err == nil && depth > 0; depth-- {
+		_, name := Split(w.open[depth].path)
+		if w.open[depth-1].root.Remove(name) != nil {
+			break
+		}
+		w.closeFrom(depth)
+	}
+	return err
+}
+
+func (w *writer) write(file File, content io.Reader) (fs.FileInfo, error) {
+	parent, name := Split(file.Path)
+	d, err := w.enter(parent, true)
+	if err != nil {
+		return nil, err
+	}
+	if d.fresh {
+		err = w.create(d.root, name, file.Mode, content)
+	}
+	if !d.fresh || errors.Is(err, fs.ErrExist) { // names may differ in case alone
+		err = w.replace(d.root, name, file.Mode, content)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return d.root.Lstat(name)
+}
+
+func (w *writer) replace(dir *os.Root, name string, mode Mode, content io.Reader) error {
+	temp := TempPrefix + rand.Text()
+	err := w.create(dir, temp, mode, content)
+	if old, statErr := dir.Lstat(name); err == nil && statErr == nil {
+		switch {
+		case old.IsDir() && w.borrowed:
+			err = dir.Remove(name)
+		case old.IsDir():
+			err = dir.RemoveAll(name)
+		case mode != Symlink && modeOf(old) == mode:
+			err = dir.Chmod(temp, old.Mode().Perm())
+		}
+	}
+	if err == nil {
+		err = dir.Rename(temp, name)
+	}
+	if err != nil {
+		_ = dir.Remove(temp) // the first error is the one to report
+	}
+	return err
+}
+
+func (w *writer) create(dir *os.Root, name string, mode Mode, content io.Reader) error {
+	if mode == Symlink {
+		target, err := io.ReadAll(io.LimitReader(content, maxPathLength+1))
+		if err != nil {
+			return err
+		}
+		return dir.Symlink(string(target), name)
+	}
+	perm := fs.FileMode(0o666)
+	if mode == Executable {
+		perm = 0o777
+	}
+	file, err := dir.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
+	if err != nil {
+		return err
+	}
+	// The wrapper hides the file's ReadFrom, which allocates a buffer for each call.
+	_, err = io.CopyBuffer(struct{ io.Writer }{file}, content, w.buffer)
+	return errors.Join(err, file.Close())
+}

@@ -1,0 +1,42 @@
+package guest
+
+import "sync"
+
+// excerptSize bounds each end of an excerpt. It is well above what a model is
+// shown, since colour codes and progress bars are still to be taken out.
+const excerptSize = 128 << 10
+
+// excerpt keeps the beginning and the end of any amount of output.
+type excerpt struct {
+	mu         sync.Mutex
+	head, tail []byte
+	omitted    int64
+}
+
+func (e *excerpt) Write(p []byte) (int, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	n := min(len(p), excerptSize-len(e.head))
+	e.head = append(e.head, p[:n]...)
+	if e.tail = append(e.tail, p[n:]...); len(e.tail) > 4*excerptSize {
+		e.trim()
+	}
+	return len(p), nil
+}
+
+func (e *excerpt) trim() {
+	if extra := len(e.tail) - excerptSize; extra > 0 {
+		e.omitted += int64(extra)
+		e.tail = append(e.tail[:0], e.tail[extra:]...)
+	}
+}
+
+// take returns the excerpt and begins a new one.
+func (e *excerpt) take() (head, tail []byte, omitted int64) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.trim()
+	head, tail, omitted = e.head, e.tail, e.omitted
+	e.head, e.tail, e.omitted = nil, nil, 0
+	return head, tail, omitted
+}

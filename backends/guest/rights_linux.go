@@ -1,0 +1,77 @@
+package guest
+
+import (
+	"fmt"
+	"syscall"
+	"unsafe"
+)
+
+const (
+	prSetChildSubreaper = 36
+
+	sysLandlockCreateRuleset = 444
+	sysLandlockRestrictSelf  = 446
+	landlockScopeSockets     = 1
+)
+
+// dropRights runs before any command does. A user of 0 stays who it is.
+func dropRights(user int) error {
+	if user != 0 {
+		if err := become(user); err != nil {
+			return fmt.Errorf("cannot give up root: %w", err)
+		}
+	}
+	// Commands, which run as the same user, must not reach the stream through /proc.
+	if _, _, errno := syscall.RawSyscall(syscall.SYS_PRCTL, syscall.PR_SET_DUMPABLE, 0, 0); errno != 0 {
+		return fmt.Errorf("cannot hide the guest's files from its commands: %w", errno)
+	}
+	return closeAbstractSockets()
+}
+
+func become(user int) error {
+	for capability := uintptr(0); ; capability++ {
+		_, _, errno := syscall.AllThreadsSyscall(syscall.SYS_PRCTL, syscall.PR_CAPBSET_DROP, capability, 0)
+		if errno == syscall.EINVAL {
+			break // past the last one
+		}
+		if errno != 0 {
+			return errno
+		}
+	}
+	if err := syscall.Setgroups(nil); err != nil {
+		return err
+	}
+	if err := syscall.Setgid(user); err != nil {
+		return err
+	}
+	if err := syscall.Setuid(user); err != nil {
+		return err
+	}
+	// A change of user cancels the signal that comes with the parent's death.
+	if _, _, errno := syscall.RawSyscall(syscall.SYS_PRCTL, syscall.PR_SET_PDEATHSIG, uintptr(syscall.SIGKILL), 0); errno != 0 {
+		return errno
+	}
+	return nil
+}
+
+// closeAbstractSockets shuts out the host's sockets that have no file, such as
+// X11's, which an open network would let through. Linux has this since 6.12.
+func closeAbstractSockets() error {
+	ruleset := struct{ files, network, scoped uint64 }{scoped: landlockScopeSockets}
+	fd, _, errno := syscall.Syscall(sysLandlockCreateRuleset, uintptr(unsafe.Pointer(&ruleset)), unsafe.Sizeof(ruleset), 0)
+	if errno != 0 {
+		return nil
+	}
+	defer syscall.Close(int(fd))
+	if _, _, errno := syscall.AllThreadsSyscall(sysLandlockRestrictSelf, fd, 0, 0); errno != 0 {
+		return fmt.Errorf("cannot close the host's abstract sockets: %w", errno)
+	}
+	return nil
+}
+
+// adoptOrphans makes this process the parent of its descendants' orphans, so
+// that neither setsid nor a double fork takes them out of reach.
+func adoptOrphans() bool {
+	_, _, errno := syscall.RawSyscall(syscall.SYS_PRCTL, prSetChildSubreaper, 1, 0)
+	return errno == 0
+}

@@ -1,0 +1,165 @@
+package guest
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/berth/berth/backends/internal/wire"
+)
+
+// command is a shell that a reaper has been ordered to run.
+type command struct {
+	reaper   *reaper
+	script   *script
+	timer    *time.Timer
+	timedOut atomic.Bool
+	stopped  atomic.Bool
+	excerpt  excerpt
+}
+
+func (g *guest) run(call *wire.Call, req wire.Command) (wire.Result, error) {
+	c, err := g.startCommand(req)
+	if err != nil {
+		return wire.Result{}, err
+	}
+	if req.Background {
+		return g.jobs.add(c, req.Line), nil
+	}
+	var stdout, stderr io.Writer = &c.excerpt, nil
+	if req.Stream {
+		stdout, stderr = call.Outputs()
+	}
+	// Any further record from the host, or its leaving, means stop.
+	var finished atomic.Bool
+	go func() {
+		_ = call.Get(new(struct{}), nil, nil)
+		if finished.CompareAndSwap(false, true) {
+			c.stop()
+		}
+	}()
+	rep := c.wait(stdout, stderr)
+	undisturbed := finished.CompareAndSwap(false, true) && !c.timedOut.Load()
+	if !undisturbed {
+		c.reaper.kill()
+	}
+	if !undisturbed || !rep.Idle || !g.reapers.keep(c.reaper) {
+		go c.linger(rep, io.Discard)
+	}
+	result := c.result(rep)
+	result.Dir = g.shell.finish(c.script, undisturbed)
+	if rep.Error != "" {
+		return result, errors.New("cannot start the shell: " + rep.Error)
+	}
+	return result, nil
+}
+
+func (g *guest) startCommand(req wire.Command) (*command, error) {
+	if req.Dir != "" {
+		req.Dir = g.abs(req.Dir)
+	}
+	s, err := g.shell.prepare(req)
+	if err != nil {
+		return nil, err
+	}
+	o := order{Args: s.args, Env: s.env, Dir: []byte(s.dir), Input: req.Background, Split: req.Stream, Portable: g.options.Portable}
+	c := &command{script: s}
+	// The idle reaper may have been killed a moment ago, so there is a second try.
+	for range 2 {
+		if c.reaper, err = g.reapers.take(); err != nil {
+			break
+		}
+		if err = json.NewEncoder(c.reaper.orders).Encode(o); err == nil {
+			break
+		}
+		c.reaper.close()
+	}
+	if err != nil {
+		s.remove()
+		return nil, err
+	}
+	if req.Timeout > 0 {
+		c.timer = time.AfterFunc(req.Timeout, func() {
+			c.timedOut.Store(true)
+			c.reaper.kill()
+		})
+	}
+	return c, nil
+}
+
+func (c *command) stop() {
+	c.stopped.Store(true)
+	c.reaper.kill()
+}
+
+// wait copies output until the shell has ended, whoever still holds the pipes.
+func (c *command) wait(stdout, stderr io.Writer) report {
+	var wg sync.WaitGroup
+	pipes := map[*os.File]io.Writer{c.reaper.stdout: stdout}
+	if stderr != nil {
+		pipes[c.reaper.stderr] = stderr
+	}
+	for pipe, w := range pipes {
+		wg.Go(func() { pump(w, pipe) })
+	}
+	rep := c.reaper.wait()
+	if c.timer != nil && !c.timer.Stop() {
+		c.timedOut.Store(true)
+	}
+	for pipe := range pipes {
+		_ = pipe.SetReadDeadline(time.Unix(1, 0)) // pipes take deadlines
+	}
+	wg.Wait()
+	return rep
+}
+
+var pumpBuffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
+
+// pump copies from a pipe until its deadline, and then what is left in it.
+// It goes on after a failed write, so that the command is never blocked.
+func pump(w io.Writer, pipe *os.File) {
+	buffer := pumpBuffers.Get().(*[64 << 10]byte)
+	defer pumpBuffers.Put(buffer)
+	for {
+		n, err := pipe.Read(buffer[:])
+		if err != nil {
+			break
+		}
+		_, _ = w.Write(buffer[:n])
+	}
+	_ = pipe.SetReadDeadline(time.Time{})
+	if raw, err := pipe.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) {
+			// A pipe holds a megabyte at most. More than that is a background job's.
+			for range 16 {
+				n, _ := syscall.Read(int(fd), buffer[:])
+				if n <= 0 {
+					return
+				}
+				_, _ = w.Write(buffer[:n])
+			}
+		})
+	}
+}
+
+// linger reads the output of what the shell left running, until that has ended.
+func (c *command) linger(rep report, w io.Writer) {
+	defer c.reaper.close()
+	if rep.Idle {
+		c.reaper.kill()
+		return
+	}
+	go io.Copy(io.Discard, c.reaper.stderr) //nolint:errcheck // ends with the pipe
+	_, _ = io.Copy(w, c.reaper.stdout)
+}
+
+func (c *command) result(rep report) wire.Result {
+	r := wire.Result{Code: rep.Code, TimedOut: c.timedOut.Load(), Stopped: c.stopped.Load(), Note: c.script.note}
+	r.Head, r.Tail, r.Omitted = c.excerpt.take()
+	return r
+}

@@ -1,0 +1,163 @@
+package guest
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"fmt"
+	"io/fs"
+	"iter"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/berth/berth/backends/change"
+	"github.com/berth/berth/backends/internal/wire"
+)
+
+const (
+	maxMatches     = 2000
+	maxMatchLength = 300
+	// A longer line is searched in pieces of this size.
+	searchBuffer = 1 << 20
+)
+
+func (g *guest) search(ctx context.Context, req wire.Search) (wire.Matches, error) {
+	find, err := newFinder(req)
+	if err != nil {
+		return wire.Matches{}, err
+	}
+	top := g.locate(req.Path)
+	if _, err := os.Stat(top); err != nil {
+		return wire.Matches{}, explain("search", req.Path, err)
+	}
+	var found wire.Matches
+	for path := range g.filesBelow(top) {
+		if ctx.Err() != nil {
+			return found, ctx.Err()
+		}
+		name := strings.TrimPrefix(path, g.options.Workspace+"/")
+		below := strings.TrimPrefix(path, top+"/")
+		if req.Glob != "" && !matchGlob(req.Glob, name, below) {
+			continue
+		}
+		for line := range find(path, name, below) {
+			if found.More = len(found.Lines) >= min(req.Limit, maxMatches); found.More {
+				return found, nil
+			}
+			found.Lines = append(found.Lines, line)
+		}
+	}
+	return found, nil
+}
+
+// finder yields a file's matches. Its name is relative to the workspace, and
+// below is relative to the folder that is searched.
+type finder func(path, name, below string) iter.Seq[string]
+
+func newFinder(req wire.Search) (finder, error) {
+	if req.Names {
+		glob := req.Pattern
+		if !strings.ContainsAny(glob, "*?[{/") {
+			glob = "*" + glob + "*"
+		}
+		return func(_, name, below string) iter.Seq[string] {
+			return func(yield func(string) bool) { _ = matchGlob(glob, name, below) && yield(name) }
+		}, nil
+	}
+	re, err := regexp.Compile(req.Pattern)
+	if err != nil {
+		return nil, fmt.Errorf("%w; the syntax is RE2, and a backslash makes a character literal", err)
+	}
+	in := bufio.NewReaderSize(nil, searchBuffer)
+	return func(path, name, _ string) iter.Seq[string] {
+		return func(yield func(string) bool) { grep(in, re, path, name, yield) }
+	}, nil
+}
+
+// matchGlob adds {a,b} to the syntax of ignore files.
+func matchGlob(glob string, name, below string) bool {
+	before, rest, opened := strings.Cut(glob, "{")
+	choices, after, closed := strings.Cut(rest, "}")
+	if !opened || !closed || strings.Count(glob, "{") > 3 {
+		glob = strings.TrimPrefix(glob, "./")
+		return change.Match(glob, below) || change.Match(glob, name)
+	}
+	for choice := range strings.SplitSeq(choices, ",") {
+		if matchGlob(before+choice+after, name, below) {
+			return true
+		}
+	}
+	return false
+}
+
+// grep passes over a file that is binary or cannot be read.
+func grep(in *bufio.Reader, re *regexp.Regexp, path, name string, yield func(string) bool) {
+	file, _, err := openRegular(path)
+	if err != nil {
+		return
+	}
+	defer file.Close()
+	in.Reset(file)
+	if start, _ := in.Peek(8000); bytes.IndexByte(start, 0) >= 0 {
+		return
+	}
+	for number := 1; ; {
+		line, partial, err := in.ReadLine()
+		if err != nil {
+			return
+		}
+		if at := re.FindIndex(line); at != nil && !yield(fmt.Sprintf("%s:%d:%s", name, number, around(line, at[0]))) {
+			return
+		}
+		if !partial {
+			number++
+		}
+	}
+}
+
+func around(line []byte, at int) string {
+	if len(line) <= maxMatchLength {
+		return string(line)
+	}
+	from := max(0, at-maxMatchLength/3)
+	return "[...] " + string(line[from:min(len(line), from+maxMatchLength)]) + " [...]"
+}
+
+// filesBelow leaves out ignored files, unless top holds no others or lies
+// outside the workspace.
+func (g *guest) filesBelow(top string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		files, _ := g.workspace.Peek() // without them, the walk below does the job
+		counted := false
+		for _, f := range files {
+			path := g.options.Workspace + "/" + f.Path
+			if strings.HasPrefix(path, top+"/") && strings.HasPrefix(top+"/", g.options.Workspace+"/") {
+				if counted = true; !yield(path) {
+					return
+				}
+			}
+		}
+		if !counted {
+			walk(top, yield)
+		}
+	}
+}
+
+func walk(top string, yield func(string) bool) {
+	if info, err := os.Stat(top); err != nil || !info.IsDir() {
+		yield(top)
+		return
+	}
+	_ = filepath.WalkDir(top+"/", func(path string, d fs.DirEntry, _ error) error {
+		switch {
+		case d == nil:
+		case d.IsDir() && (d.Name() == ".git" || path == "/proc" || path == "/sys"):
+			return fs.SkipDir
+		case !d.IsDir() && !yield(path):
+			return fs.SkipAll
+		}
+		return nil
+	})
+}

@@ -1,0 +1,175 @@
+package wire
+
+import (
+	"context"
+	"errors"
+	"io"
+	"sync"
+)
+
+// Call is one exchange of records. One goroutine may send while another receives.
+type Call struct {
+	conn *Conn
+	id   uint32
+	ctx  context.Context
+
+	// For the sender.
+	out    []byte
+	opened bool
+
+	// For the receiver.
+	record   []byte
+	unacked  int
+	readable chan struct{}
+	writable chan struct{}
+	hungUp   chan struct{}
+
+	mu       sync.Mutex
+	in       [][]byte
+	buffered int
+	credit   int
+	closed   bool
+}
+
+func newCall(ctx context.Context, conn *Conn, id uint32) *Call {
+	return &Call{
+		conn: conn, id: id, ctx: ctx, credit: window,
+		readable: make(chan struct{}, 1), writable: make(chan struct{}, 1), hungUp: make(chan struct{}),
+	}
+}
+
+// HungUp is closed when either end has closed the call.
+func (c *Call) HungUp() <-chan struct{} { return c.hungUp }
+
+// Close ends the call. The other end can still read what was flushed.
+func (c *Call) Close() {
+	c.conn.mu.Lock()
+	delete(c.conn.calls, c.id)
+	c.conn.mu.Unlock()
+	select {
+	case <-c.hungUp:
+	default:
+		c.hangUp() // frees a receiver at this end
+		_ = c.conn.writeFrame(frameClose, c.id, 0, nil) // a failed write breaks the connection
+	}
+}
+
+func (c *Call) receive(data []byte) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.buffered += len(data); c.buffered > window {
+		return errors.New("more data than was asked for")
+	}
+	if len(data) > 0 {
+		c.in = append(c.in, data)
+		signal(c.readable)
+	}
+	return nil
+}
+
+func (c *Call) grant(credit int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.credit = min(c.credit+credit, window)
+	signal(c.writable)
+}
+
+func (c *Call) hangUp() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.closed {
+		c.closed = true
+		close(c.hungUp)
+	}
+}
+
+func signal(ch chan struct{}) {
+	select {
+	case ch <- struct{}{}:
+	default:
+	}
+}
+
+func (c *Call) wait(ready chan struct{}) error {
+	select {
+	case <-ready:
+	case <-c.hungUp:
+	case <-c.ctx.Done():
+		return context.Cause(c.ctx)
+	case <-c.conn.Done():
+		return c.conn.Err()
+	}
+	return nil
+}
+
+// readFull fills p with the call's next bytes.
+func (c *Call) readFull(p []byte) error {
+	for len(p) > 0 {
+		n, closed := c.take(p)
+		p = p[n:]
+		var err error
+		switch c.unacked += n; {
+		case c.unacked >= window/2:
+			err = c.conn.writeFrame(frameCredit, c.id, c.unacked, nil)
+			c.unacked = 0
+		case n == 0 && closed:
+			err = io.ErrUnexpectedEOF
+		case n == 0:
+			err = c.wait(c.readable)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Call) take(p []byte) (n int, closed bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.in) > 0 {
+		n = copy(p, c.in[0])
+		c.buffered -= n
+		if c.in[0] = c.in[0][n:]; len(c.in[0]) == 0 {
+			c.in = c.in[1:]
+		}
+	}
+	return n, c.closed
+}
+
+// errHungUp tells a sender that the other end has finished with the call,
+// and may have left the reason to be read.
+var errHungUp = errors.New("the other end has closed the call")
+
+// flush sends the records that are buffered.
+func (c *Call) flush() error {
+	for out := c.out; len(out) > 0; {
+		n, closed := c.spend(min(len(out), maxFrameSize))
+		var err error
+		switch {
+		case closed:
+			err = errHungUp
+		case n == 0:
+			err = c.wait(c.writable)
+		case c.opened:
+			err = c.conn.writeFrame(frameData, c.id, n, out[:n])
+		default:
+			c.opened = true
+			err = c.conn.writeFrame(frameOpen, c.id, n, out[:n])
+		}
+		if out = out[n:]; err != nil {
+			c.out = nil
+			return err
+		}
+	}
+	c.out = c.out[:0]
+	return nil
+}
+
+func (c *Call) spend(want int) (n int, closed bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	n = min(want, c.credit)
+	c.credit -= n
+	return n, c.closed
+}

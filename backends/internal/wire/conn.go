@@ -1,0 +1,173 @@
+// Package wire is the protocol between the host and a guest: many calls at
+// once over one byte stream, each with its own flow control. The host opens
+// every call and believes nothing that it receives, so all sizes are bounded.
+package wire
+
+import (
+	"bufio"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// A frame is a header (kind, call, length) and that many bytes. In a credit
+// frame the length is the credit, and no bytes follow.
+const (
+	frameOpen byte = iota + 1 // the first data of a call
+	frameData
+	frameCredit
+	frameClose
+	framePing
+
+	headerSize   = 9
+	maxFrameSize = 128 << 10
+	// window is how much may be sent on a call before the other end has read it.
+	window = 2 << 20
+
+	pingInterval = 5 * time.Second
+	// Silence is counted in pings, so a machine that slept does not end the connection.
+	maxMissedPings = 12
+)
+
+// ErrBroken wraps the reason why a connection is no longer usable.
+var ErrBroken = errors.New("the sandbox was lost")
+
+// Conn is one end of a connection.
+type Conn struct {
+	stream io.ReadWriteCloser
+	serve  func(*Call) // nil on the host
+	ctx    context.Context
+	end    context.CancelCauseFunc
+	missed atomic.Int32
+
+	writing sync.Mutex
+	frame   []byte
+
+	mu     sync.Mutex
+	calls  map[uint32]*Call
+	lastID uint32
+}
+
+// NewConn starts a connection over stream, which it closes when it breaks.
+// The guest passes serve, which runs in a new goroutine for each call.
+func NewConn(stream io.ReadWriteCloser, serve func(*Call)) *Conn {
+	c := &Conn{stream: stream, serve: serve, calls: map[uint32]*Call{}}
+	c.ctx, c.end = context.WithCancelCause(context.Background())
+	go func() { c.Break(c.readFrames()) }()
+	go c.everyPing(func() { _ = c.writeFrame(framePing, 0, 0, nil) }) // a failed write breaks c
+	go c.everyPing(func() {
+		if c.missed.Add(1) > maxMissedPings {
+			c.Break(errors.New("no heartbeat for a minute"))
+		}
+	})
+	return c
+}
+
+// Done is closed when the connection has broken.
+func (c *Conn) Done() <-chan struct{} { return c.ctx.Done() }
+
+// Err returns why the connection broke, or nil.
+func (c *Conn) Err() error { return context.Cause(c.ctx) }
+
+// Break ends the connection and every call on it. The first cause stays.
+func (c *Conn) Break(cause error) {
+	c.end(fmt.Errorf("%w: %w", ErrBroken, cause))
+	_ = c.stream.Close() // the cause is known
+}
+
+// Open starts a call, which fails once ctx is done.
+func (c *Conn) Open(ctx context.Context) *Call {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.lastID++
+	call := newCall(ctx, c, c.lastID)
+	c.calls[call.id] = call
+	return call
+}
+
+func (c *Conn) everyPing(do func()) {
+	ticker := time.NewTicker(pingInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			do()
+		case <-c.Done():
+			return
+		}
+	}
+}
+
+func (c *Conn) writeFrame(kind byte, id uint32, length int, data []byte) error {
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	c.frame = append(c.frame[:0], kind)
+	c.frame = binary.BigEndian.AppendUint32(c.frame, id)
+	c.frame = binary.BigEndian.AppendUint32(c.frame, uint32(length))
+	c.frame = append(c.frame, data...)
+	if _, err := c.stream.Write(c.frame); err != nil {
+		c.Break(err)
+	}
+	return c.Err()
+}
+
+// readFrames never waits for a call's reader, so one call cannot hold up another.
+func (c *Conn) readFrames() error {
+	in := bufio.NewReaderSize(c.stream, 64<<10)
+	var header [headerSize]byte
+	for {
+		if _, err := io.ReadFull(in, header[:]); err != nil {
+			return err
+		}
+		c.missed.Store(0)
+		kind, id, length := header[0], binary.BigEndian.Uint32(header[1:]), binary.BigEndian.Uint32(header[5:])
+		if err := c.readFrame(in, kind, id, length); err != nil {
+			return err
+		}
+	}
+}
+
+func (c *Conn) readFrame(in io.Reader, kind byte, id, length uint32) error {
+	call := c.find(id, kind == frameOpen)
+	switch kind {
+	case frameOpen, frameData:
+		if length > maxFrameSize {
+			return fmt.Errorf("a frame of %d bytes", length)
+		}
+		data := make([]byte, length)
+		if _, err := io.ReadFull(in, data); err != nil || call == nil {
+			return err
+		}
+		return call.receive(data)
+	case frameCredit:
+		if call != nil {
+			call.grant(int(min(length, window)))
+		}
+	case frameClose:
+		if call != nil {
+			call.hangUp()
+		}
+	case framePing:
+	default:
+		return fmt.Errorf("a frame of unknown kind %d", kind)
+	}
+	return nil
+}
+
+// find returns nil for a call that this end has closed.
+func (c *Conn) find(id uint32, open bool) *Call {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if open && c.serve != nil && c.calls[id] == nil {
+		call := newCall(c.ctx, c, id)
+		call.opened = true
+		c.calls[id] = call
+		go c.serve(call)
+	}
+	return c.calls[id]
+}

@@ -1,0 +1,128 @@
+package wire
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"strings"
+
+	"github.com/berth/berth/backends/change"
+)
+
+// Limits on one list of files.
+const (
+	maxFiles     = 2_000_000
+	maxNameBytes = 256 << 20
+	maxListBytes = 32 << 30
+)
+
+// PutFiles sends a list of files with their content. A nil content is empty.
+func (c *Call) PutFiles(files change.Source) error {
+	buffer := make([]byte, 32<<10)
+	err := files(func(f change.File, content io.Reader) error {
+		header := string(rune(f.Mode)) + f.ID + "\x00" + f.Problem + "\x00" + f.Path
+		err := c.put(recordFile, []byte(header))
+		for n := 0; err == nil && content != nil; {
+			if n, err = content.Read(buffer); n > 0 {
+				if err := c.put(recordData, buffer[:n]); err != nil {
+					return err
+				}
+			}
+		}
+		if err != nil && !errors.Is(err, io.EOF) {
+			return err
+		}
+		return c.put(recordEnd, nil)
+	})
+	if errors.Is(err, errHungUp) {
+		return nil // Get returns the reason
+	}
+	if err != nil {
+		return err
+	}
+	return c.put(recordEnd, nil)
+}
+
+// GetFiles is the [change.Source] of what the other end's PutFiles sent.
+// The paths are as they were sent, and may be anything.
+func (c *Call) GetFiles(visit change.Visit) error {
+	var nameBytes, listBytes int64
+	for range maxFiles {
+		kind, header, err := c.next()
+		if err != nil || kind == recordEnd {
+			return err
+		}
+		f, ok := parseFile(header)
+		if !ok || kind != recordFile {
+			return c.violation("a malformed file")
+		}
+		nameBytes += int64(len(header))
+		content := &contentReader{call: c, path: f.Path}
+		if err := visit(f, content); err != nil {
+			return err
+		}
+		if _, err := io.Copy(io.Discard, content); err != nil {
+			return err
+		}
+		if listBytes += content.size; listBytes > maxListBytes || nameBytes > maxNameBytes {
+			break
+		}
+	}
+	return c.violation("more than %d files or %d GiB at once", maxFiles, maxListBytes>>30)
+}
+
+func parseFile(header []byte) (f change.File, ok bool) {
+	if len(header) == 0 || header[0] > byte(change.Unreadable) || bytes.Count(header[1:], []byte{0}) < 2 {
+		return f, false
+	}
+	fields := strings.SplitN(string(header[1:]), "\x00", 3)
+	problem := fields[1][:min(len(fields[1]), maxErrorSize)]
+	return change.File{Mode: change.Mode(header[0]), ID: fields[0], Problem: problem, Path: fields[2]}, true
+}
+
+type contentReader struct {
+	call *Call
+	path string
+	rest []byte
+	size int64
+	err  error
+}
+
+func (r *contentReader) Read(p []byte) (int, error) {
+	if len(r.rest) == 0 && r.err == nil {
+		r.rest, r.err = r.next()
+	}
+	if len(r.rest) == 0 {
+		return 0, r.err
+	}
+	n := copy(p, r.rest)
+	r.rest = r.rest[n:]
+	return n, nil
+}
+
+func (r *contentReader) next() ([]byte, error) {
+	kind, data, err := r.call.next()
+	switch r.size += int64(len(data)); {
+	case err != nil:
+		return nil, err
+	case kind == recordEnd:
+		return nil, io.EOF
+	case kind != recordData || len(data) == 0:
+		return nil, r.call.violation("a malformed file")
+	case r.size > change.MaxFileSize:
+		return nil, r.call.violation("more than %d MiB for %.200q", change.MaxFileSize>>20, r.path)
+	}
+	return data, nil
+}
+
+// Names is the source of files that have a path and nothing else.
+func Names(paths []string) change.Source {
+	return func(visit change.Visit) error {
+		for _, path := range paths {
+			if err := visit(change.File{Path: path}, nil); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}

@@ -1,0 +1,145 @@
+package wire
+
+import (
+	"time"
+
+	"github.com/berth/berth/backends/change"
+)
+
+// Request begins a call. Exactly one field is set.
+type Request struct {
+	Start  *Start   `json:",omitempty"`
+	Run    *Command `json:",omitempty"`
+	Job    *JobCall `json:",omitempty"`
+	Read   *Read    `json:",omitempty"`
+	Write  *Write   `json:",omitempty"`
+	Search *Search  `json:",omitempty"`
+	Sync   *Sync    `json:",omitempty"`
+	// Quiet ends every process that commands have left running.
+	Quiet bool `json:",omitempty"`
+}
+
+// Start is the first request. Its paths are the sandbox's.
+type Start struct {
+	Workspace string
+	// GitDir is the private git directory, if there is one.
+	GitDir string
+	// State is a folder that lasts as long as the workspace, and Scratch one that need not.
+	State, Scratch string
+	// Dir is where commands start, relative to the workspace.
+	Dir    string
+	Env    []string
+	Hash   change.Hash
+	Ignore []byte
+	// Borrowed says that the workspace is a folder of the user's.
+	Borrowed bool
+	// Portable does without what only Linux has, so that Linux can test it.
+	Portable bool
+}
+
+// Command is a shell line to run.
+type Command struct {
+	Line []byte
+	// Dir, relative to the workspace, is for this command alone.
+	Dir string
+	// Timeout is zero for none.
+	Timeout time.Duration
+	// Background makes the command a job, which has an input.
+	Background bool
+	// Isolated neither takes nor leaves the shell's directory and variables.
+	Isolated bool
+	// Stream sends all output as it comes, in place of the result's excerpt.
+	Stream bool
+}
+
+// Result is what is known of a command.
+type Result struct {
+	// Job is the number of a background command, counted from 1.
+	Job     int
+	Line    string
+	Running bool
+	// Code is the exit code, or 128 plus the signal.
+	Code     int
+	TimedOut bool
+	// Stopped says that the host had the command killed.
+	Stopped bool
+	// Dir is the shell's directory afterwards, if the command changed it.
+	Dir string
+	// Note says what else the command's author should know.
+	Note string
+
+	// The output since it was last asked for, less Omitted bytes in the middle.
+	Head, Tail []byte
+	Omitted    int64
+}
+
+// JobCall acts on a background command. Its result is a list of [Result].
+type JobCall struct {
+	// Action is list, poll, wait, write or kill.
+	Action  string
+	Job     int
+	Data    string
+	Timeout time.Duration
+}
+
+// Read asks for the lines of a file from Line, counted from 1. Its result is an [Excerpt].
+type Read struct {
+	Path string
+	// Lines is zero for as many as fit in Bytes.
+	Line, Lines, Bytes int
+}
+
+// MaxExcerpt is the most that one Read returns.
+const MaxExcerpt = 64 << 20
+
+// Excerpt is a part of a file.
+type Excerpt struct {
+	Data []byte `json:"-"`
+	// Size is that of the whole file.
+	Size int64
+	// Skipped counts the lines before Data.
+	Skipped int
+	// More says that the file goes on after Data.
+	More bool
+}
+
+// Write replaces a file's content with that of the one file that follows the request.
+type Write struct {
+	Path string
+}
+
+// Search looks for a regular expression in files, or for a glob in their
+// names. Its result is [Matches].
+type Search struct {
+	Pattern string
+	Names   bool
+	Path    string
+	Glob    string
+	Limit   int
+}
+
+// Matches is what a search found: paths, or lines as path:number:text.
+type Matches struct {
+	Lines []string
+	// More says that the search stopped at its limit.
+	More bool
+}
+
+// Sync calls a method of [change.Files]. A list of files follows the request,
+// and another comes before the result.
+type Sync struct {
+	Method SyncMethod
+	// Git chooses the git directory over the workspace.
+	Git bool
+}
+
+// SyncMethod names a method of [change.Files].
+type SyncMethod string
+
+// The methods.
+const (
+	List    SyncMethod = "list"
+	Changes SyncMethod = "changes"
+	Fetch   SyncMethod = "fetch"
+	Apply   SyncMethod = "apply"
+)

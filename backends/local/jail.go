@@ -1,0 +1,134 @@
+package local
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// nobody is who commands run as when Berth runs as root. Without capabilities
+// root would still own /etc/shadow, /dev/null and much of /proc.
+const nobody = 65534
+
+const guestPath = "/berth/guest"
+
+// jail is a bubblewrap command line in the making.
+type jail struct {
+	bwrap   string
+	network string
+	mounts  []mount
+	// files are made up for the sandbox: their content by the path inside.
+	files map[string]string
+}
+
+type mountKind int
+
+// Of two mounts on one path, the later kind wins.
+const (
+	system   mountKind = iota // read-only, with no more rights than any user has
+	scratch                   // empty and writable
+	cover                     // empty and read-only
+	shown                     // read-only, with the rights of its owner
+	borrowed                  // writable, and the user's
+	own                       // writable, and Berth's
+	secret                    // like cover, but nothing wins over it
+)
+
+type mount struct {
+	kind         mountKind
+	host, inside string
+}
+
+func findBubblewrap(ctx context.Context, network string) (string, error) {
+	if runtime.GOOS != "linux" {
+		return "", errors.New("bubblewrap needs Linux")
+	}
+	bwrap, err := exec.LookPath("bwrap")
+	if err != nil {
+		return "", errors.New("bubblewrap (bwrap) is not installed")
+	}
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	probe := jail{network: network}
+	args := append(probe.isolation(), "--ro-bind", "/", "/", "--proc", "/proc", "--perms", "1777", "--tmpfs", "/tmp", "/bin/sh", "-c", ":")
+	if output, err := exec.CommandContext(ctx, bwrap, args...).CombinedOutput(); err != nil {
+		return "", fmt.Errorf("bubblewrap does not work here: %s", cmp.Or(strings.TrimSpace(string(output)), err.Error()))
+	}
+	return bwrap, nil
+}
+
+func (j *jail) isolation() []string {
+	// As process 1 the guest cannot be killed from inside, and its end is that of all commands.
+	args := []string{
+		"--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try",
+		"--as-pid-1", "--new-session", "--die-with-parent", "--cap-drop", "ALL",
+	}
+	if j.network == "none" {
+		args = append(args, "--unshare-net")
+	}
+	return args
+}
+
+// start runs the guest in the jail. The made-up files go into dir.
+func (j *jail) start(guest, dir string) (io.ReadWriteCloser, error) {
+	mounts := append(slices.Clone(j.mounts), mount{system, guest, guestPath})
+	for inside, content := range j.files {
+		host := filepath.Join(dir, "file"+strings.ReplaceAll(inside, "/", "-"))
+		if err := errors.Join(os.WriteFile(host, []byte(content), 0o644), os.Chmod(host, 0o644)); err != nil {
+			return nil, err
+		}
+		mounts = append(mounts, mount{secret, host, inside})
+	}
+	for _, m := range mounts {
+		if m.kind == own {
+			if err := os.MkdirAll(m.host, 0o700); err != nil {
+				return nil, err
+			}
+		}
+	}
+	args := slices.Concat([]string{j.bwrap}, j.isolation(), mountArgs(mounts))
+	if os.Geteuid() != 0 {
+		return start(append(args, guestPath, "-confine"), nil)
+	}
+	// The guest gives these up before it reads its first request.
+	args = append(args, "--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID", "--cap-add", "CAP_SETPCAP")
+	return start(append(args, guestPath, "-confine", "-user", strconv.Itoa(nobody)), func() error { return lend(mounts) })
+}
+
+// mountArgs mounts outer paths first, so that the more exact rule holds.
+func mountArgs(mounts []mount) []string {
+	slices.SortStableFunc(mounts, func(a, b mount) int {
+		return cmp.Or(strings.Compare(a.inside, b.inside), cmp.Compare(a.kind, b.kind))
+	})
+	args := []string{"--proc", "/proc", "--dev", "/dev"}
+	var seal []string
+	for i, m := range mounts {
+		if i+1 < len(mounts) && mounts[i+1].inside == m.inside {
+			continue
+		}
+		switch target, err := os.Readlink(m.host); {
+		case m.kind == scratch:
+			args = append(args, "--perms", "1777", "--tmpfs", m.inside)
+		case m.host == "":
+			args = append(args, "--tmpfs", m.inside)
+			seal = append(seal, "--remount-ro", m.inside)
+		case m.kind == own || m.kind == borrowed:
+			args = append(args, "--bind", m.host, m.inside)
+		case m.kind == system && err == nil && filepath.Dir(m.inside) == "/":
+			args = append(args, "--symlink", target, m.inside) // /bin, where /usr is merged
+		default:
+			args = append(args, "--ro-bind", m.host, m.inside)
+		}
+	}
+	return slices.Concat(args, seal, []string{"--remount-ro", "/", "--chdir", "/"})
+}

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package local
+
+import "errors"
+
+func lend([]mount) error { return errors.ErrUnsupported }

@@ -1,0 +1,95 @@
+package local
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// exitLimit is how long a guest gets to kill its commands and save its state.
+const exitLimit = 15 * time.Second
+
+// process is the stream to a guest that runs as a child process.
+type process struct {
+	io.Reader
+	io.Writer
+	cmd    *exec.Cmd
+	pipes  [2]*os.File
+	stderr firstBytes
+	exited chan error
+}
+
+// start runs the guest. prepare, if set, runs first, on the thread that starts it.
+func start(args []string, prepare func() error) (io.ReadWriteCloser, error) {
+	theirIn, ourOut, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer theirIn.Close()
+	ourIn, theirOut, err := os.Pipe()
+	if err != nil {
+		_ = ourOut.Close()
+		return nil, err
+	}
+	defer theirOut.Close()
+
+	p := &process{Reader: ourIn, Writer: ourOut, pipes: [2]*os.File{ourOut, ourIn}, exited: make(chan error, 1)}
+	p.cmd = &exec.Cmd{
+		Path: args[0], Args: args, Env: []string{}, Dir: "/",
+		Stdin: theirIn, Stdout: theirOut, Stderr: &p.stderr, WaitDelay: time.Second,
+		// Ctrl-C is for Berth, which still has files to fetch from the guest.
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}
+	started := make(chan error)
+	go p.run(prepare, started)
+	if err := <-started; err != nil {
+		p.closePipes()
+		return nil, err
+	}
+	return p, nil
+}
+
+// run keeps a thread to itself. bubblewrap dies with the thread that started
+// it, and prepare may change the thread so that it must not be used again.
+func (p *process) run(prepare func() error, started chan<- error) {
+	runtime.LockOSThread()
+	var err error
+	if prepare != nil {
+		err = prepare()
+	}
+	if err == nil {
+		err = p.cmd.Start()
+	}
+	if started <- err; err == nil {
+		p.exited <- p.cmd.Wait()
+	}
+}
+
+func (p *process) closePipes() {
+	for _, pipe := range p.pipes {
+		_ = pipe.Close() // how the guest ends is what counts
+	}
+}
+
+func (p *process) Close() error {
+	p.closePipes()
+	timer := time.AfterFunc(exitLimit, func() { _ = p.cmd.Process.Kill() })
+	defer timer.Stop()
+	if err := <-p.exited; err != nil {
+		return fmt.Errorf("%s (%w)", strings.TrimSpace(string(p.stderr)), err)
+	}
+	return nil
+}
+
+// firstBytes keeps the beginning of what is written to it.
+type firstBytes []byte
+
+func (b *firstBytes) Write(p []byte) (int, error) {
+	*b = append(*b, p[:min(len(p), 2<<10-len(*b))]...)
+	return len(p), nil
+}

@@ -1,0 +1,130 @@
+package local
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// managers install toolchains under a root of their own, all of which their programs need.
+var managers = []struct{ variable, underHome string }{
+	{"PYENV_ROOT", ".pyenv"},
+	{"NVM_DIR", ".nvm"},
+	{"RUSTUP_HOME", ".rustup"},
+	{"RBENV_ROOT", ".rbenv"},
+	{"NODENV_ROOT", ".nodenv"},
+	{"GOENV_ROOT", ".goenv"},
+	{"ASDF_DATA_DIR", ".asdf"},
+	{"VOLTA_HOME", ".volta"},
+	{"MISE_DATA_DIR", ".local/share/mise"},
+	{"FNM_DIR", ".local/share/fnm"},
+	{"UV_PYTHON_INSTALL_DIR", ".local/share/uv/python"},
+	{"GOROOT", ""},
+	{"JAVA_HOME", ""},
+}
+
+// prefixParts are what programs in a bin folder need from beside it. The
+// folder above is not shown whole, since it may as well be somebody's project.
+var prefixParts = []string{"lib", "lib64", "libexec", "include", "share", "conf", "ssl", "pyvenv.cfg"}
+
+// credentialFiles may hold a registry's token, at any level of a toolchain's root.
+var credentialFiles = []string{".npmrc", "etc/npmrc", "pip.conf", ".pypirc", ".netrc", ".env", "credentials", "credentials.toml", ".git/config"}
+
+// linkedTools are followed even from system folders, where they are often links into a home.
+var linkedTools = []string{"go", "node", "npm", "npx", "python", "python3", "cargo", "rustc", "java", "ruby"}
+
+func (v view) showToolchains() {
+	for _, root := range v.host.roots {
+		if v.showTool(root) {
+			v.hideCredentials(root)
+		}
+	}
+	for _, file := range v.host.certificates() {
+		v.showTool(file)
+	}
+	for _, dir := range v.host.path {
+		names := linkedTools
+		if v.showBin(dir) {
+			names = linksIn(dir)
+		}
+		for _, name := range names {
+			v.showLinkTarget(filepath.Join(dir, name))
+		}
+	}
+}
+
+// showTool shows a path unless it is there already, or would show too much.
+func (v view) showTool(path string) bool {
+	target := resolve(path)
+	if !filepath.IsAbs(path) || !exists(target) || v.visible(path) && v.visible(target) ||
+		within(resolve(v.host.home), target) || v.host.private(target) {
+		return false
+	}
+	v.show(path)
+	return true
+}
+
+func (v view) showBin(dir string) bool {
+	prefix := filepath.Dir(resolve(dir))
+	switch {
+	case exists(prefix+"/pkg/tool") && exists(prefix+"/src/runtime"): // a Go root
+		v.showTool(prefix)
+		return v.showTool(dir)
+	case !v.showTool(dir):
+		return false
+	case filepath.Base(dir) == "bin" && prefix != resolve(v.host.home):
+		for _, part := range prefixParts {
+			// ~/.local/share holds the data of all the user's programs.
+			if part != "share" || filepath.Base(prefix) != ".local" {
+				v.showTool(filepath.Join(prefix, part))
+			}
+		}
+	}
+	return true
+}
+
+// showLinkTarget follows a program that is a link, one step at a time.
+func (v view) showLinkTarget(path string) {
+	for range 8 {
+		target, err := os.Readlink(path)
+		if err != nil {
+			return
+		}
+		if !filepath.IsAbs(target) {
+			target = filepath.Join(resolve(filepath.Dir(path)), target)
+		}
+		if info, err := os.Stat(target); err != nil || info.IsDir() || info.Mode()&0o111 == 0 {
+			return
+		}
+		if path = target; filepath.Base(filepath.Dir(path)) == "bin" {
+			v.showBin(filepath.Dir(path))
+		} else {
+			v.showTool(path)
+		}
+	}
+}
+
+func linksIn(dir string) (names []string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if entry.Type()&fs.ModeSymlink != 0 {
+			names = append(names, entry.Name())
+		}
+	}
+	return names
+}
+
+func (v view) hideCredentials(root string) {
+	escaped := strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`).Replace(root)
+	versions, _ := filepath.Glob(escaped + "/versions/*")
+	nested, _ := filepath.Glob(escaped + "/versions/node/*")
+	for _, dir := range slices.Concat([]string{root}, versions, nested) {
+		for _, name := range credentialFiles {
+			if info, err := os.Lstat(filepath.Join(dir, name)); err == nil && info.Mode().IsRegular() {
+				v.hide(secret, filepath.Join(dir, name))
+			}
+		}
+	}
+}

@@ -1,0 +1,227 @@
+package local
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/berth/berth/backends"
+)
+
+// The same paths in every sandbox let build caches hit across sessions.
+const (
+	workspacePath = "/workspace"
+	homePath      = "/berth/home"
+	statePath     = "/berth/state"
+)
+
+var systemDirs = []string{
+	"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt", "/snap",
+	"/nix/store", "/gnu/store", "/home/linuxbrew/.linuxbrew", "/run/current-system", "/sys/devices/system/cpu",
+}
+
+// view decides what confined commands see of the host.
+type view struct {
+	*jail
+	host host
+}
+
+func (b *Backend) planConfined(bwrap string) (backends.Layout, error) {
+	o := b.options
+	v := view{&jail{bwrap: bwrap, network: o.Network, files: map[string]string{}}, readHost(o)}
+	layout := backends.Layout{
+		Confined: true, Network: o.Network, Workspace: workspacePath, Borrowed: o.InPlace,
+		State: statePath, Scratch: "/run",
+	}
+	v.showSystem()
+	v.showToolchains()
+	if err := v.showReadPaths(o.ReadPaths); err != nil {
+		return layout, err
+	}
+	home := homePath
+	if o.HomeMode == "real" {
+		home, layout.Confined = v.host.home, false
+		layout.Notices = append(layout.Notices, "terminal.home_mode is real, so commands can read and write your home folder")
+		v.add(borrowed, resolve(home), home)
+	} else {
+		v.hide(cover, v.host.home)
+	}
+	v.hide(cover, o.Checkout)
+	for _, path := range o.Hidden {
+		v.hide(secret, path)
+	}
+
+	v.add(own, b.state(), statePath)
+	v.add(own, o.Profile, homePath)
+	v.showUser(home)
+	layout.Env = v.host.environment(home, o.Extra)
+
+	if o.Git {
+		layout.GitDir = workspacePath + "/.git"
+		layout.Objects = v.showObjects(o.Objects)
+	}
+	if o.InPlace {
+		layout.GitDir = v.borrowCheckout(o, b.state())
+	} else {
+		v.add(own, b.workspace(), workspacePath)
+	}
+	b.jail = v.jail
+	return layout, nil
+}
+
+func (v view) add(kind mountKind, host, inside string) {
+	v.mounts = append(v.mounts, mount{kind, host, inside})
+}
+
+func (v view) showSystem() {
+	for _, dir := range systemDirs {
+		if exists(dir) {
+			v.add(system, dir, dir)
+		}
+	}
+	for _, dir := range []string{"/tmp", "/var/tmp", "/run", "/dev/shm"} {
+		v.add(scratch, "", dir)
+	}
+	if resolver := resolve("/etc/resolv.conf"); exists(resolver) && !isSystem(resolver) {
+		v.add(system, resolver, resolver)
+	}
+}
+
+// show makes a path of the host's readable, by its own name and by its real one.
+func (v view) show(path string) {
+	target := resolve(path)
+	for _, inside := range slices.Compact([]string{target, path}) {
+		linked := inside != target && v.visible(inside) // the link is there already
+		if exists(target) && !linked && !reserved(inside) {
+			v.add(shown, target, inside)
+		}
+	}
+}
+
+func (v view) visible(path string) bool {
+	return slices.ContainsFunc(v.mounts, func(m mount) bool { return m.host != "" && within(path, m.inside) })
+}
+
+func (v view) showReadPaths(paths []string) error {
+	for _, path := range paths {
+		if !filepath.IsAbs(path) || !exists(path) || reserved(filepath.Clean(path)) {
+			return fmt.Errorf("terminal.read_paths: cannot show %s in the sandbox"+
+				"\nhint: give the absolute path of a folder that exists, other than /, /tmp and those under %s", path, workspacePath)
+		}
+		v.show(filepath.Clean(path))
+	}
+	return nil
+}
+
+// hide puts an empty, read-only folder or file in a path's place. So a write
+// there fails, and does not seem to work in the sandbox's own /tmp.
+func (v view) hide(kind mountKind, path string) {
+	target := resolve(path)
+	info, err := os.Stat(target)
+	if err != nil || path == "" {
+		return
+	}
+	var places []string
+	for _, m := range v.mounts {
+		if m.host != "" && within(target, m.host) {
+			places = append(places, m.inside+strings.TrimPrefix(target, m.host))
+		}
+	}
+	if !info.IsDir() {
+		for _, place := range places {
+			v.files[place] = ""
+		}
+		return
+	}
+	if !v.visible(path) {
+		places = append(places, path)
+	}
+	for _, place := range append(places, target) {
+		if !reserved(place) && !slices.Contains(systemDirs, place) {
+			v.add(kind, "", place)
+		}
+	}
+}
+
+// reserved reports whether the sandbox needs a path for itself.
+func reserved(path string) bool {
+	return slices.Contains([]string{"/", "/tmp", "/var/tmp", "/run", "/dev", "/dev/shm"}, path) ||
+		within(path, workspacePath) || within(path, "/berth") || within(path, "/proc")
+}
+
+// showUser tells programs that look in /etc/passwd, as Java does, where the home is.
+func (v view) showUser(home string) {
+	name, uid, gid := cmp.Or(v.host.env["USER"], "user"), os.Geteuid(), os.Getegid()
+	if uid == 0 {
+		name, uid, gid = "nobody", nobody, nobody
+	}
+	if others, err := os.ReadFile("/etc/passwd"); err == nil {
+		v.files[resolve("/etc/passwd")] = fmt.Sprintf("%s:x:%d:%d::%s:/bin/sh\n%s", name, uid, gid, home, others)
+	}
+}
+
+func (v view) showObjects(dirs []string) (inside []string) {
+	for i, dir := range dirs {
+		place := "/berth/git/" + strconv.Itoa(i)
+		inside = append(inside, place+"/objects")
+		v.add(shown, dir, place+"/objects")
+		if exists(dir + "/info/alternates") {
+			v.files[place+"/objects/info/alternates"] = "" // its paths are the host's
+		}
+		if lfs := filepath.Join(dir, "../lfs/objects"); exists(lfs) {
+			v.add(shown, lfs, place+"/lfs/objects") // where git-lfs looks for an alternate's
+		}
+	}
+	return inside
+}
+
+// borrowCheckout makes the user's folder the workspace, without its git
+// directory, and returns the private one that takes its place.
+func (v view) borrowCheckout(o Options, state string) (gitDir string) {
+	checkout := resolve(o.Checkout)
+	v.add(borrowed, checkout, workspacePath)
+	for _, path := range o.Hidden {
+		rest, inside := strings.CutPrefix(resolve(path), checkout+"/")
+		switch info, err := os.Stat(path); {
+		case !inside || err != nil || rest == ".git":
+		case info.IsDir():
+			v.add(secret, "", workspacePath+"/"+rest)
+		default:
+			v.files[workspacePath+"/"+rest] = ""
+		}
+	}
+	if !o.Git {
+		return ""
+	}
+	if info, err := os.Stat(checkout + "/.git"); err == nil && !info.IsDir() {
+		v.files[workspacePath+"/.git"] = "gitdir: " + statePath + "/git\n"
+		return statePath + "/git"
+	}
+	v.add(own, filepath.Join(filepath.Dir(state), "git"), workspacePath+"/.git")
+	return workspacePath + "/.git"
+}
+
+func isSystem(path string) bool {
+	return slices.ContainsFunc(systemDirs, func(dir string) bool { return within(path, dir) })
+}
+
+func within(path, dir string) bool {
+	return dir != "" && strings.HasPrefix(path+"/", strings.TrimSuffix(dir, "/")+"/")
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// resolve returns path without links, or as it is if it does not exist.
+func resolve(path string) string {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
+	}
+	return path
+}

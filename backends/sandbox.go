@@ -1,0 +1,219 @@
+package backends
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"sync"
+	"time"
+
+	"github.com/berth/berth/backends/change"
+	"github.com/berth/berth/backends/internal/wire"
+)
+
+// The requests that a guest serves, and their results.
+type (
+	// Command is a shell line to run.
+	Command = wire.Command
+	// Result is what is known of a command.
+	Result = wire.Result
+	// JobCall acts on a background command.
+	JobCall = wire.JobCall
+	// Read asks for lines of a file.
+	Read = wire.Read
+	// Excerpt is a part of a file.
+	Excerpt = wire.Excerpt
+	// Search looks for files or text.
+	Search = wire.Search
+	// Matches is what a search found.
+	Matches = wire.Matches
+)
+
+// ErrLost is wrapped by the errors of a sandbox whose stream has ended.
+// The outcome of what it was doing is unknown.
+var ErrLost = wire.ErrBroken
+
+// How long a guest may take before it counts as stuck.
+const (
+	stopLimit = 15 * time.Second
+	toolLimit = 2 * time.Minute
+	syncLimit = 30 * time.Minute
+)
+
+// Options are what a guest needs to know of the repository.
+type Options struct {
+	// Dir is where commands start, relative to the workspace.
+	Dir  string
+	Hash change.Hash
+	// Ignore holds the ignore rules that do not come from the workspace's own files.
+	Ignore []byte
+	// Portable has the guest do without what only Linux has.
+	Portable bool
+}
+
+// Sandbox is a running guest. Its methods may be called at the same time.
+type Sandbox struct {
+	layout Layout
+	conn   *wire.Conn
+	close  func() error
+}
+
+// Open connects to the backend's sandbox, which has the layout that Plan gave.
+func Open(ctx context.Context, backend Backend, layout Layout, options Options) (*Sandbox, error) {
+	stream, err := backend.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s := &Sandbox{layout: layout, close: sync.OnceValue(stream.Close)}
+	s.conn = wire.NewConn(closer{stream, s.close}, nil)
+	err = s.ask(ctx, toolLimit, wire.Request{Start: &wire.Start{
+		Workspace: layout.Workspace, GitDir: layout.GitDir, State: layout.State, Scratch: layout.Scratch,
+		Env: layout.Env, Borrowed: layout.Borrowed,
+		Dir: options.Dir, Hash: options.Hash, Ignore: options.Ignore, Portable: options.Portable,
+	}}, nil)
+	if err != nil {
+		if cause := s.Close(); cause != nil && errors.Is(err, ErrLost) {
+			err = cause
+		}
+		return nil, fmt.Errorf("cannot start the sandbox: %w", err)
+	}
+	return s, nil
+}
+
+type closer struct {
+	io.ReadWriter
+	close func() error
+}
+
+func (c closer) Close() error { return c.close() }
+
+// Close ends the guest and all its commands. The sandbox's files stay.
+func (s *Sandbox) Close() error {
+	s.conn.Break(errors.New("it was closed"))
+	return s.close()
+}
+
+// Lost reports whether the stream has ended.
+func (s *Sandbox) Lost() bool { return s.conn.Err() != nil }
+
+// call makes one request, with a limit on time unless that is zero.
+func (s *Sandbox) call(ctx context.Context, limit time.Duration, req wire.Request, exchange func(*wire.Call) error) error {
+	if limit > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, limit, fmt.Errorf("the sandbox did not answer in %s", limit))
+		defer cancel()
+	}
+	call := s.conn.Open(ctx)
+	defer call.Close()
+	if err := call.Put(req); err != nil {
+		return err
+	}
+	return exchange(call)
+}
+
+func (s *Sandbox) ask(ctx context.Context, limit time.Duration, req wire.Request, result any) error {
+	return s.call(ctx, limit, req, func(call *wire.Call) error { return call.Ask(&result, nil, nil) })
+}
+
+// Run runs a command. With writers, all its output goes to them; without, the
+// result holds an excerpt. When ctx is done the command is killed, with all
+// that it started, and the result says so.
+func (s *Sandbox) Run(ctx context.Context, cmd Command, stdout, stderr io.Writer) (Result, error) {
+	var result Result
+	if err := ctx.Err(); err != nil {
+		return result, err
+	}
+	cmd.Stream = stdout != nil
+	limit := time.Duration(0)
+	if cmd.Timeout > 0 && !cmd.Stream { // a stream's reader may be slow, such as a pager
+		limit = cmd.Timeout + 2*stopLimit
+	}
+	// The call outlives ctx, to bring back the output so far.
+	waiting, giveUp := context.WithCancel(context.WithoutCancel(ctx))
+	defer giveUp()
+	err := s.call(waiting, limit, wire.Request{Run: &cmd}, func(call *wire.Call) error {
+		if err := call.Send(); err != nil {
+			return err
+		}
+		defer context.AfterFunc(ctx, func() {
+			time.AfterFunc(stopLimit, giveUp)
+			if call.Put(struct{}{}) == nil {
+				_ = call.Send() // Get reports a broken call
+			}
+		})()
+		return call.Get(&result, stdout, stderr)
+	})
+	return result, err
+}
+
+// Job acts on a background command.
+func (s *Sandbox) Job(ctx context.Context, job JobCall) ([]Result, error) {
+	var results []Result
+	limit := job.Timeout + toolLimit
+	if job.Action == "wait" && job.Timeout == 0 {
+		limit = 0
+	}
+	err := s.ask(ctx, limit, wire.Request{Job: &job}, &results)
+	return results, err
+}
+
+// Quiet ends every process that commands have left running.
+func (s *Sandbox) Quiet(ctx context.Context) error {
+	return s.ask(ctx, stopLimit, wire.Request{Quiet: true}, nil)
+}
+
+// Read returns lines of a file, and at most read.Bytes of them.
+func (s *Sandbox) Read(ctx context.Context, read Read) (Excerpt, error) {
+	var excerpt Excerpt
+	data := &boundedBuffer{limit: min(read.Bytes, wire.MaxExcerpt)}
+	err := s.call(ctx, toolLimit, wire.Request{Read: &read}, func(call *wire.Call) error {
+		return call.Ask(&excerpt, data, nil)
+	})
+	excerpt.Data = data.data
+	return excerpt, err
+}
+
+// Write replaces a file's content, or makes the file and its folders.
+func (s *Sandbox) Write(ctx context.Context, path string, content []byte) error {
+	return s.call(ctx, toolLimit, wire.Request{Write: &wire.Write{Path: path}}, func(call *wire.Call) error {
+		err := call.PutFiles(func(visit change.Visit) error { return visit(change.File{}, bytes.NewReader(content)) })
+		if err != nil {
+			return err
+		}
+		return call.Ask(new(any), nil, nil)
+	})
+}
+
+// Search looks for files or text.
+func (s *Sandbox) Search(ctx context.Context, search Search) (Matches, error) {
+	var matches Matches
+	err := s.ask(ctx, toolLimit, wire.Request{Search: &search}, &matches)
+	return matches, err
+}
+
+// Mark leaves a short value that lasts as long as the sandbox's files.
+func (s *Sandbox) Mark(ctx context.Context, name, value string) error {
+	return s.Write(ctx, path.Join(s.layout.State, name), []byte(value))
+}
+
+// Marked returns what Mark left, or nothing. Commands can change it.
+func (s *Sandbox) Marked(ctx context.Context, name string) string {
+	excerpt, _ := s.Read(ctx, Read{Path: path.Join(s.layout.State, name), Bytes: 1 << 10})
+	return string(excerpt.Data)
+}
+
+type boundedBuffer struct {
+	data  []byte
+	limit int
+}
+
+func (b *boundedBuffer) Write(p []byte) (int, error) {
+	if len(b.data)+len(p) > b.limit {
+		return 0, errors.New("the sandbox sent more than was asked for")
+	}
+	b.data = append(b.data, p...)
+	return len(p), nil
+}
