@@ -1,0 +1,231 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"strings"
+	"time"
+)
+
+// Endpoint is all that it takes to call a model.
+type Endpoint struct {
+	Provider, Model, BaseURL, APIKey string
+	// APIMode is "chat_completions", "anthropic_messages" or "codex_responses".
+	APIMode string
+	// ReasoningEffort is "" for the provider's default.
+	ReasoningEffort string
+	// CacheTTL is "5m", "1h" or "off".
+	CacheTTL string
+	// MaxTokens and ContextLength are 0 when unset.
+	MaxTokens, ContextLength int
+
+	Headers   map[string]string
+	ExtraBody map[string]any
+
+	// FirstTokenTimeout and StaleTimeout bound a stream's silence before and
+	// after its first token. 0 means no limit.
+	FirstTokenTimeout, StaleTimeout time.Duration
+	// Local says that the server is on this machine or a private network.
+	Local bool
+}
+
+// What a stream is allowed when nothing is set. A local server may first have
+// to load its model, and reads a long prompt slowly.
+const (
+	firstTokenTimeout = 300 * time.Second
+	staleTimeout      = 180 * time.Second
+	localTimeout      = 900 * time.Second
+)
+
+// Endpoint resolves the main model.
+func (c *Config) Endpoint() (Endpoint, error) {
+	if err := need(c.under("model"), c.under("agent"), c.under("prompt_caching")); err != nil {
+		return Endpoint{}, err
+	}
+	if c.Model.Default == "" {
+		return Endpoint{}, c.noModel()
+	}
+	e, err := c.resolve("model", c.mainRoute())
+	if err != nil {
+		return Endpoint{}, err
+	}
+	e.MaxTokens, e.ContextLength = c.Model.MaxTokens, c.Model.ContextLength
+	e.ReasoningEffort, e.CacheTTL = c.Agent.ReasoningEffort, c.PromptCaching.CacheTTL
+	return e, nil
+}
+
+func (c *Config) mainRoute() Route {
+	m := c.Model
+	return Route{Provider: m.Provider, Model: m.Default, BaseURL: m.BaseURL, APIKey: m.APIKey, APIMode: m.APIMode}
+}
+
+// need returns the first problem that Load put off in these entries. Keys are
+// left to findKey, since only one of them is needed.
+func need(groups ...[]*entry) error {
+	for _, group := range groups {
+		for _, e := range group {
+			if e.err != nil && !strings.HasSuffix(e.setting.key, ".api_key") {
+				return e.err
+			}
+		}
+	}
+	return nil
+}
+
+// A target is the provider that a route leads to.
+type target struct {
+	// section holds the route, and block is the provider's name under providers.
+	section, block string
+	name, baseURL  string
+	// named is the vendor of that name, and host the one at that address.
+	// Either may be nil.
+	named, host *vendor
+}
+
+// resolve follows the route that a section of the settings describes.
+func (c *Config) resolve(section string, r Route) (Endpoint, error) {
+	t, err := c.findTarget(section, r)
+	if err != nil {
+		return Endpoint{}, err
+	}
+	key, err := c.findKey(t)
+	if err != nil {
+		return Endpoint{}, err
+	}
+	p := c.Providers[t.block]
+	e := Endpoint{
+		Provider: t.name, Model: r.Model, BaseURL: t.baseURL, APIKey: key.Text,
+		APIMode: cmp.Or(r.APIMode, p.APIMode, t.apiMode()),
+		Headers: maps.Clone(p.ExtraHeaders), ExtraBody: maps.Clone(p.ExtraBody),
+		Local: isLocal(t.baseURL),
+	}
+	if v := cmp.Or(t.host, t.named); v != nil {
+		e.Model = v.ownName(r.Model)
+	}
+	e.FirstTokenTimeout, err = c.timeout(t, r.Model, "timeout_seconds", "request_timeout_seconds", firstTokenTimeout)
+	if err != nil {
+		return Endpoint{}, err
+	}
+	e.StaleTimeout, err = c.timeout(t, r.Model, "stale_timeout_seconds", "stale_timeout_seconds", staleTimeout)
+	return e, err
+}
+
+func (c *Config) findTarget(section string, r Route) (target, error) {
+	t := target{section: section, name: providerOf(r.Provider, r.BaseURL)}
+	if t.name == auto {
+		v := c.vendorWithKey(r)
+		if v == nil {
+			return t, noProvider(section, r)
+		}
+		t.name = v.name
+	}
+	t.named, t.block = vendorNamed(t.name), c.providerBlock(r.Provider, t.name)
+	if err := need(c.under("providers", t.block)); err != nil {
+		return t, err
+	}
+	t.baseURL = cmp.Or(r.BaseURL, c.Providers[t.block].BaseURL)
+	if t.baseURL == "" && t.named != nil {
+		t.baseURL = t.named.baseURL
+	}
+	if _, declared := c.Providers[t.block]; t.named == nil && !declared {
+		return t, c.unknownProvider(section, t.name)
+	}
+	if t.baseURL == "" {
+		key := "providers." + t.block + ".base_url"
+		if t.name == custom {
+			key = section + ".base_url"
+		}
+		return t, withHint(fmt.Errorf("the provider %s has no address", t.name), "berth config set %s http://HOST:PORT/v1", key)
+	}
+	t.host = vendorAt(t.baseURL)
+	// Hermes Agent records the address of Gemini's own API, which Berth does not speak.
+	if t.host != nil && t.host.baseURL == strings.TrimSuffix(t.baseURL, "/")+"/openai" {
+		t.baseURL = t.host.baseURL
+	}
+	return t, nil
+}
+
+// providerBlock finds a provider under providers, by any of its spellings.
+func (c *Config) providerBlock(written, name string) string {
+	if _, ok := c.Providers[written]; ok {
+		return written
+	}
+	for _, block := range c.namesUnder("providers") {
+		if strings.EqualFold(providerOf(block, ""), name) {
+			return block
+		}
+	}
+	return name
+}
+
+func (t target) apiMode() string {
+	switch {
+	case strings.HasSuffix(strings.TrimSuffix(t.baseURL, "/"), "/anthropic"):
+		return anthropicMessages // where vendors offer that format beside their own
+	case t.named != nil:
+		return t.named.apiMode
+	case t.host != nil:
+		return t.host.apiMode
+	}
+	return chatCompletions
+}
+
+// timeout prefers the model's own setting to the provider's.
+func (c *Config) timeout(t target, model, modelKey, providerKey string, unset time.Duration) (time.Duration, error) {
+	e := c.inForce([]string{"providers", t.block, providerKey})
+	for _, name := range c.namesUnder("providers", t.block, "models") {
+		if own := c.inForce([]string{"providers", t.block, "models", name, modelKey}); own != nil && bareModel(name) == bareModel(model) {
+			e = own
+		}
+	}
+	switch {
+	case e.err != nil:
+		return 0, e.err
+	case e.source != builtIn:
+		return e.value.(time.Duration), nil
+	case isLocal(t.baseURL):
+		return localTimeout, nil
+	}
+	return unset, nil
+}
+
+// bareModel is the same for a vendor's name of a model and an aggregator's.
+func bareModel(name string) string {
+	return strings.ReplaceAll(name[strings.LastIndexByte(name, '/')+1:], ".", "-")
+}
+
+func (c *Config) noModel() error {
+	err := errors.New("no model is set up")
+	r := c.mainRoute()
+	name := providerOf(r.Provider, r.BaseURL)
+	v := vendorNamed(name)
+	if name == auto {
+		v = cmp.Or(c.vendorWithKey(r), vendors[0])
+	}
+	if v == nil || v.selfHosted || r.BaseURL != "" && vendorAt(r.BaseURL) != v {
+		return withHint(err, "berth config set model.default MODEL")
+	}
+	if r.APIKey != "" || c.hasKey(v) {
+		return withHint(err, "berth config set model.default %s", v.example)
+	}
+	return withHint(err, "berth config set model.default %s && berth config set %s YOUR_KEY", v.example, v.keyVariables[0])
+}
+
+func noProvider(section string, r Route) error {
+	if r.APIKey != "" {
+		return withHint(fmt.Errorf("%s.api_key is set, but not whose key it is", section), "berth config set %s.provider NAME (one of %s)", section, strings.Join(vendorNames(), ", "))
+	}
+	v := cmp.Or(maker(r.Model), vendors[0])
+	return withHint(errors.New("no provider's API key is set"), "berth config set %s YOUR_KEY", v.keyVariables[0])
+}
+
+func (c *Config) unknownProvider(section, name string) error {
+	key := section + ".provider"
+	err := fmt.Errorf("%s: %s: Berth has no provider called %s", c.entries[key].origin, key, shown(name))
+	if near := nearest(name, append(vendorNames(), c.namesUnder("providers")...)); near != "" {
+		return withHint(err, "berth config set %s %s", key, near)
+	}
+	return withHint(err, "use one of %s, or add it with: berth config set providers.NAME.base_url URL", strings.Join(vendorNames(), ", "))
+}

@@ -1,0 +1,165 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"os/user"
+	"path/filepath"
+	"strings"
+)
+
+// An environment is the variables in force and the folders that they name.
+type environment struct {
+	vars                       map[string]variable
+	userHome, home, hermesHome string
+}
+
+type variable struct {
+	value string
+	// file is the line of a .env that set it, or "" for the shell.
+	file string
+	// err says that the value refers to a variable that is not set.
+	err error
+}
+
+func (v variable) origin(name string) string {
+	if v.file == "" {
+		return "$" + name
+	}
+	return fmt.Sprintf("%s ($%s)", v.file, name)
+}
+
+// newEnvironment takes the homes from the shell alone: a .env cannot move them.
+func newEnvironment(environ []string) (*environment, error) {
+	if environ == nil {
+		environ = os.Environ()
+	}
+	env := &environment{vars: make(map[string]variable, len(environ))}
+	for _, pair := range environ {
+		if name, value, ok := strings.Cut(pair, "="); ok {
+			env.vars[name] = variable{value: value}
+		}
+	}
+	if env.userHome = env.vars["HOME"].value; env.userHome == "" {
+		if u, err := user.Current(); err == nil {
+			env.userHome = u.HomeDir
+		}
+	}
+	if env.userHome == "" && env.vars["BERTH_HOME"].value == "" {
+		return nil, withHint(errors.New("cannot find the home folder"), "set HOME or BERTH_HOME")
+	}
+	var err error
+	if env.home, err = env.absolute(cmp.Or(env.vars["BERTH_HOME"].value, "~/.berth")); err != nil {
+		return nil, err
+	}
+	env.hermesHome, err = env.absolute(cmp.Or(env.vars["HERMES_HOME"].value, "~/.hermes"))
+	return env, err
+}
+
+// readHomes lays both homes' .env over the shell's variables.
+func (env *environment) readHomes() (warnings []string, err error) {
+	homes := []string{env.hermesHome, env.home}
+	if env.hermesHome == env.home {
+		homes = homes[1:]
+	}
+	for _, home := range homes {
+		f, err := readText(filepath.Join(home, dotenvName))
+		if optional(err) != nil {
+			return nil, err
+		}
+		more, err := env.addDotenv(f)
+		if err != nil {
+			return nil, err
+		}
+		warnings = append(warnings, more...)
+	}
+	return warnings, nil
+}
+
+func (env *environment) configFile(named string) (string, error) {
+	return env.absolute(cmp.Or(named, filepath.Join(env.home, configName)))
+}
+
+func (env *environment) absolute(path string) (string, error) {
+	abs, err := filepath.Abs(env.expandHome(path))
+	if err != nil {
+		return "", withHint(fmt.Errorf("cannot resolve %s: %w", path, err), "use an absolute path")
+	}
+	return abs, nil
+}
+
+func (env *environment) expandHome(path string) string {
+	if path == "~" || strings.HasPrefix(path, "~/") {
+		return cmp.Or(strings.TrimSuffix(env.userHome, "/")+path[1:], "/")
+	}
+	return path
+}
+
+// An unsetError names a variable that a value refers to in vain.
+type unsetError struct{ name string }
+
+func (e unsetError) Error() string { return fmt.Sprintf("the variable %s is not set", e.name) }
+
+var errTooLarge = errors.New("the variables in it expand to too much text")
+
+// expand replaces ${NAME}, ${env:NAME} and ${NAME:-fallback}. budget is what
+// the references of one file may still add, in bytes.
+//
+// A variable that is empty counts as unset when nothing else is left of the
+// value, which would otherwise fall back to its default unnoticed.
+func (env *environment) expand(text string, budget *int) (string, error) {
+	var out strings.Builder
+	var last string
+	for {
+		before, name, fallback, after := nextReference(text)
+		if name == "" {
+			break
+		}
+		v, set := env.vars[name]
+		if v.err != nil && fallback == "" {
+			return "", v.err
+		}
+		if !set && fallback == "" {
+			return "", unsetError{name}
+		}
+		value := cmp.Or(v.value, fallback)
+		if *budget -= len(value); *budget < 0 {
+			return "", errTooLarge
+		}
+		out.WriteString(before)
+		out.WriteString(value)
+		text, last = after, name
+	}
+	if last == "" {
+		return text, nil
+	}
+	if text = out.String() + text; strings.TrimSpace(text) == "" {
+		return "", unsetError{last}
+	}
+	return text, nil
+}
+
+// nextReference cuts text at its first reference. name is "" if it has none.
+func nextReference(text string) (before, name, fallback, after string) {
+	for from := 0; ; {
+		length := strings.IndexByte(text[from:], '}')
+		if length < 0 {
+			return text, "", "", ""
+		}
+		end := from + length
+		if start := strings.LastIndex(text[from:end], "${"); start >= 0 {
+			name, fallback, _ = strings.Cut(strings.TrimPrefix(text[from+start+2:end], "env:"), ":-")
+			if isVariableName(name) {
+				return text[:from+start], name, fallback, text[end+1:]
+			}
+		}
+		from = end + 1
+	}
+}
+
+func hasReference(text string) bool {
+	_, name, _, _ := nextReference(text)
+	return name != ""
+}

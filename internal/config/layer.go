@@ -1,0 +1,200 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+)
+
+// A source is a layer's rank. Higher ones win.
+type source uint8
+
+const (
+	builtIn source = iota
+	hermesVariable
+	hermesFile
+	berthFile
+	berthVariable
+	flag
+)
+
+// An entry is one layer's value for one setting.
+type entry struct {
+	path    []string
+	setting *setting
+	// node is the value as written, and value what it means.
+	node  *yaml.Node
+	value any
+	// err says why there is no value. It is reported when the value is needed.
+	err error
+
+	source    source
+	origin    string
+	respelled bool
+}
+
+// A foreignKey is a key in a file that Berth has no use for.
+type foreignKey struct {
+	path      []string
+	key, node *yaml.Node
+	at        func(line int) string
+}
+
+// A layer collects what one source says.
+type layer struct {
+	env    *environment
+	source source
+	// at names the place of a node that starts on that line.
+	at func(line int) string
+	// budget is how many bytes variables may still add to the values.
+	budget int
+
+	entries  []*entry
+	foreign  []foreignKey
+	warnings []string
+}
+
+func newLayer(env *environment, from source) *layer {
+	return &layer{env: env, source: from, budget: maxBytes}
+}
+
+func (l *layer) isFile() bool { return l.source == hermesFile || l.source == berthFile }
+
+func (c *Config) addFile(name string, from source) error {
+	f, err := readText(name)
+	if err != nil {
+		return err
+	}
+	root, err := readDocument(f)
+	if err != nil {
+		return err
+	}
+	l := newLayer(c.env, from)
+	l.at = f.at
+	if err := l.read(schema(), nil, root.Line, root); err != nil {
+		return err
+	}
+	c.merge(l)
+	return nil
+}
+
+func (c *Config) addFlags(assignments []string) error {
+	l := newLayer(c.env, flag)
+	for _, assignment := range assignments {
+		key, value, ok := strings.Cut(assignment, "=")
+		if !ok {
+			return withHint(fmt.Errorf("--set needs KEY=VALUE, not %s", shown(assignment)), "for example, --set agent.max_turns=30")
+		}
+		if err := l.readTyped("command line", key, value); err != nil {
+			return err
+		}
+	}
+	c.merge(l)
+	return nil
+}
+
+// readTyped reads a dotted key and its value as the user typed them.
+func (l *layer) readTyped(origin, key, value string) error {
+	key = strings.TrimSpace(key)
+	path, b := schema().find(key, ".")
+	if b == nil {
+		return unknownKey(key)
+	}
+	// A mistyped key after a placeholder reads as part of that name.
+	if b.setting == nil && isPlaceholder(b.name) && !isInlineSection(value) {
+		return unknownKey(key)
+	}
+	return l.readString(origin, b, path, value)
+}
+
+// readString reads a value that comes as a string rather than as YAML.
+func (l *layer) readString(origin string, b *branch, path []string, value string) error {
+	l.at = func(int) string { return origin }
+	value = strings.TrimSpace(value)
+	if value == "null" {
+		return nil
+	}
+	n := scalar(value)
+	structured := b.setting == nil && isInlineSection(value) || b.setting != nil && b.setting.kind.shape >= freeForm
+	if structured {
+		if parsed := inline(value); parsed != nil {
+			n = parsed
+		}
+	}
+	return l.read(b, path, 0, n)
+}
+
+func isInlineSection(value string) bool { return strings.HasPrefix(strings.TrimSpace(value), "{") }
+
+// read takes in the node that stands at a branch. line is where its key is.
+func (l *layer) read(b *branch, path []string, line int, n *yaml.Node) error {
+	switch {
+	case isUnset(n):
+		return nil
+	case b.setting != nil:
+		return l.readSetting(b, path, line, n)
+	case n.Kind == yaml.MappingNode || isEmpty(n):
+		return l.readSection(b, path, n)
+	case n.Kind == yaml.ScalarNode && isModelSection(path):
+		return l.readSetting(b.child("default"), path, line, n)
+	case n.Kind == yaml.SequenceNode && b.name == "models":
+		return nil // Hermes Agent also takes a plain list of a provider's models
+	}
+	example := dotted(path)
+	for b.setting == nil {
+		b = b.children[0]
+		example += "." + b.name
+	}
+	err := fmt.Errorf("%s: %s is a section and cannot hold a value", l.at(line), dotted(path))
+	return withHint(err, "set one of its keys, such as %s", example)
+}
+
+// isModelSection recognises the one section that may be a plain string.
+func isModelSection(path []string) bool { return slices.Equal(path, []string{"model"}) }
+
+func (l *layer) readSection(b *branch, path []string, n *yaml.Node) error {
+	for key, value := range pairs(n) {
+		var err error
+		if child := b.child(key.Value); child != nil {
+			err = l.read(child, extend(path, key.Value), key.Line, value)
+		} else {
+			err = l.readUnknown(b, path, key, value)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *layer) readSetting(b *branch, path []string, line int, n *yaml.Node) error {
+	s := b.setting
+	e := &entry{path: fill(s.key, path), setting: s, node: n, source: l.source, origin: l.at(line), respelled: b.respelled}
+	var err error
+	if e.value, err = l.convert(s.kind, n); err != nil {
+		e.value, e.err = nil, explain(err, e.origin, dotted(path), s.kind)
+		if !canWait(err) {
+			return e.err
+		}
+	}
+	l.entries = append(l.entries, e)
+	return nil
+}
+
+// explain adds to a value's problem its place and its cure.
+func explain(err error, origin, key string, k *kind) error {
+	err = fmt.Errorf("%s: %s: %w", origin, key, err)
+	if unset, ok := errors.AsType[unsetError](err); ok {
+		return withHint(err, "export it, or run: berth config set %s VALUE", unset.name)
+	}
+	return withHint(err, "use %s", k.want)
+}
+
+// needsVariable reports whether the entry refers to a variable that is not set.
+func (e *entry) needsVariable() bool {
+	_, unset := errors.AsType[unsetError](e.err)
+	return unset
+}

@@ -1,0 +1,173 @@
+package config
+
+import "time"
+
+// Settings mirrors config.yaml: a field's name is its key without the
+// underscores. The table gives each one's meaning. A limit of 0 means none.
+type Settings struct {
+	Model             Model
+	Providers         map[string]Provider
+	FallbackProviders []Route
+	FallbackModel     []Route
+	PromptCaching     struct{ CacheTTL string }
+
+	Agent              Agent
+	ToolLoopGuardrails Guardrails
+	Compression        Compression
+	Auxiliary          struct{ Compression Summariser }
+
+	Terminal               Terminal
+	Worktree, WorktreeSync bool
+
+	Approvals        Approvals
+	CommandAllowlist []string
+	Delegation       Delegation
+	Verify           struct{ MaxAttempts int }
+	Notify           struct{ Command string }
+
+	Memory           Memory
+	Skills           Skills
+	MCPServers       map[string]MCPServer
+	Web              struct{ Backend string }
+	PlatformToolsets map[string][]string
+	SessionReset     SessionReset
+	Display          struct{ Compact bool }
+}
+
+// Route names a model and the way to it. In a fallback, a reference to an
+// unset variable stays as written, so that it stops no other fallback.
+type Route struct {
+	Provider, Model, BaseURL, APIKey, APIMode string
+}
+
+// Model is the main model as the user wrote it. Config.Endpoint resolves it.
+type Model struct {
+	Default, Provider, BaseURL, APIKey, APIMode string
+	MaxTokens, ContextLength                    int
+	Price                                       struct{ Input, Output, Cached float64 }
+}
+
+// Provider is one of the user's own, or changes to a known one.
+type Provider struct {
+	BaseURL, APIKey, KeyEnv, APIMode           string
+	ExtraHeaders                               map[string]string
+	ExtraBody                                  map[string]any
+	RequestTimeoutSeconds, StaleTimeoutSeconds time.Duration
+	Models                                     map[string]ModelTimeouts
+}
+
+// ModelTimeouts beat their provider's.
+type ModelTimeouts struct {
+	TimeoutSeconds, StaleTimeoutSeconds time.Duration
+}
+
+// Agent holds the loop's limits.
+type Agent struct {
+	MaxTurns, APIMaxRetries, MaxTokensTotal int
+	MaxCostUSD                              float64
+	MaxSeconds, GatewayTimeout              time.Duration
+	ReasoningEffort                         string
+	DisabledToolsets                        []string
+}
+
+// Guardrails notice a model that goes round in circles.
+type Guardrails struct {
+	WarningsEnabled, HardStopEnabled, NonInteractiveHardStopEnabled bool
+
+	WarnAfter, HardStopAfter Repeats
+	LoopCaps                 struct{ MaxWebSearches, MaxSubagents int }
+	ToolLimits               map[string]int
+}
+
+// Repeats holds a count for each kind of repetition.
+type Repeats struct {
+	ExactFailure, SameToolFailure, IdempotentNoProgress int
+}
+
+// Compression says when and how a long conversation is summarised.
+type Compression struct {
+	Enabled                                           bool
+	Threshold, TargetRatio                            float64
+	ThresholdTokens, ProtectFirstN, ProtectLastN      int
+	ContextTimeoutSeconds, ContextTotalCeilingSeconds time.Duration
+}
+
+// Summariser is the model that compresses.
+type Summariser struct {
+	Route
+	Timeout       time.Duration
+	ContextLength int
+}
+
+// Terminal describes the sandbox.
+type Terminal struct {
+	Backend, HomeMode, Confine string
+	// Cwd keeps a leading ~, which may stand for a home on another machine.
+	Cwd string
+	// Network is "" when the user made no choice.
+	Network string
+
+	Timeout, SetupTimeout, LifetimeSeconds  time.Duration
+	ReadPaths, EnvPassthrough, NetworkAllow []string
+	HostPorts                               []int
+	GitDepth                                int
+
+	DockerImage, SingularityImage, ModalImage, DaytonaImage, KubernetesImage string
+
+	DockerForwardEnv, DockerVolumes                               []string
+	DockerEnv                                                     map[string]string
+	DockerMountCwdToWorkspace, DockerNetwork, DockerRunAsHostUser bool
+	ContainerCPU                                                  float64
+	ContainerMemory                                               int
+
+	SSHHost, SSHUser, SSHKey, SSHConfig, SSHKnownHosts, SSHWorkspaceRoot string
+	SSHPort                                                              int
+
+	KubernetesContext, KubernetesNamespace, KubernetesRuntimeClass string
+}
+
+// Approvals says which commands wait for a person.
+type Approvals struct {
+	Mode, Unattended string
+	Deny, Ask        []string
+	Timeout          time.Duration
+}
+
+// Delegation bounds subagents.
+type Delegation struct {
+	Route
+	Backend string
+	// SubagentAutoApprove is "false", "true" or "queue".
+	SubagentAutoApprove string
+
+	MaxIterations, MaxConcurrentChildren, MaxSpawnDepth, MaxSummaryChars int
+	ChildTimeoutSeconds                                                  time.Duration
+}
+
+// Memory is what the agent keeps between sessions.
+type Memory struct {
+	MemoryEnabled, UserProfileEnabled                            bool
+	MemoryCharLimit, UserCharLimit, NudgeInterval, FlushMinTurns int
+}
+
+// Skills says where procedures are found.
+type Skills struct {
+	ExternalDirs          []string
+	CreationNudgeInterval int
+}
+
+// MCPServer is a program or address that offers tools.
+type MCPServer struct {
+	Command, URL string
+	Args         []string
+	Env, Headers map[string]string
+	Timeout      time.Duration
+	Enabled      bool
+	Tools        struct{ Include, Exclude []string }
+}
+
+// SessionReset says when a continued chat starts afresh.
+type SessionReset struct {
+	Mode                string
+	IdleMinutes, AtHour int
+}

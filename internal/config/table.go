@@ -1,0 +1,198 @@
+package config
+
+// A setting is one row of the table. A <placeholder> in its key stands for a
+// name of the user's choice.
+type setting struct {
+	key    string
+	kind   *kind
+	def    string
+	traits trait
+	help   string
+}
+
+type trait uint8
+
+const (
+	// own marks a key that Hermes Agent does not have.
+	own trait = 1 << iota
+	// later marks a key that is read and checked, but has no effect yet.
+	later
+	// guard marks a key whose loss weakens the sandbox. Misspelling it is an
+	// error rather than a warning.
+	guard
+	// restricts marks a later key that must be reported when it is set.
+	restricts
+	// onDemand marks a key that not every session needs. An unset variable in
+	// it, or a service that Berth lacks, is an error only for those that do.
+	onDemand
+	// secret marks a value that is never shown unasked.
+	secret
+)
+
+func (s *setting) is(t trait) bool { return s.traits&t != 0 }
+
+// table declares every setting. docs/settings.md is generated from it.
+var table = []setting{
+	{"model.default", text, "", onDemand, "The model's name."},
+	{"model.provider", text, "auto", onDemand, "A known provider, or a name under `providers`. `auto` picks from `base_url`, else from the keys present."},
+	{"model.base_url", address, "", onDemand, "Any compatible endpoint, in place of the provider's own."},
+	{"model.api_key", text, "", onDemand | secret, "The key for that endpoint. A local one needs none."},
+	{"model.api_mode", apiMode, "", onDemand, "The wire format. Unset: the provider's."},
+	{"model.max_tokens", count, "", onDemand, "The most tokens in one reply."},
+	{"model.context_length", count, "", onDemand, "The model's window in tokens. Unset: the endpoint's own figure, else 128,000."},
+	{"model.price.input", amount, "", own | later, "Dollars for a million input tokens, where the provider reports no cost."},
+	{"model.price.output", amount, "", own | later, "The same for output tokens."},
+	{"model.price.cached", amount, "", own | later, "The same for cached input tokens."},
+	{"providers.<name>.base_url", address, "", onDemand, "The provider's endpoint."},
+	{"providers.<name>.api_key", text, "", onDemand | secret, "Its key."},
+	{"providers.<name>.key_env", variableName, "", onDemand, "The variable that holds its key. Beats `api_key`."},
+	{"providers.<name>.api_mode", apiMode, "", onDemand, "Its wire format."},
+	{"providers.<name>.extra_headers.<header>", text, "", onDemand | secret, "Sent with every request."},
+	{"providers.<name>.extra_body.<field>", anything, "", onDemand, "Added to every request's body."},
+	{"providers.<name>.request_timeout_seconds", seconds, "1800", onDemand, "The wait for a stream's first token (when unset: 300, or 900 for a local endpoint), or for a whole call that does not stream."},
+	{"providers.<name>.stale_timeout_seconds", seconds, "90", onDemand, "The longest silence of a stream after its first token (when unset: 180, or 900 for a local endpoint), or of a call that does not stream."},
+	{"providers.<name>.models.<model>.timeout_seconds", seconds, "", onDemand, "Beats `request_timeout_seconds` for one model."},
+	{"providers.<name>.models.<model>.stale_timeout_seconds", seconds, "", onDemand, "Beats `stale_timeout_seconds` for one model."},
+	{"fallback_providers", routes, "", later | onDemand, "Tried in order when the main model fails."},
+	{"fallback_model", routes, "", later | onDemand, "One more fallback."},
+	{"prompt_caching.cache_ttl", cacheTTL, "5m", onDemand, "How long Claude keeps a prompt's prefix, direct or through OpenRouter. `off` has no effect yet."},
+
+	{"agent.max_turns", turns, "500", 0, "Model calls with tools for each user message. One more, without tools, then asks for a summary."},
+	{"agent.api_max_retries", count, "3", 0, "Further attempts on one provider."},
+	{"agent.reasoning_effort", effort, "", onDemand, "Sent in each API's own form. Unset: the provider's default."},
+	{"agent.disabled_toolsets", names, "", guard, "Toolsets that are never offered."},
+	{"agent.gateway_timeout", seconds, "1800", later, "An unattended session that is idle this long is stopped."},
+	{"agent.max_tokens_total", count, "0", own | later | restricts, "A budget of tokens for a session and its children."},
+	{"agent.max_cost_usd", amount, "0", own | later | restricts, "The same in dollars."},
+	{"agent.max_seconds", seconds, "0", own | later | restricts, "The same in time."},
+
+	{"tool_loop_guardrails.warnings_enabled", boolean, "true", later, "Add a warning to the result of a call that repeats."},
+	{"tool_loop_guardrails.hard_stop_enabled", boolean, "false", later | restricts, "Stop a session that keeps repeating."},
+	{"tool_loop_guardrails.non_interactive_hard_stop_enabled", boolean, "true", later, "The same, everywhere but in chat."},
+	{"tool_loop_guardrails.warn_after.exact_failure", count, "2", later, "Failures of the same call before a warning."},
+	{"tool_loop_guardrails.warn_after.same_tool_failure", count, "3", later, "Failures of one tool in a row before a warning."},
+	{"tool_loop_guardrails.warn_after.idempotent_no_progress", count, "2", later, "Equal results of the same call before a warning."},
+	{"tool_loop_guardrails.hard_stop_after.exact_failure", count, "5", later, "Failures of the same call before a stop."},
+	{"tool_loop_guardrails.hard_stop_after.same_tool_failure", count, "8", later, "Failures of one tool in a row before a stop."},
+	{"tool_loop_guardrails.hard_stop_after.idempotent_no_progress", count, "5", later, "Equal results of the same call before a stop."},
+	{"tool_loop_guardrails.loop_caps.max_web_searches", count, "50", later, "Searches for each user message."},
+	{"tool_loop_guardrails.loop_caps.max_subagents", count, "50", later, "Subagents for each user message."},
+	{"tool_loop_guardrails.tool_limits.<tool>", count, "", own | later | restricts, "Calls after which that tool is refused."},
+
+	{"compression.enabled", boolean, "true", later, "Summarise a conversation that nears the window."},
+	{"compression.threshold", share, "0.5", later, "The share of the window that triggers it."},
+	{"compression.threshold_tokens", count, "0", later, "An upper bound on the trigger."},
+	{"compression.target_ratio", share, "0.2", later, "The share of the trigger that is kept as the recent tail."},
+	{"compression.protect_first_n", count, "3", later, "Opening messages that are kept as they are."},
+	{"compression.protect_last_n", count, "20", later, "Recent messages that are kept as they are."},
+	{"compression.context_timeout_seconds", seconds, "120", later, "The summariser's longest silence."},
+	{"compression.context_total_ceiling_seconds", seconds, "600", later, "The limit for one whole compression."},
+	{"auxiliary.compression.provider", text, "auto", later | onDemand, "The summariser's provider. `auto` and `main` mean the main model's."},
+	{"auxiliary.compression.model", text, "", later | onDemand, "Its model. Unset: the main model."},
+	{"auxiliary.compression.base_url", address, "", later | onDemand, "Its endpoint."},
+	{"auxiliary.compression.api_key", text, "", later | onDemand | secret, "Its key."},
+	{"auxiliary.compression.timeout", seconds, "300", later | onDemand, "The limit for one call to it."},
+	{"auxiliary.compression.context_length", count, "", later | onDemand, "Its window in tokens."},
+
+	{"terminal.backend", backend, "local", guard, "Where commands run. Only `local` works yet."},
+	{"terminal.cwd", text, ".", 0, "Where commands start, relative to the workspace. `/workspace` means its root."},
+	{"terminal.timeout", seconds, "180", 0, "The limit for one command."},
+	{"terminal.setup_timeout", seconds, "1800", own, "The limit for `setup`."},
+	{"terminal.home_mode", oneOf("auto", "real", "profile"), "auto", 0, "`real` is the user's home, and `profile` one of Berth's for each repository. `auto` is `profile` when confined."},
+	{"terminal.read_paths", paths, "", own, "More host folders to show read-only on `local`."},
+	{"terminal.confine", confine, "auto", own | guard, "`auto` confines commands where the machine can, and says so when it cannot."},
+	{"terminal.network", network, "open", own | guard, "What commands can reach. `allowlist` does not work yet."},
+	{"terminal.env_passthrough", names, "", 0, "Variables that reach commands, beyond the harmless ones."},
+	{"terminal.network_allow", hosts, "packages", own | later | guard, "What `allowlist` lets through. `packages` stands for the package registries."},
+	{"terminal.host_ports", ports, "", own | later, "Ports of the host's loopback to offer on the sandbox's."},
+	{"terminal.git_depth", count, "50", own | later, "Commits of history in a sandbox off this machine. 0 sends all."},
+	{"terminal.lifetime_seconds", seconds, "300", later, "A container that no Berth process holds is removed after this long."},
+	{"terminal.container_cpu", amount, "0", later, "A container's cores."},
+	{"terminal.container_memory", count, "0", later, "A container's memory in MiB."},
+	{"terminal.docker_image", text, "", later | onDemand, "Unset: Berth's own image."},
+	{"terminal.docker_forward_env", names, "", later | onDemand, "Variables of the host that reach the container."},
+	{"terminal.docker_env.<VARIABLE>", text, "", later | onDemand | secret, "A variable to set in the container."},
+	{"terminal.docker_mount_cwd_to_workspace", boolean, "false", later, "Mount the session's worktree in place of a copy."},
+	{"terminal.docker_volumes", paths, "", later | onDemand, "Mounts, each `host:container`."},
+	{"terminal.docker_network", boolean, "true", later | guard, "`false` means `network: none` on `docker`."},
+	{"terminal.docker_run_as_host_user", boolean, "false", later, "Run commands with the user's own ids."},
+	{"terminal.ssh_host", text, "", later | onDemand, "A host, or an alias from the SSH configuration."},
+	{"terminal.ssh_user", text, "", later | onDemand, "Unset: from the SSH configuration."},
+	{"terminal.ssh_port", port, "", later | onDemand, "Unset: from the SSH configuration."},
+	{"terminal.ssh_key", hostPath, "", later | onDemand, "A private key's file. Unset: from the SSH configuration."},
+	{"terminal.ssh_config", hostPath, "", own | later | onDemand, "Read in place of `~/.ssh/config`."},
+	{"terminal.ssh_known_hosts", hostPath, "", own | later | onDemand, "Read in place of `~/.ssh/known_hosts`."},
+	{"terminal.ssh_workspace_root", text, "~/.cache/berth", own | later | onDemand, "The remote folder that holds workspaces."},
+	{"terminal.singularity_image", text, "", later | onDemand, "The image for `singularity`."},
+	{"terminal.modal_image", text, "", later | onDemand, "The image for `modal`."},
+	{"terminal.daytona_image", text, "", later | onDemand, "The image for `daytona`."},
+	{"terminal.kubernetes_image", text, "", own | later | onDemand, "The image for `kubernetes`."},
+	{"terminal.kubernetes_context", text, "", own | later | onDemand, "Unset: from the kubeconfig."},
+	{"terminal.kubernetes_namespace", text, "", own | later | onDemand, "Unset: from the kubeconfig."},
+	{"terminal.kubernetes_runtime_class", text, "", own | later | onDemand, "The pod's runtime class."},
+	{"worktree", boolean, "true", 0, "`false` works in the folder itself, with `diff` and `undo` but no branch."},
+	{"worktree_sync", boolean, "false", 0, "Start from the remote's tip, after a fetch of at most 5 seconds."},
+
+	{"approvals.mode", approvalMode, "auto", later | guard | restricts, "`auto` decides by effect, `manual` judges every command as if unconfined, and `off` never asks."},
+	{"approvals.deny", words, "", later | guard | restricts, "Globs of commands that are refused."},
+	{"approvals.ask", words, "", own | later | guard | restricts, "Globs of commands that need approval."},
+	{"approvals.timeout", seconds, "300", later, "No answer at a prompt within this time is a denial."},
+	{"approvals.unattended", oneOf("deny", "queue"), "deny", own | later, "What becomes of a question when nobody is there."},
+	{"command_allowlist", words, "", later | onDemand, "Globs of commands that need no approval."},
+
+	{"delegation.max_iterations", turns, "50", later, "A child's `max_turns`."},
+	{"delegation.max_concurrent_children", positive, "3", later, "More tasks wait their turn."},
+	{"delegation.max_spawn_depth", positive, "1", later, "At 1, children cannot delegate."},
+	{"delegation.subagent_auto_approve", oneOf("false", "true", "queue"), "false", later, "Deny what a child would ask, approve it, or wait for a person."},
+	{"delegation.model", text, "", later | onDemand, "Unset: the parent's."},
+	{"delegation.provider", text, "", later | onDemand, "Unset: the parent's."},
+	{"delegation.base_url", address, "", later | onDemand, "Unset: the parent's."},
+	{"delegation.api_key", text, "", later | onDemand | secret, "Unset: the parent's."},
+	{"delegation.backend", backend, "", own | later | guard, "Unset: the parent's."},
+	{"delegation.child_timeout_seconds", seconds, "0", later, "The limit for one child."},
+	{"delegation.max_summary_chars", count, "24000", later, "The longest answer from a child."},
+	{"verify.max_attempts", positive, "3", own | later, "Checks of a session's work, in all."},
+	{"notify.command", text, "", own | later | onDemand, "Run on the host when a session ends or waits."},
+
+	{"memory.memory_enabled", boolean, "true", later, "Put `memories/MEMORY.md` in the prompt."},
+	{"memory.user_profile_enabled", boolean, "true", later, "Put `memories/USER.md` in the prompt."},
+	{"memory.memory_char_limit", count, "2200", later, "Characters in `MEMORY.md`."},
+	{"memory.user_char_limit", count, "1375", later, "Characters in `USER.md`."},
+	{"memory.nudge_interval", count, "10", later, "User turns between reminders to save."},
+	{"memory.flush_min_turns", count, "6", later, "The fewest user turns for a last chance to save."},
+	{"skills.external_dirs", paths, "", later | onDemand, "Read-only folders of `<name>/SKILL.md`."},
+	{"skills.creation_nudge_interval", count, "15", later, "Steps between reminders to save a skill."},
+	{"mcp_servers.<name>.command", hostPath, "", later | onDemand, "The server's program."},
+	{"mcp_servers.<name>.args", words, "", later | onDemand, "Its arguments."},
+	{"mcp_servers.<name>.env.<VARIABLE>", text, "", later | onDemand | secret, "A variable to set for it."},
+	{"mcp_servers.<name>.url", address, "", later | onDemand, "The server's address, in place of a program."},
+	{"mcp_servers.<name>.headers.<header>", text, "", later | onDemand | secret, "Sent with every request to it."},
+	{"mcp_servers.<name>.timeout", seconds, "300", later | onDemand, "The limit for one call."},
+	{"mcp_servers.<name>.enabled", boolean, "true", later | onDemand, "Whether the server is used."},
+	{"mcp_servers.<name>.tools.include", names, "", later | onDemand, "The only tools to offer."},
+	{"mcp_servers.<name>.tools.exclude", names, "", later | onDemand, "Tools to leave out."},
+	{"web.backend", searchService, "", later | onDemand, "The search service. Unset: from the keys present."},
+	{"platform_toolsets.cli", names, "all", guard, "Toolsets or presets for the command line. Those that Berth lacks are skipped."},
+	{"platform_toolsets.background", names, "all", own | later, "The same for background sessions."},
+	{"platform_toolsets.mcp", names, "all", own | later, "The same for `berth mcp`."},
+	{"session_reset.mode", resetMode, "none", later, "When a continued chat starts a fresh conversation."},
+	{"session_reset.idle_minutes", count, "1440", later, "The pause that counts as idle."},
+	{"session_reset.at_hour", hour, "4", later, "The hour at which a day ends."},
+	{"display.compact", boolean, "false", later, "A one-line banner and terse progress."},
+}
+
+// otherSpellings maps keys that Hermes Agent also accepts to their setting.
+var otherSpellings = []struct{ key, means string }{
+	{"model.model", "model.default"},
+	{"provider", "model.provider"},
+	{"base_url", "model.base_url"},
+	{"max_turns", "agent.max_turns"},
+	{"terminal.env_type", "terminal.backend"},
+	{"providers.<name>.api", "providers.<name>.base_url"},
+}
+
+// defaultVariables are Hermes Agent's variables that replace a default.
+var defaultVariables = map[string]string{
+	"providers.<name>.request_timeout_seconds": "HERMES_API_TIMEOUT",
+	"providers.<name>.stale_timeout_seconds":   "HERMES_API_CALL_STALE_TIMEOUT",
+}

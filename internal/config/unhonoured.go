@@ -1,0 +1,78 @@
+package config
+
+import (
+	"fmt"
+	"reflect"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+)
+
+// hermesRestrictions are Hermes Agent's keys that narrow what a session may
+// do and that Berth has no counterpart for.
+var hermesRestrictions = []struct{ key, backend, effect string }{
+	{"terminal.docker_extra_args", "docker", "the container starts without these arguments"},
+	{"security.website_blocklist.enabled", "", "the listed sites are not blocked"},
+	{"security.protected_instruction_extra_patterns", "", "the agent can write these files in its workspace"},
+	{"hooks.pre_tool_call", "", "tool calls do not pass through these hooks"},
+	{"agent.run_budget_seconds", "", "the session is not stopped after this time"},
+}
+
+func (c *Config) unhonoured() []string {
+	var sentences []string
+	for _, r := range hermesRestrictions {
+		if r.backend != "" && r.backend != c.Terminal.Backend {
+			continue
+		}
+		if origin := c.hermesRestriction(r.key); origin != "" {
+			sentences = append(sentences, fmt.Sprintf("Berth does not support %s (%s), so %s.", r.key, origin, r.effect))
+		}
+	}
+	for _, e := range c.under() {
+		if e.setting.is(restricts) && isRestriction(e.value) {
+			sentences = append(sentences, fmt.Sprintf("Berth does not enforce %s (%s) yet, so it does not restrict this session.", dotted(e.path), e.origin))
+		}
+	}
+	return sentences
+}
+
+// hermesRestriction returns where a key is switched on, or "".
+func (c *Config) hermesRestriction(key string) string {
+	n, origin := c.findForeign(key)
+	if name := variableFor(key); n == nil && strings.HasPrefix(name, terminalPrefix) {
+		v := c.env.vars[name]
+		n, origin = inline(v.value), v.origin(name)
+	}
+	if n == nil || isEmpty(n) {
+		return ""
+	}
+	if on, ok := parseBool(n.Value); ok && !on {
+		return ""
+	}
+	return origin
+}
+
+// isRestriction tells a value that sets a limit from one that sets none.
+func isRestriction(value any) bool {
+	switch v := value.(type) {
+	case string:
+		return v == "manual"
+	case []any:
+		return len(v) > 0
+	}
+	return !reflect.ValueOf(value).IsZero()
+}
+
+// findForeign returns the value of a key that Berth has no use for, from the
+// highest layer that has it.
+func (c *Config) findForeign(key string) (n *yaml.Node, origin string) {
+	for _, f := range c.foreign {
+		rest, below := strings.CutPrefix(key, dotted(f.path)+".")
+		if key == dotted(f.path) && (n == nil || !isUnset(f.node)) {
+			n, origin = f.node, f.at(f.key.Line)
+		} else if _, k, value := locate(f.node, rest); below && k != nil && (n == nil || !isUnset(value)) {
+			n, origin = value, f.at(k.Line)
+		}
+	}
+	return n, origin
+}

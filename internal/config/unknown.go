@@ -1,0 +1,154 @@
+package config
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+)
+
+// readUnknown sorts a key that its section does not declare. Most are Hermes
+// Agent's and pass quietly, so this looks for signs that one of Berth's was meant.
+func (l *layer) readUnknown(section *branch, parent []string, key, value *yaml.Node) error {
+	path := extend(parent, key.Value)
+	if !l.isFile() {
+		return unknownKey(dotted(path))
+	}
+	l.foreign = append(l.foreign, foreignKey{path: path, key: key, node: value, at: l.at})
+	if isUnset(value) && len(parent) == 0 {
+		return nil
+	}
+	at := l.at(key.Line)
+	if near := section.nearChild(key.Value); near != nil && !isHermesOnly(path) {
+		meant := dotted(extend(parent, near.name))
+		return l.nearMiss(at, dotted(path), meant, losesGuard(near, value))
+	}
+	if meant := flatKey(section, parent, key.Value); meant != nil {
+		err := fmt.Errorf("%s: %s is written as one key", at, dotted(path))
+		return withHint(err, "put %s on a line of its own, indented under %s:", meant[len(meant)-1], dotted(meant[:len(meant)-1]))
+	}
+	if len(parent) == 0 {
+		if homes := sectionsWith(key.Value, value); len(homes) > 0 {
+			err := fmt.Errorf("%s: %s is not a top-level setting", at, strings.TrimSpace(key.Value))
+			return withHint(err, "indent it with spaces under %s", strings.Join(homes, " or "))
+		}
+	}
+	if slices.Equal(parent, []string{"terminal"}) && tightens("backend", value.Value) {
+		return l.nearMiss(at, dotted(path), "terminal.backend", true)
+	}
+	return l.findStrayGuard(path, key, value)
+}
+
+// nearMiss reports a misspelling: as an error if ignoring it could do harm.
+func (l *layer) nearMiss(at, name, meant string, harmful bool) error {
+	if harmful {
+		return withHint(fmt.Errorf("%s: %s is not a setting, and ignoring it could weaken the sandbox", at, name), "did you mean %s?", meant)
+	}
+	l.warnings = append(l.warnings, fmt.Sprintf("%s: %s is not a setting; did you mean %s?", at, name, meant))
+	return nil
+}
+
+// isHermesOnly recognises providers.<name>.model, which is no slip for models.
+func isHermesOnly(path []string) bool {
+	return len(path) == 3 && path[0] == "providers" && path[2] == "model"
+}
+
+// losesGuard reports whether n, had it been read at b, could have changed a guard.
+func losesGuard(b *branch, n *yaml.Node) bool {
+	switch {
+	case !b.guarded() || isUnset(n):
+		return false
+	case b.setting != nil:
+		return n.Kind != yaml.ScalarNode || n.Value != b.setting.def
+	case n.Kind != yaml.MappingNode:
+		return b.children[0].guarded()
+	}
+	for key, value := range pairs(n) {
+		if child := b.nearChild(key.Value); child != nil && losesGuard(child, value) {
+			return true
+		}
+	}
+	return false
+}
+
+// flatKey returns the path of a setting that is written as one dotted name.
+func flatKey(section *branch, parent []string, name string) []string {
+	if !strings.Contains(name, ".") {
+		return nil
+	}
+	if path, b := section.find(name, "."); b != nil {
+		return slices.Concat(parent, path)
+	}
+	if likely := likelyKey(dotted(extend(parent, name))); strings.Contains(likely, ".") {
+		if path, b := schema().find(likely, "."); b != nil && b.guarded() {
+			return path
+		}
+	}
+	return nil
+}
+
+// sectionsWith lists the sections that have a key of this name and shape.
+// The shape matters: Hermes Agent has top-level sections called network and tools.
+func sectionsWith(name string, value *yaml.Node) []string {
+	var sections []string
+	var search func(b *branch, path []string)
+	name = strings.TrimSpace(name)
+	search = func(b *branch, path []string) {
+		for _, c := range b.children {
+			sameShape := (c.setting == nil) == (value.Kind == yaml.MappingNode)
+			if c.name == name && sameShape && (c.setting != nil || !slices.ContainsFunc(path, isPlaceholder)) {
+				sections = append(sections, dotted(path)+":")
+			}
+			search(c, extend(path, c.name))
+		}
+	}
+	search(schema(), nil)
+	return sections
+}
+
+// sandboxChoices are the guards under terminal that can be known by their
+// name and value alone, wherever they stand, each with its strict values.
+var sandboxChoices = map[string][]string{
+	"backend":        {"docker", "ssh", "singularity", "modal", "daytona", "kubernetes"},
+	"confine":        {"require"},
+	"network":        {"none", "allowlist"},
+	"docker_network": {"false", "no", "off"},
+}
+
+func tightens(name, value string) bool {
+	return slices.Contains(sandboxChoices[name], strings.ToLower(strings.TrimSpace(value)))
+}
+
+// strayChoice returns the sandbox choice that a key and value look like, or "".
+func strayChoice(name, value string) string {
+	for choice := range sandboxChoices {
+		if tightens(choice, value) && nearest(name, []string{choice}) != "" {
+			return choice
+		}
+	}
+	return ""
+}
+
+// findStrayGuard looks for a guard that landed in another section, because it
+// was indented too far or its heading was lost. Deeper keys are some other
+// program's own.
+func (l *layer) findStrayGuard(path []string, key, value *yaml.Node) error {
+	const deepest = 3
+	misplaced := fmt.Errorf("%s: %s is in the wrong place, and ignoring it could weaken the sandbox", l.at(key.Line), dotted(path))
+	if choice := strayChoice(key.Value, value.Value); choice != "" {
+		return withHint(misplaced, "move %s under a top-level terminal:", choice)
+	}
+	if b := schema().child(key.Value); b != nil && b.setting == nil && value.Kind == yaml.MappingNode && losesGuard(b, value) {
+		return withHint(misplaced, "start %s: at the left margin", key.Value)
+	}
+	if len(path) == deepest {
+		return nil
+	}
+	for key, value := range pairs(value) {
+		if err := l.findStrayGuard(extend(path, key.Value), key, value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
