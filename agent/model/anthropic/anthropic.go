@@ -1,0 +1,103 @@
+// Package anthropic speaks Anthropic's Messages format.
+package anthropic
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync/atomic"
+
+	sdk "github.com/anthropics/anthropic-sdk-go/v2"
+	"github.com/anthropics/anthropic-sdk-go/v2/option"
+
+	"github.com/berth/berth/agent/model"
+	"github.com/berth/berth/agent/model/internal/wire"
+)
+
+// apiVersion is older than the SDK's own: it is the one that compatible
+// servers implement, and that the bodies here are written for.
+const apiVersion = "2023-06-01"
+
+// New returns the model at e, which is safe for concurrent use. It makes one
+// attempt at each request. The base URL may end in /v1 or not.
+func New(e model.Endpoint) model.Model { return newMessages(e) }
+
+// Window returns the model's context window in tokens as the endpoint lists
+// it, or 0 if the listing does not say. An endpoint without a listing gives
+// a [model.Error] of the kind NotFound.
+func Window(ctx context.Context, e model.Endpoint) (int, error) {
+	return newMessages(e).client.Window(ctx, "v1/models?limit=1000")
+}
+
+type messages struct {
+	client  *wire.Client
+	sdk     *sdk.Client
+	release release
+	history wire.History
+	// unbound is set once the API has refused thinking because what came
+	// before it has changed.
+	unbound atomic.Bool
+}
+
+func newMessages(e model.Endpoint) *messages {
+	e.BaseURL = withoutVersion(cmp.Or(e.BaseURL, "https://api.anthropic.com"))
+	options := []option.RequestOption{
+		option.WithBaseURL(e.BaseURL),
+		option.WithHTTPClient(wire.HTTP{}),
+		option.WithMaxRetries(0),
+		option.WithoutOpenTelemetry(),
+		option.WithHeader("anthropic-version", apiVersion),
+	}
+	if e.APIKey != "" {
+		options = append(options, option.WithAPIKey(e.APIKey))
+	}
+	for name, value := range e.Headers {
+		options = append(options, option.WithHeader(name, value))
+	}
+	// Not sdk.NewClient, which reads keys and profiles from the environment
+	// and links in every service.
+	m := &messages{sdk: &sdk.Client{Options: options}, release: releaseOf(e.Model)}
+	m.client = wire.NewClient("anthropic", e, m.send)
+	return m
+}
+
+func withoutVersion(baseURL string) string {
+	u, err := url.Parse(baseURL)
+	if err != nil {
+		return baseURL // the client reports it
+	}
+	u.Path = strings.TrimSuffix(strings.TrimRight(u.Path, "/"), "/v1")
+	return u.String()
+}
+
+func (m *messages) send(ctx context.Context, method, path string, body any) (*http.Response, error) {
+	var options []option.RequestOption
+	if m.unbound.Load() {
+		options = append(options, option.WithHeaderAdd("anthropic-beta", bindingBeta))
+	}
+	var res *http.Response
+	err := m.sdk.Execute(ctx, method, path, body, &res, options...)
+	return res, err
+}
+
+func (m *messages) Complete(ctx context.Context, req model.Request) (model.Reply, error) {
+	wasUnbound := m.unbound.Load()
+	reply, err := m.complete(ctx, req)
+	if !wasUnbound && isBindingError(err) {
+		m.unbound.Store(true)
+		return m.complete(ctx, req)
+	}
+	return reply, err
+}
+
+func (m *messages) complete(ctx context.Context, req model.Request) (model.Reply, error) {
+	fields := m.fields(req)
+	dec := &decoder{budgeted: m.addThinking(fields, req.Messages)}
+	body, err := m.client.Body(fields, "messages", m.turns(req))
+	if err != nil {
+		return model.Reply{}, err
+	}
+	return m.client.Post(ctx, "v1/messages", body, req, dec.decode)
+}

@@ -1,0 +1,125 @@
+package anthropic
+
+import (
+	"encoding/json"
+
+	"github.com/berth/berth/agent/model"
+	"github.com/berth/berth/agent/model/internal/wire"
+)
+
+type object = map[string]any
+
+// fields returns all of a request but its thinking and its messages.
+func (m *messages) fields(req model.Request) object {
+	f := object{"stream": true, "max_tokens": m.maxTokens()}
+	system := textBlock(req.System)
+	if m.client.IsClaude() || m.client.Is("anthropic", "api.anthropic.com") {
+		// The first marker lets sessions share the tools and the system prompt.
+		// The second stands for the last message, so none is ever rewritten.
+		system["cache_control"] = m.client.CacheControl()
+		f["cache_control"] = m.client.CacheControl()
+	}
+	if !wire.Blank(req.System) {
+		f["system"] = []object{system}
+	}
+	if len(req.Tools) > 0 {
+		f["tools"] = m.tools(req.Tools)
+		if req.TextOnly {
+			// The tools stay, because earlier thinking is bound to them.
+			f["tool_choice"] = object{"type": "none"}
+		}
+	}
+	return f
+}
+
+// maxTokens has a default because the format requires the field.
+func (m *messages) maxTokens() int {
+	switch {
+	case m.client.MaxTokens > 0:
+		return m.client.MaxTokens
+	case m.release == unknown:
+		return 16384
+	case m.release < 305:
+		return 4096
+	case m.release < 307:
+		return 8192
+	default:
+		return 32000
+	}
+}
+
+func (m *messages) tools(tools []model.Tool) []object {
+	// Else a long file is held back until it is whole, which looks like a stall.
+	eager := m.client.InDomain("api.anthropic.com")
+	list := make([]object, len(tools))
+	for i, t := range tools {
+		list[i] = object{"name": t.Name, "description": t.Description, "input_schema": wire.Schema(t)}
+		if eager {
+			list[i]["eager_input_streaming"] = true
+		}
+	}
+	return list
+}
+
+// turns groups the messages' blocks so that the roles alternate, with all
+// results of one step and any words of the user in a single turn.
+func (m *messages) turns(req model.Request) [][]byte {
+	var (
+		user      = []byte(`{"role":"user","content":[`)
+		assistant = []byte(`{"role":"assistant","content":[`)
+		end       = []byte(`]}`)
+		comma     = []byte(`,`)
+	)
+	fromModel := func(i int) bool { return req.Messages[i].Role == model.Assistant }
+	list := make([][]byte, 0, 4*len(req.Messages))
+	for i, blocks := range m.history.Encode(req, m.encode) {
+		if i > 0 {
+			list = append(list, comma)
+		}
+		if opens := i == 0 || fromModel(i) != fromModel(i-1); opens && fromModel(i) {
+			list = append(list, assistant)
+		} else if opens {
+			list = append(list, user)
+		}
+		list = append(list, blocks)
+		if i == len(req.Messages)-1 || fromModel(i) != fromModel(i+1) {
+			list = append(list, end)
+		}
+	}
+	return list
+}
+
+// encode returns a message's content blocks.
+func (m *messages) encode(msg model.Message) []byte {
+	switch msg.Role {
+	case model.Assistant:
+		return wire.MarshalItems(m.assistant(msg))
+	case model.ToolResult:
+		block := object{"type": "tool_result", "tool_use_id": msg.CallID,
+			"content": []object{textBlock(wire.NonBlank(msg.Text))}}
+		if msg.Failed {
+			block["is_error"] = true
+		}
+		return wire.Marshal(block)
+	default:
+		return wire.Marshal(textBlock(wire.NonBlank(msg.Text)))
+	}
+}
+
+func (m *messages) assistant(msg model.Message) []any {
+	var blocks []any
+	for _, p := range m.client.Replay(msg) {
+		switch p.Kind {
+		case wire.Text:
+			blocks = append(blocks, textBlock(p.Text))
+		case wire.Call:
+			blocks = append(blocks, object{"type": "tool_use", "id": p.Call.ID, "name": p.Call.Name,
+				"input": json.RawMessage(p.Call.Arguments)})
+		case wire.Thought:
+			blocks = append(blocks, p.Extra)
+		}
+	}
+	return blocks
+}
+
+func textBlock(text string) object { return object{"type": "text", "text": text} }

@@ -1,0 +1,47 @@
+// Package chat speaks Chat Completions, the format of OpenAI that most other
+// providers and local servers offer too.
+package chat
+
+import (
+	"context"
+
+	"github.com/berth/berth/agent/model"
+	"github.com/berth/berth/agent/model/internal/openaisdk"
+	"github.com/berth/berth/agent/model/internal/wire"
+)
+
+const format = "chat"
+
+// New returns the model at e, which is safe for concurrent use. It makes one
+// attempt at each request.
+func New(e model.Endpoint) model.Model {
+	return &chat{client: openaisdk.NewClient(format, e)}
+}
+
+// Window returns the model's context window in tokens as the endpoint lists
+// it, or 0 if the listing does not say. An endpoint without a listing gives
+// a [model.Error] of the kind NotFound.
+func Window(ctx context.Context, e model.Endpoint) (int, error) {
+	client := openaisdk.NewClient(format, e)
+	if e.Provider == "lmstudio" {
+		// Only its own listing, beside /v1, has the figure.
+		if tokens, _ := client.Window(ctx, "../api/v0/models"); tokens > 0 {
+			return tokens, nil
+		}
+	}
+	return client.Window(ctx, "models")
+}
+
+type chat struct {
+	client  *wire.Client
+	history wire.History
+}
+
+func (c *chat) Complete(ctx context.Context, req model.Request) (model.Reply, error) {
+	body, err := c.client.Body(c.fields(req), "messages", c.messages(req))
+	if err != nil {
+		return model.Reply{}, err
+	}
+	dec := &decoder{calls: callJoiner{tools: req.Tools}}
+	return c.client.Post(ctx, "chat/completions", body, req, dec.decode)
+}

@@ -1,0 +1,132 @@
+package chat
+
+import (
+	"cmp"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/berth/berth/agent/model"
+	"github.com/berth/berth/agent/model/internal/wire"
+)
+
+// A decoder reads the chunks of one reply.
+type decoder struct {
+	text, reasoning, detail *wire.Part
+	calls                   callJoiner
+}
+
+func (dec *decoder) decode(d *wire.Draft, name string, chunk gjson.Result) error {
+	if name == wire.EndMark {
+		d.Done = true
+		return nil
+	}
+	if usage := chunk.Get("usage"); usage.IsObject() {
+		d.Usage = readUsage(usage)
+	}
+	choice := chunk.Get("choices.0")
+	if failure := choice.Get("error"); failure.IsObject() {
+		return wire.EventError(failure)
+	}
+	if delta := choice.Get("delta"); delta.IsObject() {
+		dec.add(d, delta)
+	} else if whole := choice.Get("message"); whole.IsObject() {
+		if d.Empty() { // else it sums up the chunks before it
+			dec.calls.whole = true
+			dec.add(d, whole)
+		}
+		d.Done = true
+	}
+	switch reason := choice.Get("finish_reason").Str; reason {
+	case "":
+	case "error", "insufficient_system_resource", "abort":
+		return wire.BadReply("the provider gave up on the reply (%s)", reason)
+	case "content_filter":
+		return wire.Filtered()
+	default: // whether there are calls is for the calls to say
+		d.Finished, d.Truncated = true, reason == "length"
+	}
+	return nil
+}
+
+func readUsage(u gjson.Result) model.Usage {
+	return model.Usage{
+		Input:  int(u.Get("prompt_tokens").Int()),
+		Output: int(u.Get("completion_tokens").Int()),
+		Cached: int(cmp.Or(u.Get("prompt_tokens_details.cached_tokens").Int(), u.Get("prompt_cache_hit_tokens").Int())),
+	}
+}
+
+func (dec *decoder) add(d *wire.Draft, delta gjson.Result) {
+	for key, value := range delta.ForEach {
+		if value.Type == gjson.Null {
+			continue
+		}
+		switch key.Str {
+		case "content", "refusal":
+			if dec.text == nil {
+				dec.text = d.Add(wire.Text)
+			}
+			d.Write(dec.text, wire.Content(value))
+		case "reasoning_content", "reasoning":
+			dec.addReasoning(d, key.Str, value.Str)
+		case "reasoning_details":
+			for _, detail := range value.Array() {
+				dec.addDetail(d, detail)
+			}
+		case "tool_calls":
+			dec.calls.add(d, value.Array())
+		case "extra_content": // Gemini's signature on a message without calls
+			d.Add(wire.Thought).Extra = object{key.Str: value.Value()}
+			d.Count(value.Raw)
+		}
+	}
+}
+
+// addReasoning keeps reasoning text under the name that it came with. Some
+// servers send it under both.
+func (dec *decoder) addReasoning(d *wire.Draft, field, text string) {
+	if text == "" {
+		return
+	}
+	if dec.reasoning == nil {
+		dec.reasoning = d.Add(wire.Thought)
+		dec.reasoning.Field, dec.reasoning.Extra = field, object{}
+	}
+	if dec.reasoning.Field == field {
+		d.Write(dec.reasoning, text)
+	}
+}
+
+// detailBodies names the field that is streamed in each type of detail.
+var detailBodies = map[string]string{"reasoning.text": "text", "reasoning.summary": "summary"}
+
+// addDetail joins the fragments of OpenRouter's reasoning details, since a
+// signature holds only for the whole text.
+func (dec *decoder) addDetail(d *wire.Draft, detail gjson.Result) {
+	fields, _ := detail.Value().(object)
+	kind := detail.Get("type").Str
+	if kind == "" {
+		return
+	}
+	p, body := dec.detail, detailBodies[kind]
+	if p == nil || body == "" || p.Extra["type"] != kind || p.Extra["signature"] != nil && detail.Get(body).Str != "" ||
+		detail.Get("index").Num != index(p) {
+		p = d.Add(wire.Thought)
+		p.Field, p.Extra = body, object{}
+		dec.detail = p
+	}
+	for name, value := range fields {
+		if value != nil && value != "" {
+			p.Extra[name] = value
+		}
+	}
+	if body != "" {
+		d.Write(p, detail.Get(body).Str)
+	}
+	d.Count(detail.Get("data").Str)
+}
+
+func index(detail *wire.Part) float64 {
+	n, _ := detail.Extra["index"].(float64)
+	return n
+}

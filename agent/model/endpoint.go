@@ -1,0 +1,33 @@
+package model
+
+import "time"
+
+// Endpoint says where a model is served and how to call it. Only Model is
+// required. Nothing is taken from the environment or from files.
+type Endpoint struct {
+	// Provider, such as "openrouter", selects that service's dialect of a
+	// format. A well-known host in BaseURL does the same.
+	Provider string
+	Model    string
+	// BaseURL defaults to the service that defined the format.
+	BaseURL string
+	APIKey  string
+
+	// ReasoningEffort is none, minimal, low, medium, high, xhigh or max.
+	// Empty leaves it to the provider.
+	ReasoningEffort string
+	// CacheTTL is how long Claude keeps a prompt: "5m" (the default) or "1h".
+	CacheTTL string
+	// MaxTokens limits one reply.
+	MaxTokens int
+
+	// Headers and ExtraBody replace a request's own entries of the same name.
+	// A nil value in ExtraBody removes the field.
+	Headers   map[string]string
+	ExtraBody map[string]any
+
+	// FirstTokenTimeout bounds the wait for a reply's first token, and
+	// StaleTimeout each silence after it. Zero means no limit.
+	FirstTokenTimeout time.Duration
+	StaleTimeout      time.Duration
+}

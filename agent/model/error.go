@@ -1,0 +1,53 @@
+package model
+
+import "time"
+
+// Error is a failed call to an endpoint. It never holds a key.
+type Error struct {
+	Kind ErrorKind
+	// Status is the HTTP status of the failure, or 0.
+	Status int
+	// RetryAfter is how long the endpoint asked to be left alone, or 0.
+	RetryAfter time.Duration
+	// Message is one line that names the host and the cause.
+	Message string
+	// Hint is the cure, where one is known.
+	Hint string
+}
+
+// Error returns the message, with the hint on a second line.
+func (e *Error) Error() string {
+	if e.Hint == "" {
+		return e.Message
+	}
+	return e.Message + "\nhint: " + e.Hint
+}
+
+// ErrorKind sorts failures by what a caller can do about them.
+type ErrorKind string
+
+// The same request may succeed after these.
+const (
+	Unreachable ErrorKind = "unreachable" // no connection, or no HTTP answer on it
+	Unavailable ErrorKind = "unavailable" // a rate limit or a fault of the service
+	Stalled     ErrorKind = "stalled"     // no token within the endpoint's timeout
+	BadReply    ErrorKind = "bad_reply"   // empty, cut short or in another format
+)
+
+// The same request would fail again after these.
+const (
+	BadKey   ErrorKind = "bad_key"   // the key is missing, wrong or lacks access
+	NotFound ErrorKind = "not_found" // no such model or path
+	Overflow ErrorKind = "overflow"  // the request does not fit the context window
+	Refused  ErrorKind = "refused"   // any other objection to the request
+)
+
+// Retryable reports whether the same request may succeed later.
+func (e *Error) Retryable() bool {
+	switch e.Kind {
+	case Unreachable, Unavailable, Stalled, BadReply:
+		return true
+	default:
+		return false
+	}
+}

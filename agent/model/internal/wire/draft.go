@@ -1,0 +1,198 @@
+package wire
+
+import (
+	"crypto/rand"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/berth/berth/agent/model"
+)
+
+const (
+	maxReply = 16 << 20 // bytes of text, reasoning and arguments
+	maxParts = 4096
+
+	bytesPerToken = 4
+)
+
+var errTooLarge = &model.Error{Kind: model.BadReply, Message: "the reply is larger than any model's"}
+
+// Kind says what a part of a reply is.
+type Kind string
+
+// The kinds of part. They are stored with a session.
+const (
+	Text    Kind = "text"
+	Call    Kind = "call"
+	Thought Kind = "thought"
+)
+
+// Part is one piece of a reply while it arrives.
+type Part struct {
+	Kind     Kind
+	ID, Name string // of a call
+	// Extra holds the fields that the provider wants back with the part.
+	// A thought without any is not kept.
+	Extra map[string]any
+	// Field, if set, is the key in Extra that receives the body.
+	Field string
+
+	body strings.Builder
+}
+
+// Body returns the text, reasoning or arguments so far.
+func (p *Part) Body() string { return p.body.String() }
+
+// Draft is a reply while it arrives.
+type Draft struct {
+	Usage     model.Usage
+	Truncated bool
+	// Finished says that the answer is whole, and Done that not even its
+	// token counts are still to come.
+	Finished, Done bool
+	// Reasoned marks the message with its source even if nothing else is kept.
+	Reasoned bool
+
+	parts  []*Part
+	size   int    // grows with every token
+	unseen []byte // text that the caller has not been shown
+}
+
+// Add starts a part.
+func (d *Draft) Add(kind Kind) *Part {
+	p := &Part{Kind: kind}
+	d.parts = append(d.parts, p)
+	return p
+}
+
+// Write adds tokens to a part's body.
+func (d *Draft) Write(p *Part, tokens string) {
+	p.body.WriteString(tokens)
+	d.Count(tokens)
+	if p.Kind == Text {
+		d.unseen = append(d.unseen, tokens...)
+	}
+}
+
+// Settle gives a part its whole body, some or all of which may have arrived
+// already. An empty one changes nothing.
+func (d *Draft) Settle(p *Part, whole string) {
+	if rest, ok := strings.CutPrefix(whole, p.Body()); ok {
+		d.Write(p, rest)
+	} else if whole != "" {
+		p.body.Reset()
+		p.body.WriteString(whole)
+	}
+}
+
+// Count notes tokens that are kept outside a body, as a sign of life and
+// against the limit on size.
+func (d *Draft) Count(tokens string) { d.size += len(tokens) }
+
+// Empty reports whether no token has arrived.
+func (d *Draft) Empty() bool { return d.size == 0 }
+
+// reply turns a whole draft into the message that continues history.
+func (d *Draft) reply(source string, history []model.Message, requestSize int) (model.Reply, error) {
+	msg := model.Message{Role: model.Assistant, Reasoning: d.reasoning(source)}
+	var text strings.Builder
+	for i, p := range d.parts {
+		switch p.Kind {
+		case Text:
+			text.WriteString(p.Body())
+		case Call:
+			args := p.Body()
+			cutOff := d.Truncated && i == len(d.parts)-1
+			if bare := strings.TrimSpace(args); bare == "null" || bare == "" && !cutOff {
+				args = "{}"
+			}
+			msg.Calls = append(msg.Calls, model.Call{ID: p.ID, Name: p.Name, Arguments: args})
+		}
+	}
+	msg.Text = text.String()
+	if Blank(msg.Text) && len(msg.Calls) == 0 {
+		return model.Reply{}, d.emptyError()
+	}
+	repairIDs(msg.Calls, history)
+	return model.Reply{Message: msg, Usage: d.usage(requestSize), Truncated: d.Truncated}, nil
+}
+
+func (d *Draft) emptyError() error {
+	if d.Truncated {
+		return &model.Error{Kind: model.BadReply, Message: "the reply is empty: the limit on output came before any answer",
+			Hint: "raise max_tokens, or lower reasoning_effort"}
+	}
+	return BadReply("the reply is empty")
+}
+
+// usage estimates the figures that the endpoint did not give.
+func (d *Draft) usage(requestSize int) model.Usage {
+	u := d.Usage
+	if u.Input <= 0 {
+		u.Input = requestSize/bytesPerToken + 1
+	}
+	if u.Output <= 0 {
+		u.Output = d.size/bytesPerToken + 1
+	}
+	u.Cached = min(max(u.Cached, 0), u.Input)
+	return u
+}
+
+// repairIDs replaces the ids that are missing, repeated, or that some format
+// would refuse.
+func repairIDs(calls []model.Call, history []model.Message) {
+	const longestID = 40 // Chat Completions' limit
+	if len(calls) == 0 {
+		return
+	}
+	free := make(map[string]bool, len(calls))
+	for _, c := range calls {
+		free[c.ID] = c.ID != "" && c.ID == identifier(c.ID, longestID)
+	}
+	for i := range history {
+		for _, c := range history[i].Calls {
+			delete(free, c.ID)
+		}
+	}
+	for i, c := range calls {
+		if !free[c.ID] {
+			// Nine letters and digits suit even Mistral, which takes nothing else.
+			calls[i].ID = rand.Text()[:9]
+		}
+		delete(free, c.ID)
+	}
+}
+
+// Arguments returns a call's arguments as text, also if they came as JSON.
+func Arguments(v gjson.Result) string {
+	if v.Type == gjson.String || v.Type == gjson.Null {
+		return v.Str
+	}
+	return v.Raw
+}
+
+// Content returns the text of a value that is a string or a list of parts.
+func Content(v gjson.Result) string {
+	if !v.IsArray() {
+		return v.Str
+	}
+	var text strings.Builder
+	for _, part := range v.Array() {
+		text.WriteString(part.Get("text").Str)
+		text.WriteString(part.Get("refusal").Str)
+	}
+	return text.String()
+}
+
+// Pick copies the named fields of an object, where they are not null.
+func Pick(v gjson.Result, names ...string) map[string]any {
+	fields := map[string]any{}
+	for name, value := range v.ForEach {
+		if value.Type != gjson.Null && slices.Contains(names, name.Str) {
+			fields[name.Str] = value.Value()
+		}
+	}
+	return fields
+}

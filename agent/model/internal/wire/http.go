@@ -1,0 +1,123 @@
+package wire
+
+import (
+	"crypto/tls"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/berth/berth/agent/model"
+)
+
+const (
+	maxErrorBody   = 64 << 10
+	errorBodyGrace = time.Second
+	maxRedirects   = 5
+)
+
+// One pool of connections serves all endpoints.
+var httpClient = &http.Client{
+	Transport: &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		DialContext:         (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
+		TLSHandshakeTimeout: 30 * time.Second,
+		ForceAttemptHTTP2:   true,
+		// Without pings, a retry would be sent down the same dead connection.
+		HTTP2:               &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
+		MaxIdleConnsPerHost: 32,
+		IdleConnTimeout:     90 * time.Second,
+	},
+	CheckRedirect: sameOrigin,
+}
+
+// sameOrigin follows only redirects that keep the key with its server and the
+// request whole.
+func sameOrigin(req *http.Request, via []*http.Request) error {
+	first := via[0]
+	if req.URL.Scheme != first.URL.Scheme || req.URL.Host != first.URL.Host ||
+		req.Method != first.Method || len(via) > maxRedirects {
+		return http.ErrUseLastResponse
+	}
+	return nil
+}
+
+// HTTP is the client that the SDKs are given. It turns a failing status into
+// an error itself, because they would read such a body without any limit.
+type HTTP struct{}
+
+// Do sends req, and returns a response only for a status of success.
+func (HTTP) Do(req *http.Request) (*http.Response, error) {
+	res, err := httpClient.Do(req)
+	if err != nil {
+		return nil, dialError(err)
+	}
+	if res.StatusCode < http.StatusMultipleChoices {
+		return res, nil
+	}
+	defer func() { _ = res.Body.Close() }()
+	if to, err := res.Location(); err == nil && res.StatusCode < http.StatusBadRequest {
+		return nil, &model.Error{Kind: model.Refused, Status: res.StatusCode,
+			Message: "redirects to " + to.Scheme + "://" + to.Host + to.Path,
+			Hint:    "if that address should have your key, name it in base_url"}
+	}
+	// The status is the news; its explanation is not worth a long wait.
+	timer := time.AfterFunc(errorBodyGrace, func() { _ = res.Body.Close() })
+	defer timer.Stop()
+	body, _ := io.ReadAll(io.LimitReader(res.Body, maxErrorBody))
+	failure := statusError(res.StatusCode, string(body))
+	failure.RetryAfter = retryAfter(res.Header)
+	return nil, failure
+}
+
+// dialError describes a request that got no HTTP answer.
+func dialError(err error) *model.Error {
+	if e, ok := errors.AsType[*url.Error](err); ok {
+		err = e.Err // without the URL, which may hold a secret
+	}
+	failure := &model.Error{Kind: model.Unreachable, Message: "no answer: " + err.Error()}
+	if errors.Is(err, syscall.ECONNREFUSED) {
+		failure.Message = "connection refused"
+		failure.Hint = "start the model server, or correct base_url"
+	} else if dns, ok := errors.AsType[*net.DNSError](err); ok {
+		failure.Message = "cannot look up the host: " + dns.Err
+		failure.Hint = "check base_url and the network"
+	} else if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		failure.Kind, failure.Message = model.Refused, err.Error()
+		failure.Hint = "check base_url, or add the server's certificate authority to the system's"
+	} else if errors.Is(err, http.ErrSchemeMismatch) {
+		failure.Kind, failure.Message = model.Refused, err.Error()
+		failure.Hint = "begin base_url with http://"
+	}
+	return failure
+}
+
+// sendError unwraps what [HTTP.Do] reported. Any other error is the SDK's
+// refusal to build the request.
+func sendError(err error) *model.Error {
+	if failure, ok := errors.AsType[*model.Error](err); ok {
+		return failure
+	}
+	return &model.Error{Kind: model.Refused, Message: "cannot send the request: " + err.Error()}
+}
+
+// retryAfter reads the wait that a response asks for. "At once" becomes a
+// millisecond, since zero stands for no wish.
+func retryAfter(h http.Header) time.Duration {
+	const longest = 24 * time.Hour
+	var seconds float64
+	if ms, err := strconv.ParseFloat(h.Get("Retry-After-Ms"), 64); err == nil && ms >= 0 {
+		seconds = ms / 1000
+	} else if s, err := strconv.ParseFloat(h.Get("Retry-After"), 64); err == nil && s >= 0 {
+		seconds = s
+	} else if date, err := http.ParseTime(h.Get("Retry-After")); err == nil {
+		seconds = time.Until(date).Seconds()
+	} else {
+		return 0
+	}
+	return max(time.Duration(min(seconds, longest.Seconds())*float64(time.Second)), time.Millisecond)
+}

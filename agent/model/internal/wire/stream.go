@@ -1,0 +1,96 @@
+package wire
+
+import (
+	"cmp"
+	"io"
+	"time"
+
+	"github.com/tidwall/gjson"
+)
+
+const (
+	// trailerGrace is the wait for the token counts that follow a finished
+	// answer, on a stream that may never be closed.
+	trailerGrace = time.Second
+	// drainGrace is the wait for the end of the body, which frees the
+	// connection for the next step.
+	drainGrace = 5 * time.Millisecond
+)
+
+// A stream feeds one response's events to a draft.
+type stream struct {
+	draft  *Draft
+	decode Decode
+	dog    *watchdog
+	onText func(string)
+}
+
+// read returns nil once the draft is whole.
+func (s *stream) read(body io.Reader) error {
+	d := s.draft
+	for e, err := range events(body, s.dog.feed) {
+		if err != nil && !d.Finished {
+			return err
+		}
+		if err != nil {
+			return nil // only the trailer is lost
+		}
+		if err := s.handle(e); err != nil {
+			return err
+		}
+		if d.Done {
+			s.dog.allow(drainGrace)
+			_, _ = io.Copy(io.Discard, body)
+			return nil
+		}
+	}
+	if !d.Finished {
+		return BadReply("the reply ended before it was complete")
+	}
+	return nil
+}
+
+func (s *stream) handle(e event) error {
+	d := s.draft
+	if e.data == EndMark {
+		e = event{name: EndMark}
+	}
+	value := gjson.Parse(ValidText(e.data))
+	if value.IsArray() {
+		value = value.Get("0") // as Gemini wraps its errors
+	}
+	name := cmp.Or(value.Get("type").Str, e.name)
+	if failure := value.Get("error"); failure.Str != "" || failure.IsObject() && failure.Raw != "{}" {
+		return EventError(failure)
+	}
+	if name == "error" {
+		return EventError(value)
+	}
+
+	size, finished := d.size, d.Finished
+	if err := s.decode(d, name, value); err != nil {
+		return err
+	}
+	if d.size > maxReply || len(d.parts) > maxParts {
+		return errTooLarge
+	}
+	if d.size != size || d.Finished != finished {
+		s.advance()
+	}
+	return nil
+}
+
+// advance passes on new text and restarts the clock.
+func (s *stream) advance() {
+	d := s.draft
+	if len(d.unseen) > 0 && s.onText != nil {
+		s.dog.pause() // a slow terminal is not a silent model
+		s.onText(string(d.unseen))
+	}
+	d.unseen = d.unseen[:0]
+	if d.Finished {
+		s.dog.allow(trailerGrace)
+	} else {
+		s.dog.feed()
+	}
+}

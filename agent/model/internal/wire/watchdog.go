@@ -1,0 +1,56 @@
+package wire
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/berth/berth/agent/model"
+)
+
+// A watchdog cancels a call that has been silent for too long. It belongs to
+// the goroutine that makes the call.
+type watchdog struct {
+	cancel context.CancelCauseFunc
+	stale  time.Duration
+	timer  *time.Timer
+}
+
+// watch starts the wait for the first token. When a limit runs out, the
+// context's cause is the stall.
+func watch(ctx context.Context, first, stale time.Duration) (context.Context, *watchdog) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	w := &watchdog{cancel: cancel, stale: stale}
+	w.arm(first, "no first token within %v", "request_timeout_seconds")
+	return ctx, w
+}
+
+// feed starts the wait for the next token.
+func (w *watchdog) feed() { w.allow(w.stale) }
+
+// allow ends the call after limit, unless it is fed before.
+func (w *watchdog) allow(limit time.Duration) {
+	w.arm(limit, "no further token for %v", "stale_timeout_seconds")
+}
+
+func (w *watchdog) arm(limit time.Duration, format, setting string) {
+	w.pause()
+	if limit <= 0 {
+		return
+	}
+	w.timer = time.AfterFunc(limit, func() {
+		w.cancel(&model.Error{Kind: model.Stalled, Message: "stalled: " + fmt.Sprintf(format, limit),
+			Hint: "if the model is only slow, raise the provider's " + setting})
+	})
+}
+
+func (w *watchdog) pause() {
+	if w.timer != nil {
+		w.timer.Stop()
+	}
+}
+
+func (w *watchdog) stop() {
+	w.pause()
+	w.cancel(nil)
+}

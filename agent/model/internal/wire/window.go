@@ -1,0 +1,60 @@
+package wire
+
+import (
+	"context"
+	"net/http"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// windowFields are the names that listings have for the context window.
+// What a server has loaded comes before what the model could do.
+var windowFields = []string{
+	"loaded_context_length", // LM Studio
+	"context_length",        // OpenRouter
+	"max_model_len",         // vLLM
+	"max_input_tokens",      // Anthropic
+	"context_window",        // Groq
+	"max_context_length",    // LM Studio, Mistral
+	"meta.n_ctx",            // llama.cpp
+}
+
+// Window looks the model up in the listing at path. It returns 0 if the
+// listing lacks the model or the figure.
+func (c *Client) Window(ctx context.Context, path string) (int, error) {
+	var tokens int
+	decode := func(d *Draft, _ string, listing gjson.Result) error {
+		d.Done = true
+		tokens = windowOf(c.entry(listing.Get("data").Array()))
+		return nil
+	}
+	err := c.exchange(ctx, http.MethodGet, path, nil, new(Draft), decode, nil)
+	return tokens, err
+}
+
+// entry finds the model by its name, or else by the dated name behind an
+// alias, or without a variant such as ":nitro".
+func (c *Client) entry(entries []gjson.Result) gjson.Result {
+	var near gjson.Result
+	plain, _, _ := strings.Cut(c.Model, ":")
+	for _, entry := range entries {
+		id := entry.Get("id").Str
+		if id == c.Model {
+			return entry
+		}
+		if id == plain || strings.HasPrefix(id, c.Model+"-20") {
+			near = entry
+		}
+	}
+	return near
+}
+
+func windowOf(entry gjson.Result) int {
+	for _, field := range windowFields {
+		if n := entry.Get(field).Int(); n > 0 {
+			return int(n)
+		}
+	}
+	return 0
+}

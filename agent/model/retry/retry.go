@@ -1,0 +1,60 @@
+// Package retry makes further attempts at a model's failed calls.
+package retry
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"time"
+
+	"github.com/berth/berth/agent/model"
+)
+
+const (
+	firstWait   = 2 * time.Second
+	longestWait = 60 * time.Second
+	// An endpoint that asks for more than this has run out of quota for the
+	// hour or the day, which the user would rather hear of than sit through.
+	longestRetryAfter = 10 * time.Minute
+)
+
+// Wrap returns a model that calls m up to retries more times after a
+// retryable [model.Error]. It waits as long as the endpoint asks, or else from
+// 2 s doubling to 60 s, with jitter. Attempts count from 1 in Request.OnRetry.
+func Wrap(m model.Model, retries int) model.Model {
+	return &retrier{next: m, retries: retries}
+}
+
+type retrier struct {
+	next    model.Model
+	retries int
+}
+
+func (r *retrier) Complete(ctx context.Context, req model.Request) (model.Reply, error) {
+	for attempt := 1; ; attempt++ {
+		reply, err := r.next.Complete(ctx, req)
+		failure, ok := errors.AsType[*model.Error](err)
+		if !ok || !failure.Retryable() || attempt > r.retries || failure.RetryAfter > longestRetryAfter {
+			return reply, err
+		}
+		wait := failure.RetryAfter
+		if wait <= 0 {
+			wait = backoff(attempt)
+		}
+		if req.OnRetry != nil {
+			req.OnRetry(attempt, err, wait)
+		}
+		select {
+		case <-ctx.Done():
+			return model.Reply{}, ctx.Err()
+		case <-time.After(wait):
+		}
+	}
+}
+
+// backoff adds up to a quarter, so that sessions that failed together do not
+// return together. The base stops early enough to leave room for that.
+func backoff(attempt int) time.Duration {
+	base := min(firstWait<<min(attempt-1, 5), longestWait*4/5)
+	return base + rand.N(base/4)
+}
