@@ -23,8 +23,10 @@ type callJoiner struct {
 
 type call struct {
 	*wire.Part
-	index  string
-	echoes bool // its later fragments repeat the name
+	index string
+	// A call's later fragments either repeat its name or leave it out, which
+	// says what the name means when it comes again.
+	repeatsName, omitsName bool
 }
 
 type fragment struct {
@@ -36,29 +38,41 @@ func (j *callJoiner) add(d *wire.Draft, values []gjson.Result) {
 	for _, v := range values {
 		f := fragment{index: v.Get("index").String(), id: v.Get("id").String(),
 			name: v.Get("function.name").Str, args: wire.Arguments(v.Get("function.arguments"))}
-		extra := wire.Pick(v, "extra_content") // Gemini's thought signature
 		i := j.find(f)
 		if i < 0 && f.id+f.name+f.args == "" {
 			continue
+		}
+		if i >= 0 && i < before && j.calls[i].is(f) {
+			continue // sent once more, whole
 		}
 		// Within one chunk, a second name is a second call.
 		if i < 0 || j.whole || i >= before && f.name != "" || j.startsAnother(j.calls[i], f) {
 			i = len(j.calls)
 			j.calls = append(j.calls, &call{Part: d.Add(wire.Call), index: f.index})
 		}
-		c := j.calls[i]
-		if f.name != c.Name {
-			c.Name += f.name
-			d.Count(f.name)
-		} else if f.name != "" {
-			c.echoes = true
+		j.calls[i].extend(d, f)
+		if signature := wire.Pick(v, "extra_content"); len(signature) > 0 {
+			j.calls[i].Extra = signature // Gemini's
 		}
-		if len(extra) > 0 {
-			c.Extra = extra
-		}
-		c.ID = cmp.Or(c.ID, f.id)
-		d.Write(c.Part, f.args)
 	}
+}
+
+func (c *call) is(f fragment) bool {
+	return f.id != "" && f.id == c.ID && f.name == c.Name && f.args == c.Body() && isComplete(f.args)
+}
+
+func (c *call) extend(d *wire.Draft, f fragment) {
+	switch f.name {
+	case "":
+		c.omitsName = c.Name != ""
+	case c.Name:
+		c.repeatsName = true
+	default:
+		c.Name += f.name
+		d.Count(f.name)
+	}
+	c.ID = cmp.Or(c.ID, f.id)
+	d.Write(c.Part, f.args)
 }
 
 // find returns the last call at f's index, preferring one with its id, or -1.
@@ -81,7 +95,7 @@ func (j *callJoiner) startsAnother(c *call, f fragment) bool {
 	otherID := f.id != "" && c.ID != "" && f.id != c.ID
 	switch {
 	case f.name == "":
-		return otherID && isComplete(c.Body())
+		return otherID && f.args != "" && isComplete(c.Body())
 	case otherID:
 		return true
 	case c.Name == "":
@@ -89,7 +103,7 @@ func (j *callJoiner) startsAnother(c *call, f fragment) bool {
 	case f.name != c.Name:
 		return c.Body() != "" || !j.beginsName(c.Name+f.name)
 	default:
-		return isComplete(c.Body()) && (f.args != "" || !c.echoes)
+		return c.omitsName || isComplete(c.Body()) && (f.args != "" || !c.repeatsName)
 	}
 }
 

@@ -37,7 +37,7 @@ func (dec *decoder) decode(d *wire.Draft, name string, chunk gjson.Result) error
 		d.Done = true
 	}
 	switch reason := choice.Get("finish_reason").Str; reason {
-	case "":
+	case "", "null":
 	case "error", "insufficient_system_resource", "abort":
 		return wire.BadReply("the provider gave up on the reply (%s)", reason)
 	case "content_filter":

@@ -32,7 +32,9 @@ func (dec *decoder) decode(d *wire.Draft, name string, e gjson.Result) error {
 	case "response.function_call_arguments.delta":
 		d.Write(dec.open(d, wire.Call, e).Part, wire.Arguments(e.Get("delta")))
 	case "response.function_call_arguments.done":
-		d.Settle(dec.open(d, wire.Call, e).Part, wire.Arguments(e.Get("arguments")))
+		if it := dec.find(wire.Call, e); it != nil {
+			d.Settle(it.Part, wire.Arguments(e.Get("arguments")))
+		}
 	case "response.reasoning_summary_text.delta", "response.reasoning_text.delta", "response.reasoning.delta":
 		d.Count(e.Get("delta").Str)
 	case "response.output_item.added":
@@ -64,9 +66,17 @@ func address(e gjson.Result) (id, index string) {
 	return cmp.Or(e.Get("item_id").Str, e.Get("item.id").Str), e.Get("output_index").String()
 }
 
-// open returns the unfinished item that an event is about: the last one that
-// agrees best with its id and index, or else a new one.
+// open returns the item that an event is about, also if it was never announced.
 func (dec *decoder) open(d *wire.Draft, kind wire.Kind, e gjson.Result) *item {
+	if it := dec.find(kind, e); it != nil {
+		return it
+	}
+	return dec.add(d, kind, e)
+}
+
+// find returns the last unfinished item that agrees best with an event's id
+// and index, or nil.
+func (dec *decoder) find(kind wire.Kind, e gjson.Result) *item {
 	id, index := address(e)
 	var byID, byIndex *item
 	for _, it := range slices.Backward(dec.items) {
@@ -82,10 +92,7 @@ func (dec *decoder) open(d *wire.Draft, kind wire.Kind, e gjson.Result) *item {
 			byIndex = cmp.Or(byIndex, it)
 		}
 	}
-	if it := cmp.Or(byID, byIndex); it != nil {
-		return it
-	}
-	return dec.add(d, kind, e)
+	return cmp.Or(byID, byIndex)
 }
 
 // identify takes a call's name and id.
@@ -150,13 +157,18 @@ func (dec *decoder) settleAll(d *wire.Draft, output []gjson.Result) {
 	for _, it := range dec.items {
 		streamed[it.Kind] = append(streamed[it.Kind], it)
 	}
+	var order []*wire.Part
 	for _, v := range output {
 		kind := kinds[v.Get("type").Str]
-		if rest := streamed[kind]; len(rest) > 0 {
-			dec.settle(d, rest[0], v)
-			streamed[kind] = rest[1:]
-		} else if kind != "" {
-			dec.settle(d, &item{Part: d.Add(kind)}, v)
+		if kind == "" {
+			continue
 		}
+		rest := streamed[kind]
+		if len(rest) == 0 {
+			rest = []*item{{Part: d.Add(kind)}}
+		}
+		dec.settle(d, rest[0], v)
+		order, streamed[kind] = append(order, rest[0].Part), rest[1:]
 	}
+	d.Reorder(order)
 }

@@ -67,6 +67,13 @@ func (d *Draft) Add(kind Kind) *Part {
 	return p
 }
 
+// Reorder puts the parts in the given order, if that names them all.
+func (d *Draft) Reorder(parts []*Part) {
+	if len(parts) == len(d.parts) {
+		d.parts = parts
+	}
+}
+
 // Write adds tokens to a part's body.
 func (d *Draft) Write(p *Part, tokens string) {
 	p.body.WriteString(tokens)

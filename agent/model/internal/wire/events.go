@@ -65,7 +65,7 @@ func skipBlanks(r *bufio.Reader) (rune, error) {
 	}
 }
 
-func plainEvents(r io.Reader, yield func(event, error) bool) {
+func plainEvents(r *progressReader, yield func(event, error) bool) {
 	values := json.NewDecoder(io.LimitReader(r, maxEvent))
 	for {
 		var value json.RawMessage
@@ -73,6 +73,7 @@ func plainEvents(r io.Reader, yield func(event, error) bool) {
 		if errors.Is(err, io.EOF) || !yield(event{data: string(value)}, err) || err != nil {
 			return
 		}
+		r.progress = func() {} // further values are a stream, where only tokens count
 	}
 }
 
@@ -97,12 +98,13 @@ func streamEvents(r io.Reader, yield func(event, error) bool) {
 	var p eventParser
 	for more := true; more; {
 		more = lines.Scan()
-		if err := lines.Err(); err != nil {
-			yield(event{}, err)
-			return
-		}
 		// At the end the line is empty, which completes an open event.
 		e, err := p.line(lines.Bytes())
+		if errors.Is(lines.Err(), bufio.ErrTooLong) {
+			err = errTooLarge
+		} else if !more && lines.Err() != nil {
+			err = lines.Err()
+		}
 		if (e.data != "" || err != nil) && (!yield(e, err) || err != nil) {
 			return
 		}

@@ -1,0 +1,54 @@
+package model_test
+
+import (
+	"io"
+	"net/http"
+	"testing"
+
+	"github.com/berth/berth/agent/model"
+	"github.com/berth/berth/internal/scripted"
+)
+
+func TestWindow(t *testing.T) {
+	eachFormat(t, func(t *testing.T, f format) {
+		server := scripted.New(nil)
+		server.Window, server.Key = 32000, key
+		e := serve(t, server)
+		for name, want := range map[string]int{scripted.Model: 32000, "unlisted": 0} {
+			e.Model = name
+			tokens, err := f.window(t.Context(), e)
+			equal(t, "error", err, nil)
+			equal(t, name, tokens, want)
+		}
+
+		e.APIKey = ""
+		_, err := f.window(t.Context(), e)
+		failure(t, err, model.BadKey, "no API key was sent")
+		_, err = f.window(t.Context(), serve(t, http.NotFoundHandler()))
+		failure(t, err, model.NotFound)
+	})
+}
+
+func TestListings(t *testing.T) {
+	for _, c := range []struct {
+		provider, model, path, entries string
+		want                           int
+	}{
+		{"openrouter", "a/b:nitro", "/v1/models", `{"id":"a/c","context_length":1},{"id":"a/b","context_length":2}`, 2},
+		{"openrouter", "a/b:free", "/v1/models", `{"id":"a/b","context_length":1},{"id":"a/b:free","context_length":2}`, 2},
+		{"vllm", "m", "/v1/models", `{"id":"m","max_model_len":3}`, 3},
+		{"lmstudio", "m", "/api/v0/models", `{"id":"m","max_context_length":9,"loaded_context_length":4}`, 4},
+		{"lmstudio", "m", "/v1/models", `{"id":"m"}`, 0},
+		{"anthropic", "claude-x", "/v1/models", `{"id":"claude-x-20250101","max_input_tokens":5}`, 5},
+	} {
+		mux := http.NewServeMux()
+		mux.HandleFunc(c.path, func(w http.ResponseWriter, _ *http.Request) {
+			_, _ = io.WriteString(w, `{"data":[`+c.entries+`]}`)
+		})
+		e := serve(t, mux)
+		e.Provider, e.Model = c.provider, c.model
+		tokens, err := chatFormat.window(t.Context(), e)
+		equal(t, "error", err, nil)
+		equal(t, c.entries, tokens, c.want)
+	}
+}
