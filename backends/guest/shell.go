@@ -23,6 +23,7 @@ type shell struct {
 	scratch   string
 	env       []string
 	start     string
+	makeStart func() // the user may have started in a folder that no commit has
 
 	mu      sync.Mutex
 	count   int
@@ -59,6 +60,11 @@ func newShell(options wire.Start) (*shell, error) {
 	s := &shell{program: "/bin/sh", workspace: options.Workspace, scratch: scratch, env: options.Env}
 	s.start = filepath.Join(options.Workspace, options.Dir)
 	s.dir = s.start
+	s.makeStart = sync.OnceFunc(func() {
+		if !options.Borrowed {
+			_ = os.MkdirAll(s.start, 0o777) // else commands run at the top, and say so
+		}
+	})
 	for _, bash := range []string{"/bin/bash", "/usr/bin/bash", "/usr/local/bin/bash", "/run/current-system/sw/bin/bash"} {
 		if _, err := os.Stat(bash); err == nil {
 			s.program = bash
@@ -112,6 +118,9 @@ func (s *shell) evaluate(file string) string {
 }
 
 func (s *shell) chooseDir(sc *script, req wire.Command) error {
+	if req.Dir == "" {
+		s.makeStart()
+	}
 	switch {
 	case req.Dir != "":
 		if sc.dir = req.Dir; !enterable(sc.dir) {

@@ -49,7 +49,7 @@ func (c *Call) Close() {
 	select {
 	case <-c.hungUp:
 	default:
-		c.hangUp() // frees a receiver at this end
+		c.hangUp()                                      // frees a receiver at this end
 		_ = c.conn.writeFrame(frameClose, c.id, 0, nil) // a failed write breaks the connection
 	}
 }

@@ -1,0 +1,190 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+const fetchLimit = 5 * time.Second
+
+// Origin says where a session starts. The zero value is the checkout's HEAD.
+type Origin struct {
+	// Ref names a commit.
+	Ref string
+	// Dirty adds the checkout's uncommitted changes to HEAD.
+	Dirty bool
+	// Sync prefers the remote's tip to HEAD.
+	Sync bool
+}
+
+// ErrUnknownRef is returned by Base for a Ref that names no commit.
+var ErrUnknownRef = errors.New("no such commit")
+
+// Base is the commit that a session starts from.
+type Base struct {
+	Commit string
+	// Snapshot says that Berth made the commit from uncommitted changes.
+	Snapshot bool
+}
+
+// Base finds or makes the commit for an origin. It changes nothing in the checkout.
+func (r *Repo) Base(ctx context.Context, origin Origin, notify func(string)) (Base, error) {
+	if origin.Ref != "" {
+		if commit := r.commit(ctx, origin.Ref); commit != "" {
+			return Base{Commit: commit}, nil
+		}
+		return Base{}, fmt.Errorf("%w: %q\nhint: give a branch, a tag or a commit of this repository", ErrUnknownRef, origin.Ref)
+	}
+	head := r.commit(ctx, "HEAD")
+	if origin.Dirty && r.Top != "" {
+		if base, err := r.snapshot(ctx, head); err != nil || base.Snapshot {
+			return base, err
+		}
+	} else if origin.Sync {
+		head = r.remoteTip(ctx, head, notify)
+	}
+	if head != "" {
+		return Base{Commit: head}, nil
+	}
+	empty, err := r.objects.edit("", nil)
+	if err != nil {
+		return Base{}, err
+	}
+	root, err := r.userCommit(empty, "Start the history")
+	return Base{Commit: root}, err
+}
+
+// Dirty reports whether the checkout has uncommitted changes.
+func (r *Repo) Dirty(ctx context.Context) bool {
+	status, err := r.git.run(ctx, "status", "--porcelain", "--untracked-files=normal", "--no-renames", "--ignore-submodules=dirty")
+	return err == nil && status != ""
+}
+
+func (r *Repo) snapshot(ctx context.Context, head string) (Base, error) {
+	index, err := r.copyIndex()
+	if err != nil {
+		return Base{}, err
+	}
+	defer index.remove()
+	// git fails on a nested repository without a commit, but adds the rest.
+	if err := index.do(ctx, "add", "--all", "--ignore-errors"); err != nil && !strings.Contains(err.Error(), "does not have a commit") {
+		return Base{}, fmt.Errorf("cannot take a snapshot of the checkout: %w", err)
+	}
+	tree, err := index.run(ctx, "write-tree")
+	if err != nil {
+		return Base{}, err
+	}
+	if head != "" {
+		if clean, err := r.objects.treeOf(head); err != nil || clean == tree {
+			return Base{}, err
+		}
+	}
+	commit, err := r.userCommit(tree, "Keep uncommitted changes", head)
+	return Base{Commit: commit, Snapshot: true}, err
+}
+
+// remoteTip returns the tip of the upstream, else of origin/HEAD, else head.
+func (r *Repo) remoteTip(ctx context.Context, head string, notify func(string)) string {
+	remote, theirs, ours := r.upstream(ctx)
+	if remote == "" {
+		return head
+	}
+	name := strings.TrimPrefix(ours, "refs/remotes/")
+	limited, cancel := context.WithTimeoutCause(ctx, fetchLimit, fmt.Errorf("no answer in %s", fetchLimit))
+	defer cancel()
+	err := r.git.with("SSH_ASKPASS_REQUIRE=never").do(limited, "fetch", "--quiet", "--no-tags", "--no-prune",
+		"--no-write-fetch-head", "--no-recurse-submodules", "--", remote, "+"+theirs+":"+ours)
+	if err != nil {
+		cause, _, _ := strings.Cut(err.Error(), "\n")
+		notify(fmt.Sprintf("could not fetch %s (%s); going on from its last known tip", name, cause))
+	}
+	tip := r.commit(ctx, ours)
+	if tip == "" {
+		return head
+	}
+	if count, err := r.git.run(ctx, "rev-list", "--count", head, "^"+tip); err == nil && count != "0" {
+		notify(fmt.Sprintf("worktree_sync starts from %s, which leaves out %s of your local commits; --from HEAD includes them", name, count))
+	}
+	return tip
+}
+
+// upstream returns a remote, a ref there, and the ref here that tracks it.
+func (r *Repo) upstream(ctx context.Context) (remote, theirs, ours string) {
+	if branch, err := r.git.run(ctx, "symbolic-ref", "--quiet", "HEAD"); err == nil {
+		line, _ := r.git.run(ctx, "for-each-ref", "--format=%(upstream:remotename) %(upstream:remoteref) %(upstream)", branch)
+		if f := strings.Fields(line); len(f) == 3 && strings.HasPrefix(f[2], "refs/remotes/") {
+			return f[0], f[1], f[2]
+		}
+	}
+	ours, _ = r.git.run(ctx, "symbolic-ref", "--quiet", "refs/remotes/origin/HEAD")
+	if name, ok := strings.CutPrefix(ours, "refs/remotes/origin/"); ok {
+		return "origin", "refs/heads/" + name, ours
+	}
+	return "", "", ""
+}
+
+// tempIndex is git with an index that is not the checkout's.
+type tempIndex struct {
+	git
+	file string
+}
+
+func (r *Repo) newIndex() (tempIndex, error) {
+	dir, err := os.MkdirTemp("", "berth-index-")
+	file := filepath.Join(dir, "index")
+	return tempIndex{r.git.index(file), file}, err
+}
+
+func (t tempIndex) remove() { _ = os.RemoveAll(filepath.Dir(t.file)) }
+
+// indexOf returns an index that holds all of a tree, also in a sparse checkout.
+func (r *Repo) indexOf(ctx context.Context, tree string) (tempIndex, error) {
+	index, err := r.newIndex()
+	if err != nil {
+		return index, err
+	}
+	if err := index.readTree(ctx, tree); err != nil {
+		index.remove()
+		return index, err
+	}
+	return index, nil
+}
+
+// readTree fills the index, and touches no file.
+func (g git) readTree(ctx context.Context, tree string) error {
+	return g.do(ctx, "-c", "core.sparseCheckout=false", "-c", "core.untrackedCache=false", "read-tree", tree)
+}
+
+// copyIndex returns a copy of the checkout's index.
+func (r *Repo) copyIndex() (tempIndex, error) {
+	index, err := r.newIndex()
+	if err != nil {
+		return index, err
+	}
+	if err := copyWithTime(filepath.Join(r.gitDir, "index"), index.file); err != nil && !errors.Is(err, os.ErrNotExist) {
+		index.remove()
+		return index, err
+	}
+	return index, nil
+}
+
+// copyWithTime keeps the time, from which git knows which entries of an index to doubt.
+func copyWithTime(from, to string) error {
+	info, err := os.Stat(from)
+	if err != nil {
+		return err
+	}
+	data, err := os.ReadFile(from)
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(to, data, 0o666); err != nil {
+		return err
+	}
+	return os.Chtimes(to, info.ModTime(), info.ModTime())
+}

@@ -1,0 +1,134 @@
+package worktree
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os/exec"
+	"strconv"
+	"strings"
+	"sync"
+)
+
+// batch is a git process that answers one request after another.
+type batch struct {
+	cmd    *exec.Cmd
+	in     io.WriteCloser
+	pipe   io.Closer
+	out    *bufio.Reader
+	stderr bytes.Buffer
+}
+
+func startBatch(g git, args ...string) (*batch, error) {
+	b := &batch{cmd: g.command(context.Background(), args...)}
+	b.cmd.Stderr = &b.stderr
+	in, err := b.cmd.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	out, err := b.cmd.StdoutPipe()
+	if err != nil {
+		return nil, err
+	}
+	b.in, b.pipe, b.out = in, out, bufio.NewReaderSize(out, 64<<10)
+	return b, b.cmd.Start()
+}
+
+// stop ends the process, and returns what it had to complain of.
+func (b *batch) stop() string {
+	if b == nil {
+		return ""
+	}
+	_, _, _ = b.in.Close(), b.pipe.Close(), b.cmd.Wait() // only its message is of use
+	return strings.TrimSpace(b.stderr.String())
+}
+
+// reader reads objects through `git cat-file`, which it starts on first use.
+type reader struct {
+	git   git
+	mu    sync.Mutex
+	batch *batch
+}
+
+func (r *reader) close() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.batch.stop()
+	r.batch = nil
+}
+
+func (r *reader) each(ids []string, visit func(i int, content io.Reader, size int64) error) (err error) {
+	if len(ids) == 0 {
+		return nil
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.batch == nil {
+		if r.batch, err = startBatch(r.git, "cat-file", "--batch"); err != nil {
+			r.batch = nil
+			return err
+		}
+	}
+	// All are asked for at once, so that git works while the answers are used.
+	go io.WriteString(r.batch.in, strings.Join(ids, "\n")+"\n") //nolint:errcheck // shows as a missing answer
+	for i := 0; i < len(ids) && err == nil; i++ {
+		err = r.next(ids[i], func(content io.Reader, size int64) error { return visit(i, content, size) })
+	}
+	if err != nil {
+		if message := r.batch.stop(); message != "" {
+			err = fmt.Errorf("%w (%s)", err, message)
+		}
+		r.batch = nil
+	}
+	return err
+}
+
+func (r *reader) next(id string, visit func(content io.Reader, size int64) error) error {
+	header, _ := r.batch.out.ReadString('\n')
+	fields := strings.Fields(header)
+	if len(fields) != 3 {
+		return fmt.Errorf("the repository lacks the object %s", id)
+	}
+	size, err := strconv.ParseInt(fields[2], 10, 64)
+	if err != nil {
+		return err
+	}
+	content := &io.LimitedReader{R: r.batch.out, N: size}
+	if err := visit(content, size); err != nil {
+		return err
+	}
+	_, err = io.CopyN(io.Discard, r.batch.out, content.N+1)
+	return err
+}
+
+// refWriter sets refs through `git update-ref`, which it starts on first use.
+type refWriter struct {
+	git   git
+	batch *batch
+}
+
+func (w *refWriter) close() {
+	w.batch.stop()
+	w.batch = nil
+}
+
+func (w *refWriter) set(ref, id string) (err error) {
+	if w.batch == nil {
+		if w.batch, err = startBatch(w.git, "update-ref", "--stdin"); err != nil {
+			w.batch = nil
+			return err
+		}
+	}
+	_, err = fmt.Fprintf(w.batch.in, "start\nupdate %s %s\ncommit\n", ref, id)
+	for answer := ""; err == nil && answer != "commit: ok\n"; {
+		answer, err = w.batch.out.ReadString('\n')
+	}
+	if err != nil {
+		err = errors.New("git update-ref: " + w.batch.stop())
+		w.batch = nil
+	}
+	return err
+}

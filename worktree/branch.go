@@ -1,0 +1,160 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+)
+
+// BranchName returns the name of a session's branch.
+func BranchName(id string) string { return "berth/" + id }
+
+func (w *Worktree) branchRef() string { return "refs/heads/" + BranchName(w.options.ID) }
+
+// Branch returns the session's branch, or nothing if there is none.
+func (w *Worktree) Branch(ctx context.Context) string {
+	if w.repo.commit(ctx, w.branchRef()) == "" {
+		return ""
+	}
+	return BranchName(w.options.ID)
+}
+
+// result returns the trees before and after the session's work, as git would commit them.
+func (w *Worktree) result(ctx context.Context) (from, to string, err error) {
+	if w.options.InPlace && w.first.commit != "" {
+		return w.first.tree, w.last.tree, nil
+	}
+	changes, err := w.objects.diff(w.first.tree, w.last.tree)
+	if err != nil {
+		return "", "", err
+	}
+	attrs, err := w.repo.attributesIn(ctx, w.last.tree, changes)
+	for path, i := range changes {
+		if err == nil && i.isFile() && i.id != w.extras.StandIns[path].Blob {
+			changes[path], err = w.clean(ctx, path, i, attrs[path])
+		}
+	}
+	if err == nil {
+		to, err = w.objects.edit(w.base.tree, changes)
+	}
+	return w.base.tree, to, err
+}
+
+// Publish commits what the last checkpoint has beyond the session's head, moves
+// the branch there, and puts it all on the disk. A session that has changed
+// nothing is left with no branch and no worktree.
+func (w *Worktree) Publish(ctx context.Context, message string) error {
+	if w.options.InPlace || w.first.commit == "" {
+		return w.objects.sync()
+	}
+	_, tree, err := w.result(ctx)
+	if err != nil {
+		return err
+	}
+	head, before := w.head, w.repo.commit(ctx, w.ref("head"))
+	if tree != head.tree {
+		head.tree = tree
+		if head.commit, err = w.repo.userCommit(tree, message, head.commit); err != nil {
+			return err
+		}
+	}
+	if err := w.objects.sync(); err != nil {
+		return err
+	}
+	if before != "" || head != w.base {
+		if err := w.setHead(head); err != nil {
+			return err
+		}
+		w.moveBranch(ctx, before)
+	}
+	return w.finishMirror(ctx, head.commit != before)
+}
+
+func (w *Worktree) setHead(head revision) error {
+	if err := w.refs.set(w.ref("head"), head.commit); err != nil {
+		return err
+	}
+	w.head = head
+	return nil
+}
+
+// moveBranch leaves the branch alone where moving it would disturb the user.
+// The work is safe under the session's own ref, which diff and merge use.
+func (w *Worktree) moveBranch(ctx context.Context, before string) {
+	name, tip := BranchName(w.options.ID), w.repo.commit(ctx, w.branchRef())
+	var err error
+	switch {
+	case tip == w.head.commit, tip == "" && w.head == w.base:
+	case tip != "" && w.repo.checkedOut(ctx, w.branchRef()):
+		err = errors.New("it is checked out")
+	case tip != "" && tip != before && !w.repo.descends(ctx, w.head.commit, tip):
+		err = errors.New("it has commits that the session does not")
+	default:
+		err = w.repo.git.do(ctx, "update-ref", "-m", "berth: session "+w.options.ID, w.branchRef(), w.head.commit, tip)
+	}
+	if err != nil {
+		w.notify(fmt.Sprintf("the branch %s was not moved: %v. The newest work is commit %.12s, which `berth merge %s` brings in",
+			name, err, w.head.commit, w.options.ID))
+	}
+}
+
+// checkedOut reports whether any worktree is on a branch, or may be.
+func (r *Repo) checkedOut(ctx context.Context, ref string) bool {
+	unlock, err := r.lockWorktrees()
+	if err != nil {
+		return true
+	}
+	defer unlock()
+	lines, err := r.git.list(ctx, "worktree", "list", "--porcelain", "-z")
+	return err != nil || slices.Contains(lines, "branch "+ref)
+}
+
+func (w *Worktree) finishMirror(ctx context.Context, headMoved bool) error {
+	if w.head == w.base {
+		return w.dropMirror(ctx)
+	}
+	filled := w.mirror.ready()
+	w.mirror.fillLater(w.last.tree)
+	if err := w.mirror.wait(); err != nil {
+		return err
+	}
+	if err := w.moveTo(ctx, w.last.tree, Work); err != nil || filled && !headMoved {
+		return err
+	}
+	if err := w.mirror.setHead(ctx, w.head.commit); err != nil {
+		w.notify("git in the session's worktree may show stale changes: " + err.Error())
+	}
+	return nil
+}
+
+// dropMirror removes the worktree, unless the user has changed something there.
+func (w *Worktree) dropMirror(ctx context.Context) error {
+	if w.mirror.stop(); w.mirror.ready() {
+		if edits, err := w.edits(ctx); err != nil || len(edits) > 0 {
+			return err
+		}
+	}
+	return w.mirror.erase()
+}
+
+// Remove deletes the session's worktree, branch and checkpoints. A branch that
+// is checked out, or has commits that the session does not, stays.
+func (w *Worktree) Remove(ctx context.Context) error {
+	if w.mirror != nil {
+		w.mirror.stop()
+		if err := w.mirror.erase(); err != nil {
+			return err
+		}
+	}
+	orders := fmt.Sprintf("delete %s\ndelete %s\n", w.ref("checkpoint"), w.ref("head"))
+	switch tip := w.repo.commit(ctx, w.branchRef()); {
+	case tip == "":
+	case w.repo.checkedOut(ctx, w.branchRef()), !w.repo.descends(ctx, w.head.commit, tip):
+		w.notify(fmt.Sprintf("the branch %s stays, since you have checked it out or changed it", BranchName(w.options.ID)))
+	default:
+		orders += fmt.Sprintf("delete %s %s\n", w.branchRef(), tip)
+	}
+	// Every deletion locks packed-refs, which another session may be doing too.
+	return w.repo.git.input(orders).do(ctx, "-c", "core.packedRefsTimeout=10000", "update-ref", "--stdin")
+}

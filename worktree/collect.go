@@ -1,0 +1,171 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const (
+	maxPackSize = 4 << 30
+	maxCommits  = 10_000
+	// insideGit keeps git in the sandbox from finding another repository, or from following what the agent set up.
+	insideGit = "GIT_DIR=.git GIT_NO_REPLACE_OBJECTS=1 git -c core.fsmonitor=false "
+)
+
+// Collect ends a turn's work in the sandbox: it takes in the agent's own
+// commits, and makes a last checkpoint. Commits that cannot be taken are
+// reported and left out. The files count either way.
+func (w *Worktree) Collect(ctx context.Context, sandbox Sandbox) error {
+	before := w.head
+	var staged []string
+	if sandbox.GitDir != nil {
+		staged = stagedIgnored(ctx, sandbox)
+	}
+	if sandbox.GitDir != nil && !w.options.InPlace {
+		if err := w.importCommits(ctx, sandbox); err != nil {
+			w.notify("the agent's own commits are left out, but its files are kept: " + err.Error())
+		}
+	}
+	if err := w.followSubmodules(ctx, before.tree); err != nil {
+		return err
+	}
+	return w.capture(ctx, sandbox.Workspace, Work, w.head.tree, staged)
+}
+
+// followSubmodules has the checkpoint agree with the commits on which submodules there are.
+func (w *Worktree) followSubmodules(ctx context.Context, before string) error {
+	committed, err := w.objects.diff(before, w.head.tree)
+	changes := items{}
+	for path, now := range committed {
+		if old, _ := w.objects.lookup(before, path); old.mode == modeSubmodule {
+			if changes[path] = now; now.mode != modeSubmodule {
+				changes[path] = item{}
+			}
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return w.advance(ctx, changes, Work)
+}
+
+// ask returns the output of a line in the sandbox, as far as it got.
+func ask(ctx context.Context, sandbox Sandbox, line string) string {
+	output := &boundedText{room: 16 << 20}
+	_ = sandbox.Shell(ctx, line, output) // the agent may have deleted .git
+	return output.String()
+}
+
+type boundedText struct {
+	strings.Builder
+	room int
+}
+
+func (b *boundedText) Write(p []byte) (int, error) {
+	if b.Len()+len(p) > b.room {
+		return 0, errors.New("too much output")
+	}
+	return b.Builder.Write(p)
+}
+
+// stagedIgnored returns what the agent has added with `git add --force`.
+func stagedIgnored(ctx context.Context, sandbox Sandbox) []string {
+	return splitNUL(ask(ctx, sandbox, insideGit+"ls-files -z --cached --ignored --exclude-standard"))
+}
+
+// importCommits takes the history of HEAD or, if the agent has left its
+// commits behind on the session's branch, of that.
+func (w *Worktree) importCommits(ctx context.Context, sandbox Sandbox) error {
+	tips := ask(ctx, sandbox, fmt.Sprintf("for name in HEAD %s; do %s rev-parse -q --verify \"$name^{commit}\"; done", w.branchRef(), insideGit))
+	isID := regexp.MustCompile(fmt.Sprintf("^[0-9a-f]{%d}$", len(w.head.commit)))
+	var failure error
+	for _, tip := range slices.Compact(strings.SplitN(tips, "\n", 3)) {
+		if !isID.MatchString(tip) || tip == w.head.commit {
+			continue
+		}
+		err := w.importHistory(ctx, sandbox, tip)
+		if err == nil {
+			return nil
+		}
+		failure = errors.Join(failure, err)
+	}
+	return failure
+}
+
+func (w *Worktree) importHistory(ctx context.Context, sandbox Sandbox, tip string) error {
+	// Until it has been checked, the pack is kept apart from the repository's objects.
+	quarantine, err := os.MkdirTemp(w.objects.dir, "tmp_objdir-berth-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(quarantine)
+	g := w.repo.git.with("GIT_OBJECT_DIRECTORY="+quarantine, "GIT_ALTERNATE_OBJECT_DIRECTORIES="+quotePath(w.objects.dir))
+	if err := w.receivePack(ctx, sandbox, g, tip); err != nil {
+		return err
+	}
+	if err := g.do(ctx, "merge-base", "--is-ancestor", w.base.commit, tip); err != nil {
+		return errors.New("they do not descend from the session's base")
+	}
+	known := []string{tip, "--not", w.head.commit, w.base.commit, "--exclude=berth/*", "--branches", "--remotes", "--tags"}
+	// Listing the new objects also proves that none is missing.
+	objects, err := g.run(ctx, append([]string{"rev-list", "--objects", "--no-object-names"}, known...)...)
+	if err != nil {
+		return err
+	}
+	commits, err := g.run(ctx, append([]string{"rev-list", "--reverse", "--topo-order"}, known...)...)
+	if err != nil {
+		return err
+	}
+	if strings.Count(commits, "\n") >= maxCommits {
+		return fmt.Errorf("there are more than %d", maxCommits)
+	}
+	if err := admit(quarantine, w.objects.dir); err != nil {
+		return err
+	}
+	vetted, err := w.vet(ctx, sandbox, tip, strings.Fields(commits), strings.Fields(objects))
+	if err == nil {
+		w.head = vetted
+	}
+	return err
+}
+
+func (w *Worktree) receivePack(ctx context.Context, sandbox Sandbox, g git, tip string) error {
+	pack, sent := io.Pipe()
+	failed := make(chan error, 1)
+	go func() {
+		line := fmt.Sprintf("printf '%%s\\n' %s ^%s ^%s | %s pack-objects --revs --local --stdout -q", tip, w.head.commit, w.base.commit, insideGit)
+		err := sandbox.Shell(ctx, line, sent)
+		failed <- errors.Join(err, sent.Close())
+	}()
+	g.stdin = pack
+	err := g.do(ctx, "index-pack", "--strict", "--stdin", fmt.Sprintf("--max-input-size=%d", int64(maxPackSize)))
+	return errors.Join(err, pack.Close(), <-failed)
+}
+
+// admit moves packs into the repository, each before its index.
+func admit(quarantine, objects string) error {
+	entries, err := os.ReadDir(filepath.Join(quarantine, "pack"))
+	if err == nil {
+		err = os.MkdirAll(filepath.Join(objects, "pack"), 0o777)
+	}
+	for _, ending := range []string{".pack", ".idx"} {
+		for _, entry := range entries {
+			if err == nil && strings.HasSuffix(entry.Name(), ending) {
+				err = os.Rename(filepath.Join(quarantine, "pack", entry.Name()), filepath.Join(objects, "pack", entry.Name()))
+			}
+		}
+	}
+	return err
+}
+
+// quotePath makes a path one item of a list that git splits at colons.
+func quotePath(path string) string {
+	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(path) + `"`
+}

@@ -1,0 +1,126 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/berth/berth/backends/change"
+)
+
+// CatchUp takes in what the user has done since the last turn: commits on the
+// session's branch or in its worktree, and files changed there by hand.
+func (w *Worktree) CatchUp(ctx context.Context) error {
+	if w.options.InPlace || w.first.commit == "" {
+		return nil
+	}
+	if err := w.adoptBranch(ctx); err != nil || !w.mirror.ready() {
+		return err
+	}
+	if g, ok := w.mirror.git(); ok {
+		tip, err := g.run(ctx, "rev-parse", "HEAD")
+		if err == nil && w.ahead(ctx, tip) {
+			if w.head, err = w.objects.revision(tip); err != nil {
+				return err
+			}
+		}
+	}
+	edits, err := w.edits(ctx)
+	if err != nil {
+		return err
+	}
+	tree, err := w.objects.edit(w.last.tree, edits)
+	if err != nil {
+		return err
+	}
+	return w.moveTo(ctx, tree, Edit)
+}
+
+func (w *Worktree) ahead(ctx context.Context, tip string) bool {
+	return tip != "" && tip != w.head.commit && w.repo.descends(ctx, tip, w.head.commit)
+}
+
+func (w *Worktree) adoptBranch(ctx context.Context) error {
+	commit := w.repo.commit(ctx, w.branchRef())
+	if !w.ahead(ctx, commit) {
+		return nil
+	}
+	tip, err := w.objects.revision(commit)
+	if err != nil {
+		return err
+	}
+	changes, err := w.objects.diff(w.head.tree, tip.tree)
+	if err != nil {
+		return err
+	}
+	converted, err := w.asCheckedOut(ctx, tip.tree, changes, nil)
+	if err != nil {
+		return err
+	}
+	maps.Copy(changes, converted)
+	if err := w.advance(ctx, changes, Edit); err != nil {
+		return err
+	}
+	return w.setHead(tip)
+}
+
+// edits returns what the user has changed in the worktree, with the content stored.
+func (w *Worktree) edits(ctx context.Context) (items, error) {
+	written, err := w.objects.all(w.mirror.trees[0])
+	if err != nil {
+		return nil, err
+	}
+	pending, err := w.mirror.pending(w.last.tree)
+	if err != nil {
+		return nil, err
+	}
+	have, err := w.list(ctx, w.mirror.files(), slices.Concat(written.paths(), pending.paths()), written)
+	if err != nil {
+		return nil, err
+	}
+	edits := compare(written, have)
+	maps.DeleteFunc(edits, func(path string, now item) bool { return w.knows(path, now, w.last.tree) })
+	return w.fetch(ctx, w.mirror.files(), w.last.tree, edits)
+}
+
+// knows reports whether Berth put an item into the worktree, or has it in the tree also.
+func (w *Worktree) knows(path string, now item, also string) bool {
+	return slices.ContainsFunc(append([]string{also}, w.mirror.trees...), func(tree string) bool {
+		i, err := w.objects.lookup(tree, path)
+		return err == nil && (i.leaf() == now || i.mode == modeSubmodule)
+	})
+}
+
+var errEdited = errors.New("a file was changed by hand")
+
+// rescueEdits makes a checkpoint of the user's edits, if an update of the
+// worktree to tree would overwrite one of them.
+func (w *Worktree) rescueEdits(ctx context.Context, tree string) error {
+	pending, err := w.mirror.pending(tree)
+	if err != nil {
+		return err
+	}
+	err = w.mirror.files().Fetch(ctx, pending.paths(), func(f change.File, _ io.Reader) error {
+		if !w.knows(f.Path, w.extras.itemOf(f), tree) || inTheWay(w.mirror.dir, f.Path, pending) != "" {
+			return errEdited
+		}
+		return nil
+	})
+	if !errors.Is(err, errEdited) {
+		return err
+	}
+	edits, err := w.edits(ctx)
+	if err != nil {
+		return err
+	}
+	edited, err := w.objects.edit(w.last.tree, edits)
+	if err != nil || edited == w.last.tree || edited == tree {
+		return err
+	}
+	w.notify(fmt.Sprintf("files that you changed in the worktree were changed by the session too; "+
+		"your version is the checkpoint marked %q in `berth show %s`", Edit, w.options.ID))
+	return w.commit(edited, Edit)
+}

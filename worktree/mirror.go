@@ -1,0 +1,220 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/berth/berth/backends/change"
+)
+
+// mirror is the worktree's folder: a copy of the last checkpoint that Berth
+// writes, the user may edit, and no sandbox can reach.
+type mirror struct {
+	w      *Worktree
+	dir    string
+	folder *change.Folder
+	// trees are those that Berth wrote the files from: one, or more after an
+	// update that was cut short, or none while the first filling is not done.
+	// A file that is in none of them was changed by hand.
+	trees []string
+
+	filling chan error
+	cancel  context.CancelFunc
+}
+
+func newMirror(w *Worktree) *mirror {
+	m := &mirror{w: w, dir: w.options.Dir}
+	if marker, err := os.ReadFile(m.marker()); err == nil && m.present() {
+		m.trees = strings.Fields(string(marker))
+	}
+	return m
+}
+
+func (m *mirror) marker() string { return filepath.Join(m.w.options.StateDir, "worktree-trees") }
+
+func (m *mirror) files() *change.Folder {
+	if m.folder == nil {
+		m.folder = change.Open(m.dir, change.Options{
+			Hash: m.w.repo.Hash, Ignore: m.w.repo.IgnoreRules(), Cache: filepath.Join(m.w.options.StateDir, "worktree-files"),
+		})
+	}
+	return m.folder
+}
+
+func (m *mirror) present() bool {
+	_, err := os.Stat(filepath.Join(m.dir, ".git"))
+	return err == nil
+}
+
+// ready reports whether the folder is filled, and not being filled.
+func (m *mirror) ready() bool {
+	if m == nil {
+		return false
+	}
+	if len(m.filling) > 0 {
+		_ = m.wait() // the end of the turn tries again, and reports a failure
+	}
+	if m.filling == nil && !m.present() { // the user has removed it
+		m.trees = nil
+	}
+	return m.filling == nil && len(m.trees) > 0
+}
+
+func (m *mirror) fillLater(tree string) {
+	if m == nil || m.filling != nil || m.ready() {
+		return
+	}
+	var ctx context.Context
+	ctx, m.cancel = context.WithCancel(context.Background())
+	done := make(chan error, 1)
+	m.filling = done
+	go func() { done <- m.fill(ctx, tree) }()
+}
+
+func (m *mirror) wait() error {
+	if m.filling == nil {
+		return nil
+	}
+	err := <-m.filling
+	m.filling = nil
+	m.cancel()
+	return err
+}
+
+// stop gives up a filling that is under way.
+func (m *mirror) stop() {
+	if m.filling != nil {
+		m.cancel()
+		_ = m.wait() // the next one starts over
+	}
+}
+
+func (m *mirror) close() error {
+	if m == nil {
+		return nil
+	}
+	if m.stop(); m.folder == nil || len(m.trees) == 0 {
+		return nil
+	}
+	return m.folder.Close()
+}
+
+func (m *mirror) fill(ctx context.Context, tree string) error {
+	files, err := m.w.objects.all(tree)
+	if err != nil {
+		return err
+	}
+	if err := m.register(context.WithoutCancel(ctx)); err != nil {
+		return fmt.Errorf("cannot make the session's worktree: %w", err)
+	}
+	if err := m.w.write(ctx, m.files(), files, nil); err != nil {
+		return err
+	}
+	for path, i := range files {
+		if i.mode == modeSubmodule && (change.File{Path: path}).Check() == nil {
+			_ = os.MkdirAll(filepath.Join(m.dir, path), 0o777) // or git would call it deleted
+		}
+	}
+	return m.mark(tree)
+}
+
+// register makes the folder, empty, as a worktree of the repository.
+func (m *mirror) register(ctx context.Context) error {
+	if err := m.erase(); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(m.dir), 0o700); err != nil {
+		return err
+	}
+	unlock, err := m.w.repo.lockWorktrees()
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	return m.w.repo.git.do(ctx, "worktree", "add", "--quiet", "--detach", "--no-checkout", m.dir, m.w.base.commit)
+}
+
+// erase removes the folder and git's record of it. `git worktree remove` would
+// run git on the agent's files, and `prune` would touch the user's own worktrees.
+func (m *mirror) erase() error {
+	m.trees, m.folder = nil, nil
+	if err := errors.Join(os.RemoveAll(m.marker()), os.RemoveAll(m.dir)); err != nil {
+		return err
+	}
+	unlock, err := m.w.repo.lockWorktrees()
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	return os.RemoveAll(m.gitDir())
+}
+
+// gitDir returns the folder in which git keeps the worktree's HEAD and index, or nothing.
+func (m *mirror) gitDir() string {
+	parent, _ := filepath.EvalSymlinks(filepath.Dir(m.dir))
+	records := filepath.Join(m.w.repo.Common, "worktrees")
+	entries, _ := os.ReadDir(records)
+	for _, entry := range entries {
+		dir := filepath.Join(records, entry.Name())
+		link, _ := os.ReadFile(filepath.Join(dir, "gitdir"))
+		if absolute(dir, strings.TrimSpace(string(link))) == filepath.Join(parent, filepath.Base(m.dir), ".git") {
+			return dir
+		}
+	}
+	return ""
+}
+
+func (m *mirror) mark(trees ...string) error {
+	m.trees = trees
+	return replaceFile(m.marker(), []byte(strings.Join(trees, "\n")))
+}
+
+// pending returns what an update to tree would write.
+func (m *mirror) pending(tree string) (items, error) {
+	pending := items{}
+	for _, from := range m.trees {
+		changes, err := m.w.objects.diff(from, tree)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(pending, changes)
+	}
+	return pending, nil
+}
+
+func (m *mirror) update(ctx context.Context, tree string) error {
+	changes, err := m.pending(tree)
+	if err != nil || len(changes) == 0 {
+		return err
+	}
+	if err := m.mark(append(m.trees, tree)...); err != nil {
+		return err
+	}
+	if err := m.w.write(ctx, m.files(), changes, nil); err != nil {
+		return fmt.Errorf("cannot update the worktree %s: %w", m.dir, err)
+	}
+	return m.mark(tree)
+}
+
+// git runs git on the worktree's HEAD and index, away from its files.
+func (m *mirror) git() (git, bool) {
+	dir := m.gitDir()
+	return git{dir: dir}.with("GIT_DIR="+dir, "GIT_WORK_TREE="+dir), dir != ""
+}
+
+// setHead has git in the worktree show the user's own edits, and nothing else.
+func (m *mirror) setHead(ctx context.Context, commit string) error {
+	g, ok := m.git()
+	if !ok {
+		return nil
+	}
+	if err := g.do(ctx, "update-ref", "--no-deref", "HEAD", commit); err != nil {
+		return err
+	}
+	return g.readTree(ctx, commit)
+}

@@ -1,0 +1,192 @@
+package worktree
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/berth/berth/backends/change"
+)
+
+// ErrNoRepository is returned by Find for a folder that is in none.
+var ErrNoRepository = errors.New("not in a git repository")
+
+// Repo is a repository, seen from one of its checkouts.
+type Repo struct {
+	// Top is the checkout's folder, or empty for a bare repository.
+	Top string
+	// Prefix is the folder below Top that the repository was found from.
+	Prefix string
+	// Common is the git directory that all the repository's checkouts share.
+	Common string
+	Hash   change.Hash
+
+	gitDir  string
+	git     git
+	objects *objects
+	config  func() map[string]string
+}
+
+// Find returns the repository that dir is in. The caller closes it.
+func Find(ctx context.Context, dir string) (*Repo, error) {
+	g := git{dir: dir}
+	// Without a checkout, git fails at --show-toplevel, after printing the rest.
+	output, err := g.run(ctx, "rev-parse", "--path-format=absolute",
+		"--git-common-dir", "--git-dir", "--show-object-format", "--show-toplevel", "--show-prefix")
+	lines := strings.Split(output, "\n")
+	switch {
+	case err != nil && strings.Contains(err.Error(), "not a git repository (or any"):
+		return nil, ErrNoRepository
+	case err != nil && len(lines) != 3:
+		return nil, err
+	case err != nil:
+		lines = append(lines, "", "")
+	case len(lines) != 5:
+		return nil, fmt.Errorf("cannot make out the repository at %q\nhint: Berth needs git 2.39 or later, and a path without line breaks", dir)
+	}
+	r := &Repo{Common: lines[0], gitDir: lines[1], Hash: change.Hash(lines[2]), Top: lines[3], Prefix: strings.TrimSuffix(lines[4], "/")}
+	r.git = git{dir: cmp.Or(r.Top, r.gitDir)}
+	if r.Top == "" {
+		r.git = r.git.with("GIT_DIR=" + r.gitDir)
+	}
+	r.objects = newObjects(r.git, filepath.Join(r.Common, "objects"), r.Hash)
+	r.config = sync.OnceValue(r.readConfig)
+	return r, nil
+}
+
+// Private returns the bare repository at dir, and makes it if need be. It
+// records the work of a session that started outside any repository.
+func Private(ctx context.Context, dir string) (*Repo, error) {
+	if _, err := os.Stat(filepath.Join(dir, "HEAD")); err != nil {
+		if err := (git{}).do(ctx, "init", "--quiet", "--bare", "--template=", dir); err != nil {
+			return nil, err
+		}
+	}
+	return Find(ctx, dir)
+}
+
+// Close ends the git processes that the repository keeps running.
+func (r *Repo) Close() { r.objects.close() }
+
+func (r *Repo) readConfig() map[string]string {
+	// A configuration that git cannot read has already failed Find.
+	items, _ := r.git.list(context.Background(), "config", "--list", "-z")
+	config := map[string]string{}
+	for _, item := range items {
+		key, value, hasValue := strings.Cut(item, "\n")
+		if config[key] = value; !hasValue {
+			config[key] = "true"
+		}
+	}
+	return config
+}
+
+func (r *Repo) enabled(key string) bool {
+	return slices.Contains([]string{"true", "yes", "on", "1"}, strings.ToLower(r.config()[key]))
+}
+
+// commit returns the commit that a name stands for, or nothing.
+func (r *Repo) commit(ctx context.Context, name string) string {
+	id, err := r.git.run(ctx, "rev-parse", "--quiet", "--verify", "--end-of-options", name+"^{commit}")
+	if err != nil {
+		return ""
+	}
+	return id
+}
+
+func (r *Repo) descends(ctx context.Context, commit, from string) bool {
+	return commit == from || r.git.do(ctx, "merge-base", "--is-ancestor", from, commit) == nil
+}
+
+// ReadFile returns the beginning of a file in a commit, following links within it.
+func (r *Repo) ReadFile(ctx context.Context, commit, path string, limit int) (string, bool) {
+	output, err := r.git.input(commit+":"+path+"\n").run(ctx, "cat-file", "--batch", "--follow-symlinks")
+	header, content, _ := strings.Cut(output, "\n")
+	if fields := strings.Fields(header); err != nil || len(fields) != 3 || fields[1] != "blob" {
+		return "", false
+	}
+	return content[:min(len(content), limit)], true
+}
+
+// IgnoreRules returns the rules that do not come from the checkout's own files.
+func (r *Repo) IgnoreRules() []byte {
+	home, _ := os.UserHomeDir()
+	global := filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "git", "ignore")
+	if file := r.config()["core.excludesfile"]; strings.HasPrefix(file, "~/") {
+		global = filepath.Join(home, file[2:])
+	} else if file != "" {
+		global = absolute(r.git.dir, file)
+	}
+	first, _ := os.ReadFile(global) // either may be missing
+	second, _ := os.ReadFile(filepath.Join(r.Common, "info", "exclude"))
+	return slices.Concat(first, []byte("\n"), second, []byte("\n"))
+}
+
+// ObjectDirs returns the repository's object folder and those that it borrows from.
+func (r *Repo) ObjectDirs() []string {
+	dirs := []string{r.objects.dir}
+	for i := 0; i < len(dirs); i++ {
+		alternates, _ := os.ReadFile(filepath.Join(dirs[i], "info", "alternates"))
+		for line := range strings.Lines(string(alternates)) {
+			dir, err := filepath.EvalSymlinks(absolute(dirs[i], strings.TrimSpace(line)))
+			if err == nil && !slices.Contains(dirs, dir) {
+				dirs = append(dirs, dir)
+			}
+		}
+	}
+	return dirs
+}
+
+func absolute(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}
+
+// person is an author or a committer.
+type person struct{ name, email string }
+
+var berth = person{"Berth", "berth@localhost"}
+
+// user returns who git would say the author or the committer is, or Berth
+// where git has not been told.
+func (r *Repo) user(role string) person {
+	config, variable := r.config(), "GIT_"+strings.ToUpper(role)
+	plain := strings.NewReplacer("<", "", ">", "", "\n", " ")
+	return person{
+		name:  plain.Replace(cmp.Or(os.Getenv(variable+"_NAME"), config[role+".name"], config["user.name"], berth.name)),
+		email: plain.Replace(cmp.Or(os.Getenv(variable+"_EMAIL"), config[role+".email"], config["user.email"], os.Getenv("EMAIL"), berth.email)),
+	}
+}
+
+func (p person) now() string {
+	t := time.Now()
+	return fmt.Sprintf("%s <%s> %d %s", p.name, p.email, t.Unix(), t.Format("-0700"))
+}
+
+// userCommit writes an unsigned commit in the user's name.
+func (r *Repo) userCommit(tree, message string, parents ...string) (string, error) {
+	return r.objects.writeCommit(tree, r.user("author"), r.user("committer"), message, parents...)
+}
+
+// lockWorktrees keeps Berth processes from changing or reading the list of
+// worktrees at the same time: git fails on one that is half made.
+func (r *Repo) lockWorktrees() (unlock func(), err error) {
+	dir, err := os.Open(r.Common)
+	if err != nil {
+		return nil, err
+	}
+	// A file system without locks still works, one session at a time.
+	for errors.Is(syscall.Flock(int(dir.Fd()), syscall.LOCK_EX), syscall.EINTR) {
+	}
+	return func() { _ = dir.Close() }, nil
+}

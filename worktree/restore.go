@@ -1,0 +1,116 @@
+package worktree
+
+import (
+	"context"
+	"io"
+	"maps"
+	"strings"
+
+	"github.com/berth/berth/backends/change"
+)
+
+// Progress hears how many of a total of files have been written.
+type Progress func(done, total int)
+
+// Fill gives a sandbox the last checkpoint's files, and a git directory at the
+// session's head. A fresh one also gets the submodules and the included files.
+// The worktree is then filled in the background.
+func (w *Worktree) Fill(ctx context.Context, sandbox Sandbox, fresh bool, progress Progress) error {
+	seeded := make(chan error, 1)
+	go func() { seeded <- w.seed(ctx, sandbox) }()
+	err := w.fillWorkspace(ctx, sandbox.Workspace, fresh, progress)
+	if seedErr := <-seeded; err == nil {
+		err = seedErr
+	}
+	if err == nil {
+		w.mirror.fillLater(w.last.tree)
+	}
+	return err
+}
+
+func (w *Worktree) fillWorkspace(ctx context.Context, workspace change.Files, fresh bool, progress Progress) error {
+	if w.options.InPlace {
+		return nil
+	}
+	want, err := w.objects.all(w.last.tree)
+	if err != nil {
+		return err
+	}
+	// A change to the ignore rules can bring to light files that must go too.
+	for again, rounds := true, 0; again && rounds < 8; rounds++ {
+		have, err := w.list(ctx, workspace, want.paths(), want)
+		if err != nil {
+			return err
+		}
+		changes := compare(have, want)
+		if err := w.write(ctx, workspace, changes, progress); err != nil {
+			return err
+		}
+		again = !fresh && touchesRules(changes)
+	}
+	if !fresh {
+		return nil
+	}
+	return w.fillExtras(ctx, workspace, want)
+}
+
+func isRules(path string) bool {
+	_, name := change.Split(path)
+	return name == change.IgnoreFile
+}
+
+func touchesRules(changes items) bool {
+	for path := range changes {
+		if isRules(path) {
+			return true
+		}
+	}
+	return false
+}
+
+// write applies changes to a folder, with real content in place of stand-ins.
+func (w *Worktree) write(ctx context.Context, folder change.Files, changes items, progress Progress) error {
+	if len(changes) == 0 {
+		return nil
+	}
+	stored, filtered := maps.Clone(changes), items{}
+	for path, standIn := range w.extras.StandIns {
+		if changes[path].id == standIn.Blob && changes[path].isFile() {
+			filtered[path] = item{changes[path].mode, standIn.Content}
+			delete(stored, path)
+		}
+	}
+	dir, err := w.smudged.checkOut(ctx, w.repo, w.base.tree, filtered.paths())
+	if err != nil {
+		return err
+	}
+	done := 0
+	return folder.Apply(ctx, func(visit change.Visit) error {
+		counted := func(f change.File, content io.Reader) error {
+			if done++; progress != nil {
+				progress(done, len(changes))
+			}
+			return visit(f, content)
+		}
+		if err := w.objects.source(stored)(counted); err != nil {
+			return err
+		}
+		return fromDisk(dir, filtered)(counted)
+	})
+}
+
+// source yields the removals among changes, and then the files with their content.
+func (o *objects) source(changes items) change.Source {
+	return func(visit change.Visit) error {
+		var files []change.File
+		var ids []string
+		for _, path := range changes.paths() {
+			if f := changes[path].file(path); f.Exists() {
+				files, ids = append(files, f), append(ids, f.ID)
+			} else if err := visit(f, strings.NewReader("")); err != nil {
+				return err
+			}
+		}
+		return o.readEach(ids, func(i int, content io.Reader, _ int64) error { return visit(files[i], content) })
+	}
+}

@@ -1,0 +1,146 @@
+// Package worktree is all of Berth's git: a session's checkpoints, worktree
+// and branch, and bringing its work into the user's checkout.
+//
+// The host never runs git with the agent's files as its working tree. Files
+// arrive as bytes, are checked, and are written to the repository as objects.
+// Filters run only in the user's checkout, as the user has set them up.
+package worktree
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+
+	"github.com/berth/berth/backends/change"
+)
+
+// Reason says what made a checkpoint.
+type Reason string
+
+// The reasons for a checkpoint.
+const (
+	Start Reason = "start"
+	Setup Reason = "setup"
+	// Work is a change made in the sandbox.
+	Work Reason = "work"
+	// Edit is a change that the user made by hand.
+	Edit Reason = "edit"
+	Undo Reason = "undo"
+)
+
+// Checkpoint is the exact bytes of a session's files at one time.
+type Checkpoint struct {
+	Commit string
+	Reason Reason
+	// Paths are those that differ from the checkpoint before.
+	Paths []string
+}
+
+// Options describe one session's files.
+type Options struct {
+	// ID names the session's branch and refs.
+	ID string
+	// Dir is the worktree, or with InPlace the user's own folder.
+	Dir string
+	// InPlace says that commands work in Dir itself. There is no branch then.
+	InPlace bool
+	// StateDir is an existing folder for the package's own notes on the session.
+	StateDir string
+
+	Base Base
+	// First and Last are the commits of the checkpoints that Save was given, if any.
+	First, Last string
+
+	// Save records a checkpoint. Nothing is overwritten before it has returned.
+	Save func(Checkpoint) error
+	// Notify tells the user of something that was left out or left alone.
+	Notify func(string)
+}
+
+// Sandbox is the part of a sandbox that files and commits pass through.
+// Nothing that comes from it is trusted.
+type Sandbox struct {
+	Workspace change.Files
+	// GitDir is the private git directory, or nil.
+	GitDir change.Files
+	// Objects are the repository's object folders, by their paths in the sandbox.
+	Objects []string
+	// Shell runs a line at the top of the workspace, and fails if that does.
+	Shell func(ctx context.Context, line string, stdout io.Writer) error
+}
+
+// Worktree is one session's files and history. It serves one goroutine at a time.
+type Worktree struct {
+	repo    *Repo
+	objects *objects
+	options Options
+	refs    refWriter
+	mirror  *mirror // nil when the session works in place
+
+	base, first, last revision
+	// head is the newest commit of the session's result.
+	head revision
+
+	extras   extras
+	smudged  smudged
+	notified map[string]bool
+}
+
+// Open returns a session's worktree, and changes nothing. The caller closes it.
+func Open(ctx context.Context, repo *Repo, options Options) (*Worktree, error) {
+	w := &Worktree{repo: repo, objects: repo.objects, options: options, refs: refWriter{git: repo.git}, notified: map[string]bool{}}
+	w.smudged.parent = options.StateDir
+	head := options.Base.Commit
+	if options.First != "" {
+		if saved := repo.commit(ctx, w.ref("head")); saved != "" {
+			head = saved
+		}
+	}
+	var errs [5]error
+	w.base, errs[0] = w.objects.revision(options.Base.Commit)
+	w.first, errs[1] = w.objects.revision(options.First)
+	w.last, errs[2] = w.objects.revision(options.Last)
+	w.head, errs[3] = w.objects.revision(head)
+	w.extras, errs[4] = loadExtras(options.StateDir)
+	if !options.InPlace {
+		w.mirror = newMirror(w)
+	}
+	return w, errors.Join(errs[:]...)
+}
+
+// Close stops what runs in the background, and removes temporary files.
+func (w *Worktree) Close() error {
+	w.refs.close()
+	return errors.Join(w.mirror.close(), w.smudged.remove())
+}
+
+// Head returns the newest commit of the session's result.
+func (w *Worktree) Head() string { return w.head.commit }
+
+// Path returns the worktree's folder, or nothing if there is none.
+func (w *Worktree) Path() string {
+	if w.mirror == nil || !w.mirror.present() {
+		return ""
+	}
+	return w.options.Dir
+}
+
+func (w *Worktree) ref(name string) string { return "refs/berth/" + w.options.ID + "/" + name }
+
+// notify says a thing once.
+func (w *Worktree) notify(text string) {
+	const most = 20
+	if !w.notified[text] && len(w.notified) < most {
+		w.notified[text] = true
+		w.options.Notify(text)
+	}
+}
+
+// replaceFile writes a file of the package's own in one step.
+func replaceFile(path string, content []byte) error {
+	if err := os.WriteFile(path+".new", content, 0o600); err != nil {
+		return err
+	}
+	return os.Rename(path+".new", path)
+}
