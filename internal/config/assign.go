@@ -12,7 +12,7 @@ func assign(dst reflect.Value, path []string, value any) {
 	case len(path) > 0 && dst.Kind() == reflect.Map:
 		assignKey(dst, path, value)
 	case len(path) > 0:
-		assign(field(dst, strings.ReplaceAll(path[0], "_", "")), path[1:], value)
+		assign(field(dst, path[0]), path[1:], value)
 	case dst.Kind() == reflect.Slice:
 		items := value.([]any)
 		dst.Set(reflect.MakeSlice(dst.Type(), len(items), len(items)))
@@ -41,6 +41,19 @@ func assignKey(dst reflect.Value, path []string, value any) {
 	dst.SetMapIndex(key, element)
 }
 
-func field(dst reflect.Value, name string) reflect.Value {
-	return dst.FieldByNameFunc(func(fieldName string) bool { return strings.EqualFold(fieldName, name) })
+// field returns the field that a key names, or the zero Value.
+func field(dst reflect.Value, key string) reflect.Value {
+	name := strings.ReplaceAll(key, "_", "")
+	for i := range dst.NumField() {
+		f := dst.Type().Field(i)
+		if f.Tag.Get("key") == key || strings.EqualFold(f.Name, name) {
+			return dst.Field(i)
+		}
+		if f.Anonymous {
+			if inner := field(dst.Field(i), key); inner.IsValid() {
+				return inner
+			}
+		}
+	}
+	return reflect.Value{}
 }

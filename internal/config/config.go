@@ -14,7 +14,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
-	"slices"
+	"syscall"
 )
 
 const (
@@ -131,17 +131,11 @@ func (c *Config) LookupEnv(name string) (string, bool) {
 	return v.value, ok && v.err == nil
 }
 
-func (c *Config) warn(warnings ...string) {
-	for _, w := range warnings {
-		if !slices.Contains(c.Warnings, w) {
-			c.Warnings = append(c.Warnings, w)
-		}
-	}
-}
+func (c *Config) warn(warnings ...string) { c.Warnings = append(c.Warnings, warnings...) }
 
 // optional forgives a file that is not there.
 func optional(err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return nil
 	}
 	return err

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,11 +20,36 @@ const (
 
 // readDocument returns the mapping in a file, without aliases or merge keys.
 func readDocument(f textFile) (*yaml.Node, error) {
-	doc, err := parseDocument(f)
-	if err != nil {
-		return nil, err
+	// The parser spends most of its time on comments, and Hermes Agent seeds its
+	// file with 120 KB of them. Such a line can only be text inside a value that
+	// spans lines, and then the file is parsed again as it is.
+	doc, err := parseDocument(blankComments(f))
+	if err != nil || spansLines(doc) {
+		if doc, err = parseDocument(f); err != nil {
+			return nil, err
+		}
 	}
 	return flatten(f.at, doc.Content[0])
+}
+
+func blankComments(f textFile) textFile {
+	lines := f.lines()
+	for i, line := range lines {
+		if strings.HasPrefix(strings.TrimLeft(line, " "), "#") {
+			lines[i] = ""
+		}
+	}
+	f.text = joinLines(lines)
+	return f
+}
+
+func spansLines(doc *yaml.Node) bool {
+	for n := range descend(doc) {
+		if n.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 || strings.Contains(n.Value, "\n") {
+			return true
+		}
+	}
+	return false
 }
 
 // parseDocument returns a file's one document, which holds a mapping.
@@ -57,10 +81,15 @@ func syntaxError(f textFile, err error) error {
 	problem := withoutLine(err)
 	lines := f.lines()
 	line := faultyLine(lines, problem)
+	hardSpace := slices.IndexFunc(lines, func(s string) bool { return !isCommentOrBlank(s) && strings.Contains(s, ":\u00a0") })
 	hint := "check the indentation and the quotes there"
 	switch {
 	case strings.HasPrefix(strings.TrimLeft(lines[line-1], " "), "\t"):
 		problem, hint = "the line is indented with a tab", "indent with spaces"
+	case strings.HasPrefix(lines[line-1], "```"):
+		problem, hint = "this is a Markdown fence", "remove the ``` lines"
+	case hardSpace >= 0 && hardSpace < line:
+		line, problem, hint = hardSpace+1, "a no-break space follows the colon", "type a plain space in its place"
 	case strings.Contains(problem, "anchor"):
 		problem, hint = "an alias or anchor is wrong", "put quotes round a value that starts with * or &"
 	}
@@ -112,7 +141,7 @@ func (f *flattener) copy(n *yaml.Node, path []string) (*yaml.Node, error) {
 		return nil, withHint(fmt.Errorf("%s: the settings are too large or too deep once aliases are expanded", f.at(n.Line)), "look for aliases that repeat or contain each other")
 	}
 	if n.Kind == yaml.AliasNode {
-		return f.copy(n.Alias, path)
+		return f.copyAlias(n, path)
 	}
 	out := *n
 	out.Anchor, out.Content = "", nil
@@ -127,6 +156,19 @@ func (f *flattener) copy(n *yaml.Node, path []string) (*yaml.Node, error) {
 		out.Content = append(out.Content, item)
 	}
 	return &out, nil
+}
+
+// copyAlias leaves the anchor's comments where they are.
+func (f *flattener) copyAlias(n *yaml.Node, path []string) (*yaml.Node, error) {
+	out, err := f.copy(n.Alias, path)
+	if err != nil {
+		return nil, err
+	}
+	for inner := range descend(out) {
+		inner.HeadComment, inner.LineComment, inner.FootComment = "", "", ""
+	}
+	out.LineComment = n.LineComment
+	return out, nil
 }
 
 func (f *flattener) copyPairs(out, n *yaml.Node, path []string) error {
@@ -165,72 +207,4 @@ func (f *flattener) copyPairs(out, n *yaml.Node, path []string) error {
 		}
 	}
 	return nil
-}
-
-// pairs yields a mapping's keys and values, and nothing for any other node.
-func pairs(n *yaml.Node) iter.Seq2[*yaml.Node, *yaml.Node] {
-	return func(yield func(key, value *yaml.Node) bool) {
-		if n == nil || n.Kind != yaml.MappingNode {
-			return
-		}
-		for pair := range slices.Chunk(n.Content, 2) {
-			if !yield(pair[0], pair[1]) {
-				return
-			}
-		}
-	}
-}
-
-// member returns the key of that name in a mapping and its value, or nils.
-func member(n *yaml.Node, name string) (key, value *yaml.Node) {
-	for key, value := range pairs(n) {
-		if key.Value == name {
-			return key, value
-		}
-	}
-	return nil, nil
-}
-
-// locate splits a dotted key along the names that a mapping really has, which
-// may hold dots themselves.
-func locate(n *yaml.Node, dottedKey string) (path []string, key, value *yaml.Node) {
-	for k, v := range pairs(n) {
-		if k.Value == dottedKey {
-			return []string{k.Value}, k, v
-		}
-		if rest, ok := strings.CutPrefix(dottedKey, k.Value+"."); ok {
-			if path, key, value = locate(v, rest); key != nil {
-				return append([]string{k.Value}, path...), key, value
-			}
-		}
-	}
-	return nil, nil, nil
-}
-
-// isUnset reports whether a node is null or "".
-func isUnset(n *yaml.Node) bool {
-	return n.Kind == yaml.ScalarNode && (n.Tag == "!!null" || strings.TrimSpace(n.Value) == "")
-}
-
-// isEmpty also counts [] and {}.
-func isEmpty(n *yaml.Node) bool {
-	return isUnset(n) || n.Kind != yaml.ScalarNode && len(n.Content) == 0
-}
-
-func scalar(value string) *yaml.Node {
-	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: value}
-}
-
-// inline reads text that came as one string as the YAML that it spells, or
-// returns nil.
-func inline(text string) *yaml.Node {
-	var doc yaml.Node
-	if yaml.Unmarshal([]byte(text), &doc) != nil || len(doc.Content) == 0 {
-		return nil
-	}
-	n, err := flatten(strconv.Itoa, doc.Content[0])
-	if err != nil {
-		return nil
-	}
-	return n
 }

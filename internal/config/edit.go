@@ -3,6 +3,7 @@ package config
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"gopkg.in/yaml.v3"
 )
@@ -26,18 +27,20 @@ func putSetting(f textFile, path []string, s *setting, value *yaml.Node) (text s
 
 // removeKey returns the file's text without a dotted key.
 func removeKey(f textFile, key string) (string, error) {
-	path, b := schema().find(key, ".")
-	if b != nil && b.setting != nil {
-		return putSetting(f, fill(b.setting.key, path), b.setting, nil)
-	}
 	root, err := readDocument(f)
 	if err != nil {
 		return "", err
 	}
-	if path, _, _ = locate(root, key); path != nil {
-		return rewrite(f, path, nil)
+	written, _, _ := locate(root, key)
+	if written != nil {
+		if f.text, err = rewrite(f, written, nil); err != nil {
+			return "", err
+		}
 	}
-	if b == nil {
+	switch path, b := schema().find(key, "."); {
+	case b != nil && b.setting != nil:
+		return putSetting(f, fill(b.setting.key, path), b.setting, nil)
+	case written == nil && (b == nil || isPlaceholder(b.name)):
 		return "", unknownKey(key)
 	}
 	return f.text, nil
@@ -65,12 +68,28 @@ func rewrite(f textFile, path []string, value *yaml.Node) (string, error) {
 	if got, err := readDocument(edited); err == nil && sameData(got, want) {
 		return edited.text, nil
 	}
-	doc.Content[0] = want
-	edited.text = marshal(doc, indentOf(written)) + "\n"
+	edited.text = reformat(doc, want)
 	if got, err := readDocument(edited); err == nil && sameData(got, want) {
 		return edited.text, nil
 	}
 	return "", withHint(fmt.Errorf("cannot change %s in %s without changing more", dotted(path), f.name), "edit the file by hand")
+}
+
+// reformat writes a document anew around another mapping. Comments whose key
+// is gone, or that the encoder has no place for, go to the end.
+func reformat(doc, mapping *yaml.Node) string {
+	next := *doc
+	next.Content = []*yaml.Node{mapping}
+	text := marshal(&next, indentOf(doc.Content[0])) + "\n"
+	var lost []string
+	for n := range descend(doc) {
+		for comment := range strings.Lines(n.HeadComment + "\n" + n.LineComment + "\n" + n.FootComment) {
+			if comment = strings.TrimSpace(comment); !strings.Contains(text, comment) {
+				lost = append(lost, comment)
+			}
+		}
+	}
+	return text + joinLines(lost)
 }
 
 // put sets or removes path[depth:] below a mapping.

@@ -117,7 +117,7 @@ func (c *Config) findTarget(section string, r Route) (target, error) {
 	if t.name == auto {
 		v := c.vendorWithKey(r)
 		if v == nil {
-			return t, noProvider(section, r)
+			return t, c.noProvider(section, r)
 		}
 		t.name = v.name
 	}
@@ -213,7 +213,10 @@ func (c *Config) noModel() error {
 	return withHint(err, "berth config set model.default %s && berth config set %s YOUR_KEY", v.example, v.keyVariables[0])
 }
 
-func noProvider(section string, r Route) error {
+func (c *Config) noProvider(section string, r Route) error {
+	if key := c.entries[section+".api_key"]; key != nil && key.err != nil {
+		return key.err
+	}
 	if r.APIKey != "" {
 		return withHint(fmt.Errorf("%s.api_key is set, but not whose key it is", section), "berth config set %s.provider NAME (one of %s)", section, strings.Join(vendorNames(), ", "))
 	}

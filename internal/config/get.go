@@ -92,7 +92,7 @@ func (e *entry) get() (Value, error) {
 	if e.setting.kind == routes {
 		data = hide("", data)
 	}
-	return Value{Text: format(data), Data: data, Origin: e.origin, Default: e.source == builtIn, Flag: e.source == flag}, nil
+	return Value{Text: format(data), Data: data, Origin: e.origin, Default: e.source == builtIn, Flag: e.source == commandLine}, nil
 }
 
 // data returns the value as JSON would hold it, or as written if it has none.
@@ -128,7 +128,7 @@ func (c *Config) getSection(path []string) Value {
 			highest, v.Origin = e.source, e.origin
 		}
 	}
-	v.Text, v.Data, v.Default, v.Flag = format(section), section, highest == builtIn, highest == flag
+	v.Text, v.Data, v.Default, v.Flag = format(section), section, highest == builtIn, highest == commandLine
 	return v
 }
 
@@ -197,15 +197,4 @@ func format(data any) string {
 		return strings.Join(lines, "\n")
 	}
 	return fmt.Sprint(data)
-}
-
-// marshal writes YAML with no final line ending.
-func marshal(data any, indent int) string {
-	var out strings.Builder
-	encoder := yaml.NewEncoder(&out)
-	encoder.SetIndent(indent)
-	// Parsed nodes and plain values always encode, and a Builder cannot fail.
-	_ = encoder.Encode(data)
-	_ = encoder.Close()
-	return strings.TrimSuffix(out.String(), "\n")
 }

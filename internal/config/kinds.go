@@ -63,7 +63,7 @@ var (
 	network       = oneOf("open", "allowlist", "none|false")
 	approvalMode  = oneOf("auto|smart", "manual", "off|false")
 	resetMode     = oneOf("none|false", "idle", "daily", "both")
-	apiMode       = oneOf(chatCompletions, anthropicMessages, openAIResponses).lacking("bedrock_converse", "codex_app_server")
+	apiMode       = oneOf(chatCompletions+"|openai_chat", anthropicMessages, openAIResponses).lacking("bedrock_converse", "codex_app_server")
 	effort        = oneOf("none|false|disabled", "minimal", "low", "medium", "high", "xhigh", "max|ultra")
 	cacheTTL      = oneOf("5m", "1h", "off|false|none|disabled")
 	searchService = oneOf("searxng", "tavily", "brave|brave-free", "ddgs").lacking()

@@ -18,7 +18,7 @@ const (
 	hermesFile
 	berthFile
 	berthVariable
-	flag
+	commandLine
 )
 
 // An entry is one layer's value for one setting.
@@ -38,7 +38,7 @@ type entry struct {
 
 // A foreignKey is a key in a file that Berth has no use for.
 type foreignKey struct {
-	path      []string
+	name      string // dotted
 	key, node *yaml.Node
 	at        func(line int) string
 }
@@ -68,6 +68,10 @@ func (c *Config) addFile(name string, from source) error {
 	if err != nil {
 		return err
 	}
+	return c.addText(f, from)
+}
+
+func (c *Config) addText(f textFile, from source) error {
 	root, err := readDocument(f)
 	if err != nil {
 		return err
@@ -82,7 +86,7 @@ func (c *Config) addFile(name string, from source) error {
 }
 
 func (c *Config) addFlags(assignments []string) error {
-	l := newLayer(c.env, flag)
+	l := newLayer(c.env, commandLine)
 	for _, assignment := range assignments {
 		key, value, ok := strings.Cut(assignment, "=")
 		if !ok {
@@ -132,6 +136,8 @@ func isInlineSection(value string) bool { return strings.HasPrefix(strings.TrimS
 // read takes in the node that stands at a branch. line is where its key is.
 func (l *layer) read(b *branch, path []string, line int, n *yaml.Node) error {
 	switch {
+	case n.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(n.Tag, "!!"):
+		return withHint(fmt.Errorf("%s: %s: YAML tags are not supported", l.at(line), dotted(path)), "put quotes round a value that starts with !")
 	case isUnset(n):
 		return nil
 	case b.setting != nil:

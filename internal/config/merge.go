@@ -89,7 +89,7 @@ func (c *Config) settle() error {
 		c.Terminal.Network = ""
 	}
 	for _, f := range c.foreign {
-		c.Unused = append(c.Unused, dotted(f.path))
+		c.Unused = append(c.Unused, f.name)
 	}
 	slices.Sort(c.Unused)
 	c.Unused = slices.Compact(c.Unused)

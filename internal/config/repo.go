@@ -12,7 +12,10 @@ import (
 	"gopkg.in/yaml.v3"
 )
 
-const repoName = ".berth.yaml"
+const (
+	repoName    = ".berth.yaml"
+	maxCommands = 1000
+)
 
 // Repo is what a repository says about itself. It is not trusted: nothing in
 // it is expanded, and its commands are for the sandbox alone.
@@ -34,12 +37,12 @@ func LoadRepo(checkoutDir string) (Repo, error) {
 	var repo Repo
 	for key, value := range pairs(root) {
 		var ok bool
-		want := "a command or a list of commands; put quotes round one that holds \": \""
+		want := fmt.Sprintf(`a command or a list of up to %d; quote one that starts with ! or [, or holds ": "`, maxCommands)
 		switch key.Value {
 		case "setup":
-			repo.Setup, ok = commands(value)
+			repo.Setup, ok = commands(f.lines(), value)
 		case "verify":
-			repo.Verify, ok = commands(value)
+			repo.Verify, ok = commands(f.lines(), value)
 		case "image":
 			repo.Image, ok = imageName(value)
 			want = "an image's name, such as golang:1.26"
@@ -84,21 +87,41 @@ func foreignRepoKey(at, key string) error {
 	return withHint(err, "it can set only setup, verify and image; the rest belongs in your own config.yaml")
 }
 
-func commands(n *yaml.Node) (lines []string, ok bool) {
+func commands(source []string, n *yaml.Node) (found []string, ok bool) {
 	items := []*yaml.Node{n}
 	if n.Kind == yaml.SequenceNode {
 		items = n.Content
 	}
+	if len(items) > maxCommands {
+		return nil, false
+	}
 	for _, item := range items {
-		// YAML takes the ! of `! grep -q x` for a tag, which would invert a check.
-		if item.Kind != yaml.ScalarNode || item.Style&yaml.TaggedStyle != 0 || strings.ContainsRune(item.Value, 0) {
+		if item.Kind != yaml.ScalarNode || strings.ContainsRune(item.Value, 0) || lostShellSyntax(source, item) {
 			return nil, false
 		}
 		if !isUnset(item) {
-			lines = append(lines, strings.TrimSpace(item.Value))
+			found = append(found, strings.TrimSpace(item.Value))
 		}
 	}
-	return lines, true
+	return found, true
+}
+
+// lostShellSyntax recognises a command whose first word YAML took for its own.
+// `[ -f x ]` arrives as a list, and `! grep x` as `grep x`, its very opposite.
+func lostShellSyntax(source []string, n *yaml.Node) bool {
+	if strings.HasPrefix(n.Value, "-") {
+		return true
+	}
+	if n.Line > len(source) {
+		return false
+	}
+	column := 0
+	for _, r := range source[n.Line-1] {
+		if column++; column == n.Column {
+			return r == '!'
+		}
+	}
+	return false
 }
 
 // imageName refuses what a program could take for an option or a second word.

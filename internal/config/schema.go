@@ -8,9 +8,9 @@ import (
 
 // A branch is a section or a setting in the tree that the table's keys form.
 type branch struct {
-	name     string
-	children []*branch
-	setting  *setting // nil for a section
+	name, folded string
+	children     []*branch
+	setting      *setting // nil for a section
 	// respelled says that the setting has another key, which is preferred.
 	respelled bool
 }
@@ -32,7 +32,7 @@ func (b *branch) grow(key string) *branch {
 		i := slices.IndexFunc(b.children, func(c *branch) bool { return c.name == name })
 		if i < 0 {
 			i = len(b.children)
-			b.children = append(b.children, &branch{name: name})
+			b.children = append(b.children, &branch{name: name, folded: fold(name)})
 		}
 		b = b.children[i]
 	}

@@ -31,7 +31,7 @@ func Set(o Options, key, value string) (file string, err error) {
 		}
 		return w.dotenv, w.setVariable(key, value)
 	}
-	l := newLayer(w.env, flag)
+	l := newLayer(w.env, commandLine)
 	if err := l.readTyped("config set", key, value); err != nil {
 		return "", err
 	}
@@ -101,7 +101,7 @@ func (w *writer) checkVariable(name, value string) error {
 	case strings.ContainsRune(value, 0):
 		return withHint(fmt.Errorf("%s cannot hold a NUL character", name), "check the value")
 	case strings.HasPrefix(name, berthPrefix) || strings.HasPrefix(name, terminalPrefix):
-		return newLayer(w.env, flag).readVariable(name, variable{value: value, file: "config set"})
+		return newLayer(w.env, commandLine).readVariable(name, variable{value: value, file: "config set"})
 	}
 	return nil
 }

@@ -3,7 +3,8 @@ package config
 import "time"
 
 // Settings mirrors config.yaml: a field's name is its key without the
-// underscores. The table gives each one's meaning. A limit of 0 means none.
+// underscores, unless a tag gives the key. The table says what each one means.
+// A limit of 0 means none.
 type Settings struct {
 	Model             Model
 	Providers         map[string]Provider
@@ -49,23 +50,26 @@ type Model struct {
 
 // Provider is one of the user's own, or changes to a known one.
 type Provider struct {
-	BaseURL, APIKey, KeyEnv, APIMode           string
-	ExtraHeaders                               map[string]string
-	ExtraBody                                  map[string]any
-	RequestTimeoutSeconds, StaleTimeoutSeconds time.Duration
-	Models                                     map[string]ModelTimeouts
+	BaseURL, APIKey, KeyEnv, APIMode string
+	ExtraHeaders                     map[string]string
+	ExtraBody                        map[string]any
+	RequestTimeout                   time.Duration `key:"request_timeout_seconds"`
+	StaleTimeout                     time.Duration `key:"stale_timeout_seconds"`
+	Models                           map[string]ModelTimeouts
 }
 
 // ModelTimeouts beat their provider's.
 type ModelTimeouts struct {
-	TimeoutSeconds, StaleTimeoutSeconds time.Duration
+	Timeout      time.Duration `key:"timeout_seconds"`
+	StaleTimeout time.Duration `key:"stale_timeout_seconds"`
 }
 
 // Agent holds the loop's limits.
 type Agent struct {
 	MaxTurns, APIMaxRetries, MaxTokensTotal int
 	MaxCostUSD                              float64
-	MaxSeconds, GatewayTimeout              time.Duration
+	MaxTime                                 time.Duration `key:"max_seconds"`
+	GatewayTimeout                          time.Duration
 	ReasoningEffort                         string
 	DisabledToolsets                        []string
 }
@@ -86,10 +90,12 @@ type Repeats struct {
 
 // Compression says when and how a long conversation is summarised.
 type Compression struct {
-	Enabled                                           bool
-	Threshold, TargetRatio                            float64
-	ThresholdTokens, ProtectFirstN, ProtectLastN      int
-	ContextTimeoutSeconds, ContextTotalCeilingSeconds time.Duration
+	Enabled                                      bool
+	Threshold, TargetRatio                       float64
+	ThresholdTokens, ProtectFirstN, ProtectLastN int
+
+	Timeout      time.Duration `key:"context_timeout_seconds"`
+	TotalCeiling time.Duration `key:"context_total_ceiling_seconds"`
 }
 
 // Summariser is the model that compresses.
@@ -107,7 +113,8 @@ type Terminal struct {
 	// Network is "" when the user made no choice.
 	Network string
 
-	Timeout, SetupTimeout, LifetimeSeconds  time.Duration
+	Timeout, SetupTimeout                   time.Duration
+	Lifetime                                time.Duration `key:"lifetime_seconds"`
 	ReadPaths, EnvPassthrough, NetworkAllow []string
 	HostPorts                               []int
 	GitDepth                                int
@@ -141,7 +148,8 @@ type Delegation struct {
 	SubagentAutoApprove string
 
 	MaxIterations, MaxConcurrentChildren, MaxSpawnDepth, MaxSummaryChars int
-	ChildTimeoutSeconds                                                  time.Duration
+
+	ChildTimeout time.Duration `key:"child_timeout_seconds"`
 }
 
 // Memory is what the agent keeps between sessions.

@@ -19,17 +19,32 @@ func fold(name string) string {
 
 // nearest returns the candidate that name is most likely a slip for, or "".
 func nearest(name string, candidates []string) string {
+	if i := closest(name, candidates, fold); i >= 0 {
+		return candidates[i]
+	}
+	return ""
+}
+
+// nearChild returns the child whose name is nearest to name, or nil.
+func (b *branch) nearChild(name string) *branch {
+	if i := closest(name, b.children, func(c *branch) string { return c.folded }); i >= 0 {
+		return b.children[i]
+	}
+	return nil
+}
+
+func closest[T any](name string, candidates []T, foldedName func(T) string) int {
 	name = fold(name)
-	best, least := "", len(name)
-	for _, candidate := range candidates {
-		folded := fold(candidate)
+	best, least := -1, len(name)
+	for i, candidate := range candidates {
+		folded := foldedName(candidate)
 		// The shorter a word, the sooner a change makes another word of it.
 		allowed := min(len(folded)/4, 2)
 		if max(len(name)-len(folded), len(folded)-len(name)) > allowed {
 			continue
 		}
 		if d := distance(name, folded); d <= allowed && d < least {
-			best, least = candidate, d
+			best, least = i, d
 		}
 	}
 	return best
@@ -56,18 +71,6 @@ func distance(a, b string) int {
 		}
 	}
 	return row[len(b)]
-}
-
-// nearChild returns the child whose name is nearest to name, or nil.
-func (b *branch) nearChild(name string) *branch {
-	known := make([]string, len(b.children))
-	for i, c := range b.children {
-		known[i] = c.name
-	}
-	if near := nearest(name, known); near != "" {
-		return b.child(near)
-	}
-	return nil
 }
 
 // unknownKey is the error for a key that the user typed and Berth does not know.

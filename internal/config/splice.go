@@ -95,11 +95,10 @@ func withoutComments(n *yaml.Node) *yaml.Node {
 
 func lineComments(n *yaml.Node) []string {
 	var found []string
-	if n.LineComment != "" {
-		found = append(found, strings.TrimSpace(n.LineComment))
-	}
-	for _, child := range n.Content {
-		found = append(found, lineComments(child)...)
+	for inner := range descend(n) {
+		if inner.LineComment != "" {
+			found = append(found, strings.TrimSpace(inner.LineComment))
+		}
 	}
 	return found
 }

@@ -189,6 +189,9 @@ var otherSpellings = []struct{ key, means string }{
 	{"max_turns", "agent.max_turns"},
 	{"terminal.env_type", "terminal.backend"},
 	{"providers.<name>.api", "providers.<name>.base_url"},
+	{"providers.<name>.url", "providers.<name>.base_url"},
+	{"providers.<name>.api_key_env", "providers.<name>.key_env"},
+	{"providers.<name>.transport", "providers.<name>.api_mode"},
 }
 
 // defaultVariables are Hermes Agent's variables that replace a default.

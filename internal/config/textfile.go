@@ -26,14 +26,22 @@ type textFile struct {
 	newline    string
 }
 
-// readText reads a file of the user's. A pipe will do, as in --config <(...).
+// readText reads a file of the user's. A missing one is empty beside its error.
 func readText(name string) (textFile, error) {
+	// Opening a named pipe waits for a writer. The one of --config <(...) has one.
+	if info, err := os.Stat(name); err == nil && info.Mode()&fs.ModeNamedPipe != 0 && !isOpenFile(name) {
+		return textFile{}, withHint(fmt.Errorf("%s is a named pipe", name), "replace it with a regular file")
+	}
 	f, err := os.Open(name)
 	if err != nil {
 		return textFile{name: name, encoding: encoding.Nop, newline: "\n"}, unreadable(name, err)
 	}
 	defer func() { _ = f.Close() }()
 	return decodeText(name, f)
+}
+
+func isOpenFile(name string) bool {
+	return name == "/dev/stdin" || strings.HasPrefix(name, "/dev/fd/") || strings.HasPrefix(name, "/proc/self/fd/")
 }
 
 func unreadable(name string, err error) error {

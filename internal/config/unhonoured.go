@@ -39,8 +39,8 @@ func (c *Config) unhonoured() []string {
 // hermesRestriction returns where a key is switched on, or "".
 func (c *Config) hermesRestriction(key string) string {
 	n, origin := c.findForeign(key)
-	if name := variableFor(key); n == nil && strings.HasPrefix(name, terminalPrefix) {
-		v := c.env.vars[name]
+	name := variableFor(key)
+	if v, set := c.env.vars[name]; set && n == nil && strings.HasPrefix(name, terminalPrefix) {
 		n, origin = inline(v.value), v.origin(name)
 	}
 	if n == nil || isEmpty(n) {
@@ -67,12 +67,20 @@ func isRestriction(value any) bool {
 // highest layer that has it.
 func (c *Config) findForeign(key string) (n *yaml.Node, origin string) {
 	for _, f := range c.foreign {
-		rest, below := strings.CutPrefix(key, dotted(f.path)+".")
-		if key == dotted(f.path) && (n == nil || !isUnset(f.node)) {
-			n, origin = f.node, f.at(f.key.Line)
-		} else if _, k, value := locate(f.node, rest); below && k != nil && (n == nil || !isUnset(value)) {
+		if k, value := f.find(key); k != nil && (n == nil || !isUnset(value)) {
 			n, origin = value, f.at(k.Line)
 		}
 	}
 	return n, origin
+}
+
+// find returns the key, or one below it, that has this dotted name.
+func (f foreignKey) find(name string) (key, value *yaml.Node) {
+	if name == f.name {
+		return f.key, f.node
+	}
+	if rest, below := strings.CutPrefix(name, f.name+"."); below {
+		_, key, value = locate(f.node, rest)
+	}
+	return key, value
 }

@@ -15,7 +15,7 @@ func (l *layer) readUnknown(section *branch, parent []string, key, value *yaml.N
 	if !l.isFile() {
 		return unknownKey(dotted(path))
 	}
-	l.foreign = append(l.foreign, foreignKey{path: path, key: key, node: value, at: l.at})
+	l.foreign = append(l.foreign, foreignKey{name: dotted(path), key: key, node: value, at: l.at})
 	if isUnset(value) && len(parent) == 0 {
 		return nil
 	}
@@ -92,19 +92,19 @@ func flatKey(section *branch, parent []string, name string) []string {
 // The shape matters: Hermes Agent has top-level sections called network and tools.
 func sectionsWith(name string, value *yaml.Node) []string {
 	var sections []string
-	var search func(b *branch, path []string)
-	name = strings.TrimSpace(name)
-	search = func(b *branch, path []string) {
-		for _, c := range b.children {
-			sameShape := (c.setting == nil) == (value.Kind == yaml.MappingNode)
-			if c.name == name && sameShape && (c.setting != nil || !slices.ContainsFunc(path, isPlaceholder)) {
-				sections = append(sections, dotted(path)+":")
-			}
-			search(c, extend(path, c.name))
+	asKey := "." + strings.TrimSpace(name)
+	asSection := asKey + "."
+	for _, s := range table {
+		section, found := strings.CutSuffix(s.key, asKey)
+		if value.Kind == yaml.MappingNode {
+			section, _, found = strings.Cut(s.key, asSection)
+			found = found && !strings.Contains(section, "<")
+		}
+		if found {
+			sections = append(sections, section+":")
 		}
 	}
-	search(schema(), nil)
-	return sections
+	return slices.Compact(sections)
 }
 
 // sandboxChoices are the guards under terminal that can be known by their
@@ -135,12 +135,14 @@ func strayChoice(name, value string) string {
 // program's own.
 func (l *layer) findStrayGuard(path []string, key, value *yaml.Node) error {
 	const deepest = 3
-	misplaced := fmt.Errorf("%s: %s is in the wrong place, and ignoring it could weaken the sandbox", l.at(key.Line), dotted(path))
+	misplaced := func() error {
+		return fmt.Errorf("%s: %s is in the wrong place, and ignoring it could weaken the sandbox", l.at(key.Line), dotted(path))
+	}
 	if choice := strayChoice(key.Value, value.Value); choice != "" {
-		return withHint(misplaced, "move %s under a top-level terminal:", choice)
+		return withHint(misplaced(), "move %s under a top-level terminal:", choice)
 	}
 	if b := schema().child(key.Value); b != nil && b.setting == nil && value.Kind == yaml.MappingNode && losesGuard(b, value) {
-		return withHint(misplaced, "start %s: at the left margin", key.Value)
+		return withHint(misplaced(), "start %s: at the left margin", key.Value)
 	}
 	if len(path) == deepest {
 		return nil

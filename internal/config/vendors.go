@@ -62,7 +62,7 @@ var vendors = []*vendor{
 	},
 	{
 		name: "xai", aliases: []string{"x-ai", "grok"}, baseURL: "https://api.x.ai/v1", apiMode: openAIResponses,
-		keyVariables: []string{"XAI_API_KEY"}, slug: "x-ai/", family: "grok-", example: "grok-4",
+		keyVariables: []string{"XAI_API_KEY"}, slug: "x-ai/", family: "grok-", example: "grok-4.5",
 	},
 	{
 		name: "lmstudio", aliases: []string{"lm-studio"}, baseURL: "http://127.0.0.1:1234/v1", apiMode: chatCompletions,
@@ -70,7 +70,7 @@ var vendors = []*vendor{
 	},
 	{name: "ollama", baseURL: "http://127.0.0.1:11434/v1", apiMode: chatCompletions, selfHosted: true},
 	{name: "vllm", baseURL: "http://127.0.0.1:8000/v1", apiMode: chatCompletions, selfHosted: true},
-	{name: custom, aliases: []string{"local", "llamacpp"}, apiMode: chatCompletions, selfHosted: true},
+	{name: custom, aliases: []string{"llamacpp"}, apiMode: chatCompletions, selfHosted: true},
 }
 
 func vendorNamed(name string) *vendor {

@@ -1,0 +1,69 @@
+package config
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+func TestLoadRepo(t *testing.T) {
+	for text, want := range map[string]Repo{
+		"# nothing yet":  {},
+		"setup:\nimage:": {},
+		"setup: npm ci\nverify: [go vet, true, '! grep x']\nimage: golang:1.26": {
+			Setup: []string{"npm ci"}, Verify: []string{"go vet", "true", "! grep x"}, Image: "golang:1.26",
+		},
+		"\ufeffsetup: |\r\n  cd ~\r\n  echo ${HOME}, x\r\n": {Setup: []string{"cd ~\necho ${HOME}, x"}},
+	} {
+		dir := t.TempDir()
+		write(t, filepath.Join(dir, "real.yaml"), text)
+		symlink(t, "real.yaml", filepath.Join(dir, repoName))
+		got, err := LoadRepo(dir)
+		equal(t, text, []any{got, err}, []any{want, nil})
+	}
+	got, err := LoadRepo(t.TempDir())
+	equal(t, "no file", []any{got, err}, []any{Repo{}, nil})
+}
+
+func TestWrongRepoFiles(t *testing.T) {
+	for text, want := range map[string]string{
+		"setup: a\nterminal: {confine: off}": `:2: a repository cannot set "terminal"`,
+		"\"\\e[2J\": a":                      `"\x1b[2J"`,
+		"verfy: a":                           "did you mean verify?",
+		"verify: a\nverify: b":               ":2: duplicate key verify",
+		"verify:\n  - echo a: b":             ":1: verify",
+		"verify: ! grep -q TODO x":           "starts with !",
+		"verify: [ -f x ]":                   "starts with ! or [",
+		"image: --privileged":                ":1: image",
+		"image: [a]":                         ":1: image",
+		"- a":                                "key: value",
+		aliasBomb():                          "aliases",
+		strings.Repeat("#", maxFileSize+1):   "1 MiB",
+	} {
+		dir := t.TempDir()
+		write(t, filepath.Join(dir, repoName), text)
+		_, err := LoadRepo(dir)
+		wantError(t, err, filepath.Join(dir, repoName), want)
+	}
+}
+
+func TestRepoFileMustBeRegular(t *testing.T) {
+	outside := filepath.Join(t.TempDir(), "outside.yaml")
+	write(t, outside, "setup: a")
+	for name, create := range map[string]func(string) error{
+		"pipe":   func(file string) error { return syscall.Mkfifo(file, 0o600) },
+		"folder": func(file string) error { return os.Mkdir(file, 0o700) },
+		"link":   func(file string) error { return os.Symlink(outside, file) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			dir := t.TempDir()
+			if err := create(filepath.Join(dir, repoName)); err != nil {
+				t.Fatal(err)
+			}
+			_, err := LoadRepo(dir)
+			wantError(t, err, repoName, "not a regular file")
+		})
+	}
+}
