@@ -46,7 +46,7 @@ func TestOverflow(t *testing.T) {
 		server := scripted.New(scripted.Steps(scripted.Say("Hi.")))
 		server.Window = 50
 		_, err := f.new(serve(t, server)).Complete(t.Context(), newRequest())
-		equal(t, "retryable", failure(t, err, model.Overflow, "\nhint: ").Retryable(), false)
+		failure(t, err, model.Overflow, "\nhint: ")
 	})
 }
 

@@ -117,7 +117,8 @@ func TestBrokenRepliesAreFailedAttempts(t *testing.T) {
 			t.Run(name, func(t *testing.T) {
 				m, server := f.start(t, c.reply)
 				reply, err := m.Complete(t.Context(), newRequest())
-				equal(t, "retryable", failure(t, err, c.kind, "127.0.0.1:", c.phrase).Retryable(), true)
+				got := failure(t, err, c.kind, "127.0.0.1:", c.phrase)
+				equal(t, "retryable", got.Retryable(), true)
 				equal(t, "reply", reply, model.Reply{})
 				equal(t, "requests", len(server.Requests()), 1)
 			})

@@ -133,7 +133,7 @@ func sent(t *testing.T, server *scripted.Server, want map[string]string) {
 }
 
 // failure checks that err is of the kind and has the phrases.
-func failure(t *testing.T, err error, kind model.ErrorKind, phrases ...string) *model.Error {
+func failure(t *testing.T, err error, kind model.ErrorKind, phrases ...string) model.Error {
 	t.Helper()
 	e, ok := errors.AsType[*model.Error](err)
 	if !ok || e.Kind != kind {
@@ -147,5 +147,5 @@ func failure(t *testing.T, err error, kind model.ErrorKind, phrases ...string) *
 	if strings.ContainsAny(e.Message, "\n\x1b") || len(e.Message) > 400 || strings.Contains(e.Error(), key) {
 		t.Errorf("%q is not one short, safe line", e)
 	}
-	return e
+	return *e
 }
