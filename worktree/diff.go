@@ -56,11 +56,15 @@ func (w *Worktree) Diff(ctx context.Context, out io.Writer, stat bool) error {
 
 // Merged reports whether the session's work is on one of the user's branches,
 // as its own commits or squashed, or amounts to nothing.
-func (w *Worktree) Merged(ctx context.Context) bool {
+func (w *Worktree) Merged(ctx context.Context, last Landing) bool {
 	if w.head.tree == w.base.tree {
 		return true
 	}
-	holders, _ := w.repo.git.run(ctx, "for-each-ref", "--contains", w.head.commit, "--format=%(refname)", "refs/heads")
+	work := w.head.commit
+	if last.Head == work {
+		work = last.Into
+	}
+	holders, _ := w.repo.git.run(ctx, "for-each-ref", "--contains", work, "--format=%(refname)", "refs/heads")
 	for ref := range strings.FieldsSeq(holders) {
 		if !strings.HasPrefix(ref, "refs/heads/berth/") {
 			return true

@@ -100,6 +100,16 @@ func (g git) list(ctx context.Context, args ...string) ([]string, error) {
 	return splitNUL(output), err
 }
 
+// GitVersion returns the version of the git program, or an error if Berth cannot use it.
+func GitVersion(ctx context.Context) (string, error) {
+	version, err := git{}.run(ctx, "version")
+	var major, minor int
+	if _, unknown := fmt.Sscanf(version, "git version %d.%d", &major, &minor); err == nil && unknown == nil && major*1000+minor < 2039 {
+		err = fmt.Errorf("%s is too old\nhint: install git 2.39 or later", version)
+	}
+	return version, err
+}
+
 func splitNUL(text string) []string {
 	items := strings.Split(text, "\x00")
 	return items[:len(items)-1]

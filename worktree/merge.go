@@ -3,10 +3,14 @@ package worktree
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 )
+
+// ErrConflict is wrapped by every [ConflictError].
+var ErrConflict = errors.New("conflict")
 
 // ConflictError says that work cannot be brought in. Nothing was changed.
 type ConflictError struct {
@@ -14,6 +18,8 @@ type ConflictError struct {
 	// Uncommitted says that what is in the way has not been committed.
 	Uncommitted bool
 }
+
+func (e *ConflictError) Unwrap() error { return ErrConflict }
 
 func (e *ConflictError) Error() string {
 	cause := "the session's changes conflict with yours"

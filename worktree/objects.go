@@ -168,6 +168,20 @@ func (o *objects) read(id string) (data []byte, err error) {
 	return data, err
 }
 
+func (o *objects) readStart(id string, limit int64) (start []byte, err error) {
+	err = o.reader.each([]string{id}, func(_ int, content io.Reader, _ int64) (err error) {
+		start, err = io.ReadAll(io.LimitReader(content, limit))
+		return err
+	})
+	return start, err
+}
+
+// exists reports whether a name, which may be a ref's, stands for an object.
+func (o *objects) exists(name string) bool {
+	_, err := o.readStart(name, 0)
+	return err == nil
+}
+
 // readEach visits objects in order. Many get a git process of their own, so
 // that other reads need not wait.
 func (o *objects) readEach(ids []string, visit func(i int, content io.Reader, size int64) error) error {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -106,14 +107,48 @@ func (r *Repo) descends(ctx context.Context, commit, from string) bool {
 	return commit == from || r.git.do(ctx, "merge-base", "--is-ancestor", from, commit) == nil
 }
 
-// ReadFile returns the beginning of a file in a commit, following links within it.
-func (r *Repo) ReadFile(ctx context.Context, commit, path string, limit int) (string, bool) {
-	output, err := r.git.input(commit+":"+path+"\n").run(ctx, "cat-file", "--batch", "--follow-symlinks")
-	header, content, _ := strings.Cut(output, "\n")
-	if fields := strings.Fields(header); err != nil || len(fields) != 3 || fields[1] != "blob" {
-		return "", false
+// Knows reports whether the repository has a branch or checkpoints of a session with this id.
+func (r *Repo) Knows(id string) bool {
+	return r.objects.exists("refs/heads/"+BranchName(id)) || r.objects.exists("refs/berth/"+id+"/checkpoint")
+}
+
+// Has reports whether a commit has a file at path.
+func (r *Repo) Has(commit, path string) bool {
+	file, err := r.lookup(commit, path)
+	return err == nil && file.isFile()
+}
+
+func (r *Repo) lookup(commit, path string) (item, error) {
+	tree, err := r.objects.treeOf(commit)
+	if err != nil {
+		return item{}, err
 	}
-	return content[:min(len(content), limit)], true
+	return r.objects.lookup(tree, path)
+}
+
+// ReadFile returns the beginning of a file in a commit, following links within the commit.
+func (r *Repo) ReadFile(commit, name string, limit int64) (string, bool) {
+	for range 8 {
+		file, err := r.lookup(commit, name)
+		if err != nil || !file.file(name).Exists() {
+			break
+		}
+		text, err := r.objects.readStart(file.id, limit)
+		if err != nil || file.isFile() {
+			return string(text), err == nil
+		}
+		name = path.Join(path.Dir(name), string(text))
+	}
+	return "", false
+}
+
+// Elsewhere returns the repository's folders other than this checkout: its
+// git directory and, seen from a linked worktree, the main checkout.
+func (r *Repo) Elsewhere() []string {
+	if main, ok := strings.CutSuffix(r.Common, "/.git"); ok && main != r.Top {
+		return []string{r.Common, main}
+	}
+	return []string{r.Common}
 }
 
 // IgnoreRules returns the rules that do not come from the checkout's own files.

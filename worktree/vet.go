@@ -109,11 +109,7 @@ func (v vetter) file(ctx context.Context, path string, i item, a attributes) (it
 
 // carryLFS puts the content that a pointer stands for into the user's LFS store.
 func (v vetter) carryLFS(ctx context.Context, path string, pointer item, a attributes) error {
-	var text []byte
-	err := v.w.objects.readEach([]string{pointer.id}, func(_ int, content io.Reader, _ int64) (err error) {
-		text, err = io.ReadAll(io.LimitReader(content, lfsPointerSize))
-		return err
-	})
+	text, err := v.w.objects.readStart(pointer.id, lfsPointerSize)
 	oid := regexp.MustCompile(`\Aversion \S+\noid sha256:((\w\w)(\w\w)\w{60})\n`).FindSubmatch(text)
 	if err != nil || oid == nil {
 		return err

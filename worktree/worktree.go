@@ -116,7 +116,13 @@ func (w *Worktree) Close() error {
 }
 
 // Head returns the newest commit of the session's result.
-func (w *Worktree) Head() string { return w.head.commit }
+// In place, where there is no branch, that is the last checkpoint.
+func (w *Worktree) Head() string {
+	if w.options.InPlace && w.last.tree != w.first.tree {
+		return w.last.commit
+	}
+	return w.head.commit
+}
 
 // Path returns the worktree's folder, or nothing if there is none.
 func (w *Worktree) Path() string {

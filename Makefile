@@ -1,0 +1,36 @@
+GO ?= go
+LINT_VERSION := v2.15.0
+LINT := bin/golangci-lint-$(LINT_VERSION)
+BUILD := CGO_ENABLED=0 $(GO) build -ldflags='-s -w'
+GUESTS := $(sort linux-amd64 linux-arm64 $(shell $(GO) env GOOS)-$(shell $(GO) env GOARCH))
+
+.PHONY: build demo test check bench clean $(GUESTS)
+
+build: $(GUESTS)
+	$(BUILD) -tags guests -o bin/berth ./cmd/berth
+
+$(GUESTS):
+	GOOS=$(word 1,$(subst -, ,$@)) GOARCH=$(word 2,$(subst -, ,$@)) $(BUILD) -trimpath -o backends/built/$@ ./cmd/berth-guest
+
+demo: build
+	@CGO_ENABLED=0 $(GO) run ./internal/demo bin/berth
+
+# For example: make test TESTFLAGS=-race
+test:
+	$(GO) test -timeout 30m $(TESTFLAGS) ./...
+
+check: $(LINT)
+	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
+	$(GO) vet ./...
+	GOOS=darwin $(GO) vet ./backends/... ./worktree/... ./internal/config/...
+	$(LINT) run
+
+$(LINT):
+	GOBIN=$(CURDIR)/bin $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+	mv bin/golangci-lint $@
+
+bench: build
+	@CGO_ENABLED=0 $(GO) run ./internal/bench bin/berth
+
+clean:
+	rm -rf bin backends/built

@@ -1,0 +1,154 @@
+package tools
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// normal is a text in which every line ending is a line feed.
+type normal struct {
+	text string
+	// pairs are the offsets in text of the line feeds that stand for CRLF.
+	pairs []int
+}
+
+func normalise(original string) normal {
+	var n normal
+	var text strings.Builder
+	for {
+		line, rest, found := strings.Cut(original, "\r")
+		if text.WriteString(line); !found {
+			n.text = text.String()
+			return n
+		}
+		if original, found = strings.CutPrefix(rest, "\n"); found {
+			n.pairs = append(n.pairs, text.Len())
+		}
+		text.WriteByte('\n')
+	}
+}
+
+// original turns an offset in the text into one in what it was made from.
+func (n normal) original(offset int) int {
+	pairsBefore, _ := slices.BinarySearch(n.pairs, offset)
+	return offset + pairsBefore
+}
+
+func (n normal) line(offset int) int { return 1 + strings.Count(n.text[:offset], "\n") }
+
+// find returns the offsets of old. Matches that overlap are just as ambiguous as others.
+func (n normal) find(old string, overlapping bool) (places []int) {
+	step := len(old)
+	if overlapping {
+		step = 1
+	}
+	for from := 0; ; from = places[len(places)-1] + step {
+		at := strings.Index(n.text[from:], old)
+		if at < 0 || overlapping && len(places) == 1000 {
+			return places
+		}
+		places = append(places, from+at)
+	}
+}
+
+// withEndings gives a replacement the line endings of text[from:to], in order.
+// Further lines get the last of those, or else the ending of the line they join.
+func withEndings(replacement, text string, from, to int) string {
+	if !strings.Contains(replacement, "\n") {
+		return replacement
+	}
+	ending, replaced := endingNear(text, from), text[from:to]
+	var out strings.Builder
+	for line := range strings.Lines(replacement) {
+		line, ends := strings.CutSuffix(line, "\n")
+		if at := strings.IndexAny(replaced, "\r\n"); at >= 0 {
+			ending = endingAt(replaced, at)
+			replaced = replaced[at+len(ending):]
+		}
+		if out.WriteString(line); ends {
+			out.WriteString(ending)
+		}
+	}
+	return out.String()
+}
+
+func endingNear(text string, offset int) string {
+	if at := strings.IndexAny(text[offset:], "\r\n"); at >= 0 {
+		return endingAt(text, offset+at)
+	}
+	if at := strings.LastIndexAny(text, "\r\n"); at >= 0 {
+		return endingAt(text, at)
+	}
+	return "\n"
+}
+
+func endingAt(text string, at int) string {
+	if strings.HasPrefix(text[at:], "\r\n") || strings.HasSuffix(text[:at+1], "\r\n") {
+		return "\r\n"
+	}
+	return text[at : at+1]
+}
+
+// list shows the lines at the first few places.
+func (n normal) list(places []int) string {
+	var out strings.Builder
+	for _, at := range places[:min(len(places), 10)] {
+		line, _, _ := strings.Cut(n.text[strings.LastIndexByte(n.text[:at], '\n')+1:], "\n")
+		fmt.Fprintf(&out, "line %d: %.200s\n", n.line(at), readable([]byte(line)))
+	}
+	return out.String()
+}
+
+// nearest shows the lines of the text that are most like old.
+func (n normal) nearest(old string) string {
+	const most = 20
+	want := strings.Split(strings.Trim(old, "\n"), "\n")
+	want = want[:min(len(want), most)]
+	lines := strings.Split(n.text, "\n")
+	lines = lines[:min(len(lines), 100_000)]
+	// scores[i] says how well want fits when it begins at line i.
+	scores := make([]float64, len(lines))
+	for offset, wanted := range want {
+		pairs := letterPairs(wanted)
+		for i := offset; i < len(lines); i++ {
+			scores[i-offset] += pairs.likeness(lines[i])
+		}
+	}
+	best := slices.Index(scores, slices.Max(scores))
+	if scores[best] < 0.2*float64(len(want)) {
+		return "Nothing in the file is like it; read the file again."
+	}
+	var out strings.Builder
+	out.WriteString("The nearest text is:\n")
+	for i := best; i < min(best+len(want), len(lines)); i++ {
+		fmt.Fprintf(&out, "%d|%.300s\n", i+1, readable([]byte(lines[i])))
+	}
+	return out.String()
+}
+
+// pairSet holds the pairs of neighbouring bytes in a line.
+type pairSet struct {
+	has  [1 << 16]bool
+	size int
+}
+
+func letterPairs(line string) *pairSet {
+	line = strings.TrimSpace(line)
+	set := &pairSet{size: len(line)}
+	for i := 1; i < len(line); i++ {
+		set.has[int(line[i-1])<<8|int(line[i])] = true
+	}
+	return set
+}
+
+// likeness is near 1 for the same line, indentation aside, and 0 for one with nothing in common.
+func (s *pairSet) likeness(line string) float64 {
+	line, shared := strings.TrimSpace(line), 0
+	for i := 1; i < len(line); i++ {
+		if s.has[int(line[i-1])<<8|int(line[i])] {
+			shared++
+		}
+	}
+	return 2 * float64(min(shared, s.size)) / float64(s.size+len(line)+1)
+}

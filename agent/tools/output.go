@@ -1,0 +1,104 @@
+package tools
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+const (
+	// maxResult is the most that the model gets from one call. Counting bytes
+	// keeps it under as many characters.
+	maxResult = 50_000
+	// maxBody leaves room for the notes around a tool's output.
+	maxBody = maxResult - 1_000
+)
+
+// output returns a command's output as valid, plain text of bounded length.
+func (p Process) output() string {
+	if p.Omitted == 0 {
+		return shorten(plain(slices.Concat(p.Head, p.Tail)), maxBody)
+	}
+	return cut(plain(p.Head), plain(p.Tail), p.Omitted, maxBody)
+}
+
+// shorten takes the middle out of a text that is too long.
+func shorten(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return cut(text[:len(text)/2], text[len(text)/2:], 0, limit)
+}
+
+// cut joins the beginning of head and the end of tail, and says how much is missing.
+func cut(head, tail string, omitted int64, limit int) string {
+	const note = "\n[... %d bytes cut from the middle; to see them, redirect the output to a file and search that ...]\n"
+	room := limit - len(note) - 20
+	first := strings.ToValidUTF8(head[:min(len(head), room*2/5)], "")
+	last := strings.ToValidUTF8(tail[max(0, len(tail)-room*3/5):], "")
+	omitted += int64(len(head) + len(tail) - len(first) - len(last))
+	return first + fmt.Sprintf(note, omitted) + last
+}
+
+// plain returns roughly what a terminal would have left on its screen: no
+// colour codes, and only the last state of a line that was written over.
+func plain(raw []byte) string {
+	var out []byte
+	lineStart, overwrite, garbled := 0, false, false
+	for i := 0; i < len(raw); {
+		r, size := utf8.DecodeRune(raw[i:])
+		wasGarbled := garbled
+		garbled = false
+		switch {
+		case r == '\x1b':
+			size = escapeLength(raw[i:])
+		case r == '\r':
+			overwrite = true
+		case r == '\n':
+			out = append(out, '\n')
+			lineStart, overwrite = len(out), false
+		case r == '\b':
+			_, last := utf8.DecodeLastRune(out[lineStart:])
+			out = out[:len(out)-last]
+		case r == '\a':
+		case r == utf8.RuneError && size == 1, unicode.IsControl(r) && r != '\t':
+			if garbled = true; !wasGarbled {
+				out = utf8.AppendRune(out, utf8.RuneError) // one for a whole run of binary data
+			}
+		default:
+			if overwrite {
+				out, overwrite = out[:lineStart], false
+			}
+			out = append(out, raw[i:i+size]...)
+		}
+		i += size
+	}
+	return string(out)
+}
+
+// escapeLength returns the length of the terminal sequence that raw begins with.
+func escapeLength(raw []byte) int {
+	if len(raw) < 2 {
+		return 1
+	}
+	i := 1
+	switch raw[1] {
+	case ']', 'P', '_', '^': // a string, such as a title or a link, up to a bell or ESC \
+		for i < len(raw) && raw[i] != '\a' && raw[i] != '\x1b' && raw[i] != '\n' {
+			i++
+		}
+		return i
+	case '[':
+		for i = 2; i < len(raw) && raw[i] >= '0' && raw[i] <= '?'; i++ {
+		}
+	}
+	for i < len(raw) && raw[i] >= ' ' && raw[i] <= '/' {
+		i++
+	}
+	if i < len(raw) && raw[i] >= '0' && raw[i] <= '~' {
+		i++
+	}
+	return i
+}

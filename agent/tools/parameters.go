@@ -1,0 +1,122 @@
+package tools
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// parameter declares one argument, for the model and for decode.
+type parameter struct {
+	name, kind, help string
+	required         bool
+	choices          []string
+	// items are the fields of the objects in an array.
+	items []parameter
+}
+
+func schema(parameters []parameter) json.RawMessage {
+	properties, required := map[string]any{}, []string{}
+	for _, p := range parameters {
+		property := map[string]any{"type": p.kind}
+		if p.help != "" {
+			property["description"] = p.help
+		}
+		if p.choices != nil {
+			property["enum"] = p.choices
+		}
+		if p.items != nil {
+			property["items"] = schema(p.items)
+		}
+		if properties[p.name] = property; p.required {
+			required = append(required, p.name)
+		}
+	}
+	return mustJSON(map[string]any{"type": "object", "properties": properties, "required": required})
+}
+
+// decode reads a model's arguments into a struct. It forgives a value of the
+// wrong type whose meaning is plain, such as a number in quotes.
+func decode(text []byte, parameters []parameter, into any) error {
+	var object any
+	if err := json.Unmarshal(text, &object); err != nil {
+		return fmt.Errorf("its arguments are not valid JSON (%w). If they were cut off, send less at a time", err)
+	}
+	values, err := conform(object, parameters)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(mustJSON(values), into)
+}
+
+func conform(object any, parameters []parameter) (map[string]any, error) {
+	given, ok := object.(map[string]any)
+	if !ok && object != nil {
+		return nil, errors.New("expected a JSON object")
+	}
+	values := map[string]any{}
+	for _, p := range parameters {
+		value := given[p.name]
+		if value == "" && (p.kind != "string" || p.choices != nil) {
+			value = nil
+		}
+		if value == nil && p.required {
+			return nil, fmt.Errorf("the argument %q is required", p.name)
+		}
+		if value == nil {
+			continue
+		}
+		var err error
+		if values[p.name], err = p.convert(value); err != nil {
+			return nil, fmt.Errorf("the argument %q: %w", p.name, err)
+		}
+	}
+	return values, nil
+}
+
+func (p parameter) convert(value any) (any, error) {
+	text, isText := value.(string)
+	if number, ok := value.(float64); ok {
+		text, isText = strconv.FormatFloat(number, 'f', -1, 64), true
+	}
+	switch p.kind {
+	case "string":
+		if p.choices != nil && !slices.Contains(p.choices, text) {
+			return nil, errors.New("expected one of " + strings.Join(p.choices, ", "))
+		}
+		if isText {
+			return text, nil
+		}
+	case "integer":
+		if number, err := strconv.ParseFloat(text, 64); err == nil && number >= 0 {
+			return int(math.Ceil(min(number, math.MaxInt32))), nil
+		}
+		return nil, errors.New("expected a number that is not negative")
+	case "boolean":
+		if flag, err := strconv.ParseBool(fmt.Sprint(value)); err == nil {
+			return flag, nil
+		}
+	case "array":
+		if isText {
+			_ = json.Unmarshal([]byte(text), &value) // else it stays a string, and is refused
+		}
+		if list, ok := value.([]any); ok {
+			return p.convertItems(list)
+		}
+	}
+	return nil, errors.New("expected a value of type " + p.kind)
+}
+
+func (p parameter) convertItems(list []any) (_ []any, err error) {
+	for i := 0; i < len(list) && err == nil; i++ {
+		list[i], err = conform(list[i], p.items)
+	}
+	return list, err
+}
+
+func seconds(n int) time.Duration { return time.Duration(n) * time.Second }

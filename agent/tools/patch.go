@@ -1,0 +1,114 @@
+package tools
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/berth/berth/policy"
+)
+
+const maxPatchSize = 32 << 20
+
+type patchArgs struct {
+	Path       string `json:"path"`
+	Old        string `json:"old_string"`
+	New        string `json:"new_string"`
+	ReplaceAll bool   `json:"replace_all"`
+}
+
+func (a patchArgs) check() (policy.Request, error) {
+	switch {
+	case a.Old == "":
+		return policy.Request{}, errors.New(`"old_string" is empty; to create a file, use write_file`)
+	case a.Old == a.New:
+		return policy.Request{}, errors.New(`"old_string" and "new_string" are the same`)
+	}
+	return onPath(a.Path)
+}
+
+func patch(o Options) tool {
+	return define("file", "patch",
+		"Replace text in a file. old_string must match exactly one place, whitespace included, so give enough context. "+
+			"Line endings and the file's encoding are taken care of.",
+		[]parameter{
+			{name: "path", kind: "string", required: true},
+			{name: "old_string", kind: "string", required: true},
+			{name: "new_string", kind: "string", required: true},
+			{name: "replace_all", kind: "boolean", help: "Replace every match."},
+		},
+		func(ctx context.Context, a patchArgs) (Result, error) {
+			file, err := o.Sandbox.Read(ctx, a.Path, 0, 0, maxPatchSize)
+			if err != nil {
+				return Result{}, err
+			}
+			if file.More {
+				return Result{}, fmt.Errorf("%s is larger than %d MiB; change it with a command such as sed", a.Path, maxPatchSize>>20)
+			}
+			patched, summary, err := a.apply(file.Data)
+			if err != nil {
+				return Result{}, fmt.Errorf("%s was not changed: %w", a.Path, err)
+			}
+			return Result{Text: fmt.Sprintf("Patched %s: %s.", a.Path, summary)}, o.Sandbox.Write(ctx, a.Path, patched)
+		})
+}
+
+// apply returns the file with every byte outside the matches as it was.
+func (a patchArgs) apply(data []byte) (patched []byte, summary string, err error) {
+	if order := utf16Order(data); order != nil {
+		if text, ok := fromUTF16(data, order); ok {
+			text, summary, err = a.replace(text)
+			return toUTF16(text, order), summary, err
+		}
+	}
+	text := string(data)
+	if isLatin1(text) {
+		if old, ok := toLatin1(a.Old); ok {
+			a.Old = old
+		}
+		var ok bool
+		if a.New, ok = toLatin1(a.New); !ok {
+			return nil, "", errors.New("the file is in Latin-1, which lacks a character of new_string")
+		}
+	}
+	text, summary, err = a.replace(text)
+	return []byte(text), summary, err
+}
+
+func (a patchArgs) replace(text string) (patched, summary string, err error) {
+	file, old, replacement := normalise(text), normalise(a.Old).text, normalise(a.New).text
+	places := file.find(old, !a.ReplaceAll)
+	switch {
+	case len(places) == 0:
+		return "", "", errors.New("old_string was not found. " + file.nearest(old))
+	case len(places) > 1 && !a.ReplaceAll:
+		return "", "", fmt.Errorf("old_string matches %d places. Add context to pick one, or set replace_all.\n%s", len(places), file.list(places))
+	}
+	// Only what really differs is replaced, so that lines of context keep their own endings.
+	before, after := commonEnds(old, replacement)
+	var out strings.Builder
+	done := 0
+	for _, at := range places {
+		from, to := file.original(at+before), file.original(at+len(old)-after)
+		out.WriteString(text[done:from])
+		out.WriteString(withEndings(replacement[before:len(replacement)-after], text, from, to))
+		done = to
+	}
+	out.WriteString(text[done:])
+	if len(places) > 1 {
+		return out.String(), fmt.Sprintf("%d replacements", len(places)), nil
+	}
+	return out.String(), fmt.Sprintf("1 replacement, at line %d", file.line(places[0])), nil
+}
+
+func commonEnds(a, b string) (prefix, suffix int) {
+	most := min(len(a), len(b))
+	for prefix < most && a[prefix] == b[prefix] {
+		prefix++
+	}
+	for prefix+suffix < most && a[len(a)-1-suffix] == b[len(b)-1-suffix] {
+		suffix++
+	}
+	return prefix, suffix
+}

@@ -1,0 +1,62 @@
+package tools
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/berth/berth/policy"
+)
+
+const jobPrefix = "proc_"
+
+type processArgs struct {
+	Action    string `json:"action"`
+	SessionID string `json:"session_id"`
+	Data      string `json:"data"`
+	Timeout   int    `json:"timeout"`
+}
+
+func (a processArgs) job() int {
+	number, _ := strconv.Atoi(strings.TrimPrefix(a.SessionID, jobPrefix))
+	return number
+}
+
+func (a processArgs) check() (policy.Request, error) {
+	if a.Action != "list" && a.job() == 0 {
+		return policy.Request{}, errors.New(`"session_id" must be one that terminal returned, such as proc_1; the action "list" shows them`)
+	}
+	return policy.Request{Command: a.Data}, nil
+}
+
+func process(o Options) tool {
+	return define("terminal", "process",
+		"Manage commands started with background=true. poll returns new output, wait blocks until the command ends or the timeout passes, "+
+			"write sends input, and kill ends it with its children. All of them end with your turn.",
+		[]parameter{
+			{name: "action", kind: "string", required: true, choices: []string{"list", "poll", "wait", "write", "kill"}},
+			{name: "session_id", kind: "string", help: "As terminal returned it."},
+			{name: "data", kind: "string", help: `Input for write. Include the newline. A final \u0004 closes the input.`},
+			{name: "timeout", kind: "integer", help: "Seconds to wait."},
+		},
+		func(ctx context.Context, a processArgs) (Result, error) {
+			jobs, err := o.Sandbox.Job(ctx, a.Action, a.job(), a.Data, o.timeout(a.Timeout))
+			switch {
+			case err != nil:
+				return Result{}, err
+			case len(jobs) == 0:
+				return Result{Text: "No background processes."}, nil
+			case a.Action != "list":
+				result := jobs[0].Result()
+				result.Failed = result.Failed && !jobs[0].Stopped
+				return result, nil
+			}
+			var list strings.Builder
+			for _, job := range jobs {
+				fmt.Fprintf(&list, "%s: %q\n", job.status(), job.Line)
+			}
+			return Result{Text: list.String()}, nil
+		})
+}

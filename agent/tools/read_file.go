@@ -1,0 +1,108 @@
+package tools
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/berth/berth/policy"
+)
+
+const (
+	defaultLines = 2000
+	maxLine      = 2000
+	readBytes    = 256 << 10
+)
+
+type readArgs struct {
+	Path   string `json:"path"`
+	Offset int    `json:"offset"`
+	Limit  int    `json:"limit"`
+}
+
+func (a readArgs) check() (policy.Request, error) { return onPath(a.Path) }
+
+func onPath(path string) (policy.Request, error) {
+	if path == "" {
+		return policy.Request{}, errors.New(`the argument "path" is empty`)
+	}
+	return policy.Request{Path: path}, nil
+}
+
+func readFile(o Options) tool {
+	return define("file", "read_file",
+		"Read a text file. Each line comes as NUMBER|TEXT; the number and the bar are not part of the file.",
+		[]parameter{
+			{name: "path", kind: "string", required: true},
+			{name: "offset", kind: "integer", help: "First line, counted from 1."},
+			{name: "limit", kind: "integer", help: fmt.Sprintf("Most lines to return. Default %d.", defaultLines)},
+		},
+		func(ctx context.Context, a readArgs) (Result, error) {
+			a.Limit = cmp.Or(a.Limit, defaultLines)
+			e, err := o.Sandbox.Read(ctx, a.Path, a.Offset, a.Limit, readBytes)
+			if err == nil && bytes.IndexByte(e.Data, 0) >= 0 {
+				e, err = readUTF16(ctx, o.Sandbox, a, e.Size)
+			}
+			return Result{Text: numbered(e)}, err
+		})
+}
+
+// readUTF16 is for a file with NUL bytes, which is otherwise binary.
+func readUTF16(ctx context.Context, sandbox Sandbox, a readArgs, size int64) (Excerpt, error) {
+	binary := fmt.Errorf("%s is a binary file of %d bytes; look at it with a command such as file, od or strings", a.Path, size)
+	if size > maxPatchSize {
+		return Excerpt{}, binary
+	}
+	whole, err := sandbox.Read(ctx, a.Path, 0, 0, maxPatchSize)
+	order := utf16Order(whole.Data)
+	if err != nil || order == nil {
+		return Excerpt{}, cmp.Or(err, binary)
+	}
+	text, ok := fromUTF16(whole.Data, order)
+	if !ok {
+		return Excerpt{}, binary
+	}
+	e, taken := Excerpt{Size: size}, 0
+	for line := range strings.Lines(text) {
+		if e.Skipped < a.Offset-1 {
+			e.Skipped++
+		} else if taken++; taken <= a.Limit {
+			e.Data = append(e.Data, line...)
+		}
+	}
+	e.More = taken > a.Limit
+	return e, nil
+}
+
+func numbered(e Excerpt) string {
+	switch {
+	case len(e.Data) > 0:
+	case e.Skipped == 0:
+		return "[the file is empty]"
+	default:
+		return fmt.Sprintf("[the file has only %d lines]", e.Skipped)
+	}
+	if whole := bytes.LastIndexByte(e.Data, '\n') + 1; e.More && whole > 0 {
+		e.Data = e.Data[:whole] // a line that is not all there comes first next time
+	}
+	var out strings.Builder
+	number := e.Skipped
+	for line := range strings.Lines(strings.TrimPrefix(readable(e.Data), "\ufeff")) {
+		if line = strings.TrimRight(line, "\r\n"); len(line) > maxLine {
+			line = strings.ToValidUTF8(line[:maxLine], "") + " [... the rest of this line is cut]"
+		}
+		if out.Len()+len(line) > maxBody {
+			e.More = true
+			break
+		}
+		number++
+		fmt.Fprintf(&out, "%d|%s\n", number, line)
+	}
+	if e.More {
+		fmt.Fprintf(&out, "[cut here: the file has %d bytes; go on with offset %d]", e.Size, number+1)
+	}
+	return out.String()
+}

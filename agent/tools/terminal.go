@@ -1,0 +1,102 @@
+package tools
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/berth/berth/policy"
+)
+
+// longestTimeout bounds what the model may ask for, unless the user's own is longer.
+const longestTimeout = time.Hour
+
+type terminalArgs struct {
+	Command    string `json:"command"`
+	Timeout    int    `json:"timeout"`
+	Workdir    string `json:"workdir"`
+	Background bool   `json:"background"`
+}
+
+func (a terminalArgs) check() (policy.Request, error) {
+	if strings.TrimSpace(a.Command) == "" {
+		return policy.Request{}, errors.New(`the argument "command" is empty`)
+	}
+	return policy.Request{Command: a.Command, Path: a.Workdir}, nil
+}
+
+func terminal(o Options) tool {
+	limit := "By default there is none."
+	if o.Timeout > 0 {
+		limit = fmt.Sprintf("Default %.0f.", o.Timeout.Seconds())
+	}
+	return define("terminal", "terminal",
+		"Run a shell command and get its output and exit code. The directory and exported variables persist between calls. "+
+			"There is no terminal and no input. Long output is cut in the middle. For files, prefer the file tools.",
+		[]parameter{
+			{name: "command", kind: "string", required: true},
+			{name: "timeout", kind: "integer", help: "Seconds until the command is killed. " + limit},
+			{name: "workdir", kind: "string", help: "Directory for this command only."},
+			{name: "background", kind: "boolean", help: "Return at once, for a server or a long job. Follow it with the process tool."},
+		},
+		func(ctx context.Context, a terminalArgs) (Result, error) {
+			timeout := o.timeout(a.Timeout)
+			if a.Background {
+				timeout = 0
+			}
+			p, err := o.Sandbox.Run(ctx, a.Command, a.Workdir, timeout, a.Background)
+			if p.TimedOut {
+				p.Note = join(p.Note, fmt.Sprintf("timed out after %.0f s; give a longer timeout, or run it in the background", timeout.Seconds()))
+			}
+			return p.Result(), err
+		})
+}
+
+func (o Options) timeout(asked int) time.Duration {
+	switch {
+	case asked == 0:
+		return o.Timeout
+	case o.Timeout == 0:
+		return seconds(asked)
+	}
+	return min(seconds(asked), max(o.Timeout, longestTimeout))
+}
+
+// Result returns the command's output as plain text, with a last line on how it stands.
+func (p Process) Result() Result {
+	text := p.output()
+	if text != "" && !strings.HasSuffix(text, "\n") {
+		text += "\n"
+	}
+	status := join(p.status(), p.Note)
+	if p.Dir != "" {
+		status = join(status, "the directory is now "+p.Dir)
+	}
+	failed := !p.Running && (p.Code != 0 || p.TimedOut || p.Stopped)
+	return Result{Text: text + "[" + strings.ToValidUTF8(status, "\ufffd") + "]", Failed: failed}
+}
+
+func (p Process) status() string {
+	status := fmt.Sprintf("exit code %d", p.Code)
+	switch {
+	case p.Running:
+		status = "running"
+	case p.TimedOut, p.Stopped && p.Job != 0:
+		status = "killed"
+	case p.Stopped:
+		status = "interrupted"
+	}
+	if p.Job != 0 {
+		return fmt.Sprintf("session_id %s%d: %s", jobPrefix, p.Job, status)
+	}
+	return status
+}
+
+func join(first, second string) string {
+	if first == "" || second == "" {
+		return first + second
+	}
+	return first + "; " + second
+}

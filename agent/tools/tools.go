@@ -1,0 +1,136 @@
+// Package tools holds what the model can call. Each tool is one file, with its
+// description beside it. All of them act through a [Sandbox].
+package tools
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/berth/berth/agent/model"
+	"github.com/berth/berth/policy"
+)
+
+// Options choose and set up the tools.
+type Options struct {
+	Sandbox Sandbox
+	// Toolsets names those to offer. See [Toolsets].
+	Toolsets []string
+	// Timeout is for a command that the model gives none. Zero means no limit.
+	Timeout time.Duration
+	// History is the conversation so far, from which tools recover their state.
+	History []model.Message
+}
+
+// Set is the tools that a model is offered.
+type Set struct {
+	tools        []tool
+	descriptions []model.Tool
+}
+
+type tool struct {
+	toolset string
+	model.Tool
+	prepare func(arguments []byte) (Action, error)
+}
+
+// Action is a call whose arguments are in order.
+type Action struct {
+	// Request is what the policy must allow first.
+	Request policy.Request
+	Run     func(context.Context) Result
+}
+
+// Result is what the model is told.
+type Result struct {
+	Text   string
+	Failed bool
+}
+
+// Failure returns the result for an error.
+func Failure(err error) Result {
+	return Result{Text: shorten("Error: "+strings.ToValidUTF8(err.Error(), "\ufffd"), maxResult), Failed: true}
+}
+
+func all(o Options) []tool {
+	return []tool{terminal(o), process(o), readFile(o), writeFile(o), patch(o), searchFiles(o), todo(o)}
+}
+
+// Toolsets returns the names of all toolsets.
+func Toolsets() (names []string) {
+	for _, t := range all(Options{}) {
+		names = append(names, t.toolset)
+	}
+	return slices.Compact(names)
+}
+
+// New returns the tools of the chosen toolsets.
+func New(o Options) Set {
+	var s Set
+	for _, t := range all(o) {
+		if slices.Contains(o.Toolsets, t.toolset) {
+			s.tools, s.descriptions = append(s.tools, t), append(s.descriptions, t.Tool)
+		}
+	}
+	return s
+}
+
+// Describe returns the tools as a request lists them.
+func (s Set) Describe() []model.Tool { return s.descriptions }
+
+// Prepare checks a call, and runs nothing. Its error is meant for the model.
+func (s Set) Prepare(call model.Call) (Action, error) {
+	var names []string
+	for _, t := range s.tools {
+		if t.Name == call.Name {
+			return t.prepare([]byte(call.Arguments))
+		}
+		names = append(names, t.Name)
+	}
+	if len(names) == 0 {
+		return Action{}, errors.New("there are no tools in this session; answer in words")
+	}
+	return Action{}, fmt.Errorf("unknown tool %q; the tools are %s", call.Name, strings.Join(names, ", "))
+}
+
+// arguments is the struct that a tool's JSON is read into.
+type arguments interface {
+	// check returns the request for the policy, or what is wrong with the values.
+	check() (policy.Request, error)
+}
+
+// define makes a tool from its description and a function.
+func define[A arguments](toolset, name, description string, parameters []parameter, run func(context.Context, A) (Result, error)) tool {
+	prepare := func(text []byte) (Action, error) {
+		var args A
+		if err := decode(text, parameters, &args); err != nil {
+			return Action{}, fmt.Errorf("%s was not run: %w", name, err)
+		}
+		request, err := args.check()
+		if err != nil {
+			return Action{}, fmt.Errorf("%s was not run: %w", name, err)
+		}
+		request.Tool = name
+		return Action{request, func(ctx context.Context) Result {
+			result, err := run(ctx, args)
+			if err != nil {
+				return Failure(err)
+			}
+			result.Text = shorten(result.Text, maxResult)
+			return result
+		}}, nil
+	}
+	return tool{toolset, model.Tool{Name: name, Description: description, Schema: schema(parameters)}, prepare}
+}
+
+func mustJSON(value any) json.RawMessage {
+	data, err := json.Marshal(value)
+	if err != nil {
+		panic(err) // only maps and strings of this package's own get here
+	}
+	return data
+}

@@ -1,0 +1,153 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/berth/berth/agent"
+	"github.com/berth/berth/agent/model"
+)
+
+// live shows a run as it happens: the model's text, and one line for each tool call.
+type live struct {
+	*progress
+	// streamed is the text of the reply that is arriving, and said that of the last whole one.
+	streamed strings.Builder
+	said     string
+	call     agent.ToolCall
+}
+
+func (l *live) show(record agent.Record) {
+	switch e := record.Event.(type) {
+	case agent.SessionStarted:
+		l.lines(banner(l.screen, record.Session, e))
+	case agent.Text:
+		l.busy("")
+		l.streamed.WriteString(string(e))
+		l.text(inert(string(e)))
+	case agent.Message:
+		if e.Role == model.Assistant {
+			l.said = l.streamed.String()
+			l.streamed.Reset()
+			l.lines("")
+		}
+	case agent.ModelRetry:
+		l.streamed.Reset()
+		l.lines(retryLine(l.screen, e))
+		l.busy("waiting for the model")
+	case agent.ToolCall:
+		l.call = e
+		if l.busy(callText(e)); !l.screen.terminal { // no spinner shows the call while it runs
+			l.lines(callLine(l.screen, e, agent.ToolResult{}))
+		}
+	case agent.ToolResult:
+		if l.busy(""); l.screen.terminal && e.ID == l.call.ID {
+			l.lines(callLine(l.screen, l.call, e))
+		}
+	default:
+		l.notices(record)
+	}
+}
+
+func banner(s *screen, id string, e agent.SessionStarted) string {
+	details := []string{e.Backend, confinement(e.Confined), "network " + e.Network, fmt.Sprintf("from %.8s", e.Base)}
+	if e.Model != "" {
+		details = append([]string{inert(e.Model)}, details...)
+	}
+	if e.Resumed {
+		details = append(details, "resumed")
+	}
+	return s.style(bold, id) + " " + s.style(dim, "("+strings.Join(details, ", ")+")") + "\n"
+}
+
+func confinement(confined bool) string {
+	if confined {
+		return "confined"
+	}
+	return "not confined"
+}
+
+func retryLine(s *screen, e agent.ModelRetry) string {
+	cause, _, _ := strings.Cut(e.Error, "\n")
+	return fmt.Sprintf("%s %s; trying again in %.0f s\n", s.style(yellow, fmt.Sprintf("attempt %d failed:", e.Attempt)), inert(cause), e.WaitSeconds)
+}
+
+// callText returns a tool's name with the arguments that say most about a call.
+func callText(call agent.ToolCall) string {
+	var a struct {
+		Command, Path, Pattern, Action string
+		SessionID                      string `json:"session_id"`
+		Todos                          []any
+	}
+	_ = json.Unmarshal(call.Arguments, &a) // as much as can be read
+	text := strings.TrimSpace(cmp.Or(a.Command, a.Pattern+" "+a.Path+a.Action+" "+a.SessionID))
+	if len(a.Todos) > 0 {
+		text = plural(len(a.Todos), "item")
+	}
+	return call.Tool + " " + text
+}
+
+func callLine(s *screen, call agent.ToolCall, result agent.ToolResult) string {
+	mark, why := s.style(cyan, "›"), ""
+	if result.Failed {
+		// A command's result ends with its status, and an error begins with its cause.
+		lines := strings.Split(result.Output, "\n")
+		if why = lines[len(lines)-1]; strings.HasPrefix(result.Output, "Error: ") {
+			why = lines[0]
+		}
+		mark, why = s.style(red, "✗"), "  "+oneLine(why, s.columns()/2)
+	}
+	return mark + " " + oneLine(callText(call), s.columns()-3-len(why)) + s.style(dim, why) + "\n"
+}
+
+// logLines returns a stored event as `berth log` prints it.
+func logLines(s *screen, record agent.Record) string {
+	var text string
+	switch e := record.Event.(type) {
+	case agent.SessionStarted:
+		text = banner(s, record.Session, e)
+	case agent.Message:
+		if e.Text == "" {
+			return ""
+		}
+		text = s.style(bold, string(e.Role)+":") + " " + inert(e.Text)
+	case agent.ToolCall:
+		text = s.style(cyan, "›") + " " + inert(callText(e))
+	case agent.ToolResult:
+		text = "  " + strings.ReplaceAll(inert(lastLines(e.Output, 8)), "\n", "\n  ")
+	case agent.ModelRetry:
+		text = retryLine(s, e)
+	case agent.Checkpoint:
+		text = s.style(dim, "checkpoint "+checkpointText(e))
+	case agent.SessionFinished:
+		text = s.style(bold, "finished: "+string(e.StopReason)) + " " + inert(e.StopDetail)
+	}
+	text = strings.ReplaceAll(strings.TrimRight(text, " \n"), "\n", "\n         ")
+	return s.style(dim, record.Time.Local().Format("15:04:05")) + " " + text + "\n"
+}
+
+func lastLines(text string, most int) string {
+	lines := strings.Split(strings.TrimRight(text, "\n"), "\n")
+	if extra := len(lines) - most; extra > 0 {
+		lines = append([]string{"(" + plural(extra, "line") + " before; --json has all)"}, lines[extra:]...)
+	}
+	return strings.Join(lines, "\n")
+}
+
+func checkpointText(c agent.Checkpoint) string {
+	shown := c.Paths[:min(len(c.Paths), 3)]
+	text := fmt.Sprintf("%d  %.8s  %-5s  %s", c.Number, c.Commit, c.Reason, oneLine(strings.Join(shown, ", "), 100))
+	if c.Files > len(shown) {
+		text += fmt.Sprintf(" and %d more", c.Files-len(shown))
+	}
+	return strings.TrimSpace(text)
+}
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

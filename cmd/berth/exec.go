@@ -1,0 +1,69 @@
+package main
+
+import (
+	"errors"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/agent"
+	"github.com/berth/berth/internal/shell"
+)
+
+func (a *app) execCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "exec [flags] -- COMMAND...",
+		Short: "Run your own command in a sandbox",
+		Long: `Run your own command in a new session's sandbox, or with -r in an earlier one's.
+One argument is a shell line; several are a program and its arguments.
+It needs no model, and what it changes comes back as a branch.
+
+The exit code is the command's own, 124 after a timeout, and 125 if Berth failed.`,
+		Example: `  berth exec -- go test ./...
+  berth exec -r last -- 'git log --oneline | head'`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return errors.New("exec needs a command\nhint: berth exec -- go test ./...")
+			}
+			return nil
+		},
+	}
+	flags := addStartFlags(command)
+	command.Flags().SetInterspersed(false)
+	command.RunE = func(command *cobra.Command, args []string) error {
+		if len(args) == 1 {
+			return a.exec(command, flags, args[0])
+		}
+		return a.exec(command, flags, shell.Quote(args...))
+	}
+	return command
+}
+
+func (a *app) exec(command *cobra.Command, flags *startFlags, line string) error {
+	changed := false
+	client, err := a.open(command, flags, func(record agent.Record) {
+		if checkpoint, ok := record.Event.(agent.Checkpoint); ok && checkpoint.Number > 0 {
+			changed = true
+		}
+		a.progress.notices(record)
+	})
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	var stdout, stderr io.Writer
+	if !a.json && !flags.events {
+		stdout, stderr = a.out.raw(), a.err.raw()
+	}
+	result, err := client.Exec(command.Context(), line, stdout, stderr, flags.start)
+	if a.progress.stop(); result.Session == "" {
+		return err
+	}
+	if a.exit = result.ExitCode; a.json {
+		return errors.Join(err, a.out.printJSON(result))
+	}
+	if changed {
+		printSummary(a.err, result.Info)
+	}
+	return err
+}

@@ -1,0 +1,118 @@
+package main
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/session"
+)
+
+func (a *app) mergeCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use: "merge ID", Short: "Bring a session's work into the current branch", Args: oneID,
+		Long: `Bring a session's work into the current branch, by a fast-forward where possible.
+The commits are signed if you sign yours. No hooks run.
+On a conflict nothing is changed, and the exit code is 5.`,
+	}
+	squash := command.Flags().Bool("squash", false, "make one commit of it all")
+	// No spinner, since signing may ask for a passphrase.
+	command.RunE = a.withClient("", func(ctx context.Context, client *session.Client, args []string) error {
+		landed, err := client.Merge(ctx, args[0], *squash)
+		return a.reportLanded(landed, err, "merged", "`berth prune` removes the branches and sandboxes of merged sessions")
+	})
+	return command
+}
+
+func (a *app) applyCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "apply ID", Short: "Bring a session's work into your files, uncommitted", Args: oneID,
+		RunE: a.withClient("applying", func(ctx context.Context, client *session.Client, args []string) error {
+			landed, err := client.Apply(ctx, args[0])
+			return a.reportLanded(landed, err, "applied", "nothing is staged or committed")
+		}),
+	}
+}
+
+func (a *app) reportLanded(landed session.Landed, err error, verb, remark string) error {
+	if err != nil {
+		return err
+	}
+	return a.report(landed, func(s *screen) {
+		switch {
+		case landed.Changed:
+			s.printf("%s %s\n", verb, s.style(bold, landed.Session))
+			landed.Branch, landed.Worktree = nil, nil
+			printChanges(s, landed.Info)
+			s.printf("%s\n", s.style(dim, remark))
+		case len(landed.ChangedFiles) == 0:
+			s.printf("%s changed nothing, so there is nothing to bring in\n", landed.Session)
+		default:
+			s.printf("your checkout already has the work of %s\n", landed.Session)
+		}
+	})
+}
+
+func (a *app) undoCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use: "undo ID", Short: "Put a session's files back before its last change", Args: oneID,
+		Long: `Put a session's files back before its last change, or at a checkpoint that
+"berth show" lists. An undo is itself a checkpoint, so a second one takes it back.`,
+	}
+	to := command.Flags().Int("to", 0, "go back to checkpoint `N`; 0 is the start")
+	command.RunE = a.withClient("undoing", func(ctx context.Context, client *session.Client, args []string) error {
+		if !command.Flags().Changed("to") {
+			*to = session.Previous
+		} else if *to < 0 {
+			return usage(errors.New("--to is negative\nhint: checkpoints count from 0; `berth show` lists them"))
+		}
+		info, err := client.Undo(ctx, args[0], *to)
+		if err != nil {
+			return err
+		}
+		return a.report(info, func(s *screen) {
+			s.printf("%s is now at checkpoint %s\n", s.style(bold, info.Session), checkpointText(info.Checkpoints[len(info.Checkpoints)-1]))
+			printChanges(s, info)
+		})
+	})
+	return command
+}
+
+func (a *app) discardCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "discard ID", Short: "Remove a session's worktree, branch and sandbox", Args: oneID,
+		RunE: a.withClient("removing", func(ctx context.Context, client *session.Client, args []string) error {
+			removal, err := client.Discard(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			return a.report(removal, func(s *screen) {
+				if s.printf("discarded %s\n", s.style(bold, removal.Session)); removal.Recover != "" {
+					s.printf("until git prunes it, this gets the work back:\n  %s\n", inert(removal.Recover))
+				}
+			})
+		}),
+	}
+}
+
+func (a *app) pruneCommand() *cobra.Command {
+	command := &cobra.Command{Use: "prune", Short: "Remove what merged and empty sessions have left", Args: cobra.NoArgs}
+	all := command.Flags().Bool("all", false, "in every repository")
+	command.RunE = a.withClient("pruning", func(ctx context.Context, client *session.Client, _ []string) error {
+		removed, err := client.Prune(ctx, *all)
+		return errors.Join(err, a.report(removed, func(s *screen) {
+			for _, info := range removed {
+				why := "empty"
+				if info.State == session.Merged {
+					why = "merged"
+				}
+				s.printf("removed %s (%s)\n", info.Session, why)
+			}
+			if len(removed) == 0 && err == nil {
+				s.printf("nothing to remove\n")
+			}
+		}))
+	})
+	return command
+}

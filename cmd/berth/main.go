@@ -1,0 +1,192 @@
+// Berth lets a model work on a git repository in a sandbox, and brings the
+// work back as a branch. This package holds the flags and all that is printed.
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/agent"
+	"github.com/berth/berth/session"
+)
+
+// Exit codes.
+const (
+	exitFailed      = 1
+	exitUsage       = 2
+	exitLimit       = 3
+	exitConflict    = 5
+	exitExecFailed  = 125
+	exitInterrupted = 130
+)
+
+func main() { os.Exit(execute(os.Args[1:])) }
+
+// app is one run of the program.
+type app struct {
+	out, err *screen
+	progress *progress
+
+	dir, configFile string
+	set             []string
+	json            bool
+
+	// started is set once the flags and arguments have been accepted.
+	started bool
+	// exit is the code of a command that has said all there is to say.
+	exit int
+}
+
+func execute(args []string) int {
+	a := &app{out: newScreen(os.Stdout), err: newScreen(os.Stderr)}
+	a.progress = newProgress(a.err)
+	ctx, stop := a.interruptible()
+	defer stop()
+
+	root := a.rootCommand()
+	root.SetArgs(args)
+	command, err := root.ExecuteContextC(ctx)
+	a.progress.stop()
+	if err == nil {
+		return a.exit
+	}
+	code := exitCode(ctx, err)
+	if !a.started {
+		code, err = exitUsage, withHint(err, "see `"+command.CommandPath()+" --help`")
+	} else if code == exitFailed && command.Name() == "exec" {
+		code = exitExecFailed
+	}
+	a.printError(err)
+	return cmp.Or(a.exit, code)
+}
+
+func exitCode(ctx context.Context, err error) int {
+	switch usage := (*session.UsageError)(nil); {
+	case errors.As(err, &usage):
+		return exitUsage
+	case errors.Is(err, session.ErrConflict):
+		return exitConflict
+	case ctx.Err() != nil:
+		return exitInterrupted
+	}
+	return exitFailed
+}
+
+func usage(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &session.UsageError{Err: err}
+}
+
+func withHint(err error, hint string) error {
+	if strings.Contains(err.Error(), "\nhint: ") {
+		return err
+	}
+	return fmt.Errorf("%w\nhint: %s", err, hint)
+}
+
+func (a *app) printError(err error) {
+	if errors.Is(err, context.Canceled) {
+		err = errors.New("interrupted")
+	}
+	text := strings.ReplaceAll(inert(err.Error()), "\nhint: ", "\n"+a.err.style(yellow, "hint:")+" ")
+	a.err.printf("%s %s\n", a.err.style(red, "berth:"), text)
+}
+
+// interruptible returns a context that ends at the first Ctrl-C, which leaves
+// time to save the work. The third ends the program; finished steps are safe even then.
+func (a *app) interruptible() (context.Context, func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	signals := make(chan os.Signal, 3)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
+	go func() {
+		count := 0
+		for range signals {
+			switch count++; count {
+			case 1:
+				cancel()
+			case 2:
+				a.progress.note("saving the work; press Ctrl-C once more to leave at once")
+			default:
+				os.Exit(exitInterrupted)
+			}
+		}
+	}()
+	return ctx, func() {
+		signal.Stop(signals)
+		close(signals)
+		cancel()
+	}
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "berth",
+		Short: "Let a model work on a repository in a sandbox, and get the work back as a branch",
+		Example: `  berth run "fix the failing test"
+  berth diff last
+  berth merge last`,
+		Version:          version(),
+		SilenceErrors:    true,
+		SilenceUsage:     true,
+		PersistentPreRun: func(*cobra.Command, []string) { a.started = true },
+	}
+	flags := root.PersistentFlags()
+	flags.StringVarP(&a.dir, "directory", "C", "", "work in `DIR`")
+	flags.StringVar(&a.configFile, "config", "", "read settings from `FILE`, in place of both homes' config.yaml")
+	flags.StringArrayVar(&a.set, "set", nil, "override a setting, as `KEY=VALUE` (repeatable)")
+	flags.BoolVar(&a.json, "json", false, "print data as JSON")
+	cobra.EnableCommandSorting = false
+	root.AddCommand(
+		a.runCommand(), a.execCommand(),
+		a.lsCommand(), a.showCommand(), a.logCommand(), a.diffCommand(),
+		a.mergeCommand(), a.applyCommand(), a.undoCommand(), a.discardCommand(), a.pruneCommand(),
+		a.configCommand(), a.doctorCommand(),
+	)
+	return root
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
+
+func (a *app) options(observe func(agent.Record)) session.Options {
+	return session.Options{Dir: a.dir, ConfigFile: a.configFile, Set: a.set, Observe: observe}
+}
+
+// withClient makes a command's action of a function that needs the sessions.
+// Anything slow gets a spinner with the words in doing.
+func (a *app) withClient(doing string, action func(context.Context, *session.Client, []string) error) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) error {
+		client, err := session.Open(a.options(a.progress.notices))
+		if err != nil {
+			return err
+		}
+		a.progress.busy(doing)
+		return errors.Join(action(command.Context(), client, args), client.Close())
+	}
+}
+
+// oneID checks the arguments of a command that takes a session.
+func oneID(command *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return fmt.Errorf("%s takes one session\nhint: `%s last` is for the newest, and `berth ls` lists them", command.Name(), command.CommandPath())
+	}
+	return nil
+}

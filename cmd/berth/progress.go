@@ -1,0 +1,144 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/berth/berth/agent"
+)
+
+const (
+	// spinnerDelay keeps quick things from flickering.
+	spinnerDelay = 300 * time.Millisecond
+	// Without a terminal, a wait gets one line after this long.
+	mentionDelay = 5 * time.Second
+	tick         = 100 * time.Millisecond
+)
+
+var spinner = []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
+
+// progress is standard error while something runs: lines that stay, and below
+// them one that says what Berth is waiting for.
+type progress struct {
+	screen *screen
+
+	mu sync.Mutex
+	// task is what the foreground waits for. sandbox, which starts beside it, is shown first.
+	task, sandbox wait
+	timer         *time.Timer
+	drawn         bool
+	midLine       bool
+}
+
+type wait struct {
+	agent.Waiting
+	since     time.Time
+	mentioned bool
+}
+
+func newProgress(s *screen) *progress { return &progress{screen: s} }
+
+// busy says what is being waited for. The empty text says nothing is.
+func (p *progress) busy(what string) { p.waiting(agent.Waiting{For: what}) }
+
+func (p *progress) waiting(w agent.Waiting) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	slot := &p.task
+	if w.Sandbox {
+		slot = &p.sandbox
+	}
+	if slot.For != w.For {
+		*slot = wait{since: time.Now()}
+	}
+	if slot.Waiting = w; p.timer == nil && w.For != "" {
+		p.timer = time.AfterFunc(tick, p.draw)
+	}
+	if p.task.For+p.sandbox.For == "" {
+		p.erase()
+	}
+}
+
+func (p *progress) stop() {
+	p.waiting(agent.Waiting{Sandbox: true})
+	p.busy("")
+	p.lines("")
+}
+
+func (p *progress) draw() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	w := &p.sandbox
+	if w.For == "" {
+		w = &p.task
+	}
+	if w.For == "" {
+		p.timer = nil
+		return
+	}
+	p.timer.Reset(tick)
+	switch elapsed := time.Since(w.since); {
+	case p.midLine || elapsed < spinnerDelay:
+	case p.screen.terminal:
+		text := fmt.Sprintf("%c %s%s %ds", spinner[int(elapsed/tick)%len(spinner)], oneLine(w.For, p.screen.columns()-45), w.bar(), int(elapsed.Seconds()))
+		p.screen.printf("\r\x1b[K%s", p.screen.style(dim, oneLine(text, p.screen.columns()-1)))
+		p.drawn = true
+	case elapsed > mentionDelay && !w.mentioned:
+		p.screen.printf("... %s\n", oneLine(w.For, 120))
+		w.mentioned = true
+	}
+}
+
+func (w wait) bar() string {
+	const length = 20
+	if w.Total <= 0 {
+		return ""
+	}
+	done := min(length, length*w.Done/w.Total)
+	return fmt.Sprintf(" [%s%s] %d/%d", strings.Repeat("#", done), strings.Repeat("-", length-done), w.Done, w.Total)
+}
+
+func (p *progress) erase() {
+	if p.drawn {
+		p.screen.printf("\r\x1b[K")
+		p.drawn = false
+	}
+}
+
+// text continues the line that is being written.
+func (p *progress) text(text string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.erase(); text != "" {
+		p.screen.printf("%s", text)
+		p.midLine = !strings.HasSuffix(text, "\n")
+	}
+}
+
+// lines ends the line that is being written, and adds whole ones.
+func (p *progress) lines(text string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.erase(); p.midLine {
+		text, p.midLine = "\n"+text, false
+	}
+	if text != "" {
+		p.screen.printf("%s", text)
+	}
+}
+
+func (p *progress) note(text string) {
+	p.lines(p.screen.style(yellow, "note:") + " " + inert(text) + "\n")
+}
+
+// notices shows what every command shows of a session's events.
+func (p *progress) notices(record agent.Record) {
+	switch e := record.Event.(type) {
+	case agent.Notice:
+		p.note(string(e))
+	case agent.Waiting:
+		p.waiting(e)
+	}
+}

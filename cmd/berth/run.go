@@ -1,0 +1,99 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/berth/berth/agent"
+)
+
+const maxTaskSize = 16 << 20
+
+var exitCodes = map[agent.StopReason]int{
+	agent.MaxTurns: exitLimit, agent.Timeout: exitLimit, agent.Interrupted: exitInterrupted,
+	agent.ProviderError: exitFailed, agent.SandboxError: exitFailed,
+}
+
+func (a *app) runCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "run TASK",
+		Short: "Have the model work on a task to its end",
+		Long: `Have the model work on a task, in a sandbox with its own copy of the repository.
+The work comes back as the branch berth/<id>, and your checkout stays as it is.
+
+The answer goes to standard output, and progress to standard error.
+With - as TASK, the task is read from standard input.`,
+		Example: `  berth run "fix the failing test"
+  berth run -c "now add a test for the empty string"
+  berth run --dirty --json - < task.md`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return errors.New("run needs a task\nhint: berth run \"fix the failing test\"")
+			}
+			return nil
+		},
+	}
+	flags := addStartFlags(command)
+	command.RunE = func(command *cobra.Command, args []string) error {
+		task, err := readTask(command.Context(), args)
+		if err != nil {
+			return err
+		}
+		return a.run(command, flags, task)
+	}
+	return command
+}
+
+func readTask(ctx context.Context, args []string) (string, error) {
+	if len(args) > 1 || args[0] != "-" {
+		return strings.Join(args, " "), nil
+	}
+	var text []byte
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		text, err = io.ReadAll(io.LimitReader(os.Stdin, maxTaskSize+1))
+		done <- err
+	}()
+	select {
+	case <-ctx.Done():
+		return "", ctx.Err()
+	case err := <-done:
+		if err == nil && len(text) > maxTaskSize {
+			err = fmt.Errorf("the task is longer than %d MiB\nhint: put the material into a file of the repository, and name it in the task", maxTaskSize>>20)
+		}
+		return strings.TrimPrefix(string(text), "\ufeff"), usage(err)
+	}
+}
+
+func (a *app) run(command *cobra.Command, flags *startFlags, task string) error {
+	view := &live{progress: a.progress}
+	client, err := a.open(command, flags, view.show)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	flags.start.Attended = !a.json && a.err.watched() && term.IsTerminal(int(os.Stdin.Fd()))
+	a.progress.busy("starting")
+	info, err := client.Run(command.Context(), task, flags.start)
+	if a.progress.stop(); info.Session == "" {
+		return err
+	}
+	a.exit = exitCodes[*info.StopReason]
+	switch shown := a.out.same(a.err) && view.said == info.Answer; {
+	case a.json:
+		err = errors.Join(err, a.out.printJSON(info))
+	case !flags.events && !shown && info.Answer != "":
+		_, writeErr := fmt.Fprintln(a.out.file, strings.TrimRight(inert(info.Answer), "\n"))
+		err = errors.Join(err, writeErr)
+	}
+	printSummary(a.err, info)
+	return err
+}

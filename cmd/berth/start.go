@@ -1,0 +1,94 @@
+package main
+
+import (
+	"errors"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/berth/berth/agent"
+	"github.com/berth/berth/session"
+)
+
+// settingFlags are short for --set. A switch stands for a value of its own.
+var settingFlags = []struct{ name, short, key, switchValue, help string }{
+	{"model", "m", "model.default", "", "the model's `NAME`"},
+	{"provider", "", "model.provider", "", "the provider's `NAME`"},
+	{"backend", "", "terminal.backend", "", "the `NAME` of the backend that runs commands"},
+	{"max-turns", "", "agent.max_turns", "", "stop after `N` model calls with tools"},
+	{"worktree", "w", "worktree", "true", "work on a copy and make a branch, whatever the settings say"},
+	{"yolo", "", "approvals.mode", "off", "never ask for approval"},
+}
+
+// startFlags are those of the commands that start a session.
+type startFlags struct {
+	start        session.Start
+	last, events bool
+}
+
+func addStartFlags(command *cobra.Command) *startFlags {
+	f, flags := &startFlags{}, command.Flags()
+	flags.SortFlags = false
+	flags.StringVarP(&f.start.Resume, "resume", "r", "", "go on with the session `ID`")
+	flags.BoolVarP(&f.last, "continue", "c", false, "go on with this repository's newest session")
+	flags.StringVar(&f.start.From, "from", "", "start from the commit `REF`, in place of HEAD")
+	flags.BoolVar(&f.start.Dirty, "dirty", false, "start with the checkout's uncommitted changes")
+	flags.StringArrayVar(&f.start.Setup, "setup", nil, "run `CMD` once in each new sandbox, in place of .berth.yaml's setup")
+	flags.StringSliceVarP(&f.start.Toolsets, "toolsets", "t", nil, "offer the model these `SETS`: terminal, file, todo")
+	flags.BoolVar(&f.events, "events", false, "print each event as a line of JSON")
+	addSettingFlags(command)
+	return f
+}
+
+func addSettingFlags(command *cobra.Command) {
+	for _, s := range settingFlags {
+		if s.switchValue == "" {
+			command.Flags().StringP(s.name, s.short, "", s.help)
+		} else {
+			command.Flags().BoolP(s.name, s.short, false, s.help)
+		}
+	}
+}
+
+func (a *app) readSettingFlags(command *cobra.Command) (err error) {
+	// An unset variable in a script must not quietly mean the default.
+	command.Flags().Visit(func(flag *pflag.Flag) {
+		if flag.Value.String() == "" {
+			err = usage(errors.New("--" + flag.Name + " is empty\nhint: give it a value, or leave it out"))
+		}
+	})
+	for _, s := range settingFlags {
+		switch value := command.Flags().Lookup(s.name).Value.String(); {
+		case s.switchValue == "" && value != "":
+			a.set = append(a.set, s.key+"="+value)
+		case s.switchValue != "" && value == "true":
+			a.set = append(a.set, s.key+"="+s.switchValue)
+		}
+	}
+	return err
+}
+
+// open returns a client with the flags' settings, whose events go to show.
+func (a *app) open(command *cobra.Command, f *startFlags, show func(agent.Record)) (*session.Client, error) {
+	if err := a.readSettingFlags(command); err != nil {
+		return nil, err
+	}
+	if f.last && f.start.Resume != "" {
+		return nil, usage(errors.New("--continue and --resume cannot go together\nhint: drop one of them"))
+	} else if f.last {
+		f.start.Resume = "last"
+	}
+	// A reader that has left, such as head, must not end the session before its work is saved.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	if !f.events {
+		return session.Open(a.options(show))
+	}
+	return session.Open(a.options(func(record agent.Record) {
+		if a.progress.notices(record); record.Event.Type() != "" {
+			_ = a.out.printJSON(record) // the session goes on without a reader
+		}
+	}))
+}

@@ -1,0 +1,91 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/berth/berth/agent"
+	"github.com/berth/berth/session"
+)
+
+const mostFilesShown = 20
+
+var endings = map[agent.StopReason]struct{ words, style string }{
+	agent.Completed:     {"completed", green},
+	agent.MaxTurns:      {"stopped at its limit of turns", yellow},
+	agent.Timeout:       {"timed out", yellow},
+	agent.Interrupted:   {"was interrupted", yellow},
+	agent.ProviderError: {"stopped on an error of the provider's", red},
+	agent.SandboxError:  {"stopped on an error of the sandbox's", red},
+}
+
+// printSummary closes a turn: how it ended, what changed, and what to type next.
+func printSummary(s *screen, info session.Info) {
+	ending := endings[*info.StopReason]
+	s.printf("\n%s %s", s.style(bold, info.Session), s.style(ending.style, ending.words))
+	if info.Turns > 0 {
+		s.printf(": %s, %s", plural(info.Turns, "turn"), tokens(info))
+	}
+	s.printf("\n")
+	printChanges(s, info)
+
+	var next []string
+	if len(info.ChangedFiles) > 0 {
+		next = append(next, "berth diff "+info.Session)
+		if info.InPlace {
+			next = append(next, "berth undo "+info.Session)
+		} else if info.Branch != nil {
+			next = append(next, "berth merge "+info.Session)
+		}
+	}
+	if *info.StopReason != agent.Completed && info.Model != "" {
+		next = append(next, "berth run -r "+info.Session+` "go on"`)
+	}
+	for i, command := range next {
+		label := "     "
+		if i == 0 {
+			label = "next:"
+		}
+		s.printf("%s %s\n", s.style(dim, label), command)
+	}
+}
+
+func tokens(info session.Info) string {
+	cached := ""
+	if info.Usage.Cached > 0 {
+		cached = fmt.Sprintf(" (%d cached)", info.Usage.Cached)
+	}
+	return fmt.Sprintf("%d tokens in%s, %d out", info.Usage.Input, cached, info.Usage.Output)
+}
+
+func printChanges(s *screen, info session.Info) {
+	if len(info.ChangedFiles) == 0 {
+		s.printf(" no files changed\n")
+		return
+	}
+	shown := info.ChangedFiles[:min(len(info.ChangedFiles), mostFilesShown)]
+	names, widest := make([]string, len(shown)), 0
+	for i, file := range shown {
+		names[i] = oneLine(file.Path, s.columns()-20)
+		widest = max(widest, utf8.RuneCountInString(names[i]))
+	}
+	for i, file := range shown {
+		s.printf(" %s %-*s | %s\n", strings.ToUpper(file.Status[:1]), widest, names[i], counts(s, file.Insertions, file.Deletions))
+	}
+	if more := len(info.ChangedFiles) - len(shown); more > 0 {
+		s.printf("   and %d more\n", more)
+	}
+	where := ""
+	switch {
+	case info.Branch != nil:
+		where = ", on " + *info.Branch
+	case info.Worktree != nil:
+		where = ", in " + inert(*info.Worktree)
+	}
+	s.printf(" %s changed, %s%s\n", plural(len(info.ChangedFiles), "file"), counts(s, info.Insertions, info.Deletions), where)
+}
+
+func counts(s *screen, insertions, deletions int) string {
+	return s.style(green, fmt.Sprintf("+%d", insertions)) + " " + s.style(red, fmt.Sprintf("-%d", deletions))
+}

@@ -1,0 +1,58 @@
+package store
+
+import (
+	"database/sql"
+	"encoding/json"
+)
+
+// Event is one entry of a session's log.
+type Event struct {
+	Type string
+	JSON []byte
+	// Message is what the event adds to the conversation, if anything.
+	Message []byte
+}
+
+// Save stores a session's state together with new events, all or nothing.
+func (s *Store) Save(session *Session, events ...Event) error {
+	state, err := json.Marshal(session)
+	if err != nil {
+		return err
+	}
+	return s.explain(s.transact(func(tx *sql.Tx) error {
+		for _, e := range events {
+			message := sql.NullString{String: string(e.Message), Valid: e.Message != nil}
+			if _, err := tx.Stmt(s.insertEvent).Exec(session.number, e.Type, string(e.JSON), message); err != nil {
+				return err
+			}
+		}
+		_, err := tx.Stmt(s.updateSession).Exec(string(state), session.number)
+		return err
+	}))
+}
+
+// Events returns some of a session's events after a position, which is 0 at
+// first, and the position after them. With a type, it returns only those.
+func Events[E any](s *Store, session *Session, eventType string, after int64, limit int) (events []E, position int64, err error) {
+	position = after
+	err = s.query(`SELECT number, event FROM events WHERE session = ?1 AND number > ?2 AND ?3 IN ('', type) ORDER BY number LIMIT ?4`,
+		[]any{session.number, after, eventType, limit}, func(number int64, text []byte) error {
+			position = number
+			return decodeOnto(&events, text)
+		})
+	return events, position, err
+}
+
+// Messages returns a session's conversation.
+func Messages[M any](s *Store, session *Session) (messages []M, err error) {
+	err = s.query(`SELECT number, message FROM events WHERE session = ? AND message IS NOT NULL ORDER BY number`,
+		[]any{session.number}, func(_ int64, text []byte) error { return decodeOnto(&messages, text) })
+	return messages, err
+}
+
+func decodeOnto[T any](list *[]T, text []byte) error {
+	var value T
+	err := json.Unmarshal(text, &value)
+	*list = append(*list, value)
+	return err
+}

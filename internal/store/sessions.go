@@ -1,0 +1,118 @@
+package store
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Session is the state of a session. Its JSON form is part of the store's
+// format: fields may be added, but none changes its name or meaning.
+type Session struct {
+	number int64
+
+	ID      string    `json:"id"`
+	Created time.Time `json:"created"`
+	// Title is the beginning of the first task or command.
+	Title string `json:"title"`
+	State string `json:"state"`
+
+	// Repo is the repository's git directory or, with Private, the folder that was in none.
+	Repo    string `json:"repo"`
+	Private bool   `json:"private,omitempty"`
+	// Checkout is the user's folder, and Dir where commands start, relative to it.
+	Checkout string   `json:"checkout"`
+	Dir      string   `json:"dir,omitempty"`
+	InPlace  bool     `json:"in_place,omitempty"`
+	Setup    []string `json:"setup,omitempty"`
+	// SetupTyped says that Setup is the user's own, and not the repository's.
+	SetupTyped bool `json:"setup_typed,omitempty"`
+
+	Model    string `json:"model,omitempty"`
+	Backend  string `json:"backend"`
+	Confined bool   `json:"confined"`
+	Network  string `json:"network"`
+
+	Base string `json:"base"`
+	// Snapshot says that Base holds the checkout's uncommitted changes.
+	Snapshot bool   `json:"snapshot,omitempty"`
+	Head     string `json:"head"`
+	Branch   string `json:"branch,omitempty"`
+	Worktree string `json:"worktree,omitempty"`
+	// MergedHead was last merged, as the commit MergedInto.
+	MergedHead string `json:"merged_head,omitempty"`
+	MergedInto string `json:"merged_into,omitempty"`
+	// Removed says that the session's files and checkpoints are gone.
+	Removed bool `json:"removed,omitempty"`
+	// Known counts the checkpoints that the model has made or been told of.
+	Known int `json:"known,omitempty"`
+
+	StopReason string    `json:"stop_reason,omitempty"`
+	StopDetail string    `json:"stop_detail,omitempty"`
+	Answer     string    `json:"answer,omitempty"`
+	Changed    []Changed `json:"changed,omitempty"`
+
+	Turns        int `json:"turns"`
+	InputTokens  int `json:"input_tokens"`
+	OutputTokens int `json:"output_tokens"`
+	CachedTokens int `json:"cached_tokens"`
+}
+
+// Changed is one file of a session's work.
+type Changed struct {
+	Path       string `json:"path"`
+	Status     string `json:"status"`
+	Insertions int    `json:"insertions,omitempty"`
+	Deletions  int    `json:"deletions,omitempty"`
+}
+
+// Create stores a new session.
+func (s *Store) Create(session *Session) error {
+	state, err := json.Marshal(session)
+	if err != nil {
+		return err
+	}
+	row := s.db.QueryRow(`INSERT INTO sessions (id, repo, state) VALUES (?, ?, ?) RETURNING number`, session.ID, session.Repo, string(state))
+	return s.explain(row.Scan(&session.number))
+}
+
+// WithPrefix returns the sessions whose id begins with prefix, in order of id.
+func (s *Store) WithPrefix(prefix string, limit int) ([]Session, error) {
+	return s.sessions(`WHERE id >= ?1 AND id < ?1 || char(1114111) ORDER BY id LIMIT ?2`, prefix, limit)
+}
+
+// Newest returns a repository's sessions, or with no repository all, newest
+// first. A negative limit is none.
+func (s *Store) Newest(repo string, limit int) ([]Session, error) {
+	if repo == "" {
+		return s.sessions(`ORDER BY number DESC LIMIT ?`, limit)
+	}
+	return s.sessions(`WHERE repo = ? ORDER BY number DESC LIMIT ?`, repo, limit)
+}
+
+func (s *Store) sessions(clause string, args ...any) (sessions []Session, err error) {
+	err = s.query(`SELECT number, state FROM sessions `+clause, args, func(number int64, state []byte) error {
+		sessions = append(sessions, Session{number: number})
+		return json.Unmarshal(state, &sessions[len(sessions)-1])
+	})
+	return sessions, err
+}
+
+// query visits rows of a number and a text.
+func (s *Store) query(query string, args []any, visit func(number int64, text []byte) error) error {
+	rows, err := s.db.Query(query, args...)
+	if err != nil {
+		return s.explain(err)
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var number int64
+		var text []byte
+		if err := rows.Scan(&number, &text); err != nil {
+			return s.explain(err)
+		}
+		if err := visit(number, text); err != nil {
+			return s.explain(err)
+		}
+	}
+	return s.explain(rows.Err())
+}

@@ -1,0 +1,149 @@
+// Package store keeps sessions, their events and their conversations in one
+// SQLite file, which any number of processes may use at once.
+package store
+
+import (
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"syscall"
+
+	_ "modernc.org/sqlite" // the driver
+)
+
+// migrations[n] takes the schema from version n to n+1. A released one never changes.
+var migrations = []string{`
+	CREATE TABLE sessions (
+		number INTEGER PRIMARY KEY,
+		id     TEXT NOT NULL UNIQUE,
+		repo   TEXT NOT NULL,
+		state  TEXT NOT NULL -- Session, as JSON
+	);
+	CREATE INDEX sessions_by_repo ON sessions (repo, number);
+	CREATE TABLE events (
+		number  INTEGER PRIMARY KEY,
+		session INTEGER NOT NULL REFERENCES sessions,
+		type    TEXT NOT NULL,
+		event   TEXT NOT NULL, -- as "log --json" prints it
+		message TEXT           -- what the event adds to the conversation, as JSON
+	);
+	CREATE INDEX events_by_session ON events (session, number);
+`}
+
+// Store is an open store.
+type Store struct {
+	db   *sql.DB
+	path string
+	// Statements of every step, prepared once.
+	insertEvent, updateSession *sql.Stmt
+}
+
+// Open opens the store at path, and makes or upgrades it if need be.
+func Open(path string) (*Store, error) {
+	s := &Store{path: path}
+	if err := s.open(); err != nil {
+		if s.db != nil {
+			_ = s.db.Close() // the first error is the one to report
+		}
+		return nil, s.explain(err)
+	}
+	return s, nil
+}
+
+func (s *Store) open() error {
+	// SQLite does not wait for its turn when it first switches a file to WAL.
+	lock, err := os.OpenFile(s.path+".lock", os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	for errors.Is(syscall.Flock(int(lock.Fd()), syscall.LOCK_EX), syscall.EINTR) {
+	}
+	// Made here for its mode. A file that exists is not opened, as closing it would drop SQLite's locks.
+	if file, err := os.OpenFile(s.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600); err == nil {
+		_ = file.Close() // nothing was written
+	}
+
+	// With synchronous=NORMAL a commit survives any process's death; Sync makes it survive the machine's.
+	options := "_txlock=immediate&_pragma=busy_timeout(60000)&_pragma=journal_mode(WAL)&_pragma=synchronous(NORMAL)"
+	if s.db, err = sql.Open("sqlite", (&url.URL{Scheme: "file", Path: s.path, RawQuery: options}).String()); err != nil {
+		return err
+	}
+	s.db.SetMaxOpenConns(1)
+	if err := s.migrate(); err != nil {
+		return err
+	}
+	if s.insertEvent, err = s.db.Prepare(`INSERT INTO events (session, type, event, message) VALUES (?, ?, ?, ?)`); err != nil {
+		return err
+	}
+	s.updateSession, err = s.db.Prepare(`UPDATE sessions SET state = ? WHERE number = ?`)
+	return err
+}
+
+var errNewer = errors.New("a newer version of Berth has written it")
+
+func (s *Store) migrate() error {
+	var version int
+	if err := s.db.QueryRow(`PRAGMA user_version`).Scan(&version); err != nil {
+		return err
+	}
+	if version > len(migrations) {
+		return errNewer
+	}
+	for ; version < len(migrations); version++ {
+		err := s.transact(func(tx *sql.Tx) error {
+			_, err := tx.Exec(fmt.Sprintf("%s PRAGMA user_version = %d;", migrations[version], version+1))
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Store) transact(do func(*sql.Tx) error) error {
+	tx, err := s.db.Begin()
+	if err != nil {
+		return err
+	}
+	if err := do(tx); err != nil {
+		_ = tx.Rollback() // SQLite may have done so already
+		return err
+	}
+	return tx.Commit()
+}
+
+// Sync puts all that has been stored on the disk.
+func (s *Store) Sync() error {
+	log, err := os.Open(s.path + "-wal")
+	if err != nil {
+		return s.explain(err)
+	}
+	return s.explain(errors.Join(log.Sync(), log.Close()))
+}
+
+// Check runs SQLite's own test of the file.
+func (s *Store) Check() error {
+	var result string
+	if err := s.db.QueryRow(`PRAGMA quick_check(1)`).Scan(&result); err != nil || result == "ok" {
+		return s.explain(err)
+	}
+	return s.explain(errors.New(result))
+}
+
+// Close closes the store.
+func (s *Store) Close() error { return s.db.Close() }
+
+func (s *Store) explain(err error) error {
+	hint := "check the disk's free space and the file's permissions; if it is damaged, move it away, and the branches stay"
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, errNewer):
+		hint = "upgrade Berth, or set BERTH_HOME to another folder"
+	}
+	return fmt.Errorf("cannot use the session store %s: %w\nhint: %s", s.path, err, hint)
+}

@@ -1,0 +1,158 @@
+// Package session joins one worktree, one sandbox and one loop. It is what the
+// berth command is made of, and the way in for other Go programs:
+//
+//	client, err := session.Open(session.Options{Dir: repository})
+//	info, err := client.Run(ctx, "fix the failing test", session.Start{})
+//	_, err = client.Merge(ctx, info.Session, false)
+//
+// Where a method takes an id, that may also be a unique prefix of one, or
+// "last" for the repository's newest session. An error gives its cause, and
+// its cure on a last line that begins with "hint: ".
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/berth/berth/agent"
+	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/worktree"
+)
+
+// Options say where a [Client] works and which settings it uses.
+type Options struct {
+	// Dir is the folder to work in. The default is the current one.
+	Dir string
+	// ConfigFile replaces both homes' config.yaml.
+	ConfigFile string
+	// Set holds KEY=VALUE pairs that beat all other settings.
+	Set []string
+	// Observe, if set, is told all that happens, one record at a time.
+	// An event that is kept has been stored by then.
+	Observe func(agent.Record)
+}
+
+// Client starts and manages sessions. Its methods may be called at the same time.
+type Client struct {
+	dir    string
+	config *config.Config
+	// configFile is absolute, or empty without Options.ConfigFile.
+	configFile string
+	store      *store.Store
+	log        *eventLog
+
+	observing sync.Mutex
+	observe   func(agent.Record)
+}
+
+// UsageError is a mistake in a request or in the settings. Nothing was started.
+type UsageError struct{ Err error }
+
+func (e *UsageError) Error() string { return e.Err.Error() }
+func (e *UsageError) Unwrap() error { return e.Err }
+
+func usage(format string, args ...any) error { return &UsageError{fmt.Errorf(format, args...)} }
+
+// Open reads the settings and opens the store. The caller closes the client.
+func Open(options Options) (*Client, error) {
+	dir, err := filepath.Abs(options.Dir)
+	if err == nil {
+		dir, err = filepath.EvalSymlinks(dir + "/.")
+	}
+	if err != nil {
+		return nil, usage("cannot work in the folder %q: %w\nhint: give one that exists", cmp.Or(options.Dir, "."), err)
+	}
+	cfg, err := config.Load(config.Options{File: options.ConfigFile, Set: options.Set})
+	if err != nil {
+		return nil, &UsageError{err}
+	}
+	c := &Client{dir: dir, config: cfg, observe: options.Observe}
+	if options.ConfigFile != "" {
+		c.configFile, _ = filepath.Abs(options.ConfigFile) // the current folder was found above
+	}
+	if err := os.MkdirAll(cfg.Home, 0o700); err != nil {
+		return nil, fmt.Errorf("cannot make Berth's home: %w\nhint: set BERTH_HOME to a folder that you can write to", err)
+	}
+	if c.store, err = store.Open(c.path("berth.db")); err != nil {
+		return nil, err
+	}
+	c.log = &eventLog{path: c.path("logs", "agent.log")}
+	for _, warning := range cfg.Warnings {
+		c.show("", agent.Notice(warning))
+	}
+	return c, nil
+}
+
+// Close closes the store and the log.
+func (c *Client) Close() error { return errors.Join(c.store.Close(), c.log.close()) }
+
+func (c *Client) path(names ...string) string {
+	return filepath.Join(c.config.Home, filepath.Join(names...))
+}
+
+// show passes on an event that is not stored.
+func (c *Client) show(session string, event agent.Event) {
+	c.announce(agent.Record{Session: session, Time: time.Now().UTC(), Event: event})
+}
+
+func (c *Client) announce(record agent.Record) {
+	c.observing.Lock()
+	defer c.observing.Unlock()
+	if c.log.write(record); c.observe != nil {
+		c.observe(record)
+	}
+}
+
+// repoKey returns what the sessions started from the client's folder are filed under.
+func (c *Client) repoKey(ctx context.Context) (string, error) {
+	repo, err := worktree.Find(ctx, c.dir)
+	if errors.Is(err, worktree.ErrNoRepository) {
+		return c.dir, nil
+	}
+	if err != nil {
+		return "", err
+	}
+	defer repo.Close()
+	return repo.Common, nil
+}
+
+func (c *Client) find(ctx context.Context, id string) (store.Session, error) {
+	if id == "last" {
+		return c.last(ctx)
+	}
+	prefix := strings.TrimPrefix(id, worktree.BranchName(""))
+	matches, err := c.store.WithPrefix(prefix, 6)
+	switch {
+	case err != nil:
+		return store.Session{}, err
+	case len(matches) == 0 || prefix == "":
+		return store.Session{}, usage("there is no session %q\nhint: `berth ls --all` lists them", id)
+	case len(matches) == 1 || matches[0].ID == prefix:
+		return matches[0], nil
+	}
+	names := make([]string, len(matches))
+	for i, match := range matches {
+		names[i] = match.ID
+	}
+	return store.Session{}, usage("%q is ambiguous: it begins %s\nhint: type more of the id", id, strings.Join(names, ", "))
+}
+
+func (c *Client) last(ctx context.Context) (store.Session, error) {
+	key, err := c.repoKey(ctx)
+	if err != nil {
+		return store.Session{}, err
+	}
+	newest, err := c.store.Newest(key, 1)
+	if err != nil || len(newest) == 0 {
+		return store.Session{}, cmp.Or(err, usage("there is no session in this repository yet\nhint: start one with `berth run TASK`, or see `berth ls --all`"))
+	}
+	return newest[0], nil
+}

@@ -1,0 +1,157 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/berth/berth/agent/model"
+	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/worktree"
+)
+
+const (
+	defaultWindow = 128_000
+	listingLimit  = 10 * time.Second
+)
+
+// Check is one finding of [Doctor].
+type Check struct {
+	Name string `json:"name"`
+	// Status is ok, warn or fail.
+	Status string `json:"status"`
+	Detail string `json:"detail"`
+}
+
+func ok(name, format string, args ...any) Check {
+	return Check{name, "ok", fmt.Sprintf(format, args...)}
+}
+
+func warn(name, format string, args ...any) Check {
+	return Check{name, "warn", fmt.Sprintf(format, args...)}
+}
+
+func fail(name string, err error) Check { return Check{name, "fail", err.Error()} }
+
+// Doctor checks the set-up by trying it. It spends no tokens, and leaves no session.
+func Doctor(ctx context.Context, options Options) []Check {
+	options.Observe = nil
+	c, err := Open(options)
+	if usageErr := (*UsageError)(nil); errors.As(err, &usageErr) {
+		return []Check{fail("settings", err)}
+	} else if err != nil {
+		return []Check{fail("store", err)}
+	}
+	defer c.Close()
+	checks := append(c.checkSettings(), c.checkStore())
+	checks = append(checks, c.checkModel(ctx)...)
+	checks = append(checks, c.checkLimits())
+	checks = append(checks, c.checkGit(ctx)...)
+	return append(checks, c.checkSandbox(ctx)...)
+}
+
+func (c *Client) checkSettings() []Check {
+	checks := []Check{ok("settings", "read from %s and %s", cmp.Or(c.configFile, c.config.Home), c.config.HermesHome)}
+	for _, warning := range append(c.config.Warnings, c.config.Unhonoured...) {
+		checks = append(checks, warn("settings", "%s", warning))
+	}
+	if len(c.config.Unused) > 0 {
+		checks = append(checks, ok("unused keys", "%s", strings.Join(c.config.Unused, ", ")))
+	}
+	return checks
+}
+
+func (c *Client) checkStore() Check {
+	if err := c.store.Check(); err != nil {
+		return fail("store", err)
+	}
+	return ok("store", "%s", c.path("berth.db"))
+}
+
+func (c *Client) checkModel(ctx context.Context) []Check {
+	e, err := c.config.Endpoint()
+	if err != nil {
+		return []Check{fail("model", err)}
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, listingLimit, fmt.Errorf("no answer in %s", listingLimit))
+	defer cancel()
+	listed, err := formats[e.APIMode].window(ctx, toEndpoint(e))
+
+	where := fmt.Sprintf("%s at %s, over %s", e.Provider, withoutSecrets(e.BaseURL), e.APIMode)
+	provider := ok("provider", "%s; it answers", where)
+	switch failure := (*model.Error)(nil); {
+	case err == nil:
+	case ctx.Err() != nil:
+		provider = fail("provider", fmt.Errorf("%s: %w", where, context.Cause(ctx)))
+	case errors.As(err, &failure) && (failure.Kind == model.Unreachable || failure.Kind == model.BadKey):
+		provider = fail("provider", fmt.Errorf("%s: %w", where, err))
+	default:
+		provider = ok("provider", "%s; it answers, but does not list the model", where)
+	}
+	return []Check{provider, ok("model", "%s, reasoning effort %s", e.Model, cmp.Or(e.ReasoningEffort, "as the provider sets it")), checkWindow(e, listed)}
+}
+
+func withoutSecrets(address string) string {
+	u, err := url.Parse(address)
+	if err != nil {
+		return "its base_url"
+	}
+	u.User, u.RawQuery = nil, ""
+	return u.String()
+}
+
+func checkWindow(e config.Endpoint, listed int) Check {
+	switch {
+	case e.ContextLength > 0:
+		return ok("window", "%d tokens, from model.context_length", e.ContextLength)
+	case listed > 0:
+		return ok("window", "%d tokens, as the endpoint says", listed)
+	}
+	return ok("window", "%d tokens, assumed; model.context_length sets it", defaultWindow)
+}
+
+func (c *Client) checkLimits() Check {
+	limit := func(n int, unit string) string {
+		if n == 0 {
+			return "none"
+		}
+		return fmt.Sprint(n, unit)
+	}
+	t := c.config.Terminal
+	return ok("limits", "max_turns %s, command timeout %s, setup timeout %s, %d retries", limit(c.config.Agent.MaxTurns, ""),
+		limit(int(t.Timeout.Seconds()), " s"), limit(int(t.SetupTimeout.Seconds()), " s"), c.config.Agent.APIMaxRetries)
+}
+
+func (c *Client) checkGit(ctx context.Context) []Check {
+	version, err := worktree.GitVersion(ctx)
+	if err != nil {
+		return []Check{fail("git", err)}
+	}
+	mode := "true: each session gets its own copy and branch, from HEAD"
+	if !c.config.Worktree {
+		mode = "false: sessions change this folder itself, and make no branch"
+	} else if c.config.WorktreeSync {
+		mode = "true: each session gets its own copy and branch, from the remote's tip"
+	}
+	return []Check{ok("git", "%s", version), c.checkRepository(ctx), ok("worktree", "%s", mode)}
+}
+
+func (c *Client) checkRepository(ctx context.Context) Check {
+	repo, err := worktree.Find(ctx, c.dir)
+	if errors.Is(err, worktree.ErrNoRepository) {
+		return warn("repository", "%s is not in a git repository, so a session here makes no branch", c.dir)
+	}
+	if err != nil {
+		return fail("repository", err)
+	}
+	defer repo.Close()
+	top := cmp.Or(repo.Top, repo.Common)
+	if _, err := config.LoadRepo(top); err != nil {
+		return fail("repository", err)
+	}
+	return ok("repository", "%s", top)
+}

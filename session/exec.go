@@ -1,0 +1,85 @@
+package session
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"strings"
+
+	"github.com/berth/berth/agent"
+	"github.com/berth/berth/backends"
+)
+
+// Exit codes for a command that did not end by itself.
+const (
+	exitTimeout     = 124
+	exitFailed      = 125
+	exitInterrupted = 130
+)
+
+// Execution is a session after the user's own command.
+type Execution struct {
+	Info
+	// Output is both streams, cut in the middle if long, unless Exec had writers for them.
+	Output string `json:"output"`
+	// ExitCode is the command's own, or 124 after a timeout, 125 if Berth
+	// failed, and 130 if it was interrupted.
+	ExitCode int `json:"exit_code"`
+}
+
+// Exec runs the user's own shell line in a sandbox. It needs no model and
+// passes no policy. Its files come back as a model's would. With nil writers,
+// the output is returned.
+func (c *Client) Exec(ctx context.Context, line string, stdout, stderr io.Writer, start Start) (Execution, error) {
+	if strings.TrimSpace(line) == "" {
+		return Execution{}, usage("the command is empty\nhint: berth exec -- go test ./...")
+	}
+	t, err := c.begin(ctx, "Run "+line, "", start)
+	if err != nil {
+		return Execution{}, err
+	}
+	result, err := t.execute(line, stdout, stderr)
+	e, outcome := Execution{Output: wholeOutput(result), ExitCode: result.Code}, agent.Outcome{Reason: agent.Completed}
+	switch {
+	case ctx.Err() != nil:
+		e.ExitCode, outcome.Reason = exitInterrupted, agent.Interrupted
+	case err != nil:
+		outcome = agent.Outcome{Reason: agent.SandboxError, Err: err}
+	case result.TimedOut:
+		e.ExitCode, outcome.Reason = exitTimeout, agent.Timeout
+		t.notify("the command timed out after " + c.config.Terminal.Timeout.String() + "; --set terminal.timeout=0 lifts the limit")
+	}
+	if e.Info, err = t.finish(outcome); err != nil {
+		e.ExitCode = exitFailed
+	}
+	return e, err
+}
+
+func (t *turn) execute(line string, stdout, stderr io.Writer) (backends.Result, error) {
+	box, _, err := t.sandbox(t.ctx)
+	if err != nil {
+		return backends.Result{}, err
+	}
+	t.background.Wait()                                              // notices come before the output
+	arguments, _ := json.Marshal(map[string]string{"command": line}) // strings always encode
+	if err := t.save(agent.ToolCall{Tool: "terminal", Arguments: arguments}); err != nil {
+		return backends.Result{}, err
+	}
+	result, err := box.Run(t.ctx, backends.Command{Line: []byte(line), Timeout: t.client.config.Terminal.Timeout}, stdout, stderr)
+	if err != nil {
+		return result, err
+	}
+	if result.Note != "" {
+		t.notify(result.Note)
+	}
+	told := toProcess(result).Result()
+	return result, t.save(agent.ToolResult{Tool: "terminal", Output: told.Text, Failed: told.Failed})
+}
+
+func wholeOutput(r backends.Result) string {
+	gap := ""
+	if r.Omitted > 0 {
+		gap = "\n[... output cut; without --json all of it is printed ...]\n"
+	}
+	return strings.ToValidUTF8(string(r.Head)+gap+string(r.Tail), "\ufffd")
+}

@@ -1,0 +1,114 @@
+package session
+
+import (
+	"time"
+
+	"github.com/berth/berth/agent"
+	"github.com/berth/berth/agent/model"
+	"github.com/berth/berth/internal/store"
+)
+
+// State is where a session stands.
+type State string
+
+// The states of a session.
+const (
+	Running  State = "running"
+	Finished State = "finished"
+	// Crashed is a session whose process died. It can be resumed.
+	Crashed   State = "crashed"
+	Merged    State = "merged"
+	Discarded State = "discarded"
+)
+
+// Info describes a session. Its JSON form is that of the command line.
+type Info struct {
+	Session    string            `json:"session"`
+	State      State             `json:"state"`
+	StopReason *agent.StopReason `json:"stop_reason"`
+	StopDetail *string           `json:"stop_detail"`
+	Answer     string            `json:"answer"`
+
+	Backend  string `json:"backend"`
+	Confined bool   `json:"confined"`
+	Network  string `json:"network"`
+
+	// Branch and Worktree are nil where there is none.
+	Branch       *string       `json:"branch"`
+	Worktree     *string       `json:"worktree"`
+	Base         string        `json:"base"`
+	Head         string        `json:"head"`
+	ChangedFiles []ChangedFile `json:"changed_files"`
+	ReviewFlags  []ReviewFlag  `json:"review_flags"`
+
+	Turns    int           `json:"turns"`
+	Usage    model.Usage   `json:"usage"`
+	Verify   *Verification `json:"verify"`
+	Denied   []Denial      `json:"denied"`
+	Children []Info        `json:"children"`
+
+	// Title is the beginning of the first task.
+	Title   string    `json:"title"`
+	Created time.Time `json:"created"`
+	Model   string    `json:"model,omitempty"`
+	// Checkout is the user's folder, and InPlace says that the session works in it.
+	Checkout string `json:"checkout"`
+	InPlace  bool   `json:"in_place"`
+	// Insertions and Deletions count the lines of ChangedFiles.
+	Insertions int `json:"insertions"`
+	Deletions  int `json:"deletions"`
+	// Checkpoints are filled in by [Client.Show] and [Client.Undo].
+	Checkpoints []agent.Checkpoint `json:"checkpoints,omitempty"`
+}
+
+// ChangedFile is a file that the session added, modified or deleted.
+type ChangedFile struct {
+	Path   string `json:"path"`
+	Status string `json:"status"`
+
+	Insertions int `json:"-"`
+	Deletions  int `json:"-"`
+}
+
+// ReviewFlag names a change that deserves a look before it is merged.
+type ReviewFlag struct {
+	Path   string `json:"path"`
+	Reason string `json:"reason"`
+}
+
+// Verification is the outcome of checking a session's work.
+type Verification struct {
+	Passed   bool `json:"passed"`
+	Attempts int  `json:"attempts"`
+}
+
+// Denial is a command that the policy did not let run.
+type Denial struct {
+	Command string `json:"command"`
+	Reason  string `json:"reason"`
+}
+
+func describe(s store.Session) Info {
+	info := Info{
+		Session: s.ID, State: State(s.State), Answer: s.Answer,
+		StopReason: optional(agent.StopReason(s.StopReason)), StopDetail: optional(s.StopDetail),
+		Backend: s.Backend, Confined: s.Confined, Network: s.Network,
+		Branch: optional(s.Branch), Worktree: optional(s.Worktree), Base: s.Base, Head: s.Head,
+		Turns: s.Turns, Usage: model.Usage{Input: s.InputTokens, Output: s.OutputTokens, Cached: s.CachedTokens},
+		ChangedFiles: []ChangedFile{}, ReviewFlags: []ReviewFlag{}, Denied: []Denial{}, Children: []Info{},
+		Title: s.Title, Created: s.Created, Model: s.Model, Checkout: s.Checkout, InPlace: s.InPlace,
+	}
+	for _, file := range s.Changed {
+		info.ChangedFiles = append(info.ChangedFiles, ChangedFile(file))
+		info.Insertions += file.Insertions
+		info.Deletions += file.Deletions
+	}
+	return info
+}
+
+func optional[T ~string](value T) *T {
+	if value == "" {
+		return nil
+	}
+	return &value
+}

@@ -1,0 +1,122 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/berth/berth/agent"
+	"github.com/berth/berth/internal/store"
+)
+
+// List returns the sessions of this repository, or of all, newest first.
+// A limit of zero is none.
+func (c *Client) List(ctx context.Context, all bool, limit int) (infos []Info, err error) {
+	key := ""
+	if !all {
+		if key, err = c.repoKey(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if limit <= 0 {
+		limit = -1
+	}
+	records, err := c.store.Newest(key, limit)
+	infos = make([]Info, len(records))
+	for i, record := range records {
+		infos[i] = describe(c.current(ctx, record))
+	}
+	return infos, err
+}
+
+// current tells a running session from one whose process has died.
+func (c *Client) current(ctx context.Context, record store.Session) store.Session {
+	if State(record.State) != Running || locked(c.sessionDir(record.ID)) {
+		return record
+	}
+	// It may have ended well between the two looks.
+	if again, err := c.find(ctx, record.ID); err == nil {
+		record = again
+	}
+	if State(record.State) == Running && !locked(c.sessionDir(record.ID)) {
+		record.State = string(Crashed)
+	}
+	return record
+}
+
+// Show returns a session with its checkpoints.
+func (c *Client) Show(ctx context.Context, id string) (Info, error) {
+	record, err := c.find(ctx, id)
+	if err != nil {
+		return Info{}, err
+	}
+	if record = c.current(ctx, record); State(record.State) == Running || State(record.State) == Crashed {
+		// What is stored of its files dates from the end of the turn before.
+		if s, err := c.peek(ctx, record); err == nil {
+			if errors.Join(s.survey(ctx), s.close()) == nil {
+				record = s.record
+			}
+		}
+	}
+	info := describe(record)
+	if !record.Removed {
+		info.Checkpoints, err = c.checkpoints(&record)
+	}
+	return info, err
+}
+
+// Log visits a session's events. With follow, it goes on until the session has ended.
+func (c *Client) Log(ctx context.Context, id string, follow bool, visit func(agent.Record) error) error {
+	const page = 256
+	for position := int64(0); ; {
+		record, err := c.find(ctx, id)
+		if err != nil {
+			return err
+		}
+		id = record.ID
+		running := State(c.current(ctx, record).State) == Running
+		var events []agent.Record
+		if events, position, err = store.Events[agent.Record](c.store, &record, "", position, page); err != nil {
+			return err
+		}
+		for _, event := range events {
+			if err := visit(event); err != nil {
+				return err
+			}
+		}
+		switch {
+		case len(events) == page:
+			continue
+		case !follow || !running:
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(100 * time.Millisecond):
+		}
+	}
+}
+
+// Diff writes what a session has changed, as a patch or a stat. For one that
+// is running, that is up to its last checkpoint.
+func (c *Client) Diff(ctx context.Context, id string, out io.Writer, stat bool) (err error) {
+	record, err := c.find(ctx, id)
+	if err != nil {
+		return err
+	}
+	// The session is let go before the output, whose reader may be a pager.
+	if s, err := c.takeRecord(ctx, record); err == nil {
+		if err := errors.Join(s.catchUp(ctx), s.close()); err != nil {
+			return err
+		}
+	} else if !errors.Is(err, errBusy) {
+		return err
+	}
+	s, err := c.peek(ctx, record)
+	if err != nil {
+		return err
+	}
+	return errors.Join(s.files.Diff(ctx, out, stat), s.close())
+}

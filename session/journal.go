@@ -1,0 +1,98 @@
+package session
+
+import (
+	"sync"
+
+	"github.com/berth/berth/agent"
+	"github.com/berth/berth/worktree"
+)
+
+// journal is the [agent.Journal] of a turn. It stores events in order, on a
+// goroutine of its own, so that a step's checkpoint overlaps the next request.
+type journal struct {
+	turn *turn
+
+	mu      sync.Mutex
+	idle    sync.Cond
+	queue   []agent.Event
+	working bool
+	err     error
+}
+
+func newJournal(t *turn) *journal {
+	j := &journal{turn: t}
+	j.idle.L = &j.mu
+	return j
+}
+
+func (j *journal) Emit(event agent.Event) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.queue = append(j.queue, event); !j.working {
+		j.working = true
+		go j.work()
+	}
+}
+
+func (j *journal) Settle() error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for j.working {
+		j.idle.Wait()
+	}
+	return j.err
+}
+
+// work stores nothing after a failure, so that the record has no gap.
+func (j *journal) work() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for ; len(j.queue) > 0; j.queue = j.queue[1:] {
+		if event := j.queue[0]; j.err == nil {
+			j.mu.Unlock()
+			err := j.store(event)
+			j.mu.Lock()
+			j.err = err
+		}
+	}
+	j.queue, j.working = nil, false
+	j.idle.Broadcast()
+}
+
+func (j *journal) store(event agent.Event) error {
+	t := j.turn
+	if event.Type() == "" {
+		t.client.show(t.id, event)
+		return nil
+	}
+	if _, isResult := event.(agent.ToolResult); !isResult || !t.hasStarted() {
+		return t.save(event)
+	}
+	// If the files have changed, the checkpoint takes the result along.
+	t.hold(event)
+	if err := t.checkpoint(worktree.Work); err != nil {
+		t.hold()
+		return err
+	}
+	if result := t.hold(); result != nil {
+		return t.save(result...)
+	}
+	return nil
+}
+
+func (t *turn) hasStarted() bool {
+	select {
+	case <-t.started:
+		return true
+	default:
+		return false
+	}
+}
+
+// hold sets the events that wait for a checkpoint, and returns those that still did.
+func (s *session) hold(events ...agent.Event) (before []agent.Event) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	before, s.held = s.held, events
+	return before
+}

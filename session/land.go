@@ -1,0 +1,124 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/worktree"
+)
+
+// ErrConflict is wrapped by the error of a merge or an apply that would
+// conflict. Nothing was changed.
+var ErrConflict = worktree.ErrConflict
+
+// Landed is a session after its work was brought into the checkout.
+type Landed struct {
+	Info
+	// Changed is false if the checkout had all of the work already.
+	Changed bool `json:"changed"`
+}
+
+// Merge brings a session's work into the current branch as commits: by a
+// fast-forward where it can, or with squash as one. It is all or nothing.
+func (c *Client) Merge(ctx context.Context, id string, squash bool) (Landed, error) {
+	return c.land(ctx, id, func(s *session, into *worktree.Repo) (bool, error) {
+		r := &s.record
+		landed, changed, err := s.files.Merge(ctx, into, worktree.MergeOptions{
+			Squash: squash, Message: commitMessage(s.id, r.Title, r.Answer),
+			Earlier: landing(*r),
+		})
+		if err != nil {
+			return false, err
+		}
+		r.State, r.MergedHead, r.MergedInto = string(Merged), landed.Head, landed.Into
+		return changed, s.save()
+	})
+}
+
+func landing(r store.Session) worktree.Landing {
+	return worktree.Landing{Head: r.MergedHead, Into: r.MergedInto}
+}
+
+// Apply brings what a session added into the working tree, uncommitted. It is all or nothing.
+func (c *Client) Apply(ctx context.Context, id string) (Landed, error) {
+	return c.land(ctx, id, func(s *session, into *worktree.Repo) (bool, error) { return s.files.Apply(ctx, into) })
+}
+
+func (c *Client) land(ctx context.Context, id string, bring func(*session, *worktree.Repo) (bool, error)) (landed Landed, err error) {
+	s, err := c.take(ctx, id)
+	if err != nil {
+		return landed, err
+	}
+	defer func() { err = errors.Join(err, s.close()) }()
+	into, err := s.destination(ctx)
+	if err != nil {
+		return landed, err
+	}
+	defer into.Close()
+	if err := s.catchUp(ctx); err != nil {
+		return landed, err
+	}
+	if s.record.Head != s.record.Base {
+		landed.Changed, err = bring(s, into)
+	}
+	if conflict := (*worktree.ConflictError)(nil); errors.As(err, &conflict) {
+		hint := fmt.Sprintf("`git merge %s` lets you resolve them by hand", cmp.Or(s.record.Branch, s.record.Head))
+		if conflict.Uncommitted {
+			hint = "commit, stash or move those files, and try again"
+		}
+		err = fmt.Errorf("%w\nhint: %s", err, hint)
+	}
+	landed.Info = describe(s.record)
+	return landed, err
+}
+
+// destination returns the checkout that the client is in, if the session's work can go there.
+func (s *session) destination(ctx context.Context) (*worktree.Repo, error) {
+	r := s.record
+	switch {
+	case r.InPlace:
+		return nil, usage("the session %s worked in %s itself, so its changes are there already\nhint: `berth diff %[1]s` shows them, and `berth undo %[1]s` takes them back", s.id, r.Checkout)
+	case r.Private:
+		return nil, usage("the session %s began outside a git repository\nhint: copy its files from %s", s.id, cmp.Or(r.Worktree, "its worktree, once it has any"))
+	}
+	into, err := worktree.Find(ctx, s.client.dir)
+	if err != nil && !errors.Is(err, worktree.ErrNoRepository) {
+		return nil, err
+	}
+	if err != nil || into.Common != r.Repo || into.Top == "" || s.client.isWorktree(into.Top) {
+		return nil, usage("this is not your checkout of the repository of the session %s\nhint: run the command there, or add -C %s", s.id, r.Checkout)
+	}
+	return into, nil
+}
+
+// Previous stands for the checkpoint before the last.
+const Previous = -1
+
+// Undo puts a session's files back as they were at a checkpoint, which is
+// itself a checkpoint. The sandbox follows at the next turn.
+func (c *Client) Undo(ctx context.Context, id string, to int) (info Info, err error) {
+	s, err := c.take(ctx, id)
+	if err != nil {
+		return info, err
+	}
+	defer func() { err = errors.Join(err, s.close()) }()
+	count := len(s.checkpoints)
+	if to == Previous && count < 2 {
+		return info, usage("the session %s has changed nothing, so there is nothing to undo", s.id)
+	} else if to == Previous {
+		to = count - 2
+	}
+	if to < 0 || to >= count {
+		return info, usage("the session %s has no checkpoint %d\nhint: `berth show %[1]s` lists them, from 0 to %[3]d", s.id, to, max(0, count-1))
+	}
+	if err := s.files.Undo(ctx, s.checkpoints[to].Commit); err != nil {
+		return info, err
+	}
+	err = errors.Join(s.publish(ctx, fmt.Sprintf("Go back to checkpoint %d", to), ""), s.save(), c.store.Sync())
+	info = describe(s.record)
+	info.Checkpoints = s.checkpoints
+	return info, err
+}

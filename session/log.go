@@ -1,0 +1,68 @@
+package session
+
+import (
+	"log/slog"
+	"os"
+	"path/filepath"
+
+	"github.com/berth/berth/agent"
+)
+
+const maxLogSize = 10 << 20
+
+// eventLog writes a line for each event to agent.log, without the text of
+// messages or of tool calls. A log that cannot be written stops nothing.
+type eventLog struct {
+	path   string
+	file   *os.File
+	logger *slog.Logger
+}
+
+func (l *eventLog) write(record agent.Record) {
+	name, details := record.Event.Type(), []any(nil)
+	switch e := record.Event.(type) {
+	case agent.SessionStarted:
+		details = []any{"model", e.Model, "backend", e.Backend, "confined", e.Confined, "network", e.Network, "base", e.Base}
+	case agent.Message:
+		if details = []any{"role", e.Role}; e.Usage != nil {
+			details = append(details, "input", e.Usage.Input, "cached", e.Usage.Cached, "output", e.Usage.Output)
+		}
+	case agent.ToolCall:
+		details = []any{"tool", e.Tool}
+	case agent.ToolResult:
+		details = []any{"tool", e.Tool, "failed", e.Failed, "bytes", len(e.Output)}
+	case agent.ModelRetry:
+		details = []any{"attempt", e.Attempt, "error", e.Error}
+	case agent.Checkpoint:
+		details = []any{"number", e.Number, "reason", e.Reason, "files", e.Files}
+	case agent.SessionFinished:
+		details = []any{"reason", e.StopReason, "detail", e.StopDetail}
+	case agent.Notice:
+		name, details = "notice", []any{"text", string(e)}
+	}
+	if name != "" && record.Session != "" {
+		l.open().Info(name, append([]any{"session", record.Session}, details...)...)
+	}
+}
+
+func (l *eventLog) open() *slog.Logger {
+	if l.logger != nil {
+		return l.logger
+	}
+	if info, err := os.Stat(l.path); err == nil && info.Size() > maxLogSize {
+		_ = os.Rename(l.path, l.path+".1")
+	}
+	_ = os.MkdirAll(filepath.Dir(l.path), 0o700)
+	l.logger = slog.New(slog.DiscardHandler)
+	if file, err := os.OpenFile(l.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err == nil {
+		l.file, l.logger = file, slog.New(slog.NewTextHandler(file, nil))
+	}
+	return l.logger
+}
+
+func (l *eventLog) close() error {
+	if l.file == nil {
+		return nil
+	}
+	return l.file.Close()
+}

@@ -1,0 +1,138 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/berth/berth/internal/shell"
+	"github.com/berth/berth/internal/store"
+)
+
+// Removal is a session whose worktree, branch and sandbox are gone. Its record and events stay.
+type Removal struct {
+	Info
+	// Recover is a command that gets the work back, if there was any.
+	Recover string `json:"recover,omitempty"`
+}
+
+// Discard removes a session's worktree, branch and sandbox.
+func (c *Client) Discard(ctx context.Context, id string) (Removal, error) {
+	record, err := c.find(ctx, id)
+	if err != nil || record.Removed {
+		return Removal{Info: describe(record)}, err
+	}
+	s, err := c.take(ctx, record.ID)
+	if errors.Is(err, errRepoGone) {
+		record.State = string(Discarded)
+		err = c.erase(ctx, &record)
+		return Removal{Info: describe(record)}, err
+	}
+	if err != nil {
+		return Removal{}, err
+	}
+	defer s.close()
+	if err := s.catchUp(ctx); err != nil {
+		return Removal{}, err
+	}
+	recovery := s.recovery()
+	err = s.remove(ctx, Discarded)
+	return Removal{describe(s.record), recovery}, err
+}
+
+func (s *session) recovery() string {
+	switch r := s.record; {
+	case r.Head == r.Base || r.InPlace:
+		return ""
+	case r.Private:
+		return fmt.Sprintf("git --git-dir=%s archive %s | tar x", shell.Quote(s.repo.Common), r.Head)
+	default:
+		return fmt.Sprintf("git branch berth/%s %s", s.id, r.Head)
+	}
+}
+
+// Prune removes the sessions, of this repository or of all, that are merged or
+// have changed nothing. It returns those, also beside an error for others.
+func (c *Client) Prune(ctx context.Context, all bool) (removed []Info, err error) {
+	key := ""
+	if !all {
+		if key, err = c.repoKey(ctx); err != nil {
+			return nil, err
+		}
+	}
+	records, err := c.store.Newest(key, -1)
+	removed = []Info{}
+	for _, record := range records {
+		if record.Removed || ctx.Err() != nil {
+			continue
+		}
+		info, pruneErr := c.prune(ctx, record)
+		if info.Session != "" {
+			removed = append(removed, info)
+		}
+		if !errors.Is(pruneErr, errBusy) {
+			err = errors.Join(err, pruneErr)
+		}
+	}
+	return removed, errors.Join(err, ctx.Err())
+}
+
+func (c *Client) prune(ctx context.Context, record store.Session) (Info, error) {
+	s, err := c.takeRecord(ctx, record)
+	if err != nil {
+		return Info{}, err
+	}
+	defer s.close()
+	if err := s.catchUp(ctx); err != nil {
+		return Info{}, err
+	}
+	r, state := s.record, Merged
+	switch {
+	case len(r.Changed) == 0 && State(r.State) != Merged:
+		state = Discarded
+	case r.InPlace || r.Private || !s.files.Merged(ctx, landing(r)):
+		return Info{}, nil
+	}
+	if err := s.remove(ctx, state); err != nil {
+		return Info{}, err
+	}
+	return describe(s.record), nil
+}
+
+func (s *session) remove(ctx context.Context, state State) error {
+	if !s.record.Private {
+		if err := s.files.Remove(ctx); err != nil {
+			return err
+		}
+	}
+	s.record.State = string(state)
+	return s.client.erase(ctx, &s.record)
+}
+
+// erase removes what a session has outside its repository.
+func (c *Client) erase(ctx context.Context, r *store.Session) error {
+	dir := c.sessionDir(r.ID)
+	backend, err := c.backend(site{record: *r, dir: filepath.Join(dir, "sandbox")})
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(backend.Destroy(ctx), os.RemoveAll(c.path("worktrees", r.ID))); err != nil {
+		return fmt.Errorf("cannot remove the files of the session %s: %w", r.ID, err)
+	}
+	r.Removed, r.Branch, r.Worktree = true, "", ""
+	if err := c.store.Save(r); err != nil {
+		return err
+	}
+	if r.Private && !r.InPlace && r.Head != r.Base {
+		return nil // its repository is the only place that has the work
+	}
+	return os.RemoveAll(dir)
+}
+
+// isWorktree reports whether dir is a session's worktree.
+func (c *Client) isWorktree(dir string) bool {
+	worktrees, err := filepath.EvalSymlinks(c.path("worktrees"))
+	return err == nil && filepath.Dir(dir) == worktrees
+}

@@ -1,0 +1,194 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/berth/berth/agent"
+	"github.com/berth/berth/backends"
+	"github.com/berth/berth/worktree"
+)
+
+// Marks that a sandbox keeps with its files.
+const (
+	// markFilled is set once the first files are all there.
+	markFilled = "filled"
+	// markSetup is the setup that has run to its end.
+	markSetup = "setup"
+	// markLive counts the checkpoints that the sandbox was filled from. It is
+	// set only while the sandbox may hold work that the host has not seen.
+	markLive = "live"
+)
+
+// gitLimit bounds a git command that Berth runs in the sandbox.
+const gitLimit = 5 * time.Minute
+
+// maxLosses bounds how often one turn replaces a lost sandbox.
+const maxLosses = 5
+
+func (t *turn) startSandbox() {
+	defer close(t.started)
+	t.bringUp(t.ctx, true)
+}
+
+// bringUp starts the sandbox with the session's files, and runs the setup.
+// A failure ends the turn.
+func (t *turn) bringUp(ctx context.Context, newTurn bool) {
+	t.busy("starting the sandbox")
+	defer t.busy("")
+	err := t.connect(ctx, newTurn)
+	if err == nil {
+		err = t.runSetup(ctx)
+	}
+	if err != nil && ctx.Err() == nil {
+		t.failure = err
+		t.cancel()
+	}
+}
+
+func (t *turn) connect(ctx context.Context, newTurn bool) error {
+	// On a copy of the files, checkpoint 0 does not have to wait for the sandbox.
+	begun := make(chan error, 1)
+	if !t.record.InPlace {
+		go func() { begun <- t.files.Begin(ctx, nil) }()
+	} else {
+		begun <- nil
+	}
+	box, err := backends.Open(ctx, t.backend, t.layout, backends.Options{Dir: t.record.Dir, Hash: t.repo.Hash, Ignore: t.repo.IgnoreRules()})
+	if err = errors.Join(err, <-begun); err == nil {
+		err = t.fill(ctx, box, newTurn)
+	}
+	if err == nil {
+		t.box = box
+	} else if box != nil {
+		_ = box.Close() // the first error is the one to report
+	}
+	return err
+}
+
+func (t *turn) fill(ctx context.Context, box *backends.Sandbox, newTurn bool) error {
+	t.rebuilt = box.Marked(ctx, markFilled) == ""
+	if err := t.recoverWork(ctx, box); err != nil {
+		return err
+	}
+	if newTurn && t.resumed {
+		if err := t.files.CatchUp(ctx); err != nil {
+			return err
+		}
+	}
+	// Half-written files must never be taken for work.
+	if err := box.Mark(ctx, markLive, ""); err != nil {
+		return err
+	}
+	progress := func(done, total int) {
+		if done%256 == 0 {
+			t.client.show(t.id, agent.Waiting{For: "copying the files", Done: done, Total: total, Sandbox: true})
+		}
+	}
+	if err := t.files.Fill(ctx, t.forFiles(box), t.rebuilt, progress); err != nil {
+		return fmt.Errorf("cannot bring the files into the sandbox: %w", err)
+	}
+	return errors.Join(box.Mark(ctx, markFilled, "yes"), box.Mark(ctx, markLive, strconv.Itoa(len(t.checkpoints))))
+}
+
+// recoverWork takes in what a sandbox holds beyond the last checkpoint: after
+// a crash, unless the user has changed the files since, and always in place.
+func (t *turn) recoverWork(ctx context.Context, box *backends.Sandbox) error {
+	filledFrom, err := strconv.Atoi(box.Marked(ctx, markLive))
+	live := err == nil && filledFrom > 0 && filledFrom <= len(t.checkpoints)
+	switch {
+	case len(t.checkpoints) == 0:
+		return t.files.Begin(ctx, box.Workspace())
+	case live && !slices.ContainsFunc(t.checkpoints[filledFrom:], byUser):
+		return t.files.Collect(ctx, t.forFiles(box))
+	case t.record.InPlace:
+		return t.files.Capture(ctx, box.Workspace(), worktree.Edit)
+	}
+	return nil
+}
+
+func byUser(c agent.Checkpoint) bool {
+	return c.Reason == string(worktree.Edit) || c.Reason == string(worktree.Undo)
+}
+
+func (t *turn) forFiles(box *backends.Sandbox) worktree.Sandbox {
+	shell := func(ctx context.Context, line string, stdout io.Writer) error {
+		ctx, cancel := context.WithTimeout(ctx, gitLimit)
+		defer cancel()
+		result, err := box.Run(ctx, backends.Command{Line: []byte(line), Dir: ".", Isolated: true}, stdout, io.Discard)
+		if err == nil && result.Code != 0 {
+			err = fmt.Errorf("git in the sandbox exited with %d", result.Code)
+		}
+		return err
+	}
+	return worktree.Sandbox{Workspace: box.Workspace(), GitDir: box.GitDir(), Objects: t.layout.Objects, Shell: shell}
+}
+
+// sandbox returns the sandbox once it is up, in place of a lost one if need
+// be. The note tells the model what it has lost with that.
+func (t *turn) sandbox(ctx context.Context) (box *backends.Sandbox, note string, err error) {
+	<-t.started
+	if t.failure == nil && t.box != nil && t.box.Lost() {
+		_ = t.box.Close() // the call that met the loss has reported it
+		t.box = nil
+		if t.losses++; t.losses > maxLosses {
+			t.failure = fmt.Errorf("the sandbox was lost %d times\nhint: `berth doctor` checks it", t.losses)
+			t.cancel()
+		} else {
+			t.bringUp(ctx, false)
+		}
+		note = "The sandbox was lost and started again. " + t.lost()
+	}
+	if t.box == nil || t.failure != nil || ctx.Err() != nil {
+		return nil, "", fmt.Errorf("not run: %w", errors.Join(t.failure, ctx.Err()))
+	}
+	return t.box, note, nil
+}
+
+// lost says what a sandbox that has just been started lacks of the one before.
+func (t *turn) lost() string {
+	if t.rebuilt && !t.record.InPlace {
+		return "It has the last checkpoint's files. Ignored files, background processes, shell state and commits of an unfinished turn are gone."
+	}
+	return "Background processes have ended, /tmp is empty, and the shell's directory and variables are reset."
+}
+
+// checkpoint records what has changed in a sandbox that is up. A lost one is
+// no failure: the next command replaces it, and recovers what it can.
+func (t *turn) checkpoint(reason worktree.Reason) error {
+	if t.box == nil {
+		return nil
+	}
+	err := t.files.Record(context.WithoutCancel(t.ctx), t.box.Workspace(), reason)
+	if errors.Is(err, backends.ErrLost) {
+		return nil
+	}
+	return err
+}
+
+// collect ends the sandbox, with all its work taken in.
+func (t *turn) collect(ctx context.Context) error {
+	if t.box != nil && t.box.Lost() {
+		_ = t.box.Close()
+		t.box = nil
+		if err := t.connect(ctx, false); err != nil {
+			return err
+		}
+	}
+	if t.box == nil {
+		return nil
+	}
+	defer t.box.Close()
+	if err := t.box.Quiet(ctx); err != nil {
+		return err
+	}
+	if err := t.files.Collect(ctx, t.forFiles(t.box)); err != nil {
+		return err
+	}
+	return t.box.Mark(ctx, markLive, "")
+}

@@ -1,0 +1,289 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/berth/berth/agent"
+	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/worktree"
+)
+
+// maxEventPaths bounds the paths that a checkpoint's event names.
+const maxEventPaths = 20
+
+// session is a stored session, with its repository open.
+type session struct {
+	client *Client
+	id     string
+	lock   *os.File // nil for a look at a session that another process has
+	repo   *worktree.Repo
+	files  *worktree.Worktree
+
+	// mu guards the rest, which the loop and the sandbox's start both change.
+	mu          sync.Mutex
+	record      store.Session
+	checkpoints []agent.Checkpoint
+	// held is a tool's result that waits to be stored with its checkpoint.
+	held []agent.Event
+}
+
+func (c *Client) sessionDir(id string) string { return c.path("sessions", id) }
+
+func (s *session) dir() string { return s.client.sessionDir(s.id) }
+
+// take returns a session for this process alone.
+func (c *Client) take(ctx context.Context, id string) (*session, error) {
+	record, err := c.find(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	s, err := c.takeRecord(ctx, record)
+	if errors.Is(err, errBusy) {
+		return nil, usage("the session %s is running\nhint: wait for it to end; `berth log %[1]s -f` follows it", record.ID)
+	}
+	return s, err
+}
+
+func (c *Client) takeRecord(ctx context.Context, record store.Session) (*session, error) {
+	// A command such as diff has a session for a moment only.
+	patience := 5 * time.Second
+	if State(record.State) == Running {
+		patience = 200 * time.Millisecond
+	}
+	if err := requireFiles(record); err != nil {
+		return nil, err
+	}
+	held, err := lock(c.sessionDir(record.ID), patience)
+	if err != nil {
+		return nil, err
+	}
+	s := &session{client: c, id: record.ID, lock: held}
+	if s.record, err = c.find(ctx, record.ID); err == nil {
+		err = s.load(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.close())
+	}
+	if State(s.record.State) == Running {
+		s.record.State = string(Crashed)
+	}
+	return s, nil
+}
+
+// peek returns a session that another process may have, for reading.
+func (c *Client) peek(ctx context.Context, record store.Session) (*session, error) {
+	s := &session{client: c, id: record.ID, record: record}
+	if err := s.load(ctx); err != nil {
+		return nil, errors.Join(err, s.close())
+	}
+	return s, nil
+}
+
+func requireFiles(record store.Session) error {
+	if !record.Removed {
+		return nil
+	}
+	hint := "start a new one with `berth run TASK`"
+	if len(record.Changed) > 0 && !record.InPlace {
+		hint = fmt.Sprintf("`berth run --from %.12s TASK` goes on from its work, until git has pruned that", record.Head)
+	}
+	return usage("the session %s was %s, and its files are gone\nhint: %s", record.ID, record.State, hint)
+}
+
+func (s *session) load(ctx context.Context) (err error) {
+	if err := requireFiles(s.record); err != nil {
+		return err
+	}
+	if s.checkpoints, err = s.client.checkpoints(&s.record); err != nil {
+		return err
+	}
+	if s.repo, err = s.findRepo(ctx); err != nil {
+		return err
+	}
+	return s.openFiles(ctx)
+}
+
+func (c *Client) checkpoints(record *store.Session) (checkpoints []agent.Checkpoint, err error) {
+	checkpoints, _, err = store.Events[agent.Checkpoint](c.store, record, agent.Checkpoint{}.Type(), 0, -1)
+	return checkpoints, err
+}
+
+var errRepoGone = errors.New("its repository is gone")
+
+func (s *session) findRepo(ctx context.Context) (*worktree.Repo, error) {
+	if s.record.Private {
+		return worktree.Private(ctx, filepath.Join(s.dir(), "repo.git"))
+	}
+	// The checkout may have been a linked worktree that is no longer there.
+	for _, dir := range []string{s.record.Checkout, s.client.dir, s.record.Repo} {
+		if repo, err := worktree.Find(ctx, dir); err == nil && repo.Common == s.record.Repo {
+			return repo, nil
+		}
+	}
+	return nil, fmt.Errorf("cannot open the session %s: %w from %s\nhint: move it back, or `berth discard %[1]s`", s.id, errRepoGone, s.record.Repo)
+}
+
+func (s *session) openFiles(ctx context.Context) (err error) {
+	options := worktree.Options{
+		ID: s.id, Dir: s.client.path("worktrees", s.id), InPlace: s.record.InPlace, StateDir: s.dir(),
+		Base: worktree.Base{Commit: s.record.Base, Snapshot: s.record.Snapshot},
+		Save: s.saveCheckpoint, Notify: s.notify,
+	}
+	if s.record.InPlace {
+		options.Dir = s.record.Checkout
+	}
+	if n := len(s.checkpoints); n > 0 {
+		options.First, options.Last = s.checkpoints[0].Commit, s.checkpoints[n-1].Commit
+	}
+	if s.files, err = worktree.Open(ctx, s.repo, options); err != nil {
+		return fmt.Errorf("cannot open the session %s: %w\nhint: if %w or was made anew, `berth discard %[1]s`", s.id, err, errRepoGone)
+	}
+	return nil
+}
+
+func (s *session) close() (err error) {
+	if s.files != nil {
+		err = s.files.Close()
+	}
+	if s.repo != nil {
+		s.repo.Close()
+	}
+	if s.lock != nil {
+		err = errors.Join(err, s.lock.Close())
+	}
+	return err
+}
+
+// snapshot returns the session's state, for use while its sandbox is starting.
+func (s *session) snapshot() store.Session {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.record
+}
+
+func (s *session) notify(text string) { s.client.show(s.id, agent.Notice(text)) }
+
+// save stores the session's state and events as one, and then announces them.
+func (s *session) save(events ...agent.Event) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.saveLocked(events)
+}
+
+func (s *session) saveLocked(events []agent.Event) error {
+	records, rows := make([]agent.Record, len(events)), make([]store.Event, len(events))
+	for i, event := range events {
+		records[i] = agent.Record{Session: s.id, Time: time.Now().UTC(), Event: event}
+		var err error
+		if rows[i], err = toRow(records[i]); err != nil {
+			return err
+		}
+		s.count(event)
+	}
+	if err := s.client.store.Save(&s.record, rows...); err != nil {
+		return err
+	}
+	for _, record := range records {
+		s.client.announce(record)
+	}
+	return nil
+}
+
+func toRow(record agent.Record) (row store.Event, err error) {
+	switch e := record.Event.(type) {
+	case agent.Message:
+		row.Message, err = json.Marshal(e.Entry)
+	case agent.ToolResult:
+		if e.ID != "" { // and not the result of the user's own command
+			row.Message, err = json.Marshal(e.Entry)
+		}
+	}
+	if row.Type = record.Event.Type(); err == nil {
+		row.JSON, err = record.MarshalJSON()
+	}
+	return row, err
+}
+
+func (s *session) count(event agent.Event) {
+	if m, ok := event.(agent.Message); ok && m.Usage != nil {
+		s.record.InputTokens += m.Usage.Input
+		s.record.OutputTokens += m.Usage.Output
+		s.record.CachedTokens += m.Usage.Cached
+		if !m.Summary {
+			s.record.Turns++
+		}
+	}
+}
+
+func (s *session) saveCheckpoint(c worktree.Checkpoint) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	event := agent.Checkpoint{
+		Number: len(s.checkpoints), Commit: c.Commit, Reason: string(c.Reason),
+		Files: len(c.Paths), Paths: append([]string{}, c.Paths[:min(len(c.Paths), maxEventPaths)]...),
+	}
+	var events []agent.Event
+	if c.Reason == worktree.Work {
+		events, s.held = s.held, nil
+	}
+	if err := s.saveLocked(append(events, event)); err != nil {
+		return err
+	}
+	s.checkpoints = append(s.checkpoints, event)
+	return nil
+}
+
+// publish puts the last checkpoint on the branch, and notes how the session stands.
+func (s *session) publish(ctx context.Context, task, answer string) error {
+	err := s.files.Publish(ctx, commitMessage(s.id, cmp.Or(task, "Work of "+s.id), answer))
+	return errors.Join(err, s.survey(ctx))
+}
+
+func (s *session) survey(ctx context.Context) error {
+	changed, err := s.files.Changed(ctx)
+	r := &s.record
+	r.Head, r.Branch, r.Worktree = s.files.Head(), s.files.Branch(ctx), s.files.Path()
+	if r.Private {
+		r.Branch = "" // of no repository that the user has
+	}
+	if State(r.State) == Merged && r.Head != r.MergedHead {
+		r.State = string(Finished)
+	}
+	if err != nil {
+		return err
+	}
+	r.Changed = nil
+	for _, file := range changed {
+		r.Changed = append(r.Changed, store.Changed(file))
+	}
+	return nil
+}
+
+// catchUp brings the branch up to date with the user's edits, and with the
+// last checkpoint of a turn that crashed.
+func (s *session) catchUp(ctx context.Context) error {
+	if State(s.record.State) == Crashed {
+		if err := s.publish(ctx, s.record.Title, "The session was cut short."); err != nil {
+			return err
+		}
+	}
+	before, head := len(s.checkpoints), s.files.Head()
+	if err := s.files.CatchUp(ctx); err != nil {
+		return err
+	}
+	if len(s.checkpoints) > before || s.files.Head() != head {
+		if err := s.publish(ctx, "Keep changes made by hand", ""); err != nil {
+			return err
+		}
+	}
+	s.record.Head = s.files.Head()
+	return s.save()
+}

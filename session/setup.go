@@ -1,0 +1,87 @@
+package session
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/berth/berth/backends"
+	"github.com/berth/berth/policy"
+	"github.com/berth/berth/worktree"
+)
+
+// installers are the usual setup for each lockfile.
+var installers = []struct{ lockfile, command string }{
+	{"package-lock.json", "npm ci"},
+	{"pnpm-lock.yaml", "pnpm install --frozen-lockfile"},
+	{"yarn.lock", "yarn install --frozen-lockfile"},
+	{"bun.lock", "bun install --frozen-lockfile"},
+	{"uv.lock", "uv sync --frozen"},
+	{"poetry.lock", "poetry install"},
+	{"Pipfile.lock", "pipenv sync --dev"},
+	{"Gemfile.lock", "bundle install"},
+	{"composer.lock", "composer install"},
+	{"Cargo.lock", "cargo fetch --locked"},
+	{"go.sum", "go mod download"},
+}
+
+// runSetup runs the session's setup, unless this sandbox has had it.
+func (t *turn) runSetup(ctx context.Context) error {
+	done := fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", t.record.Setup)))
+	if len(t.record.Setup) == 0 || t.box.Marked(ctx, markSetup) == done {
+		return nil
+	}
+	var err error
+	for i := 0; i < len(t.record.Setup) && err == nil; i++ {
+		err = t.runSetupLine(ctx, t.record.Setup[i])
+	}
+	if err = errors.Join(err, t.checkpoint(worktree.Setup)); err != nil {
+		return err
+	}
+	return t.box.Mark(ctx, markSetup, done)
+}
+
+func (t *turn) runSetupLine(ctx context.Context, line string) error {
+	if !t.record.SetupTyped {
+		if d := t.gate.Decide(policy.Request{Tool: "terminal", Command: line}); d.Verdict != policy.Allow {
+			return fmt.Errorf("the setup command %q in .berth.yaml was denied: %s", line, d.Reason)
+		}
+	}
+	t.busy("setup: " + title(line))
+	timeout := t.client.config.Terminal.SetupTimeout
+	result, err := t.box.Run(ctx, backends.Command{Line: []byte(line), Dir: ".", Isolated: true, Timeout: timeout}, nil, nil)
+	hint := "mend it in .berth.yaml or --setup; `berth exec --setup true -- COMMAND` tries one in the same kind of sandbox"
+	switch {
+	case err != nil:
+		return fmt.Errorf("setup failed: %q: %w", line, err)
+	case result.TimedOut:
+		hint = fmt.Sprintf("it timed out after %s; raise terminal.setup_timeout", timeout)
+	case result.Code == 0 && !result.Stopped:
+		return nil
+	}
+	lines := strings.Split(toProcess(result).Result().Text, "\n")
+	return fmt.Errorf("setup failed: %s\n%s\nhint: %s", title(line), strings.Join(lines[max(0, len(lines)-20):], "\n"), hint)
+}
+
+// advise tells the user what a new session lacks. It runs beside the first request.
+func (t *turn) advise(start Start) {
+	r := t.snapshot()
+	if r.InPlace || r.Private {
+		return
+	}
+	if !start.Dirty && start.From == "" && t.repo.Dirty(t.ctx) {
+		t.notify("your checkout has uncommitted changes, and the session starts without them; --dirty includes them")
+	}
+	var commands []string
+	for _, i := range installers {
+		if t.repo.Has(r.Base, i.lockfile) {
+			commands = append(commands, i.command)
+		}
+	}
+	if len(r.Setup) == 0 && len(commands) > 0 {
+		t.notify("the repository has a lockfile and no setup. To install its dependencies in each new sandbox, add this line to .berth.yaml:\n" +
+			"  setup: " + strings.Join(commands, " && "))
+	}
+}

@@ -1,0 +1,144 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/berth/berth/agent"
+	"github.com/berth/berth/backends"
+	"github.com/berth/berth/policy"
+)
+
+// turn is one use of a session's sandbox: a task for the model, or the user's own command.
+type turn struct {
+	*session
+	task    string
+	resumed bool
+	gate    policy.Gate
+	backend backends.Backend
+	layout  backends.Layout
+
+	// ctx ends when the caller's does, and when the sandbox fails to start.
+	ctx    context.Context
+	cancel context.CancelFunc
+	// started is closed when the first attempt to bring the sandbox up is over.
+	started    chan struct{}
+	background sync.WaitGroup
+
+	// box is nil until a sandbox has the session's files. From started on, it and
+	// the rest belong to whichever of the loop and the journal is not waiting for the other.
+	box *backends.Sandbox
+	// failure is why the turn cannot go on.
+	failure error
+	losses  int
+	// rebuilt says that the sandbox is a new one, without what the last one had.
+	rebuilt bool
+	// modelKnows says that the model has made, or been told of, all changes so far.
+	modelKnows bool
+}
+
+// begin takes or makes a session, and starts its sandbox in the background.
+// After an error, nothing was started.
+func (c *Client) begin(ctx context.Context, task, model string, start Start) (*turn, error) {
+	t := &turn{task: task, resumed: start.Resume != "", gate: policy.AllowAll{}, started: make(chan struct{})}
+	var err error
+	if !t.resumed {
+		t.session, err = c.draft(ctx, task, start)
+	} else if err = start.check(false, false); err == nil {
+		t.session, err = c.take(ctx, start.Resume)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := t.open(ctx, model, start); err != nil {
+		if t.resumed {
+			return nil, errors.Join(err, t.close())
+		}
+		t.abandon()
+		return nil, err
+	}
+	t.ctx, t.cancel = context.WithCancel(ctx)
+	go t.startSandbox()
+	if !t.resumed {
+		t.background.Go(func() { t.advise(start) })
+	}
+	return t, nil
+}
+
+// open checks that the sandbox can be as asked, and stores the session as running.
+func (t *turn) open(ctx context.Context, model string, start Start) (err error) {
+	site := t.site()
+	if t.backend, t.layout, err = t.client.plan(ctx, &site); err != nil {
+		return err
+	}
+	notices := append(t.layout.Notices, t.client.config.Unhonoured...)
+	if reason := t.layout.Unconfined; reason != nil && !start.Attended {
+		return usage("%w, or let them run with all your rights: berth config set terminal.confine off", reason)
+	} else if reason != nil {
+		notices = append(notices, strings.Replace(reason.Error(), "\nhint: ", ". They run with all your rights; to change that, ", 1))
+	}
+
+	r := &t.record
+	*r = site.record
+	r.State, r.StopReason, r.StopDetail = string(Running), "", ""
+	if r.Model = cmp.Or(model, r.Model); model != "" {
+		r.Answer = ""
+	}
+	if len(start.Setup) > 0 {
+		r.Setup, r.SetupTyped = start.Setup, true
+	}
+	if !t.resumed {
+		if err := t.client.store.Create(r); err != nil {
+			return err
+		}
+	}
+	err = t.save(agent.SessionStarted{Model: model, Backend: r.Backend, Confined: r.Confined, Network: r.Network, Base: r.Base, Resumed: t.resumed})
+	for _, notice := range notices {
+		t.notify(notice)
+	}
+	return err
+}
+
+// finish ends the turn: it brings the last files and commits out of the
+// sandbox, and publishes them. It does so even if the turn was interrupted.
+func (t *turn) finish(outcome agent.Outcome) (Info, error) {
+	<-t.started
+	t.background.Wait()
+	ctx := context.WithoutCancel(t.ctx)
+	t.cancel()
+	t.busy("saving the work")
+	if t.failure != nil {
+		outcome.Reason, outcome.Err = agent.SandboxError, t.failure
+	}
+	err := t.collect(ctx)
+	err = errors.Join(err, t.publish(ctx, t.task, outcome.Answer))
+	if err != nil && outcome.Err == nil {
+		outcome.Reason = agent.SandboxError
+	}
+	if err != nil {
+		err = fmt.Errorf("cannot save all of the work: %w\nhint: mend the cause, then `berth exec -r %s true` saves the rest", err, t.id)
+	}
+	err = errors.Join(outcome.Err, err)
+
+	r := &t.record
+	r.State, r.StopReason, r.Answer = string(Finished), string(outcome.Reason), cmp.Or(outcome.Answer, r.Answer)
+	if t.modelKnows {
+		r.Known = len(t.checkpoints)
+	}
+	if r.MergedHead == r.Head {
+		r.State = string(Merged)
+	}
+	if err != nil {
+		r.StopDetail, _, _ = strings.Cut(err.Error(), "\n")
+	}
+	t.busy("")
+	stored := t.save(agent.SessionFinished{StopReason: outcome.Reason, StopDetail: r.StopDetail, Answer: outcome.Answer, Branch: r.Branch})
+	return describe(*r), errors.Join(err, stored, t.client.store.Sync(), t.close())
+}
+
+// busy says what the sandbox is doing. The empty text says that it is done.
+func (t *turn) busy(what string) { t.client.show(t.id, agent.Waiting{For: what, Sandbox: true}) }
