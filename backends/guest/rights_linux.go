@@ -47,6 +47,12 @@ func become(user int) error {
 	if err := syscall.Setuid(user); err != nil {
 		return err
 	}
+	// The change of user has cleared all capabilities but the inheritable ones.
+	const version3 = 0x20080522
+	header, none := [2]uint32{version3, 0}, [6]uint32{}
+	if _, _, errno := syscall.AllThreadsSyscall(syscall.SYS_CAPSET, uintptr(unsafe.Pointer(&header)), uintptr(unsafe.Pointer(&none)), 0); errno != 0 {
+		return errno
+	}
 	// A change of user cancels the signal that comes with the parent's death.
 	if _, _, errno := syscall.RawSyscall(syscall.SYS_PRCTL, syscall.PR_SET_PDEATHSIG, uintptr(syscall.SIGKILL), 0); errno != 0 {
 		return errno

@@ -116,6 +116,10 @@ func mountArgs(mounts []mount) []string {
 		if i+1 < len(mounts) && mounts[i+1].inside == m.inside {
 			continue
 		}
+		// Left to itself, bubblewrap makes parents that only their owner can enter.
+		if parent := filepath.Dir(m.inside); parent != "/" {
+			args = append(args, "--dir", parent)
+		}
 		switch target, err := os.Readlink(m.host); {
 		case m.kind == scratch:
 			args = append(args, "--perms", "1777", "--tmpfs", m.inside)

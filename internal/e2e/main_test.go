@@ -1,0 +1,46 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"testing"
+)
+
+// The program under test, and the folder with its compiled guest.
+var program, guests string
+
+func TestMain(m *testing.M) {
+	dir, err := os.MkdirTemp("", "berth-e2e-")
+	if err == nil {
+		err = build(dir)
+	}
+	code := 1
+	if err == nil {
+		code = m.Run()
+	} else {
+		fmt.Fprintln(os.Stderr, err)
+	}
+	_ = os.RemoveAll(dir)
+	os.Exit(code)
+}
+
+// build makes the program as `go install` would, so its first session compiles the guest.
+func build(dir string) error {
+	program, guests = filepath.Join(dir, "berth"), filepath.Join(dir, "home", "guests")
+	compile := exec.Command("go", "build", "-ldflags=-s -w", "-o", program, "../../cmd/berth")
+	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		compile.Args = slices.Insert(compile.Args, 2, "-race")
+	}
+	first := exec.Command(program, "-C", dir, "--set", "terminal.confine=off", "exec", "true")
+	first.Env = append(os.Environ(), "BERTH_HOME="+filepath.Dir(guests), "HERMES_HOME="+dir)
+	for _, cmd := range []*exec.Cmd{compile, first} {
+		if output, err := cmd.CombinedOutput(); err != nil {
+			return fmt.Errorf("%s: %w\n%s", cmd, err, output)
+		}
+	}
+	return os.Chmod(dir, 0o755) // some tests run the program as another user
+}

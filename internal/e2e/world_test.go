@@ -1,0 +1,172 @@
+package e2e
+
+import (
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/berth/berth/internal/testenv"
+)
+
+// world is a user with an empty home and a repository.
+type world struct {
+	*testing.T
+	// root holds all the test's files. home is the user's, berthHome is in it,
+	// and dir is where commands are typed: at first, the repository.
+	root, home, berthHome, dir string
+	// env may be added to. Of two values for a name, the later one counts.
+	env []string
+	// user is nil for the one who runs the tests.
+	user *syscall.Credential
+}
+
+// newWorld returns a world whose repository has one commit, on main, with the
+// given files: a path, its content, a path, and so on. Without files it has no commit.
+func newWorld(t *testing.T, files ...string) *world {
+	t.Helper()
+	w := emptyWorld(t)
+	w.git("init", "--quiet")
+	if len(files) > 0 {
+		w.commit("First", files...)
+	}
+	return w
+}
+
+// emptyWorld returns a world whose dir is an empty folder. Where bubblewrap is
+// missing, its commands are not confined.
+func emptyWorld(t *testing.T) *world {
+	t.Helper()
+	root, err := os.MkdirTemp("", "berth-world-")
+	must(t, err)
+	root, err = filepath.EvalSymlinks(root)
+	must(t, err)
+	t.Cleanup(func() { removeAll(t, root) })
+	w := &world{T: t, root: root, home: root + "/home", berthHome: root + "/home/.berth", dir: root + "/repo"}
+	w.env = []string{"HOME=" + w.home, "PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1", "GORACE=halt_on_error=1 atexit_sleep_ms=0"}
+	if testenv.Bubblewrap() != nil {
+		w.env = append(w.env, "BERTH_TERMINAL_CONFINE=off")
+	}
+	must(t, os.Chmod(root, 0o755))
+	must(t, os.Mkdir(w.dir, 0o755))
+	w.write(w.home+"/.gitconfig", "[user]\nname = Test User\nemail = user@example.com\n[init]\ndefaultBranch = main\n[protocol \"file\"]\nallow = always\n")
+	must(t, os.Mkdir(w.berthHome, 0o700))
+	must(t, os.CopyFS(w.berthHome+"/guests", os.DirFS(guests)))
+	return w
+}
+
+func removeAll(t testing.TB, root string) {
+	_ = filepath.WalkDir(root, func(path string, d fs.DirEntry, _ error) error {
+		if d != nil && d.IsDir() {
+			_ = os.Chmod(path, 0o755)
+		}
+		return nil
+	})
+	must(t, os.RemoveAll(root))
+}
+
+// asOrdinaryUser hands the world to a user who is not root, if the tests run as root.
+// From then on, files that Berth must change have to be made with sh.
+func (w *world) asOrdinaryUser() {
+	const id = 23456
+	if os.Geteuid() != 0 {
+		return
+	}
+	w.user = &syscall.Credential{Uid: id, Gid: id}
+	must(w, filepath.WalkDir(w.root, func(path string, _ fs.DirEntry, _ error) error { return os.Lchown(path, id, id) }))
+}
+
+// in returns the same world, seen from another folder.
+func (w *world) in(dir string) *world {
+	other := *w
+	other.dir = w.path(dir)
+	return &other
+}
+
+func (w *world) path(name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(w.dir, name)
+}
+
+// write takes a path, its content, a path, and so on.
+func (w *world) write(files ...string) {
+	w.Helper()
+	for i := 0; i < len(files); i += 2 {
+		must(w, os.MkdirAll(filepath.Dir(w.path(files[i])), 0o755))
+		must(w, os.WriteFile(w.path(files[i]), []byte(files[i+1]), 0o644))
+	}
+}
+
+func (w *world) read(name string) string {
+	w.Helper()
+	content, err := os.ReadFile(w.path(name))
+	must(w, err)
+	return string(content)
+}
+
+func (w *world) exists(name string) bool {
+	_, err := os.Lstat(w.path(name))
+	return err == nil
+}
+
+func (w *world) command(name string, args ...string) *exec.Cmd {
+	cmd := exec.Command(name, args...)
+	cmd.Dir, cmd.Env, cmd.SysProcAttr = w.dir, w.env, &syscall.SysProcAttr{Credential: w.user}
+	return cmd
+}
+
+// sh runs a line on the host, and returns its output without the final newline.
+func (w *world) sh(line string) string {
+	w.Helper()
+	return strings.TrimSuffix(w.start(w.command("sh", "-ec", line)).wait().want(0).stdout, "\n")
+}
+
+func (w *world) git(args ...string) string {
+	w.Helper()
+	return strings.TrimSuffix(w.start(w.command("git", args...)).wait().want(0).stdout, "\n")
+}
+
+// commit writes files and commits everything.
+func (w *world) commit(message string, files ...string) {
+	w.Helper()
+	w.write(files...)
+	w.git("add", "--all")
+	w.git("commit", "--quiet", "--message", message)
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func equal[T comparable](t testing.TB, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s:\n got %#v\nwant %#v", what, got, want)
+	}
+}
+
+func contains(t testing.TB, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("%q is missing from:\n%.4000s", part, text)
+		}
+	}
+}
+
+func lacks(t testing.TB, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if strings.Contains(text, part) {
+			t.Errorf("%q should not be in:\n%.4000s", part, text)
+		}
+	}
+}
