@@ -17,7 +17,7 @@ demo: build
 
 # For example: make test TESTFLAGS=-race
 test:
-	$(GO) test -timeout 30m $(TESTFLAGS) ./...
+	$(GO) test -count=1 -timeout 40m $(TESTFLAGS) ./...
 
 check: $(LINT)
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }

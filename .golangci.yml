@@ -1,0 +1,87 @@
+version: "2"
+
+run:
+  tests: true
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - errorlint
+    - forbidigo
+    - gocritic
+    - misspell
+    - nilerr
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+    - usestdlibvars
+  settings:
+    misspell:
+      mode: restricted
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    forbidigo:
+      forbid:
+        - pattern: ^(fmt\.Print.*|print|println|os\.Exit|log\.(Fatal|Print).*)$
+          msg: packages return errors; only programs print or exit
+    # The import rules. docs/architecture.md gives the reasons.
+    depguard:
+      rules:
+        guest:
+          list-mode: strict
+          files: ["**/backends/guest/*.go", "**/backends/change/*.go", "**/backends/internal/wire/*.go", "!$test"]
+          allow:
+            - $gostd
+            - github.com/berth/berth/backends/change$
+            - github.com/berth/berth/backends/internal/wire$
+        guest-main:
+          list-mode: strict
+          files: ["**/cmd/berth-guest/*.go"]
+          allow: [$gostd, github.com/berth/berth/backends/guest$]
+        backends:
+          list-mode: lax
+          files: ["**/backends/**", "!$test"]
+          allow: [github.com/berth/berth/backends]
+          deny: &project
+            - pkg: github.com/berth/berth
+              desc: this part of Berth may not be imported from here
+        agent:
+          list-mode: lax
+          files: ["**/agent/**", "!$test"]
+          allow: [github.com/berth/berth/agent, github.com/berth/berth/policy$]
+          deny: *project
+        worktree:
+          list-mode: lax
+          files: ["**/worktree/*.go", "!$test"]
+          allow: [github.com/berth/berth/backends/change$]
+          deny: *project
+        leaves:
+          list-mode: lax
+          files: ["**/policy/*.go", "**/internal/config/*.go", "**/internal/store/*.go", "**/internal/scripted/*.go", "!$test"]
+          deny: *project
+        policy:
+          list-mode: lax
+          files: ["**/policy/*.go", "!$test"]
+          deny:
+            - { pkg: os, desc: the policy does no I/O }
+            - { pkg: net$, desc: the policy does no I/O }
+            - { pkg: net/http, desc: the policy does no I/O }
+  exclusions:
+    rules:
+      - path: ^(cmd|internal/(demo|bench))/|main_test\.go$
+        linters: [forbidigo]
+      # A deferred clean-up has nobody to report to. What was written is closed in plain sight.
+      - source: ^\s*defer [\w.]+\.(Close|close|Remove|RemoveAll)\(
+        linters: [errcheck]
+
+formatters:
+  enable: [gofmt]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
