@@ -1,0 +1,75 @@
+// Bench measures the berth program that its argument names, confined, against
+// a scripted model that answers at once. It reports, and never fails on a figure.
+package main
+
+import (
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"text/tabwriter"
+	"time"
+
+	"github.com/berth/berth/internal/stage"
+)
+
+func main() {
+	if err := bench(os.Args[len(os.Args)-1]); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func bench(program string) error {
+	s, err := stage.New(program, map[string]string{"README.md": "A small repository.\n"})
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	s.Set("BERTH_TERMINAL_CONFINE=require")
+	if err := s.Run("berth", "exec", "true"); err != nil { // also puts the guest in place
+		return err
+	}
+	fmt.Printf("%s/%s, %d cores, confined, scripted model\n\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
+	r := report{tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)}
+	r.row("measure", "median", "90th percentile", "times sh -c true", "target")
+	bare, err := measureCommands(s, r)
+	if err == nil {
+		err = measureSteps(s, r, bare)
+	}
+	if err == nil {
+		err = measureFirstRequests(s, r, bare)
+	}
+	if err != nil {
+		return err
+	}
+	return r.Flush()
+}
+
+type report struct{ *tabwriter.Writer }
+
+func (r report) row(name, median, high, ratio, target string) {
+	_, _ = fmt.Fprintf(r, "%s\t%s\t%s\t%s\t%s\n", name, median, high, ratio, target) // Flush reports an error
+}
+
+// times adds a row. A target of zero is none.
+func (r report) times(name string, samples []time.Duration, bare, target time.Duration) {
+	median, goal := percentile(samples, 50), ""
+	if target > 0 {
+		goal = verdict(median <= target, milliseconds(target))
+	}
+	r.row(name, milliseconds(median), milliseconds(percentile(samples, 90)), fmt.Sprintf("%.1f", float64(median)/float64(bare)), goal)
+}
+
+func verdict(met bool, target string) string {
+	if met {
+		return "at most " + target + ": met"
+	}
+	return "at most " + target + ": MISSED"
+}
+
+func percentile(samples []time.Duration, p int) time.Duration {
+	return slices.Sorted(slices.Values(samples))[len(samples)*p/100]
+}
+
+func milliseconds(d time.Duration) string { return fmt.Sprintf("%.2f ms", d.Seconds()*1000) }
