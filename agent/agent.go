@@ -73,7 +73,8 @@ func (a *Agent) Turn(ctx context.Context, text string) Outcome {
 			return failed(ctx, ProviderError, err)
 		}
 		if len(reply.Message.Calls) == 0 {
-			if answer += reply.Message.Text; !reply.Truncated || continued == maxContinuations {
+			answer += reply.Message.Text
+			if !reply.Truncated || continued == maxContinuations {
 				return Outcome{Reason: Completed, Answer: answer}
 			}
 			continued++

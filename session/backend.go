@@ -71,12 +71,12 @@ func (c *Client) localBackend(s site) backends.Backend {
 		Dir: s.dir, Guests: c.path("guests"),
 		Compiling: func() { c.show(s.record.ID, agent.Waiting{For: "compiling the sandbox's guest, once", Sandbox: true}) },
 		Confine:   t.Confine, Network: s.record.Network, HomeMode: t.HomeMode, Profile: c.profile(s.record.Repo),
-		Checkout: s.record.Checkout, InPlace: s.record.InPlace, Git: !(s.record.Private && s.record.InPlace),
+		Checkout: s.record.Checkout, InPlace: s.record.InPlace, Git: !s.record.Private || !s.record.InPlace,
 		Hidden:    []string{c.config.Home, c.config.HermesHome},
 		ReadPaths: t.ReadPaths, Environ: os.Environ(),
 	}
-	if c.configFile != "" {
-		options.Hidden = append(options.Hidden, c.configFile)
+	if c.sources.File != "" {
+		options.Hidden = append(options.Hidden, c.sources.File)
 	}
 	if s.repo != nil {
 		options.Objects = s.repo.ObjectDirs()

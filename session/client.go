@@ -44,10 +44,10 @@ type Options struct {
 type Client struct {
 	dir    string
 	config *config.Config
-	// configFile is absolute, or empty without Options.ConfigFile.
-	configFile string
-	store      *store.Store
-	log        *eventLog
+	// sources are where config came from. Its File is absolute, or empty.
+	sources config.Options
+	store   *store.Store
+	log     *eventLog
 
 	observing sync.Mutex
 	observe   func(agent.Record)
@@ -70,22 +70,21 @@ func Open(options Options) (*Client, error) {
 	if err != nil {
 		return nil, usage("cannot work in the folder %q: %w\nhint: give one that exists", cmp.Or(options.Dir, "."), err)
 	}
-	cfg, err := config.Load(config.Options{File: options.ConfigFile, Set: options.Set})
-	if err != nil {
+	c := &Client{dir: dir, sources: config.Options{File: options.ConfigFile, Set: options.Set}, observe: options.Observe}
+	if c.config, err = config.Load(c.sources); err != nil {
 		return nil, &UsageError{err}
 	}
-	c := &Client{dir: dir, config: cfg, observe: options.Observe}
 	if options.ConfigFile != "" {
-		c.configFile, _ = filepath.Abs(options.ConfigFile) // the current folder was found above
+		c.sources.File, _ = filepath.Abs(options.ConfigFile) // it has just been read by that name
 	}
-	if err := os.MkdirAll(cfg.Home, 0o700); err != nil {
+	if err := os.MkdirAll(c.config.Home, 0o700); err != nil {
 		return nil, fmt.Errorf("cannot make Berth's home: %w\nhint: set BERTH_HOME to a folder that you can write to", err)
 	}
 	if c.store, err = store.Open(c.path("berth.db")); err != nil {
 		return nil, err
 	}
 	c.log = &eventLog{path: c.path("logs", "agent.log")}
-	for _, warning := range cfg.Warnings {
+	for _, warning := range c.config.Warnings {
 		c.show("", agent.Notice(warning))
 	}
 	return c, nil
@@ -106,7 +105,8 @@ func (c *Client) show(session string, event agent.Event) {
 func (c *Client) announce(record agent.Record) {
 	c.observing.Lock()
 	defer c.observing.Unlock()
-	if c.log.write(record); c.observe != nil {
+	c.log.write(record)
+	if c.observe != nil {
 		c.observe(record)
 	}
 }

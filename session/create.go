@@ -68,7 +68,7 @@ func (c *Client) draft(ctx context.Context, text string, start Start) (_ *sessio
 	if err := errors.Join(start.check(r.InPlace, r.Private), s.checkFolder()); err != nil {
 		return nil, err
 	}
-	if err := s.claimName(ctx); err != nil {
+	if err := s.claimName(); err != nil {
 		return nil, err
 	}
 	if r.Private {
@@ -105,7 +105,7 @@ func (s *session) checkFolder() error {
 }
 
 // claimName takes an id that neither the store nor the repository knows.
-func (s *session) claimName(ctx context.Context) error {
+func (s *session) claimName() error {
 	if err := os.MkdirAll(s.client.sessionDir(""), 0o700); err != nil {
 		return err
 	}
@@ -156,7 +156,8 @@ func (s *session) readRepoSettings() error {
 	if err != nil {
 		return &UsageError{err}
 	}
-	if s.record.Setup = settings.Setup; len(settings.Verify) > 0 {
+	s.record.Setup = settings.Setup
+	if len(settings.Verify) > 0 {
 		s.notify("this version of Berth does not run `verify` from .berth.yaml")
 	}
 	return nil

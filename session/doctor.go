@@ -55,7 +55,7 @@ func Doctor(ctx context.Context, options Options) []Check {
 }
 
 func (c *Client) checkSettings() []Check {
-	checks := []Check{ok("settings", "read from %s and %s", cmp.Or(c.configFile, c.config.Home), c.config.HermesHome)}
+	checks := []Check{ok("settings", "read from %s and %s", cmp.Or(c.sources.File, c.config.Home), c.config.HermesHome)}
 	for _, warning := range append(c.config.Warnings, c.config.Unhonoured...) {
 		checks = append(checks, warn("settings", "%s", warning))
 	}

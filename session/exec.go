@@ -3,8 +3,10 @@ package session
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"strings"
+	"syscall"
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/backends"
@@ -32,9 +34,9 @@ type Execution struct {
 // the output is returned.
 func (c *Client) Exec(ctx context.Context, line string, stdout, stderr io.Writer, start Start) (Execution, error) {
 	if strings.TrimSpace(line) == "" {
-		return Execution{}, usage("the command is empty\nhint: berth exec -- go test ./...")
+		return Execution{}, usage("the command is empty\nhint: berth exec -- make test")
 	}
-	t, err := c.begin(ctx, "Run "+line, "", start)
+	t, err := c.begin(ctx, "Run "+line, choice{}, start)
 	if err != nil {
 		return Execution{}, err
 	}
@@ -43,6 +45,8 @@ func (c *Client) Exec(ctx context.Context, line string, stdout, stderr io.Writer
 	switch {
 	case ctx.Err() != nil:
 		e.ExitCode, outcome.Reason = exitInterrupted, agent.Interrupted
+	case errors.Is(err, syscall.EPIPE): // the reader has left, as head does
+		e.ExitCode = 128 + int(syscall.SIGPIPE)
 	case err != nil:
 		outcome = agent.Outcome{Reason: agent.SandboxError, Err: err}
 	case result.TimedOut:

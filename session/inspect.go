@@ -51,7 +51,8 @@ func (c *Client) Show(ctx context.Context, id string) (Info, error) {
 	if err != nil {
 		return Info{}, err
 	}
-	if record = c.current(ctx, record); State(record.State) == Running || State(record.State) == Crashed {
+	record = c.current(ctx, record)
+	if State(record.State) == Running || State(record.State) == Crashed {
 		// What is stored of its files dates from the end of the turn before.
 		if s, err := c.peek(ctx, record); err == nil {
 			if errors.Join(s.survey(ctx), s.close()) == nil {

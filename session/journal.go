@@ -28,7 +28,8 @@ func newJournal(t *turn) *journal {
 func (j *journal) Emit(event agent.Event) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if j.queue = append(j.queue, event); !j.working {
+	j.queue = append(j.queue, event)
+	if !j.working {
 		j.working = true
 		go j.work()
 	}

@@ -24,7 +24,8 @@ func (l *eventLog) write(record agent.Record) {
 	case agent.SessionStarted:
 		details = []any{"model", e.Model, "backend", e.Backend, "confined", e.Confined, "network", e.Network, "base", e.Base}
 	case agent.Message:
-		if details = []any{"role", e.Role}; e.Usage != nil {
+		details = []any{"role", e.Role}
+		if e.Usage != nil {
 			details = append(details, "input", e.Usage.Input, "cached", e.Usage.Cached, "output", e.Usage.Output)
 		}
 	case agent.ToolCall:

@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"slices"
 
 	"github.com/berth/berth/agent/model"
 	"github.com/berth/berth/agent/model/anthropic"
@@ -18,6 +19,40 @@ var formats = map[string]struct {
 	"chat_completions":   {chat.New, chat.Window},
 	"anthropic_messages": {anthropic.New, anthropic.Window},
 	"codex_responses":    {responses.New, responses.Window},
+}
+
+// choice is the model of one turn.
+type choice struct {
+	config.Endpoint
+	// pinned are the settings by which the command line has chosen it, as KEY=VALUE.
+	pinned []string
+}
+
+// chooseModel resolves the main model. A resumed session keeps one that its
+// command line named, until another does.
+func (c *Client) chooseModel(ctx context.Context, resume string) (choice, error) {
+	var chosen choice
+	for _, key := range []string{"model.default", "model.provider"} {
+		if value, _ := c.config.Get(key); value.Flag {
+			chosen.pinned = append(chosen.pinned, key+"="+value.Text)
+		}
+	}
+	settings, err := c.config, error(nil)
+	if resume != "" && chosen.pinned == nil {
+		record, notFound := c.find(ctx, resume)
+		if notFound != nil {
+			return chosen, notFound
+		}
+		chosen.pinned = record.Pinned
+		settings, err = config.Load(config.Options{File: c.sources.File, Set: slices.Concat(record.Pinned, c.sources.Set)})
+	}
+	if err == nil {
+		chosen.Endpoint, err = settings.Endpoint()
+	}
+	if err != nil {
+		return chosen, &UsageError{err}
+	}
+	return chosen, nil
 }
 
 func toEndpoint(e config.Endpoint) model.Endpoint {

@@ -61,7 +61,8 @@ func commitMessage(id, task, answer string) string {
 	const most = 4000
 	parts := []string{title(task)}
 	for _, text := range []string{task, answer} {
-		if text = strings.TrimSpace(printable(text)); len(text) > most {
+		text = strings.TrimSpace(printable(text))
+		if len(text) > most {
 			text = strings.ToValidUTF8(text[:most], "") + " [...]"
 		}
 		if text != "" && text != parts[0] {

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,18 +23,20 @@ import (
 
 const maxInstructions = 64 << 10
 
-// Run has the model work on a task to its end. When ctx is done it stops, and
-// keeps the work so far. Once a session has started, Info describes it also
-// when there is an error, which is then the provider's or the sandbox's.
+// Run has the model work on a task to its end. In a resumed session, the empty
+// task means the one before. When ctx is done it stops, and keeps the work so
+// far. Once a session has started, Info describes it also when there is an
+// error, which is then the provider's or the sandbox's.
 func (c *Client) Run(ctx context.Context, task string, start Start) (Info, error) {
-	if task = strings.TrimSpace(strings.ToValidUTF8(task, "\ufffd")); task == "" {
+	task = strings.TrimSpace(strings.ToValidUTF8(task, "\ufffd"))
+	if task == "" && start.Resume == "" {
 		return Info{}, usage("the task is empty\nhint: say what to do: berth run \"fix the failing test\"")
 	}
-	endpoint, err := c.config.Endpoint()
+	chosen, err := c.chooseModel(ctx, start.Resume)
 	if err != nil {
-		return Info{}, &UsageError{err}
+		return Info{}, err
 	}
-	t, err := c.begin(ctx, task, endpoint.Model, start)
+	t, err := c.begin(ctx, task, chosen, start)
 	if err != nil {
 		return Info{}, err
 	}
@@ -43,14 +46,14 @@ func (c *Client) Run(ctx context.Context, task string, start Start) (Info, error
 	}
 	journal := newJournal(t)
 	loop := agent.Agent{
-		Model: retry.Wrap(formats[endpoint.APIMode].open(toEndpoint(endpoint)), c.config.Agent.APIMaxRetries),
+		Model: retry.Wrap(formats[chosen.APIMode].open(toEndpoint(chosen.Endpoint)), c.config.Agent.APIMaxRetries),
 		Tools: tools.New(tools.Options{
 			Sandbox: &toolSandbox{turn: t}, Toolsets: c.toolsets(start.Toolsets), Timeout: c.config.Terminal.Timeout, History: history,
 		}),
 		Gate: t.gate, Journal: journal,
 		System: t.place().Prompt(), CacheKey: t.id, MaxTurns: c.config.Agent.MaxTurns, History: history,
 	}
-	outcome := loop.Turn(t.ctx, task+news)
+	outcome := loop.Turn(t.ctx, cmp.Or(task, "Go on with the task.")+news)
 	if err := journal.Settle(); err != nil {
 		outcome.Reason, outcome.Err = agent.SandboxError, err
 	}
@@ -71,12 +74,14 @@ func (t *turn) recall() (history []model.Message, news string, err error) {
 	var paths []string
 	more := ""
 	for _, c := range t.checkpoints[min(t.record.Known, len(t.checkpoints)):] {
-		if paths = append(paths, c.Paths...); c.Files > len(c.Paths) {
+		paths = append(paths, c.Paths...)
+		if c.Files > len(c.Paths) {
 			more = " and more"
 		}
 	}
 	news = "\n\n[Berth] This session was resumed. " + t.lost()
-	if slices.Sort(paths); len(paths) > 0 {
+	slices.Sort(paths)
+	if len(paths) > 0 {
 		news += fmt.Sprintf(" These files may have changed since you saw them, by the user's edit, command or undo: %q%s.", slices.Compact(paths), more)
 	}
 	return history, news, err

@@ -136,7 +136,8 @@ func (t *turn) sandbox(ctx context.Context) (box *backends.Sandbox, note string,
 	if t.failure == nil && t.box != nil && t.box.Lost() {
 		_ = t.box.Close() // the call that met the loss has reported it
 		t.box = nil
-		if t.losses++; t.losses > maxLosses {
+		t.losses++
+		if t.losses > maxLosses {
 			t.failure = fmt.Errorf("the sandbox was lost %d times\nhint: `berth doctor` checks it", t.losses)
 			t.cancel()
 		} else {

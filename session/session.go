@@ -1,7 +1,6 @@
 package session
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -206,7 +205,8 @@ func toRow(record agent.Record) (row store.Event, err error) {
 			row.Message, err = json.Marshal(e.Entry)
 		}
 	}
-	if row.Type = record.Event.Type(); err == nil {
+	row.Type = record.Event.Type()
+	if err == nil {
 		row.JSON, err = record.MarshalJSON()
 	}
 	return row, err
@@ -243,7 +243,7 @@ func (s *session) saveCheckpoint(c worktree.Checkpoint) error {
 
 // publish puts the last checkpoint on the branch, and notes how the session stands.
 func (s *session) publish(ctx context.Context, task, answer string) error {
-	err := s.files.Publish(ctx, commitMessage(s.id, cmp.Or(task, "Work of "+s.id), answer))
+	err := s.files.Publish(ctx, commitMessage(s.id, task, answer))
 	return errors.Join(err, s.survey(ctx))
 }
 

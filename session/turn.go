@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -43,7 +44,7 @@ type turn struct {
 
 // begin takes or makes a session, and starts its sandbox in the background.
 // After an error, nothing was started.
-func (c *Client) begin(ctx context.Context, task, model string, start Start) (*turn, error) {
+func (c *Client) begin(ctx context.Context, task string, model choice, start Start) (*turn, error) {
 	t := &turn{task: task, resumed: start.Resume != "", gate: policy.AllowAll{}, started: make(chan struct{})}
 	var err error
 	if !t.resumed {
@@ -70,12 +71,12 @@ func (c *Client) begin(ctx context.Context, task, model string, start Start) (*t
 }
 
 // open checks that the sandbox can be as asked, and stores the session as running.
-func (t *turn) open(ctx context.Context, model string, start Start) (err error) {
+func (t *turn) open(ctx context.Context, model choice, start Start) (err error) {
 	site := t.site()
 	if t.backend, t.layout, err = t.client.plan(ctx, &site); err != nil {
 		return err
 	}
-	notices := append(t.layout.Notices, t.client.config.Unhonoured...)
+	notices := slices.Concat(t.layout.Notices, t.client.config.Unhonoured)
 	if reason := t.layout.Unconfined; reason != nil && !start.Attended {
 		return usage("%w, or let them run with all your rights: berth config set terminal.confine off", reason)
 	} else if reason != nil {
@@ -85,8 +86,8 @@ func (t *turn) open(ctx context.Context, model string, start Start) (err error) 
 	r := &t.record
 	*r = site.record
 	r.State, r.StopReason, r.StopDetail = string(Running), "", ""
-	if r.Model = cmp.Or(model, r.Model); model != "" {
-		r.Answer = ""
+	if model.Model != "" {
+		r.Model, r.Pinned, r.Answer = model.Model, model.pinned, ""
 	}
 	if len(start.Setup) > 0 {
 		r.Setup, r.SetupTyped = start.Setup, true
@@ -96,7 +97,7 @@ func (t *turn) open(ctx context.Context, model string, start Start) (err error) 
 			return err
 		}
 	}
-	err = t.save(agent.SessionStarted{Model: model, Backend: r.Backend, Confined: r.Confined, Network: r.Network, Base: r.Base, Resumed: t.resumed})
+	err = t.save(agent.SessionStarted{Model: model.Model, Backend: r.Backend, Confined: r.Confined, Network: r.Network, Base: r.Base, Resumed: t.resumed})
 	for _, notice := range notices {
 		t.notify(notice)
 	}
@@ -106,6 +107,9 @@ func (t *turn) open(ctx context.Context, model string, start Start) (err error) 
 // finish ends the turn: it brings the last files and commits out of the
 // sandbox, and publishes them. It does so even if the turn was interrupted.
 func (t *turn) finish(outcome agent.Outcome) (Info, error) {
+	if outcome.Reason != agent.Completed {
+		t.cancel() // nothing is gained by waiting for a long setup
+	}
 	<-t.started
 	t.background.Wait()
 	ctx := context.WithoutCancel(t.ctx)
@@ -115,7 +119,7 @@ func (t *turn) finish(outcome agent.Outcome) (Info, error) {
 		outcome.Reason, outcome.Err = agent.SandboxError, t.failure
 	}
 	err := t.collect(ctx)
-	err = errors.Join(err, t.publish(ctx, t.task, outcome.Answer))
+	err = errors.Join(err, t.publish(ctx, cmp.Or(t.task, t.record.Title), outcome.Answer))
 	if err != nil && outcome.Err == nil {
 		outcome.Reason = agent.SandboxError
 	}

@@ -1,6 +1,7 @@
 package model_test
 
 import (
+	"net/http"
 	"net/http/httptest"
 	"strings"
 	"sync/atomic"
@@ -16,7 +17,7 @@ import (
 func FuzzReply(f *testing.F) {
 	for _, path := range []string{"chat/completions", "messages", "responses"} {
 		for _, stream := range []string{"true", "false"} {
-			req := httptest.NewRequest("POST", "/v1/"+path, strings.NewReader(
+			req := httptest.NewRequest(http.MethodPost, "/v1/"+path, strings.NewReader(
 				`{"model":"m","max_tokens":9,"input":"Hi","messages":[{"role":"user","content":"Hi"}],"stream":`+stream+`}`))
 			req.Header.Set("Anthropic-Version", "2023-06-01")
 			res := httptest.NewRecorder()

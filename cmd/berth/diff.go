@@ -45,7 +45,8 @@ func printPatch(s *screen, patch io.Reader) error {
 		}
 		inHeader = strings.HasPrefix(line, "diff ") || inHeader && !strings.HasPrefix(line, "@@")
 		style := map[byte]string{'+': green, '-': red, '@': cyan}[line[0]]
-		if line = strings.TrimSuffix(inert(line), "\n"); inHeader {
+		line = strings.TrimSuffix(inert(line), "\n")
+		if inHeader {
 			style = bold
 		}
 		if style != "" {

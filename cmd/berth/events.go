@@ -39,11 +39,16 @@ func (l *live) show(record agent.Record) {
 		l.busy("waiting for the model")
 	case agent.ToolCall:
 		l.call = e
-		if l.busy(callText(e)); !l.screen.terminal { // no spinner shows the call while it runs
+		// On a terminal the spinner shows the call, and its line comes with the result.
+		if l.screen.terminal {
+			l.busy(callText(e))
+		} else {
+			l.busy("")
 			l.lines(callLine(l.screen, e, agent.ToolResult{}))
 		}
 	case agent.ToolResult:
-		if l.busy(""); l.screen.terminal && e.ID == l.call.ID {
+		l.busy("")
+		if l.screen.terminal && e.ID == l.call.ID {
 			l.lines(callLine(l.screen, l.call, e))
 		}
 	default:
@@ -94,7 +99,8 @@ func callLine(s *screen, call agent.ToolCall, result agent.ToolResult) string {
 	if result.Failed {
 		// A command's result ends with its status, and an error begins with its cause.
 		lines := strings.Split(result.Output, "\n")
-		if why = lines[len(lines)-1]; strings.HasPrefix(result.Output, "Error: ") {
+		why = lines[len(lines)-1]
+		if strings.HasPrefix(result.Output, "Error: ") {
 			why = lines[0]
 		}
 		mark, why = s.style(red, "✗"), "  "+oneLine(why, s.columns()/2)

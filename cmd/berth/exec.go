@@ -23,7 +23,7 @@ The exit code is the command's own, 124 after a timeout, and 125 if Berth failed
   berth exec -r last -- 'git log --oneline | head'`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {
-				return errors.New("exec needs a command\nhint: berth exec -- go test ./...")
+				return errors.New("exec needs a command\nhint: berth exec -- make test")
 			}
 			return nil
 		},
@@ -56,10 +56,12 @@ func (a *app) exec(command *cobra.Command, flags *startFlags, line string) error
 		stdout, stderr = a.out.raw(), a.err.raw()
 	}
 	result, err := client.Exec(command.Context(), line, stdout, stderr, flags.start)
-	if a.progress.stop(); result.Session == "" {
+	a.progress.stop()
+	if result.Session == "" {
 		return err
 	}
-	if a.exit = result.ExitCode; a.json {
+	a.exit = result.ExitCode
+	if a.json {
 		return errors.Join(err, a.out.printJSON(result))
 	}
 	if changed {

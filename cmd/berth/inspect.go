@@ -14,12 +14,13 @@ import (
 	"github.com/berth/berth/session"
 )
 
-// report prints a value as JSON if that was asked for, and else calls print.
-func (a *app) report(value any, print func(*screen)) error {
-	if a.progress.stop(); a.json {
+// report prints a value as JSON if that was asked for, and else calls plain.
+func (a *app) report(value any, plain func(*screen)) error {
+	a.progress.stop()
+	if a.json {
 		return a.out.printJSON(value)
 	}
-	print(a.out)
+	plain(a.out)
 	return nil
 }
 
@@ -42,7 +43,8 @@ func (a *app) lsCommand() *cobra.Command {
 				a.err.printf("no sessions here yet; `berth run TASK` starts one\n")
 				return
 			}
-			if printTable(s, infos, *all); capped && len(infos) == shownByDefault {
+			printTable(s, infos, *all)
+			if capped && len(infos) == shownByDefault {
 				a.err.printf("these are the newest %d; `berth ls -n 0` lists all\n", shownByDefault)
 			}
 		})

@@ -88,7 +88,8 @@ func (a *app) discardCommand() *cobra.Command {
 				return err
 			}
 			return a.report(removal, func(s *screen) {
-				if s.printf("discarded %s\n", s.style(bold, removal.Session)); removal.Recover != "" {
+				s.printf("discarded %s\n", s.style(bold, removal.Session))
+				if removal.Recover != "" {
 					s.printf("until git prunes it, this gets the work back:\n  %s\n", inert(removal.Recover))
 				}
 			})

@@ -53,7 +53,8 @@ func (p *progress) waiting(w agent.Waiting) {
 	if slot.For != w.For {
 		*slot = wait{since: time.Now()}
 	}
-	if slot.Waiting = w; p.timer == nil && w.For != "" {
+	slot.Waiting = w
+	if p.timer == nil && w.For != "" {
 		p.timer = time.AfterFunc(tick, p.draw)
 	}
 	if p.task.For+p.sandbox.For == "" {
@@ -111,7 +112,8 @@ func (p *progress) erase() {
 func (p *progress) text(text string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.erase(); text != "" {
+	p.erase()
+	if text != "" {
 		p.screen.printf("%s", text)
 		p.midLine = !strings.HasSuffix(text, "\n")
 	}
@@ -121,7 +123,8 @@ func (p *progress) text(text string) {
 func (p *progress) lines(text string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.erase(); p.midLine {
+	p.erase()
+	if p.midLine {
 		text, p.midLine = "\n"+text, false
 	}
 	if text != "" {

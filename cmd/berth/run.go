@@ -29,16 +29,11 @@ func (a *app) runCommand() *cobra.Command {
 The work comes back as the branch berth/<id>, and your checkout stays as it is.
 
 The answer goes to standard output, and progress to standard error.
-With - as TASK, the task is read from standard input.`,
+With - as TASK, the task is read from standard input. With -r or -c and no TASK,
+the model goes on with the one it had.`,
 		Example: `  berth run "fix the failing test"
   berth run -c "now add a test for the empty string"
   berth run --dirty --json - < task.md`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				return errors.New("run needs a task\nhint: berth run \"fix the failing test\"")
-			}
-			return nil
-		},
 	}
 	flags := addStartFlags(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
@@ -52,7 +47,7 @@ With - as TASK, the task is read from standard input.`,
 }
 
 func readTask(ctx context.Context, args []string) (string, error) {
-	if len(args) > 1 || args[0] != "-" {
+	if len(args) != 1 || args[0] != "-" {
 		return strings.Join(args, " "), nil
 	}
 	var text []byte
@@ -83,7 +78,8 @@ func (a *app) run(command *cobra.Command, flags *startFlags, task string) error 
 	flags.start.Attended = !a.json && a.err.watched() && term.IsTerminal(int(os.Stdin.Fd()))
 	a.progress.busy("starting")
 	info, err := client.Run(command.Context(), task, flags.start)
-	if a.progress.stop(); info.Session == "" {
+	a.progress.stop()
+	if info.Session == "" {
 		return err
 	}
 	a.exit = exitCodes[*info.StopReason]

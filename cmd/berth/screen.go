@@ -101,7 +101,8 @@ func oneLine(text string, columns int) string {
 		if used <= columns-3 {
 			fits = i
 		}
-		if used++; r >= 0x1100 {
+		used++
+		if r >= 0x1100 {
 			if kind := width.LookupRune(r).Kind(); kind == width.EastAsianWide || kind == width.EastAsianFullwidth {
 				used++
 			}

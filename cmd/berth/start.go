@@ -87,7 +87,8 @@ func (a *app) open(command *cobra.Command, f *startFlags, show func(agent.Record
 		return session.Open(a.options(show))
 	}
 	return session.Open(a.options(func(record agent.Record) {
-		if a.progress.notices(record); record.Event.Type() != "" {
+		a.progress.notices(record)
+		if record.Event.Type() != "" {
 			_ = a.out.printJSON(record) // the session goes on without a reader
 		}
 	}))

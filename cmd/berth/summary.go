@@ -40,7 +40,7 @@ func printSummary(s *screen, info session.Info) {
 		}
 	}
 	if *info.StopReason != agent.Completed && info.Model != "" {
-		next = append(next, "berth run -r "+info.Session+` "go on"`)
+		next = append(next, "berth run -r "+info.Session)
 	}
 	for i, command := range next {
 		label := "     "

@@ -1,9 +1,17 @@
 package e2e
 
 import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
 
 	"github.com/berth/berth/internal/scripted"
+	"github.com/berth/berth/internal/testenv"
 )
 
 var apiModes = []string{"chat_completions", "anthropic_messages", "codex_responses"}
@@ -42,5 +50,158 @@ func TestFromTaskToMergedBranch(t *testing.T) {
 		equal(w, "status", w.git("status", "--porcelain"), "")
 		contains(w, w.git("log", "-1", "--format=%an%n%B"), "Test User\nfix the greeting\n\nMended the spelling.")
 		equal(w, "state", w.show("last").State, "merged")
+	})
+}
+
+func TestJSONHasEveryFieldOfTheContract(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "a", "1\n", "b", "2\n")
+	w.serve(scripted.Steps(terminal("echo x >> a; rm b; touch c"), scripted.Say("done")))
+	var got map[string]any
+	w.berth("run", "--json", "the task").want(0).decode(&got)
+
+	id := got["session"].(string)
+	file := func(path, status string) any { return map[string]any{"path": path, "status": status} }
+	for key, want := range map[string]any{
+		"state": "finished", "stop_reason": "completed", "stop_detail": nil, "answer": "done",
+		"backend": "local", "confined": testenv.Bubblewrap() == nil, "network": "open",
+		"branch": "berth/" + id, "worktree": w.berthHome + "/worktrees/" + id,
+		"base": w.git("rev-parse", "HEAD"), "head": w.git("rev-parse", "berth/"+id),
+		"changed_files": []any{file("a", "modified"), file("b", "deleted"), file("c", "added")},
+		"review_flags":  []any{}, "turns": 2.0, "verify": nil, "denied": []any{}, "children": []any{},
+	} {
+		if value, present := got[key]; !present || !cmp.Equal(value, want) {
+			t.Errorf("%s is %#v (present: %v), want %#v", key, value, present, want)
+		}
+	}
+	usage := got["usage"].(map[string]any)
+	if usage["input_tokens"].(float64) < 1000 || usage["output_tokens"].(float64) < 1 || usage["cached_tokens"] == nil {
+		t.Errorf("usage is %v", usage)
+	}
+	var listed []map[string]any
+	w.berth("ls", "--json").want(0).decode(&listed)
+	if diff := cmp.Diff([]map[string]any{got}, listed); diff != "" {
+		t.Errorf("ls differs from run:\n%s", diff)
+	}
+}
+
+func TestEventsAreTheSameLiveAndStored(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "a", "1\n")
+	w.serve(scripted.Steps(terminal("cat a"), terminal("echo 2 > a"), scripted.Say("done")))
+	live := w.berth("run", "--events", "the task").want(0).stdout
+	equal(t, "log --json", w.berth("log", "--json", "last").want(0).stdout, live)
+
+	var types []string
+	for line := range strings.Lines(live) {
+		var event struct {
+			Type, Session, Reason string
+			Time                  time.Time
+		}
+		must(t, json.Unmarshal([]byte(line), &event))
+		if event.Session == "" || event.Time.IsZero() {
+			t.Errorf("no session or time in %s", line)
+		}
+		if event.Reason != "start" { // checkpoint 0 is made beside the first request
+			types = append(types, event.Type)
+		}
+	}
+	equal(t, "types", strings.Join(types, " "),
+		"session_started message message tool_call tool_result message tool_call tool_result checkpoint message session_finished")
+	contains(t, w.berth("log", "last").want(0).stdout, "user: the task", "terminal echo 2 > a", "checkpoint 1", "finished: completed")
+}
+
+func TestMaxTurnsEndsWithASummary(t *testing.T) {
+	t.Parallel()
+	inEachFormat(t, func(w *world) {
+		model := w.serve(func(request scripted.Request) scripted.Reply {
+			if len(request.Tools) == 0 {
+				return scripted.Say("Got this far.")
+			}
+			return terminal("echo step >> steps")
+		})
+		session := w.berth("run", "--json", "--max-turns", "3", "go on for ever").want(3).info()
+		equal(w, "stop reason", *session.StopReason, "max_turns")
+		equal(w, "answer", session.Answer, "Got this far.")
+		equal(w, "turns", session.Turns, 3)
+		equal(w, "requests", len(model.Requests()), 4)
+		equal(w, "the branch", w.git("show", *session.Branch+":steps"), "step\nstep\nstep")
+	})
+}
+
+func TestCtrlCKeepsTheWorkAndTheSessionGoesOn(t *testing.T) {
+	t.Parallel()
+	inEachFormat(t, func(w *world) {
+		both := terminal("echo kept > second; echo so far; touch ready; sleep 600")
+		both.Calls = append(both.Calls, terminal("touch never").Calls...)
+		model := w.serve(scripted.Steps(terminal("echo kept > first"), both, scripted.Say("done")))
+		run := w.spawn("run", "--json", "the task")
+		w.untilInSandbox("ready")
+		must(w, run.cmd.Process.Signal(os.Interrupt))
+		session := run.wait().want(130).info()
+		equal(w, "stop reason", *session.StopReason, "interrupted")
+		equal(w, "changes", session.changes(), "added first, added ready, added second")
+
+		w.berth("run", "-c").want(0)
+		results := toolResults(model)
+		contains(w, results[1], "so far", "interrupted")
+		contains(w, results[2], "Not run")
+	})
+}
+
+func TestCtrlCWhileTheModelIsSilent(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "a", "1\n")
+	model := w.serve(scripted.Steps(terminal("echo 2 > a"), scripted.Reply{Stall: true}))
+	run := w.spawn("run", "the task")
+	w.until("the second request", func() bool { return len(model.Requests()) == 2 })
+	must(t, run.cmd.Process.Signal(os.Interrupt))
+	contains(t, run.wait().want(130).stderr, "was interrupted", "berth run -r ")
+	equal(t, "changes", w.show("last").changes(), "modified a")
+}
+
+func TestARunningSessionCanBeWatchedButNotTaken(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "a", "1\n")
+	release := make(chan struct{})
+	w.serve(func(request scripted.Request) scripted.Reply {
+		if request.Step() == 0 {
+			return terminal("echo 2 > a")
+		}
+		<-release
+		return scripted.Say("all done")
+	})
+	run := w.spawn("run", "--events", "the task")
+	w.until("a checkpoint", func() bool { return strings.Contains(run.stdout.String(), `"reason":"work"`) })
+	follow := w.spawn("log", "-f", "last")
+	session := w.show("last")
+	equal(t, "state", session.State, "running")
+	equal(t, "changes", session.changes(), "modified a")
+	contains(t, w.berth("diff", "last").want(0).stdout, "-1\n+2\n")
+	for _, command := range [][]string{{"run", "-c", "more"}, {"merge", "last"}, {"undo", "last"}, {"discard", "last"}} {
+		contains(t, w.berth(command...).want(2).stderr, "is running")
+	}
+	close(release)
+	run.wait().want(0)
+	contains(t, follow.wait().want(0).stdout, "echo 2 > a", "all done", "finished: completed")
+}
+
+func TestAClosedOutputDoesNotCostTheWork(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "a", "1\n")
+	w.serve(scripted.Steps(terminal("echo 2 > a"), scripted.Say("done")))
+	for _, command := range []string{"run --events task", "exec 'echo 2 > a; yes'"} {
+		w.sh(program + " " + command + " 2>&1 | head -c 1")
+		session := w.show("last")
+		equal(t, command, session.State+" "+*session.StopReason+": "+session.changes(), "finished completed: modified a")
+	}
+}
+
+// untilInSandbox waits for a file in the workspace of the world's only session.
+func (w *world) untilInSandbox(name string) {
+	w.Helper()
+	w.until(name, func() bool {
+		found, _ := filepath.Glob(w.berthHome + "/sessions/*/sandbox/workspace/" + name)
+		return len(found) > 0
 	})
 }

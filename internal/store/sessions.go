@@ -27,10 +27,12 @@ type Session struct {
 	// SetupTyped says that Setup is the user's own, and not the repository's.
 	SetupTyped bool `json:"setup_typed,omitempty"`
 
-	Model    string `json:"model,omitempty"`
-	Backend  string `json:"backend"`
-	Confined bool   `json:"confined"`
-	Network  string `json:"network"`
+	Model string `json:"model,omitempty"`
+	// Pinned are the settings, as KEY=VALUE, by which a command line chose the model.
+	Pinned   []string `json:"pinned,omitempty"`
+	Backend  string   `json:"backend"`
+	Confined bool     `json:"confined"`
+	Network  string   `json:"network"`
 
 	Base string `json:"base"`
 	// Snapshot says that Base holds the checkout's uncommitted changes.
