@@ -45,6 +45,7 @@ func TestAnthropicCacheMarkers(t *testing.T) {
 	for _, c := range []struct{ model, ttl, want string }{
 		{"claude-opus-4-6", "5m", `{"type":"ephemeral"}`},
 		{"claude-opus-4-6", "1h", `{"ttl":"1h","type":"ephemeral"}`},
+		{"claude-opus-4-6", "off", ""},
 		{"other", "1h", ""},
 	} {
 		m, server := anthropicFormat.startWith(t, model.Endpoint{Model: c.model, CacheTTL: c.ttl}, scripted.Say("Hi."))

@@ -16,7 +16,7 @@ type Endpoint struct {
 	// ReasoningEffort is none, minimal, low, medium, high, xhigh or max.
 	// Empty leaves it to the provider.
 	ReasoningEffort string
-	// CacheTTL is how long Claude keeps a prompt: "5m" (the default) or "1h".
+	// CacheTTL is how long Claude keeps a prompt: "5m" (the default), "1h" or "off".
 	CacheTTL string
 	// MaxTokens limits one reply.
 	MaxTokens int

@@ -55,7 +55,7 @@ var table = []setting{
 	{"providers.<name>.models.<model>.stale_timeout_seconds", seconds, "", onDemand, "Beats `stale_timeout_seconds` for one model."},
 	{"fallback_providers", routes, "", later | onDemand, "Tried in order when the main model fails."},
 	{"fallback_model", routes, "", later | onDemand, "One more fallback."},
-	{"prompt_caching.cache_ttl", cacheTTL, "5m", onDemand, "How long Claude keeps a prompt's prefix, direct or through OpenRouter. `off` has no effect yet."},
+	{"prompt_caching.cache_ttl", cacheTTL, "5m", onDemand, "How long Claude keeps a prompt's prefix, direct or through OpenRouter. `off` asks for no caching."},
 
 	{"agent.max_turns", turns, "500", 0, "Model calls with tools for each user message. One more, without tools, then asks for a summary."},
 	{"agent.api_max_retries", count, "3", 0, "Further attempts on one provider."},

@@ -13,7 +13,7 @@ type object = map[string]any
 func (m *messages) fields(req model.Request) object {
 	f := object{"stream": true, "max_tokens": m.maxTokens()}
 	system := textBlock(req.System)
-	if m.client.IsClaude() || m.client.Is("anthropic", "api.anthropic.com") {
+	if m.client.CacheTTL != "off" && (m.client.IsClaude() || m.client.Is("anthropic", "api.anthropic.com")) {
 		// The first marker lets sessions share the tools and the system prompt.
 		// The second stands for the last message, so none is ever rewritten.
 		system["cache_control"] = m.client.CacheControl()

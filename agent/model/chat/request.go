@@ -20,7 +20,9 @@ func (c *chat) isDeepSeek() bool   { return c.client.Is("deepseek", "deepseek.co
 func (c *chat) isGemini() bool     { return c.client.Is("gemini", "generativelanguage.googleapis.com") }
 
 // marksCache reports whether caching has to be asked for.
-func (c *chat) marksCache() bool { return c.isOpenRouter() && c.client.IsClaude() }
+func (c *chat) marksCache() bool {
+	return c.client.CacheTTL != "off" && c.isOpenRouter() && c.client.IsClaude()
+}
 
 // fields returns all of a request but its messages.
 func (c *chat) fields(req model.Request) object {
