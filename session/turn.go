@@ -118,30 +118,33 @@ func (t *turn) finish(outcome agent.Outcome) (Info, error) {
 	if t.failure != nil {
 		outcome.Reason, outcome.Err = agent.SandboxError, t.failure
 	}
-	err := t.collect(ctx)
-	err = errors.Join(err, t.publish(ctx, cmp.Or(t.task, t.record.Title), outcome.Answer))
-	if err != nil && outcome.Err == nil {
-		outcome.Reason = agent.SandboxError
-	}
-	if err != nil {
+	if err := cmp.Or(t.collect(ctx), t.publish(ctx, cmp.Or(t.task, t.record.Title), outcome.Answer)); err != nil {
 		err = fmt.Errorf("cannot save all of the work: %w\nhint: mend the cause, then `berth exec -r %s true` saves the rest", err, t.id)
+		if outcome.Err == nil {
+			outcome.Reason = agent.SandboxError
+		}
+		outcome.Err = errors.Join(outcome.Err, err)
 	}
-	err = errors.Join(outcome.Err, err)
+	t.busy("")
+	// These fail for one cause, such as a full disk, so the first error says it all.
+	err := cmp.Or(outcome.Err, t.conclude(outcome), t.client.store.Sync(), t.close())
+	return describe(t.record), err
+}
 
+// conclude stores how the turn ended.
+func (t *turn) conclude(outcome agent.Outcome) error {
 	r := &t.record
 	r.State, r.StopReason, r.Answer = string(Finished), string(outcome.Reason), cmp.Or(outcome.Answer, r.Answer)
-	if t.modelKnows {
-		r.Known = len(t.checkpoints)
-	}
 	if r.MergedHead == r.Head {
 		r.State = string(Merged)
 	}
-	if err != nil {
-		r.StopDetail, _, _ = strings.Cut(err.Error(), "\n")
+	if t.modelKnows {
+		r.Known = len(t.checkpoints)
 	}
-	t.busy("")
-	stored := t.save(agent.SessionFinished{StopReason: outcome.Reason, StopDetail: r.StopDetail, Answer: outcome.Answer, Branch: r.Branch})
-	return describe(*r), errors.Join(err, stored, t.client.store.Sync(), t.close())
+	if outcome.Err != nil {
+		r.StopDetail, _, _ = strings.Cut(outcome.Err.Error(), "\n")
+	}
+	return t.save(agent.SessionFinished{StopReason: outcome.Reason, StopDetail: r.StopDetail, Answer: outcome.Answer, Branch: r.Branch})
 }
 
 // busy says what the sandbox is doing. The empty text says that it is done.

@@ -62,8 +62,11 @@ func printTable(s *screen, infos []session.Info, withCheckout bool) {
 	}
 	row("CHECKOUT", "SESSION", "STATE", "FILES", "AGE", "TASK")
 	for _, info := range infos {
-		row(oneLine(info.Checkout, 60), info.Session, state(info), fmt.Sprint(len(info.ChangedFiles)), age(info.Created),
-			oneLine(info.Title, max(20, s.columns()-50)))
+		files := fmt.Sprint(len(info.ChangedFiles))
+		if info.StopReason == nil { // they are counted when a turn ends
+			files = "-"
+		}
+		row(oneLine(info.Checkout, 60), info.Session, state(info), files, age(info.Created), oneLine(info.Title, max(20, s.columns()-50)))
 	}
 	_ = table.Flush()
 }
