@@ -3,8 +3,12 @@ package tools
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 )
+
+// maxCounted is enough places to say that a match is ambiguous.
+const maxCounted = 1000
 
 // normal is a text in which every line ending is a line feed.
 type normal struct {
@@ -18,11 +22,13 @@ func normalise(original string) normal {
 	var text strings.Builder
 	for {
 		line, rest, found := strings.Cut(original, "\r")
-		if text.WriteString(line); !found {
+		text.WriteString(line)
+		if !found {
 			n.text = text.String()
 			return n
 		}
-		if original, found = strings.CutPrefix(rest, "\n"); found {
+		original, found = strings.CutPrefix(rest, "\n")
+		if found {
 			n.pairs = append(n.pairs, text.Len())
 		}
 		text.WriteByte('\n')
@@ -45,54 +51,21 @@ func (n normal) find(old string, overlapping bool) (places []int) {
 	}
 	for from := 0; ; from = places[len(places)-1] + step {
 		at := strings.Index(n.text[from:], old)
-		if at < 0 || overlapping && len(places) == 1000 {
+		if at < 0 || overlapping && len(places) == maxCounted {
 			return places
 		}
 		places = append(places, from+at)
 	}
 }
 
-// withEndings gives a replacement the line endings of text[from:to], in order.
-// Further lines get the last of those, or else the ending of the line they join.
-func withEndings(replacement, text string, from, to int) string {
-	if !strings.Contains(replacement, "\n") {
-		return replacement
+// ambiguity shows the lines at the first few places.
+func (n normal) ambiguity(places []int) string {
+	count := strconv.Itoa(len(places))
+	if len(places) == maxCounted {
+		count = "at least " + count
 	}
-	ending, replaced := endingNear(text, from), text[from:to]
 	var out strings.Builder
-	for line := range strings.Lines(replacement) {
-		line, ends := strings.CutSuffix(line, "\n")
-		if at := strings.IndexAny(replaced, "\r\n"); at >= 0 {
-			ending = endingAt(replaced, at)
-			replaced = replaced[at+len(ending):]
-		}
-		if out.WriteString(line); ends {
-			out.WriteString(ending)
-		}
-	}
-	return out.String()
-}
-
-func endingNear(text string, offset int) string {
-	if at := strings.IndexAny(text[offset:], "\r\n"); at >= 0 {
-		return endingAt(text, offset+at)
-	}
-	if at := strings.LastIndexAny(text, "\r\n"); at >= 0 {
-		return endingAt(text, at)
-	}
-	return "\n"
-}
-
-func endingAt(text string, at int) string {
-	if strings.HasPrefix(text[at:], "\r\n") || strings.HasSuffix(text[:at+1], "\r\n") {
-		return "\r\n"
-	}
-	return text[at : at+1]
-}
-
-// list shows the lines at the first few places.
-func (n normal) list(places []int) string {
-	var out strings.Builder
+	fmt.Fprintf(&out, "old_string matches %s places. Add context to pick one, or set replace_all.\n", count)
 	for _, at := range places[:min(len(places), 10)] {
 		line, _, _ := strings.Cut(n.text[strings.LastIndexByte(n.text[:at], '\n')+1:], "\n")
 		fmt.Fprintf(&out, "line %d: %.200s\n", n.line(at), readable([]byte(line)))

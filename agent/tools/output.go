@@ -64,7 +64,8 @@ func plain(raw []byte) string {
 			out = out[:len(out)-last]
 		case r == '\a':
 		case r == utf8.RuneError && size == 1, unicode.IsControl(r) && r != '\t':
-			if garbled = true; !wasGarbled {
+			garbled = true
+			if !wasGarbled {
 				out = utf8.AppendRune(out, utf8.RuneError) // one for a whole run of binary data
 			}
 		default:
@@ -91,7 +92,9 @@ func escapeLength(raw []byte) int {
 		}
 		return i
 	case '[':
-		for i = 2; i < len(raw) && raw[i] >= '0' && raw[i] <= '?'; i++ {
+		i++
+		for i < len(raw) && raw[i] >= '0' && raw[i] <= '?' {
+			i++
 		}
 	}
 	for i < len(raw) && raw[i] >= ' ' && raw[i] <= '/' {

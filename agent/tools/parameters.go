@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -33,7 +34,8 @@ func schema(parameters []parameter) json.RawMessage {
 		if p.items != nil {
 			property["items"] = schema(p.items)
 		}
-		if properties[p.name] = property; p.required {
+		properties[p.name] = property
+		if p.required {
 			required = append(required, p.name)
 		}
 	}
@@ -43,8 +45,8 @@ func schema(parameters []parameter) json.RawMessage {
 // decode reads a model's arguments into a struct. It forgives a value of the
 // wrong type whose meaning is plain, such as a number in quotes.
 func decode(text []byte, parameters []parameter, into any) error {
-	var object any
-	if err := json.Unmarshal(text, &object); err != nil {
+	object, err := parse(text)
+	if err != nil {
 		return fmt.Errorf("its arguments are not valid JSON (%w). If they were cut off, send less at a time", err)
 	}
 	values, err := conform(object, parameters)
@@ -52,6 +54,20 @@ func decode(text []byte, parameters []parameter, into any) error {
 		return err
 	}
 	return json.Unmarshal(mustJSON(values), into)
+}
+
+// parse keeps numbers as they were written, since one may be meant as text. No text is no arguments.
+func parse(text []byte) (value any, err error) {
+	if len(bytes.TrimSpace(text)) == 0 {
+		return nil, nil
+	}
+	if err := json.Unmarshal(text, new(json.RawMessage)); err != nil { // a decoder would overlook what follows the value
+		return nil, err
+	}
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	err = decoder.Decode(&value)
+	return value, err
 }
 
 func conform(object any, parameters []parameter) (map[string]any, error) {
@@ -81,8 +97,8 @@ func conform(object any, parameters []parameter) (map[string]any, error) {
 
 func (p parameter) convert(value any) (any, error) {
 	text, isText := value.(string)
-	if number, ok := value.(float64); ok {
-		text, isText = strconv.FormatFloat(number, 'f', -1, 64), true
+	if number, ok := value.(json.Number); ok {
+		text, isText = number.String(), true
 	}
 	switch p.kind {
 	case "string":
@@ -103,7 +119,7 @@ func (p parameter) convert(value any) (any, error) {
 		}
 	case "array":
 		if isText {
-			_ = json.Unmarshal([]byte(text), &value) // else it stays a string, and is refused
+			value, _ = parse([]byte(text)) // what is not a list is refused
 		}
 		if list, ok := value.([]any); ok {
 			return p.convertItems(list)

@@ -24,6 +24,8 @@ func (a patchArgs) check() (policy.Request, error) {
 		return policy.Request{}, errors.New(`"old_string" is empty; to create a file, use write_file`)
 	case a.Old == a.New:
 		return policy.Request{}, errors.New(`"old_string" and "new_string" are the same`)
+	case normalise(a.Old).text == normalise(a.New).text:
+		return policy.Request{}, errors.New("patch keeps a file's line endings; to change them, use write_file or a command")
 	}
 	return onPath(a.Path)
 }
@@ -64,16 +66,24 @@ func (a patchArgs) apply(data []byte) (patched []byte, summary string, err error
 	}
 	text := string(data)
 	if isLatin1(text) {
-		if old, ok := toLatin1(a.Old); ok {
-			a.Old = old
-		}
-		var ok bool
-		if a.New, ok = toLatin1(a.New); !ok {
-			return nil, "", errors.New("the file is in Latin-1, which lacks a character of new_string")
+		if a, err = a.inLatin1(); err != nil {
+			return nil, "", err
 		}
 	}
 	text, summary, err = a.replace(text)
 	return []byte(text), summary, err
+}
+
+func (a patchArgs) inLatin1() (patchArgs, error) {
+	replacement, ok := toLatin1(a.New)
+	if !ok {
+		return a, errors.New("the file is in Latin-1, which lacks a character of new_string")
+	}
+	a.New = replacement
+	if old, ok := toLatin1(a.Old); ok {
+		a.Old = old
+	}
+	return a, nil
 }
 
 func (a patchArgs) replace(text string) (patched, summary string, err error) {
@@ -83,16 +93,18 @@ func (a patchArgs) replace(text string) (patched, summary string, err error) {
 	case len(places) == 0:
 		return "", "", errors.New("old_string was not found. " + file.nearest(old))
 	case len(places) > 1 && !a.ReplaceAll:
-		return "", "", fmt.Errorf("old_string matches %d places. Add context to pick one, or set replace_all.\n%s", len(places), file.list(places))
+		return "", "", errors.New(file.ambiguity(places))
+	case len(text)+len(places)*(len(replacement)-len(old)) > 2*maxPatchSize:
+		return "", "", fmt.Errorf("it would grow beyond %d MiB", 2*maxPatchSize>>20)
 	}
 	// Only what really differs is replaced, so that lines of context keep their own endings.
 	before, after := commonEnds(old, replacement)
 	var out strings.Builder
-	done := 0
+	done, endings := 0, lineEndings{text: text}
 	for _, at := range places {
 		from, to := file.original(at+before), file.original(at+len(old)-after)
 		out.WriteString(text[done:from])
-		out.WriteString(withEndings(replacement[before:len(replacement)-after], text, from, to))
+		out.WriteString(endings.give(replacement[before:len(replacement)-after], from, to))
 		done = to
 	}
 	out.WriteString(text[done:])

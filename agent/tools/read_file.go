@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/berth/berth/policy"
@@ -53,28 +54,23 @@ func readFile(o Options) tool {
 // readUTF16 is for a file with NUL bytes, which is otherwise binary.
 func readUTF16(ctx context.Context, sandbox Sandbox, a readArgs, size int64) (Excerpt, error) {
 	binary := fmt.Errorf("%s is a binary file of %d bytes; look at it with a command such as file, od or strings", a.Path, size)
-	if size > maxPatchSize {
-		return Excerpt{}, binary
-	}
-	whole, err := sandbox.Read(ctx, a.Path, 0, 0, maxPatchSize)
-	order := utf16Order(whole.Data)
-	if err != nil || order == nil {
+	mark, err := sandbox.Read(ctx, a.Path, 0, 0, 2)
+	order := utf16Order(mark.Data)
+	if err != nil || order == nil || size > maxPatchSize {
 		return Excerpt{}, cmp.Or(err, binary)
 	}
+	whole, err := sandbox.Read(ctx, a.Path, 0, 0, maxPatchSize)
+	if err != nil {
+		return Excerpt{}, err
+	}
 	text, ok := fromUTF16(whole.Data, order)
-	if !ok {
+	if !ok || strings.Contains(text, "\x00") {
 		return Excerpt{}, binary
 	}
-	e, taken := Excerpt{Size: size}, 0
-	for line := range strings.Lines(text) {
-		if e.Skipped < a.Offset-1 {
-			e.Skipped++
-		} else if taken++; taken <= a.Limit {
-			e.Data = append(e.Data, line...)
-		}
-	}
-	e.More = taken > a.Limit
-	return e, nil
+	lines := slices.Collect(strings.Lines(text))
+	from := min(max(a.Offset-1, 0), len(lines))
+	to := min(from+a.Limit, len(lines))
+	return Excerpt{Data: []byte(strings.Join(lines[from:to], "")), Size: size, Skipped: from, More: to < len(lines)}, nil
 }
 
 func numbered(e Excerpt) string {
@@ -91,7 +87,8 @@ func numbered(e Excerpt) string {
 	var out strings.Builder
 	number := e.Skipped
 	for line := range strings.Lines(strings.TrimPrefix(readable(e.Data), "\ufeff")) {
-		if line = strings.TrimRight(line, "\r\n"); len(line) > maxLine {
+		line = strings.TrimRight(line, "\r\n")
+		if len(line) > maxLine {
 			line = strings.ToValidUTF8(line[:maxLine], "") + " [... the rest of this line is cut]"
 		}
 		if out.Len()+len(line) > maxBody {
