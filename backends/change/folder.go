@@ -37,6 +37,12 @@ type Folder struct {
 	dirs    map[string]*dir
 	changed map[string]bool
 	watcher *watcher // nil where the folder is scanned
+	// watched says that a scan has put the watches in place.
+	watched bool
+	// A file with several names changes under one without any event for the
+	// others. linked holds those that are known, and newLink says that there may be more.
+	linked  map[string]bool
+	newLink bool
 }
 
 // entry is what was last seen of a file. Its fields are stored in the cache.
@@ -61,6 +67,7 @@ func Open(top string, options Options) *Folder {
 		files:   map[string]entry{},
 		dirs:    map[string]*dir{},
 		changed: map[string]bool{},
+		linked:  map[string]bool{},
 	}
 	f.outer = f.outer.with("", string(options.Ignore))
 	if options.Watch {

@@ -12,6 +12,21 @@ func Match(glob, path string) bool {
 	return ok && p.match(strings.Split(path, "/"), false) != p.negated
 }
 
+// splitGlob returns the pattern for each name. A slash inside a set, as in [^/], divides nothing.
+func splitGlob(glob string) (names []string) {
+	start := 0
+	for i := 0; i < len(glob); {
+		c, width := literal(glob[i:])
+		if glob[i] == '[' {
+			width, _ = matchSet(glob[i:], 0)
+		} else if c == '/' {
+			names, start = append(names, glob[start:i]), i+width
+		}
+		i += width
+	}
+	return append(names, glob[start:])
+}
+
 func isGlobstar(name string) bool {
 	return len(name) > 1 && strings.Trim(name, "*") == ""
 }
@@ -66,7 +81,10 @@ func matchByte(glob string, c byte) int {
 	case glob[0] == '?':
 		return 1
 	case glob[0] == '[':
-		return matchSet(glob, c)
+		if width, ok := matchSet(glob, c); ok {
+			return width
+		}
+		return 0
 	}
 	if want, width := literal(glob); want == c {
 		return width
@@ -85,7 +103,9 @@ func literal(glob string) (c byte, width int) {
 	return 0, 1 // a lone backslash matches nothing, and no name holds a NUL
 }
 
-func matchSet(glob string, c byte) int {
+// matchSet returns the length of the set that glob begins with, and whether c
+// is in it. A malformed set takes all the rest, and matches nothing.
+func matchSet(glob string, c byte) (width int, ok bool) {
 	i, found := 1, false
 	negated := strings.HasPrefix(glob, "[!") || strings.HasPrefix(glob, "[^")
 	if negated {
@@ -93,21 +113,22 @@ func matchSet(glob string, c byte) int {
 	}
 	for first := i; i < len(glob); {
 		if glob[i] == ']' && i > first {
-			if found == negated {
-				return 0
-			}
-			return i + 1
+			return i + 1, found != negated
 		}
 		width, ok := matchMember(glob[i:], c)
 		i, found = i+width, found || ok
 	}
-	return 0
+	return len(glob), false
 }
 
 // matchMember matches c against the class, range or byte that set begins with.
 func matchMember(set string, c byte) (width int, ok bool) {
-	if class, _, closed := strings.Cut(set, ":]"); closed && strings.HasPrefix(class, "[:") {
-		return len(class) + 2, c <= unicode.MaxASCII && inClass(class[2:], rune(c))
+	if class, _, closed := strings.Cut(set, "]"); closed && len(class) > 2 && class[:2] == "[:" && class[len(class)-1] == ':' {
+		holds, known := classes[class[2:len(class)-1]]
+		if !known {
+			return len(set), false
+		}
+		return len(class) + 1, c <= unicode.MaxASCII && holds(rune(c))
 	}
 	low, width := literal(set)
 	if rest := set[width:]; len(rest) > 1 && rest[0] == '-' && rest[1] != ']' {
@@ -117,32 +138,17 @@ func matchMember(set string, c byte) (width int, ok bool) {
 	return width, c == low
 }
 
-func inClass(class string, c rune) bool {
-	switch class {
-	case "alnum":
-		return unicode.IsLetter(c) || unicode.IsDigit(c)
-	case "alpha":
-		return unicode.IsLetter(c)
-	case "blank":
-		return c == ' ' || c == '\t'
-	case "cntrl":
-		return unicode.IsControl(c)
-	case "digit":
-		return unicode.IsDigit(c)
-	case "graph":
-		return unicode.IsPrint(c) && c != ' '
-	case "lower":
-		return unicode.IsLower(c)
-	case "print":
-		return unicode.IsPrint(c)
-	case "punct":
-		return unicode.IsPunct(c) || unicode.IsSymbol(c)
-	case "space":
-		return unicode.IsSpace(c)
-	case "upper":
-		return unicode.IsUpper(c)
-	case "xdigit":
-		return unicode.Is(unicode.ASCII_Hex_Digit, c)
-	}
-	return false
+var classes = map[string]func(rune) bool{
+	"alnum":  func(c rune) bool { return unicode.IsLetter(c) || unicode.IsDigit(c) },
+	"alpha":  unicode.IsLetter,
+	"blank":  func(c rune) bool { return c == ' ' || c == '\t' },
+	"cntrl":  unicode.IsControl,
+	"digit":  unicode.IsDigit,
+	"graph":  func(c rune) bool { return unicode.IsPrint(c) && c != ' ' },
+	"lower":  unicode.IsLower,
+	"print":  unicode.IsPrint,
+	"punct":  func(c rune) bool { return unicode.IsPunct(c) || unicode.IsSymbol(c) },
+	"space":  unicode.IsSpace,
+	"upper":  unicode.IsUpper,
+	"xdigit": func(c rune) bool { return unicode.Is(unicode.ASCII_Hex_Digit, c) },
 }

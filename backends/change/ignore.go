@@ -43,7 +43,7 @@ func parsePattern(line string) (p pattern, ok bool) {
 	line, p.negated = strings.CutPrefix(trimUnescapedSpaces(line), "!")
 	line, p.dirOnly = strings.CutSuffix(line, "/")
 	p.anchored = strings.Contains(line, "/")
-	p.names = strings.Split(strings.TrimPrefix(line, "/"), "/")
+	p.names = splitGlob(strings.TrimPrefix(line, "/"))
 	if last := len(p.names) - 1; p.anchored && isGlobstar(p.names[last]) {
 		p.names = slices.Insert(p.names, last, "*") // "a/**" is what a holds, not a itself
 	}

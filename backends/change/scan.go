@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -16,7 +17,7 @@ const maxIgnoreFileSize = 16 << 20
 // refresh looks at what the watcher reports, or else at everything.
 func (f *Folder) refresh() error {
 	paths, complete := f.watcher.drain()
-	if !complete || f.dirs[""] == nil {
+	if !complete || !f.watched {
 		return f.scanTop()
 	}
 	for i, path := range paths {
@@ -24,21 +25,27 @@ func (f *Folder) refresh() error {
 			paths[i] = parent
 		}
 	}
+	paths = slices.AppendSeq(paths, maps.Keys(f.linked))
 	slices.Sort(paths) // a folder comes before what it holds
 	for _, path := range slices.Compact(paths) {
 		parent, _ := Split(path)
 		if path == "" {
 			return f.scanTop()
 		}
-		if d := f.dirs[parent]; d != nil && f.scan(path, d) {
-			return f.scanTop()
+		if d := f.dirs[parent]; d != nil {
+			f.scan(path, d)
 		}
+	}
+	if f.newLink {
+		return f.scanTop()
 	}
 	return nil
 }
 
 func (f *Folder) scanTop() error {
+	clear(f.linked)
 	err := f.scanDir("", f.outer, false)
+	f.watched, f.newLink = err == nil, false
 	if missing(err) {
 		f.forget("")
 		return nil
@@ -46,22 +53,23 @@ func (f *Folder) scanTop() error {
 	return err
 }
 
-// scan looks at one name in the folder parent, and at all below it. It
-// reports whether the name is one of a file's several.
-func (f *Folder) scan(path string, parent *dir) (linked bool) {
+// scan looks at one name in the folder parent, and at all below it.
+func (f *Folder) scan(path string, parent *dir) {
 	if _, name := Split(path); name == ".git" || strings.HasPrefix(name, TempPrefix) {
-		return false
+		return
 	}
 	info, err := os.Lstat(f.abs(path))
 	if err != nil {
 		f.fail(path, err)
-		return false
+		return
+	}
+	if hardLinked(info) {
+		f.newLink = f.newLink || !f.linked[path] || f.files[path].Stamp.Inode != stampOf(info).Inode
 	}
 	ignored := parent.ignored || parent.rules.ignore(path, info.IsDir())
 	switch {
 	case ignored && !f.tracked[path]:
 		f.forget(path)
-		return false
 	case info.IsDir():
 		if err := f.scanDir(path, parent.rules, ignored); err != nil {
 			f.fail(path, err)
@@ -71,8 +79,10 @@ func (f *Folder) scan(path string, parent *dir) (linked bool) {
 	default:
 		f.forgetDir(path)
 		f.scanFile(path, info)
+		if hardLinked(info) {
+			f.linked[path] = true
+		}
 	}
-	return hardLinked(info)
 }
 
 func (f *Folder) scanDir(path string, outer *rules, ignored bool) error {

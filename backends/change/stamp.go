@@ -41,8 +41,7 @@ func (s stamp) matches(info fs.FileInfo) bool {
 	return now == s
 }
 
-// hardLinked reports whether the file has another name, under which it
-// changes without any event for this one.
+// hardLinked reports whether the file has another name.
 func hardLinked(info fs.FileInfo) bool {
 	sys, ok := info.Sys().(*syscall.Stat_t)
 	return ok && info.Mode().IsRegular() && sys.Nlink > 1
