@@ -61,6 +61,6 @@ func (r remoteFiles) sync(ctx context.Context, method wire.SyncMethod, send chan
 				return err
 			}
 		}
-		return call.Ask(new(any), nil, nil)
+		return call.Ask(nil, nil, nil)
 	})
 }

@@ -36,6 +36,8 @@ type (
 // The outcome of what it was doing is unknown.
 var ErrLost = wire.ErrBroken
 
+var errTooMuch = errors.New("the sandbox sent more than was asked for")
+
 // How long a guest may take before it counts as stuck.
 const (
 	stopLimit = 15 * time.Second
@@ -115,7 +117,7 @@ func (s *Sandbox) call(ctx context.Context, limit time.Duration, req wire.Reques
 }
 
 func (s *Sandbox) ask(ctx context.Context, limit time.Duration, req wire.Request, result any) error {
-	return s.call(ctx, limit, req, func(call *wire.Call) error { return call.Ask(&result, nil, nil) })
+	return s.call(ctx, limit, req, func(call *wire.Call) error { return call.Ask(result, nil, nil) })
 }
 
 // Run runs a command. With writers, all its output goes to them; without, the
@@ -127,6 +129,9 @@ func (s *Sandbox) Run(ctx context.Context, cmd Command, stdout, stderr io.Writer
 		return result, err
 	}
 	cmd.Stream = stdout != nil
+	if stderr == nil {
+		stderr = stdout
+	}
 	limit := time.Duration(0)
 	if cmd.Timeout > 0 && !cmd.Stream { // a stream's reader may be slow, such as a pager
 		limit = cmd.Timeout + 2*stopLimit
@@ -151,13 +156,19 @@ func (s *Sandbox) Run(ctx context.Context, cmd Command, stdout, stderr io.Writer
 
 // Job acts on a background command.
 func (s *Sandbox) Job(ctx context.Context, job JobCall) ([]Result, error) {
-	var results []Result
+	var results [wire.MaxJobs]*Result // a longer list is not decoded
 	limit := job.Timeout + toolLimit
 	if job.Action == "wait" && job.Timeout == 0 {
 		limit = 0
 	}
 	err := s.ask(ctx, limit, wire.Request{Job: &job}, &results)
-	return results, err
+	var jobs []Result
+	for _, result := range results {
+		if result != nil {
+			jobs = append(jobs, *result)
+		}
+	}
+	return jobs, err
 }
 
 // Quiet ends every process that commands have left running.
@@ -183,7 +194,7 @@ func (s *Sandbox) Write(ctx context.Context, path string, content []byte) error 
 		if err != nil {
 			return err
 		}
-		return call.Ask(new(any), nil, nil)
+		return call.Ask(nil, nil, nil)
 	})
 }
 
@@ -191,6 +202,9 @@ func (s *Sandbox) Write(ctx context.Context, path string, content []byte) error 
 func (s *Sandbox) Search(ctx context.Context, search Search) (Matches, error) {
 	var matches Matches
 	err := s.ask(ctx, toolLimit, wire.Request{Search: &search}, &matches)
+	if len(matches.Lines) > wire.MaxMatches {
+		return Matches{}, errTooMuch
+	}
 	return matches, err
 }
 
@@ -212,7 +226,7 @@ type boundedBuffer struct {
 
 func (b *boundedBuffer) Write(p []byte) (int, error) {
 	if len(b.data)+len(p) > b.limit {
-		return 0, errors.New("the sandbox sent more than was asked for")
+		return 0, errTooMuch
 	}
 	b.data = append(b.data, p...)
 	return len(p), nil

@@ -18,7 +18,8 @@ func (e *excerpt) Write(p []byte) (int, error) {
 	defer e.mu.Unlock()
 	n := min(len(p), excerptSize-len(e.head))
 	e.head = append(e.head, p[:n]...)
-	if e.tail = append(e.tail, p[n:]...); len(e.tail) > 4*excerptSize {
+	e.tail = append(e.tail, p[n:]...)
+	if len(e.tail) > 4*excerptSize {
 		e.trim()
 	}
 	return len(p), nil

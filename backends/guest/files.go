@@ -10,26 +10,17 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
 
 	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/backends/internal/wire"
 )
 
-const maxLinks = 40
-
-// locate is abs for the file tools, whose paths may begin with ~ as a command's do.
-func (g *guest) locate(path string) string {
-	if rest, ok := strings.CutPrefix(path+"/", "~/"); ok {
-		for _, variable := range g.options.Env {
-			if home, ok := strings.CutPrefix(variable, "HOME="); ok {
-				return filepath.Join(home, rest)
-			}
-		}
-	}
-	return g.abs(path)
-}
+const (
+	maxLinks = 40
+	// maxSkippedLine keeps an offset into a disk image from reading all of it.
+	maxSkippedLine = 256 << 20
+)
 
 // openRegular refuses, without waiting, a file whose reading might never end.
 func openRegular(path string) (*os.File, fs.FileInfo, error) {
@@ -87,13 +78,17 @@ func (g *guest) read(ctx context.Context, call *wire.Call, req wire.Read) (wire.
 
 func readLines(ctx context.Context, in *bufio.Reader, req wire.Read) (e wire.Excerpt, err error) {
 	limit := min(req.Bytes, wire.MaxExcerpt)
-	for taken := 0; ctx.Err() == nil; {
+	for taken, lineLength := 0, 0; ctx.Err() == nil; {
 		part, err := in.ReadSlice('\n')
 		ends := err == nil || errors.Is(err, io.EOF) && len(part) > 0
 		switch {
 		case e.Skipped < req.Line-1:
+			lineLength += len(part)
+			if lineLength > maxSkippedLine {
+				return e, fmt.Errorf("line %d is longer than %d MiB", e.Skipped+1, maxSkippedLine>>20)
+			}
 			if ends {
-				e.Skipped++
+				e.Skipped, lineLength = e.Skipped+1, 0
 			}
 		case len(part) > 0 && (req.Lines > 0 && taken == req.Lines || len(e.Data) == limit):
 			e.More = true
@@ -144,7 +139,7 @@ func replaceContent(path string, content io.Reader) error {
 	old, err := os.Stat(path)
 	if err == nil {
 		err = requireRegular(old)
-	} else {
+	} else if errors.Is(err, fs.ErrNotExist) {
 		err = os.MkdirAll(dir, 0o777)
 	}
 	if err != nil {

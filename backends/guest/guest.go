@@ -12,6 +12,8 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"strconv"
+	"strings"
 	"sync/atomic"
 	"syscall"
 
@@ -32,22 +34,41 @@ func Main(args []string) int {
 func run(args []string) error {
 	flags := flag.NewFlagSet("berth-guest", flag.ContinueOnError)
 	reaper := flags.Bool("reaper", false, "run commands for the guest that started this process")
+	portable := flags.Bool("portable", false, "with -reaper, make do with process groups")
 	confine := flags.Bool("confine", false, "close what the sandbox's namespaces leave open")
 	user := flags.Int("user", 0, "with -confine, give up root for this user and group")
 	if err := flags.Parse(args); err != nil {
 		return err
 	}
-	// A command's stray `pkill` must not end the processes that watch over it.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGPIPE)
+	// Only SIGKILL from a command ends the processes that watch over it. The
+	// runtime would die of the others, even as process 1.
+	signal.Notify(make(chan os.Signal, 1),
+		syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGPIPE, syscall.SIGQUIT, syscall.SIGABRT,
+		syscall.SIGILL, syscall.SIGTRAP, syscall.SIGBUS, syscall.SIGFPE, syscall.SIGSEGV, syscall.SIGSYS)
 	if *reaper {
-		return reap()
+		reap(flags.Args(), *portable)
+		return nil
 	}
+	closeInherited()
 	if *confine {
 		if err := dropRights(*user); err != nil {
 			return err
 		}
 	}
 	return serve(stdio{os.Stdin, os.Stdout})
+}
+
+// closeInherited closes what the program that started Berth had left open. One
+// descriptor of a folder would lead to all of the host's files.
+func closeInherited() {
+	entries, _ := os.ReadDir("/dev/fd") // every sandbox that confines has it
+	for _, entry := range entries {
+		fd, _ := strconv.Atoi(entry.Name())
+		flags, _, errno := syscall.Syscall(syscall.SYS_FCNTL, uintptr(fd), syscall.F_GETFD, 0)
+		if fd > 2 && errno == 0 && flags&syscall.FD_CLOEXEC == 0 { // the runtime's own have that flag
+			_ = syscall.Close(fd)
+		}
+	}
 }
 
 type stdio struct {
@@ -93,7 +114,7 @@ func start(options wire.Start) (*guest, error) {
 	if err != nil {
 		return nil, err
 	}
-	reapers, err := newReapers(options.Portable)
+	reapers, err := newReapers(shell, options.Portable)
 	if err != nil {
 		return nil, err
 	}
@@ -139,8 +160,12 @@ func (g *guest) handle(call *wire.Call, req wire.Request) (any, error) {
 	return nil, errors.New("the guest does not know this request")
 }
 
-// abs resolves a path of the host's, which is relative to the workspace.
-func (g *guest) abs(path string) string {
+// locate resolves a path of the host's, which is relative to the workspace or
+// begins with ~ as a command's may.
+func (g *guest) locate(path string) string {
+	if rest, ok := strings.CutPrefix(path+"/", "~/"); ok {
+		return filepath.Join(lookup(g.options.Env, "HOME"), rest)
+	}
 	if filepath.IsAbs(path) {
 		return filepath.Clean(path)
 	}

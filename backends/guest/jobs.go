@@ -45,9 +45,9 @@ func (js *jobs) act(ctx context.Context, req wire.JobCall) ([]wire.Result, error
 	list := js.list
 	js.mu.Unlock()
 	if req.Action == "list" {
-		results := make([]wire.Result, len(list))
-		for i, j := range list {
-			results[i] = j.state()
+		var results []wire.Result
+		for _, j := range list[max(0, len(list)-wire.MaxJobs):] {
+			results = append(results, j.state())
 		}
 		return results, nil
 	}

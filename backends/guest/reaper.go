@@ -1,6 +1,7 @@
 package guest
 
 import (
+	"bufio"
 	"encoding/json"
 	"errors"
 	"os"
@@ -10,17 +11,9 @@ import (
 
 // A reaper is a second process of this program. It runs one command at a time
 // and adopts its orphans, so "all that the command started" is simply the
-// reaper's descendants. It takes orders on descriptor 3 and reports on 4. When
-// descriptor 3 ends, also by the guest's death, it kills them all and exits.
-
-type order struct {
-	Args, Env []string
-	Dir       []byte
-	// Input passes on the reaper's standard input. Split keeps standard error apart.
-	Input, Split bool
-	// Portable makes do with a process group.
-	Portable bool
-}
+// reaper's descendants. It starts each shell ahead, and passes it an order: one
+// line from descriptor 3. It reports on descriptor 4. When descriptor 3 ends,
+// also by the guest's death, it kills them all and exits.
 
 type report struct {
 	Code  int
@@ -29,87 +22,110 @@ type report struct {
 	Idle bool
 }
 
-func reap() error {
+// reap runs the shell that args name. If portable, it makes do with process groups.
+func reap(args []string, portable bool) {
 	syscall.CloseOnExec(3)
 	syscall.CloseOnExec(4)
-	null, err := os.Open(os.DevNull)
-	if err != nil {
-		return err
-	}
 	orders := readOrders(os.NewFile(3, "orders"))
 	reports := json.NewEncoder(os.NewFile(4, "reports"))
-	adopts := adoptOrphans()
-	for o := range orders {
-		pid, err := spawn(o, null)
+	adopts := !portable && adoptOrphans()
+	for {
+		shell := startAhead(args)
+		order, open := <-orders
+		if !open {
+			shell.dismiss()
+			return
+		}
+		err := shell.begin(order)
+		if err != nil { // it may have been killed while it waited
+			shell = startAhead(args)
+			err = shell.begin(order)
+		}
 		if err != nil {
 			_ = reports.Encode(report{Error: err.Error(), Idle: true}) // without a guest, orders ends
-			continue
-		}
-		if !supervise(pid, adopts && !o.Portable, orders, reports) {
-			break
+		} else if !supervise(shell.pid, adopts, orders, reports) {
+			return
 		}
 	}
-	return nil
 }
 
-func readOrders(file *os.File) <-chan order {
-	orders := make(chan order)
+func readOrders(file *os.File) <-chan string {
+	orders := make(chan string)
 	go func() {
 		defer close(orders)
-		for in := json.NewDecoder(file); ; {
-			var o order
-			if in.Decode(&o) != nil {
-				return
-			}
-			orders <- o
+		for in := bufio.NewScanner(file); in.Scan(); {
+			orders <- in.Text()
 		}
 	}()
 	return orders
 }
 
-func spawn(o order, null *os.File) (pid int, err error) {
-	files := []uintptr{null.Fd(), 1, 1}
-	if o.Input {
-		files[0] = 0
-	}
-	if o.Split {
-		files[2] = 2
-	}
+// waitingShell reads its order from descriptor 3, unless it could not be started.
+type waitingShell struct {
+	pid   int
+	order *os.File
+	err   error
+}
+
+func startAhead(args []string) waitingShell {
 	// The pipes outlive a command, which may have left them non-blocking.
-	if err := errors.Join(syscall.SetNonblock(1, false), syscall.SetNonblock(2, false)); err != nil {
-		return 0, err
+	for fd := range 3 {
+		_ = syscall.SetNonblock(fd, false) // fails only for a closed descriptor
 	}
+	read, write, err := os.Pipe()
+	if err != nil {
+		return waitingShell{err: err}
+	}
+	defer read.Close()
 	// A session of its own leaves the command without a terminal.
-	return syscall.ForkExec(o.Args[0], o.Args, &syscall.ProcAttr{
-		Dir: string(o.Dir), Env: o.Env, Files: files, Sys: &syscall.SysProcAttr{Setsid: true},
+	pid, err := syscall.ForkExec(args[0], args, &syscall.ProcAttr{
+		Env: os.Environ(), Files: []uintptr{0, 1, 2, read.Fd()}, Sys: &syscall.SysProcAttr{Setsid: true},
 	})
+	return waitingShell{pid, write, err}
+}
+
+func (s waitingShell) begin(order string) error {
+	defer s.order.Close()
+	if s.err != nil {
+		return s.err
+	}
+	_, err := s.order.WriteString(order + "\n")
+	return err
+}
+
+func (s waitingShell) dismiss() {
+	if s.err == nil {
+		_ = syscall.Kill(s.pid, syscall.SIGKILL) // a child, if only a dead one
+		waitFor(s.pid)
+	}
 }
 
 // supervise reports the shell's end, and returns whether it left nothing
 // behind. Otherwise it returns only when all of that has ended too.
-func supervise(shell int, adopts bool, orders <-chan order, reports *json.Encoder) (idle bool) {
+func supervise(shell int, adopts bool, orders <-chan string, reports *json.Encoder) (idle bool) {
 	targets := func() []int { return liveGroup(shell) }
+	remains := func() bool { return len(targets()) > 0 }
 	if adopts {
-		targets = func() []int { return descendants(os.Getpid(), nil) }
+		targets, remains = func() []int { return descendants(os.Getpid(), nil) }, collect
 	}
+	defer collect()
 	ended := make(chan report, 1)
-	go func() { ended <- report{Code: waitFor(shell), Idle: adopts && !collect()} }()
+	go func() { ended <- report{Code: waitFor(shell), Idle: !remains()} }()
 	select {
 	case <-orders:
 		kill(targets)
 		_ = reports.Encode(report{Code: (<-ended).Code})
-		collect()
 		return false
 	case r := <-ended:
-		if _ = reports.Encode(r); r.Idle {
+		_ = reports.Encode(r)
+		if r.Idle {
 			return true
 		}
 	}
-	for collect() || !adopts && len(targets()) > 0 {
+	for remains() {
 		select {
 		case <-orders:
 			kill(targets)
-			collect()
 			return false
 		case <-time.After(100 * time.Millisecond):
 		}

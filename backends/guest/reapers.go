@@ -5,8 +5,8 @@ import (
 	"errors"
 	"maps"
 	"os"
-	"os/exec"
 	"slices"
+	"strconv"
 	"sync"
 	"syscall"
 	"time"
@@ -15,8 +15,7 @@ import (
 // reapers starts reaper processes and keeps an idle one ready, which takes
 // their start-up out of a command's time.
 type reapers struct {
-	program  string
-	portable bool
+	args, env []string
 
 	mu     sync.Mutex
 	all    map[*reaper]bool
@@ -26,21 +25,39 @@ type reapers struct {
 
 // reaper is the guest's handle on a reaper process.
 type reaper struct {
-	process *os.Process
+	pid int
 	// The guest's ends of the process's five descriptors.
 	stdin, stdout, stderr, orders, reports *os.File
 	exited                                 chan struct{}
 }
 
-func newReapers(portable bool) (*reapers, error) {
+func newReapers(shell *shell, portable bool) (*reapers, error) {
 	program, err := os.Executable()
 	if err != nil {
 		return nil, err
 	}
-	adoptOrphans() // for the commands of a reaper that is killed
-	p := &reapers{program: program, portable: portable, all: map[*reaper]bool{}}
+	if !portable {
+		adoptOrphans() // for the commands of a reaper that is killed
+	}
+	args := append([]string{program, "-reaper", "-portable=" + strconv.FormatBool(portable)}, shell.args()...)
+	p := &reapers{args: args, env: shell.startEnv, all: map[*reaper]bool{}}
 	p.idle, err = p.take()
 	return p, err
+}
+
+// order has a reaper's shell run the script of that name.
+func (p *reapers) order(name string) (r *reaper, err error) {
+	// The idle reaper may have been killed a moment ago, so there is a second try.
+	for range 2 {
+		if r, err = p.take(); err != nil {
+			break
+		}
+		if _, err = r.orders.WriteString(name + "\n"); err == nil {
+			return r, nil
+		}
+		r.close()
+	}
+	return nil, err
 }
 
 // take returns a reaper that is running nothing.
@@ -54,12 +71,12 @@ func (p *reapers) take() (*reaper, error) {
 		p.idle = nil
 		return r, nil
 	}
-	r, cmd, err := startReaper(p.program)
+	r, err := startReaper(p.args, p.env)
 	if err != nil {
 		return nil, err
 	}
 	p.all[r] = true
-	go p.bury(r, cmd)
+	go p.bury(r)
 	return r, nil
 }
 
@@ -74,32 +91,31 @@ func (p *reapers) keep(r *reaper) bool {
 	return true
 }
 
-func startReaper(program string) (*reaper, *exec.Cmd, error) {
+func startReaper(args, env []string) (*reaper, error) {
 	var ours, theirs [5]*os.File
 	defer closeAll(theirs[:])
+	attr := &syscall.ProcAttr{Env: env, Dir: "/", Sys: &syscall.SysProcAttr{Setsid: true}}
 	for fd := range ours {
 		read, write, err := os.Pipe()
 		if err != nil {
 			closeAll(ours[:])
-			return nil, nil, err
+			return nil, err
 		}
-		if ours[fd], theirs[fd] = read, write; fd == 0 || fd == 3 {
+		ours[fd], theirs[fd] = read, write
+		if fd == 0 || fd == 3 {
 			ours[fd], theirs[fd] = write, read
 		}
+		attr.Files = append(attr.Files, theirs[fd].Fd())
 	}
-	cmd := &exec.Cmd{
-		Path: program, Args: []string{program, "-reaper"}, Env: []string{"GOMAXPROCS=2"}, Dir: "/",
-		Stdin: theirs[0], Stdout: theirs[1], Stderr: theirs[2], ExtraFiles: theirs[3:],
-		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
-	}
-	if err := cmd.Start(); err != nil {
+	pid, err := syscall.ForkExec(args[0], args, attr)
+	if err != nil {
 		closeAll(ours[:])
-		return nil, nil, err
+		return nil, err
 	}
 	return &reaper{
-		process: cmd.Process, exited: make(chan struct{}),
+		pid: pid, exited: make(chan struct{}),
 		stdin: ours[0], stdout: ours[1], stderr: ours[2], orders: ours[3], reports: ours[4],
-	}, cmd, nil
+	}, nil
 }
 
 func closeAll(pipes []*os.File) {
@@ -110,8 +126,8 @@ func closeAll(pipes []*os.File) {
 
 // bury waits for a reaper. If it was killed, its commands have become this
 // process's children, and are killed here.
-func (p *reapers) bury(r *reaper, cmd *exec.Cmd) {
-	err := cmd.Wait()
+func (p *reapers) bury(r *reaper) {
+	killed := !r.waitForExit()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	defer close(r.exited)
@@ -120,10 +136,10 @@ func (p *reapers) bury(r *reaper, cmd *exec.Cmd) {
 		p.idle = nil
 		r.close()
 	}
-	if err != nil {
+	if killed {
 		spared := map[int]bool{}
 		for other := range p.all {
-			spared[other.process.Pid] = true
+			spared[other.pid] = true
 		}
 		kill(func() []int { return descendants(os.Getpid(), spared) })
 	}
@@ -151,12 +167,26 @@ func (p *reapers) close() {
 // kill ends the reaper with all below it, and returns when they are gone.
 func (r *reaper) kill() {
 	closeAll([]*os.File{r.orders})
-	_ = r.process.Signal(syscall.SIGCONT) // a command may have stopped it
 	select {
 	case <-r.exited:
 	case <-time.After(killLimit + time.Second):
-		_ = r.process.Kill()
+		_ = syscall.Kill(r.pid, syscall.SIGKILL) // it may have ended just now
 		<-r.exited
+	}
+}
+
+// waitForExit reports whether the reaper ended of its own accord. It wakes one
+// that a command has stopped.
+func (r *reaper) waitForExit() bool {
+	for {
+		var status syscall.WaitStatus
+		switch _, err := syscall.Wait4(r.pid, &status, syscall.WUNTRACED, nil); {
+		case errors.Is(err, syscall.EINTR):
+		case err != nil, status.Exited(), status.Signaled():
+			return err == nil && status.ExitStatus() == 0
+		default:
+			_ = syscall.Kill(r.pid, syscall.SIGCONT) // the next wait tells if it is gone
+		}
 	}
 }
 

@@ -1,10 +1,10 @@
 package guest
 
 import (
-	"encoding/json"
 	"errors"
 	"io"
 	"os"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -38,7 +38,7 @@ func (g *guest) run(call *wire.Call, req wire.Command) (wire.Result, error) {
 	// Any further record from the host, or its leaving, means stop.
 	var finished atomic.Bool
 	go func() {
-		_ = call.Get(new(struct{}), nil, nil)
+		_ = call.Get(nil, nil, nil)
 		if finished.CompareAndSwap(false, true) {
 			c.stop()
 		}
@@ -61,28 +61,18 @@ func (g *guest) run(call *wire.Call, req wire.Command) (wire.Result, error) {
 
 func (g *guest) startCommand(req wire.Command) (*command, error) {
 	if req.Dir != "" {
-		req.Dir = g.abs(req.Dir)
+		req.Dir = g.locate(req.Dir)
 	}
 	s, err := g.shell.prepare(req)
 	if err != nil {
 		return nil, err
 	}
-	o := order{Args: s.args, Env: s.env, Dir: []byte(s.dir), Input: req.Background, Split: req.Stream, Portable: g.options.Portable}
-	c := &command{script: s}
-	// The idle reaper may have been killed a moment ago, so there is a second try.
-	for range 2 {
-		if c.reaper, err = g.reapers.take(); err != nil {
-			break
-		}
-		if err = json.NewEncoder(c.reaper.orders).Encode(o); err == nil {
-			break
-		}
-		c.reaper.close()
-	}
+	r, err := g.reapers.order(filepath.Base(s.files))
 	if err != nil {
 		s.remove()
 		return nil, err
 	}
+	c := &command{script: s, reaper: r}
 	if req.Timeout > 0 {
 		c.timer = time.AfterFunc(req.Timeout, func() {
 			c.timedOut.Store(true)

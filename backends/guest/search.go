@@ -17,7 +17,6 @@ import (
 )
 
 const (
-	maxMatches     = 2000
 	maxMatchLength = 300
 	// A longer line is searched in pieces of this size.
 	searchBuffer = 1 << 20
@@ -43,7 +42,8 @@ func (g *guest) search(ctx context.Context, req wire.Search) (wire.Matches, erro
 			continue
 		}
 		for line := range find(path, name, below) {
-			if found.More = len(found.Lines) >= min(req.Limit, maxMatches); found.More {
+			if len(found.Lines) >= min(req.Limit, wire.MaxMatches) {
+				found.More = true
 				return found, nil
 			}
 			found.Lines = append(found.Lines, line)
@@ -63,7 +63,11 @@ func newFinder(req wire.Search) (finder, error) {
 			glob = "*" + glob + "*"
 		}
 		return func(_, name, below string) iter.Seq[string] {
-			return func(yield func(string) bool) { _ = matchGlob(glob, name, below) && yield(name) }
+			return func(yield func(string) bool) {
+				if matchGlob(glob, name, below) {
+					yield(name)
+				}
+			}
 		}, nil
 	}
 	re, err := regexp.Compile(req.Pattern)
@@ -134,7 +138,8 @@ func (g *guest) filesBelow(top string) iter.Seq[string] {
 		for _, f := range files {
 			path := g.options.Workspace + "/" + f.Path
 			if strings.HasPrefix(path, top+"/") && strings.HasPrefix(top+"/", g.options.Workspace+"/") {
-				if counted = true; !yield(path) {
+				counted = true
+				if !yield(path) {
 					return
 				}
 			}

@@ -2,10 +2,12 @@ package guest
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -17,23 +19,27 @@ import (
 // shell gives each command a new shell, so that nothing a command does can
 // break the next one. Only the directory and the exported variables carry over:
 // a shell writes them to a file as it ends, and the next one reads them.
+//
+// A shell is started before its command is known, so all that differs between
+// commands is in a prelude, which it reads first.
 type shell struct {
 	program   string
 	workspace string
 	scratch   string
-	env       []string
-	start     string
-	makeStart func() // the user may have started in a folder that no commit has
+	// startEnv is what a shell waits with. The prelude replaces it.
+	startEnv     []string
+	firstExports []byte
+	start        string
+	makeStart    func() // the user may have started in a folder that no commit has
 
 	mu      sync.Mutex
 	count   int
 	dir     string
-	exports []byte // as `export -p` printed them; nil until a command has ended
+	exports []byte // as `export -p` printed them
 }
 
 // script is one command, ready to start.
 type script struct {
-	args, env []string
 	dir       string
 	note      string
 	files     string // the common beginning of its files' names
@@ -42,22 +48,39 @@ type script struct {
 }
 
 const (
+	// setState takes a directory and exports. Replaying these may warn of a
+	// read-only variable or an unknown locale, which is no news.
+	setState = `cd %[1]s || exit
+{
+unset HOME SHELL LANG OLDPWD
+export OLDPWD
+%[2]s
+} 2>/dev/null
+PWD=%[1]s SECONDS=0
+`
 	saveState = `__berth_save() {
 	[ -e %[1]s ] || { command printf '%%s\0' "${PWD-}"; command export -p; command printf '\0'; } >%[1]s
 	return "$1"
 }
 trap '{ __berth_save $?; } 2>/dev/null' EXIT
 `
-	// The state is saved here too, in case the command has set a trap of its own.
-	saveAfter = `; { __berth_save $?; } 2>/dev/null`
+	saveNothing = `__berth_save() { return "$1"; }
+`
 )
+
+// bashes are tried in turn, since models write for bash.
+var bashes = []string{"/bin/bash", "/usr/bin/bash", "/usr/local/bin/bash", "/run/current-system/sw/bin/bash"}
 
 func newShell(options wire.Start) (*shell, error) {
 	scratch := filepath.Join(options.Scratch, "commands")
 	if err := errors.Join(os.RemoveAll(scratch), os.MkdirAll(options.Workspace, 0o777)); err != nil {
 		return nil, err
 	}
-	s := &shell{program: "/bin/sh", workspace: options.Workspace, scratch: scratch, env: options.Env}
+	s := &shell{program: "/bin/sh", workspace: options.Workspace, scratch: scratch}
+	if i := slices.IndexFunc(bashes, executable); i >= 0 {
+		s.program = bashes[i]
+	}
+	s.setEnv(options.Env)
 	s.start = filepath.Join(options.Workspace, options.Dir)
 	s.dir = s.start
 	s.makeStart = sync.OnceFunc(func() {
@@ -65,13 +88,47 @@ func newShell(options wire.Start) (*shell, error) {
 			_ = os.MkdirAll(s.start, 0o777) // else commands run at the top, and say so
 		}
 	})
-	for _, bash := range []string{"/bin/bash", "/usr/bin/bash", "/usr/local/bin/bash", "/run/current-system/sw/bin/bash"} {
-		if _, err := os.Stat(bash); err == nil {
-			s.program = bash
-			break
+	return s, nil
+}
+
+func (s *shell) setEnv(env []string) {
+	// Without the first two, bash would look the user up. The third has it load the locale while it waits.
+	s.startEnv = []string{"HOME=/", "SHELL=" + s.program, "LANG=" + cmp.Or(lookup(env, "LC_ALL"), lookup(env, "LANG"))}
+	for _, variable := range env {
+		if name, value, _ := strings.Cut(variable, "="); isName(name) {
+			s.firstExports = fmt.Appendf(s.firstExports, "export %s=%s\n", name, quote(value))
+		} else {
+			s.startEnv = append(s.startEnv, variable) // a shell cannot set it, but may pass it on
 		}
 	}
-	return s, nil
+	s.exports = s.firstExports
+}
+
+func lookup(env []string, name string) string {
+	for _, variable := range env {
+		if value, ok := strings.CutPrefix(variable, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+func isName(name string) bool {
+	const letters = "_ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+	return strings.IndexAny(name, letters) == 0 && strings.Trim(name, letters+"0123456789") == ""
+}
+
+// args start a shell that waits for the name of a script. A command does not go
+// into the arguments, where its length is limited and `pkill -f` would find it.
+func (s *shell) args() []string {
+	files := quote(s.scratch) + "/$__berth"
+	run := ". " + files + ".sh"
+	if s.program != "/bin/sh" {
+		run = `eval -- "$(<` + files + `.sh)"` // keeps the file's name out of error messages
+	}
+	// The state is saved at the end too, in case the command has set a trap of its own.
+	line := "read -r __berth <&3 || exit; exec 3<&-; . " + files + ".env; " + run + "; { __berth_save $?; } 2>/dev/null"
+	return []string{s.program, "-c", line, filepath.Base(s.program)}
 }
 
 func (s *shell) prepare(req wire.Command) (*script, error) {
@@ -81,40 +138,38 @@ func (s *shell) prepare(req wire.Command) (*script, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.count++
-	sc := &script{files: filepath.Join(s.scratch, strconv.Itoa(s.count)), env: s.env}
+	sc := &script{files: filepath.Join(s.scratch, strconv.Itoa(s.count))}
 	sc.keepsVars = !req.Isolated && !req.Background
 	sc.keepsDir = sc.keepsVars && req.Dir == ""
 	if err := s.chooseDir(sc, req); err != nil {
 		return nil, err
 	}
-
-	var prelude bytes.Buffer
-	if s.exports != nil && !req.Isolated {
-		// Without these two, bash would look the user up at every start.
-		sc.env = []string{"HOME=/", "SHELL=" + s.program}
-		prelude.Write(s.exports)
-	}
-	fmt.Fprintf(&prelude, "PWD=%s\n", quote(sc.dir))
-	line := ". " + quote(sc.files+".env") + "; " + s.evaluate(sc.files+".sh")
-	if sc.keepsVars {
-		fmt.Fprintf(&prelude, saveState, quote(sc.files+".state"))
-		line += saveAfter
-	}
-	sc.args = []string{s.program, "-c", line, filepath.Base(s.program)}
 	return sc, errors.Join(
 		os.MkdirAll(s.scratch, 0o700),
-		os.WriteFile(sc.files+".env", prelude.Bytes(), 0o600),
+		os.WriteFile(sc.files+".env", s.prelude(sc, req), 0o600),
 		os.WriteFile(sc.files+".sh", req.Line, 0o600),
 	)
 }
 
-// evaluate returns the words that run a file. A command does not go into the
-// shell's arguments, where its length is limited and `pkill -f` would find it.
-func (s *shell) evaluate(file string) string {
-	if s.program == "/bin/sh" {
-		return ". " + quote(file)
+func (s *shell) prelude(sc *script, req wire.Command) []byte {
+	var prelude bytes.Buffer
+	if !req.Background {
+		prelude.WriteString("exec </dev/null\n")
 	}
-	return `eval "$(<` + quote(file) + `)"` // keeps the file's name out of error messages
+	if !req.Stream || req.Background {
+		prelude.WriteString("exec 2>&1\n")
+	}
+	exports := s.exports
+	if req.Isolated {
+		exports = s.firstExports
+	}
+	fmt.Fprintf(&prelude, setState, quote(sc.dir), exports)
+	if sc.keepsVars {
+		fmt.Fprintf(&prelude, saveState, quote(sc.files+".state"))
+	} else {
+		prelude.WriteString(saveNothing)
+	}
+	return prelude.Bytes()
 }
 
 func (s *shell) chooseDir(sc *script, req wire.Command) error {
@@ -123,24 +178,38 @@ func (s *shell) chooseDir(sc *script, req wire.Command) error {
 	}
 	switch {
 	case req.Dir != "":
-		if sc.dir = req.Dir; !enterable(sc.dir) {
+		sc.dir = req.Dir
+		if !enterable(sc.dir) {
 			return fmt.Errorf("the working directory %s does not exist", sc.dir)
 		}
-	case req.Isolated && enterable(s.start):
-		sc.dir = s.start
-	case !req.Isolated && enterable(s.dir):
-		sc.dir = s.dir
+	case req.Isolated:
+		return s.enter(sc, s.start)
 	default:
-		sc.note = fmt.Sprintf("%s is not there, so the command ran in %s", s.dir, s.workspace)
-		sc.dir, s.dir = s.workspace, s.workspace
-		return os.MkdirAll(s.workspace, 0o777)
+		err := s.enter(sc, s.dir)
+		s.dir = sc.dir
+		return err
 	}
 	return nil
 }
 
-func enterable(dir string) bool {
-	const search = 1
-	return syscall.Access(dir+"/.", search) == nil
+// enter falls back to the workspace for a directory that is gone.
+func (s *shell) enter(sc *script, dir string) error {
+	if enterable(dir) {
+		sc.dir = dir
+		return nil
+	}
+	sc.dir, sc.note = s.workspace, fmt.Sprintf("%s is not there, so the command ran in %s", dir, s.workspace)
+	if err := os.MkdirAll(s.workspace, 0o777); err != nil || enterable(s.workspace) {
+		return err
+	}
+	return os.Chmod(s.workspace, 0o700) // else no command could run to mend it
+}
+
+func enterable(dir string) bool { return executable(dir + "/.") }
+
+func executable(path string) bool {
+	const execute = 1
+	return syscall.Access(path, execute) == nil
 }
 
 // finish takes over the state that a script left, if keep allows and it is

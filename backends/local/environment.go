@@ -61,22 +61,21 @@ func readHost(o Options) host {
 		}
 	}
 	for _, dir := range filepath.SplitList(cmp.Or(h.env["PATH"], "/usr/local/bin:/usr/bin:/bin")) {
-		// A virtual environment of the checkout would import the checkout's code.
-		if dir != "" && !slices.Contains(h.path, dir) && !h.private(dir) && !h.private(resolve(dir)) {
-			h.path = append(h.path, filepath.Clean(dir))
+		if dir != "" {
+			h.addToPath(filepath.Clean(dir))
 		}
 	}
-	for _, m := range managers {
-		root := h.env[m.variable]
-		if root == "" && m.underHome != "" {
-			root = filepath.Join(h.home, m.underHome)
-		}
-		if filepath.IsAbs(root) && exists(root) && !h.private(root) {
-			h.roots = append(h.roots, filepath.Clean(root))
-			h.rootVariables[m.variable] = root
-		}
-	}
+	h.findRoots()
 	return h
+}
+
+// addToPath leaves out the checkout's folders, since a virtual environment there
+// would import the checkout's code. A relative folder is one of the session's.
+func (h *host) addToPath(dir string) {
+	private := filepath.IsAbs(dir) && (h.private(dir) || h.private(resolve(dir)))
+	if !private && !slices.Contains(h.path, dir) {
+		h.path = append(h.path, dir)
+	}
 }
 
 func (h host) private(path string) bool {

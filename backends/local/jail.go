@@ -38,6 +38,7 @@ const (
 	system   mountKind = iota // read-only, with no more rights than any user has
 	scratch                   // empty and writable
 	cover                     // empty and read-only
+	tool                      // like system, but wins over a cover
 	shown                     // read-only, with the rights of its owner
 	borrowed                  // writable, and the user's
 	own                       // writable, and Berth's

@@ -74,6 +74,9 @@ func (b *Backend) state() string { return filepath.Join(b.options.Dir, "state") 
 // Plan implements [backends.Backend]. It tries bubblewrap rather than trust that it works.
 func (b *Backend) Plan(ctx context.Context) (backends.Layout, error) {
 	o := b.options
+	if o.Network != "open" && o.Network != "none" {
+		return backends.Layout{}, fmt.Errorf("the local backend cannot enforce terminal.network: %q\nhint: set it to none, or to open", o.Network)
+	}
 	bwrap, obstacle := "", errors.New("terminal.confine is off")
 	if o.Confine != "off" {
 		bwrap, obstacle = findBubblewrap(ctx, o.Network)

@@ -8,23 +8,6 @@ import (
 	"strings"
 )
 
-// managers install toolchains under a root of their own, all of which their programs need.
-var managers = []struct{ variable, underHome string }{
-	{"PYENV_ROOT", ".pyenv"},
-	{"NVM_DIR", ".nvm"},
-	{"RUSTUP_HOME", ".rustup"},
-	{"RBENV_ROOT", ".rbenv"},
-	{"NODENV_ROOT", ".nodenv"},
-	{"GOENV_ROOT", ".goenv"},
-	{"ASDF_DATA_DIR", ".asdf"},
-	{"VOLTA_HOME", ".volta"},
-	{"MISE_DATA_DIR", ".local/share/mise"},
-	{"FNM_DIR", ".local/share/fnm"},
-	{"UV_PYTHON_INSTALL_DIR", ".local/share/uv/python"},
-	{"GOROOT", ""},
-	{"JAVA_HOME", ""},
-}
-
 // prefixParts are what programs in a bin folder need from beside it. The
 // folder above is not shown whole, since it may as well be somebody's project.
 var prefixParts = []string{"lib", "lib64", "libexec", "include", "share", "conf", "ssl", "pyvenv.cfg"}
@@ -32,19 +15,20 @@ var prefixParts = []string{"lib", "lib64", "libexec", "include", "share", "conf"
 // credentialFiles may hold a registry's token, at any level of a toolchain's root.
 var credentialFiles = []string{".npmrc", "etc/npmrc", "pip.conf", ".pypirc", ".netrc", ".env", "credentials", "credentials.toml", ".git/config"}
 
+// installations are where managers keep each version, below their roots.
+var installations = []string{"versions/*", "versions/node/*", "installs/*/*", "node-versions/*/installation", "tools/image/node/*"}
+
 // linkedTools are followed even from system folders, where they are often links into a home.
 var linkedTools = []string{"go", "node", "npm", "npx", "python", "python3", "cargo", "rustc", "java", "ruby"}
 
 func (v view) showToolchains() {
 	for _, root := range v.host.roots {
-		if v.showTool(root) {
-			v.hideCredentials(root)
-		}
+		v.showTool(root)
 	}
 	for _, file := range v.host.certificates() {
 		v.showTool(file)
 	}
-	for _, dir := range v.host.path {
+	for _, dir := range v.host.absolutePath() {
 		names := linkedTools
 		if v.showBin(dir) {
 			names = linksIn(dir)
@@ -52,6 +36,10 @@ func (v view) showToolchains() {
 		for _, name := range names {
 			v.showLinkTarget(filepath.Join(dir, name))
 		}
+	}
+	// These may lie in a system folder, which is shown whole.
+	for _, root := range slices.Concat(v.host.roots, v.host.cargoHomes()) {
+		v.hideCredentials(root)
 	}
 }
 
@@ -62,7 +50,12 @@ func (v view) showTool(path string) bool {
 		within(resolve(v.host.home), target) || v.host.private(target) {
 		return false
 	}
-	v.show(path)
+	// Root's own rights would open root's own secrets, so only what is closed to others gets them.
+	kind := tool
+	if info, err := os.Stat(target); err == nil && info.Mode()&0o004 == 0 {
+		kind = shown
+	}
+	v.show(kind, path)
 	return true
 }
 
@@ -98,7 +91,8 @@ func (v view) showLinkTarget(path string) {
 		if info, err := os.Stat(target); err != nil || info.IsDir() || info.Mode()&0o111 == 0 {
 			return
 		}
-		if path = target; filepath.Base(filepath.Dir(path)) == "bin" {
+		path = target
+		if filepath.Base(filepath.Dir(path)) == "bin" {
 			v.showBin(filepath.Dir(path))
 		} else {
 			v.showTool(path)
@@ -118,9 +112,12 @@ func linksIn(dir string) (names []string) {
 
 func (v view) hideCredentials(root string) {
 	escaped := strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`).Replace(root)
-	versions, _ := filepath.Glob(escaped + "/versions/*")
-	nested, _ := filepath.Glob(escaped + "/versions/node/*")
-	for _, dir := range slices.Concat([]string{root}, versions, nested) {
+	dirs := []string{root}
+	for _, pattern := range installations {
+		found, _ := filepath.Glob(escaped + "/" + pattern) // the patterns are well formed
+		dirs = append(dirs, found...)
+	}
+	for _, dir := range dirs {
 		for _, name := range credentialFiles {
 			if info, err := os.Lstat(filepath.Join(dir, name)); err == nil && info.Mode().IsRegular() {
 				v.hide(secret, filepath.Join(dir, name))

@@ -66,6 +66,9 @@ func (b *Backend) planConfined(bwrap string) (backends.Layout, error) {
 	}
 	if o.InPlace {
 		layout.GitDir = v.borrowCheckout(o, b.state())
+		if layout.Confined && within(resolve(v.host.home), resolve(o.Checkout)) {
+			layout.Notices = append(layout.Notices, "the workspace holds your home folder, so commands can read and write that")
+		}
 	} else {
 		v.add(own, b.workspace(), workspacePath)
 	}
@@ -92,12 +95,12 @@ func (v view) showSystem() {
 }
 
 // show makes a path of the host's readable, by its own name and by its real one.
-func (v view) show(path string) {
+func (v view) show(kind mountKind, path string) {
 	target := resolve(path)
 	for _, inside := range slices.Compact([]string{target, path}) {
 		linked := inside != target && v.visible(inside) // the link is there already
 		if exists(target) && !linked && !reserved(inside) {
-			v.add(shown, target, inside)
+			v.add(kind, target, inside)
 		}
 	}
 }
@@ -112,7 +115,7 @@ func (v view) showReadPaths(paths []string) error {
 			return fmt.Errorf("terminal.read_paths: cannot show %s in the sandbox"+
 				"\nhint: give the absolute path of a folder that exists, other than /, /tmp and those under %s", path, workspacePath)
 		}
-		v.show(filepath.Clean(path))
+		v.show(shown, filepath.Clean(path))
 	}
 	return nil
 }

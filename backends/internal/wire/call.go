@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -24,11 +25,10 @@ type Call struct {
 	writable chan struct{}
 	hungUp   chan struct{}
 
-	mu       sync.Mutex
-	in       [][]byte
-	buffered int
-	credit   int
-	closed   bool
+	mu     sync.Mutex
+	in     bytes.Buffer
+	credit int
+	closed bool
 }
 
 func newCall(ctx context.Context, conn *Conn, id uint32) *Call {
@@ -57,13 +57,11 @@ func (c *Call) Close() {
 func (c *Call) receive(data []byte) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.buffered += len(data); c.buffered > window {
-		return errors.New("more data than was asked for")
+	if c.in.Len()+len(data) > window {
+		return errors.New("it sent more data than was asked for")
 	}
-	if len(data) > 0 {
-		c.in = append(c.in, data)
-		signal(c.readable)
-	}
+	c.in.Write(data)
+	signal(c.readable)
 	return nil
 }
 
@@ -108,7 +106,8 @@ func (c *Call) readFull(p []byte) error {
 		n, closed := c.take(p)
 		p = p[n:]
 		var err error
-		switch c.unacked += n; {
+		c.unacked += n
+		switch {
 		case c.unacked >= window/2:
 			err = c.conn.writeFrame(frameCredit, c.id, c.unacked, nil)
 			c.unacked = 0
@@ -127,13 +126,7 @@ func (c *Call) readFull(p []byte) error {
 func (c *Call) take(p []byte) (n int, closed bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if len(c.in) > 0 {
-		n = copy(p, c.in[0])
-		c.buffered -= n
-		if c.in[0] = c.in[0][n:]; len(c.in[0]) == 0 {
-			c.in = c.in[1:]
-		}
-	}
+	n, _ = c.in.Read(p) // nothing yet is no error here
 	return n, c.closed
 }
 
@@ -157,10 +150,11 @@ func (c *Call) flush() error {
 			c.opened = true
 			err = c.conn.writeFrame(frameOpen, c.id, n, out[:n])
 		}
-		if out = out[n:]; err != nil {
+		if err != nil {
 			c.out = nil
 			return err
 		}
+		out = out[n:]
 	}
 	c.out = c.out[:0]
 	return nil

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -43,10 +44,13 @@ type Conn struct {
 	serve  func(*Call) // nil on the host
 	ctx    context.Context
 	end    context.CancelCauseFunc
-	missed atomic.Int32
+	// unheard and unsent count the pings since a frame was last read, and last written.
+	unheard, unsent atomic.Int32
 
-	writing sync.Mutex
-	frame   []byte
+	data []byte // for the goroutine that reads
+
+	// frame holds the one buffer for writing, so taking it is a writer's turn.
+	frame chan []byte
 
 	mu     sync.Mutex
 	calls  map[uint32]*Call
@@ -56,12 +60,20 @@ type Conn struct {
 // NewConn starts a connection over stream, which it closes when it breaks.
 // The guest passes serve, which runs in a new goroutine for each call.
 func NewConn(stream io.ReadWriteCloser, serve func(*Call)) *Conn {
-	c := &Conn{stream: stream, serve: serve, calls: map[uint32]*Call{}}
+	c := &Conn{stream: stream, serve: serve, frame: make(chan []byte, 1), calls: map[uint32]*Call{}}
+	c.frame <- nil
 	c.ctx, c.end = context.WithCancelCause(context.Background())
-	go func() { c.Break(c.readFrames()) }()
+	go func() {
+		err := c.readFrames()
+		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+			err = errors.New("its stream ended")
+		}
+		c.Break(err)
+	}()
 	go c.everyPing(func() { _ = c.writeFrame(framePing, 0, 0, nil) }) // a failed write breaks c
 	go c.everyPing(func() {
-		if c.missed.Add(1) > maxMissedPings {
+		// A write waits for ever on an end that talks and does not listen.
+		if max(c.unheard.Add(1), c.unsent.Add(1)) > maxMissedPings {
 			c.Break(errors.New("no heartbeat for a minute"))
 		}
 	})
@@ -104,15 +116,16 @@ func (c *Conn) everyPing(do func()) {
 }
 
 func (c *Conn) writeFrame(kind byte, id uint32, length int, data []byte) error {
-	c.writing.Lock()
-	defer c.writing.Unlock()
-	c.frame = append(c.frame[:0], kind)
-	c.frame = binary.BigEndian.AppendUint32(c.frame, id)
-	c.frame = binary.BigEndian.AppendUint32(c.frame, uint32(length))
-	c.frame = append(c.frame, data...)
-	if _, err := c.stream.Write(c.frame); err != nil {
+	frame := <-c.frame
+	defer func() { c.frame <- frame }()
+	frame = append(frame[:0], kind)
+	frame = binary.BigEndian.AppendUint32(frame, id)
+	frame = binary.BigEndian.AppendUint32(frame, uint32(length))
+	frame = append(frame, data...)
+	if _, err := c.stream.Write(frame); err != nil {
 		c.Break(err)
 	}
+	c.unsent.Store(0)
 	return c.Err()
 }
 
@@ -124,7 +137,7 @@ func (c *Conn) readFrames() error {
 		if _, err := io.ReadFull(in, header[:]); err != nil {
 			return err
 		}
-		c.missed.Store(0)
+		c.unheard.Store(0)
 		kind, id, length := header[0], binary.BigEndian.Uint32(header[1:]), binary.BigEndian.Uint32(header[5:])
 		if err := c.readFrame(in, kind, id, length); err != nil {
 			return err
@@ -137,13 +150,13 @@ func (c *Conn) readFrame(in io.Reader, kind byte, id, length uint32) error {
 	switch kind {
 	case frameOpen, frameData:
 		if length > maxFrameSize {
-			return fmt.Errorf("a frame of %d bytes", length)
+			return fmt.Errorf("it sent a frame of %d bytes", length)
 		}
-		data := make([]byte, length)
-		if _, err := io.ReadFull(in, data); err != nil || call == nil {
+		c.data = slices.Grow(c.data[:0], int(length))[:length]
+		if _, err := io.ReadFull(in, c.data); err != nil || call == nil {
 			return err
 		}
-		return call.receive(data)
+		return call.receive(c.data)
 	case frameCredit:
 		if call != nil {
 			call.grant(int(min(length, window)))
@@ -154,7 +167,7 @@ func (c *Conn) readFrame(in io.Reader, kind byte, id, length uint32) error {
 		}
 	case framePing:
 	default:
-		return fmt.Errorf("a frame of unknown kind %d", kind)
+		return fmt.Errorf("it sent a frame of unknown kind %d", kind)
 	}
 	return nil
 }

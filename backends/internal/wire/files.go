@@ -64,7 +64,8 @@ func (c *Call) GetFiles(visit change.Visit) error {
 		if _, err := io.Copy(io.Discard, content); err != nil {
 			return err
 		}
-		if listBytes += content.size; listBytes > maxListBytes || nameBytes > maxNameBytes {
+		listBytes += content.size
+		if listBytes > maxListBytes || nameBytes > maxNameBytes {
 			break
 		}
 	}
@@ -102,7 +103,8 @@ func (r *contentReader) Read(p []byte) (int, error) {
 
 func (r *contentReader) next() ([]byte, error) {
 	kind, data, err := r.call.next()
-	switch r.size += int64(len(data)); {
+	r.size += int64(len(data))
+	switch {
 	case err != nil:
 		return nil, err
 	case kind == recordEnd:

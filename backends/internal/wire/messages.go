@@ -73,6 +73,9 @@ type Result struct {
 	Omitted    int64
 }
 
+// MaxJobs is the most that a list of background commands holds. It has the latest.
+const MaxJobs = 200
+
 // JobCall acts on a background command. Its result is a list of [Result].
 type JobCall struct {
 	// Action is list, poll, wait, write or kill.
@@ -117,6 +120,9 @@ type Search struct {
 	Glob    string
 	Limit   int
 }
+
+// MaxMatches is the most that one Search finds.
+const MaxMatches = 2000
 
 // Matches is what a search found: paths, or lines as path:number:text.
 type Matches struct {

@@ -29,7 +29,8 @@ func (c *Call) put(kind byte, data []byte) error {
 	}
 	c.out = append(c.out, kind)
 	c.out = binary.BigEndian.AppendUint32(c.out, uint32(len(data)))
-	if c.out = append(c.out, data...); len(c.out) >= maxFrameSize {
+	c.out = append(c.out, data...)
+	if len(c.out) >= maxFrameSize {
 		return c.flush()
 	}
 	return nil
@@ -99,15 +100,15 @@ func (c *Call) Ask(result any, stdout, stderr io.Writer) error {
 	return c.Get(result, stdout, stderr)
 }
 
-// Get reads a value. Output that comes before it goes to stdout and stderr,
-// where nil says that none is expected.
+// Get reads a value, which it drops if value is nil. Output that comes before
+// it goes to stdout and stderr, where nil says that none is expected.
 func (c *Call) Get(value any, stdout, stderr io.Writer) error {
 	for {
 		kind, data, err := c.next()
 		switch {
 		case err != nil:
 		case kind == recordValue:
-			if json.Unmarshal(data, value) != nil {
+			if value != nil && json.Unmarshal(data, value) != nil {
 				return c.violation("a malformed value")
 			}
 			return nil

@@ -1,0 +1,133 @@
+package local_test
+
+import (
+	"bytes"
+	"io"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/berth/berth/backends"
+	"github.com/berth/berth/backends/change"
+)
+
+func TestRead(t *testing.T) {
+	t.Parallel()
+	inEachKind(t, func(b *box) {
+		b.sh(`printf '1\n2\n3\n4' >lines; mkfifo fifo; mkdir dir; ln -s fifo link; ln -s loop loop
+			dd if=/dev/null of=huge bs=1048576 seek=100000 2>/dev/null; echo mine >~/note`)
+		for _, c := range []struct {
+			read backends.Read
+			data string
+			more bool
+		}{
+			{backends.Read{Path: "lines", Bytes: 100}, "1\n2\n3\n4", false},
+			{backends.Read{Path: "lines", Line: 2, Lines: 2, Bytes: 100}, "2\n3\n", true},
+			{backends.Read{Path: b.layout.Workspace + "/lines", Line: 3, Lines: 2, Bytes: 100}, "3\n4", false},
+			{backends.Read{Path: "lines", Line: 9, Bytes: 100}, "", false},
+			{backends.Read{Path: "lines", Bytes: 3}, "1\n2", true},
+			{backends.Read{Path: "huge", Bytes: 2}, "\x00\x00", true},
+			{backends.Read{Path: "~/note", Bytes: 100}, "mine\n", false},
+		} {
+			e, err := b.Read(b.Context(), c.read)
+			if err != nil || string(e.Data) != c.data || e.More != c.more {
+				b.Errorf("%+v gave %q, more %t, %v", c.read, e.Data, e.More, err)
+			}
+		}
+		for path, cause := range map[string]string{
+			"fifo": "named pipe", "link": "named pipe", "/dev/zero": "device", "dir": "directory",
+			"absent": "no such file", "loop": "too many levels", "a\x00b": "invalid argument",
+		} {
+			_, err := b.Read(b.Context(), backends.Read{Path: path, Bytes: 100})
+			fails(b, err, cause)
+		}
+		_, err := b.Read(b.Context(), backends.Read{Path: "huge", Line: 2, Bytes: 100})
+		fails(b, err, "line 1 is longer than")
+	})
+}
+
+func TestWrite(t *testing.T) {
+	t.Parallel()
+	inEachKind(t, func(b *box) {
+		b.sh(`echo old >script; chmod 750 script; ln -s script link; ln -s later/file dangling; mkfifo fifo; mkdir dir`)
+		large := bytes.Repeat([]byte("0123456789"), 1<<20)
+		for path, content := range map[string][]byte{"link": []byte("new"), "dangling": []byte("made"), "a/b/-large \n": large, "empty": nil} {
+			must(b, b.Write(b.Context(), path, content))
+			got, err := os.ReadFile(b.host(path))
+			must(b, err)
+			equal(b, "the content of "+path+" is right", bytes.Equal(got, content), true)
+		}
+		equal(b, "links and modes", b.sh("readlink link; readlink dangling; ls -l script | cut -c1-10"), "script\nlater/file\n-rwxr-x---")
+		for path, cause := range map[string]string{"fifo": "named pipe", "/dev/null": "device", "dir": "directory", "script/below": "not a directory"} {
+			fails(b, b.Write(b.Context(), path, large), cause)
+		}
+		equal(b, "temporary files", b.sh("find . -name '.berth-*'"), "")
+	})
+}
+
+func TestSearch(t *testing.T) {
+	t.Parallel()
+	inEachKind(t, func(b *box) {
+		b.sh(`mkdir -p src/deep built .git; echo built >.gitignore; mkfifo src/fifo; ln -s /dev/zero src/zero
+			printf 'one\r\nneedle\r\n' >src/a.go; echo 'Needle needle' >src/deep/b.py; printf 'needle\0' >binary
+			echo needle >built/c.go; echo needle >.git/config; printf 'caf\351\n' >latin`)
+		for _, c := range []struct {
+			search backends.Search
+			want   string
+		}{
+			{backends.Search{Pattern: "needle$"}, "src/a.go:2:needle, src/deep/b.py:1:Needle needle"},
+			{backends.Search{Pattern: "needle", Glob: "*.{py,rs}"}, "src/deep/b.py:1:Needle needle"},
+			{backends.Search{Pattern: "needle", Path: "built"}, "built/c.go:1:needle"},
+			{backends.Search{Pattern: "one", Path: "src/a.go"}, "src/a.go:1:one"},
+			{backends.Search{Pattern: "caf"}, "latin:1:caf\ufffd"},
+			{backends.Search{Pattern: "*.go", Names: true}, "src/a.go"},
+			{backends.Search{Pattern: "deep/**", Names: true, Path: "src"}, "src/deep/b.py"},
+			{backends.Search{Pattern: "lat", Names: true}, "latin"},
+			{backends.Search{Pattern: "absent"}, ""},
+		} {
+			c.search.Limit = 10
+			found, err := b.Search(b.Context(), c.search)
+			if got := strings.Join(found.Lines, ", "); err != nil || got != c.want || found.More {
+				b.Errorf("%+v found %q, more %t, %v", c.search, got, found.More, err)
+			}
+		}
+		found, err := b.Search(b.Context(), backends.Search{Pattern: "needle", Limit: 1})
+		must(b, err)
+		equal(b, "stopped at the limit", len(found.Lines) == 1 && found.More, true)
+		_, err = b.Search(b.Context(), backends.Search{Pattern: "(", Limit: 1})
+		fails(b, err, "RE2")
+		_, err = b.Search(b.Context(), backends.Search{Pattern: "x", Path: "absent", Limit: 1})
+		fails(b, err, "no such file")
+	})
+}
+
+// changes returns what the workspace reports, as "path=content" or "-path".
+func (b *box) changes() string {
+	b.Helper()
+	var list []string
+	must(b, b.Workspace().Changes(b.Context(), func(f change.File, content io.Reader) error {
+		data, err := io.ReadAll(content)
+		if f.Exists() {
+			list = append(list, f.Path+"="+string(data))
+		} else {
+			list = append(list, "-"+f.Path)
+		}
+		return err
+	}))
+	return strings.Join(list, " ")
+}
+
+func TestChangesAreReported(t *testing.T) {
+	t.Parallel()
+	inEachKind(t, func(b *box) {
+		b.sh(`mkdir d out; printf 1 >d/a; printf out >.gitignore; printf 2 >out/b`)
+		equal(b, "new files", b.changes(), ".gitignore=out d/a=1")
+		b.sh(`mv d e`)
+		equal(b, "a move", b.changes(), "-d/a e/a=1")
+		equal(b, "nothing", b.changes(), "")
+
+		must(b, b.Close())
+		must(b, os.WriteFile(b.host("e/a"), []byte("3"), 0o644))
+		equal(b, "a change while no guest ran", b.open().changes(), "e/a=3")
+	})
+}

@@ -1,0 +1,139 @@
+package local_test
+
+import (
+	"bytes"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/berth/berth/backends"
+)
+
+func TestShellStateCarriesOver(t *testing.T) {
+	t.Parallel()
+	inEachKind(t, func(b *box) {
+		top := b.layout.Workspace
+		equal(b, "bash", b.sh(`echo "${BASH_VERSION:+yes}"`) == "yes", !b.plainSh)
+		moved := b.try(`mkdir "it's here" && cd "it's here" && export A="one 'two'
+\$three \"\\ é" GONE=1 && LOCAL=1`)
+		equal(b, "the reported directory", moved.Dir, top+"/it's here")
+		equal(b, "the state", b.sh(`unset GONE HOME; printf '%s|%s|%s' "$PWD" "$A" "$LOCAL"`), top+"/it's here|one 'two'\n$three \"\\ é|")
+		equal(b, "what was unset", b.sh(`echo "${GONE-no} ${HOME-no}"`), "no no")
+
+		equal(b, "a directory for one command", output(b.do(backends.Command{Line: []byte("pwd; export B=2"), Dir: "."})), top)
+		equal(b, "the state after it", b.sh(`echo "$PWD $B"`), top+"/it's here 2")
+		equal(b, "an isolated command", output(b.do(backends.Command{Line: []byte(`echo "$PWD ${B-no}"; export B=3`), Isolated: true})), top+" no")
+		equal(b, "cd -", b.sh(`cd - >/dev/null; echo "$PWD $B"`), top+" 2")
+
+		_, err := b.Run(b.Context(), backends.Command{Line: []byte("true"), Dir: "nowhere"}, nil, nil)
+		fails(b, err, "nowhere does not exist")
+		_, err = b.Run(b.Context(), backends.Command{Line: []byte("echo \x00")}, nil, nil)
+		fails(b, err, "NUL")
+	})
+}
+
+func TestNextCommandWorks(t *testing.T) {
+	t.Parallel()
+	const failure = -1
+	cases := []struct {
+		line string
+		code int
+	}{
+		{"exit 7", 7},
+		{"exec sh -c 'exit 3'", 3},
+		{"exec >/dev/null 2>&1 </dev/zero", 0},
+		{"exec 3>&1 4>&1", 0},
+		{"set -e; false; exit 9", 1},
+		{"set -eu; echo $NOT_SET", failure},
+		{"set -aCx", 0},
+		{"set -n", 0},
+		{"if then fi (", 2},
+		{"echo 'unclosed", failure},
+		{"cat <<END\nno end", 0},
+		{"-x", 127},
+		{"trap 'exit 4' EXIT", 4},
+		{"kill -9 $$", 137},
+		{"umask 777", 0},
+		{"ulimit -n 20", 0},
+		{"IFS=/; readonly R=1; export R", 0},
+		{"set -o noglob; export SHELLOPTS", 0},
+		{"printf() { :; }; cd() { :; }", 0},
+		{"export LC_ALL=no_SUCH.locale", 0},
+		{"export BASH_ENV=/dev/stdin ENV=/dev/stdin CDPATH=/", 0},
+		{"mkdir gone && cd gone && rmdir ../gone", 0},
+		{"mkdir -p a/b && cd a/b && mv ../../a ../../c", 0},
+		{"chmod 0 .", 0},
+		{": " + strings.Repeat("long ", 100_000), 0},
+	}
+	inEachKind(t, func(b *box) {
+		b.sh("export KEPT=yes")
+		for _, c := range cases {
+			if code := b.try(c.line).Code; c.code >= 0 && code != c.code || c.code == failure && code == 0 {
+				b.Errorf("%.40q: exit code %d, want %d", c.line, code, c.code)
+			}
+			if next := b.try(`unset LC_ALL; echo "$KEPT"; false; pwd`); output(next) != "yes\n"+b.layout.Workspace {
+				b.Errorf("after %.40q: %s", c.line, output(next))
+			}
+		}
+	})
+}
+
+func TestDeletedDirectoryIsExplained(t *testing.T) {
+	t.Parallel()
+	inEachKind(t, func(b *box) {
+		b.sh("mkdir gone && cd gone")
+		must(b, os.Remove(b.host("gone")))
+		contains(b, b.try("true").Note, "gone is not there")
+		equal(b, "the note after that", b.try("true").Note, "")
+	})
+}
+
+func TestNoTerminalAndNoInput(t *testing.T) {
+	t.Parallel()
+	inEachKind(t, func(b *box) {
+		equal(b, "cat", b.sh("cat"), "")
+		equal(b, "a pager", b.sh("echo text | $PAGER | $GIT_PAGER"), "text")
+		equal(b, "an editor", b.sh("$EDITOR file && $GIT_EDITOR file"), "")
+		for _, line := range []string{"read answer", "read password </dev/tty", "tty", "test -t 0 || test -t 1 || test -t 2"} {
+			if b.try(line).Code == 0 {
+				b.Errorf("%s succeeded", line)
+			}
+		}
+		equal(b, "other descriptors", b.sh(`for fd in 3 4 5 6 7 8 9; do if [ -e /dev/fd/$fd ]; then echo $fd; fi; done`), "")
+	})
+}
+
+func TestOutput(t *testing.T) {
+	t.Parallel()
+	inEachKind(t, func(b *box) {
+		equal(b, "the order", b.sh("echo 1; echo 2 >&2; echo 3 >/dev/stdout; echo 4 >/dev/stderr"), "1\n2\n3\n4")
+		equal(b, "binary output", b.sh(`printf '\0\377'`), "\x00\xff")
+		equal(b, "a closed pipe", b.sh("yes | head -1"), "y")
+
+		var stdout, stderr bytes.Buffer
+		result, err := b.Run(b.Context(), backends.Command{Line: []byte("head -c 9000000 /dev/zero; echo oops >&2; exit 3")}, &stdout, &stderr)
+		must(b, err)
+		equal(b, "the code", result.Code, 3)
+		equal(b, "streamed bytes", stdout.Len(), 9000000)
+		equal(b, "standard error", stderr.String(), "oops\n")
+	})
+}
+
+func TestGigabyteOfOutput(t *testing.T) {
+	t.Parallel()
+	b := newBox(t, confined).open()
+	r := b.try("echo first; head -c 1000000000 /dev/zero; echo last")
+	equal(t, "all bytes", int64(len(r.Head)+len(r.Tail))+r.Omitted, 1_000_000_011)
+	equal(t, "the ends", string(r.Head[:5])+string(r.Tail[len(r.Tail)-5:]), "firstlast\n")
+	b.sh(`test "$(awk '/VmHWM/ { print $2 }' /proc/1/status)" -lt 65536`)
+}
+
+func TestCommandsAtTheSameTime(t *testing.T) {
+	t.Parallel()
+	inEachKind(t, func(b *box) {
+		b.sh("mkfifo pipe")
+		read := b.begin(b.Context(), backends.Command{Line: []byte("cat pipe")})
+		b.sh("echo through >pipe")
+		equal(b, "what the first read", output(read.result()), "through")
+	})
+}
