@@ -105,14 +105,8 @@ func (c *Client) Undo(ctx context.Context, id string, to int) (info Info, err er
 		return info, err
 	}
 	defer func() { err = errors.Join(err, s.close()) }()
-	count := len(s.checkpoints)
-	if to == Previous && count < 2 {
-		return info, usage("the session %s has changed nothing, so there is nothing to undo", s.id)
-	} else if to == Previous {
-		to = count - 2
-	}
-	if to < 0 || to >= count {
-		return info, usage("the session %s has no checkpoint %d\nhint: `berth show %[1]s` lists them, from 0 to %[3]d", s.id, to, max(0, count-1))
+	if to, err = s.undoTarget(ctx, to); err != nil {
+		return info, err
 	}
 	if err := s.files.Undo(ctx, s.checkpoints[to].Commit); err != nil {
 		return info, err
@@ -121,4 +115,23 @@ func (c *Client) Undo(ctx context.Context, id string, to int) (info Info, err er
 	info = describe(s.record)
 	info.Checkpoints = s.checkpoints
 	return info, err
+}
+
+// undoTarget returns the number of the checkpoint to go back to.
+func (s *session) undoTarget(ctx context.Context, to int) (int, error) {
+	if State(s.record.State) == Crashed {
+		if err := s.files.Salvage(ctx); err != nil {
+			return 0, err
+		}
+	}
+	switch count := len(s.checkpoints); {
+	case to == Previous && count < 2:
+		return 0, usage("the session %s has changed nothing, so there is nothing to undo", s.id)
+	case to == Previous:
+		return count - 2, nil
+	case to < 0 || to >= count:
+		return 0, usage("the session %s has no checkpoint %d\nhint: `berth show %[1]s` lists them, from 0 to %[3]d", s.id, to, max(0, count-1))
+	}
+	// A checkpoint that is asked for by number comes back exactly, so edits by hand get their own first.
+	return to, s.catchUp(ctx)
 }

@@ -7,8 +7,10 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/berth/berth/agent"
 	"github.com/berth/berth/internal/shell"
 	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/worktree"
 )
 
 // Removal is a session whose worktree, branch and sandbox are gone. Its record and events stay.
@@ -21,8 +23,11 @@ type Removal struct {
 // Discard removes a session's worktree, branch and sandbox.
 func (c *Client) Discard(ctx context.Context, id string) (Removal, error) {
 	record, err := c.find(ctx, id)
-	if err != nil || record.Removed {
-		return Removal{Info: describe(record)}, err
+	if err != nil {
+		return Removal{}, err
+	}
+	if record.Removed {
+		return c.removal(record), nil
 	}
 	s, err := c.take(ctx, record.ID)
 	if errors.Is(err, errRepoGone) {
@@ -37,20 +42,21 @@ func (c *Client) Discard(ctx context.Context, id string) (Removal, error) {
 	if err := s.catchUp(ctx); err != nil {
 		return Removal{}, err
 	}
-	recovery := s.recovery()
 	err = s.remove(ctx, Discarded)
-	return Removal{describe(s.record), recovery}, err
+	return c.removal(s.record), err
 }
 
-func (s *session) recovery() string {
-	switch r := s.record; {
+func (c *Client) removal(r store.Session) Removal {
+	removal := Removal{Info: describe(r)}
+	switch {
 	case r.Head == r.Base || r.InPlace:
-		return ""
 	case r.Private:
-		return fmt.Sprintf("git --git-dir=%s archive %s | tar x", shell.Quote(s.repo.Common), r.Head)
+		repo := filepath.Join(c.sessionDir(r.ID), "repo.git")
+		removal.Recover = fmt.Sprintf("git --git-dir=%s archive %s | tar x", shell.Quote(repo), r.Head)
 	default:
-		return fmt.Sprintf("git branch berth/%s %s", s.id, r.Head)
+		removal.Recover = fmt.Sprintf("git branch %s %s", worktree.BranchName(r.ID), r.Head)
 	}
+	return removal
 }
 
 // Prune removes the sessions, of this repository or of all, that are merged or
@@ -72,7 +78,9 @@ func (c *Client) Prune(ctx context.Context, all bool) (removed []Info, err error
 		if info.Session != "" {
 			removed = append(removed, info)
 		}
-		if !errors.Is(pruneErr, errBusy) {
+		if errors.Is(pruneErr, errRepoGone) {
+			c.show(record.ID, agent.Notice(fmt.Sprintf("%s is kept, since its repository is gone; `berth discard %[1]s` removes it", record.ID)))
+		} else if !errors.Is(pruneErr, errBusy) {
 			err = errors.Join(err, pruneErr)
 		}
 	}
@@ -85,6 +93,9 @@ func (c *Client) prune(ctx context.Context, record store.Session) (Info, error) 
 		return Info{}, err
 	}
 	defer s.close()
+	if State(s.record.State) == Crashed {
+		return Info{}, nil // its sandbox may hold work that no checkpoint has
+	}
 	if err := s.catchUp(ctx); err != nil {
 		return Info{}, err
 	}

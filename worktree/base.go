@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"time"
 )
@@ -72,7 +70,7 @@ func (r *Repo) snapshot(ctx context.Context, head string) (Base, error) {
 	}
 	defer index.remove()
 	// git fails on a nested repository without a commit, but adds the rest.
-	if err := index.do(ctx, "add", "--all", "--ignore-errors"); err != nil && !strings.Contains(err.Error(), "does not have a commit") {
+	if err := index.set("core.safecrlf=false").do(ctx, "add", "--all", "--ignore-errors"); err != nil && !strings.Contains(err.Error(), "does not have a commit") {
 		return Base{}, fmt.Errorf("cannot take a snapshot of the checkout: %w", err)
 	}
 	tree, err := index.run(ctx, "write-tree")
@@ -126,65 +124,4 @@ func (r *Repo) upstream(ctx context.Context) (remote, theirs, ours string) {
 		return "origin", "refs/heads/" + name, ours
 	}
 	return "", "", ""
-}
-
-// tempIndex is git with an index that is not the checkout's.
-type tempIndex struct {
-	git
-	file string
-}
-
-func (r *Repo) newIndex() (tempIndex, error) {
-	dir, err := os.MkdirTemp("", "berth-index-")
-	file := filepath.Join(dir, "index")
-	return tempIndex{r.git.index(file), file}, err
-}
-
-func (t tempIndex) remove() { _ = os.RemoveAll(filepath.Dir(t.file)) }
-
-// indexOf returns an index that holds all of a tree, also in a sparse checkout.
-func (r *Repo) indexOf(ctx context.Context, tree string) (tempIndex, error) {
-	index, err := r.newIndex()
-	if err != nil {
-		return index, err
-	}
-	if err := index.readTree(ctx, tree); err != nil {
-		index.remove()
-		return index, err
-	}
-	return index, nil
-}
-
-// readTree fills the index, and touches no file.
-func (g git) readTree(ctx context.Context, tree string) error {
-	return g.do(ctx, "-c", "core.sparseCheckout=false", "-c", "core.untrackedCache=false", "read-tree", tree)
-}
-
-// copyIndex returns a copy of the checkout's index.
-func (r *Repo) copyIndex() (tempIndex, error) {
-	index, err := r.newIndex()
-	if err != nil {
-		return index, err
-	}
-	if err := copyWithTime(filepath.Join(r.gitDir, "index"), index.file); err != nil && !errors.Is(err, os.ErrNotExist) {
-		index.remove()
-		return index, err
-	}
-	return index, nil
-}
-
-// copyWithTime keeps the time, from which git knows which entries of an index to doubt.
-func copyWithTime(from, to string) error {
-	info, err := os.Stat(from)
-	if err != nil {
-		return err
-	}
-	data, err := os.ReadFile(from)
-	if err != nil {
-		return err
-	}
-	if err := os.WriteFile(to, data, 0o666); err != nil {
-		return err
-	}
-	return os.Chtimes(to, info.ModTime(), info.ModTime())
 }

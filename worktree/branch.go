@@ -25,20 +25,34 @@ func (w *Worktree) result(ctx context.Context) (from, to string, err error) {
 	if w.options.InPlace && w.first.commit != "" {
 		return w.first.tree, w.last.tree, nil
 	}
+	if w.cleaned.to == "" || w.cleaned.from != w.last.tree {
+		if w.cleaned.to, err = w.cleanTree(ctx); err != nil {
+			return "", "", err
+		}
+		w.cleaned.from = w.last.tree
+	}
+	return w.base.tree, w.cleaned.to, nil
+}
+
+// cleanTree returns the base with the changes of all checkpoints, as `git add` would store them.
+func (w *Worktree) cleanTree(ctx context.Context) (string, error) {
 	changes, err := w.objects.diff(w.first.tree, w.last.tree)
 	if err != nil {
-		return "", "", err
+		return "", err
 	}
 	attrs, err := w.repo.attributesIn(ctx, w.last.tree, changes)
+	if err != nil {
+		return "", err
+	}
 	for path, i := range changes {
-		if err == nil && i.isFile() && i.id != w.extras.StandIns[path].Blob {
-			changes[path], err = w.clean(ctx, path, i, attrs[path])
+		if !i.isFile() || i.id == w.extras.StandIns[path].Blob {
+			continue
+		}
+		if changes[path], err = w.clean(ctx, path, i, attrs[path]); err != nil {
+			return "", err
 		}
 	}
-	if err == nil {
-		to, err = w.objects.edit(w.base.tree, changes)
-	}
-	return w.base.tree, to, err
+	return w.objects.edit(w.base.tree, changes)
 }
 
 // Publish commits what the last checkpoint has beyond the session's head, moves
@@ -68,7 +82,7 @@ func (w *Worktree) Publish(ctx context.Context, message string) error {
 		}
 		w.moveBranch(ctx, before)
 	}
-	return w.finishMirror(ctx, head.commit != before)
+	return w.finishMirror(ctx)
 }
 
 func (w *Worktree) setHead(head revision) error {
@@ -110,27 +124,32 @@ func (r *Repo) checkedOut(ctx context.Context, ref string) bool {
 	return err != nil || slices.Contains(lines, "branch "+ref)
 }
 
-func (w *Worktree) finishMirror(ctx context.Context, headMoved bool) error {
+func (w *Worktree) finishMirror(ctx context.Context) error {
 	if w.head == w.base {
 		return w.dropMirror(ctx)
 	}
-	filled := w.mirror.ready()
 	w.mirror.fillLater(w.last.tree)
 	if err := w.mirror.wait(); err != nil {
 		return err
 	}
-	if err := w.moveTo(ctx, w.last.tree, Work); err != nil || filled && !headMoved {
+	if err := w.moveTo(ctx, w.last.tree, Work); err != nil {
 		return err
 	}
+	w.showHead(ctx)
+	return nil
+}
+
+// showHead has git in the worktree show the user's own edits, and nothing else.
+func (w *Worktree) showHead(ctx context.Context) {
 	if err := w.mirror.setHead(ctx, w.head.commit); err != nil {
 		w.notify("git in the session's worktree may show stale changes: " + err.Error())
 	}
-	return nil
 }
 
 // dropMirror removes the worktree, unless the user has changed something there.
 func (w *Worktree) dropMirror(ctx context.Context) error {
-	if w.mirror.stop(); w.mirror.ready() {
+	w.mirror.stop()
+	if w.mirror.ready() {
 		if edits, err := w.edits(ctx); err != nil || len(edits) > 0 {
 			return err
 		}
@@ -147,7 +166,7 @@ func (w *Worktree) Remove(ctx context.Context) error {
 			return err
 		}
 	}
-	orders := fmt.Sprintf("delete %s\ndelete %s\n", w.ref("checkpoint"), w.ref("head"))
+	orders := fmt.Sprintf("delete %s\ndelete %s\ndelete %s\n", w.ref("checkpoint"), w.ref("head"), w.ref("landed"))
 	switch tip := w.repo.commit(ctx, w.branchRef()); {
 	case tip == "":
 	case w.repo.checkedOut(ctx, w.branchRef()), !w.repo.descends(ctx, w.head.commit, tip):
@@ -156,5 +175,5 @@ func (w *Worktree) Remove(ctx context.Context) error {
 		orders += fmt.Sprintf("delete %s %s\n", w.branchRef(), tip)
 	}
 	// Every deletion locks packed-refs, which another session may be doing too.
-	return w.repo.git.input(orders).do(ctx, "-c", "core.packedRefsTimeout=10000", "update-ref", "--stdin")
+	return w.repo.git.input(orders).set("core.packedRefsTimeout=10000").do(ctx, "update-ref", "--stdin")
 }

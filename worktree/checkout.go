@@ -4,14 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
-
-	"github.com/berth/berth/backends/change"
 )
 
 // checkout is the user's checkout while Berth holds the lock on its index.
@@ -42,6 +38,7 @@ func (r *Repo) lockCheckout(ctx context.Context) (*checkout, error) {
 	}
 	if err == nil {
 		c.index, err = r.copyIndex()
+		c.index.git = c.index.set("core.safecrlf=false") // files are read only to be compared
 	}
 	if err != nil {
 		return nil, errors.Join(err, os.Remove(c.lock))
@@ -59,14 +56,19 @@ func (c *checkout) release() {
 // readFiles puts paths into the index as they are on disk, ignored or not, and returns its tree.
 func (c *checkout) readFiles(ctx context.Context, paths []string) (string, error) {
 	var present, absent []string
+	displaced := items{}
 	for _, path := range paths {
-		info, err := os.Lstat(filepath.Join(c.repo.Top, path))
-		switch {
-		case err != nil || fileAbove(c.repo.Top, path) != "":
+		switch info, err := os.Lstat(filepath.Join(c.repo.Top, path)); {
+		case fileAbove(c.repo.Top, path) != "":
+			displaced[path] = item{}
+		case err != nil:
 			absent = append(absent, path)
 		case !info.IsDir():
 			present = append(present, path)
 		}
+	}
+	if err := c.index.stage(ctx, displaced); err != nil {
+		return "", err
 	}
 	// A file that a sparse checkout leaves out has not been deleted.
 	update := []string{"update-index", "--add", "--remove", "--replace", "--ignore-skip-worktree-entries", "-z", "--stdin"}
@@ -77,104 +79,75 @@ func (c *checkout) readFiles(ctx context.Context, paths []string) (string, error
 }
 
 // advance moves the checkout to a commit. Uncommitted changes stay, and are a
-// conflict where the commit changes the same file, unless they equal snapshot.
-func (c *checkout) advance(ctx context.Context, to revision, snapshot, reason string) error {
-	objects := c.repo.objects
+// conflict where the commit changes the same file, unless they are among taken:
+// those that the session started with.
+func (c *checkout) advance(ctx context.Context, to revision, taken items, reason string) error {
 	staged, err := c.index.run(ctx, "write-tree")
 	if err != nil {
 		return err
 	}
-	changes, err := objects.diff(c.head.tree, to.tree)
+	changes, err := c.repo.objects.diff(c.head.tree, to.tree)
 	if err != nil {
 		return err
 	}
-	taken, err := c.snapshotChanges(snapshot)
+	onDisk, err := c.readFiles(ctx, slices.Concat(changes.paths(), taken.paths()))
 	if err != nil {
 		return err
 	}
-	current, err := c.readFiles(ctx, slices.Concat(changes.paths(), taken.paths()))
-	if err != nil {
-		return err
-	}
-	at := func(tree, path string) item {
-		i, _ := objects.lookup(tree, path) // a tree that cannot be read fails the edit below
-		return i.leaf()
-	}
-	// Where the session took back an uncommitted change, the file follows too.
+	settled, restaged := items{}, items{}
 	for path, i := range taken {
-		if _, changed := changes[path]; !changed && at(current, path) == i {
-			changes[path] = at(to.tree, path)
+		if c.at(onDisk, path) == i {
+			settled[path] = c.at(to.tree, path) // also where the session took the change back
+			delete(changes, path)
+		} else if _, changed := changes[path]; !changed {
+			restaged[path] = c.at(staged, path) // it was read only to be compared
 		}
 	}
-	var conflicts []string
-	for _, path := range changes.paths() {
-		safe := []item{at(c.head.tree, path), changes[path]}
-		if i, ok := taken[path]; ok && at(current, path) == i {
-			continue
-		}
-		if !slices.Contains(safe, at(current, path)) || !slices.Contains(safe, at(staged, path)) {
-			conflicts = append(conflicts, path)
-		}
+	if paths := c.overwritten(changes, staged, onDisk); len(paths) > 0 {
+		return &ConflictError{Paths: paths, Uncommitted: true}
 	}
-	if len(conflicts) > 0 {
-		return &ConflictError{Paths: conflicts, Uncommitted: true}
-	}
-	// What was read only to be compared with the snapshot must not end up staged.
-	restaged := items{}
-	for path := range taken {
-		if _, changed := changes[path]; !changed {
-			restaged[path] = at(staged, path)
-		}
-	}
-	if current, err = c.stage(ctx, restaged); err != nil {
+	maps.Copy(changes, settled)
+	if err := c.index.stage(ctx, restaged); err != nil {
 		return err
 	}
-	return c.commit(ctx, current, changes, to.commit, reason)
+	return c.commit(ctx, changes, to.commit, reason)
 }
 
-// snapshotChanges returns the uncommitted changes that a snapshot holds.
-func (c *checkout) snapshotChanges(snapshot string) (items, error) {
-	if snapshot == "" {
-		return items{}, nil
-	}
-	return c.repo.objects.diff(c.head.tree, snapshot)
+// overwritten returns the paths at which changes would destroy a version that only the trees have.
+func (c *checkout) overwritten(changes items, trees ...string) []string {
+	return slices.DeleteFunc(changes.paths(), func(path string) bool {
+		return !slices.ContainsFunc(trees, func(tree string) bool {
+			i := c.at(tree, path)
+			return i != changes[path] && i != c.at(c.head.tree, path)
+		})
+	})
 }
 
-func (c *checkout) stage(ctx context.Context, files items) (tree string, err error) {
-	var lines []string
-	for path, i := range files {
-		if !i.exists() {
-			i.id = strings.Repeat("0", 2*c.repo.Hash.New("", 0).Size())
-		}
-		lines = append(lines, fmt.Sprintf("%o %s\t%s", i.mode, i.id, path))
-	}
-	if err := c.index.input(joinNUL(lines)).do(ctx, "update-index", "-z", "--index-info"); err != nil {
-		return "", err
-	}
-	return c.index.run(ctx, "write-tree")
+// at returns a tree's file. A tree that cannot be read fails the commit later.
+func (c *checkout) at(tree, path string) item {
+	i, _ := c.repo.objects.lookup(tree, path)
+	return i.leaf()
 }
 
 // commit writes the files, then moves the branch, then puts the index in place.
-func (c *checkout) commit(ctx context.Context, current string, changes items, commit, reason string) error {
-	target, err := c.repo.objects.edit(current, changes)
-	if err == nil {
-		err = c.repo.objects.sync()
-	}
-	if err == nil {
-		err = c.writeFiles(ctx, current, target)
-	}
+func (c *checkout) commit(ctx context.Context, changes items, commit, reason string) error {
+	current, err := c.index.run(ctx, "write-tree")
 	if err != nil {
 		return err
 	}
-	ctx = context.WithoutCancel(ctx)
-	if err = copyWithTime(c.index.file, c.lock); err == nil {
-		err = c.repo.git.do(ctx, "update-ref", "-m", reason, "HEAD", commit, c.head.commit)
-	}
+	target, err := c.repo.objects.edit(current, changes)
 	if err != nil {
-		return errors.Join(err, c.restoreFiles(ctx, current, target))
+		return err
 	}
-	if c.head.commit != "" {
-		_ = c.repo.git.do(ctx, "update-ref", "ORIG_HEAD", c.head.commit) // a convenience, as after `git merge`
+	if err := c.repo.objects.sync(); err != nil {
+		return err
+	}
+	if err := c.writeFiles(ctx, current, target); err != nil {
+		return err
+	}
+	ctx = context.WithoutCancel(ctx)
+	if err := c.moveHead(ctx, commit, reason); err != nil {
+		return errors.Join(err, c.restoreFiles(ctx, current, target))
 	}
 	if err := os.Rename(c.lock, filepath.Join(c.repo.gitDir, "index")); err != nil {
 		return err
@@ -183,91 +156,15 @@ func (c *checkout) commit(ctx context.Context, current string, changes items, co
 	return nil
 }
 
-// writeFiles changes the checkout's files from the index's tree to another.
-func (c *checkout) writeFiles(ctx context.Context, current, target string) error {
-	changes, err := c.repo.objects.diff(current, target)
-	if err != nil {
+func (c *checkout) moveHead(ctx context.Context, commit, reason string) error {
+	if err := copyWithTime(c.index.file, c.lock); err != nil {
 		return err
 	}
-	// git would overwrite an ignored file without a word.
-	blocking := map[string]bool{}
-	for path := range changes {
-		if other := inTheWay(c.repo.Top, path, changes); other != "" {
-			blocking[other] = true
-		}
-	}
-	if len(blocking) > 0 {
-		return &ConflictError{Paths: slices.Sorted(maps.Keys(blocking)), Uncommitted: true}
-	}
-	if err := ctx.Err(); err != nil {
+	if err := c.repo.git.do(ctx, "update-ref", "-m", reason, "HEAD", commit, c.head.commit); err != nil {
 		return err
 	}
-	ctx = context.WithoutCancel(ctx) // from here on, to the end or back
-	if err := c.index.do(ctx, "update-index", "-q", "--refresh"); err != nil && !saidNo(err) {
-		return err
-	}
-	if err := c.index.do(ctx, "read-tree", "-m", "-u", "--dry-run", current, target); err != nil {
-		return fmt.Errorf("nothing was changed: %w", err)
-	}
-	if err := c.index.do(ctx, "read-tree", "-m", "-u", current, target); err != nil {
-		return errors.Join(err, c.restoreFiles(ctx, current, target))
+	if c.head.commit != "" {
+		_ = c.repo.git.do(ctx, "update-ref", "ORIG_HEAD", c.head.commit) // a convenience, as after `git merge`
 	}
 	return nil
-}
-
-// restoreFiles takes back a writeFiles, however far it got.
-func (c *checkout) restoreFiles(ctx context.Context, current, target string) error {
-	changes, err := c.repo.objects.diff(target, current)
-	if err != nil {
-		return err
-	}
-	added := maps.Clone(changes)
-	maps.DeleteFunc(added, func(_ string, i item) bool { return i.exists() })
-	maps.DeleteFunc(changes, func(path string, i item) bool { return !i.file(path).Exists() })
-	folder := change.Open(c.repo.Top, change.Options{Borrowed: true})
-	return errors.Join(
-		folder.Apply(ctx, c.repo.objects.source(added)),
-		c.index.readTree(ctx, current),
-		c.index.input(joinNUL(changes.paths())).do(ctx, "checkout-index", "--force", "-z", "--stdin"),
-	)
-}
-
-// inTheWay returns a file in top that writing path would destroy, although
-// changes do not name it: one where a folder must be, or in a folder where a file must be.
-func inTheWay(top, path string, changes items) (other string) {
-	if !changes[path].file(path).Exists() {
-		return ""
-	}
-	if above := fileAbove(top, path); above != "" {
-		if _, named := changes[above]; named {
-			return ""
-		}
-		return above
-	}
-	_ = filepath.WalkDir(filepath.Join(top, path), func(found string, d fs.DirEntry, _ error) error {
-		found = strings.TrimPrefix(found, top+"/")
-		if _, named := changes[found]; d != nil && !d.IsDir() && !named {
-			other = found
-			return fs.SkipAll
-		}
-		return nil
-	})
-	return other
-}
-
-// fileAbove returns the outermost of path's parents that is there and not a folder.
-func fileAbove(top, path string) string {
-	for i := range len(path) {
-		if path[i] != '/' {
-			continue
-		}
-		info, err := os.Lstat(filepath.Join(top, path[:i]))
-		if err != nil {
-			break
-		}
-		if !info.IsDir() {
-			return path[:i]
-		}
-	}
-	return ""
 }

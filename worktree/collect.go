@@ -33,27 +33,40 @@ func (w *Worktree) Collect(ctx context.Context, sandbox Sandbox) error {
 			w.notify("the agent's own commits are left out, but its files are kept: " + err.Error())
 		}
 	}
-	if err := w.followSubmodules(ctx, before.tree); err != nil {
-		return err
-	}
-	return w.capture(ctx, sandbox.Workspace, Work, w.head.tree, staged)
-}
-
-// followSubmodules has the checkpoint agree with the commits on which submodules there are.
-func (w *Worktree) followSubmodules(ctx context.Context, before string) error {
-	committed, err := w.objects.diff(before, w.head.tree)
-	changes := items{}
-	for path, now := range committed {
-		if old, _ := w.objects.lookup(before, path); old.mode == modeSubmodule {
-			if changes[path] = now; now.mode != modeSubmodule {
-				changes[path] = item{}
-			}
-		}
-	}
+	tree, err := w.followSubmodules(before.tree)
 	if err != nil {
 		return err
 	}
-	return w.advance(ctx, changes, Work)
+	if w.filled { // only a report shows what has changed in a submodule, of which the user must hear
+		if tree, err = w.reported(ctx, sandbox.Workspace, tree); err != nil {
+			return err
+		}
+	}
+	committed, err := w.objects.all(w.head.tree)
+	if err != nil {
+		return err
+	}
+	return w.capture(ctx, sandbox.Workspace, Work, tree, append(committed.paths(), staged...))
+}
+
+// followSubmodules returns the last checkpoint's tree, less the submodules that
+// the commits since before have removed, and with those that they have moved.
+func (w *Worktree) followSubmodules(before string) (string, error) {
+	committed, err := w.objects.diff(before, w.head.tree)
+	if err != nil {
+		return "", err
+	}
+	changes := items{}
+	for path, now := range committed {
+		switch old, _ := w.objects.lookup(w.last.tree, path); {
+		case old.mode != modeSubmodule:
+		case now.mode == modeSubmodule:
+			changes[path] = now
+		default:
+			changes[path] = item{}
+		}
+	}
+	return w.objects.edit(w.last.tree, changes)
 }
 
 // ask returns the output of a line in the sandbox, as far as it got.

@@ -73,3 +73,12 @@ func (o *objects) revision(commit string) (revision, error) {
 	tree, err := o.treeOf(commit)
 	return revision{commit, tree}, err
 }
+
+// firstParent returns the zero revision for a commit that has none.
+func (o *objects) firstParent(id string) (revision, error) {
+	c, err := o.readCommit(id)
+	if err != nil || len(c.parents) == 0 {
+		return revision{}, err
+	}
+	return o.revision(c.parents[0])
+}

@@ -13,55 +13,6 @@ import (
 	"github.com/berth/berth/backends/change"
 )
 
-// attributes are those of one path: "set", "unset" or a value, by name.
-type attributes map[string]string
-
-func (a attributes) has(name string) bool { return a[name] != "" && a[name] != "unset" }
-
-// attributesIn returns the attributes that a tree gives to those of files that are regular.
-func (r *Repo) attributesIn(ctx context.Context, tree string, files items) (map[string]attributes, error) {
-	found := map[string]attributes{}
-	paths := slices.DeleteFunc(files.paths(), func(path string) bool { return !files[path].isFile() })
-	if len(paths) == 0 {
-		return found, nil
-	}
-	index, err := r.indexOf(ctx, tree)
-	if err != nil {
-		return nil, err
-	}
-	defer index.remove()
-	fields, err := index.input(joinNUL(paths)).list(ctx, "check-attr", "--cached", "--all", "-z", "--stdin")
-	for ; len(fields) >= 3; fields = fields[3:] {
-		if found[fields[0]] == nil {
-			found[fields[0]] = attributes{}
-		}
-		found[fields[0]][fields[1]] = fields[2]
-	}
-	return found, err
-}
-
-// filtered reports whether a filter of the user's, such as LFS, applies.
-func (r *Repo) filtered(a attributes) bool {
-	prefix, config := "filter."+a["filter"], r.config()
-	return a.has("filter") && config[prefix+".clean"]+config[prefix+".smudge"]+config[prefix+".process"] != ""
-}
-
-// recoded reports whether more than line endings differ between a file and its blob.
-func (r *Repo) recoded(a attributes) bool {
-	return r.filtered(a) || a.has("ident") || a.has("working-tree-encoding")
-}
-
-// converted returns the files whose content in a checkout may differ from their blobs.
-func (r *Repo) converted(files items, attrs map[string]attributes) (paths []string) {
-	crlf := r.enabled("core.autocrlf") || r.config()["core.eol"] == "crlf"
-	for _, path := range files.paths() {
-		if a := attrs[path]; files[path].isFile() && (crlf || a["eol"] == "crlf" || r.recoded(a)) {
-			paths = append(paths, path)
-		}
-	}
-	return paths
-}
-
 // smudged is a temporary folder of files as git would check them out, by tree.
 type smudged struct {
 	mu  sync.Mutex
@@ -95,7 +46,7 @@ func (s *smudged) checkOut(ctx context.Context, r *Repo, tree string, paths []st
 		return "", err
 	}
 	defer index.remove()
-	g := index.git
+	g := index.set("lfs.skipDownloadErrors=true") // a pointer is better than no session
 	if r.Top == "" {
 		g = g.with("GIT_WORK_TREE=" + s.dir)
 	}
@@ -173,8 +124,12 @@ func (w *Worktree) clean(ctx context.Context, path string, file item, a attribut
 }
 
 func (r *Repo) cleanContent(ctx context.Context, path string, a attributes, content io.Reader) (string, error) {
-	g := r.git
+	g := r.git.set("core.safecrlf=false")
 	g.stdin = content
+	if !r.recoded(a) {
+		// The checkout's attributes, which git goes by, may not be the session's.
+		g = g.set("core.autocrlf=input")
+	}
 	if a["filter"] != "lfs" || !r.filtered(a) {
 		return g.run(ctx, "hash-object", "-w", "--stdin", "--path="+path)
 	}
@@ -209,7 +164,8 @@ func (o *objects) holdsCR(file item) (found bool, err error) {
 	err = o.readEach([]string{file.id}, func(_ int, content io.Reader, _ int64) error {
 		for buffer := make([]byte, 32<<10); !found; {
 			n, err := content.Read(buffer)
-			if found = bytes.IndexByte(buffer[:n], '\r') >= 0; err != nil {
+			found = bytes.IndexByte(buffer[:n], '\r') >= 0
+			if err != nil {
 				break
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/berth/berth/backends/change"
 )
@@ -17,16 +18,15 @@ func (w *Worktree) CatchUp(ctx context.Context) error {
 	if w.options.InPlace || w.first.commit == "" {
 		return nil
 	}
-	if err := w.adoptBranch(ctx); err != nil || !w.mirror.ready() {
+	if err := w.followBranch(ctx); err != nil || !w.mirror.ready() {
 		return err
 	}
-	if g, ok := w.mirror.git(); ok {
-		tip, err := g.run(ctx, "rev-parse", "HEAD")
-		if err == nil && w.ahead(ctx, tip) {
-			if w.head, err = w.objects.revision(tip); err != nil {
-				return err
-			}
+	if tip := w.mirror.head(ctx); w.ahead(ctx, tip) {
+		head, err := w.objects.revision(tip)
+		if err != nil {
+			return err
 		}
+		w.head = head
 	}
 	edits, err := w.edits(ctx)
 	if err != nil {
@@ -43,11 +43,26 @@ func (w *Worktree) ahead(ctx context.Context, tip string) bool {
 	return tip != "" && tip != w.head.commit && w.repo.descends(ctx, tip, w.head.commit)
 }
 
-func (w *Worktree) adoptBranch(ctx context.Context) error {
-	commit := w.repo.commit(ctx, w.branchRef())
-	if !w.ahead(ctx, commit) {
-		return nil
+// followBranch has the session and its branch agree, whichever has moved.
+func (w *Worktree) followBranch(ctx context.Context) error {
+	switch tip := w.repo.commit(ctx, w.branchRef()); {
+	case tip == "" || tip == w.head.commit:
+	case w.ahead(ctx, tip) || w.rewritten(ctx, tip):
+		return w.adopt(ctx, tip)
+	default:
+		w.moveBranch(ctx, "")
 	}
+	return nil
+}
+
+// rewritten reports whether the branch had all of the session's work before the user took it to tip.
+func (w *Worktree) rewritten(ctx context.Context, tip string) bool {
+	history, _ := w.repo.git.run(ctx, "rev-list", "--walk-reflogs", w.branchRef())
+	return strings.Contains(history, w.head.commit) && w.repo.descends(ctx, tip, w.base.commit)
+}
+
+// adopt makes a commit of the user's the session's head.
+func (w *Worktree) adopt(ctx context.Context, commit string) error {
 	tip, err := w.objects.revision(commit)
 	if err != nil {
 		return err
@@ -64,7 +79,13 @@ func (w *Worktree) adoptBranch(ctx context.Context) error {
 	if err := w.advance(ctx, changes, Edit); err != nil {
 		return err
 	}
-	return w.setHead(tip)
+	if err := w.setHead(tip); err != nil {
+		return err
+	}
+	if w.mirror.ready() {
+		w.showHead(ctx)
+	}
+	return nil
 }
 
 // edits returns what the user has changed in the worktree, with the content stored.

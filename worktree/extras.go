@@ -134,10 +134,7 @@ func (w *Worktree) fillExtras(ctx context.Context, workspace change.Files, files
 
 // fillSubmodules writes the submodules among the files of parent, which lies at prefix.
 func (w *Worktree) fillSubmodules(ctx context.Context, workspace change.Files, parent *Repo, prefix string, files items) error {
-	for path, i := range files {
-		if i.mode != modeSubmodule {
-			continue
-		}
+	for path, i := range files.where(isSubmodule) {
 		sub := parent.submodule(ctx, path, i.id)
 		if sub == nil {
 			w.notify(fmt.Sprintf("the submodule %s is empty in the sandbox, since your checkout lacks its commit; "+
@@ -145,7 +142,8 @@ func (w *Worktree) fillSubmodules(ctx context.Context, workspace change.Files, p
 			continue
 		}
 		err := w.fillSubmodule(ctx, workspace, sub, change.Join(prefix, path), i.id)
-		if sub.Close(); err != nil {
+		sub.Close()
+		if err != nil {
 			return fmt.Errorf("submodule %s: %w", path, err)
 		}
 	}

@@ -32,6 +32,7 @@ var redirecting = []string{
 type git struct {
 	dir   string
 	env   []string
+	flags []string
 	stdin io.Reader
 	// terminal lets git ask for the passphrase of a signing key.
 	terminal bool
@@ -39,6 +40,14 @@ type git struct {
 
 func (g git) with(env ...string) git {
 	g.env = slices.Concat(g.env, env)
+	return g
+}
+
+// set overrides settings, each given as key=value.
+func (g git) set(settings ...string) git {
+	for _, setting := range settings {
+		g.flags = append(slices.Clip(g.flags), "-c", setting)
+	}
 	return g
 }
 
@@ -51,7 +60,7 @@ func (g git) input(text string) git {
 
 // command is the one place where git is started.
 func (g git) command(ctx context.Context, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, "git", slices.Concat(always, args)...)
+	cmd := exec.CommandContext(ctx, "git", slices.Concat(always, g.flags, args)...)
 	cmd.Dir, cmd.Stdin, cmd.WaitDelay = g.dir, g.stdin, time.Second
 	inherited := slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
@@ -82,7 +91,7 @@ func (g git) stream(ctx context.Context, stdout io.Writer, args ...string) error
 	case errors.Is(err, exec.ErrNotFound):
 		return errors.New("git is not installed\nhint: install git 2.39 or later")
 	}
-	return &gitError{verb: verb(args), message: strings.TrimSpace(stderr.String()), cause: err}
+	return &gitError{verb: args[0], message: strings.TrimSpace(stderr.String()), cause: err}
 }
 
 // run returns git's output without its final newline, also when git fails.
@@ -103,11 +112,14 @@ func (g git) list(ctx context.Context, args ...string) ([]string, error) {
 // GitVersion returns the version of the git program, or an error if Berth cannot use it.
 func GitVersion(ctx context.Context) (string, error) {
 	version, err := git{}.run(ctx, "version")
-	var major, minor int
-	if _, unknown := fmt.Sscanf(version, "git version %d.%d", &major, &minor); err == nil && unknown == nil && major*1000+minor < 2039 {
-		err = fmt.Errorf("%s is too old\nhint: install git 2.39 or later", version)
+	if err != nil {
+		return "", err
 	}
-	return version, err
+	var major, minor int
+	if n, _ := fmt.Sscanf(version, "git version %d.%d", &major, &minor); n == 2 && major*1000+minor < 2039 {
+		return version, fmt.Errorf("%s is too old\nhint: install git 2.39 or later", version)
+	}
+	return version, nil
 }
 
 func splitNUL(text string) []string {
@@ -120,13 +132,6 @@ func joinNUL(items []string) string {
 		return ""
 	}
 	return strings.Join(items, "\x00") + "\x00"
-}
-
-func verb(args []string) string {
-	for len(args) > 2 && args[0] == "-c" {
-		args = args[2:]
-	}
-	return args[0]
 }
 
 type gitError struct {

@@ -53,46 +53,85 @@ func (w *Worktree) Merge(ctx context.Context, into *Repo, options MergeOptions) 
 	if err != nil || merged == c.head {
 		return Landing{w.head.commit, c.head.commit}, false, err
 	}
-	var snapshot string
-	if w.options.Base.Snapshot {
-		snapshot = w.base.tree
+	taken, err := w.snapshotChanges()
+	if err != nil {
+		return Landing{}, false, err
 	}
-	err = c.advance(ctx, merged, snapshot, "merge "+BranchName(w.options.ID))
-	return Landing{w.head.commit, merged.commit}, true, err
+	if err := c.advance(ctx, merged, taken, "merge "+BranchName(w.options.ID)); err != nil {
+		return Landing{}, false, err
+	}
+	w.noteLanded()
+	return Landing{w.head.commit, merged.commit}, true, nil
+}
+
+// snapshotChanges returns the uncommitted changes that the session started with.
+func (w *Worktree) snapshotChanges() (items, error) {
+	if !w.options.Base.Snapshot {
+		return items{}, nil
+	}
+	parent, err := w.objects.firstParent(w.base.commit)
+	if err != nil {
+		return nil, err
+	}
+	return w.objects.diff(parent.tree, w.base.tree)
+}
+
+// noteLanded remembers how far the work has reached the user, who may commit it in any way.
+func (w *Worktree) noteLanded() {
+	_ = w.refs.set(w.ref("landed"), w.head.commit) // without it, a later landing may conflict
 }
 
 func (w *Worktree) mergeCommit(ctx context.Context, into *Repo, ours revision, options MergeOptions) (revision, error) {
-	theirs := w.head.commit
-	if ours.commit != "" && into.descends(ctx, ours.commit, theirs) {
+	if ours.commit != "" && into.descends(ctx, ours.commit, w.head.commit) {
 		return ours, nil
 	}
-	// After a squash, git no longer sees how far the session was merged.
-	landed := options.Earlier.Head
-	if landed != "" && !into.descends(ctx, ours.commit, options.Earlier.Into) {
-		landed = ""
+	earlier := options.Earlier
+	if earlier.Head != "" && !into.descends(ctx, ours.commit, earlier.Into) {
+		earlier = Landing{}
 	}
-	forward := ours.commit == "" || into.descends(ctx, theirs, ours.commit)
-	tree, err := w.head.tree, error(nil)
-	switch {
-	case landed != "" && !forward:
-		tree, err = into.mergeFrom(ctx, landed, ours.tree, theirs)
-	case !forward:
-		tree, err = into.mergeTrees(ctx, ours.commit, theirs)
-	}
-	if err != nil || tree == ours.tree && (options.Squash || landed != "") {
+	tree, err := w.mergedTree(ctx, into, ours, earlier)
+	if err != nil || tree == ours.tree && (options.Squash || earlier.Head != "") {
 		return ours, err
 	}
+	merge := commit{tree: tree, parents: []string{ours.commit}, message: options.Message}
+	if !options.Squash {
+		theirs, err := w.signHistory(ctx, into, ours.commit, earlier)
+		if err != nil || ours.commit == "" || into.descends(ctx, theirs, ours.commit) {
+			return revision{theirs, w.head.tree}, err
+		}
+		merge.parents = append(merge.parents, theirs)
+		merge.message = fmt.Sprintf("Merge branch '%s'\n", BranchName(w.options.ID))
+	}
+	id, err := into.signedCommit(ctx, merge)
+	return revision{id, tree}, err
+}
 
-	merged := revision{tree: tree}
-	if options.Squash {
-		merged.commit, err = into.signedCommit(ctx, commit{tree: tree, parents: []string{ours.commit}, message: options.Message})
-		return merged, err
+func (w *Worktree) mergedTree(ctx context.Context, into *Repo, ours revision, earlier Landing) (string, error) {
+	if ours.commit == "" || into.descends(ctx, w.head.commit, ours.commit) {
+		return w.head.tree, nil
 	}
-	if merged.commit, err = w.signHistory(ctx, into, ours.commit); err == nil && !forward {
-		message := fmt.Sprintf("Merge branch '%s'\n", BranchName(w.options.ID))
-		merged.commit, err = into.signedCommit(ctx, commit{tree: tree, parents: []string{ours.commit, merged.commit}, message: message})
+	shared := w.sharedCommit(ctx, into, ours, earlier)
+	if shared == "" || into.descends(ctx, ours.commit, shared) && into.descends(ctx, w.head.commit, shared) {
+		return into.mergeTrees(ctx, ours.commit, w.head.commit)
 	}
-	return merged, err
+	return into.mergeFrom(ctx, shared, ours.tree, w.head.tree)
+}
+
+// sharedCommit returns the newest of the session's commits whose changes ours
+// has. History does not show that after a squash, an apply, an amendment, or
+// the user's own commit of what the session took as a snapshot.
+func (w *Worktree) sharedCommit(ctx context.Context, into *Repo, ours revision, earlier Landing) string {
+	held := func(commit string) bool {
+		tree, err := into.mergeTrees(ctx, ours.commit, commit)
+		return err == nil && tree == ours.tree
+	}
+	switch landed := into.commit(ctx, w.ref("landed")); {
+	case landed != "" && landed != earlier.Head && held(landed):
+		return landed
+	case earlier.Head == "" && w.options.Base.Snapshot && held(w.base.commit):
+		return w.base.commit
+	}
+	return earlier.Head
 }
 
 // mergeTrees merges two commits, without a working tree.
@@ -107,68 +146,24 @@ func (r *Repo) mergeTrees(ctx context.Context, ours, theirs string) (string, err
 	return fields[0], nil
 }
 
-// mergeFrom merges into a tree what the commit theirs has changed since base.
-func (r *Repo) mergeFrom(ctx context.Context, base, tree, theirs string) (string, error) {
-	// A throwaway commit sets the merge base, for which git 2.39 has no option.
-	ours, err := r.objects.writeCommit(tree, berth, berth, "Merge base", base)
+// mergeFrom merges two trees as changes to the commit base.
+func (r *Repo) mergeFrom(ctx context.Context, base, ours, theirs string) (string, error) {
+	// Throwaway commits set the merge base, for which git 2.39 has no option.
+	left, err := r.objects.writeCommit(ours, berth, berth, "Ours", base)
 	if err != nil {
 		return "", err
 	}
-	return r.mergeTrees(ctx, ours, theirs)
-}
-
-// signHistory returns the session's head, with its commits made anew and signed if the user signs.
-func (w *Worktree) signHistory(ctx context.Context, into *Repo, ours string) (string, error) {
-	if !into.enabled("commit.gpgsign") {
-		return w.head.commit, nil
-	}
-	args := []string{"rev-list", "--reverse", "--topo-order", w.head.commit, "--not", "--exclude=berth/*", "--branches", "--remotes", "--tags"}
-	if ours != "" {
-		args = append(args, ours)
-	}
-	commits, err := into.git.run(ctx, args...)
+	right, err := r.objects.writeCommit(theirs, berth, berth, "Theirs", base)
 	if err != nil {
 		return "", err
 	}
-	signed := map[string]string{}
-	for id := range strings.FieldsSeq(commits) {
-		c, err := w.objects.readCommit(id)
-		if err != nil {
-			return "", err
-		}
-		for i, parent := range c.parents {
-			c.parents[i] = cmp.Or(signed[parent], parent)
-		}
-		if signed[id], err = into.signedCommit(ctx, c); err != nil {
-			return "", err
-		}
-	}
-	return cmp.Or(signed[w.head.commit], w.head.commit), nil
+	return r.mergeTrees(ctx, left, right)
 }
 
-// signedCommit commits in the user's name, with a signature if the user signs.
-func (r *Repo) signedCommit(ctx context.Context, c commit) (string, error) {
-	if !r.enabled("commit.gpgsign") {
-		return r.userCommit(c.tree, c.message, c.parents...)
-	}
-	name, rest, _ := strings.Cut(cmp.Or(c.author, r.user("author").now()), " <")
-	email, date, _ := strings.Cut(rest, "> ")
-	committer := r.user("committer")
-	g := r.git.input(c.message).with("GIT_AUTHOR_NAME="+name, "GIT_AUTHOR_EMAIL="+email, "GIT_AUTHOR_DATE=@"+date,
-		"GIT_COMMITTER_NAME="+committer.name, "GIT_COMMITTER_EMAIL="+committer.email)
-	g.terminal = true
-	args := []string{"commit-tree", "--gpg-sign", c.tree}
-	for _, parent := range c.parents {
-		if parent != "" {
-			args = append(args, "-p", parent)
-		}
-	}
-	id, err := g.run(ctx, args...)
-	if err != nil {
-		return "", fmt.Errorf("cannot sign the commits, so nothing was changed: %w"+
-			"\nhint: set up your signing key, turn off commit.gpgSign, or use `berth apply`", err)
-	}
-	return id, nil
+// holds reports whether a tree has all that work has changed since the session's base.
+func (w *Worktree) holds(ctx context.Context, tree string, work revision) bool {
+	merged, err := w.repo.mergeFrom(ctx, w.base.commit, tree, work.tree)
+	return err == nil && merged == tree
 }
 
 // Apply brings what the session added to its base into the checkout's files,
@@ -179,20 +174,39 @@ func (w *Worktree) Apply(ctx context.Context, into *Repo) (bool, error) {
 		return false, err
 	}
 	defer c.release()
-	changes, err := w.objects.diff(w.base.tree, w.head.tree)
+	landed, err := w.objects.revision(cmp.Or(into.commit(ctx, w.ref("landed")), w.base.commit))
 	if err != nil {
 		return false, err
 	}
-	if err := c.index.do(ctx, "add", "--update"); err != nil && c.head.commit != "" {
-		return false, err
-	}
-	current, err := c.readFiles(ctx, changes.paths())
+	current, err := w.checkoutTree(ctx, c, landed.tree, w.head.tree)
 	if err != nil {
 		return false, err
 	}
-	merged, err := into.mergeFrom(ctx, w.base.commit, current, w.head.commit)
+	if landed != w.base && !w.holds(ctx, current, landed) {
+		landed = w.base
+	}
+	merged, err := into.mergeFrom(ctx, landed.commit, current, w.head.tree)
 	if err != nil || merged == current {
 		return false, err
 	}
-	return true, c.writeFiles(ctx, current, merged)
+	if err := c.writeFiles(ctx, current, merged); err != nil {
+		return false, err
+	}
+	w.noteLanded()
+	return true, nil
+}
+
+// checkoutTree returns the checkout's tracked files as they are on disk, with
+// any others at the paths where the trees differ from the base.
+func (w *Worktree) checkoutTree(ctx context.Context, c *checkout, trees ...string) (string, error) {
+	touched := items{}
+	for _, tree := range trees {
+		if err := w.objects.diffInto(touched, "", w.base.tree, tree); err != nil {
+			return "", err
+		}
+	}
+	if err := c.index.do(ctx, "add", "--update"); err != nil && c.head.commit != "" {
+		return "", err
+	}
+	return c.readFiles(ctx, touched.paths())
 }

@@ -46,9 +46,15 @@ func (m *mirror) files() *change.Folder {
 	return m.folder
 }
 
+// present reports whether the folder holds anything. An empty one is no edit: it is gone.
 func (m *mirror) present() bool {
-	_, err := os.Stat(filepath.Join(m.dir, ".git"))
-	return err == nil
+	dir, err := os.Open(m.dir)
+	if err != nil {
+		return false
+	}
+	defer dir.Close()
+	names, _ := dir.Readdirnames(1)
+	return len(names) > 0
 }
 
 // ready reports whether the folder is filled, and not being filled.
@@ -98,7 +104,8 @@ func (m *mirror) close() error {
 	if m == nil {
 		return nil
 	}
-	if m.stop(); m.folder == nil || len(m.trees) == 0 {
+	m.stop()
+	if m.folder == nil || len(m.trees) == 0 {
 		return nil
 	}
 	return m.folder.Close()
@@ -109,34 +116,21 @@ func (m *mirror) fill(ctx context.Context, tree string) error {
 	if err != nil {
 		return err
 	}
+	if err := m.erase(); err != nil {
+		return err
+	}
 	if err := m.register(context.WithoutCancel(ctx)); err != nil {
 		return fmt.Errorf("cannot make the session's worktree: %w", err)
 	}
 	if err := m.w.write(ctx, m.files(), files, nil); err != nil {
 		return err
 	}
-	for path, i := range files {
-		if i.mode == modeSubmodule && (change.File{Path: path}).Check() == nil {
+	for path := range files.where(isSubmodule) {
+		if (change.File{Path: path}).Check() == nil {
 			_ = os.MkdirAll(filepath.Join(m.dir, path), 0o777) // or git would call it deleted
 		}
 	}
 	return m.mark(tree)
-}
-
-// register makes the folder, empty, as a worktree of the repository.
-func (m *mirror) register(ctx context.Context) error {
-	if err := m.erase(); err != nil {
-		return err
-	}
-	if err := os.MkdirAll(filepath.Dir(m.dir), 0o700); err != nil {
-		return err
-	}
-	unlock, err := m.w.repo.lockWorktrees()
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	return m.w.repo.git.do(ctx, "worktree", "add", "--quiet", "--detach", "--no-checkout", m.dir, m.w.base.commit)
 }
 
 // erase removes the folder and git's record of it. `git worktree remove` would
@@ -146,27 +140,7 @@ func (m *mirror) erase() error {
 	if err := errors.Join(os.RemoveAll(m.marker()), os.RemoveAll(m.dir)); err != nil {
 		return err
 	}
-	unlock, err := m.w.repo.lockWorktrees()
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	return os.RemoveAll(m.gitDir())
-}
-
-// gitDir returns the folder in which git keeps the worktree's HEAD and index, or nothing.
-func (m *mirror) gitDir() string {
-	parent, _ := filepath.EvalSymlinks(filepath.Dir(m.dir))
-	records := filepath.Join(m.w.repo.Common, "worktrees")
-	entries, _ := os.ReadDir(records)
-	for _, entry := range entries {
-		dir := filepath.Join(records, entry.Name())
-		link, _ := os.ReadFile(filepath.Join(dir, "gitdir"))
-		if absolute(dir, strings.TrimSpace(string(link))) == filepath.Join(parent, filepath.Base(m.dir), ".git") {
-			return dir
-		}
-	}
-	return ""
+	return m.unregister()
 }
 
 func (m *mirror) mark(trees ...string) error {
@@ -199,22 +173,4 @@ func (m *mirror) update(ctx context.Context, tree string) error {
 		return fmt.Errorf("cannot update the worktree %s: %w", m.dir, err)
 	}
 	return m.mark(tree)
-}
-
-// git runs git on the worktree's HEAD and index, away from its files.
-func (m *mirror) git() (git, bool) {
-	dir := m.gitDir()
-	return git{dir: dir}.with("GIT_DIR="+dir, "GIT_WORK_TREE="+dir), dir != ""
-}
-
-// setHead has git in the worktree show the user's own edits, and nothing else.
-func (m *mirror) setHead(ctx context.Context, commit string) error {
-	g, ok := m.git()
-	if !ok {
-		return nil
-	}
-	if err := g.do(ctx, "update-ref", "--no-deref", "HEAD", commit); err != nil {
-		return err
-	}
-	return g.readTree(ctx, commit)
 }

@@ -83,9 +83,10 @@ func (r *Repo) readConfig() map[string]string {
 	config := map[string]string{}
 	for _, item := range items {
 		key, value, hasValue := strings.Cut(item, "\n")
-		if config[key] = value; !hasValue {
-			config[key] = "true"
+		if !hasValue {
+			value = "true"
 		}
+		config[key] = value
 	}
 	return config
 }

@@ -22,10 +22,12 @@ func (w *Worktree) Fill(ctx context.Context, sandbox Sandbox, fresh bool, progre
 	if seedErr := <-seeded; err == nil {
 		err = seedErr
 	}
-	if err == nil {
-		w.mirror.fillLater(w.last.tree)
+	if err != nil {
+		return err
 	}
-	return err
+	w.filled = true
+	w.mirror.fillLater(w.last.tree)
+	return nil
 }
 
 func (w *Worktree) fillWorkspace(ctx context.Context, workspace change.Files, fresh bool, progress Progress) error {
@@ -87,7 +89,8 @@ func (w *Worktree) write(ctx context.Context, folder change.Files, changes items
 	done := 0
 	return folder.Apply(ctx, func(visit change.Visit) error {
 		counted := func(f change.File, content io.Reader) error {
-			if done++; progress != nil {
+			done++
+			if progress != nil {
 				progress(done, len(changes))
 			}
 			return visit(f, content)

@@ -13,8 +13,11 @@ import (
 	"github.com/berth/berth/backends/change"
 )
 
-// unfinished are the files of an operation that an earlier turn may have left half done.
-var unfinished = []string{"index.lock", "HEAD.lock", "MERGE_HEAD", "MERGE_MSG", "CHERRY_PICK_HEAD", "REVERT_HEAD"}
+// unfinished is what an operation that an earlier turn left half done has in the git directory.
+var unfinished = []string{
+	"index.lock", "HEAD.lock", "config.lock", "packed-refs.lock", "MERGE_HEAD", "MERGE_MSG", "MERGE_MODE", "SQUASH_MSG",
+	"CHERRY_PICK_HEAD", "REVERT_HEAD", "BISECT_LOG", "BISECT_START", "rebase-merge", "rebase-apply", "sequencer",
+}
 
 // seed writes the sandbox's private git directory: at the session's head, with
 // the user's branches and tags to compare with, and no remotes, hooks or credentials.
@@ -32,7 +35,15 @@ func (w *Worktree) seed(ctx context.Context, sandbox Sandbox) error {
 	}
 	files["objects/info/alternates"] = strings.Join(sandbox.Objects, "\n") + "\n"
 	return sandbox.GitDir.Apply(ctx, func(visit change.Visit) error {
-		for _, path := range slices.Concat(unfinished, slices.Sorted(maps.Keys(files))) {
+		for _, path := range append([]string{w.branchRef() + ".lock"}, unfinished...) {
+			// Only a file can be removed, but one can take a folder's place first.
+			for _, mode := range []change.Mode{change.Regular, change.Gone} {
+				if err := visit(change.File{Path: path, Mode: mode}, strings.NewReader("")); err != nil {
+					return err
+				}
+			}
+		}
+		for _, path := range slices.Sorted(maps.Keys(files)) {
 			f := change.File{Path: path}
 			if files[path] != "" {
 				f.Mode = change.Regular
@@ -85,7 +96,7 @@ func (w *Worktree) seedConfig() string {
 		{"user", "name", user.name}, {"user", "email", user.email},
 		{"commit", "gpgSign", "false"}, {"tag", "gpgSign", "false"},
 		{"gc", "auto", "0"}, {"maintenance", "auto", "false"},
-		{"diff", "ignoreSubmodules", "all"},
+		{"diff", "ignoreSubmodules", "dirty"},
 		{"core", "autocrlf", config["core.autocrlf"]}, {"core", "eol", config["core.eol"]},
 	}
 	if w.repo.Hash != change.SHA1 {

@@ -34,6 +34,18 @@ type items map[string]item
 
 func (s items) paths() []string { return slices.Sorted(maps.Keys(s)) }
 
+func (s items) where(keep func(path string, i item) bool) items {
+	kept := items{}
+	for path, i := range s {
+		if keep(path, i) {
+			kept[path] = i
+		}
+	}
+	return kept
+}
+
+func isSubmodule(_ string, i item) bool { return i.mode == modeSubmodule }
+
 func (i item) exists() bool { return i.mode != 0 }
 func (i item) isFile() bool { return i.mode == modeRegular || i.mode == modeExecutable }
 

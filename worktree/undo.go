@@ -28,8 +28,21 @@ func (w *Worktree) Undo(ctx context.Context, checkpoint string) error {
 	return w.advance(ctx, changes, Undo)
 }
 
+// Salvage makes a checkpoint of what a crashed turn has left in the user's folder.
+// A session with a worktree has none of that: its sandbox keeps it for the next turn.
+func (w *Worktree) Salvage(ctx context.Context) error {
+	if !w.options.InPlace || w.first.commit == "" {
+		return nil
+	}
+	return w.Capture(ctx, w.usersFolder(), Work)
+}
+
+func (w *Worktree) usersFolder() *change.Folder {
+	return change.Open(w.options.Dir, change.Options{Hash: w.repo.Hash, Ignore: w.repo.IgnoreRules(), Borrowed: true})
+}
+
 func (w *Worktree) undoInPlace(ctx context.Context, target string, changes items) error {
-	folder := change.Open(w.options.Dir, change.Options{Hash: w.repo.Hash, Ignore: w.repo.IgnoreRules(), Borrowed: true})
+	folder := w.usersFolder()
 	edits := items{}
 	if err := folder.Fetch(ctx, changes.paths(), w.intake(edits, w.last.tree)); err != nil {
 		return err
@@ -52,8 +65,7 @@ func (w *Worktree) undoInPlace(ctx context.Context, target string, changes items
 // spareIgnored puts the ignore rules back, and drops from writes the removal of
 // what they leave out. Such a file, an .env for one, may only have come to light.
 func (w *Worktree) spareIgnored(ctx context.Context, folder *change.Folder, target string, writes items) error {
-	rules := maps.Clone(writes)
-	maps.DeleteFunc(rules, func(path string, _ item) bool { return !isRules(path) })
+	rules := writes.where(func(path string, _ item) bool { return isRules(path) })
 	if err := w.write(ctx, folder, rules, nil); err != nil {
 		return err
 	}

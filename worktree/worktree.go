@@ -81,6 +81,10 @@ type Worktree struct {
 	base, first, last revision
 	// head is the newest commit of the session's result.
 	head revision
+	// cleaned is the last tree of exact bytes that was made into one for a commit.
+	cleaned struct{ from, to string }
+	// filled says that the sandbox reports its changes since Fill.
+	filled bool
 
 	extras   extras
 	smudged  smudged
