@@ -1,0 +1,92 @@
+package e2e
+
+import (
+	"testing"
+
+	"github.com/berth/berth/internal/testenv"
+)
+
+const withoutWorktree = "--set=worktree=false"
+
+func TestWorkingInTheFolderItself(t *testing.T) {
+	t.Parallel()
+	for name, prepare := range map[string]string{
+		"repository":      `git clone -q . ../here`,
+		"linked worktree": `git worktree add -q ../here`,
+		"no commit":       `git init -q ../here; cp file gone .gitignore ../here`,
+		"no repository":   `mkdir ../here; cp file gone .gitignore ../here`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t, "file", "old\n", "gone", "old\n", ".gitignore", ".env\n")
+			w.sh(prepare)
+			w = w.in("../here")
+			w.write("file", "mine\n", "untracked", "notes\n", ".env", "mine\n")
+			before := w.treeOfFolder(".")
+			s, _ := w.play(terminals("echo theirs >> file; echo new > new", "rm gone untracked .gitignore"), withoutWorktree)
+			equal(w, "a branch or a worktree was made", s.Branch != nil || s.Worktree != nil, false)
+			equal(w, "the folder", w.sh("cat file; ls"), "mine\ntheirs\nfile\nnew")
+			contains(w, w.berth("diff", "last").want(0).stdout, " mine\n+theirs\n", "+++ b/new", "--- a/untracked")
+			contains(w, w.berth("merge", "last").want(2).stderr, "there already")
+
+			w.berth("undo", "last").want(0)
+			equal(w, "after undo", w.sh("cat .env; ls"), "mine\nfile\ngone\nnew\nuntracked")
+			w.write("later", "mine\n")
+			w.berth("undo", "last", "--to", "0").want(0)
+			w.sh("rm later")
+			equal(w, "after undo to the start", w.treeOfFolder("."), before)
+			w.berth("discard", "last").want(0)
+			equal(w, "after discard", w.treeOfFolder("."), before)
+		})
+	}
+}
+
+func TestUndoInPlaceKeepsTheUsersEditInACheckpoint(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "file", "old\n")
+	w.exec("echo theirs > file", withoutWorktree)
+	w.write("file", "mine\n")
+	w.berth("undo", "last").want(0)
+	equal(w, "after undo", w.read("file"), "old\n")
+	w.berth("undo", "last").want(0)
+	equal(w, "after a second one", w.read("file"), "mine\n")
+}
+
+func TestUndoInPlaceAfterKill(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "file", "old\n")
+	run := w.spawn("exec", withoutWorktree, "rm file; echo new > new; echo written; sleep 300")
+	w.until("the command", func() bool { return run.stdout.String() != "" })
+	must(w, run.cmd.Process.Kill())
+	run.wait()
+	w.berth("undo", "last").want(0)
+	equal(w, "status", w.git("status", "--porcelain"), "")
+}
+
+func TestUndoInPlaceCoversSubmodules(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "file", "old\n")
+	w.addSubmodule()
+	s := w.exec("echo more >> lib/lib.txt; rm lib/deep/deep.txt", withoutWorktree)
+	equal(w, "changes", s.changes(), "deleted lib/deep/deep.txt, modified lib/lib.txt")
+	w.berth("undo", "last").want(0)
+	equal(w, "status", w.git("status", "--porcelain"), "")
+}
+
+func TestRealGitDirectoryIsOutOfReachInPlace(t *testing.T) {
+	t.Parallel()
+	testenv.NeedBubblewrap(t)
+	for _, dir := range []string{".", "../linked"} {
+		w := newWorld(t, "file", "old\n")
+		w.addSubmodule()
+		w.sh("git remote add origin ../private-remote; git worktree add -q ../linked; git -C ../linked submodule -q update --init")
+		w = w.in(dir)
+		const state = `cd "$(git rev-parse --git-common-dir)"; cat config HEAD; ls hooks; git for-each-ref refs/heads`
+		before := w.sh(state)
+		s := w.exec(`git status --porcelain; git remote; echo new > file; git commit -qam Work; git branch theirs; git config user.name Theirs
+			set +e; exec 2>/dev/null; touch .git/hooks/pre-commit; rm -rf .git; true`, withoutWorktree)
+		equal(w, "output", s.Output, "")
+		equal(w, "the git directory", w.sh(state), before)
+		equal(w, "status", w.git("status", "--porcelain"), " M file")
+	}
+}

@@ -1,0 +1,220 @@
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+)
+
+func TestSessionLeavesADirtyCheckoutAlone(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "staged", "old\n", "unstaged", "old\n")
+	w.sh(`echo stashed > staged; git stash -q; echo new > staged; git add staged; echo new > unstaged; echo new > untracked`)
+	before := w.checkoutState()
+	run := w.berth("exec", "--", "cat staged unstaged; ls; git stash list; echo work > staged; git commit -qam Work").want(0)
+	equal(w, "what the session saw", run.stdout, "old\nold\nstaged\nunstaged\n")
+	contains(w, run.stderr, "starts without them", "--dirty")
+	for _, command := range []string{"diff", "undo", "discard"} {
+		w.berth(command, "last").want(0)
+	}
+	w.exec("echo more >> untracked", "--dirty")
+	equal(w, "the checkout", w.checkoutState(), before)
+}
+
+func TestEveryKindOfCheckout(t *testing.T) {
+	t.Parallel()
+	// Each line starts in a repository with two commits, and makes a checkout of it at ../here.
+	for name, prepare := range map[string]string{
+		"plain":           `git clone -q . ../here`,
+		"linked worktree": `git worktree add -q ../here`,
+		"submodule":       `git init -q ../super; cd ../super; git submodule -q add ../repo inner; ln -s super/inner ../here`,
+		"bare clone":      `git clone -q --bare . ../bare.git; git -C ../bare.git worktree add -q ../here main`,
+		"detached HEAD":   `git clone -q . ../here; git -C ../here checkout -q --detach`,
+		"shallow":         `git clone -q --depth 1 "file://$PWD" ../here`,
+		"partial":         `git config uploadpack.allowFilter true; git clone -q --filter=blob:none "file://$PWD" ../here`,
+		"treeless sparse": `git config uploadpack.allowFilter true; git clone -q --sparse --filter=tree:0 "file://$PWD" ../here; git -C ../here sparse-checkout set --sparse-index sub`,
+		"borrowed":        `git clone -q --shared . ../here`,
+		"separate gitdir": `git clone -q --separate-git-dir ../elsewhere . ../here`,
+		"split index":     `git clone -q -c core.splitIndex=true -c feature.manyFiles=true . ../here`,
+		"worktreeConfig":  `git config extensions.worktreeConfig true; git worktree add -q ../here; git -C ../here config --worktree core.abbrev 9`,
+		"SHA-256":         `git init -q --object-format=sha256 ../here; cp -R sub other ../here; cd ../here; git add .; git commit -qm Second`,
+		"odd path":        `git clone -q . "../a b:'ü"; ln -s "a b:'ü" ../here`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t, "sub/file", "one\n", "other/file", "other\n")
+			w.commit("Second", "sub/file", "two\n")
+			w.sh(prepare)
+			w = w.in("../here/sub")
+			s := w.exec(`cat file ../other/file; git status --porcelain; git log -1 --format=%s
+				echo three > file; git commit -qam Third; echo new > new`)
+			equal(w, "output", s.Output, "two\nother\nSecond\n")
+			equal(w, "changes", s.changes(), "modified sub/file, added sub/new")
+			equal(w, "status of the worktree", w.in(*s.Worktree).git("status", "--porcelain"), "")
+			w.berth("merge", "last").want(0)
+			equal(w, "merged files", w.read("file")+w.read("new"), "three\nnew\n")
+			equal(w, "the agent's commit", w.git("log", "-1", "--format=%s", "HEAD~"), "Third")
+			equal(w, "status", w.git("status", "--porcelain"), "")
+			w.berth("prune").want(0)
+			lacks(w, w.git("worktree", "list")+w.git("for-each-ref"), s.Session)
+			w.git("fsck", "--strict")
+		})
+	}
+}
+
+func TestStartInABareRepository(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, ".gitattributes", "*.bat eol=crlf\n", "a.bat", "one\n")
+	w.git("clone", "--quiet", "--bare", ".", "../bare.git")
+	w = w.in("../bare.git")
+	s := w.exec(`printf 'two\r\n' >> a.bat; cat a.bat`)
+	equal(w, "in the sandbox", s.Output, "one\r\ntwo\r\n")
+	equal(w, "on the branch", w.onBranch(s, "a.bat"), "one\ntwo")
+	w.berth("merge", "last").want(2)
+}
+
+func TestStartBeforeTheFirstCommit(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.write("mine", "untracked\n")
+	equal(w, "with --dirty", w.exec("cat mine", "--dirty").Output, "untracked\n")
+	s := w.exec("ls; echo a > a; git add a; git commit -qm A; echo b > b")
+	equal(w, "output", s.Output, "")
+	equal(w, "changes", s.changes(), "added a, added b")
+	w.berth("merge", "last").want(0)
+	equal(w, "status", w.git("status", "--porcelain", "--branch"), "## main\n?? mine")
+	equal(w, "files", w.read("a")+w.read("b"), "a\nb\n")
+}
+
+func TestStartInAFolderThatGitDoesNotTrack(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "file", "text\n")
+	w.sh("mkdir -p new/empty")
+	equal(w, "changes", w.in("new/empty").exec("echo x > x").changes(), "added new/empty/x")
+}
+
+func TestWorkIsRecordedWhateverStopsTheUsersCommits(t *testing.T) {
+	t.Parallel()
+	for name, prepare := range map[string]string{
+		"no name": `rm ~/.gitconfig; git config user.useConfigOnly true`,
+		"no key":  `git config commit.gpgSign true; git config gpg.format ssh; git config user.signingKey "$HOME/missing"`,
+		"failing hooks": `for hook in pre-commit commit-msg post-commit post-checkout reference-transaction post-index-change; do
+			printf '#!/bin/sh\ntouch "$HOME/ran"; exit 1\n' > .git/hooks/$hook; chmod +x .git/hooks/$hook; done`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t, "file", "old\n")
+			w.sh(prepare)
+			s := w.exec("echo new > file; git commit -qam Mine; echo rest > rest")
+			equal(w, "the branch", w.onBranch(s, "file")+" "+w.onBranch(s, "rest"), "new rest")
+			equal(w, "commits", w.git("rev-list", "--count", "HEAD.."+*s.Branch), "2")
+			if merge := w.berth("merge", "last"); name == "no key" {
+				contains(w, merge.want(1).stderr, "cannot sign", "berth apply")
+				equal(w, "the checkout", w.read("file"), "old\n")
+			} else {
+				merge.want(0)
+			}
+			equal(w, "a hook ran", w.exists(w.home+"/ran"), false)
+		})
+	}
+}
+
+func TestSixteenSessionsAtOnceBesideALockedIndex(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "file", "text\n")
+	w.write(".git/index.lock", "")
+	var runs []*running
+	for i := range 16 {
+		runs = append(runs, w.spawn("exec", "--json", "--", fmt.Sprintf("echo %d > file", i)))
+	}
+	for i, run := range runs {
+		result := run.wait().want(0)
+		s := result.info()
+		equal(w, "notices", result.stderr, "")
+		equal(w, "the branch", w.onBranch(s, "file"), fmt.Sprint(i))
+		equal(w, "the worktree", w.read(*s.Worktree+"/file"), fmt.Sprintln(i))
+	}
+	equal(w, "worktrees", strings.Count(w.git("worktree", "list"), "(detached HEAD)"), 16)
+	contains(w, w.berth("merge", "last").want(1).stderr, "index.lock", "nothing was changed")
+	equal(w, "the other program's lock is there", w.exists(".git/index.lock"), true)
+}
+
+func TestStartFromARef(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "file", "one\n", ".gitattributes", "*.bat eol=crlf\n", "a.bat", "one\n")
+	w.git("tag", "-am", "One", "v1")
+	w.commit("Second", "file", "two\n", ".gitattributes", "")
+	s := w.exec(`cat file; printf 'two\r\n' >> a.bat`, "--from", "v1")
+	equal(w, "output", s.Output, "one\n")
+	equal(w, "base", s.Base, w.git("rev-parse", "HEAD~"))
+	equal(w, "line endings follow the session's attributes", w.onBranch(s, "a.bat"), "one\ntwo")
+	w.berth("merge", "last").want(0)
+	equal(w, "merged files", w.read("file")+w.read("a.bat"), "two\none\ntwo\n")
+	for _, flags := range [][]string{{"--from", "missing"}, {"--from=--all"}, {"--from", "HEAD:file"}, {"--from", "v1", "--dirty"}} {
+		contains(w, w.berth(append(append([]string{"exec"}, flags...), "true")...).stderr, "--from", "hint: ")
+	}
+}
+
+// behindItsRemote returns a clone that has not fetched its remote's last commit.
+func behindItsRemote(t *testing.T) *world {
+	w := newWorld(t, "file", "known\n")
+	w.git("clone", "--quiet", ".", "../clone")
+	w.commit("Second", "file", "newest\n")
+	return w.in("../clone")
+}
+
+func TestWorktreeSyncStartsFromTheRemotesTip(t *testing.T) {
+	t.Parallel()
+	w := behindItsRemote(t)
+	w.commit("Local", "local", "text\n")
+	before := w.checkoutState()
+	equal(w, "without the setting", w.exec("cat file", "--set", "worktree_sync=false").Output, "known\n")
+	run := w.berth("exec", "--set", "worktree_sync=true", "cat file").want(0)
+	equal(w, "with it", run.stdout, "newest\n")
+	contains(w, run.stderr, "origin/main", "leaves out 1 of your local commits")
+	equal(w, "the checkout", w.checkoutState(), before)
+}
+
+func TestWorktreeSyncGoesOnWithoutTheRemote(t *testing.T) {
+	t.Parallel()
+	for name, remote := range map[string]http.HandlerFunc{
+		"hangs": func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() },
+		"asks for a password": func(reply http.ResponseWriter, _ *http.Request) {
+			reply.Header().Set("WWW-Authenticate", `Basic realm="test"`)
+			reply.WriteHeader(http.StatusUnauthorized)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := behindItsRemote(t)
+			server := httptest.NewServer(remote)
+			defer server.Close() // which waits for git to let go
+			w.git("remote", "set-url", "origin", server.URL+"/repo.git")
+			run := w.berth("exec", "--set", "worktree_sync=true", "cat file").want(0)
+			equal(w, "output", run.stdout, "known\n")
+			contains(w, run.stderr, "could not fetch origin/main", "last known tip")
+		})
+	}
+}
+
+func TestStartOutsideARepository(t *testing.T) {
+	t.Parallel()
+	w := emptyWorld(t)
+	w.write("mine", "text\n")
+	run := w.berth("exec", "--json", "ls; echo new > new").want(0)
+	s := run.info()
+	contains(w, run.stderr, "empty workspace", "worktree=false")
+	equal(w, "output", s.Output, "")
+	equal(w, "the worktree", w.read(*s.Worktree+"/new"), "new\n")
+	equal(w, "the folder", w.sh("ls -A"), "mine")
+	contains(w, w.berth("diff", "last").want(0).stdout, "+new\n")
+	contains(w, w.berth("merge", "last").want(2).stderr, *s.Worktree)
+	w.berth("prune").want(0)
+
+	var removal struct{ Recover string }
+	w.berth("discard", "--json", "last").want(0).decode(&removal)
+	w.sh(removal.Recover)
+	equal(w, "the recovered file", w.read("new"), "new\n")
+}
