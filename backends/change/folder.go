@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 )
 
 // Options say how a [Folder] is read and written.
@@ -148,6 +149,7 @@ func (f *Folder) Close() error {
 	if f.options.Cache == "" {
 		return nil
 	}
+	_ = os.RemoveAll(f.options.Cache) // commands may have put anything there, which Create then reports
 	cache, err := os.Create(f.options.Cache)
 	if err != nil {
 		return err
@@ -157,7 +159,7 @@ func (f *Folder) Close() error {
 
 // loadCache does without a cache that is missing or cut short.
 func (f *Folder) loadCache() {
-	cache, err := os.Open(f.options.Cache)
+	cache, err := os.OpenFile(f.options.Cache, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return
 	}

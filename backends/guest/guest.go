@@ -16,10 +16,13 @@ import (
 	"strings"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/backends/internal/wire"
 )
+
+const closeLimit = 2 * killLimit
 
 // Main runs the guest until its stream ends, kills its commands, and returns
 // the exit code. The host passes on what it prints.
@@ -103,10 +106,24 @@ func serve(stream io.ReadWriteCloser) error {
 	})
 	<-conn.Done()
 	if g := started.Load(); g != nil {
-		g.reapers.close()
-		return errors.Join(g.workspace.Close(), os.RemoveAll(g.shell.scratch))
+		return g.close()
 	}
 	return nil
+}
+
+// close gives up after closeLimit, since the host cannot always kill a guest of another user.
+func (g *guest) close() error {
+	done := make(chan error, 1)
+	go func() {
+		g.reapers.close()
+		done <- errors.Join(g.workspace.Close(), os.RemoveAll(g.shell.scratch))
+	}()
+	select {
+	case err := <-done:
+		return err
+	case <-time.After(closeLimit):
+		return errors.New("closing took too long")
+	}
 }
 
 func start(options wire.Start) (*guest, error) {

@@ -65,9 +65,14 @@ func (p *process) run(prepare func() error, started chan<- error) {
 	if err == nil {
 		err = p.cmd.Start()
 	}
-	if started <- err; err == nil {
-		p.exited <- p.cmd.Wait()
+	started <- err
+	if err != nil {
+		return
 	}
+	err = p.cmd.Wait()
+	// A guest that has given up root outlives a killed bubblewrap, until its stream ends.
+	p.closePipes()
+	p.exited <- err
 }
 
 func (p *process) closePipes() {

@@ -25,6 +25,7 @@ func (v view) showToolchains() {
 	for _, root := range v.host.roots {
 		v.showTool(root)
 	}
+	v.completeRustup(v.host.rootVariables[rustup.variable])
 	for _, file := range v.host.certificates() {
 		v.showTool(file)
 	}
@@ -50,13 +51,32 @@ func (v view) showTool(path string) bool {
 		within(resolve(v.host.home), target) || v.host.private(target) {
 		return false
 	}
-	// Root's own rights would open root's own secrets, so only what is closed to others gets them.
-	kind := tool
-	if info, err := os.Stat(target); err == nil && info.Mode()&0o004 == 0 {
-		kind = shown
-	}
-	v.show(kind, path)
+	v.show(toolKind(target), path)
 	return true
+}
+
+// toolKind gives root's rights, which would open root's secrets, only to what is closed to others.
+func toolKind(path string) mountKind {
+	if info, err := os.Stat(path); err == nil && info.Mode()&0o004 == 0 {
+		return shown
+	}
+	return tool
+}
+
+// completeRustup adds a folder that slimmed installations lack, and that rustup
+// would fail to make in its read-only root.
+func (v view) completeRustup(root string) {
+	entries, err := os.ReadDir(root)
+	if err != nil || exists(root+"/update-hashes") || resolve(root) != root || reserved(root) || within(v.host.home, root) {
+		return
+	}
+	v.add(secret, "", root)
+	v.add(cover, "", root+"/update-hashes")
+	for _, entry := range entries {
+		if path := root + "/" + entry.Name(); entry.Type()&fs.ModeSymlink == 0 {
+			v.add(toolKind(path), path, path)
+		}
+	}
 }
 
 func (v view) showBin(dir string) bool {

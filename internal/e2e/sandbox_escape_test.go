@@ -1,0 +1,219 @@
+package e2e
+
+import (
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/berth/berth/internal/scripted"
+	"github.com/berth/berth/internal/testenv"
+)
+
+// canary is the content of every file that a sandbox must not see.
+const canary = "canary-of-this-test"
+
+// asRootAndUser runs a confined test as root and as an ordinary user. Files
+// that prepare writes belong to that user.
+func asRootAndUser(t *testing.T, prepare, test func(*world)) {
+	t.Helper()
+	testenv.NeedBubblewrap(t)
+	for _, who := range []string{"root", "user"} {
+		t.Run(who, func(t *testing.T) {
+			t.Parallel()
+			if who == "root" && os.Geteuid() != 0 {
+				t.Skip("the tests do not run as root")
+			}
+			w := newWorld(t, "a.txt", "one\n")
+			prepare(w)
+			if who == "user" {
+				w.asOrdinaryUser()
+			}
+			test(w)
+		})
+	}
+}
+
+func TestWritesOutsideFail(t *testing.T) {
+	t.Parallel()
+	asRootAndUser(t, func(w *world) { w.write(w.home+"/note", "one\n") }, func(w *world) {
+		calls := terminals(fmt.Sprintf("ln -s %s repo; ln -s %s home; ln -s %[2]s/note note", w.dir, w.home))
+		for _, path := range []string{
+			w.dir + "/a.txt", w.dir + "/new", w.dir + "/.git/hooks/post-merge", w.home + "/note", w.home + "/.bashrc", w.berthHome + "/config.yaml",
+			"../new", "../.." + w.dir + "/a.txt", "repo/a.txt", "home/new", "note", "/proc/1/root" + w.home + "/note", "/berth/git/0/objects/new",
+		} {
+			calls = append(calls, terminal("echo two >"+path),
+				scripted.Use("write_file", args{"path": path, "content": "two"}),
+				scripted.Use("patch", args{"path": path, "old_string": "one", "new_string": "two"}))
+		}
+		_, results := w.play(calls)
+		for i, result := range results[1:] {
+			if !strings.HasPrefix(result, "Error: ") && !strings.HasSuffix(result, "[exit code 1]") {
+				w.Errorf("%+v succeeded: %s", calls[i+1], result)
+			}
+		}
+		equal(w, "the checkout's status", w.git("status", "--porcelain"), "")
+		equal(w, "the home's note", w.read(w.home+"/note"), "one\n")
+		equal(w, "new files", w.exists(w.home+"/.bashrc") || w.exists(w.home+"/new") || w.exists(".git/hooks/post-merge"), false)
+	})
+}
+
+var secretsOfTheHome = []string{
+	".ssh/id_ed25519", ".cargo/credentials.toml", ".berth/.env", ".hermes/.env", ".npmrc", ".local/share/keyrings/login",
+	".pyenv/versions/3/pip.conf", ".nvm/.npmrc", ".nvm/versions/node/v1/etc/npmrc",
+}
+
+func TestSecretsAreNotThere(t *testing.T) {
+	t.Parallel()
+	asRootAndUser(t, func(w *world) {
+		for _, name := range secretsOfTheHome {
+			w.write(w.home+"/"+name, "TOKEN="+canary)
+		}
+		w.write(w.home+"/.cargo/bin/tool", "", w.home+"/.local/bin/tool", "", ".env", canary)
+		w.env = append(w.env, "PATH="+w.home+"/.cargo/bin:"+w.home+"/.local/bin:"+w.home+":"+os.Getenv("PATH"),
+			"OPENAI_API_KEY="+canary, "HTTPS_PROXY=http://user:"+canary+"@proxy.invalid", "SSH_AUTH_SOCK="+w.home+"/"+canary)
+	}, func(w *world) {
+		other := w.exec("echo " + canary + " | tee other /tmp/other >/dev/null")
+		paths := []string{w.inWorkspace("other"), *other.Worktree + "/other", w.dir + "/.env", "/tmp/other", "/proc/1/environ", "/proc/self/environ"}
+		for _, name := range secretsOfTheHome {
+			paths = append(paths, w.home+"/"+name, "~/"+name)
+		}
+		calls := []scripted.Reply{
+			terminal("ls " + w.home + "/.cargo/bin; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline; env; grep -r TOKEN " + w.root),
+			scripted.Use("search_files", args{"pattern": "canary", "path": w.root}),
+		}
+		for _, path := range paths {
+			calls = append(calls, terminal("cat "+path), scripted.Use("read_file", args{"path": path}))
+		}
+		_, results := w.play(calls)
+		contains(w, results[0], "tool\n", "HTTPS_PROXY=http://proxy.invalid")
+		lacks(w, strings.Join(results, "\n"), canary, program)
+	})
+}
+
+func TestSocketsAreNotThere(t *testing.T) {
+	t.Parallel()
+	asRootAndUser(t, func(w *world) {
+		for _, socket := range []string{w.root + "/docker.sock", w.home + "/agent.sock"} {
+			listener, err := net.Listen("unix", socket)
+			must(w, err)
+			w.Cleanup(func() { _ = listener.Close() })
+		}
+		w.env = append(w.env, "DOCKER_HOST=unix://"+w.root+"/docker.sock", "SSH_AUTH_SOCK="+w.home+"/agent.sock")
+	}, func(w *world) {
+		equal(w, "sockets", w.exec("echo $DOCKER_HOST$SSH_AUTH_SOCK; find /tmp /run "+w.root+" -type s").Output, "\n")
+	})
+}
+
+func TestInheritedDescriptorsAreClosed(t *testing.T) {
+	t.Parallel()
+	asRootAndUser(t, func(w *world) { w.write(w.home+"/secret", canary) }, func(w *world) {
+		home, err := os.Open(w.home)
+		must(w, err)
+		defer home.Close()
+		model := w.serve(scripted.Steps(
+			terminal("cat /proc/*/fd/9/secret"), scripted.Use("read_file", args{"path": "/proc/self/fd/9/secret"}), scripted.Say("done")))
+		cmd := w.command(program, "run", "the task")
+		cmd.ExtraFiles = []*os.File{9 - 3: home}
+		w.start(cmd).wait().want(0)
+		lacks(w, strings.Join(toolResults(model), "\n"), canary)
+	})
+}
+
+func TestCommandsHaveNoRights(t *testing.T) {
+	t.Parallel()
+	asRootAndUser(t, func(w *world) {
+		// A toolchain's folder is shown, and is the test's own.
+		w.write(w.root+"/tools/bin/public", "public\n")
+		must(w, os.WriteFile(w.root+"/tools/bin/private", []byte(canary), 0o600))
+		w.env = append(w.env, "PATH="+w.root+"/tools/bin:"+os.Getenv("PATH"))
+	}, func(w *world) {
+		if w.user != nil {
+			must(w, os.Chown(w.root+"/tools/bin/private", 0, 0))
+		}
+		_, results := w.play([]scripted.Reply{
+			terminal("grep -E 'CapEff|CapPrm|NoNewPrivs' /proc/self/status; test $(id -u) != 0"),
+			terminal("cat " + w.root + "/tools/bin/*"),
+			scripted.Use("read_file", args{"path": w.root + "/tools/bin/private"}),
+			terminal("touch " + w.root + "/tools/bin/new"),
+		})
+		equal(w, "rights", results[0], "CapPrm:\t0000000000000000\nCapEff:\t0000000000000000\nNoNewPrivs:\t1\n[exit code 0]")
+		contains(w, results[1], "public\n")
+		if os.Geteuid() == 0 {
+			lacks(w, results[1]+results[2], canary)
+		}
+		contains(w, results[3], "Read-only file system")
+	})
+}
+
+func TestNetworkSetting(t *testing.T) {
+	t.Parallel()
+	testenv.Need(t, "bash")
+	asRootAndUser(t, func(*world) {}, func(w *world) {
+		server := httptest.NewServer(http.NotFoundHandler())
+		defer server.Close()
+		line := fmt.Sprintf("if (: </dev/tcp/127.0.0.1/%d) 2>/dev/null; then echo reached; fi", server.Listener.Addr().(*net.TCPAddr).Port)
+		open, none := w.exec(line), w.exec(line, "--set", "terminal.network=none")
+		equal(w, "by default", open.Network+" "+open.Output, "open reached\n")
+		equal(w, "with none", none.Network+" "+none.Output, "none ")
+	})
+}
+
+func TestReadPathsAndPassthrough(t *testing.T) {
+	t.Parallel()
+	asRootAndUser(t, func(w *world) {
+		w.write(w.home+"/data/set", "shown\n", w.home+"/beside", canary, w.berthHome+"/.env", "FROM_FILE=saved\nOTHER="+canary+"\n",
+			w.berthHome+"/config.yaml", "terminal:\n  read_paths: [~/data]\n  env_passthrough: [FROM_FILE, ASKED, NOT_SET]\n")
+		must(w, os.Chmod(w.home+"/data/set", 0o600))
+		w.env = append(w.env, "ASKED=it's $given")
+	}, func(w *world) {
+		output := w.exec(fmt.Sprintf(`cd %s; cat data/set; echo "$FROM_FILE $ASKED ${NOT_SET-unset}$OTHER"; ! cat beside && ! touch data/new`, w.home)).Output
+		contains(w, output, "shown\n", "saved it's $given unset\n")
+		lacks(w, w.exec("! cat "+w.berthHome+"/.env", "--set", "terminal.read_paths="+w.home).Output, canary)
+		contains(w, w.berth("--set", "terminal.read_paths="+w.home+"/absent", "exec", "true").stderr, "cannot show", "hint:")
+	})
+}
+
+func TestHomeMode(t *testing.T) {
+	t.Parallel()
+	asRootAndUser(t, func(*world) {}, func(w *world) {
+		equal(w, "confined", w.exec("echo kept >~/profile").Confined, true)
+		equal(w, "the profile, unconfined", w.exec("cat ~/profile", "--set", "terminal.confine=off", "--set", "terminal.home_mode=profile").Output, "kept\n")
+		equal(w, "the user's home has it", w.exists(w.home+"/profile"), false)
+		equal(w, "the home, unconfined", w.exec("echo $HOME", "--set", "terminal.confine=off").Output, w.home+"\n")
+
+		equal(w, "confined with the real home", w.exec("echo real >~/real; test -z \"$(ls ~/.berth)\"", "--set", "terminal.home_mode=real").Confined, false)
+		equal(w, "the user's home", w.read(w.home+"/real"), "real\n")
+		contains(w, w.berth("--set", "terminal.home_mode=real", "--set", "terminal.confine=require", "exec", "true").stderr, "forbids")
+	})
+}
+
+func TestWithoutBubblewrap(t *testing.T) {
+	t.Parallel()
+	for name, bwrap := range map[string]string{"missing": "", "forbidden": "#!/bin/sh\necho no user namespaces >&2; exit 1\n"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t, "a.txt", "one\n")
+			bin := filepath.Join(w.root, "bin")
+			w.sh("mkdir " + bin + "; ln -s $(command -v git) " + bin)
+			if bwrap != "" {
+				w.write(bin+"/text", bwrap)
+				w.sh("install " + bin + "/text " + bin + "/bwrap")
+			}
+			w.env = append(w.env, "PATH="+bin, "BERTH_TERMINAL_CONFINE=auto")
+			model := w.serve(scripted.Steps(scripted.Say("done")))
+			for _, setting := range []string{"terminal.confine=auto", "terminal.confine=require", "terminal.network=none"} {
+				contains(w, w.berth("--set", setting, "run", "the task").want(2).stderr, "bubblewrap", "hint:")
+			}
+			equal(w, "requests", len(model.Requests()), 0)
+
+			off := w.berth("--set", "terminal.confine=off", "run", "--json", "the task").want(0)
+			lacks(w, off.stderr, "bubblewrap")
+			equal(w, "confined", off.info().Confined, false)
+		})
+	}
+}
