@@ -97,7 +97,7 @@ func (w *Worktree) advance(ctx context.Context, changes items, reason Reason) er
 }
 
 func (w *Worktree) moveTo(ctx context.Context, tree string, reason Reason) error {
-	follows := w.mirror.ready()
+	follows := w.mirror.readySoon()
 	if follows {
 		if err := w.rescueEdits(ctx, tree); err != nil {
 			return err

@@ -37,14 +37,15 @@ func (w *Worktree) Collect(ctx context.Context, sandbox Sandbox) error {
 	if err != nil {
 		return err
 	}
-	if w.filled { // only a report shows what has changed in a submodule, of which the user must hear
-		if tree, err = w.reported(ctx, sandbox.Workspace, tree); err != nil {
-			return err
-		}
-	}
 	committed, err := w.objects.all(w.head.tree)
 	if err != nil {
 		return err
+	}
+	// Only a report shows a change inside a submodule, of which the user must hear.
+	if w.filled && len(committed.where(isSubmodule)) > 0 {
+		if tree, err = w.reported(ctx, sandbox.Workspace, tree); err != nil {
+			return err
+		}
 	}
 	return w.capture(ctx, sandbox.Workspace, Work, tree, append(committed.paths(), staged...))
 }

@@ -160,16 +160,18 @@ func (w *Worktree) normalises(path string, file item, a attributes) (bool, error
 	return !found, err
 }
 
-func (o *objects) holdsCR(file item) (found bool, err error) {
-	err = o.readEach([]string{file.id}, func(_ int, content io.Reader, _ int64) error {
-		for buffer := make([]byte, 32<<10); !found; {
-			n, err := content.Read(buffer)
-			found = bytes.IndexByte(buffer[:n], '\r') >= 0
-			if err != nil {
-				break
-			}
-		}
-		return nil
+func (o *objects) holdsCR(file item) (bool, error) {
+	var finder crFinder
+	err := o.readEach([]string{file.id}, func(_ int, content io.Reader, _ int64) error {
+		_, err := io.Copy(&finder, content)
+		return err
 	})
-	return found, err
+	return finder.found, err
+}
+
+type crFinder struct{ found bool }
+
+func (f *crFinder) Write(p []byte) (int, error) {
+	f.found = f.found || bytes.IndexByte(p, '\r') >= 0
+	return len(p), nil
 }

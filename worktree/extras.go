@@ -69,7 +69,7 @@ func (w *Worktree) prepareBase(ctx context.Context, files items) (items, error) 
 		return nil, err
 	}
 	for _, path := range included {
-		if !files[path].exists() && (change.File{Path: path}).Check() == nil {
+		if !files[path].exists() && allowed(change.File{Path: path}) {
 			w.extras.Included[path] = true
 		}
 	}

@@ -95,6 +95,8 @@ func under(path string, set map[string]bool) bool {
 	return false
 }
 
+func allowed(f change.File) bool { return f.Check() == nil }
+
 // accept reports whether a file may go into a checkpoint.
 func (w *Worktree) accept(f change.File) bool {
 	problem := f.Problem

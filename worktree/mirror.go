@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/berth/berth/backends/change"
 )
@@ -23,8 +24,18 @@ type mirror struct {
 	// A file that is in none of them was changed by hand.
 	trees []string
 
-	filling chan error
-	cancel  context.CancelFunc
+	filling *filling
+}
+
+// moment is how long a filling waits to be needed, which spares a quick command
+// that changes nothing, and how long a step waits for a filling.
+const moment = 250 * time.Millisecond
+
+// filling is the first writing of the files, in the background.
+type filling struct {
+	hurry, cancel func()
+	done          chan struct{}
+	err           error
 }
 
 func newMirror(w *Worktree) *mirror {
@@ -62,40 +73,63 @@ func (m *mirror) ready() bool {
 	if m == nil {
 		return false
 	}
-	if len(m.filling) > 0 {
-		_ = m.wait() // the end of the turn tries again, and reports a failure
+	if m.filling != nil {
+		select {
+		case <-m.filling.done:
+			_ = m.wait() // the end of the turn tries again, and reports a failure
+		default:
+			return false
+		}
 	}
-	if m.filling == nil && !m.present() { // the user has removed it
+	if !m.present() { // the user has removed it
 		m.trees = nil
 	}
-	return m.filling == nil && len(m.trees) > 0
+	return len(m.trees) > 0
+}
+
+// readySoon is ready, after a moment's wait for a filling.
+func (m *mirror) readySoon() bool {
+	if m != nil && m.filling != nil {
+		m.filling.hurry()
+		select {
+		case <-m.filling.done:
+		case <-time.After(moment):
+		}
+	}
+	return m.ready()
 }
 
 func (m *mirror) fillLater(tree string) {
-	if m == nil || m.filling != nil || m.ready() {
+	if m == nil || m.ready() || m.filling != nil {
 		return
 	}
-	var ctx context.Context
-	ctx, m.cancel = context.WithCancel(context.Background())
-	done := make(chan error, 1)
-	m.filling = done
-	go func() { done <- m.fill(ctx, tree) }()
+	ctx, cancel := context.WithCancel(context.Background())
+	delay, hurry := context.WithTimeout(ctx, moment)
+	f := &filling{hurry: hurry, cancel: cancel, done: make(chan struct{})}
+	m.filling = f
+	go func() {
+		defer close(f.done)
+		<-delay.Done()
+		f.err = m.fill(ctx, tree)
+	}()
 }
 
 func (m *mirror) wait() error {
-	if m.filling == nil {
+	f := m.filling
+	if f == nil {
 		return nil
 	}
-	err := <-m.filling
+	f.hurry()
+	<-f.done
+	f.cancel()
 	m.filling = nil
-	m.cancel()
-	return err
+	return f.err
 }
 
 // stop gives up a filling that is under way.
 func (m *mirror) stop() {
 	if m.filling != nil {
-		m.cancel()
+		m.filling.cancel()
 		_ = m.wait() // the next one starts over
 	}
 }
@@ -112,6 +146,9 @@ func (m *mirror) close() error {
 }
 
 func (m *mirror) fill(ctx context.Context, tree string) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
 	files, err := m.w.objects.all(tree)
 	if err != nil {
 		return err
@@ -126,7 +163,7 @@ func (m *mirror) fill(ctx context.Context, tree string) error {
 		return err
 	}
 	for path := range files.where(isSubmodule) {
-		if (change.File{Path: path}).Check() == nil {
+		if allowed(change.File{Path: path}) {
 			_ = os.MkdirAll(filepath.Join(m.dir, path), 0o777) // or git would call it deleted
 		}
 	}

@@ -220,7 +220,22 @@ func (o *objects) diff(from, to string) (items, error) {
 }
 
 // all returns the files and submodules of a tree.
-func (o *objects) all(tree string) (items, error) { return o.diff("", tree) }
+func (o *objects) all(tree string) (items, error) {
+	files := items{}
+	return files, o.allInto(files, "", tree)
+}
+
+func (o *objects) allInto(files items, dir, tree string) error {
+	entries, err := o.readTree(tree)
+	for _, e := range entries {
+		if path := change.Join(dir, e.name); e.mode != modeTree {
+			files[path] = e.item
+		} else if err := o.allInto(files, path, e.id); err != nil {
+			return err
+		}
+	}
+	return err
+}
 
 func (o *objects) diffInto(changes items, dir, from, to string) error {
 	if from == to {

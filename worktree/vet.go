@@ -93,7 +93,7 @@ func (v vetter) tree(ctx context.Context, c commit) (tree string, same bool, err
 }
 
 func (v vetter) file(ctx context.Context, path string, i item, a attributes) (item, error) {
-	if v.w.extras.Included[path] || i.file(path).Check() != nil {
+	if v.w.extras.Included[path] || !allowed(i.file(path)) {
 		return item{}, nil
 	}
 	if !v.fresh[i.id] || !v.w.repo.filtered(a) {

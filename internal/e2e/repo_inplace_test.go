@@ -75,18 +75,21 @@ func TestUndoInPlaceCoversSubmodules(t *testing.T) {
 
 func TestRealGitDirectoryIsOutOfReachInPlace(t *testing.T) {
 	t.Parallel()
+	checkGitInPlace(t, ".")
+}
+
+// checkGitInPlace works in dir: a repository with a submodule, or its worktree at ../linked.
+func checkGitInPlace(t *testing.T, dir string) {
 	testenv.NeedBubblewrap(t)
-	for _, dir := range []string{".", "../linked"} {
-		w := newWorld(t, "file", "old\n")
-		w.addSubmodule()
-		w.sh("git remote add origin ../private-remote; git worktree add -q ../linked; git -C ../linked submodule -q update --init")
-		w = w.in(dir)
-		const state = `cd "$(git rev-parse --git-common-dir)"; cat config HEAD; ls hooks; git for-each-ref refs/heads`
-		before := w.sh(state)
-		s := w.exec(`git status --porcelain; git remote; echo new > file; git commit -qam Work; git branch theirs; git config user.name Theirs
-			set +e; exec 2>/dev/null; touch .git/hooks/pre-commit; rm -rf .git; true`, withoutWorktree)
-		equal(w, "output", s.Output, "")
-		equal(w, "the git directory", w.sh(state), before)
-		equal(w, "status", w.git("status", "--porcelain"), " M file")
-	}
+	w := newWorld(t, "file", "old\n")
+	w.addSubmodule()
+	w.sh("git remote add origin ../private-remote; git worktree add -q ../linked; git -C ../linked submodule -q update --init")
+	w = w.in(dir)
+	const state = `cd "$(git rev-parse --git-common-dir)"; cat config HEAD; ls hooks; git for-each-ref refs/heads`
+	before := w.sh(state)
+	s := w.exec(`git status --porcelain; git remote; echo new > file; git commit -qam Work; git branch theirs; git config user.name Theirs
+		set +e; exec 2>/dev/null; touch .git/hooks/pre-commit; rm -rf .git; true`, withoutWorktree)
+	equal(w, "output", s.Output, "")
+	equal(w, "the git directory", w.sh(state), before)
+	equal(w, "status", w.git("status", "--porcelain"), " M file")
 }

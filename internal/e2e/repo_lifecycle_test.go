@@ -24,6 +24,20 @@ func TestHandEditsReachTheSandbox(t *testing.T) {
 	equal(w, "merged", w.read("edited"), "last\n")
 }
 
+func TestWorktreeFollowsARunningTurn(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "file", "old\n")
+	s := w.exec("echo one > file")
+	run, proceed := w.pausedRun([]string{"echo two > file"}, nil, "-r", s.Session)
+	w.until("the worktree's update", func() bool { return w.read(*s.Worktree+"/file") == "two\n" })
+	contains(w, w.berth("diff", "last").want(0).stdout, "+two\n")
+	for _, command := range []string{"merge", "undo", "discard"} {
+		contains(w, w.berth(command, "last").want(2).stderr, "is running")
+	}
+	proceed()
+	run.wait().want(0)
+}
+
 func TestHandEditsDuringATurnAreKept(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "both", "old\n", "mine", "old\n")
