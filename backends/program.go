@@ -70,7 +70,7 @@ func sourceHash() string {
 	digest := sha256.New()
 	_ = fs.WalkDir(source, ".", func(path string, _ fs.DirEntry, _ error) error {
 		if content, err := source.ReadFile(path); err == nil && !strings.HasSuffix(path, "_test.go") {
-			fmt.Fprintf(digest, "%s %d\n%s", path, len(content), content)
+			digest.Write(fmt.Appendf(nil, "%s %d\n%s", path, len(content), content))
 		}
 		return nil
 	})

@@ -141,14 +141,15 @@ func (w *writer) descend(parent openDir, name string, create bool) (child openDi
 func (w *writer) remove(path string) error {
 	parent, name := Split(path)
 	d, err := w.enter(parent, false)
+	var info fs.FileInfo
 	if err == nil {
-		if info, statErr := d.root.Lstat(name); statErr != nil || info.IsDir() {
-			return nil
-		}
-		err = d.root.Remove(name)
+		info, err = d.root.Lstat(name)
 	}
-	if missing(err) {
+	if missing(err) || err == nil && info.IsDir() {
 		return nil
+	}
+	if err == nil {
+		err = d.root.Remove(name)
 	}
 	for depth := len(w.open) - 1; err == nil && depth > 0; depth-- {
 		_, name := Split(w.open[depth].path)

@@ -99,11 +99,17 @@ func (j *jail) start(guest, dir string) (io.ReadWriteCloser, error) {
 	}
 	args := slices.Concat([]string{j.bwrap}, j.isolation(), mountArgs(mounts))
 	if os.Geteuid() != 0 {
-		return start(append(args, guestPath, "-confine"), nil)
+		return start(append(args, guestPath, "-confine"), func() error {
+			leaveKeyring()
+			return nil
+		})
 	}
 	// The guest gives these up before it reads its first request.
 	args = append(args, "--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID", "--cap-add", "CAP_SETPCAP")
-	return start(append(args, guestPath, "-confine", "-user", strconv.Itoa(nobody)), func() error { return lend(mounts) })
+	return start(append(args, guestPath, "-confine", "-user", strconv.Itoa(nobody)), func() error {
+		leaveKeyring()
+		return lend(mounts)
+	})
 }
 
 // mountArgs mounts outer paths first, so that the more exact rule holds.

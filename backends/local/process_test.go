@@ -224,11 +224,11 @@ func TestShellThatIsKilledWhileItWaitsIsReplaced(t *testing.T) {
 	t.Parallel()
 	b := newBox(t, confined).open()
 	b.do(backends.Command{Background: true, Line: []byte(`read -r reaper
-until shell=$(cat /proc/$reaper/task/*/children) && [ -n "$shell" ]; do sleep 0.01; done
-kill -9 $shell
-until grep -q zombie /proc/${shell% }/status; do sleep 0.01; done`)})
+until status=$(grep -ls "^PPid:.$reaper$" /proc/[0-9]*/status); [ -n "$status" ]; do sleep 0.01; done
+kill -9 "$(basename "${status%/status}")"
+until grep -q zombie "$status"; do sleep 0.01; done`)})
 	b.job(backends.JobCall{Action: "write", Job: 1, Data: b.sh("echo $PPID") + "\n"})
-	equal(t, "the killer's code", b.job(backends.JobCall{Action: "wait", Job: 1, Timeout: patience}).Running, false)
+	equal(t, "the killer still runs", b.job(backends.JobCall{Action: "wait", Job: 1, Timeout: patience}).Running, false)
 	equal(t, "the next command", b.sh("echo fine"), "fine")
 }
 

@@ -18,6 +18,9 @@ var credentialFiles = []string{".npmrc", "etc/npmrc", "pip.conf", ".pypirc", ".n
 // installations are where managers keep each version, below their roots.
 var installations = []string{"versions/*", "versions/node/*", "installs/*/*", "node-versions/*/installation", "tools/image/node/*"}
 
+// rehashHooks would write new shims into a read-only root, and so fail an install that had worked.
+var rehashHooks = []string{"pyenv.d/exec/pip-rehash", "rbenv.d/exec/gem-rehash"}
+
 // linkedTools are followed even from system folders, where they are often links into a home.
 var linkedTools = []string{"go", "node", "npm", "npx", "python", "python3", "cargo", "rustc", "java", "ruby"}
 
@@ -41,6 +44,9 @@ func (v view) showToolchains() {
 	// These may lie in a system folder, which is shown whole.
 	for _, root := range slices.Concat(v.host.roots, v.host.cargoHomes()) {
 		v.hideCredentials(root)
+		for _, hook := range rehashHooks {
+			v.hide(cover, filepath.Join(root, hook))
+		}
 	}
 }
 

@@ -119,6 +119,15 @@ func TestGoTestIsCachedForTheRepository(t *testing.T) {
 	w.in("../other").exec("test ! -e ~/.cache")
 }
 
+func TestPipSucceedsUnderPyenv(t *testing.T) {
+	t.Parallel()
+	testenv.NeedBubblewrap(t)
+	if pip, _ := exec.LookPath("pip"); !strings.HasSuffix(pip, "/shims/pip") {
+		t.Skip("pip is not pyenv's")
+	}
+	newWorld(t, "a.txt", "one\n").exec("pip uninstall --yes not-installed", "--set", "terminal.network=none")
+}
+
 func TestRelativePathShowsNothing(t *testing.T) {
 	t.Parallel()
 	testenv.NeedBubblewrap(t)
