@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // checkout is the user's checkout while Berth holds the lock on its index.
@@ -83,7 +84,9 @@ func (c *checkout) readFiles(ctx context.Context, paths []string) (string, error
 // those that the session started with.
 func (c *checkout) advance(ctx context.Context, to revision, taken items, reason string) error {
 	staged, err := c.index.run(ctx, "write-tree")
-	if err != nil {
+	if err != nil && strings.Contains(err.Error(), ": unmerged (") {
+		return errors.New("the checkout has unresolved conflicts, so nothing was changed\nhint: resolve them; `git status` says how")
+	} else if err != nil {
 		return err
 	}
 	changes, err := c.repo.objects.diff(c.head.tree, to.tree)

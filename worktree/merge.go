@@ -189,6 +189,8 @@ func (w *Worktree) Apply(ctx context.Context, into *Repo) (bool, error) {
 	if err != nil || merged == current {
 		return false, err
 	}
+	// With no commit to hold them, files that a sparse checkout leaves out would be lost.
+	c.index.git = c.index.set("core.sparseCheckout=false")
 	if err := c.writeFiles(ctx, current, merged); err != nil {
 		return false, err
 	}

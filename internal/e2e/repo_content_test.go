@@ -124,7 +124,7 @@ func TestLineEndingsAreThoseOfACheckout(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			w := newWorld(t, "dir/edited.txt", "one\n", "dir/untouched.txt", "one\n", "dir/legacy.txt", "one\r\n")
-			w.sh(prepare + "; git add --ignore-errors . ':!*.txt'; git commit -qm Rules --allow-empty; rm dir/*.txt; git checkout dir")
+			w.sh(prepare + "; git add . ':!*.txt'; git commit -qm Rules --allow-empty; rm dir/*.txt; git checkout dir")
 			w.git("config", "core.safecrlf", "true")
 			equal(w, "with an LF that git would refuse", w.exec(`printf 'a\r\nb\n' > dir/mixed.txt`).changes(), "added dir/mixed.txt")
 			w.git("config", "core.safecrlf", "false")

@@ -135,6 +135,27 @@ func TestApplyCommitsAndStagesNothing(t *testing.T) {
 	contains(w, w.berth("apply", "last").want(0).stdout, "already has")
 }
 
+func TestApplyWritesFilesThatASparseCheckoutLeavesOut(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "in/file", "old\n", "out/file", "old\n", "out/other", "old\n")
+	w.git("sparse-checkout", "set", "--sparse-index", "in")
+	w.exec("echo new | tee in/file out/file out/new")
+	w.berth("apply", "last").want(0)
+	equal(w, "files", w.sh("cat */*"), "new\nnew\nnew")
+	equal(w, "status", w.git("status", "--porcelain"), " M in/file\n M out/file\n?? out/new")
+}
+
+func TestMergeWaitsForTheUsersOwnConflicts(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "file", "old\n")
+	w.exec("echo new > new")
+	w.sh("git switch -qc topic; echo a > file; git commit -qam A; git switch -q main; echo b > file; git commit -qam B; ! git merge -q topic")
+	contains(w, w.berth("merge", "last").want(1).stderr, "middle of a merge")
+	w.git("merge", "--quit")
+	contains(w, w.berth("merge", "last").want(1).stderr, "unresolved conflicts")
+	equal(w, "status", w.git("status", "--porcelain"), "UU file")
+}
+
 func TestMergeSignsIfTheUserDoes(t *testing.T) {
 	t.Parallel()
 	testenv.Need(t, "ssh-keygen")
