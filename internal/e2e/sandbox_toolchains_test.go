@@ -57,7 +57,7 @@ var toolchains = []toolchain{
 	{
 		name: "python", programs: []string{"python3"},
 		files: []string{"test_a.py", "import sqlite3, ssl, sys, unittest\nclass A(unittest.TestCase):\n  def test(self): print(sys.executable)\n"},
-		line:  "python3 -B -m unittest", passed: "OK",
+		line:  "python3 -B -m unittest 2>&1", passed: "OK",
 		where: `python3 -c 'import os, sys; print(os.path.realpath(sys.executable), os.path.dirname(os.__file__))'`,
 		install: `set -- $real; v=.pyenv/versions/3; clone "$1" $v/bin/python3; mkdir -p $v/lib/${2##*/} .pyenv/shims
 			for part in "$2"/*; do case $part in */site-packages|*/test) ;; *) clone "$part" "$v/lib/${2##*/}/${part##*/}";; esac; done
