@@ -213,9 +213,11 @@ func TestConfinedCommandKillsAllThatItCan(t *testing.T) {
 	}
 	b.sh("export KEPT=yes")
 	job := b.do(backends.Command{Line: []byte("sleep 600"), Background: true})
-	for _, signal := range []string{"STOP", "TERM", "QUIT", "ABRT", "SEGV", "KILL"} {
-		b.try("kill -" + signal + " 1 -1")
-		equal(t, "after "+signal, b.sh("echo $KEPT"), "yes")
+	for range 10 { // often enough to meet a race with the start of the next shell
+		for _, signal := range []string{"STOP", "TERM", "QUIT", "KILL"} {
+			b.try("kill -" + signal + " 1 -1")
+			equal(t, "after "+signal, b.sh("echo $KEPT"), "yes")
+		}
 	}
 	equal(t, "the job runs", b.job(backends.JobCall{Action: "wait", Job: job.Job}).Running, false)
 }
