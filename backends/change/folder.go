@@ -33,7 +33,7 @@ type Folder struct {
 
 	mu      sync.Mutex
 	outer   *rules
-	tracked map[string]bool // tracked files and the folders above them
+	tracked map[string]bool // tracked files and, with a final slash, the folders above them
 	files   map[string]entry
 	dirs    map[string]*dir
 	changed map[string]bool
@@ -84,8 +84,9 @@ func (f *Folder) List(_ context.Context, tracked []string) ([]File, error) {
 	defer f.mu.Unlock()
 	f.tracked = map[string]bool{}
 	for _, path := range tracked {
-		for ; path != "" && !f.tracked[path]; path, _ = Split(path) {
-			f.tracked[path] = true
+		f.tracked[path] = true
+		for dir, _ := Split(path); dir != "" && !f.tracked[dir+"/"]; dir, _ = Split(dir) {
+			f.tracked[dir+"/"] = true
 		}
 	}
 	f.watcher.drain()

@@ -68,7 +68,7 @@ func (f *Folder) scan(path string, parent *dir) {
 	}
 	ignored := parent.ignored || parent.rules.ignore(path, info.IsDir())
 	switch {
-	case ignored && !f.tracked[path]:
+	case ignored && !f.tracked[path] && (!info.IsDir() || !f.tracked[path+"/"]):
 		f.forget(path)
 	case info.IsDir():
 		if err := f.scanDir(path, parent.rules, ignored); err != nil {
@@ -104,7 +104,7 @@ func (f *Folder) scanDir(path string, outer *rules, ignored bool) error {
 		}
 	}
 	for _, name := range names {
-		if child := Join(path, name); !ignored || f.tracked[child] {
+		if child := Join(path, name); !ignored || f.tracked[child] || f.tracked[child+"/"] {
 			f.scan(child, d)
 		} else {
 			f.forget(child)

@@ -3,6 +3,7 @@ package local
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -84,8 +85,8 @@ func (j *jail) isolation() []string {
 func (j *jail) start(guest, dir string) (io.ReadWriteCloser, error) {
 	mounts := append(slices.Clone(j.mounts), mount{system, guest, guestPath})
 	for inside, content := range j.files {
-		host := filepath.Join(dir, "file"+strings.ReplaceAll(inside, "/", "-"))
-		if err := errors.Join(os.WriteFile(host, []byte(content), 0o644), os.Chmod(host, 0o644)); err != nil {
+		host := filepath.Join(dir, fmt.Sprintf("file-%.8x", sha256.Sum256([]byte(inside))))
+		if err := makeUp(host, content); err != nil {
 			return nil, err
 		}
 		mounts = append(mounts, mount{secret, host, inside})
@@ -110,6 +111,14 @@ func (j *jail) start(guest, dir string) (io.ReadWriteCloser, error) {
 		leaveKeyring()
 		return lend(mounts)
 	})
+}
+
+// makeUp writes a file that belongs to the sandbox's user, as git demands of a .git.
+func makeUp(path, content string) error {
+	if err := os.WriteFile(path, []byte(content), 0o600); err != nil || os.Geteuid() != 0 {
+		return err
+	}
+	return os.Chown(path, nobody, nobody)
 }
 
 // mountArgs mounts outer paths first, so that the more exact rule holds.

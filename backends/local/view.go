@@ -65,7 +65,10 @@ func (b *Backend) planConfined(bwrap string) (backends.Layout, error) {
 		layout.Objects = v.showObjects(o.Objects)
 	}
 	if o.InPlace {
-		layout.GitDir = v.borrowCheckout(o, b.state())
+		var err error
+		if layout.GitDir, err = v.borrowCheckout(o, b.state()); err != nil {
+			return layout, err
+		}
 		if layout.Confined && within(resolve(v.host.home), resolve(o.Checkout)) {
 			layout.Notices = append(layout.Notices, "the workspace holds your home folder, so commands can read and write that")
 		}
@@ -180,32 +183,6 @@ func (v view) showObjects(dirs []string) (inside []string) {
 		}
 	}
 	return inside
-}
-
-// borrowCheckout makes the user's folder the workspace, without its git
-// directory, and returns the private one that takes its place.
-func (v view) borrowCheckout(o Options, state string) (gitDir string) {
-	checkout := resolve(o.Checkout)
-	v.add(borrowed, checkout, workspacePath)
-	for _, path := range o.Hidden {
-		rest, inside := strings.CutPrefix(resolve(path), checkout+"/")
-		switch info, err := os.Stat(path); {
-		case !inside || err != nil || rest == ".git":
-		case info.IsDir():
-			v.add(secret, "", workspacePath+"/"+rest)
-		default:
-			v.files[workspacePath+"/"+rest] = ""
-		}
-	}
-	if !o.Git {
-		return ""
-	}
-	if info, err := os.Stat(checkout + "/.git"); err == nil && !info.IsDir() {
-		v.files[workspacePath+"/.git"] = "gitdir: " + statePath + "/git\n"
-		return statePath + "/git"
-	}
-	v.add(own, filepath.Join(filepath.Dir(state), "git"), workspacePath+"/.git")
-	return workspacePath + "/.git"
 }
 
 func isSystem(path string) bool {

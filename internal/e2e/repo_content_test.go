@@ -196,3 +196,10 @@ func TestIgnoredFilesStayInTheSandbox(t *testing.T) {
 	w.berth("undo", "last", "--to", "0").want(0)
 	equal(w, "at the next turn", strings.TrimSpace(w.again(s, "ls build | wc -l").Output), "50000")
 }
+
+func TestIgnoredFileInPlaceOfATrackedFolderIsLeftOut(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "out/file", "old\n")
+	s := w.exec("rm -r out; echo out > .gitignore; ln -s /tmp out")
+	equal(w, "changes", s.changes(), "added .gitignore, deleted out/file")
+}

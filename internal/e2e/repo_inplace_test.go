@@ -93,3 +93,26 @@ func checkGitInPlace(t *testing.T, dir string) {
 	equal(w, "the git directory", w.sh(state), before)
 	equal(w, "status", w.git("status", "--porcelain"), " M file")
 }
+
+// The user's next `git status` would obey whatever a submodule's .git leads to.
+func TestNestedGitDirectoriesAreOutOfReachInPlace(t *testing.T) {
+	t.Parallel()
+	testenv.NeedBubblewrap(t)
+	w := newWorld(t, "file", "old\n")
+	w.addSubmodule()
+	w.sh("git clone -q ../deep embedded; git add embedded 2>/dev/null; git commit -qm Embedded")
+	const state = "cat lib/.git lib/deep/.git embedded/.git/config"
+	before := w.sh(state)
+	w.exec(`set +e; echo 'gitdir: ../planted' > lib/.git; rm -f lib/deep/.git; echo '[planted]' >> embedded/.git/config
+		mv lib moved && mkdir lib && echo 'gitdir: ../planted' > lib/.git; true`, withoutWorktree)
+	equal(w, "the submodules' git directories", w.sh(state+" 2>&1 || true"), before)
+
+	w.git("submodule", "deinit", "--force", "lib")
+	w.exec("! git init -q lib; rmdir lib && git init -q lib; true", withoutWorktree)
+	equal(w, "a submodule that was not checked out", w.sh("ls -A lib"), "")
+}
+
+func TestGitWorksInPlaceInALinkedWorktree(t *testing.T) {
+	t.Parallel()
+	checkGitInPlace(t, "../linked")
+}
