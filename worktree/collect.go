@@ -101,7 +101,8 @@ func (w *Worktree) importCommits(ctx context.Context, sandbox Sandbox) error {
 	isID := regexp.MustCompile(fmt.Sprintf("^[0-9a-f]{%d}$", len(w.head.commit)))
 	var failure error
 	for _, tip := range slices.Compact(strings.SplitN(tips, "\n", 3)) {
-		if !isID.MatchString(tip) || tip == w.head.commit {
+		// An older tip has nothing new. After a crash, the head may have moved on without the sandbox.
+		if !isID.MatchString(tip) || w.repo.descends(ctx, w.head.commit, tip) {
 			continue
 		}
 		err := w.importHistory(ctx, sandbox, tip)

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/berth/berth/internal/scripted"
 )
 
 func TestHandEditsReachTheSandbox(t *testing.T) {
@@ -195,6 +197,27 @@ func TestUnfinishedCommandSurvivesKillAndPrune(t *testing.T) {
 	run.wait()
 	contains(w, w.berth("prune").want(0).stdout, "nothing to remove")
 	equal(w, "changes", w.exec("true", "-r", "last").changes(), "modified file")
+}
+
+// diff puts a crashed session's steps on its branch, which is then ahead of git in the sandbox.
+func TestALookAfterAKillTakesNothingBack(t *testing.T) {
+	t.Parallel()
+	for name, first := range map[string]string{"no commit": "true", "a commit": "git commit -qam One"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t, "file", "old\n")
+			w.serve(scripted.Steps(terminal("echo one > file; "+first), terminal("echo two > file; touch ready; sleep 300")))
+			run := w.spawn("run", "the task")
+			w.untilInSandbox("ready")
+			must(w, run.cmd.Process.Kill())
+			run.wait()
+			contains(w, w.berth("diff", "last").want(0).stdout, "+one\n")
+			resumed := w.berth("exec", "-c", "cat file").want(0)
+			equal(w, "the file", resumed.stdout, "two\n")
+			lacks(w, resumed.stderr, "note:")
+			equal(w, "the branch", w.onBranch(w.show("last"), "file"), "two")
+		})
+	}
 }
 
 func TestSessionOutlivesItsFolders(t *testing.T) {
