@@ -26,7 +26,7 @@ func asRootAndUser(t *testing.T, prepare, test func(*world)) {
 		t.Run(who, func(t *testing.T) {
 			t.Parallel()
 			if who == "root" && os.Geteuid() != 0 {
-				t.Skip("the tests do not run as root")
+				testenv.Skip(t, "the tests do not run as root")
 			}
 			w := newWorld(t, "a.txt", "one\n")
 			prepare(w)

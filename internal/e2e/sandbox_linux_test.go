@@ -15,7 +15,7 @@ func TestSessionKeyringIsLeftBehind(t *testing.T) {
 	w := newWorld(t, "a.txt", "one\n")
 	runtime.LockOSThread() // for good: the new keyring is this thread's, and ends with it
 	if _, err := unix.KeyctlInt(unix.KEYCTL_JOIN_SESSION_KEYRING, 0, 0, 0, 0); err != nil {
-		t.Skipf("there are no keyrings here: %v", err)
+		testenv.Skip(t, "there are no keyrings here: %v", err)
 	}
 	key, err := unix.AddKey("user", canary, []byte("secret"), unix.KEY_SPEC_SESSION_KEYRING)
 	must(t, err)

@@ -123,7 +123,7 @@ func TestPipSucceedsUnderPyenv(t *testing.T) {
 	t.Parallel()
 	testenv.NeedBubblewrap(t)
 	if pip, _ := exec.LookPath("pip"); !strings.HasSuffix(pip, "/shims/pip") {
-		t.Skip("pip is not pyenv's")
+		testenv.Skip(t, "pip is not pyenv's")
 	}
 	newWorld(t, "a.txt", "one\n").exec("pip uninstall --yes not-installed", "--set", "terminal.network=none")
 }
