@@ -151,6 +151,9 @@ func (c *Client) last(ctx context.Context) (store.Session, error) {
 		return store.Session{}, err
 	}
 	newest, err := c.store.Newest(key, 1)
+	if err == nil && len(newest) == 0 { // the folder may have become a repository since
+		newest, err = c.store.Newest(c.dir, 1)
+	}
 	if err != nil || len(newest) == 0 {
 		return store.Session{}, cmp.Or(err, usage("there is no session in this repository yet\nhint: start one with `berth run TASK`, or see `berth ls --all`"))
 	}

@@ -43,7 +43,7 @@ func (s Start) check(inPlace, private bool) error {
 	case s.From != "" && inPlace:
 		return usage("with worktree: false a session works on the folder as it is\nhint: add --worktree, or drop --from")
 	}
-	return nil
+	return checkToolsets(s.Toolsets)
 }
 
 // draft returns a new session that is not stored yet, with its base.
@@ -164,7 +164,8 @@ func (s *session) readRepoSettings() error {
 }
 
 func (s *session) chooseBase(ctx context.Context, start Start) error {
-	origin := worktree.Origin{Ref: start.From, Dirty: start.Dirty, Sync: s.client.config.WorktreeSync}
+	settings := s.client.config
+	origin := worktree.Origin{Ref: start.From, Dirty: start.Dirty, Secret: []string{settings.Home, settings.HermesHome}, Sync: settings.WorktreeSync}
 	if s.record.InPlace {
 		origin = worktree.Origin{}
 	}

@@ -83,16 +83,21 @@ func (c *Client) checkModel(ctx context.Context) []Check {
 
 	where := fmt.Sprintf("%s at %s, over %s", e.Provider, withoutSecrets(e.BaseURL), e.APIMode)
 	provider := ok("provider", "%s; it answers", where)
-	switch failure := (*model.Error)(nil); {
+	name := ok("model", "%s, reasoning effort %s", e.Model, cmp.Or(e.ReasoningEffort, "as the provider sets it"))
+	switch failure, known := errors.AsType[*model.Error](err); {
 	case err == nil:
+	case errors.Is(err, model.ErrUnlisted):
+		name = warn("model", "%s: %v; check its name", e.Model, err)
 	case ctx.Err() != nil:
 		provider = fail("provider", fmt.Errorf("%s: %w", where, context.Cause(ctx)))
-	case errors.As(err, &failure) && (failure.Kind == model.Unreachable || failure.Kind == model.BadKey):
+	case known && (failure.Kind == model.Unreachable || failure.Kind == model.BadKey):
 		provider = fail("provider", fmt.Errorf("%s: %w", where, err))
+	case known && failure.Kind == model.NotFound:
+		provider = ok("provider", "%s; it answers, and has no list of models", where)
 	default:
-		provider = ok("provider", "%s; it answers, but does not list the model", where)
+		provider = warn("provider", "%s; asked for its models, it failed: %v", where, err)
 	}
-	return []Check{provider, ok("model", "%s, reasoning effort %s", e.Model, cmp.Or(e.ReasoningEffort, "as the provider sets it")), checkWindow(e, listed)}
+	return []Check{provider, name, checkWindow(e, listed)}
 }
 
 func withoutSecrets(address string) string {
@@ -150,7 +155,8 @@ func (c *Client) checkRepository(ctx context.Context) Check {
 	}
 	defer repo.Close()
 	top := cmp.Or(repo.Top, repo.Common)
-	if _, err := config.LoadRepo(top); err != nil {
+	_, err = config.LoadRepo(top)
+	if err = errors.Join(err, repo.CheckWritable()); err != nil {
 		return fail("repository", err)
 	}
 	return ok("repository", "%s", top)

@@ -15,7 +15,7 @@ import (
 // Exit codes for a command that did not end by itself.
 const (
 	exitTimeout     = 124
-	exitFailed      = 125
+	exitBerthFailed = 125
 	exitInterrupted = 130
 )
 
@@ -54,7 +54,7 @@ func (c *Client) Exec(ctx context.Context, line string, stdout, stderr io.Writer
 		t.notify("the command timed out after " + c.config.Terminal.Timeout.String() + "; --set terminal.timeout=0 lifts the limit")
 	}
 	if e.Info, err = t.finish(outcome); err != nil {
-		e.ExitCode = exitFailed
+		e.ExitCode = exitBerthFailed
 	}
 	return e, err
 }

@@ -52,12 +52,10 @@ func (c *Client) Show(ctx context.Context, id string) (Info, error) {
 		return Info{}, err
 	}
 	record = c.current(ctx, record)
-	if State(record.State) == Running || State(record.State) == Crashed {
-		// What is stored of its files dates from the end of the turn before.
-		if s, err := c.peek(ctx, record); err == nil {
-			if errors.Join(s.survey(ctx), s.close()) == nil {
-				record = s.record
-			}
+	// What is stored of its files dates from the end of a turn, and is shown if they cannot be looked at.
+	if s, err := c.peek(ctx, record); err == nil {
+		if errors.Join(s.survey(ctx), s.close()) == nil {
+			record = s.record
 		}
 	}
 	info := describe(record)

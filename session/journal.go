@@ -71,14 +71,11 @@ func (j *journal) store(event agent.Event) error {
 	}
 	// If the files have changed, the checkpoint takes the result along.
 	t.hold(event)
-	if err := t.checkpoint(worktree.Work); err != nil {
-		t.hold()
-		return err
-	}
-	if result := t.hold(); result != nil {
+	err := t.checkpoint(worktree.Work)
+	if result := t.release(); err == nil && result != nil {
 		return t.save(result...)
 	}
-	return nil
+	return err
 }
 
 func (t *turn) hasStarted() bool {
@@ -90,10 +87,17 @@ func (t *turn) hasStarted() bool {
 	}
 }
 
-// hold sets the events that wait for a checkpoint, and returns those that still did.
-func (s *session) hold(events ...agent.Event) (before []agent.Event) {
+// hold keeps a tool's result for the next checkpoint to store.
+func (s *session) hold(result agent.Event) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	before, s.held = s.held, events
-	return before
+	s.held = []agent.Event{result}
+}
+
+// release returns the result if no checkpoint has taken it.
+func (s *session) release() (result []agent.Event) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	result, s.held = s.held, nil
+	return result
 }

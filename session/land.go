@@ -30,8 +30,9 @@ func (c *Client) Merge(ctx context.Context, id string, squash bool) (Landed, err
 			Squash: squash, Message: commitMessage(s.id, r.Title, r.Answer),
 			Earlier: landing(*r),
 		})
-		if err != nil {
-			return false, err
+		// On its own branch, which the user has checked out, the work has not landed anywhere.
+		if err != nil || into.OnBranch(ctx, worktree.BranchName(s.id)) {
+			return changed, err
 		}
 		r.State, r.MergedHead, r.MergedInto = string(Merged), landed.Head, landed.Into
 		return changed, s.save()
@@ -65,7 +66,7 @@ func (c *Client) land(ctx context.Context, id string, bring func(*session, *work
 		landed.Changed, err = bring(s, into)
 	}
 	if conflict := (*worktree.ConflictError)(nil); errors.As(err, &conflict) {
-		hint := fmt.Sprintf("`git merge %s` lets you resolve them by hand", cmp.Or(s.record.Branch, s.record.Head))
+		hint := fmt.Sprintf("with your own changes committed, `git merge %s` lets you resolve them by hand", cmp.Or(s.record.Branch, s.record.Head))
 		if conflict.Uncommitted {
 			hint = "commit, stash or move those files, and try again"
 		}

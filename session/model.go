@@ -28,28 +28,25 @@ type choice struct {
 	pinned []string
 }
 
-// chooseModel resolves the main model. A resumed session keeps one that its
-// command line named, until another does.
-func (c *Client) chooseModel(ctx context.Context, resume string) (choice, error) {
-	var chosen choice
-	for _, key := range []string{"model.default", "model.provider"} {
-		if value, _ := c.config.Get(key); value.Flag {
+// chooseModel resolves the main model. A resumed session keeps what its command
+// line chose, so that its conversation goes to no other endpoint unasked.
+func (c *Client) chooseModel(ctx context.Context, resume string) (chosen choice, err error) {
+	settings := c.config
+	if provider, _ := settings.Get("model.provider"); resume != "" && !provider.Flag {
+		record, err := c.find(ctx, resume)
+		if err != nil {
+			return chosen, err
+		}
+		if settings, err = config.Load(config.Options{File: c.sources.File, Set: slices.Concat(record.Pinned, c.sources.Set)}); err != nil {
+			return chosen, &UsageError{err}
+		}
+	}
+	for _, key := range []string{"model.default", "model.provider", "model.base_url", "model.api_mode"} {
+		if value, _ := settings.Get(key); value.Flag && value.Text != "" {
 			chosen.pinned = append(chosen.pinned, key+"="+value.Text)
 		}
 	}
-	settings, err := c.config, error(nil)
-	if resume != "" && chosen.pinned == nil {
-		record, notFound := c.find(ctx, resume)
-		if notFound != nil {
-			return chosen, notFound
-		}
-		chosen.pinned = record.Pinned
-		settings, err = config.Load(config.Options{File: c.sources.File, Set: slices.Concat(record.Pinned, c.sources.Set)})
-	}
-	if err == nil {
-		chosen.Endpoint, err = settings.Endpoint()
-	}
-	if err != nil {
+	if chosen.Endpoint, err = settings.Endpoint(); err != nil {
 		return chosen, &UsageError{err}
 	}
 	return chosen, nil

@@ -1,11 +1,13 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/internal/shell"
@@ -39,11 +41,35 @@ func (c *Client) Discard(ctx context.Context, id string) (Removal, error) {
 		return Removal{}, err
 	}
 	defer s.close()
+	if State(s.record.State) == Crashed && !s.record.InPlace {
+		if err := s.emptySandbox(ctx); err != nil {
+			s.notify("what the last command wrote before the crash is not kept: " + err.Error())
+		}
+	}
 	if err := s.catchUp(ctx); err != nil {
 		return Removal{}, err
 	}
 	err = s.remove(ctx, Discarded)
-	return c.removal(s.record), err
+	removal := c.removal(s.record)
+	if s.repo.Knows(s.id) && !s.record.Private { // the branch was kept, so its name is taken
+		removal.Recover = strings.Replace(removal.Recover, worktree.BranchName(s.id), s.id, 1)
+	}
+	return removal, err
+}
+
+// emptySandbox takes in the work that a crash has left in the sandbox alone.
+func (s *session) emptySandbox(ctx context.Context) (err error) {
+	t, site := &turn{session: s}, s.site()
+	if t.backend, t.layout, err = s.client.plan(ctx, &site); err != nil || t.layout.Unconfined != nil {
+		return cmp.Or(err, t.layout.Unconfined)
+	}
+	if s.record.Confined && !t.layout.Confined {
+		return errors.New("the session was confined, and today's settings are not")
+	}
+	if err := t.connect(ctx, false); err != nil {
+		return err
+	}
+	return t.collect(ctx)
 }
 
 func (c *Client) removal(r store.Session) Removal {

@@ -48,7 +48,7 @@ func (c *Client) Run(ctx context.Context, task string, start Start) (Info, error
 	loop := agent.Agent{
 		Model: retry.Wrap(formats[chosen.APIMode].open(toEndpoint(chosen.Endpoint)), c.config.Agent.APIMaxRetries),
 		Tools: tools.New(tools.Options{
-			Sandbox: &toolSandbox{turn: t}, Toolsets: c.toolsets(start.Toolsets), Timeout: c.config.Terminal.Timeout, History: history,
+			Sandbox: &toolSandbox{turn: t}, Toolsets: c.toolsets(t.snapshot().Toolsets), Timeout: c.config.Terminal.Timeout, History: history,
 		}),
 		Gate: t.gate, Journal: journal,
 		System: t.place().Prompt(), CacheKey: t.id, MaxTurns: c.config.Agent.MaxTurns, History: history,

@@ -33,6 +33,7 @@ const maxLosses = 5
 
 func (t *turn) startSandbox() {
 	defer close(t.started)
+	t.reportRepositories = t.watchForRepositories()
 	t.bringUp(t.ctx, true)
 }
 

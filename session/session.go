@@ -142,10 +142,11 @@ func (s *session) openFiles(ctx context.Context) (err error) {
 	if n := len(s.checkpoints); n > 0 {
 		options.First, options.Last = s.checkpoints[0].Commit, s.checkpoints[n-1].Commit
 	}
-	if s.files, err = worktree.Open(ctx, s.repo, options); err != nil {
+	s.files, err = worktree.Open(ctx, s.repo, options)
+	if errors.Is(err, worktree.ErrMissing) {
 		return fmt.Errorf("cannot open the session %s: %w\nhint: if %w or was made anew, `berth discard %[1]s`", s.id, err, errRepoGone)
 	}
-	return nil
+	return err
 }
 
 func (s *session) close() (err error) {

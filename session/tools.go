@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/berth/berth/agent"
 	"github.com/berth/berth/agent/tools"
 	"github.com/berth/berth/backends"
 )
@@ -35,13 +34,21 @@ func expand(names []string) (toolsets []string) {
 	return toolsets
 }
 
-// toolsets returns those to offer: the ones asked for, else those of the settings.
-func (c *Client) toolsets(asked []string) []string {
-	for _, name := range asked {
-		if _, isPreset := presets[name]; !isPreset && !slices.Contains(tools.Toolsets(), name) {
-			c.show("", agent.Notice(fmt.Sprintf("there is no toolset %q; Berth has %s", name, strings.Join(tools.Toolsets(), ", "))))
+// lacking are toolsets of Hermes Agent's, which are skipped rather than taken for mistakes.
+var lacking = strings.Fields(`browser clarify code_execution cronjob delegation homeassistant image_gen
+	memory messaging moa session_search skills tts vision web`)
+
+func checkToolsets(names []string) error {
+	for _, name := range names {
+		if _, isPreset := presets[name]; !isPreset && !slices.Contains(tools.Toolsets(), name) && !slices.Contains(lacking, name) {
+			return usage("there is no toolset %q\nhint: choose from %s", name, strings.Join(tools.Toolsets(), ", "))
 		}
 	}
+	return nil
+}
+
+// toolsets returns those to offer: the ones asked for, else those of the settings.
+func (c *Client) toolsets(asked []string) []string {
 	if len(asked) == 0 {
 		asked = c.config.PlatformToolsets["cli"]
 	}

@@ -39,7 +39,8 @@ type turn struct {
 	// rebuilt says that the sandbox is a new one, without what the last one had.
 	rebuilt bool
 	// modelKnows says that the model has made, or been told of, all changes so far.
-	modelKnows bool
+	modelKnows         bool
+	reportRepositories func()
 }
 
 // begin takes or makes a session, and starts its sandbox in the background.
@@ -89,6 +90,9 @@ func (t *turn) open(ctx context.Context, model choice, start Start) (err error) 
 	if model.Model != "" {
 		r.Model, r.Pinned, r.Answer = model.Model, model.pinned, ""
 	}
+	if len(start.Toolsets) > 0 {
+		r.Toolsets = start.Toolsets
+	}
 	if len(start.Setup) > 0 {
 		r.Setup, r.SetupTyped = start.Setup, true
 	}
@@ -118,16 +122,20 @@ func (t *turn) finish(outcome agent.Outcome) (Info, error) {
 	if t.failure != nil {
 		outcome.Reason, outcome.Err = agent.SandboxError, t.failure
 	}
-	if err := cmp.Or(t.collect(ctx), t.publish(ctx, cmp.Or(t.task, t.record.Title), outcome.Answer)); err != nil {
+	collected := t.collect(ctx)
+	published := t.publish(ctx, cmp.Or(t.task, t.record.Title), outcome.Answer)
+	if err := cmp.Or(collected, published); err != nil {
 		err = fmt.Errorf("cannot save all of the work: %w\nhint: mend the cause, then `berth exec -r %s true` saves the rest", err, t.id)
 		if outcome.Err == nil {
 			outcome.Reason = agent.SandboxError
 		}
 		outcome.Err = errors.Join(outcome.Err, err)
 	}
+	t.reportRepositories()
 	t.busy("")
-	// These fail for one cause, such as a full disk, so the first error says it all.
-	err := cmp.Or(outcome.Err, t.conclude(outcome), t.client.store.Sync(), t.close())
+	stored, synced, closed := t.conclude(outcome), t.client.store.Sync(), t.close()
+	// The last three fail for one cause, such as a full disk, so the first of them says it all.
+	err := errors.Join(outcome.Err, cmp.Or(stored, synced, closed))
 	return describe(t.record), err
 }
 

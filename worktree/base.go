@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"time"
 )
@@ -16,6 +17,8 @@ type Origin struct {
 	Ref string
 	// Dirty adds the checkout's uncommitted changes to HEAD.
 	Dirty bool
+	// Secret folders stay out of those changes.
+	Secret []string
 	// Sync prefers the remote's tip to HEAD.
 	Sync bool
 }
@@ -40,7 +43,7 @@ func (r *Repo) Base(ctx context.Context, origin Origin, notify func(string)) (Ba
 	}
 	head := r.commit(ctx, "HEAD")
 	if origin.Dirty && r.Top != "" {
-		if base, err := r.snapshot(ctx, head); err != nil || base.Snapshot {
+		if base, err := r.snapshot(ctx, head, origin.Secret); err != nil || base.Snapshot {
 			return base, err
 		}
 	} else if origin.Sync {
@@ -63,14 +66,22 @@ func (r *Repo) Dirty(ctx context.Context) bool {
 	return err == nil && status != ""
 }
 
-func (r *Repo) snapshot(ctx context.Context, head string) (Base, error) {
+func (r *Repo) snapshot(ctx context.Context, head string, secret []string) (Base, error) {
 	index, err := r.copyIndex()
 	if err != nil {
 		return Base{}, err
 	}
 	defer index.remove()
+	add := []string{"add", "--all", "--ignore-errors", "--", "."}
+	for _, dir := range secret {
+		dir, _ = filepath.EvalSymlinks(dir)
+		// git refuses to be told of a path that it ignores anyway.
+		if path, inside := strings.CutPrefix(dir, r.Top+"/"); inside && r.git.do(ctx, "check-ignore", "--quiet", "./"+path) != nil {
+			add = append(add, ":(exclude,literal)"+path)
+		}
+	}
 	// git fails on a nested repository without a commit, but adds the rest.
-	if err := index.set("core.safecrlf=false").do(ctx, "add", "--all", "--ignore-errors"); err != nil && !strings.Contains(err.Error(), "does not have a commit") {
+	if err := index.set("core.safecrlf=false").do(ctx, add...); err != nil && !strings.Contains(err.Error(), "does not have a commit") {
 		return Base{}, fmt.Errorf("cannot take a snapshot of the checkout: %w", err)
 	}
 	tree, err := index.run(ctx, "write-tree")

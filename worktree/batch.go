@@ -46,7 +46,8 @@ func (b *batch) stop() string {
 	return strings.TrimSpace(b.stderr.String())
 }
 
-var errMissing = errors.New("the repository lacks the object")
+// ErrMissing is wrapped by the error for an object that the repository does not have.
+var ErrMissing = errors.New("the repository lacks the object")
 
 // reader reads objects through `git cat-file`, which it starts on first use.
 type reader struct {
@@ -79,7 +80,7 @@ func (r *reader) each(ids []string, visit func(i int, content io.Reader, size in
 	for i := 0; i < len(ids) && err == nil; i++ {
 		err = r.next(ids[i], func(content io.Reader, size int64) error { return visit(i, content, size) })
 	}
-	if err != nil && (len(ids) > 1 || !errors.Is(err, errMissing)) { // further answers are on their way
+	if err != nil && (len(ids) > 1 || !errors.Is(err, ErrMissing)) { // further answers are on their way
 		if message := r.batch.stop(); message != "" {
 			err = fmt.Errorf("%w (%s)", err, message)
 		}
@@ -92,7 +93,7 @@ func (r *reader) next(id string, visit func(content io.Reader, size int64) error
 	header, _ := r.batch.out.ReadString('\n')
 	fields := strings.Fields(header)
 	if len(fields) == 2 {
-		return fmt.Errorf("%w %s", errMissing, id)
+		return fmt.Errorf("%w %s", ErrMissing, id)
 	} else if len(fields) != 3 {
 		return fmt.Errorf("git cannot read the object %s", id)
 	}

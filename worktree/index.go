@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"github.com/berth/berth/backends/change"
 )
@@ -20,11 +21,29 @@ type tempIndex struct {
 
 func (r *Repo) newIndex() (tempIndex, error) {
 	dir, err := os.MkdirTemp("", "berth-index-")
+	if err != nil {
+		return tempIndex{}, fmt.Errorf("cannot make a temporary folder: %w\nhint: set TMPDIR to a folder that you can write to", err)
+	}
 	file := filepath.Join(dir, "index")
-	return tempIndex{r.git.index(file), file, r.Hash}, err
+	return tempIndex{r.git.index(file), file, r.Hash}, nil
 }
 
-func (t tempIndex) remove() { _ = os.RemoveAll(filepath.Dir(t.file)) }
+func (t tempIndex) remove() {
+	if t.file != "" {
+		_ = os.RemoveAll(filepath.Dir(t.file))
+	}
+}
+
+// CheckWritable returns why a session could not record its work, and writes nothing to the repository.
+func (r *Repo) CheckWritable() error {
+	const write = 2
+	if err := syscall.Access(r.objects.dir, write); err != nil {
+		return fmt.Errorf("cannot write to %s: %w\nhint: sessions keep their work there; use a clone of your own", r.objects.dir, err)
+	}
+	index, err := r.newIndex()
+	index.remove()
+	return err
+}
 
 // indexOf returns an index that holds all of a tree, also in a sparse checkout.
 func (r *Repo) indexOf(ctx context.Context, tree string) (tempIndex, error) {

@@ -86,7 +86,7 @@ func (o *objects) writeFrom(kind string, content io.ReaderAt, size int64) (strin
 	}
 	header := strings.NewReader(fmt.Sprintf("%s %d\x00", kind, size))
 	if err := o.store(path, io.MultiReader(header, io.NewSectionReader(content, 0, size))); err != nil {
-		return "", fmt.Errorf("cannot write to the repository: %w", err)
+		return "", fmt.Errorf("cannot write to the repository: %w\nhint: check its permissions, and the free space on its disk", err)
 	}
 	return id, nil
 }

@@ -41,7 +41,13 @@ func (c *checkout) writeFiles(ctx context.Context, current, target string) error
 	}
 	ctx = context.WithoutCancel(ctx) // from here on, to the end or back
 	if err := c.replaceFiles(ctx, current, target, dir, filtered); err != nil {
-		return errors.Join(err, c.restoreFiles(ctx, current, target))
+		// Putting back a file that could not be replaced fails too, so only the files can tell.
+		_ = c.restoreFiles(ctx, current, target)
+		outcome := "nothing was changed"
+		if tree, readErr := c.readFiles(ctx, changes.paths()); readErr != nil || tree != current {
+			outcome = "some may be left changed, which `git status` shows"
+		}
+		return fmt.Errorf("cannot write the files, and %s: %w\nhint: check the checkout's permissions, and the free space on its disk", outcome, err)
 	}
 	return nil
 }

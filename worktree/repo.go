@@ -37,8 +37,9 @@ type Repo struct {
 }
 
 // Find returns the repository that dir is in. The caller closes it.
-func Find(ctx context.Context, dir string) (*Repo, error) {
-	g := git{dir: dir}
+func Find(ctx context.Context, dir string) (*Repo, error) { return find(ctx, git{dir: dir}) }
+
+func find(ctx context.Context, g git) (*Repo, error) {
 	// Without a checkout, git fails at --show-toplevel, after printing the rest.
 	output, err := g.run(ctx, "rev-parse", "--path-format=absolute",
 		"--git-common-dir", "--git-dir", "--show-object-format", "--show-toplevel", "--show-prefix")
@@ -51,7 +52,7 @@ func Find(ctx context.Context, dir string) (*Repo, error) {
 	case err != nil:
 		lines = append(lines, "", "")
 	case len(lines) != 5:
-		return nil, fmt.Errorf("cannot make out the repository at %q\nhint: Berth needs git 2.39 or later, and a path without line breaks", dir)
+		return nil, fmt.Errorf("cannot make out the repository at %q\nhint: Berth needs git 2.39 or later, and a path without line breaks", g.dir)
 	}
 	r := &Repo{Common: lines[0], gitDir: lines[1], Hash: change.Hash(lines[2]), Top: lines[3], Prefix: strings.TrimSuffix(lines[4], "/")}
 	r.git = git{dir: cmp.Or(r.Top, r.gitDir)}
@@ -71,7 +72,7 @@ func Private(ctx context.Context, dir string) (*Repo, error) {
 			return nil, err
 		}
 	}
-	return Find(ctx, dir)
+	return find(ctx, git{dir: dir}.with("GIT_DIR="+dir)) // named, as safe.bareRepository may demand
 }
 
 // Close ends the git processes that the repository keeps running.
@@ -111,6 +112,12 @@ func (r *Repo) descends(ctx context.Context, commit, from string) bool {
 // Knows reports whether the repository has a branch or checkpoints of a session with this id.
 func (r *Repo) Knows(id string) bool {
 	return r.objects.exists("refs/heads/"+BranchName(id)) || r.objects.exists("refs/berth/"+id+"/checkpoint")
+}
+
+// OnBranch reports whether the checkout is on the named branch.
+func (r *Repo) OnBranch(ctx context.Context, name string) bool {
+	ref, _ := r.git.run(ctx, "symbolic-ref", "--quiet", "HEAD")
+	return ref == "refs/heads/"+name
 }
 
 // Has reports whether a commit has a file at path.

@@ -1,6 +1,9 @@
 package model
 
-import "time"
+import (
+	"errors"
+	"time"
+)
 
 // Error is a failed call to an endpoint. It never holds a key.
 type Error struct {
@@ -51,3 +54,6 @@ func (e *Error) Retryable() bool {
 		return false
 	}
 }
+
+// ErrUnlisted says that an endpoint's list of models has only others.
+var ErrUnlisted = errors.New("the endpoint does not list this model")

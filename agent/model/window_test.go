@@ -1,6 +1,7 @@
 package model_test
 
 import (
+	"errors"
 	"io"
 	"net/http"
 	"testing"
@@ -14,15 +15,16 @@ func TestWindow(t *testing.T) {
 		server := scripted.New(nil)
 		server.Window, server.Key = 32000, key
 		e := serve(t, server)
-		for name, want := range map[string]int{scripted.Model: 32000, "unlisted": 0} {
-			e.Model = name
-			tokens, err := f.window(t.Context(), e)
-			equal(t, "error", err, nil)
-			equal(t, name, tokens, want)
-		}
+		e.Model = scripted.Model
+		tokens, err := f.window(t.Context(), e)
+		equal(t, "error", err, nil)
+		equal(t, "window", tokens, 32000)
+		e.Model = "unlisted"
+		_, err = f.window(t.Context(), e)
+		equal(t, "error", errors.Is(err, model.ErrUnlisted), true)
 
 		e.APIKey = ""
-		_, err := f.window(t.Context(), e)
+		_, err = f.window(t.Context(), e)
 		failure(t, err, model.BadKey, "no API key was sent")
 		_, err = f.window(t.Context(), serve(t, http.NotFoundHandler()))
 		failure(t, err, model.NotFound)

@@ -2,11 +2,13 @@ package local
 
 import (
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 )
 
 // borrowCheckout makes the user's folder the workspace, without its git
@@ -21,8 +23,14 @@ func (v view) borrowCheckout(o Options, state string) (gitDir string, err error)
 			v.protect(checkout, rest, "")
 		}
 	}
-	if err := v.protectNested(checkout, hidden); err != nil || !o.Git {
+	if err := v.protectNested(checkout, hidden); err != nil {
 		return "", err
+	}
+	if !o.Git {
+		// A repository made by a command would be obeyed by the next git on the host, Berth's included.
+		v.placeholder = checkout + "/.git"
+		v.add(own, filepath.Join(filepath.Dir(state), "git"), workspacePath+"/.git")
+		return "", nil
 	}
 	if info, err := os.Stat(checkout + "/.git"); err == nil && !info.IsDir() {
 		v.files[workspacePath+"/.git"] = "gitdir: " + statePath + "/git\n"
@@ -91,5 +99,43 @@ func (v view) protect(checkout, name, content string) {
 		if pin := (mount{borrowed, filepath.Join(checkout, dir), workspacePath + "/" + dir}); !slices.Contains(v.mounts, pin) {
 			v.mounts = append(v.mounts, pin)
 		}
+	}
+}
+
+// placeholder is an empty folder of the user's that sandboxes mount over. The
+// last of them to end removes it, since that takes the mount from all.
+type placeholder struct {
+	io.ReadWriteCloser
+	dir *os.File
+}
+
+func withPlaceholder(path string, start func() (io.ReadWriteCloser, error)) (io.ReadWriteCloser, error) {
+	if err := os.MkdirAll(path, 0o755); err != nil {
+		return nil, err
+	}
+	dir, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	p := placeholder{dir: dir}
+	if err = syscall.Flock(int(dir.Fd()), syscall.LOCK_SH); err == nil {
+		p.ReadWriteCloser, err = start()
+	}
+	if err != nil {
+		p.release()
+		return nil, err
+	}
+	return p, nil
+}
+
+func (p placeholder) Close() error {
+	defer p.release()
+	return p.ReadWriteCloser.Close()
+}
+
+func (p placeholder) release() {
+	defer p.dir.Close()
+	if syscall.Flock(int(p.dir.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) == nil {
+		_ = os.Remove(p.dir.Name()) // fails, rightly, if the user has made a repository there
 	}
 }

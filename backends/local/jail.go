@@ -30,6 +30,8 @@ type jail struct {
 	mounts  []mount
 	// files are made up for the sandbox: their content by the path inside.
 	files map[string]string
+	// placeholder, if set, is a folder on the host that must exist while the sandbox runs.
+	placeholder string
 }
 
 type mountKind int

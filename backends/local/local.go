@@ -149,7 +149,11 @@ func (b *Backend) Connect(ctx context.Context) (io.ReadWriteCloser, error) {
 	if b.jail == nil {
 		return start([]string{guest}, nil)
 	}
-	return b.jail.start(guest, b.options.Dir)
+	startJail := func() (io.ReadWriteCloser, error) { return b.jail.start(guest, b.options.Dir) }
+	if b.jail.placeholder != "" {
+		return withPlaceholder(b.jail.placeholder, startJail)
+	}
+	return startJail()
 }
 
 // Destroy implements [backends.Backend].

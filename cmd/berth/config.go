@@ -2,7 +2,7 @@ package main
 
 import (
 	"fmt"
-	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -26,6 +26,9 @@ func (a *app) configCommand() *cobra.Command {
 	// Flags may follow the value, which may itself begin with a dash, as -1 does.
 	set.Flags().SetInterspersed(false)
 	set.Args = func(command *cobra.Command, args []string) error {
+		if len(args) > 1 && strings.HasPrefix(args[1], "--") {
+			return fmt.Errorf("%s needs a value before %s", args[0], args[1])
+		}
 		if len(args) > 2 {
 			if err := command.Flags().Parse(args[2:]); err != nil {
 				return err
@@ -80,7 +83,12 @@ func (a *app) configGetCommand() *cobra.Command {
 		if *origin {
 			data, text = map[string]any{"value": value.Data, "origin": value.Origin}, fmt.Sprintf("%s\t%s", value.Text, value.Origin)
 		}
-		return a.report(data, func(s *screen) { _, _ = io.WriteString(s.raw(), text+"\n") })
+		return a.report(data, func(s *screen) {
+			if s.watched() {
+				text = inert(text)
+			}
+			s.printf("%s\n", text)
+		})
 	}
 	return command
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
@@ -22,13 +23,20 @@ func (a *app) diffCommand() *cobra.Command {
 			if err := client.Diff(ctx, args[0], &text, *stat); err != nil {
 				return err
 			}
+			if !utf8.ValidString(text.String()) {
+				return errors.New("the patch is not UTF-8, so JSON cannot hold it exactly\nhint: leave out --json")
+			}
 			return a.out.printJSON(map[string]string{"diff": text.String()})
 		case !a.out.watched():
-			return client.Diff(ctx, args[0], a.out.file, *stat)
+			return client.Diff(ctx, args[0], a.out, *stat)
 		}
 		patch, w := io.Pipe()
 		go func() { w.CloseWithError(client.Diff(ctx, args[0], w, *stat)) }()
-		return printPatch(a.out, patch)
+		err := printPatch(a.out, patch)
+		if err == nil && !a.out.written {
+			a.err.printf("that session has changed nothing; `berth ls` lists the others\n")
+		}
+		return err
 	})
 	return command
 }

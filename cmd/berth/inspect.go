@@ -21,7 +21,7 @@ func (a *app) report(value any, plain func(*screen)) error {
 		return a.out.printJSON(value)
 	}
 	plain(a.out)
-	return nil
+	return a.out.failure
 }
 
 func (a *app) lsCommand() *cobra.Command {
@@ -53,7 +53,7 @@ func (a *app) lsCommand() *cobra.Command {
 }
 
 func printTable(s *screen, infos []session.Info, withCheckout bool) {
-	table := tabwriter.NewWriter(s.file, 0, 0, 2, ' ', 0)
+	table := tabwriter.NewWriter(s, 0, 0, 2, ' ', 0)
 	row := func(checkout string, cells ...string) {
 		if withCheckout {
 			cells = append(cells[:1:1], append([]string{checkout}, cells[1:]...)...)

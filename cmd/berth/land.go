@@ -44,7 +44,9 @@ func (a *app) reportLanded(landed session.Landed, err error, verb, remark string
 		case landed.Changed:
 			s.printf("%s %s\n", verb, s.style(bold, landed.Session))
 			landed.Branch, landed.Worktree = nil, nil
-			printChanges(s, landed.Info)
+			if len(landed.ChangedFiles) > 0 { // none after an undo of what was merged before
+				printChanges(s, landed.Info)
+			}
 			s.printf("%s\n", s.style(dim, remark))
 		case len(landed.ChangedFiles) == 0:
 			s.printf("%s changed nothing, so there is nothing to bring in\n", landed.Session)

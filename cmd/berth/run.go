@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -90,6 +91,10 @@ func (a *app) run(command *cobra.Command, flags *startFlags, task string) error 
 		_, writeErr := fmt.Fprintln(a.out.file, strings.TrimRight(inert(info.Answer), "\n"))
 		err = errors.Join(err, writeErr)
 	}
+	if err != nil {
+		a.printError(err)
+		a.exit = cmp.Or(a.exit, exitFailed)
+	}
 	printSummary(a.err, info)
-	return err
+	return nil
 }

@@ -2,11 +2,13 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
 	"os"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 
@@ -29,6 +31,11 @@ type screen struct {
 	file *os.File
 	// terminal says that the cursor can be moved.
 	terminal, colour bool
+
+	// written and failure are what has become of the writes so far.
+	mu      sync.Mutex
+	written bool
+	failure error
 }
 
 func newScreen(file *os.File) *screen {
@@ -53,8 +60,17 @@ func (s *screen) columns() int {
 	return 120
 }
 
+// Write passes on exact bytes.
+func (s *screen) Write(p []byte) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	n, err := s.file.Write(p)
+	s.written, s.failure = true, cmp.Or(s.failure, err)
+	return n, err
+}
+
 // printf is for Berth's own words. Anybody else's go through inert first.
-func (s *screen) printf(format string, args ...any) { _, _ = fmt.Fprintf(s.file, format, args...) }
+func (s *screen) printf(format string, args ...any) { _, _ = fmt.Fprintf(s, format, args...) }
 
 func (s *screen) style(style, text string) string {
 	if !s.colour || text == "" {

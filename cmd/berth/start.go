@@ -66,6 +66,8 @@ func (a *app) readSettingFlags(command *cobra.Command) (err error) {
 			a.set = append(a.set, s.key+"="+value)
 		case s.switchValue != "" && value == "true":
 			a.set = append(a.set, s.key+"="+s.switchValue)
+		case s.switchValue == "true" && command.Flags().Changed(s.name):
+			a.set = append(a.set, s.key+"=false")
 		}
 	}
 	return err

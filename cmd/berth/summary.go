@@ -16,8 +16,8 @@ var endings = map[agent.StopReason]struct{ words, style string }{
 	agent.MaxTurns:      {"stopped at its limit of turns", yellow},
 	agent.Timeout:       {"timed out", yellow},
 	agent.Interrupted:   {"was interrupted", yellow},
-	agent.ProviderError: {"stopped on an error of the provider's", red},
-	agent.SandboxError:  {"stopped on an error of the sandbox's", red},
+	agent.ProviderError: {"got no answer from the model", red},
+	agent.SandboxError:  {"failed", red},
 }
 
 // printSummary closes a turn: how it ended, what changed, and what to type next.
@@ -39,7 +39,7 @@ func printSummary(s *screen, info session.Info) {
 			next = append(next, "berth merge "+info.Session)
 		}
 	}
-	if *info.StopReason != agent.Completed && info.Model != "" {
+	if reason := *info.StopReason; reason != agent.Completed && reason != agent.SandboxError && info.Model != "" {
 		next = append(next, "berth run -r "+info.Session)
 	}
 	for i, command := range next {
@@ -71,7 +71,11 @@ func printChanges(s *screen, info session.Info) {
 		widest = max(widest, utf8.RuneCountInString(names[i]))
 	}
 	for i, file := range shown {
-		s.printf(" %s %-*s | %s\n", strings.ToUpper(file.Status[:1]), widest, names[i], counts(s, file.Insertions, file.Deletions))
+		lines := counts(s, file.Insertions, file.Deletions)
+		if file.Insertions+file.Deletions == 0 { // binary, empty, or changed only in mode
+			lines = file.Status
+		}
+		s.printf(" %s %-*s | %s\n", strings.ToUpper(file.Status[:1]), widest, names[i], lines)
 	}
 	if more := len(info.ChangedFiles) - len(shown); more > 0 {
 		s.printf("   and %d more\n", more)

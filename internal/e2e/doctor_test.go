@@ -50,5 +50,6 @@ func TestDoctorFailsOnWhatWouldFailARun(t *testing.T) {
 	w.serve(scripted.Steps(scripted.Say("unused"))).Key = "right"
 	contains(t, w.doctor(1, "--set", "model.api_key=wrong")["provider"], "fail: ", "401")
 	contains(t, w.doctor(1, "--set", "model.api_key=right", "--backend", "docker")["backend"], "fail: ", "docker")
+	contains(t, w.doctor(1, "--set", "model.api_key=right", "--backend", "docker", "-m", "typo")["model"], "warn: typo")
 	contains(t, w.doctor(1, "--set", "agent.max_turns=many")["settings"], "fail: ", "agent.max_turns")
 }

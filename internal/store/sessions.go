@@ -30,6 +30,7 @@ type Session struct {
 	Model string `json:"model,omitempty"`
 	// Pinned are the settings, as KEY=VALUE, by which a command line chose the model.
 	Pinned   []string `json:"pinned,omitempty"`
+	Toolsets []string `json:"toolsets,omitempty"`
 	Backend  string   `json:"backend"`
 	Confined bool     `json:"confined"`
 	Network  string   `json:"network"`

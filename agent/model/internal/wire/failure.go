@@ -140,7 +140,7 @@ func (c *Client) explain(err error) error {
 func (c *Client) hint(failure model.Error) string {
 	switch {
 	case failure.Kind == model.BadKey && c.APIKey == "":
-		return "no API key was sent; set one for this provider"
+		return "no API key was sent; set model.api_key, or the provider's key_env, since a vendor's own variable goes to its host alone"
 	case failure.Kind == model.BadKey:
 		return "check this provider's API key, and that it may use the model " + c.Model
 	case failure.Kind == model.NotFound:

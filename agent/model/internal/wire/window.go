@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/berth/berth/agent/model"
 )
 
 // windowFields are the names that listings have for the context window.
@@ -21,16 +23,24 @@ var windowFields = []string{
 }
 
 // Window looks the model up in the listing at path. It returns 0 if the
-// listing lacks the model or the figure.
+// listing lacks the figure, and [model.ErrUnlisted] if it has only other models.
 func (c *Client) Window(ctx context.Context, path string) (int, error) {
 	var tokens int
+	var unlisted error
 	decode := func(d *Draft, _ string, listing gjson.Result) error {
 		d.Done = true
-		tokens = windowOf(c.entry(listing.Get("data").Array()))
+		entries := listing.Get("data").Array()
+		entry := c.entry(entries)
+		if len(entries) > 0 && !entry.Exists() {
+			unlisted = model.ErrUnlisted
+		}
+		tokens = windowOf(entry)
 		return nil
 	}
-	err := c.exchange(ctx, http.MethodGet, path, nil, new(Draft), decode, nil)
-	return tokens, err
+	if err := c.exchange(ctx, http.MethodGet, path, nil, new(Draft), decode, nil); err != nil {
+		return 0, err
+	}
+	return tokens, unlisted
 }
 
 // entry finds the model by its name, or else by the dated name behind an
