@@ -2,7 +2,6 @@ package change
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -180,7 +179,9 @@ func (w *writer) write(file File, content io.Reader) (fs.FileInfo, error) {
 }
 
 func (w *writer) replace(dir *os.Root, name string, mode Mode, content io.Reader) error {
-	temp := TempPrefix + rand.Text()
+	// With one name for all, a write that is made again after a crash takes away what that left.
+	const temp = TempPrefix + "next"
+	_ = dir.Remove(temp)
 	err := w.create(dir, temp, mode, content)
 	if old, statErr := dir.Lstat(name); err == nil && statErr == nil {
 		switch {
