@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 )
 
 // source is all that the guest is made of, for builds that carry no guests.
@@ -52,7 +53,7 @@ func GuestProgram(ctx context.Context, cache, goos, goarch string, compiling fun
 
 	made := filepath.Join(temp, "berth-guest")
 	if carried, notCarried := built.ReadFile("built/" + goos + "-" + goarch); notCarried == nil {
-		err = os.WriteFile(made, carried, 0o755)
+		err = writeProgram(made, carried)
 	} else {
 		compiling()
 		err = compile(ctx, temp, made, goos, goarch)
@@ -64,6 +65,14 @@ func GuestProgram(ctx context.Context, cache, goos, goarch string, compiling fun
 		return "", err
 	}
 	return program, os.Rename(made, program)
+}
+
+// writeProgram holds off forks: a child that shared the open file, however
+// briefly, would make starting the program fail as "text file busy".
+func writeProgram(path string, content []byte) error {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	return os.WriteFile(path, content, 0o755)
 }
 
 func sourceHash() string {

@@ -147,7 +147,10 @@ func (w *world) show(id string) info {
 
 // serve sets up a model that follows script, over Chat Completions unless env then says otherwise.
 func (w *world) serve(script scripted.Script) *scripted.Server {
-	model := scripted.New(script)
+	return w.serveModel(scripted.New(script))
+}
+
+func (w *world) serveModel(model *scripted.Server) *scripted.Server {
 	server := httptest.NewServer(model)
 	w.Cleanup(func() {
 		server.CloseClientConnections()

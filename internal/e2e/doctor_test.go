@@ -24,7 +24,9 @@ func TestDoctorProvesIsolation(t *testing.T) {
 	t.Parallel()
 	testenv.NeedBubblewrap(t)
 	w := newWorld(t, "a", "1\n")
-	w.serve(scripted.Steps(scripted.Say("unused"))).Window = 32_000
+	model := scripted.New(nil)
+	model.Window = 32_000
+	w.serveModel(model)
 	w.write(w.home+"/.hermes/config.yaml", "stt:\n  enabled: false\nagent:\n  max_turns: 30\n")
 	found := w.doctor(0)
 	for name, want := range map[string]string{
@@ -47,7 +49,9 @@ func TestDoctorFailsOnWhatWouldFailARun(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "a", "1\n")
 	contains(t, w.doctor(1)["model"], "fail: ", "berth config set")
-	w.serve(scripted.Steps(scripted.Say("unused"))).Key = "right"
+	model := scripted.New(nil)
+	model.Key = "right"
+	w.serveModel(model)
 	contains(t, w.doctor(1, "--set", "model.api_key=wrong")["provider"], "fail: ", "401")
 	contains(t, w.doctor(1, "--set", "model.api_key=right", "--backend", "docker")["backend"], "fail: ", "docker")
 	contains(t, w.doctor(1, "--set", "model.api_key=right", "--backend", "docker", "-m", "typo")["model"], "warn: typo")

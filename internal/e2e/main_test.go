@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"slices"
+	"syscall"
 	"testing"
 )
 
@@ -43,4 +44,12 @@ func build(dir string) error {
 		}
 	}
 	return os.Chmod(dir, 0o755) // some tests run the program as another user
+}
+
+// copyGuests saves a new home the compiling. No other test may fork meanwhile,
+// or its child could keep the guest open for writing, and so from being run.
+func copyGuests(berthHome string) error {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	return os.CopyFS(filepath.Join(berthHome, "guests"), os.DirFS(guests))
 }

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"errors"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
@@ -25,7 +24,7 @@ func TestScripts(t *testing.T) {
 			if testenv.Bubblewrap() != nil {
 				env.Setenv("BERTH_TERMINAL_CONFINE", "off")
 			}
-			return os.CopyFS(filepath.Join(home, ".berth", "guests"), os.DirFS(guests))
+			return copyGuests(filepath.Join(home, ".berth"))
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
 	})

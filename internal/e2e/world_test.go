@@ -54,7 +54,7 @@ func emptyWorld(t *testing.T) *world {
 	must(t, os.Mkdir(w.dir, 0o755))
 	w.write(w.home+"/.gitconfig", "[user]\nname = Test User\nemail = user@example.com\n[init]\ndefaultBranch = main\n[protocol \"file\"]\nallow = always\n")
 	must(t, os.Mkdir(w.berthHome, 0o700))
-	must(t, os.CopyFS(w.berthHome+"/guests", os.DirFS(guests)))
+	must(t, copyGuests(w.berthHome))
 	return w
 }
 
