@@ -39,7 +39,8 @@ type turn struct {
 	// rebuilt says that the sandbox is a new one, without what the last one had.
 	rebuilt bool
 	// modelKnows says that the model has made, or been told of, all changes so far.
-	modelKnows         bool
+	modelKnows bool
+	// reportRepositories is what watchForRepositories returned.
 	reportRepositories func()
 }
 
