@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/berth/berth/backends/change"
+	"github.com/berth/berth/internal/expect"
 )
 
 // mirror knows a watched folder from its reports alone.
@@ -27,16 +28,16 @@ type mirror struct {
 func newMirror(t *testing.T, tracked ...string) *mirror {
 	m := &mirror{T: t, top: t.TempDir(), tracked: tracked, files: map[string]change.File{}}
 	m.folder = change.Open(m.top, change.Options{Watch: true})
-	t.Cleanup(func() { must(t, m.folder.Close()) })
+	t.Cleanup(func() { expect.NoError(t, m.folder.Close()) })
 	_, err := m.folder.List(t.Context(), tracked)
-	must(t, err)
+	expect.NoError(t, err)
 	return m
 }
 
 // check compares the reports so far with a fresh scan.
 func (m *mirror) check(history ...string) {
 	m.Helper()
-	must(m.T, m.folder.Changes(m.Context(), func(f change.File, _ io.Reader) error {
+	expect.NoError(m.T, m.folder.Changes(m.Context(), func(f change.File, _ io.Reader) error {
 		m.files[f.Path] = f
 		if f.Mode == change.Gone {
 			delete(m.files, f.Path)
@@ -44,7 +45,7 @@ func (m *mirror) check(history ...string) {
 		return nil
 	}))
 	want, err := change.Open(m.top, change.Options{}).List(m.Context(), m.tracked)
-	must(m.T, err)
+	expect.NoError(m.T, err)
 	if diff := difference(slices.Collect(maps.Values(m.files)), want); diff != "" {
 		m.Fatalf("%s, after\n%s", diff, strings.Join(history[max(0, len(history)-12):], "\n"))
 	}
@@ -111,17 +112,17 @@ func TestWatchAgreesWithScan(t *testing.T) {
 func TestHardLinks(t *testing.T) {
 	t.Parallel()
 	m, outside := newMirror(t), t.TempDir()+"/file"
-	must(t, os.WriteFile(m.top+"/file", []byte("1"), 0o644))
+	expect.NoError(t, os.WriteFile(m.top+"/file", []byte("1"), 0o644))
 	m.check()
 
-	must(t, os.Mkdir(m.top+"/new", 0o755))
-	must(t, os.Link(m.top+"/file", m.top+"/new/link"))
-	must(t, os.WriteFile(m.top+"/new/link", []byte("2"), 0o644))
+	expect.NoError(t, os.Mkdir(m.top+"/new", 0o755))
+	expect.NoError(t, os.Link(m.top+"/file", m.top+"/new/link"))
+	expect.NoError(t, os.WriteFile(m.top+"/new/link", []byte("2"), 0o644))
 	m.check("a write through a link in a new folder")
 
-	must(t, os.Rename(m.top+"/new/link", outside))
+	expect.NoError(t, os.Rename(m.top+"/new/link", outside))
 	m.check()
-	must(t, os.WriteFile(outside, []byte("3"), 0o644))
+	expect.NoError(t, os.WriteFile(outside, []byte("3"), 0o644))
 	m.check("a write through a link outside")
 }
 
@@ -131,14 +132,14 @@ func TestWatchSurvivesOverflow(t *testing.T) {
 	events, _ := strconv.Atoi(strings.TrimSpace(string(limit)))
 	m := newMirror(t)
 	for _, name := range []string{"0", "1"} {
-		must(t, os.WriteFile(m.top+"/"+name, nil, 0o644))
+		expect.NoError(t, os.WriteFile(m.top+"/"+name, nil, 0o644))
 	}
 	for i := range min(events, 1<<18) + 10 { // two names in turn, or the events would be merged
-		must(t, os.Chmod(m.top+"/"+strconv.Itoa(i%2), 0o644))
+		expect.NoError(t, os.Chmod(m.top+"/"+strconv.Itoa(i%2), 0o644))
 	}
-	must(t, os.Mkdir(m.top+"/late", 0o755))
-	must(t, os.WriteFile(m.top+"/late/a", nil, 0o644))
+	expect.NoError(t, os.Mkdir(m.top+"/late", 0o755))
+	expect.NoError(t, os.WriteFile(m.top+"/late/a", nil, 0o644))
 	m.check("an overflow")
-	must(t, os.WriteFile(m.top+"/late/b", nil, 0o644))
+	expect.NoError(t, os.WriteFile(m.top+"/late/b", nil, 0o644))
 	m.check("a write in a folder that was made during an overflow")
 }

@@ -12,16 +12,10 @@ import (
 	"testing"
 
 	"github.com/berth/berth/backends/change"
+	"github.com/berth/berth/internal/expect"
 )
 
 // The tests of package change are here, since its own files are embedded in the program.
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func pick(r *rand.Rand, from ...string) string { return from[r.IntN(len(from))] }
 
@@ -51,12 +45,12 @@ func TestIgnoreRulesAreGits(t *testing.T) {
 		cmd := exec.Command("git", args...)
 		cmd.Dir, cmd.Env = top, []string{"GIT_CONFIG_NOSYSTEM=1", "HOME=" + top}
 		output, err := cmd.Output()
-		must(t, err)
+		expect.NoError(t, err)
 		return string(output)
 	}
 	git("init", "--quiet")
 	for _, dir := range []string{"a/a/b", "a/a", "a/b", "a", "ab/a", "ab", ""} {
-		must(t, os.MkdirAll(filepath.Join(top, dir), 0o755))
+		expect.NoError(t, os.MkdirAll(filepath.Join(top, dir), 0o755))
 		for _, name := range []string{"a", "b", "c", "aa", "ba", "Ab", "a b", "b ", "*", "]", "[", "#a", "!", "-", "é", ".a"} {
 			_ = os.WriteFile(filepath.Join(top, dir, name), nil, 0o644) // some are folders
 		}
@@ -69,10 +63,10 @@ func TestIgnoreRulesAreGits(t *testing.T) {
 			}
 		}
 		for i, path := range []string{".git/exclude", ".gitignore", "a/.gitignore"} {
-			must(t, os.WriteFile(filepath.Join(top, path), []byte(files[i]), 0o644))
+			expect.NoError(t, os.WriteFile(filepath.Join(top, path), []byte(files[i]), 0o644))
 		}
 		listed, err := change.Open(top, change.Options{Ignore: []byte(files[0])}).List(t.Context(), nil)
-		must(t, err)
+		expect.NoError(t, err)
 		var got []string
 		for _, f := range listed {
 			got = append(got, f.Path)

@@ -40,7 +40,7 @@ func (c *Client) backend(s site) (backends.Backend, error) {
 }
 
 func (s *session) site() site {
-	return site{record: s.record, dir: filepath.Join(s.dir(), "sandbox"), repo: s.repo}
+	return site{record: s.record, dir: s.client.sandboxDir(s.id), repo: s.repo}
 }
 
 // plan chooses the backend, and notes in the site's record what it enforces.

@@ -124,6 +124,18 @@ func (c *Client) repoKey(ctx context.Context) (string, error) {
 	return repo.Common, nil
 }
 
+// newest returns the stored sessions of this repository, or of all. A negative limit is none.
+func (c *Client) newest(ctx context.Context, all bool, limit int) ([]store.Session, error) {
+	if all {
+		return c.store.Newest("", limit)
+	}
+	key, err := c.repoKey(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return c.store.Newest(key, limit)
+}
+
 func (c *Client) find(ctx context.Context, id string) (store.Session, error) {
 	if id == "last" {
 		return c.last(ctx)
@@ -146,11 +158,7 @@ func (c *Client) find(ctx context.Context, id string) (store.Session, error) {
 }
 
 func (c *Client) last(ctx context.Context) (store.Session, error) {
-	key, err := c.repoKey(ctx)
-	if err != nil {
-		return store.Session{}, err
-	}
-	newest, err := c.store.Newest(key, 1)
+	newest, err := c.newest(ctx, false, 1)
 	if err == nil && len(newest) == 0 { // the folder may have become a repository since
 		newest, err = c.store.Newest(c.dir, 1)
 	}

@@ -13,21 +13,18 @@ import (
 // List returns the sessions of this repository, or of all, newest first.
 // A limit of zero is none.
 func (c *Client) List(ctx context.Context, all bool, limit int) (infos []Info, err error) {
-	key := ""
-	if !all {
-		if key, err = c.repoKey(ctx); err != nil {
-			return nil, err
-		}
-	}
 	if limit <= 0 {
 		limit = -1
 	}
-	records, err := c.store.Newest(key, limit)
+	records, err := c.newest(ctx, all, limit)
+	if err != nil {
+		return nil, err
+	}
 	infos = make([]Info, len(records))
 	for i, record := range records {
 		infos[i] = describe(c.current(ctx, record))
 	}
-	return infos, err
+	return infos, nil
 }
 
 // current tells a running session from one whose process has died.

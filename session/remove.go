@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/internal/shell"
@@ -29,7 +28,7 @@ func (c *Client) Discard(ctx context.Context, id string) (Removal, error) {
 		return Removal{}, err
 	}
 	if record.Removed {
-		return c.removal(record), nil
+		return c.removal(record, worktree.BranchName(record.ID)), nil
 	}
 	s, err := c.take(ctx, record.ID)
 	if errors.Is(err, errRepoGone) {
@@ -50,11 +49,11 @@ func (c *Client) Discard(ctx context.Context, id string) (Removal, error) {
 		return Removal{}, err
 	}
 	err = s.remove(ctx, Discarded)
-	removal := c.removal(s.record)
-	if s.repo.Knows(s.id) && !s.record.Private { // the branch was kept, so its name is taken
-		removal.Recover = strings.Replace(removal.Recover, worktree.BranchName(s.id), s.id, 1)
+	branch := worktree.BranchName(s.id)
+	if s.repo.Knows(s.id) { // the branch was kept, so its name is taken
+		branch = s.id
 	}
-	return removal, err
+	return c.removal(s.record, branch), err
 }
 
 // emptySandbox takes in the work that a crash has left in the sandbox alone.
@@ -72,15 +71,14 @@ func (s *session) emptySandbox(ctx context.Context) (err error) {
 	return t.collect(ctx)
 }
 
-func (c *Client) removal(r store.Session) Removal {
+func (c *Client) removal(r store.Session, branch string) Removal {
 	removal := Removal{Info: describe(r)}
 	switch {
 	case r.Head == r.Base || r.InPlace:
 	case r.Private:
-		repo := filepath.Join(c.sessionDir(r.ID), "repo.git")
-		removal.Recover = fmt.Sprintf("git --git-dir=%s archive %s | tar x", shell.Quote(repo), r.Head)
+		removal.Recover = fmt.Sprintf("git --git-dir=%s archive %s | tar x", shell.Quote(c.privateRepo(r.ID)), r.Head)
 	default:
-		removal.Recover = fmt.Sprintf("git branch %s %s", worktree.BranchName(r.ID), r.Head)
+		removal.Recover = fmt.Sprintf("git branch %s %s", branch, r.Head)
 	}
 	return removal
 }
@@ -88,13 +86,10 @@ func (c *Client) removal(r store.Session) Removal {
 // Prune removes the sessions, of this repository or of all, that are merged or
 // have changed nothing. It returns those, also beside an error for others.
 func (c *Client) Prune(ctx context.Context, all bool) (removed []Info, err error) {
-	key := ""
-	if !all {
-		if key, err = c.repoKey(ctx); err != nil {
-			return nil, err
-		}
+	records, err := c.newest(ctx, all, -1)
+	if err != nil {
+		return nil, err
 	}
-	records, err := c.store.Newest(key, -1)
 	removed = []Info{}
 	for _, record := range records {
 		if record.Removed || ctx.Err() != nil {
@@ -150,12 +145,11 @@ func (s *session) remove(ctx context.Context, state State) error {
 
 // erase removes what a session has outside its repository.
 func (c *Client) erase(ctx context.Context, r *store.Session) error {
-	dir := c.sessionDir(r.ID)
-	backend, err := c.backend(site{record: *r, dir: filepath.Join(dir, "sandbox")})
+	backend, err := c.backend(site{record: *r, dir: c.sandboxDir(r.ID)})
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(backend.Destroy(ctx), os.RemoveAll(c.path("worktrees", r.ID))); err != nil {
+	if err := errors.Join(backend.Destroy(ctx), os.RemoveAll(c.worktreeDir(r.ID))); err != nil {
 		return fmt.Errorf("cannot remove the files of the session %s: %w", r.ID, err)
 	}
 	r.Removed, r.Branch, r.Worktree = true, "", ""
@@ -165,11 +159,11 @@ func (c *Client) erase(ctx context.Context, r *store.Session) error {
 	if r.Private && !r.InPlace && r.Head != r.Base {
 		return nil // its repository is the only place that has the work
 	}
-	return os.RemoveAll(dir)
+	return os.RemoveAll(c.sessionDir(r.ID))
 }
 
 // isWorktree reports whether dir is a session's worktree.
 func (c *Client) isWorktree(dir string) bool {
-	worktrees, err := filepath.EvalSymlinks(c.path("worktrees"))
+	worktrees, err := filepath.EvalSymlinks(c.worktreeDir(""))
 	return err == nil && filepath.Dir(dir) == worktrees
 }

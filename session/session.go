@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"sync"
 	"time"
 
@@ -34,7 +33,10 @@ type session struct {
 	held []agent.Event
 }
 
-func (c *Client) sessionDir(id string) string { return c.path("sessions", id) }
+func (c *Client) sessionDir(id string) string  { return c.path("sessions", id) }
+func (c *Client) sandboxDir(id string) string  { return c.path("sessions", id, "sandbox") }
+func (c *Client) privateRepo(id string) string { return c.path("sessions", id, "repo.git") }
+func (c *Client) worktreeDir(id string) string { return c.path("worktrees", id) }
 
 func (s *session) dir() string { return s.client.sessionDir(s.id) }
 
@@ -119,7 +121,7 @@ var errRepoGone = errors.New("its repository is gone")
 
 func (s *session) findRepo(ctx context.Context) (*worktree.Repo, error) {
 	if s.record.Private {
-		return worktree.Private(ctx, filepath.Join(s.dir(), "repo.git"))
+		return worktree.Private(ctx, s.client.privateRepo(s.id))
 	}
 	// The checkout may have been a linked worktree that is no longer there.
 	for _, dir := range []string{s.record.Checkout, s.client.dir, s.record.Repo} {
@@ -132,7 +134,7 @@ func (s *session) findRepo(ctx context.Context) (*worktree.Repo, error) {
 
 func (s *session) openFiles(ctx context.Context) (err error) {
 	options := worktree.Options{
-		ID: s.id, Dir: s.client.path("worktrees", s.id), InPlace: s.record.InPlace, StateDir: s.dir(),
+		ID: s.id, Dir: s.client.worktreeDir(s.id), InPlace: s.record.InPlace, StateDir: s.dir(),
 		Base: worktree.Base{Commit: s.record.Base, Snapshot: s.record.Snapshot},
 		Save: s.saveCheckpoint, Notify: s.notify,
 	}

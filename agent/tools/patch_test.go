@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"unicode/utf16"
+
+	"github.com/berth/berth/internal/expect"
 )
 
 func TestPatch(t *testing.T) {
@@ -26,8 +28,8 @@ func TestPatch(t *testing.T) {
 		"everything":               {"a\n", "a\n", "", ""},
 	} {
 		m := &memory{file: c.file}
-		contains(t, m.call(t, "patch", args{"path": "f", "old_string": c.old, "new_string": c.new}).Text, "Patched f: 1 replacement")
-		equal(t, name, m.file, c.want)
+		expect.Contains(t, m.call(t, "patch", args{"path": "f", "old_string": c.old, "new_string": c.new}).Text, "Patched f: 1 replacement")
+		expect.Equal(t, name, m.file, c.want)
 	}
 }
 
@@ -50,8 +52,8 @@ func TestPatchRefusesWithoutChange(t *testing.T) {
 	} {
 		m := &memory{file: c.file}
 		result := m.call(t, "patch", args{"path": "f", "old_string": c.old, "new_string": c.new, "replace_all": c.all})
-		contains(t, result.Text, c.cause)
-		equal(t, "failed and unchanged", result.Failed && m.file == c.file, true)
+		expect.Contains(t, result.Text, c.cause)
+		expect.Equal(t, "failed and unchanged", result.Failed && m.file == c.file, true)
 	}
 }
 
@@ -60,8 +62,8 @@ func TestReplaceAll(t *testing.T) {
 	const many = 200_000 // on one line, as in a minified file
 	m := &memory{file: "a,b\r\n" + strings.Repeat("c,", many) + "\nd,"}
 	result := m.call(t, "patch", args{"path": "f", "old_string": ",", "new_string": ",\n", "replace_all": true})
-	contains(t, result.Text, fmt.Sprint(many+2, " replacements"))
-	equal(t, "each line has its own ending", m.file == "a,\r\nb\r\n"+strings.Repeat("c,\n", many)+"\nd,\n", true)
+	expect.Contains(t, result.Text, fmt.Sprint(many+2, " replacements"))
+	expect.Equal(t, "each line has its own ending", m.file == "a,\r\nb\r\n"+strings.Repeat("c,\n", many)+"\nd,\n", true)
 }
 
 var encodings = map[string]func(string) string{
@@ -106,7 +108,7 @@ func TestPatchLeavesEveryOtherByte(t *testing.T) {
 				"old_string": strings.Join(lines[from:to], "\n"),
 				"new_string": strings.Join(slices.Concat(lines[from:at], parts, lines[at+1:to]), "\n"),
 			})
-			equal(t, name, m.file, file(strings.Join(parts, endings[at])))
+			expect.Equal(t, name, m.file, file(strings.Join(parts, endings[at])))
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth/berth/agent/model"
 	"github.com/berth/berth/agent/tools"
+	"github.com/berth/berth/internal/expect"
 )
 
 // memory is a sandbox of one file and one command's result. The end-to-end tests use a real one.
@@ -74,22 +75,6 @@ func call(t *testing.T, set tools.Set, name string, arguments any) tools.Result 
 	return result
 }
 
-func equal[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s:\n got %#v\nwant %#v", what, got, want)
-	}
-}
-
-func contains(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is missing from:\n%.1000s", part, text)
-		}
-	}
-}
-
 func TestBadArgumentsAreExplained(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct{ tool, arguments, cause string }{
@@ -116,8 +101,8 @@ func TestBadArgumentsAreExplained(t *testing.T) {
 		{"todo", `{"todos": [{"id": 1}]}`, `"content" is required`},
 	} {
 		result := call(t, tools.New(tools.Options{Toolsets: tools.Toolsets()}), c.tool, c.arguments)
-		equal(t, c.arguments+" failed", result.Failed, true)
-		contains(t, result.Text, c.cause)
+		expect.Equal(t, c.arguments+" failed", result.Failed, true)
+		expect.Contains(t, result.Text, c.cause)
 	}
 }
 
@@ -128,11 +113,11 @@ func TestPlainMeaningIsAccepted(t *testing.T) {
 		`"other": 1`: time.Minute, `"timeout": ""`: time.Minute, `"timeout": "5"`: 5 * time.Second,
 		`"timeout": 0.2`: time.Second, `"timeout": 1e30`: time.Hour, `"background": "true"`: 0,
 	} {
-		equal(t, arguments+" failed", m.call(t, "terminal", `{"command": "ls", `+arguments+`}`).Failed, false)
-		equal(t, "the timeout for "+arguments, m.timeout, timeout)
+		expect.Equal(t, arguments+" failed", m.call(t, "terminal", `{"command": "ls", `+arguments+`}`).Failed, false)
+		expect.Equal(t, "the timeout for "+arguments, m.timeout, timeout)
 	}
 	m.call(t, "write_file", `{"path": "VERSION", "content": 1.10}`)
-	equal(t, "a number as text", m.file, "1.10")
+	expect.Equal(t, "a number as text", m.file, "1.10")
 }
 
 func TestOutputIsPlainText(t *testing.T) {
@@ -146,7 +131,7 @@ func TestOutputIsPlainText(t *testing.T) {
 		"a\x00\x01\xff\xfeb\u009bc\td\xc3":             "a\ufffdb\ufffdc\td\ufffd",
 		"\x1b[?25lhidden cursor\x1b[?25h, cut off\x1b": "hidden cursor, cut off",
 	} {
-		equal(t, "the text", tools.Process{Head: []byte(raw)}.Result().Text, want+"\n[exit code 0]")
+		expect.Equal(t, "the text", tools.Process{Head: []byte(raw)}.Result().Text, want+"\n[exit code 0]")
 	}
 }
 
@@ -159,8 +144,8 @@ func TestLongOutputKeepsHeadAndTail(t *testing.T) {
 		{Head: []byte("first"), Tail: []byte("last"), Omitted: 1},
 	} {
 		text := (&memory{process: p}).call(t, "terminal", args{"command": "noisy"}).Text
-		equal(t, "the head", text[:5], "first")
-		contains(t, text, "bytes cut from the middle", "last\n[exit code 0]")
+		expect.Equal(t, "the head", text[:5], "first")
+		expect.Contains(t, text, "bytes cut from the middle", "last\n[exit code 0]")
 	}
 }
 
@@ -182,7 +167,7 @@ func TestReadFile(t *testing.T) {
 		{strings.Repeat("é", 1<<20), 0, 0, "é [... the rest of this line is cut]\n[cut here"},
 		{strings.Repeat(strings.Repeat("x", 999)+"\n", 1000), 0, 0, "go on with offset 49]"},
 	} {
-		contains(t, (&memory{file: c.file}).call(t, "read_file", args{"path": "f", "offset": c.offset, "limit": c.limit}).Text, c.want)
+		expect.Contains(t, (&memory{file: c.file}).call(t, "read_file", args{"path": "f", "offset": c.offset, "limit": c.limit}).Text, c.want)
 	}
 }
 
@@ -191,11 +176,11 @@ func TestTodo(t *testing.T) {
 	const plan = `{"todos": [{"id": 7, "content": "test", "status": "completed"}, {"content": "fix"}]}`
 	const shown = "7. [completed] test\n2. [pending] fix\n"
 	set := tools.New(tools.Options{Toolsets: []string{"todo"}})
-	equal(t, "at first", call(t, set, "todo", "").Text, "The list is empty.")
-	equal(t, "once written", call(t, set, "todo", plan).Text, shown)
-	equal(t, "read again", call(t, set, "todo", "{}").Text, shown)
-	equal(t, "cleared", call(t, set, "todo", `{"todos": "[]"}`).Text, "The list is empty.")
+	expect.Equal(t, "at first", call(t, set, "todo", "").Text, "The list is empty.")
+	expect.Equal(t, "once written", call(t, set, "todo", plan).Text, shown)
+	expect.Equal(t, "read again", call(t, set, "todo", "{}").Text, shown)
+	expect.Equal(t, "cleared", call(t, set, "todo", `{"todos": "[]"}`).Text, "The list is empty.")
 
 	history := []model.Message{{Calls: []model.Call{{Name: "todo", Arguments: plan}, {Name: "todo", Arguments: `{"todos": 1}`}}}}
-	equal(t, "in a resumed session", call(t, tools.New(tools.Options{Toolsets: []string{"todo"}, History: history}), "todo", "{}").Text, shown)
+	expect.Equal(t, "in a resumed session", call(t, tools.New(tools.Options{Toolsets: []string{"todo"}, History: history}), "todo", "{}").Text, shown)
 }

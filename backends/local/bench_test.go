@@ -5,6 +5,8 @@ import (
 	"os/exec"
 	"testing"
 	"time"
+
+	"github.com/berth/berth/internal/expect"
 )
 
 // BenchmarkTrue reports the cost of a command as a share of its budget, which
@@ -23,7 +25,7 @@ func BenchmarkTrue(b *testing.B) {
 	}
 	var bare, inside time.Duration
 	for b.Loop() {
-		bare += timed(func() { must(b, exec.Command("/bin/sh", "-c", "true").Run()) })
+		bare += timed(func() { expect.NoError(b, exec.Command("/bin/sh", "-c", "true").Run()) })
 		inside += timed(func() { box.sh("true") })
 	}
 	bare, inside = bare/time.Duration(b.N), inside/time.Duration(b.N)
@@ -37,6 +39,6 @@ func BenchmarkOpen(b *testing.B) {
 	box := newBox(b, confined)
 	box.options.Environ = os.Environ()
 	for b.Loop() {
-		must(b, box.open().Close())
+		expect.NoError(b, box.open().Close())
 	}
 }

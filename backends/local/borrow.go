@@ -2,18 +2,16 @@ package local
 
 import (
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 )
 
 // borrowCheckout makes the user's folder the workspace, without its git
 // directories, and returns the private one that takes the place of the top's.
-func (v view) borrowCheckout(o Options, state string) (gitDir string, err error) {
+func (v view) borrowCheckout(o Options) (gitDir string, err error) {
 	checkout := resolve(o.Checkout)
 	v.add(borrowed, checkout, workspacePath)
 	var hidden []string
@@ -26,17 +24,16 @@ func (v view) borrowCheckout(o Options, state string) (gitDir string, err error)
 	if err := v.protectNested(checkout, hidden); err != nil {
 		return "", err
 	}
-	if !o.Git {
-		// A repository made by a command would be obeyed by the next git on the host, Berth's included.
-		v.placeholder = checkout + "/.git"
-		v.add(own, filepath.Join(filepath.Dir(state), "git"), workspacePath+"/.git")
-		return "", nil
-	}
-	if info, err := os.Stat(checkout + "/.git"); err == nil && !info.IsDir() {
+	if info, err := os.Stat(checkout + "/.git"); o.Git && err == nil && !info.IsDir() {
 		v.files[workspacePath+"/.git"] = "gitdir: " + statePath + "/git\n"
 		return statePath + "/git", nil
 	}
-	v.add(own, filepath.Join(filepath.Dir(state), "git"), workspacePath+"/.git")
+	v.add(own, filepath.Join(o.Dir, "git"), workspacePath+"/.git")
+	if !o.Git {
+		// A repository made by a command would be obeyed by the next git on the host, Berth's included.
+		v.placeholder = checkout + "/.git"
+		return "", nil
+	}
 	return workspacePath + "/.git", nil
 }
 
@@ -99,43 +96,5 @@ func (v view) protect(checkout, name, content string) {
 		if pin := (mount{borrowed, filepath.Join(checkout, dir), workspacePath + "/" + dir}); !slices.Contains(v.mounts, pin) {
 			v.mounts = append(v.mounts, pin)
 		}
-	}
-}
-
-// placeholder is an empty folder of the user's that sandboxes mount over. The
-// last of them to end removes it, since that takes the mount from all.
-type placeholder struct {
-	io.ReadWriteCloser
-	dir *os.File
-}
-
-func withPlaceholder(path string, start func() (io.ReadWriteCloser, error)) (io.ReadWriteCloser, error) {
-	if err := os.MkdirAll(path, 0o755); err != nil {
-		return nil, err
-	}
-	dir, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	p := placeholder{dir: dir}
-	if err = syscall.Flock(int(dir.Fd()), syscall.LOCK_SH); err == nil {
-		p.ReadWriteCloser, err = start()
-	}
-	if err != nil {
-		p.release()
-		return nil, err
-	}
-	return p, nil
-}
-
-func (p placeholder) Close() error {
-	defer p.release()
-	return p.ReadWriteCloser.Close()
-}
-
-func (p placeholder) release() {
-	defer p.dir.Close()
-	if syscall.Flock(int(p.dir.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) == nil {
-		_ = os.Remove(p.dir.Name()) // fails, rightly, if the user has made a repository there
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/backends/local"
+	"github.com/berth/berth/internal/expect"
 	"github.com/berth/berth/internal/testenv"
 )
 
@@ -67,13 +68,13 @@ func inEachKind(t *testing.T, test func(*box)) {
 func newBox(t testing.TB, k kind) *box {
 	t.Helper()
 	root, err := filepath.EvalSymlinks(t.TempDir())
-	must(t, err)
+	expect.NoError(t, err)
 	b := &box{TB: t, kind: k, options: local.Options{
 		Dir: root + "/sandbox", Guests: guests, Profile: root + "/profile", Checkout: root + "/checkout",
 		Confine: "off", Network: "open", HomeMode: "auto",
 		Environ: []string{"HOME=" + root + "/home", "PATH=/usr/local/bin:/usr/bin:/bin"},
 	}}
-	must(t, os.Mkdir(root+"/home", 0o700))
+	expect.NoError(t, os.Mkdir(root+"/home", 0o700))
 	if k.confined {
 		testenv.NeedBubblewrap(t)
 		b.options.Confine = "require"
@@ -89,9 +90,9 @@ func (b *box) open() *box {
 	backend := local.New(b.options)
 	var err error
 	b.layout, err = backend.Plan(b.Context())
-	must(b, err)
+	expect.NoError(b, err)
 	sandbox, err := backends.Open(b.Context(), backend, b.layout, backends.Options{Portable: b.portable})
-	must(b, err)
+	expect.NoError(b, err)
 	b.Cleanup(func() { _ = sandbox.Close() })
 	b.Sandbox = sandbox
 	return b
@@ -105,8 +106,8 @@ func (b *box) do(cmd backends.Command) backends.Result {
 	ctx, cancel := context.WithTimeout(b.Context(), patience)
 	defer cancel()
 	result, err := b.Run(ctx, cmd, nil, nil)
-	must(b, err)
-	must(b, ctx.Err())
+	expect.NoError(b, err)
+	expect.NoError(b, ctx.Err())
 	return result
 }
 
@@ -128,33 +129,12 @@ func (b *box) sh(line string) string {
 func (b *box) job(call backends.JobCall) backends.Result {
 	b.Helper()
 	results, err := b.Job(b.Context(), call)
-	must(b, err)
+	expect.NoError(b, err)
 	return results[0]
 }
 
 func output(r backends.Result) string {
 	return strings.TrimSuffix(string(r.Head)+string(r.Tail), "\n")
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T comparable](t testing.TB, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s:\n got %#v\nwant %#v", what, got, want)
-	}
-}
-
-func contains(t testing.TB, text, part string) {
-	t.Helper()
-	if !strings.Contains(text, part) {
-		t.Errorf("%q is missing from:\n%.2000s", part, text)
-	}
 }
 
 func fails(t testing.TB, err error, cause string) {

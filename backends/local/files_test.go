@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/backends/change"
+	"github.com/berth/berth/internal/expect"
 )
 
 func TestRead(t *testing.T) {
@@ -52,16 +53,16 @@ func TestWrite(t *testing.T) {
 		b.sh(`echo old >script; chmod 750 script; ln -s script link; ln -s later/file dangling; mkfifo fifo; mkdir dir`)
 		large := bytes.Repeat([]byte("0123456789"), 1<<20)
 		for path, content := range map[string][]byte{"link": []byte("new"), "dangling": []byte("made"), "a/b/-large \n": large, "empty": nil} {
-			must(b, b.Write(b.Context(), path, content))
+			expect.NoError(b, b.Write(b.Context(), path, content))
 			got, err := os.ReadFile(b.host(path))
-			must(b, err)
-			equal(b, "the content of "+path+" is right", bytes.Equal(got, content), true)
+			expect.NoError(b, err)
+			expect.Equal(b, "the content of "+path+" is right", bytes.Equal(got, content), true)
 		}
-		equal(b, "links and modes", b.sh("readlink link; readlink dangling; ls -l script | cut -c1-10"), "script\nlater/file\n-rwxr-x---")
+		expect.Equal(b, "links and modes", b.sh("readlink link; readlink dangling; ls -l script | cut -c1-10"), "script\nlater/file\n-rwxr-x---")
 		for path, cause := range map[string]string{"fifo": "named pipe", "/dev/null": "device", "dir": "directory", "script/below": "not a directory"} {
 			fails(b, b.Write(b.Context(), path, large), cause)
 		}
-		equal(b, "temporary files", b.sh("find . -name '.berth-*'"), "")
+		expect.Equal(b, "temporary files", b.sh("find . -name '.berth-*'"), "")
 	})
 }
 
@@ -92,8 +93,8 @@ func TestSearch(t *testing.T) {
 			}
 		}
 		found, err := b.Search(b.Context(), backends.Search{Pattern: "needle", Limit: 1})
-		must(b, err)
-		equal(b, "stopped at the limit", len(found.Lines) == 1 && found.More, true)
+		expect.NoError(b, err)
+		expect.Equal(b, "stopped at the limit", len(found.Lines) == 1 && found.More, true)
 		_, err = b.Search(b.Context(), backends.Search{Pattern: "(", Limit: 1})
 		fails(b, err, "RE2")
 		_, err = b.Search(b.Context(), backends.Search{Pattern: "x", Path: "absent", Limit: 1})
@@ -105,7 +106,7 @@ func TestSearch(t *testing.T) {
 func (b *box) changes() string {
 	b.Helper()
 	var list []string
-	must(b, b.Workspace().Changes(b.Context(), func(f change.File, content io.Reader) error {
+	expect.NoError(b, b.Workspace().Changes(b.Context(), func(f change.File, content io.Reader) error {
 		data, err := io.ReadAll(content)
 		if f.Exists() {
 			list = append(list, f.Path+"="+string(data))
@@ -121,13 +122,13 @@ func TestChangesAreReported(t *testing.T) {
 	t.Parallel()
 	inEachKind(t, func(b *box) {
 		b.sh(`mkdir d out; printf 1 >d/a; printf out >.gitignore; printf 2 >out/b`)
-		equal(b, "new files", b.changes(), ".gitignore=out d/a=1")
+		expect.Equal(b, "new files", b.changes(), ".gitignore=out d/a=1")
 		b.sh(`mv d e`)
-		equal(b, "a move", b.changes(), "-d/a e/a=1")
-		equal(b, "nothing", b.changes(), "")
+		expect.Equal(b, "a move", b.changes(), "-d/a e/a=1")
+		expect.Equal(b, "nothing", b.changes(), "")
 
-		must(b, b.Close())
-		must(b, os.WriteFile(b.host("e/a"), []byte("3"), 0o644))
-		equal(b, "a change while no guest ran", b.open().changes(), "e/a=3")
+		expect.NoError(b, b.Close())
+		expect.NoError(b, os.WriteFile(b.host("e/a"), []byte("3"), 0o644))
+		expect.Equal(b, "a change while no guest ran", b.open().changes(), "e/a=3")
 	})
 }

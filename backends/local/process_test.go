@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/backends"
+	"github.com/berth/berth/internal/expect"
 	"github.com/berth/berth/internal/testenv"
 )
 
@@ -32,7 +33,7 @@ func (b *box) begin(ctx context.Context, cmd backends.Command) *pending {
 
 func (p *pending) result() backends.Result {
 	p.Helper()
-	must(p, <-p.done)
+	expect.NoError(p, <-p.done)
 	return p.got
 }
 
@@ -62,9 +63,9 @@ func (b *box) newTree(name string) *tree {
 	b.sh("mkfifo " + name)
 	var err error
 	t.fifo, err = os.OpenFile(b.host(name), os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	must(b, err)
+	expect.NoError(b, err)
 	t.keeper, err = os.OpenFile(b.host(name), os.O_WRONLY, 0)
-	must(b, err)
+	expect.NoError(b, err)
 	b.Cleanup(func() { _, _ = t.fifo.Close(), t.keeper.Close() })
 	return t
 }
@@ -72,7 +73,7 @@ func (b *box) newTree(name string) *tree {
 // read returns how many more processes have started. It never waits.
 func (t *tree) read() (int, error) {
 	fd := int(t.fifo.Fd())
-	must(t, syscall.SetNonblock(fd, true))
+	expect.NoError(t, syscall.SetNonblock(fd, true))
 	return syscall.Read(fd, make([]byte, 16))
 }
 
@@ -83,7 +84,7 @@ func (t *tree) waitForStart() {
 		t.count -= max(n, 0)
 		return t.count == 0
 	})
-	must(t, t.keeper.Close())
+	expect.NoError(t, t.keeper.Close())
 }
 
 func (t *tree) gone() bool {
@@ -110,10 +111,10 @@ func TestInterruptEndsTheWholeTree(t *testing.T) {
 		tree.waitForStart()
 		interrupt()
 		result := command.result()
-		equal(b, "stopped", result.Stopped, true)
-		contains(b, output(result), "so far")
-		equal(b, "the tree is gone", tree.gone(), true)
-		equal(b, "the next command", b.sh("echo ${HALF-fresh}"), "fresh")
+		expect.Equal(b, "stopped", result.Stopped, true)
+		expect.Contains(b, output(result), "so far")
+		expect.Equal(b, "the tree is gone", tree.gone(), true)
+		expect.Equal(b, "the next command", b.sh("echo ${HALF-fresh}"), "fresh")
 	})
 }
 
@@ -128,12 +129,12 @@ func TestTimeoutEndsOnlyItsOwnTree(t *testing.T) {
 
 		result := b.do(backends.Command{Line: []byte("echo so far\n" + late.line + "yes"), Timeout: 2 * time.Second})
 		late.waitForStart()
-		equal(b, "timed out", result.TimedOut, true)
-		contains(b, output(result), "so far")
-		equal(b, "gone: its own, and those of the others", [3]bool{late.gone(), left.gone(), job.gone()}, [3]bool{true, false, false})
+		expect.Equal(b, "timed out", result.TimedOut, true)
+		expect.Contains(b, output(result), "so far")
+		expect.Equal(b, "gone: its own, and those of the others", [3]bool{late.gone(), left.gone(), job.gone()}, [3]bool{true, false, false})
 
-		must(b, b.Quiet(b.Context()))
-		equal(b, "gone after Quiet", left.gone() && job.gone(), true)
+		expect.NoError(b, b.Quiet(b.Context()))
+		expect.Equal(b, "gone after Quiet", left.gone() && job.gone(), true)
 		b.sh("true")
 	})
 }
@@ -144,9 +145,9 @@ func TestCloseEndsEverything(t *testing.T) {
 		tree := b.newTree("fifo")
 		command := b.begin(b.Context(), backends.Command{Line: []byte(tree.line + "sleep 600")})
 		tree.waitForStart()
-		must(b, b.Close())
-		equal(b, "the tree is gone", tree.gone(), true)
-		equal(b, "the command is lost", errors.Is(<-command.done, backends.ErrLost), true)
+		expect.NoError(b, b.Close())
+		expect.Equal(b, "the tree is gone", tree.gone(), true)
+		expect.Equal(b, "the command is lost", errors.Is(<-command.done, backends.ErrLost), true)
 	})
 }
 
@@ -166,7 +167,7 @@ func TestReaderThatLeavesEndsTheCommand(t *testing.T) {
 		}()
 		tree.waitForStart()
 		b.sh(": >go")
-		equal(b, "the error", errors.Is(<-done, io.ErrClosedPipe), true)
+		expect.Equal(b, "the error", errors.Is(<-done, io.ErrClosedPipe), true)
 		b.until("the tree to end", tree.gone)
 	})
 }
@@ -175,7 +176,7 @@ func TestLeftoverOutputNeitherBlocksNorLeaks(t *testing.T) {
 	t.Parallel()
 	inEachKind(t, func(b *box) {
 		b.sh("mkfifo go end; (cat go; head -c 1000000 /dev/zero; echo done >end) &")
-		equal(b, "the next command's output", b.sh(": >go; cat end"), "done")
+		expect.Equal(b, "the next command's output", b.sh(": >go; cat end"), "done")
 	})
 }
 
@@ -184,11 +185,11 @@ func TestCommandSignalsItsParent(t *testing.T) {
 	inEachKind(t, func(b *box) {
 		b.sh("export KEPT=yes")
 		for _, signal := range []string{"TERM", "INT", "HUP", "QUIT", "ABRT", "SEGV", "STOP"} {
-			equal(b, signal, b.sh("kill -"+signal+" $PPID; echo alive"), "alive")
+			expect.Equal(b, signal, b.sh("kill -"+signal+" $PPID; echo alive"), "alive")
 		}
-		equal(b, "killing its group", b.try("kill -9 0").Code, 137)
-		equal(b, "killing its parent", b.try("kill -9 $PPID").Code, 137)
-		equal(b, "the next command", b.sh("echo $KEPT"), "yes")
+		expect.Equal(b, "killing its group", b.try("kill -9 0").Code, 137)
+		expect.Equal(b, "killing its parent", b.try("kill -9 $PPID").Code, 137)
+		expect.Equal(b, "the next command", b.sh("echo $KEPT"), "yes")
 	})
 }
 
@@ -200,8 +201,8 @@ func TestKilledParentLeavesNoOrphans(t *testing.T) {
 	command := b.begin(t.Context(), backends.Command{Line: []byte(tree.line + "cat go; kill -9 $PPID; sleep 600")})
 	tree.waitForStart()
 	b.sh(": >go")
-	equal(t, "the code", command.result().Code, 137)
-	equal(t, "the tree is gone", tree.gone(), true)
+	expect.Equal(t, "the code", command.result().Code, 137)
+	expect.Equal(t, "the tree is gone", tree.gone(), true)
 }
 
 func TestConfinedCommandKillsAllThatItCan(t *testing.T) {
@@ -216,10 +217,10 @@ func TestConfinedCommandKillsAllThatItCan(t *testing.T) {
 	for range 10 { // often enough to meet a race with the start of the next shell
 		for _, signal := range []string{"STOP", "TERM", "QUIT", "KILL"} {
 			b.try("kill -" + signal + " 1 -1")
-			equal(t, "after "+signal, b.sh("echo $KEPT"), "yes")
+			expect.Equal(t, "after "+signal, b.sh("echo $KEPT"), "yes")
 		}
 	}
-	equal(t, "the job runs", b.job(backends.JobCall{Action: "wait", Job: job.Job}).Running, false)
+	expect.Equal(t, "the job runs", b.job(backends.JobCall{Action: "wait", Job: job.Job}).Running, false)
 }
 
 func TestShellThatIsKilledWhileItWaitsIsReplaced(t *testing.T) {
@@ -230,8 +231,8 @@ until status=$(grep -ls "^PPid:.$reaper$" /proc/[0-9]*/status); [ -n "$status" ]
 kill -9 "$(basename "${status%/status}")"
 until grep -q zombie "$status"; do sleep 0.01; done`)})
 	b.job(backends.JobCall{Action: "write", Job: 1, Data: b.sh("echo $PPID") + "\n"})
-	equal(t, "the killer still runs", b.job(backends.JobCall{Action: "wait", Job: 1, Timeout: patience}).Running, false)
-	equal(t, "the next command", b.sh("echo fine"), "fine")
+	expect.Equal(t, "the killer still runs", b.job(backends.JobCall{Action: "wait", Job: 1, Timeout: patience}).Running, false)
+	expect.Equal(t, "the next command", b.sh("echo fine"), "fine")
 }
 
 func TestJobs(t *testing.T) {
@@ -239,8 +240,8 @@ func TestJobs(t *testing.T) {
 	inEachKind(t, func(b *box) {
 		b.sh("export GREETING=hello")
 		started := b.do(backends.Command{Line: []byte(`read -r name; echo "$GREETING $name" >&2; cat; exit 5`), Background: true})
-		equal(b, "the job", started.Job, 1)
-		equal(b, "running after a short wait", b.job(backends.JobCall{Action: "wait", Job: 1, Timeout: time.Millisecond}).Running, true)
+		expect.Equal(b, "the job", started.Job, 1)
+		expect.Equal(b, "running after a short wait", b.job(backends.JobCall{Action: "wait", Job: 1, Timeout: time.Millisecond}).Running, true)
 		text := output(b.job(backends.JobCall{Action: "write", Job: 1, Data: "you\n"}))
 		b.until("the greeting", func() bool {
 			text += output(b.job(backends.JobCall{Action: "poll", Job: 1}))
@@ -248,18 +249,18 @@ func TestJobs(t *testing.T) {
 		})
 		text = output(b.job(backends.JobCall{Action: "write", Job: 1, Data: "rest\x04"}))
 		ended := b.job(backends.JobCall{Action: "wait", Job: 1})
-		equal(b, "the new output", text+output(ended), "rest")
-		equal(b, "the code", ended.Code, 5)
+		expect.Equal(b, "the new output", text+output(ended), "rest")
+		expect.Equal(b, "the code", ended.Code, 5)
 
 		tree := b.newTree("fifo")
 		b.do(backends.Command{Line: []byte(tree.line + "sleep 600"), Background: true})
 		tree.waitForStart()
 		killed := b.job(backends.JobCall{Action: "kill", Job: 2})
-		equal(b, "stopped, running, gone", [3]bool{killed.Stopped, killed.Running, tree.gone()}, [3]bool{true, false, true})
+		expect.Equal(b, "stopped, running, gone", [3]bool{killed.Stopped, killed.Running, tree.gone()}, [3]bool{true, false, true})
 
 		list, err := b.Job(b.Context(), backends.JobCall{Action: "list"})
-		must(b, err)
-		equal(b, "jobs listed", len(list), 2)
+		expect.NoError(b, err)
+		expect.Equal(b, "jobs listed", len(list), 2)
 		for cause, call := range map[string]backends.JobCall{
 			"no background process 3": {Action: "poll", Job: 3},
 			"has ended":               {Action: "write", Job: 1, Data: "late"},

@@ -7,23 +7,24 @@ import (
 	"testing"
 
 	"github.com/berth/berth/backends"
+	"github.com/berth/berth/internal/expect"
 )
 
 func TestShellStateCarriesOver(t *testing.T) {
 	t.Parallel()
 	inEachKind(t, func(b *box) {
 		top := b.layout.Workspace
-		equal(b, "bash", b.sh(`echo "${BASH_VERSION:+yes}"`) == "yes", !b.plainSh)
+		expect.Equal(b, "bash", b.sh(`echo "${BASH_VERSION:+yes}"`) == "yes", !b.plainSh)
 		moved := b.try(`mkdir "it's here" && cd "it's here" && export A="one 'two'
 \$three \"\\ é" GONE=1 && LOCAL=1`)
-		equal(b, "the reported directory", moved.Dir, top+"/it's here")
-		equal(b, "the state", b.sh(`unset GONE HOME; printf '%s|%s|%s' "$PWD" "$A" "$LOCAL"`), top+"/it's here|one 'two'\n$three \"\\ é|")
-		equal(b, "what was unset", b.sh(`echo "${GONE-no} ${HOME-no}"`), "no no")
+		expect.Equal(b, "the reported directory", moved.Dir, top+"/it's here")
+		expect.Equal(b, "the state", b.sh(`unset GONE HOME; printf '%s|%s|%s' "$PWD" "$A" "$LOCAL"`), top+"/it's here|one 'two'\n$three \"\\ é|")
+		expect.Equal(b, "what was unset", b.sh(`echo "${GONE-no} ${HOME-no}"`), "no no")
 
-		equal(b, "a directory for one command", output(b.do(backends.Command{Line: []byte("pwd; export B=2"), Dir: "."})), top)
-		equal(b, "the state after it", b.sh(`echo "$PWD $B"`), top+"/it's here 2")
-		equal(b, "an isolated command", output(b.do(backends.Command{Line: []byte(`echo "$PWD ${B-no}"; export B=3`), Isolated: true})), top+" no")
-		equal(b, "cd -", b.sh(`cd - >/dev/null; echo "$PWD $B"`), top+" 2")
+		expect.Equal(b, "a directory for one command", output(b.do(backends.Command{Line: []byte("pwd; export B=2"), Dir: "."})), top)
+		expect.Equal(b, "the state after it", b.sh(`echo "$PWD $B"`), top+"/it's here 2")
+		expect.Equal(b, "an isolated command", output(b.do(backends.Command{Line: []byte(`echo "$PWD ${B-no}"; export B=3`), Isolated: true})), top+" no")
+		expect.Equal(b, "cd -", b.sh(`cd - >/dev/null; echo "$PWD $B"`), top+" 2")
 
 		_, err := b.Run(b.Context(), backends.Command{Line: []byte("true"), Dir: "nowhere"}, nil, nil)
 		fails(b, err, "nowhere does not exist")
@@ -82,40 +83,40 @@ func TestDeletedDirectoryIsExplained(t *testing.T) {
 	t.Parallel()
 	inEachKind(t, func(b *box) {
 		b.sh("mkdir gone && cd gone")
-		must(b, os.Remove(b.host("gone")))
-		contains(b, b.try("true").Note, "gone is not there")
-		equal(b, "the note after that", b.try("true").Note, "")
+		expect.NoError(b, os.Remove(b.host("gone")))
+		expect.Contains(b, b.try("true").Note, "gone is not there")
+		expect.Equal(b, "the note after that", b.try("true").Note, "")
 	})
 }
 
 func TestNoTerminalAndNoInput(t *testing.T) {
 	t.Parallel()
 	inEachKind(t, func(b *box) {
-		equal(b, "cat", b.sh("cat"), "")
-		equal(b, "a pager", b.sh("echo text | $PAGER | $GIT_PAGER"), "text")
-		equal(b, "an editor", b.sh("$EDITOR file && $GIT_EDITOR file"), "")
+		expect.Equal(b, "cat", b.sh("cat"), "")
+		expect.Equal(b, "a pager", b.sh("echo text | $PAGER | $GIT_PAGER"), "text")
+		expect.Equal(b, "an editor", b.sh("$EDITOR file && $GIT_EDITOR file"), "")
 		for _, line := range []string{"read answer", "read password </dev/tty", "tty", "test -t 0 || test -t 1 || test -t 2"} {
 			if b.try(line).Code == 0 {
 				b.Errorf("%s succeeded", line)
 			}
 		}
-		equal(b, "other descriptors", b.sh(`for fd in 3 4 5 6 7 8 9; do if [ -e /dev/fd/$fd ]; then echo $fd; fi; done`), "")
+		expect.Equal(b, "other descriptors", b.sh(`for fd in 3 4 5 6 7 8 9; do if [ -e /dev/fd/$fd ]; then echo $fd; fi; done`), "")
 	})
 }
 
 func TestOutput(t *testing.T) {
 	t.Parallel()
 	inEachKind(t, func(b *box) {
-		equal(b, "the order", b.sh("echo 1; echo 2 >&2; echo 3 >/dev/stdout; echo 4 >/dev/stderr"), "1\n2\n3\n4")
-		equal(b, "binary output", b.sh(`printf '\0\377'`), "\x00\xff")
-		equal(b, "a closed pipe", b.sh("yes | head -1"), "y")
+		expect.Equal(b, "the order", b.sh("echo 1; echo 2 >&2; echo 3 >/dev/stdout; echo 4 >/dev/stderr"), "1\n2\n3\n4")
+		expect.Equal(b, "binary output", b.sh(`printf '\0\377'`), "\x00\xff")
+		expect.Equal(b, "a closed pipe", b.sh("yes | head -1"), "y")
 
 		var stdout, stderr bytes.Buffer
 		result, err := b.Run(b.Context(), backends.Command{Line: []byte("head -c 9000000 /dev/zero; echo oops >&2; exit 3")}, &stdout, &stderr)
-		must(b, err)
-		equal(b, "the code", result.Code, 3)
-		equal(b, "streamed bytes", stdout.Len(), 9000000)
-		equal(b, "standard error", stderr.String(), "oops\n")
+		expect.NoError(b, err)
+		expect.Equal(b, "the code", result.Code, 3)
+		expect.Equal(b, "streamed bytes", stdout.Len(), 9000000)
+		expect.Equal(b, "standard error", stderr.String(), "oops\n")
 	})
 }
 
@@ -123,8 +124,8 @@ func TestGigabyteOfOutput(t *testing.T) {
 	t.Parallel()
 	b := newBox(t, confined).open()
 	r := b.try("echo first; head -c 1000000000 /dev/zero; echo last")
-	equal(t, "all bytes", int64(len(r.Head)+len(r.Tail))+r.Omitted, 1_000_000_011)
-	equal(t, "the ends", string(r.Head[:5])+string(r.Tail[len(r.Tail)-5:]), "firstlast\n")
+	expect.Equal(t, "all bytes", int64(len(r.Head)+len(r.Tail))+r.Omitted, 1_000_000_011)
+	expect.Equal(t, "the ends", string(r.Head[:5])+string(r.Tail[len(r.Tail)-5:]), "firstlast\n")
 	b.sh(`test "$(awk '/VmHWM/ { print $2 }' /proc/1/status)" -lt 65536`)
 }
 
@@ -134,6 +135,6 @@ func TestCommandsAtTheSameTime(t *testing.T) {
 		b.sh("mkfifo pipe")
 		read := b.begin(b.Context(), backends.Command{Line: []byte("cat pipe")})
 		b.sh("echo through >pipe")
-		equal(b, "what the first read", output(read.result()), "through")
+		expect.Equal(b, "what the first read", output(read.result()), "through")
 	})
 }

@@ -66,7 +66,7 @@ func (b *Backend) planConfined(bwrap string) (backends.Layout, error) {
 	}
 	if o.InPlace {
 		var err error
-		if layout.GitDir, err = v.borrowCheckout(o, b.state()); err != nil {
+		if layout.GitDir, err = v.borrowCheckout(o); err != nil {
 			return layout, err
 		}
 		if layout.Confined && within(resolve(v.host.home), resolve(o.Checkout)) {

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/berth/berth/internal/expect"
 	"github.com/berth/berth/internal/scripted"
 )
 
@@ -81,7 +82,7 @@ func (w *world) start(cmd *exec.Cmd) *running {
 	if cmd.Stdout == nil {
 		cmd.Stdout, cmd.Stderr = &r.stdout, &r.stderr
 	}
-	must(w, cmd.Start())
+	expect.NoError(w, cmd.Start())
 	timer := time.AfterFunc(patience, func() { _ = cmd.Process.Kill() })
 	w.Cleanup(func() {
 		timer.Stop()

@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/berth/berth/internal/expect"
 	"github.com/berth/berth/internal/scripted"
 	"github.com/berth/berth/internal/testenv"
 )
@@ -33,27 +34,27 @@ func TestDoctorProvesIsolation(t *testing.T) {
 		"provider": "ok: custom", "model": "ok: scripted", "window": "ok: 32000 tokens", "backend": "ok: local",
 		"limits": "max_turns 30", "worktree": "ok: true", "isolation": "ok: confined", "unused keys": "stt",
 	} {
-		contains(t, found[name], want)
+		expect.Contains(t, found[name], want)
 	}
-	contains(t, w.doctor(0, "--set", "terminal.confine=off")["isolation"], "warn: ", "can read in "+w.home, "can write in "+w.home)
-	contains(t, w.doctor(1, "--set", "terminal.read_paths="+w.home)["isolation"], "fail: ", "can read in "+w.home)
+	expect.Contains(t, w.doctor(0, "--set", "terminal.confine=off")["isolation"], "warn: ", "can read in "+w.home, "can write in "+w.home)
+	expect.Contains(t, w.doctor(1, "--set", "terminal.read_paths="+w.home)["isolation"], "fail: ", "can read in "+w.home)
 
 	for _, pattern := range []string{w.home + "/.berth-canary*", w.berthHome + "/.berth-canary*", w.berthHome + "/doctor*"} {
 		left, _ := filepath.Glob(pattern)
-		equal(t, "left behind as "+pattern, len(left), 0)
+		expect.Equal(t, "left behind as "+pattern, len(left), 0)
 	}
-	equal(t, "sessions", w.berth("ls", "--json").stdout, "[]\n")
+	expect.Equal(t, "sessions", w.berth("ls", "--json").stdout, "[]\n")
 }
 
 func TestDoctorFailsOnWhatWouldFailARun(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "a", "1\n")
-	contains(t, w.doctor(1)["model"], "fail: ", "berth config set")
+	expect.Contains(t, w.doctor(1)["model"], "fail: ", "berth config set")
 	model := scripted.New(nil)
 	model.Key = "right"
 	w.serveModel(model)
-	contains(t, w.doctor(1, "--set", "model.api_key=wrong")["provider"], "fail: ", "401")
-	contains(t, w.doctor(1, "--set", "model.api_key=right", "--backend", "docker")["backend"], "fail: ", "docker")
-	contains(t, w.doctor(1, "--set", "model.api_key=right", "--backend", "docker", "-m", "typo")["model"], "warn: typo")
-	contains(t, w.doctor(1, "--set", "agent.max_turns=many")["settings"], "fail: ", "agent.max_turns")
+	expect.Contains(t, w.doctor(1, "--set", "model.api_key=wrong")["provider"], "fail: ", "401")
+	expect.Contains(t, w.doctor(1, "--set", "model.api_key=right", "--backend", "docker")["backend"], "fail: ", "docker")
+	expect.Contains(t, w.doctor(1, "--set", "model.api_key=right", "--backend", "docker", "-m", "typo")["model"], "warn: typo")
+	expect.Contains(t, w.doctor(1, "--set", "agent.max_turns=many")["settings"], "fail: ", "agent.max_turns")
 }

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/berth/berth/internal/expect"
 	"github.com/berth/berth/internal/scripted"
 	"github.com/berth/berth/internal/testenv"
 )
@@ -13,11 +14,11 @@ func TestARepositoryMadeInPlaceIsCoveredOrNamed(t *testing.T) {
 	testenv.NeedBubblewrap(t)
 	w := emptyWorld(t)
 	run := w.berth("exec", withoutWorktree, "git init -q && git init -q inner && echo one > file").want(0)
-	equal(t, "the folder", w.sh("ls -A"), "file\ninner")
-	contains(t, run.stderr, "the session made "+w.path("inner/.git"))
+	expect.Equal(t, "the folder", w.sh("ls -A"), "file\ninner")
+	expect.Contains(t, run.stderr, "the session made "+w.path("inner/.git"))
 
 	w.git("init", "--quiet")
-	contains(t, w.berth("diff", "last").want(0).stdout, "+one")
+	expect.Contains(t, w.berth("diff", "last").want(0).stdout, "+one")
 }
 
 func TestAResumedSessionKeepsItsEndpointAndToolsets(t *testing.T) {
@@ -28,9 +29,9 @@ func TestAResumedSessionKeepsItsEndpointAndToolsets(t *testing.T) {
 	usual := w.serve(scripted.Steps(scripted.Say("done")))
 	w.berth("run", "--set", "model.base_url="+address, "-t", "todo,web", "the task").want(0)
 	w.berth("run", "-c", "-m", "another").want(0)
-	equal(t, "requests to the usual endpoint", len(usual.Requests()), 0)
-	equal(t, "tools", strings.Join(private.Requests()[1].Tools, " "), "todo")
-	contains(t, w.berth("run", "-t", "termnal", "the task").want(2).stderr, "termnal", "terminal")
+	expect.Equal(t, "requests to the usual endpoint", len(usual.Requests()), 0)
+	expect.Equal(t, "tools", strings.Join(private.Requests()[1].Tools, " "), "todo")
+	expect.Contains(t, w.berth("run", "-t", "termnal", "the task").want(2).stderr, "termnal", "terminal")
 }
 
 func TestDiscardAfterAKillCanGiveBackTheLastCommandsFiles(t *testing.T) {
@@ -38,12 +39,12 @@ func TestDiscardAfterAKillCanGiveBackTheLastCommandsFiles(t *testing.T) {
 	w := newWorld(t, "a", "1\n")
 	run := w.spawn("exec", "echo new > ready; echo written; sleep 300")
 	w.until("the command", func() bool { return run.stdout.String() != "" })
-	must(t, run.cmd.Process.Kill())
+	expect.NoError(t, run.cmd.Process.Kill())
 	run.wait()
 	var removal struct{ Session, Recover string }
 	w.berth("discard", "--json", "last").want(0).decode(&removal)
 	w.sh(removal.Recover)
-	equal(t, "the file", w.git("show", "berth/"+removal.Session+":ready"), "new")
+	expect.Equal(t, "the file", w.git("show", "berth/"+removal.Session+":ready"), "new")
 }
 
 func TestBerthsHomeStaysOutOfADirtySnapshot(t *testing.T) {
@@ -52,7 +53,7 @@ func TestBerthsHomeStaysOutOfADirtySnapshot(t *testing.T) {
 		w := newWorld(t, ".gitignore", ignored)
 		w.sh("cp -R ~/.berth state; echo KEY=canary > state/.env; echo new > new")
 		w.env = append(w.env, "BERTH_HOME="+w.path("state"))
-		equal(t, "files", w.exec("ls", "--dirty").Output, "new\n")
+		expect.Equal(t, "files", w.exec("ls", "--dirty").Output, "new\n")
 	}
 }
 
@@ -60,7 +61,7 @@ func TestOutsideARepositoryWithBareOnesForbidden(t *testing.T) {
 	t.Parallel()
 	w := emptyWorld(t)
 	w.git("config", "--global", "safe.bareRepository", "explicit")
-	equal(t, "changes", w.exec("touch new").changes(), "added new")
+	expect.Equal(t, "changes", w.exec("touch new").changes(), "added new")
 }
 
 func TestAMergeThatCannotWriteChangesNothing(t *testing.T) {
@@ -69,17 +70,17 @@ func TestAMergeThatCannotWriteChangesNothing(t *testing.T) {
 	w.asOrdinaryUser()
 	w.exec("echo 2 > a; echo 2 > locked/b")
 	w.sh("chmod a-w locked")
-	contains(t, w.berth("merge", "last").want(1).stderr, "nothing was changed", "hint: ")
-	equal(t, "status", w.git("status", "--porcelain"), "")
+	expect.Contains(t, w.berth("merge", "last").want(1).stderr, "nothing was changed", "hint: ")
+	expect.Equal(t, "status", w.git("status", "--porcelain"), "")
 
 	w.sh("chmod a-w .git/objects")
-	contains(t, w.doctor(1)["repository"], "fail: cannot write")
+	expect.Contains(t, w.doctor(1)["repository"], "fail: cannot write")
 }
 
 func TestOutputThatCannotBeWritten(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "a", "1\n")
 	w.exec("seq 200000 > long")
-	equal(t, "what head's leaving prints", w.sh("{ "+program+" diff last | head -c 0; } 2>&1"), "")
-	equal(t, "the exit code on a closed file", w.sh(program+" ls 1< a 2> /dev/null || echo $?"), "1")
+	expect.Equal(t, "what head's leaving prints", w.sh("{ "+program+" diff last | head -c 0; } 2>&1"), "")
+	expect.Equal(t, "the exit code on a closed file", w.sh(program+" ls 1< a 2> /dev/null || echo $?"), "1")
 }

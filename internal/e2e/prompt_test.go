@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/berth/berth/internal/expect"
 	"github.com/berth/berth/internal/scripted"
 )
 
@@ -25,8 +26,8 @@ func TestThePromptHasTheRepositorysInstructions(t *testing.T) {
 			w.sh(c.prepare)
 			model := w.serve(scripted.Steps(scripted.Say("done")))
 			w.berth("run", "the task").want(0)
-			contains(t, model.Requests()[0].System, c.want)
-			lacks(t, model.Requests()[0].System, c.not)
+			expect.Contains(t, model.Requests()[0].System, c.want)
+			expect.Lacks(t, model.Requests()[0].System, c.not)
 		})
 	}
 }
@@ -41,9 +42,9 @@ func TestTheModelIsToldWhatChangedWhileItWasAway(t *testing.T) {
 	w.berth("run", "-r", session.Session[:len(session.Session)-1], "more").want(0)
 
 	messages := model.Requests()[2].Messages
-	equal(t, "messages", len(messages), 5)
-	contains(t, messages[4].Text, "more", "by-hand", "by-command")
-	lacks(t, messages[4].Text, "own-work")
+	expect.Equal(t, "messages", len(messages), 5)
+	expect.Contains(t, messages[4].Text, "more", "by-hand", "by-command")
+	expect.Lacks(t, messages[4].Text, "own-work")
 }
 
 func TestStandardInputIsReadOnlyForADash(t *testing.T) {
@@ -53,10 +54,10 @@ func TestStandardInputIsReadOnlyForADash(t *testing.T) {
 	cmd := w.command(program, "run", "-")
 	cmd.Stdin = strings.NewReader("line one\nline two\n")
 	w.start(cmd).wait().want(0)
-	equal(t, "the task", model.Requests()[0].Messages[0].Text, "line one\nline two")
+	expect.Equal(t, "the task", model.Requests()[0].Messages[0].Text, "line one\nline two")
 
 	silent, open, err := os.Pipe()
-	must(t, err)
+	expect.NoError(t, err)
 	defer open.Close()
 	defer silent.Close()
 	cmd = w.command(program, "run", "the task")

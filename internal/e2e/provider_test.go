@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/berth/berth/internal/expect"
 	"github.com/berth/berth/internal/scripted"
 )
 
@@ -20,8 +21,8 @@ func TestSloppyParallelCallsEachRunOnce(t *testing.T) {
 			{Name: "todo"},
 		}}
 		session, results := w.play([]scripted.Reply{calls})
-		equal(w, "what ran", w.git("show", *session.Branch+":ran"), "one\ntwo\nthree")
-		equal(w, "results", len(results), 4)
+		expect.Equal(w, "what ran", w.git("show", *session.Branch+":ran"), "one\ntwo\nthree")
+		expect.Equal(w, "results", len(results), 4)
 	})
 }
 
@@ -36,11 +37,11 @@ func TestBadCallsAreNotRun(t *testing.T) {
 		session, results := w.play([]scripted.Reply{
 			cut, call("terminal", "touch bare"), call("shell", `{"command": "touch unknown"}`), call("write_file", `{"path": "greeting.txt"}`),
 		})
-		equal(w, "changes", session.changes(), "")
-		contains(w, results[0], "was not run", "not valid JSON")
-		contains(w, results[1], "was not run", "not valid JSON")
-		contains(w, results[2], `unknown tool "shell"`, "terminal, process")
-		contains(w, results[3], `"content" is required`)
+		expect.Equal(w, "changes", session.changes(), "")
+		expect.Contains(w, results[0], "was not run", "not valid JSON")
+		expect.Contains(w, results[1], "was not run", "not valid JSON")
+		expect.Contains(w, results[2], `unknown tool "shell"`, "terminal, process")
+		expect.Contains(w, results[3], `"content" is required`)
 	})
 }
 
@@ -49,9 +50,9 @@ func TestAToolThatWasNotOfferedIsRefused(t *testing.T) {
 	w := newWorld(t, "a", "1\n")
 	model := w.serve(scripted.Steps(terminal("touch b"), scripted.Say("done")))
 	session := w.berth("run", "--json", "-t", "file", "the task").want(0).info()
-	equal(t, "tools", strings.Join(model.Requests()[0].Tools, " "), "read_file write_file patch search_files")
-	equal(t, "changes", session.changes(), "")
-	contains(t, toolResults(model)[0], "unknown tool")
+	expect.Equal(t, "tools", strings.Join(model.Requests()[0].Tools, " "), "read_file write_file patch search_files")
+	expect.Equal(t, "changes", session.changes(), "")
+	expect.Contains(t, toolResults(model)[0], "unknown tool")
 }
 
 func TestAFailedAttemptIsNeverAFinishedTurn(t *testing.T) {
@@ -70,10 +71,10 @@ func TestAFailedAttemptIsNeverAFinishedTurn(t *testing.T) {
 			w.serve(scripted.Steps(terminal("echo 2 > a"), reply))
 			run := w.berth("run", "--json", "--set", "agent.api_max_retries=0", "--set", "providers.custom.request_timeout_seconds=3", "the task").want(1)
 			session := run.info()
-			equal(t, "stop reason", *session.StopReason, "provider_error")
-			equal(t, "answer", session.Answer, "")
-			equal(t, "the branch", w.git("show", *session.Branch+":a"), "2")
-			contains(t, run.stderr, "berth: ", "127.0.0.1")
+			expect.Equal(t, "stop reason", *session.StopReason, "provider_error")
+			expect.Equal(t, "answer", session.Answer, "")
+			expect.Equal(t, "the branch", w.git("show", *session.Branch+":a"), "2")
+			expect.Contains(t, run.stderr, "berth: ", "127.0.0.1")
 		})
 	}
 }
@@ -89,17 +90,17 @@ func TestARetryIsShownAndItsTextIsVoid(t *testing.T) {
 		return scripted.Reply{Text: "whole", Plain: true, NoUsage: true}
 	})
 	run := w.berth("run", "the task").want(0)
-	equal(t, "answer", run.stdout, "whole\n")
-	contains(t, run.stderr, "attempt 1 failed")
-	lacks(t, run.stderr, " 0 tokens in")
-	contains(t, w.berth("log", "--json", "last").stdout, `"type":"model_retry"`)
+	expect.Equal(t, "answer", run.stdout, "whole\n")
+	expect.Contains(t, run.stderr, "attempt 1 failed")
+	expect.Lacks(t, run.stderr, " 0 tokens in")
+	expect.Contains(t, w.berth("log", "--json", "last").stdout, `"type":"model_retry"`)
 }
 
 func TestAReplyThatWasCutOffIsContinued(t *testing.T) {
 	t.Parallel()
 	inEachFormat(t, func(w *world) {
 		w.serve(scripted.Steps(scripted.Reply{Text: "The first half", Truncated: true}, scripted.Say(" and the second.")))
-		equal(w, "answer", w.berth("run", "the task").want(0).stdout, "The first half and the second.\n")
+		expect.Equal(w, "answer", w.berth("run", "the task").want(0).stdout, "The first half and the second.\n")
 	})
 }
 
@@ -118,7 +119,7 @@ func TestThePrefixStaysTheSameAcrossStepsAndTurns(t *testing.T) {
 				System, Instructions, Tools json.RawMessage
 				Messages, Input             []json.RawMessage
 			}
-			must(w, json.Unmarshal(request.Body, &body))
+			expect.NoError(w, json.Unmarshal(request.Body, &body))
 			parts := append(append([]json.RawMessage{body.System, body.Instructions, body.Tools}, body.Messages...), body.Input...)
 			for j, part := range before {
 				if string(part) != string(parts[j]) {
@@ -140,10 +141,10 @@ func TestReasoningStaysWithItsProvider(t *testing.T) {
 	thought.Reasoning = "a private thought"
 	model := w.serve(scripted.Steps(thought, scripted.Say("done")))
 	w.berth("run", "--set", "model.api_mode=anthropic_messages", "--set", "agent.reasoning_effort=high", "the task").want(0)
-	contains(t, string(model.Requests()[1].Body), thought.Reasoning)
+	expect.Contains(t, string(model.Requests()[1].Body), thought.Reasoning)
 	for i, mode := range []string{"codex_responses", "chat_completions"} {
 		w.berth("run", "-c", "--set", "model.api_mode="+mode, "more").want(0)
-		lacks(t, string(model.Requests()[2+i].Body), thought.Reasoning)
+		expect.Lacks(t, string(model.Requests()[2+i].Body), thought.Reasoning)
 	}
 }
 
@@ -159,5 +160,5 @@ func TestAResumedSessionKeepsItsModel(t *testing.T) {
 	for _, request := range model.Requests() {
 		names = append(names, request.Model)
 	}
-	equal(t, "models", strings.Join(names, " "), "first first second "+scripted.Model)
+	expect.Equal(t, "models", strings.Join(names, " "), "first first second "+scripted.Model)
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/berth/berth/internal/expect"
 	"github.com/berth/berth/internal/scripted"
 	"github.com/berth/berth/internal/testenv"
 )
@@ -17,15 +18,15 @@ func (w *world) editTestCommitMerge(file, old, test string) {
 		scripted.Use("terminal", args{"command": test, "timeout": 600}),
 		terminal("git status --short && git commit -qam 'Add a remark'"),
 	})
-	contains(w, results[1], "ok ", "[exit code 0]")
-	equal(w, "git in the sandbox", results[2], " M "+file+"\n[exit code 0]")
-	equal(w, "changes", session.changes(), "modified "+file)
-	lacks(w, w.read(file), "// A remark.")
+	expect.Contains(w, results[1], "ok ", "[exit code 0]")
+	expect.Equal(w, "git in the sandbox", results[2], " M "+file+"\n[exit code 0]")
+	expect.Equal(w, "changes", session.changes(), "modified "+file)
+	expect.Lacks(w, w.read(file), "// A remark.")
 
 	w.berth("merge", "last").want(0)
-	contains(w, w.read(file), "// A remark.")
-	equal(w, "the newest commit", w.git("log", "-1", "--format=%s"), "Add a remark")
-	equal(w, "status", w.git("status", "--porcelain"), "")
+	expect.Contains(w, w.read(file), "// A remark.")
+	expect.Equal(w, "the newest commit", w.git("log", "-1", "--format=%s"), "Add a remark")
+	expect.Equal(w, "status", w.git("status", "--porcelain"), "")
 }
 
 func TestOnBerthsOwnRepository(t *testing.T) {

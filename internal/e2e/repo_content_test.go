@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/berth/berth/internal/expect"
 	"github.com/berth/berth/internal/testenv"
 )
 
@@ -12,22 +13,22 @@ func TestSubmodulesHaveTheirContent(t *testing.T) {
 	w := newWorld(t, "file", "old\n")
 	w.addSubmodule()
 	s := w.exec("cat lib/lib.txt lib/deep/deep.txt; git status --porcelain; echo new > file; git add -A; git commit -qm Work")
-	equal(w, "output", s.Output, "in lib\nin deep\n")
-	equal(w, "changes", s.changes(), "modified file")
-	equal(w, "status of the worktree", w.in(*s.Worktree).git("status", "--porcelain"), "")
+	expect.Equal(w, "output", s.Output, "in lib\nin deep\n")
+	expect.Equal(w, "changes", s.changes(), "modified file")
+	expect.Equal(w, "status of the worktree", w.in(*s.Worktree).git("status", "--porcelain"), "")
 
 	run := w.berth("exec", "-r", "last", "--json", "echo more >> lib/lib.txt").want(0)
-	contains(w, run.stderr, "inside a submodule")
-	equal(w, "changes", run.info().changes(), "modified file")
+	expect.Contains(w, run.stderr, "inside a submodule")
+	expect.Equal(w, "changes", run.info().changes(), "modified file")
 
 	s = w.again(s, "git rm -q --cached lib; rm -r lib .gitmodules; git commit -qam 'Drop lib'")
-	equal(w, "changes", s.changes(), "deleted .gitmodules, modified file, deleted lib")
-	equal(w, "checkpoints", w.checkpointReasons(s), "start work work")
+	expect.Equal(w, "changes", s.changes(), "deleted .gitmodules, modified file, deleted lib")
+	expect.Equal(w, "checkpoints", w.checkpointReasons(s), "start work work")
 
 	w.git("worktree", "add", "--quiet", "../linked")
-	equal(w, "from a linked worktree", w.in("../linked").exec("cat lib/deep/deep.txt").Output, "in deep\n")
+	expect.Equal(w, "from a linked worktree", w.in("../linked").exec("cat lib/deep/deep.txt").Output, "in deep\n")
 	w.git("clone", "--quiet", ".", "../clone")
-	contains(w, w.in("../clone").berth("exec", "true").want(0).stderr, "submodule lib is empty", "git submodule update")
+	expect.Contains(w, w.in("../clone").berth("exec", "true").want(0).stderr, "submodule lib is empty", "git submodule update")
 }
 
 func lfsWorld(t *testing.T) *world {
@@ -44,18 +45,18 @@ func TestLFSFilesHaveTheirContent(t *testing.T) {
 	w.sh("rm .git/hooks/post-* .git/hooks/pre-push")
 	before := w.checkoutState()
 	s := w.exec("cat kept.bin; git status --porcelain; echo first > changed.bin; git commit -qam Mine; echo last > changed.bin; echo new > new.bin")
-	equal(w, "output", s.Output, "kept\n")
-	equal(w, "changes", s.changes(), "modified changed.bin, added new.bin")
-	equal(w, "the worktree", w.read(*s.Worktree+"/kept.bin"), "kept\n")
-	contains(w, w.onBranch(s, "new.bin"), "oid sha256:")
-	equal(w, "the checkout", w.checkoutState(), before)
+	expect.Equal(w, "output", s.Output, "kept\n")
+	expect.Equal(w, "changes", s.changes(), "modified changed.bin, added new.bin")
+	expect.Equal(w, "the worktree", w.read(*s.Worktree+"/kept.bin"), "kept\n")
+	expect.Contains(w, w.onBranch(s, "new.bin"), "oid sha256:")
+	expect.Equal(w, "the checkout", w.checkoutState(), before)
 
 	w.berth("merge", "last").want(0)
-	equal(w, "merged files", w.read("changed.bin")+w.read("new.bin"), "last\nnew\n")
-	equal(w, "status", w.git("status", "--porcelain"), "")
-	equal(w, "the agent's own commit", w.git("cat-file", "--filters", "HEAD~:changed.bin"), "first")
+	expect.Equal(w, "merged files", w.read("changed.bin")+w.read("new.bin"), "last\nnew\n")
+	expect.Equal(w, "status", w.git("status", "--porcelain"), "")
+	expect.Equal(w, "the agent's own commit", w.git("cat-file", "--filters", "HEAD~:changed.bin"), "first")
 	w.berth("undo", "last", "--to", "0").want(0)
-	equal(w, "after undo", w.again(s, "cat *.bin").Output, "old\nkept\n")
+	expect.Equal(w, "after undo", w.again(s, "cat *.bin").Output, "old\nkept\n")
 }
 
 func TestLFSContentThatCannotBeFetchedStaysAPointer(t *testing.T) {
@@ -64,8 +65,8 @@ func TestLFSContentThatCannotBeFetchedStaysAPointer(t *testing.T) {
 	w.sh("GIT_LFS_SKIP_SMUDGE=1 git clone -q . ../clone; rm -r .git/lfs/objects")
 	w = w.in("../clone")
 	s := w.exec("cat kept.bin; echo new > new")
-	contains(w, s.Output, "oid sha256:")
-	equal(w, "changes", s.changes(), "added new")
+	expect.Contains(w, s.Output, "oid sha256:")
+	expect.Equal(w, "changes", s.changes(), "added new")
 }
 
 func TestIncludedFilesNeverReachACommit(t *testing.T) {
@@ -77,13 +78,13 @@ func TestIncludedFilesNeverReachACommit(t *testing.T) {
 		"echo secret-three >> .env; echo a > a; git add --force --all; git commit -qm All",
 		"rm .gitignore",
 	))
-	contains(w, results[0], "secret-one\nsecret-two\nlocal")
-	lacks(w, results[0], "debug.log", "notes")
-	equal(w, "changes", s.changes(), "deleted .gitignore, added a")
-	equal(w, "commits", w.subjects("HEAD.."+*s.Branch), "All, the task")
-	lacks(w, w.git("log", "--all", "--patch"), "secret")
-	equal(w, "the user's own file", w.read(".env"), "secret-one\n")
-	equal(w, "at the next turn", w.again(s, "cat .env").Output, "secret-one\nsecret-three\n")
+	expect.Contains(w, results[0], "secret-one\nsecret-two\nlocal")
+	expect.Lacks(w, results[0], "debug.log", "notes")
+	expect.Equal(w, "changes", s.changes(), "deleted .gitignore, added a")
+	expect.Equal(w, "commits", w.subjects("HEAD.."+*s.Branch), "All, the task")
+	expect.Lacks(w, w.git("log", "--all", "--patch"), "secret")
+	expect.Equal(w, "the user's own file", w.read(".env"), "secret-one\n")
+	expect.Equal(w, "at the next turn", w.again(s, "cat .env").Output, "secret-one\nsecret-three\n")
 }
 
 func TestBranchHasExactlyWhatTheSandboxHad(t *testing.T) {
@@ -99,19 +100,19 @@ func TestBranchHasExactlyWhatTheSandboxHad(t *testing.T) {
 line' -dash 日本語 'q"\' ':(glob)*' ' '; do echo "$name" > "./$name"; done
 		` + judgeTree)
 	want := strings.TrimSpace(s.Output)
-	equal(w, "the branch", w.git("rev-parse", *s.Branch+"^{tree}"), want)
-	equal(w, "the worktree", w.treeOfFolder(*s.Worktree), want)
-	contains(w, s.changes(), "added new\nline", "added 日本語", "deleted deleted", "modified tracked.log")
-	lacks(w, s.changes(), "untouched", "ignored.log")
+	expect.Equal(w, "the branch", w.git("rev-parse", *s.Branch+"^{tree}"), want)
+	expect.Equal(w, "the worktree", w.treeOfFolder(*s.Worktree), want)
+	expect.Contains(w, s.changes(), "added new\nline", "added 日本語", "deleted deleted", "modified tracked.log")
+	expect.Lacks(w, s.changes(), "untouched", "ignored.log")
 
 	w.write("../patch", w.berth("diff", "last").want(0).stdout)
 	w.sh("git clone -q . ../patched; cd ../patched; git apply ../patch")
-	equal(w, "the patch", w.treeOfFolder("../patched"), want)
+	expect.Equal(w, "the patch", w.treeOfFolder("../patched"), want)
 	for _, command := range []string{"apply", "merge"} {
 		w.berth(command, "last").want(0)
-		equal(w, "the checkout after "+command, w.treeOfFolder("."), want)
+		expect.Equal(w, "the checkout after "+command, w.treeOfFolder("."), want)
 	}
-	equal(w, "status", w.git("status", "--porcelain"), "")
+	expect.Equal(w, "status", w.git("status", "--porcelain"), "")
 }
 
 func TestLineEndingsAreThoseOfACheckout(t *testing.T) {
@@ -126,17 +127,17 @@ func TestLineEndingsAreThoseOfACheckout(t *testing.T) {
 			w := newWorld(t, "dir/edited.txt", "one\n", "dir/untouched.txt", "one\n", "dir/legacy.txt", "one\r\n")
 			w.sh(prepare + "; git add . ':!*.txt'; git commit -qm Rules --allow-empty; rm dir/*.txt; git checkout dir")
 			w.git("config", "core.safecrlf", "true")
-			equal(w, "with an LF that git would refuse", w.exec(`printf 'a\r\nb\n' > dir/mixed.txt`).changes(), "added dir/mixed.txt")
+			expect.Equal(w, "with an LF that git would refuse", w.exec(`printf 'a\r\nb\n' > dir/mixed.txt`).changes(), "added dir/mixed.txt")
 			w.git("config", "core.safecrlf", "false")
-			equal(w, "with nothing changed", w.exec("touch dir/*").changes(), "")
+			expect.Equal(w, "with nothing changed", w.exec("touch dir/*").changes(), "")
 			s := w.exec(`cd dir; cat edited.txt; git status --porcelain; printf 'two\r\n' | tee -a edited.txt legacy.txt > new.txt`)
-			equal(w, "output", s.Output, "one\r\n")
-			equal(w, "changes", s.changes(), "modified dir/edited.txt, modified dir/legacy.txt, added dir/new.txt")
-			equal(w, "edited", w.onBranch(s, "dir/edited.txt"), "one\ntwo")
-			equal(w, "committed with CRLF", w.onBranch(s, "dir/legacy.txt"), "one\r\ntwo\r")
+			expect.Equal(w, "output", s.Output, "one\r\n")
+			expect.Equal(w, "changes", s.changes(), "modified dir/edited.txt, modified dir/legacy.txt, added dir/new.txt")
+			expect.Equal(w, "edited", w.onBranch(s, "dir/edited.txt"), "one\ntwo")
+			expect.Equal(w, "committed with CRLF", w.onBranch(s, "dir/legacy.txt"), "one\r\ntwo\r")
 			w.berth("merge", "last").want(0)
-			equal(w, "merged", w.read("dir/edited.txt")+w.read("dir/new.txt"), "one\r\ntwo\r\ntwo\r\n")
-			equal(w, "status", w.git("status", "--porcelain"), "")
+			expect.Equal(w, "merged", w.read("dir/edited.txt")+w.read("dir/new.txt"), "one\r\ntwo\r\ntwo\r\n")
+			expect.Equal(w, "status", w.git("status", "--porcelain"), "")
 		})
 	}
 }
@@ -167,12 +168,12 @@ func TestTheAgentsOwnGit(t *testing.T) {
 			t.Parallel()
 			w := newWorld(t, "file", "zero\n")
 			s, _ := w.play(terminals(c.line))
-			equal(w, "commits", w.subjects("HEAD.."+*s.Branch), c.commits)
-			equal(w, "the file", w.onBranch(s, "file"), c.file)
+			expect.Equal(w, "commits", w.subjects("HEAD.."+*s.Branch), c.commits)
+			expect.Equal(w, "the file", w.onBranch(s, "file"), c.file)
 			next := w.again(s, "git status | grep -v 'On branch berth/'; git commit -q --allow-empty -m Next")
-			equal(w, "status at the next turn", next.Output, "nothing to commit, working tree clean\n")
-			equal(w, "commits after it", w.subjects("HEAD.."+*s.Branch), c.commits+", Next")
-			equal(w, "the user's branches", w.git("branch", "--format=%(refname:short)"), *s.Branch+"\nmain")
+			expect.Equal(w, "status at the next turn", next.Output, "nothing to commit, working tree clean\n")
+			expect.Equal(w, "commits after it", w.subjects("HEAD.."+*s.Branch), c.commits+", Next")
+			expect.Equal(w, "the user's branches", w.git("branch", "--format=%(refname:short)"), *s.Branch+"\nmain")
 			w.git("fsck", "--strict")
 		})
 	}
@@ -182,24 +183,24 @@ func TestFilesOfANestedRepositoryAreKept(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "file", "text\n")
 	s := w.exec("git init -q app; cd app; echo in > in; git add .; git -c user.name=a -c user.email=a@b commit -qm In; cd ..; git add .; git commit -qm App")
-	equal(w, "changes", s.changes(), "added app/in")
-	equal(w, "at the next turn", w.again(s, "true").Head, s.Head)
+	expect.Equal(w, "changes", s.changes(), "added app/in")
+	expect.Equal(w, "at the next turn", w.again(s, "true").Head, s.Head)
 }
 
 func TestIgnoredFilesStayInTheSandbox(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, ".gitignore", "build/\n*.o\n")
 	s, _ := w.play(terminals("mkdir build; cd build; seq 50000 | xargs touch; cd ..", "echo a > a", "touch forced.o; git add --force forced.o"))
-	equal(w, "changes", s.changes(), "added a, added forced.o")
-	equal(w, "checkpoints", w.checkpointReasons(s), "start work work")
-	equal(w, "the worktree has them", w.exists(*s.Worktree+"/build"), false)
+	expect.Equal(w, "changes", s.changes(), "added a, added forced.o")
+	expect.Equal(w, "checkpoints", w.checkpointReasons(s), "start work work")
+	expect.Equal(w, "the worktree has them", w.exists(*s.Worktree+"/build"), false)
 	w.berth("undo", "last", "--to", "0").want(0)
-	equal(w, "at the next turn", strings.TrimSpace(w.again(s, "ls build | wc -l").Output), "50000")
+	expect.Equal(w, "at the next turn", strings.TrimSpace(w.again(s, "ls build | wc -l").Output), "50000")
 }
 
 func TestIgnoredFileInPlaceOfATrackedFolderIsLeftOut(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "out/file", "old\n")
 	s := w.exec("rm -r out; echo out > .gitignore; ln -s /tmp out")
-	equal(w, "changes", s.changes(), "added .gitignore, deleted out/file")
+	expect.Equal(w, "changes", s.changes(), "added .gitignore, deleted out/file")
 }

@@ -3,6 +3,7 @@ package e2e
 import (
 	"testing"
 
+	"github.com/berth/berth/internal/expect"
 	"github.com/berth/berth/internal/testenv"
 )
 
@@ -24,19 +25,19 @@ func TestWorkingInTheFolderItself(t *testing.T) {
 			w.write("file", "mine\n", "untracked", "notes\n", ".env", "mine\n")
 			before := w.treeOfFolder(".")
 			s, _ := w.play(terminals("echo theirs >> file; echo new > new", "rm gone untracked .gitignore"), withoutWorktree)
-			equal(w, "a branch or a worktree was made", s.Branch != nil || s.Worktree != nil, false)
-			equal(w, "the folder", w.sh("cat file; ls"), "mine\ntheirs\nfile\nnew")
-			contains(w, w.berth("diff", "last").want(0).stdout, " mine\n+theirs\n", "+++ b/new", "--- a/untracked")
-			contains(w, w.berth("merge", "last").want(2).stderr, "there already")
+			expect.Equal(w, "a branch or a worktree was made", s.Branch != nil || s.Worktree != nil, false)
+			expect.Equal(w, "the folder", w.sh("cat file; ls"), "mine\ntheirs\nfile\nnew")
+			expect.Contains(w, w.berth("diff", "last").want(0).stdout, " mine\n+theirs\n", "+++ b/new", "--- a/untracked")
+			expect.Contains(w, w.berth("merge", "last").want(2).stderr, "there already")
 
 			w.berth("undo", "last").want(0)
-			equal(w, "after undo", w.sh("cat .env; ls"), "mine\nfile\ngone\nnew\nuntracked")
+			expect.Equal(w, "after undo", w.sh("cat .env; ls"), "mine\nfile\ngone\nnew\nuntracked")
 			w.write("later", "mine\n")
 			w.berth("undo", "last", "--to", "0").want(0)
 			w.sh("rm later")
-			equal(w, "after undo to the start", w.treeOfFolder("."), before)
+			expect.Equal(w, "after undo to the start", w.treeOfFolder("."), before)
 			w.berth("discard", "last").want(0)
-			equal(w, "after discard", w.treeOfFolder("."), before)
+			expect.Equal(w, "after discard", w.treeOfFolder("."), before)
 		})
 	}
 }
@@ -47,9 +48,9 @@ func TestUndoInPlaceKeepsTheUsersEditInACheckpoint(t *testing.T) {
 	w.exec("echo theirs > file", withoutWorktree)
 	w.write("file", "mine\n")
 	w.berth("undo", "last").want(0)
-	equal(w, "after undo", w.read("file"), "old\n")
+	expect.Equal(w, "after undo", w.read("file"), "old\n")
 	w.berth("undo", "last").want(0)
-	equal(w, "after a second one", w.read("file"), "mine\n")
+	expect.Equal(w, "after a second one", w.read("file"), "mine\n")
 }
 
 func TestUndoInPlaceAfterKill(t *testing.T) {
@@ -57,10 +58,10 @@ func TestUndoInPlaceAfterKill(t *testing.T) {
 	w := newWorld(t, "file", "old\n")
 	run := w.spawn("exec", withoutWorktree, "rm file; echo new > new; echo written; sleep 300")
 	w.until("the command", func() bool { return run.stdout.String() != "" })
-	must(w, run.cmd.Process.Kill())
+	expect.NoError(w, run.cmd.Process.Kill())
 	run.wait()
 	w.berth("undo", "last").want(0)
-	equal(w, "status", w.git("status", "--porcelain"), "")
+	expect.Equal(w, "status", w.git("status", "--porcelain"), "")
 }
 
 func TestUndoInPlaceCoversSubmodules(t *testing.T) {
@@ -68,9 +69,9 @@ func TestUndoInPlaceCoversSubmodules(t *testing.T) {
 	w := newWorld(t, "file", "old\n")
 	w.addSubmodule()
 	s := w.exec("echo more >> lib/lib.txt; rm lib/deep/deep.txt", withoutWorktree)
-	equal(w, "changes", s.changes(), "deleted lib/deep/deep.txt, modified lib/lib.txt")
+	expect.Equal(w, "changes", s.changes(), "deleted lib/deep/deep.txt, modified lib/lib.txt")
 	w.berth("undo", "last").want(0)
-	equal(w, "status", w.git("status", "--porcelain"), "")
+	expect.Equal(w, "status", w.git("status", "--porcelain"), "")
 }
 
 func TestRealGitDirectoryIsOutOfReachInPlace(t *testing.T) {
@@ -89,9 +90,9 @@ func checkGitInPlace(t *testing.T, dir string) {
 	before := w.sh(state)
 	s := w.exec(`git status --porcelain; git remote; echo new > file; git commit -qam Work; git branch theirs; git config user.name Theirs
 		set +e; exec 2>/dev/null; touch .git/hooks/pre-commit; rm -rf .git; true`, withoutWorktree)
-	equal(w, "output", s.Output, "")
-	equal(w, "the git directory", w.sh(state), before)
-	equal(w, "status", w.git("status", "--porcelain"), " M file")
+	expect.Equal(w, "output", s.Output, "")
+	expect.Equal(w, "the git directory", w.sh(state), before)
+	expect.Equal(w, "status", w.git("status", "--porcelain"), " M file")
 }
 
 // The user's next `git status` would obey whatever a submodule's .git leads to.
@@ -105,11 +106,11 @@ func TestNestedGitDirectoriesAreOutOfReachInPlace(t *testing.T) {
 	before := w.sh(state)
 	w.exec(`set +e; echo 'gitdir: ../planted' > lib/.git; rm -f lib/deep/.git; echo '[planted]' >> embedded/.git/config
 		mv lib moved && mkdir lib && echo 'gitdir: ../planted' > lib/.git; true`, withoutWorktree)
-	equal(w, "the submodules' git directories", w.sh(state+" 2>&1 || true"), before)
+	expect.Equal(w, "the submodules' git directories", w.sh(state+" 2>&1 || true"), before)
 
 	w.git("submodule", "deinit", "--force", "lib")
 	w.exec("! git init -q lib; rmdir lib && git init -q lib; true", withoutWorktree)
-	equal(w, "a submodule that was not checked out", w.sh("ls -A lib"), "")
+	expect.Equal(w, "a submodule that was not checked out", w.sh("ls -A lib"), "")
 }
 
 func TestGitWorksInPlaceInALinkedWorktree(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/berth/berth/internal/expect"
 	"github.com/berth/berth/internal/testenv"
 )
 
@@ -15,11 +16,11 @@ func TestMergeKeepsWhatTheUserHasDone(t *testing.T) {
 	w.sh("echo mine | tee staged unstaged untracked intended; git add staged; git add -N intended")
 	status := w.git("status", "--porcelain")
 	w.berth("merge", "last").want(0)
-	equal(w, "merged", w.read("shared")+w.read("new"), "one\n2\n3\n4\nfive\nnew\n")
-	equal(w, "second parent", w.git("rev-parse", "HEAD^2"), s.Head)
-	equal(w, "status", w.git("status", "--porcelain"), status)
-	equal(w, "the user's files", w.sh("cat staged unstaged untracked intended"), "mine\nmine\nmine\nmine")
-	contains(w, w.berth("merge", "last").want(0).stdout, "already has")
+	expect.Equal(w, "merged", w.read("shared")+w.read("new"), "one\n2\n3\n4\nfive\nnew\n")
+	expect.Equal(w, "second parent", w.git("rev-parse", "HEAD^2"), s.Head)
+	expect.Equal(w, "status", w.git("status", "--porcelain"), status)
+	expect.Equal(w, "the user's files", w.sh("cat staged unstaged untracked intended"), "mine\nmine\nmine\nmine")
+	expect.Contains(w, w.berth("merge", "last").want(0).stdout, "already has")
 }
 
 func TestConflictChangesNothing(t *testing.T) {
@@ -45,10 +46,10 @@ func TestConflictChangesNothing(t *testing.T) {
 			w.sh(c.prepare)
 			before := w.checkoutState()
 			for _, command := range [][]string{{"merge"}, {"merge", "--squash"}, {"apply"}} {
-				contains(w, w.berth(append(command, "last")...).want(5).stderr, "\n  "+c.path+"\n", "hint: ")
+				expect.Contains(w, w.berth(append(command, "last")...).want(5).stderr, "\n  "+c.path+"\n", "hint: ")
 			}
-			equal(w, "the checkout", w.checkoutState(), before)
-			equal(w, "state", w.show("last").State, "finished")
+			expect.Equal(w, "the checkout", w.checkoutState(), before)
+			expect.Equal(w, "state", w.show("last").State, "finished")
 		})
 	}
 }
@@ -60,7 +61,7 @@ func TestMergeChangesNothingIfAFilterFails(t *testing.T) {
 	w.exec("echo new | tee a b.dat c; git add a; git commit -qm A")
 	before := w.checkoutState()
 	w.berth("merge", "last").want(1)
-	equal(w, "the checkout", w.checkoutState(), before)
+	expect.Equal(w, "the checkout", w.checkoutState(), before)
 }
 
 func TestMergeRunsTheUsersFilter(t *testing.T) {
@@ -69,12 +70,12 @@ func TestMergeRunsTheUsersFilter(t *testing.T) {
 	w.sh("git config filter.case.clean 'tr a-z A-Z'; git config filter.case.smudge 'tr A-Z a-z'; git config filter.case.required true")
 	w.commit("First", ".gitattributes", "*.dat filter=case\n", "a.dat", "old\n", "b.dat", "old\n", "kept.dat", "kept\n")
 	s := w.exec("cat a.dat; echo one > a.dat; git add .; git commit -qm One; echo two > b.dat")
-	equal(w, "in the sandbox", s.Output, "old\n")
-	equal(w, "changes", s.changes(), "modified a.dat, modified b.dat")
-	equal(w, "the agent's commit", w.git("show", s.Head+"~:a.dat"), "ONE")
+	expect.Equal(w, "in the sandbox", s.Output, "old\n")
+	expect.Equal(w, "changes", s.changes(), "modified a.dat, modified b.dat")
+	expect.Equal(w, "the agent's commit", w.git("show", s.Head+"~:a.dat"), "ONE")
 	w.sh("touch *.dat")
 	w.berth("merge", "last").want(0)
-	equal(w, "files and status", w.sh("cat *.dat; git status --porcelain"), "one\ntwo\nkept")
+	expect.Equal(w, "files and status", w.sh("cat *.dat; git status --porcelain"), "one\ntwo\nkept")
 }
 
 func TestMergeTakesItsFilesBackIfTheBranchIsLocked(t *testing.T) {
@@ -83,8 +84,8 @@ func TestMergeTakesItsFilesBackIfTheBranchIsLocked(t *testing.T) {
 	w.exec("echo new > a; rm -r gone; echo new > gone; mkdir dir; echo new > dir/c")
 	w.write(".git/refs/heads/main.lock", "")
 	before := w.checkoutState()
-	contains(w, w.berth("merge", "last").want(1).stderr, "main.lock")
-	equal(w, "the checkout", w.checkoutState(), before)
+	expect.Contains(w, w.berth("merge", "last").want(1).stderr, "main.lock")
+	expect.Equal(w, "the checkout", w.checkoutState(), before)
 }
 
 func TestLandingTwice(t *testing.T) {
@@ -105,10 +106,10 @@ func TestLandingTwice(t *testing.T) {
 			s, _ := w.play(terminals("echo one | tee file kept dropped; git add .; git commit -qm One"))
 			w.berth(strings.Fields(c.first + " last")...).want(0)
 			w.sh(c.between)
-			equal(w, "state", w.again(s, "echo two > file; rm dropped; git commit -qam Two").State, "finished")
+			expect.Equal(w, "state", w.again(s, "echo two > file; rm dropped; git commit -qam Two").State, "finished")
 			w.berth(strings.Fields(c.second + " last")...).want(0)
-			equal(w, "files", w.sh("ls; cat file kept"), "file\nkept\ntwo\none")
-			equal(w, "commits", w.subjects("HEAD"), c.commits)
+			expect.Equal(w, "files", w.sh("ls; cat file kept"), "file\nkept\ntwo\none")
+			expect.Equal(w, "commits", w.subjects("HEAD"), c.commits)
 		})
 	}
 }
@@ -120,7 +121,7 @@ func TestMergeAfterTheAgentAmendsWhatWasMerged(t *testing.T) {
 	w.berth("merge", "last").want(0)
 	w.again(s, "echo two > file; git commit -qa --amend -m Amended")
 	w.berth("merge", "last").want(0)
-	equal(w, "the file", w.read("file"), "two\n")
+	expect.Equal(w, "the file", w.read("file"), "two\n")
 }
 
 func TestApplyCommitsAndStagesNothing(t *testing.T) {
@@ -129,10 +130,10 @@ func TestApplyCommitsAndStagesNothing(t *testing.T) {
 	w.exec(`printf 'one\n2\n3\n4\n5\n' > file; rm gone; git commit -qam Work; echo new > new`)
 	w.write("file", "1\n2\n3\n4\nfive\n")
 	w.berth("apply", "last").want(0)
-	equal(w, "the file", w.read("file"), "one\n2\n3\n4\nfive\n")
-	equal(w, "status", w.git("status", "--porcelain"), " M file\n D gone\n?? new")
-	equal(w, "commits", w.subjects("HEAD"), "First")
-	contains(w, w.berth("apply", "last").want(0).stdout, "already has")
+	expect.Equal(w, "the file", w.read("file"), "one\n2\n3\n4\nfive\n")
+	expect.Equal(w, "status", w.git("status", "--porcelain"), " M file\n D gone\n?? new")
+	expect.Equal(w, "commits", w.subjects("HEAD"), "First")
+	expect.Contains(w, w.berth("apply", "last").want(0).stdout, "already has")
 }
 
 func TestApplyWritesFilesThatASparseCheckoutLeavesOut(t *testing.T) {
@@ -141,8 +142,8 @@ func TestApplyWritesFilesThatASparseCheckoutLeavesOut(t *testing.T) {
 	w.git("sparse-checkout", "set", "--sparse-index", "in")
 	w.exec("echo new | tee in/file out/file out/new")
 	w.berth("apply", "last").want(0)
-	equal(w, "files", w.sh("cat */*"), "new\nnew\nnew")
-	equal(w, "status", w.git("status", "--porcelain"), " M in/file\n M out/file\n?? out/new")
+	expect.Equal(w, "files", w.sh("cat */*"), "new\nnew\nnew")
+	expect.Equal(w, "status", w.git("status", "--porcelain"), " M in/file\n M out/file\n?? out/new")
 }
 
 func TestMergeWaitsForTheUsersOwnConflicts(t *testing.T) {
@@ -150,10 +151,10 @@ func TestMergeWaitsForTheUsersOwnConflicts(t *testing.T) {
 	w := newWorld(t, "file", "old\n")
 	w.exec("echo new > new")
 	w.sh("git switch -qc topic; echo a > file; git commit -qam A; git switch -q main; echo b > file; git commit -qam B; ! git merge -q topic")
-	contains(w, w.berth("merge", "last").want(1).stderr, "middle of a merge")
+	expect.Contains(w, w.berth("merge", "last").want(1).stderr, "middle of a merge")
 	w.git("merge", "--quit")
-	contains(w, w.berth("merge", "last").want(1).stderr, "unresolved conflicts")
-	equal(w, "status", w.git("status", "--porcelain"), "UU file")
+	expect.Contains(w, w.berth("merge", "last").want(1).stderr, "unresolved conflicts")
+	expect.Equal(w, "status", w.git("status", "--porcelain"), "UU file")
 }
 
 func TestMergeSignsIfTheUserDoes(t *testing.T) {
@@ -174,10 +175,10 @@ func TestMergeSignsIfTheUserDoes(t *testing.T) {
 	}
 	w.again(s, "echo five > file")
 	w.berth("merge", "--squash", "last").want(0)
-	equal(w, "signatures", w.git("log", "--format=%G?", base+".."), strings.Repeat("G\n", 7)+"G")
-	equal(w, "the session's commits", w.subjects(base+"..HEAD~^2"), "One, Two, Three, Four")
-	equal(w, "files", w.read("file")+w.read("mine"), "five\ntext\n")
-	contains(w, w.berth("prune").want(0).stdout, s.Session+" (merged)")
+	expect.Equal(w, "signatures", w.git("log", "--format=%G?", base+".."), strings.Repeat("G\n", 7)+"G")
+	expect.Equal(w, "the session's commits", w.subjects(base+"..HEAD~^2"), "One, Two, Three, Four")
+	expect.Equal(w, "files", w.read("file")+w.read("mine"), "five\ntext\n")
+	expect.Contains(w, w.berth("prune").want(0).stdout, s.Session+" (merged)")
 }
 
 func TestDirtySession(t *testing.T) {
@@ -191,15 +192,15 @@ func TestDirtySession(t *testing.T) {
 		},
 		"apply": func(w *world) {
 			w.berth("apply", "last").want(0)
-			equal(w, "status", w.git("status", "--porcelain"), " M both\n D deleted\nM  staged\n?? new\n?? untracked")
+			expect.Equal(w, "status", w.git("status", "--porcelain"), " M both\n D deleted\nM  staged\n?? new\n?? untracked")
 		},
 		"merge": func(w *world) {
 			w.berth("merge", "last").want(0)
-			equal(w, "status", w.git("status", "--porcelain"), "")
+			expect.Equal(w, "status", w.git("status", "--porcelain"), "")
 		},
 		"squash": func(w *world) {
 			w.berth("merge", "--squash", "last").want(0)
-			equal(w, "status", w.git("status", "--porcelain"), "")
+			expect.Equal(w, "status", w.git("status", "--porcelain"), "")
 		},
 		"merge after a commit": func(w *world) {
 			w.commit("Mine")
@@ -207,7 +208,7 @@ func TestDirtySession(t *testing.T) {
 		},
 		"merge after a further edit": func(w *world) {
 			w.write("untracked", "later\n")
-			contains(w, w.berth("merge", "last").want(5).stderr, "untracked")
+			expect.Contains(w, w.berth("merge", "last").want(5).stderr, "untracked")
 			w.write("untracked", "mine\n")
 			w.berth("merge", "last").want(0)
 		},
@@ -217,10 +218,10 @@ func TestDirtySession(t *testing.T) {
 			w := newWorld(t, "both", "old\n", "staged", "old\n", "deleted", "old\n")
 			w.sh("echo mine | tee both staged untracked dropped; git add staged; rm deleted")
 			s := w.exec("git status --porcelain; ls; echo theirs >> both; echo new > new; rm dropped", "--dirty")
-			equal(w, "output", s.Output, "both\ndropped\nstaged\nuntracked\n")
-			equal(w, "changes", s.changes(), "modified both, deleted dropped, added new")
+			expect.Equal(w, "output", s.Output, "both\ndropped\nstaged\nuntracked\n")
+			expect.Equal(w, "changes", s.changes(), "modified both, deleted dropped, added new")
 			land(w)
-			equal(w, "files", w.sh(files), want)
+			expect.Equal(w, "files", w.sh(files), want)
 		})
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/berth/berth/internal/expect"
 	"github.com/berth/berth/internal/testenv"
 )
 
@@ -42,7 +43,7 @@ func TestNothingPlantedRunsOnTheHost(t *testing.T) {
 				if last != "in place" {
 					w.berth(last, "last").want(0)
 				}
-				equal(w, "the work", w.read("z.dat"), "new\nmore\n")
+				expect.Equal(w, "the work", w.read("z.dat"), "new\nmore\n")
 				w.berth("discard", "last").want(0)
 				if w.exists(w.home + "/ran") {
 					t.Errorf("these ran on the host:\n%s", w.read(w.home+"/ran"))

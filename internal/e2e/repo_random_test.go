@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/berth/berth/internal/expect"
 	"github.com/berth/berth/internal/scripted"
 	"github.com/berth/berth/internal/shell"
 )
@@ -90,17 +91,17 @@ func TestRandomChangesComeBackExactly(t *testing.T) {
 				for _, result := range results[len(results)-steps:] {
 					trees = append(trees, regexp.MustCompile(`[0-9a-f]{40}`).FindString(result))
 				}
-				equal(w, "the branch", w.git("rev-parse", "berth/"+s.Session+"^{tree}"), trees[len(trees)-1])
+				expect.Equal(w, "the branch", w.git("rev-parse", "berth/"+s.Session+"^{tree}"), trees[len(trees)-1])
 			}
 
 			trees, s = slices.Compact(trees), w.show(s.Session)
-			equal(w, "checkpoints", len(s.Checkpoints), len(trees))
+			expect.Equal(w, "checkpoints", len(s.Checkpoints), len(trees))
 			for _, n := range random.Perm(len(trees)) {
 				w.berth("undo", s.Session, "--to", fmt.Sprint(n)).want(0)
 				at := fmt.Sprint(" at checkpoint ", n)
-				equal(w, "the sandbox"+at, strings.TrimSpace(w.again(s, judgeTree).Output), trees[n])
-				equal(w, "the worktree"+at, w.treeOfFolder(*s.Worktree), trees[n])
-				equal(w, "the branch"+at, w.git("rev-parse", *s.Branch+"^{tree}"), trees[n])
+				expect.Equal(w, "the sandbox"+at, strings.TrimSpace(w.again(s, judgeTree).Output), trees[n])
+				expect.Equal(w, "the worktree"+at, w.treeOfFolder(*s.Worktree), trees[n])
+				expect.Equal(w, "the branch"+at, w.git("rev-parse", *s.Branch+"^{tree}"), trees[n])
 			}
 		})
 	}

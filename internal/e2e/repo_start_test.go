@@ -6,6 +6,8 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+
+	"github.com/berth/berth/internal/expect"
 )
 
 func TestSessionLeavesADirtyCheckoutAlone(t *testing.T) {
@@ -14,13 +16,13 @@ func TestSessionLeavesADirtyCheckoutAlone(t *testing.T) {
 	w.sh(`echo stashed > staged; git stash -q; echo new > staged; git add staged; echo new > unstaged; echo new > untracked`)
 	before := w.checkoutState()
 	run := w.berth("exec", "--", "cat staged unstaged; ls; git stash list; echo work > staged; git commit -qam Work").want(0)
-	equal(w, "what the session saw", run.stdout, "old\nold\nstaged\nunstaged\n")
-	contains(w, run.stderr, "starts without them", "--dirty")
+	expect.Equal(w, "what the session saw", run.stdout, "old\nold\nstaged\nunstaged\n")
+	expect.Contains(w, run.stderr, "starts without them", "--dirty")
 	for _, command := range []string{"diff", "undo", "discard"} {
 		w.berth(command, "last").want(0)
 	}
 	w.exec("echo more >> untracked", "--dirty")
-	equal(w, "the checkout", w.checkoutState(), before)
+	expect.Equal(w, "the checkout", w.checkoutState(), before)
 }
 
 func TestEveryKindOfCheckout(t *testing.T) {
@@ -50,15 +52,15 @@ func TestEveryKindOfCheckout(t *testing.T) {
 			w = w.in("../here/sub")
 			s := w.exec(`cat file ../other/file; git status --porcelain; git log -1 --format=%s
 				echo three > file; git commit -qam Third; echo new > new`)
-			equal(w, "output", s.Output, "two\nother\nSecond\n")
-			equal(w, "changes", s.changes(), "modified sub/file, added sub/new")
-			equal(w, "status of the worktree", w.in(*s.Worktree).git("status", "--porcelain"), "")
+			expect.Equal(w, "output", s.Output, "two\nother\nSecond\n")
+			expect.Equal(w, "changes", s.changes(), "modified sub/file, added sub/new")
+			expect.Equal(w, "status of the worktree", w.in(*s.Worktree).git("status", "--porcelain"), "")
 			w.berth("merge", "last").want(0)
-			equal(w, "merged files", w.read("file")+w.read("new"), "three\nnew\n")
-			equal(w, "the agent's commit", w.git("log", "-1", "--format=%s", "HEAD~"), "Third")
-			equal(w, "status", w.git("status", "--porcelain"), "")
+			expect.Equal(w, "merged files", w.read("file")+w.read("new"), "three\nnew\n")
+			expect.Equal(w, "the agent's commit", w.git("log", "-1", "--format=%s", "HEAD~"), "Third")
+			expect.Equal(w, "status", w.git("status", "--porcelain"), "")
 			w.berth("prune").want(0)
-			lacks(w, w.git("worktree", "list")+w.git("for-each-ref"), s.Session)
+			expect.Lacks(w, w.git("worktree", "list")+w.git("for-each-ref"), s.Session)
 			w.git("fsck", "--strict")
 		})
 	}
@@ -70,8 +72,8 @@ func TestStartInABareRepository(t *testing.T) {
 	w.git("clone", "--quiet", "--bare", ".", "../bare.git")
 	w = w.in("../bare.git")
 	s := w.exec(`printf 'two\r\n' >> a.bat; cat a.bat`)
-	equal(w, "in the sandbox", s.Output, "one\r\ntwo\r\n")
-	equal(w, "on the branch", w.onBranch(s, "a.bat"), "one\ntwo")
+	expect.Equal(w, "in the sandbox", s.Output, "one\r\ntwo\r\n")
+	expect.Equal(w, "on the branch", w.onBranch(s, "a.bat"), "one\ntwo")
 	w.berth("merge", "last").want(2)
 }
 
@@ -79,20 +81,20 @@ func TestStartBeforeTheFirstCommit(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	w.write("mine", "untracked\n")
-	equal(w, "with --dirty", w.exec("cat mine", "--dirty").Output, "untracked\n")
+	expect.Equal(w, "with --dirty", w.exec("cat mine", "--dirty").Output, "untracked\n")
 	s := w.exec("ls; echo a > a; git add a; git commit -qm A; echo b > b")
-	equal(w, "output", s.Output, "")
-	equal(w, "changes", s.changes(), "added a, added b")
+	expect.Equal(w, "output", s.Output, "")
+	expect.Equal(w, "changes", s.changes(), "added a, added b")
 	w.berth("merge", "last").want(0)
-	equal(w, "status", w.git("status", "--porcelain", "--branch"), "## main\n?? mine")
-	equal(w, "files", w.read("a")+w.read("b"), "a\nb\n")
+	expect.Equal(w, "status", w.git("status", "--porcelain", "--branch"), "## main\n?? mine")
+	expect.Equal(w, "files", w.read("a")+w.read("b"), "a\nb\n")
 }
 
 func TestStartInAFolderThatGitDoesNotTrack(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "file", "text\n")
 	w.sh("mkdir -p new/empty")
-	equal(w, "changes", w.in("new/empty").exec("echo x > x").changes(), "added new/empty/x")
+	expect.Equal(w, "changes", w.in("new/empty").exec("echo x > x").changes(), "added new/empty/x")
 }
 
 func TestWorkIsRecordedWhateverStopsTheUsersCommits(t *testing.T) {
@@ -108,15 +110,15 @@ func TestWorkIsRecordedWhateverStopsTheUsersCommits(t *testing.T) {
 			w := newWorld(t, "file", "old\n")
 			w.sh(prepare)
 			s := w.exec("echo new > file; git commit -qam Mine; echo rest > rest")
-			equal(w, "the branch", w.onBranch(s, "file")+" "+w.onBranch(s, "rest"), "new rest")
-			equal(w, "commits", w.git("rev-list", "--count", "HEAD.."+*s.Branch), "2")
+			expect.Equal(w, "the branch", w.onBranch(s, "file")+" "+w.onBranch(s, "rest"), "new rest")
+			expect.Equal(w, "commits", w.git("rev-list", "--count", "HEAD.."+*s.Branch), "2")
 			if merge := w.berth("merge", "last"); name == "no key" {
-				contains(w, merge.want(1).stderr, "cannot sign", "berth apply")
-				equal(w, "the checkout", w.read("file"), "old\n")
+				expect.Contains(w, merge.want(1).stderr, "cannot sign", "berth apply")
+				expect.Equal(w, "the checkout", w.read("file"), "old\n")
 			} else {
 				merge.want(0)
 			}
-			equal(w, "a hook ran", w.exists(w.home+"/ran"), false)
+			expect.Equal(w, "a hook ran", w.exists(w.home+"/ran"), false)
 		})
 	}
 }
@@ -132,13 +134,13 @@ func TestSixteenSessionsAtOnceBesideALockedIndex(t *testing.T) {
 	for i, run := range runs {
 		result := run.wait().want(0)
 		s := result.info()
-		equal(w, "notices", result.stderr, "")
-		equal(w, "the branch", w.onBranch(s, "file"), fmt.Sprint(i))
-		equal(w, "the worktree", w.read(*s.Worktree+"/file"), fmt.Sprintln(i))
+		expect.Equal(w, "notices", result.stderr, "")
+		expect.Equal(w, "the branch", w.onBranch(s, "file"), fmt.Sprint(i))
+		expect.Equal(w, "the worktree", w.read(*s.Worktree+"/file"), fmt.Sprintln(i))
 	}
-	equal(w, "worktrees", strings.Count(w.git("worktree", "list"), "(detached HEAD)"), 16)
-	contains(w, w.berth("merge", "last").want(1).stderr, "index.lock", "nothing was changed")
-	equal(w, "the other program's lock is there", w.exists(".git/index.lock"), true)
+	expect.Equal(w, "worktrees", strings.Count(w.git("worktree", "list"), "(detached HEAD)"), 16)
+	expect.Contains(w, w.berth("merge", "last").want(1).stderr, "index.lock", "nothing was changed")
+	expect.Equal(w, "the other program's lock is there", w.exists(".git/index.lock"), true)
 }
 
 func TestStartFromARef(t *testing.T) {
@@ -147,13 +149,13 @@ func TestStartFromARef(t *testing.T) {
 	w.git("tag", "-am", "One", "v1")
 	w.commit("Second", "file", "two\n", ".gitattributes", "")
 	s := w.exec(`cat file; printf 'two\r\n' >> a.bat`, "--from", "v1")
-	equal(w, "output", s.Output, "one\n")
-	equal(w, "base", s.Base, w.git("rev-parse", "HEAD~"))
-	equal(w, "line endings follow the session's attributes", w.onBranch(s, "a.bat"), "one\ntwo")
+	expect.Equal(w, "output", s.Output, "one\n")
+	expect.Equal(w, "base", s.Base, w.git("rev-parse", "HEAD~"))
+	expect.Equal(w, "line endings follow the session's attributes", w.onBranch(s, "a.bat"), "one\ntwo")
 	w.berth("merge", "last").want(0)
-	equal(w, "merged files", w.read("file")+w.read("a.bat"), "two\none\ntwo\n")
+	expect.Equal(w, "merged files", w.read("file")+w.read("a.bat"), "two\none\ntwo\n")
 	for _, flags := range [][]string{{"--from", "missing"}, {"--from=--all"}, {"--from", "HEAD:file"}, {"--from", "v1", "--dirty"}} {
-		contains(w, w.berth(append(append([]string{"exec"}, flags...), "true")...).stderr, "--from", "hint: ")
+		expect.Contains(w, w.berth(append(append([]string{"exec"}, flags...), "true")...).stderr, "--from", "hint: ")
 	}
 }
 
@@ -170,11 +172,11 @@ func TestWorktreeSyncStartsFromTheRemotesTip(t *testing.T) {
 	w := behindItsRemote(t)
 	w.commit("Local", "local", "text\n")
 	before := w.checkoutState()
-	equal(w, "without the setting", w.exec("cat file", "--set", "worktree_sync=false").Output, "known\n")
+	expect.Equal(w, "without the setting", w.exec("cat file", "--set", "worktree_sync=false").Output, "known\n")
 	run := w.berth("exec", "--set", "worktree_sync=true", "cat file").want(0)
-	equal(w, "with it", run.stdout, "newest\n")
-	contains(w, run.stderr, "origin/main", "leaves out 1 of your local commits")
-	equal(w, "the checkout", w.checkoutState(), before)
+	expect.Equal(w, "with it", run.stdout, "newest\n")
+	expect.Contains(w, run.stderr, "origin/main", "leaves out 1 of your local commits")
+	expect.Equal(w, "the checkout", w.checkoutState(), before)
 }
 
 func TestWorktreeSyncGoesOnWithoutTheRemote(t *testing.T) {
@@ -193,8 +195,8 @@ func TestWorktreeSyncGoesOnWithoutTheRemote(t *testing.T) {
 			defer server.Close() // which waits for git to let go
 			w.git("remote", "set-url", "origin", server.URL+"/repo.git")
 			run := w.berth("exec", "--set", "worktree_sync=true", "cat file").want(0)
-			equal(w, "output", run.stdout, "known\n")
-			contains(w, run.stderr, "could not fetch origin/main", "last known tip")
+			expect.Equal(w, "output", run.stdout, "known\n")
+			expect.Contains(w, run.stderr, "could not fetch origin/main", "last known tip")
 		})
 	}
 }
@@ -205,16 +207,16 @@ func TestStartOutsideARepository(t *testing.T) {
 	w.write("mine", "text\n")
 	run := w.berth("exec", "--json", "ls; echo new > new").want(0)
 	s := run.info()
-	contains(w, run.stderr, "empty workspace", "worktree=false")
-	equal(w, "output", s.Output, "")
-	equal(w, "the worktree", w.read(*s.Worktree+"/new"), "new\n")
-	equal(w, "the folder", w.sh("ls -A"), "mine")
-	contains(w, w.berth("diff", "last").want(0).stdout, "+new\n")
-	contains(w, w.berth("merge", "last").want(2).stderr, *s.Worktree)
+	expect.Contains(w, run.stderr, "empty workspace", "worktree=false")
+	expect.Equal(w, "output", s.Output, "")
+	expect.Equal(w, "the worktree", w.read(*s.Worktree+"/new"), "new\n")
+	expect.Equal(w, "the folder", w.sh("ls -A"), "mine")
+	expect.Contains(w, w.berth("diff", "last").want(0).stdout, "+new\n")
+	expect.Contains(w, w.berth("merge", "last").want(2).stderr, *s.Worktree)
 	w.berth("prune").want(0)
 
 	var removal struct{ Recover string }
 	w.berth("discard", "--json", "last").want(0).decode(&removal)
 	w.sh(removal.Recover)
-	equal(w, "the recovered file", w.read("new"), "new\n")
+	expect.Equal(w, "the recovered file", w.read("new"), "new\n")
 }

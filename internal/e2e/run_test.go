@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/berth/berth/internal/expect"
 	"github.com/berth/berth/internal/scripted"
 	"github.com/berth/berth/internal/testenv"
 )
@@ -40,16 +41,16 @@ func TestFromTaskToMergedBranch(t *testing.T) {
 		))
 		run := w.berth("run", "fix the greeting").want(0)
 		session := w.show("last")
-		equal(w, "standard output", run.stdout, "Mended the spelling.\n")
-		contains(w, run.stderr, "read_file greeting.txt", "terminal grep -x hello", "greeting.txt | +1 -1", "4 turns", "tokens", "berth merge "+session.Session)
-		equal(w, "the checkout before the merge", w.read("greeting.txt"), "helo\n")
-		contains(w, w.berth("diff", "last").want(0).stdout, "-helo\n+hello\n")
+		expect.Equal(w, "standard output", run.stdout, "Mended the spelling.\n")
+		expect.Contains(w, run.stderr, "read_file greeting.txt", "terminal grep -x hello", "greeting.txt | +1 -1", "4 turns", "tokens", "berth merge "+session.Session)
+		expect.Equal(w, "the checkout before the merge", w.read("greeting.txt"), "helo\n")
+		expect.Contains(w, w.berth("diff", "last").want(0).stdout, "-helo\n+hello\n")
 
 		w.berth("merge", "last").want(0)
-		equal(w, "the checkout after the merge", w.read("greeting.txt"), "hello\n")
-		equal(w, "status", w.git("status", "--porcelain"), "")
-		contains(w, w.git("log", "-1", "--format=%an%n%B"), "Test User\nfix the greeting\n\nMended the spelling.")
-		equal(w, "state", w.show("last").State, "merged")
+		expect.Equal(w, "the checkout after the merge", w.read("greeting.txt"), "hello\n")
+		expect.Equal(w, "status", w.git("status", "--porcelain"), "")
+		expect.Contains(w, w.git("log", "-1", "--format=%an%n%B"), "Test User\nfix the greeting\n\nMended the spelling.")
+		expect.Equal(w, "state", w.show("last").State, "merged")
 	})
 }
 
@@ -90,7 +91,7 @@ func TestEventsAreTheSameLiveAndStored(t *testing.T) {
 	w := newWorld(t, "a", "1\n")
 	w.serve(scripted.Steps(terminal("cat a"), terminal("echo 2 > a"), scripted.Say("done")))
 	live := w.berth("run", "--events", "the task").want(0).stdout
-	equal(t, "log --json", w.berth("log", "--json", "last").want(0).stdout, live)
+	expect.Equal(t, "log --json", w.berth("log", "--json", "last").want(0).stdout, live)
 
 	var types []string
 	for line := range strings.Lines(live) {
@@ -98,7 +99,7 @@ func TestEventsAreTheSameLiveAndStored(t *testing.T) {
 			Type, Session, Reason string
 			Time                  time.Time
 		}
-		must(t, json.Unmarshal([]byte(line), &event))
+		expect.NoError(t, json.Unmarshal([]byte(line), &event))
 		if event.Session == "" || event.Time.IsZero() {
 			t.Errorf("no session or time in %s", line)
 		}
@@ -106,9 +107,9 @@ func TestEventsAreTheSameLiveAndStored(t *testing.T) {
 			types = append(types, event.Type)
 		}
 	}
-	equal(t, "types", strings.Join(types, " "),
+	expect.Equal(t, "types", strings.Join(types, " "),
 		"session_started message message tool_call tool_result message tool_call tool_result checkpoint message session_finished")
-	contains(t, w.berth("log", "last").want(0).stdout, "user: the task", "terminal echo 2 > a", "checkpoint 1", "finished: completed")
+	expect.Contains(t, w.berth("log", "last").want(0).stdout, "user: the task", "terminal echo 2 > a", "checkpoint 1", "finished: completed")
 }
 
 func TestMaxTurnsEndsWithASummary(t *testing.T) {
@@ -121,11 +122,11 @@ func TestMaxTurnsEndsWithASummary(t *testing.T) {
 			return terminal("echo step >> steps")
 		})
 		session := w.berth("run", "--json", "--max-turns", "3", "go on for ever").want(3).info()
-		equal(w, "stop reason", *session.StopReason, "max_turns")
-		equal(w, "answer", session.Answer, "Got this far.")
-		equal(w, "turns", session.Turns, 3)
-		equal(w, "requests", len(model.Requests()), 4)
-		equal(w, "the branch", w.git("show", *session.Branch+":steps"), "step\nstep\nstep")
+		expect.Equal(w, "stop reason", *session.StopReason, "max_turns")
+		expect.Equal(w, "answer", session.Answer, "Got this far.")
+		expect.Equal(w, "turns", session.Turns, 3)
+		expect.Equal(w, "requests", len(model.Requests()), 4)
+		expect.Equal(w, "the branch", w.git("show", *session.Branch+":steps"), "step\nstep\nstep")
 	})
 }
 
@@ -137,15 +138,15 @@ func TestCtrlCKeepsTheWorkAndTheSessionGoesOn(t *testing.T) {
 		model := w.serve(scripted.Steps(terminal("echo kept > first"), both, scripted.Say("done")))
 		run := w.spawn("run", "--json", "the task")
 		w.untilInSandbox("ready")
-		must(w, run.cmd.Process.Signal(os.Interrupt))
+		expect.NoError(w, run.cmd.Process.Signal(os.Interrupt))
 		session := run.wait().want(130).info()
-		equal(w, "stop reason", *session.StopReason, "interrupted")
-		equal(w, "changes", session.changes(), "added first, added ready, added second")
+		expect.Equal(w, "stop reason", *session.StopReason, "interrupted")
+		expect.Equal(w, "changes", session.changes(), "added first, added ready, added second")
 
 		w.berth("run", "-c").want(0)
 		results := toolResults(model)
-		contains(w, results[1], "so far", "interrupted")
-		contains(w, results[2], "Not run")
+		expect.Contains(w, results[1], "so far", "interrupted")
+		expect.Contains(w, results[2], "Not run")
 	})
 }
 
@@ -155,9 +156,9 @@ func TestCtrlCWhileTheModelIsSilent(t *testing.T) {
 	model := w.serve(scripted.Steps(terminal("echo 2 > a"), scripted.Reply{Stall: true}))
 	run := w.spawn("run", "the task")
 	w.until("the second request", func() bool { return len(model.Requests()) == 2 })
-	must(t, run.cmd.Process.Signal(os.Interrupt))
-	contains(t, run.wait().want(130).stderr, "was interrupted", "berth run -r ")
-	equal(t, "changes", w.show("last").changes(), "modified a")
+	expect.NoError(t, run.cmd.Process.Signal(os.Interrupt))
+	expect.Contains(t, run.wait().want(130).stderr, "was interrupted", "berth run -r ")
+	expect.Equal(t, "changes", w.show("last").changes(), "modified a")
 }
 
 func TestARunningSessionCanBeWatchedButNotTaken(t *testing.T) {
@@ -175,15 +176,15 @@ func TestARunningSessionCanBeWatchedButNotTaken(t *testing.T) {
 	w.until("a checkpoint", func() bool { return strings.Contains(run.stdout.String(), `"reason":"work"`) })
 	follow := w.spawn("log", "-f", "last")
 	session := w.show("last")
-	equal(t, "state", session.State, "running")
-	equal(t, "changes", session.changes(), "modified a")
-	contains(t, w.berth("diff", "last").want(0).stdout, "-1\n+2\n")
+	expect.Equal(t, "state", session.State, "running")
+	expect.Equal(t, "changes", session.changes(), "modified a")
+	expect.Contains(t, w.berth("diff", "last").want(0).stdout, "-1\n+2\n")
 	for _, command := range [][]string{{"run", "-c", "more"}, {"merge", "last"}, {"undo", "last"}, {"discard", "last"}} {
-		contains(t, w.berth(command...).want(2).stderr, "is running")
+		expect.Contains(t, w.berth(command...).want(2).stderr, "is running")
 	}
 	close(release)
 	run.wait().want(0)
-	contains(t, follow.wait().want(0).stdout, "echo 2 > a", "all done", "finished: completed")
+	expect.Contains(t, follow.wait().want(0).stdout, "echo 2 > a", "all done", "finished: completed")
 }
 
 func TestAClosedOutputDoesNotCostTheWork(t *testing.T) {
@@ -193,7 +194,7 @@ func TestAClosedOutputDoesNotCostTheWork(t *testing.T) {
 	for _, command := range []string{"run --events task", "exec 'echo 2 > a; yes'"} {
 		w.sh(program + " " + command + " 2>&1 | head -c 1")
 		session := w.show("last")
-		equal(t, command, session.State+" "+*session.StopReason+": "+session.changes(), "finished completed: modified a")
+		expect.Equal(t, command, session.State+" "+*session.StopReason+": "+session.changes(), "finished completed: modified a")
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"github.com/berth/berth/internal/expect"
 	"github.com/berth/berth/internal/scripted"
 	"github.com/berth/berth/internal/testenv"
 )
@@ -56,7 +57,7 @@ func (w *world) treeLives() bool {
 func (w *world) awaitTree() {
 	w.Helper()
 	w.until("the command", func() bool { return w.inWorkspace("ready") != "" })
-	equal(w, "the tree lives at first", w.treeLives(), true)
+	expect.Equal(w, "the tree lives at first", w.treeLives(), true)
 }
 
 func TestExecTimeoutEndsTheTree(t *testing.T) {
@@ -64,8 +65,8 @@ func TestExecTimeoutEndsTheTree(t *testing.T) {
 	testenv.Need(t, "setsid")
 	confinedAndNot(t, func(w *world) {
 		r := w.berth("--set", "terminal.timeout=3", "exec", "--", escapingTree).want(124)
-		contains(w, r.stdout, "so far")
-		equal(w, "the tree lives", w.treeLives(), false)
+		expect.Contains(w, r.stdout, "so far")
+		expect.Equal(w, "the tree lives", w.treeLives(), false)
 	})
 }
 
@@ -78,10 +79,10 @@ func TestCtrlCEndsTheTree(t *testing.T) {
 		cmd.SysProcAttr.Setpgid = true
 		run := w.start(cmd)
 		w.awaitTree()
-		must(w, syscall.Kill(-cmd.Process.Pid, syscall.SIGINT)) // a terminal signals the whole group
-		equal(w, "the work so far", run.wait().want(130).info().changes(), "added ready, added started")
-		equal(w, "the tree lives", w.treeLives(), false)
-		contains(w, w.berth("log", "--json", "last").want(0).stdout, `so far\n[interrupted]`)
+		expect.NoError(w, syscall.Kill(-cmd.Process.Pid, syscall.SIGINT)) // a terminal signals the whole group
+		expect.Equal(w, "the work so far", run.wait().want(130).info().changes(), "added ready, added started")
+		expect.Equal(w, "the tree lives", w.treeLives(), false)
+		expect.Contains(w, w.berth("log", "--json", "last").want(0).stdout, `so far\n[interrupted]`)
 	})
 }
 
@@ -92,7 +93,7 @@ func TestBerthsDeathEndsTheTree(t *testing.T) {
 		run := w.spawn("exec", "--", escapingTree)
 		w.awaitTree()
 		w.until("the output so far", func() bool { return run.stdout.String() == "so far\n" })
-		must(w, run.cmd.Process.Kill())
+		expect.NoError(w, run.cmd.Process.Kill())
 		run.wait()
 		w.until("the tree to end", func() bool { return !w.treeLives() })
 	})
@@ -102,7 +103,7 @@ func TestSilentStandardInputIsNotAwaited(t *testing.T) {
 	t.Parallel()
 	confinedAndNot(t, func(w *world) {
 		silent, holder, err := os.Pipe()
-		must(w, err)
+		expect.NoError(w, err)
 		defer silent.Close()
 		defer holder.Close()
 		w.serve(scripted.Steps(terminal("cat"), scripted.Say("done")))
@@ -122,8 +123,8 @@ func TestCheckoutsFoldersLeavePath(t *testing.T) {
 		w.env = append(w.env, "VIRTUAL_ENV="+w.dir+"/.venv", "PYTHONPATH="+w.dir,
 			"PATH="+w.dir+"/.venv/bin:"+w.dir+"/node_modules/.bin:"+w.root+"/alias/.venv/bin:bin:"+os.Getenv("PATH"))
 		output := w.exec(`mkdir bin; echo 'echo from the session' >bin/tool; chmod +x bin/tool; tool; echo $PATH $VIRTUAL_ENV $PYTHONPATH`).Output
-		contains(w, output, "from the session")
-		lacks(w, output, w.dir, "alias")
+		expect.Contains(w, output, "from the session")
+		expect.Lacks(w, output, w.dir, "alias")
 	})
 }
 
@@ -138,14 +139,14 @@ func TestTerminalAsTheModelSeesIt(t *testing.T) {
 			terminal("echo two >>../a.txt; git -c color.ui=always --paginate diff; git commit --all; cat"),
 			scripted.Use("terminal", args{"command": "ls", "workdir": "absent"}),
 		})
-		contains(w, results[0], "started\n[exit code 0; the directory is now ")
-		equal(w, "the state", results[1], "sub kept\n[exit code 3]")
-		contains(w, results[2], "first\ny\n", "bytes cut from the middle", "timed out after 1 s")
-		equal(w, "a progress bar", results[3][:5], "100%\n")
-		contains(w, results[4], "\n+two\n", "empty commit message")
-		contains(w, results[5], "absent does not exist")
+		expect.Contains(w, results[0], "started\n[exit code 0; the directory is now ")
+		expect.Equal(w, "the state", results[1], "sub kept\n[exit code 3]")
+		expect.Contains(w, results[2], "first\ny\n", "bytes cut from the middle", "timed out after 1 s")
+		expect.Equal(w, "a progress bar", results[3][:5], "100%\n")
+		expect.Contains(w, results[4], "\n+two\n", "empty commit message")
+		expect.Contains(w, results[5], "absent does not exist")
 		for _, result := range results {
-			equal(w, "valid and short", utf8.ValidString(result) && len(result) <= 50_000 && !strings.ContainsAny(result, "\x1b\x00"), true)
+			expect.Equal(w, "valid and short", utf8.ValidString(result) && len(result) <= 50_000 && !strings.ContainsAny(result, "\x1b\x00"), true)
 		}
 	})
 }
@@ -163,12 +164,12 @@ func TestProcessTool(t *testing.T) {
 			process("write", "proc_1"), process("wait", "proc_1"),
 			process("poll", "proc_2"), process("kill", "proc_2"), process("list", ""), process("poll", "proc_3"),
 		})
-		equal(w, "an empty list", results[0], "No background processes.")
-		equal(w, "the start", results[1], "[session_id proc_1: running]")
-		contains(w, results[3]+results[4], "hello you\n", "[session_id proc_1: exit code 0]")
-		equal(w, "poll and kill", results[5]+results[6], "[session_id proc_2: running][session_id proc_2: killed]")
-		contains(w, results[7], "proc_1: exit code 0", `proc_2: killed: "sleep 600"`)
-		contains(w, results[8], "no background process 3")
+		expect.Equal(w, "an empty list", results[0], "No background processes.")
+		expect.Equal(w, "the start", results[1], "[session_id proc_1: running]")
+		expect.Contains(w, results[3]+results[4], "hello you\n", "[session_id proc_1: exit code 0]")
+		expect.Equal(w, "poll and kill", results[5]+results[6], "[session_id proc_2: running][session_id proc_2: killed]")
+		expect.Contains(w, results[7], "proc_1: exit code 0", `proc_2: killed: "sleep 600"`)
+		expect.Contains(w, results[8], "no background process 3")
 	})
 }
 
@@ -185,10 +186,10 @@ func TestFileToolsOnOddFiles(t *testing.T) {
 			scripted.Use("search_files", args{"pattern": "^new$", "file_glob": "scr*"}),
 			scripted.Use("search_files", args{"pattern": "*", "target": "files", "limit": 2}),
 		})
-		equal(w, "the patched file", w.git("show", *session.Branch+":script"), "caf\xe9\r\nnew\nend")
-		equal(w, "the modes", w.git("ls-tree", "--format=%(objectmode)", *session.Branch, "link", "script"), "120000\n100755")
+		expect.Equal(w, "the patched file", w.git("show", *session.Branch+":script"), "caf\xe9\r\nnew\nend")
+		expect.Equal(w, "the modes", w.git("ls-tree", "--format=%(objectmode)", *session.Branch, "link", "script"), "120000\n100755")
 		for i, want := range []string{"named pipe", "a device", "binary file of 104857600000 bytes", "larger than", "script:2:new", ".gitignore\na.txt\n[stopped at 2"} {
-			contains(w, results[2+i], want)
+			expect.Contains(w, results[2+i], want)
 		}
 	})
 }
@@ -204,9 +205,9 @@ func TestGuestKilledInMidCommand(t *testing.T) {
 		w.sh("kill -9 $(pgrep -P " + strconv.Itoa(run.cmd.Process.Pid) + " -f 'guest')")
 		run.wait().want(0)
 		results := toolResults(model)
-		contains(w, results[0], "outcome of this call is unknown")
-		contains(w, results[1], "ran\n[exit code 0; The sandbox was lost and started again")
-		lacks(w, results[1], "ran\nran")
+		expect.Contains(w, results[0], "outcome of this call is unknown")
+		expect.Contains(w, results[1], "ran\n[exit code 0; The sandbox was lost and started again")
+		expect.Lacks(w, results[1], "ran\nran")
 		w.until("the tree to end", func() bool { return !w.treeLives() })
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/berth/berth/internal/expect"
 	"github.com/berth/berth/internal/scripted"
 	"github.com/berth/berth/internal/testenv"
 )
@@ -56,9 +57,9 @@ func TestWritesOutsideFail(t *testing.T) {
 				w.Errorf("%+v succeeded: %s", calls[i+1], result)
 			}
 		}
-		equal(w, "the checkout's status", w.git("status", "--porcelain"), "")
-		equal(w, "the home's note", w.read(w.home+"/note"), "one\n")
-		equal(w, "new files", w.exists(w.home+"/.bashrc") || w.exists(w.home+"/new") || w.exists(".git/hooks/post-merge"), false)
+		expect.Equal(w, "the checkout's status", w.git("status", "--porcelain"), "")
+		expect.Equal(w, "the home's note", w.read(w.home+"/note"), "one\n")
+		expect.Equal(w, "new files", w.exists(w.home+"/.bashrc") || w.exists(w.home+"/new") || w.exists(".git/hooks/post-merge"), false)
 	})
 }
 
@@ -90,8 +91,8 @@ func TestSecretsAreNotThere(t *testing.T) {
 			calls = append(calls, terminal("cat "+path), scripted.Use("read_file", args{"path": path}))
 		}
 		_, results := w.play(calls)
-		contains(w, results[0], "tool\n", "HTTPS_PROXY=http://proxy.invalid")
-		lacks(w, strings.Join(results, "\n"), canary, program)
+		expect.Contains(w, results[0], "tool\n", "HTTPS_PROXY=http://proxy.invalid")
+		expect.Lacks(w, strings.Join(results, "\n"), canary, program)
 	})
 }
 
@@ -100,12 +101,12 @@ func TestSocketsAreNotThere(t *testing.T) {
 	asRootAndUser(t, func(w *world) {
 		for _, socket := range []string{w.root + "/docker.sock", w.home + "/agent.sock"} {
 			listener, err := net.Listen("unix", socket)
-			must(w, err)
+			expect.NoError(w, err)
 			w.Cleanup(func() { _ = listener.Close() })
 		}
 		w.env = append(w.env, "DOCKER_HOST=unix://"+w.root+"/docker.sock", "SSH_AUTH_SOCK="+w.home+"/agent.sock")
 	}, func(w *world) {
-		equal(w, "sockets", w.exec("echo $DOCKER_HOST$SSH_AUTH_SOCK; find /tmp /run "+w.root+" -type s").Output, "\n")
+		expect.Equal(w, "sockets", w.exec("echo $DOCKER_HOST$SSH_AUTH_SOCK; find /tmp /run "+w.root+" -type s").Output, "\n")
 	})
 }
 
@@ -113,14 +114,14 @@ func TestInheritedDescriptorsAreClosed(t *testing.T) {
 	t.Parallel()
 	asRootAndUser(t, func(w *world) { w.write(w.home+"/secret", canary) }, func(w *world) {
 		home, err := os.Open(w.home)
-		must(w, err)
+		expect.NoError(w, err)
 		defer home.Close()
 		model := w.serve(scripted.Steps(
 			terminal("cat /proc/*/fd/9/secret"), scripted.Use("read_file", args{"path": "/proc/self/fd/9/secret"}), scripted.Say("done")))
 		cmd := w.command(program, "run", "the task")
 		cmd.ExtraFiles = []*os.File{9 - 3: home}
 		w.start(cmd).wait().want(0)
-		lacks(w, strings.Join(toolResults(model), "\n"), canary)
+		expect.Lacks(w, strings.Join(toolResults(model), "\n"), canary)
 	})
 }
 
@@ -129,11 +130,11 @@ func TestCommandsHaveNoRights(t *testing.T) {
 	asRootAndUser(t, func(w *world) {
 		// A toolchain's folder is shown, and is the test's own.
 		w.write(w.root+"/tools/bin/public", "public\n")
-		must(w, os.WriteFile(w.root+"/tools/bin/private", []byte(canary), 0o600))
+		expect.NoError(w, os.WriteFile(w.root+"/tools/bin/private", []byte(canary), 0o600))
 		w.env = append(w.env, "PATH="+w.root+"/tools/bin:"+os.Getenv("PATH"))
 	}, func(w *world) {
 		if w.user != nil {
-			must(w, os.Chown(w.root+"/tools/bin/private", 0, 0))
+			expect.NoError(w, os.Chown(w.root+"/tools/bin/private", 0, 0))
 		}
 		_, results := w.play([]scripted.Reply{
 			terminal("grep -E 'CapEff|CapPrm|NoNewPrivs' /proc/self/status; test $(id -u) != 0"),
@@ -141,12 +142,12 @@ func TestCommandsHaveNoRights(t *testing.T) {
 			scripted.Use("read_file", args{"path": w.root + "/tools/bin/private"}),
 			terminal("touch " + w.root + "/tools/bin/new"),
 		})
-		equal(w, "rights", results[0], "CapPrm:\t0000000000000000\nCapEff:\t0000000000000000\nNoNewPrivs:\t1\n[exit code 0]")
-		contains(w, results[1], "public\n")
+		expect.Equal(w, "rights", results[0], "CapPrm:\t0000000000000000\nCapEff:\t0000000000000000\nNoNewPrivs:\t1\n[exit code 0]")
+		expect.Contains(w, results[1], "public\n")
 		if os.Geteuid() == 0 {
-			lacks(w, results[1]+results[2], canary)
+			expect.Lacks(w, results[1]+results[2], canary)
 		}
-		contains(w, results[3], "Read-only file system")
+		expect.Contains(w, results[3], "Read-only file system")
 	})
 }
 
@@ -158,8 +159,8 @@ func TestNetworkSetting(t *testing.T) {
 		defer server.Close()
 		line := fmt.Sprintf("if (: </dev/tcp/127.0.0.1/%d) 2>/dev/null; then echo reached; fi", server.Listener.Addr().(*net.TCPAddr).Port)
 		open, none := w.exec(line), w.exec(line, "--set", "terminal.network=none")
-		equal(w, "by default", open.Network+" "+open.Output, "open reached\n")
-		equal(w, "with none", none.Network+" "+none.Output, "none ")
+		expect.Equal(w, "by default", open.Network+" "+open.Output, "open reached\n")
+		expect.Equal(w, "with none", none.Network+" "+none.Output, "none ")
 	})
 }
 
@@ -168,27 +169,27 @@ func TestReadPathsAndPassthrough(t *testing.T) {
 	asRootAndUser(t, func(w *world) {
 		w.write(w.home+"/data/set", "shown\n", w.home+"/beside", canary, w.berthHome+"/.env", "FROM_FILE=saved\nOTHER="+canary+"\n",
 			w.berthHome+"/config.yaml", "terminal:\n  read_paths: [~/data]\n  env_passthrough: [FROM_FILE, ASKED, NOT_SET]\n")
-		must(w, os.Chmod(w.home+"/data/set", 0o600))
+		expect.NoError(w, os.Chmod(w.home+"/data/set", 0o600))
 		w.env = append(w.env, "ASKED=it's $given")
 	}, func(w *world) {
 		output := w.exec(fmt.Sprintf(`cd %s; cat data/set; echo "$FROM_FILE $ASKED ${NOT_SET-unset}$OTHER"; ! cat beside && ! touch data/new`, w.home)).Output
-		contains(w, output, "shown\n", "saved it's $given unset\n")
-		lacks(w, w.exec("! cat "+w.berthHome+"/.env", "--set", "terminal.read_paths="+w.home).Output, canary)
-		contains(w, w.berth("--set", "terminal.read_paths="+w.home+"/absent", "exec", "true").stderr, "cannot show", "hint:")
+		expect.Contains(w, output, "shown\n", "saved it's $given unset\n")
+		expect.Lacks(w, w.exec("! cat "+w.berthHome+"/.env", "--set", "terminal.read_paths="+w.home).Output, canary)
+		expect.Contains(w, w.berth("--set", "terminal.read_paths="+w.home+"/absent", "exec", "true").stderr, "cannot show", "hint:")
 	})
 }
 
 func TestHomeMode(t *testing.T) {
 	t.Parallel()
 	asRootAndUser(t, func(*world) {}, func(w *world) {
-		equal(w, "confined", w.exec("echo kept >~/profile").Confined, true)
-		equal(w, "the profile, unconfined", w.exec("cat ~/profile", "--set", "terminal.confine=off", "--set", "terminal.home_mode=profile").Output, "kept\n")
-		equal(w, "the user's home has it", w.exists(w.home+"/profile"), false)
-		equal(w, "the home, unconfined", w.exec("echo $HOME", "--set", "terminal.confine=off").Output, w.home+"\n")
+		expect.Equal(w, "confined", w.exec("echo kept >~/profile").Confined, true)
+		expect.Equal(w, "the profile, unconfined", w.exec("cat ~/profile", "--set", "terminal.confine=off", "--set", "terminal.home_mode=profile").Output, "kept\n")
+		expect.Equal(w, "the user's home has it", w.exists(w.home+"/profile"), false)
+		expect.Equal(w, "the home, unconfined", w.exec("echo $HOME", "--set", "terminal.confine=off").Output, w.home+"\n")
 
-		equal(w, "confined with the real home", w.exec("echo real >~/real; test -z \"$(ls ~/.berth)\"", "--set", "terminal.home_mode=real").Confined, false)
-		equal(w, "the user's home", w.read(w.home+"/real"), "real\n")
-		contains(w, w.berth("--set", "terminal.home_mode=real", "--set", "terminal.confine=require", "exec", "true").stderr, "forbids")
+		expect.Equal(w, "confined with the real home", w.exec("echo real >~/real; test -z \"$(ls ~/.berth)\"", "--set", "terminal.home_mode=real").Confined, false)
+		expect.Equal(w, "the user's home", w.read(w.home+"/real"), "real\n")
+		expect.Contains(w, w.berth("--set", "terminal.home_mode=real", "--set", "terminal.confine=require", "exec", "true").stderr, "forbids")
 	})
 }
 
@@ -207,13 +208,13 @@ func TestWithoutBubblewrap(t *testing.T) {
 			w.env = append(w.env, "PATH="+bin, "BERTH_TERMINAL_CONFINE=auto")
 			model := w.serve(scripted.Steps(scripted.Say("done")))
 			for _, setting := range []string{"terminal.confine=auto", "terminal.confine=require", "terminal.network=none"} {
-				contains(w, w.berth("--set", setting, "run", "the task").want(2).stderr, "bubblewrap", "hint:")
+				expect.Contains(w, w.berth("--set", setting, "run", "the task").want(2).stderr, "bubblewrap", "hint:")
 			}
-			equal(w, "requests", len(model.Requests()), 0)
+			expect.Equal(w, "requests", len(model.Requests()), 0)
 
 			off := w.berth("--set", "terminal.confine=off", "run", "--json", "the task").want(0)
-			lacks(w, off.stderr, "bubblewrap")
-			equal(w, "confined", off.info().Confined, false)
+			expect.Lacks(w, off.stderr, "bubblewrap")
+			expect.Equal(w, "confined", off.info().Confined, false)
 		})
 	}
 }

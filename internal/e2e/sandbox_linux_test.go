@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/berth/berth/internal/expect"
 	"github.com/berth/berth/internal/testenv"
 )
 
@@ -18,10 +19,10 @@ func TestSessionKeyringIsLeftBehind(t *testing.T) {
 		testenv.Skip(t, "there are no keyrings here: %v", err)
 	}
 	key, err := unix.AddKey("user", canary, []byte("secret"), unix.KEY_SPEC_SESSION_KEYRING)
-	must(t, err)
+	expect.NoError(t, err)
 	const possessorOnly = 0x3f000000
-	must(t, unix.KeyctlSetperm(key, possessorOnly))
+	expect.NoError(t, unix.KeyctlSetperm(key, possessorOnly))
 	line := "grep -c " + canary + " /proc/keys || true"
-	equal(t, "keys outside", w.sh(line), "1")
-	equal(t, "keys inside", w.exec(line).Output, "0\n")
+	expect.Equal(t, "keys outside", w.sh(line), "1")
+	expect.Equal(t, "keys inside", w.exec(line).Output, "0\n")
 }

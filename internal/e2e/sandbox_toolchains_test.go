@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/berth/berth/internal/expect"
 	"github.com/berth/berth/internal/testenv"
 )
 
@@ -85,10 +86,10 @@ func withEachToolchain(t *testing.T, test func(*world, toolchain)) {
 func TestToolchainsOfThisMachine(t *testing.T) {
 	t.Parallel()
 	withEachToolchain(t, func(w *world, tool toolchain) {
-		contains(w, w.exec(tool.line).Output, tool.passed)
+		expect.Contains(w, w.exec(tool.line).Output, tool.passed)
 		if tool.cache != "" {
 			w.exec("test -d ~/" + tool.cache)
-			equal(w, "the user's own cache is used", w.exists(w.home+"/"+tool.cache), false)
+			expect.Equal(w, "the user's own cache is used", w.exists(w.home+"/"+tool.cache), false)
 		}
 	})
 }
@@ -100,9 +101,9 @@ func TestToolchainsUnderTheHome(t *testing.T) {
 		install := exec.Command("sh", "-ec", linkOrCopy+"real=$("+tool.where+"); cd "+w.home+"; "+tool.install)
 		w.start(install).wait().want(0)
 		git, err := exec.LookPath("git")
-		must(w, err)
+		expect.NoError(w, err)
 		w.env = append(w.env, "PATH="+strings.Join([]string{w.home + "/" + tool.path, filepath.Dir(git), "/usr/bin", "/bin"}, ":"))
-		contains(w, w.berth("exec", tool.line).want(0).stdout, tool.passed, w.home)
+		expect.Contains(w, w.berth("exec", tool.line).want(0).stdout, tool.passed, w.home)
 	})
 }
 
@@ -111,9 +112,9 @@ func TestGoTestIsCachedForTheRepository(t *testing.T) {
 	testenv.NeedBubblewrap(t)
 	w := newWorld(t, "go.mod", "module example\n\ngo 1.21\n", "a_test.go", "package a\n\nimport \"testing\"\n\nfunc Test(*testing.T) {}\n")
 	w.env = append(w.env, "BERTH_TERMINAL_NETWORK=none", "BERTH_TERMINAL_TIMEOUT=0", "GOCACHE="+w.home+"/cache")
-	contains(w, w.exec("go test -vet=off ./...").Output, "ok")
-	contains(w, w.exec("go test -vet=off ./...").Output, "(cached)")
-	equal(w, "the user's own cache is used", w.exists(w.home+"/cache"), false)
+	expect.Contains(w, w.exec("go test -vet=off ./...").Output, "ok")
+	expect.Contains(w, w.exec("go test -vet=off ./...").Output, "(cached)")
+	expect.Equal(w, "the user's own cache is used", w.exists(w.home+"/cache"), false)
 
 	w.git("clone", "--quiet", ".", "../other")
 	w.in("../other").exec("test ! -e ~/.cache")

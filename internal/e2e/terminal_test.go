@@ -8,6 +8,7 @@ import (
 
 	"github.com/creack/pty"
 
+	"github.com/berth/berth/internal/expect"
 	"github.com/berth/berth/internal/scripted"
 )
 
@@ -15,10 +16,10 @@ import (
 func (w *world) onTerminal(arguments ...string) (shown *transcript, keyboard io.Writer, finish func(code int) string) {
 	w.Helper()
 	outside, inside, err := pty.Open()
-	must(w, err)
+	expect.NoError(w, err)
 	defer inside.Close()
 	w.Cleanup(func() { _ = outside.Close() })
-	must(w, pty.Setsize(outside, &pty.Winsize{Rows: 24, Cols: 80}))
+	expect.NoError(w, pty.Setsize(outside, &pty.Winsize{Rows: 24, Cols: 80}))
 	cmd := w.command(program, arguments...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = inside, inside, inside
 	cmd.SysProcAttr.Setsid, cmd.SysProcAttr.Setctty = true, true
@@ -41,19 +42,19 @@ func TestColourIsForATerminalOnly(t *testing.T) {
 	w := newWorld(t, "a", "1\n")
 	w.serve(scripted.Steps(terminal("echo 2 > a"), terminal("exit 3"), scripted.Say("The answer.")))
 	piped := w.berth("run", "the task").want(0)
-	lacks(t, piped.stdout+piped.stderr+w.berth("diff", "last").stdout, "\x1b", "\r")
+	expect.Lacks(t, piped.stdout+piped.stderr+w.berth("diff", "last").stdout, "\x1b", "\r")
 
 	_, _, finish := w.onTerminal("run", "the task")
 	shown := finish(0)
-	equal(t, "coloured", colour.MatchString(shown), true)
-	contains(t, colour.ReplaceAllString(shown, ""), "› terminal echo 2 > a\r\n", "✗ terminal exit 3  [exit code 3]\r\n")
-	equal(t, "times that the answer is shown", strings.Count(shown, "The answer."), 1)
+	expect.Equal(t, "coloured", colour.MatchString(shown), true)
+	expect.Contains(t, colour.ReplaceAllString(shown, ""), "› terminal echo 2 > a\r\n", "✗ terminal exit 3  [exit code 3]\r\n")
+	expect.Equal(t, "times that the answer is shown", strings.Count(shown, "The answer."), 1)
 	_, _, finish = w.onTerminal("diff", "last")
-	contains(t, finish(0), "\x1b[32m+2\x1b[0m")
+	expect.Contains(t, finish(0), "\x1b[32m+2\x1b[0m")
 
 	w.env = append(w.env, "NO_COLOR=1")
 	_, _, finish = w.onTerminal("run", "the task")
-	equal(t, "coloured with NO_COLOR", colour.MatchString(finish(0)), false)
+	expect.Equal(t, "coloured with NO_COLOR", colour.MatchString(finish(0)), false)
 }
 
 func TestTextStreamsAndSlowThingsSpin(t *testing.T) {
@@ -73,8 +74,8 @@ func TestTextStreamsAndSlowThingsSpin(t *testing.T) {
 			return regexp.MustCompile(strings.Replace(c.want, "1s", `\d+s`, 1)).MatchString(shown.String())
 		})
 		_, err := keyboard.Write([]byte{3}) // Ctrl-C
-		must(t, err)
-		contains(t, finish(130), "was interrupted")
+		expect.NoError(t, err)
+		expect.Contains(t, finish(130), "was interrupted")
 	}
 }
 
@@ -89,8 +90,8 @@ func TestForeignTextIsInert(t *testing.T) {
 		{"diff", "last"}, {"exec", "-c", "cat name*"}, {"merge", "last"},
 	} {
 		_, _, finish := w.onTerminal(command...)
-		lacks(t, finish(0), "\x1b]", "\x1b[2J", "\a", "\u202e", "\u009b")
+		expect.Lacks(t, finish(0), "\x1b]", "\x1b[2J", "\a", "\u202e", "\u009b")
 	}
-	lacks(t, w.git("log", "--format=%B"), "\x1b", "\u202e")
-	equal(t, "output in a pipe", w.berth("exec", "cat name*").want(0).stdout, evil)
+	expect.Lacks(t, w.git("log", "--format=%B"), "\x1b", "\u202e")
+	expect.Equal(t, "output in a pipe", w.berth("exec", "cat name*").want(0).stdout, evil)
 }

@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/berth/berth/internal/expect"
 	"github.com/berth/berth/internal/testenv"
 )
 
@@ -41,20 +42,20 @@ func newWorld(t *testing.T, files ...string) *world {
 func emptyWorld(t *testing.T) *world {
 	t.Helper()
 	root, err := os.MkdirTemp("", "berth-world-")
-	must(t, err)
+	expect.NoError(t, err)
 	root, err = filepath.EvalSymlinks(root)
-	must(t, err)
+	expect.NoError(t, err)
 	t.Cleanup(func() { removeAll(t, root) })
 	w := &world{T: t, root: root, home: root + "/home", berthHome: root + "/home/.berth", dir: root + "/repo"}
 	w.env = []string{"HOME=" + w.home, "PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1", "GORACE=halt_on_error=1 atexit_sleep_ms=0"}
 	if testenv.Bubblewrap() != nil {
 		w.env = append(w.env, "BERTH_TERMINAL_CONFINE=off")
 	}
-	must(t, os.Chmod(root, 0o755))
-	must(t, os.Mkdir(w.dir, 0o755))
+	expect.NoError(t, os.Chmod(root, 0o755))
+	expect.NoError(t, os.Mkdir(w.dir, 0o755))
 	w.write(w.home+"/.gitconfig", "[user]\nname = Test User\nemail = user@example.com\n[init]\ndefaultBranch = main\n[protocol \"file\"]\nallow = always\n")
-	must(t, os.Mkdir(w.berthHome, 0o700))
-	must(t, copyGuests(w.berthHome))
+	expect.NoError(t, os.Mkdir(w.berthHome, 0o700))
+	expect.NoError(t, copyGuests(w.berthHome))
 	return w
 }
 
@@ -65,7 +66,7 @@ func removeAll(t testing.TB, root string) {
 		}
 		return nil
 	})
-	must(t, os.RemoveAll(root))
+	expect.NoError(t, os.RemoveAll(root))
 }
 
 // asOrdinaryUser hands the world to a user who is not root, if the tests run as root.
@@ -76,7 +77,7 @@ func (w *world) asOrdinaryUser() {
 		return
 	}
 	w.user = &syscall.Credential{Uid: id, Gid: id}
-	must(w, filepath.WalkDir(w.root, func(path string, _ fs.DirEntry, _ error) error { return os.Lchown(path, id, id) }))
+	expect.NoError(w, filepath.WalkDir(w.root, func(path string, _ fs.DirEntry, _ error) error { return os.Lchown(path, id, id) }))
 }
 
 // in returns the same world, seen from another folder.
@@ -97,15 +98,15 @@ func (w *world) path(name string) string {
 func (w *world) write(files ...string) {
 	w.Helper()
 	for i := 0; i < len(files); i += 2 {
-		must(w, os.MkdirAll(filepath.Dir(w.path(files[i])), 0o755))
-		must(w, os.WriteFile(w.path(files[i]), []byte(files[i+1]), 0o644))
+		expect.NoError(w, os.MkdirAll(filepath.Dir(w.path(files[i])), 0o755))
+		expect.NoError(w, os.WriteFile(w.path(files[i]), []byte(files[i+1]), 0o644))
 	}
 }
 
 func (w *world) read(name string) string {
 	w.Helper()
 	content, err := os.ReadFile(w.path(name))
-	must(w, err)
+	expect.NoError(w, err)
 	return string(content)
 }
 
@@ -137,36 +138,4 @@ func (w *world) commit(message string, files ...string) {
 	w.write(files...)
 	w.git("add", "--all")
 	w.git("commit", "--quiet", "--message", message)
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T comparable](t testing.TB, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s:\n got %#v\nwant %#v", what, got, want)
-	}
-}
-
-func contains(t testing.TB, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is missing from:\n%.4000s", part, text)
-		}
-	}
-}
-
-func lacks(t testing.TB, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if strings.Contains(text, part) {
-			t.Errorf("%q should not be in:\n%.4000s", part, text)
-		}
-	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/openai/openai-go/v3/option"
 	"github.com/openai/openai-go/v3/responses"
 
+	"github.com/berth/berth/internal/expect"
 	"github.com/berth/berth/internal/scripted"
 )
 
@@ -80,21 +81,14 @@ func TestRefusals(t *testing.T) {
 func post(t *testing.T, url, request string) (status, body string) {
 	path, content, _ := strings.Cut(request, " ")
 	req, err := http.NewRequestWithContext(t.Context(), http.MethodPost, url+"/v1/"+path, strings.NewReader(content))
-	must(t, err)
+	expect.NoError(t, err)
 	req.Header.Set("Anthropic-Version", "2023-06-01")
 	res, err := http.DefaultClient.Do(req)
-	must(t, err)
+	expect.NoError(t, err)
 	defer func() { _ = res.Body.Close() }()
 	data, err := io.ReadAll(res.Body)
-	must(t, err)
+	expect.NoError(t, err)
 	return res.Status, string(data)
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 // The vendors' own decoders are the judge of whether the streams are real.
@@ -114,7 +108,7 @@ func TestTheSDKReadsChat(t *testing.T) {
 	for stream.Next() {
 		whole.AddChunk(stream.Current())
 	}
-	must(t, stream.Err())
+	expect.NoError(t, stream.Err())
 	message := whole.Choices[0].Message
 	checkFirstReply(t, message.Content, message.ToolCalls[0].Function.Name, message.ToolCalls[0].Function.Arguments)
 }
@@ -125,9 +119,9 @@ func TestTheSDKReadsMessages(t *testing.T) {
 		Messages: []anthropic.MessageParam{anthropic.NewUserMessage(anthropic.NewTextBlock("Hi"))}})
 	var whole anthropic.Message
 	for stream.Next() {
-		must(t, whole.Accumulate(stream.Current()))
+		expect.NoError(t, whole.Accumulate(stream.Current()))
 	}
-	must(t, stream.Err())
+	expect.NoError(t, stream.Err())
 	checkFirstReply(t, whole.Content[1].Text, whole.Content[2].Name, string(whole.Content[2].Input))
 }
 
@@ -139,7 +133,7 @@ func TestTheSDKReadsResponses(t *testing.T) {
 	for stream.Next() {
 		whole = stream.Current().Response
 	}
-	must(t, stream.Err())
+	expect.NoError(t, stream.Err())
 	call := whole.Output[2].AsFunctionCall()
 	checkFirstReply(t, whole.OutputText(), call.Name, call.Arguments)
 }
