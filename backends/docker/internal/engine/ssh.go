@@ -1,0 +1,148 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// sshOptions override whatever in the user's settings would ask a question,
+// lend the agent, or keep the stream from being the command's bytes alone.
+var sshOptions = []string{
+	"BatchMode=yes", "RequestTTY=no", "RemoteCommand=none", "PermitLocalCommand=no",
+	"ForwardAgent=no", "ForwardX11=no", "ClearAllForwardings=yes",
+	"ConnectTimeout=30", "ServerAliveInterval=15",
+	// A master may be used. To become one would end other streams along with this one.
+	"ControlMaster=no",
+}
+
+// sshArguments relies on parseHost, which admits no word that needs quoting.
+func sshArguments(target *url.URL) []string {
+	var args []string
+	for _, option := range sshOptions {
+		args = append(args, "-o", option)
+	}
+	if user := target.User.Username(); user != "" {
+		args = append(args, "-l", user)
+	}
+	if port := target.Port(); port != "" {
+		args = append(args, "-p", port)
+	}
+	args = append(args, "--", target.Hostname(), "docker")
+	if strings.Trim(target.Path, "/") != "" {
+		args = append(args, "--host=unix://"+target.Path)
+	}
+	return append(args, "system", "dial-stdio")
+}
+
+// sshConn is a connection through one ssh process. Its standard streams are a
+// socket, which brings deadlines and half-closing with it.
+type sshConn struct {
+	stream
+	cmd     *exec.Cmd
+	stderr  lastBytes
+	exited  chan struct{}
+	failure error // set before exited is closed
+}
+
+func dialSSH(target *url.URL, env environment) (net.Conn, error) {
+	program, err := env.program("ssh")
+	if err != nil {
+		return nil, err
+	}
+	ours, theirs, err := socketPair()
+	if err != nil {
+		return nil, err
+	}
+	defer ours.Close()
+	defer theirs.Close()
+	conn, err := net.FileConn(ours)
+	if err != nil {
+		return nil, err
+	}
+	c := &sshConn{stream: conn.(stream), cmd: exec.Command(program, sshArguments(target)...), exited: make(chan struct{})}
+	c.cmd.Env, c.cmd.SysProcAttr, c.cmd.WaitDelay = env, tethered(), time.Second
+	c.cmd.Stdin, c.cmd.Stdout, c.cmd.Stderr = theirs, theirs, &c.stderr
+	started := make(chan error)
+	go c.run(started)
+	if err := <-started; err != nil {
+		return nil, errors.Join(err, conn.Close())
+	}
+	return c, nil
+}
+
+func socketPair() (a, b *os.File, err error) {
+	// No other child may start between the two steps and inherit an end.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	syscall.CloseOnExec(fds[0])
+	syscall.CloseOnExec(fds[1])
+	return os.NewFile(uintptr(fds[0]), "ssh"), os.NewFile(uintptr(fds[1]), "ssh"), nil
+}
+
+// run keeps a thread to itself, since ssh dies with the thread that started it.
+func (c *sshConn) run(started chan<- error) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	err := c.cmd.Start()
+	started <- err
+	if err != nil {
+		return
+	}
+	if err := c.cmd.Wait(); c.cmd.ProcessState.ExitCode() > 0 {
+		c.failure = fmt.Errorf("%s (ssh: %w)", strings.Join(strings.Fields(string(c.stderr)), " "), err)
+	}
+	close(c.exited)
+}
+
+func (c *sshConn) Read(p []byte) (int, error) {
+	n, err := c.stream.Read(p)
+	return n, c.explain(err)
+}
+
+func (c *sshConn) Write(p []byte) (int, error) {
+	n, err := c.stream.Write(p)
+	return n, c.explain(err)
+}
+
+// explain puts what a failed ssh said in the place of a bare end of stream.
+func (c *sshConn) explain(err error) error {
+	if err == nil || errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, net.ErrClosed) {
+		return err
+	}
+	select {
+	case <-c.exited:
+		if c.failure != nil {
+			return c.failure
+		}
+	case <-time.After(2 * time.Second):
+	}
+	return err
+}
+
+func (c *sshConn) Close() error {
+	err := c.stream.Close()
+	_ = c.cmd.Process.Kill() // it may have ended already
+	<-c.exited
+	return err
+}
+
+// lastBytes keeps the end of what is written to it, where a banner is not.
+type lastBytes []byte
+
+func (b *lastBytes) Write(p []byte) (int, error) {
+	*b = append(*b, p...)
+	*b = (*b)[max(0, len(*b)-1<<10):]
+	return len(p), nil
+}

@@ -1,0 +1,54 @@
+package engine
+
+import (
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"strings"
+	"syscall"
+)
+
+var errSilent = errors.New("no answer")
+
+// unreachable says why a daemon did not answer, and what may cure that.
+func unreachable(address Address, err error) error {
+	return fmt.Errorf("cannot reach the Docker daemon at %s: %w\nhint: %s", address.Host, innermost(err), cure(address, err))
+}
+
+// innermost drops the layers that only repeat the address.
+func innermost(err error) error {
+	if call, ok := errors.AsType[*os.SyscallError](err); ok {
+		return call.Err
+	}
+	if request, ok := errors.AsType[*url.Error](err); ok {
+		return request.Err
+	}
+	return err
+}
+
+func cure(address Address, err error) string {
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	_, plain := errors.AsType[tls.RecordHeaderError](err)
+	switch text := err.Error(); {
+	case scheme(address.Host) == "ssh":
+		return "check that ssh logs in there without a question, and that `docker version` works for that user"
+	case errors.Is(err, errSilent):
+		return "see whether `docker version` hangs too; if so, restart the daemon or check the network"
+	case errors.Is(err, fs.ErrPermission) && scheme(address.Host) == "unix":
+		return "add yourself to the docker group, or use --backend local"
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ECONNREFUSED):
+		return "start Docker, point DOCKER_HOST or the Docker context at a running engine, or use --backend local"
+	case untrusted:
+		return "ca.pem in " + address.Certs + " must be the authority that signed the daemon's certificate, for this host name"
+	case plain:
+		return "the daemon does not speak TLS there: check the port, DOCKER_TLS_VERIFY and DOCKER_TLS"
+	case address.TLS && (strings.Contains(text, "tls:") || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)):
+		return "the daemon may want a client certificate that it trusts: check cert.pem and key.pem in " + address.Certs
+	case strings.Contains(text, "HTTPS server"), strings.Contains(text, "malformed HTTP"):
+		return "if the daemon expects TLS, set DOCKER_TLS_VERIFY=1 and DOCKER_CERT_PATH"
+	}
+	return "check DOCKER_HOST and `docker context ls`, or use --backend local"
+}
