@@ -1,0 +1,195 @@
+package sshdial
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+const (
+	systemFolder    = "/etc/ssh"
+	maxIncludeDepth = 16
+)
+
+// config is what the configuration files say about one destination.
+//
+// The files are read here because github.com/kevinburke/ssh_config gives other
+// results than OpenSSH. It takes the home for Include from the passwd file,
+// rejects a whole file for any Match but host and all, and compares Match host
+// with the alias instead of the HostName.
+type config struct {
+	*local
+	destination
+	// lines holds the directives in force, by slot.
+	lines map[string][]line
+	// finalName is the resolved name, once the files are read for the second time.
+	finalName  string
+	wantsFinal bool
+	// err is the first value that made no sense.
+	err error
+}
+
+// slot returns where a directive is kept, or "" if it has no effect here.
+// Keywords that share a slot compete for it.
+func slot(keyword string) string {
+	switch keyword {
+	case "proxycommand", "proxyjump":
+		return "proxy"
+	case "challengeresponseauthentication":
+		return "kbdinteractiveauthentication"
+	case "addressfamily", "batchmode", "canonicaldomains", "canonicalizehostname", "canonicalizemaxdots",
+		"certificatefile", "connecttimeout", "globalknownhostsfile", "hashknownhosts", "hostkeyalias", "hostname",
+		"identitiesonly", "identityagent", "identityfile", "kbdinteractiveauthentication", "numberofpasswordprompts",
+		"passwordauthentication", "port", "preferredauthentications", "proxyusefdpass", "pubkeyauthentication",
+		"revokedhostkeys", "serveralivecountmax", "serveraliveinterval", "stricthostkeychecking", "tag", "user",
+		"userknownhostsfile":
+		return keyword
+	}
+	return ""
+}
+
+// source is a file to read.
+type source struct {
+	path string
+	// base is what a relative Include in it starts from.
+	base string
+	// optional files may be missing. guarded ones must be safe from other users.
+	optional, guarded bool
+	depth             int
+}
+
+// readConfig reads file, or the user's and the system's files if it is empty.
+func readConfig(l *local, file string, d destination) (*config, error) {
+	c := &config{local: l, destination: d, lines: map[string][]line{}}
+	if err := c.readAll(file); err != nil {
+		return nil, err
+	}
+	if c.wantsFinal || c.canonicalizes() != "no" {
+		c.finalName = c.hostName()
+		if err := c.readAll(file); err != nil {
+			return nil, err
+		}
+	}
+	return c, nil
+}
+
+func (c *config) readAll(file string) error {
+	if file == "none" {
+		return nil
+	}
+	if file != "" {
+		return c.read(source{path: file, base: "~/.ssh"}, block{applies: true})
+	}
+	for _, path := range c.inHome("config") {
+		if err := c.read(source{path: path, base: "~/.ssh", optional: true, guarded: true}, block{applies: true}); err != nil {
+			return err
+		}
+	}
+	return c.read(source{path: systemFolder + "/ssh_config", base: systemFolder, optional: true}, block{applies: true})
+}
+
+// read takes in a file that stands in the block outer.
+func (c *config) read(file source, outer block) error {
+	text, err := file.load()
+	if err != nil {
+		return err
+	}
+	current := outer
+	for i, raw := range strings.Split(strings.TrimPrefix(text, "\ufeff"), "\n") {
+		switch l := parseLine(raw, fmt.Sprintf("%s:%d", file.path, i+1)); {
+		case l.keyword == "host" || l.keyword == "match":
+			current, err = c.enter(l)
+			current.doubt = cmp.Or(current.doubt, outer.doubt)
+		case !current.applies:
+		case l.keyword == "include":
+			err = c.include(l, file, current)
+		default:
+			err = c.keep(l, current)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s source) load() (string, error) {
+	info, err := os.Stat(s.path)
+	if s.optional && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || err == nil && info.IsDir()) {
+		return "", nil
+	}
+	// Whoever can write to it can run commands as this user.
+	if err == nil && s.guarded && info.Mode().IsRegular() {
+		if owner := int(info.Sys().(*syscall.Stat_t).Uid); info.Mode()&0o002 != 0 || owner != 0 && owner != os.Getuid() {
+			return "", fmt.Errorf("other users can change %s\nhint: make it yours, and chmod 600 it", s.path)
+		}
+	}
+	text, err := os.ReadFile(s.path)
+	if err != nil {
+		return "", fmt.Errorf("cannot read the SSH configuration: %w", err)
+	}
+	return string(text), nil
+}
+
+// keep stores a directive, unless an earlier one has settled the matter.
+func (c *config) keep(l line, in block) error {
+	name := slot(l.keyword)
+	if name == "" || len(c.lines[name]) > 0 && name != "identityfile" && name != "certificatefile" {
+		return nil
+	}
+	if in.doubt != nil {
+		return fmt.Errorf("%w, and %s depends on it\nhint: name a file without it in terminal.ssh_config", in.doubt, l.place)
+	}
+	if err := l.split(); err != nil {
+		return err
+	}
+	c.lines[name] = append(c.lines[name], l)
+	return nil
+}
+
+func (c *config) include(l line, from source, in block) error {
+	if from.depth == maxIncludeDepth {
+		return l.blame(errors.New("the files include each other without end"))
+	}
+	if err := l.split(); err != nil {
+		return err
+	}
+	for _, word := range l.words {
+		paths, err := c.glob(word, from.base)
+		if err != nil {
+			return l.blame(err)
+		}
+		for _, path := range paths {
+			if err := c.read(source{path: path, base: from.base, optional: true, guarded: true, depth: from.depth + 1}, in); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// glob finds files as a shell does: a wildcard passes over names that begin with a dot.
+func (c *config) glob(pattern, base string) ([]string, error) {
+	pattern, err := c.expand(pattern, forPath)
+	if err != nil {
+		return nil, err
+	}
+	if !filepath.IsAbs(pattern) && !strings.HasPrefix(pattern, "~") {
+		pattern = base + "/" + pattern
+	}
+	home, rest, err := c.splitHome(pattern)
+	if err != nil {
+		return nil, err
+	}
+	home = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(home)
+	paths, err := filepath.Glob(home + strings.ReplaceAll(rest, "[!", "[^"))
+	return slices.DeleteFunc(paths, func(path string) bool {
+		return filepath.Base(path)[0] == '.' && filepath.Base(rest)[0] != '.'
+	}), err
+}

@@ -1,0 +1,101 @@
+package sshdial
+
+import (
+	"context"
+	"net"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+)
+
+// attempt is one try at one host.
+type attempt struct {
+	*host
+	*memory
+	// ctx also ends when the host's time is up.
+	ctx context.Context
+	// clock is nil if there is no limit.
+	clock    *time.Timer
+	deadline time.Time
+	// asker is nil if nobody may be asked.
+	asker askFunc
+	wire  *wire
+}
+
+// connect logs in to h, through via if that is set. The new client owns via.
+func (d *Dialer) connect(ctx context.Context, h *host, via *Client) (*Client, error) {
+	limited, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	a := &attempt{host: h, memory: d.memory, ctx: limited, deadline: time.Now().Add(h.timeout)}
+	if !h.batch {
+		a.asker = d.ask
+	}
+	if h.timeout > 0 {
+		a.clock = time.AfterFunc(h.timeout, func() { cancel(errTimeout) })
+		defer a.clock.Stop()
+	}
+	client, err := a.run(via)
+	switch {
+	case err == nil:
+		a.reached[h] = true
+		return client, nil
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	}
+	return nil, a.explain(err)
+}
+
+func (a *attempt) run(via *Client) (*Client, error) {
+	trust, err := newTrust(a)
+	if err != nil {
+		return nil, refusal{err}
+	}
+	conn, err := a.open(via)
+	if err != nil {
+		return nil, err
+	}
+	a.wire = &wire{Conn: conn, via: via}
+	keep := context.AfterFunc(a.ctx, func() { _ = a.wire.Close() })
+	defer keep()
+	login := &login{attempt: a, prompts: map[string]int{}}
+	secured, channels, requests, err := ssh.NewClientConn(a.wire, a.address(), &ssh.ClientConfig{
+		User: a.user, AuthCallback: login.next,
+		HostKeyCallback: trust.check, HostKeyAlgorithms: trust.algorithms(),
+	})
+	if err != nil {
+		return nil, err
+	}
+	client := ssh.NewClient(secured, channels, requests)
+	if !keep() {
+		return nil, a.ctx.Err()
+	}
+	login.remember()
+	return newClient(client, a.wire, a.host), nil
+}
+
+func (a *attempt) open(via *Client) (net.Conn, error) {
+	switch {
+	case via != nil:
+		return via.DialContext(a.ctx, "tcp", a.address())
+	case a.proxyCommand != "":
+		return startProxy(a.host)
+	}
+	return new(net.Dialer).DialContext(a.ctx, a.network, a.address())
+}
+
+// pause stops the clock while a person is waited for.
+func (a *attempt) pause() (resume func()) {
+	if a.clock == nil || !a.clock.Stop() {
+		return func() {}
+	}
+	left := time.Until(a.deadline)
+	return func() {
+		a.deadline = time.Now().Add(left)
+		a.clock.Reset(left)
+	}
+}
+
+func (a *attempt) ask(question string, secret bool) (string, error) {
+	defer a.pause()()
+	return a.asker(a.ctx, question, secret)
+}

@@ -1,0 +1,83 @@
+package sshdial
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"strings"
+	"unicode"
+
+	"golang.org/x/crypto/ssh"
+)
+
+var (
+	errTimeout = errors.New("no answer")
+	errHungUp  = errors.New("the host closed the connection")
+)
+
+// refusal is a verdict on a host key or a login. Its text is complete.
+type refusal struct{ error }
+
+// explain words a failure, and decides whether another try may help.
+func (a *attempt) explain(err error) error {
+	if verdict, ok := errors.AsType[refusal](err); ok {
+		return verdict.error
+	}
+	switch {
+	case errors.Is(context.Cause(a.ctx), errTimeout):
+		return a.cannotReach(fmt.Errorf("%w in %v%s", errTimeout, a.timeout, a.wire.complaints()))
+	case a.wire == nil:
+		return a.explainOpening(err)
+	case strings.Contains(err.Error(), "Too many authentication failures"):
+		return fmt.Errorf("%s hung up after too many failed tries to log in\nhint: name the right key in terminal.ssh_key, or set IdentitiesOnly yes", a.title())
+	}
+	broken := a.wire.failure()
+	switch {
+	case broken == nil:
+		return fmt.Errorf("cannot connect to %s: %w", a.title(), err)
+	case errors.Is(broken, errNoProxy):
+		return fmt.Errorf("cannot reach %s: %w\nhint: install the program, or correct the ProxyCommand", a.title(), broken)
+	}
+	return a.cannotReach(broken)
+}
+
+func (a *attempt) explainOpening(err error) error {
+	// A name that has worked is no typing mistake.
+	if lookup, ok := errors.AsType[*net.DNSError](err); ok && lookup.IsNotFound && !a.reached[a.host] {
+		return fmt.Errorf("cannot reach %s: %w\nhint: check the host's name", a.title(), lookup)
+	}
+	if denial, ok := errors.AsType[*ssh.OpenChannelError](err); ok {
+		if denial.Reason == ssh.Prohibited {
+			return fmt.Errorf("cannot reach %s: the jump host forbids it\nhint: see AllowTcpForwarding and PermitOpen in its sshd_config", a.title())
+		}
+		err = fmt.Errorf("the jump host says: %s", printable(denial.Message))
+	}
+	return a.cannotReach(plainCause(err))
+}
+
+func (a *attempt) cannotReach(cause error) error {
+	return unreachable{fmt.Errorf("cannot reach %s: %w\nhint: check that the host is up, and its name and port", a.title(), cause)}
+}
+
+// plainCause strips a network error of the addresses, which are said elsewhere.
+func plainCause(err error) error {
+	if operation, ok := errors.AsType[*net.OpError](err); ok {
+		return operation.Err
+	}
+	if errors.Is(err, io.EOF) {
+		return errHungUp
+	}
+	return err
+}
+
+// printable keeps another machine's words from steering the terminal.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r == '\n' || unicode.IsPrint(r) {
+			return r
+		}
+		return -1
+	}, text)
+}

@@ -1,0 +1,163 @@
+package sshdial
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"os/exec"
+	"slices"
+	"strings"
+)
+
+// block is the verdict on a Host or Match line.
+type block struct {
+	applies bool
+	// doubt is set if it applies only as far as can be told. That is an error
+	// once the block says something that matters.
+	doubt error
+}
+
+var errUnknownCriterion = errors.New("unknown criterion")
+
+func (c *config) enter(l line) (block, error) {
+	if err := l.split(); err != nil {
+		return block{}, err
+	}
+	if l.keyword == "host" {
+		return block{applies: matchList(l.words, cmp.Or(c.finalName, c.alias))}, nil
+	}
+	verdict := block{applies: true}
+	for words := l.words; len(words) > 0; {
+		name, argument, rest, err := cutCriterion(words)
+		if err != nil {
+			return block{}, l.blame(err)
+		}
+		words = rest
+		name, negated := strings.CutPrefix(name, "!")
+		c.wantsFinal = c.wantsFinal || name == "final"
+		if !verdict.applies {
+			continue
+		}
+		switch met, err := c.meets(name, argument); {
+		case errors.Is(err, errUnknownCriterion):
+			verdict.doubt = fmt.Errorf("%s: Match %s cannot be evaluated", l.place, name)
+		case err != nil:
+			return block{}, l.blame(err)
+		default:
+			verdict.applies = met != negated
+		}
+	}
+	return verdict, nil
+}
+
+func cutCriterion(words []string) (name, argument string, rest []string, err error) {
+	name, argument, joined := strings.Cut(words[0], "=")
+	name = strings.ToLower(name)
+	if joined || slices.Contains([]string{"all", "canonical", "final"}, strings.TrimPrefix(name, "!")) {
+		return name, argument, words[1:], nil
+	}
+	if len(words) == 1 {
+		return "", "", nil, fmt.Errorf("%s needs an argument", name)
+	}
+	return name, words[1], words[2:], nil
+}
+
+func (c *config) meets(criterion, argument string) (bool, error) {
+	patterns := strings.Split(argument, ",")
+	switch criterion {
+	case "all":
+		return true, nil
+	case "canonical", "final":
+		return c.finalName != "", nil
+	case "host":
+		return matchHost(argument, c.hostName()), nil
+	case "originalhost":
+		return matchHost(argument, c.alias), nil
+	case "user":
+		return matchList(patterns, c.remoteUser()), nil
+	case "localuser":
+		return matchList(patterns, c.local.user), nil
+	case "tagged":
+		return matchList(patterns, c.word("tag")), nil
+	case "localnetwork":
+		return onNetwork(patterns)
+	case "exec":
+		return c.succeeds(argument)
+	}
+	return false, errUnknownCriterion
+}
+
+func (c *config) succeeds(command string) (bool, error) {
+	command, err := c.expand(command, forShell)
+	if err != nil {
+		return false, err
+	}
+	err = (&exec.Cmd{Path: c.shell, Args: []string{c.shell, "-c", command}, Env: c.environ}).Run()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.Exited() {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// onNetwork reports whether this machine has an address in one of the networks.
+func onNetwork(networks []string) (bool, error) {
+	addresses, err := net.InterfaceAddrs()
+	if err != nil {
+		return false, err
+	}
+	for _, text := range networks {
+		contains := net.ParseIP(text).Equal
+		if _, network, err := net.ParseCIDR(text); err == nil {
+			contains = network.Contains
+		} else if !isAddress(text) {
+			return false, err
+		}
+		for _, address := range addresses {
+			if own, ok := address.(*net.IPNet); ok && contains(own.IP) {
+				return true, nil
+			}
+		}
+	}
+	return false, nil
+}
+
+// matchHost compares a name with patterns between commas, in any case.
+func matchHost(patterns, name string) bool {
+	return matchList(strings.Split(strings.ToLower(patterns), ","), strings.ToLower(name))
+}
+
+// matchList reports whether some pattern matches, and none that begins with a !.
+func matchList(patterns []string, text string) (found bool) {
+	for _, pattern := range patterns {
+		if pattern, negated := strings.CutPrefix(pattern, "!"); matchPattern(pattern, text) {
+			if negated {
+				return false
+			}
+			found = true
+		}
+	}
+	return found
+}
+
+// matchPattern knows * and ?. Brackets are themselves, as in [host]:port.
+func matchPattern(pattern, text string) bool {
+	p, t := 0, 0
+	// After a mismatch, the latest * takes one more byte.
+	afterStar, taken := -1, 0
+	for t < len(text) {
+		switch {
+		case p < len(pattern) && pattern[p] == '*':
+			p++
+			afterStar, taken = p, t
+		case p < len(pattern) && (pattern[p] == '?' || pattern[p] == text[t]):
+			p, t = p+1, t+1
+		case afterStar >= 0:
+			taken++
+			p, t = afterStar, taken
+		default:
+			return false
+		}
+	}
+	return strings.Trim(pattern[p:], "*") == ""
+}

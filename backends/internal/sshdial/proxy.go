@@ -1,0 +1,124 @@
+package sshdial
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// supervisor runs its arguments beside a watcher. When the pipe on descriptor
+// 3 closes, as it does even if this process is killed, the watcher hangs up on
+// the process group, and a second later kills it.
+const supervisor = `( (trap '' HUP; read -r _ <&3; kill -HUP 0; sleep 1; kill -KILL 0) >/dev/null 2>&1 </dev/null & )
+exec "$@" 3<&-`
+
+// lastWordsLimit is how long a command that has closed its stream gets to say why.
+const lastWordsLimit = 2 * time.Second
+
+var errNoProxy = errors.New("the ProxyCommand cannot be run")
+
+// proxy is the stream to a ProxyCommand.
+type proxy struct {
+	in, out, lifeline *os.File
+	cmd               *exec.Cmd
+	stderr            lastBytes
+	exited            chan struct{}
+}
+
+func startProxy(h *host) (net.Conn, error) {
+	theirIn, out, inErr := os.Pipe()
+	in, theirOut, outErr := os.Pipe()
+	theirLifeline, lifeline, lifelineErr := os.Pipe()
+	defer theirIn.Close()
+	defer theirOut.Close()
+	defer theirLifeline.Close()
+
+	p := &proxy{in: in, out: out, lifeline: lifeline, exited: make(chan struct{})}
+	p.cmd = &exec.Cmd{
+		Path: "/bin/sh", Args: []string{"sh", "-c", supervisor, "sh", h.shell, "-c", "exec " + h.proxyCommand}, Env: h.environ,
+		Stdin: theirIn, Stdout: theirOut, Stderr: &p.stderr, ExtraFiles: []*os.File{theirLifeline}, WaitDelay: lastWordsLimit / 2,
+		// Ctrl-C is for Berth, which still has files to fetch through this command.
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}
+	err := errors.Join(inErr, outErr, lifelineErr)
+	if err == nil {
+		err = p.cmd.Start()
+	}
+	if err != nil {
+		_ = p.Close() // err says more
+		return nil, fmt.Errorf("%w: %w", errNoProxy, err)
+	}
+	go func() {
+		_ = p.cmd.Wait() // ProcessState keeps it
+		close(p.exited)
+	}()
+	return p, nil
+}
+
+func (p *proxy) Read(b []byte) (int, error) {
+	n, err := p.in.Read(b)
+	return n, p.explain(err)
+}
+
+func (p *proxy) Write(b []byte) (int, error) {
+	n, err := p.out.Write(b)
+	return n, p.explain(err)
+}
+
+// explain replaces a broken pipe with how the command ended.
+func (p *proxy) explain(err error) error {
+	if err == nil || errors.Is(err, os.ErrClosed) {
+		return err
+	}
+	select {
+	case <-p.exited:
+	case <-time.After(lastWordsLimit):
+		return fmt.Errorf("the ProxyCommand closed its stream%s", p.stderr.suffix())
+	}
+	// These are a shell's codes for a program that it cannot run or find.
+	if code := p.cmd.ProcessState.ExitCode(); code == 126 || code == 127 {
+		return fmt.Errorf("%w%s", errNoProxy, p.stderr.suffix())
+	}
+	return fmt.Errorf("the ProxyCommand ended (%v)%s", p.cmd.ProcessState, p.stderr.suffix())
+}
+
+func (p *proxy) Close() error { return errors.Join(p.out.Close(), p.in.Close(), p.lifeline.Close()) }
+
+func (p *proxy) LocalAddr() net.Addr                { return &net.TCPAddr{} }
+func (p *proxy) RemoteAddr() net.Addr               { return &net.TCPAddr{} }
+func (p *proxy) SetReadDeadline(t time.Time) error  { return p.in.SetReadDeadline(t) }
+func (p *proxy) SetWriteDeadline(t time.Time) error { return p.out.SetWriteDeadline(t) }
+
+func (p *proxy) SetDeadline(t time.Time) error {
+	return errors.Join(p.SetReadDeadline(t), p.SetWriteDeadline(t))
+}
+
+// lastBytes keeps the end of what is written to it.
+type lastBytes struct {
+	mu   sync.Mutex
+	text []byte
+}
+
+func (b *lastBytes) Write(p []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.text = append(b.text, p...)
+	b.text = b.text[max(0, len(b.text)-2<<10):]
+	return len(p), nil
+}
+
+// suffix returns the text in a form to end an error with.
+func (b *lastBytes) suffix() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if text := strings.TrimSpace(printable(string(b.text))); text != "" {
+		return ": " + text
+	}
+	return ""
+}
