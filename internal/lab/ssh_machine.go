@@ -31,7 +31,6 @@ PermitRootLogin yes
 PasswordAuthentication no
 KbdInteractiveAuthentication no
 StrictModes no
-MaxStartups 200
 PidFile none
 `
 
@@ -43,10 +42,15 @@ func (s *SSH) sshWriteFiles(options SSHOptions) error {
 	if !options.Root {
 		passwd += "root:*:0:0::/root:/bin/sh\n"
 	}
+	config := strings.Join(options.Config, "\n") + "\n"
+	// For this keyword, some versions take the last value.
+	if !strings.Contains(strings.ToLower(config), "maxstartups") {
+		config = "MaxStartups 200\n" + config
+	}
 	for name, text := range map[string]string{
 		"authorized_keys": userKey,
 		"known_hosts":     fmt.Sprintf("[127.0.0.1]:%d %s", s.Port, hostKey),
-		"options":         strings.Join(options.Config, "\n") + "\n",
+		"options":         config,
 		"sshd_config":     fmt.Sprintf(sshDefaults, s.dir, s.Addr(), s.HostKey, s.AuthorizedKeys, s.User),
 		"passwd":          passwd + "sshd:*:4241:65534::/run/sshd:/bin/false\nnobody:*:65534:65534::/:/bin/false\n",
 		"group":           "root:*:0:\ntty:*:5:\nlab:*:4242:\nnogroup:*:65534:\n",

@@ -168,7 +168,8 @@ func (r *Relay) carry(link *sshLink, from, to net.Conn, count *atomic.Int64) {
 			break
 		}
 	}
-	for range parcels { //nolint:revive // lets collect finish
+	// Draining lets collect finish.
+	for range parcels {
 	}
 }
 

@@ -28,7 +28,7 @@ type config struct {
 	destination
 	// lines holds the directives in force, by slot.
 	lines map[string][]line
-	// finalName is the resolved name, once the files are read for the second time.
+	// finalName is the resolved name, once the files have been read for the first time.
 	finalName  string
 	wantsFinal bool
 	// err is the first value that made no sense.
@@ -70,8 +70,8 @@ func readConfig(l *local, file string, d destination) (*config, error) {
 	if err := c.readAll(file); err != nil {
 		return nil, err
 	}
+	c.finalName = lowerName(c.hostName())
 	if c.wantsFinal || c.canonicalizes() != "no" {
-		c.finalName = c.hostName()
 		if err := c.readAll(file); err != nil {
 			return nil, err
 		}

@@ -3,6 +3,7 @@ package sshdial
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"slices"
 	"strings"
@@ -47,6 +48,9 @@ func readIdentity(path string, unlocked ssh.Signer) (*identity, error) {
 	for _, candidate := range []string{path, path + ".pub"} {
 		if id.public, _ = readPublicKey(candidate); id.public != nil {
 			id.unusable = fmt.Errorf("the private key for %s is not in the agent", candidate)
+			if candidate != path && !errors.Is(err, fs.ErrNotExist) {
+				id.unusable = fmt.Errorf("%w, and %w", id.unusable, err)
+			}
 			return id, nil
 		}
 	}

@@ -97,17 +97,21 @@ func (c *config) paths(name string, otherwise ...string) (paths []string) {
 	return paths
 }
 
+// hostName keeps its case until the files have been read once.
 func (c *config) hostName() string {
 	if c.finalName != "" {
 		return c.finalName
 	}
-	name := value(c, "hostname", c.alias, func(word string) (string, error) {
+	return value(c, "hostname", c.alias, func(word string) (string, error) {
 		if strings.Contains(strings.NewReplacer("%%", "", "%h", "").Replace(word), "%") {
 			return "", fmt.Errorf("%q has a token other than %%h and %%%%", word)
 		}
 		return unbracket(strings.NewReplacer("%%", "%", "%h", c.alias).Replace(word)), nil
 	})
-	// The name of an interface, after an address, keeps its case.
+}
+
+// lowerName spares the name of an interface that follows an address.
+func lowerName(name string) string {
 	name, zone, hasZone := strings.Cut(name, "%")
 	if name = strings.ToLower(name); hasZone {
 		return name + "%" + zone
