@@ -4,7 +4,7 @@ ARG BASE=debian:trixie-slim
 FROM ${BASE}
 USER root
 
-RUN apt-get update \
+RUN apt-get update --error-on=any \
  && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
       bash build-essential ca-certificates curl git git-lfs pkg-config procps ripgrep unzip \
       python3 python3-dev python3-pip python3-venv python-is-python3 \

@@ -54,6 +54,9 @@ func run(ctx context.Context, docker Engine, base string, options Options, log *
 		return err
 	}
 	args := proxyArguments(options, docker.DaemonHost())
+	// The builder's cache does tell a step with some proxy argument from one
+	// with none. This way a build away from the proxy still finds its layers.
+	args["no_proxy"] = cmp.Or(args["no_proxy"], new(""))
 	args["BASE"] = &base
 	response, err := docker.ImageBuild(ctx, files, build.ImageBuildOptions{
 		// BuildKit would need a gRPC session, and a client many times this size.

@@ -73,7 +73,7 @@ func (o DockerOptions) Missing() error {
 		programs = append(programs, "docker-registry")
 	}
 	for _, program := range programs {
-		if _, err := DaemonProgram(program); err != nil {
+		if _, err := daemonProgram(program); err != nil {
 			return err
 		}
 	}
@@ -83,8 +83,8 @@ func (o DockerOptions) Missing() error {
 // daemonPath has the folders for root's programs, which PATH may lack.
 func daemonPath() string { return os.Getenv("PATH") + ":/usr/sbin:/sbin" }
 
-// DaemonProgram finds a program on PATH or among those for root.
-func DaemonProgram(name string) (string, error) {
+// daemonProgram finds a program on PATH or among those for root.
+func daemonProgram(name string) (string, error) {
 	for _, folder := range filepath.SplitList(daemonPath()) {
 		if path, err := exec.LookPath(filepath.Join(folder, name)); err == nil {
 			return path, nil

@@ -3,6 +3,7 @@ package lab
 import (
 	"archive/tar"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -34,11 +35,14 @@ func (d *Docker) Has(name string) bool {
 // Derive makes an image with the files of Busybox. Each change is a line of a
 // Dockerfile: CMD, ENTRYPOINT, ENV, EXPOSE, LABEL, USER, VOLUME or WORKDIR.
 func (d *Docker) Derive(name string, changes ...string) error {
-	root, err := busyboxRoot(Busybox)
-	if err != nil {
-		return err
-	}
-	return d.Import(name, root, changes...)
+	return d.importRoot(name, busyboxRoot(), changes...)
+}
+
+// WithScript makes an image like Busybox that also has a shell script in /bin.
+func (d *Docker) WithScript(name, program, script string) error {
+	root := busyboxRoot()
+	root.add(tar.Header{Name: "bin/" + program, Mode: 0o755}, []byte("#!/bin/sh\n"+script+"\n"))
+	return d.importRoot(name, root)
 }
 
 // MuslMissing returns why Musl cannot make its image here, or nil.
@@ -57,11 +61,7 @@ func (d *Docker) Musl(name string) error {
 	root := newImageRoot("bin", "lib")
 	root.copy("lib/"+filepath.Base(loader), loader)
 	root.copy("bin/sh", shell)
-	archive, err := root.finish()
-	if err != nil {
-		return err
-	}
-	return d.Import(name, archive)
+	return d.importRoot(name, root)
 }
 
 func muslFiles() (loader, shell string, err error) {
@@ -80,6 +80,13 @@ func (d *Docker) Import(name string, root io.Reader, changes ...string) error {
 		return fmt.Errorf("cannot make the image %s: %w", name, err)
 	}
 	return nil
+}
+
+func (d *Docker) importRoot(name string, root *imageRoot, changes ...string) error {
+	if err := errors.Join(root.err, root.archive.Close()); err != nil {
+		return err
+	}
+	return d.Import(name, &root.data, changes...)
 }
 
 // dockerOutcome reads a stream of progress to its end, and returns the error in it.
@@ -101,28 +108,21 @@ func dockerOutcome(body io.ReadCloser, err error) error {
 	}
 }
 
-// busyboxRoot puts mark in /etc/lab. Images with the same mark share their layer.
-func busyboxRoot(mark string) (io.Reader, error) {
-	busybox, err := DaemonProgram("busybox")
-	if err != nil {
-		return nil, err
-	}
-	applets, err := exec.Command(busybox, "--list").Output()
-	if err != nil {
-		return nil, err
-	}
+func busyboxRoot() *imageRoot {
 	root := newImageRoot("bin", "etc", "home", "root")
+	busybox, missing := daemonProgram("busybox")
+	applets, err := exec.Command(busybox, "--list").Output()
+	root.err = errors.Join(root.err, cmp.Or(missing, err))
 	root.add(tar.Header{Name: "home/tester/", Mode: 0o755, Uid: 1234, Gid: 1234}, nil)
 	root.add(tar.Header{Name: "etc/passwd", Mode: 0o644}, []byte("root:x:0:0::/root:/bin/sh\ntester:x:1234:1234::/home/tester:/bin/sh\n"))
 	root.add(tar.Header{Name: "etc/group", Mode: 0o644}, []byte("root:x:0:\ntester:x:1234:\n"))
-	root.add(tar.Header{Name: "etc/lab", Mode: 0o644}, []byte(mark))
 	root.copy("bin/busybox", busybox)
 	for applet := range strings.FieldsSeq(string(applets)) {
 		if applet != "busybox" {
 			root.add(tar.Header{Name: "bin/" + applet, Typeflag: tar.TypeSymlink, Linkname: "busybox", Mode: 0o777}, nil)
 		}
 	}
-	return root.finish()
+	return root
 }
 
 // imageRoot is a tar archive in the making, which keeps its errors for the end.
@@ -153,8 +153,4 @@ func (r *imageRoot) copy(name, program string) {
 	content, err := os.ReadFile(program)
 	r.err = errors.Join(r.err, err)
 	r.add(tar.Header{Name: name, Mode: 0o755}, content)
-}
-
-func (r *imageRoot) finish() (io.Reader, error) {
-	return &r.data, errors.Join(r.err, r.archive.Close())
 }

@@ -2,6 +2,7 @@ package lab
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 
@@ -41,11 +42,7 @@ func (d *Docker) pingRegistry(context.Context) error {
 // engine does not have, and returns its full name. name may have a tag.
 func (d *Docker) Publish(name string) (string, error) {
 	name = RegistryHost + "/" + name
-	root, err := busyboxRoot(name)
-	if err != nil {
-		return "", err
-	}
-	if err := d.Import(name, root); err != nil {
+	if err := d.WithScript(name, "published", "echo "+rand.Text()); err != nil {
 		return "", err
 	}
 	auth, err := registry.EncodeAuthConfig(registry.AuthConfig{Username: RegistryUser, Password: RegistryPassword})

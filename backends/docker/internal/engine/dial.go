@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"errors"
+	"io"
 	"net"
 	"net/url"
 	"sync"
@@ -48,11 +50,11 @@ func newDialer(target *url.URL, address Address, env environment) (*dialer, erro
 
 func (d *dialer) dial(ctx context.Context, _, _ string) (net.Conn, error) {
 	conn, err := d.connect(ctx)
+	if err != nil {
+		return nil, d.note(err)
+	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.failure = err; err != nil {
-		return nil, err
-	}
 	if d.open == nil {
 		_ = conn.Close() // nothing was sent
 		return nil, net.ErrClosed
@@ -62,8 +64,17 @@ func (d *dialer) dial(ctx context.Context, _, _ string) (net.Conn, error) {
 	return t, nil
 }
 
-// cause returns why the last dial failed, which the client's own error often
-// leaves out. If it did not fail, cause returns err.
+// note keeps the first failure of a connection, and returns err.
+func (d *dialer) note(err error) error {
+	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, net.ErrClosed) {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		d.failure = cmp.Or(d.failure, err)
+	}
+	return err
+}
+
+// cause returns that failure, which the client's own error often leaves out, or else err.
 func (d *dialer) cause(err error) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -83,6 +94,16 @@ func (d *dialer) close() {
 type tracked struct {
 	stream
 	dialer *dialer
+}
+
+func (t *tracked) Read(p []byte) (int, error) {
+	n, err := t.stream.Read(p)
+	return n, t.dialer.note(err)
+}
+
+func (t *tracked) Write(p []byte) (int, error) {
+	n, err := t.stream.Write(p)
+	return n, t.dialer.note(err)
 }
 
 func (t *tracked) Close() error {

@@ -44,7 +44,7 @@ func open(ctx context.Context, address Address, env environment, limit time.Dura
 	// hijacked streams take the same way as its requests.
 	host := address.Host
 	if target.Scheme == "ssh" {
-		host = "tcp://" + client.DummyHost
+		host = "ssh://" + target.Host // the client would put a user or a path into its URLs
 	}
 	transport := &http.Transport{DialContext: d.dial, DisableCompression: true, MaxIdleConnsPerHost: 4, IdleConnTimeout: time.Minute}
 	c, err := client.NewClientWithOpts(
