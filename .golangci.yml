@@ -34,10 +34,17 @@ linters:
       rules:
         guest:
           list-mode: strict
-          files: ["**/backends/guest/*.go", "**/backends/change/*.go", "**/backends/internal/wire/*.go", "!$test"]
+          files:
+            - "**/backends/{change,guest}/*.go"
+            - "**/backends/internal/{claim,jail,keeper,pack,wire}/*.go"
+            - "!$test"
           allow:
             - $gostd
             - github.com/berth/berth/backends/change$
+            - github.com/berth/berth/backends/internal/claim$
+            - github.com/berth/berth/backends/internal/jail$
+            - github.com/berth/berth/backends/internal/keeper$
+            - github.com/berth/berth/backends/internal/pack$
             - github.com/berth/berth/backends/internal/wire$
         guest-main:
           list-mode: strict
@@ -45,8 +52,11 @@ linters:
           allow: [$gostd, github.com/berth/berth/backends/guest$]
         backends:
           list-mode: lax
-          files: ["**/backends/**", "!$test"]
-          allow: [github.com/berth/berth/backends]
+          files: ["**/backends/**", "!**/backends/backendtest/**", "!$test"]
+          allow:
+            - github.com/berth/berth/backends
+            - github.com/berth/berth/images$
+            - github.com/berth/berth/internal/shell$
           deny: &project
             - pkg: github.com/berth/berth
               desc: this part of Berth may not be imported from here
@@ -62,7 +72,7 @@ linters:
           deny: *project
         leaves:
           list-mode: lax
-          files: ["**/policy/*.go", "**/internal/config/*.go", "**/internal/store/*.go", "**/internal/scripted/*.go", "!$test"]
+          files: ["**/images/*.go", "**/policy/*.go", "**/internal/config/*.go", "**/internal/store/*.go", "**/internal/scripted/*.go", "!$test"]
           deny: *project
         policy:
           list-mode: lax

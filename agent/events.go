@@ -93,6 +93,8 @@ type Notice string
 type Waiting struct {
 	For         string
 	Done, Total int
+	// Bytes says that those count bytes.
+	Bytes bool
 	// Sandbox marks the sandbox's own work, which goes on beside the loop's.
 	Sandbox bool
 }

@@ -24,6 +24,8 @@ type Place struct {
 	Date           string
 	Confined       bool
 	Offline        bool
+	// Container says that the system is an image's, and Remote that it is another machine's.
+	Container, Remote bool
 	// InPlace says that the workspace is the user's own folder.
 	InPlace bool
 	// Empty says that the session began outside a repository, with no files.
@@ -72,14 +74,25 @@ func (p Place) facts() []string {
 			"except ignored files and changes inside submodules, so remove your scratch files. "+
 			"Git works, without remotes. You may commit; whatever you leave uncommitted is committed for you.")
 	}
-	if p.Confined {
-		facts = append(facts, "You are in a sandbox. You can write to the workspace, /tmp and your home, where package caches persist. "+
-			"The system is read-only, and you are not root.")
-	} else {
-		facts = append(facts, "Commands run on the user's machine with the user's rights. Change nothing outside the workspace, and read no credentials.")
-	}
+	facts = append(facts, p.rights())
 	if p.Offline {
 		return append(facts, "There is no network.")
 	}
 	return append(facts, "The network is open. Use it to fetch dependencies; do not publish or upload anything unless the task says so.")
+}
+
+func (p Place) rights() string {
+	const care = " Change nothing outside the workspace, and read no credentials."
+	switch {
+	case p.Container && p.Confined:
+		return "You are in a container of your own, without sudo. Package caches in your home persist; other changes outside the workspace do not."
+	case p.Container:
+		return "You are in a container without sudo, in which some of the user's own folders are mounted. Change those only if the task says so."
+	case p.Confined:
+		return "You are in a sandbox. You can write to the workspace, /tmp and your home, where package caches persist. " +
+			"The system is read-only, and you are not root."
+	case p.Remote:
+		return "Commands run on a remote machine with the rights of the user's account." + care
+	}
+	return "Commands run on the user's machine with the user's rights." + care
 }

@@ -6,42 +6,34 @@ package backends
 import (
 	"context"
 	"io"
+
+	"github.com/berth/berth/backends/internal/wire"
 )
 
-// Backend is the place where one session's commands run.
+// Backend is the place where one session's commands run. It serves one goroutine at a time.
 type Backend interface {
-	// Plan says what the sandbox will be like, without making it. It fails
-	// if the backend cannot enforce what was asked of it.
+	// Plan says what the sandbox will be like, without making it. It fails if
+	// the backend cannot enforce what was asked of it, or with an
+	// [UnavailableError] if it cannot be reached.
 	Plan(ctx context.Context) (Layout, error)
 	// Connect makes the sandbox, unless it is still there, and starts a guest
-	// in it. Closing the stream ends the guest, and says why if it had failed.
+	// in it, in place of any other. Closing the stream ends the guest, and
+	// says why if it had failed.
 	Connect(ctx context.Context) (io.ReadWriteCloser, error)
-	// Destroy removes the sandbox with its files.
+	// Destroy removes the sandbox with its files. It needs no Plan.
 	Destroy(ctx context.Context) error
+	// Close lets go of the connections that the backend holds.
+	Close() error
 }
 
-// Layout describes a sandbox as it really is. Its paths are those seen from inside.
-type Layout struct {
-	// Confined says that commands reach no files or processes of the host's,
-	// apart from the workspace.
-	Confined bool
-	// Unconfined says why not, with the cure, unless the user chose that.
-	Unconfined error
-	// Network is open or none.
-	Network string
-	// Notices tell the user where the sandbox is weaker than they may expect.
-	Notices []string
+// Layout describes a sandbox as it really is.
+type Layout = wire.Layout
 
-	Workspace string
-	// Borrowed says that the workspace is the user's own folder, and not a copy.
-	Borrowed bool
-	// GitDir is the private git directory, or empty if there is none.
-	GitDir string
-	// Objects are the repository's object folders, which that directory may borrow from.
-	Objects []string
-	// State is a folder for the guest that lasts as long as the workspace.
-	// Scratch is one that need not.
-	State, Scratch string
-	// Env is the whole environment of commands.
-	Env []string
-}
+// UnavailableError says that a backend is out of reach, through no mistake in the settings.
+type UnavailableError struct{ Err error }
+
+func (e *UnavailableError) Error() string { return e.Err.Error() }
+func (e *UnavailableError) Unwrap() error { return e.Err }
+
+// Progress hears what a backend is busy with, and how many of a total of bytes that has moved, if any.
+type Progress func(what string, done, total int64)

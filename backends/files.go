@@ -2,7 +2,6 @@ package backends
 
 import (
 	"context"
-	"io"
 
 	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/backends/internal/wire"
@@ -10,57 +9,63 @@ import (
 
 // Workspace returns the files that commands work on. What it reports comes
 // from the guest, and its reader must check every path.
-func (s *Sandbox) Workspace() change.Files { return remoteFiles{sandbox: s} }
+func (s *Sandbox) Workspace() change.Files { return workspace{s.folder(wire.InWorkspace), s} }
 
 // GitDir returns the files of the private git directory, or nil if there is none.
 func (s *Sandbox) GitDir() change.Files {
 	if s.layout.GitDir == "" {
 		return nil
 	}
-	return remoteFiles{sandbox: s, git: true}
+	return s.folder(wire.InGitDir)
 }
 
-// remoteFiles does each method in one round trip, however many files there are.
-type remoteFiles struct {
-	sandbox *Sandbox
-	git     bool
-}
-
-func (r remoteFiles) List(ctx context.Context, tracked []string) ([]change.File, error) {
-	var files []change.File
-	err := r.sync(ctx, wire.List, wire.Names(tracked), func(f change.File, _ io.Reader) error {
-		files = append(files, f)
+// Packs returns the object folder that the host must fill, or nil if the
+// sandbox reads the repository's own. Its Changes are all its files outside pack/.
+func (s *Sandbox) Packs() change.Files {
+	if s.layout.Packs == "" {
 		return nil
-	})
-	return files, err
+	}
+	// Where sessions share the folder, it is written from outside the sandbox.
+	if shared, ok := s.stream.(interface{ Packs() change.Files }); ok {
+		return shared.Packs()
+	}
+	return s.folder(wire.InPacks)
 }
 
-func (r remoteFiles) Changes(ctx context.Context, visit change.Visit) error {
-	return r.sync(ctx, wire.Changes, wire.Names(nil), visit)
+// Unpack writes the files of a git tree into the workspace, from the packs.
+func (s *Sandbox) Unpack(ctx context.Context, tree string) error {
+	return s.ask(ctx, syncLimit, wire.Request{Unpack: tree}, nil)
 }
 
-func (r remoteFiles) Fetch(ctx context.Context, paths []string, visit change.Visit) error {
-	return r.sync(ctx, wire.Fetch, wire.Names(paths), visit)
+func (s *Sandbox) folder(name wire.FolderName) wire.Folder {
+	return func(ctx context.Context, req wire.Sync, exchange func(*wire.Call) error) error {
+		req.Folder = name
+		if report, _ := s.reports.take(); report != nil {
+			report.Close() // the guest would keep the workspace to itself until that is read
+		}
+		return s.call(ctx, syncLimit, wire.Request{Sync: &req}, exchange)
+	}
 }
 
-func (r remoteFiles) Apply(ctx context.Context, files change.Source) error {
-	return r.sync(ctx, wire.Apply, files, nil)
+type workspace struct {
+	wire.Folder
+	sandbox *Sandbox
 }
 
-func (r remoteFiles) sync(ctx context.Context, method wire.SyncMethod, send change.Source, visit change.Visit) error {
-	req := wire.Request{Sync: &wire.Sync{Method: method, Git: r.git}}
-	return r.sandbox.call(ctx, syncLimit, req, func(call *wire.Call) error {
-		if err := call.PutFiles(send); err != nil {
+func (w workspace) Changes(ctx context.Context, visit change.Visit) error {
+	report, stale := w.sandbox.reports.take()
+	if report == nil {
+		return w.Folder.Changes(ctx, visit)
+	}
+	defer report.Close()
+	err := within(ctx, syncLimit, report, func(call *wire.Call) error {
+		if err := call.GetFiles(visit); err != nil {
 			return err
 		}
-		if visit != nil {
-			if err := call.Send(); err != nil {
-				return err
-			}
-			if err := call.GetFiles(visit); err != nil {
-				return err
-			}
-		}
-		return call.Ask(nil, nil, nil)
+		return call.Get(nil, nil, nil)
 	})
+	if err != nil || !stale {
+		return err
+	}
+	return w.Folder.Changes(ctx, visit)
 }

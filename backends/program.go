@@ -16,7 +16,7 @@ import (
 
 // source is all that the guest is made of, for builds that carry no guests.
 //
-//go:embed change/*.go guest/*.go internal/wire/*.go
+//go:embed change/*.go guest/*.go internal/claim/*.go internal/jail/*.go internal/keeper/*.go internal/pack/*.go internal/wire/*.go
 var source embed.FS
 
 // The files that make source a program.
@@ -34,18 +34,33 @@ func main() { os.Exit(guest.Main(os.Args[1:])) }
 `
 )
 
-// GuestProgram returns the path of the guest for a system, which it keeps in
-// the folder cache. A build from `make` carries its guests. Any other compiles
-// the one it needs, once, and calls compiling first.
-func GuestProgram(ctx context.Context, cache, goos, goarch string, compiling func()) (string, error) {
-	program := filepath.Join(cache, fmt.Sprintf("%s-%s-%s", goos, goarch, sourceHash()))
+var cpus = map[string]string{
+	"x86_64": "amd64", "aarch64": "arm64", "arm64": "arm64", "armv7l": "arm", "i686": "386",
+	"ppc64le": "ppc64le", "riscv64": "riscv64", "s390x": "s390x",
+}
+
+// CPU returns Go's name for what `uname -m` prints, or nothing if there is no guest for that.
+func CPU(machine string) string { return cpus[machine] }
+
+// Guests keeps the guest programs on this machine.
+type Guests struct {
+	// Dir is the folder that caches them.
+	Dir string
+	// Compiling, if set, is called before one is compiled, which takes seconds.
+	Compiling func()
+}
+
+// Program returns the path of the guest for a system. A build from `make`
+// carries its guests. Any other compiles the one it needs, once.
+func (g Guests) Program(ctx context.Context, goos, goarch string) (string, error) {
+	program := filepath.Join(g.Dir, fmt.Sprintf("%s-%s-%s", goos, goarch, g.Version()))
 	if _, err := os.Stat(program); err == nil {
 		return program, nil
 	}
-	if err := os.MkdirAll(cache, 0o700); err != nil {
+	if err := os.MkdirAll(g.Dir, 0o700); err != nil {
 		return "", err
 	}
-	temp, err := os.MkdirTemp(cache, "build-")
+	temp, err := os.MkdirTemp(g.Dir, "build-")
 	if err != nil {
 		return "", err
 	}
@@ -55,7 +70,9 @@ func GuestProgram(ctx context.Context, cache, goos, goarch string, compiling fun
 	if carried, notCarried := built.ReadFile("built/" + goos + "-" + goarch); notCarried == nil {
 		err = writeProgram(made, carried)
 	} else {
-		compiling()
+		if g.Compiling != nil {
+			g.Compiling()
+		}
 		err = compile(ctx, temp, made, goos, goarch)
 	}
 	if err == nil {
@@ -75,7 +92,8 @@ func writeProgram(path string, content []byte) error {
 	return os.WriteFile(path, content, 0o755)
 }
 
-func sourceHash() string {
+// Version names the source of the guests.
+func (Guests) Version() string {
 	digest := sha256.New()
 	_ = fs.WalkDir(source, ".", func(path string, _ fs.DirEntry, _ error) error {
 		if content, err := source.ReadFile(path); err == nil && !strings.HasSuffix(path, "_test.go") {

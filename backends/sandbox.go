@@ -58,9 +58,11 @@ type Options struct {
 
 // Sandbox is a running guest. Its methods may be called at the same time.
 type Sandbox struct {
-	layout Layout
-	conn   *wire.Conn
-	close  func() error
+	layout  Layout
+	stream  io.ReadWriteCloser
+	conn    *wire.Conn
+	close   func() error
+	reports reports
 }
 
 // Open connects to the backend's sandbox, which has the layout that Plan gave.
@@ -69,14 +71,13 @@ func Open(ctx context.Context, backend Backend, layout Layout, options Options) 
 	if err != nil {
 		return nil, err
 	}
-	s := &Sandbox{layout: layout, close: sync.OnceValue(stream.Close)}
+	s := &Sandbox{layout: layout, stream: stream, close: sync.OnceValue(stream.Close)}
 	s.conn = wire.NewConn(closer{stream, s.close}, nil)
-	err = s.ask(ctx, toolLimit, wire.Request{Start: &wire.Start{
-		Workspace: layout.Workspace, GitDir: layout.GitDir, State: layout.State, Scratch: layout.Scratch,
-		Env: layout.Env, Borrowed: layout.Borrowed,
-		Dir: options.Dir, Hash: options.Hash, Ignore: options.Ignore, Portable: options.Portable,
-	}}, nil)
-	if err != nil {
+	if layout.Far {
+		s.conn.Compress()
+	}
+	start := wire.Start{Layout: layout, Dir: options.Dir, Hash: options.Hash, Ignore: options.Ignore, Portable: options.Portable}
+	if err := s.ask(ctx, toolLimit, wire.Request{Start: &start}, nil); err != nil {
 		if cause := s.Close(); cause != nil && errors.Is(err, ErrLost) {
 			err = cause
 		}
@@ -103,16 +104,27 @@ func (s *Sandbox) Lost() bool { return s.conn.Err() != nil }
 
 // call makes one request, with a limit on time unless that is zero.
 func (s *Sandbox) call(ctx context.Context, limit time.Duration, req wire.Request, exchange func(*wire.Call) error) error {
+	call := s.conn.Open()
+	req.Report = s.reports.begin()
+	err := call.Put(req)
+	if err == nil {
+		err = within(ctx, limit, call, exchange)
+	}
+	if err == nil && req.Report {
+		s.reports.keep(call)
+	} else {
+		call.Close()
+	}
+	return err
+}
+
+func within(ctx context.Context, limit time.Duration, call *wire.Call, exchange func(*wire.Call) error) error {
 	if limit > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, limit, fmt.Errorf("the sandbox did not answer in %s", limit))
 		defer cancel()
 	}
-	call := s.conn.Open(ctx)
-	defer call.Close()
-	if err := call.Put(req); err != nil {
-		return err
-	}
+	defer call.Within(ctx)()
 	return exchange(call)
 }
 

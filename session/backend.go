@@ -4,94 +4,148 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/backends"
-	"github.com/berth/berth/backends/local"
+	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/worktree"
 )
 
 // site is what a backend is told of the session that it serves.
 type site struct {
-	record store.Session
-	// dir is a folder on the host for the backend's own use.
+	client   *Client
+	settings *config.Config
+	record   store.Session
+	// dir is the session's folder, in which the backend may have one of its own.
 	dir string
 	// repo is nil for a backend that is only to be destroyed.
 	repo *worktree.Repo
+	// address is where an earlier turn had the sandbox. Without it, the settings say.
+	address json.RawMessage
+	// overrides are KEY=VALUE pairs that beat even the command line.
+	overrides []string
 }
 
-// allBackends has one line for each backend.
-var allBackends = map[string]func(*Client, site) backends.Backend{
-	"local": (*Client).localBackend,
+// allBackends has one line for each backend. Its function also returns what
+// to store, so that the sandbox can be found again without the settings.
+var allBackends = map[string]func(site) (backends.Backend, store.Sandbox, error){
+	"local":  site.local,
+	"docker": site.docker,
+	"ssh":    site.ssh,
 }
 
-func (c *Client) backend(s site) (backends.Backend, error) {
-	open, ok := allBackends[s.record.Backend]
+func (s site) backend(name string) (backends.Backend, store.Sandbox, error) {
+	open, ok := allBackends[name]
 	if !ok {
-		return nil, usage("this version of Berth has no %s backend, and will not run commands elsewhere in its place"+
-			"\nhint: --backend local runs them on this machine, confined by bubblewrap", s.record.Backend)
+		return nil, store.Sandbox{}, usage("this version of Berth has no %s backend, and will not run commands elsewhere in its place"+
+			"\nhint: --backend takes local, docker or ssh", name)
 	}
-	return open(c, s), nil
+	backend, sandbox, err := open(s)
+	sandbox.Backend = name
+	return backend, sandbox, err
 }
 
 func (s *session) site() site {
-	return site{record: s.record, dir: s.client.sandboxDir(s.id), repo: s.repo}
+	return site{client: s.client, settings: s.client.config, record: s.record, dir: s.dir(), repo: s.repo}
 }
 
-// plan chooses the backend, and notes in the site's record what it enforces.
-func (c *Client) plan(ctx context.Context, s *site) (backends.Backend, backends.Layout, error) {
-	s.record.Backend = c.config.Terminal.Backend
-	// A session that had no network gets one only if the command line says so.
-	if chosen, _ := c.config.Get("terminal.network"); s.record.Network != "none" || chosen.Flag {
-		s.record.Network = cmp.Or(c.config.Terminal.Network, "open")
+// plan chooses the backend, which the caller closes, and notes in the record what it enforces.
+func (s *site) plan(ctx context.Context) (backend backends.Backend, layout backends.Layout, err error) {
+	if err := s.choose(); err != nil {
+		return nil, layout, err
 	}
-	backend, err := c.backend(*s)
+	backend, sandbox, err := s.backend(s.record.Backend)
 	if err != nil {
-		return nil, backends.Layout{}, err
+		return nil, layout, &UsageError{err}
 	}
-	if s.record.Network == "allowlist" {
-		return nil, backends.Layout{}, usage("this version of Berth cannot enforce terminal.network: allowlist\nhint: set it to none, or to open")
+	layout, err = backend.Plan(ctx)
+	s.progress("", 0, 0)
+	if err != nil {
+		if _, unavailable := errors.AsType[*backends.UnavailableError](err); !unavailable && ctx.Err() == nil {
+			err = &UsageError{err}
+		}
+		return nil, layout, errors.Join(err, backend.Close())
 	}
-	layout, err := backend.Plan(ctx)
-	if err != nil && ctx.Err() == nil {
-		err = &UsageError{err}
-	}
-	s.record.Confined, s.record.Network = layout.Confined, layout.Network
-	return backend, layout, err
+	r := &s.record
+	r.Confined, r.Network = layout.Confined, layout.Network
+	r.Sandboxes = append(slices.DeleteFunc(slices.Clone(r.Sandboxes), sandbox.Is), sandbox)
+	return backend, layout, nil
 }
 
-func (c *Client) localBackend(s site) backends.Backend {
-	t := c.config.Terminal
-	options := local.Options{
-		Dir: s.dir, Guests: c.path("guests"),
-		Compiling: func() { c.show(s.record.ID, agent.Waiting{For: "compiling the sandbox's guest, once", Sandbox: true}) },
-		Confine:   t.Confine, Network: s.record.Network, HomeMode: t.HomeMode, Profile: c.profile(s.record.Repo),
-		Checkout: s.record.Checkout, InPlace: s.record.InPlace, Git: !s.record.Private || !s.record.InPlace,
-		Hidden:    []string{c.config.Home, c.config.HermesHome},
-		ReadPaths: t.ReadPaths, Environ: os.Environ(),
+func (s *site) choose() (err error) {
+	r := &s.record
+	if s.settings, err = s.client.sandboxSettings(r, s.overrides); err != nil {
+		return &UsageError{err}
 	}
-	if c.sources.File != "" {
-		options.Hidden = append(options.Hidden, c.sources.File)
+	r.Backend = s.settings.Terminal.Backend
+	// A session that had no network gets one only if the command line says so.
+	if chosen, _ := s.settings.Get("terminal.network"); r.Network != "none" || chosen.Flag {
+		r.Network = cmp.Or(s.settings.Terminal.Network, "open")
 	}
+	switch {
+	case r.Network == "allowlist":
+		return usage("this version of Berth cannot enforce terminal.network: allowlist\nhint: set it to none, or to open")
+	case r.Project != "" && r.Backend != "ssh":
+		return usage("the session %s works in a folder on an SSH host, of which %s has no copy\nhint: resume it with --backend ssh", r.ID, r.Backend)
+	}
+	return nil
+}
+
+func (s site) progress(what string, done, total int64) {
+	s.client.show(s.record.ID, agent.Waiting{For: what, Done: int(done), Total: int(total), Bytes: true, Sandbox: true})
+}
+
+func (s site) guests() backends.Guests {
+	return backends.Guests{Dir: s.client.path("guests"), Compiling: func() { s.progress("compiling the sandbox's guest, once", 0, 0) }}
+}
+
+// sessionKey tells the session from those of any other home that uses the same engine or host.
+func (s site) sessionKey() string {
+	return fmt.Sprintf("%s-%.4x", s.record.ID, sha256.Sum256(fmt.Append(nil, s.record.Repo, s.record.Created.UnixNano())))
+}
+
+// repoKey names what a repository's sandboxes share. It is empty where they share nothing.
+func (s site) repoKey() string {
+	repo := s.record.Repo
+	if repo == "" {
+		return ""
+	}
+	name := strings.Map(func(r rune) rune {
+		if r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9' {
+			return r
+		}
+		return '_'
+	}, filepath.Base(strings.TrimSuffix(repo, "/.git")))
+	return fmt.Sprintf("%.40s-%.6x", name, sha256.Sum256(fmt.Append(nil, repo, os.Getuid())))
+}
+
+// hidden returns the host's paths that no sandbox may see, wherever they are.
+func (s site) hidden() []string {
+	hidden := s.client.secrets()
 	if s.repo != nil {
-		options.Objects = s.repo.ObjectDirs()
-		options.Hidden = append(options.Hidden, s.repo.Elsewhere()...)
+		hidden = append(hidden, s.repo.Elsewhere()...)
 	}
-	for _, name := range t.EnvPassthrough {
-		if value, ok := c.config.LookupEnv(name); ok {
-			options.Extra = append(options.Extra, name+"="+value)
+	return hidden
+}
+
+func (c *Client) secrets() []string {
+	return slices.DeleteFunc([]string{c.config.Home, c.config.HermesHome, c.sources.File}, func(path string) bool { return path == "" })
+}
+
+// variables returns those of the given names that the shell or a home's .env sets.
+func (s site) variables(names ...string) (environ []string) {
+	for _, name := range names {
+		if value, ok := s.settings.LookupEnv(name); ok {
+			environ = append(environ, name+"="+value)
 		}
 	}
-	return local.New(options)
-}
-
-// profile returns the home, with its package caches, that a repository's sandboxes share.
-func (c *Client) profile(repo string) string {
-	name := filepath.Base(strings.TrimSuffix(repo, "/.git"))
-	return c.path("homes", fmt.Sprintf("%.40s-%.6x", name, sha256.Sum256([]byte(repo))))
+	return environ
 }

@@ -38,6 +38,9 @@ type Options struct {
 	// Observe, if set, is told all that happens, one record at a time.
 	// An event that is kept has been stored by then.
 	Observe func(agent.Record)
+	// Ask, if set, puts a question to the user, such as whether to trust a host's
+	// key. A secret answer must not be shown. It returns when ctx ends.
+	Ask func(ctx context.Context, question string, secret bool) (string, error)
 }
 
 // Client starts and manages sessions. Its methods may be called at the same time.
@@ -48,6 +51,7 @@ type Client struct {
 	sources config.Options
 	store   *store.Store
 	log     *eventLog
+	ask     func(ctx context.Context, question string, secret bool) (string, error)
 
 	observing sync.Mutex
 	observe   func(agent.Record)
@@ -70,7 +74,7 @@ func Open(options Options) (*Client, error) {
 	if err != nil {
 		return nil, usage("cannot work in the folder %q: %w\nhint: give one that exists", cmp.Or(options.Dir, "."), err)
 	}
-	c := &Client{dir: dir, sources: config.Options{File: options.ConfigFile, Set: options.Set}, observe: options.Observe}
+	c := &Client{dir: dir, sources: config.Options{File: options.ConfigFile, Set: options.Set}, observe: options.Observe, ask: options.Ask}
 	if c.config, err = config.Load(c.sources); err != nil {
 		return nil, &UsageError{err}
 	}

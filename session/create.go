@@ -57,6 +57,9 @@ func (c *Client) draft(ctx context.Context, text string, start Start) (_ *sessio
 		}
 	}()
 	r := &s.record
+	if r.InPlace && c.config.Terminal.Backend == "ssh" {
+		r.Project = c.config.Terminal.Cwd
+	}
 	switch s.repo, err = worktree.Find(ctx, c.dir); {
 	case errors.Is(err, worktree.ErrNoRepository):
 		r.Private = true
@@ -95,7 +98,7 @@ func (s *session) checkFolder() error {
 	home, _ := os.UserHomeDir()
 	home, _ = filepath.EvalSymlinks(home)
 	switch {
-	case !r.InPlace:
+	case !r.InPlace || r.Project != "":
 	case !r.Private && s.repo.Top == "":
 		return usage("with worktree: false a session needs a checkout, and this repository is bare\nhint: add --worktree")
 	case strings.HasPrefix(home+"/", strings.TrimSuffix(r.Checkout, "/")+"/"):
@@ -133,6 +136,8 @@ func (s *session) claimName() error {
 func (s *session) chooseDir() error {
 	cwd := path.Clean(s.client.config.Terminal.Cwd)
 	switch rest, inWorkspace := strings.CutPrefix(cwd+"/", "/workspace/"); {
+	case s.record.Project != "":
+		s.record.Dir = ""
 	case cwd == ".":
 	case inWorkspace:
 		s.record.Dir = strings.TrimSuffix(rest, "/")
@@ -148,6 +153,9 @@ func (s *session) chooseDir() error {
 
 // readRepoSettings reads the user's own .berth.yaml, which the agent cannot change.
 func (s *session) readRepoSettings() error {
+	if s.record.Project != "" { // which may have nothing to do with this folder
+		return nil
+	}
 	if s.record.Private && !s.record.InPlace {
 		s.notify("this folder is not in a git repository, so the session starts with an empty workspace; --set worktree=false works in the folder itself")
 		return nil
@@ -156,7 +164,7 @@ func (s *session) readRepoSettings() error {
 	if err != nil {
 		return &UsageError{err}
 	}
-	s.record.Setup = settings.Setup
+	s.record.Setup, s.record.Image = settings.Setup, settings.Image
 	if len(settings.Verify) > 0 {
 		s.notify("this version of Berth does not run `verify` from .berth.yaml")
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/berth/berth/agent"
 	"github.com/berth/berth/agent/model"
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/worktree"
@@ -39,7 +40,13 @@ func fail(name string, err error) Check { return Check{name, "fail", err.Error()
 
 // Doctor checks the set-up by trying it. It spends no tokens, and leaves no session.
 func Doctor(ctx context.Context, options Options) []Check {
-	options.Observe = nil
+	if observe := options.Observe; observe != nil { // notices become checks
+		options.Observe = func(record agent.Record) {
+			if _, ok := record.Event.(agent.Waiting); ok {
+				observe(record)
+			}
+		}
+	}
 	c, err := Open(options)
 	if usageErr := (*UsageError)(nil); errors.As(err, &usageErr) {
 		return []Check{fail("settings", err)}
@@ -137,12 +144,24 @@ func (c *Client) checkGit(ctx context.Context) []Check {
 		return []Check{fail("git", err)}
 	}
 	mode := "true: each session gets its own copy and branch, from HEAD"
-	if !c.config.Worktree {
+	if !c.config.Worktree && c.config.Terminal.Backend == "ssh" {
+		mode = "false: sessions change " + c.config.Terminal.Cwd + " on the SSH host, with no checkpoints and no branch"
+	} else if !c.config.Worktree {
 		mode = "false: sessions change this folder itself, and make no branch"
 	} else if c.config.WorktreeSync {
 		mode = "true: each session gets its own copy and branch, from the remote's tip"
 	}
 	return []Check{ok("git", "%s", version), c.checkRepository(ctx), ok("worktree", "%s", mode)}
+}
+
+// checkout returns the top of the client's repository, or else its folder.
+func (c *Client) checkout(ctx context.Context) string {
+	repo, err := worktree.Find(ctx, c.dir)
+	if err != nil {
+		return c.dir
+	}
+	defer repo.Close()
+	return cmp.Or(repo.Top, repo.Common)
 }
 
 func (c *Client) checkRepository(ctx context.Context) Check {

@@ -54,6 +54,8 @@ type Info struct {
 	// Checkout is the user's folder, and InPlace says that the session works in it.
 	Checkout string `json:"checkout"`
 	InPlace  bool   `json:"in_place"`
+	// RemoteFolder is the one on an SSH host that it works in, in place of that.
+	RemoteFolder string `json:"remote_folder,omitempty"`
 	// Insertions and Deletions count the lines of ChangedFiles.
 	Insertions int `json:"insertions"`
 	Deletions  int `json:"deletions"`
@@ -96,7 +98,7 @@ func describe(s store.Session) Info {
 		Branch: optional(s.Branch), Worktree: optional(s.Worktree), Base: s.Base, Head: s.Head,
 		Turns: s.Turns, Usage: model.Usage{Input: s.InputTokens, Output: s.OutputTokens, Cached: s.CachedTokens},
 		ChangedFiles: []ChangedFile{}, ReviewFlags: []ReviewFlag{}, Denied: []Denial{}, Children: []Info{},
-		Title: s.Title, Created: s.Created, Model: s.Model, Checkout: s.Checkout, InPlace: s.InPlace,
+		Title: s.Title, Created: s.Created, Model: s.Model, Checkout: s.Checkout, InPlace: s.InPlace, RemoteFolder: s.Project,
 	}
 	for _, file := range s.Changed {
 		info.ChangedFiles = append(info.ChangedFiles, ChangedFile(file))

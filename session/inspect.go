@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -99,7 +100,7 @@ func (c *Client) Log(ctx context.Context, id string, follow bool, visit func(age
 // is running, that is up to its last checkpoint.
 func (c *Client) Diff(ctx context.Context, id string, out io.Writer, stat bool) (err error) {
 	record, err := c.find(ctx, id)
-	if err != nil {
+	if err = cmp.Or(err, requireCheckpoints(record)); err != nil {
 		return err
 	}
 	// The session is let go before the output, whose reader may be a pager.

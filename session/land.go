@@ -80,6 +80,8 @@ func (c *Client) land(ctx context.Context, id string, bring func(*session, *work
 func (s *session) destination(ctx context.Context) (*worktree.Repo, error) {
 	r := s.record
 	switch {
+	case r.Project != "":
+		return nil, requireCheckpoints(r)
 	case r.InPlace:
 		return nil, usage("the session %s worked in %s itself, so its changes are there already\nhint: `berth diff %[1]s` shows them, and `berth undo %[1]s` takes them back", s.id, r.Checkout)
 	case r.Private:
@@ -120,6 +122,9 @@ func (c *Client) Undo(ctx context.Context, id string, to int) (info Info, err er
 
 // undoTarget returns the number of the checkpoint to go back to.
 func (s *session) undoTarget(ctx context.Context, to int) (int, error) {
+	if err := requireCheckpoints(s.record); err != nil {
+		return 0, err
+	}
 	if State(s.record.State) == Crashed {
 		if err := s.files.Salvage(ctx); err != nil {
 			return 0, err

@@ -10,12 +10,13 @@ import (
 // watchForRepositories returns a function that tells the user of each .git that
 // has appeared in their folder since. No diff shows one, and git run there obeys it.
 func (t *turn) watchForRepositories() (report func()) {
-	if !t.record.InPlace {
+	if !t.layout.Borrowed || t.layout.Remote {
 		return func() {}
 	}
-	before := t.client.gitDirs(t.record.Checkout)
+	folder := t.client.folderOf(t.snapshot())
+	before := t.client.gitDirs(folder)
 	return func() {
-		for _, dir := range t.client.gitDirs(t.record.Checkout) {
+		for _, dir := range t.client.gitDirs(folder) {
 			if !slices.Contains(before, dir) {
 				t.notify(fmt.Sprintf("the session made %s, which diff and undo leave out; read its config and hooks before you run git there", dir))
 			}

@@ -1,14 +1,16 @@
 package session
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/berth/berth/agent"
+	"github.com/berth/berth/backends"
+	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/internal/shell"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/worktree"
@@ -21,23 +23,31 @@ type Removal struct {
 	Recover string `json:"recover,omitempty"`
 }
 
-// Discard removes a session's worktree, branch and sandbox.
+// Discard removes a session's worktree, branch and sandboxes. If one of those is
+// out of reach, the rest is removed, the error says so, and a second call tries again.
 func (c *Client) Discard(ctx context.Context, id string) (Removal, error) {
 	record, err := c.find(ctx, id)
+	branch := worktree.BranchName(record.ID)
+	if err == nil && !record.Removed {
+		record, branch, err = c.discard(ctx, record)
+	}
 	if err != nil {
 		return Removal{}, err
 	}
-	if record.Removed {
-		return c.removal(record, worktree.BranchName(record.ID)), nil
-	}
+	return c.removal(record, branch), c.destroySandboxes(ctx, record, map[string]error{})
+}
+
+// discard also returns a name that is free for a branch with the work.
+func (c *Client) discard(ctx context.Context, record store.Session) (_ store.Session, branch string, err error) {
+	branch = worktree.BranchName(record.ID)
 	s, err := c.take(ctx, record.ID)
 	if errors.Is(err, errRepoGone) {
 		record.State = string(Discarded)
-		err = c.erase(ctx, &record)
-		return Removal{Info: describe(record)}, err
+		err = c.erase(&record)
+		return record, branch, err
 	}
 	if err != nil {
-		return Removal{}, err
+		return record, "", err
 	}
 	defer s.close()
 	if State(s.record.State) == Crashed && !s.record.InPlace {
@@ -46,24 +56,34 @@ func (c *Client) Discard(ctx context.Context, id string) (Removal, error) {
 		}
 	}
 	if err := s.catchUp(ctx); err != nil {
-		return Removal{}, err
+		return record, "", err
 	}
 	err = s.remove(ctx, Discarded)
-	branch := worktree.BranchName(s.id)
-	if s.repo.Knows(s.id) { // the branch was kept, so its name is taken
+	if s.repo.Knows(s.id) { // the branch was kept
 		branch = s.id
 	}
-	return c.removal(s.record, branch), err
+	return s.record, branch, err
 }
 
 // emptySandbox takes in the work that a crash has left in the sandbox alone.
 func (s *session) emptySandbox(ctx context.Context) (err error) {
-	t, site := &turn{session: s}, s.site()
-	if t.backend, t.layout, err = s.client.plan(ctx, &site); err != nil || t.layout.Unconfined != nil {
-		return cmp.Or(err, t.layout.Unconfined)
+	t, site, n := &turn{session: s}, s.site(), len(s.record.Sandboxes)
+	if n == 0 {
+		return nil
 	}
-	if s.record.Confined && !t.layout.Confined {
+	last := s.record.Sandboxes[n-1]
+	site.address = last.Address
+	if err := t.plan(ctx, &site); err != nil {
+		return err
+	}
+	defer t.letGo()
+	switch {
+	case site.record.Backend != last.Backend:
+		return errors.New("today's settings name another backend")
+	case s.record.Confined && !t.layout.Confined:
 		return errors.New("the session was confined, and today's settings are not")
+	case t.layout.Borrowed: // the files are in the worktree
+		return nil
 	}
 	if err := t.connect(ctx, false); err != nil {
 		return err
@@ -91,13 +111,21 @@ func (c *Client) Prune(ctx context.Context, all bool) (removed []Info, err error
 		return nil, err
 	}
 	removed = []Info{}
+	unreachable := map[string]error{}
 	for _, record := range records {
-		if record.Removed || ctx.Err() != nil {
+		if ctx.Err() != nil {
+			break
+		}
+		if record.Removed { // a host that has gone for good must not fail every prune
+			if left := c.destroySandboxes(ctx, record, unreachable); left != nil {
+				c.show(record.ID, agent.Notice(left.Error()))
+			}
 			continue
 		}
-		info, pruneErr := c.prune(ctx, record)
-		if info.Session != "" {
-			removed = append(removed, info)
+		pruned, pruneErr := c.prune(ctx, record)
+		if pruned.Removed {
+			removed = append(removed, describe(pruned))
+			pruneErr = c.destroySandboxes(ctx, pruned, unreachable)
 		}
 		if errors.Is(pruneErr, errRepoGone) {
 			c.show(record.ID, agent.Notice(fmt.Sprintf("%s is kept, since its repository is gone; `berth discard %[1]s` removes it", record.ID)))
@@ -108,29 +136,29 @@ func (c *Client) Prune(ctx context.Context, all bool) (removed []Info, err error
 	return removed, errors.Join(err, ctx.Err())
 }
 
-func (c *Client) prune(ctx context.Context, record store.Session) (Info, error) {
+func (c *Client) prune(ctx context.Context, record store.Session) (store.Session, error) {
 	s, err := c.takeRecord(ctx, record)
 	if err != nil {
-		return Info{}, err
+		return record, err
 	}
 	defer s.close()
 	if State(s.record.State) == Crashed {
-		return Info{}, nil // its sandbox may hold work that no checkpoint has
+		return record, nil // its sandbox may hold work that no checkpoint has
 	}
 	if err := s.catchUp(ctx); err != nil {
-		return Info{}, err
+		return record, err
 	}
 	r, state := s.record, Merged
 	switch {
 	case len(r.Changed) == 0 && State(r.State) != Merged:
 		state = Discarded
 	case r.InPlace || r.Private || !s.files.Merged(ctx, landing(r)):
-		return Info{}, nil
+		return record, nil
 	}
 	if err := s.remove(ctx, state); err != nil {
-		return Info{}, err
+		return record, err
 	}
-	return describe(s.record), nil
+	return s.record, nil
 }
 
 func (s *session) remove(ctx context.Context, state State) error {
@@ -140,16 +168,12 @@ func (s *session) remove(ctx context.Context, state State) error {
 		}
 	}
 	s.record.State = string(state)
-	return s.client.erase(ctx, &s.record)
+	return s.client.erase(&s.record)
 }
 
-// erase removes what a session has outside its repository.
-func (c *Client) erase(ctx context.Context, r *store.Session) error {
-	backend, err := c.backend(site{record: *r, dir: c.sandboxDir(r.ID)})
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(backend.Destroy(ctx), os.RemoveAll(c.worktreeDir(r.ID))); err != nil {
+// erase removes what a session has in Berth's home.
+func (c *Client) erase(r *store.Session) error {
+	if err := change.RemoveAll(c.worktreeDir(r.ID)); err != nil {
 		return fmt.Errorf("cannot remove the files of the session %s: %w", r.ID, err)
 	}
 	r.Removed, r.Branch, r.Worktree = true, "", ""
@@ -159,7 +183,42 @@ func (c *Client) erase(ctx context.Context, r *store.Session) error {
 	if r.Private && !r.InPlace && r.Head != r.Base {
 		return nil // its repository is the only place that has the work
 	}
-	return os.RemoveAll(c.sessionDir(r.ID))
+	return change.RemoveAll(c.sessionDir(r.ID))
+}
+
+// destroySandboxes leaves those that it cannot destroy in the record. A place
+// that is in unreachable is not tried again.
+func (c *Client) destroySandboxes(ctx context.Context, r store.Session, unreachable map[string]error) (failure error) {
+	before := len(r.Sandboxes)
+	r.Sandboxes = slices.DeleteFunc(r.Sandboxes, func(sandbox store.Sandbox) bool {
+		err := unreachable[string(sandbox.Address)]
+		if err == nil {
+			err = c.destroy(ctx, r, sandbox)
+		}
+		if _, ok := errors.AsType[*backends.UnavailableError](err); ok {
+			unreachable[string(sandbox.Address)] = err
+		}
+		if err == nil || sandbox.Expires {
+			return true
+		}
+		cause, _, _ := strings.Cut(err.Error(), "\nhint: ")
+		failure = fmt.Errorf("the %s sandbox of the session %s is still there: %s\nhint: `berth discard %[2]s` or `berth prune` tries again", sandbox.Backend, r.ID, cause)
+		return false
+	})
+	if len(r.Sandboxes) == before {
+		return failure
+	}
+	return errors.Join(failure, c.store.Save(&r))
+}
+
+func (c *Client) destroy(ctx context.Context, r store.Session, sandbox store.Sandbox) error {
+	s := site{client: c, settings: c.config, record: r, dir: c.sessionDir(r.ID), address: sandbox.Address}
+	backend, _, err := s.backend(sandbox.Backend)
+	if err != nil {
+		return err
+	}
+	defer s.progress("", 0, 0)
+	return errors.Join(backend.Destroy(ctx), backend.Close())
 }
 
 // isWorktree reports whether dir is a session's worktree.

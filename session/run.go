@@ -9,7 +9,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -90,10 +89,11 @@ func (t *turn) recall() (history []model.Message, news string, err error) {
 func (t *turn) place() agent.Place {
 	r := t.snapshot()
 	place := agent.Place{
-		Workspace: t.layout.Workspace, Dir: path.Join(t.layout.Workspace, r.Dir), System: runtime.GOOS + "/" + runtime.GOARCH,
+		Workspace: t.layout.Workspace, Dir: path.Join(t.layout.Workspace, r.Dir), System: t.layout.System,
+		Container: t.layout.Container, Remote: t.layout.Remote,
 		Date: r.Created.Format(time.DateOnly), Confined: r.Confined, Offline: r.Network == "none", InPlace: r.InPlace, Empty: r.Private,
 	}
-	if r.Private && !r.InPlace {
+	if r.Private && !r.InPlace || r.Project != "" {
 		return place
 	}
 	for _, dir := range slices.Compact([]string{"", r.Dir}) {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/berth/berth/agent"
@@ -53,15 +54,15 @@ func (t *turn) bringUp(ctx context.Context, newTurn bool) {
 }
 
 func (t *turn) connect(ctx context.Context, newTurn bool) error {
-	// On a copy of the files, checkpoint 0 does not have to wait for the sandbox.
-	begun := make(chan error, 1)
-	if !t.record.InPlace {
-		go func() { begun <- t.files.Begin(ctx, nil) }()
-	} else {
-		begun <- nil
+	prepared := make(chan error, 1)
+	go func() { prepared <- t.prepareFiles(ctx, newTurn) }()
+	wait := sync.OnceValue(func() error { return <-prepared })
+	// A folder that is to be mounted must be there first.
+	if t.layout.Borrowed && wait() != nil {
+		return wait()
 	}
 	box, err := backends.Open(ctx, t.backend, t.layout, backends.Options{Dir: t.record.Dir, Hash: t.repo.Hash, Ignore: t.repo.IgnoreRules()})
-	if err = errors.Join(err, <-begun); err == nil {
+	if err = errors.Join(err, wait()); err == nil && t.hasCheckpoints {
 		err = t.fill(ctx, box, newTurn)
 	}
 	if err == nil {
@@ -72,23 +73,39 @@ func (t *turn) connect(ctx context.Context, newTurn bool) error {
 	return err
 }
 
-func (t *turn) fill(ctx context.Context, box *backends.Sandbox, newTurn bool) error {
-	t.rebuilt = box.Marked(ctx, markFilled) == ""
-	if err := t.recoverWork(ctx, box); err != nil {
+// prepareFiles does what does not have to wait for the sandbox.
+func (t *turn) prepareFiles(ctx context.Context, newTurn bool) error {
+	switch {
+	case !t.layout.Borrowed:
+		return t.files.Begin(ctx, t.files.Folder())
+	case t.record.InPlace: // the guest looks at the folder
+		return t.files.Lend(ctx)
+	}
+	err := t.files.Begin(ctx, nil)
+	if err == nil && newTurn && t.resumed {
+		err = t.files.CatchUp(ctx)
+	}
+	if err != nil {
 		return err
 	}
-	if newTurn && t.resumed {
-		if err := t.files.CatchUp(ctx); err != nil {
+	return t.files.Lend(ctx)
+}
+
+func (t *turn) fill(ctx context.Context, box *backends.Sandbox, newTurn bool) error {
+	t.rebuilt = box.Marked(ctx, markFilled) == ""
+	if err := t.recoverWork(ctx, box, newTurn); err != nil {
+		return err
+	}
+	// Half-written files must never be taken for work.
+	if !t.rebuilt {
+		if err := box.Mark(ctx, markLive, ""); err != nil {
 			return err
 		}
 	}
-	// Half-written files must never be taken for work.
-	if err := box.Mark(ctx, markLive, ""); err != nil {
-		return err
-	}
-	progress := func(done, total int) {
-		if done%256 == 0 {
-			t.client.show(t.id, agent.Waiting{For: "copying the files", Done: done, Total: total, Sandbox: true})
+	t.busy("copying the files")
+	progress := func(done, total int, bytes bool) {
+		if bytes || done%256 == 0 {
+			t.client.show(t.id, agent.Waiting{For: "copying the files", Done: done, Total: total, Bytes: bytes, Sandbox: true})
 		}
 	}
 	if err := t.files.Fill(ctx, t.forFiles(box), t.rebuilt, progress); err != nil {
@@ -97,20 +114,39 @@ func (t *turn) fill(ctx context.Context, box *backends.Sandbox, newTurn bool) er
 	return errors.Join(box.Mark(ctx, markFilled, "yes"), box.Mark(ctx, markLive, strconv.Itoa(len(t.checkpoints))))
 }
 
-// recoverWork takes in what a sandbox holds beyond the last checkpoint: after
-// a crash, unless the user has changed the files since, and always in place.
-func (t *turn) recoverWork(ctx context.Context, box *backends.Sandbox) error {
-	filledFrom, err := strconv.Atoi(box.Marked(ctx, markLive))
-	live := err == nil && filledFrom > 0 && filledFrom <= len(t.checkpoints)
-	switch {
-	case len(t.checkpoints) == 0:
+// recoverWork takes in what there is beyond the last checkpoint: in the sandbox
+// after a crash or a loss, and in the user's own folders.
+func (t *turn) recoverWork(ctx context.Context, box *backends.Sandbox, newTurn bool) error {
+	if len(t.checkpoints) == 0 {
 		return t.files.Begin(ctx, box.Workspace())
-	case live && !slices.ContainsFunc(t.checkpoints[filledFrom:], byUser):
-		return t.files.Collect(ctx, t.forFiles(box))
-	case t.record.InPlace:
+	}
+	live := !t.rebuilt && t.isLive(box.Marked(ctx, markLive))
+	if live {
+		if err := t.files.Collect(ctx, t.forFiles(box)); err != nil {
+			return err
+		}
+	}
+	switch {
+	case t.layout.Borrowed && live:
+	case t.layout.Borrowed && !newTurn:
+		return t.files.Capture(ctx, box.Workspace(), worktree.Work)
+	case t.layout.Borrowed:
 		return t.files.Capture(ctx, box.Workspace(), worktree.Edit)
+	case !newTurn || !t.resumed:
+	case t.record.InPlace:
+		return t.files.Capture(ctx, t.files.Folder(), worktree.Edit)
+	default:
+		return t.files.CatchUp(ctx)
 	}
 	return nil
+}
+
+// isLive reports whether a sandbox with this markLive is ahead of the last
+// checkpoint. It is not once the user, or another sandbox, has changed the files.
+func (t *turn) isLive(mark string) bool {
+	filledFrom, err := strconv.Atoi(mark)
+	return err == nil && filledFrom >= max(1, t.record.MovedAt) && filledFrom <= len(t.checkpoints) &&
+		!slices.ContainsFunc(t.checkpoints[filledFrom:], byUser)
 }
 
 func byUser(c agent.Checkpoint) bool {
@@ -127,7 +163,10 @@ func (t *turn) forFiles(box *backends.Sandbox) worktree.Sandbox {
 		}
 		return err
 	}
-	return worktree.Sandbox{Workspace: box.Workspace(), GitDir: box.GitDir(), Objects: t.layout.Objects, Shell: shell}
+	return worktree.Sandbox{
+		Workspace: box.Workspace(), GitDir: box.GitDir(), Foreign: t.layout.Foreign, Objects: t.layout.Objects, Shell: shell,
+		Packs: box.Packs(), Unpack: box.Unpack, Depth: t.settings.Terminal.GitDepth, Far: t.layout.Far,
+	}
 }
 
 // sandbox returns the sandbox once it is up, in place of a lost one if need
@@ -154,8 +193,13 @@ func (t *turn) sandbox(ctx context.Context) (box *backends.Sandbox, note string,
 
 // lost says what a sandbox that has just been started lacks of the one before.
 func (t *turn) lost() string {
-	if t.rebuilt && !t.record.InPlace {
+	switch {
+	case t.layout.Borrowed && t.layout.Container:
+		return "It has the same workspace. Background processes, shell state, installed packages and commits of an unfinished turn are gone."
+	case (t.rebuilt || t.moved) && !t.layout.Borrowed:
 		return "It has the last checkpoint's files. Ignored files, background processes, shell state and commits of an unfinished turn are gone."
+	case t.layout.Container:
+		return "Background processes have ended, and the shell's directory and variables are reset."
 	}
 	return "Background processes have ended, /tmp is empty, and the shell's directory and variables are reset."
 }
@@ -163,7 +207,7 @@ func (t *turn) lost() string {
 // checkpoint records what has changed in a sandbox that is up. A lost one is
 // no failure: the next command replaces it, and recovers what it can.
 func (t *turn) checkpoint(reason worktree.Reason) error {
-	if t.box == nil {
+	if t.box == nil || !t.hasCheckpoints {
 		return nil
 	}
 	err := t.files.Record(context.WithoutCancel(t.ctx), t.box.Workspace(), reason)
@@ -175,17 +219,24 @@ func (t *turn) checkpoint(reason worktree.Reason) error {
 
 // collect ends the sandbox, with all its work taken in.
 func (t *turn) collect(ctx context.Context) error {
-	if t.box != nil && t.box.Lost() {
-		_ = t.box.Close()
-		t.box = nil
-		if err := t.connect(ctx, false); err != nil {
-			return err
-		}
-	}
 	if t.box == nil {
 		return nil
 	}
+	err := t.collectOnce(ctx)
+	if !errors.Is(err, backends.ErrLost) {
+		return err
+	}
+	if err := t.connect(ctx, false); err != nil {
+		return err
+	}
+	return t.collectOnce(ctx)
+}
+
+func (t *turn) collectOnce(ctx context.Context) error {
 	defer t.box.Close()
+	if !t.hasCheckpoints {
+		return nil
+	}
 	if err := t.box.Quiet(ctx); err != nil {
 		return err
 	}

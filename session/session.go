@@ -34,9 +34,16 @@ type session struct {
 }
 
 func (c *Client) sessionDir(id string) string  { return c.path("sessions", id) }
-func (c *Client) sandboxDir(id string) string  { return c.path("sessions", id, "sandbox") }
 func (c *Client) privateRepo(id string) string { return c.path("sessions", id, "repo.git") }
 func (c *Client) worktreeDir(id string) string { return c.path("worktrees", id) }
+
+// folderOf returns where a session's files are on this machine.
+func (c *Client) folderOf(r store.Session) string {
+	if r.InPlace {
+		return r.Checkout
+	}
+	return c.worktreeDir(r.ID)
+}
 
 func (s *session) dir() string { return s.client.sessionDir(s.id) }
 
@@ -99,6 +106,15 @@ func requireFiles(record store.Session) error {
 	return usage("the session %s was %s, and its files are gone\nhint: %s", record.ID, record.State, hint)
 }
 
+// requireCheckpoints refuses a session whose files Berth has never seen.
+func requireCheckpoints(record store.Session) error {
+	if record.Project == "" {
+		return nil
+	}
+	return usage("the session %s worked in %s on an SSH host, with worktree: false, so it has no checkpoints and no branch"+
+		"\nhint: its changes are in that folder; `berth exec -r %[1]s -- git diff` shows them", record.ID, record.Project)
+}
+
 func (s *session) load(ctx context.Context) (err error) {
 	if err := requireFiles(s.record); err != nil {
 		return err
@@ -134,12 +150,9 @@ func (s *session) findRepo(ctx context.Context) (*worktree.Repo, error) {
 
 func (s *session) openFiles(ctx context.Context) (err error) {
 	options := worktree.Options{
-		ID: s.id, Dir: s.client.worktreeDir(s.id), InPlace: s.record.InPlace, StateDir: s.dir(),
+		ID: s.id, Dir: s.client.folderOf(s.record), InPlace: s.record.InPlace, Secret: s.client.secrets(), StateDir: s.dir(),
 		Base: worktree.Base{Commit: s.record.Base, Snapshot: s.record.Snapshot},
 		Save: s.saveCheckpoint, Notify: s.notify,
-	}
-	if s.record.InPlace {
-		options.Dir = s.record.Checkout
 	}
 	if n := len(s.checkpoints); n > 0 {
 		options.First, options.Last = s.checkpoints[0].Commit, s.checkpoints[n-1].Commit

@@ -72,6 +72,9 @@ func use[R any](ctx context.Context, s *toolSandbox, call func(*backends.Sandbox
 	if news != "" {
 		s.news = news
 	}
+	if s.turn.hasCheckpoints {
+		box.ExpectChanges()
+	}
 	if result, err = call(box); errors.Is(err, backends.ErrLost) {
 		err = fmt.Errorf("%w. The outcome of this call is unknown, and it was not repeated. The next call gets a new sandbox", err)
 	}

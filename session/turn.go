@@ -11,6 +11,7 @@ import (
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/backends"
+	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/policy"
 )
 
@@ -22,6 +23,10 @@ type turn struct {
 	gate    policy.Gate
 	backend backends.Backend
 	layout  backends.Layout
+	// settings are those of the sandbox.
+	settings *config.Config
+	// hasCheckpoints is false in a remote project, whose files stay there.
+	hasCheckpoints bool
 
 	// ctx ends when the caller's does, and when the sandbox fails to start.
 	ctx    context.Context
@@ -38,6 +43,8 @@ type turn struct {
 	losses  int
 	// rebuilt says that the sandbox is a new one, without what the last one had.
 	rebuilt bool
+	// moved says that the last turn ran in another sandbox.
+	moved bool
 	// modelKnows says that the model has made, or been told of, all changes so far.
 	modelKnows bool
 	// reportRepositories is what watchForRepositories returned.
@@ -58,6 +65,7 @@ func (c *Client) begin(ctx context.Context, task string, model choice, start Sta
 		return nil, err
 	}
 	if err := t.open(ctx, model, start); err != nil {
+		t.letGo()
 		if t.resumed {
 			return nil, errors.Join(err, t.close())
 		}
@@ -75,17 +83,20 @@ func (c *Client) begin(ctx context.Context, task string, model choice, start Sta
 // open checks that the sandbox can be as asked, and stores the session as running.
 func (t *turn) open(ctx context.Context, model choice, start Start) (err error) {
 	site := t.site()
-	if t.backend, t.layout, err = t.client.plan(ctx, &site); err != nil {
+	if err := t.plan(ctx, &site); err != nil {
 		return err
 	}
-	notices := slices.Concat(t.layout.Notices, t.client.config.Unhonoured)
-	if reason := t.layout.Unconfined; reason != nil && !start.Attended {
-		return usage("%w, or let them run with all your rights: berth config set terminal.confine off", reason)
-	} else if reason != nil {
-		notices = append(notices, strings.Replace(reason.Error(), "\nhint: ", ". They run with all your rights; to change that, ", 1))
+	notices := slices.Concat(t.layout.Notices, t.settings.Unhonoured)
+	if reason := t.layout.Unconfined; reason != "" && !start.Attended {
+		return usage("%s, or let them run with all your rights: berth config set terminal.confine off", reason)
+	} else if reason != "" {
+		notices = append(notices, strings.Replace(reason, "\nhint: ", ". They run with all your rights; to change that, ", 1))
 	}
 
 	r := &t.record
+	if n := len(r.Sandboxes); n > 0 && !r.Sandboxes[n-1].Is(site.record.Sandboxes[len(site.record.Sandboxes)-1]) {
+		site.record.MovedAt, t.moved = len(t.checkpoints), true
+	}
 	*r = site.record
 	r.State, r.StopReason, r.StopDetail = string(Running), "", ""
 	if model.Model != "" {
@@ -109,6 +120,19 @@ func (t *turn) open(ctx context.Context, model choice, start Start) (err error) 
 	return err
 }
 
+func (t *turn) plan(ctx context.Context, site *site) (err error) {
+	t.backend, t.layout, err = site.plan(ctx)
+	t.settings, t.hasCheckpoints = site.settings, site.record.Project == ""
+	return err
+}
+
+// letGo closes the backend, whose sandbox has no guest any more.
+func (t *turn) letGo() {
+	if t.backend != nil {
+		_ = t.backend.Close() // no work depends on it
+	}
+}
+
 // finish ends the turn: it brings the last files and commits out of the
 // sandbox, and publishes them. It does so even if the turn was interrupted.
 func (t *turn) finish(outcome agent.Outcome) (Info, error) {
@@ -124,6 +148,7 @@ func (t *turn) finish(outcome agent.Outcome) (Info, error) {
 		outcome.Reason, outcome.Err = agent.SandboxError, t.failure
 	}
 	collected := t.collect(ctx)
+	t.letGo()
 	published := t.publish(ctx, cmp.Or(t.task, t.record.Title), outcome.Answer)
 	if err := cmp.Or(collected, published); err != nil {
 		err = fmt.Errorf("cannot save all of the work: %w\nhint: mend the cause, then `berth exec -r %s true` saves the rest", err, t.id)

@@ -82,7 +82,10 @@ func (w *Worktree) Publish(ctx context.Context, message string) error {
 		}
 		w.moveBranch(ctx, before)
 	}
-	return w.finishMirror(ctx)
+	if w.head == w.base {
+		return w.dropMirror(ctx)
+	}
+	return w.completeMirror(ctx)
 }
 
 func (w *Worktree) setHead(head revision) error {
@@ -124,10 +127,8 @@ func (r *Repo) checkedOut(ctx context.Context, ref string) bool {
 	return err != nil || slices.Contains(lines, "branch "+ref)
 }
 
-func (w *Worktree) finishMirror(ctx context.Context) error {
-	if w.head == w.base {
-		return w.dropMirror(ctx)
-	}
+// completeMirror returns once the worktree has the last checkpoint and the session's head.
+func (w *Worktree) completeMirror(ctx context.Context) error {
 	w.mirror.fillLater(w.last.tree)
 	if err := w.mirror.wait(); err != nil {
 		return err

@@ -52,10 +52,10 @@ func (w *Worktree) startingTree(ctx context.Context, workspace change.Files) (st
 // Record makes a checkpoint of what the workspace reports as changed, if anything.
 func (w *Worktree) Record(ctx context.Context, workspace change.Files, reason Reason) error {
 	tree, err := w.reported(ctx, workspace, w.last.tree)
-	if err != nil || tree == w.last.tree {
+	if err != nil {
 		return err
 	}
-	return w.moveTo(ctx, tree, reason)
+	return w.arrive(ctx, tree, reason)
 }
 
 // reported returns tree with the changes that the workspace reports.
@@ -67,17 +67,13 @@ func (w *Worktree) reported(ctx context.Context, workspace change.Files, tree st
 	return w.objects.edit(tree, changes)
 }
 
-// Capture is Record from a look at every file, which depends on no earlier report.
-func (w *Worktree) Capture(ctx context.Context, workspace change.Files, reason Reason) error {
+// Capture makes a checkpoint of the session's own folder, from a look at every file.
+func (w *Worktree) Capture(ctx context.Context, folder change.Files, reason Reason) error {
 	files, err := w.objects.all(w.last.tree)
 	if err != nil {
 		return err
 	}
-	return w.capture(ctx, workspace, reason, w.last.tree, files.paths())
-}
-
-func (w *Worktree) capture(ctx context.Context, workspace change.Files, reason Reason, like string, tracked []string) error {
-	tree, err := w.inspect(ctx, workspace, like, tracked)
+	tree, err := w.inspect(ctx, folder, w.last.tree, files.paths())
 	if err != nil || tree == w.last.tree {
 		return err
 	}
@@ -98,7 +94,7 @@ func (w *Worktree) advance(ctx context.Context, changes items, reason Reason) er
 
 func (w *Worktree) moveTo(ctx context.Context, tree string, reason Reason) error {
 	follows := w.mirror.readySoon()
-	if follows {
+	if follows && !w.lent {
 		if err := w.rescueEdits(ctx, tree); err != nil {
 			return err
 		}
@@ -108,10 +104,13 @@ func (w *Worktree) moveTo(ctx context.Context, tree string, reason Reason) error
 			return err
 		}
 	}
-	if follows {
-		return w.mirror.update(ctx, tree)
+	switch {
+	case !follows:
+		return nil
+	case w.lent: // the files are there already
+		return w.mirror.mark(tree)
 	}
-	return nil
+	return w.mirror.update(ctx, tree)
 }
 
 func (w *Worktree) commit(tree string, reason Reason) error {

@@ -47,7 +47,10 @@ func (w *Worktree) Collect(ctx context.Context, sandbox Sandbox) error {
 			return err
 		}
 	}
-	return w.capture(ctx, sandbox.Workspace, Work, tree, append(committed.paths(), staged...))
+	if tree, err = w.inspect(ctx, sandbox.Workspace, tree, append(committed.paths(), staged...)); err != nil {
+		return err
+	}
+	return w.arrive(ctx, tree, Work)
 }
 
 // followSubmodules returns the last checkpoint's tree, less the submodules that
@@ -155,7 +158,10 @@ func (w *Worktree) receivePack(ctx context.Context, sandbox Sandbox, g git, tip 
 	pack, sent := io.Pipe()
 	failed := make(chan error, 1)
 	go func() {
-		line := fmt.Sprintf("printf '%%s\\n' %s ^%s ^%s | %s pack-objects --revs --local --stdout -q", tip, w.head.commit, w.base.commit, insideGit)
+		line := fmt.Sprintf("printf '%%s\\n' %s ^%s ^%s | %s pack-objects --revs --stdout -q", tip, w.head.commit, w.base.commit, insideGit)
+		if sandbox.Packs == nil { // which may hold what the repository has pruned since
+			line += " --local"
+		}
 		err := sandbox.Shell(ctx, line, sent)
 		failed <- errors.Join(err, sent.Close())
 	}()

@@ -58,6 +58,17 @@ func (r *Repo) indexOf(ctx context.Context, tree string) (tempIndex, error) {
 	return index, nil
 }
 
+// indexFile returns the bytes of such an index.
+func (r *Repo) indexFile(ctx context.Context, tree string) (string, error) {
+	index, err := r.indexOf(ctx, tree)
+	if err != nil {
+		return "", err
+	}
+	defer index.remove()
+	data, err := os.ReadFile(index.file)
+	return string(data), err
+}
+
 // readTree fills the index, and touches no file.
 func (g git) readTree(ctx context.Context, tree string) error {
 	return g.set("core.sparseCheckout=false", "core.untrackedCache=false").do(ctx, "read-tree", tree)

@@ -59,7 +59,7 @@ func compare(from, to items) items {
 // list returns a folder's files as a tree would hold them. What the folder
 // cannot speak for, such as a submodule or an unreadable file, is as in want.
 func (w *Worktree) list(ctx context.Context, folder change.Files, tracked []string, want items) (items, error) {
-	files, err := folder.List(ctx, tracked)
+	files, err := listLike(ctx, folder, tracked, want)
 	if err != nil {
 		return nil, err
 	}
@@ -83,6 +83,21 @@ func (w *Worktree) list(ctx context.Context, folder change.Files, tracked []stri
 	}
 	maps.DeleteFunc(have, func(_ string, i item) bool { return !i.exists() })
 	return have, nil
+}
+
+// listLike tells a folder at the other end of a stream what it is expected to hold, which it then need not send.
+func listLike(ctx context.Context, folder change.Files, tracked []string, want items) ([]change.File, error) {
+	far, ok := folder.(interface {
+		ListLike(ctx context.Context, tracked []string, like []change.File) ([]change.File, error)
+	})
+	if !ok {
+		return folder.List(ctx, tracked)
+	}
+	like := make([]change.File, 0, len(want))
+	for path, i := range want {
+		like = append(like, i.file(path))
+	}
+	return far.ListLike(ctx, tracked, like)
 }
 
 // under reports whether path or a folder above it is in the set.

@@ -174,7 +174,7 @@ func (m *mirror) fill(ctx context.Context, tree string) error {
 // run git on the agent's files, and `prune` would touch the user's own worktrees.
 func (m *mirror) erase() error {
 	m.trees, m.folder = nil, nil
-	if err := errors.Join(os.RemoveAll(m.marker()), os.RemoveAll(m.dir)); err != nil {
+	if err := errors.Join(os.RemoveAll(m.marker()), change.RemoveAll(m.dir)); err != nil {
 		return err
 	}
 	return m.unregister()

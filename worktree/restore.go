@@ -5,19 +5,30 @@ import (
 	"io"
 	"maps"
 	"strings"
+	"sync"
 
 	"github.com/berth/berth/backends/change"
 )
 
-// Progress hears how many of a total of files have been written.
-type Progress func(done, total int)
+// Progress hears how many of a total of files, or of bytes, have been written.
+type Progress func(done, total int, bytes bool)
 
 // Fill gives a sandbox the last checkpoint's files, and a git directory at the
 // session's head. A fresh one also gets the submodules and the included files.
 // The worktree is then filled in the background.
 func (w *Worktree) Fill(ctx context.Context, sandbox Sandbox, fresh bool, progress Progress) error {
+	history := sync.OnceValues(func() (history, error) { return w.historyFor(ctx, sandbox) })
+	if sandbox.Packs != nil {
+		h, err := history()
+		if err == nil {
+			err = w.sendHistory(ctx, sandbox, h, fresh && !w.lent, progress)
+		}
+		if err != nil {
+			return err
+		}
+	}
 	seeded := make(chan error, 1)
-	go func() { seeded <- w.seed(ctx, sandbox) }()
+	go func() { seeded <- w.seed(ctx, sandbox, history) }()
 	err := w.fillWorkspace(ctx, sandbox.Workspace, fresh, progress)
 	if seedErr := <-seeded; err == nil {
 		err = seedErr
@@ -31,7 +42,7 @@ func (w *Worktree) Fill(ctx context.Context, sandbox Sandbox, fresh bool, progre
 }
 
 func (w *Worktree) fillWorkspace(ctx context.Context, workspace change.Files, fresh bool, progress Progress) error {
-	if w.options.InPlace {
+	if w.options.InPlace && w.lent {
 		return nil
 	}
 	want, err := w.objects.all(w.last.tree)
@@ -39,7 +50,7 @@ func (w *Worktree) fillWorkspace(ctx context.Context, workspace change.Files, fr
 		return err
 	}
 	// A change to the ignore rules can bring to light files that must go too.
-	for again, rounds := true, 0; again && rounds < 8; rounds++ {
+	for again, rounds := !w.lent, 0; again && rounds < 8; rounds++ {
 		have, err := w.list(ctx, workspace, want.paths(), want)
 		if err != nil {
 			return err
@@ -91,7 +102,7 @@ func (w *Worktree) write(ctx context.Context, folder change.Files, changes items
 		counted := func(f change.File, content io.Reader) error {
 			done++
 			if progress != nil {
-				progress(done, len(changes))
+				progress(done, len(changes), false)
 			}
 			return visit(f, content)
 		}

@@ -1,9 +1,9 @@
 package worktree
 
 import (
-	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -21,19 +21,32 @@ var unfinished = []string{
 
 // seed writes the sandbox's private git directory: at the session's head, with
 // the user's branches and tags to compare with, and no remotes, hooks or credentials.
-func (w *Worktree) seed(ctx context.Context, sandbox Sandbox) error {
+func (w *Worktree) seed(ctx context.Context, sandbox Sandbox, history func() (history, error)) error {
 	if sandbox.GitDir == nil {
 		return nil
 	}
-	head := w.head.commit
-	if w.options.InPlace {
-		head = cmp.Or(w.repo.commit(ctx, "HEAD"), head)
-	}
-	files, err := w.seedFiles(ctx, head)
+	h, err := history()
 	if err != nil {
 		return err
 	}
-	files["objects/info/alternates"] = strings.Join(sandbox.Objects, "\n") + "\n"
+	files := w.seedFiles(sandbox, h)
+	if sandbox.Packs != nil {
+		// The index is as large as a list of all files, so git at the other end makes it, if there is one.
+		if err := w.plant(ctx, sandbox, files); err != nil || sandbox.Shell(ctx, makeIndex, io.Discard) == nil {
+			return err
+		}
+	}
+	if files["index"], err = w.repo.indexFile(ctx, h.head); err != nil {
+		return err
+	}
+	return w.plant(ctx, sandbox, files)
+}
+
+// makeIndex also drops the LFS filter where its program is missing, or git would fail on every LFS file.
+const makeIndex = "command -v git-lfs || " + insideGit + "config --remove-section filter.lfs; " + insideGit + "read-tree HEAD"
+
+// plant writes files into the git directory, and removes the empty ones.
+func (w *Worktree) plant(ctx context.Context, sandbox Sandbox, files map[string]string) error {
 	return sandbox.GitDir.Apply(ctx, func(visit change.Visit) error {
 		for _, path := range append([]string{w.branchRef() + ".lock"}, unfinished...) {
 			// Only a file can be removed, but one can take a folder's place first.
@@ -56,37 +69,20 @@ func (w *Worktree) seed(ctx context.Context, sandbox Sandbox) error {
 	})
 }
 
-// seedFiles returns files by path. An empty one is to be removed.
-func (w *Worktree) seedFiles(ctx context.Context, head string) (map[string]string, error) {
-	index, err := w.repo.indexOf(ctx, head)
-	if err != nil {
-		return nil, err
-	}
-	defer index.remove()
-	refs, err := w.repo.git.run(ctx, "for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/tags")
-	if err != nil {
-		return nil, err
-	}
-	var packed strings.Builder
-	for line := range strings.Lines(refs + "\n") {
-		if line != "\n" && !strings.Contains(line, " refs/heads/berth/") && !strings.HasSuffix(line, " refs/heads/berth\n") {
-			packed.WriteString(line)
-		}
-	}
-	read := func(path ...string) string {
-		data, _ := os.ReadFile(filepath.Join(path...)) // most repositories lack some of these
-		return string(data)
-	}
+// seedFiles returns files by path.
+func (w *Worktree) seedFiles(sandbox Sandbox, h history) map[string]string {
+	attributes, _ := os.ReadFile(filepath.Join(w.repo.Common, "info", "attributes")) // few repositories have one
+	excluded := slices.AppendSeq(slices.Clone(sandbox.Foreign), maps.Keys(w.extras.Included))
 	return map[string]string{
-		"HEAD":            "ref: " + w.branchRef() + "\n",
-		w.branchRef():     head + "\n",
-		"packed-refs":     packed.String(),
-		"config":          w.seedConfig(),
-		"index":           read(index.file),
-		"shallow":         read(w.repo.Common, "shallow"),
-		"info/attributes": read(w.repo.Common, "info", "attributes"),
-		"info/exclude":    string(w.repo.IgnoreRules()) + literalRules(w.extras.Included),
-	}, nil
+		"HEAD":                    "ref: " + w.branchRef() + "\n",
+		w.branchRef():             h.head + "\n",
+		"packed-refs":             h.refs,
+		"config":                  w.seedConfig(),
+		"shallow":                 h.shallow,
+		"objects/info/alternates": strings.Join(sandbox.Objects, "\n") + "\n",
+		"info/attributes":         string(attributes),
+		"info/exclude":            string(w.repo.IgnoreRules()) + literalRules(excluded),
+	}
 }
 
 func (w *Worktree) seedConfig() string {
@@ -118,10 +114,10 @@ func (w *Worktree) seedConfig() string {
 }
 
 // literalRules returns ignore rules for exactly these paths.
-func literalRules(paths map[string]bool) string {
+func literalRules(paths []string) string {
 	var rules strings.Builder
 	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?")
-	for _, path := range slices.Sorted(maps.Keys(paths)) {
+	for _, path := range slices.Sorted(slices.Values(paths)) {
 		rules.WriteString("/" + escape.Replace(path) + "\n")
 	}
 	return rules.String()

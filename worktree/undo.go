@@ -34,20 +34,12 @@ func (w *Worktree) Salvage(ctx context.Context) error {
 	if !w.options.InPlace || w.first.commit == "" {
 		return nil
 	}
-	return w.Capture(ctx, w.usersFolder(), Work)
-}
-
-func (w *Worktree) usersFolder() *change.Folder {
-	return change.Open(w.options.Dir, change.Options{Hash: w.repo.Hash, Ignore: w.repo.IgnoreRules(), Borrowed: true})
+	return w.Capture(ctx, w.Folder(), Work)
 }
 
 func (w *Worktree) undoInPlace(ctx context.Context, target string, changes items) error {
-	folder := w.usersFolder()
-	edits := items{}
-	if err := folder.Fetch(ctx, changes.paths(), w.intake(edits, w.last.tree)); err != nil {
-		return err
-	}
-	if err := w.advance(ctx, edits, Edit); err != nil {
+	folder := w.Folder()
+	if err := w.rescueInPlace(ctx, folder, changes); err != nil {
 		return err
 	}
 	writes := maps.Clone(changes)
@@ -64,7 +56,7 @@ func (w *Worktree) undoInPlace(ctx context.Context, target string, changes items
 
 // spareIgnored puts the ignore rules back, and drops from writes the removal of
 // what they leave out. Such a file, an .env for one, may only have come to light.
-func (w *Worktree) spareIgnored(ctx context.Context, folder *change.Folder, target string, writes items) error {
+func (w *Worktree) spareIgnored(ctx context.Context, folder change.Files, target string, writes items) error {
 	rules := writes.where(func(path string, _ item) bool { return isRules(path) })
 	if err := w.write(ctx, folder, rules, nil); err != nil {
 		return err

@@ -43,8 +43,10 @@ type Options struct {
 	ID string
 	// Dir is the worktree, or with InPlace the user's own folder.
 	Dir string
-	// InPlace says that commands work in Dir itself. There is no branch then.
+	// InPlace says that the work goes to Dir itself. There is no branch then.
 	InPlace bool
+	// Secret are paths that are no part of the user's folder, wherever they lie.
+	Secret []string
 	// StateDir is an existing folder for the package's own notes on the session.
 	StateDir string
 
@@ -64,8 +66,19 @@ type Sandbox struct {
 	Workspace change.Files
 	// GitDir is the private git directory, or nil.
 	GitDir change.Files
-	// Objects are the repository's object folders, by their paths in the sandbox.
+	// Foreign are paths in the workspace that are no part of it.
+	Foreign []string
+	// Objects are the object folders that GitDir borrows from, by their paths in the sandbox.
 	Objects []string
+
+	// Packs is nil where those are the repository's own. Otherwise it is to be
+	// sent Depth commits, or all for zero, and Unpack writes a tree from it into
+	// the workspace. Far says that bytes cost more than time.
+	Packs  change.Files
+	Unpack func(ctx context.Context, tree string) error
+	Depth  int
+	Far    bool
+
 	// Shell runs a line at the top of the workspace, and fails if that does.
 	Shell func(ctx context.Context, line string, stdout io.Writer) error
 }
@@ -85,6 +98,8 @@ type Worktree struct {
 	cleaned struct{ from, to string }
 	// filled says that the sandbox reports its changes since Fill.
 	filled bool
+	// lent says that the sandbox works in the session's folder, and not on a copy.
+	lent bool
 
 	extras   extras
 	smudged  smudged

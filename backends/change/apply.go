@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 )
 
@@ -58,7 +59,12 @@ func (f *Folder) applyFile(w *writer, file File, content io.Reader) error {
 	if err := file.Check(); err != nil {
 		return err
 	}
-	if !file.Exists() {
+	switch {
+	case f.foreign(file.Path):
+		return nil
+	case slices.ContainsFunc(f.options.Foreign, func(top string) bool { return file.Exists() && Within(top, file.Path) }):
+		return errors.New("there is a mount below it")
+	case !file.Exists():
 		f.forgetFile(file.Path)
 		return w.remove(file.Path)
 	}

@@ -24,6 +24,9 @@ type Options struct {
 	// Borrowed says that the folder is the user's own. Apply then fails
 	// rather than remove files that it was not told to.
 	Borrowed bool
+	// Foreign are paths that belong to somebody else, whatever the ignore rules
+	// say. They count as unreadable, and nothing at or below them is written.
+	Foreign []string
 }
 
 // Folder is [Files] on this machine.
@@ -122,13 +125,21 @@ func (f *Folder) Fetch(ctx context.Context, paths []string, visit Visit) error {
 	dirs := map[string]bool{"": true}
 	for _, path := range paths {
 		parent, _ := Split(path)
-		if info, err := os.Lstat(f.abs(path)); err != nil || modeOf(info) == Gone || !f.isDir(parent, dirs) {
+		if info, err := os.Lstat(f.abs(path)); f.foreign(path) {
+			f.fail(path, errForeign)
+		} else if err != nil || modeOf(info) == Gone || !f.isDir(parent, dirs) {
 			f.forgetFile(path)
 		} else {
 			f.scanFile(path, info)
 		}
 	}
 	return f.send(ctx, paths, visit)
+}
+
+var errForeign = errors.New("it is a mount, or a folder of Berth's own")
+
+func (f *Folder) foreign(path string) bool {
+	return slices.ContainsFunc(f.options.Foreign, func(top string) bool { return Within(path, top) })
 }
 
 // isDir reports whether path is a folder with no link above it.

@@ -59,6 +59,9 @@ func Split(path string) (dir, name string) {
 	return path[:max(i, 0)], path[i+1:]
 }
 
+// Within reports whether path is dir, or below it.
+func Within(path, dir string) bool { return strings.HasPrefix(path+"/", dir+"/") }
+
 // Join is the reverse of Split.
 func Join(dir, name string) string {
 	if dir == "" {

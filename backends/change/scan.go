@@ -70,6 +70,8 @@ func (f *Folder) scan(path string, parent *dir) {
 	switch {
 	case ignored && !f.tracked[path] && (!info.IsDir() || !f.tracked[path+"/"]):
 		f.forget(path)
+	case f.foreign(path):
+		f.fail(path, errForeign)
 	case info.IsDir():
 		if err := f.scanDir(path, parent.rules, ignored); err != nil {
 			f.fail(path, err)

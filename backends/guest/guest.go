@@ -1,83 +1,21 @@
-// Package guest is the program inside a sandbox. It runs commands, reads,
-// writes and searches files, and reports what changed, for a host at the other
-// end of one stream. It imports the standard library alone and needs only /bin/sh.
 package guest
 
 import (
 	"context"
 	"errors"
-	"flag"
-	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"github.com/berth/berth/backends/change"
+	"github.com/berth/berth/backends/internal/jail"
 	"github.com/berth/berth/backends/internal/wire"
 )
 
 const closeLimit = 2 * killLimit
-
-// Main runs the guest until its stream ends, kills its commands, and returns
-// the exit code. The host passes on what it prints.
-func Main(args []string) int {
-	if err := run(args); err != nil {
-		fmt.Fprintln(os.Stderr, "berth-guest:", err)
-		return 1
-	}
-	return 0
-}
-
-func run(args []string) error {
-	flags := flag.NewFlagSet("berth-guest", flag.ContinueOnError)
-	reaper := flags.Bool("reaper", false, "run commands for the guest that started this process")
-	portable := flags.Bool("portable", false, "with -reaper, make do with process groups")
-	confine := flags.Bool("confine", false, "close what the sandbox's namespaces leave open")
-	user := flags.Int("user", 0, "with -confine, give up root for this user and group")
-	if err := flags.Parse(args); err != nil {
-		return err
-	}
-	// Only SIGKILL from a command ends the processes that watch over it. The
-	// runtime would die of the others, even as process 1.
-	signal.Notify(make(chan os.Signal, 1),
-		syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGPIPE, syscall.SIGQUIT, syscall.SIGABRT,
-		syscall.SIGILL, syscall.SIGTRAP, syscall.SIGBUS, syscall.SIGFPE, syscall.SIGSEGV, syscall.SIGSYS)
-	if *reaper {
-		reap(flags.Args(), *portable)
-		return nil
-	}
-	closeInherited()
-	if *confine {
-		if err := dropRights(*user); err != nil {
-			return err
-		}
-	}
-	return serve(stdio{os.Stdin, os.Stdout})
-}
-
-// closeInherited closes what the program that started Berth had left open. One
-// descriptor of a folder would lead to all of the host's files.
-func closeInherited() {
-	entries, _ := os.ReadDir("/dev/fd") // every sandbox that confines has it
-	for _, entry := range entries {
-		fd, _ := strconv.Atoi(entry.Name())
-		flags, _, errno := syscall.Syscall(syscall.SYS_FCNTL, uintptr(fd), syscall.F_GETFD, 0)
-		if fd > 2 && errno == 0 && flags&syscall.FD_CLOEXEC == 0 { // the runtime's own have that flag
-			_ = syscall.Close(fd)
-		}
-	}
-}
-
-type stdio struct {
-	io.Reader
-	io.WriteCloser
-}
 
 type guest struct {
 	options   wire.Start
@@ -85,9 +23,11 @@ type guest struct {
 	shell     *shell
 	reapers   *reapers
 	jobs      jobs
+	memory    *memory // nil outside a container
 }
 
-func serve(stream io.ReadWriteCloser) error {
+// serve answers the host until the stream ends, or leave is closed.
+func serve(stream io.ReadWriteCloser, leave <-chan struct{}) error {
 	var started atomic.Pointer[guest]
 	conn := wire.NewConn(stream, func(call *wire.Call) {
 		var req wire.Request
@@ -95,8 +35,11 @@ func serve(stream io.ReadWriteCloser) error {
 		case err != nil:
 			call.Finish(nil, err)
 		case started.Load() != nil:
-			call.Finish(started.Load().handle(call, req))
+			started.Load().answer(call, req)
 		case req.Start != nil:
+			if req.Start.Far {
+				call.Conn().Compress()
+			}
 			g, err := start(*req.Start)
 			started.Store(g)
 			call.Finish(nil, err)
@@ -104,7 +47,11 @@ func serve(stream io.ReadWriteCloser) error {
 			call.Finish(nil, errors.New("the guest has not been started"))
 		}
 	})
-	<-conn.Done()
+	select {
+	case <-conn.Done():
+	case <-leave:
+		go conn.Break(errors.New("another guest has come")) // closing may wait for a write that is stuck
+	}
 	if g := started.Load(); g != nil {
 		return g.close()
 	}
@@ -126,40 +73,51 @@ func (g *guest) close() error {
 	}
 }
 
-func start(options wire.Start) (*guest, error) {
-	shell, err := newShell(options)
-	if err != nil {
+func start(options wire.Start) (_ *guest, err error) {
+	g := &guest{}
+	if options.Container {
+		options.Env, g.memory = jail.InImage(os.Environ(), options.Env), watchMemory()
+	}
+	g.options = options
+	if g.shell, err = newShell(options); err != nil {
 		return nil, err
 	}
-	reapers, err := newReapers(shell, options.Portable)
-	if err != nil {
+	if g.reapers, err = newReapers(g.shell, options.Portable); err != nil {
 		return nil, err
 	}
-	workspace := change.Open(options.Workspace, change.Options{
+	g.workspace = change.Open(options.Workspace, change.Options{
 		Hash:     options.Hash,
 		Ignore:   options.Ignore,
 		Cache:    filepath.Join(options.State, "files"),
 		Watch:    !options.Portable,
 		Borrowed: options.Borrowed,
+		Foreign:  options.Foreign,
 	})
-	return &guest{options: options, workspace: workspace, shell: shell, reapers: reapers}, nil
+	return g, nil
 }
 
-func (g *guest) handle(call *wire.Call, req wire.Request) (any, error) {
-	ctx, cancel := context.WithCancel(context.Background())
+func (g *guest) answer(call *wire.Call, req wire.Request) {
+	ctx, cancel := call.Context()
 	defer cancel()
-	go func() {
-		select {
-		case <-call.HungUp():
-			cancel()
-		case <-ctx.Done():
-		}
-	}()
+	result, err := g.handle(ctx, call, req)
+	if err == nil && req.Report {
+		result, err = nil, g.report(ctx, call, result)
+	}
+	call.Finish(result, err)
+}
+
+func (g *guest) handle(ctx context.Context, call *wire.Call, req wire.Request) (any, error) {
 	switch {
 	case req.Run != nil:
-		return g.run(call, *req.Run)
+		result, err := g.run(call, *req.Run)
+		g.memory.explain(&result)
+		return result, err
 	case req.Job != nil:
-		return g.jobs.act(ctx, *req.Job)
+		results, err := g.jobs.act(ctx, *req.Job)
+		if len(results) > 0 && req.Job.Action != "list" {
+			g.memory.explain(&results[0])
+		}
+		return results, err
 	case req.Read != nil:
 		return g.read(ctx, call, *req.Read)
 	case req.Write != nil:
@@ -169,7 +127,9 @@ func (g *guest) handle(call *wire.Call, req wire.Request) (any, error) {
 	case req.Search != nil:
 		return g.search(ctx, *req.Search)
 	case req.Sync != nil:
-		return nil, g.sync(ctx, call, *req.Sync)
+		return g.sync(ctx, call, *req.Sync)
+	case req.Unpack != "":
+		return nil, g.unpack(ctx, req.Unpack)
 	case req.Quiet:
 		g.reapers.killAll()
 		return nil, nil

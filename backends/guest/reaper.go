@@ -81,6 +81,9 @@ func startAhead(args []string) waitingShell {
 	pid, err := syscall.ForkExec(args[0], args, &syscall.ProcAttr{
 		Env: os.Environ(), Files: []uintptr{0, 1, 2, read.Fd()}, Sys: &syscall.SysProcAttr{Setsid: true},
 	})
+	if err == nil {
+		offerFirst(pid)
+	}
 	return waitingShell{pid, write, err}
 }
 

@@ -17,18 +17,25 @@ const (
 // dropRights runs before any command does. A user of 0 stays who it is.
 func dropRights(user int) error {
 	if user != 0 {
-		if err := become(user); err != nil {
+		if err := giveUpRoot(user); err != nil {
 			return fmt.Errorf("cannot give up root: %w", err)
 		}
 	}
-	// Commands, which run as the same user, must not reach the stream through /proc.
-	if _, _, errno := syscall.RawSyscall(syscall.SYS_PRCTL, syscall.PR_SET_DUMPABLE, 0, 0); errno != 0 {
-		return fmt.Errorf("cannot hide the guest's files from its commands: %w", errno)
+	if err := hideFromCommands(); err != nil {
+		return err
 	}
 	return closeAbstractSockets()
 }
 
-func become(user int) error {
+// hideFromCommands keeps them, though they run as the same user, from reaching the stream through /proc.
+func hideFromCommands() error {
+	if _, _, errno := syscall.RawSyscall(syscall.SYS_PRCTL, syscall.PR_SET_DUMPABLE, 0, 0); errno != 0 {
+		return fmt.Errorf("cannot hide the guest's files from its commands: %w", errno)
+	}
+	return nil
+}
+
+func giveUpRoot(user int) error {
 	for capability := uintptr(0); ; capability++ {
 		_, _, errno := syscall.AllThreadsSyscall(syscall.SYS_PRCTL, syscall.PR_CAPBSET_DROP, capability, 0)
 		if errno == syscall.EINVAL {
@@ -38,16 +45,9 @@ func become(user int) error {
 			return errno
 		}
 	}
-	if err := syscall.Setgroups(nil); err != nil {
+	if err := (account{uid: user, gid: user}).become(); err != nil {
 		return err
 	}
-	if err := syscall.Setgid(user); err != nil {
-		return err
-	}
-	if err := syscall.Setuid(user); err != nil {
-		return err
-	}
-	// The change of user has cleared all capabilities but the inheritable ones.
 	const version3 = 0x20080522
 	header, none := [2]uint32{version3, 0}, [6]uint32{}
 	if _, _, errno := syscall.AllThreadsSyscall(syscall.SYS_CAPSET, uintptr(unsafe.Pointer(&header)), uintptr(unsafe.Pointer(&none)), 0); errno != 0 {

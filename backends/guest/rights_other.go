@@ -7,3 +7,5 @@ import "errors"
 func dropRights(int) error { return errors.New("confinement needs Linux") }
 
 func adoptOrphans() bool { return false }
+
+func hideFromCommands() error { return nil }

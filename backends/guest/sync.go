@@ -3,47 +3,27 @@ package guest
 import (
 	"context"
 	"errors"
-	"io"
 	"os"
 
 	"github.com/berth/berth/backends/change"
+	"github.com/berth/berth/backends/internal/pack"
 	"github.com/berth/berth/backends/internal/wire"
 )
 
-func (g *guest) sync(ctx context.Context, call *wire.Call, req wire.Sync) error {
+func (g *guest) sync(ctx context.Context, call *wire.Call, req wire.Sync) (any, error) {
 	folder, err := g.folder(req)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if req.Method == wire.Apply {
-		return folder.Apply(ctx, call.GetFiles)
-	}
-	var paths []string
-	err = call.GetFiles(func(f change.File, _ io.Reader) error {
-		paths = append(paths, f.Path)
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	return call.PutFiles(func(visit change.Visit) error {
-		switch req.Method {
-		case wire.Changes:
-			return folder.Changes(ctx, visit)
-		case wire.Fetch:
-			return folder.Fetch(ctx, paths, visit)
-		}
-		files, err := folder.List(ctx, paths)
-		for i := 0; err == nil && i < len(files); i++ {
-			err = visit(files[i], nil)
-		}
-		return err
-	})
+	return call.ServeFolder(ctx, req, folder)
 }
 
 func (g *guest) folder(req wire.Sync) (*change.Folder, error) {
-	if !req.Git {
+	switch req.Folder {
+	case wire.InWorkspace:
 		return g.workspace, nil
+	case wire.InPacks:
+		return wire.Packs(g.options.Packs), nil
 	}
 	dir := g.options.GitDir
 	if dir == "" {
@@ -56,4 +36,25 @@ func (g *guest) folder(req wire.Sync) (*change.Folder, error) {
 		}
 	}
 	return change.Open(dir, change.Options{Hash: g.options.Hash}), nil
+}
+
+// unpack writes a tree from the packs into the workspace.
+func (g *guest) unpack(ctx context.Context, tree string) error {
+	packs, err := pack.Open(g.options.Packs, len(tree)/2)
+	if err != nil {
+		return err
+	}
+	defer packs.Close()
+	return g.workspace.Apply(ctx, packs.Files(tree))
+}
+
+// report sends a request's result, and behind it the changes to the workspace.
+func (g *guest) report(ctx context.Context, call *wire.Call, result any) error {
+	if err := call.Put(result); err != nil {
+		return err
+	}
+	if err := call.Send(); err != nil {
+		return err
+	}
+	return call.PutFiles(func(visit change.Visit) error { return g.workspace.Changes(ctx, visit) })
 }

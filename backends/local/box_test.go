@@ -27,7 +27,7 @@ func TestMain(m *testing.M) {
 		panic(err)
 	}
 	defer os.RemoveAll(guests)
-	if _, err := backends.GuestProgram(context.Background(), guests, runtime.GOOS, runtime.GOARCH, func() {}); err != nil {
+	if _, err := (backends.Guests{Dir: guests}).Program(context.Background(), runtime.GOOS, runtime.GOARCH); err != nil {
 		panic(err)
 	}
 	m.Run()
@@ -70,7 +70,7 @@ func newBox(t testing.TB, k kind) *box {
 	root, err := filepath.EvalSymlinks(t.TempDir())
 	expect.NoError(t, err)
 	b := &box{TB: t, kind: k, options: local.Options{
-		Dir: root + "/sandbox", Guests: guests, Profile: root + "/profile", Checkout: root + "/checkout",
+		Dir: root + "/sandbox", Profile: root + "/profile", Checkout: root + "/checkout",
 		Confine: "off", Network: "open", HomeMode: "auto",
 		Environ: []string{"HOME=" + root + "/home", "PATH=/usr/local/bin:/usr/bin:/bin"},
 	}}
@@ -87,7 +87,7 @@ func newBox(t testing.TB, k kind) *box {
 
 func (b *box) open() *box {
 	b.Helper()
-	backend := local.New(b.options)
+	backend := local.New(b.options, backends.Guests{Dir: guests})
 	var err error
 	b.layout, err = backend.Plan(b.Context())
 	expect.NoError(b, err)

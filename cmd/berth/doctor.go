@@ -18,7 +18,7 @@ func (a *app) doctorCommand() *cobra.Command {
 			return err
 		}
 		a.progress.busy("checking")
-		checks := session.Doctor(command.Context(), a.options(nil))
+		checks := session.Doctor(command.Context(), a.options(a.progress.notices))
 		if slices.ContainsFunc(checks, func(c session.Check) bool { return c.Status == "fail" }) {
 			a.exit = exitFailed
 		}

@@ -86,15 +86,15 @@ func (a *app) discardCommand() *cobra.Command {
 		Use: "discard ID", Short: "Remove a session's worktree, branch and sandbox", Args: oneID,
 		RunE: a.withClient("removing", func(ctx context.Context, client *session.Client, args []string) error {
 			removal, err := client.Discard(ctx, args[0])
-			if err != nil {
+			if removal.Session == "" {
 				return err
 			}
-			return a.report(removal, func(s *screen) {
+			return errors.Join(err, a.report(removal, func(s *screen) {
 				s.printf("discarded %s\n", s.style(bold, removal.Session))
 				if removal.Recover != "" {
 					s.printf("until git prunes it, this gets the work back:\n  %s\n", inert(removal.Recover))
 				}
-			})
+			}))
 		}),
 	}
 }

@@ -44,6 +44,8 @@ type app struct {
 	started bool
 	// exit is the code of a command that has said all there is to say.
 	exit int
+	// interrupt does what the first Ctrl-C does.
+	interrupt func()
 }
 
 func execute(args []string) int {
@@ -107,6 +109,7 @@ func (a *app) printError(err error) {
 // time to save the work. The third ends the program; finished steps are safe even then.
 func (a *app) interruptible() (context.Context, func()) {
 	ctx, cancel := context.WithCancel(context.Background())
+	a.interrupt = cancel
 	signals := make(chan os.Signal, 3)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
@@ -154,7 +157,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.runCommand(), a.execCommand(),
 		a.lsCommand(), a.showCommand(), a.logCommand(), a.diffCommand(),
 		a.mergeCommand(), a.applyCommand(), a.undoCommand(), a.discardCommand(), a.pruneCommand(),
-		a.configCommand(), a.doctorCommand(),
+		a.configCommand(), a.doctorCommand(), a.imageCommand(),
 	)
 	return root
 }
@@ -167,7 +170,11 @@ func version() string {
 }
 
 func (a *app) options(observe func(agent.Record)) session.Options {
-	return session.Options{Dir: a.dir, ConfigFile: a.configFile, Set: a.set, Observe: observe}
+	options := session.Options{Dir: a.dir, ConfigFile: a.configFile, Set: a.set, Observe: observe}
+	if a.attended() {
+		options.Ask = a.ask
+	}
+	return options
 }
 
 // withClient makes a command's action of a function that needs the sessions.

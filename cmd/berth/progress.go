@@ -68,6 +68,14 @@ func (p *progress) stop() {
 	p.lines("")
 }
 
+// pause clears the line, and holds back all output until resume is called.
+func (p *progress) pause() (resume func()) {
+	p.lines("")
+	p.mu.Lock()
+	p.erase()
+	return p.mu.Unlock
+}
+
 func (p *progress) draw() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -83,7 +91,7 @@ func (p *progress) draw() {
 	switch elapsed := time.Since(w.since); {
 	case p.midLine || elapsed < spinnerDelay:
 	case p.screen.terminal:
-		text := fmt.Sprintf("%c %s%s %ds", spinner[int(elapsed/tick)%len(spinner)], oneLine(w.For, p.screen.columns()-45), w.bar(), int(elapsed.Seconds()))
+		text := fmt.Sprintf("%c %s%s %ds", spinner[int(elapsed/tick)%len(spinner)], oneLine(w.For, p.screen.columns()-50), w.bar(), int(elapsed.Seconds()))
 		p.screen.printf("\r\x1b[K%s", p.screen.style(dim, oneLine(text, p.screen.columns()-1)))
 		p.drawn = true
 	case elapsed > mentionDelay && !w.mentioned:
@@ -98,7 +106,11 @@ func (w wait) bar() string {
 		return ""
 	}
 	done := min(length, length*w.Done/w.Total)
-	return fmt.Sprintf(" [%s%s] %d/%d", strings.Repeat("#", done), strings.Repeat("-", length-done), w.Done, w.Total)
+	count := fmt.Sprintf("%d/%d", w.Done, w.Total)
+	if w.Bytes {
+		count = fmt.Sprintf("%.1f/%.1f MB", float64(w.Done)/1e6, float64(w.Total)/1e6)
+	}
+	return fmt.Sprintf(" [%s%s] %s", strings.Repeat("#", done), strings.Repeat("-", length-done), count)
 }
 
 func (p *progress) erase() {

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/berth/berth/agent"
 )
@@ -76,7 +75,7 @@ func (a *app) run(command *cobra.Command, flags *startFlags, task string) error 
 		return err
 	}
 	defer client.Close()
-	flags.start.Attended = !a.json && a.err.watched() && term.IsTerminal(int(os.Stdin.Fd()))
+	flags.start.Attended = a.attended()
 	a.progress.busy("starting")
 	info, err := client.Run(command.Context(), task, flags.start)
 	a.progress.stop()

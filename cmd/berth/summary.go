@@ -60,6 +60,10 @@ func tokens(info session.Info) string {
 }
 
 func printChanges(s *screen, info session.Info) {
+	if info.RemoteFolder != "" {
+		s.printf(" any changes are in %s on the SSH host\n", inert(info.RemoteFolder))
+		return
+	}
 	if len(info.ChangedFiles) == 0 {
 		s.printf(" no files changed\n")
 		return

@@ -20,9 +20,9 @@ func measureCommands(s *stage.Stage, r report) (time.Duration, error) {
 	const rounds, run = 10, 100
 	ctx := context.Background()
 	backend := local.New(local.Options{
-		Dir: filepath.Join(s.Dir, "sandbox"), Guests: filepath.Join(s.Dir, "berth", "guests"), Profile: filepath.Join(s.Dir, "profile"),
+		Dir: filepath.Join(s.Dir, "sandbox"), Profile: filepath.Join(s.Dir, "profile"),
 		Confine: "require", Network: "open", Checkout: s.Repo, Environ: os.Environ(),
-	})
+	}, backends.Guests{Dir: filepath.Join(s.Dir, "berth", "guests")})
 	layout, err := backend.Plan(ctx)
 	if err != nil {
 		return 0, err

@@ -20,10 +20,14 @@ type Session struct {
 	Repo    string `json:"repo"`
 	Private bool   `json:"private,omitempty"`
 	// Checkout is the user's folder, and Dir where commands start, relative to it.
-	Checkout string   `json:"checkout"`
-	Dir      string   `json:"dir,omitempty"`
-	InPlace  bool     `json:"in_place,omitempty"`
-	Setup    []string `json:"setup,omitempty"`
+	Checkout string `json:"checkout"`
+	Dir      string `json:"dir,omitempty"`
+	InPlace  bool   `json:"in_place,omitempty"`
+	// Project is the folder on an SSH host that the session works in. It then has no checkpoints.
+	Project string `json:"project,omitempty"`
+	// Image is the one that the repository asks for.
+	Image string   `json:"image,omitempty"`
+	Setup []string `json:"setup,omitempty"`
 	// SetupTyped says that Setup is the user's own, and not the repository's.
 	SetupTyped bool `json:"setup_typed,omitempty"`
 
@@ -34,6 +38,12 @@ type Session struct {
 	Backend  string   `json:"backend"`
 	Confined bool     `json:"confined"`
 	Network  string   `json:"network"`
+	// Terminal holds the settings that a later turn's sandbox keeps.
+	Terminal []Setting `json:"terminal,omitempty"`
+	// Sandboxes are those that may still exist, with the one in use last.
+	// MovedAt counts the checkpoints that there were when that took over.
+	Sandboxes []Sandbox `json:"sandboxes,omitempty"`
+	MovedAt   int       `json:"moved_at,omitempty"`
 
 	Base string `json:"base"`
 	// Snapshot says that Base holds the checkout's uncommitted changes.
@@ -58,6 +68,27 @@ type Session struct {
 	InputTokens  int `json:"input_tokens"`
 	OutputTokens int `json:"output_tokens"`
 	CachedTokens int `json:"cached_tokens"`
+}
+
+// Setting is one key with its value. Typed says that it was on the command line.
+type Setting struct {
+	Key   string `json:"key"`
+	Value string `json:"value"`
+	Typed bool   `json:"typed,omitempty"`
+}
+
+// Sandbox is a place where a session has run.
+type Sandbox struct {
+	Backend string `json:"backend"`
+	// Address is in a form of the backend's own.
+	Address json.RawMessage `json:"address,omitempty"`
+	// Expires says that the sandbox removes itself.
+	Expires bool `json:"expires,omitempty"`
+}
+
+// Is reports whether both are the same place.
+func (s Sandbox) Is(other Sandbox) bool {
+	return s.Backend == other.Backend && string(s.Address) == string(other.Address)
 }
 
 // Changed is one file of a session's work.

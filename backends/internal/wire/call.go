@@ -13,6 +13,7 @@ type Call struct {
 	conn *Conn
 	id   uint32
 	ctx  context.Context
+	fail context.CancelCauseFunc
 
 	// For the sender.
 	out    []byte
@@ -31,11 +32,33 @@ type Call struct {
 	closed bool
 }
 
-func newCall(ctx context.Context, conn *Conn, id uint32) *Call {
+func newCall(conn *Conn, id uint32) *Call {
+	ctx, fail := context.WithCancelCause(context.Background())
 	return &Call{
-		conn: conn, id: id, ctx: ctx, credit: window,
+		conn: conn, id: id, ctx: ctx, fail: fail, credit: window,
 		readable: make(chan struct{}, 1), writable: make(chan struct{}, 1), hungUp: make(chan struct{}),
 	}
+}
+
+// Conn returns the connection that the call is on.
+func (c *Call) Conn() *Conn { return c.conn }
+
+// Within has the call fail if ctx ends before release is called.
+func (c *Call) Within(ctx context.Context) (release func() bool) {
+	return context.AfterFunc(ctx, func() { c.fail(context.Cause(ctx)) })
+}
+
+// Context returns one that ends with the call, or with cancel.
+func (c *Call) Context() (ctx context.Context, cancel func()) {
+	ctx, cancel = context.WithCancel(c.conn.ctx)
+	go func() {
+		select {
+		case <-c.hungUp:
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, cancel
 }
 
 // HungUp is closed when either end has closed the call.

@@ -32,7 +32,7 @@ const (
 
 	pingInterval = 5 * time.Second
 	// Silence is counted in pings, so a machine that slept does not end the connection.
-	maxMissedPings = 12
+	maxMissedPings = 5
 )
 
 // ErrBroken wraps the reason why a connection is no longer usable.
@@ -47,10 +47,14 @@ type Conn struct {
 	// unheard and unsent count the pings since a frame was last read, and last written.
 	unheard, unsent atomic.Int32
 
-	data []byte // for the goroutine that reads
+	// For the goroutine that reads.
+	data     []byte
+	expander expander
 
 	// frame holds the one buffer for writing, so taking it is a writer's turn.
-	frame chan []byte
+	frame    chan []byte
+	squeezer squeezer
+	compress atomic.Bool
 
 	mu     sync.Mutex
 	calls  map[uint32]*Call
@@ -74,7 +78,7 @@ func NewConn(stream io.ReadWriteCloser, serve func(*Call)) *Conn {
 	go c.everyPing(func() {
 		// A write waits for ever on an end that talks and does not listen.
 		if max(c.unheard.Add(1), c.unsent.Add(1)) > maxMissedPings {
-			c.Break(errors.New("no heartbeat for a minute"))
+			c.Break(errors.New("no heartbeat for half a minute"))
 		}
 	})
 	return c
@@ -88,16 +92,22 @@ func (c *Conn) Err() error { return context.Cause(c.ctx) }
 
 // Break ends the connection and every call on it. The first cause stays.
 func (c *Conn) Break(cause error) {
-	c.end(fmt.Errorf("%w: %w", ErrBroken, cause))
+	if !errors.Is(cause, ErrBroken) { // as it is for a connection inside another
+		cause = fmt.Errorf("%w: %w", ErrBroken, cause)
+	}
+	c.end(cause)
 	_ = c.stream.Close() // the cause is known
 }
 
-// Open starts a call, which fails once ctx is done.
-func (c *Conn) Open(ctx context.Context) *Call {
+// Compress has this end compress what it sends from now on, where that pays.
+func (c *Conn) Compress() { c.compress.Store(true) }
+
+// Open starts a call.
+func (c *Conn) Open() *Call {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.lastID++
-	call := newCall(ctx, c, c.lastID)
+	call := newCall(c, c.lastID)
 	c.calls[call.id] = call
 	return call
 }
@@ -118,6 +128,11 @@ func (c *Conn) everyPing(do func()) {
 func (c *Conn) writeFrame(kind byte, id uint32, length int, data []byte) error {
 	frame := <-c.frame
 	defer func() { c.frame <- frame }()
+	if c.compress.Load() {
+		if less := c.squeezer.squeeze(data); less != nil {
+			kind, length, data = kind|squeezed, len(less), less
+		}
+	}
 	frame = append(frame[:0], kind)
 	frame = binary.BigEndian.AppendUint32(frame, id)
 	frame = binary.BigEndian.AppendUint32(frame, uint32(length))
@@ -146,17 +161,14 @@ func (c *Conn) readFrames() error {
 }
 
 func (c *Conn) readFrame(in io.Reader, kind byte, id, length uint32) error {
-	call := c.find(id, kind == frameOpen)
+	call := c.find(id, kind&^squeezed == frameOpen)
 	switch kind {
-	case frameOpen, frameData:
-		if length > maxFrameSize {
-			return fmt.Errorf("it sent a frame of %d bytes", length)
-		}
-		c.data = slices.Grow(c.data[:0], int(length))[:length]
-		if _, err := io.ReadFull(in, c.data); err != nil || call == nil {
+	case frameOpen, frameData, frameOpen | squeezed, frameData | squeezed:
+		data, err := c.readData(in, length, kind&squeezed != 0)
+		if err != nil || call == nil {
 			return err
 		}
-		return call.receive(c.data)
+		return call.receive(data)
 	case frameCredit:
 		if call != nil {
 			call.grant(int(min(length, window)))
@@ -172,12 +184,23 @@ func (c *Conn) readFrame(in io.Reader, kind byte, id, length uint32) error {
 	return nil
 }
 
+func (c *Conn) readData(in io.Reader, length uint32, expand bool) ([]byte, error) {
+	if length > maxFrameSize {
+		return nil, fmt.Errorf("it sent a frame of %d bytes", length)
+	}
+	c.data = slices.Grow(c.data[:0], int(length))[:length]
+	if _, err := io.ReadFull(in, c.data); err != nil || !expand {
+		return c.data, err
+	}
+	return c.expander.expand(c.data)
+}
+
 // find returns nil for a call that this end has closed.
 func (c *Conn) find(id uint32, open bool) *Call {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if open && c.serve != nil && c.calls[id] == nil {
-		call := newCall(c.ctx, c, id)
+		call := newCall(c, id)
 		call.opened = true
 		c.calls[id] = call
 		go c.serve(call)

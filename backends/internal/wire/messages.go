@@ -6,7 +6,7 @@ import (
 	"github.com/berth/berth/backends/change"
 )
 
-// Request begins a call. Exactly one field is set.
+// Request begins a call. Exactly one field is set, apart from Report.
 type Request struct {
 	Start  *Start   `json:",omitempty"`
 	Run    *Command `json:",omitempty"`
@@ -15,24 +15,22 @@ type Request struct {
 	Write  *Write   `json:",omitempty"`
 	Search *Search  `json:",omitempty"`
 	Sync   *Sync    `json:",omitempty"`
+	// Unpack names a tree in the packs to write into the workspace.
+	Unpack string `json:",omitempty"`
 	// Quiet ends every process that commands have left running.
 	Quiet bool `json:",omitempty"`
+
+	// Report has a list of the workspace's changes, and an empty result, follow the result.
+	Report bool `json:",omitempty"`
 }
 
-// Start is the first request. Its paths are the sandbox's.
+// Start is the first request.
 type Start struct {
-	Workspace string
-	// GitDir is the private git directory, if there is one.
-	GitDir string
-	// State is a folder that lasts as long as the workspace, and Scratch one that need not.
-	State, Scratch string
+	Layout
 	// Dir is where commands start, relative to the workspace.
 	Dir    string
-	Env    []string
 	Hash   change.Hash
 	Ignore []byte
-	// Borrowed says that the workspace is a folder of the user's.
-	Borrowed bool
 	// Portable does without what only Linux has, so that Linux can test it.
 	Portable bool
 }
@@ -135,9 +133,20 @@ type Matches struct {
 // and another comes before the result.
 type Sync struct {
 	Method SyncMethod
-	// Git chooses the git directory over the workspace.
-	Git bool
+	Folder FolderName `json:",omitempty"`
+	// Like sums up the files that a List is expected to find. Its result says for which groups they do.
+	Like []byte `json:",omitempty"`
 }
+
+// FolderName names one of a sandbox's folders.
+type FolderName string
+
+// The folders.
+const (
+	InWorkspace FolderName = ""
+	InGitDir    FolderName = "git"
+	InPacks     FolderName = "packs"
+)
 
 // SyncMethod names a method of [change.Files].
 type SyncMethod string

@@ -1,4 +1,4 @@
-package local
+package jail
 
 import (
 	"path/filepath"

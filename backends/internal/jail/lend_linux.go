@@ -1,4 +1,4 @@
-package local
+package jail
 
 import (
 	"errors"
@@ -10,8 +10,6 @@ import (
 	"slices"
 	"strings"
 	"syscall"
-
-	"golang.org/x/sys/unix"
 )
 
 type owner struct{ uid, gid int }
@@ -43,18 +41,17 @@ func lend(mounts []mount) error {
 		_ = namespace.Close() // the mounts hold on to it
 	}
 
-	if err := unix.Unshare(unix.CLONE_NEWNS); err != nil {
+	if err := syscall.Unshare(syscall.CLONE_NEWNS); err != nil {
 		return fmt.Errorf("cannot make a mount namespace: %w", err)
 	}
-	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_SLAVE, ""); err != nil {
+	if err := syscall.Mount("", "/", "", syscall.MS_REC|syscall.MS_SLAVE, ""); err != nil {
 		return fmt.Errorf("cannot keep the sandbox's mounts from the host: %w", err)
 	}
 	for i, tree := range trees {
 		if tree == nil {
 			continue
 		}
-		const flags = unix.MOVE_MOUNT_F_EMPTY_PATH | unix.MOVE_MOUNT_T_SYMLINKS
-		if err := unix.MoveMount(int(tree.Fd()), "", unix.AT_FDCWD, mounts[i].host, flags); err != nil {
+		if err := attachTree(tree, mounts[i].host); err != nil {
 			return fmt.Errorf("cannot mount %s for the sandbox: %w", mounts[i].host, err)
 		}
 	}
@@ -78,8 +75,8 @@ func withoutMapping(m mount, cause error) error {
 }
 
 func ownerOf(path string) (owner, error) {
-	var stat unix.Stat_t
-	err := unix.Stat(path, &stat)
+	var stat syscall.Stat_t
+	err := syscall.Stat(path, &stat)
 	return owner{int(stat.Uid), int(stat.Gid)}, err
 }
 
@@ -93,14 +90,11 @@ func mappedTree(path string, namespaces map[owner]*os.File) (*os.File, error) {
 			return nil, err
 		}
 	}
-	fd, err := unix.OpenTree(unix.AT_FDCWD, path, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE)
+	tree, err := cloneTree(path)
 	if err != nil {
 		return nil, err
 	}
-	tree := os.NewFile(uintptr(fd), path)
-	// A private copy, or the mounts that go on top of it would show on the host.
-	attr := &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_IDMAP, Userns_fd: uint64(namespaces[o].Fd()), Propagation: unix.MS_PRIVATE}
-	if err := unix.MountSetattr(fd, "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, attr); err != nil {
+	if err := mapOwners(tree, namespaces[o]); err != nil {
 		return nil, errors.Join(err, tree.Close())
 	}
 	return tree, nil

@@ -1,14 +1,14 @@
-package local
+package jail
 
 import (
-	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"runtime"
-	"strings"
 	"syscall"
 	"time"
+
+	"github.com/berth/berth/backends/internal/wire"
 )
 
 // exitLimit is how long a guest gets to kill its commands and save its state.
@@ -20,7 +20,7 @@ type process struct {
 	io.Writer
 	cmd    *exec.Cmd
 	pipes  [2]*os.File
-	stderr firstBytes
+	stderr wire.Complaint
 	exited chan error
 }
 
@@ -86,15 +86,7 @@ func (p *process) Close() error {
 	timer := time.AfterFunc(exitLimit, func() { _ = p.cmd.Process.Kill() })
 	defer timer.Stop()
 	if err := <-p.exited; err != nil {
-		return fmt.Errorf("%s (%w)", strings.TrimSpace(string(p.stderr)), err)
+		return p.stderr.Explain(err)
 	}
 	return nil
-}
-
-// firstBytes keeps the beginning of what is written to it.
-type firstBytes []byte
-
-func (b *firstBytes) Write(p []byte) (int, error) {
-	*b = append(*b, p[:min(len(p), 2<<10-len(*b))]...)
-	return len(p), nil
 }

@@ -1,4 +1,4 @@
-package local
+package jail
 
 import (
 	"io"
@@ -13,7 +13,11 @@ type placeholder struct {
 	dir *os.File
 }
 
-func withPlaceholder(path string, start func() (io.ReadWriteCloser, error)) (io.ReadWriteCloser, error) {
+// WithPlaceholder has an empty folder at path, unless that is empty, for as long as a sandbox runs.
+func WithPlaceholder(path string, start func() (io.ReadWriteCloser, error)) (io.ReadWriteCloser, error) {
+	if path == "" {
+		return start()
+	}
 	if err := os.MkdirAll(path, 0o755); err != nil {
 		return nil, err
 	}

@@ -1,4 +1,4 @@
-package local
+package jail
 
 import (
 	"cmp"
@@ -49,11 +49,7 @@ type host struct {
 }
 
 func readHost(o Options) host {
-	h := host{env: map[string]string{}, rootVariables: map[string]string{}}
-	for _, variable := range o.Environ {
-		name, value, _ := strings.Cut(variable, "=")
-		h.env[name] = value
-	}
+	h := host{env: variables(o.Environ), rootVariables: map[string]string{}}
 	h.home = filepath.Clean(cmp.Or(h.env["HOME"], "/"))
 	for _, dir := range append([]string{o.Checkout}, o.Hidden...) {
 		if dir != "" && !within(resolve(h.home), resolve(dir)) { // a home may be a repository itself
@@ -110,15 +106,24 @@ func (h host) environment(home string, extra []string) []string {
 	maps.Copy(env, h.rootVariables)
 	maps.Copy(env, unattended)
 	env["HOME"], env["PATH"] = home, strings.Join(path, ":")
-	for _, variable := range extra {
+	maps.Copy(env, variables(extra))
+	return list(env)
+}
+
+func variables(environ []string) map[string]string {
+	env := map[string]string{}
+	for _, variable := range environ {
 		name, value, _ := strings.Cut(variable, "=")
 		env[name] = value
 	}
-	var list []string
+	return env
+}
+
+func list(env map[string]string) (environ []string) {
 	for _, name := range slices.Sorted(maps.Keys(env)) {
-		list = append(list, name+"="+env[name])
+		environ = append(environ, name+"="+env[name])
 	}
-	return list
+	return environ
 }
 
 func withoutCredentials(name, value string) string {

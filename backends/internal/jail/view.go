@@ -1,4 +1,4 @@
-package local
+package jail
 
 import (
 	"cmp"
@@ -9,14 +9,15 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/berth/berth/backends"
+	"github.com/berth/berth/backends/internal/wire"
 )
 
 // The same paths in every sandbox let build caches hit across sessions.
 const (
-	workspacePath = "/workspace"
-	homePath      = "/berth/home"
-	statePath     = "/berth/state"
+	WorkspacePath = "/workspace"
+	HomePath      = "/berth/home"
+	StatePath     = "/berth/state"
+	GuestPath     = "/berth/guest"
 )
 
 var systemDirs = []string{
@@ -30,53 +31,56 @@ type view struct {
 	host host
 }
 
-func (b *Backend) planConfined(bwrap string) (backends.Layout, error) {
-	o := b.options
-	v := view{&jail{bwrap: bwrap, network: o.Network, files: map[string]string{}}, readHost(o)}
-	layout := backends.Layout{
-		Confined: true, Network: o.Network, Workspace: workspacePath, Borrowed: o.InPlace,
-		State: statePath, Scratch: "/run",
-	}
+func (s *Site) planConfined(bwrap string, h host) error {
+	o, layout := s.options, &s.Layout
+	v := view{&jail{bwrap: bwrap, network: o.Network, files: map[string]string{}}, h}
+	s.jail, layout.Confined, layout.State, layout.Scratch = v.jail, true, StatePath, "/run"
 	v.showSystem()
 	v.showToolchains()
 	if err := v.showReadPaths(o.ReadPaths); err != nil {
-		return layout, err
+		return err
 	}
-	home := homePath
+	home := HomePath
 	if o.HomeMode == "real" {
-		home, layout.Confined = v.host.home, false
+		home, layout.Confined = h.home, false
 		layout.Notices = append(layout.Notices, "terminal.home_mode is real, so commands can read and write your home folder")
 		v.add(borrowed, resolve(home), home)
 	} else {
-		v.hide(cover, v.host.home)
+		v.hide(cover, h.home)
 	}
-	v.hide(cover, o.Checkout)
+	if o.AsItIs {
+		v.add(borrowed, o.Checkout, o.Checkout)
+	} else {
+		v.hide(cover, o.Checkout)
+	}
 	for _, path := range o.Hidden {
 		v.hide(secret, path)
 	}
 
-	v.add(own, b.state(), statePath)
-	v.add(own, o.Profile, homePath)
+	v.add(own, o.state(), StatePath)
+	v.add(own, o.Profile, HomePath)
 	v.showUser(home)
-	layout.Env = v.host.environment(home, o.Extra)
+	layout.Env = h.environment(home, o.Extra)
+	return v.showWorkspace(o, layout)
+}
 
+func (v view) showWorkspace(o Options, layout *wire.Layout) (err error) {
+	layout.Workspace = WorkspacePath
 	if o.Git {
-		layout.GitDir = workspacePath + "/.git"
-		layout.Objects = v.showObjects(o.Objects)
+		layout.GitDir, layout.Objects = WorkspacePath+"/.git", v.showObjects(o.Objects)
 	}
-	if o.InPlace {
-		var err error
-		if layout.GitDir, err = v.borrowCheckout(o); err != nil {
-			return layout, err
-		}
+	switch {
+	case o.AsItIs:
+		layout.Workspace = o.Checkout
+	case o.InPlace:
+		layout.GitDir, err = v.borrowCheckout(o)
 		if layout.Confined && within(resolve(v.host.home), resolve(o.Checkout)) {
 			layout.Notices = append(layout.Notices, "the workspace holds your home folder, so commands can read and write that")
 		}
-	} else {
-		v.add(own, b.workspace(), workspacePath)
+	default:
+		v.add(own, o.workspace(), WorkspacePath)
 	}
-	b.jail = v.jail
-	return layout, nil
+	return err
 }
 
 func (v view) add(kind mountKind, host, inside string) {
@@ -116,7 +120,7 @@ func (v view) showReadPaths(paths []string) error {
 	for _, path := range paths {
 		if !filepath.IsAbs(path) || !exists(path) || reserved(filepath.Clean(path)) {
 			return fmt.Errorf("terminal.read_paths: cannot show %s in the sandbox"+
-				"\nhint: give the absolute path of a folder that exists, other than /, /tmp and those under %s", path, workspacePath)
+				"\nhint: give the absolute path of a folder that exists, other than /, /tmp and those under %s", path, WorkspacePath)
 		}
 		v.show(shown, filepath.Clean(path))
 	}
@@ -156,7 +160,7 @@ func (v view) hide(kind mountKind, path string) {
 // reserved reports whether the sandbox needs a path for itself.
 func reserved(path string) bool {
 	return slices.Contains([]string{"/", "/tmp", "/var/tmp", "/run", "/dev", "/dev/shm"}, path) ||
-		within(path, workspacePath) || within(path, "/berth") || within(path, "/proc")
+		within(path, WorkspacePath) || within(path, "/berth") || within(path, "/proc")
 }
 
 // showUser tells programs that look in /etc/passwd, as Java does, where the home is.

@@ -1,4 +1,4 @@
-package local
+package jail
 
 import (
 	"cmp"
@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,8 +19,6 @@ import (
 // nobody is who commands run as when Berth runs as root. Without capabilities
 // root would still own /etc/shadow, /dev/null and much of /proc.
 const nobody = 65534
-
-const guestPath = "/berth/guest"
 
 // jail is a bubblewrap command line in the making.
 type jail struct {
@@ -54,9 +51,6 @@ type mount struct {
 }
 
 func findBubblewrap(ctx context.Context, network string) (string, error) {
-	if runtime.GOOS != "linux" {
-		return "", errors.New("bubblewrap needs Linux")
-	}
 	bwrap, err := exec.LookPath("bwrap")
 	if err != nil {
 		return "", errors.New("bubblewrap (bwrap) is not installed")
@@ -85,7 +79,7 @@ func (j *jail) isolation() []string {
 
 // start runs the guest in the jail. The made-up files go into dir.
 func (j *jail) start(guest, dir string) (io.ReadWriteCloser, error) {
-	mounts := append(slices.Clone(j.mounts), mount{system, guest, guestPath})
+	mounts := append(slices.Clone(j.mounts), mount{system, guest, GuestPath})
 	for inside, content := range j.files {
 		host := filepath.Join(dir, fmt.Sprintf("file-%.8x", sha256.Sum256([]byte(inside))))
 		if err := makeUp(host, content); err != nil {
@@ -102,14 +96,14 @@ func (j *jail) start(guest, dir string) (io.ReadWriteCloser, error) {
 	}
 	args := slices.Concat([]string{j.bwrap}, j.isolation(), mountArgs(mounts))
 	if os.Geteuid() != 0 {
-		return start(append(args, guestPath, "-confine"), func() error {
+		return start(append(args, GuestPath, "-confine"), func() error {
 			leaveKeyring()
 			return nil
 		})
 	}
 	// The guest gives these up before it reads its first request.
 	args = append(args, "--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID", "--cap-add", "CAP_SETPCAP")
-	return start(append(args, guestPath, "-confine", "-user", strconv.Itoa(nobody)), func() error {
+	return start(append(args, GuestPath, "-confine", "-user", strconv.Itoa(nobody)), func() error {
 		leaveKeyring()
 		return lend(mounts)
 	})

@@ -1,9 +1,10 @@
-package local
+package jail
 
-import "golang.org/x/sys/unix"
+import "syscall"
 
 // leaveKeyring gives the calling thread an empty session keyring. No namespace
 // hides the user's own, which may hold Kerberos tickets and disk keys.
 func leaveKeyring() {
-	_, _ = unix.KeyctlInt(unix.KEYCTL_JOIN_SESSION_KEYRING, 0, 0, 0, 0) // containers forbid keyrings altogether
+	const joinSessionKeyring = 1
+	_, _, _ = syscall.RawSyscall(syscall.SYS_KEYCTL, joinSessionKeyring, 0, 0) // containers forbid keyrings altogether
 }

@@ -1,5 +1,5 @@
 //go:build !linux
 
-package local
+package jail
 
 func leaveKeyring() {}

@@ -1,0 +1,215 @@
+// Package docker is the backend that runs commands in a container, one for each
+// session. The guest is also the container's first process, which ends, and so
+// has the container removed, once no Berth has held it for its lifetime.
+package docker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/docker/docker/api/types/system"
+
+	"github.com/berth/berth/backends"
+	"github.com/berth/berth/backends/docker/internal/engine"
+	"github.com/berth/berth/backends/internal/jail"
+)
+
+// engineLimit bounds a request to the engine that moves no image.
+const engineLimit = 2 * time.Minute
+
+// Address says which engine. It holds no secrets, and its JSON form may be stored.
+type Address = engine.Address
+
+// Find returns the engine that the docker command would use with these variables.
+func Find(environ []string) (Address, error) { return engine.Find(environ) }
+
+// Options describe one sandbox.
+type Options struct {
+	Address Address
+	// Environ is the user's environment, for registry credentials and for harmless
+	// variables. Extra is passed on to commands as it is.
+	Environ, Extra []string
+	// Dir is a folder on this machine for the backend's own use.
+	Dir string
+	// Session tells the container from all others on the engine. Sessions with
+	// the same Repository, unless that is empty, share a volume for their home.
+	Session, Repository string
+
+	// Image is empty for the default one.
+	Image string
+	// Network is open or none. HomeMode is auto, real or profile.
+	Network, HomeMode string
+	// Lifetime, CPUs and Memory, which is in MiB, are zero for no limit.
+	Lifetime time.Duration
+	CPUs     float64
+	Memory   int
+	// MemoryOptional accepts an engine that cannot limit memory.
+	MemoryOptional bool
+
+	// Mount, if set, is a folder to work in, in place of a copy. Hidden are
+	// paths that commands must not see in it.
+	Mount  string
+	Hidden []string
+	// Git asks for a private git directory.
+	Git bool
+	// Volumes are written as for `docker run --volume`.
+	Volumes []string
+	// HostUser runs commands with the ids of the user on this machine.
+	HostUser bool
+
+	// Progress may be nil.
+	Progress backends.Progress
+}
+
+// Backend is a [backends.Backend].
+type Backend struct {
+	options Options
+	guests  backends.Guests
+	engine  *engine.Engine
+
+	// What Plan has found.
+	info    system.Info
+	volumes []volume
+}
+
+// New returns a backend, and touches nothing yet.
+func New(options Options, guests backends.Guests) *Backend {
+	if options.Progress == nil {
+		options.Progress = func(string, int64, int64) {}
+	}
+	return &Backend{options: options, guests: guests}
+}
+
+func (b *Backend) open(ctx context.Context) (err error) {
+	if b.engine == nil {
+		if b.engine, err = engine.Open(ctx, b.options.Address, b.options.Environ); err != nil {
+			return &backends.UnavailableError{Err: err}
+		}
+	}
+	return nil
+}
+
+// Plan implements [backends.Backend].
+func (b *Backend) Plan(ctx context.Context) (layout backends.Layout, err error) {
+	o := b.options
+	if o.Network != "open" && o.Network != "none" {
+		return layout, fmt.Errorf("the docker backend cannot enforce terminal.network: %q\nhint: set it to none, or to open", o.Network)
+	}
+	if b.volumes, err = parseVolumes(o.Volumes); err != nil {
+		return layout, err
+	}
+	if err := b.open(ctx); err != nil {
+		return layout, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, engineLimit)
+	defer cancel()
+	if b.info, err = b.engine.Info(ctx); err != nil {
+		return layout, &backends.UnavailableError{Err: fmt.Errorf("the Docker daemon at %s does not describe itself: %w", o.Address.Host, err)}
+	}
+	layout = b.layout()
+	notices, err := b.checkLimits()
+	layout.Notices = append(layout.Notices, notices...)
+	return layout, errors.Join(err, b.checkEngine())
+}
+
+func (b *Backend) layout() backends.Layout {
+	o := b.options
+	layout := backends.Layout{
+		System: b.info.OSType + "/" + cmp.Or(backends.CPU(b.info.Architecture), b.info.Architecture), Container: true, Far: !b.engine.Near(),
+		Confined: true, Network: o.Network, Workspace: jail.WorkspacePath, Borrowed: o.Mount != "",
+		Packs: packsPath, Objects: []string{packsPath}, State: jail.StatePath, Scratch: jail.StatePath,
+		Env: jail.ForImage(o.Environ),
+	}
+	if o.HomeMode != "real" {
+		layout.Env = append(layout.Env, "HOME="+jail.HomePath)
+	}
+	layout.Env = slices.Concat(layout.Env, o.Extra)
+	if o.Git {
+		layout.GitDir = b.gitDir()
+	}
+	for _, v := range b.volumes {
+		if rest, inside := v.inWorkspace(); inside {
+			layout.Foreign = append(layout.Foreign, rest)
+		}
+		if v.opensHost() {
+			layout.Confined = false
+			layout.Notices = append(layout.Notices, fmt.Sprintf("terminal.docker_volumes lets commands change %s, so they do not count as confined", v.source))
+		}
+	}
+	return layout
+}
+
+func (b *Backend) checkEngine() error {
+	switch {
+	case b.info.OSType != "linux":
+		return fmt.Errorf("the Docker daemon at %s runs %s containers\nhint: switch it to Linux containers", b.options.Address.Host, b.info.OSType)
+	case b.options.Mount != "" && !b.engine.Near():
+		return fmt.Errorf("terminal.docker_mount_cwd_to_workspace needs a Docker daemon on this machine, and %s is reached over a network"+
+			"\nhint: set it to false; the files are then copied, and the work still comes back", b.options.Address.Host)
+	}
+	return nil
+}
+
+// checkLimits refuses a limit that the user has set and the engine would drop.
+func (b *Backend) checkLimits() (notices []string, err error) {
+	const cure = "a rootless daemon needs cgroup v2, with the controllers delegated to its user"
+	o, capable := b.options, b.info.CgroupDriver != "none"
+	switch lacksMemory := o.Memory > 0 && (!capable || !b.info.MemoryLimit); {
+	case o.CPUs > 0 && (!capable || !b.info.CPUCfsQuota):
+		return nil, fmt.Errorf("this Docker daemon cannot enforce terminal.container_cpu\nhint: set it to 0; %s", cure)
+	case lacksMemory && !o.MemoryOptional:
+		return nil, fmt.Errorf("this Docker daemon cannot enforce terminal.container_memory\nhint: set it to 0; %s", cure)
+	case lacksMemory || !capable || !b.info.PidsLimit:
+		notices = append(notices, "this Docker daemon cannot limit the container's memory or processes; "+cure)
+	}
+	return notices, nil
+}
+
+// Connect implements [backends.Backend].
+func (b *Backend) Connect(ctx context.Context) (io.ReadWriteCloser, error) {
+	spec, err := b.spec()
+	if err != nil {
+		return nil, err
+	}
+	return jail.WithPlaceholder(spec.placeholder, func() (io.ReadWriteCloser, error) {
+		if stream := b.rejoin(ctx, spec); stream != nil {
+			return stream, nil
+		}
+		id, err := b.create(ctx, spec)
+		if err != nil {
+			return nil, err
+		}
+		stream, err := b.attach(ctx, id, spec)
+		if err != nil {
+			return nil, errors.Join(err, b.remove(context.WithoutCancel(ctx), id))
+		}
+		return stream, nil
+	})
+}
+
+// Destroy implements [backends.Backend].
+func (b *Backend) Destroy(ctx context.Context) error {
+	if err := b.open(ctx); err != nil {
+		return err
+	}
+	containers, err := b.tidy(ctx)
+	for _, c := range containers {
+		err = errors.Join(err, b.remove(ctx, c.ID))
+	}
+	return err
+}
+
+// Close implements [backends.Backend].
+func (b *Backend) Close() error {
+	e := b.engine
+	b.engine = nil
+	if e == nil {
+		return nil
+	}
+	return e.Close()
+}

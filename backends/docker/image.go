@@ -1,0 +1,83 @@
+package docker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	cerrdefs "github.com/containerd/errdefs"
+
+	"github.com/berth/berth/images"
+)
+
+// obtain returns the CPU of an image, which it builds or pulls if the engine lacks it.
+func (b *Backend) obtain(ctx context.Context, image string) (cpu string, err error) {
+	if cpu, err = b.inspect(ctx, image); !cerrdefs.IsNotFound(err) {
+		return cpu, err
+	}
+	if image == images.Name() {
+		err = b.buildOnce(ctx)
+	} else {
+		err = b.pull(ctx, image)
+	}
+	if err != nil {
+		return "", err
+	}
+	return b.inspect(ctx, image)
+}
+
+func (b *Backend) inspect(ctx context.Context, image string) (cpu string, err error) {
+	ctx, cancel := context.WithTimeout(ctx, engineLimit)
+	defer cancel()
+	found, err := b.engine.ImageInspect(ctx, image)
+	if err != nil {
+		return "", fmt.Errorf("cannot use the image %q: %w", image, err)
+	}
+	return found.Architecture, nil
+}
+
+func (b *Backend) pull(ctx context.Context, image string) error {
+	b.options.Progress("pulling "+image, 0, 0)
+	return b.engine.Pull(ctx, image, func(done, total int64) { b.options.Progress("pulling "+image, done, total) })
+}
+
+// buildOnce has sessions that start together wait for one build.
+func (b *Backend) buildOnce(ctx context.Context) error {
+	if err := os.MkdirAll(b.guests.Dir, 0o700); err != nil {
+		return err
+	}
+	lock, err := os.Create(filepath.Join(b.guests.Dir, "image.lock"))
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	for errors.Is(syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK) && ctx.Err() == nil {
+		b.options.Progress("waiting for another session to build the image", 0, 0)
+		time.Sleep(200 * time.Millisecond)
+	}
+	if _, err := b.inspect(ctx, images.Name()); !cerrdefs.IsNotFound(err) {
+		return err
+	}
+	return b.Build(ctx, images.Options{})
+}
+
+// Build builds the default image. Its base is pulled, with the user's credentials, if the engine lacks it.
+func (b *Backend) Build(ctx context.Context, options images.Options) error {
+	if err := b.open(ctx); err != nil {
+		return err
+	}
+	base := cmp.Or(options.Base, images.DefaultBase)
+	if _, err := b.inspect(ctx, base); cerrdefs.IsNotFound(err) {
+		if err := b.pull(ctx, base); err != nil {
+			return fmt.Errorf("cannot get the base of Berth's image: %w; or build on an image at hand, with `berth image build --base IMAGE`", err)
+		}
+	}
+	options.Environ = b.options.Environ
+	options.Step = func(text string) { b.options.Progress("building Berth's image: "+text, 0, 0) }
+	return images.Build(ctx, b.engine, options)
+}

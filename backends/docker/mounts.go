@@ -1,0 +1,150 @@
+package docker
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/docker/docker/api/types/mount"
+
+	"github.com/berth/berth/backends/change"
+	"github.com/berth/berth/backends/internal/jail"
+)
+
+// volume is one of terminal.docker_volumes.
+type volume struct {
+	text           string
+	source, target string
+	readOnly       bool
+}
+
+func parseVolumes(texts []string) (volumes []volume, err error) {
+	for _, text := range texts {
+		parts := append(strings.Split(text, ":"), "", "")
+		v := volume{text: text, source: parts[0], target: path.Clean(parts[1]), readOnly: slices.Contains(strings.Split(parts[2], ","), "ro")}
+		switch {
+		case len(parts) > 5 || v.source == "" || !path.IsAbs(v.target) || !v.onHost() && strings.ContainsAny(v.source, "/~") || v.source[0] == '.':
+			return nil, fmt.Errorf("terminal.docker_volumes: cannot make out %q\nhint: write /host/path:/container/path or name:/container/path, and add :ro for read-only", text)
+		case v.target == "/" || v.target == jail.WorkspacePath || change.Within(v.target, "/berth") || change.Within(v.target, jail.WorkspacePath+"/.git"):
+			return nil, fmt.Errorf("terminal.docker_volumes: Berth needs %s for itself\nhint: mount %s elsewhere; "+
+				"terminal.docker_mount_cwd_to_workspace: true mounts the session's own files", v.target, v.source)
+		}
+		volumes = append(volumes, v)
+	}
+	return volumes, nil
+}
+
+func (v volume) onHost() bool     { return strings.HasPrefix(v.source, "/") }
+func (v volume) writesHost() bool { return v.onHost() && !v.readOnly }
+
+// opensHost also holds for a socket, such as Docker's own, which a read-only mount leaves usable.
+func (v volume) opensHost() bool {
+	info, err := os.Stat(v.source)
+	return v.writesHost() || v.onHost() && err == nil && info.Mode()&fs.ModeSocket != 0
+}
+
+func (v volume) inWorkspace() (rest string, inside bool) {
+	return strings.CutPrefix(v.target, jail.WorkspacePath+"/")
+}
+
+func (b *Backend) gitDir() string {
+	// A worktree's .git is a file, over which only another file can be mounted.
+	if info, err := os.Stat(b.options.Mount + "/.git"); b.options.Mount != "" && (err != nil || !info.IsDir()) {
+		return jail.StatePath + "/git"
+	}
+	return jail.WorkspacePath + "/.git"
+}
+
+func (b *Backend) addMounts(s *spec) error {
+	o := b.options
+	if o.Repository != "" && o.HomeMode != "real" {
+		s.host.Mounts = append(s.host.Mounts, mount.Mount{
+			Type: mount.TypeVolume, Source: "berth-" + o.Repository, Target: jail.HomesPath,
+			VolumeOptions: &mount.VolumeOptions{NoCopy: true, Labels: map[string]string{labelRepository: o.Repository}},
+		})
+	}
+	for _, v := range b.volumes {
+		if err := b.addVolume(s, v); err != nil {
+			return fmt.Errorf("terminal.docker_volumes: %w\nhint: make that folder, or mount another", err)
+		}
+	}
+	if o.Mount == "" {
+		s.dirs = append(s.dirs, jail.WorkspacePath)
+		return nil
+	}
+	return b.borrow(s)
+}
+
+// addVolume makes the folders on this machine that the engine would make as root.
+func (b *Backend) addVolume(s *spec, v volume) error {
+	s.host.Binds = append(s.host.Binds, v.text)
+	info, err := os.Stat(v.source)
+	if v.onHost() && b.engine.Near() && errors.Is(err, fs.ErrNotExist) {
+		if err := os.MkdirAll(v.source, 0o777); err != nil {
+			return err
+		}
+	}
+	if !v.onHost() && !v.readOnly {
+		s.dirs = append(s.dirs, v.target)
+	}
+	switch rest, inside := v.inWorkspace(); {
+	case !inside:
+	case b.options.Mount == "":
+		s.own(rest)
+	default:
+		return makeMountPoint(b.options.Mount, rest, v.onHost() && err == nil && !info.IsDir())
+	}
+	return nil
+}
+
+func makeMountPoint(top, name string, isFile bool) error {
+	root, err := os.OpenRoot(top) // commands may have left links in it
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	if _, err := root.Stat(name); err == nil {
+		return nil
+	}
+	if !isFile {
+		return root.MkdirAll(name, 0o777)
+	}
+	return errors.Join(root.MkdirAll(path.Dir(name), 0o777), root.WriteFile(name, nil, 0o666))
+}
+
+// borrow mounts the user's folder as the workspace, with its git directories covered.
+func (b *Backend) borrow(s *spec) error {
+	loan, err := jail.Borrow(b.options.Mount, b.options.Hidden, b.options.Git)
+	if err = errors.Join(err, os.MkdirAll(b.options.Dir, 0o700)); err != nil {
+		return err
+	}
+	add := func(kind mount.Type, source, name string, readOnly bool) {
+		s.host.Mounts = append(s.host.Mounts, mount.Mount{Type: kind, Source: source, Target: path.Join(jail.WorkspacePath, name), ReadOnly: readOnly})
+	}
+	for _, dir := range append(loan.Pins, ".") {
+		add(mount.TypeBind, filepath.Join(loan.Top, dir), dir, false)
+	}
+	for _, dir := range loan.Dirs {
+		add(mount.TypeTmpfs, "", dir, true)
+	}
+	for name, content := range loan.Files {
+		file := filepath.Join(b.options.Dir, fmt.Sprintf("file-%.8x", sha256.Sum256([]byte(name))))
+		if err := os.WriteFile(file, []byte(content), 0o644); err != nil {
+			return err
+		}
+		add(mount.TypeBind, file, name, true)
+	}
+	if loan.Files[".git"] == "" {
+		add(mount.TypeVolume, "", ".git", false)
+		s.host.Mounts[len(s.host.Mounts)-1].VolumeOptions = &mount.VolumeOptions{NoCopy: true}
+		s.dirs = append(s.dirs, jail.WorkspacePath+"/.git")
+	}
+	s.placeholder = loan.Placeholder
+	return nil
+}

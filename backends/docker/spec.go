@@ -1,0 +1,112 @@
+package docker
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/docker/docker/api/types/container"
+
+	"github.com/berth/berth/backends/internal/jail"
+	"github.com/berth/berth/images"
+)
+
+const (
+	packsPath = jail.StatePath + "/objects"
+	// maxProcesses counts threads too.
+	maxProcesses = 4096
+	sharedMemory = 1 << 30
+)
+
+// The labels of containers and volumes.
+const (
+	labelSession    = "berth.session"
+	labelRepository = "berth.repository"
+	// labelSpec sums up how a container was made, so that none is used again under other settings.
+	labelSpec = "berth.spec"
+)
+
+// capabilities are what root needs to install packages, and the guest to end what those start.
+var capabilities = []string{"CHOWN", "DAC_OVERRIDE", "FOWNER", "KILL", "SETGID", "SETUID"}
+
+// spec is a container to be made.
+type spec struct {
+	config container.Config
+	host   container.HostConfig
+	// dirs are to belong to the container's user.
+	dirs        []string
+	placeholder string
+}
+
+func (b *Backend) spec() (*spec, error) {
+	o, no := b.options, false
+	s := &spec{
+		config: container.Config{
+			Image: o.Image, User: b.user(), Entrypoint: []string{jail.GuestPath}, Cmd: []string{"-hold", o.Lifetime.String()},
+			WorkingDir: "/", StopSignal: "SIGKILL", Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},
+			Labels: map[string]string{labelSession: o.Session, labelRepository: o.Repository},
+		},
+		host: container.HostConfig{
+			AutoRemove: true, Init: &no, LogConfig: container.LogConfig{Type: "none"}, ShmSize: sharedMemory,
+			CapDrop: []string{"ALL"}, CapAdd: capabilities, SecurityOpt: []string{"no-new-privileges"},
+			Resources: b.limits(),
+		},
+		dirs: []string{jail.StatePath},
+	}
+	if o.Image == "" {
+		s.config.Image = images.Name()
+	}
+	if o.Network == "none" {
+		s.host.NetworkMode = "none"
+	}
+	if err := b.addMounts(s); err != nil {
+		return nil, err
+	}
+	identity, err := json.Marshal([]any{s.config, s.host, b.guests.Version()})
+	// The folder may have changed under an older container, and with it what must be covered.
+	if o.Mount != "" {
+		identity = []byte(rand.Text())
+	}
+	s.config.Labels[labelSpec] = fmt.Sprintf("%.16x", sha256.Sum256(identity))
+	return s, err
+}
+
+func (b *Backend) limits() (r container.Resources) {
+	if b.info.CgroupDriver == "none" {
+		return r
+	}
+	r.NanoCPUs = int64(min(b.options.CPUs, float64(b.info.NCPU)) * 1e9)
+	if b.info.MemoryLimit {
+		r.Memory = int64(b.options.Memory) << 20
+		r.MemorySwap = r.Memory // memory and swap together
+	}
+	if b.info.PidsLimit {
+		r.PidsLimit = new(int64(maxProcesses))
+	}
+	return r
+}
+
+// user is empty for the image's own. Commands that can write to this machine's
+// files run as their owner, so that nothing there ends up belonging to root.
+func (b *Backend) user() string {
+	writes := b.options.Mount != "" || b.engine.Near() && slices.ContainsFunc(b.volumes, volume.writesHost)
+	switch {
+	case !writes && !b.options.HostUser:
+		return ""
+	case slices.ContainsFunc(b.info.SecurityOptions, func(option string) bool { return strings.Contains(option, "name=rootless") }):
+		return "0:0" // which is the daemon's user outside
+	}
+	return fmt.Sprintf("%d:%d", os.Getuid(), os.Getgid())
+}
+
+// own gives the container's user the folders that the engine makes on the way to a mount in the workspace.
+func (s *spec) own(inWorkspace string) {
+	for dir := path.Dir(inWorkspace); dir != "."; dir = path.Dir(dir) {
+		s.dirs = append(s.dirs, jail.WorkspacePath+"/"+dir)
+	}
+}

@@ -1,0 +1,137 @@
+package docker
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/docker/docker/api/types"
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/pkg/stdcopy"
+
+	"github.com/berth/berth/backends/docker/internal/engine"
+	"github.com/berth/berth/backends/internal/jail"
+	"github.com/berth/berth/backends/internal/wire"
+)
+
+const (
+	// exitLimit is how long a guest gets to kill its commands and save its state.
+	exitLimit = 15 * time.Second
+	// inquestLimit is how long the engine gets to say why a guest has ended.
+	inquestLimit = 3 * time.Second
+)
+
+// stream is the input and output of a guest that the engine has started in a container.
+type stream struct {
+	*io.PipeReader
+	engine          *engine.Engine
+	container, exec string
+	attached        types.HijackedResponse
+	stderr          wire.Complaint
+	// ended is closed when the guest's output has ended, with failure set.
+	ended   chan struct{}
+	failure error
+	close   func() error
+}
+
+// attach starts a guest, and returns once that has taken over the container.
+func (b *Backend) attach(ctx context.Context, id string, spec *spec) (io.ReadWriteCloser, error) {
+	ctx, cancel := context.WithTimeout(ctx, engineLimit)
+	defer cancel()
+	s := &stream{engine: b.engine, container: id, ended: make(chan struct{})}
+	s.close = sync.OnceValue(s.hangUp)
+	exec, err := b.engine.ContainerExecCreate(ctx, id, container.ExecOptions{
+		User: "0:0", Cmd: append([]string{jail.GuestPath, "-contained"}, spec.dirs...),
+		AttachStdin: true, AttachStdout: true, AttachStderr: true,
+	})
+	if err == nil {
+		s.exec = exec.ID
+		s.attached, err = b.engine.ContainerExecAttach(ctx, exec.ID, container.ExecAttachOptions{})
+	}
+	if err == nil {
+		err = s.awaitGuest(ctx)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot start Berth's guest in a container of %s: %w", spec.config.Image, err)
+	}
+	return s, nil
+}
+
+func (s *stream) awaitGuest(ctx context.Context) error {
+	var output *io.PipeWriter
+	s.PipeReader, output = io.Pipe()
+	go func() {
+		_, err := stdcopy.StdCopy(lenient{output}, &s.stderr, s.attached.Reader)
+		s.failure = cmp.Or(s.inquest(), err)
+		close(s.ended)
+		output.CloseWithError(s.failure)
+	}()
+	defer context.AfterFunc(ctx, s.attached.Close)()
+	first := make([]byte, 1)
+	n, _ := s.Read(first)
+	if n == 1 && first[0] == '\n' {
+		return nil
+	}
+	// The engine says on standard output why it could not start a program.
+	_, _ = io.Copy(&s.stderr, io.MultiReader(bytes.NewReader(first[:n]), s))
+	return cmp.Or(ctx.Err(), s.Close(), errors.New("it ended at once"))
+}
+
+// lenient drops what comes after its reader has left, so that the guest's end is still seen.
+type lenient struct{ io.Writer }
+
+func (l lenient) Write(p []byte) (int, error) {
+	_, _ = l.Writer.Write(p)
+	return len(p), nil
+}
+
+// inquest returns why the guest has ended, or nil if it has done so properly.
+func (s *stream) inquest() error {
+	ctx, cancel := context.WithTimeout(context.Background(), inquestLimit)
+	defer cancel()
+	exec, err := s.engine.ContainerExecInspect(ctx, s.exec)
+	switch {
+	case err == nil && exec.Running:
+		return errors.New("the connection to the Docker daemon has dropped")
+	case err == nil && exec.ExitCode == 0:
+		return nil
+	}
+	state, stateErr := s.engine.ContainerInspect(ctx, s.container)
+	switch {
+	case stateErr == nil && state.State.OOMKilled:
+		return errors.New("its guest was killed, after the container had run out of memory")
+	case stateErr == nil && state.State.Running && err == nil:
+		return fmt.Errorf("its guest exited with %d", exec.ExitCode)
+	}
+	return errors.New("its container has ended")
+}
+
+func (s *stream) Write(p []byte) (int, error) {
+	n, err := s.attached.Conn.Write(p)
+	if err != nil {
+		err = cmp.Or(s.Close(), err)
+	}
+	return n, err
+}
+
+func (s *stream) Close() error { return s.close() }
+
+func (s *stream) hangUp() error {
+	defer s.attached.Close()
+	_ = s.PipeReader.Close()
+	go s.attached.CloseWrite() //nolint:errcheck // on a dead connection it only waits
+	select {
+	case <-s.ended:
+	case <-time.After(exitLimit):
+		return errors.New("the container does not answer")
+	}
+	if s.failure != nil {
+		return s.stderr.Explain(s.failure)
+	}
+	return nil
+}

@@ -1,0 +1,123 @@
+package guest
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/user"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/berth/berth/backends/internal/claim"
+	"github.com/berth/berth/backends/internal/jail"
+)
+
+const (
+	claimPath = "/berth/claim"
+	// firstWait is the least time that a new container waits for its first guest.
+	firstWait = 5 * time.Second
+)
+
+// holdContainer returns once no guest has had the container for its lifetime,
+// if it has one. The engine then removes the container, whatever became of Berth.
+func holdContainer(lifetime time.Duration) error {
+	if err := hideFromCommands(); err != nil {
+		return err
+	}
+	// Time is counted in polls, so that a machine that slept does not lose its containers.
+	for left, seen := max(lifetime, firstWait), ""; left > 0 || lifetime == 0; left -= claim.Poll {
+		time.Sleep(claim.Poll)
+		collect()
+		if signature, held := claim.Look(claimPath); held || signature != seen {
+			left, seen = lifetime+claim.Poll, signature
+		}
+	}
+	return nil
+}
+
+// serveContainer starts as root. It prepares the folders, becomes the
+// container's user, and says with a line break that it is ready.
+func serveContainer(stream io.ReadWriteCloser, dirs []string) error {
+	held, err := claim.Take(claimPath)
+	if err != nil {
+		return err
+	}
+	defer held.Release()
+	owner, err := firstProcessOwner()
+	if err != nil {
+		return err
+	}
+	if err := owner.settle(dirs); err != nil {
+		return fmt.Errorf("cannot prepare the container: %w", err)
+	}
+	if err := owner.become(); err != nil {
+		return fmt.Errorf("cannot become the user %d: %w", owner.uid, err)
+	}
+	if err := hideFromCommands(); err != nil {
+		return err
+	}
+	if _, err := io.WriteString(stream, "\n"); err != nil {
+		return err
+	}
+	return serve(stream, held.Asked)
+}
+
+// firstProcessOwner returns the container's user, as the engine has resolved it.
+func firstProcessOwner() (a account, err error) {
+	status, err := os.ReadFile("/proc/1/status")
+	ids := map[string][]int{}
+	for line := range strings.Lines(string(status)) {
+		key, values, _ := strings.Cut(line, ":")
+		for value := range strings.FieldsSeq(values) {
+			id, _ := strconv.Atoi(value) // other lines hold words
+			ids[key] = append(ids[key], id)
+		}
+	}
+	if len(ids["Uid"]) == 0 || len(ids["Gid"]) == 0 {
+		return a, errors.Join(errors.New("cannot tell the container's user"), err)
+	}
+	return account{ids["Uid"][0], ids["Gid"][0], ids["Groups"]}, nil
+}
+
+// settle gives the account its folders and a home. Each user has its own in
+// the volume, since images with different users share that.
+func (a account) settle(dirs []string) error {
+	home := jail.HomePath
+	if _, err := os.Stat(jail.HomesPath); err == nil {
+		home = jail.HomesPath + "/" + strconv.Itoa(a.uid)
+		_ = os.Symlink(home, jail.HomePath) // an earlier guest may have made it
+	}
+	for _, dir := range append(dirs, home) {
+		if err := errors.Join(os.MkdirAll(dir, 0o755), os.Lchown(dir, a.uid, a.gid)); err != nil {
+			return err
+		}
+	}
+	if err := os.Mkdir("/tmp", 0o777); err == nil {
+		_ = os.Chmod("/tmp", 0o777|os.ModeSticky) // it has just been made
+	}
+	// The engine has set HOME for root, unless the image names one.
+	if own := a.introduce(); a.uid != 0 && (os.Getenv("HOME") == "/root" || os.Getenv("HOME") == "/") {
+		return os.Setenv("HOME", own)
+	}
+	return nil
+}
+
+// introduce returns the account's home in /etc/passwd, to which it adds one that is not there.
+func (a account) introduce() (home string) {
+	if known, err := user.LookupId(strconv.Itoa(a.uid)); err == nil {
+		return known.HomeDir
+	}
+	name := "user"
+	if a.uid == 0 {
+		name = "root"
+	}
+	// Few programs need the entry.
+	_ = os.MkdirAll("/etc", 0o755)
+	if passwd, err := os.OpenFile("/etc/passwd", os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644); err == nil {
+		_, _ = fmt.Fprintf(passwd, "%s:x:%d:%d::%s:/bin/sh\n", name, a.uid, a.gid, jail.HomePath)
+		_ = passwd.Close()
+	}
+	return jail.HomePath
+}

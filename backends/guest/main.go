@@ -1,0 +1,104 @@
+// Package guest is the program inside a sandbox. It runs commands, reads,
+// writes and searches files, and reports what changed, for a host at the other
+// end of one stream. It imports the standard library alone and needs only /bin/sh.
+package guest
+
+import (
+	"crypto/sha256"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strconv"
+	"syscall"
+
+	"github.com/berth/berth/backends/internal/keeper"
+)
+
+// Main runs the guest until its stream ends, kills its commands, and returns
+// the exit code. The host passes on what it prints.
+func Main(args []string) int {
+	if err := run(args); err != nil {
+		fmt.Fprintln(os.Stderr, "berth-guest:", err)
+		return 1
+	}
+	return 0
+}
+
+func run(args []string) error {
+	flags := flag.NewFlagSet("berth-guest", flag.ContinueOnError)
+	var (
+		confine   = flags.Bool("confine", false, "close what the sandbox's namespaces leave open")
+		user      = flags.Int("user", 0, "with -confine, give up root for this user and group")
+		contained = flags.Bool("contained", false, "take over a container, and give its user the folders that follow")
+		hold      = flags.Duration("hold", -1, "be a container's first process, until it has had no guest for this long")
+		keep      = flags.String("keep", "", "keep the sandboxes in this folder for a host that has logged in")
+		environ   = flags.Bool("environ", false, "print the environment for the keeper that started this process")
+		sum       = flags.Bool("sum", false, "print this program's SHA-256")
+		reaper    = flags.Bool("reaper", false, "run commands for the guest that started this process")
+		portable  = flags.Bool("portable", false, "with -reaper, make do with process groups")
+	)
+	if err := flags.Parse(args); err != nil {
+		return err
+	}
+	// Only SIGKILL from a command ends the processes that watch over it. The
+	// runtime would die of the others, even as process 1.
+	signal.Notify(make(chan os.Signal, 1),
+		syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGPIPE, syscall.SIGQUIT, syscall.SIGABRT,
+		syscall.SIGILL, syscall.SIGTRAP, syscall.SIGBUS, syscall.SIGFPE, syscall.SIGSEGV, syscall.SIGSYS)
+	if *reaper {
+		reap(flags.Args(), *portable)
+		return nil
+	}
+	closeInherited()
+	stream := stdio{os.Stdin, os.Stdout}
+	switch {
+	case *sum:
+		return printSum(stream)
+	case *environ:
+		return keeper.PrintEnviron(stream)
+	case *keep != "":
+		return keeper.Serve(stream, *keep)
+	case *hold >= 0:
+		return holdContainer(*hold)
+	case *contained:
+		return serveContainer(stream, flags.Args())
+	case *confine:
+		if err := dropRights(*user); err != nil {
+			return err
+		}
+	}
+	return serve(stream, nil)
+}
+
+type stdio struct {
+	io.Reader
+	io.WriteCloser
+}
+
+// closeInherited closes what the program that started Berth had left open. One
+// descriptor of a folder would lead to all of the host's files.
+func closeInherited() {
+	entries, _ := os.ReadDir("/dev/fd") // every sandbox that confines has it
+	for _, entry := range entries {
+		fd, _ := strconv.Atoi(entry.Name())
+		flags, _, errno := syscall.Syscall(syscall.SYS_FCNTL, uintptr(fd), syscall.F_GETFD, 0)
+		if fd > 2 && errno == 0 && flags&syscall.FD_CLOEXEC == 0 { // the runtime's own have that flag
+			_ = syscall.Close(fd)
+		}
+	}
+}
+
+// printSum checks an upload on a machine that has no program for that.
+func printSum(out io.Writer) error {
+	path, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	program, err := os.ReadFile(path)
+	if err == nil {
+		_, err = fmt.Fprintf(out, "%x\n", sha256.Sum256(program))
+	}
+	return err
+}

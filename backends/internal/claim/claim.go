@@ -1,0 +1,79 @@
+// Package claim lets one guest at a time have a sandbox. After a connection
+// has dropped in silence, the old guest would run its commands until it missed
+// the heartbeat. The new one has it leave first.
+package claim
+
+import (
+	"bytes"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"syscall"
+	"time"
+)
+
+const (
+	// Poll is how often a holder looks whether it is asked to leave.
+	Poll     = 200 * time.Millisecond
+	patience = 20 * time.Second
+)
+
+// Claim is a file that this process has signed and locked.
+type Claim struct {
+	// Asked is closed when another process has signed it, and waits for the lock.
+	Asked <-chan struct{}
+	file  *os.File
+}
+
+// Take signs the file at path, and waits for its holder to leave.
+func Take(path string) (*Claim, error) {
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o644)
+	if err != nil {
+		return nil, err
+	}
+	ours := []byte(rand.Text())
+	if _, err := file.WriteAt(ours, 0); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	for deadline := time.Now().Add(patience); locked(file, syscall.LOCK_EX); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			return nil, errors.Join(fmt.Errorf("another guest has not left the sandbox in %s", patience), file.Close())
+		}
+	}
+	asked := make(chan struct{})
+	go func() {
+		for !signedByAnother(file, ours) {
+			time.Sleep(Poll)
+		}
+		close(asked)
+	}()
+	return &Claim{Asked: asked, file: file}, nil
+}
+
+// Release lets the next process in.
+func (c *Claim) Release() {
+	_ = c.file.Close() // the signature was written long ago
+}
+
+func signedByAnother(file *os.File, ours []byte) bool {
+	signature := make([]byte, len(ours))
+	_, err := file.ReadAt(signature, 0)
+	return errors.Is(err, os.ErrClosed) || err == nil && !bytes.Equal(signature, ours)
+}
+
+// Look returns the latest signature, and whether some process has the lock.
+func Look(path string) (signature string, held bool) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", false
+	}
+	defer file.Close()
+	text, _ := os.ReadFile(path)
+	return string(text), locked(file, syscall.LOCK_SH)
+}
+
+// locked takes the lock unless another process has it. A file system without locks has no holder.
+func locked(file *os.File, how int) bool {
+	return errors.Is(syscall.Flock(int(file.Fd()), how|syscall.LOCK_NB), syscall.EWOULDBLOCK)
+}

@@ -1,0 +1,136 @@
+// Package jail makes a sandbox on the machine that it runs on, confined by
+// bubblewrap. The host uses it for the local backend, and the guest on an SSH
+// host, so it imports the standard library alone.
+package jail
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+
+	"github.com/berth/berth/backends/change"
+	"github.com/berth/berth/backends/internal/wire"
+)
+
+// Options describe one sandbox. All paths are absolute.
+type Options struct {
+	// Dir is the sandbox's own folder.
+	Dir string
+
+	// Confine is auto, require or off. Network is open or none.
+	Confine, Network string
+	// HomeMode is auto, real or profile. Profile is the home for the last.
+	HomeMode, Profile string
+
+	// Checkout is the user's folder. Commands cannot see it, unless InPlace
+	// makes it their workspace. AsItIs then leaves it its path and its git directories.
+	Checkout        string
+	InPlace, AsItIs bool
+	// Git asks for a private git directory. Objects are the object folders that it may read.
+	Git     bool
+	Objects []string
+	// Hidden are folders that commands must not see, wherever they are.
+	Hidden []string
+	// ReadPaths are more folders that commands may read.
+	ReadPaths []string
+
+	// Environ is the user's environment, from which only harmless variables
+	// are taken. Extra is passed on as it is.
+	Environ, Extra []string
+}
+
+func (o Options) workspace() string {
+	if o.InPlace {
+		return o.Checkout
+	}
+	return filepath.Join(o.Dir, "workspace")
+}
+
+func (o Options) state() string { return filepath.Join(o.Dir, "state") }
+
+// Site is a sandbox that has been planned.
+type Site struct {
+	Layout  wire.Layout
+	options Options
+	// jail is nil if commands are not confined.
+	jail *jail
+}
+
+// Plan touches nothing. It tries bubblewrap rather than trust that it works.
+func Plan(ctx context.Context, o Options) (*Site, error) {
+	if o.Network != "open" && o.Network != "none" {
+		return nil, fmt.Errorf("bubblewrap cannot enforce terminal.network: %q\nhint: set it to none, or to open", o.Network)
+	}
+	site := &Site{options: o, Layout: wire.Layout{System: runtime.GOOS + "/" + runtime.GOARCH, Network: o.Network, Borrowed: o.InPlace}}
+	host := readHost(o)
+	bwrap, obstacle := findWall(ctx, o, host)
+	switch {
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case obstacle == nil && o.HomeMode == "real" && o.Confine == "require":
+		return nil, errors.New("terminal.home_mode: real lets commands write to your home, which terminal.confine: require forbids" +
+			"\nhint: berth config unset terminal.home_mode")
+	case obstacle == nil:
+		return site, site.planConfined(bwrap, host)
+	case o.Network == "none":
+		return nil, fmt.Errorf("terminal.network: none cannot be enforced: %w", obstacle)
+	case o.Confine == "require":
+		return nil, fmt.Errorf("commands cannot be confined, as terminal.confine requires: %w", obstacle)
+	case o.Confine != "off":
+		site.Layout.Unconfined = "commands cannot be confined: " + obstacle.Error()
+	}
+	site.planUnconfined(host)
+	return site, nil
+}
+
+// findWall returns bubblewrap, or what keeps it from confining commands and the cure.
+func findWall(ctx context.Context, o Options, h host) (bwrap string, obstacle error) {
+	switch {
+	case o.Confine == "off":
+		return "", errors.New("terminal.confine is off\nhint: berth config unset terminal.confine")
+	case runtime.GOOS != "linux":
+		return "", errors.New("bubblewrap needs Linux\nhint: use --backend docker")
+	case o.AsItIs && within(resolve(h.home), resolve(o.Checkout)):
+		return "", fmt.Errorf("the workspace %s holds the home folder\nhint: set terminal.cwd to a project's folder", o.Checkout)
+	}
+	if bwrap, obstacle = findBubblewrap(ctx, o.Network); obstacle != nil {
+		obstacle = fmt.Errorf("%w\nhint: install bubblewrap (apt install bubblewrap) and allow it user namespaces", obstacle)
+	}
+	return bwrap, obstacle
+}
+
+func (s *Site) planUnconfined(h host) {
+	o, layout := s.options, &s.Layout
+	home := h.home
+	if o.HomeMode == "profile" {
+		home = o.Profile
+	}
+	layout.Workspace, layout.Objects, layout.State, layout.Scratch = o.workspace(), o.Objects, o.state(), o.state()
+	// Should a command delete .git, git must not find a repository further up.
+	layout.Env = h.environment(home, append([]string{"GIT_CEILING_DIRECTORIES=" + o.Dir}, o.Extra...))
+	if o.Git && !o.InPlace {
+		layout.GitDir = filepath.Join(layout.Workspace, ".git")
+	}
+}
+
+// Start makes the sandbox, unless it is still there, and returns the stream to a guest in it.
+func (s *Site) Start(guest string) (io.ReadWriteCloser, error) {
+	o := s.options
+	// What the guest knows of a workspace that is gone would mislead.
+	if _, err := os.Stat(o.workspace()); err != nil && !o.InPlace {
+		if err := change.RemoveAll(o.Dir); err != nil {
+			return nil, err
+		}
+	}
+	if err := errors.Join(os.MkdirAll(o.state(), 0o700), os.MkdirAll(o.workspace(), 0o777), os.MkdirAll(o.Profile, 0o700)); err != nil {
+		return nil, err
+	}
+	if s.jail == nil {
+		return start([]string{guest}, nil)
+	}
+	return WithPlaceholder(s.jail.placeholder, func() (io.ReadWriteCloser, error) { return s.jail.start(guest, o.Dir) })
+}

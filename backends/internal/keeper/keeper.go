@@ -1,0 +1,215 @@
+// Package keeper is the guest's part on an SSH host, outside any sandbox. It
+// does there what the local backend does on this machine, and passes the
+// stream through. It alone writes the packs that a repository's sessions share.
+package keeper
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"sync"
+	"syscall"
+
+	"github.com/berth/berth/backends/change"
+	"github.com/berth/berth/backends/internal/claim"
+	"github.com/berth/berth/backends/internal/jail"
+	"github.com/berth/berth/backends/internal/wire"
+)
+
+// Request begins a call to a keeper.
+type Request struct {
+	Action Action
+	Place  Place
+	Sync   wire.Sync
+}
+
+// Action is what a keeper can do.
+type Action string
+
+// The actions.
+const (
+	// Plan's result is a [wire.Layout].
+	Plan Action = "plan"
+	// Enter makes the call a stream to a guest in the sandbox that was planned.
+	Enter Action = "enter"
+	// Packs serves Sync on the repository's packs.
+	Packs   Action = "packs"
+	Destroy Action = "destroy"
+)
+
+// Place describes a sandbox, in the terms of [jail.Options].
+type Place struct {
+	// Session and Repository name folders. Without Repository, the session shares nothing.
+	Session, Repository string
+	// Project, if set, is an existing folder to work in. It may be relative to the home.
+	Project                    string
+	Confine, Network, HomeMode string
+	Env                        []string
+}
+
+type keeper struct {
+	root string
+
+	mu   sync.Mutex
+	site *jail.Site
+	// leave ends the guest, if there is one, and waits for that.
+	leave func() error
+}
+
+// Serve answers a host until the stream ends. All that it keeps is below root.
+func Serve(stream io.ReadWriteCloser, root string) error {
+	k := &keeper{root: root, leave: func() error { return nil }}
+	conn := wire.NewConn(stream, func(call *wire.Call) {
+		ctx, cancel := call.Context()
+		defer cancel()
+		call.Finish(k.handle(ctx, call))
+	})
+	<-conn.Done()
+	k.mu.Lock() // for good: nothing starts any more
+	return k.leave()
+}
+
+func (k *keeper) handle(ctx context.Context, call *wire.Call) (any, error) {
+	var req Request
+	if err := call.Get(&req, nil, nil); err != nil {
+		return nil, err
+	}
+	if name := req.Place.Session; name != filepath.Base(name) || name[0] == '.' || name[0] == '/' {
+		return nil, fmt.Errorf("%q cannot name a session's folder", name)
+	}
+	switch req.Action {
+	case Plan:
+		return k.plan(ctx, req.Place)
+	case Enter:
+		return nil, k.enter(call, req.Place)
+	case Packs:
+		return k.servePacks(ctx, call, req)
+	case Destroy:
+		return nil, k.destroy(req.Place)
+	}
+	return nil, errors.New("the keeper does not know this request")
+}
+
+func (k *keeper) session(p Place, names ...string) string {
+	return filepath.Join(k.root, "sessions", p.Session, filepath.Join(names...))
+}
+
+func (k *keeper) shared(p Place, name string) string {
+	if p.Repository == "" {
+		return k.session(p, name)
+	}
+	return filepath.Join(k.root, "repositories", p.Repository, name)
+}
+
+func (k *keeper) plan(ctx context.Context, p Place) (layout wire.Layout, err error) {
+	o := jail.Options{
+		Dir: k.session(p, "sandbox"), Confine: p.Confine, Network: p.Network, HomeMode: p.HomeMode, Profile: k.shared(p, "home"),
+		Hidden: []string{k.root}, Environ: loginEnviron(ctx), Extra: p.Env,
+	}
+	if p.Project == "" {
+		o.Git, o.Objects = true, []string{k.shared(p, "objects")}
+	} else if o.Checkout, err = findProject(p.Project); err != nil {
+		return layout, err
+	}
+	o.InPlace, o.AsItIs = o.Checkout != "", o.Checkout != ""
+	site, err := jail.Plan(ctx, o)
+	if err != nil {
+		return layout, err
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.site, layout = site, site.Layout
+	if o.Git {
+		layout.Packs = layout.Objects[0]
+	}
+	return layout, nil
+}
+
+func findProject(path string) (string, error) {
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(os.Getenv("HOME"), path)
+	}
+	dir, err := filepath.EvalSymlinks(path + "/.")
+	if err != nil {
+		return "", fmt.Errorf("terminal.cwd: there is no folder %s\nhint: with worktree: false it names an existing folder on that host; --worktree sends this repository instead", path)
+	}
+	return dir, nil
+}
+
+// enter passes bytes between the call and a new guest, until either ends.
+func (k *keeper) enter(call *wire.Call, p Place) error {
+	guest, leave, err := k.start(p)
+	if err != nil {
+		return err
+	}
+	host := call.Stream()
+	go func() {
+		pass(guest, host)
+		_ = leave() // reported below
+	}()
+	pass(host, guest)
+	return leave()
+}
+
+func pass(to io.Writer, from io.Reader) {
+	_, _ = io.CopyBuffer(to, from, make([]byte, 128<<10)) // how the guest ends is what counts
+}
+
+func (k *keeper) start(p Place) (guest io.ReadWriter, leave func() error, err error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	program, err := os.Executable()
+	if k.site == nil {
+		return nil, nil, errors.New("no sandbox has been planned")
+	}
+	// With their folders in place, packs are written by renaming, so no session reads half of one.
+	objects := k.shared(p, "objects")
+	err = errors.Join(err, os.MkdirAll(k.session(p), 0o700), os.MkdirAll(objects+"/pack", 0o700), os.MkdirAll(objects+"/info", 0o700))
+	if err != nil {
+		return nil, nil, err
+	}
+	held, err := claim.Take(k.session(p, "claim"))
+	if err != nil {
+		return nil, nil, err
+	}
+	stream, err := k.site.Start(program)
+	if err != nil {
+		held.Release()
+		return nil, nil, err
+	}
+	leave = sync.OnceValue(func() error {
+		defer held.Release()
+		return stream.Close()
+	})
+	go func() {
+		<-held.Asked
+		_ = leave() // reported by enter
+	}()
+	k.site, k.leave = nil, leave
+	return stream, leave, nil
+}
+
+func (k *keeper) servePacks(ctx context.Context, call *wire.Call, req Request) (any, error) {
+	dir, err := os.Open(k.shared(req.Place, "objects"))
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	// Sessions that start together wait for one that is sending, and then find its packs.
+	for errors.Is(syscall.Flock(int(dir.Fd()), syscall.LOCK_EX), syscall.EINTR) {
+	}
+	return call.ServeFolder(ctx, req.Sync, wire.Packs(dir.Name()))
+}
+
+func (k *keeper) destroy(p Place) error {
+	held, err := claim.Take(k.session(p, "claim"))
+	if err == nil {
+		held.Release() // the guest has left
+	} else if !errors.Is(err, os.ErrNotExist) {
+		return err
+	}
+	return change.RemoveAll(k.session(p))
+}

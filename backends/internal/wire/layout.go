@@ -1,0 +1,41 @@
+package wire
+
+// Layout describes a sandbox as it really is. Its paths are those seen from inside.
+type Layout struct {
+	// System is the operating system and the CPU, as "linux/amd64".
+	System string
+	// Container says that the system is an image's. Remote says that it is an
+	// account on another machine.
+	Container, Remote bool
+	// Far says that the stream crosses a network, so that compression pays.
+	Far bool
+
+	// Confined says that commands reach no files or processes of the host's,
+	// apart from the workspace.
+	Confined bool
+	// Unconfined says why not, with the cure, unless the user chose that.
+	Unconfined string
+	// Network is open or none.
+	Network string
+	// Notices tell the user where the sandbox is weaker than they may expect.
+	Notices []string
+
+	Workspace string
+	// Borrowed says that the workspace is a folder of the user's, and not a copy.
+	Borrowed bool
+	// Foreign are paths in the workspace, relative to it, that the user has
+	// mounted there. They are no part of its files.
+	Foreign []string
+	// GitDir is the private git directory, or empty if there is none.
+	GitDir string
+	// Objects are the object folders that GitDir may borrow from: the
+	// repository's own, or Packs.
+	Objects []string
+	// Packs is the object folder that the host fills, where the repository is out of reach.
+	Packs string
+	// State is a folder for the guest that lasts as long as the workspace.
+	// Scratch is one that need not.
+	State, Scratch string
+	// Env is the environment of commands. In a container, it is added to the image's.
+	Env []string
+}

@@ -1,0 +1,167 @@
+package ssh
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/berth/berth/backends"
+	"github.com/berth/berth/backends/change"
+	"github.com/berth/berth/backends/internal/keeper"
+	"github.com/berth/berth/backends/internal/sshdial"
+	"github.com/berth/berth/backends/internal/wire"
+)
+
+const (
+	// exitLimit is how long a keeper gets to end its guest.
+	exitLimit = 15 * time.Second
+	// askLimit is for the slowest request, which removes a workspace.
+	askLimit = 10 * time.Minute
+)
+
+// link is one connection to the host, with one session on it: first a shell,
+// and then the keeper that takes the shell's place.
+type link struct {
+	host   string
+	place  keeper.Place
+	client *sshdial.Client
+	in     *bufio.Reader
+	out    io.WriteCloser
+	stderr wire.Complaint
+	// exited is closed when the session has ended, with exit set.
+	exited chan struct{}
+	exit   error
+	close  func() error
+
+	conn *wire.Conn
+}
+
+func (b *Backend) dial(ctx context.Context) (*link, error) {
+	client, err := b.dialer.Dial(ctx)
+	if err != nil {
+		return nil, err
+	}
+	l := &link{host: b.dialer.String(), place: b.place(), client: client, exited: make(chan struct{})}
+	l.close = sync.OnceValue(l.hangUp)
+	defer context.AfterFunc(ctx, func() { _ = client.Close() })()
+	if err := l.startShell(); err != nil {
+		return nil, errors.Join(fmt.Errorf("cannot start a shell on %s: %w", l.host, cmp.Or(ctx.Err(), client.Err(), err)), client.Close())
+	}
+	if err := b.startKeeper(ctx, l); err != nil {
+		_ = l.Close() // the error says more
+		return nil, cmp.Or(ctx.Err(), err)
+	}
+	l.conn = wire.NewConn(l, nil)
+	return l, nil
+}
+
+func (l *link) startShell() error {
+	session, err := l.client.NewSession()
+	if err != nil {
+		return err
+	}
+	stdout, _ := session.StdoutPipe() // both fail only after the start
+	l.out, _ = session.StdinPipe()
+	l.in, session.Stderr = bufio.NewReader(stdout), &l.stderr
+	// This much means the same to every login shell. The rest goes to sh's input.
+	if err := session.Start("exec /bin/sh"); err != nil {
+		return err
+	}
+	go func() {
+		l.exit = session.Wait()
+		close(l.exited)
+	}()
+	return nil
+}
+
+func (l *link) Read(p []byte) (int, error) {
+	n, err := l.in.Read(p)
+	if err != nil {
+		err = cmp.Or(l.Close(), err)
+	}
+	return n, err
+}
+
+func (l *link) Write(p []byte) (int, error) {
+	n, err := l.out.Write(p)
+	if err != nil {
+		err = cmp.Or(l.Close(), err)
+	}
+	return n, err
+}
+
+// Close ends the keeper with its guest, and says why if it had failed.
+func (l *link) Close() error { return l.close() }
+
+func (l *link) hangUp() error {
+	defer l.client.Close()
+	go l.out.Close() //nolint:errcheck // on a dead connection it only waits
+	select {
+	case <-l.exited:
+	case <-time.After(exitLimit):
+		return fmt.Errorf("%s does not answer", l.host)
+	}
+	if _, failed := errors.AsType[*ssh.ExitError](l.exit); failed {
+		return l.stderr.Explain(l.exit)
+	}
+	if l.exit != nil {
+		return cmp.Or(l.client.Err(), fmt.Errorf("the connection to %s has dropped: %w", l.host, sshdial.ErrUnreachable))
+	}
+	return nil
+}
+
+// fail closes the link after a request's error, and says whose that is.
+func (l *link) fail(err error) error {
+	cause := l.Close()
+	if !errors.Is(err, backends.ErrLost) {
+		return fmt.Errorf("on %s, %w", l.host, err)
+	}
+	return &backends.UnavailableError{Err: fmt.Errorf("Berth's guest has ended on %s: %w", l.host, cmp.Or(cause, err))} //nolint:staticcheck // a name
+}
+
+func (l *link) call(ctx context.Context, req keeper.Request, exchange func(*wire.Call) error) error {
+	call := l.conn.Open()
+	defer call.Close()
+	defer call.Within(ctx)()
+	req.Place = l.place
+	if err := call.Put(req); err != nil {
+		return err
+	}
+	return exchange(call)
+}
+
+func (l *link) ask(ctx context.Context, action keeper.Action, result any) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, askLimit, fmt.Errorf("there was no answer in %s", askLimit))
+	defer cancel()
+	return l.call(ctx, keeper.Request{Action: action}, func(call *wire.Call) error { return call.Ask(result, nil, nil) })
+}
+
+// enter returns the stream to a new guest. A failure to start that is the stream's.
+func (l *link) enter() (io.ReadWriteCloser, error) {
+	call := l.conn.Open()
+	if err := errors.Join(call.Put(keeper.Request{Action: keeper.Enter, Place: l.place}), call.Send()); err != nil {
+		return nil, l.fail(err)
+	}
+	return stream{call.Stream(), l}, nil
+}
+
+type stream struct {
+	io.ReadWriter
+	link *link
+}
+
+func (s stream) Close() error { return s.link.Close() }
+
+// Packs is what [backends.Sandbox.Packs] looks for.
+func (s stream) Packs() change.Files {
+	return wire.Folder(func(ctx context.Context, req wire.Sync, exchange func(*wire.Call) error) error {
+		return s.link.call(ctx, keeper.Request{Action: keeper.Packs, Sync: req}, exchange)
+	})
+}

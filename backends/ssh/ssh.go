@@ -1,0 +1,175 @@
+// Package ssh is the backend that runs commands on another machine, which needs
+// only an account and /bin/sh. It uploads the guest, and starts that as a
+// keeper, which makes the sandbox there as the local backend does here.
+package ssh
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/berth/berth/backends"
+	"github.com/berth/berth/backends/internal/keeper"
+	"github.com/berth/berth/backends/internal/sshdial"
+)
+
+// How long a host that cannot be reached is tried again. A busy sshd turns
+// some first attempts away, and a network that has worked may come back.
+const (
+	firstPatience     = 2 * time.Second
+	reconnectPatience = 30 * time.Second
+)
+
+// Login says which host to log in to, and how.
+type Login = sshdial.Options
+
+// Options describe one sandbox.
+type Options struct {
+	Login Login
+	// Root is the folder on the host that holds all of Berth's files. It and
+	// Project may begin with ~, or be relative to the home.
+	Root string
+	// Session names the sandbox's folder. Sessions with the same Repository,
+	// unless that is empty, share a home and the history that has been sent.
+	Session, Repository string
+	// Project, if set, is an existing folder to work in as it is.
+	Project string
+
+	// Confine is auto, require or off. Network is open or none. HomeMode is auto, real or profile.
+	Confine, Network, HomeMode string
+	// Extra are variables for commands, beside the harmless ones of the account.
+	Extra []string
+	// Progress may be nil.
+	Progress backends.Progress
+}
+
+// Backend is a [backends.Backend].
+type Backend struct {
+	options Options
+	guests  backends.Guests
+	dialer  *sshdial.Dialer
+	layout  backends.Layout
+	// planned is the link on which Plan has run, until Connect takes it.
+	planned *link
+}
+
+// New returns a backend, and touches nothing yet.
+func New(options Options, guests backends.Guests) *Backend {
+	if options.Progress == nil {
+		options.Progress = func(string, int64, int64) {}
+	}
+	return &Backend{options: options, guests: guests}
+}
+
+func (b *Backend) place() keeper.Place {
+	o := b.options
+	place := keeper.Place{Session: o.Session, Repository: o.Repository, Confine: o.Confine, Network: o.Network, HomeMode: o.HomeMode, Env: o.Extra}
+	if o.Project != "" {
+		place.Project = fromHome(o.Project)
+	}
+	return place
+}
+
+// fromHome returns an absolute path, or one that is relative to the home.
+func fromHome(path string) string {
+	if path == "~" || strings.HasPrefix(path, "~/") {
+		return "." + path[1:]
+	}
+	return path
+}
+
+// Plan implements [backends.Backend]. It logs in, since only the host knows what it can enforce.
+func (b *Backend) Plan(ctx context.Context) (layout backends.Layout, err error) {
+	if b.layout, err = b.plan(ctx, firstPatience); err != nil {
+		return layout, err
+	}
+	layout = b.layout
+	layout.Remote, layout.Far = true, true
+	// This machine is out of reach either way, so the session goes on.
+	if reason, cure, _ := strings.Cut(layout.Unconfined, "\nhint: "); reason != "" {
+		layout.Unconfined = ""
+		layout.Notices = append(layout.Notices, fmt.Sprintf("on %s, %s. They run with all the rights of that account; to change that, %s", b.dialer, reason, cure))
+	}
+	return layout, nil
+}
+
+func (b *Backend) plan(ctx context.Context, patience time.Duration) (layout backends.Layout, err error) {
+	_ = b.Close() // an earlier plan's link, if any
+	l, err := b.open(ctx, patience)
+	if err != nil {
+		return layout, err
+	}
+	if err := l.ask(ctx, keeper.Plan, &layout); err != nil {
+		return layout, l.fail(err)
+	}
+	b.planned = l
+	return layout, nil
+}
+
+// Connect implements [backends.Backend]. Each stream has a connection of its own.
+func (b *Backend) Connect(ctx context.Context) (io.ReadWriteCloser, error) {
+	if b.planned == nil || b.planned.conn.Err() != nil {
+		now, err := b.plan(ctx, reconnectPatience)
+		if err != nil {
+			return nil, err
+		}
+		if now.Confined != b.layout.Confined || now.Workspace != b.layout.Workspace || now.State != b.layout.State {
+			return nil, errors.Join(fmt.Errorf("%s no longer confines commands as it did when the turn began\nhint: `berth doctor` checks it", b.dialer), b.Close())
+		}
+	}
+	l := b.planned
+	b.planned = nil
+	return l.enter()
+}
+
+// Destroy implements [backends.Backend].
+func (b *Backend) Destroy(ctx context.Context) error {
+	l, err := b.open(ctx, firstPatience)
+	if err != nil {
+		return err
+	}
+	if err := l.ask(ctx, keeper.Destroy, nil); err != nil {
+		return l.fail(err)
+	}
+	return l.Close()
+}
+
+// Close implements [backends.Backend].
+func (b *Backend) Close() error {
+	l := b.planned
+	b.planned = nil
+	if l == nil {
+		return nil
+	}
+	return l.Close()
+}
+
+// open logs in and starts a keeper.
+func (b *Backend) open(ctx context.Context, patience time.Duration) (l *link, err error) {
+	if b.dialer == nil {
+		if b.options.Login.Host == "" {
+			return nil, errors.New("the ssh backend needs a host\nhint: berth config set terminal.ssh_host HOST")
+		}
+		if b.dialer, err = sshdial.New(b.options.Login); err != nil {
+			return nil, err
+		}
+	}
+	deadline := time.Now().Add(patience)
+	for pause := 100 * time.Millisecond; ; pause = min(2*pause, 3*time.Second) {
+		b.options.Progress("connecting to "+b.dialer.String(), 0, 0)
+		if l, err = b.dial(ctx); err == nil {
+			return l, nil
+		}
+		if !errors.Is(err, sshdial.ErrUnreachable) || time.Now().Add(pause).After(deadline) {
+			return nil, &backends.UnavailableError{Err: err}
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}

@@ -1,0 +1,64 @@
+package session
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/berth/berth/backends"
+	"github.com/berth/berth/backends/docker"
+	"github.com/berth/berth/images"
+	"github.com/berth/berth/internal/store"
+)
+
+// dockerVariables may come from a home's .env.
+var dockerVariables = []string{"DOCKER_HOST", "DOCKER_CONTEXT", "DOCKER_CONFIG", "DOCKER_TLS", "DOCKER_TLS_VERIFY", "DOCKER_CERT_PATH", "DOCKER_API_VERSION"}
+
+func (s site) docker() (backends.Backend, store.Sandbox, error) {
+	options, err := s.dockerOptions()
+	address, _ := json.Marshal(options.Address) // strings and booleans
+	return docker.New(options, s.guests()), store.Sandbox{Address: address, Expires: options.Lifetime > 0}, err
+}
+
+func (s site) dockerOptions() (options docker.Options, err error) {
+	t, r := s.settings.Terminal, s.record
+	memory, _ := s.settings.Get("terminal.container_memory")
+	options = docker.Options{
+		Environ: append(os.Environ(), s.variables(dockerVariables...)...), Extra: s.variables(slices.Concat(t.EnvPassthrough, t.DockerForwardEnv)...),
+		Dir: filepath.Join(s.dir, "docker"), Session: s.sessionKey(), Repository: s.repoKey(),
+		Image: t.DockerImage, Network: r.Network, HomeMode: t.HomeMode,
+		Lifetime: t.Lifetime, CPUs: t.ContainerCPU, Memory: t.ContainerMemory, MemoryOptional: memory.Default,
+		Hidden: s.hidden(), Git: !r.Private || !r.InPlace, Volumes: t.DockerVolumes, HostUser: t.DockerRunAsHostUser, Progress: s.progress,
+	}
+	for _, name := range slices.Sorted(maps.Keys(t.DockerEnv)) {
+		options.Extra = append(options.Extra, name+"="+t.DockerEnv[name])
+	}
+	// The repository knows best what it needs, unless the command line says otherwise.
+	if image, _ := s.settings.Get("terminal.docker_image"); r.Image != "" && !image.Flag {
+		options.Image = r.Image
+	}
+	if t.DockerMountCwdToWorkspace {
+		options.Mount = s.client.folderOf(r)
+	}
+	if s.address != nil {
+		return options, json.Unmarshal(s.address, &options.Address)
+	}
+	options.Address, err = docker.Find(options.Environ)
+	return options, err
+}
+
+// BuildImage builds the docker backend's default image, and returns its name.
+// The base is Debian slim unless one is given. With fresh, no earlier build is reused.
+func (c *Client) BuildImage(ctx context.Context, base string, fresh bool) (name string, err error) {
+	s := site{client: c, settings: c.config}
+	options, err := s.dockerOptions()
+	if err != nil {
+		return "", &UsageError{err}
+	}
+	backend := docker.New(options, s.guests())
+	return images.Name(), errors.Join(backend.Build(ctx, images.Options{Base: base, NoCache: fresh}), backend.Close())
+}

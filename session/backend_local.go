@@ -1,0 +1,27 @@
+package session
+
+import (
+	"os"
+	"path/filepath"
+
+	"github.com/berth/berth/backends"
+	"github.com/berth/berth/backends/local"
+	"github.com/berth/berth/internal/store"
+)
+
+func (s site) local() (backends.Backend, store.Sandbox, error) {
+	t, r := s.settings.Terminal, s.record
+	options := local.Options{
+		Dir:     filepath.Join(s.dir, "sandbox"),
+		Confine: t.Confine, Network: r.Network, HomeMode: t.HomeMode, Profile: s.client.path("homes", s.repoKey()),
+		Checkout: r.Checkout, InPlace: r.InPlace, Git: !r.Private || !r.InPlace,
+		Hidden: s.hidden(), ReadPaths: t.ReadPaths, Environ: os.Environ(), Extra: s.variables(t.EnvPassthrough...),
+	}
+	if s.repoKey() == "" {
+		options.Profile = filepath.Join(s.dir, "home")
+	}
+	if s.repo != nil {
+		options.Objects = s.repo.ObjectDirs()
+	}
+	return local.New(options, s.guests()), store.Sandbox{}, nil
+}

@@ -1,0 +1,49 @@
+package session
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+
+	"github.com/berth/berth/backends"
+	"github.com/berth/berth/backends/ssh"
+	"github.com/berth/berth/internal/store"
+)
+
+// sshAddress is part of the store's format.
+type sshAddress struct {
+	Host       string `json:"host"`
+	User       string `json:"user,omitempty"`
+	Port       int    `json:"port,omitempty"`
+	Key        string `json:"key,omitempty"`
+	Config     string `json:"config,omitempty"`
+	KnownHosts string `json:"known_hosts,omitempty"`
+	Root       string `json:"root"`
+}
+
+func (s site) ssh() (backends.Backend, store.Sandbox, error) {
+	t := s.settings.Terminal
+	var a sshAddress
+	if s.address == nil {
+		a = sshAddress{t.SSHHost, t.SSHUser, t.SSHPort, anchored(t.SSHKey), anchored(t.SSHConfig), anchored(t.SSHKnownHosts), t.SSHWorkspaceRoot}
+	} else if err := json.Unmarshal(s.address, &a); err != nil {
+		return nil, store.Sandbox{}, err
+	}
+	address, err := json.Marshal(a)
+	return ssh.New(ssh.Options{
+		Login: ssh.Login{
+			Host: a.Host, User: a.User, Port: a.Port, Key: a.Key, Config: a.Config, KnownHosts: a.KnownHosts,
+			Environ: os.Environ(), Ask: s.client.ask,
+		},
+		Root: a.Root, Session: s.sessionKey(), Repository: s.repoKey(), Project: s.record.Project,
+		Confine: t.Confine, Network: s.record.Network, HomeMode: t.HomeMode, Extra: s.variables(t.EnvPassthrough...), Progress: s.progress,
+	}, s.guests()), store.Sandbox{Address: address}, err
+}
+
+// anchored returns a file's path so that it holds from any folder.
+func anchored(path string) string {
+	if absolute, err := filepath.Abs(path); err == nil && path != "" && path != "none" {
+		return absolute
+	}
+	return path
+}

@@ -1,0 +1,57 @@
+package session
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/store"
+)
+
+// lastingKeys say where a session's commands run, and within what limits. None
+// is secret, and none opens a sandbox up.
+var lastingKeys = strings.Fields(`backend git_depth lifetime_seconds container_cpu container_memory docker_image docker_run_as_host_user
+	ssh_host ssh_user ssh_port ssh_key ssh_config ssh_known_hosts ssh_workspace_root`)
+
+// sandboxSettings returns the settings for a session's sandbox, and notes them
+// in its record. A resumed session keeps what its command line chose, and what
+// today's settings are silent on, so that its commands move nowhere unasked.
+func (c *Client) sandboxSettings(r *store.Session, overrides []string) (settings *config.Config, err error) {
+	kept := c.kept(r.Terminal)
+	var set []string
+	for _, s := range kept {
+		set = append(set, s.Key+"="+s.Value)
+	}
+	settings = c.config
+	if len(set)+len(overrides) > 0 {
+		if settings, err = config.Load(config.Options{File: c.sources.File, Set: slices.Concat(set, c.sources.Set, overrides)}); err != nil {
+			return nil, err
+		}
+	}
+	r.Terminal = kept
+	for _, name := range lastingKeys {
+		key := "terminal." + name
+		value, _ := settings.Get(key)
+		if slices.Contains([]string{"ssh_key", "ssh_config", "ssh_known_hosts"}, name) {
+			value.Text = anchored(value.Text)
+		}
+		if !value.Default && value.Text != "" && !slices.ContainsFunc(kept, func(s store.Setting) bool { return s.Key == key }) {
+			r.Terminal = append(r.Terminal, store.Setting{Key: key, Value: value.Text, Typed: value.Flag})
+		}
+	}
+	return settings, nil
+}
+
+// kept returns those of a session's own settings that beat today's.
+func (c *Client) kept(own []store.Setting) (kept []store.Setting) {
+	otherHost := false
+	for _, s := range own {
+		now, _ := c.config.Get(s.Key)
+		if now.Default || s.Typed && !now.Flag {
+			kept = append(kept, s)
+		} else if s.Key == "terminal.ssh_host" && s.Value != now.Text {
+			otherHost = true // which has its own port and keys
+		}
+	}
+	return slices.DeleteFunc(kept, func(s store.Setting) bool { return otherHost && strings.HasPrefix(s.Key, "terminal.ssh_") })
+}
