@@ -3,6 +3,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"runtime"
@@ -30,9 +31,18 @@ func bench(program string) error {
 	if err := s.Run("berth", "exec", "true"); err != nil { // also puts the guest in place
 		return err
 	}
-	fmt.Printf("%s/%s, %d cores, confined, scripted model\n\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
+	fmt.Printf("%s/%s, %d cores, confined, scripted model\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
 	r := report{tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)}
-	r.row("measure", "median", "90th percentile", "times sh -c true", "target")
+	for _, measure := range []func(*stage.Stage, report) error{measureLocal, measureDocker, measureSSH} {
+		if err := errors.Join(measure(s, r), r.Flush()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func measureLocal(s *stage.Stage, r report) error {
+	r.heading("local", "times sh -c true")
 	bare, err := measureCommands(s, r)
 	if err == nil {
 		err = measureSteps(s, r, bare)
@@ -40,10 +50,7 @@ func bench(program string) error {
 	if err == nil {
 		err = measureFirstRequests(s, r, bare)
 	}
-	if err != nil {
-		return err
-	}
-	return r.Flush()
+	return err
 }
 
 type report struct{ *tabwriter.Writer }
@@ -52,13 +59,23 @@ func (r report) row(name, median, high, ratio, target string) {
 	_, _ = fmt.Fprintf(r, "%s\t%s\t%s\t%s\t%s\n", name, median, high, ratio, target) // Flush reports an error
 }
 
+func (r report) heading(backend, ratio string) {
+	r.row("\n"+backend, "median", "90th percentile", ratio, "target")
+}
+
+// skip says what this machine cannot measure.
+func (r report) skip(what string, reason error) error {
+	_, err := fmt.Fprintf(r, "%s is not measured: %v\n", what, reason)
+	return err
+}
+
 // times adds a row. A target of zero is none.
 func (r report) times(name string, samples []time.Duration, bare, target time.Duration) {
 	median, goal := percentile(samples, 50), ""
 	if target > 0 {
 		goal = verdict(median <= target, milliseconds(target))
 	}
-	r.row(name, milliseconds(median), milliseconds(percentile(samples, 90)), fmt.Sprintf("%.1f", float64(median)/float64(bare)), goal)
+	r.row(name, milliseconds(median), milliseconds(percentile(samples, 90)), fmt.Sprintf("%.3g", float64(median)/float64(bare)), goal)
 }
 
 func verdict(met bool, target string) string {

@@ -26,6 +26,14 @@ func (s *stopwatch) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.model.ServeHTTP(w, r)
 }
 
+// steps returns the times between requests, less the first, which waits for the sandbox.
+func (s *stopwatch) steps() (samples []time.Duration) {
+	for i := 2; i < len(s.arrivals); i++ {
+		samples = append(samples, s.arrivals[i].Sub(s.arrivals[i-1]))
+	}
+	return samples
+}
+
 // timeRun has the model run a command so many times, in one session.
 func timeRun(s *stage.Stage, command string, steps int) (*stopwatch, error) {
 	model := scripted.New(func(request scripted.Request) scripted.Reply {
@@ -54,9 +62,7 @@ func measureSteps(s *stage.Stage, r report, bare time.Duration) error {
 			if err != nil {
 				return err
 			}
-			for i := 2; i < len(watch.arrivals); i++ { // the first step waits for the sandbox
-				samples = append(samples, watch.arrivals[i].Sub(watch.arrivals[i-1]))
-			}
+			samples = append(samples, watch.steps()...)
 		}
 		r.times(kind[0], samples, bare, target)
 	}
