@@ -8,6 +8,7 @@ import (
 	"os/user"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/berth/berth/backends/internal/claim"
@@ -87,7 +88,9 @@ func (a account) settle(dirs []string) error {
 	home := jail.HomePath
 	if _, err := os.Stat(jail.HomesPath); err == nil {
 		home = jail.HomesPath + "/" + strconv.Itoa(a.uid)
-		_ = os.Symlink(home, jail.HomePath) // an earlier guest may have made it
+		// The link may be there already, or a folder in which the image has installed something.
+		_ = syscall.Rmdir(jail.HomePath)
+		_ = os.Symlink(home, jail.HomePath)
 	}
 	for _, dir := range append(dirs, home) {
 		if err := errors.Join(os.MkdirAll(dir, 0o755), os.Lchown(dir, a.uid, a.gid)); err != nil {
