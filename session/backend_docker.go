@@ -29,7 +29,7 @@ func (s site) dockerOptions() (options docker.Options, err error) {
 	memory, _ := s.settings.Get("terminal.container_memory")
 	options = docker.Options{
 		Environ: append(os.Environ(), s.variables(dockerVariables...)...), Extra: s.variables(slices.Concat(t.EnvPassthrough, t.DockerForwardEnv)...),
-		Dir: filepath.Join(s.dir, "docker"), Session: s.sessionKey(), Repository: s.repoKey(),
+		Dir: filepath.Join(s.dir, "docker"), Session: s.sessionKey(), Repository: s.repoKey(), Checkout: r.Checkout,
 		Image: t.DockerImage, Network: r.Network, HomeMode: t.HomeMode,
 		Lifetime: t.Lifetime, CPUs: t.ContainerCPU, Memory: t.ContainerMemory, MemoryOptional: memory.Default,
 		Hidden: s.hidden(), Git: !r.Private || !r.InPlace, Volumes: t.DockerVolumes, HostUser: t.DockerRunAsHostUser, Progress: s.progress,

@@ -3,6 +3,7 @@ package docker
 import (
 	"archive/tar"
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -44,7 +45,7 @@ func (b *Backend) rejoin(ctx context.Context, s *spec) (stream io.ReadWriteClose
 	containers, _ := b.tidy(ctx) // making a new one reports an engine that has gone
 	for _, c := range containers {
 		if stream == nil && c.State == container.StateRunning && c.Labels[labelSpec] == s.config.Labels[labelSpec] {
-			if stream, _ = b.attach(ctx, c.ID, s); stream != nil {
+			if stream, _ = b.attach(ctx, c.ID, c.Labels[labelUser], s); stream != nil {
 				continue
 			}
 		}
@@ -71,10 +72,15 @@ func (b *Backend) remove(ctx context.Context, id string) error {
 
 // create returns a running container that has the guest.
 func (b *Backend) create(ctx context.Context, s *spec) (name string, err error) {
-	guest, err := b.guestFor(ctx, s.config.Image)
+	image, err := b.obtain(ctx, s.config.Image)
 	if err != nil {
 		return "", err
 	}
+	guest, err := b.guestFor(ctx, image.cpu)
+	if err != nil {
+		return "", err
+	}
+	s.config.Labels[labelUser] = cmp.Or(s.config.Labels[labelUser], image.user, "0")
 	b.options.Progress("starting the container", 0, 0)
 	// An interrupted request would leave the engine to finish it unseen.
 	steady, cancel := context.WithTimeout(context.WithoutCancel(ctx), engineLimit)
@@ -94,12 +100,8 @@ func (b *Backend) create(ctx context.Context, s *spec) (name string, err error) 
 	return name, nil
 }
 
-// guestFor returns an archive with the guest for an image's CPU.
-func (b *Backend) guestFor(ctx context.Context, image string) (io.Reader, error) {
-	cpu, err := b.obtain(ctx, image)
-	if err != nil {
-		return nil, err
-	}
+// guestFor returns an archive with the guest for a CPU.
+func (b *Backend) guestFor(ctx context.Context, cpu string) (io.Reader, error) {
 	path, err := b.guests.Program(ctx, "linux", cpu)
 	if err != nil {
 		return nil, err

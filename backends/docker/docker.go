@@ -39,6 +39,8 @@ type Options struct {
 	// Session tells the container from all others on the engine. Sessions with
 	// the same Repository, unless that is empty, share a volume for their home.
 	Session, Repository string
+	// Checkout is the user's folder, for a label by which people tell containers apart.
+	Checkout string
 
 	// Image is empty for the default one.
 	Image string
@@ -184,7 +186,7 @@ func (b *Backend) Connect(ctx context.Context) (io.ReadWriteCloser, error) {
 		if err != nil {
 			return nil, err
 		}
-		stream, err := b.attach(ctx, id, spec)
+		stream, err := b.attach(ctx, id, spec.config.Labels[labelUser], spec)
 		if err != nil {
 			return nil, errors.Join(err, b.remove(context.WithoutCancel(ctx), id))
 		}

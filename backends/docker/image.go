@@ -15,10 +15,13 @@ import (
 	"github.com/berth/berth/images"
 )
 
-// obtain returns the CPU of an image, which it builds or pulls if the engine lacks it.
-func (b *Backend) obtain(ctx context.Context, image string) (cpu string, err error) {
-	if cpu, err = b.inspect(ctx, image); !cerrdefs.IsNotFound(err) {
-		return cpu, err
+// traits are what a container has to know of its image.
+type traits struct{ cpu, user string }
+
+// obtain builds or pulls an image, if the engine lacks it.
+func (b *Backend) obtain(ctx context.Context, image string) (t traits, err error) {
+	if t, err = b.inspect(ctx, image); !cerrdefs.IsNotFound(err) {
+		return t, err
 	}
 	if image == images.Name() {
 		err = b.buildOnce(ctx)
@@ -26,19 +29,22 @@ func (b *Backend) obtain(ctx context.Context, image string) (cpu string, err err
 		err = b.pull(ctx, image)
 	}
 	if err != nil {
-		return "", err
+		return t, err
 	}
 	return b.inspect(ctx, image)
 }
 
-func (b *Backend) inspect(ctx context.Context, image string) (cpu string, err error) {
+func (b *Backend) inspect(ctx context.Context, image string) (t traits, err error) {
 	ctx, cancel := context.WithTimeout(ctx, engineLimit)
 	defer cancel()
 	found, err := b.engine.ImageInspect(ctx, image)
 	if err != nil {
-		return "", fmt.Errorf("cannot use the image %q: %w", image, err)
+		return t, fmt.Errorf("cannot use the image %q: %w", image, err)
 	}
-	return found.Architecture, nil
+	if t.cpu = found.Architecture; found.Config != nil {
+		t.user = found.Config.User
+	}
+	return t, nil
 }
 
 func (b *Backend) pull(ctx context.Context, image string) error {

@@ -27,6 +27,10 @@ const (
 const (
 	labelSession    = "berth.session"
 	labelRepository = "berth.repository"
+	labelCheckout   = "berth.checkout"
+	// labelUser is who commands run as. The container itself is root's: in that of
+	// another user, the engine gives not even root the capabilities to prepare it.
+	labelUser = "berth.user"
 	// labelSpec sums up how a container was made, so that none is used again under other settings.
 	labelSpec = "berth.spec"
 )
@@ -47,9 +51,9 @@ func (b *Backend) spec() (*spec, error) {
 	o, no := b.options, false
 	s := &spec{
 		config: container.Config{
-			Image: o.Image, User: b.user(), Entrypoint: []string{jail.GuestPath}, Cmd: []string{"-hold", o.Lifetime.String()},
+			Image: o.Image, User: "0:0", Entrypoint: []string{jail.GuestPath}, Cmd: []string{"-hold", o.Lifetime.String()},
 			WorkingDir: "/", StopSignal: "SIGKILL", Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},
-			Labels: map[string]string{labelSession: o.Session, labelRepository: o.Repository},
+			Labels: map[string]string{labelSession: o.Session, labelRepository: o.Repository, labelCheckout: o.Checkout, labelUser: b.user()},
 		},
 		host: container.HostConfig{
 			AutoRemove: true, Init: &no, LogConfig: container.LogConfig{Type: "none"}, ShmSize: sharedMemory,

@@ -40,13 +40,13 @@ type stream struct {
 }
 
 // attach starts a guest, and returns once that has taken over the container.
-func (b *Backend) attach(ctx context.Context, id string, spec *spec) (io.ReadWriteCloser, error) {
+func (b *Backend) attach(ctx context.Context, id, user string, spec *spec) (io.ReadWriteCloser, error) {
 	ctx, cancel := context.WithTimeout(ctx, engineLimit)
 	defer cancel()
 	s := &stream{engine: b.engine, container: id, ended: make(chan struct{})}
 	s.close = sync.OnceValue(s.hangUp)
 	exec, err := b.engine.ContainerExecCreate(ctx, id, container.ExecOptions{
-		User: "0:0", Cmd: append([]string{jail.GuestPath, "-contained"}, spec.dirs...),
+		Cmd:         append([]string{jail.GuestPath, "-contained", user}, spec.dirs...),
 		AttachStdin: true, AttachStdout: true, AttachStderr: true,
 	})
 	if err == nil {

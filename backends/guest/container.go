@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/user"
 	"strconv"
-	"strings"
 	"syscall"
 	"time"
 
@@ -39,14 +38,14 @@ func holdContainer(lifetime time.Duration) error {
 }
 
 // serveContainer starts as root. It prepares the folders, becomes the
-// container's user, and says with a line break that it is ready.
-func serveContainer(stream io.ReadWriteCloser, dirs []string) error {
+// user that is named, and says with a line break that it is ready.
+func serveContainer(stream io.ReadWriteCloser, name string, dirs []string) error {
 	held, err := claim.Take(claimPath)
 	if err != nil {
 		return err
 	}
 	defer held.Release()
-	owner, err := firstProcessOwner()
+	owner, err := findAccount(name)
 	if err != nil {
 		return err
 	}
@@ -63,23 +62,6 @@ func serveContainer(stream io.ReadWriteCloser, dirs []string) error {
 		return err
 	}
 	return serve(stream, held.Asked)
-}
-
-// firstProcessOwner returns the container's user, as the engine has resolved it.
-func firstProcessOwner() (a account, err error) {
-	status, err := os.ReadFile("/proc/1/status")
-	ids := map[string][]int{}
-	for line := range strings.Lines(string(status)) {
-		key, values, _ := strings.Cut(line, ":")
-		for value := range strings.FieldsSeq(values) {
-			id, _ := strconv.Atoi(value) // other lines hold words
-			ids[key] = append(ids[key], id)
-		}
-	}
-	if len(ids["Uid"]) == 0 || len(ids["Gid"]) == 0 {
-		return a, errors.Join(errors.New("cannot tell the container's user"), err)
-	}
-	return account{ids["Uid"][0], ids["Gid"][0], ids["Groups"]}, nil
 }
 
 // settle gives the account its folders and a home. Each user has its own in

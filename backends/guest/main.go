@@ -31,7 +31,7 @@ func run(args []string) error {
 	var (
 		confine   = flags.Bool("confine", false, "close what the sandbox's namespaces leave open")
 		user      = flags.Int("user", 0, "with -confine, give up root for this user and group")
-		contained = flags.Bool("contained", false, "take over a container, and give its user the folders that follow")
+		contained = flags.String("contained", "", "take over a container as this user, who gets the folders that follow")
 		hold      = flags.Duration("hold", -1, "be a container's first process, until it has had no guest for this long")
 		keep      = flags.String("keep", "", "keep the sandboxes in this folder for a host that has logged in")
 		environ   = flags.Bool("environ", false, "print the environment for the keeper that started this process")
@@ -62,8 +62,8 @@ func run(args []string) error {
 		return keeper.Serve(stream, *keep)
 	case *hold >= 0:
 		return holdContainer(*hold)
-	case *contained:
-		return serveContainer(stream, flags.Args())
+	case *contained != "":
+		return serveContainer(stream, *contained, flags.Args())
 	case *confine:
 		if err := dropRights(*user); err != nil {
 			return err
