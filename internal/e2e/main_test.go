@@ -25,6 +25,9 @@ func TestMain(m *testing.M) {
 	} else {
 		fmt.Fprintln(os.Stderr, err)
 	}
+	for len(sharedServers) > 0 {
+		_ = (<-sharedServers).Close() // each also ends with this process
+	}
 	_ = os.RemoveAll(dir)
 	os.Exit(code)
 }
@@ -36,7 +39,7 @@ func build(dir string) error {
 	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		compile.Args = slices.Insert(compile.Args, 2, "-race")
 	}
-	first := exec.Command(program, "-C", dir, "--set", "terminal.confine=off", "exec", "true")
+	first := exec.Command(program, "-C", dir, "--backend", "local", "--set", "terminal.confine=off", "exec", "true")
 	first.Env = append(os.Environ(), "BERTH_HOME="+filepath.Dir(guests), "HERMES_HOME="+dir)
 	for _, cmd := range []*exec.Cmd{compile, first} {
 		if output, err := cmd.CombinedOutput(); err != nil {

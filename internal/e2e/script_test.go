@@ -19,7 +19,7 @@ func TestScripts(t *testing.T) {
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {
 			home := filepath.Join(env.WorkDir, "home")
-			env.Vars = append(env.Vars, "HOME="+home, "GIT_CONFIG_NOSYSTEM=1", "GORACE=halt_on_error=1 atexit_sleep_ms=0",
+			env.Vars = append(env.Vars, "HOME="+home, "GIT_CONFIG_NOSYSTEM=1", "GORACE=halt_on_error=1 atexit_sleep_ms=0", noEngine,
 				"PATH="+filepath.Dir(program)+":"+env.Getenv("PATH"))
 			if testenv.Bubblewrap() != nil {
 				env.Setenv("BERTH_TERMINAL_CONFINE", "off")

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/internal/lab"
 	"github.com/berth/berth/internal/testenv"
 )
 
@@ -23,6 +24,12 @@ type world struct {
 	env []string
 	// user is nil for the one who runs the tests.
 	user *syscall.Credential
+
+	// engine and host are where commands run, once a test has chosen one.
+	// remoteRoot is Berth's folder on that host.
+	engine     *lab.Docker
+	host       *lab.SSH
+	remoteRoot string
 }
 
 // newWorld returns a world whose repository has one commit, on main, with the
@@ -47,7 +54,7 @@ func emptyWorld(t *testing.T) *world {
 	expect.NoError(t, err)
 	t.Cleanup(func() { removeAll(t, root) })
 	w := &world{T: t, root: root, home: root + "/home", berthHome: root + "/home/.berth", dir: root + "/repo"}
-	w.env = []string{"HOME=" + w.home, "PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1", "GORACE=halt_on_error=1 atexit_sleep_ms=0"}
+	w.env = []string{"HOME=" + w.home, "PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1", "GORACE=halt_on_error=1 atexit_sleep_ms=0", noEngine}
 	if testenv.Bubblewrap() != nil {
 		w.env = append(w.env, "BERTH_TERMINAL_CONFINE=off")
 	}
