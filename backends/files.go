@@ -2,6 +2,7 @@ package backends
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/backends/internal/wire"
@@ -33,8 +34,14 @@ func (s *Sandbox) Packs() change.Files {
 }
 
 // Unpack writes the files of a git tree into the workspace, from the packs.
+// If those are at fault, the error wraps [change.ErrDamaged].
 func (s *Sandbox) Unpack(ctx context.Context, tree string) error {
-	return s.ask(ctx, syncLimit, wire.Request{Unpack: tree}, nil)
+	var damage string
+	err := s.ask(ctx, syncLimit, wire.Request{Unpack: tree}, &damage)
+	if damage != "" {
+		return fmt.Errorf("%w (%.500s)", change.ErrDamaged, damage)
+	}
+	return err
 }
 
 func (s *Sandbox) folder(name wire.FolderName) wire.Folder {

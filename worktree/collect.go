@@ -158,7 +158,9 @@ func (w *Worktree) receivePack(ctx context.Context, sandbox Sandbox, g git, tip 
 	pack, sent := io.Pipe()
 	failed := make(chan error, 1)
 	go func() {
-		line := fmt.Sprintf("printf '%%s\\n' %s ^%s ^%s | %s pack-objects --revs --stdout -q", tip, w.head.commit, w.base.commit, insideGit)
+		// After a crash, the head may be one that the sandbox has not been sent.
+		line := fmt.Sprintf("{ echo %[2]s; echo ^%[3]s; %[1]s cat-file -e %[4]s && echo ^%[4]s; } | %[1]s pack-objects --revs --stdout -q",
+			insideGit, tip, w.base.commit, w.head.commit)
 		if sandbox.Packs == nil { // which may hold what the repository has pruned since
 			line += " --local"
 		}

@@ -42,8 +42,8 @@ func (w *Worktree) seed(ctx context.Context, sandbox Sandbox, history func() (hi
 	return w.plant(ctx, sandbox, files)
 }
 
-// makeIndex also drops the LFS filter where its program is missing, or git would fail on every LFS file.
-const makeIndex = "command -v git-lfs || " + insideGit + "config --remove-section filter.lfs; " + insideGit + "read-tree HEAD"
+// makeIndex also turns the LFS filter off where its program is missing, or git would fail on every LFS file.
+const makeIndex = `command -v git-lfs || printf '[filter "lfs"]\nprocess =\nrequired = false\n' >>.git/config; ` + insideGit + "read-tree HEAD"
 
 // plant writes files into the git directory, and removes the empty ones.
 func (w *Worktree) plant(ctx context.Context, sandbox Sandbox, files map[string]string) error {

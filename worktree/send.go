@@ -2,8 +2,7 @@ package worktree
 
 import (
 	"context"
-	"crypto/sha256"
-	"fmt"
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -13,30 +12,24 @@ import (
 	"github.com/berth/berth/backends/change"
 )
 
-const (
-	// Beside its packs, an object folder has notes that list their roots: the
-	// commits, tags and trees that it holds with all their files.
-	rootsPrefix  = "info/roots-"
-	maxRootBytes = 64 << 20
-	// maxOtherRoots bounds the roots that are compared with, beyond the history's own.
-	maxOtherRoots = 1000
-)
+// maxOtherRoots bounds the roots that are compared with, beyond the history's own.
+const maxOtherRoots = 1000
 
-// sendHistory gives a sandbox's packs what they lack. A fresh workspace is then filled from them.
+// sendHistory gives a sandbox's packs what they lack. With unpack, the workspace is then filled from them.
 func (w *Worktree) sendHistory(ctx context.Context, sandbox Sandbox, h history, unpack bool, progress Progress) error {
-	have, err := readRoots(ctx, sandbox.Packs, len(h.head))
+	have, err := readStock(ctx, sandbox.Packs, len(h.head))
 	if err == nil {
-		err = w.sendPacks(ctx, sandbox, h, have, progress)
+		err = w.sendPacks(ctx, sandbox, h, &have, progress)
 	}
 	if err != nil || !unpack {
 		return err
 	}
 	err = sandbox.Unpack(ctx, w.last.tree)
-	if err != nil && len(have) > 0 { // earlier packs are gone or damaged
-		if err := w.sendPacks(ctx, sandbox, h, nil, progress); err != nil {
-			return err
+	if errors.Is(err, change.ErrDamaged) {
+		have.roots = nil
+		if err = w.sendPacks(ctx, sandbox, h, &have, progress); err == nil {
+			err = sandbox.Unpack(ctx, w.last.tree)
 		}
-		err = sandbox.Unpack(ctx, w.last.tree)
 	}
 	if err != nil {
 		return err
@@ -50,29 +43,13 @@ func (w *Worktree) sendHistory(ctx context.Context, sandbox Sandbox, h history, 
 	return w.write(ctx, sandbox.Workspace, files.where(standsIn), progress)
 }
 
-func readRoots(ctx context.Context, packs change.Files, idLength int) (map[string]bool, error) {
-	roots, notes := map[string]bool{}, &io.LimitedReader{N: maxRootBytes}
-	return roots, packs.Changes(ctx, func(f change.File, content io.Reader) error {
-		if !strings.HasPrefix(f.Path, rootsPrefix) {
-			return nil
-		}
-		notes.R = content
-		text, err := io.ReadAll(notes)
-		for id := range strings.FieldsSeq(string(text)) {
-			if len(id) == idLength && strings.Trim(id, "0123456789abcdef") == "" {
-				roots[id] = true
-			}
-		}
-		return err
-	})
-}
-
-func (w *Worktree) sendPacks(ctx context.Context, sandbox Sandbox, h history, have map[string]bool, progress Progress) error {
-	roots := slices.DeleteFunc(slices.Concat(h.commits, h.tags, []string{w.last.tree}), func(id string) bool { return have[id] })
+// sendPacks adds to a stock. If that has no roots, the new packs replace its files.
+func (w *Worktree) sendPacks(ctx context.Context, sandbox Sandbox, h history, have *stock, progress Progress) error {
+	roots := slices.DeleteFunc(slices.Concat(h.commits, h.tags, []string{w.last.tree}), func(id string) bool { return have.roots[id] })
 	if len(roots) == 0 {
 		return nil
 	}
-	objects, err := w.newObjects(ctx, h, have)
+	objects, err := w.newObjects(ctx, h, have.roots)
 	if err != nil {
 		return err
 	}
@@ -95,9 +72,7 @@ func (w *Worktree) sendPacks(ctx context.Context, sandbox Sandbox, h history, ha
 				return err
 			}
 		}
-		note := strings.Join(roots, "\n") + "\n"
-		path := fmt.Sprintf("%s%.16x", rootsPrefix, sha256.Sum256([]byte(note)))
-		return visit(change.File{Path: path, Mode: change.Regular}, strings.NewReader(note))
+		return have.add(names, roots, visit)
 	})
 }
 

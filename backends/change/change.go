@@ -5,6 +5,7 @@ package change
 
 import (
 	"context"
+	"errors"
 	"io"
 )
 
@@ -37,6 +38,9 @@ type File struct {
 
 // Exists reports whether the file has content.
 func (f File) Exists() bool { return f.Mode != Gone && f.Mode != Unreadable }
+
+// ErrDamaged is wrapped by the error of a [Source] whose content is missing from its store, or damaged there.
+var ErrDamaged = errors.New("the stored content is damaged")
 
 // Visit receives a file with its content, which is valid until it returns.
 // A symlink's content is its target.

@@ -129,7 +129,7 @@ func (g *guest) handle(ctx context.Context, call *wire.Call, req wire.Request) (
 	case req.Sync != nil:
 		return g.sync(ctx, call, *req.Sync)
 	case req.Unpack != "":
-		return nil, g.unpack(ctx, req.Unpack)
+		return g.unpack(ctx, req.Unpack)
 	case req.Quiet:
 		g.reapers.killAll()
 		return nil, nil

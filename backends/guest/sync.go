@@ -38,14 +38,17 @@ func (g *guest) folder(req wire.Sync) (*change.Folder, error) {
 	return change.Open(dir, change.Options{Hash: g.options.Hash}), nil
 }
 
-// unpack writes a tree from the packs into the workspace.
-func (g *guest) unpack(ctx context.Context, tree string) error {
+// unpack writes a tree from the packs into the workspace. Its result says what is wrong with those, if anything.
+func (g *guest) unpack(ctx context.Context, tree string) (damage string, err error) {
 	packs, err := pack.Open(g.options.Packs, len(tree)/2)
 	if err != nil {
-		return err
+		return err.Error(), nil
 	}
 	defer packs.Close()
-	return g.workspace.Apply(ctx, packs.Files(tree))
+	if err = g.workspace.Apply(ctx, packs.Files(tree)); errors.Is(err, change.ErrDamaged) {
+		return err.Error(), nil
+	}
+	return "", err
 }
 
 // report sends a request's result, and behind it the changes to the workspace.

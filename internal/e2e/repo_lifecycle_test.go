@@ -12,19 +12,20 @@ import (
 
 func TestHandEditsReachTheSandbox(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, "edited", "old\n", "deleted", "old\n")
-	s := w.exec("echo work > work")
-	worktree := w.in(*s.Worktree)
-	worktree.sh("echo hand > edited; rm deleted; echo hand > added; chmod +x work")
-	s = w.again(s, "cat edited added; ls; test -x work; echo more >> edited")
-	expect.Equal(w, "output", s.Output, "hand\nhand\nadded\nedited\nwork\n")
-	expect.Equal(w, "the branch", w.onBranch(s, "edited"), "hand\nmore")
+	onEachBackend(t, []string{"edited", "old\n", "deleted", "old\n"}, func(w *world) {
+		s := w.exec("echo work > work")
+		worktree := w.in(*s.Worktree)
+		worktree.sh("echo hand > edited; rm deleted; echo hand > added; chmod +x work")
+		s = w.again(s, "cat edited added; ls; test -x work; echo more >> edited")
+		expect.Equal(w, "output", s.Output, "hand\nhand\nadded\nedited\nwork\n")
+		expect.Equal(w, "the branch", w.onBranch(s, "edited"), "hand\nmore")
 
-	worktree.commit("By hand", "committed", "text\n")
-	expect.Equal(w, "after a commit there", w.again(s, "git log -1 --format=%s; git status --porcelain").Output, "By hand\n")
-	worktree.write("edited", "last\n")
-	w.berth("merge", "last").want(0)
-	expect.Equal(w, "merged", w.read("edited"), "last\n")
+		worktree.commit("By hand", "committed", "text\n")
+		expect.Equal(w, "after a commit there", w.again(s, "git log -1 --format=%s; git status --porcelain").Output, "By hand\n")
+		worktree.write("edited", "last\n")
+		w.berth("merge", "last").want(0)
+		expect.Equal(w, "merged", w.read("edited"), "last\n")
+	})
 }
 
 func TestWorktreeFollowsARunningTurn(t *testing.T) {
@@ -106,25 +107,26 @@ func TestBranchThatHasPartedFromTheSession(t *testing.T) {
 
 func TestUndo(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, "file", "zero\n")
-	w.exec("true")
-	expect.Contains(w, w.berth("undo", "last").want(2).stderr, "nothing to undo")
-	s, _ := w.play(terminals("echo one > file", "ls", "echo two > file; echo new > new; git add .; git commit -qm Two"))
-	undo := func(want string, flags ...string) {
-		t.Helper()
-		w.berth(append([]string{"undo", "last"}, flags...)...).want(0)
-		expect.Equal(w, "the sandbox", w.again(s, "cat *; git status --porcelain").Output, want)
-		expect.Equal(w, "the worktree", w.in(*s.Worktree).sh("cat *")+"\n", want)
-		expect.Equal(w, "the branch", w.git("rev-parse", *s.Branch+"^{tree}"), w.treeOfFolder(*s.Worktree))
-	}
-	undo("one\n")
-	undo("two\nnew\n")
-	w.write(*s.Worktree+"/hand", "hand\n")
-	undo("zero\n", "--to", "0")
-	expect.Equal(w, "the diff", w.berth("diff", "last").want(0).stdout, "")
-	undo("two\nhand\nnew\n")
-	expect.Equal(w, "checkpoints", w.checkpointReasons(s), "start work work undo undo edit undo undo")
-	expect.Contains(w, w.berth("undo", "last", "--to", "8").want(2).stderr, "from 0 to 7")
+	onEachBackend(t, []string{"file", "zero\n"}, func(w *world) {
+		w.exec("true")
+		expect.Contains(w, w.berth("undo", "last").want(2).stderr, "nothing to undo")
+		s, _ := w.play(terminals("echo one > file", "ls", "echo two > file; echo new > new; git add .; git commit -qm Two"))
+		undo := func(want string, flags ...string) {
+			t.Helper()
+			w.berth(append([]string{"undo", "last"}, flags...)...).want(0)
+			expect.Equal(w, "the sandbox", w.again(s, "cat *; git status --porcelain").Output, want)
+			expect.Equal(w, "the worktree", w.in(*s.Worktree).sh("cat *")+"\n", want)
+			expect.Equal(w, "the branch", w.git("rev-parse", *s.Branch+"^{tree}"), w.treeOfFolder(*s.Worktree))
+		}
+		undo("one\n")
+		undo("two\nnew\n")
+		w.write(*s.Worktree+"/hand", "hand\n")
+		undo("zero\n", "--to", "0")
+		expect.Equal(w, "the diff", w.berth("diff", "last").want(0).stdout, "")
+		undo("two\nhand\nnew\n")
+		expect.Equal(w, "checkpoints", w.checkpointReasons(s), "start work work undo undo edit undo undo")
+		expect.Contains(w, w.berth("undo", "last", "--to", "8").want(2).stderr, "from 0 to 7")
+	})
 }
 
 func TestDiscardSaysHowToGetTheWorkBack(t *testing.T) {
@@ -174,30 +176,32 @@ func TestPrune(t *testing.T) {
 
 func TestFinishedStepsSurviveKill(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, "file", "old\n")
-	run, _ := w.pausedRun([]string{"echo one > file; git commit -qam One", "echo two > new", "true"}, nil)
-	w.until("the last checkpoint", func() bool { return len(w.show("last").Checkpoints) == 3 })
-	expect.NoError(w, run.cmd.Process.Kill())
-	run.wait()
-	s := w.show("last")
-	expect.Equal(w, "state", s.State, "crashed")
-	expect.Contains(w, w.berth("diff", "last").want(0).stdout, "+one\n", "+two\n")
-	w.git("gc", "--quiet", "--prune=now")
-	s = w.again(s, "cat file new")
-	expect.Equal(w, "output", s.Output, "one\ntwo\n")
-	expect.Contains(w, w.subjects(*s.Branch), "First, One, ")
-	expect.Equal(w, "the worktree", w.treeOfFolder(*s.Worktree), w.git("rev-parse", *s.Branch+"^{tree}"))
+	onEachBackend(t, []string{"file", "old\n"}, func(w *world) {
+		run, _ := w.pausedRun([]string{"echo one > file; git commit -qam One", "echo two > new", "true"}, nil)
+		w.until("the last checkpoint", func() bool { return len(w.show("last").Checkpoints) == 3 })
+		expect.NoError(w, run.cmd.Process.Kill())
+		run.wait()
+		s := w.show("last")
+		expect.Equal(w, "state", s.State, "crashed")
+		expect.Contains(w, w.berth("diff", "last").want(0).stdout, "+one\n", "+two\n")
+		w.git("gc", "--quiet", "--prune=now")
+		s = w.again(s, "cat file new")
+		expect.Equal(w, "output", s.Output, "one\ntwo\n")
+		expect.Contains(w, w.subjects(*s.Branch), "First, One, ")
+		expect.Equal(w, "the worktree", w.treeOfFolder(*s.Worktree), w.git("rev-parse", *s.Branch+"^{tree}"))
+	})
 }
 
 func TestUnfinishedCommandSurvivesKillAndPrune(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, "file", "old\n")
-	run := w.spawn("exec", "echo new > file; echo written; sleep 300")
-	w.until("the command", func() bool { return run.stdout.String() != "" })
-	expect.NoError(w, run.cmd.Process.Kill())
-	run.wait()
-	expect.Contains(w, w.berth("prune").want(0).stdout, "nothing to remove")
-	expect.Equal(w, "changes", w.exec("true", "-r", "last").changes(), "modified file")
+	onEachBackend(t, []string{"file", "old\n"}, func(w *world) {
+		run := w.spawn("exec", "echo new > file; echo written; sleep 300")
+		w.until("the command", func() bool { return run.stdout.String() != "" })
+		expect.NoError(w, run.cmd.Process.Kill())
+		run.wait()
+		expect.Contains(w, w.berth("prune").want(0).stdout, "nothing to remove")
+		expect.Equal(w, "changes", w.exec("true", "-r", "last").changes(), "modified file")
+	})
 }
 
 // diff puts a crashed session's steps on its branch, which is then ahead of git in the sandbox.

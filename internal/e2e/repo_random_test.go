@@ -73,11 +73,12 @@ func randomStep(random *rand.Rand) string {
 
 func TestRandomChangesComeBackExactly(t *testing.T) {
 	t.Parallel()
-	for seed := range uint64(4) {
-		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+	for seed, backend := range []string{"local", "local", "local", "local", "docker", "ssh"} {
+		t.Run(fmt.Sprint("seed ", seed, " on ", backend), func(t *testing.T) {
 			t.Parallel()
-			random := rand.New(rand.NewPCG(seed, 0))
+			random := rand.New(rand.NewPCG(uint64(seed), 0))
 			w := newWorld(t, "a", "1\n", "dir/a", "2\n", "dir/x.log", "3\n", "two words/dir/a.b", "4\n")
+			w.on(backend)
 			s := w.exec(judgeTree)
 			trees := []string{strings.TrimSpace(s.Output)}
 			var script []scripted.Reply // of the whole conversation

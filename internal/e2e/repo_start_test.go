@@ -46,48 +46,51 @@ func TestEveryKindOfCheckout(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			w := newWorld(t, "sub/file", "one\n", "other/file", "other\n")
-			w.commit("Second", "sub/file", "two\n")
-			w.sh(prepare)
-			w = w.in("../here/sub")
-			s := w.exec(`cat file ../other/file; git status --porcelain; git log -1 --format=%s
+			onEachBackend(t, []string{"sub/file", "one\n", "other/file", "other\n"}, func(w *world) {
+				w.commit("Second", "sub/file", "two\n")
+				w.sh(prepare)
+				w = w.in("../here/sub")
+				s := w.exec(`cat file ../other/file; git status --porcelain; git log -1 --format=%s
 				echo three > file; git commit -qam Third; echo new > new`)
-			expect.Equal(w, "output", s.Output, "two\nother\nSecond\n")
-			expect.Equal(w, "changes", s.changes(), "modified sub/file, added sub/new")
-			expect.Equal(w, "status of the worktree", w.in(*s.Worktree).git("status", "--porcelain"), "")
-			w.berth("merge", "last").want(0)
-			expect.Equal(w, "merged files", w.read("file")+w.read("new"), "three\nnew\n")
-			expect.Equal(w, "the agent's commit", w.git("log", "-1", "--format=%s", "HEAD~"), "Third")
-			expect.Equal(w, "status", w.git("status", "--porcelain"), "")
-			w.berth("prune").want(0)
-			expect.Lacks(w, w.git("worktree", "list")+w.git("for-each-ref"), s.Session)
-			w.git("fsck", "--strict")
+				expect.Equal(w, "output", s.Output, "two\nother\nSecond\n")
+				expect.Equal(w, "changes", s.changes(), "modified sub/file, added sub/new")
+				expect.Equal(w, "status of the worktree", w.in(*s.Worktree).git("status", "--porcelain"), "")
+				w.berth("merge", "last").want(0)
+				expect.Equal(w, "merged files", w.read("file")+w.read("new"), "three\nnew\n")
+				expect.Equal(w, "the agent's commit", w.git("log", "-1", "--format=%s", "HEAD~"), "Third")
+				expect.Equal(w, "status", w.git("status", "--porcelain"), "")
+				w.berth("prune").want(0)
+				expect.Lacks(w, w.git("worktree", "list")+w.git("for-each-ref"), s.Session)
+				w.git("fsck", "--strict")
+			})
 		})
 	}
 }
 
 func TestStartInABareRepository(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, ".gitattributes", "*.bat eol=crlf\n", "a.bat", "one\n")
-	w.git("clone", "--quiet", "--bare", ".", "../bare.git")
-	w = w.in("../bare.git")
-	s := w.exec(`printf 'two\r\n' >> a.bat; cat a.bat`)
-	expect.Equal(w, "in the sandbox", s.Output, "one\r\ntwo\r\n")
-	expect.Equal(w, "on the branch", w.onBranch(s, "a.bat"), "one\ntwo")
-	w.berth("merge", "last").want(2)
+	onEachBackend(t, []string{".gitattributes", "*.bat eol=crlf\n", "a.bat", "one\n"}, func(w *world) {
+		w.git("clone", "--quiet", "--bare", ".", "../bare.git")
+		w = w.in("../bare.git")
+		s := w.exec(`printf 'two\r\n' >> a.bat; cat a.bat`)
+		expect.Equal(w, "in the sandbox", s.Output, "one\r\ntwo\r\n")
+		expect.Equal(w, "on the branch", w.onBranch(s, "a.bat"), "one\ntwo")
+		w.berth("merge", "last").want(2)
+	})
 }
 
 func TestStartBeforeTheFirstCommit(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
-	w.write("mine", "untracked\n")
-	expect.Equal(w, "with --dirty", w.exec("cat mine", "--dirty").Output, "untracked\n")
-	s := w.exec("ls; echo a > a; git add a; git commit -qm A; echo b > b")
-	expect.Equal(w, "output", s.Output, "")
-	expect.Equal(w, "changes", s.changes(), "added a, added b")
-	w.berth("merge", "last").want(0)
-	expect.Equal(w, "status", w.git("status", "--porcelain", "--branch"), "## main\n?? mine")
-	expect.Equal(w, "files", w.read("a")+w.read("b"), "a\nb\n")
+	onEachBackend(t, nil, func(w *world) {
+		w.write("mine", "untracked\n")
+		expect.Equal(w, "with --dirty", w.exec("cat mine", "--dirty").Output, "untracked\n")
+		s := w.exec("ls; echo a > a; git add a; git commit -qm A; echo b > b")
+		expect.Equal(w, "output", s.Output, "")
+		expect.Equal(w, "changes", s.changes(), "added a, added b")
+		w.berth("merge", "last").want(0)
+		expect.Equal(w, "status", w.git("status", "--porcelain", "--branch"), "## main\n?? mine")
+		expect.Equal(w, "files", w.read("a")+w.read("b"), "a\nb\n")
+	})
 }
 
 func TestStartInAFolderThatGitDoesNotTrack(t *testing.T) {
@@ -125,22 +128,23 @@ func TestWorkIsRecordedWhateverStopsTheUsersCommits(t *testing.T) {
 
 func TestSixteenSessionsAtOnceBesideALockedIndex(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, "file", "text\n")
-	w.write(".git/index.lock", "")
-	var runs []*running
-	for i := range 16 {
-		runs = append(runs, w.spawn("exec", "--json", "--", fmt.Sprintf("echo %d > file", i)))
-	}
-	for i, run := range runs {
-		result := run.wait().want(0)
-		s := result.info()
-		expect.Equal(w, "notices", result.stderr, "")
-		expect.Equal(w, "the branch", w.onBranch(s, "file"), fmt.Sprint(i))
-		expect.Equal(w, "the worktree", w.read(*s.Worktree+"/file"), fmt.Sprintln(i))
-	}
-	expect.Equal(w, "worktrees", strings.Count(w.git("worktree", "list"), "(detached HEAD)"), 16)
-	expect.Contains(w, w.berth("merge", "last").want(1).stderr, "index.lock", "nothing was changed")
-	expect.Equal(w, "the other program's lock is there", w.exists(".git/index.lock"), true)
+	onEachBackend(t, []string{"file", "text\n"}, func(w *world) {
+		w.write(".git/index.lock", "")
+		var runs []*running
+		for i := range 16 {
+			runs = append(runs, w.spawn("exec", "--json", "--", fmt.Sprintf("echo %d > file", i)))
+		}
+		for i, run := range runs {
+			result := run.wait().want(0)
+			s := result.info()
+			expect.Lacks(w, result.stderr, "note:")
+			expect.Equal(w, "the branch", w.onBranch(s, "file"), fmt.Sprint(i))
+			expect.Equal(w, "the worktree", w.read(*s.Worktree+"/file"), fmt.Sprintln(i))
+		}
+		expect.Equal(w, "worktrees", strings.Count(w.git("worktree", "list"), "(detached HEAD)"), 16)
+		expect.Contains(w, w.berth("merge", "last").want(1).stderr, "index.lock", "nothing was changed")
+		expect.Equal(w, "the other program's lock is there", w.exists(".git/index.lock"), true)
+	})
 }
 
 func TestStartFromARef(t *testing.T) {

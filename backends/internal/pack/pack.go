@@ -30,7 +30,7 @@ const (
 	maxCached = 32 << 20
 )
 
-var errDamaged = errors.New("a pack is damaged")
+var errDamaged = errors.New("a pack is malformed")
 
 // Store is the packs of one object folder. It serves one goroutine at a time.
 type Store struct {

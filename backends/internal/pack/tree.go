@@ -3,6 +3,8 @@ package pack
 import (
 	"bytes"
 	"encoding/hex"
+	"errors"
+	"fmt"
 	"io"
 	"strconv"
 	"strings"
@@ -24,17 +26,13 @@ func (s *Store) Files(tree string) change.Source {
 }
 
 func (s *Store) walk(dir, tree string, visit change.Visit) error {
-	content, err := s.open(tree)
-	if err != nil {
-		return err
-	}
-	entries, err := io.ReadAll(content)
+	entries, err := io.ReadAll(s.content(tree))
 	for len(entries) > 0 && err == nil {
 		header, rest, _ := bytes.Cut(entries, []byte{0})
 		octal, name, _ := strings.Cut(string(header), " ")
 		mode, badMode := strconv.ParseUint(octal, 8, 32)
 		if badMode != nil || len(rest) < s.idSize {
-			return errDamaged
+			return damaged(errDamaged)
 		}
 		entries = rest[s.idSize:]
 		err = s.visit(change.File{Path: change.Join(dir, name), ID: hex.EncodeToString(rest[:s.idSize])}, mode, visit)
@@ -58,9 +56,37 @@ func (s *Store) visit(f change.File, mode uint64, visit change.Visit) error {
 	default:
 		f.Mode = change.Regular
 	}
-	content, err := s.open(f.ID)
-	if err != nil {
-		return err
+	content := s.content(f.ID)
+	if content.err != nil {
+		return content.err
 	}
 	return visit(f, content)
+}
+
+// object tells the failures of reading it from those of whoever does that.
+type object struct {
+	in  io.Reader
+	err error
+}
+
+func (s *Store) content(id string) object {
+	in, err := s.open(id)
+	return object{in, damaged(err)}
+}
+
+func (o object) Read(p []byte) (n int, err error) {
+	if o.err != nil {
+		return 0, o.err
+	}
+	if n, err = o.in.Read(p); errors.Is(err, io.EOF) {
+		return n, io.EOF
+	}
+	return n, damaged(err)
+}
+
+func damaged(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w: %v", change.ErrDamaged, err) //nolint:errorlint // an early end must not pass for a proper one
 }
