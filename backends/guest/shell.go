@@ -58,8 +58,10 @@ export OLDPWD
 } 2>/dev/null
 PWD=%[1]s SECONDS=0
 `
-	saveState = `__berth_save() {
-	[ -e %[1]s ] || { command printf '%%s\0' "${PWD-}"; command export -p; command printf '\0'; } >%[1]s
+	// A Korn shell has no printf of its own, and an image may have no other.
+	saveState = `__berth_field() { command printf '%%s\0' "$1" || command print -rN -- "$1"; }
+__berth_save() {
+	[ -e %[1]s ] || { __berth_field "${PWD-}"; command export -p; __berth_field ""; } >%[1]s
 	return "$1"
 }
 trap '{ __berth_save $?; } 2>/dev/null' EXIT
