@@ -36,6 +36,7 @@ func (w *Worktree) Fill(ctx context.Context, sandbox Sandbox, fresh bool, progre
 	if err != nil {
 		return err
 	}
+	overlookForeign(ctx, sandbox)
 	w.filled = true
 	w.mirror.fillLater(w.last.tree)
 	return nil
