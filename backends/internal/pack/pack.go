@@ -115,21 +115,22 @@ func (p *pack) lookup(name []byte, idSize int) (offset int64, found bool) {
 	if long+8 > int64(len(offsets)) {
 		return 0, false
 	}
-	return int64(binary.BigEndian.Uint64(offsets[long:])), true
+	offset = int64(binary.BigEndian.Uint64(offsets[long:]))
+	return offset, offset >= 0
 }
 
 // open returns an object's content, which is valid until the next one is opened.
-func (s *Store) open(id string) (io.Reader, error) {
+func (s *Store) open(id string) (content io.Reader, size int64, err error) {
 	at, err := s.find(id)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
-	content, base, err := s.entry(at)
+	content, size, base, err := s.entry(at)
 	if err != nil || base == 0 {
-		return content, err
+		return content, size, err
 	}
 	whole, err := s.read(at, 0)
-	return bytes.NewReader(whole), err
+	return bytes.NewReader(whole), int64(len(whole)), err
 }
 
 // read returns an object whole.
@@ -137,7 +138,7 @@ func (s *Store) read(at place, depth int) ([]byte, error) {
 	if data, ok := s.cache[at]; ok {
 		return data, nil
 	}
-	content, base, err := s.entry(at)
+	content, _, base, err := s.entry(at)
 	if err != nil {
 		return nil, err
 	}
@@ -168,26 +169,27 @@ func (s *Store) rebuild(base place, delta []byte, depth int) ([]byte, error) {
 }
 
 // entry returns what a pack has at a place: an object, or a delta on the one at the offset base.
-func (s *Store) entry(at place) (content io.Reader, base int64, err error) {
+func (s *Store) entry(at place) (content io.Reader, size, base int64, err error) {
 	s.in.Reset(io.NewSectionReader(at.pack.file, at.offset, math.MaxInt64-at.offset))
 	b, err := s.in.ReadByte()
-	kind := b >> 4 & 7
-	for err == nil && b&0x80 != 0 { // the size, which the content's own end makes needless
+	kind, size := b>>4&7, int64(b&0x0f)
+	for shift := 4; err == nil && b&0x80 != 0; shift += 7 {
 		b, err = s.in.ReadByte()
+		size |= int64(b&0x7f) << shift
 	}
 	if kind == kindOffsetDelta {
 		base = at.offset - s.distance()
 	}
 	// The host asks git for no deltas that name their base.
 	if err != nil || kind > kindOffsetDelta || kind == kindOffsetDelta && (base <= 0 || base >= at.offset) {
-		return nil, 0, errDamaged
+		return nil, 0, 0, errDamaged
 	}
 	if s.inflater == nil {
 		s.inflater, err = zlib.NewReader(s.in)
 	} else {
 		err = s.inflater.(zlib.Resetter).Reset(s.in, nil)
 	}
-	return s.inflater, base, err
+	return s.inflater, size, base, err
 }
 
 // distance reads how far back a delta's base is.

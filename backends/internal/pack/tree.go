@@ -3,8 +3,6 @@ package pack
 import (
 	"bytes"
 	"encoding/hex"
-	"errors"
-	"fmt"
 	"io"
 	"strconv"
 	"strings"
@@ -26,7 +24,7 @@ func (s *Store) Files(tree string) change.Source {
 }
 
 func (s *Store) walk(dir, tree string, visit change.Visit) error {
-	entries, err := io.ReadAll(s.content(tree))
+	entries, err := io.ReadAll(s.content("tree", tree))
 	for len(entries) > 0 && err == nil {
 		header, rest, _ := bytes.Cut(entries, []byte{0})
 		octal, name, _ := strings.Cut(string(header), " ")
@@ -43,7 +41,7 @@ func (s *Store) walk(dir, tree string, visit change.Visit) error {
 func (s *Store) visit(f change.File, mode uint64, visit change.Visit) error {
 	switch kind := mode & modeKind; {
 	case kind == modeTree:
-		if err := f.Check(); err != nil { // which also ends a tree that holds itself
+		if err := f.Check(); err != nil { // which also bounds the depth
 			return err
 		}
 		return s.walk(f.Path, f.ID, visit)
@@ -56,37 +54,9 @@ func (s *Store) visit(f change.File, mode uint64, visit change.Visit) error {
 	default:
 		f.Mode = change.Regular
 	}
-	content := s.content(f.ID)
+	content := s.content("blob", f.ID)
 	if content.err != nil {
 		return content.err
 	}
 	return visit(f, content)
-}
-
-// object tells the failures of reading it from those of whoever does that.
-type object struct {
-	in  io.Reader
-	err error
-}
-
-func (s *Store) content(id string) object {
-	in, err := s.open(id)
-	return object{in, damaged(err)}
-}
-
-func (o object) Read(p []byte) (n int, err error) {
-	if o.err != nil {
-		return 0, o.err
-	}
-	if n, err = o.in.Read(p); errors.Is(err, io.EOF) {
-		return n, io.EOF
-	}
-	return n, damaged(err)
-}
-
-func damaged(err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("%w: %v", change.ErrDamaged, err) //nolint:errorlint // an early end must not pass for a proper one
 }
