@@ -36,6 +36,7 @@ func (s *Sandbox) Packs() change.Files {
 // Unpack writes the files of a git tree into the workspace, from the packs.
 // If those are at fault, the error wraps [change.ErrDamaged].
 func (s *Sandbox) Unpack(ctx context.Context, tree string) error {
+	s.reports.drop()
 	var damage string
 	err := s.ask(ctx, syncLimit, wire.Request{Unpack: tree}, &damage)
 	if damage != "" {
@@ -47,9 +48,7 @@ func (s *Sandbox) Unpack(ctx context.Context, tree string) error {
 func (s *Sandbox) folder(name wire.FolderName) wire.Folder {
 	return func(ctx context.Context, req wire.Sync, exchange func(*wire.Call) error) error {
 		req.Folder = name
-		if report, _ := s.reports.take(); report != nil {
-			report.Close() // the guest would keep the workspace to itself until that is read
-		}
+		s.reports.drop()
 		return s.call(ctx, syncLimit, wire.Request{Sync: &req}, exchange)
 	}
 }

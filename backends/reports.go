@@ -15,12 +15,15 @@ func (s *Sandbox) ExpectChanges() {
 	s.reports.expected = true
 }
 
-// reports holds the call on which changes wait to be read.
+// reports holds the call on which changes wait to be read. There is one at a
+// time, since the guest reports no change twice.
 type reports struct {
 	mu       sync.Mutex
 	expected bool
-	waiting  *wire.Call
-	// stale says that another request has been made since that call's.
+	// asked says that a request which is to bring a report is under way.
+	asked   bool
+	waiting *wire.Call
+	// stale says that another request has been under way since that one began.
 	stale bool
 }
 
@@ -28,15 +31,20 @@ type reports struct {
 func (r *reports) begin() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	wanted := r.expected && r.waiting == nil
-	r.expected, r.stale = false, !wanted
+	wanted := r.expected && !r.asked && r.waiting == nil
+	r.expected, r.asked, r.stale = false, r.asked || wanted, !wanted
 	return wanted
 }
 
-func (r *reports) keep(call *wire.Call) {
+// end notes the end of a request, and returns whether it has kept the call for its report.
+func (r *reports) end(call *wire.Call, wanted bool, err error) (kept bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.waiting = call
+	r.asked, r.stale = r.asked && !wanted, r.stale || !wanted
+	if kept = wanted && err == nil; kept {
+		r.waiting = call
+	}
+	return kept
 }
 
 func (r *reports) take() (call *wire.Call, stale bool) {
@@ -44,4 +52,11 @@ func (r *reports) take() (call *wire.Call, stale bool) {
 	defer r.mu.Unlock()
 	call, r.waiting, r.expected = r.waiting, nil, false
 	return call, r.stale
+}
+
+// drop gives up a report, since the guest keeps the workspace to itself until that is read.
+func (r *reports) drop() {
+	if report, _ := r.take(); report != nil {
+		report.Close()
+	}
 }

@@ -110,9 +110,7 @@ func (s *Sandbox) call(ctx context.Context, limit time.Duration, req wire.Reques
 	if err == nil {
 		err = within(ctx, limit, call, exchange)
 	}
-	if err == nil && req.Report {
-		s.reports.keep(call)
-	} else {
+	if !s.reports.end(call, req.Report, err) {
 		call.Close()
 	}
 	return err
