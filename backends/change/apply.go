@@ -226,5 +226,8 @@ func (w *writer) create(dir *os.Root, name string, mode Mode, content io.Reader)
 	}
 	// The wrapper hides the file's ReadFrom, which allocates a buffer for each call.
 	_, err = io.CopyBuffer(struct{ io.Writer }{file}, content, w.buffer)
-	return errors.Join(err, file.Close())
+	if err = errors.Join(err, file.Close()); err != nil {
+		_ = dir.Remove(name) // half a file would pass for a command's work
+	}
+	return err
 }
