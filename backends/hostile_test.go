@@ -2,6 +2,7 @@ package backends_test
 
 import (
 	"bytes"
+	"compress/flate"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -23,7 +24,8 @@ const (
 	frameData, frameCredit, framePing                           = 2, 3, 5
 	recordValue, recordError, recordFile, recordData, recordEnd = 1, 2, 3, 4, 6
 
-	window = 2 << 20
+	squeezed         = 0x80
+	maxFrame, window = 128 << 10, 2 << 20
 	// The first call starts the guest, so the one under test is the second.
 	secondCall = 2
 )
@@ -43,6 +45,19 @@ func answer(records ...[]byte) (frames []byte) {
 		frames = append(frames, frame(frameData, secondCall, uint32(len(chunk)), chunk)...)
 	}
 	return frames
+}
+
+func deflate(data []byte) []byte {
+	var out bytes.Buffer
+	w, _ := flate.NewWriter(&out, flate.BestSpeed) // the level is a valid one
+	_, _ = w.Write(data)                           // into memory
+	_ = w.Close()
+	return out.Bytes()
+}
+
+// squeezedAnswer returns a frame on the second call that claims to be compressed.
+func squeezedAnswer(data []byte) []byte {
+	return frame(frameData|squeezed, secondCall, uint32(len(data)), data)
 }
 
 // fake is a backend whose guest is a function, and both ends of its stream.
@@ -141,6 +156,7 @@ const changes, run, read, search = 0, 1, 2, 3
 func TestHostileGuestIsRefused(t *testing.T) {
 	t.Parallel()
 	file := record(recordFile, "\x01id\x00\x00path")
+	full := deflate(make([]byte, maxFrame))
 	for name, c := range map[string]struct {
 		request int
 		reply   []byte
@@ -158,6 +174,10 @@ func TestHostileGuestIsRefused(t *testing.T) {
 		"too long an excerpt":   {read, answer(record(recordData, "eleven byte")), "more than was asked for"},
 		"too many matches":      {search, answer(record(recordValue, `{"Lines":[`+strings.Repeat(`"",`, 5000)+`""]}`)), "more than was asked for"},
 		"an endless error":      {run, answer(record(recordError, strings.Repeat("e", 1<<20))), "eee"},
+		"a frame that swells":   {run, squeezedAnswer(deflate(make([]byte, maxFrame+1))), "damaged or too large"},
+		"half a deflated frame": {run, squeezedAnswer(full[:len(full)/2]), "damaged or too large"},
+		"a frame not deflated":  {run, squeezedAnswer(record(recordValue, "null")), "damaged or too large"},
+		"a deflated heartbeat":  {run, frame(framePing|squeezed, 0, 0, nil), "unknown kind"},
 		"silence":               {changes, nil, "no heartbeat"},
 		"half a frame":          {changes, frame(frameData, secondCall, 100, nil), "no heartbeat"},
 	} {
@@ -175,16 +195,20 @@ func TestHostileGuestIsRefused(t *testing.T) {
 
 func TestGuestThatIgnoresItsWindow(t *testing.T) {
 	t.Parallel()
-	synctest.Test(t, func(t *testing.T) {
-		box := openSaying(t, answer(record(recordFile, "\x01id\x00\x00path"), make([]byte, 2*window)))
-		_ = box.Workspace().Changes(t.Context(), func(change.File, io.Reader) error {
-			synctest.Wait() // a slow reader
-			return io.ErrClosedPipe
+	file := answer(record(recordFile, "\x01id\x00\x00path"))
+	// What counts is the size of the data once it is expanded.
+	for _, flood := range [][]byte{answer(make([]byte, 2*window)), bytes.Repeat(squeezedAnswer(deflate(make([]byte, maxFrame))), 2*window/maxFrame)} {
+		synctest.Test(t, func(t *testing.T) {
+			box := openSaying(t, slices.Concat(file, flood))
+			_ = box.Workspace().Changes(t.Context(), func(change.File, io.Reader) error {
+				synctest.Wait() // a slow reader
+				return io.ErrClosedPipe
+			})
+			if err := box.Quiet(t.Context()); !errors.Is(err, backends.ErrLost) || !strings.Contains(err.Error(), "more data than was asked for") {
+				t.Errorf("got the error %v", err)
+			}
 		})
-		if err := box.Quiet(t.Context()); !errors.Is(err, backends.ErrLost) || !strings.Contains(err.Error(), "more data than was asked for") {
-			t.Errorf("got the error %v", err)
-		}
-	})
+	}
 }
 
 func TestGuestThatTalksAndNeverListens(t *testing.T) {
@@ -220,6 +244,7 @@ func (endless) Read(p []byte) (int, error) { return len(p), nil }
 
 // This test measures the whole process, so it is not parallel.
 func TestHostileGuestTakesLittleMemory(t *testing.T) {
+	bomb := squeezedAnswer(deflate(make([]byte, 100<<20)))
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 
@@ -232,6 +257,9 @@ func TestHostileGuestTakesLittleMemory(t *testing.T) {
 	box = openSaying(t, answer(record(recordValue, "["+strings.Repeat("{},", 600_000)+"{}]")))
 	if jobs, err := box.Job(t.Context(), backends.JobCall{Action: "list"}); err != nil || len(jobs) != wire.MaxJobs {
 		t.Errorf("an enormous list gave %d jobs and the error %v", len(jobs), err)
+	}
+	if err := openSaying(t, bomb).Quiet(t.Context()); !errors.Is(err, backends.ErrLost) || !strings.Contains(err.Error(), "damaged or too large") {
+		t.Errorf("a bomb gave the error %v", err)
 	}
 
 	runtime.ReadMemStats(&after)
@@ -247,6 +275,7 @@ func FuzzHost(f *testing.F) {
 		f.Add(request, answer(record(recordFile, "\x01id\x00\x00path"), record(recordData, "text"), end, end, record(recordValue, "null")))
 		f.Add(request, answer(record(recordData, "text"), record(recordValue, `{"Head":"AA==","Lines":["a"],"Size":4}`)))
 		f.Add(request, append(frame(frameCredit, secondCall, 1<<32-1, nil), answer(record(recordValue, "[{},null]"))...))
+		f.Add(request, squeezedAnswer(deflate(record(recordValue, "null"))))
 		f.Add(request, bytes.Repeat(frame(1, 7, 1, []byte{1}), 3))
 	}
 	f.Fuzz(func(t *testing.T, request byte, reply []byte) {
