@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/berth/berth/backends/backendtest"
 	"github.com/berth/berth/internal/expect"
 )
 
@@ -14,8 +15,8 @@ import (
 // runs of 50, so that a busy machine slows both alike.
 func BenchmarkTrue(b *testing.B) {
 	const run = 50
-	box := newBox(b, confined).open()
-	box.sh("export KEPT=1")
+	box := backendtest.Open(b, confined.subject())
+	box.Sh("export KEPT=1")
 	timed := func(do func()) time.Duration {
 		begin := time.Now()
 		for range run {
@@ -26,7 +27,7 @@ func BenchmarkTrue(b *testing.B) {
 	var bare, inside time.Duration
 	for b.Loop() {
 		bare += timed(func() { expect.NoError(b, exec.Command("/bin/sh", "-c", "true").Run()) })
-		inside += timed(func() { box.sh("true") })
+		inside += timed(func() { box.Sh("true") })
 	}
 	bare, inside = bare/time.Duration(b.N), inside/time.Duration(b.N)
 	b.ReportMetric(float64(inside), "ns/op")
@@ -36,9 +37,11 @@ func BenchmarkTrue(b *testing.B) {
 
 // BenchmarkOpen plans, opens and closes a sandbox with this machine's toolchains.
 func BenchmarkOpen(b *testing.B) {
-	box := newBox(b, confined)
-	box.options.Environ = os.Environ()
+	k := confined
+	k.environ = os.Environ()
+	box := backendtest.Open(b, k.subject())
+	expect.NoError(b, box.Close())
 	for b.Loop() {
-		expect.NoError(b, box.open().Close())
+		expect.NoError(b, box.Again().Close())
 	}
 }

@@ -1,0 +1,81 @@
+package backendtest
+
+import (
+	"bytes"
+	"context"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"testing"
+	"time"
+
+	"github.com/berth/berth/backends"
+	"github.com/berth/berth/internal/expect"
+)
+
+// holderVariable makes the test program a stand-in for Berth, which holds a sandbox until it is killed.
+const holderVariable = "BACKENDTEST_HOLDER"
+
+// orders are what a holder reads from its input, and then the backend's options.
+type orders struct {
+	Guests   string
+	Portable bool
+	// Commands run in turn. The last one does not end.
+	Commands []backends.Command
+}
+
+func hold[O any, B backends.Backend](construct func(O, backends.Guests) B) {
+	var o orders
+	var options O
+	in := gob.NewDecoder(os.Stdin)
+	must(errors.Join(in.Decode(&o), in.Decode(&options)))
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	backend := construct(options, backends.Guests{Dir: o.Guests})
+	layout, err := backend.Plan(ctx)
+	must(err)
+	sandbox, err := backends.Open(ctx, backend, layout, backends.Options{Portable: o.Portable})
+	must(err)
+	for _, command := range o.Commands {
+		_, err := sandbox.Run(ctx, command, nil, nil)
+		must(err)
+	}
+}
+
+func (b *Box) startHolder(commands ...backends.Command) *exec.Cmd {
+	b.Helper()
+	var input bytes.Buffer
+	out := gob.NewEncoder(&input)
+	expect.NoError(b, errors.Join(out.Encode(orders{guests.Dir, b.subject.Portable, commands}), out.Encode(b.site.Options)))
+	program, err := os.Executable()
+	expect.NoError(b, err)
+	holder := exec.CommandContext(b.Context(), program)
+	holder.Env, holder.Stdin, holder.Stderr = append(os.Environ(), holderVariable+"=1"), &input, os.Stderr
+	expect.NoError(b, holder.Start())
+	return holder
+}
+
+func berthIsKilled(t *testing.T, s Subject) {
+	b, before := newBox(t, s, time.Second), lookAtMachine(t)
+	left, job, running := b.newTree("left"), b.newTree("job"), b.newTree("running")
+	holder := b.startHolder(
+		backends.Command{Line: []byte(left.line)},
+		backends.Command{Line: []byte(job.line + "wait"), Background: true},
+		backends.Command{Line: fmt.Appendf(nil, "%s\n%s\n%swait", left.untilStarted(), job.untilStarted(), running.line)},
+	)
+	// The family has the other trees too, and all that stands between them and Berth.
+	m, members := running.onMachine()
+	family := m.family(members, before)
+	expect.Equal(t, "the family has all three trees", len(family) > 3*running.count, true)
+
+	expect.NoError(t, holder.Process.Kill())
+	fails(t, holder.Wait(), "killed")
+	b.waitForEnd(family)
+	if s.NoExpiry {
+		expect.Equal(t, "the files", b.Again().Sh("ls running"), "running")
+	} else {
+		b.until("the sandbox to remove itself", func() bool { return b.left() == "" })
+	}
+}

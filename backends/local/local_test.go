@@ -1,0 +1,62 @@
+package local_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/berth/berth/backends/backendtest"
+	"github.com/berth/berth/backends/local"
+	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/internal/testenv"
+)
+
+func TestMain(m *testing.M) { backendtest.Main(m, local.New) }
+
+// kind is one of the ways in which a guest can run.
+type kind struct {
+	confined, portable, plainSh bool
+	// environ stands in for that of a user with an empty home.
+	environ []string
+}
+
+var confined = kind{confined: true}
+
+func TestConformance(t *testing.T) {
+	t.Parallel()
+	for name, k := range map[string]kind{
+		"confined": confined, "unconfined": {}, "portable": {portable: true}, "sh": {confined: true, plainSh: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			backendtest.Run(t, k.subject())
+		})
+	}
+}
+
+func (k kind) subject() backendtest.Subject {
+	return backendtest.Subject{Site: k.site, NoBash: k.plainSh, Portable: k.portable, NoPacks: true, NoTakeover: true, NoExpiry: true}
+}
+
+func (k kind) site(t testing.TB, _ time.Duration) backendtest.Site {
+	root, err := filepath.EvalSymlinks(t.TempDir())
+	expect.NoError(t, err)
+	expect.NoError(t, os.Mkdir(root+"/home", 0o700))
+	options := local.Options{
+		Dir: root + "/sandbox", Profile: root + "/profile", Checkout: root + "/checkout", Git: true,
+		Confine: "off", Network: "open", HomeMode: "auto",
+		Environ: []string{"HOME=" + root + "/home", "PATH=/usr/local/bin:/usr/bin:/bin"},
+	}
+	if k.environ != nil {
+		options.Environ = k.environ
+	}
+	if k.confined {
+		testenv.NeedBubblewrap(t)
+		options.Confine = "require"
+	}
+	if k.plainSh {
+		options.Hidden = []string{"/bin/bash", "/usr/bin/bash", "/usr/local/bin/bash"}
+	}
+	return backendtest.Site{Options: options, Left: backendtest.Existing(options.Dir)}
+}

@@ -1,0 +1,65 @@
+package ssh_test
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/berth/berth/backends/backendtest"
+	"github.com/berth/berth/backends/ssh"
+	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/internal/lab"
+	"github.com/berth/berth/internal/testenv"
+)
+
+func TestMain(m *testing.M) { backendtest.Main(m, ssh.New) }
+
+func TestConformanceWithBubblewrap(t *testing.T) {
+	t.Parallel()
+	testenv.NeedBubblewrap(t)
+	backendtest.Run(t, backendtest.Subject{Site: startHost(t, "require").site, NoExpiry: true})
+}
+
+func TestConformanceWithoutBubblewrap(t *testing.T) {
+	t.Parallel()
+	backendtest.Run(t, backendtest.Subject{Site: startHost(t, "auto", "bwrap").site, NoExpiry: true})
+}
+
+type host struct {
+	*lab.SSH
+	confine string
+}
+
+func startHost(t *testing.T, confine string, hide ...string) host {
+	t.Helper()
+	if err := lab.SSHMissing(); err != nil {
+		testenv.Skip(t, "%v", err)
+	}
+	server, err := lab.StartSSH(lab.SSHOptions{Hide: hide})
+	expect.NoError(t, err)
+	t.Cleanup(func() { expect.NoError(t, server.Close()) })
+	return host{server, confine}
+}
+
+// site gives each sandbox a network of its own to fail.
+func (h host) site(t testing.TB, _ time.Duration) backendtest.Site {
+	relay, err := lab.StartRelay(h.Addr(), 0)
+	expect.NoError(t, err)
+	t.Cleanup(func() { expect.NoError(t, relay.Close()) })
+
+	home, name := t.TempDir(), rand.Text()
+	key, err := os.ReadFile(h.HostKey + ".pub")
+	expect.NoError(t, errors.Join(err, os.WriteFile(home+"/known", fmt.Appendf(nil, "[127.0.0.1]:%d %s", relay.Port(), key), 0o600)))
+	options := ssh.Options{
+		Login: ssh.Login{
+			Host: "127.0.0.1", Port: relay.Port(), User: h.User, Key: h.Key,
+			Config: os.DevNull, KnownHosts: home + "/known", Environ: []string{"HOME=" + home},
+		},
+		Root: "~/berth", Session: name, Repository: name, Confine: h.confine, Network: "open", HomeMode: "auto",
+	}
+	return backendtest.Site{Options: options, Network: relay, Left: backendtest.Existing(filepath.Join(h.Home, "berth", "sessions", name))}
+}
