@@ -34,7 +34,9 @@ type link struct {
 	client *sshdial.Client
 	in     *bufio.Reader
 	out    io.WriteCloser
-	stderr wire.Complaint
+	// writing keeps a write to out apart from its closing, as an SSH channel demands.
+	writing sync.Mutex
+	stderr  wire.Complaint
 	// exited is closed when the session has ended, with exit set.
 	exited chan struct{}
 	exit   error
@@ -90,7 +92,9 @@ func (l *link) Read(p []byte) (int, error) {
 }
 
 func (l *link) Write(p []byte) (int, error) {
+	l.writing.Lock()
 	n, err := l.out.Write(p)
+	l.writing.Unlock()
 	if err != nil {
 		err = cmp.Or(l.Close(), err)
 	}
@@ -102,7 +106,11 @@ func (l *link) Close() error { return l.close() }
 
 func (l *link) hangUp() error {
 	defer l.client.Close()
-	go l.out.Close() //nolint:errcheck // on a dead connection it only waits
+	go func() {
+		l.writing.Lock()
+		defer l.writing.Unlock()
+		_ = l.out.Close() // on a dead connection it only waits
+	}()
 	select {
 	case <-l.exited:
 	case <-time.After(exitLimit):
