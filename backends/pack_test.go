@@ -138,8 +138,7 @@ func TestPacksOfEachHash(t *testing.T) {
 func TestPackWithLongDeltaChains(t *testing.T) {
 	t.Parallel()
 	h := newHistory(t, change.SHA1, 300, 4000) // more in all than the cache of bases holds
-	h.git("", "config", "pack.window", "1")
-	if longest := h.longestChain(h.pack("main")); longest < 100 {
+	if longest := h.longestChain(h.pack("main", "--no-reuse-delta", "--window=2")); longest < 100 {
 		t.Fatalf("git has made no chain longer than %d", longest)
 	}
 	h.expectTrees(h.trees...)
