@@ -34,12 +34,12 @@ func (c busy) expectLost() {
 	fails(c.box, c.box.Quiet(c.box.Context()), backends.ErrLost.Error())
 }
 
-// killGuest finds the guest as the parent of the reaper that is above the command.
+// killGuest finds the guest above a child of the command's shell. An orphan might lead to a stranger.
 func (c busy) killGuest() {
 	c.box.Helper()
-	for _, p := range c.machine.lineage(c.members[0]) {
-		if p.isReaper() {
-			expect.NoError(c.box, syscall.Kill(p.parent, syscall.SIGKILL))
+	for _, member := range c.members {
+		if reaper := c.machine[c.machine[member.parent].parent]; reaper.isReaper() {
+			expect.NoError(c.box, syscall.Kill(reaper.parent, syscall.SIGKILL))
 			return
 		}
 	}
