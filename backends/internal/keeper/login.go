@@ -29,11 +29,11 @@ func loginEnviron(ctx context.Context) []string {
 	ctx, cancel := context.WithTimeout(ctx, loginLimit)
 	defer cancel()
 	program, _ := os.Executable()
-	login := exec.CommandContext(ctx, os.Getenv("SHELL"), "-l", "-c", `exec "$BERTH_GUEST" -environ`)
+	login := loginShell(ctx, `exec "$BERTH_GUEST" -environ`)
 	login.Env, login.WaitDelay = append(os.Environ(), "BERTH_GUEST="+program), 100*time.Millisecond
 	login.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	login.Cancel = func() error { return syscall.Kill(-login.Process.Pid, syscall.SIGKILL) }
-	output, _ := login.Output() // csh refuses these flags, but has read its own file already
+	output, _ := login.Output() // without the fences it has failed
 	parts := strings.Split(string(output), fence)
 	if len(parts) != 3 {
 		return os.Environ()
@@ -44,4 +44,14 @@ func loginEnviron(ctx context.Context) []string {
 		environ[i] += ":" + os.Getenv("PATH")
 	}
 	return environ
+}
+
+func loginShell(ctx context.Context, line string) *exec.Cmd {
+	shell := os.Getenv("SHELL")
+	if !strings.HasSuffix(shell, "csh") {
+		return exec.CommandContext(ctx, shell, "-l", "-c", line)
+	}
+	login := exec.CommandContext(ctx, shell, "-l") // which csh takes only alone
+	login.Stdin = strings.NewReader(line + "\n")
+	return login
 }
