@@ -45,7 +45,8 @@ func (s site) dockerOptions() (options docker.Options, err error) {
 		options.Mount = s.client.folderOf(r)
 	}
 	if s.address != nil {
-		return options, json.Unmarshal(s.address, &options.Address)
+		options.Existing, err = true, json.Unmarshal(s.address, &options.Address)
+		return options, err
 	}
 	options.Address, err = docker.Find(options.Environ)
 	return options, err

@@ -29,15 +29,31 @@ func (s site) ssh() (backends.Backend, store.Sandbox, error) {
 	} else if err := json.Unmarshal(s.address, &a); err != nil {
 		return nil, store.Sandbox{}, err
 	}
+	if err := s.checkProjectHost(a.Host); err != nil {
+		return nil, store.Sandbox{}, err
+	}
 	address, err := json.Marshal(a)
 	return ssh.New(ssh.Options{
 		Login: ssh.Login{
 			Host: a.Host, User: a.User, Port: a.Port, Key: a.Key, Config: a.Config, KnownHosts: a.KnownHosts,
 			Environ: os.Environ(), Ask: s.client.ask,
 		},
-		Root: a.Root, Session: s.sessionKey(), Repository: s.repoKey(), Project: s.record.Project,
+		Logins: &s.client.logins, Root: a.Root, Session: s.sessionKey(), Repository: s.repoKey(), Project: s.record.Project,
 		Confine: t.Confine, Network: s.record.Network, HomeMode: t.HomeMode, Extra: s.variables(t.EnvPassthrough...), Progress: s.progress,
 	}, s.guests()), store.Sandbox{Address: address}, err
+}
+
+// checkProjectHost keeps a session from going on in a folder of the same name on another host.
+func (s site) checkProjectHost(host string) error {
+	r := s.record
+	if r.Project == "" || len(r.Sandboxes) == 0 {
+		return nil
+	}
+	var first sshAddress
+	if err := json.Unmarshal(r.Sandboxes[0].Address, &first); err != nil || first.Host == host {
+		return err
+	}
+	return usage("the session %s works in %s on %s, of which %s has no copy\nhint: resume it with --set terminal.ssh_host=%[3]s", r.ID, r.Project, first.Host, host)
 }
 
 // anchored returns a file's path so that it holds from any folder.

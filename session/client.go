@@ -22,6 +22,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/agent"
+	"github.com/berth/berth/backends/ssh"
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/worktree"
@@ -52,6 +53,7 @@ type Client struct {
 	store   *store.Store
 	log     *eventLog
 	ask     func(ctx context.Context, question string, secret bool) (string, error)
+	logins  ssh.Logins
 
 	observing sync.Mutex
 	observe   func(agent.Record)

@@ -144,11 +144,12 @@ func (c *Client) checkGit(ctx context.Context) []Check {
 		return []Check{fail("git", err)}
 	}
 	mode := "true: each session gets its own copy and branch, from HEAD"
-	if !c.config.Worktree && c.config.Terminal.Backend == "ssh" {
+	switch {
+	case !c.config.Worktree && c.config.Terminal.Backend == "ssh":
 		mode = "false: sessions change " + c.config.Terminal.Cwd + " on the SSH host, with no checkpoints and no branch"
-	} else if !c.config.Worktree {
+	case !c.config.Worktree:
 		mode = "false: sessions change this folder itself, and make no branch"
-	} else if c.config.WorktreeSync {
+	case c.config.WorktreeSync:
 		mode = "true: each session gets its own copy and branch, from the remote's tip"
 	}
 	return []Check{ok("git", "%s", version), c.checkRepository(ctx), ok("worktree", "%s", mode)}

@@ -50,9 +50,9 @@ func (c *Client) discard(ctx context.Context, record store.Session) (_ store.Ses
 		return record, "", err
 	}
 	defer s.close()
-	if State(s.record.State) == Crashed && !s.record.InPlace {
-		if err := s.emptySandbox(ctx); err != nil {
-			s.notify("what the last command wrote before the crash is not kept: " + err.Error())
+	if !s.record.InPlace {
+		if err := s.salvage(ctx); err != nil {
+			return record, "", err
 		}
 	}
 	if err := s.catchUp(ctx); err != nil {
@@ -63,32 +63,6 @@ func (c *Client) discard(ctx context.Context, record store.Session) (_ store.Ses
 		branch = s.id
 	}
 	return s.record, branch, err
-}
-
-// emptySandbox takes in the work that a crash has left in the sandbox alone.
-func (s *session) emptySandbox(ctx context.Context) (err error) {
-	t, site, n := &turn{session: s}, s.site(), len(s.record.Sandboxes)
-	if n == 0 {
-		return nil
-	}
-	last := s.record.Sandboxes[n-1]
-	site.address = last.Address
-	if err := t.plan(ctx, &site); err != nil {
-		return err
-	}
-	defer t.letGo()
-	switch {
-	case site.record.Backend != last.Backend:
-		return errors.New("today's settings name another backend")
-	case s.record.Confined && !t.layout.Confined:
-		return errors.New("the session was confined, and today's settings are not")
-	case t.layout.Borrowed: // the files are in the worktree
-		return nil
-	}
-	if err := t.connect(ctx, false); err != nil {
-		return err
-	}
-	return t.collect(ctx)
 }
 
 func (c *Client) removal(r store.Session, branch string) Removal {

@@ -59,7 +59,7 @@ func (c *Client) checkWalls(ctx context.Context, t *trial) Check {
 
 func (c *Client) startTrial(ctx context.Context, set ...string) (t *trial, err error) {
 	t = &trial{site: site{client: c, record: store.Session{ID: "doctor", Created: time.Now(), Checkout: c.dir}}}
-	t.site.overrides = append(set, "terminal.docker_mount_cwd_to_workspace=false")
+	t.site.overrides = append([]string{"terminal.docker_mount_cwd_to_workspace=false"}, set...)
 	if repo, err := config.LoadRepo(c.checkout(ctx)); err == nil { // the check of the repository reports an error
 		t.site.record.Image = repo.Image
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/policy"
 )
 
@@ -93,11 +94,10 @@ func (t *turn) open(ctx context.Context, model choice, start Start) (err error) 
 		notices = append(notices, strings.Replace(reason, "\nhint: ", ". They run with all your rights; to change that, ", 1))
 	}
 
-	r := &t.record
-	if n := len(r.Sandboxes); n > 0 && !r.Sandboxes[n-1].Is(site.record.Sandboxes[len(site.record.Sandboxes)-1]) {
-		site.record.MovedAt, t.moved = len(t.checkpoints), true
+	if err := t.moveTo(ctx, site.record); err != nil {
+		return err
 	}
-	*r = site.record
+	r := &t.record
 	r.State, r.StopReason, r.StopDetail = string(Running), "", ""
 	if model.Model != "" {
 		r.Model, r.Pinned, r.Answer = model.Model, model.pinned, ""
@@ -118,6 +118,20 @@ func (t *turn) open(ctx context.Context, model choice, start Start) (err error) 
 		t.notify(notice)
 	}
 	return err
+}
+
+// moveTo notes the sandbox that was planned, once the one before holds no work of its own.
+func (t *turn) moveTo(ctx context.Context, planned store.Session) error {
+	r := &t.record
+	if n := len(r.Sandboxes); n > 0 && !r.Sandboxes[n-1].Is(planned.Sandboxes[len(planned.Sandboxes)-1]) {
+		if err := t.salvage(ctx); err != nil {
+			return err
+		}
+		r.MovedAt, t.moved = len(t.checkpoints), true
+	}
+	r.Backend, r.Confined, r.Network = planned.Backend, planned.Confined, planned.Network
+	r.Sandboxes, r.Terminal = planned.Sandboxes, planned.Terminal
+	return nil
 }
 
 func (t *turn) plan(ctx context.Context, site *site) (err error) {

@@ -19,8 +19,15 @@ import (
 	"github.com/berth/berth/backends/internal/jail"
 )
 
-// engineLimit bounds a request to the engine that moves no image.
-const engineLimit = 2 * time.Minute
+const (
+	// engineLimit bounds a request to the engine that moves no image.
+	engineLimit = 2 * time.Minute
+	// reconnectPatience is for an engine that restarts, or a network that comes back.
+	reconnectPatience = 30 * time.Second
+)
+
+// ErrGone is the error of Connect with [Options.Existing].
+var ErrGone = errors.New("its container is gone, or was made with other settings")
 
 // Address says which engine. It holds no secrets, and its JSON form may be stored.
 type Address = engine.Address
@@ -64,6 +71,8 @@ type Options struct {
 	// HostUser runs commands with the ids of the user on this machine.
 	HostUser bool
 
+	// Existing has Connect make no container.
+	Existing bool
 	// Progress may be nil.
 	Progress backends.Progress
 }
@@ -77,6 +86,8 @@ type Backend struct {
 	// What Plan has found.
 	info    system.Info
 	volumes []volume
+	// used is set once there has been a stream.
+	used bool
 }
 
 // New returns a backend, and touches nothing yet.
@@ -94,6 +105,22 @@ func (b *Backend) open(ctx context.Context) (err error) {
 		}
 	}
 	return nil
+}
+
+// reopen drops the connections that a stream had beside it, since what ended that may have silenced them.
+func (b *Backend) reopen(ctx context.Context) error {
+	_ = b.Close() // nothing is under way on them
+	for deadline := time.Now().Add(reconnectPatience); ; {
+		b.options.Progress("connecting to the Docker daemon", 0, 0)
+		if err := b.open(ctx); err == nil || time.Now().After(deadline) {
+			return err
+		}
+		select {
+		case <-time.After(500 * time.Millisecond):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
 }
 
 // Plan implements [backends.Backend].
@@ -174,24 +201,37 @@ func (b *Backend) checkLimits() (notices []string, err error) {
 
 // Connect implements [backends.Backend].
 func (b *Backend) Connect(ctx context.Context) (io.ReadWriteCloser, error) {
+	if b.used {
+		if err := b.reopen(ctx); err != nil {
+			return nil, err
+		}
+	}
+	b.used = true
 	spec, err := b.spec()
 	if err != nil {
 		return nil, err
 	}
 	return jail.WithPlaceholder(spec.placeholder, func() (io.ReadWriteCloser, error) {
-		if stream := b.rejoin(ctx, spec); stream != nil {
-			return stream, nil
-		}
-		id, err := b.create(ctx, spec)
-		if err != nil {
-			return nil, err
-		}
-		stream, err := b.attach(ctx, id, spec.config.Labels[labelUser], spec)
-		if err != nil {
-			return nil, errors.Join(err, b.remove(context.WithoutCancel(ctx), id))
-		}
-		return stream, nil
+		return withMountPoints(b.options.Mount, spec.points, func() (io.ReadWriteCloser, error) { return b.enter(ctx, spec) })
 	})
+}
+
+func (b *Backend) enter(ctx context.Context, s *spec) (io.ReadWriteCloser, error) {
+	if stream := b.rejoin(ctx, s); stream != nil {
+		return stream, nil
+	}
+	if b.options.Existing {
+		return nil, ErrGone
+	}
+	id, err := b.create(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	stream, err := b.attach(ctx, id, s.config.Labels[labelUser], s)
+	if err != nil {
+		return nil, errors.Join(err, b.remove(context.WithoutCancel(ctx), id))
+	}
+	return stream, nil
 }
 
 // Destroy implements [backends.Backend].

@@ -98,24 +98,9 @@ func (b *Backend) addVolume(s *spec, v volume) error {
 	case b.options.Mount == "":
 		s.own(rest)
 	default:
-		return makeMountPoint(b.options.Mount, rest, v.onHost() && err == nil && !info.IsDir())
+		s.points = append(s.points, mountPoint{rest, v.onHost() && err == nil && !info.IsDir()})
 	}
 	return nil
-}
-
-func makeMountPoint(top, name string, isFile bool) error {
-	root, err := os.OpenRoot(top) // commands may have left links in it
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	if _, err := root.Stat(name); err == nil {
-		return nil
-	}
-	if !isFile {
-		return root.MkdirAll(name, 0o777)
-	}
-	return errors.Join(root.MkdirAll(path.Dir(name), 0o777), root.WriteFile(name, nil, 0o666))
 }
 
 // borrow mounts the user's folder as the workspace, with its git directories covered.

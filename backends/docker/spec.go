@@ -45,6 +45,7 @@ type spec struct {
 	// dirs are to belong to the container's user.
 	dirs        []string
 	placeholder string
+	points      []mountPoint
 }
 
 func (b *Backend) spec() (*spec, error) {

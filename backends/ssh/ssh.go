@@ -29,6 +29,8 @@ type Login = sshdial.Options
 // Options describe one sandbox.
 type Options struct {
 	Login Login
+	// Logins may be nil.
+	Logins *Logins
 	// Root is the folder on the host that holds all of Berth's files. It and
 	// Project may begin with ~, or be relative to the home.
 	Root string
@@ -153,7 +155,7 @@ func (b *Backend) open(ctx context.Context, patience time.Duration) (l *link, er
 		if b.options.Login.Host == "" {
 			return nil, errors.New("the ssh backend needs a host\nhint: berth config set terminal.ssh_host HOST")
 		}
-		if b.dialer, err = sshdial.New(b.options.Login); err != nil {
+		if b.dialer, err = b.options.Logins.dialer(b.options.Login); err != nil {
 			return nil, err
 		}
 	}

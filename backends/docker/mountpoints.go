@@ -1,0 +1,96 @@
+package docker
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"syscall"
+)
+
+// mountPoint is where a volume goes in a mounted workspace.
+type mountPoint struct {
+	name   string
+	isFile bool
+}
+
+// scaffold is a stream for whose container mount points were made in the user's
+// folder. The engine would make them as root, and leave them to be taken for work.
+type scaffold struct {
+	io.ReadWriteCloser
+	root *os.Root // commands may have left links in the folder
+	// held are locked, since removing one takes the mount from other sessions too.
+	held []*os.File
+	made []string
+}
+
+func withMountPoints(top string, points []mountPoint, start func() (io.ReadWriteCloser, error)) (io.ReadWriteCloser, error) {
+	if len(points) == 0 {
+		return start()
+	}
+	root, err := os.OpenRoot(top)
+	if err != nil {
+		return nil, err
+	}
+	s := &scaffold{root: root}
+	for _, point := range points {
+		err = errors.Join(err, s.hold(point))
+	}
+	if err == nil {
+		s.ReadWriteCloser, err = start()
+	}
+	if err != nil {
+		s.release()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *scaffold) hold(point mountPoint) error {
+	if err := s.make(point.name, point.isFile); err != nil {
+		return fmt.Errorf("terminal.docker_volumes: %w\nhint: mount it elsewhere", err)
+	}
+	// Without the lock it works all the same, for a session that is alone.
+	if file, err := s.root.OpenFile(point.name, os.O_RDONLY|syscall.O_NONBLOCK, 0); err == nil {
+		s.held = append(s.held, file)
+		_ = syscall.Flock(int(file.Fd()), syscall.LOCK_SH|syscall.LOCK_NB)
+	}
+	return nil
+}
+
+func (s *scaffold) make(name string, isFile bool) error {
+	if _, err := s.root.Stat(name); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := s.make(path.Dir(name), false); err != nil {
+		return err
+	}
+	s.made = append(s.made, name)
+	if isFile {
+		return s.root.WriteFile(name, nil, 0o666)
+	}
+	return s.root.Mkdir(name, 0o777)
+}
+
+func (s *scaffold) Close() error {
+	defer s.release()
+	return s.ReadWriteCloser.Close()
+}
+
+// release removes what was made and is still empty, unless another session needs it.
+func (s *scaffold) release() {
+	defer s.root.Close()
+	alone := true
+	for _, file := range s.held {
+		defer file.Close()
+		alone = alone && syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) == nil
+	}
+	for _, name := range slices.Backward(s.made) {
+		if info, err := s.root.Lstat(name); alone && err == nil && (info.IsDir() || info.Size() == 0) {
+			_ = s.root.Remove(name) // fails, rightly, for a folder that has been used
+		}
+	}
+}

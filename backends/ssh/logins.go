@@ -1,0 +1,28 @@
+package ssh
+
+import (
+	"fmt"
+	"sync"
+
+	"github.com/berth/berth/backends/internal/sshdial"
+)
+
+// Logins lets backends share what the user has answered, so that a passphrase
+// is asked for once. The zero value is ready, and nil shares nothing.
+type Logins struct{ dialers sync.Map }
+
+func (l *Logins) dialer(login Login) (*sshdial.Dialer, error) {
+	if l == nil {
+		return sshdial.New(login)
+	}
+	key := fmt.Sprintf("%q %d", []string{login.Host, login.User, login.Key, login.Config, login.KnownHosts}, login.Port)
+	known, found := l.dialers.Load(key)
+	if !found {
+		dialer, err := sshdial.New(login)
+		if err != nil {
+			return nil, err
+		}
+		known, _ = l.dialers.LoadOrStore(key, dialer)
+	}
+	return known.(*sshdial.Dialer), nil
+}
