@@ -96,6 +96,12 @@ func (r *running) wait() result {
 	return result{r.w, r.cmd.String(), r.cmd.ProcessState.ExitCode(), r.stdout.String(), r.stderr.String()}
 }
 
+// kill ends the program as a crash would.
+func (r *running) kill() {
+	_ = r.cmd.Process.Kill() // it may have ended
+	r.wait()
+}
+
 // transcript is output that can be read while it is being written.
 type transcript struct {
 	mu   sync.Mutex

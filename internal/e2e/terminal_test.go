@@ -35,6 +35,14 @@ func (w *world) onTerminal(arguments ...string) (shown *transcript, keyboard io.
 	}
 }
 
+const ctrlC = "\x03"
+
+func (w *world) press(keyboard io.Writer, keys string) {
+	w.Helper()
+	_, err := io.WriteString(keyboard, keys)
+	expect.NoError(w, err)
+}
+
 var colour = regexp.MustCompile("\x1b\\[[0-9;]*m")
 
 func TestColourIsForATerminalOnly(t *testing.T) {
@@ -73,8 +81,7 @@ func TestTextStreamsAndSlowThingsSpin(t *testing.T) {
 		w.until(c.want, func() bool {
 			return regexp.MustCompile(strings.Replace(c.want, "1s", `\d+s`, 1)).MatchString(shown.String())
 		})
-		_, err := keyboard.Write([]byte{3}) // Ctrl-C
-		expect.NoError(t, err)
+		w.press(keyboard, ctrlC)
 		expect.Contains(t, finish(130), "was interrupted")
 	}
 }

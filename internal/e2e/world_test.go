@@ -79,11 +79,19 @@ func removeAll(t testing.TB, root string) {
 // asOrdinaryUser hands the world to a user who is not root, if the tests run as root.
 // From then on, files that Berth must change have to be made with sh.
 func (w *world) asOrdinaryUser() {
-	const id = 23456
-	if os.Geteuid() != 0 {
-		return
+	if os.Geteuid() == 0 {
+		w.asUser(23456)
 	}
-	w.user = &syscall.Credential{Uid: id, Gid: id}
+}
+
+// asUser also puts the user in the group that may use the world's engine.
+func (w *world) asUser(id int) {
+	w.user = credential(id)
+	if w.engine != nil {
+		socket, err := os.Stat(strings.TrimPrefix(w.engine.Host, "unix://"))
+		expect.NoError(w, err)
+		w.user.Groups = []uint32{socket.Sys().(*syscall.Stat_t).Gid}
+	}
 	expect.NoError(w, filepath.WalkDir(w.root, func(path string, _ fs.DirEntry, _ error) error { return os.Lchown(path, id, id) }))
 }
 
@@ -145,4 +153,8 @@ func (w *world) commit(message string, files ...string) {
 	w.write(files...)
 	w.git("add", "--all")
 	w.git("commit", "--quiet", "--message", message)
+}
+
+func credential(id int) *syscall.Credential {
+	return &syscall.Credential{Uid: uint32(id), Gid: uint32(id)}
 }

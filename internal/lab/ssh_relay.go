@@ -15,6 +15,7 @@ type Relay struct {
 	target         string
 	oneWay         time.Duration
 	sent, received atomic.Int64
+	refused        atomic.Int64
 	running        sync.WaitGroup
 
 	mu       sync.Mutex
@@ -65,6 +66,9 @@ func (r *Relay) Sent() int64 { return r.sent.Load() }
 // Received returns how many bytes have been passed back.
 func (r *Relay) Received() int64 { return r.received.Load() }
 
+// Refused returns how many connections have been turned away.
+func (r *Relay) Refused() int64 { return r.refused.Load() }
+
 // Cut closes the present connections, frozen ones too.
 func (r *Relay) Cut() {
 	r.mu.Lock()
@@ -106,6 +110,7 @@ func (r *Relay) Close() error {
 func (r *Relay) serve(client *net.TCPConn) {
 	link := r.join(client)
 	if link == nil {
+		r.refused.Add(1)
 		_ = client.SetLinger(0) // without it the client sees a plain close, which also does
 		_ = client.Close()
 		return
