@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/berth/berth/backends"
 	"github.com/berth/berth/backends/backendtest"
 	"github.com/berth/berth/backends/ssh"
 	"github.com/berth/berth/internal/expect"
@@ -16,7 +17,19 @@ import (
 	"github.com/berth/berth/internal/testenv"
 )
 
-func TestMain(m *testing.M) { backendtest.Main(m, ssh.New) }
+func TestMain(m *testing.M) { backendtest.Main(m, newBackend) }
+
+// place is what differs between sandboxes. Unlike the backend's options, it can be sent to another process.
+type place struct {
+	Login         ssh.Login
+	Name, Confine string
+}
+
+func newBackend(p place, guests backends.Guests) *ssh.Backend {
+	return ssh.New(ssh.Options{
+		Login: p.Login, Root: "~/berth", Session: p.Name, Repository: p.Name, Confine: p.Confine, Network: "open", HomeMode: "auto",
+	}, guests)
+}
 
 func TestConformanceWithBubblewrap(t *testing.T) {
 	t.Parallel()
@@ -54,12 +67,12 @@ func (h host) site(t testing.TB, _ time.Duration) backendtest.Site {
 	home, name := t.TempDir(), rand.Text()
 	key, err := os.ReadFile(h.HostKey + ".pub")
 	expect.NoError(t, errors.Join(err, os.WriteFile(home+"/known", fmt.Appendf(nil, "[127.0.0.1]:%d %s", relay.Port(), key), 0o600)))
-	options := ssh.Options{
+	options := place{
 		Login: ssh.Login{
 			Host: "127.0.0.1", Port: relay.Port(), User: h.User, Key: h.Key,
 			Config: os.DevNull, KnownHosts: home + "/known", Environ: []string{"HOME=" + home},
 		},
-		Root: "~/berth", Session: name, Repository: name, Confine: h.confine, Network: "open", HomeMode: "auto",
+		Name: name, Confine: h.confine,
 	}
 	return backendtest.Site{Options: options, Network: relay, Left: backendtest.Existing(filepath.Join(h.Home, "berth", "sessions", name))}
 }
