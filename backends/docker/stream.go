@@ -51,7 +51,7 @@ func (b *Backend) attach(ctx context.Context, id, user string, spec *spec) (io.R
 	})
 	if err == nil {
 		s.exec = exec.ID
-		s.attached, err = b.engine.ContainerExecAttach(ctx, exec.ID, container.ExecAttachOptions{})
+		err = s.hijack(ctx)
 	}
 	if err == nil {
 		err = s.awaitGuest(ctx)
@@ -60,6 +60,28 @@ func (b *Backend) attach(ctx context.Context, id, user string, spec *spec) (io.R
 		return nil, fmt.Errorf("cannot start Berth's guest in a container of %s: %w", spec.config.Image, err)
 	}
 	return s, nil
+}
+
+// hijack does not wait for a client that, once it has dialled, ignores its context.
+func (s *stream) hijack(ctx context.Context) error {
+	done := make(chan error)
+	go func() {
+		var err error
+		s.attached, err = s.engine.ContainerExecAttach(ctx, s.exec, container.ExecAttachOptions{})
+		select {
+		case done <- err:
+		case <-ctx.Done():
+			if err == nil {
+				s.attached.Close()
+			}
+		}
+	}()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 func (s *stream) awaitGuest(ctx context.Context) error {

@@ -27,11 +27,18 @@ func holdContainer(lifetime time.Duration) error {
 		return err
 	}
 	// Time is counted in polls, so that a machine that slept does not lose its containers.
-	for left, seen := max(lifetime, firstWait), ""; left > 0 || lifetime == 0; left -= claim.Poll {
+	var seen string
+	var unchanged time.Duration
+	for left := max(lifetime, firstWait); left > 0 || lifetime == 0; left -= claim.Poll {
 		time.Sleep(claim.Poll)
 		collect()
-		if signature, held := claim.Look(claimPath); held || signature != seen {
-			left, seen = lifetime+claim.Poll, signature
+		content, held := claim.Look(claimPath)
+		unchanged += claim.Poll
+		if content != seen {
+			seen, unchanged = content, 0
+		}
+		if unchanged == 0 || held && unchanged < claim.Stuck {
+			left = lifetime + claim.Poll
 		}
 	}
 	return nil

@@ -39,6 +39,16 @@ func TestAKilledBerthsContainerGoes(t *testing.T) {
 	expect.Equal(w, "a finished step's file", w.exec("cat a", "-c").Output, "2\n")
 }
 
+func TestAContainerWhoseGuestWasStoppedGoes(t *testing.T) {
+	t.Parallel()
+	w := inBusybox(t)
+	w.set("lifetime_seconds", "1")
+	run := w.spawn("exec", `kill -STOP "$(awk '/PPid/ { print $2 }' /proc/$PPID/status)" && touch ready; `+w.hang())
+	w.untilInAnySandbox("ready")
+	run.kill()
+	w.untilNoContainers()
+}
+
 func TestChangedSettingsNeverReuseAContainer(t *testing.T) {
 	t.Parallel()
 	w := inBusybox(t)

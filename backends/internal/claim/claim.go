@@ -17,6 +17,9 @@ const (
 	// Poll is how often a holder looks whether it is asked to leave.
 	Poll     = 200 * time.Millisecond
 	patience = 20 * time.Second
+	// A holder changes the file once a beat. One that has not for Stuck has been stopped.
+	beat  = 5 * time.Second
+	Stuck = 6 * beat
 )
 
 // Claim is a file that this process has signed and locked.
@@ -43,8 +46,11 @@ func Take(path string) (*Claim, error) {
 	}
 	asked := make(chan struct{})
 	go func() {
-		for !signedByAnother(file, ours) {
+		for polls := 1; !signedByAnother(file, ours); polls++ {
 			time.Sleep(Poll)
+			if polls%int(beat/Poll) == 0 {
+				_, _ = file.WriteAt(fmt.Appendf(nil, " %20d", polls), int64(len(ours))) // else the holder only seems stuck
+			}
 		}
 		close(asked)
 	}()
@@ -62,8 +68,8 @@ func signedByAnother(file *os.File, ours []byte) bool {
 	return errors.Is(err, os.ErrClosed) || err == nil && !bytes.Equal(signature, ours)
 }
 
-// Look returns the latest signature, and whether some process has the lock.
-func Look(path string) (signature string, held bool) {
+// Look returns the file's content, and whether some process has the lock.
+func Look(path string) (content string, held bool) {
 	file, err := os.Open(path)
 	if err != nil {
 		return "", false
