@@ -36,7 +36,10 @@ type (
 // The outcome of what it was doing is unknown.
 var ErrLost = wire.ErrBroken
 
-var errTooMuch = errors.New("the sandbox sent more than was asked for")
+var (
+	errTooMuch     = errors.New("the sandbox sent more than was asked for")
+	errUnconfirmed = errors.New("the command was interrupted, and the sandbox has not confirmed that it has ended")
+)
 
 // How long a guest may take before it counts as stuck.
 const (
@@ -147,14 +150,14 @@ func (s *Sandbox) Run(ctx context.Context, cmd Command, stdout, stderr io.Writer
 		limit = cmd.Timeout + 2*stopLimit
 	}
 	// The call outlives ctx, to bring back the output so far.
-	waiting, giveUp := context.WithCancel(context.WithoutCancel(ctx))
-	defer giveUp()
+	waiting, giveUp := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer giveUp(nil)
 	err := s.call(waiting, limit, wire.Request{Run: &cmd}, func(call *wire.Call) error {
 		if err := call.Send(); err != nil {
 			return err
 		}
 		defer context.AfterFunc(ctx, func() {
-			time.AfterFunc(stopLimit, giveUp)
+			time.AfterFunc(stopLimit, func() { giveUp(errUnconfirmed) })
 			if call.Put(struct{}{}) == nil {
 				_ = call.Send() // Get reports a broken call
 			}

@@ -91,7 +91,7 @@ func (l *buildLog) cure() string {
 		return "check that this engine can build images" + otherwise
 	case !l.based:
 		return "check that `docker pull` can fetch the base, or name another with `berth image build --base`"
-	case strings.Contains(tail, "apt-get: not found"):
+	case strings.Contains(tail, "apt-get: not found"), strings.Contains(tail, "unable to find user root"):
 		return "the base must be Debian or one of its kind, with apt-get"
 	case strings.Contains(tail, "No space left"), strings.Contains(tail, "enough free space"):
 		return "make room on the engine's disk; `docker system df` shows what takes it"

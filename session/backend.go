@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -28,8 +27,8 @@ type site struct {
 	dir string
 	// repo is nil for a backend that is only to be destroyed.
 	repo *worktree.Repo
-	// address is where an earlier turn had the sandbox. Without it, the settings say.
-	address json.RawMessage
+	// earlier is the sandbox of an earlier turn, to go back to. Without it, the settings describe one.
+	earlier *store.Sandbox
 	// overrides are KEY=VALUE pairs that beat even the command line.
 	overrides []string
 }

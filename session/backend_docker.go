@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/backends/docker"
@@ -18,10 +19,28 @@ import (
 // dockerVariables may come from a home's .env.
 var dockerVariables = []string{"DOCKER_HOST", "DOCKER_CONTEXT", "DOCKER_CONFIG", "DOCKER_TLS", "DOCKER_TLS_VERIFY", "DOCKER_CERT_PATH", "DOCKER_API_VERSION"}
 
+// dockerShape is what an earlier container must be asked for with, to be used again. It is part of the store's format.
+type dockerShape struct {
+	Image    *string        `json:"image"`
+	Network  *string        `json:"network"`
+	HomeMode *string        `json:"home_mode"`
+	Lifetime *time.Duration `json:"lifetime"`
+	CPUs     *float64       `json:"cpus"`
+	Memory   *int           `json:"memory"`
+	Mount    *string        `json:"mount"`
+	Volumes  *[]string      `json:"volumes"`
+	HostUser *bool          `json:"host_user"`
+}
+
+func shapeOf(o *docker.Options) *dockerShape {
+	return &dockerShape{&o.Image, &o.Network, &o.HomeMode, &o.Lifetime, &o.CPUs, &o.Memory, &o.Mount, &o.Volumes, &o.HostUser}
+}
+
 func (s site) docker() (backends.Backend, store.Sandbox, error) {
 	options, err := s.dockerOptions()
-	address, _ := json.Marshal(options.Address) // strings and booleans
-	return docker.New(options, s.guests()), store.Sandbox{Address: address, Expires: options.Lifetime > 0}, err
+	address, _ := json.Marshal(options.Address) // both hold plain values
+	shape, _ := json.Marshal(shapeOf(&options))
+	return docker.New(options, s.guests()), store.Sandbox{Address: address, Shape: shape, Expires: options.Lifetime > 0}, err
 }
 
 func (s site) dockerOptions() (options docker.Options, err error) {
@@ -32,7 +51,7 @@ func (s site) dockerOptions() (options docker.Options, err error) {
 		Dir: filepath.Join(s.dir, "docker"), Session: s.sessionKey(), Repository: s.repoKey(), Checkout: r.Checkout,
 		Image: t.DockerImage, Network: r.Network, HomeMode: t.HomeMode,
 		Lifetime: t.Lifetime, CPUs: t.ContainerCPU, Memory: t.ContainerMemory, MemoryOptional: memory.Default,
-		Hidden: s.hidden(), Git: !r.Private || !r.InPlace, Volumes: t.DockerVolumes, HostUser: t.DockerRunAsHostUser, Progress: s.progress,
+		Hidden: s.hidden(), Secret: s.client.secrets(), Git: !r.Private || !r.InPlace, Volumes: append([]string{}, t.DockerVolumes...), HostUser: t.DockerRunAsHostUser, Progress: s.progress,
 	}
 	for _, name := range slices.Sorted(maps.Keys(t.DockerEnv)) {
 		options.Extra = append(options.Extra, name+"="+t.DockerEnv[name])
@@ -44,8 +63,9 @@ func (s site) dockerOptions() (options docker.Options, err error) {
 	if t.DockerMountCwdToWorkspace {
 		options.Mount = s.client.folderOf(r)
 	}
-	if s.address != nil {
-		options.Existing, err = true, json.Unmarshal(s.address, &options.Address)
+	if s.earlier != nil {
+		options.Existing, options.MemoryOptional = true, true
+		err = errors.Join(json.Unmarshal(s.earlier.Address, &options.Address), json.Unmarshal(s.earlier.Shape, shapeOf(&options)))
 		return options, err
 	}
 	options.Address, err = docker.Find(options.Environ)

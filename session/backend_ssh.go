@@ -24,9 +24,9 @@ type sshAddress struct {
 func (s site) ssh() (backends.Backend, store.Sandbox, error) {
 	t := s.settings.Terminal
 	var a sshAddress
-	if s.address == nil {
+	if s.earlier == nil {
 		a = sshAddress{t.SSHHost, t.SSHUser, t.SSHPort, anchored(t.SSHKey), anchored(t.SSHConfig), anchored(t.SSHKnownHosts), t.SSHWorkspaceRoot}
-	} else if err := json.Unmarshal(s.address, &a); err != nil {
+	} else if err := json.Unmarshal(s.earlier.Address, &a); err != nil {
 		return nil, store.Sandbox{}, err
 	}
 	if err := s.checkProjectHost(a.Host); err != nil {

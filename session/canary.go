@@ -92,5 +92,12 @@ func judgeIsolation(layout backends.Layout, tried, reached []string) Check {
 	case layout.Unconfined != "":
 		return fail("isolation", fmt.Errorf("%s; %s", found, layout.Unconfined))
 	}
-	return warn("isolation", "not confined: %s; %s", cmp.Or(strings.Join(layout.Notices, "; "), "your settings ask for that"), found)
+	if len(reached) == 0 { // at their own paths, which says nothing of a mount
+		return warn("isolation", "not confined: %s", whyUnconfined(layout))
+	}
+	return warn("isolation", "not confined: %s; %s", whyUnconfined(layout), found)
+}
+
+func whyUnconfined(layout backends.Layout) string {
+	return cmp.Or(strings.Join(layout.Notices, "; "), "your settings ask for that")
 }

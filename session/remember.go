@@ -9,8 +9,8 @@ import (
 )
 
 // lastingKeys say where a session's commands run, and within what limits. None
-// is secret, and none opens a sandbox up.
-var lastingKeys = strings.Fields(`backend git_depth lifetime_seconds container_cpu container_memory docker_image docker_run_as_host_user
+// is secret, and none is kept with a value that opens a sandbox up.
+var lastingKeys = strings.Fields(`backend confine git_depth lifetime_seconds container_cpu container_memory docker_image docker_run_as_host_user
 	ssh_host ssh_user ssh_port ssh_key ssh_config ssh_known_hosts ssh_workspace_root`)
 
 // sandboxSettings returns the settings for a session's sandbox, and notes them
@@ -35,7 +35,8 @@ func (c *Client) sandboxSettings(r *store.Session, overrides []string) (settings
 		if slices.Contains([]string{"ssh_key", "ssh_config", "ssh_known_hosts"}, name) {
 			value.Text = anchored(value.Text)
 		}
-		if !value.Default && value.Text != "" && !slices.ContainsFunc(kept, func(s store.Setting) bool { return s.Key == key }) {
+		lasts := !value.Default && value.Text != "" && (name != "confine" || value.Text == "require")
+		if lasts && !slices.ContainsFunc(kept, func(s store.Setting) bool { return s.Key == key }) {
 			r.Terminal = append(r.Terminal, store.Setting{Key: key, Value: value.Text, Typed: value.Flag})
 		}
 	}

@@ -116,8 +116,11 @@ func (c *Client) prune(ctx context.Context, record store.Session) (store.Session
 		return record, err
 	}
 	defer s.close()
-	if State(s.record.State) == Crashed {
-		return record, nil // its sandbox may hold work that no checkpoint has
+	if s.record.Unsaved {
+		s.notify(fmt.Sprintf("%s is kept, since its sandbox may hold more work; `berth exec -r %[1]s true` saves that", s.id))
+	}
+	if s.record.Unsaved || State(s.record.State) == Crashed {
+		return record, nil
 	}
 	if err := s.catchUp(ctx); err != nil {
 		return record, err
@@ -186,7 +189,7 @@ func (c *Client) destroySandboxes(ctx context.Context, r store.Session, unreacha
 }
 
 func (c *Client) destroy(ctx context.Context, r store.Session, sandbox store.Sandbox) error {
-	s := site{client: c, settings: c.config, record: r, dir: c.sessionDir(r.ID), address: sandbox.Address}
+	s := site{client: c, settings: c.config, record: r, dir: c.sessionDir(r.ID), earlier: &sandbox}
 	backend, _, err := s.backend(sandbox.Backend)
 	if err != nil {
 		return err

@@ -6,15 +6,13 @@ import (
 	"strings"
 
 	"github.com/berth/berth/agent"
-	"github.com/berth/berth/backends/docker"
 )
 
 // salvage takes in the work that a crash, or a broken connection, has left in
 // the last sandbox alone. It is for a session that will not go back there,
 // and so it fails only if it is interrupted.
 func (s *session) salvage(ctx context.Context) error {
-	crashed := State(s.record.State) == Crashed
-	if len(s.record.Sandboxes) == 0 || s.record.Project != "" || !crashed && s.record.StopReason != string(agent.SandboxError) {
+	if !s.record.Unsaved {
 		return nil
 	}
 	err := s.emptySandbox(ctx)
@@ -22,17 +20,25 @@ func (s *session) salvage(ctx context.Context) error {
 		err = s.publish(ctx, s.record.Title, "The session was cut short.")
 	}
 	s.client.show(s.id, agent.Waiting{Sandbox: true})
-	if err != nil && ctx.Err() == nil && (crashed || !errors.Is(err, docker.ErrGone)) {
-		cause, _, _ := strings.Cut(err.Error(), "\nhint: ")
-		s.notify("the commits of the unfinished turn, and what its last command wrote, are not kept: " + cause)
+	if ctx.Err() != nil {
+		return ctx.Err()
 	}
-	return ctx.Err()
+	if err != nil {
+		s.giveUpUnsaved(err.Error())
+	}
+	s.record.Unsaved = false
+	return nil
+}
+
+func (s *session) giveUpUnsaved(why string) {
+	cause, _, _ := strings.Cut(why, "\nhint: ")
+	s.notify("finished steps are kept, but not the commits of the unfinished turn, nor what its last command wrote in the sandbox: " + cause)
 }
 
 func (s *session) emptySandbox(ctx context.Context) error {
 	t, site := &turn{session: s}, s.site()
 	last := s.record.Sandboxes[len(s.record.Sandboxes)-1]
-	site.address, site.overrides = last.Address, []string{"terminal.backend=" + last.Backend}
+	site.earlier, site.overrides = &last, []string{"terminal.backend=" + last.Backend}
 	if err := t.plan(ctx, &site); err != nil {
 		return err
 	}

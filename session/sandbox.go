@@ -7,7 +7,9 @@ import (
 	"io"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/berth/berth/agent"
@@ -93,6 +95,9 @@ func (t *turn) prepareFiles(ctx context.Context, newTurn bool) error {
 
 func (t *turn) fill(ctx context.Context, box *backends.Sandbox, newTurn bool) error {
 	t.rebuilt = box.Marked(ctx, markFilled) == ""
+	if newTurn && t.rebuilt && t.snapshot().Unsaved {
+		t.giveUpUnsaved("that is gone")
+	}
 	if err := t.recoverWork(ctx, box, newTurn); err != nil {
 		return err
 	}
@@ -109,9 +114,24 @@ func (t *turn) fill(ctx context.Context, box *backends.Sandbox, newTurn bool) er
 		}
 	}
 	if err := t.files.Fill(ctx, t.forFiles(box), t.rebuilt, progress); err != nil {
-		return fmt.Errorf("cannot bring the files into the sandbox: %w", err)
+		return fmt.Errorf("cannot bring the files into the %s sandbox: %w", t.record.Backend, withSpaceHint(err))
 	}
-	return errors.Join(box.Mark(ctx, markFilled, "yes"), box.Mark(ctx, markLive, strconv.Itoa(len(t.checkpoints))))
+	return errors.Join(t.setUnsaved(true), box.Mark(ctx, markFilled, "yes"), box.Mark(ctx, markLive, strconv.Itoa(len(t.checkpoints))))
+}
+
+// withSpaceHint goes by the words, since the error may come from another machine.
+func withSpaceHint(err error) error {
+	if text := err.Error(); strings.Contains(text, syscall.ENOSPC.Error()) && !strings.Contains(text, "\nhint: ") {
+		return fmt.Errorf("%w\nhint: free some space where the sandbox is; `berth prune` and `berth discard` remove those of other sessions", err)
+	}
+	return err
+}
+
+func (s *session) setUnsaved(unsaved bool) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.record.Unsaved = unsaved
+	return s.saveLocked(nil)
 }
 
 // recoverWork takes in what there is beyond the last checkpoint: in the sandbox
@@ -243,5 +263,5 @@ func (t *turn) collectOnce(ctx context.Context) error {
 	if err := t.files.Collect(ctx, t.forFiles(t.box)); err != nil {
 		return err
 	}
-	return t.box.Mark(ctx, markLive, "")
+	return errors.Join(t.setUnsaved(false), t.box.Mark(ctx, markLive, ""))
 }

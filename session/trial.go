@@ -49,12 +49,29 @@ func (c *Client) checkWalls(ctx context.Context, t *trial) Check {
 	if !t.layout.Remote {
 		return checkIsolation(ctx, t, c.thisMachine())
 	}
+	if !c.config.Worktree {
+		if check, settled := c.checkProject(ctx); settled {
+			return check
+		}
+	}
 	free, err := c.startTrial(ctx, "terminal.confine=off", "terminal.network=open", "terminal.home_mode=real")
 	if err != nil {
 		return fail("isolation", err)
 	}
 	defer free.close(ctx)
 	return checkIsolation(ctx, t, remoteMachine(ctx, free))
+}
+
+// checkProject plans a sandbox in the remote folder that sessions work in, and
+// writes nothing there. It leaves one that is confined to the canaries.
+func (c *Client) checkProject(ctx context.Context) (_ Check, settled bool) {
+	s := site{client: c, record: store.Session{ID: "doctor", Project: c.config.Terminal.Cwd}}
+	backend, layout, err := s.plan(ctx)
+	if err != nil {
+		return fail("isolation", err), true
+	}
+	defer backend.Close()
+	return warn("isolation", "not confined: %s", whyUnconfined(layout)), !layout.Confined
 }
 
 func (c *Client) startTrial(ctx context.Context, set ...string) (t *trial, err error) {

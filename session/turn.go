@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -55,7 +56,7 @@ type turn struct {
 // begin takes or makes a session, and starts its sandbox in the background.
 // After an error, nothing was started.
 func (c *Client) begin(ctx context.Context, task string, model choice, start Start) (*turn, error) {
-	t := &turn{task: task, resumed: start.Resume != "", gate: policy.AllowAll{}, started: make(chan struct{})}
+	t := &turn{task: task, resumed: start.Resume != "", gate: policy.AllowAll{}, started: make(chan struct{}), reportRepositories: func() {}}
 	var err error
 	if !t.resumed {
 		t.session, err = c.draft(ctx, task, start)
@@ -74,6 +75,16 @@ func (c *Client) begin(ctx context.Context, task string, model choice, start Sta
 		return nil, err
 	}
 	t.ctx, t.cancel = context.WithCancel(ctx)
+	if t.failure != nil {
+		t.cancel()
+		close(t.started)
+		return t, nil
+	}
+	context.AfterFunc(t.ctx, func() {
+		if ctx.Err() != nil { // which can take a while on a connection that has gone silent
+			t.client.show(t.id, agent.Waiting{For: "stopping"})
+		}
+	})
 	go t.startSandbox()
 	if !t.resumed {
 		t.background.Go(func() { t.advise(start) })
@@ -84,7 +95,11 @@ func (c *Client) begin(ctx context.Context, task string, model choice, start Sta
 // open checks that the sandbox can be as asked, and stores the session as running.
 func (t *turn) open(ctx context.Context, model choice, start Start) (err error) {
 	site := t.site()
-	if err := t.plan(ctx, &site); err != nil {
+	err = t.plan(ctx, &site)
+	// A new session is kept with its failure, as one whose provider is out of reach is.
+	if _, unavailable := errors.AsType[*backends.UnavailableError](err); unavailable && !t.resumed && ctx.Err() == nil {
+		t.failure = err
+	} else if err != nil {
 		return err
 	}
 	notices := slices.Concat(t.layout.Notices, t.settings.Unhonoured)
@@ -94,6 +109,9 @@ func (t *turn) open(ctx context.Context, model choice, start Start) (err error) 
 		notices = append(notices, strings.Replace(reason, "\nhint: ", ". They run with all your rights; to change that, ", 1))
 	}
 
+	if t.record.Confined && !t.layout.Confined {
+		notices = append(notices, "the session's last turn was confined, and with today's settings this one is not")
+	}
 	if err := t.moveTo(ctx, site.record); err != nil {
 		return err
 	}
@@ -113,6 +131,9 @@ func (t *turn) open(ctx context.Context, model choice, start Start) (err error) 
 			return err
 		}
 	}
+	if t.failure != nil {
+		return nil
+	}
 	err = t.save(agent.SessionStarted{Model: model.Model, Backend: r.Backend, Confined: r.Confined, Network: r.Network, Base: r.Base, Resumed: t.resumed})
 	for _, notice := range notices {
 		t.notify(notice)
@@ -123,7 +144,7 @@ func (t *turn) open(ctx context.Context, model choice, start Start) (err error) 
 // moveTo notes the sandbox that was planned, once the one before holds no work of its own.
 func (t *turn) moveTo(ctx context.Context, planned store.Session) error {
 	r := &t.record
-	if n := len(r.Sandboxes); n > 0 && !r.Sandboxes[n-1].Is(planned.Sandboxes[len(planned.Sandboxes)-1]) {
+	if n := len(r.Sandboxes); n > 0 && !reflect.DeepEqual(r.Sandboxes[n-1], planned.Sandboxes[len(planned.Sandboxes)-1]) {
 		if err := t.salvage(ctx); err != nil {
 			return err
 		}

@@ -82,7 +82,7 @@ func (w *Worktree) Publish(ctx context.Context, message string) error {
 		}
 		w.moveBranch(ctx, before)
 	}
-	if w.head == w.base {
+	if w.head == w.base && !w.lentHoldsMore() {
 		return w.dropMirror(ctx)
 	}
 	return w.completeMirror(ctx)

@@ -2,6 +2,9 @@ package worktree
 
 import (
 	"context"
+	"fmt"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -18,6 +21,28 @@ func (w *Worktree) Lend(ctx context.Context) error {
 	}
 	w.lent = true
 	return nil
+}
+
+// lentHoldsMore reports whether commands have left files in the worktree that no checkpoint has, such as a build's.
+func (w *Worktree) lentHoldsMore() (found bool) {
+	if !w.lent {
+		return false
+	}
+	_ = filepath.WalkDir(w.options.Dir, func(path string, d fs.DirEntry, _ error) error {
+		name, below := strings.CutPrefix(path, w.options.Dir+"/")
+		if !below || name == ".git" {
+			return nil
+		}
+		known, _ := w.objects.lookup(w.last.tree, name)
+		if known.mode == modeSubmodule && d.IsDir() {
+			return fs.SkipDir
+		}
+		if found = !d.IsDir() && !known.exists() && !w.extras.Included[name]; found {
+			return fs.SkipAll
+		}
+		return nil
+	})
+	return found
 }
 
 // Folder returns the user's folder, of a session that works in place.
@@ -44,15 +69,41 @@ func (w *Worktree) arrive(ctx context.Context, tree string, reason Reason) error
 		if err != nil {
 			return err
 		}
-		folder := w.Folder()
-		if err := w.rescueInPlace(ctx, folder, changes); err != nil {
-			return err
-		}
-		if err := w.write(ctx, folder, changes, nil); err != nil {
+		if err := w.writeThrough(ctx, changes); err != nil {
 			return err
 		}
 	}
 	return w.moveTo(ctx, tree, reason)
+}
+
+func (w *Worktree) writeThrough(ctx context.Context, changes items) error {
+	folder, before := w.Folder(), w.last
+	if err := w.rescueInPlace(ctx, folder, changes); err != nil {
+		return err
+	}
+	if rescued, _ := w.objects.diff(before.tree, w.last.tree); len(rescued) > 0 {
+		w.notify(fmt.Sprintf("the session has replaced files of yours that it had not seen, such as %q; "+
+			"your version is the checkpoint marked %q in `berth show %s`", rescued.paths()[0], Edit, w.options.ID))
+	}
+	gone := changes.where(func(_ string, i item) bool { return !i.exists() })
+	if err := w.write(ctx, folder, gone, nil); err != nil {
+		return err
+	}
+	return w.write(ctx, folder, changes.where(func(path string, i item) bool {
+		blocked := i.exists() && isFullFolder(filepath.Join(w.options.Dir, path))
+		if blocked {
+			w.notify(fmt.Sprintf("%q is in the session's checkpoints alone, since your folder of that name holds files that the session has not seen", path))
+		}
+		return i.exists() && !blocked
+	}), nil)
+}
+
+func isFullFolder(path string) bool {
+	if info, err := os.Lstat(path); err != nil || !info.IsDir() {
+		return false
+	}
+	entries, _ := os.ReadDir(path) // writing reports one that cannot be read
+	return len(entries) > 0
 }
 
 // rescueInPlace makes a checkpoint of the user's own versions of the files that are about to change.

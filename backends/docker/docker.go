@@ -67,7 +67,8 @@ type Options struct {
 	// Git asks for a private git directory.
 	Git bool
 	// Volumes are written as for `docker run --volume`.
-	Volumes []string
+	// Secret paths are covered where they lie in one.
+	Volumes, Secret []string
 	// HostUser runs commands with the ids of the user on this machine.
 	HostUser bool
 
@@ -165,9 +166,9 @@ func (b *Backend) layout() backends.Layout {
 		if rest, inside := v.inWorkspace(); inside {
 			layout.Foreign = append(layout.Foreign, rest)
 		}
-		if v.opensHost() {
+		if opening := v.opening(); opening != "" {
 			layout.Confined = false
-			layout.Notices = append(layout.Notices, fmt.Sprintf("terminal.docker_volumes lets commands change %s, so they do not count as confined", v.source))
+			layout.Notices = append(layout.Notices, fmt.Sprintf("terminal.docker_volumes lets commands %s, so they do not count as confined", opening))
 		}
 	}
 	return layout

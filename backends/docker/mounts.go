@@ -8,50 +8,11 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/docker/docker/api/types/mount"
 
-	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/backends/internal/jail"
 )
-
-// volume is one of terminal.docker_volumes.
-type volume struct {
-	text           string
-	source, target string
-	readOnly       bool
-}
-
-func parseVolumes(texts []string) (volumes []volume, err error) {
-	for _, text := range texts {
-		parts := append(strings.Split(text, ":"), "", "")
-		v := volume{text: text, source: parts[0], target: path.Clean(parts[1]), readOnly: slices.Contains(strings.Split(parts[2], ","), "ro")}
-		switch {
-		case len(parts) > 5 || v.source == "" || !path.IsAbs(v.target) || !v.onHost() && strings.ContainsAny(v.source, "/~") || v.source[0] == '.':
-			return nil, fmt.Errorf("terminal.docker_volumes: cannot make out %q\nhint: write /host/path:/container/path or name:/container/path, and add :ro for read-only", text)
-		case v.target == "/" || v.target == jail.WorkspacePath || change.Within(v.target, "/berth") || change.Within(v.target, jail.WorkspacePath+"/.git"):
-			return nil, fmt.Errorf("terminal.docker_volumes: Berth needs %s for itself\nhint: mount %s elsewhere; "+
-				"terminal.docker_mount_cwd_to_workspace: true mounts the session's own files", v.target, v.source)
-		}
-		volumes = append(volumes, v)
-	}
-	return volumes, nil
-}
-
-func (v volume) onHost() bool     { return strings.HasPrefix(v.source, "/") }
-func (v volume) writesHost() bool { return v.onHost() && !v.readOnly }
-
-// opensHost also holds for a socket, such as Docker's own, which a read-only mount leaves usable.
-func (v volume) opensHost() bool {
-	info, err := os.Stat(v.source)
-	return v.writesHost() || v.onHost() && err == nil && info.Mode()&fs.ModeSocket != 0
-}
-
-func (v volume) inWorkspace() (rest string, inside bool) {
-	return strings.CutPrefix(v.target, jail.WorkspacePath+"/")
-}
 
 func (b *Backend) gitDir() string {
 	// A worktree's .git is a file, over which only another file can be mounted.
@@ -84,6 +45,9 @@ func (b *Backend) addMounts(s *spec) error {
 // addVolume makes the folders on this machine that the engine would make as root.
 func (b *Backend) addVolume(s *spec, v volume) error {
 	s.host.Binds = append(s.host.Binds, v.text)
+	if b.engine.Near() {
+		s.host.Mounts = append(s.host.Mounts, v.covers(b.options.Secret)...)
+	}
 	info, err := os.Stat(v.source)
 	if v.onHost() && b.engine.Near() && errors.Is(err, fs.ErrNotExist) {
 		if err := os.MkdirAll(v.source, 0o777); err != nil {

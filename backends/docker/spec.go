@@ -20,7 +20,6 @@ const (
 	packsPath = jail.StatePath + "/objects"
 	// maxProcesses counts threads too.
 	maxProcesses = 4096
-	sharedMemory = 1 << 30
 )
 
 // The labels of containers and volumes.
@@ -57,7 +56,7 @@ func (b *Backend) spec() (*spec, error) {
 			Labels: map[string]string{labelSession: o.Session, labelRepository: o.Repository, labelCheckout: o.Checkout, labelUser: b.user()},
 		},
 		host: container.HostConfig{
-			AutoRemove: true, Init: &no, LogConfig: container.LogConfig{Type: "none"}, ShmSize: sharedMemory,
+			AutoRemove: true, Init: &no, LogConfig: container.LogConfig{Type: "none"}, ShmSize: b.sharedMemory(),
 			CapDrop: []string{"ALL"}, CapAdd: capabilities, SecurityOpt: []string{"no-new-privileges"},
 			Resources: b.limits(),
 		},
@@ -79,6 +78,15 @@ func (b *Backend) spec() (*spec, error) {
 	}
 	s.config.Labels[labelSpec] = fmt.Sprintf("%.16x", sha256.Sum256(identity))
 	return s, err
+}
+
+// sharedMemory stays well below the limit, since files there outlive the command that the kernel kills.
+func (b *Backend) sharedMemory() int64 {
+	const most = 1024
+	if b.options.Memory == 0 {
+		return most << 20
+	}
+	return min(most<<20, int64(b.options.Memory)<<20/2)
 }
 
 func (b *Backend) limits() (r container.Resources) {

@@ -8,8 +8,10 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"syscall"
 	"time"
 
+	cerrdefs "github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types"
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/pkg/stdcopy"
@@ -57,7 +59,7 @@ func (b *Backend) attach(ctx context.Context, id, user string, spec *spec) (io.R
 		err = s.awaitGuest(ctx)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot start Berth's guest in a container of %s: %w", spec.config.Image, err)
+		return nil, fmt.Errorf("cannot start Berth's guest in a container of %s: %w\nhint: `docker run --rm --entrypoint /bin/sh %[1]s -c true` must work", spec.config.Image, err)
 	}
 	return s, nil
 }
@@ -127,8 +129,12 @@ func (s *stream) inquest() error {
 	switch {
 	case stateErr == nil && state.State.OOMKilled:
 		return errors.New("its guest was killed, after the container had run out of memory")
+	case stateErr == nil && state.State.Running && exec.ExitCode == 128+int(syscall.SIGKILL):
+		return errors.New("its guest was killed, by a command or for lack of memory")
 	case stateErr == nil && state.State.Running && err == nil:
 		return fmt.Errorf("its guest exited with %d", exec.ExitCode)
+	case stateErr != nil && !cerrdefs.IsNotFound(stateErr):
+		return errors.New("the connection to the Docker daemon has dropped")
 	}
 	return errors.New("its container has ended")
 }

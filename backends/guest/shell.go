@@ -81,6 +81,8 @@ func newShell(options wire.Start) (*shell, error) {
 	s := &shell{program: "/bin/sh", workspace: options.Workspace, scratch: scratch}
 	if i := slices.IndexFunc(bashes, executable); i >= 0 {
 		s.program = bashes[i]
+	} else if !executable(s.program) {
+		return nil, errors.New("it has no /bin/sh\nhint: use an image that has a shell")
 	}
 	s.setEnv(options.Env)
 	s.start = filepath.Join(options.Workspace, options.Dir)

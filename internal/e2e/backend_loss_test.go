@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/berth/berth/internal/expect"
@@ -120,12 +119,14 @@ func TestAnUnreachableBackendIsNeverReplaced(t *testing.T) {
 		w.set("confine", "off")
 		write := "touch " + w.root + "/ran-here"
 		model := w.serve(scripted.Steps(terminal(write), scripted.Say("done")))
-		expect.Contains(w, w.berth("run", "the task").want(1).stderr, "127.0.0.1", "\nhint: ")
+		failed := w.berth("run", "--json", "the task").want(1)
+		expect.Contains(w, failed.stderr, "127.0.0.1", "\nhint: ")
+		expect.Equal(w, "the reason", *failed.info().StopReason, "sandbox_error")
 		expect.Contains(w, w.berth("exec", "-r", s.Session, write).want(125).stderr, "127.0.0.1", "\nhint: ")
 		expect.Contains(w, w.doctor(1)["backend"], "fail: ", "127.0.0.1")
 		expect.Equal(w, "requests to the model", len(model.Requests()), 0)
 		expect.Equal(w, "a command ran on this machine", w.exists("../ran-here"), false)
-		expect.Equal(w, "sessions", strings.Count(w.berth("ls", "--json").stdout, `"session"`), 1)
+		expect.Equal(w, "what prune says", w.berth("prune").want(0).stdout, "removed "+failed.info().Session+" (empty)\n")
 		expect.Equal(w, "the earlier one", w.show(s.Session).State, "finished")
 		w.berth("merge", s.Session).want(0)
 	})

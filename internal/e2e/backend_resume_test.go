@@ -111,7 +111,7 @@ func TestDoctorOnEachBackendLeavesNothing(t *testing.T) {
 		if w.engine != nil {
 			expect.Contains(w, found["isolation"], "ok: confined")
 			expect.Equal(w, "containers", len(w.containers()), 0)
-			expect.Contains(w, w.doctor(1, "--set=terminal.docker_volumes="+w.home+":"+w.home+":ro")["isolation"], "fail: ", "can read in "+w.home)
+			expect.Contains(w, w.doctor(0, "--set=terminal.docker_volumes="+w.home+":"+w.home+":ro")["isolation"], "warn: ", "can read in "+w.home)
 		} else {
 			expect.Contains(w, w.doctor(0, "--set=terminal.confine=off")["isolation"], "warn: ", "can write in "+w.host.Home)
 			expect.Equal(w, "left on the host", fmt.Sprint(w.onHost("[sr]*/*"), w.onHost("../.berth-canary*")), "[] []")

@@ -48,7 +48,7 @@ func TestAnUnknownHostIsAskedAbout(t *testing.T) {
 	expect.Contains(w, w.answer(question, ctrlC, 130, "exec", "true"), w.hostFingerprint(), "interrupted")
 	expect.Contains(w, w.answer(question, "no\r", 125, "exec", "true"), "was not accepted")
 	expect.Equal(w, "anything was noted or sent", w.exists(known) || w.exists(w.remoteRoot), false)
-	expect.Equal(w, "sessions", w.berth("ls", "--json").stdout, "[]\n")
+	expect.Equal(w, "why the session ended", *w.show("last").StopReason, "sandbox_error")
 
 	expect.Contains(w, w.answer(question, "yes\r", 0, "exec", "echo ran$((1+1))"), "ran2\r\n")
 	w.exec("true")

@@ -66,3 +66,14 @@ func TestARemoteProjectDoesNotMoveToAnotherHost(t *testing.T) {
 	expect.Contains(w, w.berth("exec", "-r", s.Session, "true").want(2).stderr, "/usr on lab", "terminal.ssh_host=lab")
 	w.exec("true", "-r", s.Session, "--set=terminal.ssh_host=lab")
 }
+
+func TestDoctorLooksAtTheRemoteProject(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "a", "1\n")
+	w.onSSH()
+	w.serve(nil)
+	w.env = append(w.env, "BERTH_WORKTREE=false", "BERTH_COMPRESSION_ENABLED=false")
+	expect.Contains(w, w.doctor(0)["isolation"], "warn: not confined", "holds the home folder")
+	w.set("cwd", "/nowhere")
+	expect.Contains(w, w.doctor(1)["isolation"], "fail: ", "no folder /nowhere")
+}

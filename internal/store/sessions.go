@@ -44,6 +44,8 @@ type Session struct {
 	// MovedAt counts the checkpoints that there were when that took over.
 	Sandboxes []Sandbox `json:"sandboxes,omitempty"`
 	MovedAt   int       `json:"moved_at,omitempty"`
+	// Unsaved says that the one in use may hold commits or files that no checkpoint has.
+	Unsaved bool `json:"unsaved,omitempty"`
 
 	Base string `json:"base"`
 	// Snapshot says that Base holds the checkout's uncommitted changes.
@@ -80,8 +82,9 @@ type Setting struct {
 // Sandbox is a place where a session has run.
 type Sandbox struct {
 	Backend string `json:"backend"`
-	// Address is in a form of the backend's own.
+	// Address and Shape are in forms of the backend's own. A sandbox of another shape replaces this one.
 	Address json.RawMessage `json:"address,omitempty"`
+	Shape   json.RawMessage `json:"shape,omitempty"`
 	// Expires says that the sandbox removes itself.
 	Expires bool `json:"expires,omitempty"`
 }

@@ -208,7 +208,7 @@ func (k *keeper) destroy(p Place) error {
 	held, err := claim.Take(k.session(p, "claim"))
 	if err == nil {
 		held.Release() // the guest has left
-	} else if !errors.Is(err, os.ErrNotExist) {
+	} else if !errors.Is(err, os.ErrNotExist) && !errors.Is(err, syscall.ENOSPC) && !errors.Is(err, syscall.EDQUOT) {
 		return err
 	}
 	return change.RemoveAll(k.session(p))
