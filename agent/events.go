@@ -2,9 +2,9 @@ package agent
 
 import (
 	"encoding/json"
-	"fmt"
 	"time"
 
+	"github.com/berth/berth/agent/compress"
 	"github.com/berth/berth/agent/model"
 )
 
@@ -24,6 +24,8 @@ type SessionStarted struct {
 	Network  string `json:"network"`
 	Base     string `json:"base"`
 	Resumed  bool   `json:"resumed"`
+	// Summariser names the model that would compress the conversation, and its endpoint.
+	Summariser string `json:"summariser,omitempty"`
 }
 
 // Message is a message of the user's or the model's.
@@ -63,6 +65,42 @@ type ModelRetry struct {
 	WaitSeconds float64 `json:"wait_seconds"`
 }
 
+// ModelFallback is a change to another model. Without an Error, it is back to one that had failed before.
+type ModelFallback struct {
+	From         string `json:"from"`
+	FromProvider string `json:"from_provider"`
+	To           string `json:"to"`
+	ToProvider   string `json:"to_provider"`
+	Error        string `json:"error,omitempty"`
+}
+
+// Compression is an attempt to make the conversation smaller. Its sizes are in tokens.
+type Compression struct {
+	// Outcome is summarised, digested (without a model), cut or unchanged.
+	Outcome string `json:"outcome"`
+	Before  int    `json:"tokens_before"`
+	After   int    `json:"tokens_after"`
+	Trigger int    `json:"trigger"`
+	Window  int    `json:"window"`
+
+	Summariser string      `json:"summariser"`
+	Usage      model.Usage `json:"usage"`
+	// Error says why the summariser gave no summary.
+	Error string `json:"error,omitempty"`
+	// State is the conversation from now on, unless that is unchanged.
+	State *compress.State `json:"-"`
+}
+
+// Guardrail is a rule that a tool call has met.
+type Guardrail struct {
+	Rule string `json:"rule"`
+	// Action is warn, refuse or stop.
+	Action string `json:"action"`
+	Tool   string `json:"tool"`
+	Count  int    `json:"count"`
+	Text   string `json:"text"`
+}
+
 // Checkpoint is a state of the session's files that undo can go back to.
 type Checkpoint struct {
 	Number int    `json:"number"`
@@ -95,6 +133,8 @@ type Waiting struct {
 	Done, Total int
 	// Bytes says that those count bytes.
 	Bytes bool
+	// Limit, unless it is zero, is the longest that the wait can take.
+	Limit time.Duration
 	// Sandbox marks the sandbox's own work, which goes on beside the loop's.
 	Sandbox bool
 }
@@ -113,6 +153,15 @@ func (ToolResult) Type() string { return "tool_result" }
 
 // Type implements [Event].
 func (ModelRetry) Type() string { return "model_retry" }
+
+// Type implements [Event].
+func (ModelFallback) Type() string { return "model_fallback" }
+
+// Type implements [Event].
+func (Compression) Type() string { return "compression" }
+
+// Type implements [Event].
+func (Guardrail) Type() string { return "guardrail" }
 
 // Type implements [Event].
 func (Checkpoint) Type() string { return "checkpoint" }
@@ -135,60 +184,4 @@ func newToolCall(call model.Call) ToolCall {
 		arguments, _ = json.Marshal(call.Arguments) // a string always encodes
 	}
 	return ToolCall{ID: call.ID, Tool: call.Name, Arguments: arguments}
-}
-
-// Record is an event with its session and time. In JSON it is one flat object.
-type Record struct {
-	Session string
-	Time    time.Time
-	Event   Event
-}
-
-type recordHeader struct {
-	Type    string    `json:"type"`
-	Session string    `json:"session"`
-	Time    time.Time `json:"time"`
-}
-
-// MarshalJSON implements [json.Marshaler], for an event that has a type.
-func (r Record) MarshalJSON() ([]byte, error) {
-	header, err := json.Marshal(recordHeader{r.Event.Type(), r.Session, r.Time})
-	if err != nil || r.Event.Type() == "" {
-		return header, err
-	}
-	fields, err := json.Marshal(r.Event)
-	if err != nil {
-		return nil, err
-	}
-	header[len(header)-1] = ','
-	return append(header, fields[1:]...), nil
-}
-
-// UnmarshalJSON implements [json.Unmarshaler].
-func (r *Record) UnmarshalJSON(data []byte) error {
-	var header recordHeader
-	err := json.Unmarshal(data, &header)
-	if err != nil {
-		return err
-	}
-	r.Session, r.Time = header.Session, header.Time
-	for _, decode := range []func([]byte, string) (Event, error){
-		decodeAs[SessionStarted], decodeAs[Message], decodeAs[ToolCall], decodeAs[ToolResult],
-		decodeAs[ModelRetry], decodeAs[Checkpoint], decodeAs[SessionFinished],
-	} {
-		if r.Event, err = decode(data, header.Type); r.Event != nil {
-			return err
-		}
-	}
-	return fmt.Errorf("unknown type of event %q", header.Type)
-}
-
-// decodeAs returns nil if E is not the type with that name.
-func decodeAs[E Event](data []byte, name string) (Event, error) {
-	var event E
-	if event.Type() != name {
-		return nil, nil
-	}
-	err := json.Unmarshal(data, &event)
-	return event, err
 }

@@ -10,7 +10,7 @@ const (
 	notRun         = "Not run: the turn ended before this call started."
 	unknownOutcome = "Interrupted: Berth stopped during this call, so its outcome is unknown. It was not repeated. Check the files before you go on."
 	continueReply  = "[Berth] Your reply was cut off at the limit on output. Go on from where it stopped."
-	askForSummary  = "[Berth] You have reached the limit of %d turns, and can call no more tools. " +
+	askForSummary  = "[Berth] %s You can call no more tools. " +
 		"Give a summary: what you did, what you checked, and what is left to do."
 )
 

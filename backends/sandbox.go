@@ -184,6 +184,12 @@ func (s *Sandbox) Job(ctx context.Context, job JobCall) ([]Result, error) {
 	return jobs, err
 }
 
+// Silence returns how long no command has printed anything, streamed ones aside.
+func (s *Sandbox) Silence(ctx context.Context) (silence time.Duration, err error) {
+	err = s.ask(ctx, stopLimit, wire.Request{Silence: true}, &silence)
+	return max(silence, 0), err
+}
+
 // Quiet ends every process that commands have left running.
 func (s *Sandbox) Quiet(ctx context.Context) error {
 	return s.ask(ctx, stopLimit, wire.Request{Quiet: true}, nil)

@@ -55,6 +55,9 @@ type Client struct {
 	ask     func(ctx context.Context, question string, secret bool) (string, error)
 	logins  ssh.Logins
 
+	// activities has the *activity of each running turn, by its session.
+	activities sync.Map
+
 	observing sync.Mutex
 	observe   func(agent.Record)
 }
@@ -109,6 +112,9 @@ func (c *Client) show(session string, event agent.Event) {
 }
 
 func (c *Client) announce(record agent.Record) {
+	if a, ok := c.activities.Load(record.Session); ok {
+		a.(*activity).touch()
+	}
 	c.observing.Lock()
 	defer c.observing.Unlock()
 	c.log.write(record)

@@ -5,19 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"strings"
-	"time"
 
 	"github.com/berth/berth/agent"
-	"github.com/berth/berth/agent/model"
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/worktree"
-)
-
-const (
-	defaultWindow = 128_000
-	listingLimit  = 10 * time.Second
 )
 
 // Check is one finding of [Doctor].
@@ -38,7 +30,7 @@ func warn(name, format string, args ...any) Check {
 
 func fail(name string, err error) Check { return Check{name, "fail", err.Error()} }
 
-// Doctor checks the set-up by trying it. It spends no tokens, and leaves no session.
+// Doctor checks the set-up by trying it. It asks the summariser for one word, and leaves no session.
 func Doctor(ctx context.Context, options Options) []Check {
 	if observe := options.Observe; observe != nil { // notices become checks
 		options.Observe = func(record agent.Record) {
@@ -56,7 +48,7 @@ func Doctor(ctx context.Context, options Options) []Check {
 	defer c.Close()
 	checks := append(c.checkSettings(), c.checkStore())
 	checks = append(checks, c.checkModel(ctx)...)
-	checks = append(checks, c.checkLimits())
+	checks = append(checks, c.checkLimits(), c.checkBudget(), c.checkGuardrails())
 	checks = append(checks, c.checkGit(ctx)...)
 	return append(checks, c.checkSandbox(ctx)...)
 }
@@ -77,65 +69,6 @@ func (c *Client) checkStore() Check {
 		return fail("store", err)
 	}
 	return ok("store", "%s", c.path("berth.db"))
-}
-
-func (c *Client) checkModel(ctx context.Context) []Check {
-	e, err := c.config.Endpoint()
-	if err != nil {
-		return []Check{fail("model", err)}
-	}
-	ctx, cancel := context.WithTimeoutCause(ctx, listingLimit, fmt.Errorf("no answer in %s", listingLimit))
-	defer cancel()
-	listed, err := formats[e.APIMode].window(ctx, toEndpoint(e))
-
-	where := fmt.Sprintf("%s at %s, over %s", e.Provider, withoutSecrets(e.BaseURL), e.APIMode)
-	provider := ok("provider", "%s; it answers", where)
-	name := ok("model", "%s, reasoning effort %s", e.Model, cmp.Or(e.ReasoningEffort, "as the provider sets it"))
-	switch failure, known := errors.AsType[*model.Error](err); {
-	case err == nil:
-	case errors.Is(err, model.ErrUnlisted):
-		name = warn("model", "%s: %v; check its name", e.Model, err)
-	case ctx.Err() != nil:
-		provider = fail("provider", fmt.Errorf("%s: %w", where, context.Cause(ctx)))
-	case known && (failure.Kind == model.Unreachable || failure.Kind == model.BadKey):
-		provider = fail("provider", fmt.Errorf("%s: %w", where, err))
-	case known && failure.Kind == model.NotFound:
-		provider = ok("provider", "%s; it answers, and has no list of models", where)
-	default:
-		provider = warn("provider", "%s; asked for its models, it failed: %v", where, err)
-	}
-	return []Check{provider, name, checkWindow(e, listed)}
-}
-
-func withoutSecrets(address string) string {
-	u, err := url.Parse(address)
-	if err != nil {
-		return "its base_url"
-	}
-	u.User, u.RawQuery = nil, ""
-	return u.String()
-}
-
-func checkWindow(e config.Endpoint, listed int) Check {
-	switch {
-	case e.ContextLength > 0:
-		return ok("window", "%d tokens, from model.context_length", e.ContextLength)
-	case listed > 0:
-		return ok("window", "%d tokens, as the endpoint says", listed)
-	}
-	return ok("window", "%d tokens, assumed; model.context_length sets it", defaultWindow)
-}
-
-func (c *Client) checkLimits() Check {
-	limit := func(n int, unit string) string {
-		if n == 0 {
-			return "none"
-		}
-		return fmt.Sprint(n, unit)
-	}
-	t := c.config.Terminal
-	return ok("limits", "max_turns %s, command timeout %s, setup timeout %s, %d retries", limit(c.config.Agent.MaxTurns, ""),
-		limit(int(t.Timeout.Seconds()), " s"), limit(int(t.SetupTimeout.Seconds()), " s"), c.config.Agent.APIMaxRetries)
 }
 
 func (c *Client) checkGit(ctx context.Context) []Check {

@@ -96,7 +96,7 @@ func describe(s store.Session) Info {
 		StopReason: optional(agent.StopReason(s.StopReason)), StopDetail: optional(s.StopDetail),
 		Backend: s.Backend, Confined: s.Confined, Network: s.Network,
 		Branch: optional(s.Branch), Worktree: optional(s.Worktree), Base: s.Base, Head: s.Head,
-		Turns: s.Turns, Usage: model.Usage{Input: s.InputTokens, Output: s.OutputTokens, Cached: s.CachedTokens},
+		Turns: s.Turns, Usage: usageOf(s),
 		ChangedFiles: []ChangedFile{}, ReviewFlags: []ReviewFlag{}, Denied: []Denial{}, Children: []Info{},
 		Title: s.Title, Created: s.Created, Model: s.Model, Checkout: s.Checkout, InPlace: s.InPlace, RemoteFolder: s.Project,
 	}
@@ -106,6 +106,10 @@ func describe(s store.Session) Info {
 		info.Deletions += file.Deletions
 	}
 	return info
+}
+
+func usageOf(s store.Session) model.Usage {
+	return model.Usage{Input: s.InputTokens, Output: s.OutputTokens, Cached: s.CachedTokens, Cost: s.Cost}
 }
 
 func optional[T ~string](value T) *T {

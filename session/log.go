@@ -22,7 +22,7 @@ func (l *eventLog) write(record agent.Record) {
 	name, details := record.Event.Type(), []any(nil)
 	switch e := record.Event.(type) {
 	case agent.SessionStarted:
-		details = []any{"model", e.Model, "backend", e.Backend, "confined", e.Confined, "network", e.Network, "base", e.Base}
+		details = []any{"model", e.Model, "backend", e.Backend, "confined", e.Confined, "network", e.Network, "base", e.Base, "summariser", e.Summariser}
 	case agent.Message:
 		details = []any{"role", e.Role}
 		if e.Usage != nil {
@@ -34,6 +34,12 @@ func (l *eventLog) write(record agent.Record) {
 		details = []any{"tool", e.Tool, "failed", e.Failed, "bytes", len(e.Output)}
 	case agent.ModelRetry:
 		details = []any{"attempt", e.Attempt, "error", e.Error}
+	case agent.ModelFallback:
+		details = []any{"from", e.From, "to", e.To, "provider", e.ToProvider, "error", e.Error}
+	case agent.Compression:
+		details = []any{"outcome", e.Outcome, "tokens", e.Before, "after", e.After, "trigger", e.Trigger, "window", e.Window, "summariser", e.Summariser, "error", e.Error}
+	case agent.Guardrail:
+		details = []any{"rule", e.Rule, "action", e.Action, "tool", e.Tool, "count", e.Count}
 	case agent.Checkpoint:
 		details = []any{"number", e.Number, "reason", e.Reason, "files", e.Files}
 	case agent.SessionFinished:

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/berth/berth/agent"
 	"github.com/berth/berth/agent/model"
 	"github.com/berth/berth/agent/model/anthropic"
 	"github.com/berth/berth/agent/model/chat"
@@ -25,7 +26,11 @@ var formats = map[string]struct {
 type choice struct {
 	config.Endpoint
 	// pinned are the settings by which the command line has chosen it, as KEY=VALUE.
-	pinned []string
+	pinned   []string
+	settings *config.Config
+	// routes begin with the endpoint. notices say which others cannot be used.
+	routes  []agent.Route
+	notices []string
 }
 
 // chooseModel resolves the main model. A resumed session keeps what its command
@@ -49,7 +54,9 @@ func (c *Client) chooseModel(ctx context.Context, resume string) (chosen choice,
 	if chosen.Endpoint, err = settings.Endpoint(); err != nil {
 		return chosen, &UsageError{err}
 	}
-	return chosen, nil
+	chosen.settings = settings
+	chosen.findRoutes()
+	return chosen, chosen.checkCost()
 }
 
 func toEndpoint(e config.Endpoint) model.Endpoint {

@@ -47,6 +47,9 @@ func (t *turn) bringUp(ctx context.Context, newTurn bool) {
 	defer t.busy("")
 	err := t.connect(ctx, newTurn)
 	if err == nil {
+		if newTurn {
+			close(t.filled)
+		}
 		err = t.runSetup(ctx)
 	}
 	if err != nil && ctx.Err() == nil {
@@ -192,7 +195,11 @@ func (t *turn) forFiles(box *backends.Sandbox) worktree.Sandbox {
 // sandbox returns the sandbox once it is up, in place of a lost one if need
 // be. The note tells the model what it has lost with that.
 func (t *turn) sandbox(ctx context.Context) (box *backends.Sandbox, note string, err error) {
-	<-t.started
+	select {
+	case <-t.started:
+	case <-ctx.Done():
+		return nil, "", fmt.Errorf("not run: %w", context.Cause(ctx))
+	}
 	if t.failure == nil && t.box != nil && t.box.Lost() {
 		_ = t.box.Close() // the call that met the loss has reported it
 		t.box = nil

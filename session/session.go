@@ -2,7 +2,6 @@ package session
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -13,9 +12,6 @@ import (
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/worktree"
 )
-
-// maxEventPaths bounds the paths that a checkpoint's event names.
-const maxEventPaths = 20
 
 // session is a stored session, with its repository open.
 type session struct {
@@ -31,6 +27,8 @@ type session struct {
 	checkpoints []agent.Checkpoint
 	// held is a tool's result that waits to be stored with its checkpoint.
 	held []agent.Event
+	// clock is when the record's Seconds were last brought up to date, while a model works.
+	clock time.Time
 }
 
 func (c *Client) sessionDir(id string) string  { return c.path("sessions", id) }
@@ -185,77 +183,6 @@ func (s *session) snapshot() store.Session {
 }
 
 func (s *session) notify(text string) { s.client.show(s.id, agent.Notice(text)) }
-
-// save stores the session's state and events as one, and then announces them.
-func (s *session) save(events ...agent.Event) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.saveLocked(events)
-}
-
-func (s *session) saveLocked(events []agent.Event) error {
-	records, rows := make([]agent.Record, len(events)), make([]store.Event, len(events))
-	for i, event := range events {
-		records[i] = agent.Record{Session: s.id, Time: time.Now().UTC(), Event: event}
-		var err error
-		if rows[i], err = toRow(records[i]); err != nil {
-			return err
-		}
-		s.count(event)
-	}
-	if err := s.client.store.Save(&s.record, rows...); err != nil {
-		return err
-	}
-	for _, record := range records {
-		s.client.announce(record)
-	}
-	return nil
-}
-
-func toRow(record agent.Record) (row store.Event, err error) {
-	switch e := record.Event.(type) {
-	case agent.Message:
-		row.Message, err = json.Marshal(e.Entry)
-	case agent.ToolResult:
-		if e.ID != "" { // and not the result of the user's own command
-			row.Message, err = json.Marshal(e.Entry)
-		}
-	}
-	row.Type = record.Event.Type()
-	if err == nil {
-		row.JSON, err = record.MarshalJSON()
-	}
-	return row, err
-}
-
-func (s *session) count(event agent.Event) {
-	if m, ok := event.(agent.Message); ok && m.Usage != nil {
-		s.record.InputTokens += m.Usage.Input
-		s.record.OutputTokens += m.Usage.Output
-		s.record.CachedTokens += m.Usage.Cached
-		if !m.Summary {
-			s.record.Turns++
-		}
-	}
-}
-
-func (s *session) saveCheckpoint(c worktree.Checkpoint) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	event := agent.Checkpoint{
-		Number: len(s.checkpoints), Commit: c.Commit, Reason: string(c.Reason),
-		Files: len(c.Paths), Paths: append([]string{}, c.Paths[:min(len(c.Paths), maxEventPaths)]...),
-	}
-	var events []agent.Event
-	if c.Reason == worktree.Work {
-		events, s.held = s.held, nil
-	}
-	if err := s.saveLocked(append(events, event)); err != nil {
-		return err
-	}
-	s.checkpoints = append(s.checkpoints, event)
-	return nil
-}
 
 // publish puts the last checkpoint on the branch, and notes how the session stands.
 func (s *session) publish(ctx context.Context, task, answer string) error {

@@ -51,6 +51,7 @@ func (t *turn) runSetupLine(ctx context.Context, line string) error {
 	}
 	t.busy("setup: " + title(line))
 	timeout := t.client.config.Terminal.SetupTimeout
+	defer t.activity.waitOn(t.box)()
 	result, err := t.box.Run(ctx, backends.Command{Line: []byte(line), Dir: ".", Isolated: true, Timeout: timeout}, nil, nil)
 	hint := "mend it in .berth.yaml or --setup; `berth exec --setup true -- COMMAND` tries one in the same kind of sandbox"
 	switch {

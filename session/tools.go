@@ -72,6 +72,7 @@ func use[R any](ctx context.Context, s *toolSandbox, call func(*backends.Sandbox
 	if news != "" {
 		s.news = news
 	}
+	defer s.turn.activity.waitOn(box)()
 	if s.turn.hasCheckpoints {
 		box.ExpectChanges()
 	}

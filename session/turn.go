@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/backends"
@@ -34,7 +35,10 @@ type turn struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 	// started is closed when the first attempt to bring the sandbox up is over.
-	started    chan struct{}
+	started chan struct{}
+	// filled is closed before that, once the sandbox has the files.
+	filled     chan struct{}
+	activity   activity
 	background sync.WaitGroup
 
 	// box is nil until a sandbox has the session's files. From started on, it and
@@ -56,7 +60,10 @@ type turn struct {
 // begin takes or makes a session, and starts its sandbox in the background.
 // After an error, nothing was started.
 func (c *Client) begin(ctx context.Context, task string, model choice, start Start) (*turn, error) {
-	t := &turn{task: task, resumed: start.Resume != "", gate: policy.AllowAll{}, started: make(chan struct{}), reportRepositories: func() {}}
+	t := &turn{
+		task: task, resumed: start.Resume != "", gate: policy.AllowAll{},
+		started: make(chan struct{}), filled: make(chan struct{}), reportRepositories: func() {},
+	}
 	var err error
 	if !t.resumed {
 		t.session, err = c.draft(ctx, task, start)
@@ -75,6 +82,8 @@ func (c *Client) begin(ctx context.Context, task string, model choice, start Sta
 		return nil, err
 	}
 	t.ctx, t.cancel = context.WithCancel(ctx)
+	t.activity.touch()
+	c.activities.Store(t.id, &t.activity)
 	if t.failure != nil {
 		t.cancel()
 		close(t.started)
@@ -117,8 +126,12 @@ func (t *turn) open(ctx context.Context, model choice, start Start) (err error) 
 	}
 	r := &t.record
 	r.State, r.StopReason, r.StopDetail = string(Running), "", ""
+	started := agent.SessionStarted{Model: model.Model, Backend: r.Backend, Confined: r.Confined, Network: r.Network, Base: r.Base, Resumed: t.resumed}
 	if model.Model != "" {
-		r.Model, r.Pinned, r.Answer = model.Model, model.pinned, ""
+		r.Model, r.Pinned, r.Answer, t.clock = model.Model, model.pinned, "", time.Now()
+		// Stored with the session, the task survives a crash before its message.
+		r.Pending = strings.TrimSpace(r.Pending + "\n\n" + t.task)
+		started.Summariser, notices = model.routes[0].Summariser.Name, append(notices, model.notices...)
 	}
 	if len(start.Toolsets) > 0 {
 		r.Toolsets = start.Toolsets
@@ -134,7 +147,7 @@ func (t *turn) open(ctx context.Context, model choice, start Start) (err error) 
 	if t.failure != nil {
 		return nil
 	}
-	err = t.save(agent.SessionStarted{Model: model.Model, Backend: r.Backend, Confined: r.Confined, Network: r.Network, Base: r.Base, Resumed: t.resumed})
+	err = t.save(started)
 	for _, notice := range notices {
 		t.notify(notice)
 	}
@@ -176,6 +189,7 @@ func (t *turn) finish(outcome agent.Outcome) (Info, error) {
 	}
 	<-t.started
 	t.background.Wait()
+	t.client.activities.Delete(t.id)
 	ctx := context.WithoutCancel(t.ctx)
 	t.cancel()
 	t.busy("saving the work")
@@ -210,7 +224,9 @@ func (t *turn) conclude(outcome agent.Outcome) error {
 	if t.modelKnows {
 		r.Known = len(t.checkpoints)
 	}
-	if outcome.Err != nil {
+	if outcome.Reason == agent.GuardrailStop || outcome.Reason == agent.Budget || outcome.Reason == agent.Timeout {
+		r.StopDetail = outcome.Rule
+	} else if outcome.Err != nil {
 		r.StopDetail, _, _ = strings.Cut(outcome.Err.Error(), "\n")
 	}
 	return t.save(agent.SessionFinished{StopReason: outcome.Reason, StopDetail: r.StopDetail, Answer: outcome.Answer, Branch: r.Branch})

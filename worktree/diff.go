@@ -40,6 +40,21 @@ func (w *Worktree) Changed(ctx context.Context) ([]Changed, error) {
 	return changed, err
 }
 
+// Touched has a line for each file that differs from the first checkpoint. It starts no program.
+func (w *Worktree) Touched() (lines []string) {
+	changes, _ := w.objects.diff(w.first.tree, w.last.tree) // the next checkpoint reports a failure
+	for _, path := range changes.paths() {
+		status := "modified"
+		if before, _ := w.objects.lookup(w.first.tree, path); !changes[path].exists() {
+			status = "deleted"
+		} else if !before.leaf().exists() {
+			status = "added"
+		}
+		lines = append(lines, status+" "+strconv.Quote(path))
+	}
+	return lines
+}
+
 // Diff writes the session's work as a patch that `git apply` takes, or as a stat.
 func (w *Worktree) Diff(ctx context.Context, out io.Writer, stat bool) error {
 	from, to, err := w.result(ctx)

@@ -3,6 +3,7 @@
 package model
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"time"
@@ -24,13 +25,26 @@ const (
 	ToolResult Role = "tool"
 )
 
+// Origin marks a message that has the user's role, but is Berth's.
+type Origin string
+
+// The origins.
+const (
+	FromBerth Origin = "berth"
+	// Recap stands for the messages that a compression has taken out.
+	Recap Origin = "recap"
+)
+
 // Message is one entry of a conversation, in no provider's format. Sessions
 // are stored in its JSON form. A message never changes once it has been sent.
 type Message struct {
-	Role Role   `json:"role"`
-	Text string `json:"text,omitempty"`
+	Role   Role   `json:"role"`
+	Text   string `json:"text,omitempty"`
+	Origin Origin `json:"origin,omitempty"`
 
-	// Calls and Reasoning belong to an assistant's message.
+	// Calls, Reasoning and Tokens belong to an assistant's message. The last is
+	// the provider's count of the request that it answers, or zero.
+	Tokens    int        `json:"tokens,omitempty"`
 	Calls     []Call     `json:"calls,omitempty"`
 	Reasoning *Reasoning `json:"reasoning,omitempty"`
 
@@ -74,9 +88,13 @@ type Request struct {
 
 	// OnText, if set, receives the answer's text as it arrives.
 	OnText func(text string)
+	// OnToken, if set, is called whenever anything of the reply has arrived, reasoning and calls too.
+	OnToken func()
 	// OnRetry, if set, hears of a failed attempt that is followed by another.
 	// The text received until then is void.
 	OnRetry func(attempt int, cause error, wait time.Duration)
+	// OnAttempt, if set, is called when that wait is over.
+	OnAttempt func()
 }
 
 // Reply is a model's complete answer.
@@ -92,4 +110,15 @@ type Usage struct {
 	Input  int `json:"input_tokens"`
 	Output int `json:"output_tokens"`
 	Cached int `json:"cached_tokens"`
+	// Cost is in dollars, and nil where it is not known.
+	Cost *float64 `json:"cost_usd,omitempty"`
+}
+
+// Plus returns the sum of both.
+func (u Usage) Plus(other Usage) Usage {
+	sum := Usage{Input: u.Input + other.Input, Output: u.Output + other.Output, Cached: u.Cached + other.Cached, Cost: cmp.Or(u.Cost, other.Cost)}
+	if u.Cost != nil && other.Cost != nil {
+		sum.Cost = new(*u.Cost + *other.Cost)
+	}
+	return sum
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -51,12 +52,13 @@ func process(o Options) tool {
 			case a.Action != "list":
 				result := jobs[0].Result()
 				result.Failed = result.Failed && !jobs[0].Stopped
+				result.Waiting = jobs[0].Running && a.Action != "write"
 				return result, nil
 			}
 			var list strings.Builder
 			for _, job := range jobs {
 				fmt.Fprintf(&list, "%s: %q\n", job.status(), job.Line)
 			}
-			return Result{Text: list.String()}, nil
+			return Result{Text: list.String(), Waiting: slices.ContainsFunc(jobs, func(p Process) bool { return p.Running })}, nil
 		})
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/berth/berth/agent/model"
 	"github.com/berth/berth/policy"
 )
 
@@ -21,32 +22,43 @@ type todoItem struct {
 
 func (todoArgs) check() (policy.Request, error) { return policy.Request{}, nil }
 
+var todoParameters = []parameter{{name: "todos", kind: "array", items: []parameter{
+	{name: "id", kind: "string"},
+	{name: "content", kind: "string", required: true},
+	{name: "status", kind: "string", choices: []string{"pending", "in_progress", "completed", "cancelled"}},
+}}}
+
 func todo(o Options) tool {
-	parameters := []parameter{{name: "todos", kind: "array", items: []parameter{
-		{name: "id", kind: "string"},
-		{name: "content", kind: "string", required: true},
-		{name: "status", kind: "string", choices: []string{"pending", "in_progress", "completed", "cancelled"}},
-	}}}
-	var list []todoItem
-	for _, message := range o.History {
-		for _, call := range message.Calls {
-			var a todoArgs
-			if call.Name == "todo" && decode([]byte(call.Arguments), parameters, &a) == nil && a.Todos != nil {
-				list = a.Todos
-			}
-		}
-	}
 	return define("todo", "todo",
 		"Keep a plan for work of several steps. Give todos to replace the whole list, or nothing to read it.",
-		parameters,
+		todoParameters,
 		func(_ context.Context, a todoArgs) (Result, error) {
 			if a.Todos != nil {
-				list = a.Todos
+				*o.plan = a.Todos
 			}
-			var text strings.Builder
-			for i, item := range list {
-				fmt.Fprintf(&text, "%s. [%s] %s\n", cmp.Or(item.ID, fmt.Sprint(i+1)), cmp.Or(item.Status, "pending"), item.Content)
-			}
-			return Result{Text: cmp.Or(text.String(), "The list is empty.")}, nil
+			return Result{Text: cmp.Or(o.plan.String(), "The list is empty.")}, nil
 		})
+}
+
+type plan []todoItem
+
+func (p plan) String() string {
+	var text strings.Builder
+	for i, item := range p {
+		fmt.Fprintf(&text, "%s. [%s] %s\n", cmp.Or(item.ID, fmt.Sprint(i+1)), cmp.Or(item.Status, "pending"), item.Content)
+	}
+	return text.String()
+}
+
+// Plan returns the todo list, with a line for each item.
+func (s Set) Plan() string { return s.plan.String() }
+
+// Recall brings the tools up to a message of an earlier turn.
+func (s Set) Recall(message model.Message) {
+	for _, call := range message.Calls {
+		var a todoArgs
+		if call.Name == "todo" && decode([]byte(call.Arguments), todoParameters, &a) == nil && a.Todos != nil {
+			*s.plan = a.Todos
+		}
+	}
 }

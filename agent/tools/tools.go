@@ -22,14 +22,15 @@ type Options struct {
 	Toolsets []string
 	// Timeout is for a command that the model gives none. Zero means no limit.
 	Timeout time.Duration
-	// History is the conversation so far, from which tools recover their state.
-	History []model.Message
+
+	plan *plan
 }
 
 // Set is the tools that a model is offered.
 type Set struct {
 	tools        []tool
 	descriptions []model.Tool
+	plan         *plan
 }
 
 type tool struct {
@@ -49,6 +50,8 @@ type Action struct {
 type Result struct {
 	Text   string
 	Failed bool
+	// Waiting says that the call looked at a background command that is still running.
+	Waiting bool
 }
 
 // Failure returns the result for an error.
@@ -70,7 +73,8 @@ func Toolsets() (names []string) {
 
 // New returns the tools of the chosen toolsets.
 func New(o Options) Set {
-	var s Set
+	o.plan = new(plan)
+	s := Set{plan: o.plan}
 	for _, t := range all(o) {
 		if slices.Contains(o.Toolsets, t.toolset) {
 			s.tools, s.descriptions = append(s.tools, t), append(s.descriptions, t.Tool)

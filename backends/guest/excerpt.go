@@ -1,6 +1,11 @@
 package guest
 
-import "sync"
+import (
+	"math"
+	"sync"
+	"sync/atomic"
+	"time"
+)
 
 // excerptSize bounds each end of an excerpt. It is well above what a model is
 // shown, since colour codes and progress bars are still to be taken out.
@@ -11,9 +16,21 @@ type excerpt struct {
 	mu         sync.Mutex
 	head, tail []byte
 	omitted    int64
+	heard      *heard
+}
+
+// heard is when any command last printed something.
+type heard struct{ atomic.Pointer[time.Time] }
+
+func (h *heard) silence() time.Duration {
+	if last := h.Load(); last != nil {
+		return time.Since(*last)
+	}
+	return math.MaxInt64
 }
 
 func (e *excerpt) Write(p []byte) (int, error) {
+	e.heard.Store(new(time.Now()))
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	n := min(len(p), excerptSize-len(e.head))

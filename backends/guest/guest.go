@@ -23,6 +23,7 @@ type guest struct {
 	shell     *shell
 	reapers   *reapers
 	jobs      jobs
+	heard     heard
 	memory    *memory // nil outside a container
 }
 
@@ -130,6 +131,8 @@ func (g *guest) handle(ctx context.Context, call *wire.Call, req wire.Request) (
 		return g.sync(ctx, call, *req.Sync)
 	case req.Unpack != "":
 		return g.unpack(ctx, req.Unpack)
+	case req.Silence:
+		return g.heard.silence(), nil
 	case req.Quiet:
 		g.reapers.killAll()
 		return nil, nil

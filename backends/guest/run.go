@@ -72,7 +72,7 @@ func (g *guest) startCommand(req wire.Command) (*command, error) {
 		s.remove()
 		return nil, err
 	}
-	c := &command{script: s, reaper: r}
+	c := &command{script: s, reaper: r, excerpt: excerpt{heard: &g.heard}}
 	if req.Timeout > 0 {
 		c.timer = time.AfterFunc(req.Timeout, func() {
 			c.timedOut.Store(true)

@@ -33,10 +33,11 @@ func (l *live) show(record agent.Record) {
 			l.streamed.Reset()
 			l.lines("")
 		}
-	case agent.ModelRetry:
+	case agent.ModelRetry, agent.ModelFallback:
 		l.streamed.Reset()
-		l.lines(retryLine(l.screen, e))
-		l.busy("waiting for the model")
+		l.lines(incidentLine(l.screen, e))
+	case agent.Compression, agent.Guardrail:
+		l.lines(incidentLine(l.screen, e))
 	case agent.ToolCall:
 		l.call = e
 		// On a terminal the spinner shows the call, and its line comes with the result.
@@ -72,11 +73,6 @@ func confinement(confined bool) string {
 		return "confined"
 	}
 	return "not confined"
-}
-
-func retryLine(s *screen, e agent.ModelRetry) string {
-	cause, _, _ := strings.Cut(e.Error, "\n")
-	return fmt.Sprintf("%s %s; trying again in %.0f s\n", s.style(yellow, fmt.Sprintf("attempt %d failed:", e.Attempt)), inert(cause), e.WaitSeconds)
 }
 
 // callText returns a tool's name with the arguments that say most about a call.
@@ -123,12 +119,12 @@ func logLines(s *screen, record agent.Record) string {
 		text = s.style(cyan, "›") + " " + inert(callText(e))
 	case agent.ToolResult:
 		text = "  " + strings.ReplaceAll(inert(lastLines(e.Output, 8)), "\n", "\n  ")
-	case agent.ModelRetry:
-		text = retryLine(s, e)
 	case agent.Checkpoint:
 		text = s.style(dim, "checkpoint "+checkpointText(e))
 	case agent.SessionFinished:
 		text = s.style(bold, "finished: "+string(e.StopReason)) + " " + inert(e.StopDetail)
+	default:
+		text = incidentLine(s, e)
 	}
 	text = strings.ReplaceAll(strings.TrimRight(text, " \n"), "\n", "\n         ")
 	return s.style(dim, record.Time.Local().Format("15:04:05")) + " " + text + "\n"

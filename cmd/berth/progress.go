@@ -91,13 +91,20 @@ func (p *progress) draw() {
 	switch elapsed := time.Since(w.since); {
 	case p.midLine || elapsed < spinnerDelay:
 	case p.screen.terminal:
-		text := fmt.Sprintf("%c %s%s %ds", spinner[int(elapsed/tick)%len(spinner)], oneLine(w.For, p.screen.columns()-50), w.bar(), int(elapsed.Seconds()))
+		text := fmt.Sprintf("%c %s%s %ds%s", spinner[int(elapsed/tick)%len(spinner)], oneLine(w.For, p.screen.columns()-50), w.bar(), int(elapsed.Seconds()), w.limit(" of %.0fs"))
 		p.screen.printf("\r\x1b[K%s", p.screen.style(dim, oneLine(text, p.screen.columns()-1)))
 		p.drawn = true
 	case elapsed > mentionDelay && !w.mentioned:
-		p.screen.printf("... %s\n", oneLine(w.For, 120))
+		p.screen.printf("... %s%s\n", oneLine(w.For, 120), w.limit(", for at most %.0f s"))
 		w.mentioned = true
 	}
+}
+
+func (w wait) limit(format string) string {
+	if w.Limit == 0 {
+		return ""
+	}
+	return fmt.Sprintf(format, w.Limit.Seconds())
 }
 
 func (w wait) bar() string {

@@ -12,12 +12,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/agent"
+	"github.com/berth/berth/session"
 )
 
 const maxTaskSize = 16 << 20
 
 var exitCodes = map[agent.StopReason]int{
-	agent.MaxTurns: exitLimit, agent.Timeout: exitLimit, agent.Interrupted: exitInterrupted,
+	agent.MaxTurns: exitLimit, agent.GuardrailStop: exitLimit, agent.Budget: exitLimit, agent.Timeout: exitLimit,
+	agent.Interrupted:   exitInterrupted,
 	agent.ProviderError: exitFailed, agent.SandboxError: exitFailed,
 }
 
@@ -83,6 +85,9 @@ func (a *app) run(command *cobra.Command, flags *startFlags, task string) error 
 		return err
 	}
 	a.exit = exitCodes[*info.StopReason]
+	if _, wrongSettings := errors.AsType[*session.UsageError](err); wrongSettings {
+		a.exit = exitUsage
+	}
 	switch shown := a.out.same(a.err) && view.said == info.Answer; {
 	case a.json:
 		err = errors.Join(err, a.out.printJSON(info))

@@ -14,6 +14,8 @@ const mostFilesShown = 20
 var endings = map[agent.StopReason]struct{ words, style string }{
 	agent.Completed:     {"completed", green},
 	agent.MaxTurns:      {"stopped at its limit of turns", yellow},
+	agent.GuardrailStop: {"was stopped by a guardrail", yellow},
+	agent.Budget:        {"stopped at its budget", yellow},
 	agent.Timeout:       {"timed out", yellow},
 	agent.Interrupted:   {"was interrupted", yellow},
 	agent.ProviderError: {"got no answer from the model", red},
@@ -24,6 +26,9 @@ var endings = map[agent.StopReason]struct{ words, style string }{
 func printSummary(s *screen, info session.Info) {
 	ending := endings[*info.StopReason]
 	s.printf("\n%s %s", s.style(bold, info.Session), s.style(ending.style, ending.words))
+	if ending.style == yellow && info.StopDetail != nil {
+		s.printf(" (%s)", oneLine(*info.StopDetail, 40))
+	}
 	if info.Turns > 0 {
 		s.printf(": %s, %s", plural(info.Turns, "turn"), tokens(info))
 	}
@@ -40,7 +45,11 @@ func printSummary(s *screen, info session.Info) {
 		}
 	}
 	if reason := *info.StopReason; reason != agent.Completed && reason != agent.SandboxError && info.Model != "" {
-		next = append(next, "berth run -r "+info.Session)
+		resume := "berth run -r " + info.Session
+		if reason == agent.Budget && info.StopDetail != nil {
+			resume += " --set agent." + *info.StopDetail + "=MORE"
+		}
+		next = append(next, resume)
 	}
 	for i, command := range next {
 		label := "     "
@@ -56,7 +65,11 @@ func tokens(info session.Info) string {
 	if info.Usage.Cached > 0 {
 		cached = fmt.Sprintf(" (%d cached)", info.Usage.Cached)
 	}
-	return fmt.Sprintf("%d tokens in%s, %d out", info.Usage.Input, cached, info.Usage.Output)
+	text := fmt.Sprintf("%d tokens in%s, %d out", info.Usage.Input, cached, info.Usage.Output)
+	if info.Usage.Cost != nil {
+		text += fmt.Sprintf(", $%.4f", *info.Usage.Cost)
+	}
+	return text
 }
 
 func printChanges(s *screen, info session.Info) {

@@ -27,7 +27,9 @@ func bench(program string) error {
 		return err
 	}
 	defer s.Close()
-	s.Set("BERTH_TERMINAL_CONFINE=require")
+	// The guardrails count as ever, but the same command may run again and again.
+	s.Set("BERTH_TERMINAL_CONFINE=require",
+		"BERTH_TOOL_LOOP_GUARDRAILS_WARN_AFTER_IDEMPOTENT_NO_PROGRESS=0", "BERTH_TOOL_LOOP_GUARDRAILS_HARD_STOP_AFTER_IDEMPOTENT_NO_PROGRESS=0")
 	if err := s.Run("berth", "exec", "true"); err != nil { // also puts the guest in place
 		return err
 	}

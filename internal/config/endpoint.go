@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"time"
 )
@@ -27,8 +28,16 @@ type Endpoint struct {
 	// FirstTokenTimeout and StaleTimeout bound a stream's silence before and
 	// after its first token. 0 means no limit.
 	FirstTokenTimeout, StaleTimeout time.Duration
+	// FirstTokenOrigin and StaleOrigin say where those come from.
+	FirstTokenOrigin, StaleOrigin string
 	// Local says that the server is on this machine or a private network.
 	Local bool
+}
+
+// MayReportCost is false for an endpoint that is known to count only tokens.
+func (e Endpoint) MayReportCost() bool {
+	v := cmp.Or(vendorAt(e.BaseURL), vendorNamed(e.Provider))
+	return e.APIMode != anthropicMessages && (v == nil || slices.Contains([]string{"openrouter", "nous", custom}, v.name))
 }
 
 // What a stream is allowed when nothing is set. A local server may first have
@@ -94,9 +103,13 @@ func (c *Config) resolve(section string, r Route) (Endpoint, error) {
 	if err != nil {
 		return Endpoint{}, err
 	}
+	return c.endpointAt(t, r, key.Text)
+}
+
+func (c *Config) endpointAt(t target, r Route, key string) (e Endpoint, err error) {
 	p := c.Providers[t.block]
-	e := Endpoint{
-		Provider: t.name, Model: r.Model, BaseURL: t.baseURL, APIKey: key.Text,
+	e = Endpoint{
+		Provider: t.name, Model: r.Model, BaseURL: t.baseURL, APIKey: key,
 		APIMode: cmp.Or(r.APIMode, p.APIMode, t.apiMode()),
 		Headers: maps.Clone(p.ExtraHeaders), ExtraBody: maps.Clone(p.ExtraBody),
 		Local: isLocal(t.baseURL),
@@ -104,11 +117,11 @@ func (c *Config) resolve(section string, r Route) (Endpoint, error) {
 	if v := cmp.Or(t.host, t.named); v != nil {
 		e.Model = v.ownName(r.Model)
 	}
-	e.FirstTokenTimeout, err = c.timeout(t, r.Model, "timeout_seconds", "request_timeout_seconds", firstTokenTimeout)
+	e.FirstTokenTimeout, e.FirstTokenOrigin, err = c.timeout(t, r.Model, "timeout_seconds", "request_timeout_seconds", firstTokenTimeout)
 	if err != nil {
 		return Endpoint{}, err
 	}
-	e.StaleTimeout, err = c.timeout(t, r.Model, "stale_timeout_seconds", "stale_timeout_seconds", staleTimeout)
+	e.StaleTimeout, e.StaleOrigin, err = c.timeout(t, r.Model, "stale_timeout_seconds", "stale_timeout_seconds", staleTimeout)
 	return e, err
 }
 
@@ -173,7 +186,7 @@ func (t target) apiMode() string {
 }
 
 // timeout prefers the model's own setting to the provider's.
-func (c *Config) timeout(t target, model, modelKey, providerKey string, unset time.Duration) (time.Duration, error) {
+func (c *Config) timeout(t target, model, modelKey, providerKey string, unset time.Duration) (_ time.Duration, origin string, _ error) {
 	e := c.inForce([]string{"providers", t.block, providerKey})
 	for _, name := range c.namesUnder("providers", t.block, "models") {
 		if own := c.inForce([]string{"providers", t.block, "models", name, modelKey}); own != nil && bareModel(name) == bareModel(model) {
@@ -182,13 +195,13 @@ func (c *Config) timeout(t target, model, modelKey, providerKey string, unset ti
 	}
 	switch {
 	case e.err != nil:
-		return 0, e.err
+		return 0, "", e.err
 	case e.source != builtIn:
-		return e.value.(time.Duration), nil
+		return e.value.(time.Duration), dotted(e.path) + ", from " + e.origin, nil
 	case isLocal(t.baseURL):
-		return localTimeout, nil
+		return localTimeout, "the default for a local endpoint", nil
 	}
-	return unset, nil
+	return unset, "the default", nil
 }
 
 // bareModel is the same for a vendor's name of a model and an aggregator's.
@@ -226,8 +239,12 @@ func (c *Config) noProvider(section string, r Route) error {
 
 func (c *Config) unknownProvider(section, name string) error {
 	key := section + ".provider"
-	err := fmt.Errorf("%s: %s: Berth has no provider called %s", c.entries[key].origin, key, shown(name))
-	if near := nearest(name, append(vendorNames(), c.namesUnder("providers")...)); near != "" {
+	e, single := c.entries[key]
+	if !single { // the section is a list of routes
+		e, key = c.entries[section], section
+	}
+	err := fmt.Errorf("%s: %s: Berth has no provider called %s", e.origin, key, shown(name))
+	if near := nearest(name, append(vendorNames(), c.namesUnder("providers")...)); near != "" && single {
 		return withHint(err, "berth config set %s %s", key, near)
 	}
 	return withHint(err, "use one of %s, or add it with: berth config set providers.NAME.base_url URL", strings.Join(vendorNames(), ", "))

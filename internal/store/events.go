@@ -9,7 +9,7 @@ import (
 type Event struct {
 	Type string
 	JSON []byte
-	// Message is what the event adds to the conversation, if anything.
+	// Message is what the event adds to the conversation, or replaces it with, if anything.
 	Message []byte
 }
 
@@ -43,11 +43,11 @@ func Events[E any](s *Store, session *Session, eventType string, after int64, li
 	return events, position, err
 }
 
-// Messages returns a session's conversation.
-func Messages[M any](s *Store, session *Session) (messages []M, err error) {
-	err = s.query(`SELECT number, message FROM events WHERE session = ? AND message IS NOT NULL ORDER BY number`,
-		[]any{session.number}, func(_ int64, text []byte) error { return decodeOnto(&messages, text) })
-	return messages, err
+// Conversation visits, in order, what a session's events have done to its
+// conversation. For an event of the type whole, that is to replace it.
+func (s *Store) Conversation(session *Session, whole string, visit func(text []byte, replaces bool) error) error {
+	return s.query(`SELECT type = ?2, message FROM events WHERE session = ?1 AND message IS NOT NULL ORDER BY number`,
+		[]any{session.number, whole}, func(replaces int64, text []byte) error { return visit(text, replaces != 0) })
 }
 
 func decodeOnto[T any](list *[]T, text []byte) error {

@@ -70,6 +70,11 @@ type Session struct {
 	InputTokens  int `json:"input_tokens"`
 	OutputTokens int `json:"output_tokens"`
 	CachedTokens int `json:"cached_tokens"`
+	// Cost is in dollars, and nil where none is known. Seconds counts the time of all turns with a model.
+	Cost    *float64 `json:"cost,omitempty"`
+	Seconds float64  `json:"seconds,omitempty"`
+	// Pending is a task that the conversation does not have yet.
+	Pending string `json:"pending,omitempty"`
 }
 
 // Setting is one key with its value. Typed says that it was on the command line.

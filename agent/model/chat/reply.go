@@ -53,6 +53,7 @@ func readUsage(u gjson.Result) model.Usage {
 		Input:  int(u.Get("prompt_tokens").Int()),
 		Output: int(u.Get("completion_tokens").Int()),
 		Cached: int(cmp.Or(u.Get("prompt_tokens_details.cached_tokens").Int(), u.Get("prompt_cache_hit_tokens").Int())),
+		Cost:   wire.Cost(u),
 	}
 }
 

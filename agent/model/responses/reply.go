@@ -145,6 +145,7 @@ func (dec *decoder) finish(d *wire.Draft, name string, response gjson.Result) er
 		Input:  int(response.Get("usage.input_tokens").Int()),
 		Output: int(response.Get("usage.output_tokens").Int()),
 		Cached: int(response.Get("usage.input_tokens_details.cached_tokens").Int()),
+		Cost:   wire.Cost(response.Get("usage")),
 	}
 	d.Done = true
 	return nil

@@ -13,28 +13,27 @@ import (
 const (
 	firstWait   = 2 * time.Second
 	longestWait = 60 * time.Second
-	// An endpoint that asks for more than this has run out of quota for the
-	// hour or the day, which the user would rather hear of than sit through.
-	longestRetryAfter = 10 * time.Minute
 )
 
 // Wrap returns a model that calls m up to retries more times after a
-// retryable [model.Error]. It waits as long as the endpoint asks, or else from
-// 2 s doubling to 60 s, with jitter. Attempts count from 1 in Request.OnRetry.
-func Wrap(m model.Model, retries int) model.Model {
-	return &retrier{next: m, retries: retries}
+// retryable [model.Error]. It waits from 2 s doubling to 60 s, with jitter, or
+// as long as the endpoint asks. It gives up on one that asks for more than
+// patience. Attempts count from 1 in Request.OnRetry.
+func Wrap(m model.Model, retries int, patience time.Duration) model.Model {
+	return &retrier{next: m, retries: retries, patience: patience}
 }
 
 type retrier struct {
-	next    model.Model
-	retries int
+	next     model.Model
+	retries  int
+	patience time.Duration
 }
 
 func (r *retrier) Complete(ctx context.Context, req model.Request) (model.Reply, error) {
 	for attempt := 1; ; attempt++ {
 		reply, err := r.next.Complete(ctx, req)
 		failure, ok := errors.AsType[*model.Error](err)
-		if !ok || !failure.Retryable() || attempt > r.retries || failure.RetryAfter > longestRetryAfter {
+		if !ok || !failure.Retryable() || attempt > r.retries || failure.RetryAfter > r.patience {
 			return reply, err
 		}
 		wait := failure.RetryAfter
@@ -48,6 +47,9 @@ func (r *retrier) Complete(ctx context.Context, req model.Request) (model.Reply,
 		case <-ctx.Done():
 			return model.Reply{}, ctx.Err()
 		case <-time.After(wait):
+		}
+		if req.OnAttempt != nil {
+			req.OnAttempt()
 		}
 	}
 }

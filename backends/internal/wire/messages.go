@@ -17,6 +17,8 @@ type Request struct {
 	Sync   *Sync    `json:",omitempty"`
 	// Unpack names a tree in the packs to write into the workspace.
 	Unpack string `json:",omitempty"`
+	// Silence asks how long no command has printed anything.
+	Silence bool `json:",omitempty"`
 	// Quiet ends every process that commands have left running.
 	Quiet bool `json:",omitempty"`
 

@@ -61,20 +61,20 @@ func (c *Client) IsClaude() bool {
 // the context's error or a *model.Error.
 func (c *Client) Post(ctx context.Context, path string, body []byte, req model.Request, decode Decode) (model.Reply, error) {
 	draft := new(Draft)
-	err := c.exchange(ctx, http.MethodPost, path, body, draft, decode, req.OnText)
+	err := c.exchange(ctx, http.MethodPost, path, body, draft, decode, req)
 	if err != nil {
-		return model.Reply{}, err
+		return model.Reply{}, draft.delay(err)
 	}
 	reply, err := draft.reply(c.Source, req.Messages, len(body))
 	if err != nil {
-		return model.Reply{}, c.explain(err)
+		return model.Reply{}, draft.delay(c.explain(err))
 	}
 	return reply, nil
 }
 
 // exchange makes one request and decodes its answer into draft, under the
 // endpoint's timeouts.
-func (c *Client) exchange(ctx context.Context, method, path string, body any, draft *Draft, decode Decode, onText func(string)) error {
+func (c *Client) exchange(ctx context.Context, method, path string, body any, draft *Draft, decode Decode, req model.Request) error {
 	if c.base.Host == "" {
 		return &model.Error{Kind: model.Refused, Message: "the model's base URL is not an http or https address",
 			Hint: "set base_url to one such as http://localhost:8000/v1"}
@@ -85,7 +85,8 @@ func (c *Client) exchange(ctx context.Context, method, path string, body any, dr
 	res, err := c.send(callCtx, method, c.withQuery(path), body)
 	if err == nil {
 		defer func() { _ = res.Body.Close() }()
-		err = (&stream{draft: draft, decode: decode, dog: dog, onText: onText}).read(res.Body)
+		draft.retryAfter = retryAfter(res.Header)
+		err = (&stream{draft: draft, decode: decode, dog: dog, req: req}).read(res.Body)
 	} else {
 		err = sendError(err)
 	}

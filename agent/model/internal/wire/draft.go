@@ -2,8 +2,10 @@ package wire
 
 import (
 	"crypto/rand"
+	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -58,6 +60,8 @@ type Draft struct {
 	parts  []*Part
 	size   int    // grows with every token
 	unseen []byte // text that the caller has not been shown
+	// retryAfter is what the response's header asks for, should its body fail.
+	retryAfter time.Duration
 }
 
 // Add starts a part.
@@ -103,7 +107,7 @@ func (d *Draft) Empty() bool { return d.size == 0 }
 
 // reply turns a whole draft into the message that continues history.
 func (d *Draft) reply(source string, history []model.Message, requestSize int) (model.Reply, error) {
-	msg := model.Message{Role: model.Assistant, Reasoning: d.reasoning(source)}
+	msg := model.Message{Role: model.Assistant, Reasoning: d.reasoning(source), Tokens: max(d.Usage.Input, 0)}
 	var text strings.Builder
 	for i, p := range d.parts {
 		switch p.Kind {
@@ -124,6 +128,13 @@ func (d *Draft) reply(source string, history []model.Message, requestSize int) (
 	}
 	repairIDs(msg.Calls, history)
 	return model.Reply{Message: msg, Usage: d.usage(requestSize), Truncated: d.Truncated}, nil
+}
+
+func (d *Draft) delay(err error) error {
+	if failure, ok := errors.AsType[*model.Error](err); ok && failure.RetryAfter == 0 {
+		failure.RetryAfter = d.retryAfter
+	}
+	return err
 }
 
 func (d *Draft) emptyError() error {
@@ -191,6 +202,19 @@ func Content(v gjson.Result) string {
 		text.WriteString(part.Get("refusal").Str)
 	}
 	return text.String()
+}
+
+// Cost returns the dollars that a usage object reports, as OpenRouter's does, or nil.
+func Cost(usage gjson.Result) *float64 {
+	cost := usage.Get("cost")
+	if cost.Type != gjson.Number || cost.Num < 0 || cost.Num > 1e9 {
+		return nil
+	}
+	// With the user's own key for the upstream provider, cost is only OpenRouter's fee.
+	if upstream := usage.Get("cost_details.upstream_inference_cost").Num; usage.Get("is_byok").Bool() && upstream > 0 && upstream < 1e9 {
+		return new(cost.Num + upstream)
+	}
+	return new(cost.Num)
 }
 
 // Pick copies the named fields of an object, where they are not null.

@@ -35,7 +35,15 @@ func statusError(status int, body string) *model.Error {
 	if cause := cmp.Or(describe(body), http.StatusText(status)); cause != "" {
 		message += ": " + cause
 	}
-	return &model.Error{Kind: classify(status, body), Status: status, Message: message}
+	return newFailure(status, body, message)
+}
+
+func newFailure(status int, body, message string) *model.Error {
+	e := &model.Error{Kind: classify(status, body), Status: status, Message: message}
+	if e.Kind == model.Overflow {
+		e.Window, e.Tokens = overflowFigures(body)
+	}
+	return e
 }
 
 // errorTypes gives the status that an error of each type or code has when it
@@ -60,8 +68,7 @@ func EventError(e gjson.Result) error {
 	if n := code.Int(); n >= 400 && n < 600 {
 		status = int(n)
 	}
-	return &model.Error{Kind: classify(status, e.Raw), Status: status,
-		Message: "error in the reply: " + cmp.Or(describe(e.Raw), "no reason given")}
+	return newFailure(status, e.Raw, "error in the reply: "+cmp.Or(describe(e.Raw), "no reason given"))
 }
 
 // overflowPhrases are how the services say that a prompt is too long.
@@ -146,7 +153,7 @@ func (c *Client) hint(failure model.Error) string {
 	case failure.Kind == model.NotFound:
 		return fmt.Sprintf("check the model's name (%s) and base_url", c.Model)
 	case failure.Kind == model.Overflow:
-		return "the conversation no longer fits; start a new session, or use a model with a larger context window"
+		return "set model.context_length to the model's real window, with compression.enabled: true; or use a model with a larger one"
 	case failure.Status == http.StatusPaymentRequired:
 		return "add credit to the account with this provider"
 	default:

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/berth/berth/agent/model"
 )
 
 const (
@@ -22,7 +24,7 @@ type stream struct {
 	draft  *Draft
 	decode Decode
 	dog    *watchdog
-	onText func(string)
+	req    model.Request
 }
 
 // read returns nil once the draft is whole.
@@ -83,9 +85,12 @@ func (s *stream) handle(e event) error {
 // advance passes on new text and restarts the clock.
 func (s *stream) advance() {
 	d := s.draft
-	if len(d.unseen) > 0 && s.onText != nil {
+	if s.req.OnToken != nil {
+		s.req.OnToken()
+	}
+	if len(d.unseen) > 0 && s.req.OnText != nil {
 		s.dog.pause() // a slow terminal is not a silent model
-		s.onText(string(d.unseen))
+		s.req.OnText(string(d.unseen))
 	}
 	d.unseen = d.unseen[:0]
 	if d.Finished {

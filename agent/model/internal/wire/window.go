@@ -37,7 +37,7 @@ func (c *Client) Window(ctx context.Context, path string) (int, error) {
 		tokens = windowOf(entry)
 		return nil
 	}
-	if err := c.exchange(ctx, http.MethodGet, path, nil, new(Draft), decode, nil); err != nil {
+	if err := c.exchange(ctx, http.MethodGet, path, nil, new(Draft), decode, model.Request{}); err != nil {
 		return 0, err
 	}
 	return tokens, unlisted

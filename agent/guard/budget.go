@@ -1,0 +1,175 @@
+package guard
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"sync"
+	"time"
+
+	"github.com/berth/berth/agent/model"
+)
+
+// Amount is what a session may use, where zero is no limit, or what it has used.
+type Amount struct {
+	Tokens  int
+	Dollars float64
+	Time    time.Duration
+}
+
+// Price is in dollars for a million tokens. Without Cached, those cost as much as any input.
+type Price struct{ Input, Output, Cached float64 }
+
+// ErrNoPrice is the error of a budget in dollars that cannot be kept.
+var ErrNoPrice = errors.New("agent.max_cost_usd is set, but the provider reports no cost and model.price is not set" +
+	"\nhint: set model.price.input and model.price.output, in dollars for a million tokens")
+
+// Budget keeps the account of a session. Its methods may be called at the same time.
+type Budget struct {
+	limit Amount
+	price Price
+	begun time.Time
+
+	mu   sync.Mutex
+	used Amount
+	// last is what the latest request took, and so roughly what the next one will.
+	last   Amount
+	priced bool
+	warned map[string]bool
+}
+
+// NewBudget starts the clock of a session that has used so much in earlier turns.
+func NewBudget(limit, used Amount, price Price) *Budget {
+	return &Budget{limit: limit, used: used, price: price, begun: time.Now(), priced: used.Dollars > 0, warned: map[string]bool{}}
+}
+
+// Spend counts one request, and fills in its cost where the provider has not.
+// A request of the loop's own is taken as the measure of the next one.
+func (b *Budget) Spend(usage *model.Usage, measure bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	spent := Amount{Tokens: usage.Input + usage.Output}
+	if usage.Cost == nil && b.price != (Price{}) {
+		usage.Cost = new(b.price.of(*usage))
+	}
+	if usage.Cost != nil {
+		spent.Dollars, b.priced = *usage.Cost, true
+	} else if b.limit.Dollars > 0 && b.priced { // a fallback or a summariser, at the rate so far
+		spent.Dollars = b.used.rate() * float64(spent.Tokens)
+		usage.Cost = new(spent.Dollars)
+	}
+	b.used.Tokens += spent.Tokens
+	b.used.Dollars += spent.Dollars
+	if measure {
+		b.last = spent
+	}
+}
+
+func (p Price) of(u model.Usage) float64 {
+	cached := p.Cached
+	if cached == 0 {
+		cached = p.Input
+	}
+	return (float64(u.Input-u.Cached)*p.Input + float64(u.Cached)*cached + float64(u.Output)*p.Output) / 1e6
+}
+
+// Blind returns [ErrNoPrice] once a reply has shown that dollars cannot be counted.
+func (b *Budget) Blind() error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.limit.Dollars > 0 && b.last.Tokens > 0 && !b.priced {
+		return ErrNoPrice
+	}
+	return nil
+}
+
+// account is one kind of budget.
+type account struct {
+	rule              string
+	limit, used, step float64
+	show              func(float64) string
+}
+
+// accounts takes the next request to be like the last, or to have so many tokens if that is more.
+func (b *Budget) accounts(tokens int) []account {
+	step, like := float64(max(tokens, b.last.Tokens)), b.last
+	if like.Tokens == 0 {
+		like = b.used
+	}
+	return []account{
+		{"max_tokens_total", float64(b.limit.Tokens), float64(b.used.Tokens), step,
+			func(n float64) string { return fmt.Sprintf("%.0f tokens", n) }},
+		{"max_cost_usd", b.limit.Dollars, b.used.Dollars, like.rate() * step,
+			func(n float64) string { return fmt.Sprintf("$%.4g", n) }},
+		b.clock(),
+	}
+}
+
+func (b *Budget) clock() account {
+	return account{"max_seconds", b.limit.Time.Seconds(), (b.used.Time + time.Since(b.begun)).Seconds(), 0,
+		func(n float64) string { return fmt.Sprintf("%.0f seconds", math.Ceil(n)) }}
+}
+
+// rate is in dollars for one token.
+func (a Amount) rate() float64 { return a.Dollars / float64(max(a.Tokens, 1)) }
+
+func (a account) lacks(requests float64) bool {
+	return a.limit > 0 && (a.used >= a.limit || a.used+requests*a.step > a.limit)
+}
+
+func (a account) stop() *Finding {
+	return &Finding{Rule: a.rule, Action: Stop, Text: fmt.Sprintf("The budget of %s is used up.", a.show(a.limit))}
+}
+
+// Short returns a finding unless there is room for a request of so many tokens, and for a summary after it.
+func (b *Budget) Short(tokens int) *Finding {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, a := range b.accounts(tokens) {
+		if a.lacks(2) {
+			return a.stop()
+		}
+	}
+	return nil
+}
+
+// Closing reports whether there is room for that summary. It may take a little more time than was left.
+func (b *Budget) Closing(tokens int) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	accounts := b.accounts(tokens)
+	return !accounts[0].lacks(1) && !accounts[1].lacks(1) && (b.limit.Time == 0 || b.used.Time < b.limit.Time)
+}
+
+// Grace returns how long a summary may take after a limit on time.
+func Grace(limit time.Duration) time.Duration { return min(max(limit/10, 5*time.Second), time.Minute) }
+
+// Deadline returns when the time is up for the work, or with closing for the
+// summary. The finding is nil without a limit on time.
+func (b *Budget) Deadline(closing bool) (time.Time, *Finding) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.limit.Time == 0 {
+		return time.Time{}, nil
+	}
+	deadline := b.begun.Add(b.limit.Time - b.used.Time)
+	if closing {
+		deadline = deadline.Add(Grace(b.limit.Time))
+	}
+	return deadline, b.clock().stop()
+}
+
+// Low returns a warning, once for each budget, when a fifth of it is left or only a few requests.
+func (b *Budget) Low() *Finding {
+	const fewRequests = 6
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, a := range b.accounts(0) {
+		if left := a.limit - a.used; a.limit > 0 && !b.warned[a.rule] && left <= max(a.limit/5, fewRequests*a.step) {
+			b.warned[a.rule] = true
+			return &Finding{Rule: a.rule, Action: Warn, Text: fmt.Sprintf("Little of this session's budget is left: about %s of %s. "+
+				"Bring the work to a sound state, and finish.", a.show(max(left, 0)), a.show(a.limit))}
+		}
+	}
+	return nil
+}

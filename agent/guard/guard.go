@@ -1,0 +1,159 @@
+// Package guard notices a model that goes round in circles, and a session that
+// has used up its budget. It only judges: the loop acts on what it finds.
+package guard
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/agent/model"
+	"github.com/berth/berth/agent/tools"
+)
+
+// longestCycle is how many calls back an equal one counts as a repeat.
+const longestCycle = 4
+
+// Counts has a number for each kind of repetition. As a threshold, zero is none.
+type Counts struct{ ExactFailure, SameToolFailure, NoProgress int }
+
+// Options are the settings under tool_loop_guardrails.
+type Options struct {
+	WarnAfter, StopAfter Counts
+	// MaxSearches and MaxSubagents stop a turn, unless they are zero.
+	MaxSearches, MaxSubagents int
+	// ToolLimits has the calls after which a tool is refused.
+	ToolLimits map[string]int
+}
+
+// Action is what a finding calls for.
+type Action string
+
+// The actions.
+const (
+	Warn   Action = "warn"
+	Refuse Action = "refuse"
+	Stop   Action = "stop"
+)
+
+// Finding is a rule that a call has met.
+type Finding struct {
+	Rule   string
+	Action Action
+	Count  int
+	// Text is for the model, and for the user.
+	Text string
+}
+
+// Guard watches the calls that follow one message of the user's.
+type Guard struct {
+	options Options
+	// recent are the latest calls, oldest first, since the files last changed.
+	recent    []step
+	uses      map[string]int
+	subagents int
+}
+
+type step struct {
+	tool         string
+	call, result [sha256.Size]byte
+	counts       Counts
+}
+
+// New returns a guard that has seen no call.
+func New(options Options) *Guard { return &Guard{options: options, uses: map[string]int{}} }
+
+// Admit counts a call before it runs. With a finding, it must not run.
+func (g *Guard) Admit(call model.Call) *Finding {
+	g.uses[call.Name]++
+	uses, o := g.uses[call.Name], g.options
+	if limit, limited := o.ToolLimits[call.Name]; limited && uses > limit {
+		return &Finding{"tool_limit", Refuse, uses, fmt.Sprintf("%s has reached its limit of %d calls. Do not call it again: finish with what you have.", call.Name, limit)}
+	}
+	if call.Name == "delegate_task" {
+		var arguments struct{ Tasks []any }
+		_ = json.Unmarshal([]byte(call.Arguments), &arguments) // else it is one task
+		g.subagents += max(1, len(arguments.Tasks))
+	}
+	switch {
+	case call.Name == "web_search" && o.MaxSearches > 0 && uses > o.MaxSearches:
+		return &Finding{"loop_web_search_cap", Stop, uses, fmt.Sprintf("The limit of %d searches has been reached.", o.MaxSearches)}
+	case call.Name == "delegate_task" && o.MaxSubagents > 0 && g.subagents > o.MaxSubagents:
+		return &Finding{"loop_subagent_cap", Stop, g.subagents, fmt.Sprintf("The limit of %d subagents has been reached.", o.MaxSubagents)}
+	}
+	return nil
+}
+
+// Progress says that the workspace's files have changed, which clears the counts.
+func (g *Guard) Progress() { g.recent = nil }
+
+// Observe counts a call's result, and returns the gravest finding, if any.
+func (g *Guard) Observe(call model.Call, result tools.Result) *Finding {
+	now := step{tool: call.Name, call: identity(call), result: sha256.Sum256([]byte(result.Text))}
+	sameCall := g.latest(func(s step) bool { return s.call == now.call })
+	switch {
+	case result.Waiting: // and so is whatever fills the time between two looks
+		for i := range g.recent {
+			g.recent[i].counts.NoProgress = 0
+		}
+	case result.Failed:
+		now.counts.ExactFailure = sameCall.counts.ExactFailure + 1
+		now.counts.SameToolFailure = g.latest(func(s step) bool { return s.tool == now.tool }).counts.SameToolFailure + 1
+	case sameCall.result == now.result:
+		now.counts.NoProgress = sameCall.counts.NoProgress + 1
+	default:
+		now.counts.NoProgress = 1
+	}
+	g.recent = append(g.recent[max(0, len(g.recent)-longestCycle+1):], now)
+	if finding := now.judge(g.options.StopAfter, Stop); finding != nil {
+		return finding
+	}
+	return now.judge(g.options.WarnAfter, Warn)
+}
+
+func (g *Guard) latest(matches func(step) bool) step {
+	for _, s := range slices.Backward(g.recent) {
+		if matches(s) {
+			return s
+		}
+	}
+	return step{}
+}
+
+func (s step) judge(thresholds Counts, action Action) *Finding {
+	for _, r := range []struct {
+		name             string
+		count, threshold int
+		fact, advice     string
+	}{
+		{"exact_failure", s.counts.ExactFailure, thresholds.ExactFailure,
+			"The same %s call has failed %d times", "It will fail again: read the error, and change something first."},
+		{"same_tool_failure", s.counts.SameToolFailure, thresholds.SameToolFailure,
+			"%s has failed %d times in a row", "Find the cause, or take another way."},
+		{"idempotent_no_progress", s.counts.NoProgress, thresholds.NoProgress,
+			"The same %s call has given the same result %d times", "Use the result that you have, or do something else."},
+	} {
+		if r.threshold > 0 && r.count >= r.threshold {
+			text := fmt.Sprintf(r.fact, s.tool, r.count) + ", with no change to the files."
+			if action == Warn {
+				text += " " + r.advice
+			}
+			return &Finding{r.name, action, r.count, text}
+		}
+	}
+	return nil
+}
+
+// identity is the same for calls that differ only in the order of their keys, or in spacing.
+func identity(call model.Call) [sha256.Size]byte {
+	var value any
+	decoder := json.NewDecoder(strings.NewReader(call.Arguments))
+	decoder.UseNumber()
+	if decoder.Decode(&value) != nil {
+		value = call.Arguments
+	}
+	canonical, _ := json.Marshal([]any{call.Name, value}) // it has just been decoded
+	return sha256.Sum256(canonical)
+}

@@ -1,0 +1,109 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/berth/berth/agent/guard"
+	"github.com/berth/berth/agent/model"
+)
+
+// StopReason says why a turn ended.
+type StopReason string
+
+// The reasons why a turn ends.
+const (
+	Completed     StopReason = "completed"
+	MaxTurns      StopReason = "max_turns"
+	GuardrailStop StopReason = "guardrail"
+	Budget        StopReason = "budget"
+	Timeout       StopReason = "timeout"
+	ProviderError StopReason = "provider_error"
+	SandboxError  StopReason = "sandbox_error"
+	Interrupted   StopReason = "interrupted"
+)
+
+// Outcome is the end of a turn.
+type Outcome struct {
+	Reason StopReason
+	// Rule names the guardrail or the setting that ended it.
+	Rule   string
+	Answer string
+	// Err is the cause of a failure.
+	Err error
+}
+
+// limit ends a turn before its answer, and is followed by a summary. Its text is for the model and the user.
+type limit struct {
+	reason     StopReason
+	rule, text string
+}
+
+func (l *limit) Error() string { return l.text }
+
+func turnLimit(turns int) *limit {
+	return &limit{MaxTurns, "", fmt.Sprintf("The limit of %d turns has been reached.", turns)}
+}
+
+func budgetLimit(f *guard.Finding) *limit { return &limit{Budget, f.Rule, f.Text} }
+
+// journalError is a step that could not be stored.
+type journalError struct{ error }
+
+func (a *Agent) conclude(ctx context.Context, answer string, err error) Outcome {
+	reached, limited := errors.AsType[*limit](err)
+	failure, unstored := errors.AsType[journalError](err)
+	switch {
+	case err == nil:
+		return Outcome{Reason: Completed, Answer: answer}
+	case ctx.Err() != nil:
+		return Outcome{Reason: Interrupted}
+	case limited:
+		return a.summarise(ctx, reached)
+	case unstored:
+		return Outcome{Reason: SandboxError, Err: failure.error}
+	case errors.Is(err, guard.ErrNoPrice):
+		return Outcome{Reason: Budget, Rule: "max_cost_usd", Err: err}
+	}
+	return Outcome{Reason: ProviderError, Err: err}
+}
+
+// summarise ends a turn at a limit, with the model's last word or else with Berth's own records.
+func (a *Agent) summarise(ctx context.Context, reached *limit) Outcome {
+	outcome := Outcome{Reason: reached.reason, Rule: reached.rule}
+	a.Journal.Emit(Notice("stopping. " + reached.text))
+	if a.Budget.Closing(a.nextRequest()) {
+		outcome.Answer = a.lastWord(ctx, reached)
+	}
+	switch {
+	case strings.TrimSpace(outcome.Answer) != "":
+	case ctx.Err() != nil:
+		return Outcome{Reason: Interrupted}
+	default:
+		outcome.Answer = strings.TrimSpace(fmt.Sprintf("Stopped. %s The model gave no summary.\n\n%s", reached.text, a.records()))
+	}
+	return outcome
+}
+
+func (a *Agent) lastWord(ctx context.Context, reached *limit) string {
+	ctx, cancel := a.watched(ctx, true)
+	defer cancel()
+	if reached.reason == Timeout { // it may be the model that hangs
+		ctx, cancel = context.WithTimeout(ctx, guard.Grace(a.Watchdog.Limit))
+		defer cancel()
+	}
+	a.tell(model.Message{Text: fmt.Sprintf(askForSummary, reached.text), Origin: model.FromBerth})
+	reply, _ := a.ask(ctx, true) // Berth has a summary of its own
+	a.answerOpenCalls(notRun)
+	return reply.Message.Text
+}
+
+// nextRequest returns its size in tokens, or zero while the provider has given no count to go by.
+func (a *Agent) nextRequest() int {
+	if !a.Conversation.Counted() {
+		return 0
+	}
+	return a.Conversation.Tokens()
+}

@@ -1,0 +1,44 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"time"
+)
+
+// Watchdog stops a turn in which nothing happens.
+type Watchdog struct {
+	// Limit is zero for none.
+	Limit time.Duration
+	// Idle returns how long nothing has happened. It is called from another goroutine.
+	Idle func(context.Context) time.Duration
+}
+
+// watched returns a context that ends, with a [*limit] as its cause, when the
+// turn is idle or its time is up. With closing, that is a little later.
+func (a *Agent) watched(ctx context.Context, closing bool) (context.Context, context.CancelFunc) {
+	ctx, stop := context.WithCancelCause(ctx)
+	if a.Watchdog.Limit > 0 {
+		go a.Watchdog.watch(ctx, stop)
+	}
+	deadline, finding := a.Budget.Deadline(closing)
+	if finding == nil {
+		return ctx, func() { stop(nil) }
+	}
+	ctx, cancel := context.WithDeadlineCause(ctx, deadline, budgetLimit(finding))
+	return ctx, func() {
+		cancel()
+		stop(nil)
+	}
+}
+
+func (w Watchdog) watch(ctx context.Context, stop context.CancelCauseFunc) {
+	for left := w.Limit; left > 0; left = w.Limit - w.Idle(ctx) {
+		select {
+		case <-time.After(left):
+		case <-ctx.Done():
+			return
+		}
+	}
+	stop(&limit{Timeout, "gateway_timeout", fmt.Sprintf("Nothing has happened for %.4g seconds.", w.Limit.Seconds())})
+}

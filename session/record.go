@@ -1,0 +1,102 @@
+package session
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/berth/berth/agent"
+	"github.com/berth/berth/agent/model"
+	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/worktree"
+)
+
+// maxEventPaths bounds the paths that a checkpoint's event names.
+const maxEventPaths = 20
+
+// save stores the session's state and events as one, and then announces them.
+func (s *session) save(events ...agent.Event) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.saveLocked(events)
+}
+
+func (s *session) saveLocked(events []agent.Event) error {
+	records, rows := make([]agent.Record, len(events)), make([]store.Event, len(events))
+	for i, event := range events {
+		records[i] = agent.Record{Session: s.id, Time: time.Now().UTC(), Event: event}
+		var err error
+		if rows[i], err = toRow(records[i]); err != nil {
+			return err
+		}
+		s.count(event)
+	}
+	if now := time.Now(); !s.clock.IsZero() {
+		s.record.Seconds, s.clock = s.record.Seconds+now.Sub(s.clock).Seconds(), now
+	}
+	if err := s.client.store.Save(&s.record, rows...); err != nil {
+		return err
+	}
+	for _, record := range records {
+		s.client.announce(record)
+	}
+	return nil
+}
+
+func toRow(record agent.Record) (row store.Event, err error) {
+	switch e := record.Event.(type) {
+	case agent.Message:
+		row.Message, err = json.Marshal(e.Entry)
+	case agent.Compression:
+		if e.State != nil {
+			row.Message, err = json.Marshal(e.State)
+		}
+	case agent.ToolResult:
+		if e.ID != "" { // and not the result of the user's own command
+			row.Message, err = json.Marshal(e.Entry)
+		}
+	}
+	row.Type = record.Event.Type()
+	if err == nil {
+		row.JSON, err = record.MarshalJSON()
+	}
+	return row, err
+}
+
+func (s *session) count(event agent.Event) {
+	r := &s.record
+	spend := func(more model.Usage) {
+		sum := usageOf(*r).Plus(more)
+		r.InputTokens, r.OutputTokens, r.CachedTokens, r.Cost = sum.Input, sum.Output, sum.Cached, sum.Cost
+	}
+	switch e := event.(type) {
+	case agent.Compression:
+		spend(e.Usage)
+	case agent.Message:
+		if e.Usage == nil {
+			r.Pending = ""
+			return
+		}
+		spend(*e.Usage)
+		if !e.Summary {
+			r.Turns++
+		}
+	}
+}
+
+func (s *session) saveCheckpoint(c worktree.Checkpoint) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	event := agent.Checkpoint{
+		Number: len(s.checkpoints), Commit: c.Commit, Reason: string(c.Reason),
+		Files: len(c.Paths), Paths: append([]string{}, c.Paths[:min(len(c.Paths), maxEventPaths)]...),
+	}
+	var events []agent.Event
+	if c.Reason == worktree.Work {
+		events, s.held = s.held, nil
+	}
+	if err := s.saveLocked(append(events, event)); err != nil {
+		return err
+	}
+	s.checkpoints = append(s.checkpoints, event)
+	return nil
+}
