@@ -11,6 +11,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/berth/berth/agent"
+	"github.com/berth/berth/agent/compress"
+	"github.com/berth/berth/agent/guard"
 	"github.com/berth/berth/agent/model"
 	"github.com/berth/berth/agent/tools"
 	"github.com/berth/berth/policy"
@@ -58,8 +60,15 @@ func (r *rig) Settle() error {
 }
 
 func (r *rig) agent() *agent.Agent {
-	return &agent.Agent{Model: r, Gate: r, Journal: r, Tools: tools.New(tools.Options{Sandbox: r, Toolsets: tools.Toolsets()})}
+	return &agent.Agent{
+		Routes: []agent.Route{{Model: r, Summariser: &compress.Summariser{}}}, Conversation: compress.New(compress.Options{}, "", nil),
+		Gate: r, Journal: r, Workspace: r, Tools: tools.New(tools.Options{Sandbox: r, Toolsets: tools.Toolsets()}),
+		Budget: guard.NewBudget(guard.Amount{}, guard.Amount{}, guard.Price{}),
+	}
 }
+
+func (r *rig) Version(bool) string { return "" }
+func (r *rig) Changed() []string   { return nil }
 
 func (r *rig) want(t *testing.T, order ...string) {
 	t.Helper()
@@ -99,7 +108,7 @@ func TestNothingRunsThatCannotBeRecorded(t *testing.T) {
 func TestACallInFlightAtACrashIsNotRepeated(t *testing.T) {
 	r := &rig{replies: []model.Message{done}}
 	a := r.agent()
-	a.History = []model.Message{{Role: model.User, Text: "task"}, calls("a", "b", "c"), {Role: model.ToolResult, CallID: "a"}}
+	a.Conversation.Restore(compress.State{Messages: []model.Message{{Role: model.User, Text: "task"}, calls("a", "b", "c"), {Role: model.ToolResult, CallID: "a"}}})
 	a.Turn(t.Context(), "go on")
 	r.want(t, "b: Interrupted: Berth stopped during this call, so its outcome is unknown", "c: Not run: the turn ended before this call started")
 }

@@ -19,7 +19,7 @@ func TestConversation(t *testing.T) {
 
 		reply := step(t, m, &req)
 		call := model.Call{ID: "call_0_0", Name: "read_file", Arguments: `{"path":"a.go"}`}
-		equal(t, "message", reply.Message, model.Message{Role: model.Assistant, Text: first.Text, Calls: []model.Call{call}})
+		equal(t, "message", reply.Message, model.Message{Role: model.Assistant, Text: first.Text, Calls: []model.Call{call}, Tokens: reply.Usage.Input})
 		equal(t, "streamed text", shown, []string{"Let me look ", "at the café'", "s <code>."})
 		equal(t, "usage", reply.Usage, model.Usage{Input: (len(last(server).Body) + 3) / 4, Output: 15})
 
@@ -136,6 +136,7 @@ func TestPlainJSONWithoutUsage(t *testing.T) {
 			reply := step(t, m, &req)
 			equal(t, "text", reply.Message.Text, text)
 			equal(t, "shown text", shown, text)
+			equal(t, "the provider's count", reply.Message.Tokens, 0)
 			equal(t, "estimate", reply.Usage, model.Usage{Input: len(last(server).Body)/4 + 1, Output: 101})
 		}
 	})

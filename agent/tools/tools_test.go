@@ -181,6 +181,7 @@ func TestTodo(t *testing.T) {
 	expect.Equal(t, "read again", call(t, set, "todo", "{}").Text, shown)
 	expect.Equal(t, "cleared", call(t, set, "todo", `{"todos": "[]"}`).Text, "The list is empty.")
 
-	history := []model.Message{{Calls: []model.Call{{Name: "todo", Arguments: plan}, {Name: "todo", Arguments: `{"todos": 1}`}}}}
-	expect.Equal(t, "in a resumed session", call(t, tools.New(tools.Options{Toolsets: []string{"todo"}, History: history}), "todo", "{}").Text, shown)
+	set.Recall(model.Message{Calls: []model.Call{{Name: "todo", Arguments: plan}, {Name: "todo", Arguments: `{"todos": 1}`}}})
+	expect.Equal(t, "in a resumed session", call(t, set, "todo", "{}").Text, shown)
+	expect.Equal(t, "for a recap", set.Plan(), shown)
 }

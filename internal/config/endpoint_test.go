@@ -100,6 +100,7 @@ providers:
 		Headers:           map[string]string{"X-A": "1", "X-Team": "blue"},
 		ExtraBody:         map[string]any{"top_k": 5, "think": false, "stop": "no", "options": map[string]any{"teams": []any{"blue", nil}}},
 		FirstTokenTimeout: 900 * time.Second, StaleTimeout: 900 * time.Second, Local: true,
+		FirstTokenOrigin: "the default for a local endpoint", StaleOrigin: "the default for a local endpoint",
 	})
 }
 

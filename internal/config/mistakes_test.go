@@ -180,9 +180,7 @@ func TestUnhonoured(t *testing.T) {
 		{setup{hermes: "approvals: {mode: manual, deny: []}", set: []string{"approvals.mode=off"}}, ""},
 		{setup{berth: "approvals: {deny: ['git push*']}"}, "approvals.deny"},
 		{setup{berth: "approvals: {ask: ['rm *']}"}, "approvals.ask"},
-		{setup{berth: "agent: {max_cost_usd: 2, max_seconds: 0}"}, "agent.max_cost_usd"},
-		{setup{berth: "agent: {max_seconds: 60}"}, "agent.max_seconds"},
-		{setup{berth: "agent: {max_tokens_total: 9}"}, "agent.max_tokens_total"},
+		{setup{berth: "agent: {max_cost_usd: 2, max_seconds: 60, max_tokens_total: 9}"}, ""},
 	} {
 		got := test.load(t).Unhonoured
 		if len(got) != min(len(test.want), 1) || !strings.Contains(strings.Join(got, ""), test.want) {

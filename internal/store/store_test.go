@@ -91,13 +91,31 @@ func TestManyWritersOnANewFile(t *testing.T) {
 		t.Fatalf("%d sessions, %v", len(sessions), err)
 	}
 	for _, session := range sessions {
-		messages, err1 := Messages[int](s, &session)
+		var messages []int
+		err1 := s.Conversation(&session, "", func(text []byte, _ bool) error { return decodeOnto(&messages, text) })
 		first, position, err2 := Events[int](s, &session, "", 0, 2)
 		rest, _, err3 := Events[int](s, &session, "said", position, -1)
 		got := slices.Concat([]int{session.Turns}, messages, first, rest)
 		if err := errors.Join(err1, err2, err3); err != nil || !slices.Equal(got, []int{3, 0, 1, 2, 0, 9, 1, 2}) {
 			t.Errorf("session %s: %v, %v", session.ID, got, err)
 		}
+	}
+}
+
+func TestAnEventCanReplaceTheConversation(t *testing.T) {
+	s, session := open(t, filepath.Join(t.TempDir(), "berth.db")), &Session{ID: "calm-owl"}
+	event := func(kind string, message []byte) Event {
+		return Event{Type: kind, JSON: []byte("{}"), Message: message}
+	}
+	var got []string
+	err := errors.Join(s.Create(session),
+		s.Save(session, event("said", []byte("1")), event("whole", nil), event("whole", []byte("2")), event("said", []byte("3"))),
+		s.Conversation(session, "whole", func(text []byte, replaces bool) error {
+			got = append(got, fmt.Sprint(string(text), " ", replaces))
+			return nil
+		}))
+	if err != nil || !slices.Equal(got, []string{"1 false", "2 true", "3 false"}) {
+		t.Errorf("got %q, %v", got, err)
 	}
 }
 

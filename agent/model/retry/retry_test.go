@@ -28,7 +28,7 @@ func TestBackoff(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		m := &flaky{err: &model.Error{Kind: model.Unavailable}, failures: 100}
 		start, total, waits := time.Now(), time.Duration(0), map[time.Duration]bool{}
-		reply, err := retry.Wrap(m, 100).Complete(t.Context(), model.Request{
+		reply, err := retry.Wrap(m, 100, time.Minute).Complete(t.Context(), model.Request{
 			OnRetry: func(attempt int, cause error, wait time.Duration) {
 				least := []time.Duration{2, 4, 8, 16, 32, 48}[min(attempt-1, 5)] * time.Second
 				if attempt != m.calls || !errors.Is(cause, m.err) || wait < least || wait > least*5/4 {
@@ -66,7 +66,7 @@ func TestAttempts(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			m := &flaky{err: c.err, failures: 10}
-			_, err := retry.Wrap(m, c.retries).Complete(t.Context(), model.Request{})
+			_, err := retry.Wrap(m, c.retries, 10*time.Minute).Complete(t.Context(), model.Request{})
 			if !errors.Is(err, c.err) || m.calls != c.calls {
 				t.Errorf("%#v: got %v after %d calls, want %d calls", c.err, err, m.calls, c.calls)
 			}
@@ -78,7 +78,7 @@ func TestRetryAfter(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		start := time.Now()
 		m := &flaky{err: &model.Error{Kind: model.Unavailable, RetryAfter: 90 * time.Second}, failures: 1}
-		if _, err := retry.Wrap(m, 1).Complete(t.Context(), model.Request{}); err != nil || time.Since(start) != 90*time.Second {
+		if _, err := retry.Wrap(m, 1, 90*time.Second).Complete(t.Context(), model.Request{}); err != nil || time.Since(start) != 90*time.Second {
 			t.Errorf("got %v after %v", err, time.Since(start))
 		}
 	})
@@ -89,7 +89,7 @@ func TestCancelWhileWaiting(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
 		start := time.Now()
-		_, err := retry.Wrap(&flaky{err: &model.Error{Kind: model.Stalled}, failures: 1}, 3).Complete(ctx, model.Request{})
+		_, err := retry.Wrap(&flaky{err: &model.Error{Kind: model.Stalled}, failures: 1}, 3, time.Minute).Complete(ctx, model.Request{})
 		if !errors.Is(err, context.DeadlineExceeded) || time.Since(start) != time.Second {
 			t.Errorf("got %v after %v", err, time.Since(start))
 		}
