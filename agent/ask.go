@@ -27,11 +27,11 @@ const (
 type Route struct {
 	// Provider and Name are what the user is shown.
 	Provider, Name string
-	// Model makes one attempt at a request, and waits FirstToken for its answer to begin.
-	Model      model.Model
-	FirstToken time.Duration
-	Window     *compress.Window
-	Summariser *compress.Summariser
+	// Model makes one attempt at a request, and waits FirstToken for its answer to begin, and Stale for it to go on.
+	Model             model.Model
+	FirstToken, Stale time.Duration
+	Window            *compress.Window
+	Summariser        *compress.Summariser
 }
 
 // ask gets the next reply. A failure that may pass is tried again, a request that
@@ -87,7 +87,7 @@ func (a *Agent) send(ctx context.Context, route Route, textOnly bool) (model.Rep
 	a.Journal.Emit(waiting)
 	return route.Model.Complete(ctx, model.Request{
 		System: a.System, Messages: a.Conversation.Messages(), Tools: a.Tools.Describe(), TextOnly: textOnly, CacheKey: a.CacheKey,
-		OnToken: a.pulse(route.Name + " is answering"),
+		OnToken: a.pulse(Waiting{For: route.Name + " is answering", Silent: "waiting for more from " + route.Name, Limit: route.Stale}),
 		OnText:  func(text string) { a.Journal.Emit(Text(text)) },
 		OnRetry: func(attempt int, cause error, wait time.Duration) {
 			a.Journal.Emit(ModelRetry{Attempt: attempt, Error: cause.Error(), WaitSeconds: wait.Seconds()})
@@ -98,12 +98,12 @@ func (a *Agent) send(ctx context.Context, route Route, textOnly bool) (model.Rep
 }
 
 // pulse returns a function that says now and then that tokens are arriving, which may be ones that nobody is shown.
-func (a *Agent) pulse(what string) func() {
+func (a *Agent) pulse(w Waiting) func() {
 	var last time.Time
 	return func() {
 		if time.Since(last) > 200*time.Millisecond {
 			last = time.Now()
-			a.Journal.Emit(Waiting{For: what})
+			a.Journal.Emit(w)
 		}
 	}
 }
@@ -111,7 +111,8 @@ func (a *Agent) pulse(what string) func() {
 func (a *Agent) fit(ctx context.Context, route Route) error {
 	s := route.Summariser
 	r, err := a.Conversation.Fit(ctx, compress.Target{
-		Window: route.Window, Summariser: s, Records: a.records, Alive: a.pulse("compressing: the summariser is answering"),
+		Window: route.Window, Summariser: s, Records: a.records,
+		Alive: a.pulse(Waiting{For: "compressing: the summariser is answering", Silent: "compressing: waiting for more from the summariser", Limit: s.Silence}),
 		Waiting: func(part, parts int) {
 			what := "compressing: waiting for the summariser"
 			if parts > 1 {

@@ -135,6 +135,9 @@ type Waiting struct {
 	Bytes bool
 	// Limit, unless it is zero, is the longest that the wait can take.
 	Limit time.Duration
+	// Silent is set on a wait that is announced again and again while it
+	// advances. It names the wait since the last time, and Limit bounds only that.
+	Silent string
 	// Sandbox marks the sandbox's own work, which goes on beside the loop's.
 	Sandbox bool
 }

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 )
@@ -30,6 +31,21 @@ func (a *Agent) watched(ctx context.Context, closing bool) (context.Context, con
 		cancel()
 		stop(nil)
 	}
+}
+
+// Await keeps a turn that has its answer to the same limits on time, until other work of that turn is done.
+func (a *Agent) Await(ctx context.Context, done <-chan struct{}, outcome Outcome) Outcome {
+	ctx, cancel := a.watched(ctx, false)
+	defer cancel()
+	select {
+	case <-done:
+	case <-ctx.Done():
+		if reached, ok := errors.AsType[*limit](context.Cause(ctx)); ok {
+			a.Journal.Emit(Notice("stopping. " + reached.text))
+			outcome.Reason, outcome.Rule = reached.reason, reached.rule
+		}
+	}
+	return outcome
 }
 
 func (w Watchdog) watch(ctx context.Context, stop context.CancelCauseFunc) {
