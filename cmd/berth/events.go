@@ -24,13 +24,13 @@ func (l *live) show(record agent.Record) {
 	case agent.SessionStarted:
 		l.lines(banner(l.screen, record.Session, e))
 	case agent.Text:
-		l.busy("")
 		l.streamed.WriteString(string(e))
 		l.text(inert(string(e)))
 	case agent.Message:
 		if e.Role == model.Assistant {
 			l.said = l.streamed.String()
 			l.streamed.Reset()
+			l.busy("")
 			l.lines("")
 		}
 	case agent.ModelRetry, agent.ModelFallback:
@@ -94,7 +94,8 @@ func callLine(s *screen, call agent.ToolCall, result agent.ToolResult) string {
 	mark, why := s.style(cyan, "›"), ""
 	if result.Failed {
 		// A command's result ends with its status, and an error begins with its cause.
-		lines := strings.Split(result.Output, "\n")
+		output, _, _ := strings.Cut(result.Output, "\n\n[Berth] Warning: ")
+		lines := strings.Split(output, "\n")
 		why = lines[len(lines)-1]
 		if strings.HasPrefix(result.Output, "Error: ") {
 			why = lines[0]

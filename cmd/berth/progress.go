@@ -14,6 +14,8 @@ const (
 	spinnerDelay = 300 * time.Millisecond
 	// Without a terminal, a wait gets one line after this long.
 	mentionDelay = 5 * time.Second
+	// silenceDelay tells an answer that has stopped from one that is slow.
+	silenceDelay = 3 * time.Second
 	tick         = 100 * time.Millisecond
 )
 
@@ -29,13 +31,16 @@ type progress struct {
 	task, sandbox wait
 	timer         *time.Timer
 	drawn         bool
-	midLine       bool
+	// midLine says that the text that was last written, at that time, has no end yet.
+	midLine bool
+	written time.Time
 }
 
 type wait struct {
 	agent.Waiting
-	since     time.Time
-	mentioned bool
+	// heard is when the wait was last announced.
+	since, heard time.Time
+	mentioned    bool
 }
 
 func newProgress(s *screen) *progress { return &progress{screen: s} }
@@ -53,7 +58,7 @@ func (p *progress) waiting(w agent.Waiting) {
 	if slot.For != w.For {
 		*slot = wait{since: time.Now()}
 	}
-	slot.Waiting = w
+	slot.Waiting, slot.heard = w, time.Now()
 	if p.timer == nil && w.For != "" {
 		p.timer = time.AfterFunc(tick, p.draw)
 	}
@@ -88,20 +93,33 @@ func (p *progress) draw() {
 		return
 	}
 	p.timer.Reset(tick)
+	if w.Silent != "" && time.Since(w.heard) > silenceDelay {
+		*w = wait{Waiting: agent.Waiting{For: w.Silent, Limit: w.Limit}, since: w.heard}
+	}
 	switch elapsed := time.Since(w.since); {
-	case p.midLine || elapsed < spinnerDelay:
+	case elapsed < spinnerDelay, p.midLine && time.Since(p.written) < mentionDelay:
 	case p.screen.terminal:
-		text := fmt.Sprintf("%c %s%s %ds%s", spinner[int(elapsed/tick)%len(spinner)], oneLine(w.For, p.screen.columns()-50), w.bar(), int(elapsed.Seconds()), w.limit(" of %.0fs"))
+		p.endLine()
+		rest := fmt.Sprintf("%s %ds%s", w.bar(), int(elapsed.Seconds()), w.limit(" of %.0fs"))
+		text := fmt.Sprintf("%c %s%s", spinner[int(elapsed/tick)%len(spinner)], oneLine(w.For, p.screen.columns()-3-len(rest)), rest)
 		p.screen.printf("\r\x1b[K%s", p.screen.style(dim, oneLine(text, p.screen.columns()-1)))
 		p.drawn = true
 	case elapsed > mentionDelay && !w.mentioned:
+		p.endLine()
 		p.screen.printf("... %s%s\n", oneLine(w.For, 120), w.limit(", for at most %.0f s"))
 		w.mentioned = true
 	}
 }
 
+func (p *progress) endLine() {
+	if p.midLine {
+		p.screen.printf("\n")
+		p.midLine = false
+	}
+}
+
 func (w wait) limit(format string) string {
-	if w.Limit == 0 {
+	if w.Limit == 0 || w.Silent != "" {
 		return ""
 	}
 	return fmt.Sprintf(format, w.Limit.Seconds())
@@ -134,7 +152,8 @@ func (p *progress) text(text string) {
 	p.erase()
 	if text != "" {
 		p.screen.printf("%s", text)
-		p.midLine = !strings.HasSuffix(text, "\n")
+		p.midLine, p.written = !strings.HasSuffix(text, "\n"), time.Now()
+		p.task.since = p.written // while text arrives, it shows the progress itself
 	}
 }
 
@@ -143,9 +162,7 @@ func (p *progress) lines(text string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.erase()
-	if p.midLine {
-		text, p.midLine = "\n"+text, false
-	}
+	p.endLine()
 	if text != "" {
 		p.screen.printf("%s", text)
 	}
@@ -162,5 +179,7 @@ func (p *progress) notices(record agent.Record) {
 		p.note(string(e))
 	case agent.Waiting:
 		p.waiting(e)
+	case agent.Message: // the wait for it is over
+		p.busy("")
 	}
 }

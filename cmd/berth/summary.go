@@ -25,6 +25,9 @@ var endings = map[agent.StopReason]struct{ words, style string }{
 // printSummary closes a turn: how it ended, what changed, and what to type next.
 func printSummary(s *screen, info session.Info) {
 	ending := endings[*info.StopReason]
+	if costUnknown(info) {
+		ending.words = "could not count its cost"
+	}
 	s.printf("\n%s %s", s.style(bold, info.Session), s.style(ending.style, ending.words))
 	if ending.style == yellow && info.StopDetail != nil {
 		s.printf(" (%s)", oneLine(*info.StopDetail, 40))
@@ -44,12 +47,8 @@ func printSummary(s *screen, info session.Info) {
 			next = append(next, "berth merge "+info.Session)
 		}
 	}
-	if reason := *info.StopReason; reason != agent.Completed && reason != agent.SandboxError && info.Model != "" {
-		resume := "berth run -r " + info.Session
-		if reason == agent.Budget && info.StopDetail != nil {
-			resume += " --set agent." + *info.StopDetail + "=MORE"
-		}
-		next = append(next, resume)
+	if reason := *info.StopReason; reason != agent.Completed && info.Model != "" && (reason != agent.SandboxError || len(info.ChangedFiles) > 0) {
+		next = append(next, resumeCommand(info))
 	}
 	for i, command := range next {
 		label := "     "
@@ -58,6 +57,22 @@ func printSummary(s *screen, info session.Info) {
 		}
 		s.printf("%s %s\n", s.style(dim, label), command)
 	}
+}
+
+// costUnknown tells a budget in dollars that had no price to go by from one that is used up.
+func costUnknown(info session.Info) bool {
+	return info.StopDetail != nil && *info.StopDetail == "max_cost_usd" && info.Usage.Cost == nil
+}
+
+func resumeCommand(info session.Info) string {
+	command := "berth run -r " + info.Session
+	switch {
+	case costUnknown(info):
+		return command + " --set model.price.input=DOLLARS --set model.price.output=DOLLARS"
+	case *info.StopReason == agent.Budget && info.StopDetail != nil:
+		return command + " --set agent." + *info.StopDetail + "=MORE"
+	}
+	return command
 }
 
 func tokens(info session.Info) string {
