@@ -22,6 +22,7 @@ func (s *session) save(events ...agent.Event) error {
 
 func (s *session) saveLocked(events []agent.Event) error {
 	records, rows := make([]agent.Record, len(events)), make([]store.Event, len(events))
+	pending := s.record.Pending
 	for i, event := range events {
 		records[i] = agent.Record{Session: s.id, Time: time.Now().UTC(), Event: event}
 		var err error
@@ -34,6 +35,7 @@ func (s *session) saveLocked(events []agent.Event) error {
 		s.record.Seconds, s.clock = s.record.Seconds+now.Sub(s.clock).Seconds(), now
 	}
 	if err := s.client.store.Save(&s.record, rows...); err != nil {
+		s.record.Pending = pending // a later save that finds room must not drop the task
 		return err
 	}
 	for _, record := range records {

@@ -3,6 +3,7 @@ package session
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -29,7 +30,8 @@ func (c *choice) findRoutes() {
 		}
 		summarisers[s.Name] = cmp.Or(summarisers[s.Name], s)
 		c.routes = append(c.routes, agent.Route{
-			Provider: e.Provider, Name: e.Model, Model: open(e), FirstToken: e.FirstTokenTimeout, Window: window, Summariser: summarisers[s.Name],
+			Provider: e.Provider, Name: e.Model, Model: open(e), FirstToken: e.FirstTokenTimeout, Stale: e.StaleTimeout,
+			Window: window, Summariser: summarisers[s.Name],
 		})
 	}
 	for _, problem := range problems {
@@ -44,8 +46,20 @@ func (c choice) summariser(current config.Endpoint) (*compress.Summariser, error
 		return &compress.Summariser{Name: "none", Model: unusable{err}, Window: &compress.Window{}}, err
 	}
 	return &compress.Summariser{
-		Name: nameOf(e), Model: open(e), Window: windowOf(e), Timeout: c.settings.Auxiliary.Compression.Timeout, Silence: e.StaleTimeout,
+		Name: nameOf(e), Model: summarising{open(e)}, Window: windowOf(e), Timeout: c.settings.Auxiliary.Compression.Timeout, Silence: e.StaleTimeout,
 	}, nil
+}
+
+// summarising is a model whose stalls name the setting that bounds them, which is not its provider's.
+type summarising struct{ model.Model }
+
+func (s summarising) Complete(ctx context.Context, req model.Request) (model.Reply, error) {
+	reply, err := s.Model.Complete(ctx, req)
+	if failure, ok := errors.AsType[*model.Error](err); ok && failure.Kind == model.Stalled {
+		failure.Message += " (compression.context_timeout_seconds)"
+		failure.Hint = "if the summariser is only slow, raise that"
+	}
+	return reply, err
 }
 
 type unusable struct{ err error }

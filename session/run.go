@@ -41,6 +41,9 @@ func (c *Client) Run(ctx context.Context, task string, start Start) (Info, error
 		return t.finish(agent.Outcome{Reason: agent.SandboxError, Err: err})
 	}
 	outcome := loop.Turn(t.ctx, cmp.Or(t.snapshot().Pending, "Go on with the task.")+news)
+	if outcome.Reason == agent.Completed && !t.hasStarted() { // the answer has come before the end of the setup
+		outcome = loop.Await(t.ctx, t.started, outcome)
+	}
 	if err := journal.Settle(); err != nil {
 		outcome.Reason, outcome.Rule, outcome.Err = agent.SandboxError, "", err
 	}

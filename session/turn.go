@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/berth/berth/agent"
@@ -37,7 +38,9 @@ type turn struct {
 	// started is closed when the first attempt to bring the sandbox up is over.
 	started chan struct{}
 	// filled is closed before that, once the sandbox has the files.
-	filled     chan struct{}
+	filled chan struct{}
+	// touched is what earlier turns have changed, as of then.
+	touched    []string
 	activity   activity
 	background sync.WaitGroup
 
@@ -200,18 +203,30 @@ func (t *turn) finish(outcome agent.Outcome) (Info, error) {
 	t.letGo()
 	published := t.publish(ctx, cmp.Or(t.task, t.record.Title), outcome.Answer)
 	if err := cmp.Or(collected, published); err != nil {
-		err = fmt.Errorf("cannot save all of the work: %w\nhint: mend the cause, then `berth exec -r %s true` saves the rest", err, t.id)
 		if outcome.Err == nil {
 			outcome.Reason = agent.SandboxError
+		} else if sameCause(outcome.Err, err) {
+			outcome.Err = nil
 		}
+		err = fmt.Errorf("cannot save all of the work: %w\nhint: mend the cause, then `berth exec -r %s true` saves the rest", err, t.id)
 		outcome.Err = errors.Join(outcome.Err, err)
 	}
 	t.reportRepositories()
 	t.busy("")
 	stored, synced, closed := t.conclude(outcome), t.client.store.Sync(), t.close()
 	// The last three fail for one cause, such as a full disk, so the first of them says it all.
-	err := errors.Join(outcome.Err, cmp.Or(stored, synced, closed))
-	return describe(t.record), err
+	if err := cmp.Or(stored, synced, closed); !sameCause(outcome.Err, err) {
+		outcome.Err = errors.Join(outcome.Err, err)
+	}
+	return describe(t.record), outcome.Err
+}
+
+// sameCause reports whether err already names what is at the bottom of next.
+func sameCause(err, next error) bool {
+	if errno, ok := errors.AsType[syscall.Errno](next); ok {
+		return errors.Is(err, errno)
+	}
+	return err != nil && next != nil && strings.Contains(err.Error(), next.Error())
 }
 
 // conclude stores how the turn ended.
