@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"net/http"
 	"net/http/httptest"
 	"os/exec"
 	"strings"
@@ -22,13 +23,21 @@ type info struct {
 	Confined                                                     bool
 	Turns                                                        int
 
-	StopReason   *string                         `json:"stop_reason"`
+	StopReason   *string `json:"stop_reason"`
+	StopDetail   *string `json:"stop_detail"`
+	Usage        usage
 	ExitCode     int                             `json:"exit_code"`
 	ChangedFiles []struct{ Path, Status string } `json:"changed_files"`
 	Checkpoints  []struct {
 		Number         int
 		Commit, Reason string
 	}
+}
+
+type usage struct {
+	Input  int     `json:"input_tokens"`
+	Output int     `json:"output_tokens"`
+	Cost   float64 `json:"cost_usd"`
 }
 
 // changes returns the changed files as "modified a, added b".
@@ -74,6 +83,8 @@ type running struct {
 	w              *world
 	cmd            *exec.Cmd
 	stdout, stderr transcript
+	// deadline kills it when patience is at an end.
+	deadline *time.Timer
 }
 
 func (w *world) start(cmd *exec.Cmd) *running {
@@ -83,9 +94,9 @@ func (w *world) start(cmd *exec.Cmd) *running {
 		cmd.Stdout, cmd.Stderr = &r.stdout, &r.stderr
 	}
 	expect.NoError(w, cmd.Start())
-	timer := time.AfterFunc(patience, func() { _ = cmd.Process.Kill() })
+	r.deadline = time.AfterFunc(patience, func() { _ = cmd.Process.Kill() })
 	w.Cleanup(func() {
-		timer.Stop()
+		r.deadline.Stop()
 		_ = cmd.Process.Kill()
 	})
 	return r
@@ -158,13 +169,18 @@ func (w *world) serve(script scripted.Script) *scripted.Server {
 }
 
 func (w *world) serveModel(model *scripted.Server) *scripted.Server {
+	w.env = append(w.env, "BERTH_MODEL_PROVIDER=custom", "BERTH_MODEL_DEFAULT="+scripted.Model, "BERTH_MODEL_BASE_URL="+w.listen(model))
+	return model
+}
+
+// listen returns the base URL at which a model is served until the test ends.
+func (w *world) listen(model http.Handler) string {
 	server := httptest.NewServer(model)
 	w.Cleanup(func() {
 		server.CloseClientConnections()
 		server.Close()
 	})
-	w.env = append(w.env, "BERTH_MODEL_PROVIDER=custom", "BERTH_MODEL_DEFAULT="+scripted.Model, "BERTH_MODEL_BASE_URL="+server.URL+"/v1")
-	return model
+	return server.URL + "/v1"
 }
 
 // play has the model make the calls in turn and then say "done". It returns

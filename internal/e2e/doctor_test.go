@@ -25,7 +25,7 @@ func TestDoctorProvesIsolation(t *testing.T) {
 	t.Parallel()
 	testenv.NeedBubblewrap(t)
 	w := newWorld(t, "a", "1\n")
-	model := scripted.New(nil)
+	model := scripted.New(scripted.Steps(scripted.Say("ready")))
 	model.Window = 32_000
 	w.serveModel(model)
 	w.write(w.home+"/.hermes/config.yaml", "stt:\n  enabled: false\nagent:\n  max_turns: 30\n")
@@ -50,7 +50,7 @@ func TestDoctorFailsOnWhatWouldFailARun(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "a", "1\n")
 	expect.Contains(t, w.doctor(1)["model"], "fail: ", "berth config set")
-	model := scripted.New(nil)
+	model := scripted.New(scripted.Steps(scripted.Say("ready")))
 	model.Key = "right"
 	w.serveModel(model)
 	expect.Contains(t, w.doctor(1, "--set", "model.api_key=wrong")["provider"], "fail: ", "401")

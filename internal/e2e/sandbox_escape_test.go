@@ -39,6 +39,9 @@ func asRootAndUser(t *testing.T, prepare, test func(*world)) {
 	}
 }
 
+// withoutGuardrails lets a model make one failing call after another.
+var withoutGuardrails = []string{"--set=tool_loop_guardrails.warnings_enabled=false", "--set=tool_loop_guardrails.non_interactive_hard_stop_enabled=false"}
+
 func TestWritesOutsideFail(t *testing.T) {
 	t.Parallel()
 	asRootAndUser(t, func(w *world) { w.write(w.home+"/note", "one\n") }, func(w *world) {
@@ -51,7 +54,7 @@ func TestWritesOutsideFail(t *testing.T) {
 				scripted.Use("write_file", args{"path": path, "content": "two"}),
 				scripted.Use("patch", args{"path": path, "old_string": "one", "new_string": "two"}))
 		}
-		_, results := w.play(calls)
+		_, results := w.play(calls, withoutGuardrails...)
 		for i, result := range results[1:] {
 			if !strings.HasPrefix(result, "Error: ") && !strings.HasSuffix(result, "[exit code 1]") {
 				w.Errorf("%+v succeeded: %s", calls[i+1], result)
@@ -90,7 +93,7 @@ func TestSecretsAreNotThere(t *testing.T) {
 		for _, path := range paths {
 			calls = append(calls, terminal("cat "+path), scripted.Use("read_file", args{"path": path}))
 		}
-		_, results := w.play(calls)
+		_, results := w.play(calls, withoutGuardrails...)
 		expect.Contains(w, results[0], "tool\n", "HTTPS_PROXY=http://proxy.invalid")
 		expect.Lacks(w, strings.Join(results, "\n"), canary, program)
 	})

@@ -73,7 +73,7 @@ func TestTextStreamsAndSlowThingsSpin(t *testing.T) {
 		want  string
 	}{
 		{scripted.Reply{Text: "The reply so far", Stall: true}, "The reply so far"},
-		{scripted.Reply{Stall: true}, "waiting for the model 1s"},
+		{scripted.Reply{Stall: true}, "waiting for scripted 1s of 900s"},
 		{terminal("sleep 600"), "terminal sleep 600 1s"},
 	} {
 		w.serve(scripted.Steps(c.reply))

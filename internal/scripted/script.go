@@ -80,6 +80,8 @@ type Reply struct {
 	Plain bool
 	// NoUsage leaves out the token counts.
 	NoUsage bool
+	// Cost, in dollars, goes with those counts as OpenRouter sends it, unless it is zero.
+	Cost float64
 	// Sloppy gives every call index 0 and no id but Call.ID, and reports an
 	// ordinary stop beside calls.
 	Sloppy bool

@@ -31,6 +31,7 @@ type Server struct {
 	script   Script
 	mu       sync.Mutex
 	requests []Request
+	refusals []string
 }
 
 // New returns a server that follows script.
@@ -41,6 +42,24 @@ func (s *Server) Requests() []Request {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Clone(s.requests)
+}
+
+// Refusals returns why requests were refused before the script saw them, also with Forget.
+func (s *Server) Refusals() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.refusals)
+}
+
+func (s *Server) note(req Request, refused *refusal) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.Forget {
+		s.requests = append(s.requests, req)
+	}
+	if refused != nil {
+		s.refusals = append(s.refusals, refused.message)
+	}
 }
 
 // A format is one wire format as the service sees it.
@@ -92,11 +111,7 @@ func (s *Server) complete(w http.ResponseWriter, r *http.Request, name string, f
 	req := Request{Format: name, Body: data.Bytes(), Header: r.Header.Clone()}
 	body := gjson.ParseBytes(req.Body)
 	refused := s.check(f, &req, body)
-	if !s.Forget {
-		s.mu.Lock()
-		s.requests = append(s.requests, req)
-		s.mu.Unlock()
-	}
+	s.note(req, refused)
 	if refused != nil {
 		refuse(w, f, refused)
 		return
@@ -170,6 +185,9 @@ func (a answer) index(i int) int {
 
 // withUsage adds the token counts to v, unless they are to be left out.
 func (a answer) withUsage(v, usage object) object {
+	if a.Cost != 0 {
+		usage["cost"] = a.Cost
+	}
 	if !a.NoUsage {
 		v["usage"] = usage
 	}
