@@ -30,4 +30,6 @@ type Endpoint struct {
 	// StaleTimeout each silence after it. Zero means no limit.
 	FirstTokenTimeout time.Duration
 	StaleTimeout      time.Duration
+	// PlainTimeout bounds a whole call that is answered without a stream, unless it is zero.
+	PlainTimeout time.Duration
 }

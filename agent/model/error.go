@@ -12,8 +12,9 @@ type Error struct {
 	Status int
 	// RetryAfter is how long the endpoint asked to be left alone, or 0.
 	RetryAfter time.Duration
-	// Window and Tokens are the figures that an Overflow gives for the limit and for the request, or 0.
-	Window, Tokens int
+	// Window, Tokens and Output are the figures that an Overflow gives for the
+	// limit, for the request and for the room that its reply needs, or 0.
+	Window, Tokens, Output int
 	// Message is one line that names the host and the cause.
 	Message string
 	// Hint is the cure, where one is known.

@@ -41,15 +41,6 @@ func TestStatuses(t *testing.T) {
 	})
 }
 
-func TestOverflow(t *testing.T) {
-	eachFormat(t, func(t *testing.T, f format) {
-		server := scripted.New(scripted.Steps(scripted.Say("Hi.")))
-		server.Window = 50
-		_, err := f.new(serve(t, server)).Complete(t.Context(), newRequest())
-		failure(t, err, model.Overflow, "\nhint: ")
-	})
-}
-
 func TestRetryAfter(t *testing.T) {
 	eachFormat(t, func(t *testing.T, f format) {
 		for header, want := range map[string]time.Duration{

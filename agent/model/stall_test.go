@@ -55,8 +55,8 @@ func TestAStalledErrorKeepsItsStatus(t *testing.T) {
 }
 
 func TestDrippingIsNoStall(t *testing.T) {
-	// Each of the three parts takes longer than either limit.
-	limits := model.Endpoint{FirstTokenTimeout: 5 * brief, StaleTimeout: 5 * brief}
+	// Each of the three parts takes longer than any limit.
+	limits := model.Endpoint{FirstTokenTimeout: 5 * brief, StaleTimeout: 5 * brief, PlainTimeout: brief}
 	long := strings.Repeat("twelve bytes", 60)
 	reply := read(long)
 	reply.Text, reply.Reasoning, reply.Drip = long, long, brief/10
@@ -64,6 +64,24 @@ func TestDrippingIsNoStall(t *testing.T) {
 		t.Parallel()
 		m, _ := f.startWith(t, limits, reply)
 		equal(t, "text", step(t, m, new(newRequest())).Message.Text, long)
+	})
+}
+
+func TestAPlainReplyThatDripsForEverEnds(t *testing.T) {
+	drip := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		for _, err := io.WriteString(w, `{"id":"`); err == nil; _, err = io.WriteString(w, "x") {
+			_ = http.NewResponseController(w).Flush()
+			time.Sleep(brief / 10)
+		}
+	})
+	eachFormat(t, func(t *testing.T, f format) {
+		t.Parallel()
+		for _, stale := range []time.Duration{0, time.Hour} {
+			e := serve(t, drip)
+			e.StaleTimeout, e.PlainTimeout = stale, brief
+			_, err := f.new(e).Complete(t.Context(), newRequest())
+			failure(t, err, model.Stalled, "no whole reply within 100ms", "request_timeout_seconds")
+		}
 	})
 }
 

@@ -79,7 +79,7 @@ func (c *Client) exchange(ctx context.Context, method, path string, body any, dr
 		return &model.Error{Kind: model.Refused, Message: "the model's base URL is not an http or https address",
 			Hint: "set base_url to one such as http://localhost:8000/v1"}
 	}
-	callCtx, dog := watch(ctx, c.FirstTokenTimeout, c.StaleTimeout)
+	callCtx, dog := watch(ctx, c.Endpoint)
 	defer dog.stop()
 
 	res, err := c.send(callCtx, method, c.withQuery(path), body)

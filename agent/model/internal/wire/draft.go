@@ -107,7 +107,7 @@ func (d *Draft) Empty() bool { return d.size == 0 }
 
 // reply turns a whole draft into the message that continues history.
 func (d *Draft) reply(source string, history []model.Message, requestSize int) (model.Reply, error) {
-	msg := model.Message{Role: model.Assistant, Reasoning: d.reasoning(source), Tokens: max(d.Usage.Input, 0)}
+	msg := model.Message{Role: model.Assistant, Reasoning: d.reasoning(source), Tokens: believed(d.Usage.Input)}
 	var text strings.Builder
 	for i, p := range d.parts {
 		switch p.Kind {
@@ -148,14 +148,22 @@ func (d *Draft) emptyError() error {
 // usage estimates the figures that the endpoint did not give.
 func (d *Draft) usage(requestSize int) model.Usage {
 	u := d.Usage
-	if u.Input <= 0 {
+	if believed(u.Input) == 0 {
 		u.Input = requestSize/bytesPerToken + 1
 	}
-	if u.Output <= 0 {
+	if believed(u.Output) == 0 {
 		u.Output = d.size/bytesPerToken + 1
 	}
 	u.Cached = min(max(u.Cached, 0), u.Input)
 	return u
+}
+
+// believed returns zero for a count that cannot be meant, and would wreck every sum.
+func believed(tokens int) int {
+	if tokens < 0 || tokens >= mostTokens {
+		return 0
+	}
+	return tokens
 }
 
 // repairIDs replaces the ids that are missing, repeated, or that some format

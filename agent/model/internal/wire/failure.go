@@ -41,7 +41,7 @@ func statusError(status int, body string) *model.Error {
 func newFailure(status int, body, message string) *model.Error {
 	e := &model.Error{Kind: classify(status, body), Status: status, Message: message}
 	if e.Kind == model.Overflow {
-		e.Window, e.Tokens = overflowFigures(body)
+		e.Window, e.Tokens, e.Output = overflowFigures(body)
 	}
 	return e
 }
@@ -73,8 +73,9 @@ func EventError(e gjson.Result) error {
 
 // overflowPhrases are how the services say that a prompt is too long.
 var overflowPhrases = []string{
-	"context_length_exceeded", "context length", "context window", "context size", "context limit",
-	"prompt is too long", "input is too long", "maximum prompt length", "exceeds the maximum number of tokens",
+	"context_length_exceeded", "context length", "context window", "context size", "context limit", "context_window_exceeded",
+	"prompt is too long", "prompt too long", "input is too long", "exceeds the maximum number of tokens", "model token limit",
+	"maximum prompt length", "maximum model length", "maximum allowed input length", "cannot truncate prompt", "reduce the length of the messages",
 }
 
 // classify sorts an error by its status, which may be 0, and its wording.

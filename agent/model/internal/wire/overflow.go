@@ -7,17 +7,24 @@ import (
 	"sync"
 )
 
-// The ways in which services name the window, and the size of a request that
-// was too large for it. Each has the number as its one group.
+// mostTokens is more than any count that is meant.
+const mostTokens = 1 << 30
+
+// The ways in which services name the figures of a request that was too large.
+// Each has the number as its one group, and the surest comes first.
 var (
 	windowPatterns = patterns(
-		`tokens > (\d+)`, `\+ \d+ > (\d+)`, `"n_ctx": ?(\d+)`,
-		`(?:context (?:length|window|size|limit)|prompt length|tokens allowed|tokens? limit)(?: is| of| only|[:( ])*(\d+)`,
+		`n_ctx["(: ]+(\d+)`, `tokens > (\d+)`, `\+ \d+ > (\d+)`, `(\d+) maximum context length`,
+		`(?:context (?:length|window|size|limit)|(?:prompt|model|allowed input) length|tokens allowed|(?:tokens?|configured) limit)(?: is| of| only|[:( ])*(\d+)`,
 	)
-	sizePatterns = patterns(
-		`(\d+) tokens >`, `(\d+) \+ \d+ >`, `"n_prompt_tokens": ?(\d+)`, `(\d+) (?:input tokens|in the messages)`,
-		`(?:resulted in|messages have|request contains|requested(?: about)?|token count|request) \(?(\d+)`,
+	inputPatterns = patterns(
+		`(?:n_prompt_tokens|n_keep)["(: ]+(\d+)`, `(\d+) tokens >`, `(\d+) \+ \d+ >`, `(\d+) (?:input tokens|in the messages|in your prompt)`,
+		`(?:resulted in|messages have|request contains|keep the first|token count|input length|prompt \((?:total )?length) \(?(\d+)`,
+		`(?:request|input|prompt contains) \(?(\d+) tokens`,
 	)
+	outputPatterns = patterns(`\d \+ (\d+) >`, `(\d+) (?:output tokens|in the output|(?:in|for) the completion)`, `too large: (\d+)`)
+	totalPatterns  = patterns(`requested(?: about)? (\d+) tokens`, `requested: (\d+)`)
+
 	thousands = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(\d),(\d\d\d)\b`) })
 )
 
@@ -30,20 +37,25 @@ func patterns(expressions ...string) func() []*regexp.Regexp {
 	})
 }
 
-// overflowFigures returns those that an error's body gives, or zero.
-func overflowFigures(body string) (window, tokens int) {
+// overflowFigures returns those that an error's body gives, or zero. The input
+// does not include the room that was asked for the output.
+func overflowFigures(body string) (window, input, output int) {
 	text := strings.ToLower(describe(body) + " " + body)
 	for range 2 { // for millions
 		text = thousands().ReplaceAllString(text, "$1$2")
 	}
-	return firstFigure(windowPatterns(), text), firstFigure(sizePatterns(), text)
+	window, input, output = firstFigure(windowPatterns(), text), firstFigure(inputPatterns(), text), firstFigure(outputPatterns(), text)
+	if input == 0 {
+		input = max(firstFigure(totalPatterns(), text)-output, 0)
+	}
+	return window, input, output
 }
 
 func firstFigure(patterns []*regexp.Regexp, text string) int {
-	const least = 512 // anything smaller counts something else
+	const least = 512 // anything smaller counts something else, or makes no difference
 	for _, pattern := range patterns {
 		if match := pattern.FindStringSubmatch(text); match != nil {
-			if n, err := strconv.Atoi(match[1]); err == nil && n >= least && n < 1<<30 {
+			if n, err := strconv.Atoi(match[1]); err == nil && n >= least && n < mostTokens {
 				return n
 			}
 		}

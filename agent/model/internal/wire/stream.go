@@ -30,7 +30,7 @@ type stream struct {
 // read returns nil once the draft is whole.
 func (s *stream) read(body io.Reader) error {
 	d := s.draft
-	for e, err := range events(body, s.dog.feed) {
+	for e, err := range events(body, s.dog.feedPlain) {
 		if err != nil && !d.Finished {
 			return err
 		}
