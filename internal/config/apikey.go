@@ -15,7 +15,7 @@ func (c *Config) findKey(t target) (Value, error) {
 	if routeKey != nil && routeKey.source > berthFile {
 		return routeKey.get()
 	}
-	keyEnv := c.Providers[t.block].KeyEnv
+	keyEnv := c.provider(t).KeyEnv
 	if key, ok := c.firstVariable(keyEnv); ok {
 		return key, nil
 	}
@@ -24,10 +24,11 @@ func (c *Config) findKey(t target) (Value, error) {
 			return key, nil
 		}
 	}
-	for _, e := range []*entry{routeKey, c.entries["providers."+t.block+".api_key"]} {
-		if e != nil {
-			return e.get()
-		}
+	if routeKey != nil {
+		return routeKey.get()
+	}
+	if blockKey := c.entries["providers."+t.block+".api_key"]; blockKey != nil && !t.elsewhere {
+		return blockKey.get()
 	}
 	if t.host != nil && keyEnv == "" {
 		if key, ok := c.firstVariable(t.host.keyVariables...); ok {
@@ -46,12 +47,12 @@ func (t target) missingKey(keyEnv string) error {
 		return withHint(err, "berth config set %s YOUR_KEY", keyEnv)
 	case hosted && t.host != nil && t.host != t.named:
 		err = fmt.Errorf("%w, where base_url leads although the provider is %s", err, t.name)
-		return withHint(err, "berth config set %s.base_url %s", t.section, t.named.baseURL)
+		return withHint(err, "%s", howToSet(t.section, "base_url", t.named.baseURL))
 	case t.host != nil:
 		return withHint(err, "berth config set %s YOUR_KEY", t.host.keyVariables[0])
 	case hosted && !isLocal(t.baseURL):
 		err = fmt.Errorf("%w, and %s is sent to %s alone", err, t.named.keyVariables[0], hostOf(t.named.baseURL))
-		return withHint(err, "berth config set %s.api_key YOUR_KEY", t.section)
+		return withHint(err, "%s", howToSet(t.section, "api_key", "YOUR_KEY"))
 	}
 	return nil
 }

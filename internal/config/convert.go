@@ -126,10 +126,14 @@ func (l *layer) convertEffort(n *yaml.Node) (any, error) {
 	return l.convertScalar(text, level)
 }
 
+// routeFields are those of a fallback. Of two spellings the later one wins.
 var routeFields = []struct {
-	name string
-	kind *kind
-}{{"provider", text}, {"model", text}, {"base_url", address}, {"api_key", text}, {"api_mode", apiMode}}
+	name, means string
+	kind        *kind
+}{
+	{"provider", "", text}, {"model", "", text}, {"base_url", "", address}, {"api_mode", "", apiMode},
+	{"api_key", "", text}, {"api_key_env", "key_env", variableName}, {"key_env", "", variableName},
+}
 
 func (l *layer) convertRoutes(n *yaml.Node) (any, error) {
 	items := []*yaml.Node{n}
@@ -168,7 +172,7 @@ func (l *layer) convertRoute(n *yaml.Node) (map[string]any, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", field.name, err)
 		}
-		route[field.name] = value
+		route[cmp.Or(field.means, field.name)] = value
 	}
 	return route, nil
 }

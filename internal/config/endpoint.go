@@ -30,6 +30,8 @@ type Endpoint struct {
 	FirstTokenTimeout, StaleTimeout time.Duration
 	// FirstTokenOrigin and StaleOrigin say where those come from.
 	FirstTokenOrigin, StaleOrigin string
+	// PlainTimeout bounds a whole call that is answered without a stream.
+	PlainTimeout time.Duration
 	// Local says that the server is on this machine or a private network.
 	Local bool
 }
@@ -91,6 +93,24 @@ type target struct {
 	// named is the vendor of that name, and host the one at that address.
 	// Either may be nil.
 	named, host *vendor
+	// elsewhere says that the block was written for another address, so that only its timeouts apply.
+	elsewhere bool
+}
+
+// provider returns what the settings say of a target under providers.
+func (c *Config) provider(t target) Provider {
+	if t.elsewhere {
+		return Provider{}
+	}
+	return c.Providers[t.block]
+}
+
+// howToSet returns the cure for a field of the route in a section, which may be a list.
+func howToSet(section, field, value string) string {
+	if strings.HasPrefix(section, "fallback_") {
+		return fmt.Sprintf("give its entry under %s the line %s: %s", section, field, value)
+	}
+	return fmt.Sprintf("berth config set %s.%s %s", section, field, value)
 }
 
 // resolve follows the route that a section of the settings describes.
@@ -106,9 +126,9 @@ func (c *Config) resolve(section string, r Route) (Endpoint, error) {
 	return c.endpointAt(t, r, key.Text)
 }
 
-func (c *Config) endpointAt(t target, r Route, key string) (e Endpoint, err error) {
-	p := c.Providers[t.block]
-	e = Endpoint{
+func (c *Config) endpointAt(t target, r Route, key string) (Endpoint, error) {
+	p := c.provider(t)
+	e := Endpoint{
 		Provider: t.name, Model: r.Model, BaseURL: t.baseURL, APIKey: key,
 		APIMode: cmp.Or(r.APIMode, p.APIMode, t.apiMode()),
 		Headers: maps.Clone(p.ExtraHeaders), ExtraBody: maps.Clone(p.ExtraBody),
@@ -117,12 +137,15 @@ func (c *Config) endpointAt(t target, r Route, key string) (e Endpoint, err erro
 	if v := cmp.Or(t.host, t.named); v != nil {
 		e.Model = v.ownName(r.Model)
 	}
-	e.FirstTokenTimeout, e.FirstTokenOrigin, err = c.timeout(t, r.Model, "timeout_seconds", "request_timeout_seconds", firstTokenTimeout)
-	if err != nil {
+	request := c.timeout(t, r.Model, "timeout_seconds", "request_timeout_seconds")
+	stale := c.timeout(t, r.Model, "stale_timeout_seconds", "stale_timeout_seconds")
+	if err := cmp.Or(request.err, stale.err); err != nil {
 		return Endpoint{}, err
 	}
-	e.StaleTimeout, e.StaleOrigin, err = c.timeout(t, r.Model, "stale_timeout_seconds", "stale_timeout_seconds", staleTimeout)
-	return e, err
+	e.PlainTimeout = request.value.(time.Duration)
+	e.FirstTokenTimeout, e.FirstTokenOrigin = forStream(request, e.Local, firstTokenTimeout)
+	e.StaleTimeout, e.StaleOrigin = forStream(stale, e.Local, staleTimeout)
+	return e, nil
 }
 
 func (c *Config) findTarget(section string, r Route) (target, error) {
@@ -146,11 +169,10 @@ func (c *Config) findTarget(section string, r Route) (target, error) {
 		return t, c.unknownProvider(section, t.name)
 	}
 	if t.baseURL == "" {
-		key := "providers." + t.block + ".base_url"
-		if t.name == custom {
-			key = section + ".base_url"
+		if t.name != custom {
+			section = "providers." + t.block
 		}
-		return t, withHint(fmt.Errorf("the provider %s has no address", t.name), "berth config set %s http://HOST:PORT/v1", key)
+		return t, withHint(fmt.Errorf("the provider %s has no address", t.name), "%s", howToSet(section, "base_url", "http://HOST:PORT/v1"))
 	}
 	t.host = vendorAt(t.baseURL)
 	// Hermes Agent records the address of Gemini's own API, which Berth does not speak.
@@ -186,22 +208,25 @@ func (t target) apiMode() string {
 }
 
 // timeout prefers the model's own setting to the provider's.
-func (c *Config) timeout(t target, model, modelKey, providerKey string, unset time.Duration) (_ time.Duration, origin string, _ error) {
+func (c *Config) timeout(t target, model, modelKey, providerKey string) *entry {
 	e := c.inForce([]string{"providers", t.block, providerKey})
 	for _, name := range c.namesUnder("providers", t.block, "models") {
 		if own := c.inForce([]string{"providers", t.block, "models", name, modelKey}); own != nil && bareModel(name) == bareModel(model) {
 			e = own
 		}
 	}
+	return e
+}
+
+// forStream returns what a timeout means for a stream, whose defaults are not the table's.
+func forStream(e *entry, local bool, unset time.Duration) (_ time.Duration, origin string) {
 	switch {
-	case e.err != nil:
-		return 0, "", e.err
 	case e.source != builtIn:
-		return e.value.(time.Duration), dotted(e.path) + ", from " + e.origin, nil
-	case isLocal(t.baseURL):
-		return localTimeout, "the default for a local endpoint", nil
+		return e.value.(time.Duration), dotted(e.path) + ", from " + e.origin
+	case local:
+		return localTimeout, "the default for a local endpoint"
 	}
-	return unset, "the default", nil
+	return unset, "the default"
 }
 
 // bareModel is the same for a vendor's name of a model and an aggregator's.
@@ -231,7 +256,7 @@ func (c *Config) noProvider(section string, r Route) error {
 		return key.err
 	}
 	if r.APIKey != "" {
-		return withHint(fmt.Errorf("%s.api_key is set, but not whose key it is", section), "berth config set %s.provider NAME (one of %s)", section, strings.Join(vendorNames(), ", "))
+		return withHint(fmt.Errorf("%s.api_key is set, but not whose key it is", section), "%s (one of %s)", howToSet(section, "provider", "NAME"), strings.Join(vendorNames(), ", "))
 	}
 	v := cmp.Or(maker(r.Model), vendors[0])
 	return withHint(errors.New("no provider's API key is set"), "berth config set %s YOUR_KEY", v.keyVariables[0])
@@ -244,8 +269,8 @@ func (c *Config) unknownProvider(section, name string) error {
 		e, key = c.entries[section], section
 	}
 	err := fmt.Errorf("%s: %s: Berth has no provider called %s", e.origin, key, shown(name))
-	if near := nearest(name, append(vendorNames(), c.namesUnder("providers")...)); near != "" && single {
-		return withHint(err, "berth config set %s %s", key, near)
+	if near := nearest(name, append(vendorNames(), c.namesUnder("providers")...)); near != "" {
+		return withHint(err, "%s", howToSet(section, "provider", near))
 	}
 	return withHint(err, "use one of %s, or add it with: berth config set providers.NAME.base_url URL", strings.Join(vendorNames(), ", "))
 }

@@ -99,7 +99,7 @@ providers:
 		ReasoningEffort: "high", CacheTTL: "1h", MaxTokens: 100, ContextLength: 8000,
 		Headers:           map[string]string{"X-A": "1", "X-Team": "blue"},
 		ExtraBody:         map[string]any{"top_k": 5, "think": false, "stop": "no", "options": map[string]any{"teams": []any{"blue", nil}}},
-		FirstTokenTimeout: 900 * time.Second, StaleTimeout: 900 * time.Second, Local: true,
+		FirstTokenTimeout: 900 * time.Second, StaleTimeout: 900 * time.Second, PlainTimeout: 1800 * time.Second, Local: true,
 		FirstTokenOrigin: "the default for a local endpoint", StaleOrigin: "the default for a local endpoint",
 	})
 }

@@ -102,6 +102,10 @@ type unsetError struct{ name string }
 
 func (e unsetError) Error() string { return fmt.Sprintf("the variable %s is not set", e.name) }
 
+func (e unsetError) withHint(err error) error {
+	return withHint(err, "export it, or run: berth config set %s VALUE", e.name)
+}
+
 var errTooLarge = errors.New("the variables in it expand to too much text")
 
 // expand replaces ${NAME}, ${env:NAME} and ${NAME:-fallback}. budget is what

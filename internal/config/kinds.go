@@ -41,7 +41,7 @@ var (
 	address      = &kind{name: "URL", want: "a URL that starts with http:// or https://", parse: accepting(isWebURL), lacks: isOtherURL}
 	boolean      = &kind{name: "boolean", want: "true or false", parse: func(s string) (any, bool) { return parseBool(s) }}
 	anything     = &kind{name: "any", want: "a value that JSON can hold", shape: freeForm}
-	routes       = &kind{name: "`{provider, model, base_url, api_key}` or a list of them", want: "{provider: NAME, model: NAME} or a list of them", shape: routeList}
+	routes       = &kind{name: "`{provider, model, base_url, api_key, key_env, api_mode}` or a list of them", want: "{provider: NAME, model: NAME} or a list of them", shape: routeList}
 
 	count    = integer("integer", "a whole number, 0 or more", 0, math.MaxInt)
 	positive = integer("integer from 1", "a whole number, 1 or more", 1, math.MaxInt)

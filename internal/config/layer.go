@@ -194,7 +194,7 @@ func (l *layer) readSetting(b *branch, path []string, line int, n *yaml.Node) er
 func explain(err error, origin, key string, k *kind) error {
 	err = fmt.Errorf("%s: %s: %w", origin, key, err)
 	if unset, ok := errors.AsType[unsetError](err); ok {
-		return withHint(err, "export it, or run: berth config set %s VALUE", unset.name)
+		return unset.withHint(err)
 	}
 	return withHint(err, "use %s", k.want)
 }

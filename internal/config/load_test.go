@@ -143,8 +143,8 @@ mcp_servers:
 	c := load(t, o)
 	equal(t, "read_paths", c.Terminal.ReadPaths, []string{inHome(o, "sdk"), "/opt"})
 	equal(t, "host_ports", c.Terminal.HostPorts, []int{5432})
-	equal(t, "fallbacks", append(c.FallbackProviders, c.FallbackModel...), []Route{
-		{Provider: "xai", Model: "grok-4", APIKey: "${UNSET}"}, {Model: "m", BaseURL: "http://h"},
+	equal(t, "fallbacks", append(c.FallbackProviders, c.FallbackModel...), []Fallback{
+		{Route: Route{Provider: "xai", Model: "grok-4", APIKey: "${UNSET}"}}, {Route: Route{Model: "m", BaseURL: "http://h"}},
 	})
 	equal(t, "mcp_servers", c.MCPServers, map[string]MCPServer{"clock": {
 		Command: "tick", Args: []string{"-n", "1", ""}, Env: map[string]string{"TZ": "UTC"}, Timeout: 5 * time.Minute, Enabled: true,

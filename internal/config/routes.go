@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 )
@@ -16,7 +17,7 @@ func (c *Config) Fallbacks(main Endpoint) (endpoints []Endpoint, problems []erro
 		if i >= len(c.FallbackProviders) {
 			section = "fallback_model"
 		}
-		e, err := c.resolveBeside(main, section, r)
+		e, err := c.resolveFallback(main, section, r)
 		if err != nil {
 			problems = append(problems, fmt.Errorf("%s: %s cannot be used: %w", section, r.Model, err))
 		} else if !e.is(main) && !slices.ContainsFunc(endpoints, e.is) {
@@ -25,6 +26,26 @@ func (c *Config) Fallbacks(main Endpoint) (endpoints []Endpoint, problems []erro
 		}
 	}
 	return endpoints, problems
+}
+
+func (c *Config) resolveFallback(main Endpoint, section string, f Fallback) (Endpoint, error) {
+	for _, value := range []string{f.Provider, f.Model, f.BaseURL, f.APIKey, f.KeyEnv, f.APIMode} {
+		_, err := c.env.expand(value, new(maxBytes))
+		if unset, ok := errors.AsType[unsetError](err); ok {
+			return Endpoint{}, unset.withHint(unset)
+		}
+	}
+	if _, ok := apiMode.parse(f.APIMode); f.APIMode != "" && !ok {
+		return Endpoint{}, withHint(fmt.Errorf("api_mode: %s %w", shown(f.APIMode), errLacking), "use %s", apiMode.want)
+	}
+	if f.APIKey == "" && f.KeyEnv != "" {
+		key, ok := c.firstVariable(f.KeyEnv)
+		if !ok {
+			return Endpoint{}, withHint(errors.New("the variable that its key_env names is not set"), "berth config set %s YOUR_KEY", f.KeyEnv)
+		}
+		f.APIKey = key.Text
+	}
+	return c.resolveBeside(main, section, f.Route, f.APIKey)
 }
 
 func (e Endpoint) is(other Endpoint) bool {
@@ -42,9 +63,15 @@ func (c *Config) Summariser(current Endpoint) (e Endpoint, err error) {
 	if strings.EqualFold(r.Provider, "main") {
 		r.Provider = auto
 	}
+	// A model or a key that is named here is meant for the main provider, and not for its fallbacks.
+	if r.Model != "" || r.APIKey != "" || providerOf(r.Provider, r.BaseURL) != auto {
+		if current, err = c.Endpoint(); err != nil {
+			return e, err
+		}
+	}
 	if key := c.entries[section+".api_key"]; providerOf(r.Provider, r.BaseURL) != auto {
 		r.Model = cmp.Or(r.Model, current.Model)
-		e, err = c.resolveBeside(current, section, r)
+		e, err = c.resolveBeside(current, section, r, "")
 	} else if key != nil && key.err != nil {
 		err = key.err
 	} else {
@@ -53,7 +80,7 @@ func (c *Config) Summariser(current Endpoint) (e Endpoint, err error) {
 	}
 	// Its prompts have nothing in common, so writing them to a cache would only cost.
 	e.CacheTTL, e.ContextLength = "off", cmp.Or(own.ContextLength, e.ContextLength)
-	e.FirstTokenTimeout, e.StaleTimeout = c.Compression.Timeout, c.Compression.Timeout
+	e.FirstTokenTimeout, e.StaleTimeout, e.PlainTimeout = c.Compression.Timeout, c.Compression.Timeout, own.Timeout
 	return e, err
 }
 
@@ -68,33 +95,24 @@ func (e Endpoint) withModel(name string) Endpoint {
 	return e
 }
 
-// resolveBeside resolves a second route. It gets main's key only where it leads to main's own address.
-func (c *Config) resolveBeside(main Endpoint, section string, r Route) (Endpoint, error) {
-	for _, value := range []string{r.Provider, r.Model, r.BaseURL, r.APIKey} {
-		if strings.Contains(value, "${") {
-			return Endpoint{}, withHint(errors.New("it refers to a variable that is not set"), "set that in the shell, or with `berth config set NAME VALUE`")
-		}
-	}
-	name := providerOf(r.Provider, r.BaseURL)
-	if name == custom && main.Provider == custom && c.Providers[custom].BaseURL == "" {
+// resolveBeside resolves a second route, with its own key if that is not empty.
+// It gets main's key only where it leads to main's own address.
+func (c *Config) resolveBeside(main Endpoint, section string, r Route, key string) (Endpoint, error) {
+	if providerOf(r.Provider, r.BaseURL) == custom && main.Provider == custom && c.Providers[custom].BaseURL == "" {
 		r.BaseURL = cmp.Or(r.BaseURL, main.BaseURL)
 	}
 	t, err := c.findTarget(section, r)
 	if err != nil {
 		return Endpoint{}, err
 	}
+	t.elsewhere = r.BaseURL != "" && c.isElsewhere(t, main)
 	atMain := t.name == main.Provider && strings.TrimRight(t.baseURL, "/") == strings.TrimRight(main.BaseURL, "/")
-	// A key in a list of routes has no entry of its own for findKey to find.
-	key := r.APIKey
-	if key == "" || c.entries[section+".api_key"] != nil {
+	if key == "" {
 		found, err := c.findKey(t)
-		switch {
-		case atMain && found.Text == "" && c.entries[section+".api_key"] == nil:
+		if key = found.Text; key == "" && atMain && c.entries[section+".api_key"] == nil {
 			key = main.APIKey
-		case err != nil:
+		} else if err != nil {
 			return Endpoint{}, err
-		default:
-			key = found.Text
 		}
 	}
 	if atMain {
@@ -105,4 +123,26 @@ func (c *Config) resolveBeside(main Endpoint, section string, r Route) (Endpoint
 		e.ContextLength = main.ContextLength
 	}
 	return e, err
+}
+
+// isElsewhere reports whether a target's block under providers is known to be meant for other servers.
+func (c *Config) isElsewhere(t target, main Endpoint) bool {
+	var servers []string
+	if own := c.Providers[t.block].BaseURL; own != "" {
+		servers = append(servers, serverOf(own))
+	} else if t.named != nil && !t.named.selfHosted {
+		servers = append(servers, serverOf(t.named.baseURL))
+	}
+	if t.name == main.Provider {
+		servers = append(servers, serverOf(main.BaseURL))
+	}
+	return len(servers) > 0 && !slices.Contains(servers, serverOf(t.baseURL))
+}
+
+func serverOf(baseURL string) string {
+	u, err := url.Parse(baseURL)
+	if err != nil {
+		return ""
+	}
+	return u.Scheme + "://" + strings.ToLower(u.Host)
 }

@@ -8,8 +8,8 @@ import "time"
 type Settings struct {
 	Model             Model
 	Providers         map[string]Provider
-	FallbackProviders []Route
-	FallbackModel     []Route
+	FallbackProviders []Fallback
+	FallbackModel     []Fallback
 	PromptCaching     struct{ CacheTTL string }
 
 	Agent              Agent
@@ -35,10 +35,17 @@ type Settings struct {
 	Display          struct{ Compact bool }
 }
 
-// Route names a model and the way to it. In a fallback, a reference to an
-// unset variable stays as written, so that it stops no other fallback.
+// Route names a model and the way to it.
 type Route struct {
 	Provider, Model, BaseURL, APIKey, APIMode string
+}
+
+// Fallback is a model that stands in for the main one. A reference to an unset
+// variable, or what Berth lacks, stays as written, so that it stops no other.
+type Fallback struct {
+	Route
+	// KeyEnv names the variable that holds its key, unless APIKey is set.
+	KeyEnv string
 }
 
 // Model is the main model as the user wrote it. Config.Endpoint resolves it.
