@@ -64,6 +64,6 @@ func toEndpoint(e config.Endpoint) model.Endpoint {
 		Provider: e.Provider, Model: e.Model, BaseURL: e.BaseURL, APIKey: e.APIKey,
 		ReasoningEffort: e.ReasoningEffort, CacheTTL: e.CacheTTL, MaxTokens: e.MaxTokens,
 		Headers: e.Headers, ExtraBody: e.ExtraBody,
-		FirstTokenTimeout: e.FirstTokenTimeout, StaleTimeout: e.StaleTimeout,
+		FirstTokenTimeout: e.FirstTokenTimeout, StaleTimeout: e.StaleTimeout, PlainTimeout: e.PlainTimeout,
 	}
 }
