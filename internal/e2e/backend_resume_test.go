@@ -104,7 +104,7 @@ func TestMovingFromASandboxThatIsGoneKeepsTheFinishedSteps(t *testing.T) {
 func TestDoctorOnEachBackendLeavesNothing(t *testing.T) {
 	t.Parallel()
 	onBackends(t, []string{"docker", "busybox", "ssh"}, []string{"a", "1\n"}, func(w *world) {
-		w.serve(nil)
+		w.serve(scripted.Steps(scripted.Say("ready")))
 		found := w.doctor(0)
 		expect.Contains(w, found["backend"], "ok: ", "its change came back")
 		expect.Equal(w, "a warning about git", found["sandbox git"] != "", strings.HasSuffix(w.Name(), "busybox"))

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/internal/lab"
 	"github.com/berth/berth/internal/scripted"
 )
 
@@ -102,6 +103,19 @@ func TestHonestWorkMeetsNoGuardrail(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestARemoteProjectsFilesCountAsProgress(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "a", "1\n")
+	w.onOwnSSH(lab.SSHOptions{})
+	w.asAccount("git init -q project")
+	edits := slices.Repeat(terminals("echo more >> a", "exit 1"), 8)
+	w.serve(inTurn(append(edits, terminal("exit 2"))...))
+	session := w.berth("run", "--json", withoutWorktree, "--set=terminal.cwd=~/project", "--max-turns=30", "the task").want(3).info()
+	expect.Equal(t, "stop reason", *session.StopReason, "guardrail")
+	expect.Equal(t, "edits", w.asAccount("grep -c more project/a"), "8")
+	expect.Equal(t, "turns of the loop alone", session.Turns-len(edits) <= 6, true)
 }
 
 func TestPollingAProcessThatHasEndedIsALoop(t *testing.T) {

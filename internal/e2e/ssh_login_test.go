@@ -11,6 +11,7 @@ import (
 	"golang.org/x/crypto/ssh/agent"
 
 	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/internal/scripted"
 	"github.com/berth/berth/internal/testenv"
 )
 
@@ -75,7 +76,7 @@ func TestAPassphraseIsAskedForOnceAndNotShown(t *testing.T) {
 	w := overSSH(t)
 	w.sh("ssh-keygen -q -p -a 1 -N 'very private' -f ~/.ssh/lab")
 	expect.Contains(w, w.berth("exec", "true").want(125).stderr, "passphrase", "hint: ")
-	w.serve(nil)
+	w.serve(scripted.Steps(scripted.Say("ready")))
 	// Doctor and prune log in more than once. A second question would meet the Ctrl-D.
 	for _, arguments := range [][]string{{"exec", "true"}, {"doctor"}, {"exec", "true"}, {"prune"}} {
 		shown := w.answer("Passphrase for", "very private\r\x04", 0, arguments...)
