@@ -133,7 +133,7 @@ func (a *Agent) fit(ctx context.Context, route Route) error {
 		event.Usage = event.Usage.Plus(usage)
 	}
 	a.Journal.Emit(event)
-	return nil
+	return err
 }
 
 // records returns what is known of the work without asking any model.

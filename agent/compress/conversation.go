@@ -58,6 +58,8 @@ type Conversation struct {
 	thoughts int
 	// counted is the provider's count at a time when size was countedAt, or zero.
 	counted, countedAt int
+	// window is that of the model to which the last request went.
+	window *Window
 }
 
 // New returns an empty conversation, for requests with that system prompt and those tools.
@@ -75,7 +77,8 @@ func (c *Conversation) Messages() []model.Message { return c.state.Messages }
 // Add appends a message. The count that a reply carries corrects the estimates.
 func (c *Conversation) Add(m model.Message) {
 	// Some servers count only what they have not cached, or what is left after cutting the prompt.
-	if m.Tokens > 0 && m.Tokens*2 >= c.fixed+c.size-c.thoughts {
+	// Others count more than there are bytes.
+	if size := c.fixed + c.size; m.Tokens >= (size-c.thoughts)/2 && m.Tokens <= size*maxDensity {
 		c.calibrate(m.Tokens)
 	}
 	c.append(m)
@@ -90,6 +93,14 @@ func (c *Conversation) append(m model.Message) {
 func (c *Conversation) calibrate(tokens int) {
 	c.counted, c.countedAt = tokens, c.size
 	c.state.Density = float64(tokens) / float64(c.fixed+c.size)
+}
+
+// turnTo forgets the count of another model, which has its own tokeniser and is sent other reasoning.
+func (c *Conversation) turnTo(w *Window) {
+	if c.window != nil && c.window != w {
+		c.counted = 0
+	}
+	c.window = w
 }
 
 // Restore replaces the conversation.

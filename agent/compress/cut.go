@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/berth/berth/agent/model"
 )
@@ -53,16 +54,36 @@ func clipArguments(arguments string, tokens int) string {
 		return arguments
 	}
 	var fields map[string]any
-	_ = json.Unmarshal([]byte(arguments), &fields) // else there are none
+	decoder := json.NewDecoder(strings.NewReader(arguments))
+	decoder.UseNumber()
+	_ = decoder.Decode(&fields) // else there are none
 	for name, value := range fields {
 		if text, ok := value.(string); ok {
 			fields[name] = clip(text, tokens/2/len(fields))
 		}
 	}
-	if cut, err := json.Marshal(fields); err == nil && fields != nil && estimate(string(cut)) <= tokens {
-		return string(cut)
+	var cut strings.Builder
+	encoder := json.NewEncoder(&cut)
+	encoder.SetEscapeHTML(false) // the model would copy that into its next calls
+	if encoder.Encode(fields) == nil && fields != nil && estimate(cut.String()) <= tokens {
+		return strings.TrimSpace(cut.String())
 	}
 	return `{"arguments":"cut by Berth to make room"}`
+}
+
+// cutOutput cuts the tools' results in place: the newest only if they do not fit.
+func (r room) cutOutput(messages []model.Message) []model.Message {
+	s := squeezer{messages: messages, size: sizeOf(messages...)}
+	newest := len(messages)
+	for newest > 0 && s.isResult(newest-1) {
+		newest--
+	}
+	// Well below the trigger, or the next step would be there again.
+	s.oldestFirst(r.trigger*2/3, func(i int) bool { return s.isResult(i) && i < newest })
+	if s.size > r.limit {
+		s.evenly(r.limit*2/3, r.limit/5, s.isResult)
+	}
+	return messages
 }
 
 // squeeze cuts what is still too large after the middle has gone. It begins
@@ -71,19 +92,10 @@ func (r room) squeeze(messages []model.Message) []model.Message {
 	if sizeOf(messages...) < r.trigger {
 		return messages
 	}
+	messages = r.cutOutput(messages)
 	s := squeezer{messages: messages, size: sizeOf(messages...)}
-	isResult := func(i int) bool { return messages[i].Role == model.ToolResult }
-	newest := len(messages)
-	for newest > 0 && isResult(newest-1) {
-		newest--
-	}
-	// Well below the trigger, or the next step would be there again.
-	s.oldestFirst(r.trigger*2/3, func(i int) bool { return isResult(i) && i < newest })
-	if s.size > r.limit {
-		s.evenly(r.limit*2/3, r.limit/5, isResult)
-	}
 	s.oldestFirst(r.limit, func(i int) bool { return messages[i].Role == model.Assistant })
-	s.evenly(r.limit, 0, isResult)
+	s.evenly(r.limit, 0, s.isResult)
 	s.oldestFirst(r.limit, func(i int) bool { return !byUser(messages[i]) })
 	if s.size > r.limit {
 		s.evenly(r.limit*2/3, 0, func(i int) bool { return byUser(messages[i]) })
@@ -96,6 +108,8 @@ type squeezer struct {
 	messages []model.Message
 	size     int
 }
+
+func (s *squeezer) isResult(i int) bool { return s.messages[i].Role == model.ToolResult }
 
 func (s *squeezer) shrink(i, tokens int) {
 	before := sizeOf(s.messages[i])

@@ -1,6 +1,7 @@
 package compress
 
 import (
+	"bytes"
 	"unicode/utf8"
 
 	"github.com/berth/berth/agent/model"
@@ -60,7 +61,12 @@ func thoughtsIn(m model.Message) int {
 	if m.Reasoning == nil {
 		return 0
 	}
-	return len(m.Reasoning.Data) / bytesPerToken
+	// Storing a session escapes these three, which must not change its size.
+	size := len(m.Reasoning.Data)
+	for _, escape := range []string{`\u003c`, `\u003e`, `\u0026`} {
+		size -= bytes.Count(m.Reasoning.Data, []byte(escape)) * (len(escape) - 1)
+	}
+	return size / bytesPerToken
 }
 
 // beginning returns as much of a text's beginning as has so many tokens, in whole characters.

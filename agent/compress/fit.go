@@ -20,7 +20,7 @@ const (
 	Digested   Outcome = "digested"
 	// Cut shortened messages, since there was no middle.
 	Cut Outcome = "cut"
-	// Unchanged is a summariser that failed, for a request that still fits.
+	// Unchanged is a summariser that failed, for a request that still fits, or a compression that was given up.
 	Unchanged Outcome = "unchanged"
 )
 
@@ -48,11 +48,13 @@ type Target struct {
 
 // Fit compresses the conversation if it is past the trigger. It returns no
 // report if there was nothing to do. It fails only when ctx ends, or with a
-// [model.Error] if no request at all can fit the window.
+// [model.Error] if no request at all can fit the window; a report then says
+// what the attempt has cost.
 func (c *Conversation) Fit(ctx context.Context, target Target) (*Report, error) {
 	if !c.options.Enabled {
 		return nil, nil
 	}
+	c.turnTo(target.Window)
 	r := &Report{Before: c.Tokens(), After: c.Tokens(), Outcome: Cut}
 	r.Window = target.Window.size(ctx, r.Before)
 	r.Trigger = c.options.Trigger(r.Window, target.Window.Output)
@@ -62,26 +64,48 @@ func (c *Conversation) Fit(ctx context.Context, target Target) (*Report, error) 
 	limit := largest(r.Window, target.Window.Output)
 	room := room{trigger: c.unscale(r.Trigger) - c.fixed, limit: c.unscale(limit) - c.fixed}
 	p, fits := c.split(room), r.Before <= limit
-	// While the request fits, a small middle is not worth a call and the loss of the provider's cache.
-	if fits && (target.Summariser.rest.Resting() || sizeOf(p.news()...) < (c.fixed+c.size)/10) {
+	// A small middle is not worth a call, nor the loss of the provider's cache.
+	small := sizeOf(p.news()...) < (c.fixed+min(c.size, room.limit))/5
+	switch hopeless := room.limit < 2*leastText; {
+	case fits && (hopeless || small || target.Summariser.rest.Resting()):
 		return nil, nil
+	case hopeless:
+		return nil, c.tooSmall(r.Window)
+	case small && sizeOf(p.head...)+sizeOf(p.tail...) >= room.trigger: // their output is cut in any case
+		if messages := room.cutOutput(slices.Clone(c.state.Messages)); sizeOf(messages...) < room.trigger {
+			return c.become(messages, c.state.Summary, r), nil
+		}
 	}
+	return c.recap(ctx, p, room, fits, target, r)
+}
+
+// recap replaces the middle, and cuts what is still too large.
+func (c *Conversation) recap(ctx context.Context, p parts, room room, fits bool, target Target, r *Report) (*Report, error) {
 	summary := c.summarise(ctx, p.news(), room.summary(), target, r)
-	switch {
-	case ctx.Err() != nil:
-		return nil, ctx.Err()
-	case fits && r.Err != nil:
-		r.Outcome = Unchanged
-		return r, nil
+	err := ctx.Err()
+	if err == nil && (r.Err == nil || !fits) {
+		messages := room.squeeze(p.join(summary, clip(target.Records(), room.records())))
+		if sizeOf(messages...) <= room.limit {
+			return c.become(messages, summary, r), nil
+		}
+		if !fits {
+			err = c.tooSmall(r.Window)
+		}
 	}
-	messages := p.join(summary, clip(target.Records(), room.records()))
-	if messages = room.squeeze(messages); sizeOf(messages...) > room.limit {
-		return nil, &model.Error{Kind: model.Overflow, Hint: "use a model with a larger window, correct model.context_length, or shorten AGENTS.md",
-			Message: fmt.Sprintf("a window of %d tokens is too small: the system prompt and the tools alone take about %d", r.Window, c.scale(c.fixed))}
-	}
-	c.Restore(State{Messages: messages, Summary: summary, Density: c.state.Density})
-	r.After, r.State = c.Tokens(), &State{Messages: slices.Clone(messages), Summary: summary, Density: c.state.Density}
-	return r, nil
+	r.Outcome = Unchanged
+	return r, err
+}
+
+func (c *Conversation) become(messages []model.Message, summary string, r *Report) *Report {
+	r.State = &State{Messages: messages, Summary: summary, Density: c.state.Density}
+	c.Restore(*r.State)
+	r.After = c.Tokens()
+	return r
+}
+
+func (c *Conversation) tooSmall(window int) error {
+	return &model.Error{Kind: model.Overflow, Hint: "use a model with a larger window, correct model.context_length, or shorten AGENTS.md",
+		Message: fmt.Sprintf("a window of %d tokens is too small: the system prompt and the tools alone take about %d", window, c.scale(c.fixed))}
 }
 
 var errResting = errors.New("it failed a short while ago, and was not asked again")
@@ -93,11 +117,9 @@ func (c *Conversation) summarise(ctx context.Context, news []model.Message, toke
 	}
 	r.Err = errResting
 	if s := target.Summariser; !s.rest.Resting() {
-		ctx, cancel := within(ctx, c.options.Ceiling, "compression.context_total_ceiling_seconds")
-		defer cancel()
 		// A digest that is added later cuts the last third only.
-		job := job{Summariser: s, target: target, task: task(c.state.Messages), summary: c.state.Summary, tokens: tokens * 2 / 3}
-		r.Err = job.run(ctx, news)
+		job := job{Summariser: s, target: target, task: task(c.state.Messages), summary: c.state.Summary, tokens: tokens * 2 / 3, unscale: c.unscale}
+		r.Err = job.run(ctx, news, c.options.Ceiling)
 		r.Usage = job.usage
 		if r.Err == nil {
 			r.Outcome = Summarised

@@ -29,9 +29,6 @@ func (c *Conversation) split(r room) parts {
 		head = i
 	}
 	head = nextStep(all, head)
-	if leastSize(all[:head], false) > r.limit/4 {
-		head = 0 // the user's own messages stay in any case
-	}
 
 	tail := max(len(all)-max(c.options.Last, 1), 0)
 	for size := sizeOf(all[tail:]...); tail > 0 && size+sizeOf(all[tail-1]) <= int(c.options.TailShare*float64(r.trigger)); tail-- {
@@ -42,7 +39,12 @@ func (c *Conversation) split(r room) parts {
 	}
 	recap := slices.IndexFunc(all, func(m model.Message) bool { return m.Origin == model.Recap })
 	tail = max(tail, head, recap+1)
-	tail = r.shorten(all, head, tail)
+	if free := r.free(all); leastSize(all[:head], false)+leastSize(all[tail:], false) > free {
+		if leastSize(all[:head], false) > r.limit/4 {
+			head = 0 // the user's own messages stay in any case
+		}
+		tail = r.shorten(all, tail, free-leastSize(all[:head], false))
+	}
 	return parts{all[:head], all[head:tail], all[tail:]}
 }
 
@@ -54,15 +56,20 @@ func nextStep(all []model.Message, i int) int {
 	return i
 }
 
-// shorten gives up steps from the beginning of a tail that would not fit even
-// with its tools' output cut. The last step stays unless it cannot fit at all.
-func (r room) shorten(all []model.Message, head, tail int) int {
-	free := r.limit - r.summary() - r.records() - sizeOf(model.Message{Text: recapHeading}) - leastSize(all[:head], false)
+// free returns what is left beside a recap and the user's own messages.
+func (r room) free(all []model.Message) int {
+	free := r.limit - r.summary() - r.records() - sizeOf(model.Message{Text: recapHeading})
 	for _, m := range all {
 		if byUser(m) {
 			free -= min(sizeOf(m), r.limit/4)
 		}
 	}
+	return free
+}
+
+// shorten gives up steps from the beginning of a tail that would not fit even
+// with its tools' output cut. The last step stays unless it cannot fit at all.
+func (r room) shorten(all []model.Message, tail, free int) int {
 	for size := leastSize(all[tail:], false); size > free*3/4; {
 		next := nextStep(all, min(tail+1, len(all)))
 		if next == len(all) && (tail == next || leastSize(all[tail:], true) <= r.limit/2) {

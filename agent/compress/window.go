@@ -41,20 +41,15 @@ func (w *Window) size(ctx context.Context, request int) int {
 // for the reply, and for the error of an estimate.
 func largest(window, output int) int { return window - max(window/20, min(output, window/2)) }
 
-// lower learns from a request of so many tokens that did not fit. Where the
-// provider's figures do not explain that, it guesses, but not below least.
-func (w *Window) lower(ctx context.Context, request, least int, failure *model.Error) {
+// learn takes in the figures of an overflow, and returns the window.
+func (w *Window) learn(ctx context.Context, failure *model.Error) int {
 	w.Tokens = w.size(ctx, smallRequest+1)
-	if failure.Window > 0 {
-		w.Tokens = min(w.Tokens, failure.Window)
-	}
-	if request <= largest(w.Tokens, w.Output) {
-		w.Tokens = min(w.Tokens, max(request*3/4, least))
-	}
+	w.Tokens, w.Output = min(w.Tokens, cmp.Or(failure.Window, w.Tokens)), max(w.Output, failure.Output)
+	return w.Tokens
 }
 
-// Overflowed learns from the provider's refusal of the conversation as it is, so that Fit
-// makes it smaller. It returns false if compression is off.
+// Overflowed learns from the provider's refusal of the conversation as it is. Where
+// the figures do not explain that, it guesses. It reports whether Fit will make it smaller.
 func (c *Conversation) Overflowed(ctx context.Context, w *Window, failure *model.Error) bool {
 	if !c.options.Enabled {
 		return false
@@ -62,6 +57,13 @@ func (c *Conversation) Overflowed(ctx context.Context, w *Window, failure *model
 	if failure.Tokens > c.Tokens() {
 		c.calibrate(failure.Tokens)
 	}
-	w.lower(ctx, c.Tokens(), c.scale(c.fixed+smallRequest), failure)
+	if c.Tokens() > largest(w.learn(ctx, failure), w.Output) {
+		return true
+	}
+	guess := max(c.Tokens()*3/4, c.scale(c.fixed+smallRequest))
+	if c.Tokens() <= largest(guess, w.Output) {
+		return false // so small a request has some other fault
+	}
+	w.Tokens = guess
 	return true
 }

@@ -95,6 +95,19 @@ func TestAnthropicBudgetWaitsForItsOwnTurn(t *testing.T) {
 	sent(t, server, map[string]string{"thinking.type": `"enabled"`})
 }
 
+func TestAnthropicBudgetEndsWhenItsThinkingIsTakenOut(t *testing.T) {
+	opening := read("a")
+	opening.Reasoning = "Hm."
+	m, server := anthropicFormat.startWith(t, model.Endpoint{ReasoningEffort: "low"}, opening, read("b"))
+	req := newRequest()
+	step(t, m, &req)
+	step(t, m, &req)
+	sent(t, server, map[string]string{"thinking.type": `"enabled"`})
+	req.Messages = append(req.Messages[:1], req.Messages[3:]...)
+	step(t, m, &req)
+	sent(t, server, map[string]string{"thinking": ""})
+}
+
 func TestAnthropicThinkingBoundToAnotherPrompt(t *testing.T) {
 	server := scripted.New(func(req scripted.Request) scripted.Reply {
 		if bytes.Contains(req.Body, []byte("drop_block")) && strings.HasPrefix(req.Header.Get("Anthropic-Beta"), "thinking-binding") {

@@ -94,7 +94,9 @@ func (m *messages) Complete(ctx context.Context, req model.Request) (model.Reply
 
 func (m *messages) complete(ctx context.Context, req model.Request) (model.Reply, error) {
 	fields := m.fields(req)
-	dec := &decoder{budgeted: m.addThinking(fields, req.Messages)}
+	// A later reply has no thinking, so it must not pass for an opening when a compression puts it first.
+	opens := len(req.Messages) > 0 && req.Messages[len(req.Messages)-1].Role == model.User
+	dec := &decoder{budgeted: m.addThinking(fields, req.Messages) && opens}
 	body, err := m.client.Body(fields, "messages", m.turns(req))
 	if err != nil {
 		return model.Reply{}, err

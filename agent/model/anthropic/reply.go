@@ -10,7 +10,7 @@ import (
 
 // A decoder reads the events of one reply.
 type decoder struct {
-	budgeted bool // the request had a budget for thinking
+	budgeted bool // the reply opens a turn that has a budget for thinking
 
 	blocks map[int64]*wire.Part // the last that was started at each index
 	// inputs holds the input that a call opened with. Deltas replace it.

@@ -90,16 +90,12 @@ func (m *messages) budget() int {
 // began with this model's thinking. If not, a budget is refused until it ends.
 func (m *messages) beganTurn(history []model.Message) bool {
 	began := true
-	for i, msg := range slices.Backward(history) {
-		if msg.Role != model.Assistant {
-			continue
-		}
-		if len(msg.Calls) == 0 {
+	for _, msg := range slices.Backward(history) {
+		if msg.Role == model.User {
 			break
 		}
-		began = m.client.Wrote(msg)
-		if i > 0 && history[i-1].Role == model.User {
-			break
+		if msg.Role == model.Assistant {
+			began = m.client.Wrote(msg)
 		}
 	}
 	return began
