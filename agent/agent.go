@@ -65,7 +65,7 @@ const maxContinuations = 3
 // Turn works on a user's message to its end.
 func (a *Agent) Turn(ctx context.Context, text string) Outcome {
 	if a.chain == nil {
-		a.chain = fallback.New(len(a.Routes))
+		a.chain = fallback.New(len(a.Routes), a.Retries)
 	}
 	a.guard = guard.New(a.Guardrails)
 	a.answerOpenCalls(unknownOutcome)

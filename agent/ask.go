@@ -13,15 +13,8 @@ import (
 	"github.com/berth/berth/agent/model/retry"
 )
 
-const (
-	// maxOverflows bounds how often one request is made smaller for one model.
-	maxOverflows = 3
-	// An endpoint that asks to be left alone for longer than this is left for a
-	// fallback. Without one, it has run out of quota for the hour or the day,
-	// which the user would rather hear of than sit through.
-	waitBeforeFallback = time.Minute
-	waitBeforeFailure  = 10 * time.Minute
-)
+// maxOverflows bounds how often one request is made smaller for one model.
+const maxOverflows = 3
 
 // Route is one way to a model.
 type Route struct {
@@ -38,14 +31,8 @@ type Route struct {
 // is too large is made smaller, and any other failure goes to the next model.
 func (a *Agent) ask(ctx context.Context, textOnly bool) (reply model.Reply, err error) {
 	err = a.chain.Try(func(attempt fallback.Attempt) (err error) {
-		route, retries, patience := a.Routes[attempt.Index], a.Retries, waitBeforeFallback
-		if attempt.Probe {
-			retries = 0
-		}
-		if attempt.Last {
-			patience = waitBeforeFailure
-		}
-		route.Model = retry.Wrap(route.Model, retries, patience)
+		route := a.Routes[attempt.Index]
+		route.Model = retry.Wrap(route.Model, attempt.Retries, attempt.Patience)
 		reply, err = a.askWithin(ctx, route, textOnly)
 		return err
 	}, a.switched)

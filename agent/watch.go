@@ -56,5 +56,5 @@ func (w Watchdog) watch(ctx context.Context, stop context.CancelCauseFunc) {
 			return
 		}
 	}
-	stop(&limit{Timeout, "gateway_timeout", fmt.Sprintf("Nothing has happened for %.4g seconds.", w.Limit.Seconds())})
+	stop(&limit{Timeout, "gateway_timeout", fmt.Sprintf("Nothing has happened for %g seconds.", w.Limit.Seconds())})
 }

@@ -13,6 +13,11 @@ import (
 const (
 	firstRest   = time.Minute
 	longestRest = 30 * time.Minute
+	// An endpoint that asks to be left alone for longer than this is left for a
+	// fallback. Without one, it has run out of quota for the hour or the day,
+	// which the user would rather hear of than sit through.
+	waitBeforeFallback = time.Minute
+	waitBeforeFailure  = 10 * time.Minute
 )
 
 // Rest says how long to leave a model alone. The zero value is one that has not failed.
@@ -29,33 +34,30 @@ func (r *Rest) Worked() { *r = Rest{} }
 
 // Failed starts a rest, which doubles with each failure in a row. It is longer
 // where the endpoint asks for that, or where finding out has taken long.
-func (r *Rest) Failed(err error, took time.Duration) time.Duration {
+func (r *Rest) Failed(err error, took time.Duration) {
 	rest := max(firstRest, 2*took) << min(r.failures, 5)
 	if failure, ok := errors.AsType[*model.Error](err); ok {
 		rest = max(rest, failure.RetryAfter)
 	}
-	rest = min(rest, longestRest)
-	r.failures, r.until = r.failures+1, time.Now().Add(rest)
-	return rest
+	r.failures, r.until = r.failures+1, time.Now().Add(min(rest, longestRest))
 }
 
 // Chain holds the state of models, which it knows by their place in the order
 // of preference. It serves one goroutine at a time.
 type Chain struct {
-	rests   []Rest
-	current int
+	rests            []Rest
+	retries, current int
 }
 
-// New returns the chain of so many models.
-func New(count int) *Chain { return &Chain{rests: make([]Rest, count)} }
+// New returns the chain of so many models, each of which may be retried so often.
+func New(count, retries int) *Chain { return &Chain{rests: make([]Rest, count), retries: retries} }
 
 // Attempt is one model's turn at a request.
 type Attempt struct {
 	Index int
-	// Probe says that it failed last time while another is working, so one try is enough.
-	Probe bool
-	// Last says that no other is left.
-	Last bool
+	// Retries are its further tries, and Patience the longest wait that it may ask for.
+	Retries  int
+	Patience time.Duration
 }
 
 // Switch is a change from one model to another. Without a Cause, To is back from its rest.
@@ -66,32 +68,54 @@ type Switch struct {
 
 // Try calls one model after another, those that rest last, until one does not
 // fail with a [model.Error]. It returns that one's error, or else all of theirs.
+// One that was left early for another's sake gets its full turn if that fails too.
 func (c *Chain) Try(try func(Attempt) error, switched func(Switch)) error {
-	var failures []error
-	var cause error
-	order := c.order()
-	for n, i := range order {
-		if cause != nil {
-			switched(Switch{From: order[n-1], To: i, Cause: cause})
-		}
-		rest, begin := &c.rests[i], time.Now()
-		probe := rest.failures > 0 && slices.ContainsFunc(order[n+1:], func(other int) bool { return c.rests[other].failures == 0 })
-		err := try(Attempt{Index: i, Probe: probe, Last: n == len(order)-1})
-		if _, failed := errors.AsType[*model.Error](err); failed {
-			rest.Failed(err, time.Since(begin))
-			failures, cause = append(failures, err), err
-			continue
-		}
-		if err == nil {
-			if cause == nil && i != c.current {
-				switched(Switch{From: c.current, To: i})
-			}
-			rest.Worked()
+	failures, order := make([]error, len(c.rests)), c.order()
+	for n := 0; n < len(order); n++ {
+		i, begin := order[n], time.Now()
+		if n > 0 {
+			switched(Switch{From: order[n-1], To: i, Cause: failures[order[n-1]]})
 			c.current = i
 		}
-		return err
+		attempt := c.attempt(order, n)
+		err := try(attempt)
+		failure, failed := errors.AsType[*model.Error](err)
+		if !failed {
+			if err == nil {
+				c.worked(i, switched)
+			}
+			return err
+		}
+		c.rests[i].Failed(err, time.Since(begin))
+		if failures[i] = err; c.leftEarly(attempt, failure) {
+			order = append(order, i)
+		}
 	}
 	return errors.Join(failures...)
+}
+
+func (c *Chain) attempt(order []int, n int) Attempt {
+	i := order[n]
+	switch {
+	case n >= len(c.rests) || n == len(order)-1:
+		return Attempt{i, c.retries, waitBeforeFailure}
+	case c.rests[i].failures > 0 && slices.ContainsFunc(order[n+1:], func(other int) bool { return c.rests[other].failures == 0 }):
+		return Attempt{i, 0, waitBeforeFallback} // one try shows whether it is back
+	}
+	return Attempt{i, c.retries, waitBeforeFallback}
+}
+
+func (c *Chain) leftEarly(attempt Attempt, failure *model.Error) bool {
+	return c.retries > 0 && failure.Retryable() && failure.RetryAfter <= waitBeforeFailure &&
+		(attempt.Retries == 0 || failure.RetryAfter > attempt.Patience)
+}
+
+func (c *Chain) worked(i int, switched func(Switch)) {
+	if i != c.current {
+		switched(Switch{From: c.current, To: i})
+	}
+	c.rests[i].Worked()
+	c.current = i
 }
 
 func (c *Chain) order() (order []int) {
