@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,7 +34,8 @@ func (a *Agent) watched(ctx context.Context, closing bool) (context.Context, con
 	}
 }
 
-// Await keeps a turn that has its answer to the same limits on time, until other work of that turn is done.
+// Await waits for other work of a turn, before or after [Agent.Turn], within the
+// same limits on time. It returns outcome, with the reason if one of those has ended the wait.
 func (a *Agent) Await(ctx context.Context, done <-chan struct{}, outcome Outcome) Outcome {
 	ctx, cancel := a.watched(ctx, false)
 	defer cancel()
@@ -43,6 +45,7 @@ func (a *Agent) Await(ctx context.Context, done <-chan struct{}, outcome Outcome
 		if reached, ok := errors.AsType[*limit](context.Cause(ctx)); ok {
 			a.Journal.Emit(Notice("stopping. " + reached.text))
 			outcome.Reason, outcome.Rule = reached.reason, reached.rule
+			outcome.Answer = cmp.Or(outcome.Answer, "Stopped. "+reached.text)
 		}
 	}
 	return outcome

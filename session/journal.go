@@ -1,9 +1,11 @@
 package session
 
 import (
+	"strings"
 	"sync"
 
 	"github.com/berth/berth/agent"
+	"github.com/berth/berth/backends"
 	"github.com/berth/berth/worktree"
 )
 
@@ -66,16 +68,22 @@ func (j *journal) store(event agent.Event) error {
 		t.client.show(t.id, event)
 		return nil
 	}
-	if _, isResult := event.(agent.ToolResult); !isResult || !t.hasStarted() {
+	result, isResult := event.(agent.ToolResult)
+	if !isResult || !t.hasStarted() {
 		return t.save(event)
 	}
 	// If the files have changed, the checkpoint takes the result along.
 	t.hold(event)
 	err := t.checkpoint(worktree.Work)
-	if result := t.release(); err == nil && result != nil {
-		return t.save(result...)
+	if t.release() == nil || err != nil {
+		return err
 	}
-	return err
+	// The model has its result already, and hears of the loss at its next command.
+	if t.hasCheckpoints && t.box != nil && t.box.Lost() && !strings.Contains(result.Output, backends.ErrLost.Error()) {
+		result.Output += "\n\n[Berth] The sandbox was lost before the files of this call were saved. Check them before you go on."
+		result.Entry.Text = result.Output
+	}
+	return t.save(result)
 }
 
 func (t *turn) hasStarted() bool {

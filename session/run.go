@@ -36,22 +36,37 @@ func (c *Client) Run(ctx context.Context, task string, start Start) (Info, error
 	}
 	journal := newJournal(t)
 	loop := t.newAgent(chosen, journal, start.Attended)
-	news, err := t.recall(loop)
-	if err != nil {
-		return t.finish(agent.Outcome{Reason: agent.SandboxError, Err: err})
-	}
-	outcome := loop.Turn(t.ctx, cmp.Or(t.snapshot().Pending, "Go on with the task.")+news)
-	if outcome.Reason == agent.Completed && !t.hasStarted() { // the answer has come before the end of the setup
-		outcome = loop.Await(t.ctx, t.started, outcome)
-	}
+	outcome := t.work(loop)
 	if err := journal.Settle(); err != nil {
 		outcome.Reason, outcome.Rule, outcome.Err = agent.SandboxError, "", err
 	}
 	if errors.Is(outcome.Err, guard.ErrNoPrice) {
 		outcome.Err = &UsageError{outcome.Err}
 	}
-	t.modelKnows = true
 	return t.finish(outcome)
+}
+
+func (t *turn) work(loop *agent.Agent) agent.Outcome {
+	if err := t.recall(loop); err != nil {
+		return agent.Outcome{Reason: agent.SandboxError, Err: err}
+	}
+	text := cmp.Or(t.snapshot().Pending, "Go on with the task.")
+	// What the model must know of the time in between shows only once the sandbox has its files.
+	if len(loop.Conversation.Messages()) > 0 {
+		if stopped := loop.Await(t.ctx, t.filled, agent.Outcome{}); stopped.Reason != "" {
+			return stopped
+		}
+		if t.ctx.Err() != nil {
+			return agent.Outcome{Reason: agent.Interrupted}
+		}
+		text += "\n\n[Berth] This session was resumed. " + t.lost() + t.changedSince()
+	}
+	outcome := loop.Turn(t.ctx, text)
+	t.modelKnows = true
+	if outcome.Reason == agent.Completed && !t.hasStarted() { // the answer has come before the end of the setup
+		return loop.Await(t.ctx, t.started, outcome)
+	}
+	return outcome
 }
 
 func (t *turn) newAgent(chosen choice, journal *journal, attended bool) *agent.Agent {
@@ -75,13 +90,13 @@ func (t *turn) newAgent(chosen choice, journal *journal, attended bool) *agent.A
 	return a
 }
 
-// recall gives the loop the conversation so far, and returns what has happened since that the model must know.
-func (t *turn) recall(loop *agent.Agent) (news string, err error) {
+// recall gives the loop the conversation so far.
+func (t *turn) recall(loop *agent.Agent) error {
 	if !t.resumed {
-		return "", nil
+		return nil
 	}
 	record := t.snapshot()
-	err = t.client.store.Conversation(&record, agent.Compression{}.Type(), func(text []byte, replaces bool) error {
+	return t.client.store.Conversation(&record, agent.Compression{}.Type(), func(text []byte, replaces bool) error {
 		if replaces {
 			var state compress.State
 			err := json.Unmarshal(text, &state)
@@ -94,15 +109,6 @@ func (t *turn) recall(loop *agent.Agent) (news string, err error) {
 		loop.Tools.Recall(message)
 		return err
 	})
-	if err != nil || len(loop.Conversation.Messages()) == 0 {
-		return "", err
-	}
-	select {
-	case <-t.filled:
-		return "\n\n[Berth] This session was resumed. " + t.lost() + t.changedSince(), nil
-	case <-t.ctx.Done():
-		return "", nil
-	}
 }
 
 func (t *turn) changedSince() string {

@@ -211,7 +211,7 @@ func (t *turn) sandbox(ctx context.Context) (box *backends.Sandbox, note string,
 		} else {
 			t.bringUp(ctx, false)
 		}
-		note = "The sandbox was lost and started again. " + t.lost()
+		note = "The sandbox was lost and started again, so what the call before this one changed may be missing. " + t.lost()
 	}
 	if t.box == nil || t.failure != nil || ctx.Err() != nil {
 		return nil, "", fmt.Errorf("not run: %w", errors.Join(t.failure, ctx.Err()))

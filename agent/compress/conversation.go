@@ -5,6 +5,7 @@
 package compress
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/berth/berth/agent/model"
@@ -77,8 +78,12 @@ func (c *Conversation) Messages() []model.Message { return c.state.Messages }
 // Add appends a message. The count that a reply carries corrects the estimates.
 func (c *Conversation) Add(m model.Message) {
 	// Some servers count only what they have not cached, or what is left after cutting the prompt.
-	// Others count more than there are bytes.
-	if size := c.fixed + c.size; m.Tokens >= (size-c.thoughts)/2 && m.Tokens <= size*maxDensity {
+	// A gateway may add a prompt of its own, but not one that no window would have taken.
+	size, window := c.fixed+c.size, DefaultWindow
+	if c.window != nil {
+		window = cmp.Or(c.window.Tokens, window)
+	}
+	if m.Tokens >= (size-c.thoughts)/2 && m.Tokens <= max(size*maxDensity, window*3/2) {
 		c.calibrate(m.Tokens)
 	}
 	c.append(m)

@@ -64,8 +64,7 @@ func (c *Conversation) Fit(ctx context.Context, target Target) (*Report, error) 
 	limit := largest(r.Window, target.Window.Output)
 	room := room{trigger: c.unscale(r.Trigger) - c.fixed, limit: c.unscale(limit) - c.fixed}
 	p, fits := c.split(room), r.Before <= limit
-	// A small middle is not worth a call, nor the loss of the provider's cache.
-	small := sizeOf(p.news()...) < (c.fixed+min(c.size, room.limit))/5
+	small := sizeOf(p.news()...) < c.worthSummary(room)
 	switch hopeless := room.limit < 2*leastText; {
 	case fits && (hopeless || small || target.Summariser.rest.Resting()):
 		return nil, nil
@@ -77,6 +76,16 @@ func (c *Conversation) Fit(ctx context.Context, target Target) (*Report, error) 
 		}
 	}
 	return c.recap(ctx, p, room, fits, target, r)
+}
+
+// worthSummary returns the size of a middle that repays a call, and the loss of
+// the provider's cache. After the first time it is more, or a large tail would cost a call at every step.
+func (c *Conversation) worthSummary(r room) int {
+	request := c.fixed + min(c.size, r.limit)
+	if c.state.Summary == "" {
+		return request / 20
+	}
+	return request / 5
 }
 
 // recap replaces the middle, and cuts what is still too large.
@@ -116,7 +125,7 @@ func (c *Conversation) summarise(ctx context.Context, news []model.Message, toke
 		return clip(c.state.Summary, tokens)
 	}
 	r.Err = errResting
-	if s := target.Summariser; !s.rest.Resting() {
+	if s := target.Summariser; !s.rest.Resting() || s.failedAtOnce {
 		// A digest that is added later cuts the last third only.
 		job := job{Summariser: s, target: target, task: task(c.state.Messages), summary: c.state.Summary, tokens: tokens * 2 / 3, unscale: c.unscale}
 		r.Err = job.run(ctx, news, c.options.Ceiling)

@@ -38,6 +38,8 @@ type Summariser struct {
 	Timeout, Silence time.Duration
 
 	rest fallback.Rest
+	// failedAtOnce says that asking costs no wait, so it is asked in spite of its rest when the middle must go.
+	failedAtOnce bool
 	// most, unless it is zero, is what overflows have left of a request's estimated size.
 	most int
 }
@@ -64,6 +66,8 @@ func (j *job) run(ctx context.Context, news []model.Message, ceiling time.Durati
 		j.rest.Worked()
 	case ctx.Err() == nil: // an interruption is not its fault
 		j.rest.Failed(err, time.Since(begin))
+		failure, answered := errors.AsType[*model.Error](err)
+		j.failedAtOnce = answered && failure.Retryable() && failure.Kind != model.Stalled && failure.RetryAfter < time.Second && time.Since(begin) < time.Second
 	}
 	return err
 }

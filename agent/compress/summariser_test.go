@@ -9,6 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/berth/berth/agent/model"
 	"github.com/berth/berth/internal/expect"
 )
 
@@ -46,6 +47,20 @@ func TestASummariserThatFailsCostsOneWait(t *testing.T) {
 			expect.Contains(t, r.prompts[1], "end of c2.")
 		})
 	}
+}
+
+func TestASummariserThatFailedAtOnceIsAskedWhenTheMiddleMustGo(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, 32_000, defaults)
+		r.answer = func(context.Context, int) (string, error) { return "", &model.Error{Kind: model.Unavailable} }
+		r.growPast(r.trigger())
+		r.compress(Unchanged)
+		r.answer = numbered
+		r.step(0, 300)
+		expect.Equal(t, "the next step", r.fit(), nil)
+		r.growPast(r.limit())
+		r.compress(Summarised)
+	})
 }
 
 func TestDigestsKeepTheEarlierSummaryAndTheNewestSteps(t *testing.T) {

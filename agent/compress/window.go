@@ -14,6 +14,8 @@ const (
 	// Below smallRequest no window is in question, which spares a short session the listing.
 	smallRequest = 3000
 	listingLimit = 5 * time.Second
+	// leastGuess is the room for messages below which no window is guessed.
+	leastGuess = 1200
 )
 
 // Window is how many tokens a model takes. It serves one goroutine at a time.
@@ -60,7 +62,7 @@ func (c *Conversation) Overflowed(ctx context.Context, w *Window, failure *model
 	if c.Tokens() > largest(w.learn(ctx, failure), w.Output) {
 		return true
 	}
-	guess := max(c.Tokens()*3/4, c.scale(c.fixed+smallRequest))
+	guess := max(c.Tokens()*3/4, c.scale(c.fixed+leastGuess))
 	if c.Tokens() <= largest(guess, w.Output) {
 		return false // so small a request has some other fault
 	}

@@ -71,6 +71,18 @@ func TestAbsurdCountsCompressNothing(t *testing.T) {
 	}
 }
 
+func TestACountFarAboveTheEstimateIsBelieved(t *testing.T) {
+	r := newRig(t, 64_000, defaults)
+	for range 20 {
+		r.step(0, 100)
+	}
+	r.count(57_000)
+	r.step(0, 100)
+	if report := r.compress(Summarised); report.Before < 57_000 {
+		t.Errorf("the request was taken to have %d tokens", report.Before)
+	}
+}
+
 func TestTheWindowIsLearnedFromAnOverflow(t *testing.T) {
 	for name, c := range map[string]struct {
 		failure        model.Error

@@ -75,8 +75,8 @@ var table = []setting{
 	{"tool_loop_guardrails.hard_stop_after.exact_failure", count, "5", 0, "Failures of the same call before a stop."},
 	{"tool_loop_guardrails.hard_stop_after.same_tool_failure", count, "8", 0, "Failures of one tool in a row before a stop."},
 	{"tool_loop_guardrails.hard_stop_after.idempotent_no_progress", count, "5", 0, "Equal results of the same call before a stop."},
-	{"tool_loop_guardrails.loop_caps.max_web_searches", count, "50", 0, "Searches for each user message."},
-	{"tool_loop_guardrails.loop_caps.max_subagents", count, "50", 0, "Subagents for each user message."},
+	{"tool_loop_guardrails.loop_caps.max_web_searches", count, "50", later, "Searches for each user message."},
+	{"tool_loop_guardrails.loop_caps.max_subagents", count, "50", later, "Subagents for each user message."},
 	{"tool_loop_guardrails.tool_limits.<tool>", count, "", own, "Calls after which that tool is refused."},
 
 	{"compression.enabled", boolean, "true", 0, "Summarise a conversation that nears the window."},
