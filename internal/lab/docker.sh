@@ -1,3 +1,4 @@
+#!/bin/sh
 # Runs a Docker engine in the current folder for as long as standard input is
 # open. The first argument is a stage, the rest are for dockerd. Each stage
 # starts the next one inside further namespaces.

@@ -1,0 +1,88 @@
+package docker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/berth/berth/backends"
+	"github.com/berth/berth/backends/internal/jail"
+)
+
+// Plan implements [backends.Backend].
+func (b *Backend) Plan(ctx context.Context) (layout backends.Layout, err error) {
+	o := b.options
+	if o.Network != "open" && o.Network != "none" {
+		return layout, fmt.Errorf("the docker backend cannot enforce terminal.network: %q\nhint: set it to none, or to open", o.Network)
+	}
+	if b.volumes, err = parseVolumes(o.Volumes); err != nil {
+		return layout, err
+	}
+	if err := b.open(ctx); err != nil {
+		return layout, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, engineLimit)
+	defer cancel()
+	if b.info, err = b.engine.Info(ctx); err != nil {
+		return layout, &backends.UnavailableError{Err: fmt.Errorf("the Docker daemon at %s does not describe itself: %w", o.Address.Host, err)}
+	}
+	layout = b.layout()
+	notices, err := b.checkLimits()
+	layout.Notices = append(layout.Notices, notices...)
+	return layout, errors.Join(err, b.checkEngine())
+}
+
+func (b *Backend) layout() backends.Layout {
+	o := b.options
+	layout := backends.Layout{
+		System: b.info.OSType + "/" + cmp.Or(backends.CPU(b.info.Architecture), b.info.Architecture), Container: true, Far: !b.engine.Near(),
+		Confined: true, Network: o.Network, Workspace: jail.WorkspacePath, Borrowed: o.Mount != "",
+		Packs: packsPath, Objects: []string{packsPath}, State: jail.StatePath, Scratch: jail.StatePath,
+		Env: jail.ForImage(o.Environ),
+	}
+	if o.HomeMode != "real" {
+		layout.Env = append(layout.Env, "HOME="+jail.HomePath)
+	}
+	layout.Env = slices.Concat(layout.Env, o.Extra)
+	if o.Git {
+		layout.GitDir = b.gitDir()
+	}
+	for _, v := range b.volumes {
+		if rest, inside := v.inWorkspace(); inside {
+			layout.Foreign = append(layout.Foreign, rest)
+		}
+		if opening := v.opening(); opening != "" {
+			layout.Confined = false
+			layout.Notices = append(layout.Notices, fmt.Sprintf("terminal.docker_volumes lets commands %s, so they do not count as confined", opening))
+		}
+	}
+	return layout
+}
+
+func (b *Backend) checkEngine() error {
+	switch {
+	case b.info.OSType != "linux":
+		return fmt.Errorf("the Docker daemon at %s runs %s containers\nhint: switch it to Linux containers", b.options.Address.Host, b.info.OSType)
+	case b.options.Mount != "" && !b.engine.Near():
+		return fmt.Errorf("terminal.docker_mount_cwd_to_workspace needs a Docker daemon on this machine, and %s is reached over a network"+
+			"\nhint: set it to false; the files are then copied, and the work still comes back", b.options.Address.Host)
+	}
+	return nil
+}
+
+// checkLimits refuses a limit that the user has set and the engine would drop.
+func (b *Backend) checkLimits() (notices []string, err error) {
+	const cure = "a rootless daemon needs cgroup v2, with the controllers delegated to its user"
+	o, capable := b.options, b.info.CgroupDriver != "none"
+	switch lacksMemory := o.Memory > 0 && (!capable || !b.info.MemoryLimit); {
+	case o.CPUs > 0 && (!capable || !b.info.CPUCfsQuota):
+		return nil, fmt.Errorf("this Docker daemon cannot enforce terminal.container_cpu\nhint: set it to 0; %s", cure)
+	case lacksMemory && !o.MemoryOptional:
+		return nil, fmt.Errorf("this Docker daemon cannot enforce terminal.container_memory\nhint: set it to 0; %s", cure)
+	case lacksMemory || !capable || !b.info.PidsLimit:
+		notices = append(notices, "this Docker daemon cannot limit the container's memory or processes; "+cure)
+	}
+	return notices, nil
+}
