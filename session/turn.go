@@ -87,7 +87,7 @@ func (c *Client) begin(ctx context.Context, task string, model choice, start Sta
 	if t.failure != nil {
 		t.cancel()
 		close(t.started)
-		return t, nil
+		return t, nil //nolint:nilerr // finish reports it
 	}
 	context.AfterFunc(t.ctx, func() {
 		if ctx.Err() != nil { // which can take a while on a connection that has gone silent
@@ -145,7 +145,7 @@ func (t *turn) open(ctx context.Context, model choice, start Start) (err error) 
 		}
 	}
 	if t.failure != nil {
-		return nil
+		return nil //nolint:nilerr // finish reports it
 	}
 	err = t.save(started)
 	for _, notice := range notices {

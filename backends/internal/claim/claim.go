@@ -17,8 +17,9 @@ const (
 	// Poll is how often a holder looks whether it is asked to leave.
 	Poll     = 200 * time.Millisecond
 	patience = 20 * time.Second
-	// A holder changes the file once a beat. One that has not for Stuck has been stopped.
-	beat  = 5 * time.Second
+	// A holder changes the file once a beat.
+	beat = 5 * time.Second
+	// Stuck is the time without such a change that shows a holder to have been stopped.
 	Stuck = 6 * beat
 )
 
