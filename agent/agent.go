@@ -100,6 +100,9 @@ func (a *Agent) work(ctx context.Context) (answer string, err error) {
 			answer, continued = answer+reply.Message.Text, continued+1
 			a.tell(model.Message{Text: continueReply, Origin: model.FromBerth})
 		default:
+			if reply.Truncated {
+				a.Journal.Emit(Notice("the answer is cut off at the model's limit on output; model.max_tokens raises that"))
+			}
 			return answer + reply.Message.Text, nil
 		}
 	}
@@ -107,6 +110,7 @@ func (a *Agent) work(ctx context.Context) (answer string, err error) {
 }
 
 func (a *Agent) actOn(ctx context.Context, calls []model.Call) error {
+	a.guard.NextReply()
 	for _, call := range calls {
 		// No call starts before the step ahead of it is safe, and its own request too.
 		if err := errors.Join(a.Journal.Settle(), ctx.Err()); err != nil {

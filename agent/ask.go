@@ -3,8 +3,6 @@ package agent
 import (
 	"context"
 	"errors"
-	"fmt"
-	"strings"
 	"time"
 
 	"github.com/berth/berth/agent/compress"
@@ -33,7 +31,7 @@ func (a *Agent) ask(ctx context.Context, textOnly bool) (reply model.Reply, err 
 	err = a.chain.Try(func(attempt fallback.Attempt) (err error) {
 		route := a.Routes[attempt.Index]
 		route.Model = retry.Wrap(route.Model, attempt.Retries, attempt.Patience)
-		reply, err = a.askWithin(ctx, route, textOnly)
+		reply, err = a.askWithin(ctx, route, attempt.Index > 0, textOnly)
 		return err
 	}, a.switched)
 	if err != nil {
@@ -54,19 +52,32 @@ func (a *Agent) switched(s fallback.Switch) {
 	a.Journal.Emit(event)
 }
 
-// askWithin sends one model a request that fits its window.
-func (a *Agent) askWithin(ctx context.Context, route Route, textOnly bool) (model.Reply, error) {
-	for overflows := 0; ; overflows++ {
-		if err := a.fit(ctx, route); err != nil {
-			return model.Reply{}, err
+// askWithin sends one model a request that fits its window. What was given up
+// for a stand-in, or after an overflow, is taken back if no answer comes of it.
+func (a *Agent) askWithin(ctx context.Context, route Route, standIn, textOnly bool) (reply model.Reply, err error) {
+	before, window, changed := a.Conversation.State(), *route.Window, false
+	overflows := 0
+	for ; ; overflows++ {
+		var compressed bool
+		compressed, err = a.fit(ctx, route)
+		changed = changed || compressed
+		if err != nil {
+			break
 		}
-		reply, err := a.send(ctx, route, textOnly)
+		reply, err = a.send(ctx, route, textOnly)
 		failure, ok := errors.AsType[*model.Error](err)
 		if !ok || failure.Kind != model.Overflow || overflows == maxOverflows || !a.Conversation.Overflowed(ctx, route.Window, failure) {
-			return reply, err
+			break
 		}
 		a.Journal.Emit(ModelRetry{Attempt: overflows + 1, Error: failure.Message})
 	}
+	if err != nil && overflows > 0 {
+		*route.Window = window
+	}
+	if err != nil && changed && (standIn || overflows > 0) {
+		a.restore(before)
+	}
+	return reply, err
 }
 
 func (a *Agent) send(ctx context.Context, route Route, textOnly bool) (model.Reply, error) {
@@ -93,51 +104,4 @@ func (a *Agent) pulse(w Waiting) func() {
 			a.Journal.Emit(w)
 		}
 	}
-}
-
-func (a *Agent) fit(ctx context.Context, route Route) error {
-	s := route.Summariser
-	r, err := a.Conversation.Fit(ctx, compress.Target{
-		Window: route.Window, Summariser: s, Records: a.records,
-		Alive: a.pulse(Waiting{For: "compressing: the summariser is answering", Silent: "compressing: waiting for more from the summariser", Limit: s.Silence}),
-		Waiting: func(part, parts int) {
-			what := "compressing: waiting for the summariser"
-			if parts > 1 {
-				what += fmt.Sprintf(", part %d of %d", part, parts)
-			}
-			a.Journal.Emit(Waiting{For: what, Limit: s.Silence})
-		},
-	})
-	if r == nil {
-		return err
-	}
-	event := Compression{Outcome: string(r.Outcome), Before: r.Before, After: r.After, Trigger: r.Trigger, Window: r.Window, Summariser: s.Name, State: r.State}
-	if r.Err != nil {
-		event.Error = r.Err.Error()
-	}
-	for _, usage := range r.Usage {
-		a.Budget.Spend(&usage, false)
-		event.Usage = event.Usage.Plus(usage)
-	}
-	a.Journal.Emit(event)
-	return err
-}
-
-// records returns what is known of the work without asking any model.
-func (a *Agent) records() string {
-	var text strings.Builder
-	if plan := a.Tools.Plan(); plan != "" {
-		text.WriteString("## The todo list\n" + plan + "\n")
-	}
-	if a.Journal.Settle() != nil { // the next call reports that
-		return text.String()
-	}
-	const most = 200
-	if files := a.Workspace.Changed(); len(files) > 0 {
-		text.WriteString("## Files changed in this session\n" + strings.Join(files[:min(len(files), most)], "\n") + "\n")
-		if len(files) > most {
-			fmt.Fprintf(&text, "and %d more\n", len(files)-most)
-		}
-	}
-	return text.String()
 }

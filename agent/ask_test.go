@@ -64,6 +64,18 @@ func TestTheMainModelIsTriedAgain(t *testing.T) {
 	})
 }
 
+func TestHistoryIsNotGivenUpForAModelThatNeverAnswers(t *testing.T) {
+	for name, failure := range map[string]model.Error{"a small fallback": {Kind: model.BadKey}, "overflows": {Kind: model.Overflow}} {
+		r := grown(failing(99, failure, nil))
+		r.route("spare", failing(99, model.Error{Kind: model.BadKey}, nil))
+		r.Routes[1].Window.Tokens = 8000
+		expect.Equal(t, name, r.Turn(t.Context(), "task").Reason, agent.ProviderError)
+		expect.Equal(t, name+": messages", len(r.Conversation.Messages()), 1+2*20)
+		compressions := eventsOf[agent.Compression](r)
+		expect.Equal(t, name+": messages in the record", len(compressions[len(compressions)-1].State.Messages), 1+2*20)
+	}
+}
+
 // grown returns a rig whose model gives the script a long conversation.
 func grown(then script) *rig {
 	r := newRig()

@@ -76,7 +76,7 @@ type ModelFallback struct {
 
 // Compression is an attempt to make the conversation smaller. Its sizes are in tokens.
 type Compression struct {
-	// Outcome is summarised, digested (without a model), cut or unchanged.
+	// Outcome is summarised, digested (without a model), cut, unchanged or restored.
 	Outcome string `json:"outcome"`
 	Before  int    `json:"tokens_before"`
 	After   int    `json:"tokens_after"`

@@ -185,3 +185,8 @@ func calls(commands ...string) model.Message {
 }
 
 var done = model.Message{Role: model.Assistant, Text: "done"}
+
+// Job knows of no background commands.
+func (*rig) Job(context.Context, string, int, string, time.Duration) ([]tools.Process, error) {
+	return nil, nil
+}

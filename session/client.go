@@ -113,7 +113,8 @@ func (c *Client) show(session string, event agent.Event) {
 
 func (c *Client) announce(record agent.Record) {
 	if a, ok := c.activities.Load(record.Session); ok {
-		a.(*activity).touch()
+		retry, _ := record.Event.(agent.ModelRetry)
+		a.(*activity).until(time.Now().Add(time.Duration(retry.WaitSeconds * float64(time.Second))))
 	}
 	c.observing.Lock()
 	defer c.observing.Unlock()

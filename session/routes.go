@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/berth/berth/agent"
@@ -28,10 +29,14 @@ func (c *choice) findRoutes() {
 		if s.Name == nameOf(e) && c.settings.Auxiliary.Compression.ContextLength == 0 {
 			s.Window = window
 		}
-		summarisers[s.Name] = cmp.Or(summarisers[s.Name], s)
+		key := s.Name
+		if s.Name == nameOf(e) { // the model in use, whose key may be all that tells it from another
+			key = strconv.Itoa(i)
+		}
+		summarisers[key] = cmp.Or(summarisers[key], s)
 		c.routes = append(c.routes, agent.Route{
 			Provider: e.Provider, Name: e.Model, Model: open(e), FirstToken: e.FirstTokenTimeout, Stale: e.StaleTimeout,
-			Window: window, Summariser: summarisers[s.Name],
+			Window: window, Summariser: summarisers[key],
 		})
 	}
 	for _, problem := range problems {

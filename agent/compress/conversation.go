@@ -6,6 +6,7 @@ package compress
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/berth/berth/agent/model"
@@ -61,6 +62,8 @@ type Conversation struct {
 	counted, countedAt int
 	// window is that of the model to which the last request went.
 	window *Window
+	// left says that a request past the trigger has gone as it was.
+	left bool
 }
 
 // New returns an empty conversation, for requests with that system prompt and those tools.
@@ -108,10 +111,17 @@ func (c *Conversation) turnTo(w *Window) {
 	c.window = w
 }
 
+// State returns the conversation as it is now. What it returns never changes.
+func (c *Conversation) State() State {
+	state := c.state
+	state.Messages = slices.Clip(state.Messages)
+	return state
+}
+
 // Restore replaces the conversation.
 func (c *Conversation) Restore(state State) {
 	c.state = State{Summary: state.Summary, Density: state.Density}
-	c.size, c.thoughts, c.counted = 0, 0, 0
+	c.size, c.thoughts, c.counted, c.left = 0, 0, 0, false
 	for _, m := range state.Messages {
 		c.append(m)
 	}

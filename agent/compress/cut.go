@@ -98,9 +98,21 @@ func (r room) squeeze(messages []model.Message) []model.Message {
 	s.evenly(r.limit, 0, s.isResult)
 	s.oldestFirst(r.limit, func(i int) bool { return !byUser(messages[i]) })
 	if s.size > r.limit {
-		s.evenly(r.limit*2/3, 0, func(i int) bool { return byUser(messages[i]) })
+		s.cutSaid(r.limit * 9 / 10) // the model needs some room to work in
 	}
 	return s.dropSaid(r.limit)
+}
+
+// cutSaid cuts the oldest of the user's messages first, and spares the first and the last as long as it can.
+func (s *squeezer) cutSaid(goal int) {
+	first, last := slices.IndexFunc(s.messages, byUser), 0
+	for i, m := range s.messages {
+		if byUser(m) {
+			last = i
+		}
+	}
+	s.oldestFirst(goal, func(i int) bool { return byUser(s.messages[i]) && i != first && i != last })
+	s.evenly(goal, 0, func(i int) bool { return i == first || i == last })
 }
 
 // squeezer cuts messages until their size is a goal.

@@ -20,8 +20,10 @@ const (
 	Digested   Outcome = "digested"
 	// Cut shortened messages, since there was no middle.
 	Cut Outcome = "cut"
-	// Unchanged is a summariser that failed, for a request that still fits, or a compression that was given up.
+	// Unchanged is a request that still fits, with a summariser that failed or nothing for one to do.
 	Unchanged Outcome = "unchanged"
+	// Restored takes back what was done for a request that then got no answer.
+	Restored Outcome = "restored"
 )
 
 // Report describes one compression. Its sizes are in tokens.
@@ -31,6 +33,8 @@ type Report struct {
 	// Usage has an entry for each answer of the summariser, and Err says why it gave no summary.
 	Usage []model.Usage
 	Err   error
+	// CutSaid says that some of the user's own words had to go.
+	CutSaid bool
 	// State is nil if nothing has changed.
 	State *State
 }
@@ -67,7 +71,7 @@ func (c *Conversation) Fit(ctx context.Context, target Target) (*Report, error) 
 	small := sizeOf(p.news()...) < c.worthSummary(room)
 	switch hopeless := room.limit < 2*leastText; {
 	case fits && (hopeless || small || target.Summariser.rest.Resting()):
-		return nil, nil
+		return c.leave(r), nil
 	case hopeless:
 		return nil, c.tooSmall(r.Window)
 	case small && sizeOf(p.head...)+sizeOf(p.tail...) >= room.trigger: // their output is cut in any case
@@ -101,11 +105,23 @@ func (c *Conversation) recap(ctx context.Context, p parts, room room, fits bool,
 			err = c.tooSmall(r.Window)
 		}
 	}
-	r.Outcome = Unchanged
+	r.Outcome, c.left = Unchanged, true
 	return r, err
 }
 
+// leave reports a request that goes as it is, unless one has been since the last change.
+func (c *Conversation) leave(r *Report) *Report {
+	if c.left {
+		return nil
+	}
+	r.Outcome, c.left = Unchanged, true
+	return r
+}
+
 func (c *Conversation) become(messages []model.Message, summary string, r *Report) *Report {
+	r.CutSaid = slices.ContainsFunc(c.state.Messages, func(said model.Message) bool {
+		return byUser(said) && !slices.ContainsFunc(messages, func(m model.Message) bool { return m.Text == said.Text })
+	})
 	r.State = &State{Messages: messages, Summary: summary, Density: c.state.Density}
 	c.Restore(*r.State)
 	r.After = c.Tokens()

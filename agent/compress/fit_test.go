@@ -141,5 +141,23 @@ func TestARequestThatFitsByTheProvidersCountIsNeverRefused(t *testing.T) {
 	r.step(0, 600)
 	r.Add(model.Message{Role: model.Assistant, Tokens: 3500})
 	r.say("go on")
-	expect.Equal(t, "the report", r.fit(), nil)
+	r.compress(Unchanged)
+	expect.Equal(t, "a second report", r.fit(), nil)
+}
+
+func TestNoMoreOfTheUsersWordsAreCutThanMustBe(t *testing.T) {
+	r := newRig(t, 64_000, defaults)
+	said := func(n int) string { return fmt.Sprintf("%s rule %d. %s", words(2200), n, words(2200)) }
+	for n := range 14 {
+		r.say(said(n))
+		r.step(0, 10)
+	}
+	expect.Equal(t, "the report says so", r.fit().CutSaid, true)
+	var lost []int
+	for n := range 14 {
+		if !r.has(said(n)) {
+			lost = append(lost, n)
+		}
+	}
+	expect.Equal(t, "the messages that were cut", fmt.Sprint(lost, r.has("the task")), "[0 1] true")
 }

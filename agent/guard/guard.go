@@ -54,12 +54,15 @@ type Guard struct {
 	recent    []step
 	uses      map[string]int
 	subagents int
+	replies   int
 }
 
 type step struct {
 	tool         string
 	call, result [sha256.Size]byte
 	counts       Counts
+	reply        int
+	failed       bool
 }
 
 // New returns a guard that has seen no call.
@@ -89,18 +92,23 @@ func (g *Guard) Admit(call model.Call) *Finding {
 // Progress says that the workspace's files have changed, which clears the counts.
 func (g *Guard) Progress() { g.recent = nil }
 
+// NextReply says that the model has seen all results so far, and has answered with further calls.
+func (g *Guard) NextReply() { g.replies++ }
+
 // Observe counts a call's result, and returns the gravest finding, if any.
 func (g *Guard) Observe(call model.Call, result tools.Result) *Finding {
-	now := step{tool: call.Name, call: identity(call), result: sha256.Sum256([]byte(result.Text))}
+	now := step{tool: call.Name, reply: g.replies, call: identity(call), result: sha256.Sum256([]byte(result.Text)), failed: result.Failed}
 	sameCall := g.latest(func(s step) bool { return s.call == now.call })
+	if result.Wrote && sameCall.call != now.call { // perhaps an ignored file, which no checkpoint shows
+		g.Progress()
+	}
 	switch {
 	case result.Waiting: // and so is whatever fills the time between two looks
 		for i := range g.recent {
 			g.recent[i].counts.NoProgress = 0
 		}
 	case result.Failed:
-		now.counts.ExactFailure = sameCall.counts.ExactFailure + 1
-		now.counts.SameToolFailure = g.latest(func(s step) bool { return s.tool == now.tool }).counts.SameToolFailure + 1
+		now.counts = g.failures(now, sameCall)
 	case sameCall.result == now.result:
 		now.counts.NoProgress = sameCall.counts.NoProgress + 1
 	default:
@@ -111,6 +119,20 @@ func (g *Guard) Observe(call model.Call, result tools.Result) *Finding {
 		return finding
 	}
 	return now.judge(g.options.WarnAfter, Warn)
+}
+
+func (g *Guard) failures(now, sameCall step) Counts {
+	sameTool := g.latest(func(s step) bool { return s.tool == now.tool })
+	counts := Counts{ExactFailure: sameCall.counts.ExactFailure + 1, SameToolFailure: sameTool.counts.SameToolFailure + 1}
+	// The calls of one reply count once, since the model has seen none of them fail.
+	if sameTool.failed && sameTool.reply == now.reply {
+		counts.SameToolFailure = max(sameTool.counts.SameToolFailure, 1)
+	}
+	// Another error, after a new call that worked, is a step ahead: one package has been installed, and the next is missing.
+	if last := g.latest(func(step) bool { return true }); sameCall.result != now.result && last.counts.NoProgress == 1 && last.tool == now.tool {
+		counts.ExactFailure = 1
+	}
+	return counts
 }
 
 func (g *Guard) latest(matches func(step) bool) step {
@@ -129,7 +151,7 @@ func (s step) judge(thresholds Counts, action Action) *Finding {
 		fact, advice     string
 	}{
 		{"exact_failure", s.counts.ExactFailure, thresholds.ExactFailure,
-			"The same %s call has failed %d times", "It will fail again: read the error, and change something first."},
+			"The same %s call has failed %d times", "Read the error, and change something before you try it again."},
 		{"same_tool_failure", s.counts.SameToolFailure, thresholds.SameToolFailure,
 			"%s has failed %d times in a row", "Find the cause, or take another way."},
 		{"idempotent_no_progress", s.counts.NoProgress, thresholds.NoProgress,

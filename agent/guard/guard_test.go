@@ -18,7 +18,7 @@ var defaults = guard.Options{
 
 // play has a word for each call, whose first letter is its tool. With ! it
 // fails, with ? its result is new, and with ~ it looks at a live process. A +
-// changes the files. It returns a letter for each call's action, and the last rule.
+// changes the files, * writes one, and & is in the same reply as the call before. It returns a letter for each call's action, and the last rule.
 func play(options guard.Options, calls string) string {
 	g, actions, rule := guard.New(options), "", ""
 	for i, word := range strings.Fields(calls) {
@@ -26,11 +26,14 @@ func play(options guard.Options, calls string) string {
 			g.Progress()
 			continue
 		}
-		result := tools.Result{Failed: strings.Contains(word, "!"), Waiting: strings.Contains(word, "~")}
+		if !strings.Contains(word, "&") {
+			g.NextReply()
+		}
+		result := tools.Result{Failed: strings.Contains(word, "!"), Waiting: strings.Contains(word, "~"), Wrote: strings.Contains(word, "*")}
 		if strings.Contains(word, "?") {
 			result.Text = fmt.Sprint(i)
 		}
-		if f := g.Observe(model.Call{Name: word[:1], Arguments: strings.Trim(word, "!?~")}, result); f != nil {
+		if f := g.Observe(model.Call{Name: word[:1], Arguments: strings.Trim(word, "!?~&*")}, result); f != nil {
 			actions, rule = actions+string(f.Action[:1]), " "+f.Rule
 		} else {
 			actions += "."
@@ -56,6 +59,13 @@ func TestCounters(t *testing.T) {
 		"p~ p~ p~ p~ p~":        ".....",
 		"s p~ s p~ s p~ s p~ s": ".........",
 		"p~ p~ p p":             "...w idempotent_no_progress",
+
+		"a1! a2!& a3!& a4!& a5!& a6!& a7!& a8!& a9!": ".........",
+		"a! a!& a!& a!& a!&":                         ".wwws exact_failure",
+		"a!? a1 a!? a2 a!? a3 a!? a4 a!?":            ".........",
+		"a! a1 a! a2 a! a3 a! a4 a!":                 "..w.w.w.s exact_failure",
+		"a! w1* a! w2* a! w3* a! w4* a!":             ".........",
+		"a! w* a! w* a! w* a! w* a! w*":              "...wwwwwws idempotent_no_progress",
 
 		strings.Repeat("a b ", 5):       "..wwwwwwss idempotent_no_progress",
 		strings.Repeat("a b c! ", 5):    "...wwwwwwwwwsss exact_failure",

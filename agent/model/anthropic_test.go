@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/berth/berth/agent/model"
+	"github.com/berth/berth/agent/model/anthropic"
 	"github.com/berth/berth/internal/scripted"
 )
 
@@ -119,4 +120,13 @@ func TestAnthropicThinkingBoundToAnotherPrompt(t *testing.T) {
 	step(t, m, &req)
 	step(t, m, &req)
 	equal(t, "requests", len(server.Requests()), 3)
+}
+
+func TestAnthropicsKeyGoesInItsOwnHeader(t *testing.T) {
+	server := scripted.New(scripted.Steps(scripted.Say("Hi.")))
+	endpoint := serve(t, server)
+	endpoint.APIKey = "the-key"
+	_, err := anthropic.New(endpoint).Complete(t.Context(), newRequest())
+	equal(t, "the error", err, nil)
+	equal(t, "the header", server.Requests()[0].Header.Get("X-Api-Key"), "the-key")
 }

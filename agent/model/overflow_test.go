@@ -58,6 +58,34 @@ func TestTheFiguresOfAnOverflow(t *testing.T) {
 	}
 }
 
+func TestAnOverflowInWordsOfItsOwn(t *testing.T) {
+	for text, want := range map[string]model.ErrorKind{
+		"prompt token count of 9000 exceeds the limit of 8192":     model.Overflow,
+		"Range of input length should be [1, 8192]":                model.Overflow,
+		"`inputs` tokens + `max_new_tokens` must be <= 8192":       model.Overflow,
+		"Prompt exceeds max length":                                model.Overflow,
+		"Input tokens exceed the configured limit of 8192 tokens.": model.Overflow,
+		"Too many tokens in prompt: 9000 > 8192":                   model.Overflow,
+		"Request too large: 9000 tokens, limit is 8192":            model.Overflow,
+		"context overflow":                                         model.Overflow,
+		"maximum context exceeded":                                 model.Overflow,
+
+		"max_tokens is too large: 90000":                        model.Refused,
+		"max_completion_tokens exceeds the limit of this model": model.Refused,
+		"the request exceeds your monthly budget":               model.Refused,
+		"Invalid 'input[3].call_id': string too long":           model.Refused,
+		"the prompt was flagged":                                model.Refused,
+	} {
+		for _, status := range []int{400, 422} {
+			t.Run(text, func(t *testing.T) {
+				m, _ := chatFormat.start(t, scripted.Reply{Status: status, Text: text})
+				_, err := m.Complete(t.Context(), newRequest())
+				failure(t, err, want)
+			})
+		}
+	}
+}
+
 func figures(t *testing.T, reply scripted.Reply) [3]int {
 	t.Helper()
 	m, _ := chatFormat.start(t, reply)

@@ -52,7 +52,7 @@ func patch(o Options) tool {
 			if err != nil {
 				return Result{}, fmt.Errorf("%s was not changed: %w", a.Path, err)
 			}
-			return Result{Text: fmt.Sprintf("Patched %s: %s.", a.Path, summary)}, o.Sandbox.Write(ctx, a.Path, patched)
+			return Result{Text: fmt.Sprintf("Patched %s: %s.", a.Path, summary), Wrote: true}, o.Sandbox.Write(ctx, a.Path, patched)
 		})
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -50,8 +51,20 @@ func terminal(o Options) tool {
 			if p.TimedOut {
 				p.Note = join(p.Note, fmt.Sprintf("timed out after %.0f s; give a longer timeout, or run it in the background", timeout.Seconds()))
 			}
-			return p.Result(), err
+			result := p.Result()
+			result.Waiting = err == nil && !a.Background && o.waits(ctx, a.Command)
+			return result, err
 		})
+}
+
+// waits reports whether a command is a way of waiting for a background one.
+func (o Options) waits(ctx context.Context, command string) bool {
+	words := strings.FieldsFunc(command, func(r rune) bool { return strings.ContainsRune(" \t\n;&|()", r) })
+	if !slices.Contains(words, "sleep") {
+		return false
+	}
+	jobs, _ := o.Sandbox.Job(ctx, "list", 0, "", 0) // the next call reports a lost sandbox
+	return slices.ContainsFunc(jobs, func(p Process) bool { return p.Running })
 }
 
 func (o Options) timeout(asked int) time.Duration {

@@ -50,8 +50,10 @@ type Action struct {
 type Result struct {
 	Text   string
 	Failed bool
-	// Waiting says that the call looked at a background command that is still running.
+	// Waiting says that the call has waited for, or looked at, a background command that is still running.
 	Waiting bool
+	// Wrote says that it has written a file.
+	Wrote bool
 }
 
 // Failure returns the result for an error.

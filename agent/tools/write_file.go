@@ -23,6 +23,6 @@ func writeFile(o Options) tool {
 		},
 		func(ctx context.Context, a writeArgs) (Result, error) {
 			err := o.Sandbox.Write(ctx, a.Path, []byte(a.Content))
-			return Result{Text: fmt.Sprintf("Wrote %d bytes to %s.", len(a.Content), a.Path)}, err
+			return Result{Text: fmt.Sprintf("Wrote %d bytes to %s.", len(a.Content), a.Path), Wrote: true}, err
 		})
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/agent"
+	"github.com/berth/berth/agent/compress"
 )
 
 // incidentLine tells of what keeps a long run going.
@@ -28,7 +29,9 @@ func incidentLine(s *screen, event agent.Event) string {
 
 func compressionText(e agent.Compression) string {
 	text := fmt.Sprintf("%s, from %d to %d tokens of %d", e.Outcome, e.Before, e.After, e.Window)
-	if e.Before == e.After {
+	if e.Outcome == string(compress.Restored) {
+		text = "taken back, since the smaller request got no answer either"
+	} else if e.Before == e.After {
 		text = fmt.Sprintf("%d tokens of %d go as they are", e.Before, e.Window)
 	}
 	if e.Error != "" {

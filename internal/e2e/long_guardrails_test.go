@@ -125,6 +125,22 @@ func TestPollingAProcessThatHasEndedIsALoop(t *testing.T) {
 	w.wantStop(w.berth("run", "--json", "--max-turns", "20", "the task"), "guardrail idempotent_no_progress")
 }
 
+func TestHonestWorkThatNoCheckpointShowsIsNotStopped(t *testing.T) {
+	t.Parallel()
+	probes := scripted.Reply{}
+	calls := []scripted.Reply{scripted.Use("terminal", args{"command": "sleep 600", "background": true})}
+	for i := range 9 {
+		probes.Calls = append(probes.Calls, scripted.Use("read_file", args{"path": fmt.Sprint("absent", i)}).Calls...)
+		calls = append(calls, terminal("sleep 0.01; test -f done"))
+	}
+	for i := range 6 {
+		calls = append(calls, scripted.Use("write_file", args{"path": "ignored", "content": fmt.Sprint(i)}), terminal("false"))
+	}
+	w := newWorld(t, ".gitignore", "ignored\n")
+	w.play(append(calls, probes))
+	expect.Equal(t, "findings", strings.Join(w.findings(), ", "), "")
+}
+
 func TestAToolIsRefusedPastItsLimit(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "a", "1\n")

@@ -51,7 +51,8 @@ func newMessages(e model.Endpoint) *messages {
 		option.WithHeader("anthropic-version", apiVersion),
 	}
 	if e.APIKey != "" {
-		options = append(options, option.WithAPIKey(e.APIKey))
+		// The SDK sends a bearer token, which many compatible servers do not read.
+		options = append(options, option.WithAPIKey(e.APIKey), option.WithHeader("x-api-key", e.APIKey))
 	}
 	for name, value := range e.Headers {
 		options = append(options, option.WithHeader(name, value))

@@ -95,7 +95,8 @@ func classify(status int, body string) model.ErrorKind {
 		return model.Refused
 	case status == http.StatusTooManyRequests, status == http.StatusRequestTimeout, status == http.StatusConflict:
 		return model.Unavailable
-	case status == http.StatusRequestEntityTooLarge, says(overflowPhrases...):
+	case status == http.StatusRequestEntityTooLarge, says(overflowPhrases...),
+		(status == http.StatusBadRequest || status == http.StatusUnprocessableEntity) && soundsLikeOverflow(describe(body)):
 		return model.Overflow
 	case status == 0, status >= http.StatusInternalServerError:
 		return model.Unavailable

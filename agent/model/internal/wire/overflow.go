@@ -28,6 +28,19 @@ var (
 	thousands = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(\d),(\d\d\d)\b`) })
 )
 
+// For the many services whose wording is not known: a complaint that the input,
+// and not the limit on the reply or some one field, is too large.
+var (
+	tooMuchInput = patterns(
+		`(token|context|prompt|input|request).*(exceed|too long|too large|overflow|must be <=|length should)|too many .*tokens`,
+	)
+	otherLimit = patterns(`^[^+]*(max_(\w+_)?tokens|(output|completion) tokens|budget|quota|per min|tools\b|string too long|image)[^+]*$`)
+)
+
+func soundsLikeOverflow(message string) bool {
+	return tooMuchInput()[0].MatchString(message) && !otherLimit()[0].MatchString(message)
+}
+
 func patterns(expressions ...string) func() []*regexp.Regexp {
 	return sync.OnceValue(func() (compiled []*regexp.Regexp) {
 		for _, expression := range expressions {
