@@ -82,9 +82,13 @@ func (a *Agent) summarise(ctx context.Context, reached *limit) Outcome {
 	case ctx.Err() != nil:
 		return Outcome{Reason: Interrupted}
 	default:
-		outcome.Answer = strings.TrimSpace(fmt.Sprintf("Stopped. %s The model gave no summary.\n\n%s", reached.text, a.records()))
+		outcome.Answer = a.ownSummary(reached)
 	}
 	return outcome
+}
+
+func (a *Agent) ownSummary(reached *limit) string {
+	return strings.TrimSpace(fmt.Sprintf("Stopped. %s The model gave no summary.\n\n%s", reached.text, a.records()))
 }
 
 func (a *Agent) lastWord(ctx context.Context, reached *limit) string {

@@ -45,7 +45,7 @@ func (a *Agent) Await(ctx context.Context, done <-chan struct{}, outcome Outcome
 		if reached, ok := errors.AsType[*limit](context.Cause(ctx)); ok {
 			a.Journal.Emit(Notice("stopping. " + reached.text))
 			outcome.Reason, outcome.Rule = reached.reason, reached.rule
-			outcome.Answer = cmp.Or(outcome.Answer, "Stopped. "+reached.text)
+			outcome.Answer = cmp.Or(outcome.Answer, a.ownSummary(reached))
 		}
 	}
 	return outcome

@@ -27,7 +27,6 @@ func (t *turn) bringUp(ctx context.Context, newTurn bool) {
 	err := t.connect(ctx, newTurn)
 	if err == nil {
 		if newTurn {
-			t.touched = t.files.Touched()
 			close(t.filled)
 		}
 		err = t.runSetup(ctx)

@@ -36,7 +36,7 @@ type turn struct {
 	started chan struct{}
 	// filled is closed before that, once the sandbox has the files.
 	filled chan struct{}
-	// touched is what earlier turns have changed, as of then.
+	// touched is what earlier turns have changed, for use while the sandbox is starting.
 	touched    []string
 	activity   activity
 	background sync.WaitGroup
@@ -94,6 +94,7 @@ func (c *Client) begin(ctx context.Context, task string, model choice, start Sta
 			t.client.show(t.id, agent.Waiting{For: "stopping"})
 		}
 	})
+	t.touched = t.files.Touched()
 	go t.startSandbox()
 	if !t.resumed {
 		t.background.Go(func() { t.advise(start) })

@@ -29,16 +29,10 @@ func (w *workspace) Version(fresh bool) string {
 }
 
 func (w *workspace) Changed() []string {
-	t := w.turn
-	if t.hasStarted() {
-		return t.files.Touched()
+	if !w.turn.hasStarted() { // a checkpoint may come at any time
+		return w.turn.touched
 	}
-	select {
-	case <-t.filled: // the setup is running, and its checkpoint may come at any time
-		return t.touched
-	default:
-		return nil
-	}
+	return w.turn.files.Touched()
 }
 
 // lastWork returns the checkpoint of the latest change that a tool has made.

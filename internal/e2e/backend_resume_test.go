@@ -97,7 +97,7 @@ func TestMovingFromASandboxThatIsGoneKeepsTheFinishedSteps(t *testing.T) {
 	w.removeContainers()
 	r := w.berth("exec", "-c", "--backend=local", "cat a; ls").want(0)
 	expect.Equal(w, "the files", r.stdout, "2\na\n")
-	expect.Contains(w, r.stderr, "are not kept: its container is gone")
+	expect.Contains(w, r.stderr, "finished steps are kept", "its container is gone")
 	expect.Equal(w, "containers", len(w.containers()), 0)
 }
 

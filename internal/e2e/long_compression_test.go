@@ -152,7 +152,7 @@ func TestCtrlCWhileCompressingLosesNothing(t *testing.T) {
 	w.until("the summariser's request", func() bool { return len(summariser.Requests()) > 0 })
 	expect.NoError(t, run.cmd.Process.Signal(os.Interrupt))
 	run.wait().want(130)
-	expect.Equal(t, "compressions", len(w.events("compression")), 0)
+	expect.Contains(t, w.berth("log", "--json", "last").want(0).stdout, `"outcome":"unchanged"`)
 
 	summariser = w.serveSummariser(0, scripted.Steps(scripted.Say("The notes.")))
 	w.berth("run", "-c").want(0)
