@@ -15,17 +15,7 @@ type activity struct {
 	waitingOn atomic.Pointer[backends.Sandbox]
 }
 
-func (a *activity) touch() { a.until(time.Now()) }
-
-// until counts the time up to a moment, which may be the end of a wait that Berth has chosen, as active.
-func (a *activity) until(moment time.Time) {
-	for {
-		last := a.last.Load()
-		if last != nil && last.After(moment) || a.last.CompareAndSwap(last, &moment) {
-			return
-		}
-	}
-}
+func (a *activity) touch() { a.last.Store(new(time.Now())) }
 
 // waitOn counts the output of a sandbox's commands as activity, until done is called.
 func (a *activity) waitOn(box *backends.Sandbox) (done func()) {

@@ -113,8 +113,7 @@ func (c *Client) show(session string, event agent.Event) {
 
 func (c *Client) announce(record agent.Record) {
 	if a, ok := c.activities.Load(record.Session); ok {
-		retry, _ := record.Event.(agent.ModelRetry)
-		a.(*activity).until(time.Now().Add(time.Duration(retry.WaitSeconds * float64(time.Second))))
+		a.(*activity).touch()
 	}
 	c.observing.Lock()
 	defer c.observing.Unlock()

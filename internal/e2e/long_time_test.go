@@ -94,7 +94,6 @@ func TestSlowWorkThatShowsLifeIsNotIdle(t *testing.T) {
 		"a background job that prints": {[]scripted.Reply{
 			scripted.Use("terminal", args{"command": ticking, "background": true}), scripted.Use("process", args{"action": "wait", "session_id": "proc_1"}),
 		}, "true"},
-		"the wait for a retry": {[]scripted.Reply{{Status: 429, RetryAfter: fmt.Sprint(limit + 1)}}, "true"},
 		"a model that reasons": {[]scripted.Reply{{Reasoning: strings.Repeat("twelve bytes", ticks), Text: "done", Drip: 50 * time.Millisecond}}, "true"},
 	} {
 		t.Run(name, func(t *testing.T) {
