@@ -16,7 +16,6 @@ func TestFindAgreesWithTheDockerCommand(t *testing.T) {
 	for _, variables := range []string{
 		"",
 		"DOCKER_CONTEXT=other",
-		"DOCKER_HOST=",
 		"DOCKER_HOST=unix:///nowhere/given.sock",
 		"DOCKER_HOST=unix:///nowhere/given.sock DOCKER_CONTEXT=other",
 		"DOCKER_HOST=tcp://box.invalid",
@@ -29,6 +28,8 @@ func TestFindAgreesWithTheDockerCommand(t *testing.T) {
 		want := cli(t, env, "context", "inspect", "--format", "{{.Endpoints.docker.Host}}")
 		expect.Equal(t, variables, stored(t, env), Address{Host: want})
 	}
+	// Versions of the command differ on this one.
+	expect.Equal(t, "DOCKER_HOST=", stored(t, append(home, "DOCKER_HOST=")), Address{Host: "unix:///nowhere/chosen.sock"})
 	for _, variable := range []string{"DOCKER_CONTEXT=default", "DOCKER_HOST=unix://", "DOCKER_CONFIG=" + t.TempDir()} {
 		expect.Equal(t, variable, stored(t, append(home, variable)), Address{Host: "unix://" + systemSocket})
 	}
