@@ -18,6 +18,7 @@ type Verdict string
 // The verdicts. Whatever is not allowed does not run.
 const (
 	Allow Verdict = "allow"
+	Ask   Verdict = "ask"
 	Deny  Verdict = "deny"
 )
 

@@ -13,7 +13,6 @@ import (
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/store"
-	"github.com/berth/berth/policy"
 )
 
 // turn is one use of a session's sandbox: a task for the model, or the user's own command.
@@ -21,7 +20,7 @@ type turn struct {
 	*session
 	task    string
 	resumed bool
-	gate    policy.Gate
+	gate    *gate
 	backend backends.Backend
 	layout  backends.Layout
 	// settings are those of the sandbox.
@@ -61,9 +60,10 @@ type turn struct {
 // After an error, nothing was started.
 func (c *Client) begin(ctx context.Context, task string, model choice, start Start) (*turn, error) {
 	t := &turn{
-		task: task, resumed: start.Resume != "", gate: policy.AllowAll{},
+		task: task, resumed: start.Resume != "",
 		started: make(chan struct{}), filled: make(chan struct{}), reportRepositories: func() {},
 	}
+	t.gate = &gate{turn: t}
 	var err error
 	if !t.resumed {
 		t.session, err = c.draft(ctx, task, start)

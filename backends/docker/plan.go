@@ -38,7 +38,7 @@ func (b *Backend) layout() backends.Layout {
 	o := b.options
 	layout := backends.Layout{
 		System: b.info.OSType + "/" + cmp.Or(backends.CPU(b.info.Architecture), b.info.Architecture), Container: true, Far: !b.engine.Near(),
-		Confined: true, Network: o.Network, Workspace: jail.WorkspacePath, Borrowed: o.Mount != "",
+		Confined: true, Wall: "container", Network: o.Network, Workspace: jail.WorkspacePath, Borrowed: o.Mount != "",
 		Packs: packsPath, Objects: []string{packsPath}, State: jail.StatePath, Scratch: jail.StatePath,
 		Env: jail.ForImage(o.Environ),
 	}

@@ -71,7 +71,7 @@ func (j *jail) isolation() []string {
 		"--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try",
 		"--as-pid-1", "--new-session", "--die-with-parent", "--cap-drop", "ALL",
 	}
-	if j.network == "none" {
+	if j.network != "open" {
 		args = append(args, "--unshare-net")
 	}
 	return args

@@ -4,6 +4,7 @@
 package jail
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 
 	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/backends/internal/wire"
@@ -21,7 +23,8 @@ type Options struct {
 	// Dir is the sandbox's own folder.
 	Dir string
 
-	// Confine is auto, require or off. Network is open or none.
+	// Confine is auto, require or off. Network is open, allowlist or none. If it
+	// is empty, it is allowlist where that can be enforced, and else open.
 	Confine, Network string
 	// HomeMode is auto, real or profile. Profile is the home for the last.
 	HomeMode, Profile string
@@ -62,8 +65,9 @@ type Site struct {
 
 // Plan touches nothing. It tries bubblewrap rather than trust that it works.
 func Plan(ctx context.Context, o Options) (*Site, error) {
-	if o.Network != "open" && o.Network != "none" {
-		return nil, fmt.Errorf("bubblewrap cannot enforce terminal.network: %q\nhint: set it to none, or to open", o.Network)
+	chosen := o.Network
+	if o.Network = cmp.Or(chosen, "allowlist"); !slices.Contains([]string{"open", "allowlist", "none"}, o.Network) {
+		return nil, fmt.Errorf("bubblewrap cannot enforce terminal.network: %q\nhint: set it to allowlist, none or open", o.Network)
 	}
 	site := &Site{options: o, Layout: wire.Layout{System: runtime.GOOS + "/" + runtime.GOARCH, Network: o.Network, Borrowed: o.InPlace}}
 	host := readHost(o)
@@ -75,14 +79,16 @@ func Plan(ctx context.Context, o Options) (*Site, error) {
 		return nil, errors.New("terminal.home_mode: real lets commands write to your home, which terminal.confine: require forbids" +
 			"\nhint: berth config unset terminal.home_mode")
 	case obstacle == nil:
+		site.Layout.Wall = "bubblewrap"
 		return site, site.planConfined(bwrap, host)
-	case o.Network == "none":
-		return nil, fmt.Errorf("terminal.network: none cannot be enforced: %w", obstacle)
+	case chosen != "" && chosen != "open":
+		return nil, fmt.Errorf("terminal.network: %s cannot be enforced: %w", chosen, obstacle)
 	case o.Confine == "require":
 		return nil, fmt.Errorf("commands cannot be confined, as terminal.confine requires: %w", obstacle)
 	case o.Confine != "off":
 		site.Layout.Unconfined = "commands cannot be confined: " + obstacle.Error()
 	}
+	site.Layout.Network = "open"
 	site.planUnconfined(host)
 	return site, nil
 }

@@ -15,7 +15,9 @@ type Layout struct {
 	Confined bool
 	// Unconfined says why not, with the cure, unless the user chose that.
 	Unconfined string
-	// Network is open or none.
+	// Wall names what holds commands: bubblewrap, landlock or container. It is empty if nothing does.
+	Wall string
+	// Network is open, allowlist or none. With the last two the sandbox has only a loopback of its own.
 	Network string
 	// Notices tell the user where the sandbox is weaker than they may expect.
 	Notices []string

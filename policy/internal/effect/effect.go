@@ -1,0 +1,66 @@
+// Package effect says what a shell line would do, without running any of it.
+package effect
+
+// Place is where a line would run. Its paths are absolute, as commands see them.
+type Place struct {
+	Workspace, Home string
+	// Dir is the shell's directory.
+	Dir string
+	// Temp is the session's own $TMPDIR, which counts as part of the workspace. It may be empty.
+	Temp string
+	// Private are more folders and files that hold credentials. Workspace, Home and Temp may lie in one.
+	Private []string
+	// Resolve, if set, follows the symbolic links in the part of a path that exists.
+	Resolve func(path string) string
+}
+
+// Kind is a sort of effect that reaches beyond the workspace.
+type Kind int
+
+// The kinds.
+const (
+	// Opaque is code that cannot be read before it runs.
+	Opaque Kind = iota
+	// Outside writes or deletes outside the workspace.
+	Outside
+	Credentials
+	Privileges
+	// System changes this machine: its packages, services, users or other processes.
+	System
+	// Remote sends data out, or changes something on another machine.
+	Remote
+	// Ruin wipes / or the home, overwrites a disk, is a fork bomb or shuts down.
+	Ruin
+)
+
+// Finding is one effect.
+type Finding struct {
+	Kind Kind
+	// Reason goes on from "it", as in "deletes /etc/hosts, which is outside the workspace".
+	Reason string
+}
+
+// Command is one simple command of a line, or one redirection.
+type Command struct {
+	// Text is the command in one spelling, for the rules that allow it: its
+	// assignments and words, each quoted only if it must be.
+	Text string
+	// Spellings are more forms, for the rules that forbid it: without quotes,
+	// assignments, the program's folder, or options before a subcommand.
+	Spellings []string
+	// Fixed says that Text alone decides what it does, so that a rule may be made of it.
+	Fixed bool
+	// Findings are its own, and not those of a command that it wraps.
+	Findings []Finding
+}
+
+// Line returns all the commands that a line would run, wrapped and nested ones included.
+func Line(line string, _ Place) []Command {
+	return []Command{{Text: line, Findings: []Finding{{Opaque, "cannot be read"}}}}
+}
+
+// Read returns the effects of reading a file or searching a folder. A relative path starts from Dir.
+func Read(_ string, _ Place) []Finding { return []Finding{{Opaque, "cannot be read"}} }
+
+// Write returns the effects of writing a file.
+func Write(_ string, _ Place) []Finding { return []Finding{{Opaque, "cannot be read"}} }
