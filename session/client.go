@@ -54,6 +54,7 @@ type Client struct {
 	log     *eventLog
 	ask     func(ctx context.Context, question string, secret bool) (string, error)
 	logins  ssh.Logins
+	mask    *masker
 
 	// activities has the *activity of each running turn, by its session.
 	activities sync.Map
@@ -83,6 +84,7 @@ func Open(options Options) (*Client, error) {
 	if c.config, err = config.Load(c.sources); err != nil {
 		return nil, &UsageError{err}
 	}
+	c.mask = newMasker(c.config)
 	if options.ConfigFile != "" {
 		c.sources.File, _ = filepath.Abs(options.ConfigFile) // it has just been read by that name
 	}
@@ -108,7 +110,7 @@ func (c *Client) path(names ...string) string {
 
 // show passes on an event that is not stored.
 func (c *Client) show(session string, event agent.Event) {
-	c.announce(agent.Record{Session: session, Time: time.Now().UTC(), Event: event})
+	c.announce(agent.Record{Session: session, Time: time.Now().UTC(), Event: c.mask.event(event)})
 }
 
 func (c *Client) announce(record agent.Record) {

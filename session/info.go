@@ -105,6 +105,9 @@ func describe(s store.Session) Info {
 		info.Insertions += file.Insertions
 		info.Deletions += file.Deletions
 	}
+	for _, flag := range s.Flags {
+		info.ReviewFlags = append(info.ReviewFlags, ReviewFlag(flag))
+	}
 	return info
 }
 

@@ -24,7 +24,7 @@ func (s *session) saveLocked(events []agent.Event) error {
 	records, rows := make([]agent.Record, len(events)), make([]store.Event, len(events))
 	pending := s.record.Pending
 	for i, event := range events {
-		records[i] = agent.Record{Session: s.id, Time: time.Now().UTC(), Event: event}
+		records[i] = agent.Record{Session: s.id, Time: time.Now().UTC(), Event: s.client.mask.event(event)}
 		var err error
 		if rows[i], err = toRow(records[i]); err != nil {
 			return err
@@ -34,6 +34,7 @@ func (s *session) saveLocked(events []agent.Event) error {
 	if now := time.Now(); !s.clock.IsZero() {
 		s.record.Seconds, s.clock = s.record.Seconds+now.Sub(s.clock).Seconds(), now
 	}
+	s.record.Answer, s.record.StopDetail = s.client.mask.text(s.record.Answer), s.client.mask.text(s.record.StopDetail)
 	if err := s.client.store.Save(&s.record, rows...); err != nil {
 		s.record.Pending = pending // a later save that finds room must not drop the task
 		return err

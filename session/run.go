@@ -22,7 +22,7 @@ import (
 // far. Once a session has started, Info describes it also when there is an
 // error, which is then the provider's or the sandbox's.
 func (c *Client) Run(ctx context.Context, task string, start Start) (Info, error) {
-	task = strings.TrimSpace(strings.ToValidUTF8(task, "\ufffd"))
+	task = c.mask.text(strings.TrimSpace(strings.ToValidUTF8(task, "\ufffd")))
 	if task == "" && start.Resume == "" {
 		return Info{}, usage("the task is empty\nhint: say what to do: berth run \"fix the failing test\"")
 	}
@@ -43,8 +43,26 @@ func (c *Client) Run(ctx context.Context, task string, start Start) (Info, error
 	if errors.Is(outcome.Err, guard.ErrNoPrice) {
 		outcome.Err = &UsageError{outcome.Err}
 	}
-	return t.finish(outcome)
+	return t.finishMasked(outcome)
 }
+
+// finishMasked keeps secrets out of the commit's message, and out of the error.
+func (t *turn) finishMasked(outcome agent.Outcome) (Info, error) {
+	outcome.Answer = t.client.mask.text(outcome.Answer)
+	info, err := t.finish(outcome)
+	if err != nil {
+		err = maskedError{err, t.client.mask.text(err.Error())}
+	}
+	return info, err
+}
+
+type maskedError struct {
+	error
+	text string
+}
+
+func (e maskedError) Error() string { return e.text }
+func (e maskedError) Unwrap() error { return e.error }
 
 func (t *turn) work(loop *agent.Agent) agent.Outcome {
 	if err := t.recall(loop); err != nil {
@@ -76,10 +94,10 @@ func (t *turn) newAgent(chosen choice, journal *journal, attended bool) *agent.A
 	if r.Cost != nil {
 		used.Dollars = *r.Cost
 	}
+	offered := tools.Options{Sandbox: &toolSandbox{turn: t}, Toolsets: t.client.toolsets(r.Toolsets), Timeout: settings.Terminal.Timeout}
 	a := &agent.Agent{
-		Routes: chosen.routes, Retries: limits.APIMaxRetries, System: t.place().Prompt(), CacheKey: t.id,
-		Tools: tools.New(tools.Options{Sandbox: &toolSandbox{turn: t}, Toolsets: t.client.toolsets(r.Toolsets), Timeout: settings.Terminal.Timeout}),
-		Gate:  t.gate, Journal: journal, Workspace: &workspace{turn: t},
+		Routes: chosen.routes, Retries: limits.APIMaxRetries, System: t.client.mask.text(t.place().Prompt()), CacheKey: t.id,
+		Tools: tools.New(t.client.mask.forTools(offered)), Gate: t.gate, Journal: journal, Workspace: &workspace{turn: t},
 		MaxTurns: limits.MaxTurns, Guardrails: guardOptions(settings),
 		Budget: guard.NewBudget(guard.Amount{Tokens: limits.MaxTokensTotal, Dollars: limits.MaxCostUSD, Time: limits.MaxTime}, used, guard.Price(settings.Model.Price)),
 	}

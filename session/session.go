@@ -207,7 +207,8 @@ func (s *session) survey(ctx context.Context) error {
 	for _, file := range changed {
 		r.Changed = append(r.Changed, store.Changed(file))
 	}
-	return nil
+	r.Flags, err = s.review(ctx)
+	return err
 }
 
 // catchUp brings the branch up to date with the user's edits, and with the

@@ -88,6 +88,7 @@ func tokens(info session.Info) string {
 }
 
 func printChanges(s *screen, info session.Info) {
+	defer printReviewFlags(s, info)
 	if info.RemoteFolder != "" {
 		s.printf(" any changes are in %s on the SSH host\n", inert(info.RemoteFolder))
 		return

@@ -65,6 +65,7 @@ type Session struct {
 	StopDetail string    `json:"stop_detail,omitempty"`
 	Answer     string    `json:"answer,omitempty"`
 	Changed    []Changed `json:"changed,omitempty"`
+	Flags      []Flag    `json:"flags,omitempty"`
 
 	Turns        int `json:"turns"`
 	InputTokens  int `json:"input_tokens"`
@@ -105,6 +106,12 @@ type Changed struct {
 	Status     string `json:"status"`
 	Insertions int    `json:"insertions,omitempty"`
 	Deletions  int    `json:"deletions,omitempty"`
+}
+
+// Flag is a change that deserves a look before it is merged.
+type Flag struct {
+	Path   string `json:"path"`
+	Reason string `json:"reason"`
 }
 
 // Create stores a new session.
