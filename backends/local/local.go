@@ -8,7 +8,6 @@ import (
 	"runtime"
 
 	"github.com/berth/berth/backends"
-	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/backends/internal/jail"
 )
 
@@ -45,7 +44,7 @@ func (b *Backend) Connect(ctx context.Context) (io.ReadWriteCloser, error) {
 }
 
 // Destroy implements [backends.Backend].
-func (b *Backend) Destroy(context.Context) error { return change.RemoveAll(b.options.Dir) }
+func (b *Backend) Destroy(context.Context) error { return jail.Remove(b.options.Dir) }
 
 // Close implements [backends.Backend].
 func (b *Backend) Close() error { return nil }

@@ -59,8 +59,9 @@ func (o Options) state() string { return filepath.Join(o.Dir, "state") }
 type Site struct {
 	Layout  wire.Layout
 	options Options
-	// jail is nil if commands are not confined.
+	// jail is nil without bubblewrap. Commands then have temp for their TMPDIR.
 	jail *jail
+	temp string
 }
 
 // Plan touches nothing. It tries bubblewrap rather than trust that it works.
@@ -116,8 +117,9 @@ func (s *Site) planUnconfined(h host) {
 		home = o.Profile
 	}
 	layout.Workspace, layout.Objects, layout.State, layout.Scratch = o.workspace(), o.Objects, o.state(), o.state()
+	s.temp = chooseTemp(o.Dir)
 	// Should a command delete .git, git must not find a repository further up.
-	layout.Env = h.environment(home, append([]string{"GIT_CEILING_DIRECTORIES=" + o.Dir}, o.Extra...))
+	layout.Env = h.environment(home, slices.Concat([]string{"GIT_CEILING_DIRECTORIES=" + o.Dir}, o.Extra, []string{"TMPDIR=" + s.temp}))
 	if o.Git && !o.InPlace {
 		layout.GitDir = filepath.Join(layout.Workspace, ".git")
 	}
@@ -136,7 +138,7 @@ func (s *Site) Start(guest string) (io.ReadWriteCloser, error) {
 		return nil, err
 	}
 	if s.jail == nil {
-		return start([]string{guest}, nil)
+		return withTemp(s.temp, func() (io.ReadWriteCloser, error) { return start([]string{guest}, nil) })
 	}
 	return WithPlaceholder(s.jail.placeholder, func() (io.ReadWriteCloser, error) { return s.jail.start(guest, o.Dir) })
 }

@@ -211,5 +211,5 @@ func (k *keeper) destroy(p Place) error {
 	} else if !errors.Is(err, os.ErrNotExist) && !errors.Is(err, syscall.ENOSPC) && !errors.Is(err, syscall.EDQUOT) {
 		return err
 	}
-	return change.RemoveAll(k.session(p))
+	return errors.Join(jail.Remove(k.session(p, "sandbox")), change.RemoveAll(k.session(p)))
 }
