@@ -63,7 +63,7 @@ linters:
         agent:
           list-mode: lax
           files: ["**/agent/**", "!$test"]
-          allow: [github.com/berth/berth/agent, github.com/berth/berth/policy$]
+          allow: [github.com/berth/berth/agent, github.com/berth/berth/policy]
           deny: *project
         worktree:
           list-mode: lax
@@ -72,12 +72,14 @@ linters:
           deny: *project
         leaves:
           list-mode: lax
-          files: ["**/images/*.go", "**/policy/*.go", "**/internal/config/*.go", "**/internal/store/*.go", "**/internal/scripted/*.go", "!$test"]
+          files: ["**/images/*.go", "**/internal/config/*.go", "**/internal/store/*.go", "**/internal/scripted/*.go", "!$test"]
           deny: *project
         policy:
           list-mode: lax
-          files: ["**/policy/*.go", "!$test"]
+          files: ["**/policy/**", "!$test"]
+          allow: [github.com/berth/berth/policy]
           deny:
+            - { pkg: github.com/berth/berth, desc: the policy stands alone }
             - { pkg: os, desc: the policy does no I/O }
             - { pkg: net$, desc: the policy does no I/O }
             - { pkg: net/http, desc: the policy does no I/O }

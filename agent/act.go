@@ -43,8 +43,8 @@ func (a *Agent) run(ctx context.Context, call model.Call) tools.Result {
 	if err != nil {
 		return tools.Failure(err)
 	}
-	if decision := a.Gate.Decide(action.Request); decision.Verdict != policy.Allow {
-		return tools.Failure(fmt.Errorf("this call was denied: %s", decision.Reason))
+	if decision := a.Gate.Admit(ctx, action.Request); decision.Verdict != policy.Allow {
+		return tools.Failure(fmt.Errorf(denied, decision.Reason))
 	}
 	return action.Run(ctx)
 }

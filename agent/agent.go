@@ -24,6 +24,12 @@ type Journal interface {
 	Settle() error
 }
 
+// Gate is the one place that every call passes.
+type Gate interface {
+	// Admit allows or denies a request. It may wait for a person first.
+	Admit(context.Context, policy.Request) policy.Decision
+}
+
 // Workspace is what Berth itself knows of the files. It is asked only while the journal is settled.
 type Workspace interface {
 	// Version changes whenever the files do. With fresh, it covers the call whose result is not yet emitted.
@@ -43,7 +49,7 @@ type Agent struct {
 	CacheKey     string
 
 	Tools     tools.Set
-	Gate      policy.Gate
+	Gate      Gate
 	Journal   Journal
 	Workspace Workspace
 

@@ -17,7 +17,7 @@ func TestEachCallWaitsForTheJournalAndPassesTheGate(t *testing.T) {
 	if outcome := r.Turn(t.Context(), "task"); outcome != (agent.Outcome{Reason: agent.Completed, Answer: "done"}) {
 		t.Errorf("outcome is %+v", outcome)
 	}
-	r.want(t, "settle", "decide forbidden", "forbidden: Error: this call was denied: a rule",
+	r.want(t, "settle", "decide forbidden", "forbidden: Error: denied, and not run: a rule",
 		"settle", "decide fine", "run fine", "fine: [exit code 0]")
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/berth/berth/agent/compress"
 	"github.com/berth/berth/agent/model"
+	"github.com/berth/berth/policy"
 )
 
 // Event is something that happened in a session. One stream of them feeds the
@@ -101,6 +102,27 @@ type Guardrail struct {
 	Text   string `json:"text"`
 }
 
+// ApprovalRequested is a question that has begun to wait for a person.
+type ApprovalRequested struct {
+	ID      string `json:"id"`
+	Command string `json:"command"`
+	Reason  string `json:"reason"`
+	// Queued says that it is not put at the terminal.
+	Queued bool `json:"queued"`
+}
+
+// Approval is a decision other than a plain allow.
+type Approval struct {
+	Command  string         `json:"command"`
+	Decision policy.Verdict `json:"decision"`
+	// By is user, policy, a setting's key, or why no answer came: unattended, timeout, interruption or error.
+	By     string `json:"by"`
+	Reason string `json:"reason"`
+	// Scope is once, session or always, where a user has approved. Earlier says that this was of another call.
+	Scope   string `json:"scope,omitempty"`
+	Earlier bool   `json:"earlier,omitempty"`
+}
+
 // Checkpoint is a state of the session's files that undo can go back to.
 type Checkpoint struct {
 	Number int    `json:"number"`
@@ -165,6 +187,12 @@ func (Compression) Type() string { return "compression" }
 
 // Type implements [Event].
 func (Guardrail) Type() string { return "guardrail" }
+
+// Type implements [Event].
+func (ApprovalRequested) Type() string { return "approval_requested" }
+
+// Type implements [Event].
+func (Approval) Type() string { return "approval" }
 
 // Type implements [Event].
 func (Checkpoint) Type() string { return "checkpoint" }

@@ -9,6 +9,7 @@ import (
 const (
 	notRun         = "Not run: the turn ended before this call started."
 	unknownOutcome = "Interrupted: Berth stopped during this call, so its outcome is unknown. It was not repeated. Check the files before you go on."
+	denied         = "denied, and not run: %s. Do not try to reach the same effect another way. Go on without it, and say so in your answer"
 	continueReply  = "[Berth] Your reply was cut off at the limit on output. Go on from where it stopped."
 	askForSummary  = "[Berth] %s You can call no more tools. " +
 		"Give a summary: what you did, what you checked, and what is left to do."
@@ -23,7 +24,10 @@ type Place struct {
 	System         string
 	Date           string
 	Confined       bool
-	Offline        bool
+	// Network is open, allowlist or none.
+	Network string
+	// Asks says that what reaches beyond the workspace needs approval.
+	Asks bool
 	// Container says that the system is an image's, and Remote that it is another machine's.
 	Container, Remote bool
 	// InPlace says that the workspace is the user's own folder.
@@ -75,8 +79,15 @@ func (p Place) facts() []string {
 			"Git works, without remotes. You may commit; whatever you leave uncommitted is committed for you.")
 	}
 	facts = append(facts, p.rights())
-	if p.Offline {
+	if p.Asks {
+		facts = append(facts, "A command needs approval, and may be denied, if it acts outside the workspace or cannot be read beforehand (eval, python -c, a pipe into a shell). "+
+			"Keep scratch files and scripts in the workspace, or in $TMPDIR if that is set.")
+	}
+	switch p.Network {
+	case "none":
 		return append(facts, "There is no network.")
+	case "allowlist":
+		return append(facts, "The network reaches only listed hosts, normally the package registries, through the proxy in $HTTPS_PROXY.")
 	}
 	return append(facts, "The network is open. Use it to fetch dependencies; do not publish or upload anything unless the task says so.")
 }

@@ -44,7 +44,7 @@ func (r *Record) UnmarshalJSON(data []byte) error {
 	for _, decode := range []func([]byte, string) (Event, error){
 		decodeAs[SessionStarted], decodeAs[Message], decodeAs[ToolCall], decodeAs[ToolResult],
 		decodeAs[ModelRetry], decodeAs[ModelFallback], decodeAs[Compression], decodeAs[Guardrail],
-		decodeAs[Checkpoint], decodeAs[SessionFinished],
+		decodeAs[ApprovalRequested], decodeAs[Approval], decodeAs[Checkpoint], decodeAs[SessionFinished],
 	} {
 		if r.Event, err = decode(data, header.Type); r.Event != nil {
 			return err

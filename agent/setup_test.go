@@ -128,12 +128,12 @@ func sleep(ctx context.Context, pause time.Duration) error {
 	return ctx.Err()
 }
 
-func (r *rig) Decide(request policy.Request) policy.Decision {
+func (r *rig) Admit(_ context.Context, request policy.Request) policy.Decision {
 	r.order = append(r.order, "decide "+request.Command)
 	if request.Command == "forbidden" {
 		return policy.Decision{Verdict: policy.Deny, Reason: "a rule"}
 	}
-	return policy.AllowAll{}.Decide(request)
+	return policy.Decision{Verdict: policy.Allow}
 }
 
 func (r *rig) Emit(event agent.Event) {

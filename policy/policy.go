@@ -1,5 +1,5 @@
 // Package policy decides whether a tool call, or a command that comes from a
-// repository, may run. It does no I/O of its own.
+// repository, may run: at once, after asking, or never. It does no I/O of its own.
 package policy
 
 // Request is something that wants to run.
@@ -26,17 +26,29 @@ const (
 type Decision struct {
 	Verdict Verdict `json:"decision"`
 	Reason  string  `json:"reason"`
+	// By names the setting that has decided, or else is "policy". It is empty for a plain allow.
+	By string `json:"by,omitempty"`
 }
 
-// Gate is the one place that every request passes.
-type Gate interface {
-	Decide(Request) Decision
+// Rules are the user's settings.
+type Rules struct {
+	// Mode is auto, manual or off.
+	Mode string
+	// Deny beats Ask, and Ask beats Allow. All three hold globs.
+	Deny, Ask, Allow []string
 }
 
-// AllowAll is the gate that leaves all protection to the sandbox.
-type AllowAll struct{}
+// Place is where a request would run. Its paths are absolute, as commands see them.
+type Place struct {
+	// Confined says that commands reach nothing of the host's but the workspace.
+	Confined bool
+	// OpenNetwork says that they can reach any other machine.
+	OpenNetwork bool
 
-// Decide implements [Gate].
-func (AllowAll) Decide(Request) Decision {
-	return Decision{Allow, "no rule applies"}
+	// Dir is the shell's directory, and Temp the session's own $TMPDIR, if it has one.
+	Workspace, Home, Dir, Temp string
+	// Private are more files and folders that hold credentials.
+	Private []string
+	// Resolve, if set, follows the symbolic links in the part of a path that exists.
+	Resolve func(path string) string
 }

@@ -42,6 +42,8 @@ type Options struct {
 	// Ask, if set, puts a question to the user, such as whether to trust a host's
 	// key. A secret answer must not be shown. It returns when ctx ends.
 	Ask func(ctx context.Context, question string, secret bool) (string, error)
+	// Approve, if set, asks the user about a request of an attended session. It returns when ctx ends.
+	Approve func(ctx context.Context, request Request) (Answer, error)
 }
 
 // Client starts and manages sessions. Its methods may be called at the same time.
@@ -53,6 +55,7 @@ type Client struct {
 	store   *store.Store
 	log     *eventLog
 	ask     func(ctx context.Context, question string, secret bool) (string, error)
+	approve func(ctx context.Context, request Request) (Answer, error)
 	logins  ssh.Logins
 	mask    *masker
 
@@ -80,7 +83,7 @@ func Open(options Options) (*Client, error) {
 	if err != nil {
 		return nil, usage("cannot work in the folder %q: %w\nhint: give one that exists", cmp.Or(options.Dir, "."), err)
 	}
-	c := &Client{dir: dir, sources: config.Options{File: options.ConfigFile, Set: options.Set}, observe: options.Observe, ask: options.Ask}
+	c := &Client{dir: dir, sources: config.Options{File: options.ConfigFile, Set: options.Set}, observe: options.Observe, ask: options.Ask, approve: options.Approve}
 	if c.config, err = config.Load(c.sources); err != nil {
 		return nil, &UsageError{err}
 	}

@@ -13,7 +13,9 @@ type State string
 
 // The states of a session.
 const (
-	Running  State = "running"
+	Running State = "running"
+	// Waiting is a running session with a request that waits for a person.
+	Waiting  State = "waiting"
 	Finished State = "finished"
 	// Crashed is a session whose process died. It can be resumed.
 	Crashed   State = "crashed"
@@ -104,6 +106,9 @@ func describe(s store.Session) Info {
 		info.ChangedFiles = append(info.ChangedFiles, ChangedFile(file))
 		info.Insertions += file.Insertions
 		info.Deletions += file.Deletions
+	}
+	for _, denial := range s.Denied {
+		info.Denied = append(info.Denied, Denial(denial))
 	}
 	for _, flag := range s.Flags {
 		info.ReviewFlags = append(info.ReviewFlags, ReviewFlag(flag))

@@ -28,9 +28,15 @@ func (c *Client) List(ctx context.Context, all bool, limit int) (infos []Info, e
 	return infos, nil
 }
 
-// current tells a running session from one whose process has died.
+// current tells a running session from one that waits, and from one whose process has died.
 func (c *Client) current(ctx context.Context, record store.Session) store.Session {
-	if State(record.State) != Running || locked(c.sessionDir(record.ID)) {
+	if State(record.State) != Running {
+		return record
+	}
+	if locked(c.sessionDir(record.ID)) {
+		if c.store.Waiting(&record) {
+			record.State = string(Waiting)
+		}
 		return record
 	}
 	// It may have ended well between the two looks.
@@ -72,7 +78,7 @@ func (c *Client) Log(ctx context.Context, id string, follow bool, visit func(age
 			return err
 		}
 		id = record.ID
-		running := State(c.current(ctx, record).State) == Running
+		state := State(c.current(ctx, record).State)
 		var events []agent.Record
 		if events, position, err = store.Events[agent.Record](c.store, &record, "", position, page); err != nil {
 			return err
@@ -85,7 +91,7 @@ func (c *Client) Log(ctx context.Context, id string, follow bool, visit func(age
 		switch {
 		case len(events) == page:
 			continue
-		case !follow || !running:
+		case !follow || state != Running && state != Waiting:
 			return nil
 		}
 		select {

@@ -40,6 +40,10 @@ func (l *eventLog) write(record agent.Record) {
 		details = []any{"outcome", e.Outcome, "tokens", e.Before, "after", e.After, "trigger", e.Trigger, "window", e.Window, "summariser", e.Summariser, "error", e.Error}
 	case agent.Guardrail:
 		details = []any{"rule", e.Rule, "action", e.Action, "tool", e.Tool, "count", e.Count}
+	case agent.ApprovalRequested:
+		details = []any{"id", e.ID, "reason", e.Reason}
+	case agent.Approval:
+		details = []any{"command", title(e.Command), "decision", e.Decision, "by", e.By, "reason", e.Reason}
 	case agent.Checkpoint:
 		details = []any{"number", e.Number, "reason", e.Reason, "files", e.Files}
 	case agent.SessionFinished:

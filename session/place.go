@@ -17,11 +17,12 @@ import (
 const maxInstructions = 64 << 10
 
 func (t *turn) place() agent.Place {
-	r := t.snapshot()
+	r, mode := t.snapshot(), t.client.config.Approvals.Mode
 	place := agent.Place{
 		Workspace: t.layout.Workspace, Dir: path.Join(t.layout.Workspace, r.Dir), System: t.layout.System,
 		Container: t.layout.Container, Remote: t.layout.Remote,
-		Date: r.Created.Format(time.DateOnly), Confined: r.Confined, Offline: r.Network == "none", InPlace: r.InPlace, Empty: r.Private,
+		Date: r.Created.Format(time.DateOnly), Confined: r.Confined, Network: r.Network, InPlace: r.InPlace, Empty: r.Private,
+		Asks: mode == "manual" || mode != "off" && !r.Confined,
 	}
 	if r.Private && !r.InPlace || r.Project != "" {
 		return place

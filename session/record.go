@@ -2,11 +2,14 @@ package session
 
 import (
 	"encoding/json"
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/agent/model"
 	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/policy"
 	"github.com/berth/berth/worktree"
 )
 
@@ -29,7 +32,7 @@ func (s *session) saveLocked(events []agent.Event) error {
 		if rows[i], err = toRow(records[i]); err != nil {
 			return err
 		}
-		s.count(event)
+		s.count(records[i].Event)
 	}
 	if now := time.Now(); !s.clock.IsZero() {
 		s.record.Seconds, s.clock = s.record.Seconds+now.Sub(s.clock).Seconds(), now
@@ -72,6 +75,8 @@ func (s *session) count(event agent.Event) {
 		r.InputTokens, r.OutputTokens, r.CachedTokens, r.Cost = sum.Input, sum.Output, sum.Cached, sum.Cost
 	}
 	switch e := event.(type) {
+	case agent.Approval:
+		r.Denied = withDenial(r.Denied, e)
 	case agent.Compression:
 		spend(e.Usage)
 	case agent.Message:
@@ -84,6 +89,16 @@ func (s *session) count(event agent.Event) {
 			r.Turns++
 		}
 	}
+}
+
+// withDenial keeps the list short, since it is stored again at every step. The events have all of it.
+func withDenial(denied []store.Denial, e agent.Approval) []store.Denial {
+	const most, longest = 100, 2000
+	denial := store.Denial{Command: fmt.Sprintf("%.*s", longest, e.Command), Reason: fmt.Sprintf("%.*s", longest, e.Reason)}
+	if e.Decision != policy.Deny || len(denied) == most || slices.Contains(denied, denial) {
+		return denied
+	}
+	return append(slices.Clip(denied), denial)
 }
 
 func (s *session) saveCheckpoint(c worktree.Checkpoint) error {

@@ -48,6 +48,7 @@ func (c *Client) Run(ctx context.Context, task string, start Start) (Info, error
 
 // finishMasked keeps secrets out of the commit's message, and out of the error.
 func (t *turn) finishMasked(outcome agent.Outcome) (Info, error) {
+	t.gate.close()
 	outcome.Answer = t.client.mask.text(outcome.Answer)
 	info, err := t.finish(outcome)
 	if err != nil {
@@ -97,7 +98,7 @@ func (t *turn) newAgent(chosen choice, journal *journal, attended bool) *agent.A
 	offered := tools.Options{Sandbox: &toolSandbox{turn: t}, Toolsets: t.client.toolsets(r.Toolsets), Timeout: settings.Terminal.Timeout}
 	a := &agent.Agent{
 		Routes: chosen.routes, Retries: limits.APIMaxRetries, System: t.client.mask.text(t.place().Prompt()), CacheKey: t.id,
-		Tools: tools.New(t.client.mask.forTools(offered)), Gate: t.gate, Journal: journal, Workspace: &workspace{turn: t},
+		Tools: tools.New(t.client.mask.forTools(offered)), Gate: loopGate{t.gate, journal}, Journal: journal, Workspace: &workspace{turn: t},
 		MaxTurns: limits.MaxTurns, Guardrails: guardOptions(settings),
 		Budget: guard.NewBudget(guard.Amount{Tokens: limits.MaxTokensTotal, Dollars: limits.MaxCostUSD, Time: limits.MaxTime}, used, guard.Price(settings.Model.Price)),
 	}

@@ -75,6 +75,9 @@ func (c *Client) takeRecord(ctx context.Context, record store.Session) (*session
 	if s.record, err = c.find(ctx, record.ID); err == nil {
 		err = s.load(ctx)
 	}
+	if err == nil && State(s.record.State) == Running { // nobody waits for what it asked before the crash
+		err = c.store.Dequeue(&s.record)
+	}
 	if err != nil {
 		return nil, errors.Join(err, s.close())
 	}

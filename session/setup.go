@@ -45,8 +45,8 @@ func (t *turn) runSetup(ctx context.Context) error {
 
 func (t *turn) runSetupLine(ctx context.Context, line string) error {
 	if !t.record.SetupTyped {
-		if d := t.gate.Decide(policy.Request{Tool: "terminal", Command: line}); d.Verdict != policy.Allow {
-			return fmt.Errorf("the setup command %q in .berth.yaml was denied: %s", line, d.Reason)
+		if d := t.gate.admitOwn(ctx, line); d.Verdict != policy.Allow {
+			return fmt.Errorf("the setup command %q in .berth.yaml was denied: %s\nhint: if you trust it, give it yourself with --setup", line, d.Reason)
 		}
 	}
 	t.busy("setup: " + title(line))
@@ -63,6 +63,9 @@ func (t *turn) runSetupLine(ctx context.Context, line string) error {
 		return nil
 	}
 	lines := strings.Split(toProcess(result).Result().Text, "\n")
+	if refused := t.gate.takeNews(); refused != "" {
+		lines = append(lines, refused)
+	}
 	return fmt.Errorf("setup failed: %s\n%s\nhint: %s", title(line), strings.Join(lines[max(0, len(lines)-20):], "\n"), hint)
 }
 

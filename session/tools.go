@@ -71,6 +71,7 @@ func use[R any](ctx context.Context, s *toolSandbox, call func(*backends.Sandbox
 	}
 	if news != "" {
 		s.news = news
+		s.turn.gate.moved("")
 	}
 	defer s.turn.activity.waitOn(box)()
 	if s.turn.hasCheckpoints {
@@ -94,7 +95,10 @@ func (s *toolSandbox) Run(ctx context.Context, line, dir string, timeout time.Du
 		return box.Run(ctx, backends.Command{Line: []byte(line), Dir: dir, Timeout: timeout, Background: background}, nil, nil)
 	})
 	if err == nil {
-		result.Note, s.news = strings.TrimSpace(s.news+" "+result.Note), ""
+		result.Note, s.news = strings.TrimSpace(strings.TrimSpace(s.news+" "+result.Note)+" "+s.turn.gate.takeNews()), ""
+	}
+	if result.Dir != "" {
+		s.turn.gate.moved(result.Dir)
 	}
 	return toProcess(result), err
 }
@@ -103,6 +107,9 @@ func (s *toolSandbox) Job(ctx context.Context, action string, job int, data stri
 	results, err := use(ctx, s, func(box *backends.Sandbox) ([]backends.Result, error) {
 		return box.Job(ctx, backends.JobCall{Action: action, Job: job, Data: data, Timeout: timeout})
 	})
+	if len(results) > 0 && action != "list" {
+		results[0].Note = strings.TrimSpace(results[0].Note + " " + s.turn.gate.takeNews())
+	}
 	for _, result := range results {
 		jobs = append(jobs, toProcess(result))
 	}

@@ -16,13 +16,21 @@ func (a *app) attended() bool {
 	return !a.json && a.err.watched() && term.IsTerminal(int(os.Stdin.Fd()))
 }
 
-// ask puts a question at the terminal. Nothing else is shown until it is answered.
-func (a *app) ask(ctx context.Context, question string, secret bool) (answer string, err error) {
+// ask puts a question at the terminal.
+func (a *app) ask(ctx context.Context, question string, secret bool) (string, error) {
+	// The line editor redraws its prompt, so that gets only the last line.
+	question = inert(strings.TrimRight(question, " ")) + " "
+	last := strings.LastIndexByte(question, '\n') + 1
+	return a.readLine(ctx, question[:last], question[last:], secret)
+}
+
+// readLine shows nothing else until it has its answer.
+func (a *app) readLine(ctx context.Context, preface, prompt string, secret bool) (answer string, err error) {
 	defer a.progress.pause()()
 	// A job in the background would be stopped for using the terminal.
 	fd := int(os.Stdin.Fd())
 	if group, err := unix.IoctlGetInt(fd, unix.TIOCGPGRP); err == nil && group != unix.Getpgrp() {
-		return "", errors.New("a job in the background cannot ask: " + question + "\nhint: run it in the foreground")
+		return "", errors.New("a job in the background cannot ask: " + preface + prompt + "\nhint: run it in the foreground")
 	}
 	state, err := term.MakeRaw(fd)
 	if err != nil {
@@ -30,23 +38,39 @@ func (a *app) ask(ctx context.Context, question string, secret bool) (answer str
 	}
 	defer term.Restore(fd, state) //nolint:errcheck // a terminal that has gone needs none
 
-	// The line editor redraws its prompt, so that gets only the last line.
-	question = inert(strings.TrimRight(question, " ")) + " "
-	last := strings.LastIndexByte(question, '\n') + 1
-	editor := term.NewTerminal(keyboard{ctx, a.err}, question[last:])
+	discardTyped()
+	editor := term.NewTerminal(keyboard{ctx, a.err}, prompt)
 	_ = editor.SetSize(a.err.columns(), 24)
-	_, _ = io.WriteString(editor, question[:last]) // reading fails too
+	_, _ = io.WriteString(editor, preface) // reading fails too
 	if secret {
-		answer, err = editor.ReadPassword(question[last:])
+		answer, err = editor.ReadPassword(prompt)
 	} else {
 		answer, err = editor.ReadLine()
 	}
-	if errors.Is(err, io.EOF) { // Ctrl-C, which is no signal in raw mode, or Ctrl-D
+	if err != nil {
 		a.err.printf("\r\n")
+	}
+	if errors.Is(err, io.EOF) { // Ctrl-C, which is no signal in raw mode, or Ctrl-D
 		a.interrupt()
 		return "", context.Canceled
 	}
 	return answer, err
+}
+
+// discardTyped drops what was typed before a question, which is no answer to it.
+func discardTyped() {
+	for buffer := make([]byte, 4096); typed(unix.Timeval{}); {
+		if _, err := os.Stdin.Read(buffer); err != nil {
+			return
+		}
+	}
+}
+
+func typed(within unix.Timeval) bool {
+	var ready unix.FdSet
+	ready.Set(0)
+	n, _ := unix.Select(1, &ready, nil, nil, &within)
+	return n > 0
 }
 
 // keyboard reads standard input a byte at a time, until its context ends.
@@ -57,9 +81,7 @@ type keyboard struct {
 
 func (k keyboard) Read(p []byte) (int, error) {
 	for k.ctx.Err() == nil {
-		var ready unix.FdSet
-		ready.Set(0)
-		if n, _ := unix.Select(1, &ready, nil, nil, &unix.Timeval{Usec: 100_000}); n > 0 {
+		if typed(unix.Timeval{Usec: 100_000}) {
 			return os.Stdin.Read(p[:1])
 		}
 	}

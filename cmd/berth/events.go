@@ -122,6 +122,10 @@ func logLines(s *screen, record agent.Record) string {
 		text = "  " + strings.ReplaceAll(inert(lastLines(e.Output, 8)), "\n", "\n  ")
 	case agent.Checkpoint:
 		text = s.style(dim, "checkpoint "+checkpointText(e))
+	case agent.ApprovalRequested:
+		text = s.style(yellow, "request "+e.ID+":") + " " + inert(e.Command)
+	case agent.Approval:
+		text = approvalLine(s, e)
 	case agent.SessionFinished:
 		text = s.style(bold, "finished: "+string(e.StopReason)) + " " + inert(e.StopDetail)
 	default:

@@ -125,6 +125,7 @@ func printSession(s *screen, info session.Info) {
 	field("commits", new(fmt.Sprintf("%.12s..%.12s", info.Base, cmp.Or(info.Head, info.Base))))
 	s.printf("\n")
 	printChanges(s, info)
+	printDenied(s, info)
 	if len(info.Checkpoints) > 0 {
 		s.printf("\n%s\n", s.style(dim, "checkpoints"))
 	}

@@ -157,6 +157,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.runCommand(), a.execCommand(),
 		a.lsCommand(), a.showCommand(), a.logCommand(), a.diffCommand(),
 		a.mergeCommand(), a.applyCommand(), a.undoCommand(), a.discardCommand(), a.pruneCommand(),
+		a.approvalsCommand(), a.approveCommand(), a.denyCommand(), a.policyCommand(),
 		a.configCommand(), a.doctorCommand(), a.imageCommand(),
 	)
 	return root
@@ -172,7 +173,7 @@ func version() string {
 func (a *app) options(observe func(agent.Record)) session.Options {
 	options := session.Options{Dir: a.dir, ConfigFile: a.configFile, Set: a.set, Observe: observe}
 	if a.attended() {
-		options.Ask = a.ask
+		options.Ask, options.Approve = a.ask, a.approve
 	}
 	return options
 }

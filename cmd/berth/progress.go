@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/agent"
+	"github.com/berth/berth/policy"
 )
 
 const (
@@ -179,6 +180,14 @@ func (p *progress) notices(record agent.Record) {
 		p.note(string(e))
 	case agent.Waiting:
 		p.waiting(e)
+	case agent.ApprovalRequested:
+		if e.Queued {
+			p.lines(requestLine(p.screen, e))
+		}
+	case agent.Approval:
+		if e.Decision == policy.Deny && e.By != "user" {
+			p.lines(approvalLine(p.screen, e))
+		}
 	case agent.Message: // the wait for it is over
 		p.busy("")
 	}

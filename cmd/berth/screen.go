@@ -117,17 +117,20 @@ func oneLine(text string, columns int) string {
 		if used <= columns-3 {
 			fits = i
 		}
-		used++
-		if r >= 0x1100 {
-			if kind := width.LookupRune(r).Kind(); kind == width.EastAsianWide || kind == width.EastAsianFullwidth {
-				used++
-			}
-		}
-		if used > columns {
+		if used += columnsOf(r); used > columns {
 			return text[:fits] + "..."
 		}
 	}
 	return text
+}
+
+func columnsOf(r rune) int {
+	if r >= 0x1100 {
+		if kind := width.LookupRune(r).Kind(); kind == width.EastAsianWide || kind == width.EastAsianFullwidth {
+			return 2
+		}
+	}
+	return 1
 }
 
 // inertWriter is inert for a command's output on its way to a terminal.

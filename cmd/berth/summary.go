@@ -37,6 +37,7 @@ func printSummary(s *screen, info session.Info) {
 	}
 	s.printf("\n")
 	printChanges(s, info)
+	printDenied(s, info)
 
 	var next []string
 	if len(info.ChangedFiles) > 0 {

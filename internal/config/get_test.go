@@ -20,7 +20,7 @@ stt: {enabled: yes, local: {model: base, api_key: in-file}}
 	for _, test := range []struct{ key, text, json string }{
 		{"terminal.timeout", "90", `90`},
 		{"terminal.host_ports", "80\n443", `[80,443]`},
-		{"terminal.network", "open", `"open"`},
+		{"terminal.network", "allowlist", `"allowlist"`},
 		{"terminal.ssh_host", "", `null`},
 		{"compression.threshold", "0.5", `0.5`},
 		{"worktree", "true", `true`},

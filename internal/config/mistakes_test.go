@@ -176,10 +176,7 @@ func TestUnhonoured(t *testing.T) {
 		{setup{hermes: "security: {website_blocklist: {enabled: yes}}", berth: "security: {x: 1}"}, "security.website_blocklist"},
 		{setup{hermes: "security: {website_blocklist: {enabled: false, domains: [a]}}"}, ""},
 		{setup{hermes: "hooks: {pre_tool_call: [{command: check}]}"}, "hooks.pre_tool_call"},
-		{setup{hermes: "approvals: {mode: manual}"}, "approvals.mode"},
-		{setup{hermes: "approvals: {mode: manual, deny: []}", set: []string{"approvals.mode=off"}}, ""},
-		{setup{berth: "approvals: {deny: ['git push*']}"}, "approvals.deny"},
-		{setup{berth: "approvals: {ask: ['rm *']}"}, "approvals.ask"},
+		{setup{berth: "approvals: {mode: manual, deny: [a], ask: [b]}"}, ""},
 		{setup{berth: "agent: {max_cost_usd: 2, max_seconds: 60, max_tokens_total: 9}"}, ""},
 	} {
 		got := test.load(t).Unhonoured

@@ -33,9 +33,23 @@ func splice(lines []string, written, want *yaml.Node, path []string, step int) [
 	if key == nil {
 		return slices.Insert(lines, end, pair...)
 	}
+	if added := addedItems(value, newValue); added != nil {
+		dashes := strings.Repeat(" ", value.Column-1)
+		return slices.Insert(lines, end, indent(marshal(withoutComments(added), step), dashes)...)
+	}
 	start := key.Line - 1
 	pair = keepComments(pair, lines[start:end], margin, slices.Concat(lineComments(key), lineComments(value)))
 	return slices.Replace(lines, start, end, pair...)
+}
+
+// addedItems returns what a list with one item a line has gained at its end, if that is the only change.
+func addedItems(old, next *yaml.Node) *yaml.Node {
+	n := len(old.Content)
+	if old.Kind != yaml.SequenceNode || old.Style&yaml.FlowStyle != 0 || next == nil || next.Kind != old.Kind ||
+		len(next.Content) <= n || !slices.EqualFunc(old.Content, next.Content[:n], sameData) {
+		return nil
+	}
+	return &yaml.Node{Kind: yaml.SequenceNode, Content: next.Content[n:]}
 }
 
 func isBlockMapping(n *yaml.Node) bool {
@@ -78,7 +92,11 @@ func isCommentOrBlank(line string) bool {
 
 func render(key, value *yaml.Node, margin string, step int) []string {
 	pair := &yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{key, value}}
-	lines := strings.Split(marshal(withoutComments(pair), step), "\n")
+	return indent(marshal(withoutComments(pair), step), margin)
+}
+
+func indent(text, margin string) []string {
+	lines := strings.Split(text, "\n")
 	for i := range lines {
 		lines[i] = margin + lines[i]
 	}

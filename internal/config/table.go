@@ -20,8 +20,6 @@ const (
 	// guard marks a key whose loss weakens the sandbox. Misspelling it is an
 	// error rather than a warning.
 	guard
-	// restricts marks a later key that must be reported when it is set.
-	restricts
 	// onDemand marks a key that not every session needs. An unset variable in
 	// it, or a service that Berth lacks, is an error only for those that do.
 	onDemand
@@ -101,10 +99,10 @@ var table = []setting{
 	{"terminal.home_mode", oneOf("auto", "real", "profile"), "auto", 0, "`real` is the user's home, and `profile` one of Berth's for each repository. `auto` is `profile` when confined."},
 	{"terminal.read_paths", paths, "", own, "More host folders to show read-only on `local`."},
 	{"terminal.confine", confine, "auto", own | guard, "`auto` confines commands where the machine can, and says so when it cannot."},
-	{"terminal.network", network, "open", own | guard, "What commands can reach. `allowlist` does not work yet."},
+	{"terminal.network", network, "allowlist", own | guard, "What commands can reach. Left unset, it is `open` where the backend cannot enforce `allowlist`."},
 	{"terminal.env_passthrough", names, "", 0, "Variables that reach commands, beyond the harmless ones."},
-	{"terminal.network_allow", hosts, "packages", own | later | guard, "What `allowlist` lets through. `packages` stands for the package registries."},
-	{"terminal.host_ports", ports, "", own | later, "Ports of the host's loopback to offer on the sandbox's."},
+	{"terminal.network_allow", hosts, "packages", own | guard, "What `allowlist` lets through. `packages` stands for the package registries."},
+	{"terminal.host_ports", ports, "", own, "Ports of the host's loopback to offer on the sandbox's."},
 	{"terminal.git_depth", count, "50", own, "Commits of history in a sandbox off this machine. 0 sends all."},
 	{"terminal.lifetime_seconds", seconds, "300", 0, "A container that no Berth process holds is removed after this long."},
 	{"terminal.container_cpu", amount, "0", 0, "A container's cores."},
@@ -133,12 +131,12 @@ var table = []setting{
 	{"worktree", boolean, "true", 0, "`false` works in the folder itself, with `diff` and `undo` but no branch."},
 	{"worktree_sync", boolean, "false", 0, "Start from the remote's tip, after a fetch of at most 5 seconds."},
 
-	{"approvals.mode", approvalMode, "auto", later | guard | restricts, "`auto` decides by effect, `manual` judges every command as if unconfined, and `off` never asks."},
-	{"approvals.deny", words, "", later | guard | restricts, "Globs of commands that are refused."},
-	{"approvals.ask", words, "", own | later | guard | restricts, "Globs of commands that need approval."},
-	{"approvals.timeout", seconds, "300", later, "No answer at a prompt within this time is a denial."},
-	{"approvals.unattended", oneOf("deny", "queue"), "deny", own | later, "What becomes of a question when nobody is there."},
-	{"command_allowlist", words, "", later | onDemand, "Globs of commands that need no approval."},
+	{"approvals.mode", approvalMode, "auto", guard, "`auto` decides by effect, `manual` judges every command as if unconfined, and `off` never asks."},
+	{"approvals.deny", words, "", guard, "Globs of commands that are refused."},
+	{"approvals.ask", words, "", own | guard, "Globs of commands that need approval."},
+	{"approvals.timeout", seconds, "300", 0, "No answer at a prompt within this time is a denial."},
+	{"approvals.unattended", oneOf("deny", "queue"), "deny", own, "What becomes of a question when nobody is there."},
+	{"command_allowlist", words, "", onDemand, "Globs of commands that need no approval."},
 
 	{"delegation.max_iterations", turns, "50", later, "A child's `max_turns`."},
 	{"delegation.max_concurrent_children", positive, "3", later, "More tasks wait their turn."},

@@ -2,7 +2,6 @@ package config
 
 import (
 	"fmt"
-	"reflect"
 	"strings"
 
 	"gopkg.in/yaml.v3"
@@ -29,11 +28,6 @@ func (c *Config) unhonoured() []string {
 			sentences = append(sentences, fmt.Sprintf("Berth does not support %s (%s), so %s.", r.key, origin, r.effect))
 		}
 	}
-	for _, e := range c.under() {
-		if e.setting.is(restricts) && isRestriction(e.value) {
-			sentences = append(sentences, fmt.Sprintf("Berth does not enforce %s (%s) yet, so it does not restrict this session.", dotted(e.path), e.origin))
-		}
-	}
 	return sentences
 }
 
@@ -51,17 +45,6 @@ func (c *Config) hermesRestriction(key string) string {
 		return ""
 	}
 	return origin
-}
-
-// isRestriction tells a value that sets a limit from one that sets none.
-func isRestriction(value any) bool {
-	switch v := value.(type) {
-	case string:
-		return v == "manual"
-	case []any:
-		return len(v) > 0
-	}
-	return !reflect.ValueOf(value).IsZero()
 }
 
 // findForeign returns the value of a key that Berth has no use for, from the

@@ -67,6 +67,10 @@ type Session struct {
 	Changed    []Changed `json:"changed,omitempty"`
 	Flags      []Flag    `json:"flags,omitempty"`
 
+	// Granted has digests of what the user has approved for the whole session.
+	Granted []string `json:"granted,omitempty"`
+	Denied  []Denial `json:"denied,omitempty"`
+
 	Turns        int `json:"turns"`
 	InputTokens  int `json:"input_tokens"`
 	OutputTokens int `json:"output_tokens"`
@@ -112,6 +116,12 @@ type Changed struct {
 type Flag struct {
 	Path   string `json:"path"`
 	Reason string `json:"reason"`
+}
+
+// Denial is a command that the policy did not let run.
+type Denial struct {
+	Command string `json:"command"`
+	Reason  string `json:"reason"`
 }
 
 // Create stores a new session.

@@ -30,6 +30,12 @@ var migrations = []string{`
 		message TEXT           -- what the event adds to the conversation, as JSON
 	);
 	CREATE INDEX events_by_session ON events (session, number);
+	CREATE TABLE requests ( -- only while they wait for a person
+		number  INTEGER PRIMARY KEY AUTOINCREMENT,
+		session INTEGER NOT NULL REFERENCES sessions,
+		request TEXT NOT NULL,
+		answer  TEXT
+	);
 `}
 
 // Store is an open store.

@@ -1,0 +1,95 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/internal/shell"
+	"github.com/berth/berth/policy"
+	"github.com/berth/berth/session"
+)
+
+var verdictStyles = map[policy.Verdict]string{policy.Allow: green, policy.Ask: yellow, policy.Deny: red}
+
+func (a *app) policyCommand() *cobra.Command {
+	check := &cobra.Command{
+		Use:   "check [flags] -- COMMAND...",
+		Short: "Say whether a command would run, ask or be denied, and why",
+		Long: `Say what a new session would decide about a model's command, and why. Nothing is run.
+One argument is a shell line; several are a program and its arguments.
+With -, each line of standard input is a JSON string, and gets one JSON object.`,
+		Example: `  berth policy check -- 'git push origin topic'
+  berth policy check --set terminal.confine=off -- rm -r ../other`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return errors.New("check needs a command\nhint: berth policy check -- git push")
+			}
+			return nil
+		},
+		PreRunE: func(command *cobra.Command, _ []string) error { return a.readSettingFlags(command) },
+		RunE:    a.withClient("", a.checkPolicy),
+	}
+	addSettingFlags(check)
+	command := &cobra.Command{Use: "policy", Short: "Explain the approval policy", Args: cobra.NoArgs, RunE: func(command *cobra.Command, _ []string) error { return command.Help() }}
+	command.AddCommand(check)
+	return command
+}
+
+func (a *app) checkPolicy(ctx context.Context, client *session.Client, args []string) error {
+	decide, err := client.Policy(ctx)
+	if err != nil {
+		return err
+	}
+	line := args[0]
+	if len(args) > 1 {
+		line = shell.Quote(args...)
+	} else if line == "-" {
+		return a.checkLines(ctx, decide)
+	}
+	d := decide(line)
+	return a.report(d, func(s *screen) {
+		s.printf("%s: %s\n", s.style(verdictStyles[d.Verdict], string(d.Verdict)), exact(d.Reason))
+	})
+}
+
+// checkLines answers each line as it comes. One that is no JSON string is denied, so that answers stay in step.
+func (a *app) checkLines(ctx context.Context, decide func(string) policy.Decision) error {
+	done := make(chan error, 1)
+	go func() {
+		lines, wrong := bufio.NewScanner(os.Stdin), error(nil)
+		lines.Buffer(nil, maxTaskSize)
+		for number := 1; lines.Scan(); number++ {
+			text := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\ufeff")))
+			if len(text) == 0 {
+				continue
+			}
+			d, line := policy.Decision{Verdict: policy.Deny, Reason: fmt.Sprintf("line %d is not a JSON string", number)}, ""
+			if text[0] == '"' && json.Unmarshal(text, &line) == nil {
+				d = decide(line)
+			} else if wrong == nil {
+				wrong = errors.New(d.Reason + "\nhint: `jq -R .` quotes each line of a file")
+			}
+			if err := a.out.printJSON(d); err != nil {
+				done <- err
+				return
+			}
+		}
+		if err := lines.Err(); err != nil {
+			wrong = fmt.Errorf("cannot read standard input: %w\nhint: a line may have %d MiB", err, maxTaskSize>>20)
+		}
+		done <- usage(wrong)
+	}()
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case err := <-done:
+		return err
+	}
+}

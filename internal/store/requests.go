@@ -1,0 +1,61 @@
+package store
+
+import (
+	"database/sql"
+	"encoding/json"
+	"errors"
+)
+
+// Enqueue stores a request that waits for a person, and returns its number. No other ever has the same.
+func (s *Store) Enqueue(session *Session, request any) (number int64, err error) {
+	text, err := json.Marshal(request)
+	if err != nil {
+		return 0, err
+	}
+	row := s.db.QueryRow(`INSERT INTO requests (session, request) VALUES (?, ?) RETURNING number`, session.number, string(text))
+	return number, s.explain(row.Scan(&number))
+}
+
+// Requests visits those without an answer, oldest first.
+func (s *Store) Requests(visit func(number int64, request []byte) error) error {
+	return s.query(`SELECT number, request FROM requests WHERE answer IS NULL ORDER BY number`, nil, visit)
+}
+
+// Waiting reports whether a session has a request without an answer.
+func (s *Store) Waiting(session *Session) (waiting bool) {
+	_ = s.db.QueryRow(`SELECT EXISTS (SELECT 1 FROM requests WHERE session = ? AND answer IS NULL)`, session.number).Scan(&waiting)
+	return waiting
+}
+
+// Answer gives a request its answer. It reports false if that has one already, or is gone.
+func (s *Store) Answer(number int64, answer any) (taken bool, err error) {
+	text, err := json.Marshal(answer)
+	if err != nil {
+		return false, err
+	}
+	result, err := s.db.Exec(`UPDATE requests SET answer = ? WHERE number = ? AND answer IS NULL`, string(text), number)
+	if err != nil {
+		return false, s.explain(err)
+	}
+	rows, err := result.RowsAffected()
+	return rows == 1, s.explain(err)
+}
+
+// Answered reads a request's answer, if it has one.
+func (s *Store) Answered(number int64, answer any) (found bool, err error) {
+	var text []byte
+	err = s.db.QueryRow(`SELECT answer FROM requests WHERE number = ? AND answer IS NOT NULL`, number).Scan(&text)
+	if errors.Is(err, sql.ErrNoRows) {
+		return false, nil
+	}
+	if err != nil {
+		return false, s.explain(err)
+	}
+	return true, json.Unmarshal(text, answer)
+}
+
+// Dequeue removes a session's requests.
+func (s *Store) Dequeue(session *Session) error {
+	_, err := s.db.Exec(`DELETE FROM requests WHERE session = ?`, session.number)
+	return s.explain(err)
+}

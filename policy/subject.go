@@ -1,0 +1,125 @@
+package policy
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/policy/internal/effect"
+)
+
+// subject is a request, taken apart into its commands.
+type subject struct {
+	line     string
+	commands []effect.Command
+	// tool is set for one that runs no shell line. Only rules that begin with its name are about it.
+	tool string
+}
+
+// pathEffects has the tools that act on a path.
+var pathEffects = map[string]func(string, effect.Place) []effect.Finding{
+	"read_file": effect.Read, "search_files": effect.Read, "write_file": effect.Write, "patch": effect.Write,
+}
+
+func read(request Request, place Place) subject {
+	at := effect.Place{Workspace: place.Workspace, Home: place.Home, Dir: place.Dir, Temp: place.Temp, Private: place.Private, Resolve: place.Resolve}
+	if request.Tool == "terminal" || request.Tool == "process" {
+		if request.Path != "" {
+			at.Dir = place.locate(request.Path)
+		}
+		return subject{line: strings.TrimSpace(request.Command), commands: effect.Line(request.Command, at)}
+	}
+	command := effect.Command{Text: request.Tool, Fixed: true}
+	if effects := pathEffects[request.Tool]; effects != nil {
+		target := place.locate(request.Path)
+		command.Text, command.Findings = request.Tool+" "+strings.TrimPrefix(target, place.Workspace+"/"), effects(target, at)
+	}
+	return subject{line: request.String(), commands: []effect.Command{command}, tool: request.Tool}
+}
+
+// String returns a request as a person is shown it, and as it is stored.
+func (r Request) String() string {
+	if r.Tool == "terminal" || r.Tool == "process" {
+		return r.Command
+	}
+	return strings.TrimSpace(r.Tool + " " + r.Path)
+}
+
+// locate makes a tool's path absolute, as the sandbox does.
+func (p Place) locate(name string) string {
+	if rest, ok := strings.CutPrefix(name+"/", "~/"); ok {
+		return path.Join(p.Home, rest)
+	}
+	if path.IsAbs(name) {
+		return path.Clean(name)
+	}
+	return path.Join(p.Workspace, name)
+}
+
+// with returns the commands that have findings of some kinds, each with only those.
+func (s subject) with(wanted func(effect.Kind) bool) (commands []effect.Command) {
+	for _, c := range s.commands {
+		c.Findings = slices.DeleteFunc(slices.Clone(c.Findings), func(f effect.Finding) bool { return !wanted(f.Kind) })
+		if len(c.Findings) > 0 {
+			commands = append(commands, c)
+		}
+	}
+	return commands
+}
+
+// forbiddenBy returns the first rule that matches the line or a command, in any spelling and letter case.
+func (s subject) forbiddenBy(rules []string) (rule string, found bool) {
+	if len(rules) == 0 {
+		return "", false
+	}
+	texts := []string{s.line}
+	for _, c := range s.commands {
+		texts = append(append(texts, c.Text), c.Spellings...)
+	}
+	for i, text := range texts {
+		texts[i] = strings.ToLower(text)
+	}
+	for _, rule := range rules {
+		glob := strings.ToLower(strings.TrimSpace(rule))
+		if strings.HasPrefix(glob, s.tool) && slices.ContainsFunc(texts, func(text string) bool { return matchGlob(glob, text) }) {
+			return rule, true
+		}
+	}
+	return "", false
+}
+
+func (s subject) allowedBy(rules []string, c effect.Command) bool {
+	return slices.ContainsFunc(rules, func(rule string) bool {
+		rule = strings.TrimSpace(rule)
+		return strings.HasPrefix(rule, s.tool) && matchGlob(rule, c.Text)
+	})
+}
+
+// explain says what some of the commands would do.
+func (s subject) explain(commands []effect.Command) string {
+	const most, longest = 4, 80
+	var reasons []string
+	for _, c := range commands {
+		name := "it"
+		if len(s.commands) > 1 && c.Text != s.line {
+			name = "`" + shorten(c.Text, longest) + "`"
+		}
+		for _, f := range c.Findings {
+			if reason := name + " " + shorten(f.Reason, 4*longest); !slices.Contains(reasons, reason) {
+				reasons = append(reasons, reason)
+			}
+			if len(reasons) > most {
+				return strings.Join(reasons[:most], "; ") + "; and more"
+			}
+		}
+	}
+	return strings.Join(reasons, "; ")
+}
+
+func shorten(text string, characters int) string {
+	if short := fmt.Sprintf("%.*s", characters, text); len(short) < len(text) {
+		return short + "..."
+	}
+	return text
+}

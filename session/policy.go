@@ -1,0 +1,94 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/backends"
+	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/policy"
+	"github.com/berth/berth/worktree"
+)
+
+// Policy returns what a new session with these settings would decide about a
+// shell line. It makes no sandbox, and runs nothing.
+func (c *Client) Policy(ctx context.Context) (func(line string) policy.Decision, error) {
+	const id = "policy-check"
+	s := site{client: c, settings: c.config, dir: c.sessionDir(id), record: store.Session{ID: id, Checkout: c.dir, InPlace: !c.config.Worktree}}
+	r := &s.record
+	if repo, err := worktree.Find(ctx, c.dir); err == nil {
+		r.Checkout, r.Dir = cmp.Or(repo.Top, repo.Common), repo.Prefix
+		repo.Close()
+	}
+	if r.InPlace && c.config.Terminal.Backend == "ssh" {
+		r.Project, r.Dir = c.config.Terminal.Cwd, ""
+	}
+	backend, layout, err := s.plan(ctx)
+	if err != nil {
+		return nil, err
+	}
+	rules, place := c.rules(), c.placeOf(*r, layout)
+	return func(line string) policy.Decision {
+		return rules.Decide(policy.Request{Tool: "terminal", Command: line}, place)
+	}, backend.Close()
+}
+
+func (c *Client) rules() policy.Rules {
+	a := c.config.Approvals
+	return policy.Rules{Mode: a.Mode, Deny: a.Deny, Ask: a.Ask, Allow: c.config.CommandAllowlist}
+}
+
+// placeOf describes a sandbox to the policy.
+func (c *Client) placeOf(r store.Session, layout backends.Layout) policy.Place {
+	place := policy.Place{
+		Confined: layout.Confined, OpenNetwork: layout.Network == "open",
+		Workspace: layout.Workspace, Dir: path.Join(layout.Workspace, r.Dir),
+		Home: cmp.Or(lookup(layout.Env, "HOME"), "/root"), Temp: lookup(layout.Env, "TMPDIR"),
+	}
+	if r.Backend == "local" {
+		place.Private = c.secrets()
+		if layout.Wall != "bubblewrap" { // commands see this machine's own paths
+			place.Resolve = followLinks
+		}
+	}
+	return place
+}
+
+// lookup returns a variable's last value.
+func lookup(environ []string, name string) string {
+	for _, variable := range slices.Backward(environ) {
+		if value, ok := strings.CutPrefix(variable, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+// followLinks resolves a path whose end, or whose link's target, need not exist.
+func followLinks(name string) string {
+	const maxLinks = 40
+	missing := ""
+	for links := 0; name != "/" && links < maxLinks; {
+		resolved, err := filepath.EvalSymlinks(name)
+		if err == nil {
+			return filepath.Join(resolved, missing)
+		}
+		dir := filepath.Dir(name)
+		target, err := os.Readlink(name)
+		if err != nil {
+			name, missing = dir, filepath.Join(filepath.Base(name), missing)
+			continue
+		}
+		if links++; !filepath.IsAbs(target) {
+			dir, _ = filepath.EvalSymlinks(dir) // the link in it has just been read
+			target = filepath.Join(dir, target)
+		}
+		name = target
+	}
+	return filepath.Join(name, missing)
+}
