@@ -15,9 +15,9 @@ $(GUESTS):
 demo: build
 	@CGO_ENABLED=0 $(GO) run ./internal/demo bin/berth
 
-# For example: make test TESTFLAGS=-race
+# For example: make test TESTFLAGS=-race. RAPID_SEED=0 gives the property tests a random seed.
 test:
-	$(GO) test -count=1 -timeout 40m $(TESTFLAGS) ./...
+	RAPID_SEED=$${RAPID_SEED:-1} $(GO) test -count=1 -timeout 40m $(TESTFLAGS) ./...
 
 check: $(LINT)
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
