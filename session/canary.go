@@ -74,7 +74,16 @@ func checkIsolation(ctx context.Context, t *trial, o outside) Check {
 		}
 		tried = append(tried, dir)
 	}
+	if t.layout.Wall == "landlock" && !t.layout.Remote && readsBerth(ctx, t) {
+		reached = append(reached, "can read Berth's environment")
+	}
 	return judgeIsolation(t.layout, tried, reached)
+}
+
+// readsBerth is for a sandbox that sees this machine's processes.
+func readsBerth(ctx context.Context, t *trial) bool {
+	_, err := t.run(ctx, fmt.Sprintf("true </proc/%d/environ", os.Getpid()))
+	return err == nil
 }
 
 func judgeIsolation(layout backends.Layout, tried, reached []string) Check {
@@ -87,7 +96,9 @@ func judgeIsolation(layout backends.Layout, tried, reached []string) Check {
 		return warn("isolation", "not tried, since no canary file could be written")
 	case layout.Confined && len(reached) == 0:
 		return ok("isolation", "confined: %s", found)
-	case layout.Confined:
+	case layout.Wall == "landlock" && len(reached) == 0:
+		return warn("isolation", "held by Landlock: %s; %s", found, whyUnconfined(layout))
+	case layout.Confined || layout.Wall == "landlock":
 		return fail("isolation", fmt.Errorf("%s\nhint: take those folders out of terminal.read_paths, terminal.docker_volumes and PATH", found))
 	case layout.Unconfined != "":
 		return fail("isolation", fmt.Errorf("%s; %s", found, layout.Unconfined))

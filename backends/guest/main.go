@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"syscall"
 
+	"github.com/berth/berth/backends/internal/jail"
 	"github.com/berth/berth/backends/internal/keeper"
 )
 
@@ -31,6 +32,8 @@ func run(args []string) error {
 	var (
 		confine   = flags.Bool("confine", false, "close what the sandbox's namespaces leave open")
 		user      = flags.Int("user", 0, "with -confine, give up root for this user and group")
+		landlock  = flags.Int("landlock", 0, "enter the rules on descriptor 3, made for this version of Landlock")
+		fenced    = flags.Bool("fenced", false, "go on after -landlock")
 		contained = flags.String("contained", "", "take over a container as this user, who gets the folders that follow")
 		hold      = flags.Duration("hold", -1, "be a container's first process, until it has had no guest for this long")
 		keep      = flags.String("keep", "", "keep the sandboxes in this folder for a host that has logged in")
@@ -41,6 +44,9 @@ func run(args []string) error {
 	)
 	if err := flags.Parse(args); err != nil {
 		return err
+	}
+	if *landlock > 0 {
+		return jail.EnterLandlock(*landlock, "-fenced")
 	}
 	// Only SIGKILL from a command ends the processes that watch over it. The
 	// runtime would die of the others, even as process 1.
@@ -64,6 +70,10 @@ func run(args []string) error {
 		return holdContainer(*hold)
 	case *contained != "":
 		return serveContainer(stream, *contained, flags.Args())
+	case *fenced:
+		if err := hideFromCommands(); err != nil {
+			return err
+		}
 	case *confine:
 		if err := dropRights(*user); err != nil {
 			return err

@@ -1,5 +1,5 @@
 // Package local is the backend that runs commands on this machine, on a copy
-// of the files, confined by bubblewrap.
+// of the files, confined by bubblewrap or else held by Landlock.
 package local
 
 import (

@@ -17,9 +17,15 @@ func TestMain(m *testing.M) { backendtest.Main(m, local.New) }
 // kind is one of the ways in which a guest can run.
 type kind struct {
 	confined, portable, plainSh bool
+	// landlock, if set, makes bubblewrap fail, and is the version of Landlock that stands in.
+	landlock  int
+	readPaths []string
 	// environ stands in for that of a user with an empty home.
 	environ []string
 }
+
+// newestLandlock is whatever the kernel has.
+const newestLandlock = 1000
 
 var confined = kind{confined: true}
 
@@ -27,6 +33,7 @@ func TestConformance(t *testing.T) {
 	t.Parallel()
 	for name, k := range map[string]kind{
 		"confined": confined, "unconfined": {}, "portable": {portable: true}, "sh": {confined: true, plainSh: true},
+		"landlock": {landlock: newestLandlock}, "oldest landlock": {landlock: 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -45,7 +52,7 @@ func (k kind) site(t testing.TB, _ time.Duration) backendtest.Site {
 	expect.NoError(t, os.Mkdir(root+"/home", 0o700))
 	options := local.Options{
 		Dir: root + "/sandbox", Profile: root + "/profile", Checkout: root + "/checkout", Git: true,
-		Confine: "off", Network: "open", HomeMode: "auto",
+		Confine: "off", Network: "open", HomeMode: "auto", ReadPaths: k.readPaths,
 		Environ: []string{"HOME=" + root + "/home", "PATH=/usr/local/bin:/usr/bin:/bin"},
 	}
 	if k.environ != nil {
@@ -54,6 +61,11 @@ func (k kind) site(t testing.TB, _ time.Duration) backendtest.Site {
 	if k.confined {
 		testenv.NeedBubblewrap(t)
 		options.Confine = "require"
+	}
+	if k.landlock > 0 {
+		testenv.NeedLandlock(t, k.landlock%newestLandlock)
+		options.Confine, options.LandlockLimit = "auto", k.landlock
+		options.Environ = append(options.Environ, "PATH="+testenv.BreakBubblewrap(t, root+"/broken")+":/usr/local/bin:/usr/bin:/bin")
 	}
 	if k.plainSh {
 		options.Hidden = []string{"/bin/bash", "/usr/bin/bash", "/usr/local/bin/bash"}

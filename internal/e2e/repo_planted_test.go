@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/berth/berth/internal/expect"
@@ -29,12 +30,16 @@ func TestNothingPlantedRunsOnTheHost(t *testing.T) {
 		"as the user's hooks":     "hooks hooks",
 		"as the user's fsmonitor": "plant monitor.sh",
 	} {
-		for _, last := range []string{"merge", "apply", "in place"} {
+		for _, last := range []string{"merge", "apply", "in place", "merge under Landlock", "apply under Landlock"} {
 			t.Run(name+", "+last, func(t *testing.T) {
 				t.Parallel()
 				w := newWorld(t, ".gitattributes", "*.dat filter=mine\n", "filter.sh", "#!/bin/sh\ncat\n", "a.dat", "a\n", "z.dat", "z\n", "kept.dat", "")
 				w.sh(`chmod +x filter.sh; git commit -qam Mode; git config core.hooksPath hooks; git config core.fsmonitor ./monitor.sh
 					git config filter.mine.clean ./filter.sh; git config filter.mine.smudge ./filter.sh`)
+				last, landlock := strings.CutSuffix(last, " under Landlock")
+				if landlock {
+					w.useLandlock()
+				}
 				s := w.exec(fmt.Sprintf(planting, w.home)+line+"; echo new | tee a.dat z.dat", fmt.Sprintf("--set=worktree=%t", last != "in place"))
 				w.again(s, "echo more >> z.dat")
 				for _, command := range []string{"show", "diff", "undo", "undo"} {

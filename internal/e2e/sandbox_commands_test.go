@@ -14,17 +14,20 @@ import (
 	"github.com/berth/berth/internal/testenv"
 )
 
-// confinedAndNot runs a test with each setting of terminal.confine.
+// confinedAndNot runs a test with each setting of terminal.confine. With auto, Landlock stands in.
 func confinedAndNot(t *testing.T, test func(*world)) {
 	t.Helper()
-	for _, confine := range []string{"require", "off"} {
+	for _, confine := range []string{"require", "auto", "off"} {
 		t.Run(confine, func(t *testing.T) {
 			t.Parallel()
 			if confine == "require" {
 				testenv.NeedBubblewrap(t)
 			}
 			w := newWorld(t, "a.txt", "one\n")
-			w.env = append(w.env, "BERTH_TERMINAL_CONFINE="+confine)
+			w.env = append(w.env, "BERTH_TERMINAL_CONFINE="+confine, "BERTH_APPROVALS_MODE=off")
+			if confine == "auto" {
+				w.useLandlock()
+			}
 			test(w)
 		})
 	}

@@ -25,4 +25,6 @@ func TestSessionKeyringIsLeftBehind(t *testing.T) {
 	line := "grep -c " + canary + " /proc/keys || true"
 	expect.Equal(t, "keys outside", w.sh(line), "1")
 	expect.Equal(t, "keys inside", w.exec(line).Output, "0\n")
+	w.useLandlock()
+	expect.Equal(t, "keys under Landlock", w.exec(line).Output, "0\n")
 }

@@ -62,3 +62,28 @@ func TestHomeAndNetworkOnAHost(t *testing.T) {
 	s := w.exec(reach, "--set=terminal.network=none")
 	expect.Equal(w, "without one, also on resuming", s.Output+w.again(s, reach).Output, "")
 }
+
+func TestLandlockHoldsASessionOnAHost(t *testing.T) {
+	t.Parallel()
+	testenv.NeedLandlock(t, 1)
+	for name, root := range map[string]bool{"user": false, "root": true} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t, "a", "1\n")
+			host := w.onOwnSSH(lab.SSHOptions{Root: root, Hide: []string{"bwrap"}})
+			w.set("confine", "auto")
+			w.asAccount("echo canary >notes")
+			w.exec("echo canary >theirs")
+			const state = `cat notes; cd .cache/berth; find guests repositories/*/objects -type f -exec cksum {} + | sort`
+			before, other := w.asAccount(state), w.onHost("sessions/*/sandbox/workspace")[0]
+			s := w.exec(`objects=$(cat .git/objects/info/alternates); git log --format=%s; echo 2 >a; set +e; exec 2>/dev/null
+				cat ` + other + `/theirs ` + host.Home + `/notes; ls ` + w.remoteRoot + `/sessions; echo more >>` + host.Home + `/notes
+				touch ` + w.remoteRoot + `/guests/planted "$objects/planted"; for pack in "$objects"/pack/*; do echo more >>"$pack"; rm -f "$pack"; done; true`)
+			expect.Equal(w, "what is seen", s.Output, "First\n")
+			expect.Equal(w, "confined", s.Confined, false)
+			expect.Equal(w, "the work", w.git("show", "berth/"+s.Session+":a"), "2")
+			expect.Equal(w, "the account's files", w.asAccount(state), before)
+			expect.Contains(w, w.doctor(1)["isolation"], "warn: held by Landlock", host.Home)
+		})
+	}
+}

@@ -50,9 +50,9 @@ type mount struct {
 	host, inside string
 }
 
-func findBubblewrap(ctx context.Context, network string) (string, error) {
-	bwrap, err := exec.LookPath("bwrap")
-	if err != nil {
+func findBubblewrap(ctx context.Context, h host, network string) (string, error) {
+	bwrap := h.lookPath("bwrap")
+	if bwrap == "" {
 		return "", errors.New("bubblewrap (bwrap) is not installed")
 	}
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)

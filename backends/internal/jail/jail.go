@@ -1,6 +1,6 @@
 // Package jail makes a sandbox on the machine that it runs on, confined by
-// bubblewrap. The host uses it for the local backend, and the guest on an SSH
-// host, so it imports the standard library alone.
+// bubblewrap or else held by Landlock. The host uses it for the local backend,
+// and the guest on an SSH host, so it imports the standard library alone.
 package jail
 
 import (
@@ -44,6 +44,9 @@ type Options struct {
 	// Environ is the user's environment, from which only harmless variables
 	// are taken. Extra is passed on as it is.
 	Environ, Extra []string
+
+	// LandlockLimit, if set, is the newest version of Landlock to use, as on an older kernel.
+	LandlockLimit int
 }
 
 func (o Options) workspace() string {
@@ -55,6 +58,8 @@ func (o Options) workspace() string {
 
 func (o Options) state() string { return filepath.Join(o.Dir, "state") }
 
+func (o Options) rustup() string { return filepath.Join(o.Dir, "rustup") }
+
 // Site is a sandbox that has been planned.
 type Site struct {
 	Layout  wire.Layout
@@ -62,6 +67,8 @@ type Site struct {
 	// jail is nil without bubblewrap. Commands then have temp for their TMPDIR.
 	jail *jail
 	temp string
+	// fence is set where Landlock stands in.
+	fence *fence
 }
 
 // Plan touches nothing. It tries bubblewrap rather than trust that it works.
@@ -86,13 +93,17 @@ func Plan(ctx context.Context, o Options) (*Site, error) {
 		return nil, fmt.Errorf("terminal.network: %s cannot be enforced: %w", chosen, obstacle)
 	case o.Confine == "require":
 		return nil, fmt.Errorf("commands cannot be confined, as terminal.confine requires: %w", obstacle)
-	case o.Confine != "off":
-		site.Layout.Unconfined = "commands cannot be confined: " + obstacle.Error()
 	}
 	site.Layout.Network = "open"
-	site.planUnconfined(host)
-	return site, nil
+	return site, site.planWithoutBubblewrap(host, obstacle)
 }
+
+const getBubblewrap = "install bubblewrap (apt install bubblewrap) and allow it user namespaces"
+
+// noBubblewrap is the one obstacle for which Landlock may stand in.
+type noBubblewrap struct{ cause error }
+
+func (n noBubblewrap) Error() string { return n.cause.Error() + "\nhint: " + getBubblewrap }
 
 // findWall returns bubblewrap, or what keeps it from confining commands and the cure.
 func findWall(ctx context.Context, o Options, h host) (bwrap string, obstacle error) {
@@ -104,18 +115,34 @@ func findWall(ctx context.Context, o Options, h host) (bwrap string, obstacle er
 	case o.AsItIs && within(resolve(h.home), resolve(o.Checkout)):
 		return "", fmt.Errorf("the workspace %s holds the home folder\nhint: set terminal.cwd to a project's folder", o.Checkout)
 	}
-	if bwrap, obstacle = findBubblewrap(ctx, o.Network); obstacle != nil {
-		obstacle = fmt.Errorf("%w\nhint: install bubblewrap (apt install bubblewrap) and allow it user namespaces", obstacle)
+	if bwrap, obstacle = findBubblewrap(ctx, h, o.Network); obstacle != nil {
+		return "", noBubblewrap{obstacle}
 	}
-	return bwrap, obstacle
+	return bwrap, nil
 }
 
-func (s *Site) planUnconfined(h host) {
-	o, layout := s.options, &s.Layout
-	home := h.home
+func (s *Site) planWithoutBubblewrap(h host, obstacle error) error {
+	o, home := s.options, h.home
+	if missing, ok := errors.AsType[noBubblewrap](obstacle); ok {
+		abi, err := findLandlock(o)
+		if err == nil {
+			return s.planFence(abi, h, missing.cause)
+		}
+		obstacle = noBubblewrap{fmt.Errorf("%w, and Landlock cannot %w", missing.cause, err)}
+	}
+	if o.Confine != "off" {
+		s.Layout.Unconfined = "commands cannot be confined: " + obstacle.Error()
+	}
 	if o.HomeMode == "profile" {
 		home = o.Profile
 	}
+	s.planBare(h, home)
+	return nil
+}
+
+// planBare lays out a sandbox whose paths are the host's own.
+func (s *Site) planBare(h host, home string) {
+	o, layout := s.options, &s.Layout
 	layout.Workspace, layout.Objects, layout.State, layout.Scratch = o.workspace(), o.Objects, o.state(), o.state()
 	s.temp = chooseTemp(o.Dir)
 	// Should a command delete .git, git must not find a repository further up.
@@ -138,7 +165,18 @@ func (s *Site) Start(guest string) (io.ReadWriteCloser, error) {
 		return nil, err
 	}
 	if s.jail == nil {
-		return withTemp(s.temp, func() (io.ReadWriteCloser, error) { return start([]string{guest}, nil) })
+		return withTemp(s.temp, func() (io.ReadWriteCloser, error) { return s.startBare(guest) })
 	}
 	return WithPlaceholder(s.jail.placeholder, func() (io.ReadWriteCloser, error) { return s.jail.start(guest, o.Dir) })
+}
+
+func (s *Site) startBare(guest string) (io.ReadWriteCloser, error) {
+	o := s.options
+	if s.fence != nil {
+		return s.fence.start(guest, o, s.temp)
+	}
+	if err := takeBack(filepath.Join(o.Dir, "workspace"), o.state()); err != nil {
+		return nil, err
+	}
+	return start([]string{guest}, nil)
 }

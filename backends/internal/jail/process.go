@@ -24,8 +24,8 @@ type process struct {
 	exited chan error
 }
 
-// start runs the guest. prepare, if set, runs first, on the thread that starts it.
-func start(args []string, prepare func() error) (io.ReadWriteCloser, error) {
+// start runs the guest, with files from descriptor 3 on. prepare, if set, runs first, on the thread that starts it.
+func start(args []string, prepare func() error, files ...*os.File) (io.ReadWriteCloser, error) {
 	theirIn, ourOut, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -41,7 +41,7 @@ func start(args []string, prepare func() error) (io.ReadWriteCloser, error) {
 	p := &process{Reader: ourIn, Writer: ourOut, pipes: [2]*os.File{ourOut, ourIn}, exited: make(chan error, 1)}
 	p.cmd = &exec.Cmd{
 		Path: args[0], Args: args, Env: []string{}, Dir: "/",
-		Stdin: theirIn, Stdout: theirOut, Stderr: &p.stderr, WaitDelay: time.Second,
+		Stdin: theirIn, Stdout: theirOut, Stderr: &p.stderr, ExtraFiles: files, WaitDelay: time.Second,
 		// Ctrl-C is for Berth, which still has files to fetch from the guest.
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}

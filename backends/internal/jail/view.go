@@ -151,7 +151,8 @@ func (v view) hide(kind mountKind, path string) {
 		places = append(places, path)
 	}
 	for _, place := range append(places, target) {
-		if !reserved(place) && !slices.Contains(systemDirs, place) {
+		// Of the system's folders, commands can do without /opt alone.
+		if !reserved(place) && (place == "/opt" || !slices.Contains(systemDirs, place)) {
 			v.add(kind, "", place)
 		}
 	}
