@@ -1,0 +1,96 @@
+package registry
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+// settings returns the keys and values in files, of which a later one beats an
+// earlier one. A key in a [section] is section.key. That much is common to
+// go's, npm's, pip's and cargo's.
+func (u User) settings(files ...string) map[string]string {
+	all := map[string]string{}
+	for _, file := range files {
+		if !u.trusts(file) {
+			continue
+		}
+		text, _ := os.ReadFile(file) // most are not there
+		section, last := "", ""
+		for line := range strings.Lines(strings.TrimPrefix(string(text), "\ufeff")) {
+			bare := strings.TrimSpace(line)
+			key, value, assigns := strings.Cut(bare, "=")
+			switch {
+			case bare == "" || bare[0] == '#' || bare[0] == ';':
+			case bare[0] == '[':
+				name, _, _ := strings.Cut(bare[1:], "]")
+				section, last = strings.TrimSpace(name)+".", ""
+			case last != "" && line[0] != bare[0] && (!assigns || strings.Contains(key, "://")): // indented, it goes on from the line before
+				all[last] = strings.TrimSpace(all[last] + " " + bare)
+			case assigns:
+				last = strings.ReplaceAll(section+strings.TrimSpace(key), `"`, "")
+				all[last] = unquote(strings.TrimSpace(value))
+			}
+		}
+	}
+	return all
+}
+
+// unquote also drops a comment.
+func unquote(value string) string {
+	if value != "" && (value[0] == '"' || value[0] == '\'') {
+		value, _, _ = strings.Cut(value[1:], value[:1])
+		return value
+	}
+	value, _, _ = strings.Cut(value, " #")
+	value, _, _ = strings.Cut(value, " ;")
+	return strings.TrimSpace(value)
+}
+
+func (u User) trusts(path string) bool {
+	target := resolve(path)
+	return filepath.IsAbs(path) && !slices.ContainsFunc(u.untrusted, func(dir string) bool { return within(path, dir) || within(target, dir) })
+}
+
+func (u User) inHome(name string) string { return filepath.Join(u.env["HOME"], name) }
+
+func (u User) configDir() string {
+	if runtime.GOOS == "darwin" {
+		return u.inHome("Library/Application Support")
+	}
+	return cmp.Or(u.env["XDG_CONFIG_HOME"], u.inHome(".config"))
+}
+
+// program returns the path of the user's own program of that name, or nothing.
+func (u User) program(name string) string {
+	for _, dir := range filepath.SplitList(u.env["PATH"]) {
+		path := filepath.Join(dir, name)
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 && u.trusts(path) {
+			return path
+		}
+	}
+	return ""
+}
+
+// installation returns the folder whose bin holds a program, or nothing.
+func (u User) installation(name string) string {
+	if path := u.program(name); path != "" {
+		return filepath.Dir(filepath.Dir(resolve(path)))
+	}
+	return ""
+}
+
+func within(path, dir string) bool {
+	return strings.HasPrefix(filepath.Clean(path)+"/", strings.TrimSuffix(dir, "/")+"/")
+}
+
+// resolve returns path without links, or as it is if it does not exist.
+func resolve(path string) string {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
+	}
+	return path
+}
