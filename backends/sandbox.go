@@ -57,6 +57,7 @@ type Options struct {
 	Ignore []byte
 	// Portable has the guest do without what only Linux has.
 	Portable bool
+	Ports    Ports
 }
 
 // Sandbox is a running guest. Its methods may be called at the same time.
@@ -79,7 +80,7 @@ func Open(ctx context.Context, backend Backend, layout Layout, options Options) 
 	if layout.Far {
 		s.conn.Compress()
 	}
-	start := wire.Start{Layout: layout, Dir: options.Dir, Hash: options.Hash, Ignore: options.Ignore, Portable: options.Portable}
+	start := wire.Start{Layout: layout, Dir: options.Dir, Hash: options.Hash, Ignore: options.Ignore, Portable: options.Portable, Ports: options.Ports}
 	if err := s.ask(ctx, toolLimit, wire.Request{Start: &start}, nil); err != nil {
 		if cause := s.Close(); cause != nil && errors.Is(err, ErrLost) {
 			err = cause

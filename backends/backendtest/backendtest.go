@@ -130,6 +130,12 @@ func Run(t *testing.T, s Subject) {
 		{"UnreadReportBlocksNothing", true, inBox(unreadReportBlocksNothing)},
 		{"PacksFillTheWorkspace", !s.NoPacks, inBox(packsFillTheWorkspace)},
 
+		{"PortsCarryBytesAndHalfClose", true, withPort(portsCarryBytesAndHalfClose)},
+		{"StalledConnectionHoldsUpNothing", true, withPort(stalledConnectionHoldsUpNothing)},
+		{"ConnectionsAreBounded", true, withPort(connectionsAreBounded)},
+		{"PortsEndAndReturnWithTheGuest", true, withPort(portsEndAndReturnWithTheGuest)},
+		{"NetworkIsWhatTheLayoutSays", true, inBox(networkIsWhatTheLayoutSays)},
+
 		{"CloseEndsProcessesAndKeepsFiles", true, inBox(closeEndsProcessesAndKeepsFiles)},
 		{"LostInMidCommand", true, lostInMidCommand},
 		{"SecondConnectTakesOver", !s.NoTakeover, secondConnectTakesOver},

@@ -25,6 +25,7 @@ type Box struct {
 	site    Site
 	backend backends.Backend
 	layout  backends.Layout
+	ports   backends.Ports
 	ctx     context.Context
 }
 
@@ -71,7 +72,7 @@ func (b *Box) connect() *Box {
 	b.Helper()
 	next := *b
 	var err error
-	next.Sandbox, err = backends.Open(b.Context(), b.backend, b.layout, backends.Options{Portable: b.subject.Portable})
+	next.Sandbox, err = backends.Open(b.Context(), b.backend, b.layout, backends.Options{Portable: b.subject.Portable, Ports: b.ports})
 	expect.NoError(b, err)
 	b.Cleanup(func() { _ = next.Close() }) // the test may have lost it
 	return &next

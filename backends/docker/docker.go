@@ -48,7 +48,7 @@ type Options struct {
 
 	// Image is empty for the default one.
 	Image string
-	// Network is open or none. HomeMode is auto, real or profile.
+	// Network is open, allowlist or none. HomeMode is auto, real or profile.
 	Network, HomeMode string
 	// Lifetime, CPUs and Memory, which is in MiB, are zero for no limit.
 	Lifetime time.Duration

@@ -51,7 +51,7 @@ type kind struct {
 func (k kind) site(t testing.TB, lifetime time.Duration) backendtest.Site {
 	options := docker.Options{
 		Address: docker.Address{Host: k.engine.Host}, Environ: []string{"HOME=" + t.TempDir()}, Dir: t.TempDir(),
-		Session: strings.ToLower(rand.Text()), Image: k.image, Network: "none", HomeMode: "auto", Lifetime: lifetime, Git: true,
+		Session: strings.ToLower(rand.Text()), Image: k.image, Network: "allowlist", HomeMode: "auto", Lifetime: lifetime, Git: true,
 	}
 	site := backendtest.Site{Left: func() []string { return k.containers(t, options.Session) }}
 	site.Kill = func() {

@@ -14,8 +14,8 @@ import (
 // Plan implements [backends.Backend].
 func (b *Backend) Plan(ctx context.Context) (layout backends.Layout, err error) {
 	o := b.options
-	if o.Network != "open" && o.Network != "none" {
-		return layout, fmt.Errorf("the docker backend cannot enforce terminal.network: %q\nhint: set it to none, or to open", o.Network)
+	if !slices.Contains([]string{"open", "allowlist", "none"}, o.Network) {
+		return layout, fmt.Errorf("the docker backend cannot enforce terminal.network: %q\nhint: set it to allowlist, none or open", o.Network)
 	}
 	if b.volumes, err = parseVolumes(o.Volumes); err != nil {
 		return layout, err

@@ -65,13 +65,13 @@ func (b *Backend) spec() (*spec, error) {
 	if o.Image == "" {
 		s.config.Image = images.Name()
 	}
-	if o.Network == "none" {
+	if o.Network != "open" {
 		s.host.NetworkMode = "none"
 	}
 	if err := b.addMounts(s); err != nil {
 		return nil, err
 	}
-	identity, err := json.Marshal([]any{s.config, s.host, b.guests.Version()})
+	identity, err := json.Marshal([]any{s.config, s.host, o.Network, b.guests.Version()})
 	// The folder may have changed under an older container, and with it what must be covered.
 	if o.Mount != "" {
 		identity = []byte(rand.Text())

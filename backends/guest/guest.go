@@ -24,6 +24,7 @@ type guest struct {
 	reapers   *reapers
 	jobs      jobs
 	heard     heard
+	ports     ports
 	memory    *memory // nil outside a container
 }
 
@@ -63,6 +64,7 @@ func serve(stream io.ReadWriteCloser, leave <-chan struct{}) error {
 func (g *guest) close() error {
 	done := make(chan error, 1)
 	go func() {
+		g.ports.close()
 		g.reapers.close()
 		done <- errors.Join(g.workspace.Close(), os.RemoveAll(g.shell.scratch))
 	}()
@@ -78,6 +80,9 @@ func start(options wire.Start) (_ *guest, err error) {
 	g := &guest{}
 	if options.Container {
 		options.Env, g.memory = jail.InImage(os.Environ(), options.Env), watchMemory()
+	}
+	if options.Env, err = g.ports.offer(options); err != nil {
+		return nil, err
 	}
 	g.options = options
 	if g.shell, err = newShell(options); err != nil {
@@ -100,6 +105,10 @@ func start(options wire.Start) (_ *guest, err error) {
 func (g *guest) answer(call *wire.Call, req wire.Request) {
 	ctx, cancel := call.Context()
 	defer cancel()
+	if req.Accept != "" || req.Dial != "" {
+		g.ports.carry(ctx, call, req)
+		return
+	}
 	result, err := g.handle(ctx, call, req)
 	if err == nil && req.Report {
 		result, err = nil, g.report(ctx, call, result)

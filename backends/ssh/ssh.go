@@ -40,7 +40,8 @@ type Options struct {
 	// Project, if set, is an existing folder to work in as it is.
 	Project string
 
-	// Confine is auto, require or off. Network is open or none. HomeMode is auto, real or profile.
+	// Confine is auto, require or off. HomeMode is auto, real or profile. Network is
+	// open, allowlist or none; if empty, it is allowlist where the host can enforce that.
 	Confine, Network, HomeMode string
 	// Extra are variables for commands, beside the harmless ones of the account.
 	Extra []string
@@ -118,7 +119,7 @@ func (b *Backend) Connect(ctx context.Context) (io.ReadWriteCloser, error) {
 		if err != nil {
 			return nil, err
 		}
-		if now.Confined != b.layout.Confined || now.Workspace != b.layout.Workspace || now.State != b.layout.State {
+		if now.Confined != b.layout.Confined || now.Network != b.layout.Network || now.Workspace != b.layout.Workspace || now.State != b.layout.State {
 			return nil, errors.Join(fmt.Errorf("%s no longer confines commands as it did when the turn began\nhint: `berth doctor` checks it", b.dialer), b.Close())
 		}
 	}

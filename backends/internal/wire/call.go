@@ -25,18 +25,21 @@ type Call struct {
 	readable chan struct{}
 	writable chan struct{}
 	hungUp   chan struct{}
+	// ended is closed when no more data will come, although some may be left to read.
+	ended chan struct{}
 
 	mu     sync.Mutex
 	in     bytes.Buffer
 	credit int
 	closed bool
+	spent  bool
 }
 
 func newCall(conn *Conn, id uint32) *Call {
 	ctx, fail := context.WithCancelCause(context.Background())
 	return &Call{
 		conn: conn, id: id, ctx: ctx, fail: fail, credit: window,
-		readable: make(chan struct{}, 1), writable: make(chan struct{}, 1), hungUp: make(chan struct{}),
+		readable: make(chan struct{}, 1), writable: make(chan struct{}, 1), hungUp: make(chan struct{}), ended: make(chan struct{}),
 	}
 }
 
@@ -95,7 +98,18 @@ func (c *Call) grant(credit int) {
 	signal(c.writable)
 }
 
+func (c *Call) end() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.spent {
+		c.spent = true
+		close(c.ended)
+	}
+	signal(c.readable)
+}
+
 func (c *Call) hangUp() {
+	c.end()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !c.closed {
@@ -126,17 +140,15 @@ func (c *Call) wait(ready chan struct{}) error {
 // readFull fills p with the call's next bytes.
 func (c *Call) readFull(p []byte) error {
 	for len(p) > 0 {
-		n, closed := c.take(p)
+		n, spent := c.take(p)
 		p = p[n:]
 		var err error
-		c.unacked += n
 		switch {
-		case c.unacked >= window/2:
-			err = c.conn.writeFrame(frameCredit, c.id, c.unacked, nil)
-			c.unacked = 0
-		case n == 0 && closed:
+		case n > 0:
+			err = c.acknowledge(n)
+		case spent:
 			err = io.ErrUnexpectedEOF
-		case n == 0:
+		default:
 			err = c.wait(c.readable)
 		}
 		if err != nil {
@@ -146,11 +158,20 @@ func (c *Call) readFull(p []byte) error {
 	return nil
 }
 
-func (c *Call) take(p []byte) (n int, closed bool) {
+// acknowledge notes bytes that have been read, so that the other end may send more.
+func (c *Call) acknowledge(n int) error {
+	if c.unacked += n; c.unacked < window/2 {
+		return nil
+	}
+	n, c.unacked = c.unacked, 0
+	return c.conn.writeFrame(frameCredit, c.id, n, nil)
+}
+
+func (c *Call) take(p []byte) (n int, spent bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	n, _ = c.in.Read(p) // nothing yet is no error here
-	return n, c.closed
+	return n, c.spent
 }
 
 // errHungUp tells a sender that the other end has finished with the call,

@@ -24,6 +24,7 @@ const (
 	frameCredit
 	frameClose
 	framePing
+	frameEnd // its sender has no more data, and still reads
 
 	headerSize   = 9
 	maxFrameSize = 128 << 10
@@ -176,6 +177,10 @@ func (c *Conn) readFrame(in io.Reader, kind byte, id, length uint32) error {
 	case frameClose:
 		if call != nil {
 			call.hangUp()
+		}
+	case frameEnd:
+		if call != nil {
+			call.end()
 		}
 	case framePing:
 	default:

@@ -21,6 +21,11 @@ type Request struct {
 	Silence bool `json:",omitempty"`
 	// Quiet ends every process that commands have left running.
 	Quiet bool `json:",omitempty"`
+	// Accept waits for a connection to [ProxyPort] or to an address in [Ports].
+	// Dial connects to an address of the sandbox's loopback. After the empty
+	// result of either, the call is a [Socket].
+	Accept string `json:",omitempty"`
+	Dial   string `json:",omitempty"`
 
 	// Report has a list of the workspace's changes, and an empty result, follow the result.
 	Report bool `json:",omitempty"`
@@ -35,6 +40,22 @@ type Start struct {
 	Ignore []byte
 	// Portable does without what only Linux has, so that Linux can test it.
 	Portable bool
+	Ports    Ports
+}
+
+// ProxyPort stands for the address of the proxy, which a guest offers where the network is allowlist.
+const ProxyPort = "proxy"
+
+// Ports says what a guest offers on the sandbox's loopback. An address is
+// host:port, where localhost stands for both 127.0.0.1 and ::1.
+type Ports struct {
+	// Required are addresses without which the guest does not start. Optional
+	// ones that it cannot have are left to the proxy.
+	Required, Optional []string
+	// ProxyLoopback has commands use the proxy for the loopback too.
+	ProxyLoopback bool
+	// Env beats the variables of commands. A name alone removes one.
+	Env []string
 }
 
 // Command is a shell line to run.
