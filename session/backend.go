@@ -1,11 +1,11 @@
 package session
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,6 +15,7 @@ import (
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/policy/network"
 	"github.com/berth/berth/worktree"
 )
 
@@ -31,6 +32,9 @@ type site struct {
 	earlier *store.Sandbox
 	// overrides are KEY=VALUE pairs that beat even the command line.
 	overrides []string
+	// rules are those of the settings. keepsNetwork says that the session's network is narrower than theirs.
+	rules        network.Rules
+	keepsNetwork bool
 }
 
 // allBackends has one line for each backend. Its function also returns what
@@ -69,7 +73,7 @@ func (s *site) plan(ctx context.Context) (backend backends.Backend, layout backe
 	s.progress("", 0, 0)
 	if err != nil {
 		if _, unavailable := errors.AsType[*backends.UnavailableError](err); !unavailable && ctx.Err() == nil {
-			err = &UsageError{err}
+			err = &UsageError{s.explainNetwork(err)}
 		}
 		return nil, layout, errors.Join(err, backend.Close())
 	}
@@ -85,17 +89,10 @@ func (s *site) choose() (err error) {
 		return &UsageError{err}
 	}
 	r.Backend = s.settings.Terminal.Backend
-	// A session that had no network gets one only if the command line says so.
-	if chosen, _ := s.settings.Get("terminal.network"); r.Network != "none" || chosen.Flag {
-		r.Network = cmp.Or(s.settings.Terminal.Network, "open")
-	}
-	switch {
-	case r.Network == "allowlist":
-		return usage("this version of Berth cannot enforce terminal.network: allowlist\nhint: set it to none, or to open")
-	case r.Project != "" && r.Backend != "ssh":
+	if r.Project != "" && r.Backend != "ssh" {
 		return usage("the session %s works in a folder on an SSH host, of which %s has no copy\nhint: resume it with --backend ssh", r.ID, r.Backend)
 	}
-	return nil
+	return s.chooseNetwork()
 }
 
 func (s site) progress(what string, done, total int64) {
@@ -137,6 +134,19 @@ func (s site) hidden() []string {
 
 func (c *Client) secrets() []string {
 	return slices.DeleteFunc([]string{c.config.Home, c.config.HermesHome, c.sources.File}, func(path string) bool { return path == "" })
+}
+
+// passedVariables are those that the settings hand to commands as they are. A later one beats an earlier one.
+func (s site) passedVariables() []string {
+	t := s.settings.Terminal
+	if t.Backend != "docker" {
+		return s.variables(t.EnvPassthrough...)
+	}
+	passed := s.variables(slices.Concat(t.EnvPassthrough, t.DockerForwardEnv)...)
+	for _, name := range slices.Sorted(maps.Keys(t.DockerEnv)) {
+		passed = append(passed, name+"="+t.DockerEnv[name])
+	}
+	return passed
 }
 
 // variables returns those of the given names that the shell or a home's .env sets.

@@ -1,13 +1,12 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/berth/berth/backends"
@@ -47,14 +46,11 @@ func (s site) dockerOptions() (options docker.Options, err error) {
 	t, r := s.settings.Terminal, s.record
 	memory, _ := s.settings.Get("terminal.container_memory")
 	options = docker.Options{
-		Environ: append(os.Environ(), s.variables(dockerVariables...)...), Extra: s.variables(slices.Concat(t.EnvPassthrough, t.DockerForwardEnv)...),
+		Environ: append(os.Environ(), s.variables(dockerVariables...)...), Extra: s.passedVariables(),
 		Dir: filepath.Join(s.dir, "docker"), Session: s.sessionKey(), Repository: s.repoKey(), Checkout: r.Checkout,
-		Image: t.DockerImage, Network: r.Network, HomeMode: t.HomeMode,
+		Image: t.DockerImage, Network: cmp.Or(r.Network, "allowlist"), HomeMode: t.HomeMode,
 		Lifetime: t.Lifetime, CPUs: t.ContainerCPU, Memory: t.ContainerMemory, MemoryOptional: memory.Default,
 		Hidden: s.hidden(), Secret: s.client.secrets(), Git: !r.Private || !r.InPlace, Volumes: append([]string{}, t.DockerVolumes...), HostUser: t.DockerRunAsHostUser, Progress: s.progress,
-	}
-	for _, name := range slices.Sorted(maps.Keys(t.DockerEnv)) {
-		options.Extra = append(options.Extra, name+"="+t.DockerEnv[name])
 	}
 	// The repository knows best what it needs, unless the command line says otherwise.
 	if image, _ := s.settings.Get("terminal.docker_image"); r.Image != "" && !image.Flag {

@@ -27,6 +27,8 @@ type Start struct {
 	Setup []string
 	// Toolsets are offered to the model, in place of those in the settings.
 	Toolsets []string
+	// Publish puts ports of the sandbox on the host's loopback for this turn. Each is PORT or HOST:SANDBOX.
+	Publish []string
 	// Attended says that a person sees the notices. Only then may a session go
 	// on unconfined without the settings saying so.
 	Attended bool

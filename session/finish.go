@@ -22,6 +22,7 @@ func (t *turn) finish(outcome agent.Outcome) (Info, error) {
 	t.client.activities.Delete(t.id)
 	ctx := context.WithoutCancel(t.ctx)
 	t.cancel()
+	t.closeNetwork()
 	t.busy("saving the work")
 	if t.failure != nil {
 		outcome.Reason, outcome.Err = agent.SandboxError, t.failure

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -9,9 +10,9 @@ import (
 )
 
 // lastingKeys say where a session's commands run, and within what limits. None
-// is secret, and none is kept with a value that opens a sandbox up.
+// is secret, and none is kept with a value that opens a sandbox further than it was.
 var lastingKeys = strings.Fields(`backend confine git_depth lifetime_seconds container_cpu container_memory docker_image docker_run_as_host_user
-	ssh_host ssh_user ssh_port ssh_key ssh_config ssh_known_hosts ssh_workspace_root`)
+	network_allow ssh_host ssh_user ssh_port ssh_key ssh_config ssh_known_hosts ssh_workspace_root`)
 
 // sandboxSettings returns the settings for a session's sandbox, and notes them
 // in its record. A resumed session keeps what its command line chose, and what
@@ -36,6 +37,10 @@ func (c *Client) sandboxSettings(r *store.Session, overrides []string) (settings
 			value.Text = anchored(value.Text)
 		}
 		lasts := !value.Default && value.Text != "" && (name != "confine" || value.Text == "require")
+		if name == "network_allow" { // a file's list is the user's word of today, also when it has shrunk
+			list, _ := json.Marshal(append([]string{}, settings.Terminal.NetworkAllow...)) // strings always encode
+			lasts, value.Text = value.Flag, string(list)
+		}
 		if lasts && !slices.ContainsFunc(kept, func(s store.Setting) bool { return s.Key == key }) {
 			r.Terminal = append(r.Terminal, store.Setting{Key: key, Value: value.Text, Typed: value.Flag})
 		}

@@ -45,7 +45,10 @@ func (t *turn) connect(ctx context.Context, newTurn bool) error {
 	if t.layout.Borrowed && wait() != nil {
 		return wait()
 	}
-	box, err := backends.Open(ctx, t.backend, t.layout, backends.Options{Dir: t.record.Dir, Hash: t.repo.Hash, Ignore: t.repo.IgnoreRules()})
+	box, err := backends.Open(ctx, t.backend, t.layout, backends.Options{Dir: t.record.Dir, Hash: t.repo.Hash, Ignore: t.repo.IgnoreRules(), Ports: t.ports})
+	if err == nil && t.tunnel != nil {
+		t.tunnel.Serve(box)
+	}
 	if err = errors.Join(err, wait()); err == nil && t.hasCheckpoints {
 		err = t.fill(ctx, box, newTurn)
 	}

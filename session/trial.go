@@ -42,7 +42,7 @@ func (c *Client) checkSandbox(ctx context.Context) []Check {
 			checks = append(checks, warn("backend", "%s", notice))
 		}
 	}
-	return append(checks, c.checkWalls(ctx, t), ok("network", "%s", t.layout.Network))
+	return append(checks, c.checkWalls(ctx, t), t.checkNetwork(ctx))
 }
 
 func (c *Client) checkWalls(ctx context.Context, t *trial) Check {

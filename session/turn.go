@@ -13,6 +13,7 @@ import (
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/internal/tunnel"
 )
 
 // turn is one use of a session's sandbox: a task for the model, or the user's own command.
@@ -23,6 +24,9 @@ type turn struct {
 	gate    *gate
 	backend backends.Backend
 	layout  backends.Layout
+	// tunnel is nil while the sandbox is to reach nothing. ports is what it asks of the guest.
+	tunnel *tunnel.Tunnel
+	ports  backends.Ports
 	// settings are those of the sandbox.
 	settings *config.Config
 	// hasCheckpoints is false in a remote project, whose files stay there.
@@ -112,7 +116,11 @@ func (t *turn) open(ctx context.Context, model choice, start Start) (err error) 
 	} else if err != nil {
 		return err
 	}
-	notices := slices.Concat(t.layout.Notices, t.settings.Unhonoured)
+	published, err := t.openNetwork(&site, start.Publish)
+	if err != nil {
+		return err
+	}
+	notices := slices.Concat(t.layout.Notices, t.settings.Unhonoured, published)
 	if reason := t.layout.Unconfined; reason != "" && !start.Attended {
 		return usage("%s, or let them run with all your rights: berth config set terminal.confine off", reason)
 	} else if reason != "" {
@@ -177,6 +185,7 @@ func (t *turn) plan(ctx context.Context, site *site) (err error) {
 
 // letGo closes the backend, whose sandbox has no guest any more.
 func (t *turn) letGo() {
+	t.closeNetwork()
 	if t.backend != nil {
 		_ = t.backend.Close() // no work depends on it
 	}

@@ -37,6 +37,7 @@ func addStartFlags(command *cobra.Command) *startFlags {
 	flags.StringVar(&f.start.From, "from", "", "start from the commit `REF`, in place of HEAD")
 	flags.BoolVar(&f.start.Dirty, "dirty", false, "start with the checkout's uncommitted changes")
 	flags.StringArrayVar(&f.start.Setup, "setup", nil, "run `CMD` once in each new sandbox, in place of .berth.yaml's setup")
+	flags.StringSliceVar(&f.start.Publish, "publish", nil, "put the sandbox's `PORT` on this machine's loopback; HOST:SANDBOX for another number")
 	flags.StringSliceVarP(&f.start.Toolsets, "toolsets", "t", nil, "offer the model these `SETS`: terminal, file, todo")
 	flags.BoolVar(&f.events, "events", false, "print each event as a line of JSON")
 	addSettingFlags(command)

@@ -18,7 +18,7 @@ import (
 func measureCommands(s *stage.Stage, r report) (time.Duration, error) {
 	backend := local.New(local.Options{
 		Dir: filepath.Join(s.Dir, "sandbox"), Profile: filepath.Join(s.Dir, "profile"),
-		Confine: "require", Network: "open", Checkout: s.Repo, Environ: os.Environ(),
+		Confine: "require", Network: "allowlist", Checkout: s.Repo, Environ: os.Environ(),
 	}, guests(s))
 	bare, inside, err := compareTrue(backend, 100, 100, func() error { return exec.Command("/bin/sh", "-c", "true").Run() })
 	if err != nil {

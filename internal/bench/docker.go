@@ -41,7 +41,7 @@ func measureDocker(s *stage.Stage, r report) error {
 func measureImage(s *stage.Stage, r report, engine *lab.Docker, name, image string) error {
 	session := fmt.Sprintf("bench-%d", os.Getpid())
 	backend := docker.New(docker.Options{
-		Address: docker.Address{Host: engine.Host}, Session: session, Image: image, Network: "open", Lifetime: time.Minute,
+		Address: docker.Address{Host: engine.Host}, Session: session, Image: image, Network: "allowlist", Lifetime: time.Minute,
 	}, guests(s))
 	var container string
 	execs, commands, err := compareTrue(backend, 5, 100, func() error {

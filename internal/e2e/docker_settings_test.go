@@ -75,13 +75,14 @@ func TestAContainersNetwork(t *testing.T) {
 	t.Parallel()
 	w := inBusybox(t)
 	const devices = "ls /sys/class/net | grep -x -e lo -e eth0 | xargs"
-	open := w.exec(devices)
-	expect.Equal(w, "by default", open.Network+" "+open.Output, "open eth0 lo\n")
+	usual, open := w.exec(devices), w.exec(devices, "--set=terminal.network=open")
+	expect.Equal(w, "by default", usual.Network+" "+usual.Output, "allowlist lo\n")
+	expect.Equal(w, "open", open.Network+" "+open.Output, "open eth0 lo\n")
 	for _, flag := range []string{"--set=terminal.network=none", "--set=terminal.docker_network=false"} {
 		s := w.exec(devices, flag)
 		expect.Equal(w, flag, s.Network+" "+s.Output, "none lo\n")
 		expect.Equal(w, "on resuming without "+flag, w.again(s, devices).Output, "lo\n")
-		expect.Equal(w, "on resuming an open one with "+flag, w.exec(devices, flag, "-r", w.exec("true").Session).Output, "lo\n")
+		expect.Equal(w, "on resuming an open one with "+flag, w.exec(devices, flag, "-r", w.exec("true", "--set=terminal.network=open").Session).Output, "lo\n")
 	}
 }
 

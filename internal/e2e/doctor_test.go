@@ -33,6 +33,7 @@ func TestDoctorProvesIsolation(t *testing.T) {
 	for name, want := range map[string]string{
 		"provider": "ok: custom", "model": "ok: scripted", "window": "ok: 32000 tokens", "backend": "ok: local",
 		"limits": "max_turns 30", "worktree": "ok: true", "isolation": "ok: confined", "unused keys": "stt",
+		"network": "ok: allowlist",
 	} {
 		expect.Contains(t, found[name], want)
 	}
