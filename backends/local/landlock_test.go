@@ -96,3 +96,22 @@ func TestLandlockHoldsEveryThreadOfTheGuest(t *testing.T) {
 	expect.Equal(t, "the threads", b.Sh(line), "NoNewPrivs:\t1\nSeccomp:\t2")
 	expect.Equal(t, "reading the guest's stream", b.Try("readlink /proc/$(awk '/^PPid/ { print $2 }' /proc/$PPID/status)/fd/0").Code, 1)
 }
+
+// The filter is at its strictest on the oldest kernel on which all of them can work.
+func TestToolchainsWorkBehindTheFilter(t *testing.T) {
+	t.Parallel()
+	for program, line := range map[string]string{
+		"git":     "git init -q; touch a; git add a; git -c user.name=A -c user.email=a@example.com commit -qm works; git gc -q; git log --format=%s",
+		"go":      `printf 'module works\n' >go.mod; echo package a >a.go; go build -v`,
+		"node":    `node -e 'process.stdout.write(require("child_process").execSync("echo works"))'`,
+		"python3": `python3 -c 'import asyncio; print(asyncio.run(asyncio.sleep(0, "works")))'`,
+		"cargo":   `cargo init -q --name a --vcs none; sed -i 's/Hello, world!/works/' src/main.rs; touch src/lib.rs; cargo run -q`,
+	} {
+		t.Run(program, func(t *testing.T) {
+			t.Parallel()
+			testenv.Need(t, program)
+			b := backendtest.Open(t, kind{landlock: 2, path: os.Getenv("PATH")}.subject())
+			expect.Equal(t, "the output", b.Sh("set -e; "+line), "works")
+		})
+	}
+}

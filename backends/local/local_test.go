@@ -1,6 +1,7 @@
 package local_test
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"testing"
@@ -18,7 +19,9 @@ func TestMain(m *testing.M) { backendtest.Main(m, local.New) }
 type kind struct {
 	confined, portable, plainSh bool
 	// landlock, if set, makes bubblewrap fail, and is the version of Landlock that stands in.
-	landlock  int
+	landlock int
+	// path is the rest of PATH then.
+	path      string
 	readPaths []string
 	// environ stands in for that of a user with an empty home.
 	environ []string
@@ -65,7 +68,7 @@ func (k kind) site(t testing.TB, _ time.Duration) backendtest.Site {
 	if k.landlock > 0 {
 		testenv.NeedLandlock(t, k.landlock%newestLandlock)
 		options.Confine, options.LandlockLimit = "auto", k.landlock
-		options.Environ = append(options.Environ, "PATH="+testenv.BreakBubblewrap(t, root+"/broken")+":/usr/local/bin:/usr/bin:/bin")
+		options.Environ = append(options.Environ, "PATH="+testenv.BreakBubblewrap(t, root+"/broken")+":"+cmp.Or(k.path, "/usr/local/bin:/usr/bin:/bin"))
 	}
 	if k.plainSh {
 		options.Hidden = []string{"/bin/bash", "/usr/bin/bash", "/usr/local/bin/bash"}

@@ -99,6 +99,7 @@ func TestBerthsDeathEndsTheTree(t *testing.T) {
 		expect.NoError(w, run.cmd.Process.Kill())
 		run.wait()
 		w.until("the tree to end", func() bool { return !w.treeLives() })
+		w.berth("discard", "last").want(0)
 	})
 }
 

@@ -58,7 +58,7 @@ func TestHomeAndNetworkOnAHost(t *testing.T) {
 
 	// The one server in reach is the host's own.
 	reach := fmt.Sprintf("if (: </dev/tcp/127.0.0.1/%d) 2>/dev/null; then echo reached; fi", w.host.Port)
-	expect.Equal(w, "with a network", w.exec(reach).Output, "reached\n")
+	expect.Equal(w, "with a network", w.exec(reach, "--set=terminal.network=open").Output, "reached\n")
 	s := w.exec(reach, "--set=terminal.network=none")
 	expect.Equal(w, "without one, also on resuming", s.Output+w.again(s, reach).Output, "")
 }
