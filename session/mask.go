@@ -1,18 +1,64 @@
 package session
 
 import (
-	"github.com/berth/berth/agent"
+	"crypto/rand"
+	"errors"
+	"os"
+	"path/filepath"
+	"sync"
+
 	"github.com/berth/berth/agent/tools"
 	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/policy/secret"
 )
 
 // masker keeps secrets from the model, the log and the store.
-type masker struct{}
+type masker struct {
+	// secrets is made on first use, which a command that only lists sessions never comes to.
+	secrets func() *secret.Masker
+}
 
-func newMasker(*config.Config) *masker { return &masker{} }
+func newMasker(settings *config.Config) *masker {
+	return &masker{sync.OnceValue(func() *secret.Masker {
+		var known []secret.Value
+		for _, s := range settings.Secrets() {
+			known = append(known, secret.Value{Name: s.Name, Text: s.Value})
+		}
+		return secret.New(known, func() []byte { return saltIn(settings.Home) })
+	})}
+}
 
-func (*masker) text(text string) string { return text }
+func (m *masker) text(text string) string {
+	if text == "" {
+		return ""
+	}
+	return m.secrets().Mask(text)
+}
 
-func (*masker) event(event agent.Event) agent.Event { return event }
+func (m *masker) forTools(o tools.Options) tools.Options {
+	o.Secrets = m.secrets()
+	return o
+}
 
-func (*masker) forTools(o tools.Options) tools.Options { return o }
+// saltIn returns the home's salt for placeholders, and makes it if there is none.
+// If it cannot be kept, a resumed session has its old placeholders refused, and reads the file again.
+func saltIn(home string) []byte {
+	path := filepath.Join(home, "salt")
+	if salt, _ := os.ReadFile(path); len(salt) > 0 {
+		return salt
+	}
+	salt := []byte(rand.Text())
+	temp, err := os.CreateTemp(home, "salt-")
+	if err != nil {
+		return salt
+	}
+	defer os.Remove(temp.Name())
+	// A link appears whole, and only if no other process has been quicker.
+	if _, err = temp.Write(salt); errors.Join(err, temp.Sync(), temp.Close()) == nil && os.Link(temp.Name(), path) != nil {
+		if other, _ := os.ReadFile(path); len(other) > 0 {
+			return other
+		}
+		_ = os.Rename(temp.Name(), path) // for a file system without links
+	}
+	return salt
+}

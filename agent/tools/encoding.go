@@ -26,6 +26,16 @@ func readable(data []byte) string {
 	return text.String()
 }
 
+// decoded returns a whole file as read_file reads it.
+func decoded(data []byte) string {
+	if order := utf16Order(data); order != nil {
+		if text, ok := fromUTF16(data, order); ok {
+			return text
+		}
+	}
+	return readable(data)
+}
+
 func toLatin1(text string) (string, bool) {
 	data := make([]byte, 0, len(text))
 	for _, r := range text {

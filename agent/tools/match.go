@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/berth/berth/policy/secret"
 )
 
 // maxCounted is enough places to say that a match is ambiguous.
@@ -59,7 +61,7 @@ func (n normal) find(old string, overlapping bool) (places []int) {
 }
 
 // ambiguity shows the lines at the first few places.
-func (n normal) ambiguity(places []int) string {
+func (n normal) ambiguity(places []int, shown secret.Text) string {
 	count := strconv.Itoa(len(places))
 	if len(places) == maxCounted {
 		count = "at least " + count
@@ -67,8 +69,9 @@ func (n normal) ambiguity(places []int) string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "old_string matches %s places. Add context to pick one, or set replace_all.\n", count)
 	for _, at := range places[:min(len(places), 10)] {
-		line, _, _ := strings.Cut(n.text[strings.LastIndexByte(n.text[:at], '\n')+1:], "\n")
-		fmt.Fprintf(&out, "line %d: %.200s\n", n.line(at), readable([]byte(line)))
+		start := strings.LastIndexByte(n.text[:at], '\n') + 1
+		line, _, _ := strings.Cut(n.text[start:], "\n")
+		fmt.Fprintf(&out, "line %d: %.200s\n", n.line(at), readable([]byte(shown.Masked(start, start+len(line)))))
 	}
 	return out.String()
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/berth/berth/policy/secret"
 )
 
 const (
@@ -17,11 +19,11 @@ const (
 )
 
 // output returns a command's output as valid, plain text of bounded length.
-func (p Process) output() string {
+func (p Process) output(mask func(string) string) string {
 	if p.Omitted == 0 {
-		return shorten(plain(slices.Concat(p.Head, p.Tail)), maxBody)
+		return shorten(mask(plain(slices.Concat(p.Head, p.Tail))), maxBody)
 	}
-	return cut(plain(p.Head), plain(p.Tail), p.Omitted, maxBody)
+	return cut(mask(plain(p.Head)), mask(plain(p.Tail)), p.Omitted, maxBody)
 }
 
 // shorten takes the middle out of a text that is too long.
@@ -36,8 +38,8 @@ func shorten(text string, limit int) string {
 func cut(head, tail string, omitted int64, limit int) string {
 	const note = "\n[... %d bytes cut from the middle; to see them, redirect the output to a file and search that ...]\n"
 	room := limit - len(note) - 20
-	first := strings.ToValidUTF8(head[:min(len(head), room*2/5)], "")
-	last := strings.ToValidUTF8(tail[max(0, len(tail)-room*3/5):], "")
+	first := secret.TrimEnd(strings.ToValidUTF8(head[:min(len(head), room*2/5)], ""))
+	last := secret.TrimStart(strings.ToValidUTF8(tail[max(0, len(tail)-room*3/5):], ""))
 	omitted += int64(len(head) + len(tail) - len(first) - len(last))
 	return first + fmt.Sprintf(note, omitted) + last
 }

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/berth/berth/policy"
+	"github.com/berth/berth/policy/secret"
 )
 
 const maxPatchSize = 32 << 20
@@ -48,7 +50,7 @@ func patch(o Options) tool {
 			if file.More {
 				return Result{}, fmt.Errorf("%s is larger than %d MiB; change it with a command such as sed", a.Path, maxPatchSize>>20)
 			}
-			patched, summary, err := a.apply(file.Data)
+			patched, summary, err := a.apply(file.Data, o.Secrets)
 			if err != nil {
 				return Result{}, fmt.Errorf("%s was not changed: %w", a.Path, err)
 			}
@@ -57,10 +59,13 @@ func patch(o Options) tool {
 }
 
 // apply returns the file with every byte outside the matches as it was.
-func (a patchArgs) apply(data []byte) (patched []byte, summary string, err error) {
+func (a patchArgs) apply(data []byte, secrets *secret.Masker) (patched []byte, summary string, err error) {
+	if a, err = a.withRealValues(data, secrets); err != nil {
+		return nil, "", err
+	}
 	if order := utf16Order(data); order != nil {
 		if text, ok := fromUTF16(data, order); ok {
-			text, summary, err = a.replace(text)
+			text, summary, err = a.replace(text, secrets)
 			return toUTF16(text, order), summary, err
 		}
 	}
@@ -70,8 +75,21 @@ func (a patchArgs) apply(data []byte) (patched []byte, summary string, err error
 			return nil, "", err
 		}
 	}
-	text, summary, err = a.replace(text)
+	text, summary, err = a.replace(text, secrets)
 	return []byte(text), summary, err
+}
+
+// withRealValues puts the file's own secrets in place of their placeholders.
+func (a patchArgs) withRealValues(data []byte, secrets *secret.Masker) (_ patchArgs, err error) {
+	if !strings.Contains(a.Old+a.New, secret.Opening) {
+		return a, nil
+	}
+	file := secrets.Scan(decoded(data))
+	if a.Old, err = file.Restore(a.Old); err != nil {
+		return a, errors.New("old_string has a placeholder that does not stand for one thing in this file. Read the file again, or leave the placeholder out")
+	}
+	a.New, err = file.Restore(a.New)
+	return a, err
 }
 
 func (a patchArgs) inLatin1() (patchArgs, error) {
@@ -86,15 +104,13 @@ func (a patchArgs) inLatin1() (patchArgs, error) {
 	return a, nil
 }
 
-func (a patchArgs) replace(text string) (patched, summary string, err error) {
+func (a patchArgs) replace(text string, secrets *secret.Masker) (patched, summary string, err error) {
 	file, old, replacement := normalise(text), normalise(a.Old).text, normalise(a.New).text
-	places := file.find(old, !a.ReplaceAll)
-	switch {
-	case len(places) == 0:
-		return "", "", errors.New("old_string was not found. " + file.nearest(old))
-	case len(places) > 1 && !a.ReplaceAll:
-		return "", "", errors.New(file.ambiguity(places))
-	case len(text)+len(places)*(len(replacement)-len(old)) > 2*maxPatchSize:
+	places, err := a.places(file, old, secrets)
+	if err != nil {
+		return "", "", err
+	}
+	if len(text)+len(places)*(len(replacement)-len(old)) > 2*maxPatchSize {
 		return "", "", fmt.Errorf("it would grow beyond %d MiB", 2*maxPatchSize>>20)
 	}
 	// Only what really differs is replaced, so that lines of context keep their own endings.
@@ -112,6 +128,23 @@ func (a patchArgs) replace(text string) (patched, summary string, err error) {
 		return out.String(), fmt.Sprintf("%d replacements", len(places)), nil
 	}
 	return out.String(), fmt.Sprintf("1 replacement, at line %d", file.line(places[0])), nil
+}
+
+// places returns the offsets to replace at. What its errors quote is masked before it is cut.
+func (a patchArgs) places(file normal, old string, secrets *secret.Masker) ([]int, error) {
+	places := file.find(old, !a.ReplaceAll)
+	if len(places) == 1 && !a.ReplaceAll { // even inside a key, which the model may have written itself
+		return places, nil
+	}
+	shown := secrets.Scan(file.text)
+	places = slices.DeleteFunc(places, func(at int) bool { return shown.Splits(at, at+len(old)) })
+	switch {
+	case len(places) == 0:
+		return nil, errors.New("old_string was not found. " + normal{text: shown.Masked(0, len(file.text))}.nearest(secrets.Mask(old)))
+	case len(places) > 1 && !a.ReplaceAll:
+		return nil, errors.New(file.ambiguity(places, shown))
+	}
+	return places, nil
 }
 
 func commonEnds(a, b string) (prefix, suffix int) {

@@ -29,7 +29,7 @@ func (a processArgs) check() (policy.Request, error) {
 	if a.Action != "list" && a.job() == 0 {
 		return policy.Request{}, errors.New(`"session_id" must be one that terminal returned, such as proc_1; the action "list" shows them`)
 	}
-	return policy.Request{Command: a.Data}, nil
+	return policy.Request{Command: a.Data}, refusePlaceholder(a.Data)
 }
 
 func process(o Options) tool {
@@ -50,7 +50,7 @@ func process(o Options) tool {
 			case len(jobs) == 0:
 				return Result{Text: "No background processes."}, nil
 			case a.Action != "list":
-				result := jobs[0].Result()
+				result := o.jobs.result(jobs[0], o.Secrets)
 				result.Failed = result.Failed && !jobs[0].Stopped
 				result.Waiting = jobs[0].Running && a.Action != "write"
 				return result, nil

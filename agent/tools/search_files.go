@@ -40,6 +40,9 @@ func searchFiles(o Options) tool {
 		},
 		func(ctx context.Context, a searchArgs) (Result, error) {
 			lines, more, err := o.Sandbox.Search(ctx, a.Pattern, a.Target == "files", a.Path, a.FileGlob, cmp.Or(a.Limit, defaultMatches))
+			if a.Target != "files" {
+				o.maskInContext(ctx, lines)
+			}
 			text := cmp.Or(strings.Join(lines, "\n"), "No matches.")
 			if more {
 				text += fmt.Sprintf("\n[stopped at %d results; narrow the search or raise the limit]", len(lines))

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/policy"
+	"github.com/berth/berth/policy/secret"
 )
 
 // longestTimeout bounds what the model may ask for, unless the user's own is longer.
@@ -25,7 +26,16 @@ func (a terminalArgs) check() (policy.Request, error) {
 	if strings.TrimSpace(a.Command) == "" {
 		return policy.Request{}, errors.New(`the argument "command" is empty`)
 	}
-	return policy.Request{Command: a.Command, Path: a.Workdir}, nil
+	return policy.Request{Command: a.Command, Path: a.Workdir}, refusePlaceholder(a.Command)
+}
+
+// refusePlaceholder is for what goes to a program, which could write it anywhere in a secret's place.
+func refusePlaceholder(text string) error {
+	if placeholder := secret.Placeholder(text); placeholder != "" {
+		return fmt.Errorf("%s only stands for a secret, and a command would take it literally. "+
+			"Use the environment variable or the file that holds the secret; to edit that file, use patch, which keeps the real value", placeholder)
+	}
+	return nil
 }
 
 func terminal(o Options) tool {
@@ -51,7 +61,8 @@ func terminal(o Options) tool {
 			if p.TimedOut {
 				p.Note = join(p.Note, fmt.Sprintf("timed out after %.0f s; give a longer timeout, or run it in the background", timeout.Seconds()))
 			}
-			result := p.Result()
+			delete(o.jobs, p.Job) // a new sandbox counts its jobs from 1 again
+			result := p.result(o.Secrets.Mask)
 			result.Waiting = err == nil && !a.Background && o.waits(ctx, a.Command)
 			return result, err
 		})
@@ -78,8 +89,11 @@ func (o Options) timeout(asked int) time.Duration {
 }
 
 // Result returns the command's output as plain text, with a last line on how it stands.
-func (p Process) Result() Result {
-	text := p.output()
+// It is not masked.
+func (p Process) Result() Result { return p.result(func(text string) string { return text }) }
+
+func (p Process) result(mask func(string) string) Result {
+	text := p.output(mask)
 	if text != "" && !strings.HasSuffix(text, "\n") {
 		text += "\n"
 	}

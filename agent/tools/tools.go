@@ -4,6 +4,7 @@ package tools
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/berth/berth/agent/model"
 	"github.com/berth/berth/policy"
+	"github.com/berth/berth/policy/secret"
 )
 
 // Options choose and set up the tools.
@@ -22,8 +24,11 @@ type Options struct {
 	Toolsets []string
 	// Timeout is for a command that the model gives none. Zero means no limit.
 	Timeout time.Duration
+	// Secrets masks what the model is told. Without it, only well-known formats are masked.
+	Secrets *secret.Masker
 
 	plan *plan
+	jobs jobOutputs
 }
 
 // Set is the tools that a model is offered.
@@ -31,6 +36,7 @@ type Set struct {
 	tools        []tool
 	descriptions []model.Tool
 	plan         *plan
+	secrets      *secret.Masker
 }
 
 type tool struct {
@@ -75,8 +81,11 @@ func Toolsets() (names []string) {
 
 // New returns the tools of the chosen toolsets.
 func New(o Options) Set {
-	o.plan = new(plan)
-	s := Set{plan: o.plan}
+	if o.Secrets == nil {
+		o.Secrets = secret.New(nil, func() []byte { return []byte(rand.Text()) })
+	}
+	o.plan, o.jobs = new(plan), jobOutputs{}
+	s := Set{plan: o.plan, secrets: o.Secrets}
 	for _, t := range all(o) {
 		if slices.Contains(o.Toolsets, t.toolset) {
 			s.tools, s.descriptions = append(s.tools, t), append(s.descriptions, t.Tool)
@@ -93,7 +102,11 @@ func (s Set) Prepare(call model.Call) (Action, error) {
 	var names []string
 	for _, t := range s.tools {
 		if t.Name == call.Name {
-			return t.prepare([]byte(call.Arguments))
+			action, err := t.prepare([]byte(call.Arguments))
+			if err != nil {
+				return Action{}, err
+			}
+			return s.guarded(action), nil
 		}
 		names = append(names, t.Name)
 	}
@@ -101,6 +114,15 @@ func (s Set) Prepare(call model.Call) (Action, error) {
 		return Action{}, errors.New("there are no tools in this session; answer in words")
 	}
 	return Action{}, fmt.Errorf("unknown tool %q; the tools are %s", call.Name, strings.Join(names, ", "))
+}
+
+// guarded masks and bounds the result of every tool, errors included. A tool that cuts a text must mask it first.
+func (s Set) guarded(action Action) Action {
+	return Action{action.Request, func(ctx context.Context) Result {
+		result := action.Run(ctx)
+		result.Text = shorten(s.secrets.Mask(result.Text), maxResult)
+		return result
+	}}
 }
 
 // arguments is the struct that a tool's JSON is read into.
@@ -126,7 +148,6 @@ func define[A arguments](toolset, name, description string, parameters []paramet
 			if err != nil {
 				return Failure(err)
 			}
-			result.Text = shorten(result.Text, maxResult)
 			return result
 		}}, nil
 	}

@@ -2,9 +2,12 @@ package tools
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/berth/berth/policy"
+	"github.com/berth/berth/policy/secret"
 )
 
 type writeArgs struct {
@@ -22,7 +25,24 @@ func writeFile(o Options) tool {
 			{name: "content", kind: "string", required: true},
 		},
 		func(ctx context.Context, a writeArgs) (Result, error) {
-			err := o.Sandbox.Write(ctx, a.Path, []byte(a.Content))
+			content, err := o.withRealValues(ctx, a)
+			if err != nil {
+				return Result{}, fmt.Errorf("%s was not written: %w", a.Path, err)
+			}
+			err = o.Sandbox.Write(ctx, a.Path, []byte(content))
 			return Result{Text: fmt.Sprintf("Wrote %d bytes to %s.", len(a.Content), a.Path), Wrote: true}, err
 		})
+}
+
+// withRealValues returns the content with the secrets that the file has now in place of their placeholders.
+func (o Options) withRealValues(ctx context.Context, a writeArgs) (string, error) {
+	if !strings.Contains(a.Content, secret.Opening) {
+		return a.Content, nil
+	}
+	file, unread := o.Sandbox.Read(ctx, a.Path, 0, 0, maxPatchSize)
+	content, err := o.Secrets.Scan(decoded(file.Data)).Restore(a.Content)
+	if err != nil { // a new file cannot be read, which matters only now
+		return "", errors.Join(err, unread)
+	}
+	return content, nil
 }

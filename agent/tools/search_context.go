@@ -1,0 +1,100 @@
+package tools
+
+import (
+	"context"
+	"strconv"
+	"strings"
+
+	"github.com/berth/berth/policy/secret"
+)
+
+const (
+	// cutBefore and cutAfter stand around a part of a long line.
+	cutBefore, cutAfter = "[...] ", " [...]"
+	// contextBytes bounds what is read of all files for one search, and contextFile what is read of one.
+	contextBytes, contextFile = 16 << 20, 2 << 20
+)
+
+// searched is a file in which a search has found something.
+type searched struct {
+	path, text string
+	secrets    secret.Text
+	// starts are the offsets of its lines, and of its end.
+	starts []int
+}
+
+// maskInContext masks those results that cannot be judged alone: a part of a
+// long line, which may cut through a key, and what may be a line of a private key.
+func (o Options) maskInContext(ctx context.Context, results []string) {
+	var file searched
+	budget := contextBytes
+	for i, result := range results {
+		path, number, text := splitResult(result)
+		part, isPart := strings.CutPrefix(text, cutBefore)
+		if !isPart && !secret.MayBeKeyData(text) {
+			continue
+		}
+		if path != file.path && budget > 0 {
+			file = o.readSearched(ctx, path)
+			budget -= max(len(file.text), contextBytes/256)
+		}
+		part = strings.TrimSuffix(part, cutAfter)
+		masked, found := file.masked(path, number, part)
+		if !found {
+			masked = withoutContext(part, isPart)
+		}
+		if isPart {
+			masked = cutBefore + masked + cutAfter
+		}
+		results[i] = result[:len(result)-len(text)] + masked
+	}
+}
+
+// withoutContext gives up what could be a part of a key.
+func withoutContext(text string, isPart bool) string {
+	switch word := strings.TrimSpace(text); {
+	case isPart:
+		return secret.TrimStart(secret.TrimEnd(text))
+	case len(word) >= 40 && secret.TrimEnd(word) == "":
+		return "[this line may be a part of a key; see it with read_file]"
+	}
+	return text
+}
+
+// splitResult takes path:number:text apart. The path may hold colons.
+func splitResult(result string) (path string, number int, text string) {
+	for at := range len(result) {
+		if result[at] == ':' {
+			digits, rest, closed := strings.Cut(result[at+1:], ":")
+			if number, err := strconv.Atoi(digits); closed && err == nil {
+				return result[:at], number, rest
+			}
+		}
+	}
+	return "", 0, ""
+}
+
+func (o Options) readSearched(ctx context.Context, path string) searched {
+	e, _ := o.Sandbox.Read(ctx, path, 0, 0, contextFile) // without it, the results are not found in it
+	file := searched{path: path, text: string(e.Data), starts: []int{0}}
+	file.secrets = o.Secrets.Scan(file.text)
+	for line := range strings.Lines(file.text) {
+		file.starts = append(file.starts, file.starts[len(file.starts)-1]+len(line))
+	}
+	return file
+}
+
+// masked finds a part of a line in the file, and masks it as it stands there.
+func (f searched) masked(path string, line int, part string) (string, bool) {
+	if path != f.path || line < 1 || line >= len(f.starts) {
+		return "", false
+	}
+	// A cut through a letter arrives as U+FFFD.
+	part = strings.Trim(part, "\ufffd")
+	at := strings.Index(f.text[f.starts[line-1]:f.starts[line]], part)
+	if at < 0 {
+		return "", false
+	}
+	at += f.starts[line-1]
+	return f.secrets.Masked(at, at+len(part)), true
+}
