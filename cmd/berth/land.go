@@ -46,6 +46,8 @@ func (a *app) reportLanded(landed session.Landed, err error, verb, remark string
 			landed.Branch, landed.Worktree = nil, nil
 			if len(landed.ChangedFiles) > 0 { // none after an undo of what was merged before
 				printChanges(s, landed.Info)
+			} else {
+				printReviewFlags(s, landed.Info) // of commits that cancel each other out
 			}
 			s.printf("%s\n", s.style(dim, remark))
 		case len(landed.ChangedFiles) == 0:
