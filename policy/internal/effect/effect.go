@@ -1,5 +1,13 @@
 // Package effect says what a shell line would do, without running any of it.
+//
+// It walks the line as a shell would, with holes for the text that only a run
+// could give, and asks package table what each program does with its words.
 package effect
+
+import (
+	"cmp"
+	"strings"
+)
 
 // Place is where a line would run. Its paths are absolute, as commands see them.
 type Place struct {
@@ -55,12 +63,28 @@ type Command struct {
 }
 
 // Line returns all the commands that a line would run, wrapped and nested ones included.
-func Line(line string, _ Place) []Command {
-	return []Command{{Text: line, Findings: []Finding{{Opaque, "cannot be read"}}}}
+func Line(line string, at Place) []Command {
+	j := newJudge(at)
+	j.script(withoutHoles(line), input{})
+	j.uncalledFunctions()
+	if j.exceeded {
+		j.commands = append(j.commands, Command{Text: line, Findings: []Finding{{Opaque, "is too long or too deeply nested to be read"}}})
+	}
+	return distinct(j.commands)
 }
 
 // Read returns the effects of reading a file or searching a folder. A relative path starts from Dir.
-func Read(_ string, _ Place) []Finding { return []Finding{{Opaque, "cannot be read"}} }
+func Read(path string, at Place) []Finding { return fileEffects(searching, path, at) }
 
 // Write returns the effects of writing a file.
-func Write(_ string, _ Place) []Finding { return []Finding{{Opaque, "cannot be read"}} }
+func Write(path string, at Place) []Finding { return fileEffects(writing, path, at) }
+
+func fileEffects(how access, path string, at Place) []Finding {
+	c := newJudge(at).begin(Command{})
+	if path == "~" || strings.HasPrefix(path, "~/") {
+		c.touch(how, word{text: withoutHoles(at.Home + path[1:])})
+	} else {
+		c.touch(how, word{text: withoutHoles(cmp.Or(path, "."))})
+	}
+	return c.command().Findings
+}

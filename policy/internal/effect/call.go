@@ -1,0 +1,191 @@
+package effect
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/berth/berth/policy/internal/effect/table"
+)
+
+// call is one command while it is judged.
+type call struct {
+	*judge
+	index  int // in judge.commands
+	name   string
+	args   []word
+	in     input
+	traits table.Traits
+	uses   []table.Use
+	result outcome
+	ran    bool // it was given something to run
+	traffic
+}
+
+func (j *judge) begin(c Command) *call {
+	j.commands = append(j.commands, c)
+	return &call{judge: j, index: len(j.commands) - 1, result: outcome{printed: unknown}}
+}
+
+func (c *call) command() *Command { return &c.commands[c.index] }
+
+func (c *call) find(kind Kind, reason string) { c.command().add(Finding{kind, reason}) }
+
+// simple follows assignments and the words after them.
+func (j *judge) simple(expr *syntax.CallExpr, in input) outcome {
+	words := j.words(expr.Args)
+	if len(words) == 0 {
+		j.assignments(nil, expr.Assigns, false)
+		if len(expr.Assigns) > 0 && !strings.ContainsAny(j.written(expr), "(`") {
+			return outcome{failed: &state{dirs: j.state.dirs, bindings: j.state.bindings, ended: true}} // it cannot fail
+		}
+		return j.either(word{})
+	}
+	assigned := make([]assignment, len(expr.Assigns))
+	for i, a := range expr.Assigns {
+		assigned[i] = assignment{a.Name.Value, j.value(a.Value)}
+	}
+	return j.run(assigned, words, in, true)
+}
+
+// run follows a command. Only one that the shell itself looks up can be a function or an alias.
+func (j *judge) run(assigned []assignment, words []word, in input, byShell bool) outcome {
+	if !j.descend() {
+		return j.either(unknown)
+	}
+	defer j.ascend()
+	c := j.begin(j.describe(assigned, words))
+	c.name, c.args, c.in = words[0].text, words[1:], in
+	outer := j.state.bindings
+	for _, a := range assigned {
+		c.judgeVariable(a, true)
+		j.set(a.name, true, a.value)
+	}
+	if !byShell || !c.defined() {
+		c.program(words[0])
+	}
+	for _, a := range assigned {
+		j.bind(a.name, outer[a.name])
+	}
+	if c.result.failed == nil {
+		c.result.failed = j.state
+	}
+	return c.result
+}
+
+// defined follows a function or an alias, and says whether that is all that the name can be.
+func (c *call) defined() bool {
+	if len(c.state.bindings) == 0 {
+		return false
+	}
+	c.expandAlias(c.name)
+	b := c.state.bindings[functionKey(c.name)]
+	if b == nil {
+		return false
+	}
+	c.result.printed = c.callFunction(b.function, &binding{values: append([]word{unknown}, c.args...)}).printed
+	return !b.unsure
+}
+
+func (c *call) program(w word) {
+	dir, name := path.Split(w.text)
+	if hasHole(name) && !c.place.owns(c.absolute(w)) || w.glob && !c.place.owns(c.absolute(w)) ||
+		dir == "" && (w.captured || w.glob || !w.known()) {
+		c.find(Opaque, "runs "+w.shown()+", a command whose name is computed")
+		if w.glob || !w.known() {
+			c.apply(table.Unknown().Match(texts(c.args)))
+			return
+		}
+	}
+	c.name = name
+	entry := table.Find(name)
+	if dir != "" {
+		if !c.isInstalled(w) {
+			c.runFile(w, false)
+		}
+		if c.place.owns(c.absolute(w)) && !isToolFolder(dir) && (entry == nil || !entry.Traits().Has(table.Vendored)) {
+			entry, c.name = nil, "" // the repository's own ./shutdown is not the system's
+		}
+	}
+	if dir == "" && c.builtin() || c.special() {
+		return
+	}
+	if entry == nil {
+		entry = table.Unknown()
+		c.task(name)
+	}
+	c.apply(entry.Match(texts(c.args)))
+}
+
+func isToolFolder(dir string) bool {
+	return strings.HasSuffix(dir, "/.bin/") || strings.HasSuffix(dir, "env/bin/") || strings.HasSuffix(dir, "vendor/bin/")
+}
+
+var systemFolders = []string{"/bin", "/sbin", "/usr", "/opt", "/nix", "/snap", "/run/current-system", "/Applications", "/Library"}
+
+// isInstalled says whether a path is where installed programs lie, rather than somebody's script.
+func (c *call) isInstalled(w word) bool {
+	name := c.absolute(w)
+	if _, written := c.files[name]; written || strings.Contains(name, anything) || isSharedTemp(name) && !under(name, c.place.Home) {
+		return false
+	}
+	dir := path.Dir(name)
+	isScript := path.Ext(name) == ".sh" || dir == c.place.Home+"/bin"
+	return !isScript && (slices.ContainsFunc(systemFolders, func(system string) bool { return under(name, system) }) ||
+		path.Base(dir) == "bin" || path.Base(dir) == "shims")
+}
+
+// special judges the programs whose arguments are a language of their own.
+func (c *call) special() bool {
+	switch c.name {
+	case "find", "gfind", "bfs":
+		c.findFiles()
+	case "xargs", "gxargs":
+		c.xargs()
+	case "parallel":
+		c.parallel()
+	case "fd", "fdfind":
+		c.fd()
+	case "kill":
+		c.kill()
+	default:
+		return c.printer()
+	}
+	return true
+}
+
+// wrap follows the command that this one runs.
+func (c *call) wrap(words []word, in input) {
+	c.ran = true
+	var assigned []assignment
+	for len(words) > 0 {
+		name, value, ok := strings.Cut(words[0].text, "=")
+		if !ok || strings.ContainsAny(name, "/ "+holes) {
+			break
+		}
+		assigned, words = append(assigned, assignment{name, words[0].with(value)}), words[1:]
+	}
+	if len(words) == 0 {
+		return
+	}
+	before, first := c.state, len(c.commands)
+	result := c.run(assigned, words, in, false)
+	c.result.printed = result.printed
+	if c.traits.Has(table.Inline) {
+		c.result = result
+	} else {
+		c.state = before
+	}
+	c.enclose(first)
+}
+
+// enclose adjusts the commands from first on, which this one runs.
+func (c *call) enclose(first int) {
+	for i := first; i < len(c.commands); i++ {
+		if c.traits.Has(table.Elsewhere) {
+			c.commands[i].Findings = nil // they happen there, and this command's own finding covers that
+		}
+	}
+}

@@ -1,0 +1,48 @@
+package effect
+
+import (
+	"strconv"
+	"strings"
+)
+
+// unescape reads the backslashes of $'...', printf and echo -e.
+func unescape(text string) string {
+	var b strings.Builder
+	for {
+		before, after, found := strings.Cut(text, `\`)
+		b.WriteString(before)
+		if !found || after == "" {
+			return b.String()
+		}
+		var char string
+		char, text = escaped(after)
+		b.WriteString(withoutHoles(char))
+	}
+}
+
+// escaped returns the character that text starts with after a backslash, and the rest.
+func escaped(text string) (char, rest string) {
+	if i := strings.IndexByte(`abeEfnrtv\'"?`, text[0]); i >= 0 {
+		return "\a\b\x1b\x1b\f\n\r\t\v\\'\"?"[i : i+1], text[1:]
+	}
+	digits, base, most := text[1:], 16, 0
+	switch text[0] {
+	case 'x':
+		most = 2
+	case 'u':
+		most = 4
+	case 'U':
+		most = 8
+	default:
+		digits, base, most = text, 8, 3
+	}
+	for n := min(most, len(digits)); n > 0; n-- {
+		code, err := strconv.ParseUint(digits[:n], base, 31)
+		if err == nil && most > 3 {
+			return string(rune(code)), digits[n:]
+		} else if err == nil {
+			return string([]byte{byte(code)}), digits[n:]
+		}
+	}
+	return `\`, text
+}

@@ -1,0 +1,147 @@
+package effect
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// access is what is done to a path.
+type access int
+
+const (
+	naming access = iota
+	reading
+	searching // reading all below it
+	guessing  // what an unknown program may do
+	linking   // making a link to it
+	changing
+	writing
+	deleting
+	wiping // deleting all below it
+)
+
+var verbs = [...]string{
+	guessing: "may write to", linking: "makes a link to", changing: "changes", writing: "writes", deleting: "deletes", wiping: "deletes",
+}
+
+// touch judges one access to a path, from each directory that the shell may be in.
+func (c *call) touch(how access, w word) {
+	if w.text == "" || w.text == "-" && how < changing {
+		return
+	}
+	before := len(c.command().Findings)
+	for i, dir := range c.state.dirs {
+		if i > 0 && path.IsAbs(w.text) || !c.spend(len(dir)+len(w.text)) {
+			break
+		}
+		name := c.place.locate(dir, w)
+		if host, ok := socketHost(name); ok {
+			c.contact(w.with(host))
+			c.send()
+		} else if how <= searching {
+			c.read(how, name, w)
+		} else {
+			c.write(how, name, w, i == 0)
+		}
+	}
+	if !path.IsAbs(w.text) && len(c.command().Findings) > before {
+		c.command().Fixed = false
+	}
+}
+
+func (c *call) read(how access, name string, w word) {
+	if i := strings.IndexAny(name, somePath+everyPath); i >= 0 && how != naming && !strings.Contains(name, anything) {
+		c.read(naming, name, w)
+		how, name = searching, path.Dir(name[:i+1])
+	}
+	for _, name := range slices.Compact([]string{name, c.place.followed(name)}) {
+		switch found := c.place.secrecy(name, w.glob); {
+		case found == inOrAt:
+			c.find(Credentials, "reads "+shown(name)+", which holds credentials")
+		case found == above && how == searching:
+			c.find(Credentials, "reads all of "+shown(name)+", which has credentials in it")
+		case how != naming && isDisk(name):
+			c.find(Credentials, "reads the disk "+shown(name)+", and so every file on it")
+		default:
+			continue
+		}
+		return
+	}
+}
+
+// write judges a change. It is Ruin only from the likely directory, since Ruin cannot be approved.
+func (c *call) write(how access, name string, w word, likely bool) {
+	switch {
+	case how < deleting && how != changing && isHarmlessDevice(name):
+		return
+	case how >= deleting && !strings.HasSuffix(w.text, "/") && !strings.HasSuffix(w.text, "/."):
+		name = path.Join(c.place.followed(path.Dir(name)), path.Base(name)) // a link is deleted, not followed
+	default:
+		name = c.place.followed(name)
+	}
+	switch {
+	case strings.Contains(name, anything) || strings.Contains(w.text, anything):
+		c.find(Outside, verbs[how]+" "+w.shown()+", a path that cannot be known before it runs")
+	case likely && how == writing && isDisk(name):
+		c.find(Ruin, "overwrites the disk "+shown(name))
+	case likely && how >= deleting && c.place.ruinedBy(name, w.glob, how == wiping):
+		c.find(Ruin, "deletes all of "+shown(name))
+	case !c.place.owns(name):
+		c.find(Outside, verbs[how]+" "+shown(name)+", which is outside the workspace"+c.place.hint(name))
+	case c.place.secrecy(name, w.glob) == inOrAt:
+		c.find(Credentials, verbs[how]+" "+shown(name)+", which holds credentials")
+	}
+}
+
+func (p *place) hint(name string) string {
+	if p.Temp != "" && isSharedTemp(name) {
+		return "; use $TMPDIR for temporary files"
+	}
+	return ""
+}
+
+func isSharedTemp(name string) bool {
+	return under(name, "/tmp") || under(name, "/var/tmp") || under(name, "/private/tmp") || under(name, "/dev/shm")
+}
+
+// ruinedBy says whether deleting a path takes all of / or of the home.
+func (p *place) ruinedBy(name string, glob, deep bool) bool {
+	if dir, last := path.Split(name); last == everyPath {
+		name, deep = path.Clean(dir), true
+	}
+	for glob && name != "/" && isEverything(path.Base(name)) {
+		name = path.Dir(name)
+	}
+	return deep && (name == "/" || slices.ContainsFunc(p.homes, func(home string) bool {
+		return strings.Count(name, "/") <= strings.Count(home, "/") && relate(name, glob, home) != apart
+	}))
+}
+
+func isEverything(glob string) bool {
+	return strings.Trim(glob, "*") == "" || strings.Trim(glob, "*") == "?" && len(glob) > 1
+}
+
+func isHarmlessDevice(name string) bool {
+	switch name {
+	case "/dev/null", "/dev/zero", "/dev/full", "/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/tty", "/dev/random", "/dev/urandom":
+		return true
+	}
+	dir, fd := path.Split(name)
+	return (dir == "/dev/fd/" || dir == "/proc/self/fd/") && isNumber(fd)
+}
+
+var diskNames = []string{"sd", "hd", "vd", "xvd", "nvme", "mmcblk", "md", "dm-", "mapper/", "disk", "rdisk", "root", "block/"}
+
+func isDisk(name string) bool {
+	device, ok := strings.CutPrefix(name, "/dev/")
+	return ok && slices.ContainsFunc(diskNames, func(start string) bool { return strings.HasPrefix(device, start) })
+}
+
+// socketHost returns the host of a path that bash opens as a connection.
+func socketHost(name string) (string, bool) {
+	if strings.HasPrefix(name, "/dev/tcp/") || strings.HasPrefix(name, "/dev/udp/") {
+		return name[len("/dev/tcp/"):], true
+	}
+	return "", false
+}
