@@ -24,6 +24,15 @@ func TestFormatsAreMaskedWhereverTheyStand(t *testing.T) {
 	}
 }
 
+func TestKeysThatTouchOtherText(t *testing.T) {
+	t.Parallel()
+	f, m := newFaker(8), newMasker()
+	for _, key := range []string{"AKIA7" + f.text(capital, 15), "ghp_" + f.text(letters, 36), "sk-" + f.text(letters, 48), "sk-ant-" + f.text(urlSafe, 90)} {
+		expect.Equal(t, "masked", m.Mask("padding"+key), "padding"+m.Mask(key))
+		expect.Lacks(t, m.Mask(key), key)
+	}
+}
+
 func TestOrdinaryTextIsLeftAlone(t *testing.T) {
 	t.Parallel()
 	f := newFaker(1)

@@ -52,11 +52,11 @@ func unbroken(least int) finder {
 	}
 }
 
-// exact is for a prefix that any base64 may hold: the whole word must have the right length.
+// exact is for a prefix that any base64 may hold: the word must end at the right length.
 func exact(a alphabet, length int) finder {
 	return func(text string, start, end int) ([]Match, int) {
 		b := body(a|alphanumeric, text[:min(len(text), end+length+2)], end)
-		ok := beginsWord(text, start) && len(b) == length && a.skip(b, 0) == length && !madeUp(b)
+		ok := len(b) == length && a.skip(b, 0) == length && !madeUp(b) && (beginsWord(text, start) || digit.occursIn(b))
 		return matchIf(ok, start, end+length), end
 	}
 }
