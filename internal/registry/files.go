@@ -23,6 +23,9 @@ func (u User) settings(files ...string) map[string]string {
 		for line := range strings.Lines(strings.TrimPrefix(string(text), "\ufeff")) {
 			bare := strings.TrimSpace(line)
 			key, value, assigns := strings.Cut(bare, "=")
+			if before, after, ok := strings.Cut(key, ": "); ok { // which pip takes too
+				key, value, assigns = before, bare[len(key)-len(after):], true
+			}
 			switch {
 			case bare == "" || bare[0] == '#' || bare[0] == ';':
 			case bare[0] == '[':

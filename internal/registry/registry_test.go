@@ -40,7 +40,7 @@ func TestFiles(t *testing.T) {
 	home := folder(t,
 		"goenv", "GOPROXY=https://me:hidden@go.test:8443/x|second.test,file:///cache,direct\nGOSUMDB=sum.test+key http://sums.test\n",
 		".npmrc", "; note\r\nregistry = \"https://${WHERE}/${TOKEN}/\"\r\n@team:registry=http://127.0.0.1:4873 # ours\r\n//npm.test/:_authToken=hidden\r\n",
-		".config/pip/pip.conf", "[global]\nindex-url = https://me:hid@den@pip.test/simple\nextra-index-url =\n  https://a.test/?x=1\n  https://b.test\n[search]\nindex-url = https://no.test\n",
+		".config/pip/pip.conf", "[global]\nindex-url: https://me:hid@den@pip.test/simple\nextra-index-url =\n  https://a.test/?x=1\n  https://b.test\n[search]\nindex-url = https://no.test\n",
 		".cargo/config.toml", "[registries]\nin-line = { index = \"sparse+https://inline.test/\" }\n[registries.own]\nindex = 'https://own.test/git'\ntoken = \"hidden\"\n"+
 			"[source.mirror]\nregistry = \"sparse+https://mirror.test/\"\n",
 	)
