@@ -208,6 +208,7 @@ func (s *session) survey(ctx context.Context) error {
 	}
 	r.Changed = nil
 	for _, file := range changed {
+		file.Path = s.client.mask.text(file.Path)
 		r.Changed = append(r.Changed, store.Changed(file))
 	}
 	r.Flags, err = s.review(ctx)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"slices"
 
 	"github.com/berth/berth/worktree"
 )
@@ -29,10 +30,14 @@ func (w *workspace) Version(fresh bool) string {
 }
 
 func (w *workspace) Changed() []string {
-	if !w.turn.hasStarted() { // a checkpoint may come at any time
-		return w.turn.touched
+	lines := slices.Clone(w.turn.touched)
+	if w.turn.hasStarted() { // until then, a checkpoint may come at any time
+		lines = w.turn.files.Touched()
 	}
-	return w.turn.files.Touched()
+	for i, line := range lines {
+		lines[i] = w.turn.client.mask.text(line)
+	}
+	return lines
 }
 
 // lastWork returns the checkpoint of the latest change that a tool has made.

@@ -77,11 +77,12 @@ func describeRequest(s *screen, r session.Request) string {
 func exact(text string) string {
 	var b strings.Builder
 	for _, r := range text {
-		if unicode.IsPrint(r) && !unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point) {
+		switch {
+		case unicode.IsPrint(r) && !unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point):
 			b.WriteRune(r)
-		} else if r == '\t' {
+		case r == '\t':
 			b.WriteString("<TAB>")
-		} else {
+		default:
 			fmt.Fprintf(&b, "<U+%04X>", r)
 		}
 	}

@@ -62,10 +62,14 @@ func TestJSONHasEveryFieldOfTheContract(t *testing.T) {
 	w.berth("run", "--json", "the task").want(0).decode(&got)
 
 	id := got["session"].(string)
+	network := "allowlist"
+	if testenv.Bubblewrap() != nil {
+		network = "open"
+	}
 	file := func(path, status string) any { return map[string]any{"path": path, "status": status} }
 	for key, want := range map[string]any{
 		"state": "finished", "stop_reason": "completed", "stop_detail": nil, "answer": "done",
-		"backend": "local", "confined": testenv.Bubblewrap() == nil, "network": "open",
+		"backend": "local", "confined": testenv.Bubblewrap() == nil, "network": network,
 		"branch": "berth/" + id, "worktree": w.berthHome + "/worktrees/" + id,
 		"base": w.git("rev-parse", "HEAD"), "head": w.git("rev-parse", "berth/"+id),
 		"changed_files": []any{file("a", "modified"), file("b", "deleted"), file("c", "added")},
