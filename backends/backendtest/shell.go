@@ -76,6 +76,10 @@ func deletedDirectoryIsExplained(b *Box) {
 	b.Do(backends.Command{Line: []byte("rmdir gone"), Isolated: true})
 	expect.Contains(b, b.Try("true").Note, "gone is not there")
 	expect.Equal(b, "the note after that", b.Try("true").Note, "")
+
+	b.Sh("mkdir own && cd own")
+	expect.Equal(b, "the directory after a command has removed its own", b.Try("rmdir ../own").Dir, b.layout.Workspace)
+	expect.Contains(b, b.Try("true").Note, "own is not there")
 }
 
 func noTerminalAndNoInput(b *Box) {

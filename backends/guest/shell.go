@@ -32,9 +32,12 @@ type shell struct {
 	start        string
 	makeStart    func() // the user may have started in a folder that no commit has
 
-	mu      sync.Mutex
-	count   int
-	dir     string
+	mu    sync.Mutex
+	count int
+	// dir is where the next command starts, and reported is what the host takes for that.
+	dir, reported string
+	// note tells the next command why it starts elsewhere.
+	note    string
 	exports []byte // as `export -p` printed them
 }
 
@@ -86,7 +89,7 @@ func newShell(options wire.Start) (*shell, error) {
 	}
 	s.setEnv(options.Env)
 	s.start = filepath.Join(options.Workspace, options.Dir)
-	s.dir = s.start
+	s.dir, s.reported = s.start, s.start
 	s.makeStart = sync.OnceFunc(func() {
 		if !options.Borrowed {
 			_ = os.MkdirAll(s.start, 0o777) // else commands run at the top, and say so
@@ -189,6 +192,7 @@ func (s *shell) chooseDir(sc *script, req wire.Command) error {
 	case req.Isolated:
 		return s.enter(sc, s.start)
 	default:
+		sc.note, s.note = s.note, ""
 		err := s.enter(sc, s.dir)
 		s.dir = sc.dir
 		return err
@@ -202,11 +206,15 @@ func (s *shell) enter(sc *script, dir string) error {
 		sc.dir = dir
 		return nil
 	}
-	sc.dir, sc.note = s.workspace, fmt.Sprintf("%s is not there, so the command ran in %s", dir, s.workspace)
+	sc.dir, sc.note = s.workspace, s.goneNote(dir)
 	if err := os.MkdirAll(s.workspace, 0o777); err != nil || enterable(s.workspace) {
 		return err
 	}
 	return os.Chmod(s.workspace, 0o700) // else no command could run to mend it
+}
+
+func (s *shell) goneNote(dir string) string {
+	return fmt.Sprintf("%s is not there, so the command ran in %s", dir, s.workspace)
 }
 
 func enterable(dir string) bool { return executable(dir + "/.") }
@@ -216,25 +224,37 @@ func executable(path string) bool {
 	return syscall.Access(path, execute) == nil
 }
 
-// finish takes over the state that a script left, if keep allows and it is
-// whole. It returns the shell's directory if that has changed.
+// finish takes over the state that a script left, if keep allows. It returns where
+// the next command starts if that has changed, since the host judges the command by it.
 func (s *shell) finish(sc *script, keep bool) (newDir string) {
 	defer sc.remove()
-	if !keep || !sc.keepsVars {
-		return ""
-	}
-	state, _ := os.ReadFile(sc.files + ".state") // `exec` and signals leave none
-	fields := bytes.Split(state, []byte{0})
-	if len(fields) != 3 {
+	if !sc.keepsVars {
 		return ""
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.exports = fields[1]
-	if dir := string(fields[0]); sc.keepsDir && dir != s.dir && filepath.IsAbs(dir) {
-		s.dir, newDir = dir, dir
+	if keep {
+		s.takeState(sc)
+	}
+	if s.makeStart(); s.dir != s.workspace && !enterable(s.dir) {
+		s.dir, s.note = s.workspace, s.goneNote(s.dir)
+	}
+	if s.dir != s.reported {
+		s.reported, newDir = s.dir, s.dir
 	}
 	return newDir
+}
+
+func (s *shell) takeState(sc *script) {
+	state, _ := os.ReadFile(sc.files + ".state") // `exec` and signals leave none
+	fields := bytes.Split(state, []byte{0})
+	if len(fields) != 3 {
+		return
+	}
+	s.exports = fields[1]
+	if dir := string(fields[0]); sc.keepsDir && filepath.IsAbs(dir) {
+		s.dir = dir
+	}
 }
 
 func (sc *script) remove() {
