@@ -14,7 +14,8 @@ import (
 type Backend interface {
 	// Plan says what the sandbox will be like, without making it. It fails if
 	// the backend cannot enforce what was asked of it, or with an
-	// [UnavailableError] if it cannot be reached.
+	// [UnavailableError] if it cannot be reached. Beside that error, the layout
+	// is what the settings alone tell, or else zero.
 	Plan(ctx context.Context) (Layout, error)
 	// Connect makes the sandbox, unless it is still there, and starts a guest
 	// in it, in place of any other. Closing the stream ends the guest, and

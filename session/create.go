@@ -166,7 +166,7 @@ func (s *session) readRepoSettings() error {
 	if err != nil {
 		return &UsageError{err}
 	}
-	s.record.Setup, s.record.Image = settings.Setup, settings.Image
+	s.record.Setup, s.record.Image = s.client.mask.script(settings.Setup, false), settings.Image
 	if len(settings.Verify) > 0 {
 		s.notify("this version of Berth does not run `verify` from .berth.yaml")
 	}

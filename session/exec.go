@@ -53,7 +53,7 @@ func (c *Client) Exec(ctx context.Context, line string, stdout, stderr io.Writer
 		e.ExitCode, outcome.Reason = exitTimeout, agent.Timeout
 		t.notify("the command timed out after " + c.config.Terminal.Timeout.String() + "; --set terminal.timeout=0 lifts the limit")
 	}
-	if e.Info, err = t.finishMasked(outcome); err != nil {
+	if e.Info, err = t.finish(outcome); err != nil {
 		e.ExitCode = exitBerthFailed
 	}
 	return e, err

@@ -14,6 +14,8 @@ import (
 // finish ends the turn: it brings the last files and commits out of the
 // sandbox, and publishes them. It does so even if the turn was interrupted.
 func (t *turn) finish(outcome agent.Outcome) (Info, error) {
+	t.gate.close()
+	outcome.Answer = t.client.mask.text(outcome.Answer) // for the commit's message
 	if outcome.Reason != agent.Completed {
 		t.cancel() // nothing is gained by waiting for a long setup
 	}
@@ -46,7 +48,7 @@ func (t *turn) finish(outcome agent.Outcome) (Info, error) {
 	if err := cmp.Or(stored, synced, closed); !sameCause(outcome.Err, err) {
 		outcome.Err = errors.Join(outcome.Err, err)
 	}
-	return describe(t.record), outcome.Err
+	return describe(t.record), t.client.mask.error(outcome.Err)
 }
 
 // sameCause reports whether err already names what is at the bottom of next.

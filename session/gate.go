@@ -35,6 +35,12 @@ type gate struct {
 	stop   context.CancelFunc
 }
 
+func newGate(t *turn) *gate {
+	g := &gate{turn: t, asking: make(turnstile, 1), connecting: make(turnstile, 1)}
+	g.closed, g.stop = context.WithCancel(context.Background())
+	return g
+}
+
 // loopGate is the [agent.Gate] of a turn.
 type loopGate struct {
 	*gate
@@ -129,13 +135,6 @@ func digests(texts ...string) (sums []string) {
 	return sums
 }
 
-// hasModel tells a task from the user's own command.
-func (t *turn) hasModel() bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return !t.clock.IsZero()
-}
-
 // moved notes the shell's directory. The empty one is where it starts.
 func (g *gate) moved(dir string) {
 	g.mu.Lock()
@@ -147,9 +146,6 @@ func (g *gate) moved(dir string) {
 func (g *gate) enter(ctx context.Context) (_ context.Context, leave func(), ok bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.closed == nil {
-		g.closed, g.stop = context.WithCancel(context.Background())
-	}
 	if g.closed.Err() != nil {
 		return nil, nil, false
 	}
@@ -165,25 +161,19 @@ func (g *gate) enter(ctx context.Context) (_ context.Context, leave func(), ok b
 
 // close withdraws the questions that wait. Afterwards the gate denies, and stores nothing.
 func (g *gate) close() {
-	if _, leave, ok := g.enter(context.Background()); ok {
-		g.mu.Lock()
-		g.stop()
-		g.mu.Unlock()
-		leave()
-	}
+	g.mu.Lock()
+	g.stop()
+	g.mu.Unlock()
 	g.busy.Wait()
 }
 
-type turnstile struct {
-	once sync.Once
-	slot chan struct{}
-}
+// turnstile lets one through at a time. Unlike a mutex, it can be given up on.
+type turnstile chan struct{}
 
-func (t *turnstile) enter(ctx context.Context) (leave func(), err error) {
-	t.once.Do(func() { t.slot = make(chan struct{}, 1) })
+func (t turnstile) enter(ctx context.Context) (leave func(), err error) {
 	select {
-	case t.slot <- struct{}{}:
-		return func() { <-t.slot }, nil
+	case t <- struct{}{}:
+		return func() { <-t }, nil
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}

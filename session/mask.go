@@ -16,10 +16,12 @@ import (
 type masker struct {
 	// secrets is made on first use, which a command that only lists sessions never comes to.
 	secrets func() *secret.Masker
+	// originals has each command that is stored masked and must still be run, by its masked form.
+	originals sync.Map
 }
 
 func newMasker(settings *config.Config) *masker {
-	return &masker{sync.OnceValue(func() *secret.Masker {
+	return &masker{secrets: sync.OnceValue(func() *secret.Masker {
 		var known []secret.Value
 		for _, s := range settings.Secrets() {
 			known = append(known, secret.Value{Name: s.Name, Text: s.Value})
@@ -34,6 +36,21 @@ func (m *masker) text(text string) string {
 	}
 	return m.secrets().Mask(text)
 }
+
+func (m *masker) error(err error) error {
+	if err == nil {
+		return nil
+	}
+	return maskedError{err, m.text(err.Error())}
+}
+
+type maskedError struct {
+	error
+	text string
+}
+
+func (e maskedError) Error() string { return e.text }
+func (e maskedError) Unwrap() error { return e.error }
 
 func (m *masker) forTools(o tools.Options) tools.Options {
 	o.Secrets = m.secrets()

@@ -3,12 +3,14 @@ package session
 import (
 	"cmp"
 	"context"
+	"errors"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/berth/berth/agent"
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/policy"
@@ -29,13 +31,28 @@ func (c *Client) Policy(ctx context.Context) (func(line string) policy.Decision,
 		r.Project, r.Dir = c.config.Terminal.Cwd, ""
 	}
 	backend, layout, err := s.plan(ctx)
-	if err != nil {
+	if _, unavailable := errors.AsType[*backends.UnavailableError](err); unavailable {
+		layout = c.assume(layout, err)
+	} else if err != nil {
+		return nil, err
+	} else if err := backend.Close(); err != nil {
 		return nil, err
 	}
 	rules, place := c.rules(), c.placeOf(*r, layout)
 	return func(line string) policy.Decision {
 		return rules.Decide(policy.Request{Tool: "terminal", Command: line}, place)
-	}, backend.Close()
+	}, nil
+}
+
+// assume returns the layout to judge by when the backend is out of reach.
+func (c *Client) assume(known backends.Layout, err error) backends.Layout {
+	how := "as the settings describe it"
+	if known.Workspace == "" {
+		known, how = backends.Layout{Workspace: "/workspace", Network: "open"}, "as not confined"
+	}
+	cause, _, _ := strings.Cut(err.Error(), "\nhint: ")
+	c.show("", agent.Notice(cause+"; its sandbox is judged "+how))
+	return known
 }
 
 func (c *Client) rules() policy.Rules {

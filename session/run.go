@@ -35,7 +35,7 @@ func (c *Client) Run(ctx context.Context, task string, start Start) (Info, error
 		return Info{}, err
 	}
 	journal := newJournal(t)
-	loop := t.newAgent(chosen, journal, start.Attended)
+	loop := t.newAgent(chosen, journal)
 	outcome := t.work(loop)
 	if err := journal.Settle(); err != nil {
 		outcome.Reason, outcome.Rule, outcome.Err = agent.SandboxError, "", err
@@ -43,27 +43,8 @@ func (c *Client) Run(ctx context.Context, task string, start Start) (Info, error
 	if errors.Is(outcome.Err, guard.ErrNoPrice) {
 		outcome.Err = &UsageError{outcome.Err}
 	}
-	return t.finishMasked(outcome)
+	return t.finish(outcome)
 }
-
-// finishMasked keeps secrets out of the commit's message, and out of the error.
-func (t *turn) finishMasked(outcome agent.Outcome) (Info, error) {
-	t.gate.close()
-	outcome.Answer = t.client.mask.text(outcome.Answer)
-	info, err := t.finish(outcome)
-	if err != nil {
-		err = maskedError{err, t.client.mask.text(err.Error())}
-	}
-	return info, err
-}
-
-type maskedError struct {
-	error
-	text string
-}
-
-func (e maskedError) Error() string { return e.text }
-func (e maskedError) Unwrap() error { return e.error }
 
 func (t *turn) work(loop *agent.Agent) agent.Outcome {
 	if err := t.recall(loop); err != nil {
@@ -88,7 +69,7 @@ func (t *turn) work(loop *agent.Agent) agent.Outcome {
 	return outcome
 }
 
-func (t *turn) newAgent(chosen choice, journal *journal, attended bool) *agent.Agent {
+func (t *turn) newAgent(chosen choice, journal *journal) *agent.Agent {
 	settings, r := t.client.config, t.snapshot()
 	limits := settings.Agent
 	used := guard.Amount{Tokens: r.InputTokens + r.OutputTokens, Time: time.Duration(r.Seconds * float64(time.Second))}
@@ -103,7 +84,7 @@ func (t *turn) newAgent(chosen choice, journal *journal, attended bool) *agent.A
 		Budget: guard.NewBudget(guard.Amount{Tokens: limits.MaxTokensTotal, Dollars: limits.MaxCostUSD, Time: limits.MaxTime}, used, guard.Price(settings.Model.Price)),
 	}
 	a.Conversation = compress.New(compressionOptions(settings), a.System, a.Tools.Describe())
-	if !attended {
+	if !t.start.Attended {
 		a.Watchdog = agent.Watchdog{Limit: limits.GatewayTimeout, Idle: t.activity.idle}
 	}
 	return a

@@ -89,7 +89,7 @@ var (
 // wait stores a question until it has an answer, from the terminal or from another process.
 func (g *gate) wait(ctx context.Context, q question) (answer Answer, err error) {
 	t, c := g.turn, g.turn.client
-	attended := c.approve != nil && t.hasModel()
+	attended := t.start.Attended && c.approve != nil && !t.byUser
 	if !attended && c.config.Approvals.Unattended != "queue" {
 		return answer, errNobody
 	}

@@ -29,13 +29,14 @@ var installers = []struct{ lockfile, command string }{
 
 // runSetup runs the session's setup, unless this sandbox has had it.
 func (t *turn) runSetup(ctx context.Context) error {
-	done := fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", t.record.Setup)))
-	if len(t.record.Setup) == 0 || t.box.Marked(ctx, markSetup) == done {
+	lines := t.record.Setup.Lines
+	done := fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", lines)))
+	if len(lines) == 0 || t.box.Marked(ctx, markSetup) == done {
 		return nil
 	}
 	var err error
-	for i := 0; i < len(t.record.Setup) && err == nil; i++ {
-		err = t.runSetupLine(ctx, t.record.Setup[i])
+	for i := 0; i < len(lines) && err == nil; i++ {
+		err = t.runSetupLine(ctx, t.client.mask.original(lines[i]))
 	}
 	if err = errors.Join(err, t.checkpoint(worktree.Setup)); err != nil {
 		return err
@@ -44,7 +45,7 @@ func (t *turn) runSetup(ctx context.Context) error {
 }
 
 func (t *turn) runSetupLine(ctx context.Context, line string) error {
-	if !t.record.SetupTyped {
+	if !t.record.Setup.Typed {
 		if d := t.gate.admitOwn(ctx, line); d.Verdict != policy.Allow {
 			return fmt.Errorf("the setup command %q in .berth.yaml was denied: %s\nhint: if you trust it, give it yourself with --setup", line, d.Reason)
 		}
@@ -70,8 +71,8 @@ func (t *turn) runSetupLine(ctx context.Context, line string) error {
 }
 
 // advise tells the user what a new session lacks. It runs beside the first request.
-func (t *turn) advise(start Start) {
-	r := t.snapshot()
+func (t *turn) advise() {
+	r, start := t.snapshot(), t.start
 	if r.InPlace || r.Private {
 		return
 	}
@@ -84,7 +85,7 @@ func (t *turn) advise(start Start) {
 			commands = append(commands, i.command)
 		}
 	}
-	if len(r.Setup) == 0 && len(commands) > 0 {
+	if len(r.Setup.Lines) == 0 && len(commands) > 0 {
 		t.notify("the repository has a lockfile and no setup. To install its dependencies in each new sandbox, add this line to .berth.yaml:\n" +
 			"  setup: " + strings.Join(commands, " && "))
 	}

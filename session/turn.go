@@ -20,7 +20,10 @@ import (
 type turn struct {
 	*session
 	task    string
+	start   Start
 	resumed bool
+	// byUser says that the task is the user's own command.
+	byUser  bool
 	gate    *gate
 	backend backends.Backend
 	layout  backends.Layout
@@ -64,10 +67,10 @@ type turn struct {
 // After an error, nothing was started.
 func (c *Client) begin(ctx context.Context, task string, model choice, start Start) (*turn, error) {
 	t := &turn{
-		task: task, resumed: start.Resume != "",
+		task: task, start: start, resumed: start.Resume != "", byUser: model.Model == "",
 		started: make(chan struct{}), filled: make(chan struct{}), reportRepositories: func() {},
 	}
-	t.gate = &gate{turn: t}
+	t.gate = newGate(t)
 	var err error
 	if !t.resumed {
 		t.session, err = c.draft(ctx, task, start)
@@ -77,7 +80,7 @@ func (c *Client) begin(ctx context.Context, task string, model choice, start Sta
 	if err != nil {
 		return nil, err
 	}
-	if err := t.open(ctx, model, start); err != nil {
+	if err := t.open(ctx, model); err != nil {
 		t.letGo()
 		if t.resumed {
 			return nil, errors.Join(err, t.close())
@@ -101,14 +104,17 @@ func (c *Client) begin(ctx context.Context, task string, model choice, start Sta
 	t.touched = t.files.Touched()
 	go t.startSandbox()
 	if !t.resumed {
-		t.background.Go(func() { t.advise(start) })
+		t.background.Go(t.advise)
 	}
 	return t, nil
 }
 
 // open checks that the sandbox can be as asked, and stores the session as running.
-func (t *turn) open(ctx context.Context, model choice, start Start) (err error) {
-	site := t.site()
+func (t *turn) open(ctx context.Context, model choice) (err error) {
+	if err := t.takeScripts(); err != nil {
+		return err
+	}
+	start, site := t.start, t.site()
 	err = t.plan(ctx, &site)
 	// A new session is kept with its failure, as one whose provider is out of reach is.
 	if _, unavailable := errors.AsType[*backends.UnavailableError](err); unavailable && !t.resumed && ctx.Err() == nil {
@@ -144,9 +150,6 @@ func (t *turn) open(ctx context.Context, model choice, start Start) (err error) 
 	}
 	if len(start.Toolsets) > 0 {
 		r.Toolsets = start.Toolsets
-	}
-	if len(start.Setup) > 0 {
-		r.Setup, r.SetupTyped = start.Setup, true
 	}
 	if !t.resumed {
 		if err := t.client.store.Create(r); err != nil {

@@ -21,12 +21,12 @@ func (b *Backend) Plan(ctx context.Context) (layout backends.Layout, err error) 
 		return layout, err
 	}
 	if err := b.open(ctx); err != nil {
-		return layout, err
+		return b.layout(), err
 	}
 	ctx, cancel := context.WithTimeout(ctx, engineLimit)
 	defer cancel()
 	if b.info, err = b.engine.Info(ctx); err != nil {
-		return layout, &backends.UnavailableError{Err: fmt.Errorf("the Docker daemon at %s does not describe itself: %w", o.Address.Host, err)}
+		return b.layout(), &backends.UnavailableError{Err: fmt.Errorf("the Docker daemon at %s does not describe itself: %w", o.Address.Host, err)}
 	}
 	layout = b.layout()
 	notices, err := b.checkLimits()
@@ -37,7 +37,7 @@ func (b *Backend) Plan(ctx context.Context) (layout backends.Layout, err error) 
 func (b *Backend) layout() backends.Layout {
 	o := b.options
 	layout := backends.Layout{
-		System: b.info.OSType + "/" + cmp.Or(backends.CPU(b.info.Architecture), b.info.Architecture), Container: true, Far: !b.engine.Near(),
+		System: b.info.OSType + "/" + cmp.Or(backends.CPU(b.info.Architecture), b.info.Architecture), Container: true, Far: b.engine != nil && !b.engine.Near(),
 		Confined: true, Wall: "container", Network: o.Network, Workspace: jail.WorkspacePath, Borrowed: o.Mount != "",
 		Packs: packsPath, Objects: []string{packsPath}, State: jail.StatePath, Scratch: jail.StatePath,
 		Env: jail.ForImage(o.Environ),

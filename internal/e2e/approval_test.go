@@ -148,3 +148,13 @@ func TestPolicyCheck(t *testing.T) {
 	expect.Equal(t, "decisions", strings.Join(decisions, " "), "allow deny deny allow ask")
 	expect.Contains(t, result.stderr, "line 3 is not a JSON string")
 }
+
+func TestPolicyCheckNeedsNoEngine(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "a", "")
+	check := []string{"policy", "check", "--backend", "docker", "touch /etc/motd"}
+	confined := w.berth(check...).want(0)
+	expect.Contains(t, confined.stdout, "allow: it runs confined")
+	expect.Contains(t, confined.stderr, "docker.sock", "as the settings describe it")
+	expect.Contains(t, w.berth(append(check, "--set", "terminal.docker_volumes="+w.root+":/data")...).want(0).stdout, "ask: ")
+}

@@ -133,3 +133,13 @@ func TestSignedThinkingSurvivesMaskingAndAResume(t *testing.T) {
 	expect.Equal(t, "the thinking", replayed.Reasoning, first.Reasoning)
 	expect.Contains(t, replayed.Text, "I write [redacted:github-token:")
 }
+
+func TestASecretInTheSetupIsRunAndNotStored(t *testing.T) {
+	t.Parallel()
+	w, token := newWorld(t, ".gitignore", "token\n"), fakeToken()
+	setup := "echo " + token + " > token"
+	expect.Equal(t, "what the setup wrote", w.berth("exec", "--setup", setup, "cat token").want(0).stdout, token+"\n")
+	expect.Contains(t, w.berth("exec", "-c", "true").want(2).stderr, "held a secret", "--setup")
+	w.exec("true", "-c", "--setup", setup)
+	expect.Lacks(t, w.kept(), token)
+}

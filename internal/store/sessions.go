@@ -26,10 +26,8 @@ type Session struct {
 	// Project is the folder on an SSH host that the session works in. It then has no checkpoints.
 	Project string `json:"project,omitempty"`
 	// Image is the one that the repository asks for.
-	Image string   `json:"image,omitempty"`
-	Setup []string `json:"setup,omitempty"`
-	// SetupTyped says that Setup is the user's own, and not the repository's.
-	SetupTyped bool `json:"setup_typed,omitempty"`
+	Image string `json:"image,omitempty"`
+	Setup Script `json:"setup,omitzero"`
 
 	Model string `json:"model,omitempty"`
 	// Pinned are the settings, as KEY=VALUE, by which a command line chose the model.
@@ -80,6 +78,14 @@ type Session struct {
 	Seconds float64  `json:"seconds,omitempty"`
 	// Pending is a task that the conversation does not have yet.
 	Pending string `json:"pending,omitempty"`
+}
+
+// Script is commands that Berth runs for a session.
+type Script struct {
+	Lines []string `json:"lines,omitempty"`
+	// Typed says that they are the user's own, and Masked that a secret was taken out of them.
+	Typed  bool `json:"typed,omitempty"`
+	Masked bool `json:"masked,omitempty"`
 }
 
 // Setting is one key with its value. Typed says that it was on the command line.
