@@ -14,7 +14,7 @@ func (c *call) apply(m table.Call) {
 	if m.Verb >= 0 {
 		m.Subs = append(m.Subs, m.Verb)
 		if verb := c.args[m.Verb]; strings.HasPrefix(verb.text, anything) || verb.glob && !strings.ContainsAny(verb.text, "/.") {
-			c.find(Opaque, "runs "+c.name+" with a subcommand that is computed")
+			c.find(Opaque, "runs "+shown(c.name)+" with a subcommand that is computed")
 		}
 	}
 	c.spellSubcommand(m.Subs)
@@ -26,7 +26,7 @@ func (c *call) apply(m table.Call) {
 	c.useAll(m.Options)
 	c.moveTo(table.Base)
 	c.useAll(m.Operands)
-	c.conclude(len(m.Operands) > 0 && slices.ContainsFunc(m.Operands, isRead))
+	c.conclude(slices.ContainsFunc(m.Operands, isRead))
 	if !c.traits.Has(table.Inline) {
 		c.state = before
 	}
@@ -43,6 +43,7 @@ func (c *call) rest(u table.Use) []word { return append([]word{c.arg(u)}, c.args
 
 // withRole returns the arguments that have one of the roles.
 func (c *call) withRole(roles ...table.Role) (words []word) {
+	c.spend(len(c.uses))
 	for _, u := range c.uses {
 		if slices.Contains(roles, u.Role) {
 			words = append(words, c.arg(u))
@@ -53,7 +54,9 @@ func (c *call) withRole(roles ...table.Role) (words []word) {
 
 func (c *call) moveTo(role table.Role) {
 	for _, dir := range c.withRole(role) {
-		c.touch(naming, dir)
+		if c.touch(naming, dir); !c.spend(maxDirs * len(dir.text)) {
+			return
+		}
 		c.change(func(s *state) { s.dirs = c.destinations(dir) })
 	}
 }
@@ -127,7 +130,7 @@ func (c *call) conclude(hasPaths bool) {
 	switch {
 	case c.traits.Has(table.User) && c.setsGit():
 		c.find(System, "changes the user's git settings")
-	case c.traits.Has(table.Manages) && c.traits.Has(table.Global), c.traits.Has(table.Installs) && !c.traits.Has(table.Staged):
+	case c.traits.Has(table.Manages) && c.traits.Has(table.Global), c.traits.Has(table.Installs) && !c.staged():
 		c.find(System, "changes what is installed outside the workspace")
 	}
 	if c.traits.Has(table.Here | table.Saves) {
@@ -135,6 +138,14 @@ func (c *call) conclude(hasPaths bool) {
 	}
 	if !hasPaths && c.traits.Has(table.Deep) && c.traits.Has(table.Filter) && (c.in.from == fromNowhere || c.name != "rg") {
 		c.touch(searching, here)
+	}
+	if c.traits.Has(table.Listed) {
+		for _, item := range c.items(c.content(c.in), true) {
+			c.touch(searching, item)
+		}
+	}
+	if c.traits.Has(table.Dots) && c.in.from != fromNowhere {
+		c.sqlite(c.content(c.in))
 	}
 	if c.traits.Has(table.Stdin) && !c.ran {
 		c.runInput()
@@ -156,12 +167,6 @@ func (c *call) mode(w word) {
 	}
 }
 
-// setsGit says whether git config changes a setting, rather than showing one.
-func (c *call) setsGit() bool {
-	i := slices.IndexFunc(c.uses, func(u table.Use) bool { return u.Role == table.Setting })
-	return c.traits.Has(table.Edits) || i >= 0 && c.uses[len(c.uses)-1].Role == table.Text
-}
-
 // link judges what a link leads to. A symbolic link's target starts from the link's folder.
 func (c *call) link(target word) {
 	if names := c.withRole(table.Change); len(names) > 0 && c.traits.Has(table.Symbolic) && !path.IsAbs(target.text) {
@@ -173,56 +178,4 @@ func (c *call) link(target word) {
 	}
 	c.touch(naming, target)
 	c.touch(linking, target)
-}
-
-// guess judges an argument that the program may do anything with.
-func (c *call) guess(w word) {
-	if name, value, ok := strings.Cut(w.text, "="); ok && !strings.ContainsAny(name, "/ ") {
-		w = w.with(value)
-		c.judgeVariable(assignment{name, w}, false)
-	} else if !strings.Contains(w.text, "/") && !c.traits.Has(table.Tests) {
-		c.task(w.text)
-	}
-	switch {
-	case strings.Contains(w.text, "://"):
-		c.contact(w)
-	case strings.ContainsAny(w.text, "\n^$|(") || strings.HasPrefix(w.text, "//") && strings.ContainsAny(w.text, ":."):
-		// a pattern, prose, or a build system's label
-	case c.leadsOutside(w):
-		c.touch(searching, w)
-		c.touch(guessing, w)
-	default:
-		c.touch(naming, w)
-	}
-}
-
-var sendingTasks = []string{"publish", "deploy", "push", "upload"}
-
-// task judges the name of a script, a target or a subcommand, such as deploy.sh or docker-push.
-func (c *call) task(name string) {
-	parts := strings.FieldsFunc(strings.TrimSuffix(name, path.Ext(name)), func(r rune) bool { return strings.ContainsRune("-_:", r) })
-	if len(parts) == 0 || slices.ContainsFunc(parts, isCheck) {
-		return
-	}
-	for _, part := range []string{parts[0], parts[len(parts)-1]} {
-		for _, task := range sendingTasks {
-			// A capital may go on, as in publishToMaven.
-			if rest, ok := strings.CutPrefix(part, task); ok && (rest == "" || rest[0] >= 'A' && rest[0] <= 'Z') {
-				c.find(Remote, "runs "+shown(name)+", which by its name sends something out")
-			}
-		}
-	}
-}
-
-func isCheck(part string) bool {
-	return slices.Contains([]string{"test", "tests", "spec", "check", "lint", "pre", "dry", "validate", "verify"}, part)
-}
-
-// searchPath judges a new PATH: in a folder that all can write to, any name may be any program.
-func (c *call) searchPath(w word) {
-	for dir := range strings.SplitSeq(w.text, ":") {
-		if name := path.Clean(dir); isSharedTemp(name) && !c.place.owns(name) && !under(name, c.place.Home) {
-			c.find(Opaque, "takes programs from "+shown(dir)+", which is outside the workspace")
-		}
-	}
 }

@@ -1,6 +1,12 @@
 package effect
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
+
+// awkOperators are those of two characters that could be mistaken for a redirection or a pipe, or that end a value.
+var awkOperators = []string{"||", "|&", ">>", ">=", "<=", "++", "--"}
 
 // awk judges the parts of an awk program that read, write or run something.
 func (c *call) awk(program word) {
@@ -48,7 +54,7 @@ func awkString(tokens []string, i int) word {
 		return at < 0 || at >= len(tokens) || strings.Contains(marks, tokens[at][:1])
 	}
 	if i < 0 || i >= len(tokens) || tokens[i][0] != '"' || !ends(i-1, "({;\n|<>") || !ends(i+1, ")};\n|") {
-		return word{text: anything, source: "what awk computes"}
+		return unknown
 	}
 	return word{text: unescape(tokens[i][1:])}
 }
@@ -75,7 +81,7 @@ func (c *call) awkTokens(text string) (tokens []string) {
 		case isWordChar(rune(text[0])):
 			rest = strings.TrimLeftFunc(text, isWordChar)
 			token = text[:len(text)-len(rest)]
-		case len(text) > 1 && strings.Contains(" || |& >> >= <= ++ -- ", " "+text[:2]+" "):
+		case len(text) > 1 && slices.Contains(awkOperators, text[:2]):
 			token, rest = text[:2], text[2:]
 		}
 		if text = rest; token != "" {

@@ -32,9 +32,10 @@ func (j *judge) alternatives(parts []syntax.WordPart) [][]syntax.WordPart {
 		var longer [][]syntax.WordPart
 		for _, start := range words {
 			for _, end := range endings {
-				if j.within(len(longer) < maxWords) && j.spend(16*len(start)) {
-					longer = append(longer, concat(start, end))
+				if !j.within(len(longer) < maxWords) || !j.spend(16*len(start)) {
+					break
 				}
+				longer = append(longer, concat(start, end))
 			}
 		}
 		words = longer

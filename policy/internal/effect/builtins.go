@@ -14,15 +14,18 @@ func (c *call) builtin() bool {
 	switch c.name {
 	case "cd", "pushd", "popd":
 		c.changeDir()
+		return true
 	case "eval":
 		c.find(Opaque, "runs text as code, with eval")
 		c.result = c.nested(join(operands(c.args, "--"), " "), c.in)
 		return true
 	case "source", ".":
 		c.sourceFile()
+		return true
 	case "trap":
 		if args := operands(c.args, "--", "-p", "-l"); len(args) > 1 && args[0].text != "-" {
 			c.later(args[0])
+			c.change(func(s *state) { s.traps = append(slices.Clip(s.traps[:min(len(s.traps), maxDepth)]), args[0]) })
 		}
 	case "alias":
 		c.alias()
@@ -53,25 +56,8 @@ func operands(args []word, options ...string) []word {
 
 func (c *call) sourceFile() {
 	if args := operands(c.args, "--"); len(args) > 0 {
-		c.traits |= table.Posix
+		c.traits |= table.Posix | table.Inline
 		c.runFile(args[0], true)
-	}
-}
-
-// later follows code that runs at some other time, if at all.
-func (c *call) later(code word) {
-	before, left := c.state, c.branching.left
-	defer c.guarded()()
-	c.nested(code, piped)
-	c.state, c.branching.left = before, left
-}
-
-func (c *call) alias() {
-	for _, arg := range c.args {
-		if name, text, ok := strings.Cut(arg.text, "="); ok {
-			c.later(arg.with(text))
-			c.bind(aliasKey(name), &binding{values: []word{arg.with(text)}})
-		}
 	}
 }
 
@@ -93,9 +79,10 @@ func (c *call) readVariables() {
 }
 
 func (c *call) unset() {
+	variables := !hasFlag(c.args, 'f')
 	for _, arg := range c.args {
 		c.bind(functionKey(arg.text), nil)
-		if syntax.ValidName(arg.text) && !hasFlag(c.args, 'f') {
+		if variables && syntax.ValidName(arg.text) {
 			c.set(arg.text, false)
 		}
 	}

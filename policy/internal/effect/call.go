@@ -1,8 +1,6 @@
 package effect
 
 import (
-	"path"
-	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -39,7 +37,7 @@ func (j *judge) simple(expr *syntax.CallExpr, in input) outcome {
 	if len(words) == 0 {
 		j.assignments(nil, expr.Assigns, false)
 		if len(expr.Assigns) > 0 && !strings.ContainsAny(j.written(expr), "(`") {
-			return outcome{failed: &state{dirs: j.state.dirs, bindings: j.state.bindings, ended: true}} // it cannot fail
+			return j.surely(word{})
 		}
 		return j.either(word{})
 	}
@@ -58,6 +56,10 @@ func (j *judge) run(assigned []assignment, words []word, in input, byShell bool)
 	defer j.ascend()
 	c := j.begin(j.describe(assigned, words))
 	c.name, c.args, c.in = words[0].text, words[1:], in
+	j.spend(len(in.content.text) / 4)
+	if in.from != fromNowhere {
+		c.command().Fixed = false
+	}
 	outer := j.state.bindings
 	for _, a := range assigned {
 		c.judgeVariable(a, true)
@@ -89,73 +91,6 @@ func (c *call) defined() bool {
 	return !b.unsure
 }
 
-func (c *call) program(w word) {
-	dir, name := path.Split(w.text)
-	if hasHole(name) && !c.place.owns(c.absolute(w)) || w.glob && !c.place.owns(c.absolute(w)) ||
-		dir == "" && (w.captured || w.glob || !w.known()) {
-		c.find(Opaque, "runs "+w.shown()+", a command whose name is computed")
-		if w.glob || !w.known() {
-			c.apply(table.Unknown().Match(texts(c.args)))
-			return
-		}
-	}
-	c.name = name
-	entry := table.Find(name)
-	if dir != "" {
-		if !c.isInstalled(w) {
-			c.runFile(w, false)
-		}
-		if c.place.owns(c.absolute(w)) && !isToolFolder(dir) && (entry == nil || !entry.Traits().Has(table.Vendored)) {
-			entry, c.name = nil, "" // the repository's own ./shutdown is not the system's
-		}
-	}
-	if dir == "" && c.builtin() || c.special() {
-		return
-	}
-	if entry == nil {
-		entry = table.Unknown()
-		c.task(name)
-	}
-	c.apply(entry.Match(texts(c.args)))
-}
-
-func isToolFolder(dir string) bool {
-	return strings.HasSuffix(dir, "/.bin/") || strings.HasSuffix(dir, "env/bin/") || strings.HasSuffix(dir, "vendor/bin/")
-}
-
-var systemFolders = []string{"/bin", "/sbin", "/usr", "/opt", "/nix", "/snap", "/run/current-system", "/Applications", "/Library"}
-
-// isInstalled says whether a path is where installed programs lie, rather than somebody's script.
-func (c *call) isInstalled(w word) bool {
-	name := c.absolute(w)
-	if _, written := c.files[name]; written || strings.Contains(name, anything) || isSharedTemp(name) && !under(name, c.place.Home) {
-		return false
-	}
-	dir := path.Dir(name)
-	isScript := path.Ext(name) == ".sh" || dir == c.place.Home+"/bin"
-	return !isScript && (slices.ContainsFunc(systemFolders, func(system string) bool { return under(name, system) }) ||
-		path.Base(dir) == "bin" || path.Base(dir) == "shims")
-}
-
-// special judges the programs whose arguments are a language of their own.
-func (c *call) special() bool {
-	switch c.name {
-	case "find", "gfind", "bfs":
-		c.findFiles()
-	case "xargs", "gxargs":
-		c.xargs()
-	case "parallel":
-		c.parallel()
-	case "fd", "fdfind":
-		c.fd()
-	case "kill":
-		c.kill()
-	default:
-		return c.printer()
-	}
-	return true
-}
-
 // wrap follows the command that this one runs.
 func (c *call) wrap(words []word, in input) {
 	c.ran = true
@@ -181,11 +116,9 @@ func (c *call) wrap(words []word, in input) {
 	c.enclose(first)
 }
 
-// enclose adjusts the commands from first on, which this one runs.
+// enclose clears the findings of the commands from first on if they run on another system: this one's own covers them.
 func (c *call) enclose(first int) {
-	for i := first; i < len(c.commands); i++ {
-		if c.traits.Has(table.Elsewhere) {
-			c.commands[i].Findings = nil // they happen there, and this command's own finding covers that
-		}
+	for i := first; i < len(c.commands) && c.traits.Has(table.Elsewhere); i++ {
+		c.commands[i].Findings = nil
 	}
 }

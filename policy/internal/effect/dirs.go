@@ -33,9 +33,9 @@ func (c *call) changeDir() {
 		}
 	})
 	c.bind("PWD", nil)
-	if !sure {
-		c.result.failed = before
-	}
+	failed := *before
+	failed.ended = failed.ended || sure
+	c.result = outcome{pick(c.name == "cd" && (len(args) == 0 || args[0].text != "-"), word{}, unknown), &failed}
 }
 
 // destinations returns where a change to dir leads from each place that the shell may be in.
@@ -47,7 +47,7 @@ func (j *judge) destinations(dir word) (all []string) {
 		} else if dir.glob || strings.Contains(to, anything) {
 			to = anything
 		}
-		all = union(all, []string{strings.ReplaceAll(to, everyPath, somePath)})
+		all = union(all, []string{fewer(to)})
 	}
 	return all
 }

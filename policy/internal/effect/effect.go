@@ -12,12 +12,16 @@ import (
 // Place is where a line would run. Its paths are absolute, as commands see them.
 type Place struct {
 	Workspace, Home string
+	// OtherHomes count as Home does for wiping and for credentials, as the user's real home must when Home is a profile's.
+	OtherHomes []string
 	// Dir is the shell's directory.
 	Dir string
 	// Temp is the session's own $TMPDIR, which counts as part of the workspace. It may be empty.
 	Temp string
 	// Private are more folders and files that hold credentials. Workspace, Home and Temp may lie in one.
 	Private []string
+	// Guarded are folders in the workspace that only git may change. For any other program they are outside.
+	Guarded []string
 	// Resolve, if set, follows the symbolic links in the part of a path that exists.
 	Resolve func(path string) string
 }
@@ -29,6 +33,8 @@ type Kind int
 const (
 	// Opaque is code that cannot be read before it runs.
 	Opaque Kind = iota
+	// Unread is a line that is too long or too deeply nested to be read, so that some of its commands may be missing.
+	Unread
 	// Outside writes or deletes outside the workspace.
 	Outside
 	Credentials
@@ -66,9 +72,10 @@ type Command struct {
 func Line(line string, at Place) []Command {
 	j := newJudge(at)
 	j.script(withoutHoles(line), input{})
+	j.runTraps(0)
 	j.uncalledFunctions()
 	if j.exceeded {
-		j.commands = append(j.commands, Command{Text: line, Findings: []Finding{{Opaque, "is too long or too deeply nested to be read"}}})
+		j.begin(Command{Text: fillHoles(line, placeholder)}).find(Unread, "is too long or too deeply nested to be read")
 	}
 	return distinct(j.commands)
 }

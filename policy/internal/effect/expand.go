@@ -1,7 +1,6 @@
 package effect
 
 import (
-	"path"
 	"strconv"
 	"strings"
 
@@ -16,8 +15,8 @@ func (j *judge) words(list []*syntax.Word) []word {
 			first := len(f.done)
 			j.unquoted(&f, parts)
 			f.end()
-			if len(f.done) == first+1 && (f.done[first].computed || startsAtHome(w.Parts)) {
-				f.done[first].source = j.written(w)
+			if len(f.done) == first+1 {
+				f.done[first].source = j.sourceOf(f.done[first], w, parts)
 			}
 		}
 	}
@@ -32,18 +31,24 @@ func (j *judge) value(w *syntax.Word) word {
 	f := fields{whole: true, started: true}
 	j.unquoted(&f, w.Parts)
 	f.end()
-	if f.done[0].computed || startsAtHome(w.Parts) {
-		f.done[0].source = j.written(w)
-	}
+	f.done[0].source = j.sourceOf(f.done[0], w, w.Parts)
 	return f.done[0]
 }
 
-func startsAtHome(parts []syntax.WordPart) bool {
-	if len(parts) == 0 {
-		return false
+// sourceOf returns how a word that took an expansion is written.
+func (j *judge) sourceOf(w word, node *syntax.Word, parts []syntax.WordPart) string {
+	rest, inHome := strings.CutPrefix(w.text, j.place.Home+"/")
+	switch {
+	case w.computed:
+		return j.written(node)
+	case !startsAtHome(parts) || !under(w.text, j.place.Home):
+		return ""
+	case !inHome:
+		return "~"
+	case rest == "":
+		return "~/"
 	}
-	lit, ok := parts[0].(*syntax.Lit)
-	return ok && strings.HasPrefix(lit.Value, "~") && (len(parts) == 1 || strings.Contains(lit.Value, "/"))
+	return "~/" + quoted(w.with(rest))
 }
 
 func (j *judge) unquoted(f *fields, parts []syntax.WordPart) {
@@ -67,7 +72,7 @@ func (j *judge) unquoted(f *fields, parts []syntax.WordPart) {
 			j.doubleQuoted(f, part.Parts, "$`\"\\")
 		case *syntax.ExtGlob:
 			if strings.ContainsAny(part.Pattern.Value, "$`") {
-				j.within(false) // the parser leaves what it would run unread
+				j.unreadable(part.Pattern.Value)
 			}
 			j.add(f, word{text: aName, computed: true})
 		default:
@@ -100,39 +105,6 @@ func (j *judge) literal(f *fields, text string) {
 	j.add(f, word{text: string(all), glob: !f.whole && isGlob(string(active))})
 }
 
-// tilde expands a tilde at the start of text, or after NAME=, and returns the rest.
-func (j *judge) tilde(f *fields, text string, alone bool) string {
-	start := 0
-	if name, _, ok := strings.Cut(text, "=~"); ok && syntax.ValidName(name) {
-		start = len(name) + 1
-	}
-	if !strings.HasPrefix(text[start:], "~") {
-		return text
-	}
-	user, _, slash := strings.Cut(text[start+1:], "/")
-	var dir word
-	switch {
-	case !slash && !alone:
-		return text
-	case user == "":
-		dir = join(j.variable("HOME"), " ")
-	case user == "+":
-		dir = j.workingDir()
-	case user == "-":
-		dir = unknown
-	case user == path.Base(j.place.Home):
-		dir.text = j.place.Home
-	case user == "root":
-		dir.text = "/root"
-	case syntax.ValidName(strings.NewReplacer("-", "_", ".", "_").Replace(user)):
-		dir.text = "/home/" + user
-	default:
-		return text
-	}
-	j.add(f, word{text: text[:start] + dir.text})
-	return text[start+1+len(user):]
-}
-
 // doubleQuoted expands parts in which a backslash only escapes the special characters.
 func (j *judge) doubleQuoted(f *fields, parts []syntax.WordPart, special string) {
 	for _, part := range parts {
@@ -160,11 +132,12 @@ func (j *judge) expansion(f *fields, part syntax.WordPart, quoted bool) {
 		} else if i > 0 {
 			f.end()
 		}
-		if quoted {
+		switch {
+		case quoted:
 			j.add(f, w)
-		} else if j.spend(len(w.text) * 8) {
+		case j.spend(len(w.text) * 8):
 			f.split(w, j.variable("IFS")[0].text)
-		} else {
+		default:
 			f.add(unknown)
 		}
 	}
@@ -179,7 +152,10 @@ func (j *judge) substitute(part syntax.WordPart) []word {
 	case *syntax.ParamExp:
 		return j.parameter(part)
 	case *syntax.CmdSubst:
+		before := j.state
+		j.change(func(s *state) { s.errexit = false })
 		printed := j.subshell(part.Stmts, piped)
+		j.state = before
 		printed.captured = true
 		return []word{printed.with(strings.TrimRight(printed.text, "\n"))}
 	case *syntax.ProcSubst:

@@ -27,12 +27,12 @@ var verbs = [...]string{
 
 // touch judges one access to a path, from each directory that the shell may be in.
 func (c *call) touch(how access, w word) {
-	if w.text == "" || w.text == "-" && how < changing {
+	if w.text == "" || w.text == "-" && how < deleting {
 		return
 	}
 	before := len(c.command().Findings)
 	for i, dir := range c.state.dirs {
-		if i > 0 && path.IsAbs(w.text) || !c.spend(len(dir)+len(w.text)) {
+		if i > 0 && path.IsAbs(w.text) || !c.spend(pathCost*(len(dir)+len(w.text))) {
 			break
 		}
 		name := c.place.locate(dir, w)
@@ -51,12 +51,14 @@ func (c *call) touch(how access, w word) {
 }
 
 func (c *call) read(how access, name string, w word) {
-	if i := strings.IndexAny(name, somePath+everyPath); i >= 0 && how != naming && !strings.Contains(name, anything) {
+	// What may be any file below a folder is a search of that folder.
+	if i := strings.IndexAny(name, anything+pathHoles); i > 0 && how != naming {
 		c.read(naming, name, w)
 		how, name = searching, path.Dir(name[:i+1])
 	}
+	w.glob = w.glob || strings.Contains(name, aName)
 	for _, name := range slices.Compact([]string{name, c.place.followed(name)}) {
-		switch found := c.place.secrecy(name, w.glob); {
+		switch found := c.place.secrecy(strings.ReplaceAll(name, aName, "*"), w.glob); {
 		case found == inOrAt:
 			c.find(Credentials, "reads "+shown(name)+", which holds credentials")
 		case found == above && how == searching:
@@ -82,16 +84,25 @@ func (c *call) write(how access, name string, w word, likely bool) {
 	}
 	switch {
 	case strings.Contains(name, anything) || strings.Contains(w.text, anything):
-		c.find(Outside, verbs[how]+" "+w.shown()+", a path that cannot be known before it runs")
+		c.find(Outside, verbs[how]+" "+w.unknownAs("a path that cannot be known in advance"))
 	case likely && how == writing && isDisk(name):
 		c.find(Ruin, "overwrites the disk "+shown(name))
-	case likely && how >= deleting && c.place.ruinedBy(name, w.glob, how == wiping):
-		c.find(Ruin, "deletes all of "+shown(name))
+	case likely && how >= deleting && !c.picksAmong(w) && c.place.ruinedBy(name, w.glob, how == wiping):
+		c.find(Ruin, "deletes all of "+shown(strings.TrimRight(name, pathHoles)))
 	case !c.place.owns(name):
-		c.find(Outside, verbs[how]+" "+shown(name)+", which is outside the workspace"+c.place.hint(name))
+		c.find(Outside, verbs[how]+" "+shownPath(name)+", which is outside the workspace"+c.place.hint(name))
+	case c.name != "git" && c.place.guards(name, w.glob, how == wiping):
+		c.find(Outside, verbs[how]+" "+shownPath(name)+", and so the user's own repository, which only git may change")
 	case c.place.secrecy(name, w.glob) == inOrAt:
 		c.find(Credentials, verbs[how]+" "+shown(name)+", which holds credentials")
 	}
+}
+
+func shownPath(name string) string {
+	if i := strings.IndexAny(name, pathHoles); i >= 0 {
+		return "files in " + shown(path.Dir(name[:i+1]))
+	}
+	return shown(name)
 }
 
 func (p *place) hint(name string) string {
@@ -105,16 +116,31 @@ func isSharedTemp(name string) bool {
 	return under(name, "/tmp") || under(name, "/var/tmp") || under(name, "/private/tmp") || under(name, "/dev/shm")
 }
 
+// wholeFolder turns every path or entry of a folder into the folder, and says whether all below it is reached.
+func wholeFolder(name string, deep bool) (string, bool) {
+	if dir, last := path.Split(name); last == everyPath || last == everyEntry {
+		return path.Clean(dir), deep || last == everyPath
+	}
+	return name, deep
+}
+
+// guards says whether a change to a path reaches a guarded folder.
+func (p *place) guards(name string, glob, deep bool) bool {
+	name, deep = wholeFolder(name, deep)
+	return slices.ContainsFunc(p.guarded, func(dir string) bool {
+		lies := relate(name, glob, dir)
+		return lies == inOrAt || lies == above && deep
+	})
+}
+
 // ruinedBy says whether deleting a path takes all of / or of the home.
 func (p *place) ruinedBy(name string, glob, deep bool) bool {
-	if dir, last := path.Split(name); last == everyPath {
-		name, deep = path.Clean(dir), true
-	}
+	name, deep = wholeFolder(name, deep)
 	for glob && name != "/" && isEverything(path.Base(name)) {
 		name = path.Dir(name)
 	}
 	return deep && (name == "/" || slices.ContainsFunc(p.homes, func(home string) bool {
-		return strings.Count(name, "/") <= strings.Count(home, "/") && relate(name, glob, home) != apart
+		return home != "/" && strings.Count(name, "/") <= strings.Count(home, "/") && relate(name, glob, home) != apart
 	}))
 }
 

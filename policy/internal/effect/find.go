@@ -18,6 +18,44 @@ func findValues(primary string) int {
 	return pick(strings.HasPrefix(primary, "-"), 1, 0)
 }
 
+func isAction(primary string) bool {
+	return slices.Contains([]string{"-exec", "-execdir", "-ok", "-okdir", "-delete"}, primary)
+}
+
+// selection is what the tests of find have let through so far.
+type selection struct {
+	roots                        []word
+	narrowed, shallow, onlyFiles bool
+}
+
+func (s *selection) test(primary, value string) {
+	switch primary {
+	case "-depth", "-xdev", "-mount", "-print", "-print0", "-true", "-follow", "-noleaf", "-ignore_readdir_race":
+	case "-maxdepth":
+		s.shallow = true
+	case "-mindepth":
+		s.narrowed = s.narrowed || value != "1" && value != "0"
+	case "-type":
+		s.onlyFiles, s.narrowed = true, s.narrowed || value != "f"
+	case "-name", "-iname", "-path":
+		s.narrowed = s.narrowed || value != "*"
+	case "-files0-from":
+		s.roots = []word{unknown}
+	default:
+		s.narrowed = true
+	}
+}
+
+func (s *selection) files() []word {
+	switch {
+	case s.narrowed || s.shallow && s.onlyFiles:
+		return found(s.roots, somePath)
+	case s.shallow: // everything, but only for a command that goes into folders itself
+		return found(s.roots, everyEntry)
+	}
+	return found(s.roots, everyPath)
+}
+
 // findFiles judges find.
 func (c *call) findFiles() {
 	args := operands(c.args, "-H", "-L", "-P", "-E", "-X", "-x", "-s", "-O1", "-O2", "-O3", "--")
@@ -25,52 +63,41 @@ func (c *call) findFiles() {
 	if n < 0 {
 		n = len(args)
 	}
-	roots, rest := args[:n], args[n:]
-	for _, root := range roots {
+	s, prints := selection{roots: args[:n]}, true
+	for _, root := range s.roots {
 		c.touch(naming, root)
 	}
-	which, prints := everyPath, true
-	for len(rest) > 0 && c.spend(stepCost*len(roots)) {
+	for rest := args[n:]; len(rest) > 0 && c.spend(stepCost*n); {
 		primary := rest[0].text
-		rest = rest[1:]
-		values := rest[:min(findValues(primary), len(rest))]
-		switch primary {
-		case "-exec", "-execdir", "-ok", "-okdir":
-			values, prints = c.findExec(rest, found(roots, which), strings.HasSuffix(primary, "dir")), false
-			which = somePath
-		case "-delete":
-			for _, w := range found(roots, which) {
-				c.touch(deleting, w)
-			}
-		case "-fprint", "-fprint0", "-fprintf", "-fls":
-			c.touch(writing, join(values[:min(1, len(values))], ""))
-		case "-printf", "-ls":
-			prints = false
-		case "-files0-from":
-			roots = []word{unknown}
-		default:
-			which = pick(narrows(primary, join(values, "").text), somePath, which)
-		}
-		rest = rest[len(values):]
+		rest = rest[1+c.findPrimary(&s, primary, rest[1:]):]
+		prints = prints && !isAction(primary) && primary != "-printf" && primary != "-ls"
 	}
 	if c.result.printed = unknown; prints {
-		c.result.printed = listing(roots, which)
+		c.result.printed = listing(s.files())
 	}
 }
 
-// narrows says whether a test leaves out some of the files.
-func narrows(primary, value string) bool {
+// findPrimary judges one test or action, and returns how many of the words after it are its own.
+func (c *call) findPrimary(s *selection, primary string, rest []word) int {
+	n := min(findValues(primary), len(rest))
 	switch primary {
-	case "-depth", "-xdev", "-mount", "-print", "-print0", "-true", "-follow", "-noleaf", "-ignore_readdir_race":
-		return false
-	case "-mindepth":
-		return value != "1" && value != "0"
-	case "-type":
-		return value != "f"
-	case "-name", "-iname", "-path":
-		return value != "*"
+	case "-exec", "-execdir", "-ok", "-okdir":
+		s.narrowed = s.narrowed || strings.HasPrefix(primary, "-ok")
+		n = c.findExec(rest, s.files(), strings.HasSuffix(primary, "dir"))
+		s.narrowed = true
+	case "-delete":
+		for _, w := range s.files() {
+			c.touch(deleting, w)
+		}
+	case "-fprint", "-fprint0", "-fprintf", "-fls":
+		c.touch(writing, join(rest[:min(1, n)], ""))
+	default:
+		if n > 0 && isAction(rest[0].text) { // finds differ in what takes a value
+			n = 0
+		}
+		s.test(primary, join(rest[:n], "").text)
 	}
-	return true
+	return n
 }
 
 func found(roots []word, which string) []word {
@@ -80,20 +107,24 @@ func found(roots []word, which string) []word {
 	return each(roots, func(root word) word { return root.with(strings.TrimSuffix(root.text, "/") + "/" + which) })
 }
 
-// findExec follows the command of -exec, and returns the words that it took.
-func (c *call) findExec(args, files []word, inTheirDir bool) []word {
+// findExec follows the command of -exec, and returns how many words it took.
+func (c *call) findExec(args, files []word, inTheirDir bool) int {
 	end := 0
 	for end < len(args) && args[end].text != ";" && (args[end].text != "+" || end == 0 || args[end-1].text != "{}") {
 		end++
 	}
 	before := c.state
+	defer c.overFiles()()
 	for _, file := range files {
+		if !c.spend(end + len(file.text)) {
+			break
+		}
 		if inTheirDir {
 			c.change(func(s *state) { s.dirs = c.destinations(file) })
-			file = word{text: "./" + file.text[len(file.text)-1:]}
+			file = word{text: "./" + somePath}
 		}
 		c.wrap(c.filled(args[:end], file, "{}"), piped)
 		c.state = before
 	}
-	return args[:min(end+1, len(args))]
+	return min(end+1, len(args))
 }

@@ -19,6 +19,7 @@ type branching struct {
 	guards  int // conditions
 	loops   int
 	endless int // while true
+	picking int // the sum of guards and exits, plus one, where the innermost loop over files began
 	exits   int // every exit, return or break so far
 	// left is the state in which break, continue or return left the innermost loop or function.
 	left *state
@@ -37,6 +38,19 @@ type frame struct {
 func (j *judge) guarded() func() {
 	j.branching.guards++
 	return func() { j.branching.guards-- }
+}
+
+// overFiles marks the start of a loop over files, until the function that it returns is called.
+func (j *judge) overFiles() func() {
+	outer := j.branching.picking
+	j.branching.picking = j.branching.guards + j.branching.exits + 1
+	return func() { j.branching.picking = outer }
+}
+
+// picksAmong says whether a condition may stand between a loop over files and a word that is each of them.
+func (j *judge) picksAmong(w word) bool {
+	b := j.branching
+	return b.picking > 0 && b.guards+b.exits >= b.picking && (w.glob && w.computed || fewer(w.text) != w.text)
 }
 
 func (j *judge) define(decl *syntax.FuncDecl) {

@@ -5,15 +5,16 @@ import (
 	"slices"
 )
 
-// The bounds on the work for one line. Past any of them, the line is Opaque.
+// The bounds on the work for one line. Past any of them, the line is Unread.
 const (
 	maxLine      = 1 << 20 // bytes that are parsed
-	maxWork      = 1 << 23 // bytes handled, and stepCost for each statement and word
+	maxWork      = 1 << 25 // bytes handled, and stepCost for each statement and word
 	stepCost     = 64
+	pathCost     = 8    // for each byte of a path that is judged
 	maxDepth     = 100  // statements, expansions and wrappers in one another
 	maxFrames    = 2000 // of the parser's stack
 	maxWords     = 256  // from the braces of one word
-	maxBindings  = 256  // variables, functions and aliases
+	maxBindings  = 1024 // variables, functions and aliases
 	maxDirs      = 8    // directories that the shell may be in
 	maxPath      = 4096
 	maxFindings  = 16 // of one kind, for one command
@@ -69,6 +70,18 @@ func newJudge(at Place) *judge {
 
 // either is the outcome of a statement that leaves the same state whether or not it fails.
 func (j *judge) either(printed word) outcome { return outcome{printed, j.state} }
+
+// surely is the outcome of a statement that cannot fail.
+func (j *judge) surely(printed word) outcome {
+	never := *j.state
+	never.ended = true
+	return outcome{printed, &never}
+}
+
+// unreadable notes a part of a word that the shell would run and the parser has left as text.
+func (j *judge) unreadable(text string) {
+	j.begin(Command{Text: fillHoles(text, placeholder)}).find(Opaque, "may run code that is hidden in "+shown(text))
+}
 
 // spend counts work, and says whether it may be done.
 func (j *judge) spend(bytes int) bool {

@@ -49,7 +49,7 @@ func (j *judge) whileClause(clause *syntax.WhileClause, in input) {
 		defer j.guarded()()
 	}
 	inputs := []input{in}
-	if content := j.content(in); strings.Count(content.text, "\n") > 1 && readsLines(j.written(clause)) {
+	if content := j.content(in); j.spend(len(content.text)) && strings.Count(content.text, "\n") > 1 && readsLines(j.written(clause)) {
 		inputs = nil
 		for line := range strings.Lines(content.text) {
 			if len(inputs) == maxWords {
@@ -68,6 +68,7 @@ func (j *judge) whileClause(clause *syntax.WhileClause, in input) {
 }
 
 func (j *judge) loopBody(stmts []*syntax.Stmt, in input) {
+	defer j.overFiles()()
 	j.branching.loops++
 	j.settle(j.list(stmts, in))
 	j.branching.loops--

@@ -2,7 +2,6 @@ package effect
 
 import (
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/berth/berth/policy/internal/effect/table"
@@ -27,7 +26,7 @@ func (c *call) useCode(u table.Use) bool {
 	case table.Load:
 		c.runFile(w, false)
 	case table.Startup:
-		if strings.ContainsAny(w.text, "/"+anything) && !isHarmlessDevice(w.text) {
+		if strings.Contains(w.text, "/") && !isHarmlessDevice(w.text) {
 			c.runFile(w, false)
 		}
 	case table.Flags:
@@ -51,25 +50,6 @@ func (c *call) useCode(u table.Use) bool {
 	return true
 }
 
-// runtimeFlags judges a variable such as NODE_OPTIONS.
-func (c *call) runtimeFlags(flags word) {
-	for flag := range strings.FieldsSeq(flags.text) {
-		name, _, _ := strings.Cut(strings.ReplaceAll(strings.TrimLeft(flag, "-"), ":", "="), "=")
-		loads := slices.Contains([]string{"require", "import", "loader", "experimental-loader", "toolexec", "exec", "javaagent", "agentpath"}, name)
-		if loads || strings.HasPrefix(flag, "-r") && flag != "-race" || strings.HasPrefix(flag, "-M") {
-			c.find(Opaque, "makes other programs load code that the line does not show")
-		}
-	}
-}
-
-func (c *call) scriptArgument(arg word) {
-	if !strings.HasPrefix(arg.text, "-") {
-		c.guess(arg)
-	} else if _, value, _ := strings.Cut(arg.text, "="); strings.ContainsAny(value, "/.") {
-		c.guess(arg.with(value))
-	}
-}
-
 // shellArgument follows the line of sh -c, or one that a program hands to a shell, such as a pager.
 func (c *call) shellArgument(line word) {
 	if !c.traits.Has(table.Posix) {
@@ -88,6 +68,7 @@ func (c *call) childShell(line word, params *binding, in input) {
 	before, left, first := c.state, c.branching.left, len(c.commands)
 	c.state = before.forChild(params)
 	c.result.printed = c.nested(line, in).printed
+	c.runTraps(0)
 	c.state, c.branching.left = before, left
 	c.enclose(first)
 }
@@ -107,7 +88,7 @@ func (c *call) nested(line word, in input) outcome {
 
 // runInput judges an interpreter that takes its program from standard input.
 func (c *call) runInput() {
-	c.command().Fixed = false
+	c.ran, c.command().Fixed = true, false
 	if c.in.from == fromFile && !isInput(c.in.content.text) {
 		c.runFile(c.in.content, c.traits.Has(table.Posix))
 		return
@@ -122,9 +103,18 @@ func (c *call) runContent(code word, isShell bool) {
 	switch {
 	case strings.TrimSpace(code.text) == anything && c.in.from != fromDocument:
 	case isShell:
-		c.childShell(code, nil, piped)
+		c.shellFile(code, piped)
 	default:
 		c.readCode(code.text)
+	}
+}
+
+// shellFile follows the text of a script, which source runs in this shell.
+func (c *call) shellFile(code word, in input) {
+	if c.traits.Has(table.Inline) {
+		c.result = c.nested(code, in)
+	} else {
+		c.childShell(code, nil, in)
 	}
 }
 
@@ -149,15 +139,15 @@ func (c *call) runFile(w word, isShell bool) {
 	case content.fetched:
 		c.find(Opaque, "runs "+w.shown()+", which it has just downloaded")
 	case strings.Contains(name, anything):
-		c.find(Opaque, "runs "+w.shown()+", a file that cannot be known before it runs")
-	case c.leadsOutside(w) && !(isToolFolder(path.Dir(name)+"/") && c.place.owns(name)):
+		c.find(Opaque, "runs "+w.unknownAs("a file that cannot be known in advance"))
+	case c.leadsOutside(w) && (!isToolFolder(path.Dir(name)+"/") || !c.place.owns(name)):
 		c.find(Opaque, "runs "+w.shown()+", which is outside the workspace")
 	}
 	if written {
 		c.command().Fixed = false
 		if strings.TrimSpace(content.text) != anything && (isShell || isShellScript(name, content.text)) {
 			delete(c.files, name) // it may run itself
-			c.childShell(content.with(strings.TrimPrefix(content.text, anything)), nil, c.in)
+			c.shellFile(content.with(strings.TrimPrefix(content.text, anything)), c.in)
 			c.files[name] = content
 		}
 	}
@@ -169,29 +159,4 @@ func isShellScript(name, content string) bool {
 		return strings.HasSuffix(first, "sh") || strings.Contains(first, "sh ")
 	}
 	return path.Ext(name) == ".sh" || path.Ext(name) == ""
-}
-
-// gitSetting judges key=value, or a key and the operand after it.
-func (c *call) gitSetting(u table.Use) {
-	key, text, ok := strings.Cut(u.Value, "=")
-	value := c.arg(u).with(text)
-	if !ok && u.Arg+1 < len(c.args) {
-		value = c.args[u.Arg+1]
-	} else if !ok {
-		return
-	}
-	if strings.HasPrefix(key, anything) {
-		c.find(Opaque, "gives git a setting that is computed")
-	}
-	if entry := table.GitSetting(strings.ToLower(key)); entry != nil {
-		c.judgeValue(entry, value)
-	}
-}
-
-// judgeValue judges the value of a variable or of a setting as part of this command.
-func (c *call) judgeValue(entry *table.Entry, value word) {
-	if value.text != "" {
-		part := call{judge: c.judge, index: c.index, name: c.name, args: []word{value}}
-		part.apply(entry.Only(value.text))
-	}
 }

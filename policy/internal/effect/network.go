@@ -99,6 +99,9 @@ func (c *call) contact(w word) {
 		c.touch(searching, w.with(strings.TrimPrefix(name, "localhost")))
 		return
 	}
+	if path.IsAbs(w.text) { // a repository or a socket
+		c.touch(naming, w)
+	}
 	c.contacted = true
 	host := hostOf(w.text)
 	if c.traits.Has(table.Saves) {
@@ -180,7 +183,5 @@ func (c *call) transfer(how access, w word) {
 	if how == writing && strings.HasPrefix(w.text, anything) && c.name != "tar" {
 		c.find(Remote, "copies files to "+w.shown()+", which may be another machine")
 	}
-	if w.text != "-" {
-		c.touch(how, w)
-	}
+	c.touch(how, w)
 }

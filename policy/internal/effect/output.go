@@ -25,60 +25,15 @@ func (c *call) printer() bool {
 		if hasFlag(c.args, 'x') {
 			c.wrap(c.args[1:], c.in)
 		}
-	case "true", "false", ":", "test", "[":
+	case "true", ":":
+	case "false", "test", "[":
+		c.result.printed = word{}
+		return true
 	default:
 		return false
 	}
-	c.result.printed = printed
+	c.result = c.surely(printed)
 	return true
-}
-
-func (c *call) printf() word {
-	args := operands(c.args, "--")
-	if len(args) > 1 && args[0].text == "-v" {
-		c.set(args[1].text, false, unknown)
-		c.judgeVariable(assignment{args[1].text, unknown}, false)
-		return word{}
-	}
-	if len(args) == 0 {
-		return word{}
-	}
-	var b strings.Builder
-	format, values := unescape(args[0].text), args[1:]
-	for c.spend(len(format)) {
-		left := len(values)
-		if values = formatOnce(&b, format, values); len(values) == 0 || len(values) == left {
-			break
-		}
-	}
-	return join(args, "").with(strings.ReplaceAll(b.String(), "\x00", "\n"))
-}
-
-// formatOnce writes a format with the values that it takes, and returns the others.
-func formatOnce(b *strings.Builder, format string, values []word) []word {
-	for {
-		before, after, _ := strings.Cut(format, "%")
-		b.WriteString(before)
-		verb := strings.TrimLeft(after, "-+ #0123456789.")
-		if verb == "" {
-			return values
-		}
-		format = verb[1:]
-		switch {
-		case verb[0] == '%':
-			b.WriteByte('%')
-			continue
-		case len(values) == 0:
-			continue
-		case after[0] == 's':
-			b.WriteString(values[0].text)
-		case strings.IndexByte("diouxXf", verb[0]) >= 0:
-			b.WriteString(aName)
-		default:
-			b.WriteString(anything)
-		}
-		values = values[1:]
-	}
 }
 
 // print works out what a program of the table prints, and notes what it leaves on the disk.
@@ -86,6 +41,7 @@ func (c *call) print(hasPaths bool) {
 	printed := &c.result.printed
 	switch {
 	case c.ran || c.printPath():
+	case c.traits.Has(table.Rewrites):
 	case c.name == "mkdir":
 		for _, dir := range c.withRole(table.Change) {
 			c.noteFolder(dir)
@@ -97,13 +53,13 @@ func (c *call) print(hasPaths bool) {
 		*printed = word{text: c.place.Workspace}
 	case c.traits.Has(table.Installed):
 		*printed = word{text: "/usr/" + aName}
-	case c.traits.Has(table.Word) && !c.traits.Has(table.Rewrites) && !slices.ContainsFunc(c.args, func(w word) bool { return strings.HasPrefix(w.text, "+/") }):
+	case c.traits.Has(table.Word) && !slices.ContainsFunc(c.args, isPathFormat):
 		*printed = word{text: aName}
 	case c.traits.Has(table.Lists):
-		*printed = listing(c.withRole(table.Read, table.Tree, table.Name), somePath)
-	case c.traits.Has(table.Filter) && !hasPaths && !c.traits.Has(table.Rewrites):
+		*printed = listing(found(c.withRole(table.Read, table.Tree, table.Name), somePath))
+	case c.traits.Has(table.Filter) && !hasPaths:
 		in := c.content(c.in)
-		if *printed = in.with(strings.ReplaceAll(in.text, everyPath, somePath)); in.known() {
+		if *printed = in.with(fewer(in.text)); in.known() {
 			*printed = unknown
 		}
 	case c.contacted:
@@ -111,15 +67,17 @@ func (c *call) print(hasPaths bool) {
 	}
 }
 
-// listing is the output of a program that prints paths from below the given ones.
-func listing(dirs []word, which string) word {
-	if len(dirs) == 0 {
-		dirs = []word{{text: "."}}
-	}
-	return join(each(dirs, func(dir word) word {
-		dir.computed = true
-		return dir.with(strings.TrimSuffix(dir.text, "/") + "/" + which + "\n")
-	}), "")
+// isPathFormat is true of a format such as /var/%F, with which date or seq prints a path.
+func isPathFormat(w word) bool {
+	before, _, isFormat := strings.Cut(w.text, "%")
+	return isFormat && (strings.ContainsAny(before, "/"+anything) || strings.Contains(w.text, ".."))
+}
+
+// listing is the output of a program that prints paths.
+func listing(paths []word) word {
+	lines := join(paths, "\n")
+	lines.computed = true
+	return lines.with(lines.text + "\n")
 }
 
 func (c *call) copyInput() {
@@ -130,8 +88,9 @@ func (c *call) copyInput() {
 	case len(sources) == 1:
 		c.result.printed = c.content(input{fromFile, sources[0]})
 	}
+	appends := hasFlag(c.args, 'a')
 	for _, target := range c.withRole(table.Write) {
-		c.divert(c.result.printed, diversion{c.absolute(target), hasFlag(c.args, 'a')})
+		c.divert(c.result.printed, diversion{c.absolute(target), appends})
 	}
 }
 
@@ -150,7 +109,7 @@ func (c *call) printPath() bool {
 		w.text = aName
 	case strings.Contains(args[0].text, anything):
 		return false
-	case c.name == "dirname" && strings.ContainsAny(path.Base(args[0].text), somePath+everyPath):
+	case c.name == "dirname" && strings.ContainsAny(path.Base(args[0].text), pathHoles):
 		w = renamed(args[0])
 	case c.name == "dirname":
 		w = args[0].with(path.Dir(strings.TrimSuffix(args[0].text, "/")))

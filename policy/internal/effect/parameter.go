@@ -59,6 +59,7 @@ func (j *judge) parameter(p *syntax.ParamExp) []word {
 		return []word{unknown}
 	}
 	values := j.element(j.variable(p.Param.Value), p)
+	j.spend(len(values))
 	switch {
 	case p.Slice != nil:
 		for _, bound := range []syntax.ArithmExpr{p.Slice.Offset, p.Slice.Length} {
@@ -66,7 +67,7 @@ func (j *judge) parameter(p *syntax.ParamExp) []word {
 				j.expressions(bound)
 			}
 		}
-		values = []word{unknown}
+		values = []word{vaguer(values)}
 	case p.Repl != nil:
 		from, to := j.value(p.Repl.Orig), j.value(p.Repl.With)
 		values = each(values, func(w word) word { return j.replaced(w, from, to, p.Repl.All) })
@@ -112,6 +113,7 @@ func each(words []word, change func(word) word) []word {
 
 func (j *judge) operator(name string, values []word, exp *syntax.Expansion) []word {
 	operand, value := j.value(exp.Word), join(values, " ")
+	j.spend(len(values) + len(value.text))
 	switch exp.Op {
 	case syntax.ErrorUnset, syntax.ErrorUnsetOrNull:
 		return values
@@ -132,16 +134,28 @@ func (j *judge) operator(name string, values []word, exp *syntax.Expansion) []wo
 	case syntax.RemSmallSuffix, syntax.RemLargeSuffix, syntax.RemSmallPrefix, syntax.RemLargePrefix:
 		return each(values, func(w word) word { return j.trimmed(w, operand.text, exp.Op) })
 	case syntax.OtherParamOps:
-		j.within(operand.text != "P") // a prompt's expansion runs what the value holds
+		if operand.text == "P" { // a prompt's expansion runs what the value holds
+			j.unreadable("${" + name + "@P}")
+		}
+	case syntax.UpperFirst, syntax.UpperAll, syntax.LowerFirst, syntax.LowerAll:
+		return []word{vaguer(values)}
 	}
 	return []word{unknown}
+}
+
+// vaguer returns what is known of a part of a value, or of the value in other letters.
+func vaguer(values []word) word {
+	if len(values) != 1 || values[0].text != aName {
+		return unknown
+	}
+	return values[0]
 }
 
 // trimmed takes a pattern off one end of a value.
 func (j *judge) trimmed(w word, pattern string, op syntax.ParExpOperator) word {
 	suffix := op == syntax.RemSmallSuffix || op == syntax.RemLargeSuffix
 	switch {
-	case hasHole(pattern) || len(w.text) > maxWords || !j.spend(len(w.text)*len(pattern)):
+	case hasHole(pattern) || len(w.text) > maxWords || !j.spend(len(w.text)*len(w.text)*len(pattern)/16+len(pattern)):
 		return unknown
 	case op == syntax.RemLargePrefix && pattern == "*/" && !w.known():
 		return word{text: aName}
@@ -184,7 +198,7 @@ func renamed(w word) word {
 		return unknown
 	}
 	dir := w.text[:strings.LastIndexByte(strings.TrimRight(w.text, "/"), '/')+1]
-	if strings.ContainsAny(w.text[len(dir):], somePath+everyPath) {
+	if strings.ContainsAny(w.text[len(dir):], pathHoles) {
 		return w.with(dir + somePath)
 	}
 	return w.with(dir + aName)

@@ -51,7 +51,9 @@ func (j *judge) script(text string, in input) outcome {
 	if err == nil {
 		return result
 	}
-	j.begin(Command{Text: fillHoles(text, placeholder)}).find(Opaque, "does not parse as a shell line: "+shown(err.Error()))
+	if j.within(!errors.Is(err, errTooDeep)) {
+		j.begin(Command{Text: fillHoles(text, placeholder)}).find(Opaque, "does not parse as a shell line: "+shown(err.Error()))
+	}
 	if len(stmts) > 0 {
 		text = text[min(len(text), int(stmts[len(stmts)-1].End().Offset())):]
 	}

@@ -9,8 +9,8 @@ import (
 // place is a Place with clean paths.
 type place struct {
 	Place
-	// own are the workspace and Temp, and homes the home, each also with its links followed.
-	own, homes, private []string
+	// own are the workspace and Temp, and homes Home and OtherHomes. Each path is also there with its links followed.
+	own, homes, private, guarded []string
 }
 
 func newPlace(at Place) place {
@@ -20,7 +20,8 @@ func newPlace(at Place) place {
 			*dir = path.Clean(*dir)
 		}
 	}
-	p.own, p.homes, p.private = p.forms(p.Workspace, p.Temp), p.forms(p.Home), p.forms(p.Private...)
+	p.own, p.homes = p.forms(p.Workspace, p.Temp), append(p.forms(p.Home), p.forms(p.OtherHomes...)...)
+	p.private, p.guarded = p.forms(p.Private...), p.forms(p.Guarded...)
 	return p
 }
 

@@ -86,7 +86,7 @@ func (j *judge) divert(printed word, to diversion) word {
 	if to.path == "/dev/stdout" {
 		return printed
 	}
-	if old, ok := j.files[to.path]; to.appends && j.spend(len(old.text)) {
+	if old, ok := j.files[to.path]; to.appends && j.spend(len(old.text)/16) {
 		if !ok {
 			old = word{text: anything + "\n"}
 		}

@@ -29,7 +29,7 @@ var systemSecrets = []string{
 	"/proc/*/environ", "/proc/*/mem", "/proc/*/task/*/environ", "/proc/*/root", "/proc/kcore", "/dev/mem",
 }
 
-var otherHomes = []string{"/root", "/home/*", "/Users/*"}
+var usualHomes = []string{"/root", "/home/*", "/Users/*"}
 
 // keyFiles are the starts of the names of credentials, wherever outside the workspace they lie.
 var keyFiles = []string{"id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", ".env."}
@@ -50,7 +50,7 @@ func (p *place) secrecy(name string, glob bool) relation {
 		return inOrAt
 	}
 	found = max(found, amongSecrets(name, glob, systemSecrets))
-	for _, home := range slices.Concat(p.homes, otherHomes) {
+	for _, home := range slices.Concat(p.homes, usualHomes) {
 		switch relate(name, glob, home) {
 		case above:
 			found = max(found, above)
@@ -72,7 +72,12 @@ func amongSecrets(name string, glob bool, secrets []string) (found relation) {
 func (p *place) amongPrivate(name string, glob bool) (found relation) {
 	for _, private := range p.private {
 		excepts := func(dir string) bool { return under(dir, private) && under(name, dir) }
-		if !slices.ContainsFunc(p.own, excepts) && !slices.ContainsFunc(p.homes, excepts) {
+		leadsOn := func(dir string) bool { return under(dir, name) }
+		switch {
+		case slices.ContainsFunc(p.own, excepts) || slices.ContainsFunc(p.homes, excepts):
+		case slices.ContainsFunc(p.own, leadsOn): // as for ls ..
+			found = max(found, min(above, relate(name, glob, private)))
+		default:
 			found = max(found, relate(name, glob, private))
 		}
 	}

@@ -41,6 +41,16 @@ func label(all []Finding) string {
 	return "ordinary"
 }
 
+// checkLabel checks that each line has the label in a place.
+func checkLabel(t *testing.T, at Place, want string, lines ...string) {
+	t.Helper()
+	for _, line := range lines {
+		if found := findings(Line(line, at)); label(found) != want {
+			t.Errorf("%q is %s, want %s: %v", line, label(found), want, found)
+		}
+	}
+}
+
 type example struct{ label, line string }
 
 func examples(t testing.TB) (all []example) {

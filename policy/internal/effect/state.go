@@ -14,6 +14,7 @@ type state struct {
 	// bindings holds variables by name, and functions and aliases by functionKey and aliasKey.
 	bindings map[string]*binding
 	params   *binding // $0, $1...; nil if unknown
+	traps    []word
 	errexit  bool
 	ended    bool // the shell has exited, or left a loop or a function
 }
@@ -67,6 +68,9 @@ func (j *judge) merge(a, b *state) *state {
 	j.spend(8 * (len(a.bindings) + len(b.bindings)))
 	s := *a
 	s.dirs, s.previous = union(a.dirs, b.dirs), union(a.previous, b.previous)
+	if len(b.traps) > len(a.traps) {
+		s.traps = b.traps
+	}
 	s.errexit = a.errexit && b.errexit
 	s.bindings = mergeBindings(a.bindings, b.bindings)
 	if !slices.EqualFunc(a.pushed, b.pushed, slices.Equal) {

@@ -5,18 +5,7 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
-
-	"github.com/berth/berth/policy/internal/effect/table"
 )
-
-// judgeVariable judges what a variable makes programs do. Exports outlast the line, so this cannot wait for a use.
-func (c *call) judgeVariable(a assignment, exported bool) {
-	if entry := table.Variable(a.name); entry != nil {
-		c.judgeValue(entry, a.value)
-	} else if exported && strings.Contains(a.value.text, "/") {
-		c.touch(naming, a.value)
-	}
-}
 
 // declaration follows export, declare, local and their like.
 func (j *judge) declaration(decl *syntax.DeclClause) {
@@ -49,9 +38,10 @@ func hasFlag(args []word, letter byte) bool {
 func (j *judge) assignments(words []word, assigns []*syntax.Assign, exported bool) *call {
 	fixed := len(j.state.bindings) == 0
 	assigned := make([]assignment, len(assigns))
+	references := len(words) > 0 && words[0].text != "export" && hasFlag(words[1:], 'n')
 	for i, a := range assigns {
 		values := j.assigned(a)
-		if len(words) > 0 && words[0].text != "export" && hasFlag(words[1:], 'n') { // it stands for another variable
+		if references {
 			values = []word{unknown}
 		}
 		assigned[i] = assignment{a.Name.Value, join(values, " ")}
@@ -106,23 +96,28 @@ func (j *judge) assigned(a *syntax.Assign) []word {
 
 // declare follows the words of a declaration that the parser did not take for assignments.
 func (c *call) declare(words []word) {
+	exported, functions := exports(words), hasFlag(words[1:], 'f')
 	for _, w := range words[1:] {
 		name, text, assigns := strings.Cut(w.text, "=")
 		value := w.with(text)
 		switch {
-		case strings.HasPrefix(name, anything) && exports(words):
+		case strings.HasPrefix(name, anything) && exported:
 			c.find(Opaque, "exports variables whose names are computed")
 			continue
-		case !syntax.ValidName(name) || hasFlag(words[1:], 'f'):
+		case !syntax.ValidName(name) || functions:
 			continue
+		case !assigns && words[0].text == "local":
+			value = unknown
 		case !assigns && c.state.bindings[name] == nil:
 			continue
 		case !assigns:
 			value = join(c.variable(name), " ")
 		}
 		c.localize(words[0].text, name)
-		c.set(name, exports(words), value)
-		c.judgeVariable(assignment{name, value}, exports(words))
+		c.set(name, exported, value)
+		if c.spend(len(value.text)) && (assigns || exported) {
+			c.judgeVariable(assignment{name, value}, exported)
+		}
 	}
 }
 

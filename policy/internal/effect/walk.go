@@ -15,7 +15,7 @@ func (j *judge) list(stmts []*syntax.Stmt, in input) outcome {
 			j.settle(last)
 		}
 		last = j.stmt(stmt, in)
-		printed = append(printed, last.printed)
+		printed = append(printed, pick(j.spend(len(last.printed.text)/4), last.printed, unknown))
 	}
 	return outcome{join(printed, ""), last.failed}
 }
@@ -29,8 +29,10 @@ func (j *judge) settle(o outcome) word {
 // subshell follows statements whose changes to the state do not last.
 func (j *judge) subshell(stmts []*syntax.Stmt, in input) word {
 	before := j.state
-	defer func() { j.state = before }()
-	return j.list(stmts, in).printed
+	printed := j.list(stmts, in).printed
+	j.runTraps(len(before.traps))
+	j.state = before
+	return printed
 }
 
 func (j *judge) stmt(s *syntax.Stmt, in input) outcome {
@@ -50,6 +52,9 @@ func (j *judge) stmt(s *syntax.Stmt, in input) outcome {
 	}
 	if target != nil {
 		result.printed = j.divert(result.printed, *target)
+		if len(s.Redirs) > 1 { // another stream may have taken its place
+			result.printed = unknown
+		}
 	}
 	switch {
 	case s.Background:
@@ -137,10 +142,11 @@ func (j *judge) pipeline(links []*syntax.BinaryCmd, in input) word {
 func (j *judge) andOr(left outcome, link *syntax.BinaryCmd, in input) outcome {
 	if link.Op == syntax.AndStmt {
 		right := j.stmt(link.Y, in)
-		if !j.spend(len(left.printed.text)) {
-			return right
+		printed := unknown // as $(cd missing && pwd) is empty
+		if left.failed.ended && j.spend(len(left.printed.text)) {
+			printed = join([]word{left.printed, right.printed}, "")
 		}
-		return outcome{join([]word{left.printed, right.printed}, ""), j.merge(right.failed, left.failed)}
+		return outcome{printed, j.merge(right.failed, left.failed)}
 	}
 	succeeded := j.state
 	j.state = left.failed
@@ -187,28 +193,4 @@ func (j *judge) caseClause(clause *syntax.CaseClause, in input) {
 		}
 	}
 	j.state = after
-}
-
-// expressions follows the words in a test or in arithmetic.
-func (j *judge) expressions(node syntax.Node) {
-	depth := 0
-	syntax.Walk(node, func(n syntax.Node) bool {
-		switch n := n.(type) {
-		case nil:
-			depth--
-			return true
-		case *syntax.Word:
-			j.value(n)
-			return false
-		case *syntax.BinaryArithm:
-			if name, ok := n.X.(*syntax.Word); ok && n.Op == syntax.Assgn && syntax.ValidName(name.Lit()) {
-				j.set(name.Lit(), false, word{text: aName})
-			}
-		}
-		if !j.within(depth < maxFrames) {
-			return false
-		}
-		depth++
-		return true
-	})
 }

@@ -8,11 +8,13 @@ import (
 // A hole stands for text that only a run would give. Holes are control
 // characters, so they pass through joining, splitting and a nested parse.
 const (
-	anything  = "\x01"
-	aName     = "\x02" // a number or a name, without a slash
-	somePath  = "\x03" // some of the paths below a folder
-	everyPath = "\x04" // all of them
-	holes     = anything + aName + somePath + everyPath
+	anything   = "\x01"
+	aName      = "\x02" // a number or a name, without a slash
+	somePath   = "\x03" // some of the paths below a folder
+	everyPath  = "\x04" // all of them
+	everyEntry = "\x05" // all that lie in the folder itself
+	pathHoles  = somePath + everyPath + everyEntry
+	holes      = anything + aName + pathHoles
 
 	// ownJob is the value of $!. Like %1, it names a process that the line started.
 	ownJob = "%" + aName
@@ -45,7 +47,12 @@ func (w word) with(text string) word {
 
 func hasHole(text string) bool { return strings.ContainsAny(text, holes) }
 
-func isHole(r rune) bool { return r >= rune(anything[0]) && r <= rune(everyPath[0]) }
+func isHole(r rune) bool { return r >= rune(anything[0]) && r <= rune(everyEntry[0]) }
+
+// fewer turns all of a folder's paths into some of them.
+func fewer(text string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(text, everyPath, somePath), everyEntry, somePath)
+}
 
 // withoutHoles keeps real control characters from being taken for more than a name.
 func withoutHoles(text string) string { return fillHoles(text, aName) }
@@ -82,6 +89,14 @@ func (w word) shown() string {
 		return shown(w.source)
 	}
 	return shown(w.text)
+}
+
+// unknownAs names a word that cannot be known, by its source if it has one.
+func (w word) unknownAs(description string) string {
+	if w.source == "" || w.source == placeholder {
+		return description
+	}
+	return shown(w.source) + ", " + description
 }
 
 func texts(words []word) []string {

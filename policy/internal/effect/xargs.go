@@ -22,10 +22,17 @@ func (c *call) filled(command []word, item word, marks ...string) []word {
 	})
 }
 
-// items returns the arguments that xargs or parallel would make of their input.
-func (c *call) items(wholeLines bool) []word {
-	content := c.content(c.in)
-	if len(c.withRole(table.Read)) > 0 || !c.spend(len(content.text)*8) {
+// itemSource returns what xargs or parallel takes its items from.
+func (c *call) itemSource() word {
+	if files := c.withRole(table.Read); len(files) > 0 {
+		return c.content(input{fromFile, files[0]})
+	}
+	return c.content(c.in)
+}
+
+// items returns the words or the lines of a list.
+func (c *call) items(content word, wholeLines bool) []word {
+	if !c.spend(len(content.text) * 8) {
 		content = unknown
 	}
 	var f fields
@@ -59,13 +66,18 @@ func (c *call) xargs() {
 		c.result.printed = c.content(c.in)
 		return
 	}
+	defer c.overFiles()()
 	if !c.traits.Has(table.Fills) {
-		c.wrap(slices.Concat(command, c.items(false)), input{})
+		c.wrap(slices.Concat(command, c.items(c.itemSource(), false)), input{})
 		return
 	}
-	marks := texts(c.withRole(table.Mark))
-	for _, item := range c.items(true) {
-		c.wrap(c.filled(command, item, pick(len(marks) > 0, marks, []string{"{}"})...), input{})
+	marks := append([]string{"{}"}, texts(c.withRole(table.Mark))...)
+	marks = marks[len(marks)-1:] // the last one given counts
+	for _, item := range c.items(c.itemSource(), true) {
+		if !c.spend(len(command)) {
+			break
+		}
+		c.wrap(c.filled(command, item, marks...), input{})
 	}
 	c.result.printed = unknown
 }
@@ -73,7 +85,11 @@ func (c *call) xargs() {
 // parallel follows GNU parallel, which hands its command to a shell, or without one runs each item.
 func (c *call) parallel() {
 	command := c.ownCommand()
-	items := c.items(true)
+	if len(c.args) == 1 && (c.args[0].text == "--help" || c.args[0].text == "--version") {
+		return
+	}
+	defer c.overFiles()()
+	items := c.items(c.itemSource(), true)
 	if i := slices.IndexFunc(command, func(w word) bool { return strings.HasPrefix(w.text, ":::") }); i >= 0 {
 		items = slices.DeleteFunc(slices.Clone(command[i:]), func(w word) bool { return strings.HasPrefix(w.text, ":::") })
 		if command[i].text == "::::" {
@@ -82,14 +98,18 @@ func (c *call) parallel() {
 		command = command[:i]
 	}
 	line := join(command, " ")
-	marks := append(texts(c.withRole(table.Mark)), "{}", "{.}", "{/}", "{//}", "{/.}", "{1}", "{2}")
+	marks := []string{"'{}'", `"{}"`, "{}", "{.}", "{/}", "{//}", "{/.}", "{1}", "{2}"}
+	if own := c.withRole(table.Mark); len(own) > 0 {
+		marks = append(marks, own[0].text)
+	}
 	if len(command) > 0 && !containsAny(line.text, marks...) {
 		line = line.with(line.text + " {}")
 	}
 	for _, item := range items {
-		if len(command) == 0 && len(c.args) > 0 && strings.HasPrefix(c.args[0].text, "--v") {
-			return
-		} else if len(command) == 0 {
+		if !c.spend(len(line.text)) {
+			break
+		}
+		if len(command) == 0 {
 			c.childShell(item, nil, input{})
 			continue
 		}
@@ -112,7 +132,9 @@ func (c *call) fd() {
 		command = append(slices.Clip(command), word{text: "{}"})
 	}
 	for _, file := range found(c.withRole(table.Name, table.Dir), somePath) {
-		c.wrap(c.filled(command, file, marks...), input{})
+		if c.spend(len(command)) {
+			c.wrap(c.filled(command, file, marks...), input{})
+		}
 	}
 	c.result.printed = unknown
 }

@@ -69,7 +69,7 @@ func (m *matcher) operand(arg string) {
 	mayBeValue := m.unlisted
 	m.unlisted = false
 	if !m.settled && m.entry.subs != nil {
-		if sub := m.entry.sub(arg); sub != nil {
+		if sub := m.entry.sub(arg); sub != nil && m.trusts(sub, mayBeValue) {
 			m.descend(sub)
 			return
 		}
@@ -80,9 +80,20 @@ func (m *matcher) operand(arg string) {
 	}
 	use := Use{Arg: m.next - 1, Value: arg}
 	if slots, n := m.slots(), len(m.Operands); n < len(slots) && slots[n].role.takesRest() {
+		if slots[n].role == Script && mayBeValue && isLong(m.args[m.next-2]) && !strings.ContainsAny(arg, "./") {
+			return // as in node --input-type module -e CODE
+		}
 		use.Role, m.next = slots[n].role, len(m.args)
 	}
 	m.Operands = append(m.Operands, use)
+}
+
+// trusts keeps a value or a name, as in "apt -y install info", from passing for a subcommand that only looks.
+func (m *matcher) trusts(sub *Entry, mayBeValue bool) bool {
+	if len(m.entry.effects) == 0 || len(sub.effects) > 0 || len(m.Operands) == 0 {
+		return true
+	}
+	return m.entry.traits.Has(seek) && !mayBeValue
 }
 
 // descend goes on with a subcommand. The operands before it keep the first role of their program.

@@ -88,7 +88,9 @@ func (m *matcher) shortOptions(arg string) {
 		case len(option.slots) > 0:
 			m.take(option, arg[i+1:], i+1 < len(arg))
 			return
-		case !option.traits.Has(harmless|report) || !m.unlisted || i == 1: // after an unlisted letter it may be a value
+		case option.traits.Has(harmless|report) && (arg[0] == '+' || m.unlisted && i > 1):
+			// A plus turns it off, and after an unlisted letter it may be part of a value.
+		default:
 			m.take(option, "", false)
 		}
 	}
@@ -118,6 +120,9 @@ func (m *matcher) take(option *Entry, value string, attached bool) {
 	}
 	for _, slot := range option.slots {
 		if !attached {
+			if slot.attached && m.next < len(m.args) && m.args[m.next] == "" { // as BSD's sed -i ''
+				m.next++
+			}
 			if slot.attached || m.next == len(m.args) {
 				return
 			}
