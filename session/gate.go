@@ -45,9 +45,14 @@ func newGate(t *turn) *gate {
 type loopGate struct {
 	*gate
 	journal *journal
+	sandbox *toolSandbox
 }
 
 func (g loopGate) Admit(ctx context.Context, request policy.Request) policy.Decision {
+	// The decision depends on the sandbox's links and its shell's directory.
+	if request.Command != "" || request.Path != "" {
+		_, _ = g.sandbox.ready(ctx) // the call reports a failure
+	}
 	q := g.judge(request)
 	// The call is stored and shown before what is decided about it.
 	if q.decision.By != "" {

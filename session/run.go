@@ -76,10 +76,11 @@ func (t *turn) newAgent(chosen choice, journal *journal) *agent.Agent {
 	if r.Cost != nil {
 		used.Dollars = *r.Cost
 	}
-	offered := tools.Options{Sandbox: &toolSandbox{turn: t}, Toolsets: t.client.toolsets(r.Toolsets), Timeout: settings.Terminal.Timeout}
+	sandbox := &toolSandbox{turn: t}
+	offered := tools.Options{Sandbox: sandbox, Toolsets: t.client.toolsets(r.Toolsets), Timeout: settings.Terminal.Timeout}
 	a := &agent.Agent{
 		Routes: chosen.routes, Retries: limits.APIMaxRetries, System: t.client.mask.text(t.place().Prompt()), CacheKey: t.id,
-		Tools: tools.New(t.client.mask.forTools(offered)), Gate: loopGate{t.gate, journal}, Journal: journal, Workspace: &workspace{turn: t},
+		Tools: tools.New(t.client.mask.forTools(offered)), Gate: loopGate{t.gate, journal, sandbox}, Journal: journal, Workspace: &workspace{turn: t},
 		MaxTurns: limits.MaxTurns, Guardrails: guardOptions(settings),
 		Budget: guard.NewBudget(guard.Amount{Tokens: limits.MaxTokensTotal, Dollars: limits.MaxCostUSD, Time: limits.MaxTime}, used, guard.Price(settings.Model.Price)),
 	}

@@ -63,15 +63,20 @@ type toolSandbox struct {
 	news string
 }
 
-// use calls the sandbox, once it is up.
-func use[R any](ctx context.Context, s *toolSandbox, call func(*backends.Sandbox) (R, error)) (result R, err error) {
+// ready returns the sandbox once it is up.
+func (s *toolSandbox) ready(ctx context.Context) (*backends.Sandbox, error) {
 	box, news, err := s.turn.sandbox(ctx)
-	if err != nil {
-		return result, err
-	}
 	if news != "" {
 		s.news = news
 		s.turn.gate.moved("")
+	}
+	return box, err
+}
+
+func use[R any](ctx context.Context, s *toolSandbox, call func(*backends.Sandbox) (R, error)) (result R, err error) {
+	box, err := s.ready(ctx)
+	if err != nil {
+		return result, err
 	}
 	defer s.turn.activity.waitOn(box)()
 	if s.turn.hasCheckpoints {
