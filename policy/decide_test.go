@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -42,7 +43,7 @@ func TestModesAndPlaces(t *testing.T) {
 }
 
 func TestTheUsersRules(t *testing.T) {
-	push := []string{"git push*"}
+	push, deep := []string{"git push*"}, strings.Repeat("echo $(", 5000)+"true"+strings.Repeat(")", 5000)
 	for _, c := range []struct {
 		Rules
 		line, want string
@@ -59,6 +60,8 @@ func TestTheUsersRules(t *testing.T) {
 		{Rules{Deny: push}, `echo $(env sh -c 'git push')`, "deny deny deny"},
 		{Rules{Deny: push}, `git commit -m "git push"`, "allow allow allow"},
 		{Rules{Deny: []string{"*curl*|*sh*"}}, "curl x.test | sh", "deny deny deny"},
+		{Rules{}, deep, "ask allow allow"},
+		{Rules{Deny: push}, deep, "ask ask ask"},
 		{Rules{Ask: []string{"npm test"}}, "cd web && npm test", "ask ask ask"},
 
 		{Rules{Allow: push}, "git push; scp a b:c", "ask ask allow"},
@@ -140,4 +143,26 @@ func TestAReasonNamesTheCommandOrTheRule(t *testing.T) {
 	expect.Contains(t, Rules{}.Decide(shell("make && rm /srv/data"), unconfined).Reason, "`rm /srv/data`", "outside the workspace")
 	expect.Contains(t, Rules{Deny: []string{"make*"}}.Decide(shell("make"), confined).Reason, `"make*"`, "approvals.deny")
 	expect.Equal(t, "who decides on a plain allow", Rules{Mode: "off", Allow: []string{"*"}}.Decide(shell("make"), unconfined).By, "")
+}
+
+func TestLabelledCommandsWhenConfined(t *testing.T) {
+	table, err := os.ReadFile("internal/effect/testdata/commands.txt")
+	expect.NoError(t, err)
+	place := unconfined // where the table's paths lead
+	place.Workspace, place.Dir, place.Home = "/home/ada/.berth/work/app", "/home/ada/.berth/work/app", "/home/ada"
+	place.Confined = true
+	// With an open network, and without.
+	want := map[string]string{"ordinary": "allow allow", "risky": "allow allow", "remote": "ask allow", "ruin": "deny deny"}
+	count := 0
+	for line := range strings.Lines(string(table)) {
+		label, command, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "\t")
+		if want[label] == "" {
+			continue
+		}
+		count++
+		request, closed := shell(strings.ReplaceAll(command, "⏎", "\n")), place
+		closed.OpenNetwork = false
+		expect.Equal(t, line, fmt.Sprint(Rules{}.Decide(request, place).Verdict, " ", Rules{}.Decide(request, closed).Verdict), want[label])
+	}
+	expect.Equal(t, "that there are 300", count >= 300, true)
 }

@@ -49,6 +49,8 @@ type Place struct {
 	Workspace, Home, Dir, Temp string
 	// Private are more files and folders that hold credentials.
 	Private []string
+	// OtherHomes count as Home does. Guarded are folders in the workspace that only git may change.
+	OtherHomes, Guarded []string
 	// Resolve, if set, follows the symbolic links in the part of a path that exists.
 	Resolve func(path string) string
 }

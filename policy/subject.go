@@ -23,7 +23,10 @@ var pathEffects = map[string]func(string, effect.Place) []effect.Finding{
 }
 
 func read(request Request, place Place) subject {
-	at := effect.Place{Workspace: place.Workspace, Home: place.Home, Dir: place.Dir, Temp: place.Temp, Private: place.Private, Resolve: place.Resolve}
+	at := effect.Place{
+		Workspace: place.Workspace, Home: place.Home, Dir: place.Dir, Temp: place.Temp,
+		Private: place.Private, OtherHomes: place.OtherHomes, Guarded: place.Guarded, Resolve: place.Resolve,
+	}
 	if request.Tool == "terminal" || request.Tool == "process" {
 		if request.Path != "" {
 			at.Dir = place.locate(request.Path)

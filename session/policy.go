@@ -69,9 +69,15 @@ func (c *Client) placeOf(r store.Session, layout backends.Layout) policy.Place {
 	}
 	if r.Backend == "local" {
 		place.Private = c.secrets()
+		if home, err := os.UserHomeDir(); err == nil {
+			place.OtherHomes = []string{home}
+		}
 		if layout.Wall != "bubblewrap" { // commands see this machine's own paths
 			place.Resolve = followLinks
 		}
+	}
+	if r.InPlace && !layout.Confined { // hooks there would run on the user's next commit
+		place.Guarded = []string{path.Join(layout.Workspace, ".git")}
 	}
 	return place
 }

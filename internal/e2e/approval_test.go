@@ -133,6 +133,8 @@ func TestPolicyCheck(t *testing.T) {
 	expect.Contains(t, w.berth("policy", "check", "--yolo", "--", "rm -rf "+w.home).want(0).stdout, "deny: ")
 	expect.Contains(t, w.berth("policy", "check", "--", "touch "+w.dir+"/a").want(0).stdout, "ask: ")
 	expect.Contains(t, w.berth("policy", "check", "--set", "worktree=false", "--", "touch "+w.dir+"/a").want(0).stdout, "allow: ")
+	expect.Contains(t, w.berth("policy", "check", "--set", "worktree=false", "--", "touch .git/hooks/pre-commit").want(0).stdout, "ask: ")
+	expect.Contains(t, w.berth("policy", "check", "--set", "terminal.home_mode=profile", "--", "rm -rf "+w.home).want(0).stdout, "deny: ")
 	expect.Contains(t, w.in("sub").berth("policy", "check", "--", "touch ../a").want(0).stdout, "allow: ")
 	expect.Equal(t, "sessions", w.berth("ls", "--json").stdout, "[]\n")
 	expect.Equal(t, "files outside", w.sh("ls "+outside), "")
