@@ -23,6 +23,15 @@ func (c *call) inlineCode(code word) {
 	c.readCode(code.text)
 }
 
+// debuggerCommands only step through a program and show its state.
+var debuggerCommands = []string{"run", "r", "bt", "bt full", "backtrace", "where", "thread apply all bt", "info locals", "continue", "c", "quit", "q"}
+
+func (c *call) debuggerCommand(command word) {
+	if !slices.Contains(debuggerCommands, command.text) {
+		c.inlineCode(command)
+	}
+}
+
 // readCode looks for what code in another language plainly does.
 func (c *call) readCode(code string) {
 	var bare strings.Builder // the code without its strings

@@ -30,6 +30,9 @@ func (c *call) touch(how access, w word) {
 	if w.text == "" || w.text == "-" && how < deleting {
 		return
 	}
+	if how == changing || how == writing {
+		w = withinNames(w)
+	}
 	before := len(c.command().Findings)
 	for i, dir := range c.state.dirs {
 		if i > 0 && path.IsAbs(w.text) || !c.spend(pathCost*(len(dir)+len(w.text))) {
@@ -48,6 +51,17 @@ func (c *call) touch(how access, w word) {
 	if !path.IsAbs(w.text) && len(c.command().Findings) > before {
 		c.command().Fixed = false
 	}
+}
+
+// withinNames takes unknown text that goes on from a name, as in dist/app-$version, to be a part of that name.
+// To lead elsewhere, it would need a folder that is named dist/app-.
+func withinNames(w word) word {
+	for _, mark := range []string{"-", "_"} {
+		if text := strings.ReplaceAll(w.text, mark+anything, mark+aName); !strings.Contains(text, anything) {
+			return w.with(text)
+		}
+	}
+	return w
 }
 
 func (c *call) read(how access, name string, w word) {

@@ -1,6 +1,7 @@
 package effect
 
 import (
+	"path"
 	"slices"
 	"strings"
 )
@@ -26,9 +27,15 @@ func isAction(primary string) bool {
 type selection struct {
 	roots                        []word
 	narrowed, shallow, onlyFiles bool
+	name                         string // what -name asks for, since the last -o
+	negated                      bool
 }
 
 func (s *selection) test(primary, value string) {
+	if primary == "-o" || primary == "-or" || primary == "-name" && !s.negated {
+		s.name = value
+	}
+	s.negated = primary == "!" || primary == "-not"
 	switch primary {
 	case "-depth", "-xdev", "-mount", "-print", "-print0", "-true", "-follow", "-noleaf", "-ignore_readdir_race":
 	case "-maxdepth":
@@ -56,6 +63,17 @@ func (s *selection) files() []word {
 	return found(s.roots, everyPath)
 }
 
+// selected returns the files, and by its name a guarded folder that find is looking for.
+func (c *call) selected(s *selection) []word {
+	files := s.files()
+	for _, dir := range c.place.guarded {
+		if name := path.Base(dir); matchesName(s.name, name) {
+			files = append(files, found(s.roots, name)...)
+		}
+	}
+	return files
+}
+
 // findFiles judges find.
 func (c *call) findFiles() {
 	args := operands(c.args, "-H", "-L", "-P", "-E", "-X", "-x", "-s", "-O1", "-O2", "-O3", "--")
@@ -73,7 +91,7 @@ func (c *call) findFiles() {
 		prints = prints && !isAction(primary) && primary != "-printf" && primary != "-ls"
 	}
 	if c.result.printed = unknown; prints {
-		c.result.printed = listing(s.files())
+		c.result.printed = listing(c.selected(&s))
 	}
 }
 
@@ -83,10 +101,10 @@ func (c *call) findPrimary(s *selection, primary string, rest []word) int {
 	switch primary {
 	case "-exec", "-execdir", "-ok", "-okdir":
 		s.narrowed = s.narrowed || strings.HasPrefix(primary, "-ok")
-		n = c.findExec(rest, s.files(), strings.HasSuffix(primary, "dir"))
+		n = c.findExec(rest, c.selected(s), strings.HasSuffix(primary, "dir"))
 		s.narrowed = true
 	case "-delete":
-		for _, w := range s.files() {
+		for _, w := range c.selected(s) {
 			c.touch(deleting, w)
 		}
 	case "-fprint", "-fprint0", "-fprintf", "-fls":

@@ -19,10 +19,7 @@ func (c *call) useCode(u table.Use) bool {
 	case table.Script:
 		c.ran = true
 		c.runFile(w, c.traits.Has(table.Posix))
-		c.task(path.Base(w.text))
-		for _, arg := range c.args[u.Arg+1:] {
-			c.scriptArgument(arg)
-		}
+		c.scriptArguments(path.Base(w.text), c.args[u.Arg+1:])
 	case table.Load:
 		c.runFile(w, false)
 	case table.Startup:
@@ -33,6 +30,8 @@ func (c *call) useCode(u table.Use) bool {
 		c.runtimeFlags(w)
 	case table.Code:
 		c.inlineCode(w)
+	case table.Debug:
+		c.debuggerCommand(w)
 	case table.Sed:
 		c.sed(w)
 	case table.Awk:
@@ -103,18 +102,18 @@ func (c *call) runContent(code word, isShell bool) {
 	switch {
 	case strings.TrimSpace(code.text) == anything && c.in.from != fromDocument:
 	case isShell:
-		c.shellFile(code, piped)
+		c.shellFile(code, nil, piped)
 	default:
 		c.readCode(code.text)
 	}
 }
 
 // shellFile follows the text of a script, which source runs in this shell.
-func (c *call) shellFile(code word, in input) {
+func (c *call) shellFile(code word, params *binding, in input) {
 	if c.traits.Has(table.Inline) {
 		c.result = c.nested(code, in)
 	} else {
-		c.childShell(code, nil, in)
+		c.childShell(code, params, in)
 	}
 }
 
@@ -138,8 +137,11 @@ func (c *call) runFile(w word, isShell bool) {
 		return
 	case content.fetched:
 		c.find(Opaque, "runs "+w.shown()+", which it has just downloaded")
+	case strings.Contains(w.text, "://"):
+		c.find(Opaque, "runs code from "+w.shown())
 	case strings.Contains(name, anything):
 		c.find(Opaque, "runs "+w.unknownAs("a file that cannot be known in advance"))
+	case !written && c.place.isToolSetup(name):
 	case c.leadsOutside(w) && (!isToolFolder(path.Dir(name)+"/") || !c.place.owns(name)):
 		c.find(Opaque, "runs "+w.shown()+", which is outside the workspace")
 	}
@@ -147,10 +149,21 @@ func (c *call) runFile(w word, isShell bool) {
 		c.command().Fixed = false
 		if strings.TrimSpace(content.text) != anything && (isShell || isShellScript(name, content.text)) {
 			delete(c.files, name) // it may run itself
-			c.shellFile(content.with(strings.TrimPrefix(content.text, anything)), c.in)
+			c.shellFile(content.with(strings.TrimPrefix(content.text, anything)), c.scriptParams(w), c.in)
 			c.files[name] = content
 		}
 	}
+}
+
+// scriptParams returns $0, $1... of a script, or nil if it is loaded rather than run.
+func (c *call) scriptParams(script word) *binding {
+	if len(c.uses) == 0 { // it is the command itself
+		return &binding{values: append([]word{script}, c.args...)}
+	}
+	if last := c.uses[len(c.uses)-1]; last.Role == table.Script && last.Value == script.text {
+		return &binding{values: c.rest(last)}
+	}
+	return nil
 }
 
 func isShellScript(name, content string) bool {

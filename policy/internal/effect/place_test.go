@@ -20,6 +20,7 @@ func TestGuardedFolders(t *testing.T) {
 		"rm -rf .git", "rm -rf .g*", `rm -rf "$PWD"`, "find . -delete", "mv .git old", "cd .git && rm index",
 		"echo x > .git/hooks/pre-commit", "git show > .git/config", "sed -i s/a/b/ .git/config", "cp hook .git/hooks/",
 		"find . -type f -exec sed -i s/a/b/ {} +", "tar xf a.tar -C .git",
+		"find . -name .git -prune -exec rm -rf {} +", "find . -name .git | xargs rm -rf",
 	}
 	for _, line := range changes {
 		if !has(findings(Line(line, at)), Outside) {
@@ -29,7 +30,8 @@ func TestGuardedFolders(t *testing.T) {
 	checkLabel(t, somewhere, "ordinary", changes...)
 	checkLabel(t, at, "ordinary",
 		"git commit -am x", "git -C .git gc", "cat .git/HEAD", "rm -rf * .github", "echo x >> .gitignore",
-		"make", "cp a/b .", "find . -name '*.pyc' -delete")
+		"make", "cp a/b .", "find . -name '*.pyc' -delete",
+		"find . -name .git -prune -o -name '*.o' -exec rm {} +", "find . -name '*.o' ! -name .git -delete")
 	if !has(Write(".git/config", at), Outside) || len(Read(".git/config", at)) > 0 {
 		t.Error("a file tool must be free to read .git/config, and not to write it")
 	}

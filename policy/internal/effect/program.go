@@ -42,6 +42,19 @@ var (
 	homeToolchains = []string{".", "go/", "sdk/", "miniconda", "miniforge", "anaconda"}
 )
 
+// toolSetups are the files in a home that only put a toolchain on the PATH.
+var toolSetups = []string{
+	".cargo/env", ".local/bin/env", ".nvm/nvm.sh", ".asdf/asdf.sh", ".sdkman/bin/sdkman-init.sh", ".ghcup/env", ".deno/env",
+	"miniconda3/etc/profile.d/conda.sh", "miniforge3/etc/profile.d/conda.sh", "anaconda3/etc/profile.d/conda.sh",
+}
+
+func (p *place) isToolSetup(name string) bool {
+	return slices.ContainsFunc(p.homes, func(home string) bool {
+		rest, ok := strings.CutPrefix(name, home+"/")
+		return ok && slices.Contains(toolSetups, rest)
+	})
+}
+
 // isInstalled says whether a path is where installed programs lie, rather than somebody's script.
 func (c *call) isInstalled(w word) bool {
 	name := c.absolute(w)

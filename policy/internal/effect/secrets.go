@@ -16,6 +16,9 @@ var homeSecrets = []string{
 	".config/gh", ".config/hub", ".config/glab-cli", ".config/gcloud", ".config/doctl", ".config/rclone", ".config/op",
 	".config/sops", ".config/git/credentials", ".config/containers/auth.json", ".config/github-copilot",
 	".config/google-chrome", ".config/chromium", ".config/BraveSoftware", ".mozilla", ".thunderbird",
+	".config/pip", ".pip/pip.conf", ".config/pypoetry/auth.toml", ".config/composer/auth.json", ".config/NuGet", ".nuget/NuGet", ".bundle/config",
+	".config/stripe", ".config/netlify", ".config/hcloud", ".config/configstore", ".config/helm/registry", ".config/openstack",
+	".kaggle", ".databrickscfg", ".dbt/profiles.yml", ".snowsql", ".sentryclirc", ".wrangler", ".mc", ".authinfo", ".msmtprc",
 	".cache/huggingface/token", ".huggingface/token", ".local/share/keyrings", ".claude", ".claude.json", ".codex", ".hermes",
 	"Library/Keychains", "Library/Cookies", "Library/Application Support/Google/Chrome", "Library/Application Support/Firefox",
 }
@@ -33,6 +36,9 @@ var usualHomes = []string{"/root", "/home/*", "/Users/*"}
 
 // keyFiles are the starts of the names of credentials, wherever outside the workspace they lie.
 var keyFiles = []string{"id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", ".env."}
+
+// keyEndings are the ends of such names.
+var keyEndings = []string{".key", "key.pem", ".p12", ".pfx", ".ppk", ".jks", ".keystore", ".kdbx", ".tfstate", "credentials.json", "account.json"}
 
 // secrecy says whether a path is among credentials, or is a folder above some.
 func (p *place) secrecy(name string, glob bool) relation {
@@ -87,7 +93,8 @@ func (p *place) amongPrivate(name string, glob bool) (found relation) {
 // namesSecret finds credentials by their names alone, for a home that is unusual or unknown.
 func namesSecret(name string, glob bool) bool {
 	base := path.Base(name)
-	if slices.ContainsFunc(keyFiles, func(start string) bool { return strings.HasPrefix(base, start) }) {
+	if slices.ContainsFunc(keyFiles, func(start string) bool { return strings.HasPrefix(base, start) }) ||
+		!strings.Contains(name, anything) && slices.ContainsFunc(keyEndings, func(end string) bool { return strings.HasSuffix(base, end) }) {
 		return true
 	}
 	for rest := name; ; rest = rest[1:] {

@@ -14,6 +14,7 @@ func (c *call) judgeVariable(a assignment, exported bool) {
 		c.judgeValue(entry, a.value)
 	} else if exported && strings.Contains(a.value.text, "/") {
 		c.touch(naming, a.value)
+		c.service(a.value)
 	}
 }
 

@@ -35,6 +35,7 @@ const (
 	Startup Role = "startup" // is a Load, if it is a path
 	Flags   Role = "flags"   // is options for a runtime, some of which load code
 	Code    Role = "code"    // is code in another language
+	Debug   Role = "debug"   // is a command of a debugger
 	Sed     Role = "sed"
 	Awk     Role = "awk"
 	SQLite  Role = "sqlite"
@@ -61,7 +62,7 @@ const (
 
 var roles = []Role{
 	Name, Read, Tree, Change, Write, Delete, Download, Archive, Link, Dir, Base, Source, Dest, Mode, Config, Package, Search,
-	Command, Line, Shell, Params, Script, Load, Startup, Flags, Code, Sed, Awk, SQLite, Query, Setting, Alias,
+	Command, Line, Shell, Params, Script, Load, Startup, Flags, Code, Debug, Sed, Awk, SQLite, Query, Setting, Alias,
 	Text, Mark, Maybe, URL, Relay, Endpoint, Sysctl, DSN, Method, Header, Body, Request,
 }
 

@@ -43,6 +43,9 @@ func Find(name string) *Entry {
 // Unknown is the entry for a program that the table lacks.
 func Unknown() *Entry { return programs().subs["(unknown)"] }
 
+// KnownScript returns the entry of a well-known script that an interpreter runs, or nil.
+func KnownScript(name string) *Entry { return programs().subs["(script)"].sub(name) }
+
 // Variable returns the entry of an environment variable, or nil.
 func Variable(name string) *Entry { return programs().subs["(variable)"].sub(name) }
 
