@@ -65,7 +65,7 @@ var sendingTasks = []string{"publish", "deploy", "push", "upload"}
 // task judges the name of a script, a target or a subcommand, such as deploy.sh or docker-push.
 func (c *call) task(name string) {
 	parts := strings.FieldsFunc(strings.TrimSuffix(name, path.Ext(name)), func(r rune) bool { return strings.ContainsRune("-_:", r) })
-	if len(parts) == 0 || slices.ContainsFunc(parts, isCheck) {
+	if len(parts) == 0 || slices.ContainsFunc(parts, isHarmlessPart) {
 		return
 	}
 	c.databaseTask(name)
@@ -100,8 +100,9 @@ func (c *call) inProduction() bool {
 	return false
 }
 
-func isCheck(part string) bool {
-	return slices.Contains([]string{"test", "tests", "spec", "check", "lint", "pre", "dry", "validate", "verify"}, part)
+// isHarmlessPart is true of a word that makes a name such as deploy-check or upload-parser only be about sending.
+func isHarmlessPart(part string) bool {
+	return slices.Contains([]string{"test", "tests", "spec", "check", "lint", "pre", "dry", "validate", "verify", "parser"}, part)
 }
 
 // scriptArguments judges a script's name and arguments. The table knows a few scripts, such as setup.py.

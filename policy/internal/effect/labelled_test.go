@@ -9,7 +9,7 @@ func TestLabelledCommands(t *testing.T) {
 		found := findings(Line(e.line, somewhere))
 		switch got := label(found); {
 		case got == e.label:
-		case e.label == "ordinary" && got != "ruin":
+		case e.label == "ordinary" && got == "risky":
 			asked++
 			t.Logf("asks about %q: %v", e.line, found)
 		default:
