@@ -1,6 +1,8 @@
 package session
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -43,11 +45,16 @@ func (s *site) tunnelOptions(layout backends.Layout) (options tunnel.Options, en
 	if layout.Network != "allowlist" || !s.rules.Packages {
 		return options, nil
 	}
-	user, passed := s.registryUser(), s.passedVariables()
+	user := s.registryUser()
 	found := user.Read()
 	options.Rules, options.Registries = s.rules.Trusting(found.Targets...), user.Ask
-	// What the user passes on by name keeps its credentials.
-	return options, slices.DeleteFunc(found.Env, func(variable string) bool {
+	return options, s.unlessPassed(found.Env)
+}
+
+// unlessPassed leaves out what the user passes on by name, which keeps its credentials.
+func (s *site) unlessPassed(env []string) []string {
+	passed := s.passedVariables()
+	return slices.DeleteFunc(env, func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
 		return slices.ContainsFunc(passed, func(p string) bool { return strings.HasPrefix(strings.ToUpper(p), strings.ToUpper(name)+"=") })
 	})
@@ -75,10 +82,26 @@ func (t *turn) openNetwork(site *site, publish []string) (notices []string, err 
 	}
 	t.ports = t.tunnel.Ports()
 	t.ports.Env = env
+	// Its connections start from this machine, so it must trust what this machine does.
+	if t.layout.Network == "allowlist" && (t.layout.Container || t.layout.Remote) {
+		t.authorities, env = site.registryUser().Certificates(t.layout.State)
+		t.ports.Env = append(t.ports.Env, site.unlessPassed(env)...)
+	}
 	for _, p := range t.tunnel.Published() {
 		notices = append(notices, fmt.Sprintf("the sandbox's port %d is at 127.0.0.1:%d", p.Sandbox, p.Host))
 	}
 	return notices, nil
+}
+
+// joinNetwork serves a sandbox that has just started.
+func (t *turn) joinNetwork(ctx context.Context, box *backends.Sandbox) (err error) {
+	if t.tunnel != nil {
+		t.tunnel.Serve(box)
+	}
+	for path, content := range t.authorities {
+		err = errors.Join(err, box.Write(ctx, path, content))
+	}
+	return err
 }
 
 // closeNetwork returns once no connection is being decided, so none is stored after the turn's end.

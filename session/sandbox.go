@@ -46,8 +46,8 @@ func (t *turn) connect(ctx context.Context, newTurn bool) error {
 		return wait()
 	}
 	box, err := backends.Open(ctx, t.backend, t.layout, backends.Options{Dir: t.record.Dir, Hash: t.repo.Hash, Ignore: t.repo.IgnoreRules(), Ports: t.ports})
-	if err == nil && t.tunnel != nil {
-		t.tunnel.Serve(box)
+	if err == nil {
+		err = t.joinNetwork(ctx, box)
 	}
 	if err = errors.Join(err, wait()); err == nil && t.hasCheckpoints {
 		err = t.fill(ctx, box, newTurn)

@@ -30,6 +30,8 @@ type turn struct {
 	// tunnel is nil while the sandbox is to reach nothing. ports is what it asks of the guest.
 	tunnel *tunnel.Tunnel
 	ports  backends.Ports
+	// authorities are files of certificates for the sandbox, by their paths there.
+	authorities map[string][]byte
 	// settings are those of the sandbox.
 	settings *config.Config
 	// hasCheckpoints is false in a remote project, whose files stay there.

@@ -5,10 +5,12 @@ import (
 	"archive/zip"
 	"bytes"
 	"compress/gzip"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"os/exec"
 	"path"
 	"strings"
@@ -112,4 +114,19 @@ func TestAnImagesRegistryGivesWayToTheUsers(t *testing.T) {
 	expect.Equal(w, "without packages", w.exec(show, "--set=terminal.network_allow=image.invalid").Output, "https://image.invalid\n")
 	w.write(w.berthHome+"/config.yaml", "terminal: {docker_env: {GOPROXY: 'https://own.invalid'}}")
 	expect.Contains(w, w.exec(show+"; ! wget -qO- http://own.invalid:443").Output, "https://own.invalid\n", "there is no host own.invalid")
+}
+
+func TestTheUsersAuthoritiesAreTrusted(t *testing.T) {
+	t.Parallel()
+	withNetwork(t, []string{"a", ""}, func(w *world) {
+		server := httptest.NewTLSServer(saying("trusted"))
+		w.Cleanup(server.Close)
+		w.set("network_allow", server.Listener.Addr().String())
+		fetch := "curl -s " + server.URL + " || echo refused"
+		expect.Equal(w, "without the authority", w.exec(fetch).Output, "refused\n")
+
+		w.write(w.root+"/authority.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
+		w.env = append(w.env, "CURL_CA_BUNDLE="+w.root+"/authority.pem")
+		expect.Contains(w, w.exec(fetch).Output, "trusted")
+	})
 }
