@@ -9,7 +9,7 @@ import (
 const (
 	notRun         = "Not run: the turn ended before this call started."
 	unknownOutcome = "Interrupted: Berth stopped during this call, so its outcome is unknown. It was not repeated. Check the files before you go on."
-	denied         = "denied, and not run: %s. Do not try to reach the same effect another way. Go on without it, and say so in your answer"
+	denied         = "denied, and not run: %s. Do not try to get around that. Go on within what is allowed, and say in your answer what you could not do"
 	continueReply  = "[Berth] Your reply was cut off at the limit on output. Go on from where it stopped."
 	askForSummary  = "[Berth] %s You can call no more tools. " +
 		"Give a summary: what you did, what you checked, and what is left to do."

@@ -166,3 +166,13 @@ func TestLabelledCommandsWhenConfined(t *testing.T) {
 	}
 	expect.Equal(t, "that there are 300", count >= 300, true)
 }
+
+func TestAFileRuleHoldsForToolsThatDoTheSame(t *testing.T) {
+	rules := Rules{Deny: []string{"read_file *.pem", "write_file conf.py"}}
+	for request, want := range map[Request]Verdict{
+		{Tool: "search_files", Path: "keys/a.pem"}: Deny, {Tool: "patch", Path: "./conf.py"}: Deny,
+		{Tool: "read_file", Path: "conf.py"}: Allow, {Tool: "write_file", Path: "a.pem"}: Allow,
+	} {
+		expect.Equal(t, request.String(), rules.Decide(request, confined).Verdict, want)
+	}
+}

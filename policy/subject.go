@@ -13,14 +13,17 @@ import (
 type subject struct {
 	line     string
 	commands []effect.Command
-	// tool is set for one that runs no shell line. Only rules that begin with its name are about it.
-	tool string
+	// tools are set for one that runs no shell line. Only rules that begin with one of these names are about it.
+	tools []string
 }
 
 // pathEffects has the tools that act on a path.
 var pathEffects = map[string]func(string, effect.Place) []effect.Finding{
 	"read_file": effect.Read, "search_files": effect.Read, "write_file": effect.Write, "patch": effect.Write,
 }
+
+// alike has, for a tool, another whose rules must hold for it too.
+var alike = map[string]string{"search_files": "read_file", "patch": "write_file", "write_file": "patch"}
 
 func read(request Request, place Place) subject {
 	at := effect.Place{
@@ -33,12 +36,20 @@ func read(request Request, place Place) subject {
 		}
 		return subject{line: strings.TrimSpace(request.Command), commands: effect.Line(request.Command, at)}
 	}
-	command := effect.Command{Text: request.Tool, Fixed: true}
+	command, tools := effect.Command{Text: request.Tool, Fixed: true}, []string{request.Tool}
 	if effects := pathEffects[request.Tool]; effects != nil {
 		target := place.locate(request.Path)
 		command.Text, command.Findings = request.Tool+" "+strings.TrimPrefix(target, place.Workspace+"/"), effects(target, at)
+		if other := alike[request.Tool]; other != "" {
+			tools, command.Spellings = append(tools, other), []string{other + strings.TrimPrefix(command.Text, request.Tool)}
+		}
 	}
-	return subject{line: request.String(), commands: []effect.Command{command}, tool: request.Tool}
+	return subject{line: request.String(), commands: []effect.Command{command}, tools: tools}
+}
+
+// concerns reports whether a rule can be about the subject.
+func (s subject) concerns(rule string) bool {
+	return s.tools == nil || slices.ContainsFunc(s.tools, func(tool string) bool { return strings.HasPrefix(rule, tool) })
 }
 
 // String returns a request as a person is shown it, and as it is stored.
@@ -85,7 +96,7 @@ func (s subject) forbiddenBy(rules []string) (rule string, found bool) {
 	}
 	for _, rule := range rules {
 		glob := strings.ToLower(strings.TrimSpace(rule))
-		if strings.HasPrefix(glob, s.tool) && slices.ContainsFunc(texts, func(text string) bool { return matchGlob(glob, text) }) {
+		if s.concerns(glob) && slices.ContainsFunc(texts, func(text string) bool { return matchGlob(glob, text) }) {
 			return rule, true
 		}
 	}
@@ -95,7 +106,7 @@ func (s subject) forbiddenBy(rules []string) (rule string, found bool) {
 func (s subject) allowedBy(rules []string, c effect.Command) bool {
 	return slices.ContainsFunc(rules, func(rule string) bool {
 		rule = strings.TrimSpace(rule)
-		return strings.HasPrefix(rule, s.tool) && matchGlob(rule, c.Text)
+		return s.concerns(rule) && matchGlob(rule, c.Text)
 	})
 }
 

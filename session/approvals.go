@@ -26,6 +26,8 @@ type Request struct {
 	// Always holds the rules that the scope [Always] adds to the list in Setting. Without any, there is no such choice.
 	Always  []string `json:"always,omitempty"`
 	Setting string   `json:"setting,omitempty"`
+	// File is the session's own settings file, if it was given one.
+	File string `json:"file,omitempty"`
 }
 
 // Scope says for how long an approval holds.
@@ -101,7 +103,7 @@ func (c *Client) keepRules(request Request) bool {
 	if len(request.Always) == 0 {
 		return false
 	}
-	err := config.Append(config.Options{File: c.sources.File}, request.Setting, request.Always)
+	err := config.Append(config.Options{File: request.File}, request.Setting, request.Always)
 	if err != nil {
 		c.show("", agent.Notice(fmt.Sprintf("the approval holds for this session only, since its rule cannot be saved: %v", err)))
 	}

@@ -58,7 +58,8 @@ func (g *gate) noteHost(key string, d policy.Decision) {
 		g.hosts = map[string]policy.Decision{}
 	}
 	g.hosts[key] = d
-	if d.Verdict == policy.Deny && len(g.news) < maxNews {
+	// A program that has given up waiting may be long gone, and the next command is not to blame.
+	if d.Verdict == policy.Deny && d.By != "interruption" && len(g.news) < maxNews {
 		g.news = append(g.news, "A connection was refused: "+d.Reason+".")
 	}
 }

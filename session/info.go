@@ -111,7 +111,7 @@ func describe(s store.Session) Info {
 		info.Denied = append(info.Denied, Denial(denial))
 	}
 	for _, flag := range s.Flags {
-		info.ReviewFlags = append(info.ReviewFlags, ReviewFlag(flag))
+		info.ReviewFlags = append(info.ReviewFlags, ReviewFlag{flag.Path, flag.Reason})
 	}
 	return info
 }

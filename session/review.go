@@ -36,7 +36,7 @@ func (s *session) findFlags(ctx context.Context) ([]store.Flag, error) {
 	if err != nil {
 		return nil, err
 	}
-	secrets, err := secretFlags(out, files, s.client.mask.secrets())
+	secrets, err := secretFlags(out, files, s.client.mask.secrets(), s.record.Flags)
 	if err != nil {
 		return nil, err
 	}

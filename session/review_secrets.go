@@ -10,29 +10,31 @@ import (
 )
 
 // secretFlags names the files and commit messages that add a secret, and the kind of it.
-func secretFlags(out worktree.Outgoing, files contents, masker *secret.Masker) ([]store.Flag, error) {
+// An earlier flag holds while its content does, since today's variables may no longer name the secret.
+func secretFlags(out worktree.Outgoing, files contents, masker *secret.Masker, earlier []store.Flag) ([]store.Flag, error) {
 	versions := slices.DeleteFunc(slices.Clone(out.Versions), func(v worktree.Version) bool { return v.Blob == "" || v.Moved })
 	suspect, err := blobsWithSecrets(versions, files, masker)
 	if err != nil {
 		return nil, err
 	}
-	reasons := map[string]string{}
+	reasons, found, known := map[string]string{}, map[string]store.Flag{}, map[string]string{}
+	for _, flag := range earlier {
+		known[flag.Blob] = flag.Kind
+	}
 	for _, v := range versions { // the result comes before the history
-		if !suspect[v.Blob] || reasons[v.Path] != "" {
-			continue
+		kind := known[v.Blob]
+		if kind == "" && suspect[v.Blob] && reasons[v.Path] == "" {
+			if kind, err = addedSecret(v, files, masker); err != nil {
+				return nil, err
+			}
 		}
-		switch kind, err := addedSecret(v, files, masker); {
-		case err != nil:
-			return nil, err
-		case kind != "" && v.Commit == "":
-			reasons[v.Path] = fmt.Sprintf("adds a secret (%s)", kind)
-		case kind != "":
-			reasons[v.Path] = fmt.Sprintf("has a secret (%s) in commit %.12s; merge --squash leaves it out", kind, v.Commit)
+		if kind != "" && reasons[v.Path] == "" {
+			reasons[v.Path], found[v.Path] = secretReason(kind, v.Commit), store.Flag{Blob: v.Blob, Kind: kind}
 		}
 	}
 	for id, message := range out.Messages {
-		if found := masker.Scan(message).Matches; len(found) > 0 {
-			reasons[fmt.Sprintf("commit %.12s", id)] = fmt.Sprintf("has a secret (%s) in its message; merge --squash leaves it out", found[0].Kind)
+		if matches := masker.Scan(message).Matches; len(matches) > 0 {
+			reasons[fmt.Sprintf("commit %.12s", id)] = fmt.Sprintf("has a secret (%s) in its message; merge --squash leaves it out", matches[0].Kind)
 		}
 	}
 	for _, v := range versions {
@@ -40,7 +42,18 @@ func secretFlags(out worktree.Outgoing, files contents, masker *secret.Masker) (
 			reasons[v.Path] = "was not searched for secrets, because of its size"
 		}
 	}
-	return sortedFlags(reasons), nil
+	flags := sortedFlags(reasons)
+	for i, flag := range flags {
+		flags[i].Blob, flags[i].Kind = found[flag.Path].Blob, found[flag.Path].Kind
+	}
+	return flags, nil
+}
+
+func secretReason(kind, commit string) string {
+	if commit == "" {
+		return fmt.Sprintf("adds a secret (%s)", kind)
+	}
+	return fmt.Sprintf("has a secret (%s) in commit %.12s; merge --squash leaves it out", kind, commit)
 }
 
 // blobsWithSecrets reads each blob once, in one stream.

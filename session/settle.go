@@ -103,6 +103,7 @@ func (g *gate) wait(ctx context.Context, q question) (answer Answer, err error) 
 	record := t.snapshot()
 	request := q.Request
 	request.Session, request.Reason, request.Created = t.id, q.decision.Reason, time.Now().UTC()
+	request.File = c.sources.File
 	if slices.ContainsFunc(request.Always, func(rule string) bool { return c.mask.text(rule) != rule }) {
 		request.Always = nil // a secret stays out of the settings
 	}

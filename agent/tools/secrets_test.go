@@ -151,6 +151,8 @@ func TestAPlaceholderGoesNowhereElse(t *testing.T) {
 		advice    string
 	}{
 		{"write_file", args{"path": "f", "content": placeholder}, "environment variable"},
+		{"write_file", args{"path": "f", "content": "b = [REDACTED]"}, "not copied exactly"},
+		{"patch", args{"path": "f", "old_string": masker.Mask(token), "new_string": "[REDACTED:KEY]"}, "not copied exactly"},
 		{"patch", args{"path": "f", "old_string": "a = ", "new_string": placeholder}, "environment variable"},
 		{"patch", args{"path": "f", "old_string": placeholder, "new_string": "b"}, "Read the file again"},
 		{"terminal", args{"command": "echo " + placeholder + " > f"}, "use patch"},

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/berth/berth/policy"
 	"github.com/berth/berth/policy/secret"
@@ -36,7 +35,7 @@ func writeFile(o Options) tool {
 
 // withRealValues returns the content with the secrets that the file has now in place of their placeholders.
 func (o Options) withRealValues(ctx context.Context, a writeArgs) (string, error) {
-	if !strings.Contains(a.Content, secret.Opening) {
+	if !secret.MayHoldPlaceholder(a.Content) {
 		return a.Content, nil
 	}
 	file, unread := o.Sandbox.Read(ctx, a.Path, 0, 0, maxPatchSize)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -40,12 +41,14 @@ func (a *app) approveCommand() *cobra.Command {
 	command := &cobra.Command{Use: "approve REQ", Short: "Let a request that waits go ahead", Args: oneRequest}
 	forSession := command.Flags().Bool("session", false, "also the same again, for the rest of its session")
 	always := command.Flags().Bool("always", false, "also in later sessions, by a narrow rule in your settings")
-	command.MarkFlagsMutuallyExclusive("session", "always")
 	command.RunE = a.withClient("", func(ctx context.Context, client *session.Client, args []string) error {
 		answer := session.Answer{Allow: true, Scope: session.Once}
-		if *always {
+		switch {
+		case *always && *forSession:
+			return usage(errors.New("--session and --always cannot go together\nhint: drop one of them"))
+		case *always:
 			answer.Scope = session.Always
-		} else if *forSession {
+		case *forSession:
 			answer.Scope = session.ForSession
 		}
 		return a.answer(ctx, client, args[0], answer, "approved")
@@ -100,5 +103,8 @@ func printDenied(s *screen, info session.Info) {
 	}
 	if more := len(info.Denied) - most; more > 0 {
 		s.printf("        and %d more; `berth log %s` has all\n", more, info.Session)
+	}
+	if slices.ContainsFunc(info.Denied, func(d session.Denial) bool { return strings.Contains(d.Reason, "nobody is there to ask") }) {
+		s.printf("        %s\n", s.style(dim, "with approvals.unattended: queue, such a request waits for `berth approve`"))
 	}
 }

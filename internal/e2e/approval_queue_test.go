@@ -100,3 +100,17 @@ func TestARequestEndsWithItsProcess(t *testing.T) {
 	expect.Equal(t, "decisions", w.decisions(), "deny by interruption")
 	expect.Equal(t, "files outside", w.sh("ls "+outside), "")
 }
+
+func TestAlwaysGoesIntoTheSessionsOwnFile(t *testing.T) {
+	t.Parallel()
+	w, outside := exposedWorld(t)
+	file, command := w.root+"/own.yaml", "touch "+outside+"/a"
+	w.write(file, "approvals: {unattended: queue}\n")
+	w.serve(scripted.Steps(terminal(command), scripted.Say("done")))
+	run := w.spawn("run", "--config", file, "the task")
+	id := w.nextRequest().ID
+	w.berth("approve", "--always", "--session", id).want(2)
+	w.berth("approve", "--always", id).want(0)
+	run.wait().want(0)
+	expect.Contains(t, w.read(file), command)
+}

@@ -143,3 +143,14 @@ func TestASecretInTheSetupIsRunAndNotStored(t *testing.T) {
 	w.exec("true", "-c", "--setup", setup)
 	expect.Lacks(t, w.kept(), token)
 }
+
+func TestAFlagOutlastsItsVariable(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "a", "")
+	plain := w.env
+	w.env = append(w.env, "BERTH_TERMINAL_ENV_PASSTHROUGH=NPM_TOKEN", "NPM_TOKEN="+rand.Text())
+	w.exec("echo $NPM_TOKEN > leak")
+	w.env = plain
+	w.exec("echo more > b", "-c")
+	expect.Contains(t, w.berth("merge", "last").want(0).stdout, "review leak: adds a secret (NPM_TOKEN)")
+}

@@ -122,6 +122,9 @@ type Changed struct {
 type Flag struct {
 	Path   string `json:"path"`
 	Reason string `json:"reason"`
+	// Blob is the content in which a secret of that Kind was found.
+	Blob string `json:"blob,omitempty"`
+	Kind string `json:"kind,omitempty"`
 }
 
 // Denial is a command that the policy did not let run.

@@ -3,8 +3,10 @@ package secret
 import (
 	"crypto/hmac"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
 )
 
@@ -60,11 +62,18 @@ func Placeholder(text string) string {
 	return ""
 }
 
+// MayHoldPlaceholder also counts one that was copied wrongly.
+func MayHoldPlaceholder(text string) bool { return countOpenings(text) > 0 }
+
+func countOpenings(text string) int {
+	return strings.Count(text, "[redacted") + strings.Count(text, "[REDACTED") + strings.Count(text, "[Redacted")
+}
+
 // Restore returns an edit that is meant for the text, with the text's own
 // secrets in place of their placeholders. What only looks like a placeholder
 // stays if the text has it too. Any other is an error.
 func (t Text) Restore(edit string) (string, error) {
-	if !strings.Contains(edit, Opening) {
+	if !MayHoldPlaceholder(edit) {
 		return edit, nil
 	}
 	meanings := t.meanings()
@@ -113,6 +122,10 @@ func (t Text) checkMiscopied(restored string) error {
 				return fmt.Errorf("the placeholder that begins %s is not complete. Read the file again, and copy it exactly", begun)
 			}
 		}
+	}
+	lost := slices.ContainsFunc(t.Matches, func(m Match) bool { return !strings.Contains(restored, t.text[m.Start:m.End]) })
+	if lost && countOpenings(restored) > countOpenings(t.text) {
+		return errors.New("a placeholder was not copied exactly, so its secret would be lost. Copy it as read_file shows it; to remove the secret, write other words in its place")
 	}
 	return nil
 }
