@@ -17,7 +17,7 @@ func (j *judge) describe(assigned []assignment, words []word) Command {
 	c := Command{Fixed: len(j.state.bindings) == 0 && j.atHome()}
 	parts := make([]string, 0, len(assigned)+len(words))
 	for _, a := range assigned {
-		parts = append(parts, a.name+"="+display(a.value))
+		parts = append(parts, fillHoles(a.name, placeholder)+"="+display(a.value))
 		c.Fixed = c.Fixed && a.value.fixed()
 	}
 	for _, w := range words {
