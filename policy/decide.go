@@ -53,7 +53,9 @@ func (r Rules) trusts(place Place) bool { return place.Confined && r.Mode != "ma
 
 // risky returns the commands with effects that the place does not hold in.
 func (r Rules) risky(s subject, place Place) []effect.Command {
-	return s.with(func(kind effect.Kind) bool { return !r.trusts(place) || place.OpenNetwork && kind == effect.Remote })
+	return s.with(func(kind effect.Kind) bool {
+		return !r.trusts(place) || place.OpenNetwork && kind == effect.Remote || place.SharedLoopback && kind == effect.Service
+	})
 }
 
 func (r Rules) unexcused(s subject, commands []effect.Command) []effect.Command {

@@ -42,6 +42,13 @@ func TestModesAndPlaces(t *testing.T) {
 	}
 }
 
+func TestAnOpenNetworkMayLeadToTheHostsDatabase(t *testing.T) {
+	shared := confinedOpen
+	shared.SharedLoopback = true
+	expect.Equal(t, "in a container", Rules{}.Decide(shell("redis-cli flushall"), confinedOpen).Verdict, Allow)
+	expect.Equal(t, "on the host's network", Rules{}.Decide(shell("redis-cli flushall"), shared).Verdict, Ask)
+}
+
 func TestTheUsersRules(t *testing.T) {
 	push, deep := []string{"git push*"}, strings.Repeat("echo $(", 5000)+"true"+strings.Repeat(")", 5000)
 	for _, c := range []struct {
@@ -121,6 +128,7 @@ func TestAlwaysIsNarrow(t *testing.T) {
 		"git push origin topic && git push --force", "git push origin topic; rm -r ../x", "git push origin topic\nnpm publish",
 		"git push origin topic | sh", "git push origin topic $(echo -f)", "git push origin topic > ~/.profile",
 		"echo -f | xargs git push origin topic", "GIT_DIR=/srv/other git push origin topic", "sudo git push origin topic",
+		"cd /srv/other && git push origin topic", "git push origin topic; cd /srv/other; git push origin topic",
 	} {
 		expect.Equal(t, line, r.Decide(shell(line), unconfined).Verdict, Ask)
 	}

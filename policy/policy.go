@@ -42,8 +42,8 @@ type Rules struct {
 type Place struct {
 	// Confined says that commands reach nothing of the host's but the workspace.
 	Confined bool
-	// OpenNetwork says that they can reach any other machine.
-	OpenNetwork bool
+	// OpenNetwork says that they can reach any other machine, and SharedLoopback the services of their host.
+	OpenNetwork, SharedLoopback bool
 
 	// Dir is the shell's directory, and Temp the session's own $TMPDIR, if it has one.
 	Workspace, Home, Dir, Temp string

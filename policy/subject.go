@@ -106,7 +106,8 @@ func (s subject) forbiddenBy(rules []string) (rule string, found bool) {
 func (s subject) allowedBy(rules []string, c effect.Command) bool {
 	return slices.ContainsFunc(rules, func(rule string) bool {
 		rule = strings.TrimSpace(rule)
-		return s.concerns(rule) && matchGlob(rule, c.Text)
+		// A rule for exact words was made in the workspace. Elsewhere they would push another repository.
+		return s.concerns(rule) && matchGlob(rule, c.Text) && (!c.Away || rule != literalGlob(c.Text))
 	})
 }
 

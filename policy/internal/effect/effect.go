@@ -41,6 +41,8 @@ const (
 	Privileges
 	// System changes this machine: its packages, services, users or other processes.
 	System
+	// Service changes a database that this machine serves.
+	Service
 	// Remote sends data out, or changes something on another machine.
 	Remote
 	// Ruin wipes / or the home, overwrites a disk, is a fork bomb or shuts down.
@@ -64,6 +66,8 @@ type Command struct {
 	Spellings []string
 	// Fixed says that Text alone decides what it does, so that a rule may be made of it.
 	Fixed bool
+	// Away says that it may run outside the workspace, where the same words mean something else.
+	Away bool
 	// Findings are its own, and not those of a command that it wraps.
 	Findings []Finding
 }

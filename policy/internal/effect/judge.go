@@ -128,7 +128,7 @@ func distinct(commands []Command) []Command {
 			continue
 		}
 		first := &kept[i]
-		first.Fixed = first.Fixed && c.Fixed
+		first.Fixed, first.Away = first.Fixed && c.Fixed, first.Away || c.Away
 		for _, f := range c.Findings {
 			first.add(f)
 		}

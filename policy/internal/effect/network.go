@@ -169,7 +169,7 @@ func (c *call) concludeTraffic() {
 	case c.foreign != "":
 		c.find(Remote, "may change a database on "+c.foreign)
 	default:
-		c.find(System, "may change a database on this machine")
+		c.find(Service, "may change a database on this machine")
 	}
 }
 

@@ -14,7 +14,7 @@ type assignment struct {
 
 // describe returns a command without its findings.
 func (j *judge) describe(assigned []assignment, words []word) Command {
-	c := Command{Fixed: len(j.state.bindings) == 0 && j.atHome()}
+	c := Command{Fixed: len(j.state.bindings) == 0 && j.atHome(), Away: !j.atHome()}
 	parts := make([]string, 0, len(assigned)+len(words))
 	for _, a := range assigned {
 		parts = append(parts, fillHoles(a.name, placeholder)+"="+display(a.value))

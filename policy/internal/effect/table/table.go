@@ -5,7 +5,7 @@ package table
 import "strings"
 
 // Kinds are the names of effects, in the order of their numbers.
-var Kinds = []string{"Opaque", "Unread", "Outside", "Credentials", "Privileges", "System", "Remote", "Ruin"}
+var Kinds = []string{"Opaque", "Unread", "Outside", "Credentials", "Privileges", "System", "Service", "Remote", "Ruin"}
 
 // Effect is something that a program does whatever its operands are.
 type Effect struct {
