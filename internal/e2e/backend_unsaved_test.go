@@ -60,6 +60,7 @@ func TestRequiredConfinementLasts(t *testing.T) {
 		w.set("confine", "off")
 		s := w.exec("true", "--set", "terminal.confine=require")
 		expect.Equal(w, "confined at the next turn", w.again(s, "true").Confined, true)
-		expect.Contains(w, w.berth("exec", "-c", "--set", "terminal.confine=off", "true").want(0).stderr, "last turn was confined")
+		expect.Contains(w, w.berth("exec", "-c", "--set", "terminal.confine=off", "true").want(2).stderr, "--set terminal.network=open")
+		expect.Contains(w, w.berth("exec", "-c", "--set", "terminal.confine=off", "--set", "terminal.network=open", "true").want(0).stderr, "last turn was confined")
 	})
 }

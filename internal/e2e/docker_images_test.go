@@ -22,7 +22,7 @@ func (w *world) checkWork() info {
 		terminal(`read -r n <a; echo "a holds $n"; echo 2 >a; kept=yes; export kept`),
 		scripted.Use("write_file", args{"path": "dir/b", "content": "needle\n"}),
 		scripted.Use("search_files", args{"pattern": "needle"}),
-		terminal(`echo "kept $kept" >"$HOME/h" && echo >/tmp/berth-$$ && read -r line <"$HOME/h" && echo "$line"`),
+		terminal(`echo "kept $kept" >"$HOME/h" && echo >"${TMPDIR:-/tmp}/berth-$$" && read -r line <"$HOME/h" && echo "$line"`),
 	})
 	expect.Contains(w, strings.Join(told, "\n"), "a holds 1", "dir/b:1:needle", "kept yes")
 	expect.Equal(w, "changes", s.changes(), "modified a, added dir/b")

@@ -48,6 +48,7 @@ func TestLandlockedSessionIsResumedBehindAnyWallAndDiscarded(t *testing.T) {
 	testenv.NeedBubblewrap(t)
 	underLandlock(t, func(*world) {}, func(w *world) {
 		const line = "echo x >>a.txt; mkdir -p sub; echo x >>sub/kept; echo x >>~/kept; git add .; git commit -qm More; "
+		w.set("network", "open") // or bubblewrap would narrow it, for good
 		s := w.exec(line + `echo "$TMPDIR"`)
 		expect.Equal(w, "TMPDIR outlasts the turn", w.exists(strings.TrimSpace(s.Output)), false)
 		for _, setting := range []string{"BERTH_TERMINAL_CONFINE=off", "PATH=" + os.Getenv("PATH")} {

@@ -45,8 +45,9 @@ func TestAHostWithoutBubblewrap(t *testing.T) {
 	w := newWorld(t, "a", "1\n")
 	w.onOwnSSH(lab.SSHOptions{Hide: []string{"bwrap"}})
 	w.set("confine", "auto")
+	w.env = append(w.env, "BERTH_COMMAND_ALLOWLIST=> *")
 	expect.Equal(w, "confined", w.checkWork().Confined, false)
-	expect.Contains(w, w.berth("exec", "true").want(0).stderr, "cannot be confined", "rights of that account", "install bubblewrap")
+	expect.Contains(w, w.berth("exec", "true").want(0).stderr, "bubblewrap (bwrap) is not installed", "install bubblewrap")
 	expect.Contains(w, w.berth("exec", "--set=terminal.confine=require", "true").want(2).stderr, "cannot be confined")
 	expect.Contains(w, w.berth("exec", "--set=terminal.network=none", "true").want(2).stderr, "cannot be enforced")
 }
