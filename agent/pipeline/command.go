@@ -1,0 +1,122 @@
+package pipeline
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// command reads a template of a shell line, and finds how each of its values must be quoted.
+func (p *parser) command(n *yaml.Node, key string) template {
+	t := p.template(n, key)
+	if t.text == "" {
+		return t
+	}
+	prefix, count := "berth_value_", 0
+	for strings.Contains(t.text, prefix) {
+		prefix += "x"
+	}
+	marker := func(i int) string { return fmt.Sprintf("%s%d_", prefix, i) }
+	marked := t.fill(func(string) string {
+		count++
+		return marker(count - 1)
+	})
+	file, err := syntax.NewParser().Parse(strings.NewReader(marked), "")
+	if err != nil {
+		p.add(n.Line, "%s is not a shell line: %v", key, err)
+		return t
+	}
+	for i := range t.references {
+		r := &t.references[i]
+		if r.quote = quoting(pathTo(file, marker(i))); r.quote == nil || strings.HasSuffix(t.text[:r.start], `\`) {
+			p.add(r.line, "{{%s}} stands where the shell could take its value for code; make it an argument, or begin with NAME={{%[1]s}}; and use \"$NAME\" there", r.name)
+		}
+	}
+	return t
+}
+
+// pathTo returns the nodes from the text that holds a marker up to the file.
+func pathTo(file *syntax.File, marker string) (found []syntax.Node) {
+	var stack []syntax.Node
+	syntax.Walk(file, func(node syntax.Node) bool {
+		if node == nil {
+			stack = stack[:len(stack)-1]
+			return true
+		}
+		stack = append(stack, node)
+		text := ""
+		switch n := node.(type) {
+		case *syntax.Lit:
+			text = n.Value
+		case *syntax.SglQuoted:
+			text = n.Value
+		}
+		if strings.Contains(text, marker) {
+			found = slices.Clone(stack)
+			slices.Reverse(found)
+		}
+		return true
+	})
+	return found
+}
+
+// quoting returns how to keep a value one word at the beginning of a path, or nil if that cannot be done.
+func quoting(nodes []syntax.Node) func(string) string {
+	if len(nodes) == 0 { // in a comment
+		return nil
+	}
+	open := ""
+	if single, ok := nodes[0].(*syntax.SglQuoted); ok && single.Dollar {
+		return nil
+	} else if ok {
+		open = "'"
+	} else if _, ok := nodes[1].(*syntax.DblQuoted); ok {
+		open, nodes = `"`, nodes[1:]
+	}
+	if _, inWord := nodes[1].(*syntax.Word); !inWord {
+		return nil
+	}
+	for i := 2; i < len(nodes); i++ {
+		if !keepsText(nodes[i], nodes[i-1]) {
+			return nil
+		}
+	}
+	return func(value string) string {
+		return open + "'" + strings.NewReplacer("'", `'\''`, "\x00", "").Replace(value) + "'" + open
+	}
+}
+
+// keepsText reports whether quotes in a node's child hold, and what they hold is not run.
+func keepsText(node, child syntax.Node) bool {
+	switch n := node.(type) {
+	case *syntax.CmdSubst:
+		return !n.Backquotes
+	case *syntax.Redirect:
+		return n.Op != syntax.Hdoc && n.Op != syntax.DashHdoc
+	case *syntax.Assign:
+		return n.Value == child && !n.Naked
+	case *syntax.CallExpr:
+		return !isScript(n.Args, child)
+	case *syntax.ParamExp, *syntax.ArithmExp, *syntax.ArithmCmd, *syntax.LetClause, *syntax.CStyleLoop, *syntax.TestClause:
+		return false
+	}
+	return true
+}
+
+// isScript reports whether an argument goes to eval or trap, or is a shell's -c.
+func isScript(args []*syntax.Word, arg syntax.Node) bool {
+	inShell := false
+	for i := 1; i < len(args); i++ {
+		before := args[i-1].Lit()
+		inShell = inShell || slices.Contains([]string{"sh", "bash", "dash", "ksh", "zsh"}, path.Base(before))
+		if args[i] == arg {
+			isOption := strings.HasPrefix(before, "-") && !strings.HasPrefix(before, "--")
+			return args[0].Lit() == "eval" || args[0].Lit() == "trap" || inShell && isOption && strings.Contains(before, "c")
+		}
+	}
+	return false
+}

@@ -1,0 +1,72 @@
+package pipeline
+
+import (
+	"strings"
+	"unicode"
+
+	"gopkg.in/yaml.v3"
+)
+
+// template is text with references such as {{inputs.name}}.
+type template struct {
+	text       string
+	references []reference
+}
+
+type reference struct {
+	// name is what stands between the braces, and start and end are its place in the text, with them.
+	name       string
+	start, end int
+	line       int
+	// quote, in a command, makes one word of a value.
+	quote func(string) string
+}
+
+func (p *parser) template(n *yaml.Node, key string) template {
+	t := template{text: p.text(n, key)}
+	for from := 0; ; {
+		inside, _, closed := strings.Cut(t.text[from:], "}}")
+		if !closed {
+			return t
+		}
+		end := from + len(inside) + len("}}")
+		// Other braces are text, as in `go list -f '{{.Dir}}'`.
+		if open := strings.LastIndex(inside, "{{"); open >= 0 && isReference(strings.TrimSpace(inside[open+2:])) {
+			r := reference{name: strings.TrimSpace(inside[open+2:]), start: from + open, end: end, line: n.Line}
+			if n.Style&yaml.LiteralStyle != 0 {
+				r.line += 1 + strings.Count(t.text[:r.start], "\n")
+			}
+			t.references = append(t.references, r)
+		}
+		from = end
+	}
+}
+
+// isReference takes any dotted name for one, so that a misspelt one is noticed, but not the words of Go's templates.
+func isReference(name string) bool {
+	for part := range strings.SplitSeq(name, ".") {
+		if !isName(part) {
+			return false
+		}
+	}
+	return name != "end" && name != "else"
+}
+
+func isName(name string) bool {
+	return name != "" && !strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '-' && r != '_' })
+}
+
+// fill puts each value in once: braces in a value are text.
+func (t template) fill(value func(name string) string) string {
+	var b strings.Builder
+	done := 0
+	for _, r := range t.references {
+		text := value(r.name)
+		if r.quote != nil {
+			text = r.quote(text)
+		}
+		b.WriteString(t.text[done:r.start] + text)
+		done = r.end
+	}
+	return b.String() + t.text[done:]
+}
