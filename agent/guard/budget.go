@@ -24,23 +24,45 @@ type Price struct{ Input, Output, Cached float64 }
 var ErrNoPrice = errors.New("agent.max_cost_usd is set, but the provider reports no cost and model.price is not set" +
 	"\nhint: set model.price.input and model.price.output, in dollars for a million tokens")
 
-// Budget keeps the account of a session. Its methods may be called at the same time.
+// Budget is one session's view of the account that it shares with its children.
+// Its methods may be called at the same time.
 type Budget struct {
+	*purse
+	// last is what the latest request took, and so roughly what the next one will.
+	last   Amount
+	warned map[string]bool
+}
+
+type purse struct {
 	limit Amount
 	price Price
 	begun time.Time
 
-	mu   sync.Mutex
-	used Amount
-	// last is what the latest request took, and so roughly what the next one will.
-	last   Amount
+	mu     sync.Mutex
+	used   Amount
 	priced bool
-	warned map[string]bool
+	// held has the tokens that each session at work has been promised, for its next request and its summary.
+	held map[*Budget]float64
 }
 
 // NewBudget starts the clock of a session that has used so much in earlier turns.
 func NewBudget(limit, used Amount, price Price) *Budget {
-	return &Budget{limit: limit, used: used, price: price, begun: time.Now(), priced: used.Dollars > 0, warned: map[string]bool{}}
+	p := &purse{limit: limit, used: used, price: price, begun: time.Now(), priced: used.Dollars > 0, held: map[*Budget]float64{}}
+	return &Budget{purse: p, warned: map[string]bool{}}
+}
+
+// Share returns the view of a child whose first request has about so many tokens.
+func (b *Budget) Share(tokens int) *Budget {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return &Budget{purse: b.purse, last: Amount{Tokens: tokens, Dollars: b.used.rate() * float64(tokens)}, warned: map[string]bool{}}
+}
+
+// Release lets others have what was held for a session that has ended.
+func (b *Budget) Release() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	delete(b.held, b)
 }
 
 // Spend counts one request, and fills in its cost where the provider has not.
@@ -58,6 +80,7 @@ func (b *Budget) Spend(usage *model.Usage, measure bool) {
 		spent.Dollars = b.used.rate() * float64(spent.Tokens)
 		usage.Cost = new(spent.Dollars)
 	}
+	b.held[b] = max(0, b.held[b]-float64(spent.Tokens))
 	b.used.Tokens += spent.Tokens
 	b.used.Dollars += spent.Dollars
 	if measure {
@@ -96,10 +119,14 @@ func (b *Budget) accounts(tokens int) []account {
 	if like.Tokens == 0 {
 		like = b.used
 	}
+	others := -b.held[b]
+	for _, tokens := range b.held {
+		others += tokens
+	}
 	return []account{
-		{"max_tokens_total", float64(b.limit.Tokens), float64(b.used.Tokens), step,
+		{"max_tokens_total", float64(b.limit.Tokens), float64(b.used.Tokens) + others, step,
 			func(n float64) string { return fmt.Sprintf("%.0f tokens", n) }},
-		{"max_cost_usd", b.limit.Dollars, b.used.Dollars, like.rate() * step,
+		{"max_cost_usd", b.limit.Dollars, b.used.Dollars + like.rate()*others, like.rate() * step,
 			func(n float64) string { return fmt.Sprintf("$%.4g", n) }},
 		b.clock(),
 	}
@@ -130,6 +157,7 @@ func (b *Budget) Short(tokens int) *Finding {
 			return a.stop()
 		}
 	}
+	b.held[b] = 2 * float64(max(tokens, b.last.Tokens))
 	return nil
 }
 

@@ -93,3 +93,25 @@ func TestDeadlines(t *testing.T) {
 		}
 	})
 }
+
+func TestSessionsAtWorkTogetherStayWithinOneBudget(t *testing.T) {
+	const request = 100
+	parent := guard.NewBudget(guard.Amount{Tokens: 1000}, guard.Amount{}, guard.Price{})
+	var admitted []*guard.Budget
+	for range 10 {
+		if child := parent.Share(request); child.Short(0) == nil {
+			admitted = append(admitted, child)
+		}
+	}
+	expect.Equal(t, "children with room for a request and a summary", len(admitted), 5)
+	for _, child := range admitted {
+		child.Spend(&model.Usage{Input: request}, true)
+		expect.Equal(t, "room for its summary", child.Closing(request), true)
+	}
+	expect.Equal(t, "the parent is short", parent.Short(request) != nil, true)
+	for _, child := range admitted {
+		child.Release()
+	}
+	expect.Equal(t, "once they have ended", parent.Short(request) != nil, false)
+	expect.Equal(t, "but what they spent is gone", parent.Short(3*request) != nil, true)
+}

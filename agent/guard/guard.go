@@ -76,9 +76,7 @@ func (g *Guard) Admit(call model.Call) *Finding {
 		return &Finding{"tool_limit", Refuse, uses, fmt.Sprintf("%s has reached its limit of %d calls. Do not call it again: finish with what you have.", call.Name, limit)}
 	}
 	if call.Name == "delegate_task" {
-		var arguments struct{ Tasks []any }
-		_ = json.Unmarshal([]byte(call.Arguments), &arguments) // else it is one task
-		g.subagents += max(1, len(arguments.Tasks))
+		g.subagents += tools.Subagents(call)
 	}
 	switch {
 	case call.Name == "web_search" && o.MaxSearches > 0 && uses > o.MaxSearches:

@@ -99,7 +99,7 @@ func TestWhichCallsAreTheSame(t *testing.T) {
 }
 
 func TestCapsAndLimits(t *testing.T) {
-	search, tasks := model.Call{Name: "web_search"}, model.Call{Name: "delegate_task", Arguments: `{"tasks": [{}, {}]}`}
+	search, tasks := model.Call{Name: "web_search"}, model.Call{Name: "delegate_task", Arguments: `{"tasks": "[{\"goal\": \"a\"}, {\"goal\": \"b\"}]"}`}
 	for _, c := range []struct {
 		options guard.Options
 		call    model.Call

@@ -17,7 +17,7 @@ type parameter struct {
 	name, kind, help string
 	required         bool
 	choices          []string
-	// items are the fields of the objects in an array.
+	// items are the fields of the objects in an array. Without them, it holds names.
 	items []parameter
 }
 
@@ -33,6 +33,8 @@ func schema(parameters []parameter) json.RawMessage {
 		}
 		if p.items != nil {
 			property["items"] = schema(p.items)
+		} else if p.kind == "array" {
+			property["items"] = map[string]string{"type": "string"}
 		}
 		properties[p.name] = property
 		if p.required {
@@ -118,6 +120,9 @@ func (p parameter) convert(value any) (any, error) {
 			return flag, nil
 		}
 	case "array":
+		if isText && p.items == nil && !strings.HasPrefix(text, "[") {
+			return strings.Fields(strings.ReplaceAll(text, ",", " ")), nil
+		}
 		if isText {
 			value, _ = parse([]byte(text)) // what is not a list is refused
 		}
@@ -130,7 +135,11 @@ func (p parameter) convert(value any) (any, error) {
 
 func (p parameter) convertItems(list []any) (_ []any, err error) {
 	for i := 0; i < len(list) && err == nil; i++ {
-		list[i], err = conform(list[i], p.items)
+		if p.items == nil {
+			list[i], err = parameter{kind: "string"}.convert(list[i])
+		} else {
+			list[i], err = conform(list[i], p.items)
+		}
 	}
 	return list, err
 }

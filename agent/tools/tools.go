@@ -1,5 +1,5 @@
 // Package tools holds what the model can call. Each tool is one file, with its
-// description beside it. All of them act through a [Sandbox].
+// description beside it. Those for commands and files act through a [Sandbox].
 package tools
 
 import (
@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/berth/berth/agent/delegate"
 	"github.com/berth/berth/agent/model"
 	"github.com/berth/berth/policy"
 	"github.com/berth/berth/policy/secret"
@@ -26,6 +27,10 @@ type Options struct {
 	Timeout time.Duration
 	// Secrets masks what the model is told. Without it, only well-known formats are masked.
 	Secrets *secret.Masker
+	// Delegate has subagents do tasks. Without it, there is no such tool.
+	Delegate func(context.Context, []delegate.Task) ([]delegate.Report, error)
+	// MaxSummary bounds the characters of a subagent's answer, unless it is zero.
+	MaxSummary int
 
 	plan *plan
 	jobs jobOutputs
@@ -68,7 +73,7 @@ func Failure(err error) Result {
 }
 
 func all(o Options) []tool {
-	return []tool{terminal(o), process(o), readFile(o), writeFile(o), patch(o), searchFiles(o), todo(o)}
+	return []tool{terminal(o), process(o), readFile(o), writeFile(o), patch(o), searchFiles(o), todo(o), delegateTask(o)}
 }
 
 // Toolsets returns the names of all toolsets.
@@ -79,6 +84,14 @@ func Toolsets() (names []string) {
 	return slices.Compact(names)
 }
 
+// Names returns those of all tools.
+func Names() (names []string) {
+	for _, t := range all(Options{}) {
+		names = append(names, t.Name)
+	}
+	return names
+}
+
 // New returns the tools of the chosen toolsets.
 func New(o Options) Set {
 	if o.Secrets == nil {
@@ -87,7 +100,7 @@ func New(o Options) Set {
 	o.plan, o.jobs = new(plan), jobOutputs{}
 	s := Set{plan: o.plan, secrets: o.Secrets}
 	for _, t := range all(o) {
-		if slices.Contains(o.Toolsets, t.toolset) {
+		if slices.Contains(o.Toolsets, t.toolset) && (t.toolset != "delegation" || o.Delegate != nil) {
 			s.tools, s.descriptions = append(s.tools, t), append(s.descriptions, t.Tool)
 		}
 	}
