@@ -52,6 +52,7 @@ type Agent struct {
 	Gate      Gate
 	Journal   Journal
 	Workspace Workspace
+	Verifier  Verifier
 
 	// MaxTurns limits the model calls with tools in one turn. Zero means no limit.
 	MaxTurns   int
@@ -63,6 +64,8 @@ type Agent struct {
 	guard *guard.Guard
 	// version is that of the files as the guard knows them.
 	version string
+	// checks counts those of this turn.
+	checks int
 }
 
 // maxContinuations bounds how often a model is asked to finish a reply that was cut off.
@@ -73,7 +76,7 @@ func (a *Agent) Turn(ctx context.Context, text string) Outcome {
 	if a.chain == nil {
 		a.chain = fallback.New(len(a.Routes), a.Retries)
 	}
-	a.guard = guard.New(a.Guardrails)
+	a.guard, a.checks = guard.New(a.Guardrails), 0
 	a.answerOpenCalls(unknownOutcome)
 	a.tell(model.Message{Text: text})
 
@@ -109,7 +112,10 @@ func (a *Agent) work(ctx context.Context) (answer string, err error) {
 			if reply.Truncated {
 				a.Journal.Emit(Notice("the answer is cut off at the model's limit on output; model.max_tokens raises that"))
 			}
-			return answer + reply.Message.Text, nil
+			if again, err := a.verify(ctx); !again {
+				return answer + reply.Message.Text, err
+			}
+			answer, continued = "", 0
 		}
 	}
 	return "", turnLimit(a.MaxTurns)
@@ -120,7 +126,7 @@ func (a *Agent) actOn(ctx context.Context, calls []model.Call) error {
 	for _, call := range calls {
 		// No call starts before the step ahead of it is safe, and its own request too.
 		if err := errors.Join(a.Journal.Settle(), ctx.Err()); err != nil {
-			return journalError{err}
+			return sandboxError{err}
 		}
 		if err := a.act(ctx, call); err != nil {
 			return err

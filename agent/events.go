@@ -127,7 +127,7 @@ type Approval struct {
 type Checkpoint struct {
 	Number int    `json:"number"`
 	Commit string `json:"commit"`
-	// Reason is start, setup, work, edit or undo.
+	// Reason is start, setup, work, child, steps, edit or undo.
 	Reason string `json:"reason"`
 	// Files counts the files that changed, and Paths has the first of them.
 	Files int      `json:"files"`

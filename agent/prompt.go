@@ -11,7 +11,9 @@ const (
 	unknownOutcome = "Interrupted: Berth stopped during this call, so its outcome is unknown. It was not repeated. Check the files before you go on."
 	denied         = "denied, and not run: %s. Do not try to get around that. Go on within what is allowed, and say in your answer what you could not do"
 	continueReply  = "[Berth] Your reply was cut off at the limit on output. Go on from where it stopped."
-	askForSummary  = "[Berth] %s You can call no more tools. " +
+	mendWork       = "[Berth] Your work has failed its check (%d of %d). The check ran in a new sandbox with the files that go to the user, " +
+		"so without ignored files, /tmp or your background commands, which have been ended. Mend the cause, and do not weaken the check.\n\n$ %s\n%s"
+	askForSummary = "[Berth] %s You can call no more tools. " +
 		"Give a summary: what you did, what you checked, and what is left to do."
 )
 
@@ -34,6 +36,10 @@ type Place struct {
 	InPlace bool
 	// Empty says that the session began outside a repository, with no files.
 	Empty bool
+	// Subagent says that the task comes from another model, or from a pipeline.
+	Subagent bool
+	// Check has the commands that will check the work.
+	Check []string
 	// Instructions are the repository's own.
 	Instructions []Instructions
 }
@@ -77,6 +83,13 @@ func (p Place) facts() []string {
 		facts = append(facts, "The workspace is your own copy of the user's repository. Its files go to the user as a git branch, "+
 			"except ignored files and changes inside submodules, so remove your scratch files. "+
 			"Git works, without remotes. You may commit; whatever you leave uncommitted is committed for you.")
+	}
+	if p.Subagent {
+		facts = append(facts, "You have one part of a larger job. Others may be changing other files in copies of their own, so keep to your part. "+
+			"Your answer goes to whoever goes on with the job, who has seen none of your work.")
+	}
+	if len(p.Check) > 0 {
+		facts = append(facts, fmt.Sprintf("When you finish, your work is checked in a new sandbox with %q.", p.Check))
 	}
 	facts = append(facts, p.rights())
 	if p.Asks {

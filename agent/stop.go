@@ -20,6 +20,9 @@ const (
 	GuardrailStop StopReason = "guardrail"
 	Budget        StopReason = "budget"
 	Timeout       StopReason = "timeout"
+	VerifyFailed  StopReason = "verify_failed"
+	// StepFailed ends a pipeline with a command that has failed, or with steps that conflict.
+	StepFailed    StopReason = "step_failed"
 	ProviderError StopReason = "provider_error"
 	SandboxError  StopReason = "sandbox_error"
 	Interrupted   StopReason = "interrupted"
@@ -28,7 +31,7 @@ const (
 // Outcome is the end of a turn.
 type Outcome struct {
 	Reason StopReason
-	// Rule names the guardrail or the setting that ended it.
+	// Rule names the guardrail, the setting or the check that ended it.
 	Rule   string
 	Answer string
 	// Err is the cause of a failure.
@@ -49,12 +52,13 @@ func turnLimit(turns int) *limit {
 
 func budgetLimit(f *guard.Finding) *limit { return &limit{Budget, f.Rule, f.Text} }
 
-// journalError is a step that could not be stored.
-type journalError struct{ error }
+// sandboxError is a step that could not be stored, or a check that could not be made.
+type sandboxError struct{ error }
 
 func (a *Agent) conclude(ctx context.Context, answer string, err error) Outcome {
 	reached, limited := errors.AsType[*limit](err)
-	failure, unstored := errors.AsType[journalError](err)
+	failure, unstored := errors.AsType[sandboxError](err)
+	check, unverified := errors.AsType[failedCheck](err)
 	switch {
 	case err == nil:
 		return Outcome{Reason: Completed, Answer: answer}
@@ -63,7 +67,9 @@ func (a *Agent) conclude(ctx context.Context, answer string, err error) Outcome 
 	case limited:
 		return a.summarise(ctx, reached)
 	case unstored:
-		return Outcome{Reason: SandboxError, Err: failure.error}
+		return Outcome{Reason: SandboxError, Answer: answer, Err: failure.error}
+	case unverified:
+		return Outcome{Reason: VerifyFailed, Rule: check.Failure(), Answer: answer}
 	case errors.Is(err, guard.ErrNoPrice):
 		return Outcome{Reason: Budget, Rule: "max_cost_usd", Err: err}
 	}
@@ -95,7 +101,7 @@ func (a *Agent) lastWord(ctx context.Context, reached *limit) string {
 	ctx, cancel := a.watched(ctx, true)
 	defer cancel()
 	if reached.reason == Timeout { // it may be the model that hangs
-		ctx, cancel = context.WithTimeout(ctx, guard.Grace(a.Watchdog.Limit))
+		ctx, cancel = context.WithTimeout(ctx, guard.Grace(a.Watchdog.shortest()))
 		defer cancel()
 	}
 	a.tell(model.Message{Text: fmt.Sprintf(askForSummary, reached.text), Origin: model.FromBerth})

@@ -8,12 +8,19 @@ import (
 	"time"
 )
 
-// Watchdog stops a turn in which nothing happens.
+// Watchdog stops a turn in which nothing happens, and a subagent's that takes too long.
 type Watchdog struct {
 	// Limit is zero for none.
 	Limit time.Duration
 	// Idle returns how long nothing has happened. It is called from another goroutine.
 	Idle func(context.Context) time.Duration
+	// Total, unless it is zero, bounds the time from Begun on.
+	Total time.Duration
+	Begun time.Time
+}
+
+func (w Watchdog) shortest() time.Duration {
+	return min(cmp.Or(w.Limit, w.Total), cmp.Or(w.Total, w.Limit))
 }
 
 // watched returns a context that ends, with a [*limit] as its cause, when the
@@ -22,6 +29,9 @@ func (a *Agent) watched(ctx context.Context, closing bool) (context.Context, con
 	ctx, stop := context.WithCancelCause(ctx)
 	if a.Watchdog.Limit > 0 {
 		go a.Watchdog.watch(ctx, stop)
+	}
+	if a.Watchdog.Total > 0 && !closing {
+		go a.Watchdog.expire(ctx, stop)
 	}
 	deadline, finding := a.Budget.Deadline(closing)
 	if finding == nil {
@@ -49,6 +59,14 @@ func (a *Agent) Await(ctx context.Context, done <-chan struct{}, outcome Outcome
 		}
 	}
 	return outcome
+}
+
+func (w Watchdog) expire(ctx context.Context, stop context.CancelCauseFunc) {
+	select {
+	case <-time.After(time.Until(w.Begun.Add(w.Total))):
+		stop(&limit{Timeout, "child_timeout_seconds", fmt.Sprintf("The limit of %g seconds has been reached.", w.Total.Seconds())})
+	case <-ctx.Done():
+	}
 }
 
 func (w Watchdog) watch(ctx context.Context, stop context.CancelCauseFunc) {

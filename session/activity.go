@@ -13,8 +13,8 @@ type activity struct {
 	last atomic.Pointer[time.Time]
 	// waitingOn is the sandbox while the turn waits for a command in it.
 	waitingOn atomic.Pointer[backends.Sandbox]
-	// asking is set while it waits for a person, which is never idleness.
-	asking atomic.Bool
+	// others counts its waits for a person, and for children, which have watchdogs of their own.
+	others atomic.Int32
 }
 
 func (a *activity) touch() { a.last.Store(new(time.Now())) }
@@ -29,16 +29,16 @@ func (a *activity) waitOn(box *backends.Sandbox) (done func()) {
 	}
 }
 
-func (a *activity) waitForPerson() (done func()) {
-	a.asking.Store(true)
+func (a *activity) waitForOthers() (done func()) {
+	a.others.Add(1)
 	return func() {
 		a.touch()
-		a.asking.Store(false)
+		a.others.Add(-1)
 	}
 }
 
 func (a *activity) idle(ctx context.Context) time.Duration {
-	if a.asking.Load() {
+	if a.others.Load() > 0 {
 		return 0
 	}
 	var silence time.Duration = 1<<63 - 1

@@ -17,6 +17,8 @@ import (
 type Request struct {
 	ID      string `json:"id"`
 	Session string `json:"session"`
+	// Above has the session's parent, and so on to the top.
+	Above []string `json:"above,omitempty"`
 	// Command is a shell line, a tool with its path, or "connect to HOST:PORT".
 	Command string `json:"command"`
 	Reason  string `json:"reason"`

@@ -32,6 +32,8 @@ type site struct {
 	earlier *store.Sandbox
 	// overrides are KEY=VALUE pairs that beat even the command line.
 	overrides []string
+	// inherits says that settings are a parent's, to be taken as they are.
+	inherits bool
 	// rules are those of the settings. keepsNetwork says that the session's network is narrower than theirs.
 	rules        network.Rules
 	keepsNetwork bool
@@ -85,8 +87,10 @@ func (s *site) plan(ctx context.Context) (backend backends.Backend, layout backe
 
 func (s *site) choose() (err error) {
 	r := &s.record
-	if s.settings, err = s.client.sandboxSettings(r, s.overrides); err != nil {
-		return &UsageError{err}
+	if !s.inherits {
+		if s.settings, err = s.client.sandboxSettings(r, s.overrides); err != nil {
+			return &UsageError{err}
+		}
 	}
 	r.Backend = s.settings.Terminal.Backend
 	if r.Project != "" && r.Backend != "ssh" {

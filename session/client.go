@@ -153,7 +153,16 @@ func (c *Client) newest(ctx context.Context, all bool, limit int) ([]store.Sessi
 	return c.store.Newest(key, limit)
 }
 
+// find returns the session that the user means. For a contest, that is its winner.
 func (c *Client) find(ctx context.Context, id string) (store.Session, error) {
+	record, err := c.lookup(ctx, id)
+	if record.Winner != "" {
+		return c.lookup(ctx, record.Winner)
+	}
+	return record, err
+}
+
+func (c *Client) lookup(ctx context.Context, id string) (store.Session, error) {
 	if id == "last" {
 		return c.last(ctx)
 	}

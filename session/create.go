@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -25,6 +26,10 @@ type Start struct {
 	Dirty bool
 	// Setup runs once in each new sandbox, in place of .berth.yaml's.
 	Setup []string
+	// Verify checks the work, in place of .berth.yaml's.
+	Verify []string
+	// Attempts, if there are several, work on the task side by side. The first to pass its check is returned.
+	Attempts int
 	// Toolsets are offered to the model, in place of those in the settings.
 	Toolsets []string
 	// Publish puts ports of the sandbox on the host's loopback for this turn. Each is PORT or HOST:SANDBOX.
@@ -32,6 +37,15 @@ type Start struct {
 	// Attended says that a person sees the notices. Only then may a session go
 	// on unconfined without the settings saying so.
 	Attended bool
+	// Background has the toolsets be those of platform_toolsets.background.
+	Background bool
+	// Started, if set, is called once the session is stored as running.
+	Started func(Info)
+
+	// order is set for a child.
+	order *order
+	// lead is set for a session that only starts others. It is called before that is stored.
+	lead func(*turn) error
 }
 
 func (s Start) check(inPlace, private bool) error {
@@ -45,7 +59,10 @@ func (s Start) check(inPlace, private bool) error {
 	case s.From != "" && inPlace:
 		return usage("with worktree: false a session works on the folder as it is\nhint: add --worktree, or drop --from")
 	}
-	return checkToolsets(s.Toolsets)
+	if slices.ContainsFunc(s.Verify, func(line string) bool { return strings.TrimSpace(line) == "" }) {
+		return usage("--verify is empty, and would pass anything\nhint: give it a command, or leave it out")
+	}
+	return errors.Join(s.checkAttempts(inPlace), checkToolsets(s.Toolsets))
 }
 
 // draft returns a new session that is not stored yet, with its base.
@@ -166,10 +183,8 @@ func (s *session) readRepoSettings() error {
 	if err != nil {
 		return &UsageError{err}
 	}
-	s.record.Setup, s.record.Image = s.client.mask.script(settings.Setup, false), settings.Image
-	if len(settings.Verify) > 0 {
-		s.notify("this version of Berth does not run `verify` from .berth.yaml")
-	}
+	r, mask := &s.record, s.client.mask
+	r.Setup, r.Check, r.Image = atTop(mask.script(settings.Setup, false)), atTop(mask.script(settings.Verify, false)), settings.Image
 	return nil
 }
 

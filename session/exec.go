@@ -2,7 +2,6 @@ package session
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"io"
 	"strings"
@@ -12,11 +11,12 @@ import (
 	"github.com/berth/berth/backends"
 )
 
-// Exit codes for a command that did not end by itself.
+// Exit codes for a command that did not end by itself, or whose check has failed.
 const (
-	exitTimeout     = 124
-	exitBerthFailed = 125
-	exitInterrupted = 130
+	exitVerifyFailed = 4
+	exitTimeout      = 124
+	exitBerthFailed  = 125
+	exitInterrupted  = 130
 )
 
 // Execution is a session after the user's own command.
@@ -24,7 +24,7 @@ type Execution struct {
 	Info
 	// Output is both streams, cut in the middle if long, unless Exec had writers for them.
 	Output string `json:"output"`
-	// ExitCode is the command's own, or 124 after a timeout, 125 if Berth
+	// ExitCode is the command's own, or 4 if [Start.Verify] failed, 124 after a timeout, 125 if Berth
 	// failed, and 130 if it was interrupted.
 	ExitCode int `json:"exit_code"`
 }
@@ -36,6 +36,9 @@ func (c *Client) Exec(ctx context.Context, line string, stdout, stderr io.Writer
 	if strings.TrimSpace(line) == "" {
 		return Execution{}, usage("the command is empty\nhint: berth exec -- make test")
 	}
+	if start.Attempts > 1 {
+		return Execution{}, usage("--attempts is for a model's task\nhint: use `berth run`, or leave it out")
+	}
 	t, err := c.begin(ctx, "Run "+c.mask.text(line), choice{}, start)
 	if err != nil {
 		return Execution{}, err
@@ -43,7 +46,7 @@ func (c *Client) Exec(ctx context.Context, line string, stdout, stderr io.Writer
 	result, err := t.execute(line, stdout, stderr)
 	e, outcome := Execution{Output: wholeOutput(result), ExitCode: result.Code}, agent.Outcome{Reason: agent.Completed}
 	switch {
-	case ctx.Err() != nil:
+	case t.interrupted():
 		e.ExitCode, outcome.Reason = exitInterrupted, agent.Interrupted
 	case errors.Is(err, syscall.EPIPE): // the reader has left, as head does
 		e.ExitCode = 128 + int(syscall.SIGPIPE)
@@ -52,7 +55,11 @@ func (c *Client) Exec(ctx context.Context, line string, stdout, stderr io.Writer
 	case result.TimedOut:
 		e.ExitCode, outcome.Reason = exitTimeout, agent.Timeout
 		t.notify("the command timed out after " + c.config.Terminal.Timeout.String() + "; --set terminal.timeout=0 lifts the limit")
+	case result.Code == 0 && len(start.Verify) > 0:
+		outcome = t.checkOnce(outcome, func(ctx context.Context) (agent.Verify, error) { return t.check(ctx, &toolSandbox{turn: t}) })
+		e.ExitCode = map[agent.StopReason]int{agent.VerifyFailed: exitVerifyFailed, agent.Interrupted: exitInterrupted}[outcome.Reason]
 	}
+	t.exitCode = new(e.ExitCode)
 	if e.Info, err = t.finish(outcome); err != nil {
 		e.ExitCode = exitBerthFailed
 	}
@@ -64,9 +71,8 @@ func (t *turn) execute(line string, stdout, stderr io.Writer) (backends.Result, 
 	if err != nil {
 		return backends.Result{}, err
 	}
-	t.background.Wait()                                              // notices come before the output
-	arguments, _ := json.Marshal(map[string]string{"command": line}) // strings always encode
-	if err := t.save(agent.ToolCall{Tool: "terminal", Arguments: arguments}); err != nil {
+	t.background.Wait() // notices come before the output
+	if err := t.saveCall(line); err != nil {
 		return backends.Result{}, err
 	}
 	result, err := box.Run(t.ctx, backends.Command{Line: []byte(line), Timeout: t.client.config.Terminal.Timeout}, stdout, stderr)

@@ -121,11 +121,12 @@ func (t *turn) recoverWork(ctx context.Context, box *backends.Sandbox, newTurn b
 func (t *turn) isLive(mark string) bool {
 	filledFrom, err := strconv.Atoi(mark)
 	return err == nil && filledFrom >= max(1, t.record.MovedAt) && filledFrom <= len(t.checkpoints) &&
-		!slices.ContainsFunc(t.checkpoints[filledFrom:], byUser)
+		!slices.ContainsFunc(t.checkpoints[filledFrom:], fromOutside)
 }
 
-func byUser(c agent.Checkpoint) bool {
-	return c.Reason == string(worktree.Edit) || c.Reason == string(worktree.Undo)
+// fromOutside reports whether a checkpoint was made behind the sandbox's back.
+func fromOutside(c agent.Checkpoint) bool {
+	return c.Reason == string(worktree.Edit) || c.Reason == string(worktree.Undo) || c.Reason == string(worktree.Steps)
 }
 
 func (t *turn) forFiles(box *backends.Sandbox) worktree.Sandbox {

@@ -11,30 +11,49 @@ import (
 	"github.com/berth/berth/agent"
 )
 
-// finish ends the turn: it brings the last files and commits out of the
-// sandbox, and publishes them. It does so even if the turn was interrupted.
+// finish ends the turn, and lets go of its session.
 func (t *turn) finish(outcome agent.Outcome) (Info, error) {
-	t.gate.close()
-	outcome.Answer = t.client.mask.text(outcome.Answer) // for the commit's message
-	if outcome.Reason != agent.Completed {
-		t.cancel() // nothing is gained by waiting for a long setup
+	sendNotice := t.prepareNotice()
+	err := t.end(outcome)
+	if closed := t.close(); !sameCause(err, closed) {
+		err = errors.Join(err, closed)
 	}
+	info := t.client.conclusion(context.Background(), t.record)
+	sendNotice(info)
+	return info, t.client.mask.error(err)
+}
+
+// quiesce returns once nothing of the turn's runs any more, apart from its sandbox.
+func (t *turn) quiesce() {
+	t.gate.close()
+	t.cancel()
 	<-t.started
 	t.background.Wait()
 	t.client.activities.Delete(t.id)
-	ctx := context.WithoutCancel(t.ctx)
-	t.cancel()
 	t.closeNetwork()
+}
+
+// end brings the last files and commits out of the sandbox, publishes them, and
+// stores the outcome. It does so even if the turn was interrupted.
+func (t *turn) end(outcome agent.Outcome) error {
+	defer t.letGoOfCaller()
+	if outcome.Reason == agent.Completed { // otherwise nothing is gained by waiting for a long setup
+		<-t.started
+		t.background.Wait()
+	}
+	t.quiesce()
+	ctx := context.WithoutCancel(t.ctx)
+	outcome.Answer = t.client.mask.text(outcome.Answer) // for the commit's message
 	t.busy("saving the work")
 	if t.failure != nil {
-		outcome.Reason, outcome.Err = agent.SandboxError, t.failure
+		outcome.Reason, outcome.Rule, outcome.Err = agent.SandboxError, "", t.failure
 	}
 	collected := t.collect(ctx)
 	t.letGo()
 	published := t.publish(ctx, cmp.Or(t.task, t.record.Title), outcome.Answer)
 	if err := cmp.Or(collected, published); err != nil {
 		if outcome.Err == nil {
-			outcome.Reason = agent.SandboxError
+			outcome.Reason, outcome.Rule = agent.SandboxError, ""
 		} else if sameCause(outcome.Err, err) {
 			outcome.Err = nil
 		}
@@ -43,12 +62,11 @@ func (t *turn) finish(outcome agent.Outcome) (Info, error) {
 	}
 	t.reportRepositories()
 	t.busy("")
-	stored, synced, closed := t.conclude(outcome), t.client.store.Sync(), t.close()
-	// The last three fail for one cause, such as a full disk, so the first of them says it all.
-	if err := cmp.Or(stored, synced, closed); !sameCause(outcome.Err, err) {
-		outcome.Err = errors.Join(outcome.Err, err)
+	// Both fail for one cause, such as a full disk, so the first says it all.
+	if err := cmp.Or(t.conclude(outcome), t.client.store.Sync()); !sameCause(outcome.Err, err) {
+		return errors.Join(outcome.Err, err)
 	}
-	return describe(t.record), t.client.mask.error(outcome.Err)
+	return outcome.Err
 }
 
 // sameCause reports whether err already names what is at the bottom of next.
@@ -69,10 +87,10 @@ func (t *turn) conclude(outcome agent.Outcome) error {
 	if t.modelKnows {
 		r.Known = len(t.checkpoints)
 	}
-	if outcome.Reason == agent.GuardrailStop || outcome.Reason == agent.Budget || outcome.Reason == agent.Timeout {
-		r.StopDetail = outcome.Rule
-	} else if outcome.Err != nil {
-		r.StopDetail, _, _ = strings.Cut(outcome.Err.Error(), "\n")
+	if outcome.Err != nil {
+		r.Error = t.client.mask.text(outcome.Err.Error())
 	}
+	cause, _, _ := strings.Cut(r.Error, "\n")
+	r.StopDetail, r.ExitCode = cmp.Or(outcome.Rule, cause), t.exitCode
 	return t.save(agent.SessionFinished{StopReason: outcome.Reason, StopDetail: r.StopDetail, Answer: outcome.Answer, Branch: r.Branch})
 }

@@ -70,9 +70,9 @@ func (g loopGate) Admit(ctx context.Context, request policy.Request) policy.Deci
 	return d
 }
 
-// admitOwn is for a command of the repository's, which starts at the top of the workspace.
-func (g *gate) admitOwn(ctx context.Context, line string) policy.Decision {
-	return g.settle(ctx, g.judge(policy.Request{Tool: "terminal", Command: line, Path: "."}))
+// admitOwn is for a command that Berth runs for a repository, a pipeline or a model.
+func (g *gate) admitOwn(ctx context.Context, line, dir string) policy.Decision {
+	return g.settle(ctx, g.judge(policy.Request{Tool: "terminal", Command: line, Path: dir}))
 }
 
 // judge returns the policy's decision, with what a person would be asked.

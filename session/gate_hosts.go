@@ -24,7 +24,7 @@ func (t *turn) admitHost(ctx context.Context, target string, d policy.Decision) 
 		q.Where, q.Setting, q.Always = t.where(policy.Request{}, policy.Place{}), "terminal.network_allow", []string{target}
 		q.grants = digests("\x00" + target)
 		// Never asking must not mean that the network is open.
-		if t.client.config.Approvals.Mode == "off" || t.byUser {
+		if t.client.config.Approvals.Mode == "off" || t.owner().byUser {
 			q.decision.Verdict = policy.Deny
 		}
 	}

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"math"
 	"time"
 
 	"github.com/berth/berth/agent"
@@ -48,6 +49,20 @@ type Info struct {
 	Verify   *Verification `json:"verify"`
 	Denied   []Denial      `json:"denied"`
 	Children []Info        `json:"children"`
+
+	// Error is what the last turn has failed with. Exit is the exit code of one that ran the user's own command.
+	Error string `json:"error,omitempty"`
+	Exit  *int   `json:"exit_code,omitempty"`
+	// Parent is the session that this one belongs to, and Role says as what: subagent, command or attempt.
+	// The role contest is that of a session whose attempts have no winner, or none yet.
+	Parent string `json:"parent,omitempty"`
+	Role   string `json:"role,omitempty"`
+	// Pipeline is the file that it runs. Step and Item place it in its parent's.
+	Pipeline string `json:"pipeline,omitempty"`
+	Step     string `json:"step,omitempty"`
+	Item     string `json:"item,omitempty"`
+	// Seconds is the time of its turns, apart from the user's own commands.
+	Seconds float64 `json:"seconds"`
 
 	// Title is the beginning of the first task.
 	Title   string    `json:"title"`
@@ -101,6 +116,11 @@ func describe(s store.Session) Info {
 		Turns: s.Turns, Usage: usageOf(s),
 		ChangedFiles: []ChangedFile{}, ReviewFlags: []ReviewFlag{}, Denied: []Denial{}, Children: []Info{},
 		Title: s.Title, Created: s.Created, Model: s.Model, Checkout: s.Checkout, InPlace: s.InPlace, RemoteFolder: s.Project,
+		Error: s.Error, Exit: s.ExitCode, Parent: s.Parent, Role: string(s.Role), Step: s.Step, Item: s.Item, Seconds: math.Round(s.Seconds*1000) / 1000,
+		Verify: (*Verification)(s.Verified),
+	}
+	if s.Pipeline != nil {
+		info.Pipeline = s.Pipeline.File
 	}
 	for _, file := range s.Changed {
 		info.ChangedFiles = append(info.ChangedFiles, ChangedFile(file))

@@ -23,7 +23,7 @@ func (c *Client) List(ctx context.Context, all bool, limit int) (infos []Info, e
 	}
 	infos = make([]Info, len(records))
 	for i, record := range records {
-		infos[i] = describe(c.current(ctx, record))
+		infos[i] = c.describeTree(ctx, c.current(ctx, record))
 	}
 	return infos, nil
 }
@@ -40,7 +40,7 @@ func (c *Client) current(ctx context.Context, record store.Session) store.Sessio
 		return record
 	}
 	// It may have ended well between the two looks.
-	if again, err := c.find(ctx, record.ID); err == nil {
+	if again, err := c.lookup(ctx, record.ID); err == nil {
 		record = again
 	}
 	if State(record.State) == Running && !locked(c.sessionDir(record.ID)) {
@@ -62,7 +62,7 @@ func (c *Client) Show(ctx context.Context, id string) (Info, error) {
 			record = s.record
 		}
 	}
-	info := describe(record)
+	info := c.describeTree(ctx, record)
 	if !record.Removed {
 		info.Checkpoints, err = c.checkpoints(&record)
 	}
@@ -71,14 +71,21 @@ func (c *Client) Show(ctx context.Context, id string) (Info, error) {
 
 // Log visits a session's events. With follow, it goes on until the session has ended.
 func (c *Client) Log(ctx context.Context, id string, follow bool, visit func(agent.Record) error) error {
+	record, err := c.find(ctx, id)
+	if err != nil {
+		return err
+	}
+	return c.visitEvents(ctx, record, follow, visit, func() {})
+}
+
+// visitEvents calls caughtUp each time that it has visited all there are so far.
+func (c *Client) visitEvents(ctx context.Context, record store.Session, follow bool, visit func(agent.Record) error, caughtUp func()) (err error) {
 	const page = 256
 	for position := int64(0); ; {
-		record, err := c.find(ctx, id)
-		if err != nil {
+		if record, err = c.lookup(ctx, record.ID); err != nil {
 			return err
 		}
-		id = record.ID
-		state := State(c.current(ctx, record).State)
+		live := isLive(c.current(ctx, record))
 		var events []agent.Record
 		if events, position, err = store.Events[agent.Record](c.store, &record, "", position, page); err != nil {
 			return err
@@ -88,16 +95,16 @@ func (c *Client) Log(ctx context.Context, id string, follow bool, visit func(age
 				return err
 			}
 		}
-		switch {
-		case len(events) == page:
+		if len(events) == page {
 			continue
-		case !follow || state != Running && state != Waiting:
+		} else if !follow || !live {
 			return nil
 		}
+		caughtUp()
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-time.After(100 * time.Millisecond):
+		case <-time.After(pollInterval):
 		}
 	}
 }
@@ -106,7 +113,7 @@ func (c *Client) Log(ctx context.Context, id string, follow bool, visit func(age
 // is running, that is up to its last checkpoint.
 func (c *Client) Diff(ctx context.Context, id string, out io.Writer, stat bool) (err error) {
 	record, err := c.find(ctx, id)
-	if err = cmp.Or(err, requireCheckpoints(record)); err != nil {
+	if err = cmp.Or(err, requireCheckpoints(record), requireOwnWork(record)); err != nil {
 		return err
 	}
 	// The session is let go before the output, whose reader may be a pager.

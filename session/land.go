@@ -72,7 +72,7 @@ func (c *Client) land(ctx context.Context, id string, bring func(*session, *work
 		}
 		err = fmt.Errorf("%w\nhint: %s", err, hint)
 	}
-	landed.Info = describe(s.record)
+	landed.Info = c.describeTree(ctx, s.record)
 	return landed, err
 }
 
@@ -82,6 +82,8 @@ func (s *session) destination(ctx context.Context) (*worktree.Repo, error) {
 	switch {
 	case r.Project != "":
 		return nil, requireCheckpoints(r)
+	case r.Role == store.Contest:
+		return nil, requireOwnWork(r)
 	case r.InPlace:
 		return nil, usage("the session %s worked in %s itself, so its changes are there already\nhint: `berth diff %[1]s` shows them, and `berth undo %[1]s` takes them back", s.id, r.Checkout)
 	case r.Private:
@@ -115,7 +117,7 @@ func (c *Client) Undo(ctx context.Context, id string, to int) (info Info, err er
 		return info, err
 	}
 	err = errors.Join(s.publish(ctx, fmt.Sprintf("Go back to checkpoint %d", to), ""), s.save(), c.store.Sync())
-	info = describe(s.record)
+	info = c.describeTree(ctx, s.record)
 	info.Checkpoints = s.checkpoints
 	return info, err
 }

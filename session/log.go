@@ -46,6 +46,14 @@ func (l *eventLog) write(record agent.Record) {
 		details = []any{"command", title(e.Command), "decision", e.Decision, "by", e.By, "reason", e.Reason}
 	case agent.Checkpoint:
 		details = []any{"number", e.Number, "reason", e.Reason, "files", e.Files}
+	case agent.Verify:
+		details = []any{"passed", e.Passed, "attempt", e.Attempt, "command", title(e.Command)}
+	case agent.ChildStarted:
+		details = []any{"child", e.Child, "backend", e.Backend, "step", e.Step}
+	case agent.ChildFinished:
+		details = []any{"child", e.Child, "reason", e.StopReason, "files", e.Files, "merged", e.Merged}
+	case agent.Step:
+		details = []any{"step", e.Step, "state", e.State, "reason", e.Reason}
 	case agent.SessionFinished:
 		details = []any{"reason", e.StopReason, "detail", e.StopDetail}
 	case agent.Notice:

@@ -59,6 +59,22 @@ func (c *Client) chooseModel(ctx context.Context, resume string) (chosen choice,
 	return chosen, chosen.checkCost()
 }
 
+// afresh returns the same choice for another session, which learns of windows and failures for itself.
+func (c choice) afresh() choice {
+	c.routes, c.notices = nil, nil
+	c.findRoutes()
+	c.notices = nil // they have been shown
+	return c
+}
+
+// forChild returns the model of a subagent. A name that is not empty beats delegation.model.
+func (c choice) forChild(name string) (_ choice, err error) {
+	if c.Endpoint, err = c.settings.ChildEndpoint(c.Endpoint, name); err != nil {
+		return c, &UsageError{err}
+	}
+	return c.afresh(), c.checkCost()
+}
+
 func toEndpoint(e config.Endpoint) model.Endpoint {
 	return model.Endpoint{
 		Provider: e.Provider, Model: e.Model, BaseURL: e.BaseURL, APIKey: e.APIKey,

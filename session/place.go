@@ -21,10 +21,11 @@ func (t *turn) place() agent.Place {
 	place := agent.Place{
 		Workspace: t.layout.Workspace, Dir: path.Join(t.layout.Workspace, r.Dir), System: t.layout.System,
 		Container: t.layout.Container, Remote: t.layout.Remote,
-		Date: r.Created.Format(time.DateOnly), Confined: r.Confined, Network: r.Network, InPlace: r.InPlace, Empty: r.Private,
+		Date: r.Created.Format(time.DateOnly), Confined: r.Confined, Network: r.Network, InPlace: r.InPlace, Empty: ownsRepo(r),
+		Subagent: r.Role == store.Subagent, Check: r.Check.Lines,
 		Asks: mode == "manual" || mode != "off" && !r.Confined,
 	}
-	if r.Private && !r.InPlace || r.Project != "" {
+	if ownsRepo(r) && !r.InPlace || r.Project != "" {
 		return place
 	}
 	for _, dir := range slices.Compact([]string{"", r.Dir}) {
@@ -44,6 +45,8 @@ func (t *turn) instructions(r store.Session, dir string) (agent.Instructions, bo
 	}
 	if r.InPlace {
 		slices.Reverse(sources)
+	} else if r.Private { // the folder is no part of it
+		sources = sources[:1]
 	}
 	for _, name := range []string{path.Join(dir, "AGENTS.md"), path.Join(dir, "CLAUDE.md")} {
 		for _, read := range sources {

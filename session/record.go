@@ -42,8 +42,8 @@ func (s *session) saveLocked(events []agent.Event) error {
 		s.record.Pending = pending // a later save that finds room must not drop the task
 		return err
 	}
-	for _, record := range records {
-		s.client.announce(record)
+	for i := 0; i < len(records) && !s.quiet; i++ {
+		s.client.announce(records[i])
 	}
 	return nil
 }
@@ -77,6 +77,14 @@ func (s *session) count(event agent.Event) {
 	switch e := event.(type) {
 	case agent.Approval:
 		r.Denied = withDenial(r.Denied, e)
+	case agent.Verify:
+		r.Verified = &store.Verified{Passed: e.Passed, Attempts: e.Attempt}
+	case agent.ChildStarted:
+		r.HasChildren = true
+	case agent.Checkpoint:
+		if r.Verified != nil && r.Verified.Passed { // of other files
+			r.Verified = nil
+		}
 	case agent.Compression:
 		spend(e.Usage)
 	case agent.Message:

@@ -23,26 +23,51 @@ type Removal struct {
 	Recover string `json:"recover,omitempty"`
 }
 
-// Discard removes a session's worktree, branch and sandboxes. If one of those is
-// out of reach, the rest is removed, the error says so, and a second call tries again.
+// Discard removes the worktree, branch and sandboxes of a session and of its children. If one
+// of those is out of reach, the rest is removed, the error says so, and a second call tries again.
 func (c *Client) Discard(ctx context.Context, id string) (Removal, error) {
 	record, err := c.find(ctx, id)
-	branch := worktree.BranchName(record.ID)
-	if err == nil && !record.Removed {
-		record, branch, err = c.discard(ctx, record)
-	}
 	if err != nil {
 		return Removal{}, err
 	}
-	return c.removal(record, branch), c.destroySandboxes(ctx, record, map[string]error{})
+	return c.removeTree(ctx, record, Discarded, false)
+}
+
+// removeTree leaves the session in a state. With tell, a notice says how to get its work back, as one does for each child's.
+func (c *Client) removeTree(ctx context.Context, record store.Session, state State, tell bool) (Removal, error) {
+	if isLive(c.current(ctx, record)) {
+		return Removal{}, stillRunning(record.ID)
+	}
+	children, left := c.store.Children(record.ID)
+	for _, child := range children {
+		removal, err := c.removeTree(ctx, child, Discarded, true)
+		if left = errors.Join(left, err); removal.Session == "" {
+			return Removal{}, left
+		}
+	}
+	branch, had := worktree.BranchName(record.ID), !record.Removed
+	if had {
+		var err error
+		if record, branch, err = c.discard(ctx, record, state); err != nil {
+			return Removal{}, errors.Join(left, err)
+		}
+	}
+	removal := c.removal(ctx, record, branch)
+	if tell && had && state == Discarded && removal.Recover != "" {
+		c.show(record.Parent, agent.Notice(fmt.Sprintf("discarded %s; until git prunes it, this gets its work back: %s", record.ID, removal.Recover)))
+	}
+	return removal, errors.Join(left, c.destroySandboxes(ctx, record, map[string]error{}))
 }
 
 // discard also returns a name that is free for a branch with the work.
-func (c *Client) discard(ctx context.Context, record store.Session) (_ store.Session, branch string, err error) {
+func (c *Client) discard(ctx context.Context, record store.Session, state State) (_ store.Session, branch string, err error) {
 	branch = worktree.BranchName(record.ID)
-	s, err := c.take(ctx, record.ID)
+	s, err := c.takeRecord(ctx, record)
+	if errors.Is(err, errBusy) {
+		return record, "", stillRunning(record.ID)
+	}
 	if errors.Is(err, errRepoGone) {
-		record.State = string(Discarded)
+		record.State = string(state)
 		err = c.erase(&record)
 		return record, branch, err
 	}
@@ -50,6 +75,10 @@ func (c *Client) discard(ctx context.Context, record store.Session) (_ store.Ses
 		return record, "", err
 	}
 	defer s.close()
+	if s.record.Role == store.Checker { // nothing in it is work
+		err = s.remove(ctx, state)
+		return s.record, branch, err
+	}
 	if !s.record.InPlace {
 		if err := s.salvage(ctx); err != nil {
 			return record, "", err
@@ -58,88 +87,27 @@ func (c *Client) discard(ctx context.Context, record store.Session) (_ store.Ses
 	if err := s.catchUp(ctx); err != nil {
 		return record, "", err
 	}
-	err = s.remove(ctx, Discarded)
+	err = s.remove(ctx, state)
 	if s.repo.Knows(s.id) { // the branch was kept
 		branch = s.id
 	}
 	return s.record, branch, err
 }
 
-func (c *Client) removal(r store.Session, branch string) Removal {
-	removal := Removal{Info: describe(r)}
+func (c *Client) removal(ctx context.Context, r store.Session, branch string) Removal {
+	removal := Removal{Info: c.describeTree(ctx, r)}
 	switch {
 	case r.Head == r.Base || r.InPlace:
 	case r.Private:
-		removal.Recover = fmt.Sprintf("git --git-dir=%s archive %s | tar x", shell.Quote(c.privateRepo(r.ID)), r.Head)
+		removal.Recover = fmt.Sprintf("git --git-dir=%s archive %s | tar x", shell.Quote(c.privateRepo(r)), r.Head)
 	default:
 		removal.Recover = fmt.Sprintf("git branch %s %s", branch, r.Head)
 	}
 	return removal
 }
 
-// Prune removes the sessions, of this repository or of all, that are merged or
-// have changed nothing. It returns those, also beside an error for others.
-func (c *Client) Prune(ctx context.Context, all bool) (removed []Info, err error) {
-	records, err := c.newest(ctx, all, -1)
-	if err != nil {
-		return nil, err
-	}
-	removed = []Info{}
-	unreachable := map[string]error{}
-	for _, record := range records {
-		if ctx.Err() != nil {
-			break
-		}
-		if record.Removed { // a host that has gone for good must not fail every prune
-			if left := c.destroySandboxes(ctx, record, unreachable); left != nil {
-				c.show(record.ID, agent.Notice(left.Error()))
-			}
-			continue
-		}
-		pruned, pruneErr := c.prune(ctx, record)
-		if pruned.Removed {
-			removed = append(removed, describe(pruned))
-			pruneErr = c.destroySandboxes(ctx, pruned, unreachable)
-		}
-		if errors.Is(pruneErr, errRepoGone) {
-			c.show(record.ID, agent.Notice(fmt.Sprintf("%s is kept, since its repository is gone; `berth discard %[1]s` removes it", record.ID)))
-		} else if !errors.Is(pruneErr, errBusy) {
-			err = errors.Join(err, pruneErr)
-		}
-	}
-	return removed, errors.Join(err, ctx.Err())
-}
-
-func (c *Client) prune(ctx context.Context, record store.Session) (store.Session, error) {
-	s, err := c.takeRecord(ctx, record)
-	if err != nil {
-		return record, err
-	}
-	defer s.close()
-	if s.record.Unsaved {
-		s.notify(fmt.Sprintf("%s is kept, since its sandbox may hold more work; `berth exec -r %[1]s true` saves that", s.id))
-	}
-	if s.record.Unsaved || State(s.record.State) == Crashed {
-		return record, nil
-	}
-	if err := s.catchUp(ctx); err != nil {
-		return record, err
-	}
-	r, state := s.record, Merged
-	switch {
-	case len(r.Changed) == 0 && State(r.State) != Merged:
-		state = Discarded
-	case r.InPlace || r.Private || !s.files.Merged(ctx, landing(r)):
-		return record, nil
-	}
-	if err := s.remove(ctx, state); err != nil {
-		return record, err
-	}
-	return s.record, nil
-}
-
 func (s *session) remove(ctx context.Context, state State) error {
-	if !s.record.Private {
+	if !ownsRepo(s.record) {
 		if err := s.files.Remove(ctx); err != nil {
 			return err
 		}
@@ -157,10 +125,16 @@ func (c *Client) erase(r *store.Session) error {
 	if err := c.store.Save(r); err != nil {
 		return err
 	}
-	if r.Private && !r.InPlace && r.Head != r.Base {
+	if ownsRepo(*r) && (!r.InPlace && r.Head != r.Base || c.lends(*r)) {
 		return nil // its repository is the only place that has the work
 	}
 	return change.RemoveAll(c.sessionDir(r.ID))
+}
+
+// lends reports whether a session's own repository has work of a child's that was never merged.
+func (c *Client) lends(r store.Session) bool {
+	below, err := c.descendants(r.ID)
+	return err != nil || slices.ContainsFunc(below, func(s store.Session) bool { return s.Lender == r.ID && s.Head != s.Base && State(s.State) != Merged })
 }
 
 // destroySandboxes leaves those that it cannot destroy in the record. A place

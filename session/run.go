@@ -8,13 +8,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/agent/compress"
 	"github.com/berth/berth/agent/guard"
 	"github.com/berth/berth/agent/model"
-	"github.com/berth/berth/agent/tools"
 )
 
 // Run has the model work on a task to its end. In a resumed session, the empty
@@ -30,12 +28,21 @@ func (c *Client) Run(ctx context.Context, task string, start Start) (Info, error
 	if err != nil {
 		return Info{}, err
 	}
+	if start.Attempts > 1 {
+		return c.contest(ctx, task, chosen, start)
+	}
 	t, err := c.begin(ctx, task, chosen, start)
 	if err != nil {
 		return Info{}, err
 	}
+	return t.finish(t.converse())
+}
+
+// converse has the model work on the turn's task.
+func (t *turn) converse() agent.Outcome {
 	journal := newJournal(t)
-	loop := t.newAgent(chosen, journal)
+	loop := t.newAgent(journal)
+	defer loop.Budget.Release()
 	outcome := t.work(loop)
 	if err := journal.Settle(); err != nil {
 		outcome.Reason, outcome.Rule, outcome.Err = agent.SandboxError, "", err
@@ -43,7 +50,7 @@ func (c *Client) Run(ctx context.Context, task string, start Start) (Info, error
 	if errors.Is(outcome.Err, guard.ErrNoPrice) {
 		outcome.Err = &UsageError{outcome.Err}
 	}
-	return t.finish(outcome)
+	return outcome
 }
 
 func (t *turn) work(loop *agent.Agent) agent.Outcome {
@@ -60,6 +67,9 @@ func (t *turn) work(loop *agent.Agent) agent.Outcome {
 			return agent.Outcome{Reason: agent.Interrupted}
 		}
 		text += "\n\n[Berth] This session was resumed. " + t.lost() + t.changedSince()
+		if t.snapshot().HasChildren && loop.Await(t.ctx, t.started, agent.Outcome{}).Reason == "" && t.ctx.Err() == nil {
+			text += t.settleOrphans(t.ctx)
+		}
 	}
 	outcome := loop.Turn(t.ctx, text)
 	t.modelKnows = true
@@ -67,28 +77,6 @@ func (t *turn) work(loop *agent.Agent) agent.Outcome {
 		return loop.Await(t.ctx, t.started, outcome)
 	}
 	return outcome
-}
-
-func (t *turn) newAgent(chosen choice, journal *journal) *agent.Agent {
-	settings, r := t.client.config, t.snapshot()
-	limits := settings.Agent
-	used := guard.Amount{Tokens: r.InputTokens + r.OutputTokens, Time: time.Duration(r.Seconds * float64(time.Second))}
-	if r.Cost != nil {
-		used.Dollars = *r.Cost
-	}
-	sandbox := &toolSandbox{turn: t}
-	offered := tools.Options{Sandbox: sandbox, Toolsets: t.client.toolsets(r.Toolsets), Timeout: settings.Terminal.Timeout}
-	a := &agent.Agent{
-		Routes: chosen.routes, Retries: limits.APIMaxRetries, System: t.client.mask.text(t.place().Prompt()), CacheKey: t.id,
-		Tools: tools.New(t.client.mask.forTools(offered)), Gate: loopGate{t.gate, journal, sandbox}, Journal: journal, Workspace: &workspace{turn: t},
-		MaxTurns: limits.MaxTurns, Guardrails: guardOptions(settings),
-		Budget: guard.NewBudget(guard.Amount{Tokens: limits.MaxTokensTotal, Dollars: limits.MaxCostUSD, Time: limits.MaxTime}, used, guard.Price(settings.Model.Price)),
-	}
-	a.Conversation = compress.New(compressionOptions(settings), a.System, a.Tools.Describe())
-	if !t.start.Attended {
-		a.Watchdog = agent.Watchdog{Limit: limits.GatewayTimeout, Idle: t.activity.idle}
-	}
-	return a
 }
 
 // recall gives the loop the conversation so far.

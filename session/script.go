@@ -2,8 +2,17 @@ package session
 
 import (
 	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"time"
 
+	"github.com/berth/berth/agent"
+	"github.com/berth/berth/backends"
 	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/policy"
 )
 
 // script returns commands as they are stored. Only this process knows the secrets in them.
@@ -36,14 +45,61 @@ func (m *masker) canRun(script store.Script) bool {
 	return !script.Masked
 }
 
+func atTop(script store.Script) store.Script {
+	script.AtTop = len(script.Lines) > 0
+	return script
+}
+
 // takeScripts puts the commands that the user has typed in place of the session's.
 func (t *turn) takeScripts() error {
 	r, mask := &t.record, t.client.mask
 	if len(t.start.Setup) > 0 {
-		r.Setup = mask.script(t.start.Setup, true)
+		r.Setup = atTop(mask.script(t.start.Setup, true))
 	}
-	if !mask.canRun(r.Setup) {
+	if len(t.start.Verify) > 0 {
+		r.Check = mask.script(t.start.Verify, true)
+	}
+	switch checks := !t.byUser || len(t.start.Verify) > 0; {
+	case !mask.canRun(r.Setup):
 		return usage("the setup of the session %s held a secret, which was not stored\nhint: give it again with --setup", t.id)
+	case checks && !mask.canRun(r.Check):
+		return usage("the check of the session %s held a secret, which was not stored\nhint: give it again with --verify", t.id)
+	case len(r.Check.Lines) > 0 && r.Project != "":
+		return usage("a check needs a copy of the files, and with worktree: false on ssh there is none\nhint: add --worktree, or drop --verify")
 	}
 	return nil
+}
+
+// deniedError is the policy's reason.
+type deniedError string
+
+func (e deniedError) Error() string { return "denied: " + string(e) }
+
+// runLine runs a script's line in a shell of its own, in a sandbox that is up.
+// Unless the user has typed it, it passes the gate first.
+func (t *turn) runLine(ctx context.Context, script store.Script, line string, timeout time.Duration, stdout, stderr io.Writer) (backends.Result, error) {
+	command := backends.Command{Line: []byte(t.client.mask.original(line)), Isolated: true, Timeout: timeout}
+	if script.AtTop {
+		command.Dir = "."
+	}
+	if !script.Typed {
+		if d := t.gate.admitOwn(ctx, string(command.Line), cmp.Or(command.Dir, t.record.Dir, ".")); d.Verdict != policy.Allow {
+			return backends.Result{}, deniedError(d.Reason)
+		}
+	}
+	defer t.activity.waitOn(t.box)()
+	return t.box.Run(ctx, command, stdout, stderr)
+}
+
+func explainTimeout(result backends.Result, limit time.Duration) backends.Result {
+	if result.TimedOut {
+		result.Note = fmt.Sprintf("it timed out after %s (terminal.timeout)", limit)
+	}
+	return result
+}
+
+// saveCall stores a command that is no model's.
+func (t *turn) saveCall(line string) error {
+	arguments, err := json.Marshal(map[string]string{"command": line})
+	return errors.Join(err, t.save(agent.ToolCall{Tool: "terminal", Arguments: arguments}))
 }

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,6 +21,8 @@ type session struct {
 	lock   *os.File // nil for a look at a session that another process has
 	repo   *worktree.Repo
 	files  *worktree.Worktree
+	// hidden puts off the worktree of a child. quiet keeps the events of a checker to itself.
+	hidden, quiet bool
 
 	// mu guards the rest, which the loop and the sandbox's start both change.
 	mu          sync.Mutex
@@ -32,8 +35,14 @@ type session struct {
 }
 
 func (c *Client) sessionDir(id string) string  { return c.path("sessions", id) }
-func (c *Client) privateRepo(id string) string { return c.path("sessions", id, "repo.git") }
 func (c *Client) worktreeDir(id string) string { return c.path("worktrees", id) }
+
+func (c *Client) privateRepo(r store.Session) string {
+	return c.path("sessions", cmp.Or(r.Lender, r.ID), "repo.git")
+}
+
+// ownsRepo reports whether a session's work is in a repository of its own.
+func ownsRepo(r store.Session) bool { return r.Private && r.Lender == "" }
 
 // folderOf returns where a session's files are on this machine.
 func (c *Client) folderOf(r store.Session) string {
@@ -53,9 +62,13 @@ func (c *Client) take(ctx context.Context, id string) (*session, error) {
 	}
 	s, err := c.takeRecord(ctx, record)
 	if errors.Is(err, errBusy) {
-		return nil, usage("the session %s is running\nhint: wait for it to end; `berth log %[1]s -f` follows it", record.ID)
+		return nil, stillRunning(record.ID)
 	}
 	return s, err
+}
+
+func stillRunning(id string) error {
+	return usage("the session %s is running\nhint: `berth wait %[1]s` waits for it to end, and `berth stop %[1]s` ends it", id)
 }
 
 func (c *Client) takeRecord(ctx context.Context, record store.Session) (*session, error) {
@@ -72,7 +85,7 @@ func (c *Client) takeRecord(ctx context.Context, record store.Session) (*session
 		return nil, err
 	}
 	s := &session{client: c, id: record.ID, lock: held}
-	if s.record, err = c.find(ctx, record.ID); err == nil {
+	if s.record, err = c.lookup(ctx, record.ID); err == nil {
 		err = s.load(ctx)
 	}
 	if err == nil && State(s.record.State) == Running { // nobody waits for what it asked before the crash
@@ -138,7 +151,7 @@ var errRepoGone = errors.New("its repository is gone")
 
 func (s *session) findRepo(ctx context.Context) (*worktree.Repo, error) {
 	if s.record.Private {
-		return worktree.Private(ctx, s.client.privateRepo(s.id))
+		return worktree.Private(ctx, s.client.privateRepo(s.record))
 	}
 	// The checkout may have been a linked worktree that is no longer there.
 	for _, dir := range []string{s.record.Checkout, s.client.dir, s.record.Repo} {
@@ -151,7 +164,7 @@ func (s *session) findRepo(ctx context.Context) (*worktree.Repo, error) {
 
 func (s *session) openFiles(ctx context.Context) (err error) {
 	options := worktree.Options{
-		ID: s.id, Dir: s.client.folderOf(s.record), InPlace: s.record.InPlace, Secret: s.client.secrets(), StateDir: s.dir(),
+		ID: s.id, Dir: s.client.folderOf(s.record), InPlace: s.record.InPlace, Hidden: s.hidden, Secret: s.client.secrets(), StateDir: s.dir(),
 		Base: worktree.Base{Commit: s.record.Base, Snapshot: s.record.Snapshot},
 		Save: s.saveCheckpoint, Notify: s.notify,
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/agent"
+	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/policy"
 )
 
@@ -37,7 +38,7 @@ func (g *gate) settle(ctx context.Context, q question) policy.Decision {
 	if event.Decision == policy.Ask {
 		g.resolve(ctx, q, &event)
 	}
-	if err := g.turn.save(event); err != nil {
+	if err := g.turn.owner().save(event); err != nil {
 		return policy.Decision{Verdict: policy.Deny, Reason: err.Error()}
 	}
 	return policy.Decision{Verdict: event.Decision, Reason: event.Reason, By: event.By}
@@ -45,7 +46,14 @@ func (g *gate) settle(ctx context.Context, q question) policy.Decision {
 
 // resolve finds who answers a question, and puts the answer into its event.
 func (g *gate) resolve(ctx context.Context, q question, event *agent.Approval) {
-	t := g.turn
+	t := g.turn.owner()
+	if mode := t.client.config.Delegation.SubagentAutoApprove; t.role() == store.Subagent && mode != "queue" {
+		event.Decision, event.By = policy.Allow, "delegation.subagent_auto_approve"
+		if mode != "true" {
+			event.Decision, event.Reason = policy.Deny, "needs approval, which a subagent does not get: "+event.Reason
+		}
+		return
+	}
 	granted := t.snapshot().Granted
 	if !slices.ContainsFunc(q.grants, func(grant string) bool { return !slices.Contains(granted, grant) }) {
 		event.Decision, event.By, event.Scope = policy.Allow, "user", string(ForSession)
@@ -88,22 +96,30 @@ var (
 
 // wait stores a question until it has an answer, from the terminal or from another process.
 func (g *gate) wait(ctx context.Context, q question) (answer Answer, err error) {
-	t, c := g.turn, g.turn.client
+	t, c := g.turn.owner(), g.turn.client
 	attended := t.start.Attended && c.approve != nil && !t.byUser
-	if !attended && c.config.Approvals.Unattended != "queue" {
+	if !attended && t.role() != store.Subagent && c.config.Approvals.Unattended != "queue" {
 		return answer, errNobody
 	}
-	leave, err := g.asking.enter(ctx)
+	defer t.activity.waitForOthers()()
+	asking := t.gate.asking
+	if attended { // attempts share the terminal
+		asking = t.root().gate.asking
+	}
+	leave, err := asking.enter(ctx)
 	if err != nil {
 		return answer, err
 	}
 	defer leave()
-	defer t.activity.waitForPerson()()
 
 	record := t.snapshot()
 	request := q.Request
 	request.Session, request.Reason, request.Created = t.id, q.decision.Reason, time.Now().UTC()
 	request.File = c.sources.File
+	for above := t; above.start.order != nil; {
+		above = above.start.order.parent
+		request.Above = append(request.Above, above.id)
+	}
 	if slices.ContainsFunc(request.Always, func(rule string) bool { return c.mask.text(rule) != rule }) {
 		request.Always = nil // a secret stays out of the settings
 	}
@@ -119,6 +135,7 @@ func (g *gate) wait(ctx context.Context, q question) (answer Answer, err error) 
 		return answer, err
 	}
 
+	t.noticeWaiting()
 	waiting, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	if attended {

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/berth/berth/backends"
-	"github.com/berth/berth/policy"
 	"github.com/berth/berth/worktree"
 )
 
@@ -36,7 +34,7 @@ func (t *turn) runSetup(ctx context.Context) error {
 	}
 	var err error
 	for i := 0; i < len(lines) && err == nil; i++ {
-		err = t.runSetupLine(ctx, t.client.mask.original(lines[i]))
+		err = t.runSetupLine(ctx, lines[i])
 	}
 	if err = errors.Join(err, t.checkpoint(worktree.Setup)); err != nil {
 		return err
@@ -44,18 +42,21 @@ func (t *turn) runSetup(ctx context.Context) error {
 	return t.box.Mark(ctx, markSetup, done)
 }
 
+// setupError is a line of the setup that has run and failed.
+type setupError struct{ line, output, hint string }
+
+func (e *setupError) Error() string {
+	return fmt.Sprintf("setup failed: %s\n%s\nhint: %s", title(e.line), e.output, e.hint)
+}
+
 func (t *turn) runSetupLine(ctx context.Context, line string) error {
-	if !t.record.Setup.Typed {
-		if d := t.gate.admitOwn(ctx, line); d.Verdict != policy.Allow {
-			return fmt.Errorf("the setup command %q in .berth.yaml was denied: %s\nhint: if you trust it, give it yourself with --setup", line, d.Reason)
-		}
-	}
 	t.busy("setup: " + title(line))
 	timeout := t.client.config.Terminal.SetupTimeout
-	defer t.activity.waitOn(t.box)()
-	result, err := t.box.Run(ctx, backends.Command{Line: []byte(line), Dir: ".", Isolated: true, Timeout: timeout}, nil, nil)
+	result, err := t.runLine(ctx, t.record.Setup, line, timeout, nil, nil)
 	hint := "mend it in .berth.yaml or --setup; `berth exec --setup true -- COMMAND` tries one in the same kind of sandbox"
-	switch {
+	switch _, denied := errors.AsType[deniedError](err); {
+	case denied:
+		return fmt.Errorf("the setup command %q in .berth.yaml was %w\nhint: if you trust it, give it yourself with --setup", line, err)
 	case err != nil:
 		return fmt.Errorf("setup failed: %q: %w", line, err)
 	case result.TimedOut:
@@ -67,7 +68,7 @@ func (t *turn) runSetupLine(ctx context.Context, line string) error {
 	if refused := t.gate.takeNews(); refused != "" {
 		lines = append(lines, refused)
 	}
-	return fmt.Errorf("setup failed: %s\n%s\nhint: %s", title(line), strings.Join(lines[max(0, len(lines)-20):], "\n"), hint)
+	return &setupError{line, strings.Join(lines[max(0, len(lines)-20):], "\n"), hint}
 }
 
 // advise tells the user what a new session lacks. It runs beside the first request.

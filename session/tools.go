@@ -35,7 +35,7 @@ func expand(names []string) (toolsets []string) {
 }
 
 // lacking are toolsets of Hermes Agent's, which are skipped rather than taken for mistakes.
-var lacking = strings.Fields(`browser clarify code_execution cronjob delegation homeassistant image_gen
+var lacking = strings.Fields(`browser clarify code_execution cronjob homeassistant image_gen
 	memory messaging moa session_search skills tts vision web`)
 
 func checkToolsets(names []string) error {
@@ -54,6 +54,30 @@ func (c *Client) toolsets(asked []string) []string {
 	}
 	disabled := expand(c.config.Agent.DisabledToolsets)
 	return slices.DeleteFunc(expand(asked), func(name string) bool { return slices.Contains(disabled, name) })
+}
+
+// backgroundToolsets returns none unless they are set, so that going to the background adds no tool.
+func (c *Client) backgroundToolsets() []string {
+	if value, _ := c.config.Get("platform_toolsets.background"); value.Default {
+		return nil
+	}
+	return orNone(c.config.PlatformToolsets["background"])
+}
+
+// noToolsets stands for none, since an empty list means those of the settings.
+var noToolsets = []string{"none"}
+
+func orNone(toolsets []string) []string {
+	if len(toolsets) == 0 {
+		return noToolsets
+	}
+	return toolsets
+}
+
+// toolsetsFor returns those of the turn's that a child asks for, or all if it names none.
+func (t *turn) toolsetsFor(asked []string) []string {
+	own := t.client.toolsets(t.snapshot().Toolsets)
+	return orNone(slices.DeleteFunc(own, func(name string) bool { return len(asked) > 0 && !slices.Contains(expand(asked), name) }))
 }
 
 // toolSandbox is the [tools.Sandbox] of a turn.

@@ -45,7 +45,7 @@ func (s *session) lastWork() string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for i := len(s.checkpoints) - 1; i >= 0; i-- {
-		if c := s.checkpoints[i]; c.Reason == string(worktree.Work) {
+		if c := s.checkpoints[i]; c.Reason == string(worktree.Work) || c.Reason == string(worktree.Child) {
 			return c.Commit
 		}
 	}

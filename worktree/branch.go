@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // BranchName returns the name of a session's branch.
@@ -84,6 +85,17 @@ func (w *Worktree) Publish(ctx context.Context, message string) error {
 	}
 	if w.head == w.base && !w.lentHoldsMore() {
 		return w.dropMirror(ctx)
+	}
+	if w.options.Hidden {
+		return nil
+	}
+	return w.completeMirror(ctx)
+}
+
+// Reveal writes the worktree that [Options.Hidden] has put off, once there is published work.
+func (w *Worktree) Reveal(ctx context.Context) error {
+	if w.options.Hidden = false; w.head == w.base {
+		return nil
 	}
 	return w.completeMirror(ctx)
 }
@@ -167,7 +179,11 @@ func (w *Worktree) Remove(ctx context.Context) error {
 			return err
 		}
 	}
-	orders := fmt.Sprintf("delete %s\ndelete %s\ndelete %s\n", w.ref("checkpoint"), w.ref("head"), w.ref("landed"))
+	orders, err := w.repo.git.run(ctx, "for-each-ref", "--format=delete %(refname)", w.ref(""))
+	if err != nil {
+		return err
+	}
+	orders = strings.TrimLeft(orders+"\n", "\n")
 	switch tip := w.repo.commit(ctx, w.branchRef()); {
 	case tip == "":
 	case w.repo.checkedOut(ctx, w.branchRef()), !w.repo.descends(ctx, w.head.commit, tip):

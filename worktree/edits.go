@@ -48,7 +48,7 @@ func (w *Worktree) followBranch(ctx context.Context) error {
 	switch tip := w.repo.commit(ctx, w.branchRef()); {
 	case tip == "" || tip == w.head.commit:
 	case w.ahead(ctx, tip) || w.rewritten(ctx, tip):
-		return w.adopt(ctx, tip)
+		return w.adopt(ctx, tip, Edit)
 	default:
 		w.moveBranch(ctx, w.repo.commit(ctx, w.ref("head")))
 	}
@@ -61,22 +61,17 @@ func (w *Worktree) rewritten(ctx context.Context, tip string) bool {
 	return strings.Contains(history, w.head.commit) && w.repo.descends(ctx, tip, w.base.commit)
 }
 
-// adopt makes a commit of the user's the session's head.
-func (w *Worktree) adopt(ctx context.Context, commit string) error {
+// adopt makes a commit from elsewhere the session's head.
+func (w *Worktree) adopt(ctx context.Context, commit string, reason Reason) error {
 	tip, err := w.objects.revision(commit)
 	if err != nil {
 		return err
 	}
-	changes, err := w.objects.diff(w.head.tree, tip.tree)
+	changes, err := w.checkedOutDiff(ctx, w.head.tree, tip.tree)
 	if err != nil {
 		return err
 	}
-	converted, err := w.asCheckedOut(ctx, tip.tree, changes, nil)
-	if err != nil {
-		return err
-	}
-	maps.Copy(changes, converted)
-	if err := w.advance(ctx, changes, Edit); err != nil {
+	if err := w.advance(ctx, changes, reason); err != nil {
 		return err
 	}
 	if err := w.setHead(tip); err != nil {
@@ -86,6 +81,17 @@ func (w *Worktree) adopt(ctx context.Context, commit string) error {
 		w.showHead(ctx)
 	}
 	return nil
+}
+
+// checkedOutDiff returns the changes between the trees of two commits, as a checkout would write them.
+func (w *Worktree) checkedOutDiff(ctx context.Context, from, to string) (items, error) {
+	changes, err := w.objects.diff(from, to)
+	if err != nil {
+		return nil, err
+	}
+	converted, err := w.asCheckedOut(ctx, to, changes, nil)
+	maps.Copy(changes, converted)
+	return changes, err
 }
 
 // edits returns what the user has changed in the worktree, with the content stored.

@@ -33,8 +33,6 @@ type objects struct {
 	reader *reader
 
 	mu       sync.Mutex
-	deflate  *zlib.Writer
-	buffered *bufio.Writer
 	unsynced []string
 	trees    map[string][]treeEntry
 }
@@ -108,7 +106,7 @@ func (o *objects) store(path string, object io.Reader) error {
 	if err != nil {
 		return err
 	}
-	err = errors.Join(o.compress(temp, object), temp.Chmod(info.Mode()&0o444), temp.Close())
+	err = errors.Join(compress(temp, object), temp.Chmod(info.Mode()&0o444), temp.Close())
 	if err == nil {
 		err = os.Rename(temp.Name(), path)
 	}
@@ -119,20 +117,29 @@ func (o *objects) store(path string, object io.Reader) error {
 	return nil
 }
 
-func (o *objects) compress(to io.Writer, from io.Reader) error {
-	if o.deflate == nil {
-		o.buffered = bufio.NewWriterSize(nil, 64<<10)
-		o.deflate, _ = zlib.NewWriterLevel(nil, zlib.BestSpeed) // the level is a valid one
-	}
-	o.buffered.Reset(to)
-	o.deflate.Reset(o.buffered)
-	if _, err := io.Copy(o.deflate, from); err != nil {
+// compressor takes over a megabyte, so the sessions of a process share a few.
+type compressor struct {
+	deflate  *zlib.Writer
+	buffered *bufio.Writer
+}
+
+var compressors = sync.Pool{New: func() any {
+	deflate, _ := zlib.NewWriterLevel(nil, zlib.BestSpeed) // the level is a valid one
+	return &compressor{deflate, bufio.NewWriterSize(nil, 64<<10)}
+}}
+
+func compress(to io.Writer, from io.Reader) error {
+	c := compressors.Get().(*compressor)
+	defer compressors.Put(c)
+	c.buffered.Reset(to)
+	c.deflate.Reset(c.buffered)
+	if _, err := io.Copy(c.deflate, from); err != nil {
 		return err
 	}
-	if err := o.deflate.Close(); err != nil {
+	if err := c.deflate.Close(); err != nil {
 		return err
 	}
-	return o.buffered.Flush()
+	return c.buffered.Flush()
 }
 
 // sync puts the objects written so far on the disk.

@@ -38,7 +38,9 @@ func (w *Worktree) Fill(ctx context.Context, sandbox Sandbox, fresh bool, progre
 	}
 	overlookForeign(ctx, sandbox)
 	w.filled = true
-	w.mirror.fillLater(w.last.tree)
+	if !w.options.Hidden {
+		w.mirror.fillLater(w.last.tree)
+	}
 	return nil
 }
 

@@ -24,6 +24,9 @@ const (
 	Setup Reason = "setup"
 	// Work is a change made in the sandbox.
 	Work Reason = "work"
+	// Child is a subagent's work, merged into the sandbox. Steps is that of a pipeline.
+	Child Reason = "child"
+	Steps Reason = "steps"
 	// Edit is a change that the user made by hand.
 	Edit Reason = "edit"
 	Undo Reason = "undo"
@@ -45,6 +48,8 @@ type Options struct {
 	Dir string
 	// InPlace says that the work goes to Dir itself. There is no branch then.
 	InPlace bool
+	// Hidden puts off writing the worktree until Reveal, since a child's work is mostly merged unseen.
+	Hidden bool
 	// Secret are paths that are no part of the user's folder, wherever they lie.
 	Secret []string
 	// StateDir is an existing folder for the package's own notes on the session.

@@ -13,15 +13,30 @@ import (
 // live shows a run as it happens: the model's text, and one line for each tool call.
 type live struct {
 	*progress
+	tree    *tree
+	session string
 	// streamed is the text of the reply that is arriving, and said that of the last whole one.
 	streamed strings.Builder
 	said     string
 	call     agent.ToolCall
 }
 
+func newLive(p *progress) *live { return &live{progress: p, tree: &tree{progress: p}} }
+
 func (l *live) show(record agent.Record) {
+	if l.tree.show(record) {
+		return
+	}
+	// A child that is not in the tree is just starting, or being tidied up after.
+	if _, isNotice := record.Event.(agent.Notice); l.session != "" && record.Session != l.session && !isNotice {
+		return
+	}
 	switch e := record.Event.(type) {
+	case agent.Verify:
+		l.lines(verifyLine(l.screen, e))
 	case agent.SessionStarted:
+		l.session = record.Session
+		l.busy("")
 		l.lines(banner(l.screen, record.Session, e))
 	case agent.Text:
 		l.streamed.WriteString(string(e))
@@ -78,14 +93,16 @@ func confinement(confined bool) string {
 // callText returns a tool's name with the arguments that say most about a call.
 func callText(call agent.ToolCall) string {
 	var a struct {
-		Command, Path, Pattern, Action string
-		SessionID                      string `json:"session_id"`
-		Todos                          []any
+		Command, Path, Pattern, Action, Goal string
+		SessionID                            string `json:"session_id"`
+		Todos, Tasks                         []any
 	}
 	_ = json.Unmarshal(call.Arguments, &a) // as much as can be read
-	text := strings.TrimSpace(cmp.Or(a.Command, a.Pattern+" "+a.Path+a.Action+" "+a.SessionID))
+	text := strings.TrimSpace(cmp.Or(a.Command, a.Goal, a.Pattern+" "+a.Path+a.Action+" "+a.SessionID))
 	if len(a.Todos) > 0 {
 		text = plural(len(a.Todos), "item")
+	} else if len(a.Tasks) > 0 {
+		text = plural(len(a.Tasks), "task")
 	}
 	return call.Tool + " " + text
 }
@@ -99,6 +116,9 @@ func callLine(s *screen, call agent.ToolCall, result agent.ToolResult) string {
 		why = lines[len(lines)-1]
 		if strings.HasPrefix(result.Output, "Error: ") {
 			why = lines[0]
+		}
+		if call.Tool == "delegate_task" && !strings.HasPrefix(result.Output, "Error: ") {
+			why = "nothing was merged"
 		}
 		mark, why = s.style(red, "✗"), "  "+oneLine(why, s.columns()/2)
 	}
@@ -126,6 +146,16 @@ func logLines(s *screen, record agent.Record) string {
 		text = s.style(yellow, "request "+e.ID+":") + " " + inert(e.Command)
 	case agent.Approval:
 		text = approvalLine(s, e)
+	case agent.Verify:
+		text = verifyLine(s, e)
+	case agent.ChildStarted:
+		text = childStartLine(s, e)
+	case agent.ChildFinished:
+		text = childLine(s, e)
+	case agent.Step:
+		if text = stepLine(s, e); text == "" {
+			return ""
+		}
 	case agent.SessionFinished:
 		text = s.style(bold, "finished: "+string(e.StopReason)) + " " + inert(e.StopDetail)
 	default:

@@ -31,6 +31,9 @@ The exit code is the command's own, 124 after a timeout, and 125 if Berth failed
 	flags := addStartFlags(command)
 	command.Flags().SetInterspersed(false)
 	command.RunE = func(command *cobra.Command, args []string) error {
+		if flags.background && !a.detached {
+			return a.launch(command.Context(), command, "")
+		}
 		if len(args) == 1 {
 			return a.exec(command, flags, args[0])
 		}
@@ -45,6 +48,9 @@ func (a *app) exec(command *cobra.Command, flags *startFlags, line string) error
 		if checkpoint, ok := record.Event.(agent.Checkpoint); ok && checkpoint.Number > 0 {
 			changed = true
 		}
+		if check, ok := record.Event.(agent.Verify); ok {
+			a.progress.lines(verifyLine(a.err, check))
+		}
 		a.progress.notices(record)
 	})
 	if err != nil {
@@ -52,7 +58,7 @@ func (a *app) exec(command *cobra.Command, flags *startFlags, line string) error
 	}
 	defer client.Close()
 	var stdout, stderr io.Writer
-	if !a.json && !flags.events {
+	if !a.json && !flags.events && !flags.background {
 		stdout, stderr = a.out.raw(), a.err.raw()
 	}
 	result, err := client.Exec(command.Context(), line, stdout, stderr, flags.start)

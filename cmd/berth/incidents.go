@@ -45,3 +45,11 @@ func cause(text string) string {
 	line, _, _ := strings.Cut(text, "\n")
 	return line
 }
+
+func verifyLine(s *screen, e agent.Verify) string {
+	if e.Passed {
+		return fmt.Sprintf("%s %s\n", s.style(green, "check passed:"), oneLine(e.Command, 100))
+	}
+	output := "  " + strings.ReplaceAll(inert(lastLines(e.Output, 8)), "\n", "\n  ")
+	return fmt.Sprintf("%s %s\n%s\n", s.style(red, fmt.Sprintf("check %d failed:", e.Attempt)), oneLine(e.Command, 100), s.style(dim, output))
+}

@@ -61,12 +61,18 @@ func printTable(s *screen, infos []session.Info, withCheckout bool) {
 		_, _ = fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}
 	row("CHECKOUT", "SESSION", "STATE", "FILES", "AGE", "TASK")
-	for _, info := range infos {
+	add := func(indent string, info session.Info) {
 		files := fmt.Sprint(len(info.ChangedFiles))
 		if info.StopReason == nil { // they are counted when a turn ends
 			files = "-"
 		}
-		row(oneLine(info.Checkout, 60), info.Session, state(info), files, age(info.Created), oneLine(info.Title, max(20, s.columns()-50)))
+		row(oneLine(info.Checkout, 60), indent+info.Session, state(info), files, age(info.Created), oneLine(info.Title, max(20, s.columns()-56)))
+	}
+	for _, info := range infos {
+		add("", info)
+		for _, child := range unmerged(info) {
+			add("  ", child)
+		}
 	}
 	_ = table.Flush()
 }
@@ -93,7 +99,7 @@ func age(t time.Time) string {
 
 func (a *app) showCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "show ID", Short: "Show a session and its checkpoints", Args: oneID,
+		Use: "show ID", Short: "Show a session, its checkpoints and its children", Args: oneID,
 		RunE: a.withClient("", func(ctx context.Context, client *session.Client, args []string) error {
 			info, err := client.Show(ctx, args[0])
 			if err != nil {
@@ -113,6 +119,8 @@ func printSession(s *screen, info session.Info) {
 	field("session", &info.Session)
 	field("task", &info.Title)
 	field("state", new(state(info)))
+	field("parent", &info.Parent)
+	field("pipeline", &info.Pipeline)
 	field("detail", info.StopDetail)
 	field("started", new(info.Created.Local().Format(time.DateTime)))
 	field("checkout", &info.Checkout)
@@ -125,7 +133,9 @@ func printSession(s *screen, info session.Info) {
 	field("commits", new(fmt.Sprintf("%.12s..%.12s", info.Base, cmp.Or(info.Head, info.Base))))
 	s.printf("\n")
 	printChanges(s, info)
+	printCheck(s, info)
 	printDenied(s, info)
+	printChildren(s, info)
 	if len(info.Checkpoints) > 0 {
 		s.printf("\n%s\n", s.style(dim, "checkpoints"))
 	}

@@ -39,6 +39,9 @@ func (a *app) reportLanded(landed session.Landed, err error, verb, remark string
 	if err != nil {
 		return err
 	}
+	if checkWord(landed.Info) == "failed" && len(landed.ChangedFiles) > 0 {
+		a.progress.lines(a.err.style(red, "warning:") + " the work of " + landed.Session + " has failed its check; `berth log " + landed.Session + "` shows how\n")
+	}
 	return a.report(landed, func(s *screen) {
 		switch {
 		case landed.Changed:

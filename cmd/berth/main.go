@@ -24,6 +24,7 @@ const (
 	exitFailed      = 1
 	exitUsage       = 2
 	exitLimit       = 3
+	exitUnverified  = 4
 	exitConflict    = 5
 	exitExecFailed  = 125
 	exitInterrupted = 130
@@ -39,6 +40,8 @@ type app struct {
 	dir, configFile string
 	set             []string
 	json            bool
+	// detached marks the process that --bg has started.
+	detached bool
 
 	// started is set once the flags and arguments have been accepted.
 	started bool
@@ -54,6 +57,9 @@ func execute(args []string) int {
 	ctx, stop := a.interruptible()
 	defer stop()
 
+	if len(args) > 0 && args[0] == "--detached" {
+		syscall.CloseOnExec(launcherFD)
+	}
 	root := a.rootCommand()
 	root.SetArgs(args)
 	command, err := root.ExecuteContextC(ctx)
@@ -152,9 +158,12 @@ func (a *app) rootCommand() *cobra.Command {
 	flags.StringVar(&a.configFile, "config", "", "read settings from `FILE`, in place of both homes' config.yaml")
 	flags.StringArrayVar(&a.set, "set", nil, "override a setting, as `KEY=VALUE` (repeatable)")
 	flags.BoolVar(&a.json, "json", false, "print data as JSON")
+	flags.BoolVar(&a.detached, "detached", false, "")
+	_ = flags.MarkHidden("detached") // it has just been declared
 	cobra.EnableCommandSorting = false
 	root.AddCommand(
-		a.runCommand(), a.execCommand(),
+		a.runCommand(), a.execCommand(), a.pipelineCommand(),
+		a.waitCommand(), a.attachCommand(), a.stopCommand(),
 		a.lsCommand(), a.showCommand(), a.logCommand(), a.diffCommand(),
 		a.mergeCommand(), a.applyCommand(), a.undoCommand(), a.discardCommand(), a.pruneCommand(),
 		a.approvalsCommand(), a.approveCommand(), a.denyCommand(), a.policyCommand(),

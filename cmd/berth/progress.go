@@ -31,7 +31,9 @@ type progress struct {
 	// task is what the foreground waits for. sandbox, which starts beside it, is shown first.
 	task, sandbox wait
 	timer         *time.Timer
-	drawn         bool
+	// rows are shown above that line, on a terminal. drawn counts the lines that are there now.
+	rows  []row
+	drawn int
 	// midLine says that the text that was last written, at that time, has no end yet.
 	midLine bool
 	written time.Time
@@ -63,12 +65,13 @@ func (p *progress) waiting(w agent.Waiting) {
 	if p.timer == nil && w.For != "" {
 		p.timer = time.AfterFunc(tick, p.draw)
 	}
-	if p.task.For+p.sandbox.For == "" {
+	if p.task.For+p.sandbox.For == "" && len(p.rows) == 0 {
 		p.erase()
 	}
 }
 
 func (p *progress) stop() {
+	p.setRows(nil)
 	p.waiting(agent.Waiting{Sandbox: true})
 	p.busy("")
 	p.lines("")
@@ -89,11 +92,14 @@ func (p *progress) draw() {
 	if w.For == "" {
 		w = &p.task
 	}
-	if w.For == "" {
+	if w.For == "" && len(p.rows) == 0 {
 		p.timer = nil
 		return
 	}
-	p.timer.Reset(tick)
+	if p.timer.Reset(tick); len(p.rows) > 0 {
+		p.drawRows()
+		return
+	}
 	if w.Silent != "" && time.Since(w.heard) > silenceDelay {
 		*w = wait{Waiting: agent.Waiting{For: w.Silent, Limit: w.Limit}, since: w.heard}
 	}
@@ -103,13 +109,24 @@ func (p *progress) draw() {
 		p.endLine()
 		rest := fmt.Sprintf("%s %ds%s", w.bar(), int(elapsed.Seconds()), w.limit(" of %.0fs"))
 		text := fmt.Sprintf("%c %s%s", spinner[int(elapsed/tick)%len(spinner)], oneLine(w.For, p.screen.columns()-3-len(rest)), rest)
-		p.screen.printf("\r\x1b[K%s", p.screen.style(dim, oneLine(text, p.screen.columns()-1)))
-		p.drawn = true
+		p.redraw(oneLine(text, p.screen.columns()-1))
 	case elapsed > mentionDelay && !w.mentioned:
 		p.endLine()
 		p.screen.printf("... %s%s\n", oneLine(w.For, 120), w.limit(", for at most %.0f s"))
 		w.mentioned = true
 	}
+}
+
+func (p *progress) redraw(lines ...string) {
+	p.screen.printf("%s%s", p.erasure(), p.screen.style(dim, strings.Join(lines, "\n")))
+	p.drawn = len(lines)
+}
+
+func (p *progress) erasure() string {
+	if p.drawn > 1 {
+		return fmt.Sprintf("\r\x1b[%dA\x1b[J", p.drawn-1)
+	}
+	return "\r\x1b[K"
 }
 
 func (p *progress) endLine() {
@@ -140,9 +157,9 @@ func (w wait) bar() string {
 }
 
 func (p *progress) erase() {
-	if p.drawn {
-		p.screen.printf("\r\x1b[K")
-		p.drawn = false
+	if p.drawn > 0 {
+		p.screen.printf("%s", p.erasure())
+		p.drawn = 0
 	}
 }
 

@@ -15,7 +15,7 @@ func (a *app) approve(ctx context.Context, request session.Request) (session.Ans
 	if len(request.Always) == 0 {
 		choices = strings.Replace(choices, "[a] always  ", "", 1)
 	}
-	preface := s.style(yellow, "approval needed") + "\n" + describeRequest(s, request)
+	preface := s.style(yellow, "approval needed") + " by " + request.Session + "\n" + describeRequest(s, request)
 	for {
 		line, err := a.readLine(ctx, preface+choices+"\n", "Allow? ", false)
 		if err != nil {

@@ -19,7 +19,7 @@ const maxTaskSize = 16 << 20
 
 var exitCodes = map[agent.StopReason]int{
 	agent.MaxTurns: exitLimit, agent.GuardrailStop: exitLimit, agent.Budget: exitLimit, agent.Timeout: exitLimit,
-	agent.Interrupted:   exitInterrupted,
+	agent.Interrupted: exitInterrupted, agent.VerifyFailed: exitUnverified, agent.StepFailed: exitFailed,
 	agent.ProviderError: exitFailed, agent.SandboxError: exitFailed,
 }
 
@@ -35,6 +35,7 @@ With - as TASK, the task is read from standard input. With -r or -c and no TASK,
 the model goes on with the one it had.`,
 		Example: `  berth run "fix the failing test"
   berth run -c "now add a test for the empty string"
+  berth run --verify "go test ./..." --attempts 3 --bg "make the parser stream"
   berth run --dirty --json - < task.md`,
 	}
 	flags := addStartFlags(command)
@@ -42,6 +43,9 @@ the model goes on with the one it had.`,
 		task, err := readTask(command.Context(), args)
 		if err != nil {
 			return err
+		}
+		if flags.background && !a.detached {
+			return a.launch(command.Context(), command, task)
 		}
 		return a.run(command, flags, task)
 	}
@@ -71,7 +75,7 @@ func readTask(ctx context.Context, args []string) (string, error) {
 }
 
 func (a *app) run(command *cobra.Command, flags *startFlags, task string) error {
-	view := &live{progress: a.progress}
+	view := newLive(a.progress)
 	client, err := a.open(command, flags, view.show)
 	if err != nil {
 		return err
@@ -84,14 +88,21 @@ func (a *app) run(command *cobra.Command, flags *startFlags, task string) error 
 	if info.Session == "" {
 		return err
 	}
+	shown := a.out.same(a.err) && view.said == info.Answer
+	a.conclude(info, err, !flags.events && !shown)
+	return nil
+}
+
+// conclude prints how a turn has ended, and chooses the exit code.
+func (a *app) conclude(info session.Info, err error, showAnswer bool) {
+	a.progress.stop()
 	a.exit = exitCodes[*info.StopReason]
 	if _, wrongSettings := errors.AsType[*session.UsageError](err); wrongSettings {
 		a.exit = exitUsage
 	}
-	switch shown := a.out.same(a.err) && view.said == info.Answer; {
-	case a.json:
+	if a.json {
 		err = errors.Join(err, a.out.printJSON(info))
-	case !flags.events && !shown && info.Answer != "":
+	} else if showAnswer && info.Answer != "" {
 		_, writeErr := fmt.Fprintln(a.out.file, strings.TrimRight(inert(info.Answer), "\n"))
 		err = errors.Join(err, writeErr)
 	}
@@ -100,5 +111,4 @@ func (a *app) run(command *cobra.Command, flags *startFlags, task string) error 
 		a.exit = cmp.Or(a.exit, exitFailed)
 	}
 	printSummary(a.err, info)
-	return nil
 }

@@ -60,6 +60,13 @@ func (s *screen) columns() int {
 	return 120
 }
 
+func (s *screen) rows() int {
+	if _, rows, err := term.GetSize(int(s.file.Fd())); err == nil && rows >= 5 {
+		return rows
+	}
+	return 24
+}
+
 // Write passes on exact bytes.
 func (s *screen) Write(p []byte) (int, error) {
 	s.mu.Lock()

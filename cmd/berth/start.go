@@ -25,8 +25,8 @@ var settingFlags = []struct{ name, short, key, switchValue, help string }{
 
 // startFlags are those of the commands that start a session.
 type startFlags struct {
-	start        session.Start
-	last, events bool
+	start                    session.Start
+	last, events, background bool
 }
 
 func addStartFlags(command *cobra.Command) *startFlags {
@@ -37,8 +37,11 @@ func addStartFlags(command *cobra.Command) *startFlags {
 	flags.StringVar(&f.start.From, "from", "", "start from the commit `REF`, in place of HEAD")
 	flags.BoolVar(&f.start.Dirty, "dirty", false, "start with the checkout's uncommitted changes")
 	flags.StringArrayVar(&f.start.Setup, "setup", nil, "run `CMD` once in each new sandbox, in place of .berth.yaml's setup")
+	flags.StringArrayVar(&f.start.Verify, "verify", nil, "check the work with `CMD` in a new sandbox, in place of .berth.yaml's verify")
+	flags.IntVar(&f.start.Attempts, "attempts", 1, "run `N` sessions side by side, and take the first that passes its check")
+	flags.BoolVar(&f.background, "bg", false, "return at once, and go on in the background")
 	flags.StringSliceVar(&f.start.Publish, "publish", nil, "put the sandbox's `PORT` on this machine's loopback; HOST:SANDBOX for another number")
-	flags.StringSliceVarP(&f.start.Toolsets, "toolsets", "t", nil, "offer the model these `SETS`: terminal, file, todo")
+	flags.StringSliceVarP(&f.start.Toolsets, "toolsets", "t", nil, "offer the model these `SETS`: terminal, file, todo, delegation")
 	flags.BoolVar(&f.events, "events", false, "print each event as a line of JSON")
 	addSettingFlags(command)
 	return f
@@ -84,9 +87,20 @@ func (a *app) open(command *cobra.Command, f *startFlags, show func(agent.Record
 	} else if f.last {
 		f.start.Resume = "last"
 	}
+	if f.start.Attempts < 1 {
+		return nil, usage(errors.New("--attempts is below 1\nhint: give 2 or more, or leave it out"))
+	}
+	if f.background {
+		f.start.Background, f.start.Started = true, a.detach
+	}
 	// A reader that has left, such as head, must not end the session before its work is saved.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	if !f.events {
+	switch {
+	case f.background && f.events:
+		return nil, usage(errors.New("--bg and --events cannot go together\nhint: `berth log -f --json ID` prints the events of a session in the background"))
+	case f.background:
+		return session.Open(a.options(a.progress.notices))
+	case !f.events:
 		return session.Open(a.options(show))
 	}
 	return session.Open(a.options(func(record agent.Record) {

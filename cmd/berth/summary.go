@@ -18,6 +18,8 @@ var endings = map[agent.StopReason]struct{ words, style string }{
 	agent.Budget:        {"stopped at its budget", yellow},
 	agent.Timeout:       {"timed out", yellow},
 	agent.Interrupted:   {"was interrupted", yellow},
+	agent.VerifyFailed:  {"failed its check", red},
+	agent.StepFailed:    {"failed", red},
 	agent.ProviderError: {"got no answer from the model", red},
 	agent.SandboxError:  {"failed", red},
 }
@@ -28,29 +30,46 @@ func printSummary(s *screen, info session.Info) {
 	if costUnknown(info) {
 		ending.words = "could not count its cost"
 	}
+	attempts := attemptsOf(info)
+	if len(attempts) > 0 {
+		s.printf("\n")
+		printAttempts(s, attempts)
+	}
 	s.printf("\n%s %s", s.style(bold, info.Session), s.style(ending.style, ending.words))
 	if ending.style == yellow && info.StopDetail != nil {
 		s.printf(" (%s)", oneLine(*info.StopDetail, 40))
 	}
-	if info.Turns > 0 {
-		s.printf(": %s, %s", plural(info.Turns, "turn"), tokens(info))
+	if total := withSubagents(info); total.Turns > 0 {
+		s.printf(": %s, %s", plural(total.Turns, "turn"), tokens(total))
 	}
 	s.printf("\n")
+	if info.Role == "contest" {
+		s.printf(" no attempt was picked; compare them with `berth diff ID`, and take one with `berth merge ID`\n")
+		return
+	}
 	printChanges(s, info)
+	printCheck(s, info)
+	printLeftOut(s, info)
 	printDenied(s, info)
+	printNext(s, nextCommands(info)...)
+}
 
-	var next []string
+func nextCommands(info session.Info) (next []string) {
 	if len(info.ChangedFiles) > 0 {
 		next = append(next, "berth diff "+info.Session)
 		if info.InPlace {
 			next = append(next, "berth undo "+info.Session)
-		} else if info.Branch != nil {
+		} else if info.Branch != nil && checkWord(info) != "failed" {
 			next = append(next, "berth merge "+info.Session)
 		}
 	}
-	if reason := *info.StopReason; reason != agent.Completed && info.Model != "" && (reason != agent.SandboxError || len(info.ChangedFiles) > 0) {
+	if reason := *info.StopReason; reason != agent.Completed && (info.Pipeline != "" || info.Model != "" && (reason != agent.SandboxError || len(info.ChangedFiles) > 0)) {
 		next = append(next, resumeCommand(info))
 	}
+	return next
+}
+
+func printNext(s *screen, next ...string) {
 	for i, command := range next {
 		label := "     "
 		if i == 0 {
@@ -67,7 +86,11 @@ func costUnknown(info session.Info) bool {
 
 func resumeCommand(info session.Info) string {
 	command := "berth run -r " + info.Session
+	if info.Pipeline != "" {
+		command = "berth pipeline -r " + info.Session
+	}
 	switch {
+	case info.StopReason == nil:
 	case costUnknown(info):
 		return command + " --set model.price.input=DOLLARS --set model.price.output=DOLLARS"
 	case *info.StopReason == agent.Budget && info.StopDetail != nil:

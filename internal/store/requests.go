@@ -27,6 +27,12 @@ func (s *Store) Waiting(session *Session) (waiting bool) {
 	return waiting
 }
 
+// Unanswered reports whether a request still waits.
+func (s *Store) Unanswered(number int64) (waiting bool) {
+	_ = s.db.QueryRow(`SELECT EXISTS (SELECT 1 FROM requests WHERE number = ? AND answer IS NULL)`, number).Scan(&waiting)
+	return waiting
+}
+
 // Answer gives a request its answer. It reports false if that has one already, or is gone.
 func (s *Store) Answer(number int64, answer any) (taken bool, err error) {
 	text, err := json.Marshal(answer)

@@ -16,12 +16,14 @@ import (
 // migrations[n] takes the schema from version n to n+1. A released one never changes.
 var migrations = []string{`
 	CREATE TABLE sessions (
-		number INTEGER PRIMARY KEY,
+		number INTEGER PRIMARY KEY AUTOINCREMENT,
 		id     TEXT NOT NULL UNIQUE,
 		repo   TEXT NOT NULL,
-		state  TEXT NOT NULL -- Session, as JSON
+		parent TEXT NOT NULL, -- an id, or empty
+		state  TEXT NOT NULL  -- Session, as JSON
 	);
-	CREATE INDEX sessions_by_repo ON sessions (repo, number);
+	CREATE INDEX sessions_by_repo ON sessions (repo, parent, number);
+	CREATE INDEX sessions_by_parent ON sessions (parent, number);
 	CREATE TABLE events (
 		number  INTEGER PRIMARY KEY,
 		session INTEGER NOT NULL REFERENCES sessions,

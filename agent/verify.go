@@ -1,0 +1,48 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/berth/berth/agent/model"
+)
+
+// Verifier checks work that the model calls done. The zero value checks nothing.
+type Verifier struct {
+	// Check is called while the journal is settled. Its error says that the check could not be made.
+	Check func(context.Context) (Verify, error)
+	// Attempts bounds the checks of one turn.
+	Attempts int
+}
+
+// failedCheck ends a turn whose last check has not passed.
+type failedCheck struct{ Verify }
+
+func (f failedCheck) Error() string { return f.Failure() }
+
+// verify reports whether the model has been told to mend its work.
+func (a *Agent) verify(ctx context.Context) (again bool, err error) {
+	if a.Verifier.Check == nil {
+		return false, nil
+	}
+	if err := a.Journal.Settle(); err != nil {
+		return false, sandboxError{err}
+	}
+	v, err := a.Verifier.Check(ctx)
+	if err = errors.Join(err, ctx.Err()); err != nil {
+		return false, sandboxError{err}
+	}
+	a.checks++
+	v.Attempt = a.checks
+	a.Journal.Emit(v)
+	switch {
+	case v.Passed:
+		return false, nil
+	case v.Denied || a.checks >= a.Verifier.Attempts:
+		return false, failedCheck{v}
+	}
+	a.guard.Progress() // running the check's command again is no loop
+	a.tell(model.Message{Text: fmt.Sprintf(mendWork, v.Attempt, a.Verifier.Attempts, v.Command, v.Output), Origin: model.FromBerth})
+	return true, nil
+}

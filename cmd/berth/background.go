@@ -1,0 +1,69 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sys/unix"
+
+	"github.com/berth/berth/session"
+)
+
+// launcherFD is the pipe on which a process started with --detached says that its session runs.
+const launcherFD = 3
+
+// launch runs the same command again in a process that outlives the terminal. That one
+// prints here until its session has started, so its mistakes end as they would in the foreground.
+func (a *app) launch(ctx context.Context, command *cobra.Command, input string) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	started, theirs, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer started.Close()
+	cmd := exec.Command(self, slices.Insert(slices.Clone(os.Args[1:]), 0, "--detached")...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = strings.NewReader(input), os.Stdout, os.Stderr, []*os.File{theirs}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if err := errors.Join(cmd.Start(), theirs.Close()); err != nil {
+		return fmt.Errorf("cannot start %s in the background: %w", command.Name(), err)
+	}
+	defer context.AfterFunc(ctx, func() { _ = cmd.Process.Signal(os.Interrupt) })() // it may have ended
+	if n, _ := started.Read(make([]byte, 1)); n == 1 {
+		return nil
+	}
+	_ = cmd.Wait() // it has said why
+	if a.exit = cmd.ProcessState.ExitCode(); a.exit < 0 {
+		a.exit = exitFailed
+	}
+	return nil
+}
+
+// detach names the session that has started, and lets go of the terminal.
+func (a *app) detach(info session.Info) {
+	a.progress.stop()
+	if a.json {
+		_ = a.out.printJSON(info) // the session goes on without a reader
+	} else {
+		a.out.printf("%s\n", info.Session)
+		a.err.printf("%s runs in the background\n", a.err.style(bold, info.Session))
+		printNext(a.err, "berth attach "+info.Session, "berth wait "+info.Session, "berth stop "+info.Session)
+	}
+	if null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0); err == nil {
+		for fd := range launcherFD {
+			_ = unix.Dup2(int(null.Fd()), fd) // both are open
+		}
+		_ = null.Close()
+	}
+	_, _ = unix.Write(launcherFD, []byte{1}) // the launcher may have been killed
+	_ = unix.Close(launcherFD)
+}

@@ -1,0 +1,53 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+)
+
+func (a *app) pipelineCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "pipeline FILE",
+		Short: "Run a pipeline of tasks and commands",
+		Long: `Run a pipeline of tasks and commands, each in a sandbox of its own, and get one branch back.
+The whole file is checked first. With -r, steps that have finished are not done again,
+and FILE and the inputs may be left out.`,
+		Example: `  berth pipeline examples/fix-and-review.yaml --input problem="Parse drops the last field" --input check="go test ./..."
+  berth pipeline -r last`,
+		Args: cobra.MaximumNArgs(1),
+	}
+	pairs := command.Flags().StringArray("input", nil, "give one of the file's inputs, as `NAME=VALUE` (repeatable)")
+	flags := addStartFlags(command)
+	command.RunE = func(command *cobra.Command, args []string) error {
+		inputs := map[string]string{}
+		for _, pair := range *pairs {
+			name, value, ok := strings.Cut(pair, "=")
+			if !ok {
+				return usage(fmt.Errorf("--input %q has no value\nhint: write it as NAME=VALUE", oneLine(pair, 40)))
+			}
+			inputs[name] = value
+		}
+		if len(args) == 1 && args[0] == "" {
+			return usage(errors.New("the name of the pipeline's file is empty\nhint: berth pipeline FILE"))
+		}
+		if flags.background && !a.detached {
+			return a.launch(command.Context(), command, "")
+		}
+		client, err := a.open(command, flags, newLive(a.progress).show)
+		if err != nil {
+			return err
+		}
+		defer client.Close()
+		a.progress.busy("starting")
+		info, err := client.Pipeline(command.Context(), strings.Join(args, ""), inputs, flags.start)
+		if a.progress.stop(); info.Session == "" {
+			return err
+		}
+		a.conclude(info, err, !flags.events)
+		return nil
+	}
+	return command
+}

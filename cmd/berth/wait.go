@@ -1,0 +1,91 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/agent"
+	"github.com/berth/berth/session"
+)
+
+func (a *app) waitCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "wait ID", Short: "Wait for a session, and end as its run would have", Args: oneID,
+		RunE: a.withClient("waiting", func(ctx context.Context, client *session.Client, args []string) error {
+			info, err := client.Wait(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			return a.concludeStored(info, true)
+		}),
+	}
+}
+
+func (a *app) attachCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "attach ID", Short: "Follow a session, and answer its requests", Args: oneID,
+		Long: `Follow a session until it ends, and then end as "berth wait" does. On a terminal,
+its requests for approval are asked here; they wait only with approvals.unattended: queue.
+Ctrl-C leaves the session running.`,
+		RunE: a.withClient("", func(ctx context.Context, client *session.Client, args []string) error {
+			info, err := client.Attach(ctx, args[0], func(record agent.Record) error {
+				a.progress.lines(logLines(a.err, record))
+				return nil
+			})
+			if errors.Is(err, context.Canceled) {
+				a.progress.note("the session goes on; `berth stop " + args[0] + "` ends it")
+				a.exit = exitInterrupted
+				return nil
+			} else if err != nil {
+				return err
+			}
+			return a.concludeStored(info, !a.out.same(a.err) || info.Pipeline != "" || info.Role != "")
+		}),
+	}
+}
+
+func (a *app) stopCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "stop ID", Short: "Stop a running session and its children, and keep the work so far", Args: oneID,
+		RunE: a.withClient("stopping", func(ctx context.Context, client *session.Client, args []string) error {
+			info, err := client.Stop(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			return a.report(info, func(s *screen) {
+				if info.StopReason == nil {
+					s.printf("%s is not running: it has %s\n", info.Session, info.State)
+				} else {
+					printSummary(s, info)
+				}
+			})
+		}),
+	}
+}
+
+// concludeStored ends as the process that drove the session has.
+func (a *app) concludeStored(info session.Info, showAnswer bool) error {
+	var err error
+	switch {
+	case info.StopReason == nil:
+		err = fmt.Errorf("the session %s has crashed\nhint: `%s` goes on from its last finished step", info.Session, resumeCommand(info))
+		if a.json {
+			err = errors.Join(err, a.out.printJSON(info))
+		}
+		return err
+	case info.Error != "" && costUnknown(info):
+		err = usage(errors.New(info.Error))
+	case info.Error != "":
+		err = errors.New(info.Error)
+	}
+	a.conclude(info, err, showAnswer)
+	if info.Exit != nil && err != nil {
+		a.exit = exitExecFailed
+	} else if info.Exit != nil {
+		a.exit = *info.Exit
+	}
+	return nil
+}

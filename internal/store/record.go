@@ -1,0 +1,187 @@
+package store
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Session is the state of a session. Its JSON form is part of the store's
+// format: fields may be added, but none changes its name or meaning.
+type Session struct {
+	number int64
+
+	ID      string    `json:"id"`
+	Created time.Time `json:"created"`
+	// Title is the beginning of the first task or command.
+	Title string `json:"title"`
+	State string `json:"state"`
+
+	// Parent is the session that this one belongs to, and Role says as what. Only [Store.Promote] changes Parent.
+	Parent      string `json:"-"`
+	HasChildren bool   `json:"-"`
+	Role        Role   `json:"role,omitempty"`
+	// Step and Item place a session in its parent's pipeline.
+	Step string `json:"step,omitempty"`
+	Item string `json:"item,omitempty"`
+	// Pipeline is set for a session that runs one.
+	Pipeline *Pipeline `json:"pipeline,omitempty"`
+	// Winner is the attempt that has taken the place of a [Contest].
+	Winner string `json:"winner,omitempty"`
+
+	// Repo is the repository's git directory or, with Private, the folder that was in none.
+	Repo    string `json:"repo"`
+	Private bool   `json:"private,omitempty"`
+	// Lender is the session whose private repository this one uses.
+	Lender string `json:"lender,omitempty"`
+	// Checkout is the user's folder, and Dir where commands start, relative to it.
+	Checkout string `json:"checkout"`
+	Dir      string `json:"dir,omitempty"`
+	InPlace  bool   `json:"in_place,omitempty"`
+	// Project is the folder on an SSH host that the session works in. It then has no checkpoints.
+	Project string `json:"project,omitempty"`
+	// Image is the one that the repository asks for.
+	Image string `json:"image,omitempty"`
+	Setup Script `json:"setup,omitzero"`
+	Check Script `json:"check,omitzero"`
+
+	Model string `json:"model,omitempty"`
+	// Pinned are the settings, as KEY=VALUE, by which a command line chose the model.
+	Pinned   []string `json:"pinned,omitempty"`
+	Toolsets []string `json:"toolsets,omitempty"`
+	Backend  string   `json:"backend"`
+	Confined bool     `json:"confined"`
+	Network  string   `json:"network"`
+	// Terminal holds the settings that a later turn's sandbox keeps.
+	Terminal []Setting `json:"terminal,omitempty"`
+	// Sandboxes are those that may still exist, with the one in use last.
+	// MovedAt counts the checkpoints that there were when that took over.
+	Sandboxes []Sandbox `json:"sandboxes,omitempty"`
+	MovedAt   int       `json:"moved_at,omitempty"`
+	// Unsaved says that the one in use may hold commits or files that no checkpoint has.
+	Unsaved bool `json:"unsaved,omitempty"`
+
+	Base string `json:"base"`
+	// Snapshot says that Base holds the checkout's uncommitted changes.
+	Snapshot bool   `json:"snapshot,omitempty"`
+	Head     string `json:"head"`
+	Branch   string `json:"branch,omitempty"`
+	Worktree string `json:"worktree,omitempty"`
+	// MergedHead was last merged, as the commit MergedInto.
+	MergedHead string `json:"merged_head,omitempty"`
+	MergedInto string `json:"merged_into,omitempty"`
+	// Removed says that the session's files and checkpoints are gone.
+	Removed bool `json:"removed,omitempty"`
+	// Known counts the checkpoints that the model has made or been told of.
+	Known int `json:"known,omitempty"`
+
+	StopReason string `json:"stop_reason,omitempty"`
+	StopDetail string `json:"stop_detail,omitempty"`
+	Answer     string `json:"answer,omitempty"`
+	// Error is that of the last turn, whole. ExitCode is set if that ran the user's own command.
+	Error    string `json:"error,omitempty"`
+	ExitCode *int   `json:"exit_code,omitempty"`
+	// Verified is the last check's outcome. One that passed holds only until the files change.
+	Verified *Verified `json:"verified,omitempty"`
+	Changed  []Changed `json:"changed,omitempty"`
+	Flags    []Flag    `json:"flags,omitempty"`
+
+	// Granted has digests of what the user has approved for the whole session.
+	Granted []string `json:"granted,omitempty"`
+	Denied  []Denial `json:"denied,omitempty"`
+
+	Turns        int `json:"turns"`
+	InputTokens  int `json:"input_tokens"`
+	OutputTokens int `json:"output_tokens"`
+	CachedTokens int `json:"cached_tokens"`
+	// Cost is in dollars, and nil where none is known. Seconds counts the time of all turns with a model.
+	Cost    *float64 `json:"cost,omitempty"`
+	Seconds float64  `json:"seconds,omitempty"`
+	// Pending is a task that the conversation does not have yet.
+	Pending string `json:"pending,omitempty"`
+}
+
+// Role is what a session was started for. It is empty for the user's own task or command.
+type Role string
+
+// The roles.
+const (
+	Subagent Role = "subagent"
+	// Command is a pipeline's step without a model.
+	Command Role = "command"
+	// Attempt is one of several at the same task, which a Contest starts.
+	Attempt Role = "attempt"
+	Contest Role = "contest"
+	// Checker runs its parent's check. It is deleted afterwards.
+	Checker Role = "checker"
+)
+
+// Pipeline is what a pipeline needs to go on. Its events have the steps that have finished.
+type Pipeline struct {
+	File string `json:"file"`
+	// Inputs leaves out those that hold a secret.
+	Inputs map[string]string `json:"inputs,omitempty"`
+	// Start is the commit that steps without needs begin with, and Result the one with the work so far.
+	Start  string `json:"start,omitempty"`
+	Result string `json:"result,omitempty"`
+}
+
+// Verified is the outcome of a turn's checks.
+type Verified struct {
+	Passed   bool `json:"passed"`
+	Attempts int  `json:"attempts"`
+}
+
+// Script is commands that Berth runs for a session.
+type Script struct {
+	Lines []string `json:"lines,omitempty"`
+	// Typed says that they are the user's own, and Masked that a secret was taken out of them.
+	Typed  bool `json:"typed,omitempty"`
+	Masked bool `json:"masked,omitempty"`
+	// AtTop has them run at the top of the workspace, and not where commands start.
+	AtTop bool `json:"at_top,omitempty"`
+}
+
+// Setting is one key with its value. Typed says that it was on the command line.
+type Setting struct {
+	Key   string `json:"key"`
+	Value string `json:"value"`
+	Typed bool   `json:"typed,omitempty"`
+}
+
+// Sandbox is a place where a session has run.
+type Sandbox struct {
+	Backend string `json:"backend"`
+	// Address and Shape are in forms of the backend's own. A sandbox of another shape replaces this one.
+	Address json.RawMessage `json:"address,omitempty"`
+	Shape   json.RawMessage `json:"shape,omitempty"`
+	// Expires says that the sandbox removes itself.
+	Expires bool `json:"expires,omitempty"`
+}
+
+// Is reports whether both are the same place.
+func (s Sandbox) Is(other Sandbox) bool {
+	return s.Backend == other.Backend && string(s.Address) == string(other.Address)
+}
+
+// Changed is one file of a session's work.
+type Changed struct {
+	Path       string `json:"path"`
+	Status     string `json:"status"`
+	Insertions int    `json:"insertions,omitempty"`
+	Deletions  int    `json:"deletions,omitempty"`
+}
+
+// Flag is a change that deserves a look before it is merged.
+type Flag struct {
+	Path   string `json:"path"`
+	Reason string `json:"reason"`
+	// Blob is the content in which a secret of that Kind was found.
+	Blob string `json:"blob,omitempty"`
+	Kind string `json:"kind,omitempty"`
+}
+
+// Denial is a command that the policy did not let run.
+type Denial struct {
+	Command string `json:"command"`
+	Reason  string `json:"reason"`
+}

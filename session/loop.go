@@ -1,0 +1,62 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"time"
+
+	"github.com/berth/berth/agent"
+	"github.com/berth/berth/agent/compress"
+	"github.com/berth/berth/agent/tools"
+	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/store"
+)
+
+// newAgent sets the loop up for a turn.
+func (t *turn) newAgent(journal *journal) *agent.Agent {
+	settings, sandbox := t.client.config, &toolSandbox{turn: t}
+	a := &agent.Agent{
+		Routes: t.chosen.routes, Retries: settings.Agent.APIMaxRetries, System: t.client.mask.text(t.place().Prompt()), CacheKey: t.id,
+		Tools: t.newTools(journal, sandbox), Gate: loopGate{t.gate, journal, sandbox}, Journal: journal, Workspace: &workspace{turn: t},
+		MaxTurns: settings.Agent.MaxTurns, Guardrails: guardOptions(settings), Budget: t.budget,
+	}
+	a.Conversation = compress.New(compressionOptions(settings), a.System, a.Tools.Describe())
+	if len(t.snapshot().Check.Lines) > 0 {
+		a.Verifier = agent.Verifier{Attempts: settings.Verify.MaxAttempts, Check: func(ctx context.Context) (agent.Verify, error) { return t.check(ctx, sandbox) }}
+	}
+	if !t.start.Attended {
+		a.Watchdog = agent.Watchdog{Limit: settings.Agent.GatewayTimeout, Idle: t.activity.idle}
+	}
+	if o := t.start.order; o != nil {
+		a.Budget = t.budget.Share(a.Conversation.Tokens())
+	}
+	if o := t.start.order; t.role() == store.Subagent {
+		a.MaxTurns, a.Guardrails.ToolLimits = cmp.Or(o.maxTurns, settings.Delegation.MaxIterations), withinLimits(settings, o.toolLimits)
+		a.Watchdog.Total, a.Watchdog.Begun = settings.Delegation.ChildTimeout, time.Now()
+	}
+	return a
+}
+
+func (t *turn) newTools(journal *journal, sandbox *toolSandbox) tools.Set {
+	settings := t.client.config
+	options := tools.Options{
+		Sandbox: sandbox, Toolsets: t.client.toolsets(t.snapshot().Toolsets), Timeout: settings.Terminal.Timeout, MaxSummary: settings.Delegation.MaxSummaryChars,
+	}
+	if t.mayDelegate() {
+		options.Delegate = (&subagents{turn: t, journal: journal, sandbox: sandbox}).run
+	}
+	return tools.New(t.client.mask.forTools(options))
+}
+
+// withinLimits returns a step's limits on tools where they are below those of the settings.
+func withinLimits(settings *config.Config, own map[string]int) map[string]int {
+	limits := map[string]int{}
+	maps.Copy(limits, own)
+	for tool, limit := range settings.ToolLoopGuardrails.ToolLimits {
+		if step, set := limits[tool]; !set || step > limit {
+			limits[tool] = limit
+		}
+	}
+	return limits
+}

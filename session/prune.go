@@ -1,0 +1,89 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/berth/berth/agent"
+	"github.com/berth/berth/internal/store"
+)
+
+// Prune removes the sessions, of this repository or of all, that are merged or
+// have changed nothing. It returns those, also beside an error for others.
+func (c *Client) Prune(ctx context.Context, all bool) (removed []Info, err error) {
+	records, err := c.withChildren(c.newest(ctx, all, -1))
+	if err != nil {
+		return nil, err
+	}
+	removed = []Info{}
+	unreachable := map[string]error{}
+	for _, record := range records {
+		if ctx.Err() != nil {
+			break
+		}
+		if record.Removed { // a host that has gone for good must not fail every prune
+			if left := c.destroySandboxes(ctx, record, unreachable); left != nil {
+				c.show(record.ID, agent.Notice(left.Error()))
+			}
+			continue
+		}
+		pruned, pruneErr := c.prune(ctx, record)
+		if pruned.Removed {
+			if !isInternal(pruned) {
+				removed = append(removed, describe(pruned))
+			}
+			pruneErr = c.destroySandboxes(ctx, pruned, unreachable)
+		}
+		if errors.Is(pruneErr, errRepoGone) {
+			c.show(record.ID, agent.Notice(fmt.Sprintf("%s is kept, since its repository is gone; `berth discard %[1]s` removes it", record.ID)))
+		} else if !errors.Is(pruneErr, errBusy) {
+			err = errors.Join(err, pruneErr)
+		}
+	}
+	return removed, errors.Join(err, ctx.Err())
+}
+
+func (c *Client) prune(ctx context.Context, record store.Session) (store.Session, error) {
+	s, err := c.takeRecord(ctx, record)
+	if err != nil {
+		return record, err
+	}
+	defer s.close()
+	if s.record.Role == store.Checker { // which a crash has left
+		err = s.remove(ctx, Discarded)
+		return s.record, err
+	}
+	if s.record.Unsaved {
+		s.notify(fmt.Sprintf("%s is kept, since its sandbox may hold more work; `berth exec -r %[1]s true` saves that", s.id))
+	}
+	if s.record.Unsaved || State(s.record.State) == Crashed {
+		return record, nil
+	}
+	if err := s.catchUp(ctx); err != nil {
+		return record, err
+	}
+	r, state := s.record, Merged
+	switch {
+	case len(r.Changed) == 0 && State(r.State) != Merged && c.hasWorkBelow(r):
+		return record, nil
+	case len(r.Changed) == 0 && State(r.State) != Merged:
+		state = Discarded
+	case r.InPlace || r.Private || !s.files.Merged(ctx, landing(r)):
+		return record, nil
+	}
+	if err := s.remove(ctx, state); err != nil {
+		return record, err
+	}
+	return s.record, nil
+}
+
+// hasWorkBelow reports whether a child is still there, or a pipeline has steps to go on from.
+func (c *Client) hasWorkBelow(r store.Session) bool {
+	if r.Pipeline != nil && r.StopReason != string(agent.Completed) && r.HasChildren {
+		return true
+	}
+	below, err := c.descendants(r.ID)
+	return err != nil || slices.ContainsFunc(below, func(s store.Session) bool { return !s.Removed })
+}

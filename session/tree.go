@@ -1,0 +1,64 @@
+package session
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/berth/berth/agent/guard"
+	"github.com/berth/berth/internal/store"
+)
+
+// descendants returns all sessions below one, each after its own.
+func (c *Client) descendants(id string) ([]store.Session, error) {
+	return c.withChildren(c.store.Children(id))
+}
+
+// withChildren puts each session's descendants before it.
+func (c *Client) withChildren(records []store.Session, err error) (all []store.Session, _ error) {
+	for _, record := range records {
+		if record.HasChildren && err == nil {
+			var below []store.Session
+			below, err = c.descendants(record.ID)
+			all = append(all, below...)
+		}
+		all = append(all, record)
+	}
+	return all, err
+}
+
+// usedByAll returns what a session and those below it have used of its budgets.
+func (c *Client) usedByAll(r store.Session) (used guard.Amount, err error) {
+	var below []store.Session
+	if r.HasChildren {
+		below, err = c.descendants(r.ID)
+	}
+	for _, s := range append(below, r) {
+		used.Tokens += s.InputTokens + s.OutputTokens
+		if s.Cost != nil {
+			used.Dollars += *s.Cost
+		}
+	}
+	used.Time = time.Duration(r.Seconds * float64(time.Second))
+	return used, err
+}
+
+// describeTree describes a session with its children. It waits if one of them does.
+func (c *Client) describeTree(ctx context.Context, r store.Session) Info {
+	info := describe(r)
+	if !r.HasChildren {
+		return info
+	}
+	children, _ := c.store.Children(r.ID) // the session's own record is worth having without them
+	for _, child := range slices.DeleteFunc(children, isInternal) {
+		described := c.describeTree(ctx, c.current(ctx, child))
+		if described.State == Waiting && info.State == Running {
+			info.State = Waiting
+		}
+		info.Children = append(info.Children, described)
+	}
+	return info
+}
+
+// isInternal reports whether a session is none that the user knows of.
+func isInternal(r store.Session) bool { return r.Role == store.Checker || r.Winner != "" }

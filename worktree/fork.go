@@ -1,0 +1,94 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"os"
+	"strings"
+
+	"github.com/berth/berth/backends/change"
+)
+
+// Fork is a session's files at one time, for other sessions to start from.
+type Fork struct {
+	// Base has them as git would commit them, and Checkpoint has their exact bytes.
+	Base       Base
+	Checkpoint string
+}
+
+// Fork returns the last checkpoint's files, on top of the session's commits.
+func (w *Worktree) Fork(ctx context.Context) (Fork, error) {
+	fork := Fork{Base{w.head.commit, w.head == w.base && w.options.Base.Snapshot}, w.last.commit}
+	_, tree, err := w.result(ctx)
+	if err != nil || tree == w.head.tree {
+		return fork, err
+	}
+	fork.Base.Snapshot = true
+	fork.Base.Commit, err = w.repo.userCommit(tree, "Keep the uncommitted changes of "+w.options.ID, w.head.commit)
+	return fork, errors.Join(err, w.objects.sync())
+}
+
+// Absorb merges what a child has changed since a fork into the workspace, three
+// ways, and makes a checkpoint. After a [ConflictError], nothing has changed.
+func (w *Worktree) Absorb(ctx context.Context, workspace change.Files, fork Fork, child *Worktree) error {
+	merged, err := w.withWorkOf(ctx, fork, child)
+	if err != nil {
+		return err
+	}
+	changes, err := w.objects.diff(w.last.tree, merged)
+	if err != nil {
+		return err
+	}
+	if err := w.write(ctx, workspace, changes, nil); err != nil {
+		return err
+	}
+	return w.arrive(ctx, merged, Child)
+}
+
+// withWorkOf merges exact bytes, so that line endings and filters play no part.
+func (w *Worktree) withWorkOf(ctx context.Context, fork Fork, child *Worktree) (string, error) {
+	forked, err := w.objects.treeOf(fork.Checkpoint)
+	if err != nil {
+		return "", err
+	}
+	work, err := w.objects.diff(child.first.tree, child.last.tree)
+	if err != nil {
+		return "", err
+	}
+	theirs, err := w.objects.edit(forked, work)
+	if err != nil || w.last.tree == forked {
+		return theirs, err
+	}
+	return w.repo.mergeFrom(ctx, fork.Checkpoint, w.last.tree, theirs)
+}
+
+// Offer gives git in the sandbox a child's branch to look at. It needs no git there.
+func (w *Worktree) Offer(ctx context.Context, sandbox Sandbox, child *Worktree) error {
+	dir, err := os.MkdirTemp(w.options.StateDir, "packs-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	var packs []string
+	if sandbox.Packs != nil {
+		// The sandbox was filled from the head that was last published, or from the base.
+		objects, err := w.repo.git.run(ctx, "rev-list", "--objects", "--ignore-missing", child.head.commit, "--not", w.base.commit, w.ref("head"))
+		if err != nil {
+			return err
+		}
+		if packs, _, err = w.repo.writePacks(ctx, dir, objects, sandbox.Far); err != nil {
+			return err
+		}
+	}
+	return sandbox.GitDir.Apply(ctx, func(visit change.Visit) error {
+		for _, name := range packs {
+			err := readFrom(dir, name, func(content *os.File, _ int64) error {
+				return visit(change.File{Path: "objects/" + name, Mode: change.Regular}, content)
+			})
+			if err != nil {
+				return err
+			}
+		}
+		return visit(change.File{Path: child.branchRef(), Mode: change.Regular}, strings.NewReader(child.head.commit+"\n"))
+	})
+}
