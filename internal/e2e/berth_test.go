@@ -32,6 +32,13 @@ type info struct {
 		Number         int
 		Commit, Reason string
 	}
+	Verify *struct {
+		Passed   bool
+		Attempts int
+	}
+	Denied      []struct{ Command, Reason string }
+	Children    []info
+	Title, Step string
 }
 
 type usage struct {
