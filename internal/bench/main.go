@@ -35,7 +35,7 @@ func bench(program string) error {
 	}
 	fmt.Printf("%s/%s, %d cores, confined, scripted model\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
 	r := report{tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)}
-	for _, measure := range []func(*stage.Stage, report) error{measureLocal, measureDocker, measureSSH} {
+	for _, measure := range []func(*stage.Stage, report) error{measureLocal, measureChildren, measureDocker, measureSSH} {
 		if err := errors.Join(measure(s, r), r.Flush()); err != nil {
 			return err
 		}
@@ -80,11 +80,13 @@ func (r report) times(name string, samples []time.Duration, bare, target time.Du
 	r.row(name, milliseconds(median), milliseconds(percentile(samples, 90)), fmt.Sprintf("%.3g", float64(median)/float64(bare)), goal)
 }
 
-func verdict(met bool, target string) string {
-	if met {
-		return "at most " + target + ": met"
+func verdict(holds bool, target string) string { return met(holds, "at most "+target) }
+
+func met(holds bool, target string) string {
+	if holds {
+		return target + ": met"
 	}
-	return "at most " + target + ": MISSED"
+	return target + ": MISSED"
 }
 
 func percentile(samples []time.Duration, p int) time.Duration {

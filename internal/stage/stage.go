@@ -47,6 +47,23 @@ func New(program string, files map[string]string) (*Stage, error) {
 	return s, nil
 }
 
+// Another returns a new stage for the same program.
+func (s *Stage) Another(files map[string]string) (*Stage, error) { return New(s.program, files) }
+
+// Enter gives this process the stage's variables, until leave is called.
+func (s *Stage) Enter() (leave func()) {
+	before := os.Environ()
+	replace := func(env []string) {
+		os.Clearenv()
+		for _, variable := range env {
+			name, value, _ := strings.Cut(variable, "=")
+			_ = os.Setenv(name, value) // it was a variable before
+		}
+	}
+	replace(s.env)
+	return func() { replace(before) }
+}
+
 func (s *Stage) commit(files map[string]string) error {
 	if err := os.Mkdir(s.Repo, 0o755); err != nil {
 		return err
