@@ -148,16 +148,19 @@ func (a account) stop() *Finding {
 	return &Finding{Rule: a.rule, Action: Stop, Text: fmt.Sprintf("The budget of %s is used up.", a.show(a.limit))}
 }
 
+// requestsAhead are the next one and the summary, which is larger by a step.
+const requestsAhead = 2.2
+
 // Short returns a finding unless there is room for a request of so many tokens, and for a summary after it.
 func (b *Budget) Short(tokens int) *Finding {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, a := range b.accounts(tokens) {
-		if a.lacks(2) {
+		if a.lacks(requestsAhead) {
 			return a.stop()
 		}
 	}
-	b.held[b] = 2 * float64(max(tokens, b.last.Tokens))
+	b.held[b] = requestsAhead * float64(max(tokens, b.last.Tokens))
 	return nil
 }
 

@@ -13,9 +13,9 @@ import (
 
 func TestABudgetWarnsOnceAndLeavesRoomForASummary(t *testing.T) {
 	for want, c := range map[string]struct{ limit, used guard.Amount }{
-		"max_tokens_total: warned after [80], stopped after 99": {limit: guard.Amount{Tokens: 100_000}},
-		"max_tokens_total: warned after [4], stopped after 9":   {limit: guard.Amount{Tokens: 10_000}},
-		"max_tokens_total: warned after [30], stopped after 49": {guard.Amount{Tokens: 100_000}, guard.Amount{Tokens: 50_000}},
+		"max_tokens_total: warned after [80], stopped after 98": {limit: guard.Amount{Tokens: 100_000}},
+		"max_tokens_total: warned after [4], stopped after 8":   {limit: guard.Amount{Tokens: 10_000}},
+		"max_tokens_total: warned after [30], stopped after 48": {guard.Amount{Tokens: 100_000}, guard.Amount{Tokens: 50_000}},
 		"max_cost_usd: warned after [41], stopped after 49":     {limit: guard.Amount{Dollars: 25.2}},
 		"max_seconds: warned after [48], stopped after 60":      {limit: guard.Amount{Time: time.Minute, Tokens: 1e6}},
 		"max_seconds: warned after [28], stopped after 40":      {guard.Amount{Time: time.Minute}, guard.Amount{Time: 20 * time.Second}},
@@ -96,7 +96,7 @@ func TestDeadlines(t *testing.T) {
 
 func TestSessionsAtWorkTogetherStayWithinOneBudget(t *testing.T) {
 	const request = 100
-	parent := guard.NewBudget(guard.Amount{Tokens: 1000}, guard.Amount{}, guard.Price{})
+	parent := guard.NewBudget(guard.Amount{Tokens: 1110}, guard.Amount{}, guard.Price{})
 	var admitted []*guard.Budget
 	for range 10 {
 		if child := parent.Share(request); child.Short(0) == nil {
