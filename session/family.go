@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/berth/berth/agent"
@@ -20,6 +21,8 @@ type order struct {
 	parent *turn
 	role   store.Role
 	base   worktree.Base
+	// exact is the checkpoint that base was made of, where the work comes back as files.
+	exact string
 	// backend is empty for the parent's.
 	backend string
 	check   store.Script
@@ -38,6 +41,8 @@ type family struct {
 	slots  *delegate.Slots
 	// depth counts the subagents from the top down to this one.
 	depth int
+	// spawned counts the subagents that models in the whole tree have started.
+	spawned *atomic.Int64
 }
 
 // role returns what the turn is for. A child that the user resumes is a session like any other.
@@ -65,13 +70,15 @@ func (t *turn) root() *turn {
 
 func (t *turn) joinFamily() error {
 	settings := t.client.config
-	t.slots = delegate.NewSlots(settings.Delegation.MaxConcurrentChildren)
+	t.slots, t.spawned = delegate.NewSlots(settings.Delegation.MaxConcurrentChildren), new(atomic.Int64)
 	if o := t.start.order; o != nil && o.role == store.Attempt {
 		t.budget = o.parent.budget
 		return nil
 	} else if o != nil {
 		t.family = o.parent.family
-		t.depth++
+		if t.depth++; o.step != "" { // each step is a message of the user's
+			t.spawned = new(atomic.Int64)
+		}
 		return nil
 	}
 	used, err := t.client.usedByAll(t.record)
@@ -83,7 +90,7 @@ func (t *turn) joinFamily() error {
 // draftChild returns a new session that is not stored yet, with what it inherits.
 func (c *Client) draftChild(ctx context.Context, text string, o *order) (_ *session, err error) {
 	p := o.parent.snapshot()
-	s := &session{client: c, hidden: o.role != store.Attempt, record: store.Session{
+	s := &session{client: c, hidden: o.role != store.Attempt, exact: o.exact, record: store.Session{
 		Created: time.Now().UTC(), Title: title(text), Parent: p.ID, Role: o.role, Step: o.step, Item: c.mask.text(o.item),
 		Repo: p.Repo, Private: p.Private, Checkout: p.Checkout, Dir: p.Dir, Image: p.Image, Setup: p.Setup, Check: o.check,
 		Toolsets: o.parent.toolsetsFor(o.toolsets), Pinned: p.Pinned, Network: p.Network, Terminal: p.Terminal,

@@ -15,9 +15,7 @@ import (
 func (t *turn) finish(outcome agent.Outcome) (Info, error) {
 	sendNotice := t.prepareNotice()
 	err := t.end(outcome)
-	if closed := t.close(); !sameCause(err, closed) {
-		err = errors.Join(err, closed)
-	}
+	err = cmp.Or(err, t.close()) // which would fail for the same cause
 	info := t.client.conclusion(context.Background(), t.record)
 	sendNotice(info)
 	return info, t.client.mask.error(err)

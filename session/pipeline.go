@@ -154,7 +154,12 @@ func (t *turn) runPipeline(p *pipeline.Pipeline, inputs map[string]string) agent
 		return agent.Outcome{Reason: agent.SandboxError, Err: err}
 	}
 	result, err := p.Run(t.ctx, runner, inputs)
-	err = errors.Join(err, t.takeResult(cmp.Or(result.Files, runner.start.Commit)))
+	commit := cmp.Or(result.Files, runner.start.Commit)
+	if unsaved := t.takeResult(commit); unsaved != nil {
+		err = errors.Join(err, unsaved)
+	} else {
+		err = errors.Join(err, runner.tidy(commit))
+	}
 	outcome := agent.Outcome{Reason: agent.Completed, Answer: result.Answer}
 	switch failed, ok := errors.AsType[*stepError](err); {
 	case err != nil && t.interrupted():

@@ -56,25 +56,39 @@ func (t *turn) newStepRunner() (*stepRunner, error) {
 // recall finds the jobs that have finished, and discards what the others have left, since they start afresh.
 func (r *stepRunner) recall(ctx context.Context) error {
 	t, c := r.turn, r.turn.client
-	events, _, err := store.Events[agent.ChildFinished](c.store, &t.record, agent.ChildFinished{}.Type(), 0, -1)
+	finished, err := c.finishedChildren(&t.record)
 	if err != nil {
 		return err
-	}
-	finished := map[string]agent.ChildFinished{}
-	for _, e := range events {
-		finished[e.Child] = e
 	}
 	r.earlier = map[string]pipeline.Result{}
 	children, err := c.store.Children(t.id)
 	for _, child := range children {
-		e, state := finished[child.ID], Discarded
-		if e.Commit != "" {
-			r.earlier[e.Job], state = pipeline.Result{Answer: r.answerOf(child), Files: e.Commit}, Merged
+		if e := finished[child.ID]; e.Commit != "" {
+			r.earlier[e.Job] = pipeline.Result{Answer: r.answerOf(child), Files: e.Commit}
+		} else if child.Role == store.Checker || child.Step != "" {
+			r.remove(ctx, child, Discarded)
 		}
-		if child.Role == store.Checker || child.Step != "" {
-			if _, err := c.removeTree(ctx, child, state, true); err != nil {
-				t.notify(inOneLine(err))
-			}
+	}
+	return err
+}
+
+func (r *stepRunner) remove(ctx context.Context, child store.Session, state State) {
+	if _, err := r.turn.client.removeTree(ctx, child, state, true); err != nil {
+		r.turn.notify(inOneLine(err))
+	}
+}
+
+// tidy removes the finished steps whose work the result has. Any other keeps its branch.
+func (r *stepRunner) tidy(result string) error {
+	t, ctx := r.turn, context.WithoutCancel(r.turn.ctx)
+	finished, err := t.client.finishedChildren(&t.record)
+	if err != nil {
+		return err
+	}
+	children, err := t.client.store.Children(t.id)
+	for _, child := range children {
+		if commit := finished[child.ID].Commit; commit != "" && !child.Removed && t.repo.Includes(ctx, result, commit) {
+			r.remove(ctx, child, Merged)
 		}
 	}
 	return err
@@ -112,12 +126,16 @@ func (r *stepRunner) Do(ctx context.Context, job pipeline.Job) (pipeline.Result,
 		return pipeline.Result{}, errors.Join(child.stepError(), t.save(child.farewell(false)))
 	}
 	// Once its event is stored, the step is finished.
-	finished := child.farewell(true)
+	finished := child.farewell(len(child.record.Changed) == 0)
 	finished.Job, finished.Commit = digest, child.record.Head
 	if err = t.files.Keep(ctx, finished.Commit); err == nil {
 		err = t.save(finished)
 	}
-	child.dismiss(ctx, err == nil)
+	if finished.Merged || err != nil {
+		child.dismiss(ctx, err == nil)
+	} else if err := errors.Join(child.close(), t.client.destroySandboxes(ctx, child.record, map[string]error{})); err != nil {
+		t.notify(inOneLine(err))
+	}
 	return pipeline.Result{Answer: r.answerOf(child.record), Files: finished.Commit}, err
 }
 
@@ -166,8 +184,7 @@ func (r *stepRunner) Merge(ctx context.Context, ours, theirs string) (string, er
 	defer r.joining.Unlock()
 	commit, err := r.turn.files.Join(context.WithoutCancel(ctx), ours, theirs)
 	if conflict, ok := errors.AsType[*worktree.ConflictError](err); ok {
-		return "", fmt.Errorf("they conflict in %s\nhint: have one step need the other, or give them different files; `git show %.12s` has the work that was left out",
-			strings.Join(conflict.Paths, ", "), theirs)
+		return "", fmt.Errorf("they conflict in %s\nhint: give them different files, or put them in steps that need each other", strings.Join(conflict.Paths, ", "))
 	}
 	return commit, err
 }

@@ -40,6 +40,9 @@ func (c *Client) removeTree(ctx context.Context, record store.Session, state Sta
 	}
 	children, left := c.store.Children(record.ID)
 	for _, child := range children {
+		if state == Merged && !child.Removed { // its work has not come along
+			continue
+		}
 		removal, err := c.removeTree(ctx, child, Discarded, true)
 		if left = errors.Join(left, err); removal.Session == "" {
 			return Removal{}, left
@@ -51,6 +54,8 @@ func (c *Client) removeTree(ctx context.Context, record store.Session, state Sta
 		if record, branch, err = c.discard(ctx, record, state); err != nil {
 			return Removal{}, errors.Join(left, err)
 		}
+	} else { // a crash may have cut that short
+		left = errors.Join(left, c.erase(&record))
 	}
 	removal := c.removal(ctx, record, branch)
 	if tell && had && state == Discarded && removal.Recover != "" {

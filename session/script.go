@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/berth/berth/agent"
@@ -86,6 +87,9 @@ func (t *turn) runLine(ctx context.Context, script store.Script, line string, ti
 		if d := t.gate.admitOwn(ctx, string(command.Line), cmp.Or(command.Dir, t.record.Dir, ".")); d.Verdict != policy.Allow {
 			return backends.Result{}, deniedError(d.Reason)
 		}
+	}
+	if strings.Contains(strings.TrimSpace(line), "\n") { // or only the last line could fail
+		command.Line = append([]byte("set -e; "), command.Line...)
 	}
 	defer t.activity.waitOn(t.box)()
 	return t.box.Run(ctx, command, stdout, stderr)

@@ -23,6 +23,8 @@ type session struct {
 	files  *worktree.Worktree
 	// hidden puts off the worktree of a child. quiet keeps the events of a checker to itself.
 	hidden, quiet bool
+	// exact is the checkpoint of its parent's that a new subagent starts with.
+	exact string
 
 	// mu guards the rest, which the loop and the sandbox's start both change.
 	mu          sync.Mutex
@@ -164,12 +166,12 @@ func (s *session) findRepo(ctx context.Context) (*worktree.Repo, error) {
 
 func (s *session) openFiles(ctx context.Context) (err error) {
 	options := worktree.Options{
-		ID: s.id, Dir: s.client.folderOf(s.record), InPlace: s.record.InPlace, Hidden: s.hidden, Secret: s.client.secrets(), StateDir: s.dir(),
+		ID: s.id, Dir: s.client.folderOf(s.record), InPlace: s.record.InPlace, Hidden: s.hidden, Exact: s.exact, Secret: s.client.secrets(), StateDir: s.dir(),
 		Base: worktree.Base{Commit: s.record.Base, Snapshot: s.record.Snapshot},
 		Save: s.saveCheckpoint, Notify: s.notify,
 	}
 	if n := len(s.checkpoints); n > 0 {
-		options.First, options.Last = s.checkpoints[0].Commit, s.checkpoints[n-1].Commit
+		options.First, options.Last = s.checkpoints[s.record.StartsAt].Commit, s.checkpoints[n-1].Commit
 	}
 	s.files, err = worktree.Open(ctx, s.repo, options)
 	if errors.Is(err, worktree.ErrMissing) {

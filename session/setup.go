@@ -36,10 +36,23 @@ func (t *turn) runSetup(ctx context.Context) error {
 	for i := 0; i < len(lines) && err == nil; i++ {
 		err = t.runSetupLine(ctx, lines[i])
 	}
-	if err = errors.Join(err, t.checkpoint(worktree.Setup)); err != nil {
+	untouched := len(t.checkpoints) == 1
+	if err = errors.Join(err, t.checkpoint(worktree.Setup)); t.hidden && untouched {
+		err = errors.Join(err, t.startHere())
+	}
+	if err != nil {
 		return err
 	}
 	return t.box.Mark(ctx, markSetup, done)
+}
+
+// startHere keeps what the setup has written out of a child's work, where it would conflict with each sibling's.
+func (s *session) startHere() error {
+	s.files.StartHere()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.record.StartsAt = len(s.checkpoints) - 1
+	return s.saveLocked(nil)
 }
 
 // setupError is a line of the setup that has run and failed.

@@ -62,7 +62,16 @@ func (s *subagents) run(ctx context.Context, tasks []delegate.Task) (reports []d
 // one fails only if no child has started.
 func (s *subagents) one(ctx context.Context, task delegate.Task, slot *delegate.Slot) (delegate.Report, error) {
 	t, c := s.turn, s.turn.client
-	o := &order{parent: t, role: store.Subagent, base: s.fork.Base, backend: c.config.Delegation.Backend, toolsets: task.Toolsets, slot: slot}
+	o := &order{parent: t, role: store.Subagent, base: s.fork.Base, exact: s.fork.Checkpoint, backend: c.config.Delegation.Backend, toolsets: task.Toolsets, slot: slot}
+	if own := t.start.order; own != nil {
+		o.toolLimits = own.toolLimits
+	}
+	if err := checkToolsets(task.Toolsets); err != nil {
+		return delegate.Report{}, err
+	}
+	if most := c.config.ToolLoopGuardrails.LoopCaps.MaxSubagents; t.spawned.Add(1) > int64(most) && most > 0 {
+		return delegate.Report{}, fmt.Errorf("the limit of %d subagents in all has been reached", most)
+	}
 	if own := c.toolsets(t.snapshot().Toolsets); len(task.Toolsets) > 0 && slices.Equal(t.toolsetsFor(task.Toolsets), noToolsets) {
 		return delegate.Report{}, fmt.Errorf("none of the toolsets %q is one of yours, which are %s", task.Toolsets, strings.Join(own, ", "))
 	}
@@ -130,6 +139,9 @@ func (s *subagents) bringBack(ctx context.Context, child *turn, report *delegate
 	defer s.merging.Unlock()
 	why := "it did not complete"
 	box, err := s.sandbox.ready(ctx)
+	if own := s.turn.box; ctx.Err() != nil && own != nil && !own.Lost() { // a later turn may want to read it
+		box = own
+	}
 	if completed && err == nil {
 		t := s.turn
 		// A background command may have changed the files meanwhile.
@@ -146,5 +158,5 @@ func (s *subagents) bringBack(ctx context.Context, child *turn, report *delegate
 		why = inOneLine(err)
 	}
 	report.Branch = worktree.BranchName(child.id)
-	report.Work = fmt.Sprintf("Not merged, since %s. %s", why, s.turn.offer(ctx, box, child.session))
+	report.Work = fmt.Sprintf("Not merged, since %s. %s", why, s.turn.offer(context.WithoutCancel(ctx), box, child.session))
 }

@@ -45,6 +45,8 @@ func (w *Worktree) startingTree(ctx context.Context, workspace change.Files) (st
 	changes, err := w.prepareBase(ctx, files)
 	if err != nil {
 		return "", err
+	} else if w.options.Exact != "" {
+		return w.objects.treeOf(w.options.Exact)
 	}
 	return w.objects.edit(w.base.tree, changes)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -47,7 +48,7 @@ func (w *Worktree) Collect(ctx context.Context, sandbox Sandbox) error {
 			return err
 		}
 	}
-	if tree, err = w.inspect(ctx, sandbox.Workspace, tree, append(committed.paths(), staged...)); err != nil {
+	if tree, err = w.inspect(ctx, sandbox.Workspace, tree, slices.AppendSeq(append(committed.paths(), staged...), maps.Keys(w.extras.Adopted))); err != nil {
 		return err
 	}
 	return w.arrive(ctx, tree, Work)

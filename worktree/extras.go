@@ -26,6 +26,8 @@ type extras struct {
 	// StandIns are the base's filtered files. While one is unchanged, checkpoints
 	// hold its blob, so that LFS content and decrypted text stay out of the repository.
 	StandIns map[string]standIn
+	// Adopted are the files that children have added. They count as tracked, even where they are ignored.
+	Adopted map[string]bool
 }
 
 type standIn struct{ Blob, Content string }
@@ -42,7 +44,7 @@ func loadExtras(stateDir string) (e extras, err error) {
 }
 
 func (e extras) save(stateDir string) error {
-	if len(e.Included)+len(e.StandIns) == 0 {
+	if len(e.Included)+len(e.StandIns)+len(e.Adopted) == 0 {
 		return nil
 	}
 	var data bytes.Buffer

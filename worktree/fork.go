@@ -3,6 +3,7 @@ package worktree
 import (
 	"context"
 	"errors"
+	"io"
 	"os"
 	"strings"
 
@@ -39,11 +40,56 @@ func (w *Worktree) Absorb(ctx context.Context, workspace change.Files, fork Fork
 	if err != nil {
 		return err
 	}
+	if err := w.adoptFiles(ctx, workspace, changes); err != nil {
+		return err
+	}
 	if err := w.write(ctx, workspace, changes, nil); err != nil {
 		return err
 	}
 	return w.arrive(ctx, merged, Child)
 }
+
+// adoptFiles notes the files that changes add. One that would replace an ignored file is a conflict.
+func (w *Worktree) adoptFiles(ctx context.Context, workspace change.Files, changes items) error {
+	added := changes.where(func(path string, i item) bool {
+		before, _ := w.objects.lookup(w.last.tree, path)
+		return i.exists() && !before.exists()
+	})
+	if len(added) == 0 {
+		return nil
+	}
+	var inTheWay []string
+	err := workspace.Fetch(ctx, added.paths(), func(f change.File, _ io.Reader) error {
+		if f.Exists() && f.ID != added[f.Path].id {
+			inTheWay = append(inTheWay, f.Path)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	} else if len(inTheWay) > 0 {
+		return &ConflictError{Paths: inTheWay}
+	}
+	if w.extras.Adopted == nil {
+		w.extras.Adopted = map[string]bool{}
+	}
+	for path := range added {
+		w.extras.Adopted[path] = true
+	}
+	return w.extras.save(w.options.StateDir)
+}
+
+// Holds reports whether the last checkpoint has each of a child's changed files as that has left it.
+func (w *Worktree) Holds(child *Worktree) bool {
+	work, err := w.objects.diff(child.first.tree, child.last.tree)
+	return err == nil && len(work.where(func(path string, i item) bool {
+		own, err := w.objects.lookup(w.last.tree, path)
+		return err != nil || own.leaf() != i
+	})) == 0
+}
+
+// StartHere has the session's work count from its last checkpoint.
+func (w *Worktree) StartHere() { w.first, w.cleaned.to = w.last, "" }
 
 // withWorkOf merges exact bytes, so that line endings and filters play no part.
 func (w *Worktree) withWorkOf(ctx context.Context, fork Fork, child *Worktree) (string, error) {

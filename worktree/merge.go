@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -134,11 +135,17 @@ func (w *Worktree) sharedCommit(ctx context.Context, into *Repo, ours revision, 
 	return earlier.Head
 }
 
+// movedAside ends the name that git gives a file whose path a folder has taken.
+var movedAside = regexp.MustCompile(`~[0-9a-f]{40,64}$`)
+
 // mergeTrees merges two commits, without a working tree.
 func (r *Repo) mergeTrees(ctx context.Context, ours, theirs string) (string, error) {
 	fields, err := r.git.list(ctx, "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", "--allow-unrelated-histories", ours, theirs)
 	switch {
 	case saidNo(err) && len(fields) > 0:
+		for i, path := range fields {
+			fields[i] = movedAside.ReplaceAllString(path, "")
+		}
 		return "", &ConflictError{Paths: slices.Compact(fields[1:])}
 	case err != nil:
 		return "", err

@@ -53,7 +53,7 @@ func (w *Worktree) Replace(ctx context.Context, before, next string) (err error)
 	}
 	published := w.head.commit
 	if published != before {
-		if next, err = w.Join(ctx, published, next); err != nil {
+		if next, err = w.withOwnChanges(ctx, before, next); err != nil {
 			return err
 		}
 	}
@@ -62,6 +62,24 @@ func (w *Worktree) Replace(ctx context.Context, before, next string) (err error)
 	}
 	w.moveBranch(ctx, published)
 	return nil
+}
+
+// withOwnChanges returns next with what the head has changed since before.
+func (w *Worktree) withOwnChanges(ctx context.Context, before, next string) (string, error) {
+	theirs, err := w.objects.treeOf(next)
+	if err != nil {
+		return "", err
+	}
+	tree, err := w.repo.mergeFrom(ctx, before, w.head.tree, theirs)
+	if err != nil {
+		return "", err
+	}
+	return w.repo.userCommit(tree, "Merge steps of "+w.options.ID, w.head.commit, next)
+}
+
+// Includes reports whether a commit is in the history of another.
+func (r *Repo) Includes(ctx context.Context, commit, earlier string) bool {
+	return r.descends(ctx, commit, earlier)
 }
 
 func (w *Worktree) replaceInPlace(ctx context.Context, before, next string) error {

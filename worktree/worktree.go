@@ -56,6 +56,8 @@ type Options struct {
 	StateDir string
 
 	Base Base
+	// Exact, if set, is the checkpoint of another session that Base was made of. The files start with its very bytes.
+	Exact string
 	// First and Last are the commits of the checkpoints that Save was given, if any.
 	First, Last string
 

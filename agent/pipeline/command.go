@@ -97,6 +97,10 @@ func keepsText(node, child syntax.Node) bool {
 		return !n.Backquotes
 	case *syntax.Redirect:
 		return n.Op != syntax.Hdoc && n.Op != syntax.DashHdoc
+	case *syntax.Stmt: // whose redirection may be a shell's input
+		call, isCall := n.Cmd.(*syntax.CallExpr)
+		redirect, isRedirect := child.(*syntax.Redirect)
+		return !isCall || !isRedirect || redirect.Op != syntax.WordHdoc || !slices.ContainsFunc(call.Args, isShell)
 	case *syntax.Assign:
 		return n.Value == child && !n.Naked
 	case *syntax.CallExpr:
@@ -107,16 +111,34 @@ func keepsText(node, child syntax.Node) bool {
 	return true
 }
 
-// isScript reports whether an argument goes to eval or trap, or is a shell's -c.
+// isScript reports whether an argument goes to eval or trap, or is the first operand of a shell with -c.
 func isScript(args []*syntax.Word, arg syntax.Node) bool {
-	inShell := false
-	for i := 1; i < len(args); i++ {
-		before := args[i-1].Lit()
-		inShell = inShell || slices.Contains([]string{"sh", "bash", "dash", "ksh", "zsh"}, path.Base(before))
-		if args[i] == arg {
-			isOption := strings.HasPrefix(before, "-") && !strings.HasPrefix(before, "--")
-			return args[0].Lit() == "eval" || args[0].Lit() == "trap" || inShell && isOption && strings.Contains(before, "c")
+	inShell, takesScript := false, false
+	for _, word := range args {
+		if word == arg {
+			return takesScript
+		}
+		switch text := plainText(word); {
+		case !inShell && (text == "eval" || text == "trap"):
+			return true
+		case !inShell:
+			inShell = isShell(word)
+		case strings.HasPrefix(text, "-"):
+			takesScript = takesScript || !strings.HasPrefix(text, "--") && strings.Contains(text, "c")
+		case takesScript && text != "pipefail":
+			return false
 		}
 	}
 	return false
+}
+
+func isShell(word *syntax.Word) bool {
+	return slices.Contains([]string{"sh", "bash", "dash", "ksh", "zsh", "$SHELL", "${SHELL}", "$BASH", "$0"}, path.Base(plainText(word)))
+}
+
+// plainText returns a word as it was written, without its quotes.
+func plainText(word *syntax.Word) string {
+	var text strings.Builder
+	_ = syntax.NewPrinter().Print(&text, word) // a builder takes it all
+	return strings.NewReplacer(`"`, "", "'", "", `\`, "").Replace(text.String())
 }

@@ -36,12 +36,17 @@ func TestAValueNeverStandsWhereItWouldBeCode(t *testing.T) {
 	for _, line := range []string{
 		"eval V", "trap V EXIT", `sh -c "echo V"`, "env bash -ec 'echo V'", "echo `echo V`", "cat <<E\nV\nE", "cat <<'E'\nV\nE", "echo $((V))", "echo ${x:-V}",
 		"[[ V -eq 1 ]]", "echo $'V'", "echo $V", `echo \V`, "echo # V", "export V", "a[V]=1", "V=1",
+		`bash -c -e "echo V"`, "bash -c -- V", "bash -co pipefail V", `$SHELL -c "echo V"`, `"sh" -c V`, "command eval echo V", `bash <<< "echo V"`,
 	} {
 		_, err := Parse("p.yaml", []byte(withRun(line)), names)
 		if err == nil || !strings.Contains(err.Error(), "p.yaml:4: {{inputs.v}} stands where") {
 			t.Errorf("%s: %v", line, err)
 		}
 	}
+}
+
+func TestBracesCanBeEscaped(t *testing.T) {
+	expect.Equal(t, "the line", parse(t, withRun(`awk '{{"{{"}}print}}'`)).Steps[0].run.fill(nil), "awk '{{print}}'")
 }
 
 func TestOtherBracesAreText(t *testing.T) {

@@ -106,7 +106,7 @@ func (p *parser) step(f map[string]*yaml.Node, line int) *Step {
 		p.add(n.Line, "for_each must have from 1 to %d items", maxItems)
 	default:
 		for _, item := range p.list(n, "for_each") {
-			s.items = append(s.items, p.template(item, "for_each"))
+			s.items = append(s.items, p.template(item, "an item of for_each"))
 		}
 	}
 	return s
@@ -159,6 +159,8 @@ func (p *parser) fields(n *yaml.Node, what string, keys []string) map[string]*ya
 			p.add(lines[key], "unknown key %q; %s", key, choices("keys of "+what, keys))
 		} else if !isNull(resolve(&value)) {
 			found[key] = resolve(&value)
+		} else if key == "verify" {
+			p.add(lines[key], "verify is empty, and would pass anything; give it a command, or leave it out")
 		}
 	}
 	return found

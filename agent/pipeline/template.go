@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"regexp"
 	"strings"
 	"unicode"
 
@@ -23,10 +24,12 @@ type reference struct {
 }
 
 func (p *parser) template(n *yaml.Node, key string) template {
-	t := template{text: p.text(n, key)}
+	// An escaped opening is a character that no YAML has, until the text is filled.
+	t := template{text: strings.ReplaceAll(p.text(n, key), escapedOpening, "\uffff")}
 	for from := 0; ; {
 		inside, _, closed := strings.Cut(t.text[from:], "}}")
 		if !closed {
+			p.checkRest(n, t.text[from:])
 			return t
 		}
 		end := from + len(inside) + len("}}")
@@ -37,8 +40,23 @@ func (p *parser) template(n *yaml.Node, key string) template {
 				r.line += 1 + strings.Count(t.text[:r.start], "\n")
 			}
 			t.references = append(t.references, r)
+			inside = inside[:open]
 		}
+		p.checkRest(n, inside)
 		from = end
+	}
+}
+
+const escapedOpening = `{{"{{"}}`
+
+func unescape(text string) string { return strings.ReplaceAll(text, "\uffff", "{{") }
+
+var brokenReference = regexp.MustCompile(`\{\{\s*(inputs\.|steps\.|item\b)`)
+
+// checkRest finds what was meant as a reference in text that has none.
+func (p *parser) checkRest(n *yaml.Node, text string) {
+	if begun := brokenReference.FindString(text); begun != "" {
+		p.add(n.Line, "the reference that begins %s is not a name and then }}", begun)
 	}
 }
 
@@ -65,8 +83,8 @@ func (t template) fill(value func(name string) string) string {
 		if r.quote != nil {
 			text = r.quote(text)
 		}
-		b.WriteString(t.text[done:r.start] + text)
+		b.WriteString(unescape(t.text[done:r.start]) + text)
 		done = r.end
 	}
-	return b.String() + t.text[done:]
+	return b.String() + unescape(t.text[done:])
 }

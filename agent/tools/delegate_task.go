@@ -35,6 +35,8 @@ func (a delegateArgs) tasks() (tasks []delegate.Task) {
 
 func (a delegateArgs) check() (policy.Request, error) { //nolint:unparam // the interface has it
 	switch i := slices.IndexFunc(a.tasks(), func(t delegate.Task) bool { return strings.TrimSpace(t.Goal) == "" }); {
+	case len(a.Tasks) > 0 && strings.TrimSpace(a.Goal) != "":
+		return policy.Request{}, errors.New(`give either a "goal" or "tasks"; what all tasks must know goes into "context"`)
 	case i >= 0 && len(a.Tasks) == 0:
 		return policy.Request{}, errors.New(`give a "goal", or a list of "tasks" that each have one`)
 	case i >= 0:

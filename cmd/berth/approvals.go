@@ -98,11 +98,16 @@ func approvalLine(s *screen, e agent.Approval) string {
 
 func printDenied(s *screen, info session.Info) {
 	const most = 10
+	for below := info.Children; len(below) > 0; below = slices.Concat(below[1:], below[0].Children) {
+		for _, d := range below[0].Denied {
+			info.Denied = append(slices.Clip(info.Denied), session.Denial{Command: d.Command, Reason: "for " + below[0].Session + ", " + d.Reason})
+		}
+	}
 	for _, d := range info.Denied[:min(len(info.Denied), most)] {
 		s.printf("%s %s\n        %s\n", s.style(red, "denied:"), oneLine(d.Command, s.columns()-8), s.style(dim, oneLine(d.Reason, 400)))
 	}
 	if more := len(info.Denied) - most; more > 0 {
-		s.printf("        and %d more; `berth log %s` has all\n", more, info.Session)
+		s.printf("        and %d more; `berth show --json %s` has them\n", more, info.Session)
 	}
 	if slices.ContainsFunc(info.Denied, func(d session.Denial) bool { return strings.Contains(d.Reason, "nobody is there to ask") }) {
 		s.printf("        %s\n", s.style(dim, "with approvals.unattended: queue, such a request waits for `berth approve`"))

@@ -72,6 +72,9 @@ func (a *app) concludeStored(info session.Info, showAnswer bool) error {
 	switch {
 	case info.StopReason == nil:
 		err = fmt.Errorf("the session %s has crashed\nhint: `%s` goes on from its last finished step", info.Session, resumeCommand(info))
+		if info.Role == "contest" {
+			err = fmt.Errorf("the session %s has crashed\nhint: `berth show %[1]s` lists its attempts, and `berth run -r ID` goes on with one", info.Session)
+		}
 		if a.json {
 			err = errors.Join(err, a.out.printJSON(info))
 		}

@@ -135,6 +135,7 @@ func TestStoppingAParentStopsItsChildren(t *testing.T) {
 			expect.Equal(t, "children", s.fates(), "finished interrupted, finished interrupted")
 			expect.Equal(t, "a child's work", w.onBranch(s.Children[1], "b"), "partial")
 			w.untilNoProcesses(w.marker())
+			expect.Equal(t, "what a later turn can read", w.again(s, "git show berth/"+s.Children[0].Session+":b").Output, "partial\n")
 		})
 	}
 }
@@ -179,5 +180,19 @@ func TestThreeChildrenWantApprovalAtOnce(t *testing.T) {
 			expect.Equal(t, "hard denials", strings.Count(log, "decision=deny by=policy"), 3)
 			expect.Equal(t, "logged answers", strings.Count(log, map[bool]string{true: "by=user", false: "by=delegation.subagent_auto_approve"}[mode == "queue"]), 3)
 		})
+	}
+}
+
+func TestNoKillHidesAChildsWork(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "a", "1\n")
+	model := w.serveCast(cast{"the": calling(delegating("child")), "child": doing("touch b")})
+	for _, moment := range []string{`"session_finished"`, `"reason":"child"`, `"child_finished"`} {
+		run := w.spawn("run", "--events", "the task")
+		w.until(moment, func() bool { return strings.Contains(run.stdout.String(), moment) })
+		run.kill()
+		s := w.berth("run", "--json", "-c").want(0).info()
+		offered := strings.Contains(userText(lastOf(model, "the")), "git show berth/"+s.Children[0].Session)
+		expect.Equal(t, "merged, or else offered, after a kill at "+moment, s.changes() == "added b" && s.fates() == "merged completed", !offered)
 	}
 }

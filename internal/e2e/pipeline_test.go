@@ -85,6 +85,20 @@ func TestAFailedStepStopsWhatNeedsIt(t *testing.T) {
 	expect.Equal(t, "changes", s.changes(), "added apart, added by-hand, added first, added second, added third")
 	expect.Equal(t, "the step that had finished", w.onBranch(s, "first"), first)
 	w.wantOnly(s.Session)
+
+	w.pipelineFile("steps: [{id: first, run: echo again > first}]")
+	s = w.berth("pipeline", "--json", "-c").want(0).info()
+	expect.Equal(t, "after a change to the first step", s.changes()+", "+w.onBranch(s, "first"), "added by-hand, added first, again")
+}
+
+func TestItemsThatAreLeftOutKeepTheirWork(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "a", "1\n")
+	s := w.berth("pipeline", "--json", w.pipelineFile(`steps: [{id: it, for_each: [x, y], run: "echo {{item}} > a"}]`)).want(1).info()
+	expect.Equal(t, "children", s.fates(), "finished completed, finished completed")
+	expect.Contains(t, w.berth("diff", s.Children[0].Session).want(0).stdout, "-1")
+	w.berth("discard", "last").want(0)
+	w.wantOnly()
 }
 
 func TestHowAStepCanFail(t *testing.T) {

@@ -92,3 +92,10 @@ func TestExecWithACheck(t *testing.T) {
 	w.berth("exec", "--verify", "true", "exit 9").want(9)
 	w.berth("exec", "--verify", " ", "true").want(2)
 }
+
+func TestEachLineOfACheckCounts(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, ".berth.yaml", "verify: |\n  test -f missing\n  echo linted\n")
+	w.serve(doing())
+	w.berth("run", "the task").want(4)
+}

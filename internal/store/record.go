@@ -71,6 +71,8 @@ type Session struct {
 	MergedInto string `json:"merged_into,omitempty"`
 	// Removed says that the session's files and checkpoints are gone.
 	Removed bool `json:"removed,omitempty"`
+	// StartsAt is the checkpoint from which the work counts. For a child, that is the one after its setup.
+	StartsAt int `json:"starts_at,omitempty"`
 	// Known counts the checkpoints that the model has made or been told of.
 	Known int `json:"known,omitempty"`
 
