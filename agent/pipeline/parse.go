@@ -155,11 +155,12 @@ func (p *parser) fields(n *yaml.Node, what string, keys []string) map[string]*ya
 		if _, own := lines[key]; !own {
 			lines[key] = value.Line
 		}
-		if !slices.Contains(keys, key) {
+		switch {
+		case !slices.Contains(keys, key):
 			p.add(lines[key], "unknown key %q; %s", key, choices("keys of "+what, keys))
-		} else if !isNull(resolve(&value)) {
+		case !isNull(resolve(&value)):
 			found[key] = resolve(&value)
-		} else if key == "verify" {
+		case key == "verify":
 			p.add(lines[key], "verify is empty, and would pass anything; give it a command, or leave it out")
 		}
 	}
