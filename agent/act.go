@@ -34,8 +34,17 @@ func (a *Agent) act(ctx context.Context, call model.Call) error {
 			result.Text += "\n\n[Berth] Warning: " + finding.Text
 		}
 	}
+	result.Text += a.remindOfSkills(call)
 	a.answer(call, result)
 	return a.report(call, refusal, repeat, low)
+}
+
+// Do runs a call that comes from outside the conversation, and records it.
+func (a *Agent) Do(ctx context.Context, call model.Call) tools.Result {
+	a.Journal.Emit(newToolCall(call))
+	result := a.run(ctx, call)
+	a.Journal.Emit(ToolResult{Tool: call.Name, Output: result.Text, Failed: result.Failed})
+	return result
 }
 
 func (a *Agent) run(ctx context.Context, call model.Call) tools.Result {

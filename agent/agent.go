@@ -59,6 +59,9 @@ type Agent struct {
 	Guardrails guard.Options
 	Budget     *guard.Budget
 	Watchdog   Watchdog
+	Reminders  Reminders
+	// Inbox, if set, returns what the user has said since it was last called.
+	Inbox func() []string
 
 	chain *fallback.Chain
 	guard *guard.Guard
@@ -78,7 +81,7 @@ func (a *Agent) Turn(ctx context.Context, text string) Outcome {
 	}
 	a.guard, a.checks = guard.New(a.Guardrails), 0
 	a.answerOpenCalls(unknownOutcome)
-	a.tell(model.Message{Text: text})
+	a.hear(text)
 
 	working, cancel := a.watched(ctx, false)
 	defer cancel()
@@ -96,6 +99,7 @@ func (a *Agent) work(ctx context.Context) (answer string, err error) {
 		if finding := a.Budget.Short(a.nextRequest()); finding != nil {
 			return "", budgetLimit(finding)
 		}
+		a.readInbox()
 		reply, err := a.ask(ctx, false)
 		switch {
 		case err != nil:
@@ -108,6 +112,8 @@ func (a *Agent) work(ctx context.Context) (answer string, err error) {
 		case reply.Truncated && continued < maxContinuations:
 			answer, continued = answer+reply.Message.Text, continued+1
 			a.tell(model.Message{Text: continueReply, Origin: model.FromBerth})
+		case step != a.MaxTurns && a.readInbox():
+			answer, continued = "", 0
 		default:
 			if reply.Truncated {
 				a.Journal.Emit(Notice("the answer is cut off at the model's limit on output; model.max_tokens raises that"))
@@ -119,6 +125,18 @@ func (a *Agent) work(ctx context.Context) (answer string, err error) {
 		}
 	}
 	return "", turnLimit(a.MaxTurns)
+}
+
+// readInbox reports whether the user has said more.
+func (a *Agent) readInbox() bool {
+	if a.Inbox == nil {
+		return false
+	}
+	messages := a.Inbox()
+	for _, text := range messages {
+		a.hear(text)
+	}
+	return len(messages) > 0
 }
 
 func (a *Agent) actOn(ctx context.Context, calls []model.Call) error {

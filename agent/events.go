@@ -134,6 +134,16 @@ type Checkpoint struct {
 	Paths []string `json:"paths"`
 }
 
+// Saved is a write to memory or to a skill, which outlives the sandbox.
+type Saved struct {
+	// Kind is memory, user or skill. Name is a skill's, with the path of a file in it.
+	Kind   string `json:"kind"`
+	Name   string `json:"name,omitempty"`
+	Action string `json:"action"`
+	// Text is a memory's entry, or a skill's description.
+	Text string `json:"text,omitempty"`
+}
+
 // SessionFinished ends a turn.
 type SessionFinished struct {
 	StopReason StopReason `json:"stop_reason"`
@@ -196,6 +206,9 @@ func (Approval) Type() string { return "approval" }
 
 // Type implements [Event].
 func (Checkpoint) Type() string { return "checkpoint" }
+
+// Type implements [Event].
+func (Saved) Type() string { return "saved" }
 
 // Type implements [Event].
 func (SessionFinished) Type() string { return "session_finished" }

@@ -18,8 +18,12 @@ type Verify struct {
 
 // Failure says in one line why a check has not passed.
 func (v Verify) Failure() string {
-	command, _, _ := strings.Cut(v.Command, "\n")
-	return fmt.Sprintf("%.200s %.400s", command, v.Output[strings.LastIndexByte(v.Output, '\n')+1:])
+	return fmt.Sprintf("%.200s %.400s", firstLine(v.Command), v.Output[strings.LastIndexByte(v.Output, '\n')+1:])
+}
+
+func firstLine(text string) string {
+	line, _, _ := strings.Cut(text, "\n")
+	return line
 }
 
 // ChildStarted is a subagent, a pipeline's step or an attempt that has begun. Its own events name it as their session.

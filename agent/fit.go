@@ -15,10 +15,27 @@ func (a *Agent) restore(state compress.State) {
 	a.Journal.Emit(event)
 }
 
+// Compress has the conversation summarised now. It reports false if that has no steps to summarise.
+func (a *Agent) Compress(ctx context.Context) bool {
+	a.answerOpenCalls(unknownOutcome)
+	defer a.Journal.Emit(Waiting{})
+	tried := false
+	_, _ = a.compress(ctx, a.Routes[0], func(ctx context.Context, target compress.Target) (*compress.Report, error) { // its event has the error
+		r, err := a.Conversation.Force(ctx, target)
+		tried = r != nil
+		return r, err
+	})
+	return tried
+}
+
 func (a *Agent) fit(ctx context.Context, route Route) (changed bool, err error) {
+	return a.compress(ctx, route, a.Conversation.Fit)
+}
+
+func (a *Agent) compress(ctx context.Context, route Route, how func(context.Context, compress.Target) (*compress.Report, error)) (changed bool, err error) {
 	s := route.Summariser
-	r, err := a.Conversation.Fit(ctx, compress.Target{
-		Window: route.Window, Summariser: s, Records: a.records,
+	r, err := how(ctx, compress.Target{
+		Window: route.Window, Summariser: s, Records: a.records, Before: func() { a.lastChance(ctx, route) },
 		Alive: a.pulse(Waiting{For: "compressing: the summariser is answering", Silent: "compressing: waiting for more from the summariser", Limit: s.Silence}),
 		Waiting: func(part, parts int) {
 			what := "compressing: waiting for the summariser"

@@ -12,7 +12,11 @@ const (
 	denied         = "denied, and not run: %s. Do not try to get around that. Go on within what is allowed, and say in your answer what you could not do"
 	continueReply  = "[Berth] Your reply was cut off at the limit on output. Go on from where it stopped."
 	mendWork       = "[Berth] Your work has failed its check (%d of %d). The check ran in a new sandbox with the files that go to the user, " +
-		"so without ignored files, /tmp or your background commands, which have been ended. Mend the cause, and do not weaken the check.\n\n$ %s\n%s"
+		"so without ignored files, /tmp or background commands. Mend the cause, and do not weaken the check.\n\n$ %s\n%s"
+	rememberNow = "[Berth] Reminder: if you have learnt something about the user or their set-up that later sessions need, save it with the memory tool."
+	keepSkill   = "[Berth] Reminder: if this work has taught you a procedure that later sessions will need, save it with skill_manage when you are done. Most work has none."
+	lastChance  = "[Berth] This conversation is about to be shortened or ended. Save with the memory tool, now, what later sessions need and do not have. " +
+		"No other tool will run. If there is nothing, say so in one word."
 	askForSummary = "[Berth] %s You can call no more tools. " +
 		"Give a summary: what you did, what you checked, and what is left to do."
 )
@@ -36,6 +40,8 @@ type Place struct {
 	InPlace bool
 	// Empty says that the session began outside a repository, with no files.
 	Empty bool
+	// Chat says that a person reads the answers, and can reply.
+	Chat bool
 	// Subagent says that the task comes from another model, or from a pipeline.
 	Subagent bool
 	// Check has the commands that will check the work.
@@ -50,8 +56,11 @@ type Instructions struct{ Path, Text string }
 // Prompt returns the system prompt.
 func (p Place) Prompt() string {
 	var b strings.Builder
-	b.WriteString("You are a software engineer working through Berth. Nobody is watching and nobody can answer questions, " +
-		"so decide for yourself and carry the task through to its end.\n\n# Where you are\n")
+	company := "Nobody is watching and nobody can answer questions, so decide for yourself and carry the task through to its end."
+	if p.Chat {
+		company = "The user reads your answers in a terminal, as Markdown, and can reply. Ask only what you cannot find out or sensibly decide."
+	}
+	b.WriteString("You are a software engineer working through Berth. " + company + "\n\n# Where you are\n")
 	for _, fact := range p.facts() {
 		b.WriteString("- " + fact + "\n")
 	}

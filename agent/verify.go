@@ -12,6 +12,8 @@ import (
 type Verifier struct {
 	// Check is called while the journal is settled. Its error says that the check could not be made.
 	Check func(context.Context) (Verify, error)
+	// Needed, if set, says whether there is anything new to check.
+	Needed func() bool
 	// Attempts bounds the checks of one turn.
 	Attempts int
 }
@@ -28,6 +30,9 @@ func (a *Agent) verify(ctx context.Context) (again bool, err error) {
 	}
 	if err := a.Journal.Settle(); err != nil {
 		return false, sandboxError{err}
+	}
+	if a.Verifier.Needed != nil && !a.Verifier.Needed() {
+		return false, nil
 	}
 	v, err := a.Verifier.Check(ctx)
 	if err = errors.Join(err, ctx.Err()); err != nil {

@@ -20,7 +20,8 @@ func (c *Client) begin(ctx context.Context, task string, chosen choice, start St
 		task: task, chosen: chosen, start: start, resumed: start.Resume != "", activity: &activity{},
 		started: make(chan struct{}), filled: make(chan struct{}), reportRepositories: func() {},
 	}
-	t.gate, t.byUser = newGate(t), chosen.Model == "" && start.order == nil && !t.leads()
+	t.gate, t.byUser = newGate(t), chosen.Model == "" && start.order == nil && !t.leads() && !start.Driven
+	t.tools = &toolSandbox{turn: t}
 	if t.session, err = c.sessionFor(ctx, task, start); err != nil {
 		return nil, err
 	}
@@ -37,14 +38,19 @@ func (c *Client) begin(ctx context.Context, task string, chosen choice, start St
 }
 
 func (c *Client) sessionFor(ctx context.Context, task string, start Start) (*session, error) {
+	if err := c.checkToolsets(start.Toolsets); err != nil {
+		return nil, err
+	}
 	switch {
 	case start.order != nil:
 		return c.draftChild(ctx, task, start.order)
-	case start.Resume == "":
+	case start.Resume == "" && start.Fork == "":
 		return c.draft(ctx, task, start)
 	}
 	if err := start.check(false, false); err != nil {
 		return nil, err
+	} else if start.Fork != "" {
+		return c.draftFork(ctx, task, start.Fork)
 	}
 	s, err := c.take(ctx, start.Resume)
 	if err != nil {
@@ -174,17 +180,20 @@ func (t *turn) judgeWall() (notices []string, err error) {
 
 func (t *turn) markRunning() agent.SessionStarted {
 	r, chosen := &t.record, t.chosen
-	r.State, r.StopReason, r.StopDetail, r.Error, r.ExitCode = string(Running), "", "", "", nil
+	r.State, r.StopReason, r.StopDetail, r.Error, r.ExitCode, r.Kept = string(Running), "", "", "", nil, false
 	started := agent.SessionStarted{Model: chosen.Model, Backend: r.Backend, Confined: r.Confined, Network: r.Network, Base: r.Base, Resumed: t.resumed}
-	if !t.byUser {
-		r.Answer, t.clock = "", time.Now()
+	if !t.byUser && !t.start.Driven {
+		t.clock = time.Now()
+	}
+	if !t.byUser && !t.start.chat {
+		r.Answer = ""
 	}
 	if chosen.Model != "" {
 		r.Model, r.Pinned, started.Summariser = chosen.Model, chosen.pinned, chosen.routes[0].Summariser.Name
 	}
-	if chosen.Model != "" && !t.leads() { // stored with the session, the task survives a crash before its message
+	if chosen.Model != "" && !t.leads() && !t.start.chat { // stored with the session, the task survives a crash before its message
 		r.Pending = strings.TrimSpace(r.Pending + "\n\n" + t.task)
 	}
-	t.quiet = t.role() == store.Checker
+	t.quiet, t.showsEdits = t.role() == store.Checker, t.start.chat && t.start.Attended
 	return started
 }

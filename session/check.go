@@ -15,12 +15,15 @@ import (
 const maxCheckOutput = 12_000
 
 // check takes in the sandbox's work as the end of the turn would, and checks it.
-func (t *turn) check(ctx context.Context, sandbox *toolSandbox) (agent.Verify, error) {
-	box, err := sandbox.ready(ctx)
+func (t *turn) check(ctx context.Context) (agent.Verify, error) {
+	box, err := t.tools.ready(ctx)
 	if err != nil {
 		return agent.Verify{}, err
 	}
-	if err = box.Quiet(ctx); err == nil {
+	if !t.start.chat { // whose servers the user may be looking at
+		err = box.Quiet(ctx)
+	}
+	if err == nil {
 		err = t.files.Collect(context.WithoutCancel(ctx), t.forFiles(box))
 	}
 	if err != nil && !errors.Is(err, backends.ErrLost) { // then the last checkpoint is the work

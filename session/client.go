@@ -58,6 +58,7 @@ type Client struct {
 	approve func(ctx context.Context, request Request) (Answer, error)
 	logins  ssh.Logins
 	mask    *masker
+	mcp     mcpServers
 
 	// activities has the *activity of each running turn, by its session.
 	activities sync.Map
@@ -104,8 +105,11 @@ func Open(options Options) (*Client, error) {
 	return c, nil
 }
 
-// Close closes the store and the log.
-func (c *Client) Close() error { return errors.Join(c.store.Close(), c.log.close()) }
+// Close ends the MCP servers, and closes the store and the log.
+func (c *Client) Close() error {
+	c.closeMCP()
+	return errors.Join(c.store.Close(), c.log.close())
+}
 
 func (c *Client) path(names ...string) string {
 	return filepath.Join(c.config.Home, filepath.Join(names...))

@@ -24,6 +24,8 @@ type Start struct {
 	// From is a commit to start from. Dirty adds the checkout's uncommitted changes to HEAD.
 	From  string
 	Dirty bool
+	// Fork is the id of a session whose latest files, sandbox and check a new one starts with.
+	Fork string
 	// Setup runs once in each new sandbox, in place of .berth.yaml's.
 	Setup []string
 	// Verify checks the work, in place of .berth.yaml's.
@@ -42,6 +44,12 @@ type Start struct {
 	// Started, if set, is called once the session is stored as running.
 	Started func(Info)
 
+	// Driven makes a [Chat] for another agent, which makes the calls itself. Title says what for.
+	Driven bool
+	Title  string
+
+	// chat is set for the turn of a [Chat].
+	chat bool
 	// order is set for a child.
 	order *order
 	// lead is set for a session that only starts others. It is called before that is stored.
@@ -52,6 +60,8 @@ func (s Start) check(inPlace, private bool) error {
 	switch picked := s.From != "" || s.Dirty; {
 	case s.From != "" && s.Dirty:
 		return usage("--from and --dirty cannot go together, since uncommitted changes belong to HEAD\nhint: drop one of them")
+	case s.Fork != "" && (picked || s.Resume != ""):
+		return usage("--fork starts a new session from another's files\nhint: drop --from, --dirty and --resume")
 	case picked && s.Resume != "":
 		return usage("a session that is resumed already has its base\nhint: drop --from and --dirty")
 	case picked && private:
@@ -62,7 +72,7 @@ func (s Start) check(inPlace, private bool) error {
 	if slices.ContainsFunc(s.Verify, func(line string) bool { return strings.TrimSpace(line) == "" }) {
 		return usage("--verify is empty, and would pass anything\nhint: give it a command, or leave it out")
 	}
-	return errors.Join(s.checkAttempts(inPlace), checkToolsets(s.Toolsets))
+	return s.checkAttempts(inPlace)
 }
 
 // draft returns a new session that is not stored yet, with its base.

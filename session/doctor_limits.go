@@ -25,7 +25,7 @@ func (c *Client) checkGuardrails() Check {
 		}
 		return fmt.Sprintf("after %d equal failures, %d of one tool, or %d equal results", n.ExactFailure, n.SameToolFailure, n.NoProgress)
 	}
-	options := guardOptions(c.config)
+	options := guardOptions(c.config, false)
 	return ok("guardrails", "warnings %s\nstops %s", after(options.WarnAfter), after(options.StopAfter))
 }
 

@@ -43,20 +43,11 @@ func (c *Client) Exec(ctx context.Context, line string, stdout, stderr io.Writer
 	if err != nil {
 		return Execution{}, err
 	}
-	result, err := t.execute(line, stdout, stderr)
-	e, outcome := Execution{Output: wholeOutput(result), ExitCode: result.Code}, agent.Outcome{Reason: agent.Completed}
-	switch {
-	case t.interrupted():
-		e.ExitCode, outcome.Reason = exitInterrupted, agent.Interrupted
-	case errors.Is(err, syscall.EPIPE): // the reader has left, as head does
-		e.ExitCode = 128 + int(syscall.SIGPIPE)
-	case err != nil:
-		outcome = agent.Outcome{Reason: agent.SandboxError, Err: err}
-	case result.TimedOut:
-		e.ExitCode, outcome.Reason = exitTimeout, agent.Timeout
-		t.notify("the command timed out after " + c.config.Terminal.Timeout.String() + "; --set terminal.timeout=0 lifts the limit")
-	case result.Code == 0 && len(start.Verify) > 0:
-		outcome = t.checkOnce(outcome, func(ctx context.Context) (agent.Verify, error) { return t.check(ctx, &toolSandbox{turn: t}) })
+	var e Execution
+	result, err := t.execute(t.ctx, backends.Command{Line: []byte(line)}, stdout, stderr)
+	outcome := t.judgeCommand(t.outer, &e, result, err)
+	if outcome.Reason == agent.Completed && e.ExitCode == 0 && len(start.Verify) > 0 {
+		outcome = t.checkOnce(outcome, t.check)
 		e.ExitCode = map[agent.StopReason]int{agent.VerifyFailed: exitVerifyFailed, agent.Interrupted: exitInterrupted}[outcome.Reason]
 	}
 	t.exitCode = new(e.ExitCode)
@@ -66,16 +57,35 @@ func (c *Client) Exec(ctx context.Context, line string, stdout, stderr io.Writer
 	return e, err
 }
 
-func (t *turn) execute(line string, stdout, stderr io.Writer) (backends.Result, error) {
-	box, _, err := t.sandbox(t.ctx)
+// judgeCommand fills in how the user's command has ended, and returns that as an outcome.
+func (t *turn) judgeCommand(ctx context.Context, e *Execution, result backends.Result, err error) agent.Outcome {
+	e.Output, e.ExitCode = wholeOutput(result), result.Code
+	outcome := agent.Outcome{Reason: agent.Completed}
+	switch {
+	case ctx.Err() != nil:
+		e.ExitCode, outcome.Reason = exitInterrupted, agent.Interrupted
+	case errors.Is(err, syscall.EPIPE): // the reader has left, as head does
+		e.ExitCode = 128 + int(syscall.SIGPIPE)
+	case err != nil:
+		outcome = agent.Outcome{Reason: agent.SandboxError, Err: err}
+	case result.TimedOut:
+		e.ExitCode, outcome.Reason = exitTimeout, agent.Timeout
+		t.notify("the command timed out after " + t.client.config.Terminal.Timeout.String() + "; --set terminal.timeout=0 lifts the limit")
+	}
+	return outcome
+}
+
+func (t *turn) execute(ctx context.Context, command backends.Command, stdout, stderr io.Writer) (backends.Result, error) {
+	box, err := t.tools.ready(ctx)
 	if err != nil {
 		return backends.Result{}, err
 	}
 	t.background.Wait() // notices come before the output
-	if err := t.saveCall(line); err != nil {
+	if err := t.saveCall(string(command.Line)); err != nil {
 		return backends.Result{}, err
 	}
-	result, err := box.Run(t.ctx, backends.Command{Line: []byte(line), Timeout: t.client.config.Terminal.Timeout}, stdout, stderr)
+	command.Timeout = t.client.config.Terminal.Timeout
+	result, err := box.Run(ctx, command, stdout, stderr)
 	if err != nil {
 		return result, err
 	}

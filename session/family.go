@@ -6,7 +6,6 @@ import (
 	"errors"
 	"slices"
 	"sync/atomic"
-	"time"
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/agent/delegate"
@@ -90,38 +89,25 @@ func (t *turn) joinFamily() error {
 // draftChild returns a new session that is not stored yet, with what it inherits.
 func (c *Client) draftChild(ctx context.Context, text string, o *order) (_ *session, err error) {
 	p := o.parent.snapshot()
-	s := &session{client: c, hidden: o.role != store.Attempt, exact: o.exact, record: store.Session{
-		Created: time.Now().UTC(), Title: title(text), Parent: p.ID, Role: o.role, Step: o.step, Item: c.mask.text(o.item),
-		Repo: p.Repo, Private: p.Private, Checkout: p.Checkout, Dir: p.Dir, Image: p.Image, Setup: p.Setup, Check: o.check,
-		Toolsets: o.parent.toolsetsFor(o.toolsets), Pinned: p.Pinned, Network: p.Network, Terminal: p.Terminal,
-		Base: o.base.Commit, Head: o.base.Commit, Snapshot: o.base.Snapshot,
-	}}
-	defer func() {
-		if err != nil {
-			s.abandon()
-		}
-	}()
+	s := &session{client: c, hidden: o.role != store.Attempt, exact: o.exact, record: heirOf(p, text, o.base)}
 	r := &s.record
+	r.Parent, r.Role, r.Step, r.Item = p.ID, o.role, o.step, c.mask.text(o.item)
+	r.Check, r.Toolsets = o.check, o.parent.toolsetsFor(o.toolsets)
 	r.Setup.Typed = r.Setup.Typed || !o.parent.leads() // it has passed the gate for the parent
 	if r.Private && o.role != store.Attempt {
 		r.Lender = cmp.Or(p.Lender, p.ID)
-	} else if !r.Private {
-		if s.repo, err = s.findRepo(ctx); err != nil {
-			return nil, err
-		}
 	}
-	if err := s.claimName(); err != nil {
+	if err = s.settleIn(ctx); err == nil && ownsRepo(*r) {
+		err = s.repo.Import(ctx, o.parent.repo, o.base.Commit)
+	}
+	if err == nil {
+		err = s.openFiles(ctx)
+	}
+	if err != nil {
+		s.abandon()
 		return nil, err
 	}
-	if r.Private {
-		if s.repo, err = s.findRepo(ctx); err != nil {
-			return nil, err
-		}
-	}
-	if r.Private && r.Lender == "" {
-		return s, s.chooseBase(ctx, Start{})
-	}
-	return s, s.openFiles(ctx)
+	return s, nil
 }
 
 // siteOfChild returns a site with the turn's own settings, on another backend unless that is empty.

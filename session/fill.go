@@ -13,6 +13,7 @@ import (
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/backends"
+	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/worktree"
 )
 
@@ -83,10 +84,7 @@ func withSpaceHint(err error) error {
 }
 
 func (s *session) setUnsaved(unsaved bool) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.record.Unsaved = unsaved
-	return s.saveLocked(nil)
+	return s.change(func(r *store.Session) { r.Unsaved = unsaved })
 }
 
 // recoverWork takes in what there is beyond the last checkpoint: in the sandbox

@@ -60,6 +60,7 @@ func (t *turn) end(outcome agent.Outcome) error {
 	}
 	t.reportRepositories()
 	t.busy("")
+	t.record.Kept = false
 	// Both fail for one cause, such as a full disk, so the first says it all.
 	if err := cmp.Or(t.conclude(outcome), t.client.store.Sync()); !sameCause(outcome.Err, err) {
 		return errors.Join(outcome.Err, err)
@@ -78,6 +79,9 @@ func sameCause(err, next error) bool {
 // conclude stores how the turn ended.
 func (t *turn) conclude(outcome agent.Outcome) error {
 	r := &t.record
+	if t.paused && outcome.Err == nil { // which has been stored
+		return t.save()
+	}
 	r.State, r.StopReason, r.Answer = string(Finished), string(outcome.Reason), cmp.Or(outcome.Answer, r.Answer)
 	if r.MergedHead == r.Head {
 		r.State = string(Merged)

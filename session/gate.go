@@ -164,6 +164,16 @@ func (g *gate) enter(ctx context.Context) (_ context.Context, leave func(), ok b
 	}, true
 }
 
+// shut withdraws the questions that wait, and has the gate deny until it is opened again.
+func (g *gate) shut() (open func()) {
+	g.close()
+	return func() {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		g.closed, g.stop = context.WithCancel(context.Background())
+	}
+}
+
 // close withdraws the questions that wait. Afterwards the gate denies, and stores nothing.
 func (g *gate) close() {
 	g.mu.Lock()

@@ -17,6 +17,11 @@ const (
 // plainly allow. It may be called from any goroutine. The result is never to ask.
 func (t *turn) admitHost(ctx context.Context, target string, d policy.Decision) policy.Decision {
 	g := t.gate
+	ctx, done, ok := g.enter(ctx)
+	if !ok {
+		return policy.Decision{Verdict: policy.Deny, Reason: d.Reason}
+	}
+	defer done()
 	q := question{Request: Request{Command: "connect to " + target}, decision: d}
 	q.decision.By = "terminal.network_allow"
 	key := string(d.Verdict) + target

@@ -50,6 +50,8 @@ type Info struct {
 	Denied   []Denial      `json:"denied"`
 	Children []Info        `json:"children"`
 
+	// Saved are its writes to memory and skills.
+	Saved []agent.Saved `json:"saved,omitempty"`
 	// Error is what the last turn has failed with. Exit is the exit code of one that ran the user's own command.
 	Error string `json:"error,omitempty"`
 	Exit  *int   `json:"exit_code,omitempty"`

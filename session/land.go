@@ -24,7 +24,11 @@ type Landed struct {
 // Merge brings a session's work into the current branch as commits: by a
 // fast-forward where it can, or with squash as one. It is all or nothing.
 func (c *Client) Merge(ctx context.Context, id string, squash bool) (Landed, error) {
-	return c.land(ctx, id, func(s *session, into *worktree.Repo) (bool, error) {
+	return c.land(ctx, id, merging(ctx, squash))
+}
+
+func merging(ctx context.Context, squash bool) func(*session, *worktree.Repo) (bool, error) {
+	return func(s *session, into *worktree.Repo) (bool, error) {
 		r := &s.record
 		landed, changed, err := s.files.Merge(ctx, into, worktree.MergeOptions{
 			Squash: squash, Message: commitMessage(s.id, r.Title, r.Answer),
@@ -36,7 +40,7 @@ func (c *Client) Merge(ctx context.Context, id string, squash bool) (Landed, err
 		}
 		r.State, r.MergedHead, r.MergedInto = string(Merged), landed.Head, landed.Into
 		return changed, s.save()
-	})
+	}
 }
 
 func landing(r store.Session) worktree.Landing {
@@ -53,7 +57,11 @@ func (c *Client) land(ctx context.Context, id string, bring func(*session, *work
 	if err != nil {
 		return landed, err
 	}
-	defer func() { err = errors.Join(err, s.close()) }()
+	landed, err = s.land(ctx, bring)
+	return landed, errors.Join(err, s.close())
+}
+
+func (s *session) land(ctx context.Context, bring func(*session, *worktree.Repo) (bool, error)) (landed Landed, err error) {
 	into, err := s.destination(ctx)
 	if err != nil {
 		return landed, err
@@ -72,7 +80,7 @@ func (c *Client) land(ctx context.Context, id string, bring func(*session, *work
 		}
 		err = fmt.Errorf("%w\nhint: %s", err, hint)
 	}
-	landed.Info = c.describeTree(ctx, s.record)
+	landed.Info = s.client.describeTree(ctx, s.record)
 	return landed, err
 }
 

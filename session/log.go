@@ -52,6 +52,10 @@ func (l *eventLog) write(record agent.Record) {
 		details = []any{"child", e.Child, "backend", e.Backend, "step", e.Step}
 	case agent.ChildFinished:
 		details = []any{"child", e.Child, "reason", e.StopReason, "files", e.Files, "merged", e.Merged}
+	case agent.Saved:
+		details = []any{"kind", e.Kind, "name", e.Name, "action", e.Action}
+	case agent.Reset:
+		details = []any{"by", e.By}
 	case agent.Step:
 		details = []any{"step", e.Step, "state", e.State, "reason", e.Reason}
 	case agent.SessionFinished:

@@ -2,7 +2,6 @@ package session
 
 import (
 	"cmp"
-	"context"
 	"maps"
 	"time"
 
@@ -15,15 +14,22 @@ import (
 
 // newAgent sets the loop up for a turn.
 func (t *turn) newAgent(journal *journal) *agent.Agent {
-	settings, sandbox := t.client.config, &toolSandbox{turn: t}
+	settings, sandbox := t.client.config, t.tools
+	offered, prompt := t.newTools(journal, sandbox)
 	a := &agent.Agent{
-		Routes: t.chosen.routes, Retries: settings.Agent.APIMaxRetries, System: t.client.mask.text(t.place().Prompt()), CacheKey: t.id,
-		Tools: t.newTools(journal, sandbox), Gate: loopGate{t.gate, journal, sandbox}, Journal: journal, Workspace: &workspace{turn: t},
-		MaxTurns: settings.Agent.MaxTurns, Guardrails: guardOptions(settings), Budget: t.budget,
+		Routes: t.chosen.routes, Retries: settings.Agent.APIMaxRetries, System: t.client.mask.text(t.place().Prompt() + prompt), CacheKey: t.id,
+		Tools: offered, Gate: loopGate{t.gate, journal, sandbox}, Journal: journal, Workspace: &workspace{turn: t},
+		MaxTurns: settings.Agent.MaxTurns, Guardrails: guardOptions(settings, t.start.chat), Budget: t.budget,
+		Reminders: agent.Reminders{
+			Memory: settings.Memory.NudgeInterval, LastChance: settings.Memory.FlushMinTurns, Skill: settings.Skills.CreationNudgeInterval, Said: t.snapshot().Said,
+		},
 	}
 	a.Conversation = compress.New(compressionOptions(settings), a.System, a.Tools.Describe())
 	if len(t.snapshot().Check.Lines) > 0 {
-		a.Verifier = agent.Verifier{Attempts: settings.Verify.MaxAttempts, Check: func(ctx context.Context) (agent.Verify, error) { return t.check(ctx, sandbox) }}
+		a.Verifier = agent.Verifier{Attempts: settings.Verify.MaxAttempts, Check: t.check}
+	}
+	if t.start.chat { // where many an answer has changed nothing
+		a.Verifier.Needed = func() bool { return t.lastWork() != t.checkedAt }
 	}
 	if !t.start.Attended {
 		a.Watchdog = agent.Watchdog{Limit: settings.Agent.GatewayTimeout, Idle: t.activity.idle}
@@ -38,15 +44,19 @@ func (t *turn) newAgent(journal *journal) *agent.Agent {
 	return a
 }
 
-func (t *turn) newTools(journal *journal, sandbox *toolSandbox) tools.Set {
+// newTools also returns what the tools add to the system prompt.
+func (t *turn) newTools(journal *journal, sandbox *toolSandbox) (_ tools.Set, prompt string) {
 	settings := t.client.config
 	options := tools.Options{
-		Sandbox: sandbox, Toolsets: t.client.toolsets(t.snapshot().Toolsets), Timeout: settings.Terminal.Timeout, MaxSummary: settings.Delegation.MaxSummaryChars,
+		Sandbox: sandbox, Toolsets: t.toolsets(), Timeout: settings.Terminal.Timeout, MaxSummary: settings.Delegation.MaxSummaryChars,
 	}
 	if t.mayDelegate() {
 		options.Delegate = (&subagents{turn: t, journal: journal, sandbox: sandbox}).run
 	}
-	return tools.New(t.client.mask.forTools(options))
+	prompt = t.equipMemory(&options) + t.equipSkills(&options, sandbox)
+	t.equipWeb(&options)
+	t.equipMCP(&options)
+	return tools.New(t.client.mask.forTools(options)), prompt
 }
 
 // withinLimits returns a step's limits on tools where they are below those of the settings.

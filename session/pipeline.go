@@ -29,7 +29,7 @@ func (c *Client) Pipeline(ctx context.Context, file string, inputs map[string]st
 	if err != nil {
 		return Info{}, err
 	}
-	p, err := readPipeline(given)
+	p, err := c.readPipeline(given)
 	if err != nil {
 		return Info{}, &UsageError{err}
 	}
@@ -72,7 +72,7 @@ func (c *Client) recallPipeline(ctx context.Context, file string, inputs map[str
 	return given, nil
 }
 
-func readPipeline(given store.Pipeline) (*pipeline.Pipeline, error) {
+func (c *Client) readPipeline(given store.Pipeline) (*pipeline.Pipeline, error) {
 	file, err := os.Open(given.File)
 	var text []byte
 	if err == nil {
@@ -84,7 +84,7 @@ func readPipeline(given store.Pipeline) (*pipeline.Pipeline, error) {
 	}
 	names := pipeline.Names{
 		Backends: slices.Sorted(maps.Keys(allBackends)),
-		Toolsets: slices.Concat(tools.Toolsets(), slices.Sorted(maps.Keys(presets))), Tools: tools.Names(),
+		Toolsets: slices.Concat(c.allToolsets(), slices.Sorted(maps.Keys(c.config.MCPServers)), slices.Sorted(maps.Keys(presets))), Tools: tools.Names(),
 	}
 	p, err := pipeline.Parse(given.File, text, names)
 	if err != nil {

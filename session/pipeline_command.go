@@ -39,7 +39,7 @@ func (t *turn) runCommand(script store.Script) agent.Outcome {
 	case answer.full:
 		outcome.Reason, outcome.Err = agent.StepFailed, fmt.Errorf("its output is over %d MiB\nhint: send it to a file", mostAnswer>>20)
 	case len(t.record.Check.Lines) > 0:
-		return t.checkOnce(outcome, func(ctx context.Context) (agent.Verify, error) { return t.check(ctx, &toolSandbox{turn: t}) })
+		return t.checkOnce(outcome, t.check)
 	}
 	return outcome
 }

@@ -22,7 +22,7 @@ func (t *turn) place() agent.Place {
 		Workspace: t.layout.Workspace, Dir: path.Join(t.layout.Workspace, r.Dir), System: t.layout.System,
 		Container: t.layout.Container, Remote: t.layout.Remote,
 		Date: r.Created.Format(time.DateOnly), Confined: r.Confined, Network: r.Network, InPlace: r.InPlace, Empty: ownsRepo(r),
-		Subagent: r.Role == store.Subagent, Check: r.Check.Lines,
+		Chat: t.start.chat, Subagent: r.Role == store.Subagent, Check: r.Check.Lines,
 		Asks: mode == "manual" || mode != "off" && !r.Confined,
 	}
 	if ownsRepo(r) && !r.InPlace || r.Project != "" {

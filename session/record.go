@@ -1,6 +1,7 @@
 package session
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -21,6 +22,14 @@ func (s *session) save(events ...agent.Event) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.saveLocked(events)
+}
+
+// change stores a change to the session's state.
+func (s *session) change(edit func(*store.Session)) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	edit(&s.record)
+	return s.saveLocked(nil)
 }
 
 func (s *session) saveLocked(events []agent.Event) error {
@@ -56,6 +65,8 @@ func toRow(record agent.Record) (row store.Event, err error) {
 		if e.State != nil {
 			row.Message, err = json.Marshal(e.State)
 		}
+	case agent.Reset:
+		row.Message = []byte("{}")
 	case agent.ToolResult:
 		if e.ID != "" { // and not the result of the user's own command
 			row.Message, err = json.Marshal(e.Entry)
@@ -79,6 +90,8 @@ func (s *session) count(event agent.Event) {
 		r.Denied = withDenial(r.Denied, e)
 	case agent.Verify:
 		r.Verified = &store.Verified{Passed: e.Passed, Attempts: e.Attempt}
+	case agent.Saved:
+		r.Saved++
 	case agent.ChildStarted:
 		r.HasChildren = true
 	case agent.Checkpoint:
@@ -87,9 +100,15 @@ func (s *session) count(event agent.Event) {
 		}
 	case agent.Compression:
 		spend(e.Usage)
+	case agent.LastChance:
+		spend(e.Usage)
+	case agent.Reset:
+		r.Said, r.SaidAt, r.Pending = 0, time.Time{}, ""
 	case agent.Message:
-		if e.Usage == nil {
-			r.Pending = ""
+		if r.SaidAt = time.Now().UTC(); e.Usage == nil {
+			if r.Pending = ""; e.Entry.Origin == "" {
+				r.Said++
+			}
 			return
 		}
 		spend(*e.Usage)
@@ -123,6 +142,17 @@ func (s *session) saveCheckpoint(c worktree.Checkpoint) error {
 	if err := s.saveLocked(append(events, event)); err != nil {
 		return err
 	}
+	if n := len(s.checkpoints); s.showsEdits && (c.Reason == worktree.Work || c.Reason == worktree.Child) && n > 0 {
+		s.showEdits(s.checkpoints[n-1].Commit, c.Commit)
+	}
 	s.checkpoints = append(s.checkpoints, event)
 	return nil
+}
+
+func (s *session) showEdits(from, to string) {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	patch := &capped{room: 256 << 10}
+	_ = s.repo.Edits(ctx, patch, from, to) // what there is by then is shown
+	s.client.show(s.id, agent.Edits(patch.data))
 }

@@ -27,6 +27,9 @@ type Removal struct {
 // of those is out of reach, the rest is removed, the error says so, and a second call tries again.
 func (c *Client) Discard(ctx context.Context, id string) (Removal, error) {
 	record, err := c.find(ctx, id)
+	if err == nil {
+		record, err = c.evict(ctx, record)
+	}
 	if err != nil {
 		return Removal{}, err
 	}

@@ -99,7 +99,7 @@ func compressionOptions(settings *config.Config) compress.Options {
 	}
 }
 
-func guardOptions(settings *config.Config) guard.Options {
+func guardOptions(settings *config.Config, chat bool) guard.Options {
 	g := settings.ToolLoopGuardrails
 	counts := func(on bool, r config.Repeats) guard.Counts {
 		if !on {
@@ -108,7 +108,7 @@ func guardOptions(settings *config.Config) guard.Options {
 		return guard.Counts{ExactFailure: r.ExactFailure, SameToolFailure: r.SameToolFailure, NoProgress: r.IdempotentNoProgress}
 	}
 	return guard.Options{
-		WarnAfter: counts(g.WarningsEnabled, g.WarnAfter), StopAfter: counts(g.HardStopEnabled || g.NonInteractiveHardStopEnabled, g.HardStopAfter),
+		WarnAfter: counts(g.WarningsEnabled, g.WarnAfter), StopAfter: counts(g.HardStopEnabled || g.NonInteractiveHardStopEnabled && !chat, g.HardStopAfter),
 		MaxSearches: g.LoopCaps.MaxWebSearches, MaxSubagents: g.LoopCaps.MaxSubagents, ToolLimits: g.ToolLimits,
 	}
 }

@@ -24,7 +24,7 @@ func (c *Client) Run(ctx context.Context, task string, start Start) (Info, error
 	if task == "" && start.Resume == "" {
 		return Info{}, usage("the task is empty\nhint: say what to do: berth run \"fix the failing test\"")
 	}
-	chosen, err := c.chooseModel(ctx, start.Resume)
+	chosen, err := c.chooseModel(ctx, cmp.Or(start.Resume, start.Fork))
 	if err != nil {
 		return Info{}, err
 	}
@@ -43,7 +43,25 @@ func (t *turn) converse() agent.Outcome {
 	journal := newJournal(t)
 	loop := t.newAgent(journal)
 	defer loop.Budget.Release()
-	outcome := t.work(loop)
+	if err := t.recall(loop); err != nil {
+		return agent.Outcome{Reason: agent.SandboxError, Err: err}
+	}
+	return t.work(t.ctx, loop, journal)
+}
+
+// work gives the loop the pending task.
+func (t *turn) work(ctx context.Context, loop *agent.Agent, journal *journal) agent.Outcome {
+	news, outcome := t.news(ctx, loop)
+	if outcome.Reason == "" {
+		t.checkedAt = t.lastWork()
+		outcome = loop.Turn(ctx, cmp.Or(t.snapshot().Pending, "Go on with the task.")+news)
+		t.modelKnows, t.greeted = true, true
+	}
+	if outcome.Reason == agent.Completed && !t.hasStarted() { // the answer has come before the end of the setup
+		if outcome = loop.Await(ctx, t.started, outcome); !t.hasStarted() && ctx.Err() != nil && t.ctx.Err() == nil {
+			outcome.Reason = agent.Interrupted
+		}
+	}
 	if err := journal.Settle(); err != nil {
 		outcome.Reason, outcome.Rule, outcome.Err = agent.SandboxError, "", err
 	}
@@ -53,30 +71,28 @@ func (t *turn) converse() agent.Outcome {
 	return outcome
 }
 
-func (t *turn) work(loop *agent.Agent) agent.Outcome {
-	if err := t.recall(loop); err != nil {
-		return agent.Outcome{Reason: agent.SandboxError, Err: err}
+// news returns what the model must know of the time since its last answer, or else why the wait for that has ended.
+func (t *turn) news(ctx context.Context, loop *agent.Agent) (news string, stopped agent.Outcome) {
+	if len(loop.Conversation.Messages()) == 0 {
+		return "", stopped
 	}
-	text := cmp.Or(t.snapshot().Pending, "Go on with the task.")
-	// What the model must know of the time in between shows only once the sandbox has its files.
-	if len(loop.Conversation.Messages()) > 0 {
-		if stopped := loop.Await(t.ctx, t.filled, agent.Outcome{}); stopped.Reason != "" {
-			return stopped
-		}
-		if t.ctx.Err() != nil {
-			return agent.Outcome{Reason: agent.Interrupted}
-		}
-		text += "\n\n[Berth] This session was resumed. " + t.lost() + t.changedSince()
-		if t.snapshot().HasChildren && loop.Await(t.ctx, t.started, agent.Outcome{}).Reason == "" && t.ctx.Err() == nil {
-			text += t.settleOrphans(t.ctx)
-		}
+	// It shows only once the sandbox has its files.
+	ready := t.filled
+	if t.snapshot().HasChildren {
+		ready = t.started
 	}
-	outcome := loop.Turn(t.ctx, text)
-	t.modelKnows = true
-	if outcome.Reason == agent.Completed && !t.hasStarted() { // the answer has come before the end of the setup
-		return loop.Await(t.ctx, t.started, outcome)
+	if stopped = loop.Await(ctx, ready, stopped); stopped.Reason != "" {
+		return "", stopped
+	} else if ctx.Err() != nil {
+		return "", agent.Outcome{Reason: agent.Interrupted}
 	}
-	return outcome
+	if news = t.changedSince(); !t.greeted {
+		news = " This session was resumed. " + t.lost() + news + t.settleOrphans(ctx)
+	}
+	if news != "" {
+		news = "\n\n[Berth]" + news
+	}
+	return news, stopped
 }
 
 // recall gives the loop the conversation so far.
@@ -85,11 +101,13 @@ func (t *turn) recall(loop *agent.Agent) error {
 		return nil
 	}
 	record := t.snapshot()
-	return t.client.store.Conversation(&record, agent.Compression{}.Type(), func(text []byte, replaces bool) error {
+	return t.client.store.Conversation(&record, agent.Compression{}.Type(), agent.Reset{}.Type(), func(text []byte, replaces bool) error {
 		if replaces {
 			var state compress.State
 			err := json.Unmarshal(text, &state)
-			loop.Conversation.Restore(state)
+			if loop.Conversation.Restore(state); len(state.Messages) == 0 {
+				loop.Tools.Forget()
+			}
 			return err
 		}
 		var message model.Message

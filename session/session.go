@@ -23,6 +23,8 @@ type session struct {
 	files  *worktree.Worktree
 	// hidden puts off the worktree of a child. quiet keeps the events of a checker to itself.
 	hidden, quiet bool
+	// showsEdits has each checkpoint of work announced with its patch.
+	showsEdits bool
 	// exact is the checkpoint of its parent's that a new subagent starts with.
 	exact string
 
@@ -59,6 +61,9 @@ func (s *session) dir() string { return s.client.sessionDir(s.id) }
 // take returns a session for this process alone.
 func (c *Client) take(ctx context.Context, id string) (*session, error) {
 	record, err := c.find(ctx, id)
+	if err == nil {
+		record, err = c.evict(ctx, record)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +81,7 @@ func stillRunning(id string) error {
 func (c *Client) takeRecord(ctx context.Context, record store.Session) (*session, error) {
 	// A command such as diff has a session for a moment only.
 	patience := 5 * time.Second
-	if State(record.State) == Running {
+	if State(record.State) == Running || record.Kept {
 		patience = 200 * time.Millisecond
 	}
 	if err := requireFiles(record); err != nil {
@@ -99,6 +104,7 @@ func (c *Client) takeRecord(ctx context.Context, record store.Session) (*session
 	if State(s.record.State) == Running {
 		s.record.State = string(Crashed)
 	}
+	s.record.Kept = false
 	return s, nil
 }
 

@@ -66,7 +66,7 @@ func (s *subagents) one(ctx context.Context, task delegate.Task, slot *delegate.
 	if own := t.start.order; own != nil {
 		o.toolLimits = own.toolLimits
 	}
-	if err := checkToolsets(task.Toolsets); err != nil {
+	if err := c.checkToolsets(task.Toolsets); err != nil {
 		return delegate.Report{}, err
 	}
 	if most := c.config.ToolLoopGuardrails.LoopCaps.MaxSubagents; t.spawned.Add(1) > int64(most) && most > 0 {

@@ -4,81 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/berth/berth/agent/tools"
 	"github.com/berth/berth/backends"
 )
-
-// presets are Hermes Agent's names for several toolsets at once. Nil is all of them.
-var presets = map[string][]string{
-	"all": nil, "*": nil, "hermes-cli": nil,
-	"debugging": {"terminal", "file", "web"},
-	"safe":      {"web"},
-	"search":    {"web"},
-}
-
-func expand(names []string) (toolsets []string) {
-	for _, name := range names {
-		switch members, isPreset := presets[name]; {
-		case !isPreset:
-			toolsets = append(toolsets, name)
-		case members == nil:
-			toolsets = append(toolsets, tools.Toolsets()...)
-		default:
-			toolsets = append(toolsets, members...)
-		}
-	}
-	return toolsets
-}
-
-// lacking are toolsets of Hermes Agent's, which are skipped rather than taken for mistakes.
-var lacking = strings.Fields(`browser clarify code_execution cronjob homeassistant image_gen
-	memory messaging moa session_search skills tts vision web`)
-
-func checkToolsets(names []string) error {
-	for _, name := range names {
-		if _, isPreset := presets[name]; !isPreset && !slices.Contains(tools.Toolsets(), name) && !slices.Contains(lacking, name) {
-			return usage("there is no toolset %q\nhint: choose from %s", name, strings.Join(tools.Toolsets(), ", "))
-		}
-	}
-	return nil
-}
-
-// toolsets returns those to offer: the ones asked for, else those of the settings.
-func (c *Client) toolsets(asked []string) []string {
-	if len(asked) == 0 {
-		asked = c.config.PlatformToolsets["cli"]
-	}
-	disabled := expand(c.config.Agent.DisabledToolsets)
-	return slices.DeleteFunc(expand(asked), func(name string) bool { return slices.Contains(disabled, name) })
-}
-
-// backgroundToolsets returns none unless they are set, so that going to the background adds no tool.
-func (c *Client) backgroundToolsets() []string {
-	if value, _ := c.config.Get("platform_toolsets.background"); value.Default {
-		return nil
-	}
-	return orNone(c.config.PlatformToolsets["background"])
-}
-
-// noToolsets stands for none, since an empty list means those of the settings.
-var noToolsets = []string{"none"}
-
-func orNone(toolsets []string) []string {
-	if len(toolsets) == 0 {
-		return noToolsets
-	}
-	return toolsets
-}
-
-// toolsetsFor returns those of the turn's that a child asks for, or all if it names none.
-func (t *turn) toolsetsFor(asked []string) []string {
-	own := t.client.toolsets(t.snapshot().Toolsets)
-	return orNone(slices.DeleteFunc(own, func(name string) bool { return len(asked) > 0 && !slices.Contains(expand(asked), name) }))
-}
 
 // toolSandbox is the [tools.Sandbox] of a turn.
 type toolSandbox struct {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/berth/berth/agent"
 	"github.com/berth/berth/agent/guard"
 	"github.com/berth/berth/internal/store"
 )
@@ -46,6 +47,9 @@ func (c *Client) usedByAll(r store.Session) (used guard.Amount, err error) {
 // describeTree describes a session with its children. It waits if one of them does.
 func (c *Client) describeTree(ctx context.Context, r store.Session) Info {
 	info := describe(r)
+	if r.Saved > 0 {
+		info.Saved, _, _ = store.Events[agent.Saved](c.store, &r, agent.Saved{}.Type(), 0, -1) // as for the children
+	}
 	if !r.HasChildren {
 		return info
 	}

@@ -23,6 +23,7 @@ type turn struct {
 	// byUser says that the task is the user's own command.
 	byUser  bool
 	gate    *gate
+	tools   *toolSandbox
 	backend backends.Backend
 	layout  backends.Layout
 	// tunnel is nil while the sandbox is to reach nothing. ports is what it asks of the guest.
@@ -58,9 +59,13 @@ type turn struct {
 	rebuilt bool
 	// moved says that the last turn ran in another sandbox.
 	moved bool
+	// paused says that a chat's last message has been concluded. greeted says that the model has heard how the sandbox stands.
+	paused, greeted bool
 	// modelKnows says that the model has made, or been told of, all changes so far.
 	modelKnows bool
-	lastCheck  agent.Verify
+	// checkedAt is the work that the latest message has found.
+	checkedAt string
+	lastCheck agent.Verify
 	// exitCode is that of the user's own command.
 	exitCode *int
 	// reportRepositories is what watchForRepositories returned.

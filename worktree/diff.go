@@ -61,10 +61,18 @@ func (w *Worktree) Diff(ctx context.Context, out io.Writer, stat bool) error {
 	if err != nil {
 		return err
 	}
-	format := "--binary"
 	if stat {
-		format = "--stat"
+		return w.repo.diff(ctx, out, "--stat", from, to)
 	}
-	return w.repo.git.set("core.quotePath=false").stream(ctx, out, "diff-tree", "-r", "--find-renames", "--no-ext-diff", "--no-textconv",
+	return w.repo.diff(ctx, out, "--binary", from, to)
+}
+
+// Edits writes what has changed between two checkpoints, for a person to read.
+func (r *Repo) Edits(ctx context.Context, out io.Writer, from, to string) error {
+	return r.diff(ctx, out, "--unified=2", from, to)
+}
+
+func (r *Repo) diff(ctx context.Context, out io.Writer, format, from, to string) error {
+	return r.git.set("core.quotePath=false").stream(ctx, out, "diff-tree", "-r", "--find-renames", "--no-ext-diff", "--no-textconv",
 		"--ignore-submodules=none", format, from, to)
 }

@@ -138,3 +138,8 @@ func (w *Worktree) Offer(ctx context.Context, sandbox Sandbox, child *Worktree) 
 		return visit(change.File{Path: child.branchRef(), Mode: change.Regular}, strings.NewReader(child.head.commit+"\n"))
 	})
 }
+
+// Import copies a commit, with its history, from another repository.
+func (r *Repo) Import(ctx context.Context, from *Repo, commit string) error {
+	return from.git.input(commit+"\n").do(ctx, "pack-objects", "--revs", "--quiet", r.objects.dir+"/pack/pack")
+}

@@ -37,12 +37,15 @@ func (w *Worktree) Fill(ctx context.Context, sandbox Sandbox, fresh bool, progre
 		return err
 	}
 	overlookForeign(ctx, sandbox)
-	w.filled = true
+	w.filled, w.seeded = true, w.head.commit
 	if !w.options.Hidden {
 		w.mirror.fillLater(w.last.tree)
 	}
 	return nil
 }
+
+// Seeded reports whether the sandbox's git directory is still at the session's head.
+func (w *Worktree) Seeded() bool { return w.seeded == w.head.commit }
 
 func (w *Worktree) fillWorkspace(ctx context.Context, workspace change.Files, fresh bool, progress Progress) error {
 	if w.options.InPlace && w.lent {

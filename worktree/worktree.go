@@ -105,6 +105,8 @@ type Worktree struct {
 	cleaned struct{ from, to string }
 	// filled says that the sandbox reports its changes since Fill.
 	filled bool
+	// seeded is the head that the sandbox's git directory was given.
+	seeded string
 	// lent says that the sandbox works in the session's folder, and not on a copy.
 	lent bool
 

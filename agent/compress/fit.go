@@ -45,6 +45,8 @@ type Target struct {
 	Summariser *Summariser
 	// Records returns what Berth itself knows of the work. No summary is trusted with that.
 	Records func() string
+	// Before, if set, is called ahead of a summary, if the whole conversation still fits the window.
+	Before func()
 	// Waiting hears that the summariser is being asked, and Alive that it is answering.
 	Waiting func(part, parts int)
 	Alive   func()
@@ -82,6 +84,22 @@ func (c *Conversation) Fit(ctx context.Context, target Target) (*Report, error) 
 	return c.recap(ctx, p, room, fits, target, r)
 }
 
+// Force summarises all but the first and the last message, also below the trigger.
+// It returns no report if there is nothing between them that the summary lacks.
+func (c *Conversation) Force(ctx context.Context, target Target) (*Report, error) {
+	c.turnTo(target.Window)
+	r := &Report{Before: c.Tokens(), After: c.Tokens(), Window: target.Window.size(ctx, c.Tokens())}
+	r.Trigger = c.options.Trigger(r.Window, target.Window.Output)
+	limit := largest(r.Window, target.Window.Output)
+	room, usual := room{trigger: c.unscale(r.Trigger) - c.fixed, limit: c.unscale(limit) - c.fixed}, c.options
+	c.options.First, c.options.Last, c.options.TailShare = min(usual.First, 1), 1, 0
+	p := c.split(room)
+	if c.options = usual; len(p.news()) == 0 {
+		return nil, nil
+	}
+	return c.recap(ctx, p, room, r.Before <= limit, target, r)
+}
+
 // worthSummary returns the size of a middle that repays a call, and the loss of
 // the provider's cache. After the first time it is more, or a large tail would cost a call at every step.
 func (c *Conversation) worthSummary(r room) int {
@@ -94,6 +112,9 @@ func (c *Conversation) worthSummary(r room) int {
 
 // recap replaces the middle, and cuts what is still too large.
 func (c *Conversation) recap(ctx context.Context, p parts, room room, fits bool, target Target, r *Report) (*Report, error) {
+	if fits && target.Before != nil {
+		target.Before()
+	}
 	summary := c.summarise(ctx, p.news(), room.summary(), target, r)
 	err := ctx.Err()
 	if err == nil && (r.Err == nil || !fits) {

@@ -36,8 +36,11 @@ func (w *Window) size(ctx context.Context, request int) int {
 		w.Tokens, _ = w.Listed(ctx) // an overflow corrects the default
 		w.Listed = nil
 	}
-	return cmp.Or(w.Tokens, DefaultWindow)
+	return w.Known()
 }
+
+// Known returns the window as far as that is known without asking.
+func (w *Window) Known() int { return cmp.Or(w.Tokens, DefaultWindow) }
 
 // largest returns the largest request that is sent into a window. The rest is
 // for the reply, and for the error of an estimate.

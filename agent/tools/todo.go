@@ -53,6 +53,9 @@ func (p plan) String() string {
 // Plan returns the todo list, with a line for each item.
 func (s Set) Plan() string { return s.plan.String() }
 
+// Forget takes back what Recall has done.
+func (s Set) Forget() { *s.plan = nil }
+
 // Recall brings the tools up to a message of an earlier turn.
 func (s Set) Recall(message model.Message) {
 	for _, call := range message.Calls {

@@ -31,6 +31,12 @@ type Options struct {
 	Delegate func(context.Context, []delegate.Task) ([]delegate.Report, error)
 	// MaxSummary bounds the characters of a subagent's answer, unless it is zero.
 	MaxSummary int
+	// Each of these is unset where its tools are not set up.
+	Memory Memory
+	Skills Skills
+	Web    Web
+	// External are those of MCP servers.
+	External []External
 
 	plan *plan
 	jobs jobOutputs
@@ -48,6 +54,14 @@ type tool struct {
 	toolset string
 	model.Tool
 	prepare func(arguments []byte) (Action, error)
+	// absent says that what it needs is not set up.
+	absent bool
+}
+
+// given returns a tool that is offered only if what it needs is there.
+func (t tool) given(there bool) tool {
+	t.absent = !there
+	return t
 }
 
 // Action is a call whose arguments are in order.
@@ -73,7 +87,8 @@ func Failure(err error) Result {
 }
 
 func all(o Options) []tool {
-	return []tool{terminal(o), process(o), readFile(o), writeFile(o), patch(o), searchFiles(o), todo(o), delegateTask(o)}
+	core := []tool{terminal(o), process(o), readFile(o), writeFile(o), patch(o), searchFiles(o), todo(o), delegateTask(o).given(o.Delegate != nil)}
+	return slices.Concat(core, memoryTools(o), skillTools(o), webTools(o), externalTools(o))
 }
 
 // Toolsets returns the names of all toolsets.
@@ -100,7 +115,7 @@ func New(o Options) Set {
 	o.plan, o.jobs = new(plan), jobOutputs{}
 	s := Set{plan: o.plan, secrets: o.Secrets}
 	for _, t := range all(o) {
-		if slices.Contains(o.Toolsets, t.toolset) && (t.toolset != "delegation" || o.Delegate != nil) {
+		if slices.Contains(o.Toolsets, t.toolset) && !t.absent {
 			s.tools, s.descriptions = append(s.tools, t), append(s.descriptions, t.Tool)
 		}
 	}
@@ -164,7 +179,7 @@ func define[A arguments](toolset, name, description string, parameters []paramet
 			return result
 		}}, nil
 	}
-	return tool{toolset, model.Tool{Name: name, Description: description, Schema: schema(parameters)}, prepare}
+	return tool{toolset: toolset, Tool: model.Tool{Name: name, Description: description, Schema: schema(parameters)}, prepare: prepare}
 }
 
 func mustJSON(value any) json.RawMessage {

@@ -93,12 +93,13 @@ func confinement(confined bool) string {
 // callText returns a tool's name with the arguments that say most about a call.
 func callText(call agent.ToolCall) string {
 	var a struct {
-		Command, Path, Pattern, Action, Goal string
-		SessionID                            string `json:"session_id"`
-		Todos, Tasks                         []any
+		Command, Path, Pattern, Action, Goal, Query, Name string
+		URLs                                              []string
+		SessionID                                         string `json:"session_id"`
+		Todos, Tasks                                      []any
 	}
 	_ = json.Unmarshal(call.Arguments, &a) // as much as can be read
-	text := strings.TrimSpace(cmp.Or(a.Command, a.Goal, a.Pattern+" "+a.Path+a.Action+" "+a.SessionID))
+	text := strings.TrimSpace(cmp.Or(a.Command, a.Goal, a.Query, strings.Join(a.URLs, " "), a.Pattern+" "+a.Path+a.Action+" "+a.SessionID+a.Name))
 	if len(a.Todos) > 0 {
 		text = plural(len(a.Todos), "item")
 	} else if len(a.Tasks) > 0 {
@@ -152,6 +153,8 @@ func logLines(s *screen, record agent.Record) string {
 		text = childStartLine(s, e)
 	case agent.ChildFinished:
 		text = childLine(s, e)
+	case agent.Saved:
+		text = savedLine(s, e)
 	case agent.Step:
 		if text = stepLine(s, e); text == "" {
 			return ""

@@ -134,6 +134,7 @@ func printSession(s *screen, info session.Info) {
 	s.printf("\n")
 	printChanges(s, info)
 	printCheck(s, info)
+	printSaved(s, info)
 	printDenied(s, info)
 	printChildren(s, info)
 	if len(info.Checkpoints) > 0 {

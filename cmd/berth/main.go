@@ -163,6 +163,7 @@ func (a *app) rootCommand() *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root.AddCommand(
 		a.runCommand(), a.execCommand(), a.pipelineCommand(),
+		a.shellCommand(), a.mcpCommand(),
 		a.waitCommand(), a.attachCommand(), a.stopCommand(),
 		a.lsCommand(), a.showCommand(), a.logCommand(), a.diffCommand(),
 		a.mergeCommand(), a.applyCommand(), a.undoCommand(), a.discardCommand(), a.pruneCommand(),

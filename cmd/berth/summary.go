@@ -45,11 +45,13 @@ func printSummary(s *screen, info session.Info) {
 	s.printf("\n")
 	if info.Role == "contest" {
 		s.printf(" no attempt was picked; compare them with `berth diff ID`, and take one with `berth merge ID`\n")
+		printSaved(s, info)
 		return
 	}
 	printChanges(s, info)
 	printCheck(s, info)
 	printLeftOut(s, info)
+	printSaved(s, info)
 	printDenied(s, info)
 	printNext(s, nextCommands(info)...)
 }
@@ -149,4 +151,19 @@ func printChanges(s *screen, info session.Info) {
 
 func counts(s *screen, insertions, deletions int) string {
 	return s.style(green, fmt.Sprintf("+%d", insertions)) + " " + s.style(red, fmt.Sprintf("-%d", deletions))
+}
+
+// printSaved leaves out none, since they reach every later session.
+func printSaved(s *screen, info session.Info) {
+	for _, saved := range info.Saved {
+		s.printf("%s", savedLine(s, saved))
+	}
+	for _, child := range info.Children {
+		printSaved(s, child)
+	}
+}
+
+func savedLine(s *screen, e agent.Saved) string {
+	what := strings.TrimSpace(e.Kind+" "+oneLine(e.Name, 200)) + ", " + e.Action
+	return fmt.Sprintf("%s %s\n", s.style(yellow, "saved:"), strings.TrimSuffix(what+": "+oneLine(e.Text, 10_000), ": "))
 }

@@ -90,6 +90,8 @@ type Session struct {
 	// Granted has digests of what the user has approved for the whole session.
 	Granted []string `json:"granted,omitempty"`
 	Denied  []Denial `json:"denied,omitempty"`
+	// Saved counts the writes to memory and skills, which the events hold.
+	Saved int `json:"saved,omitempty"`
 
 	Turns        int `json:"turns"`
 	InputTokens  int `json:"input_tokens"`
@@ -98,6 +100,11 @@ type Session struct {
 	// Cost is in dollars, and nil where none is known. Seconds counts the time of all turns with a model.
 	Cost    *float64 `json:"cost,omitempty"`
 	Seconds float64  `json:"seconds,omitempty"`
+	// Said counts the user's messages in the conversation, and SaidAt is the time of its latest message.
+	Said   int       `json:"said,omitempty"`
+	SaidAt time.Time `json:"said_at,omitzero"`
+	// Kept says that whoever holds the session is idle, and lets go when asked.
+	Kept bool `json:"kept,omitempty"`
 	// Pending is a task that the conversation does not have yet.
 	Pending string `json:"pending,omitempty"`
 }

@@ -92,7 +92,7 @@ func TestManyWritersOnANewFile(t *testing.T) {
 	}
 	for _, session := range sessions {
 		var messages []int
-		err1 := s.Conversation(&session, "", func(text []byte, _ bool) error { return decodeOnto(&messages, text) })
+		err1 := s.Conversation(&session, "", "reset", func(text []byte, _ bool) error { return decodeOnto(&messages, text) })
 		first, position, err2 := Events[int](s, &session, "", 0, 2)
 		rest, _, err3 := Events[int](s, &session, "said", position, -1)
 		got := slices.Concat([]int{session.Turns}, messages, first, rest)
@@ -110,7 +110,7 @@ func TestAnEventCanReplaceTheConversation(t *testing.T) {
 	var got []string
 	err := errors.Join(s.Create(session),
 		s.Save(session, event("said", []byte("1")), event("whole", nil), event("whole", []byte("2")), event("said", []byte("3"))),
-		s.Conversation(session, "whole", func(text []byte, replaces bool) error {
+		s.Conversation(session, "whole", "reset", func(text []byte, replaces bool) error {
 			got = append(got, fmt.Sprint(string(text), " ", replaces))
 			return nil
 		}))

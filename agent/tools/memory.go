@@ -1,0 +1,6 @@
+package tools
+
+// Memory keeps notes between sessions.
+type Memory interface{}
+
+func memoryTools(Options) []tool { return nil }
