@@ -148,10 +148,17 @@ var requests = []func(context.Context, *backends.Sandbox) error{
 		_, err := s.Job(ctx, backends.JobCall{})
 		return err
 	},
+	func(ctx context.Context, s *backends.Sandbox) error {
+		// A shell has no limit of its own: its user ends it.
+		ctx, cancel := context.WithTimeoutCause(ctx, time.Hour, errors.New("the shell did not answer"))
+		defer cancel()
+		_, err := s.Shell(ctx, backends.Console{In: strings.NewReader("typed"), Out: io.Discard, Terminal: &backends.Terminal{}})
+		return err
+	},
 }
 
 // Places in requests.
-const changes, run, read, search = 0, 1, 2, 3
+const changes, run, read, search, shell = 0, 1, 2, 3, 5
 
 func TestHostileGuestIsRefused(t *testing.T) {
 	t.Parallel()
@@ -167,6 +174,10 @@ func TestHostileGuestIsRefused(t *testing.T) {
 		"an oversized record":   {run, answer([]byte{recordValue, 0xff, 0xff, 0xff, 0xff}), "a record of 4294967295 bytes"},
 		"a malformed value":     {run, answer(record(recordValue, `{"Code":"x"}`)), "malformed value"},
 		"output unasked":        {run, answer(record(recordData, "x")), "in place of a value"},
+		"a shell's huge output": {shell, answer([]byte{recordData, 0xff, 0xff, 0xff, 0xff}), "a record of 4294967295 bytes"},
+		"a file from a shell":   {shell, answer(file), "in place of a value"},
+		"a shell's wild code":   {shell, answer(record(recordValue, `{"Code":256}`)), "no exit code"},
+		"a silent shell":        {shell, nil, "no heartbeat"},
 		"a file without a path": {changes, answer(record(recordFile, "\x01id")), "malformed file"},
 		"an unknown mode":       {changes, answer(record(recordFile, "\x09id\x00\x00path")), "malformed file"},
 		"a file inside a file":  {changes, answer(file, file), "malformed file"},

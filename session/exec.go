@@ -36,15 +36,22 @@ func (c *Client) Exec(ctx context.Context, line string, stdout, stderr io.Writer
 	if strings.TrimSpace(line) == "" {
 		return Execution{}, usage("the command is empty\nhint: berth exec -- make test")
 	}
+	return c.runOwn(ctx, "Run "+c.mask.text(line), start, func(t *turn) (backends.Result, error) {
+		return t.execute(t.ctx, backends.Command{Line: []byte(line)}, stdout, stderr)
+	})
+}
+
+// runOwn is a turn in which the user acts, and no model.
+func (c *Client) runOwn(ctx context.Context, task string, start Start, act func(*turn) (backends.Result, error)) (Execution, error) {
 	if start.Attempts > 1 {
 		return Execution{}, usage("--attempts is for a model's task\nhint: use `berth run`, or leave it out")
 	}
-	t, err := c.begin(ctx, "Run "+c.mask.text(line), choice{}, start)
+	t, err := c.begin(ctx, task, choice{}, start)
 	if err != nil {
 		return Execution{}, err
 	}
 	var e Execution
-	result, err := t.execute(t.ctx, backends.Command{Line: []byte(line)}, stdout, stderr)
+	result, err := act(t)
 	outcome := t.judgeCommand(t.outer, &e, result, err)
 	if outcome.Reason == agent.Completed && e.ExitCode == 0 && len(start.Verify) > 0 {
 		outcome = t.checkOnce(outcome, t.check)
@@ -76,16 +83,23 @@ func (t *turn) judgeCommand(ctx context.Context, e *Execution, result backends.R
 }
 
 func (t *turn) execute(ctx context.Context, command backends.Command, stdout, stderr io.Writer) (backends.Result, error) {
+	command.Timeout = t.client.config.Terminal.Timeout
+	return t.logged(ctx, string(command.Line), func(box *backends.Sandbox) (backends.Result, error) {
+		return box.Run(ctx, command, stdout, stderr)
+	})
+}
+
+// logged runs something of the user's once the sandbox is up, and stores it as a call of line.
+func (t *turn) logged(ctx context.Context, line string, run func(*backends.Sandbox) (backends.Result, error)) (backends.Result, error) {
 	box, err := t.tools.ready(ctx)
 	if err != nil {
 		return backends.Result{}, err
 	}
 	t.background.Wait() // notices come before the output
-	if err := t.saveCall(string(command.Line)); err != nil {
+	if err := t.saveCall(line); err != nil {
 		return backends.Result{}, err
 	}
-	command.Timeout = t.client.config.Terminal.Timeout
-	result, err := box.Run(ctx, command, stdout, stderr)
+	result, err := run(box)
 	if err != nil {
 		return result, err
 	}

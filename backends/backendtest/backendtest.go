@@ -26,6 +26,8 @@ type Subject struct {
 	NoTakeover bool
 	// NoExpiry says that a sandbox stays until it is destroyed.
 	NoExpiry bool
+	// NoTerminals says that the sandbox has no pseudo-terminals.
+	NoTerminals bool
 	// Portable has the guest do without what only Linux has, so it cannot follow setsid.
 	Portable bool
 }
@@ -114,6 +116,12 @@ func Run(t *testing.T, s Subject) {
 		{"CommandSignalsItsParent", true, inBox(commandSignalsItsParent)},
 		{"KilledParentLeavesNoOrphans", !s.Portable, inBox(killedParentLeavesNoOrphans)},
 		{"Jobs", true, inBox(jobs)},
+
+		{"ShellOnPipes", true, inBox(shellOnPipes)},
+		{"ShellOnATerminal", !s.NoTerminals, inBox(shellOnATerminal)},
+		{"ShellWithoutTerminals", s.NoTerminals, inBox(shellWithoutTerminals)},
+		{"TerminalLosesNoOutput", !s.NoTerminals, inBox(terminalLosesNoOutput)},
+		{"ShellEndsWithAllItStarted", !s.NoTerminals, inBox(shellEndsWithAllItStarted)},
 
 		{"Read", true, inBox(read)},
 		{"Write", true, inBox(write)},

@@ -122,6 +122,10 @@ func (g *guest) handle(ctx context.Context, call *wire.Call, req wire.Request) (
 		result, err := g.run(call, *req.Run)
 		g.memory.explain(&result)
 		return result, err
+	case req.Shell != nil:
+		result, err := g.interact(ctx, call, *req.Shell)
+		g.memory.explain(&result)
+		return result, err
 	case req.Job != nil:
 		results, err := g.jobs.act(ctx, *req.Job)
 		if len(results) > 0 && req.Job.Action != "list" {

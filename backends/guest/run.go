@@ -24,7 +24,7 @@ type command struct {
 }
 
 func (g *guest) run(call *wire.Call, req wire.Command) (wire.Result, error) {
-	c, err := g.startCommand(req)
+	c, err := g.startCommand(req, req.Background)
 	if err != nil {
 		return wire.Result{}, err
 	}
@@ -59,11 +59,12 @@ func (g *guest) run(call *wire.Call, req wire.Command) (wire.Result, error) {
 	return result, nil
 }
 
-func (g *guest) startCommand(req wire.Command) (*command, error) {
+// startCommand gives the command its reaper's input if it reads, and else none.
+func (g *guest) startCommand(req wire.Command, reads bool) (*command, error) {
 	if req.Dir != "" {
 		req.Dir = g.locate(req.Dir)
 	}
-	s, err := g.shell.prepare(req)
+	s, err := g.shell.prepare(req, reads)
 	if err != nil {
 		return nil, err
 	}

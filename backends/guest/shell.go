@@ -138,7 +138,7 @@ func (s *shell) args() []string {
 	return []string{s.program, "-c", line, filepath.Base(s.program)}
 }
 
-func (s *shell) prepare(req wire.Command) (*script, error) {
+func (s *shell) prepare(req wire.Command, reads bool) (*script, error) {
 	if bytes.IndexByte(req.Line, 0) >= 0 {
 		return nil, errors.New("a command cannot hold a NUL character")
 	}
@@ -153,14 +153,14 @@ func (s *shell) prepare(req wire.Command) (*script, error) {
 	}
 	return sc, errors.Join(
 		os.MkdirAll(s.scratch, 0o700),
-		os.WriteFile(sc.files+".env", s.prelude(sc, req), 0o600),
+		os.WriteFile(sc.files+".env", s.prelude(sc, req, reads), 0o600),
 		os.WriteFile(sc.files+".sh", req.Line, 0o600),
 	)
 }
 
-func (s *shell) prelude(sc *script, req wire.Command) []byte {
+func (s *shell) prelude(sc *script, req wire.Command, reads bool) []byte {
 	var prelude bytes.Buffer
-	if !req.Background {
+	if !reads {
 		prelude.WriteString("exec </dev/null\n")
 	}
 	if !req.Stream || req.Background {

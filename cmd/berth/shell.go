@@ -1,5 +1,76 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"errors"
+	"os/signal"
+	"syscall"
 
-func (a *app) shellCommand() *cobra.Command { return &cobra.Command{Use: "shell", Hidden: true} }
+	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/agent"
+)
+
+func (a *app) shellCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "shell [ID]",
+		Short: "Open a shell in a session's sandbox",
+		Long: `Open a shell in a session's sandbox, or without ID in a new session's.
+What you change there comes back on the branch when the shell ends.
+If standard input is no terminal, the shell runs the lines that it holds.
+
+The exit code is the shell's own, and 125 if Berth failed.`,
+		Example: `  berth shell last
+  berth shell --backend docker --publish 3000
+  berth shell last < steps.sh`,
+	}
+	flags := addStartFlags(command)
+	for _, name := range []string{"resume", "attempts", "bg", "events", "toolsets", "model", "provider", "max-turns", "yolo"} {
+		_ = command.Flags().MarkHidden(name) // it has just been declared
+	}
+	command.Args = func(_ *cobra.Command, args []string) error {
+		switch {
+		case len(args) > 1, len(args) == 1 && (args[0] == "" || flags.last || flags.start.Resume != ""):
+			return errors.New("shell takes one session, or none for a new one\nhint: `berth shell last` is for the newest, and `berth exec -- COMMAND` runs one command")
+		case a.json, flags.events, flags.background:
+			return errors.New("a shell cannot have --json, --events or --bg\nhint: `berth exec` takes them")
+		case len(args) == 1:
+			flags.start.Resume = args[0]
+		}
+		return nil
+	}
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		err := a.shell(command, flags)
+		if err != nil && exitCode(command.Context(), err) == exitFailed {
+			a.exit = exitExecFailed
+		}
+		return err
+	}
+	return command
+}
+
+func (a *app) shell(command *cobra.Command, flags *startFlags) error {
+	// Left to the runtime, this signal would end the program with the terminal still raw.
+	ctx, stop := signal.NotifyContext(command.Context(), syscall.SIGQUIT)
+	defer stop()
+	changed, seat := false, &seat{app: a, ctx: ctx}
+	client, err := a.open(command, flags, func(record agent.Record) {
+		if checkpoint, ok := record.Event.(agent.Checkpoint); ok && checkpoint.Number > 0 {
+			changed = true
+		}
+		if check, ok := record.Event.(agent.Verify); ok {
+			a.progress.lines(verifyLine(a.err, check))
+		}
+		seat.show(record)
+	})
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	flags.start.Attended = a.attended()
+	result, err := client.Shell(ctx, seat, flags.start)
+	a.progress.stop()
+	if a.exit = result.ExitCode; changed && result.Session != "" {
+		printSummary(a.err, result.Info)
+	}
+	return err
+}

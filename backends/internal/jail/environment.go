@@ -35,6 +35,16 @@ var unattended = map[string]string{
 	"GIT_TERMINAL_PROMPT": "0", "DEBIAN_FRONTEND": "noninteractive", "PYTHONUNBUFFERED": "1",
 }
 
+// Unattended returns the names of the variables in env that keep programs from waiting for a person.
+func Unattended(env []string) (names []string) {
+	for name, value := range unattended {
+		if slices.Contains(env, name+"="+value) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 var urlCredentials = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(^|://)[^/@\s]+@`) })
 
 // host is what the user's environment says of this machine.

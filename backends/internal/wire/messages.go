@@ -10,6 +10,7 @@ import (
 type Request struct {
 	Start  *Start   `json:",omitempty"`
 	Run    *Command `json:",omitempty"`
+	Shell  *Shell   `json:",omitempty"`
 	Job    *JobCall `json:",omitempty"`
 	Read   *Read    `json:",omitempty"`
 	Write  *Write   `json:",omitempty"`
@@ -71,6 +72,31 @@ type Command struct {
 	Isolated bool
 	// Stream sends all output as it comes, in place of the result's excerpt.
 	Stream bool
+}
+
+// Shell runs a shell for a person. The host goes on with values of [Input], and
+// closes the call to end it early. Output comes as a command's, and then a [Result].
+type Shell struct {
+	// Terminal is nil for a shell on pipes.
+	Terminal *Terminal
+}
+
+// Terminal describes a pseudo-terminal.
+type Terminal struct {
+	// Name is the value of TERM.
+	Name string
+	Size Size
+}
+
+// Size is a window's, in characters.
+type Size struct{ Rows, Columns uint16 }
+
+// Input is one thing that happens at the person's end of a [Shell].
+type Input struct {
+	Data []byte `json:",omitempty"`
+	Size *Size  `json:",omitempty"`
+	// End closes the shell's input, or hangs its terminal up.
+	End bool `json:",omitempty"`
 }
 
 // Result is what is known of a command.

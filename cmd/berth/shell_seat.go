@@ -1,0 +1,139 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+	"golang.org/x/term"
+
+	"github.com/berth/berth/agent"
+	"github.com/berth/berth/backends"
+)
+
+// maxHeld bounds the events that wait for a shell's end. The log has all of them.
+const maxHeld = 200
+
+// seat is the user's standard streams, while they are a shell's.
+type seat struct {
+	*app
+	ctx context.Context
+
+	mu sync.Mutex
+	// release gives the terminal back, and is nil unless the shell has it.
+	// Until then events are held, which would tear a full screen.
+	release func()
+	held    []agent.Record
+}
+
+func (s *seat) show(record agent.Record) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.release == nil {
+		s.progress.notices(record)
+	} else if len(s.held) < maxHeld {
+		s.held = append(s.held, record)
+	}
+}
+
+// Attach implements [session.Seat].
+func (s *seat) Attach(session string, terminals bool) (backends.Console, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.progress.stop()
+	const plain = ", so this shell has no prompt, editing or job control: it runs each line that you type, until Ctrl-D"
+	switch {
+	case !term.IsTerminal(int(os.Stdin.Fd())):
+	case !terminals:
+		s.progress.note("Landlock allows no pseudo-terminal" + plain + ". For a full one, install bubblewrap or use --backend docker.")
+	case !s.out.watched():
+		s.progress.note("standard output is no terminal" + plain)
+	default:
+		s.progress.lines(s.err.style(dim, "In the sandbox of "+session+". `exit` saves your work and leaves.") + "\n")
+		return s.takeTerminal()
+	}
+	return backends.Console{In: os.Stdin, Out: s.out.raw(), Err: s.err.raw()}, nil
+}
+
+func (s *seat) takeTerminal() (backends.Console, error) {
+	fd := int(os.Stdin.Fd())
+	state, err := term.MakeRaw(fd)
+	if err != nil {
+		return backends.Console{}, fmt.Errorf("cannot take over the terminal: %w\nhint: run it in the foreground", err)
+	}
+	restore := sync.OnceFunc(func() { _ = term.Restore(fd, state) }) // a terminal that has gone needs none
+	ctx, cancel := context.WithCancel(s.ctx)
+	context.AfterFunc(ctx, restore) // at a signal, even while a write is stuck
+	out, resized := &escapeFilter{to: hangingUp{s.app}}, s.watchSize(ctx)
+	s.release = func() {
+		out.reset()
+		cancel()
+		restore()
+	}
+	terminal := &backends.Terminal{Name: os.Getenv("TERM"), Size: s.size()}
+	return backends.Console{In: shellKeys{ctx}, Out: out, Terminal: terminal, Resized: resized}, nil
+}
+
+// Detach implements [session.Seat].
+func (s *seat) Detach() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.release != nil {
+		s.release()
+	}
+	for _, record := range s.held {
+		s.progress.notices(record)
+	}
+	s.release, s.held = nil, nil
+}
+
+func (s *seat) size() backends.Size {
+	columns, rows, _ := term.GetSize(int(s.out.file.Fd())) // zero means unknown there too
+	return backends.Size{Rows: uint16(rows), Columns: uint16(columns)}
+}
+
+func (s *seat) watchSize(ctx context.Context) <-chan backends.Size {
+	signals, sizes := make(chan os.Signal, 1), make(chan backends.Size)
+	signal.Notify(signals, syscall.SIGWINCH)
+	go func() {
+		defer signal.Stop(signals)
+		var wanted chan<- backends.Size
+		for ctx.Err() == nil {
+			select {
+			case <-signals:
+				wanted = sizes
+			case wanted <- s.size():
+				wanted = nil
+			case <-ctx.Done():
+			}
+		}
+	}()
+	return sizes
+}
+
+// shellKeys reads standard input until its context ends, so that what is typed afterwards is left for the user's own shell.
+type shellKeys struct{ ctx context.Context }
+
+func (k shellKeys) Read(p []byte) (int, error) {
+	for k.ctx.Err() == nil {
+		if typed(unix.Timeval{Usec: 100_000}) && k.ctx.Err() == nil {
+			return os.Stdin.Read(p)
+		}
+	}
+	return 0, k.ctx.Err()
+}
+
+// hangingUp is standard output. A window that has been closed is an interruption, and no fault of the sandbox.
+type hangingUp struct{ *app }
+
+func (h hangingUp) Write(p []byte) (int, error) {
+	n, err := h.out.Write(p)
+	if err != nil {
+		h.interrupt()
+	}
+	return n, err
+}
