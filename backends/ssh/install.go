@@ -41,9 +41,11 @@ if ! (umask 077; mkdir -p "$root/guests") || ! cd "$root" || ! [ -O guests ]; th
 elif root=$(pwd -P); guest=$root/guests/$sum; cd; [ -x "$guest" ] && whole "$guest"; then begin
 else answer missing; fi`
 
-	// takeGuest takes the number of bytes that follow its first answer.
+	// takeGuest takes the number of bytes that follow its first answer. A guest that another
+	// session has just put there stays, since Landlock lets that session run only that very file.
 	takeGuest = `answer send; head -c %d | $unpack >"$guest.$$"; chmod 755 "$guest.$$"
-if ! [ -x "$guest.$$" ]; then verdict=noexec; elif whole "$guest.$$" && mv -f "$guest.$$" "$guest"; then begin; else verdict=damaged; fi
+place() { ln "$guest.$$" "$guest" 2>/dev/null || { [ -x "$guest" ] && whole "$guest"; } || mv -f "$guest.$$" "$guest"; }
+if ! [ -x "$guest.$$" ]; then verdict=noexec; elif whole "$guest.$$" && place; then rm -f "$guest.$$"; begin; else verdict=damaged; fi
 rm -f "$guest.$$"; answer $verdict`
 )
 
