@@ -39,7 +39,7 @@ func TestConformanceWithBubblewrap(t *testing.T) {
 
 func TestConformanceWithoutBubblewrap(t *testing.T) {
 	t.Parallel()
-	backendtest.Run(t, backendtest.Subject{Site: startHost(t, "auto", "bwrap").site, NoExpiry: true})
+	backendtest.Run(t, backendtest.Subject{Site: startHost(t, "auto", "bwrap").site, NoExpiry: true, NoTerminals: testenv.Landlock() > 0})
 }
 
 type host struct {
