@@ -147,7 +147,7 @@ mcp_servers:
 		{Route: Route{Provider: "xai", Model: "grok-4", APIKey: "${UNSET}"}}, {Route: Route{Model: "m", BaseURL: "http://h"}},
 	})
 	equal(t, "mcp_servers", c.MCPServers, map[string]MCPServer{"clock": {
-		Command: "tick", Args: []string{"-n", "1", ""}, Env: map[string]string{"TZ": "UTC"}, Timeout: 5 * time.Minute, Enabled: true,
+		Command: "tick", Args: []string{"-n", "1", ""}, Env: map[string]string{"TZ": "UTC"}, Timeout: 5 * time.Minute, ConnectTimeout: 15 * time.Second, Enabled: true,
 	}})
 }
 

@@ -179,6 +179,8 @@ type MCPServer struct {
 	Timeout      time.Duration
 	Enabled      bool
 	Tools        struct{ Include, Exclude []string }
+
+	ConnectTimeout time.Duration
 }
 
 // SessionReset says when a continued chat starts afresh.

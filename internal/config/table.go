@@ -166,6 +166,7 @@ var table = []setting{
 	{"mcp_servers.<name>.url", address, "", onDemand, "The server's address, in place of a program."},
 	{"mcp_servers.<name>.headers.<header>", text, "", onDemand | secret, "Sent with every request to it."},
 	{"mcp_servers.<name>.timeout", seconds, "300", onDemand, "The limit for one call."},
+	{"mcp_servers.<name>.connect_timeout", seconds, "15", onDemand, "The limit for it to start and list its tools."},
 	{"mcp_servers.<name>.enabled", boolean, "true", onDemand, "Whether the server is used."},
 	{"mcp_servers.<name>.tools.include", names, "", onDemand, "The only tools to offer."},
 	{"mcp_servers.<name>.tools.exclude", names, "", onDemand, "Tools to leave out."},
