@@ -43,6 +43,8 @@ func (r Rules) consider(s subject, place Place) Decision {
 		return Decision{Ask, s.explain(open), byPolicy}
 	case len(risky) > 0:
 		return Decision{Allow, s.explain(risky) + ", but command_allowlist names it", "command_allowlist"}
+	case s.external != nil:
+		return Decision{Verdict: Allow, Reason: "its server marks it read-only"}
 	case r.trusts(place):
 		return Decision{Verdict: Allow, Reason: "it runs confined"}
 	}
@@ -54,7 +56,7 @@ func (r Rules) trusts(place Place) bool { return place.Confined && r.Mode != "ma
 // risky returns the commands with effects that the place does not hold in.
 func (r Rules) risky(s subject, place Place) []effect.Command {
 	return s.with(func(kind effect.Kind) bool {
-		return !r.trusts(place) || place.OpenNetwork && kind == effect.Remote || place.SharedLoopback && kind == effect.Service
+		return s.external != nil || !r.trusts(place) || place.OpenNetwork && kind == effect.Remote || place.SharedLoopback && kind == effect.Service
 	})
 }
 

@@ -10,6 +10,18 @@ type Request struct {
 	Command string
 	// Path is the file or folder that the tool acts on or in.
 	Path string
+	// External is set for a tool of an MCP server, which acts outside every sandbox.
+	External *External
+}
+
+// External describes a call of an MCP server's tool.
+type External struct {
+	// Alias is the tool's name with the server's own spelling, which rules may use too.
+	Alias string
+	// Arguments are JSON, as the server would get them.
+	Arguments string
+	// ReadOnly is the server's own word that the tool changes nothing.
+	ReadOnly bool
 }
 
 // Verdict is the gate's answer.

@@ -15,6 +15,8 @@ type subject struct {
 	commands []effect.Command
 	// tools are set for one that runs no shell line. Only rules that begin with one of these names are about it.
 	tools []string
+	// external is set for a tool of an MCP server.
+	external *External
 }
 
 // pathEffects has the tools that act on a path.
@@ -26,6 +28,9 @@ var pathEffects = map[string]func(string, effect.Place) []effect.Finding{
 var alike = map[string]string{"search_files": "read_file", "patch": "write_file", "write_file": "patch"}
 
 func read(request Request, place Place) subject {
+	if request.External != nil {
+		return readExternal(request)
+	}
 	at := effect.Place{
 		Workspace: place.Workspace, Home: place.Home, Dir: place.Dir, Temp: place.Temp,
 		Private: place.Private, OtherHomes: place.OtherHomes, Guarded: place.Guarded, Resolve: place.Resolve,
@@ -57,6 +62,9 @@ func (r Request) String() string {
 	if r.Tool == "terminal" || r.Tool == "process" {
 		return r.Command
 	}
+	if r.External != nil {
+		return r.Tool + " " + r.External.Arguments
+	}
 	return strings.TrimSpace(r.Tool + " " + r.Path)
 }
 
@@ -87,6 +95,9 @@ func (s subject) forbiddenBy(rules []string) (rule string, found bool) {
 	if len(rules) == 0 {
 		return "", false
 	}
+	if s.external != nil {
+		return s.externalForbiddenBy(rules)
+	}
 	texts := []string{s.line}
 	for _, c := range s.commands {
 		texts = append(append(texts, c.Text), c.Spellings...)
@@ -106,6 +117,10 @@ func (s subject) forbiddenBy(rules []string) (rule string, found bool) {
 func (s subject) allowedBy(rules []string, c effect.Command) bool {
 	return slices.ContainsFunc(rules, func(rule string) bool {
 		rule = strings.TrimSpace(rule)
+		// A rule for a server's tools excuses no command, and no other rule excuses them.
+		if forServer := strings.HasPrefix(rule, externalPrefix); forServer || s.external != nil {
+			return forServer && s.external != nil && (matchGlob(rule, c.Text) || matchGlob(rule, s.external.Alias))
+		}
 		// A rule for exact words was made in the workspace. Elsewhere they would push another repository.
 		return s.concerns(rule) && matchGlob(rule, c.Text) && (!c.Away || rule != literalGlob(c.Text))
 	})

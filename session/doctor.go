@@ -50,6 +50,7 @@ func Doctor(ctx context.Context, options Options) []Check {
 	checks = append(checks, c.checkModel(ctx)...)
 	checks = append(checks, c.checkLimits(), c.checkBudget(), c.checkGuardrails())
 	checks = append(checks, c.checkGit(ctx)...)
+	checks = append(checks, c.checkMCP(ctx)...)
 	return append(checks, c.checkSandbox(ctx)...)
 }
 

@@ -105,6 +105,9 @@ func (g *gate) judge(request policy.Request) question {
 
 // where says in words where a request would run.
 func (t *turn) where(request policy.Request, place policy.Place) string {
+	if request.External != nil {
+		return "outside the sandbox, with the rights of its MCP server"
+	}
 	wall := "not confined"
 	if t.layout.Confined {
 		wall = "confined"

@@ -1,0 +1,166 @@
+package mcpclient
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+)
+
+// grace is how long a program has to end after its input has, and again after SIGTERM.
+const grace = 500 * time.Millisecond
+
+// guardScript leads a server's process group, and ends that when its own input
+// ends, which is when Berth does, however that happens. A parent-death signal
+// would miss the server behind npx or uvx, and only Linux has one.
+const guardScript = `trap '' TERM HUP INT TTIN TTOU; read -r _; kill -s TERM 0; sleep 1; kill -s KILL 0`
+
+// process is a server's program.
+type process struct {
+	options    Options
+	cmd, guard *exec.Cmd
+	in, out    *os.File
+	lines      *bufio.Scanner
+	stderr     tail
+	// writing is held while a message is sent.
+	writing chan struct{}
+	// noisy says that the user has been told of stray output.
+	noisy bool
+	// fault is why Berth has stopped talking to it.
+	fault  atomic.Pointer[error]
+	exited chan struct{}
+	closed sync.Once
+}
+
+func (o Options) start() (_ *process, err error) {
+	p := &process{options: o, writing: make(chan struct{}, 1), exited: make(chan struct{})}
+	if err := p.launch(); err != nil {
+		p.release()
+		return nil, fmt.Errorf("cannot run its program: %w\nhint: install it, or correct mcp_servers.%s.command", err, o.Name)
+	}
+	p.lines = bufio.NewScanner(p.out)
+	p.lines.Buffer(nil, maxMessage)
+	go func() {
+		_ = p.cmd.Wait() // its state says it all
+		close(p.exited)
+		_ = p.out.SetReadDeadline(time.Now().Add(grace)) // a child of its own may hold the pipe
+	}()
+	return p, nil
+}
+
+func (p *process) launch() (err error) {
+	o := p.options
+	p.cmd = exec.Command(o.program(), o.Args...)
+	p.cmd.Dir, p.cmd.Env, p.cmd.Stderr, p.cmd.WaitDelay = o.Dir, o.environment(), &p.stderr, grace
+	var stdin, stdout *os.File
+	if stdin, p.in, err = os.Pipe(); err != nil {
+		return err
+	}
+	defer stdin.Close()
+	if p.out, stdout, err = os.Pipe(); err != nil {
+		return err
+	}
+	defer stdout.Close()
+
+	guard := exec.Command("/bin/sh", "-c", guardScript)
+	guard.Dir, guard.Env, guard.SysProcAttr = "/", []string{"PATH=/usr/bin:/bin:" + os.Getenv("PATH")}, &syscall.SysProcAttr{Setpgid: true}
+	if _, err := guard.StdinPipe(); err != nil { // which guard keeps open until its Wait
+		return err
+	}
+	if err := guard.Start(); err != nil {
+		return err
+	}
+	p.guard = guard
+	p.cmd.Stdin, p.cmd.Stdout, p.cmd.SysProcAttr = stdin, stdout, &syscall.SysProcAttr{Setpgid: true, Pgid: guard.Process.Pid}
+	return p.cmd.Start()
+}
+
+// program prefers the server's own PATH, if it has one.
+func (o Options) program() string {
+	for _, dir := range filepath.SplitList(o.Env["PATH"]) {
+		if filepath.IsAbs(dir) && !strings.Contains(o.Command, "/") {
+			if found, err := exec.LookPath(filepath.Join(dir, o.Command)); err == nil {
+				return found
+			}
+		}
+	}
+	return o.Command
+}
+
+var harmless = strings.Fields("PATH HOME USER LOGNAME SHELL TERM TMPDIR TZ LANG")
+
+func (o Options) environment() []string {
+	environ := slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		return !slices.Contains(harmless, name) && !strings.HasPrefix(name, "LC_") && !strings.HasPrefix(name, "XDG_")
+	})
+	for _, name := range slices.Sorted(maps.Keys(o.Env)) {
+		environ = append(environ, name+"="+o.Env[name])
+	}
+	return environ
+}
+
+// Close ends the program's input, then asks its group to end, and then ends it.
+func (p *process) Close() error {
+	p.closed.Do(func() {
+		_ = p.in.Close() // each message was written whole, or has failed
+		if !p.exitsWithin(grace) {
+			_ = syscall.Kill(-p.guard.Process.Pid, syscall.SIGTERM) // the next signal follows anyway
+			p.exitsWithin(grace)
+		}
+		p.release()
+		_ = p.cmd.Process.Kill() // in case it has left the group
+		<-p.exited
+	})
+	return nil
+}
+
+// release kills the group, whose number cannot be another's while its leader has not been waited for.
+func (p *process) release() {
+	if p.guard != nil {
+		_, _ = syscall.Kill(-p.guard.Process.Pid, syscall.SIGKILL), p.guard.Wait()
+	}
+	_, _ = p.in.Close(), p.out.Close() // either may be closed already, or nil
+}
+
+func (p *process) exitsWithin(limit time.Duration) bool {
+	select {
+	case <-p.exited:
+		return true
+	case <-time.After(limit):
+		return false
+	}
+}
+
+func (p *process) ended() bool {
+	select {
+	case <-p.exited:
+		return true
+	default:
+		return p.fault.Load() != nil
+	}
+}
+
+// cause ends what is left of the program, and says what has happened to it.
+func (p *process) cause() error {
+	_ = p.Close() // it has no error
+	text := fmt.Sprintf("its program has ended (%s)", p.cmd.ProcessState)
+	if fault := p.fault.Load(); fault != nil && errors.Is(*fault, bufio.ErrTooLong) {
+		return fmt.Errorf("it has sent a message of more than %d MiB", maxMessage>>20)
+	} else if fault != nil && errors.Is(*fault, errDeaf) {
+		return errDeaf
+	}
+	if last := p.stderr.lastWords(p.options.Mask); last != "" {
+		text += ", saying: " + last
+	}
+	return errors.New(text)
+}

@@ -1,0 +1,60 @@
+package mcpclient
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+// render turns a result into text. What is not text is named.
+func render(result *mcp.CallToolResult) string {
+	var parts []string
+	for _, content := range result.Content {
+		parts = append(parts, renderContent(content))
+	}
+	text := strings.Join(parts, "\n")
+	// Most servers send their data a second time as text, and some only a summary of it.
+	if data := result.StructuredContent; data != nil && !json.Valid([]byte(text)) {
+		if whole := plainJSON(data); text == "" || !strings.Contains(whole, plainJSON(text)) {
+			text = strings.TrimPrefix(text+"\n"+whole, "\n")
+		}
+	}
+	return cmp.Or(text, "(no output)")
+}
+
+func renderContent(content mcp.Content) string {
+	switch c := content.(type) {
+	case *mcp.TextContent:
+		return c.Text
+	case *mcp.ImageContent:
+		return notShown("image", c.MIMEType, c.Data)
+	case *mcp.AudioContent:
+		return notShown("audio", c.MIMEType, c.Data)
+	case *mcp.ResourceLink:
+		return strings.TrimSpace(fmt.Sprintf("[link to %s: %s] %s", c.URI, c.Name, c.Description))
+	case *mcp.EmbeddedResource:
+		if r := c.Resource; r != nil && utf8.Valid(r.Blob) && !bytes.Contains(r.Blob, []byte{0}) {
+			return fmt.Sprintf("[resource %s]\n%s%s", r.URI, r.Text, r.Blob)
+		} else if r != nil {
+			return notShown("resource "+r.URI, r.MIMEType, r.Blob)
+		}
+	}
+	return "[content that cannot be shown]"
+}
+
+func notShown(what, mimeType string, data []byte) string {
+	return fmt.Sprintf("[%s: %d bytes of %s, not shown]", what, len(data), cmp.Or(mimeType, "binary data"))
+}
+
+func plainJSON(value any) string {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // it came from JSON
+	return strings.TrimSpace(text.String())
+}
