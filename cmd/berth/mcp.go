@@ -1,5 +1,110 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"syscall"
 
-func (a *app) mcpCommand() *cobra.Command { return &cobra.Command{Use: "mcp", Hidden: true} }
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/spf13/cobra"
+)
+
+// notForMCP are the flags of a start that need a model, or standard output.
+var notForMCP = []string{"model", "provider", "max-turns", "verify", "attempts", "bg", "events", "fork"}
+
+func (a *app) mcpCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "mcp",
+		Short: "Serve Berth's sandboxes to another agent",
+		Long: `Serve Berth's sandboxes to another agent, as an MCP server on standard input and output.
+The agent gets the terminal and file tools, under your policy, and can start, list, diff
+and undo this repository's sessions. Merging and approving stay with you.`,
+		Example: `  claude mcp add berth -- berth mcp
+  codex mcp add berth -- berth mcp --backend docker`,
+		Args: cobra.NoArgs,
+	}
+	flags := addStartFlags(command)
+	for _, name := range notForMCP {
+		_ = command.Flags().MarkHidden(name) // one that is not there needs no hiding
+	}
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		if i := slices.IndexFunc(notForMCP, command.Flags().Changed); i >= 0 {
+			return usage(fmt.Errorf("--%s is not for `berth mcp`, where the other agent does the work\nhint: leave it out", notForMCP[i]))
+		}
+		if a.detached {
+			return a.serveMCP(command, flags)
+		}
+		if a.attended() {
+			a.err.printf("waiting for an MCP client on standard input; `berth mcp --help` shows how to register this in one\n")
+		}
+		return a.relayMCP(command.Context())
+	}
+	return command
+}
+
+// relayMCP passes its input on to a second process, which does the serving. Many
+// clients end a server with SIGKILL; that one then only sees its input end, and saves the work.
+func (a *app) relayMCP(ctx context.Context) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	cmd := exec.Command(self, slices.Insert(slices.Clone(os.Args[1:]), 0, "--detached")...)
+	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = os.Stdout, os.Stderr, &syscall.SysProcAttr{Setsid: true}
+	input, err := cmd.StdinPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return fmt.Errorf("cannot start the server: %w", err)
+	}
+	go func() {
+		defer input.Close()
+		_, _ = io.Copy(input, os.Stdin) // either end may go away
+	}()
+	defer context.AfterFunc(ctx, func() { _ = cmd.Process.Signal(syscall.SIGTERM) })() // it may have ended
+	if err = cmd.Wait(); cmd.ProcessState.ExitCode() < 0 {
+		return fmt.Errorf("the server has ended: %w\nhint: finished calls are safe, and `berth diff last` puts them on the branch", err)
+	}
+	a.exit = cmd.ProcessState.ExitCode()
+	return nil
+}
+
+const mcpInstructions = "These tools work in a sandbox, on a copy of the user's repository. The work comes back as the git branch berth/<session>, " +
+	"which only the user merges, with `berth merge <session>`. The first call starts a session, and later calls stay in it unless they name another."
+
+func (a *app) serveMCP(command *cobra.Command, flags *startFlags) error {
+	client, err := a.open(command, flags, a.progress.notices)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	ctx, stop := context.WithCancel(command.Context())
+	defer stop()
+	d, err := openDesk(ctx, client, flags.start)
+	if err != nil {
+		return err
+	}
+	server := mcp.NewServer(&mcp.Implementation{Name: "berth", Version: version()}, &mcp.ServerOptions{
+		Instructions: mcpInstructions, Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
+	})
+	stream := newMCPStream(os.Stdin, os.Stdout, stop)
+	addSessionTools(server, d)
+	if err = addSandboxTools(server, d); err == nil {
+		_, err = server.Connect(ctx, stream, nil)
+	}
+	if err != nil {
+		return err
+	}
+	<-ctx.Done()
+	return errors.Join(stream.failure(), d.close(func(id string) {
+		if info, err := client.Show(context.WithoutCancel(ctx), id); err == nil && len(info.ChangedFiles) > 0 {
+			printSummary(a.err, info)
+		}
+	}))
+}

@@ -1,0 +1,108 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+const (
+	maxMCPMessage = 64 << 20
+	// mcpLinger is how long calls may go on once the input has ended, as it does at once in a shell's pipe.
+	mcpLinger = time.Second
+)
+
+// mcpStream is the server's transport. Unlike the SDK's, it outlives a line that cannot be read.
+type mcpStream struct {
+	lines *bufio.Scanner
+	// gone is called when the client is.
+	gone func()
+	// unanswered counts calls.
+	unanswered atomic.Int64
+	unreadable atomic.Pointer[error]
+
+	writing sync.Mutex
+	out     io.Writer
+}
+
+func newMCPStream(in io.Reader, out io.Writer, gone func()) *mcpStream {
+	s := &mcpStream{lines: bufio.NewScanner(in), out: out, gone: gone}
+	s.lines.Buffer(nil, maxMCPMessage)
+	return s
+}
+
+func (s *mcpStream) Connect(context.Context) (mcp.Connection, error) { return s, nil }
+func (s *mcpStream) SessionID() string                               { return "" }
+
+func (s *mcpStream) Close() error {
+	s.gone()
+	return nil
+}
+
+func (s *mcpStream) Read(context.Context) (jsonrpc.Message, error) {
+	for s.lines.Scan() {
+		line := bytes.Clone(bytes.TrimSpace(s.lines.Bytes()))
+		message, err := jsonrpc.DecodeMessage(line)
+		if request, ok := message.(*jsonrpc.Request); err == nil && ok && request.IsCall() {
+			s.unanswered.Add(1)
+		}
+		if err == nil {
+			return message, nil
+		} else if len(line) > 0 {
+			s.refuse(line)
+		}
+	}
+	if err := s.lines.Err(); err != nil {
+		s.unreadable.Store(new(fmt.Errorf("cannot read from the client: %w\nhint: a message may have at most %d MiB", err, maxMCPMessage>>20)))
+	}
+	for end := time.Now().Add(mcpLinger); s.unanswered.Load() > 0 && time.Now().Before(end); {
+		time.Sleep(5 * time.Millisecond)
+	}
+	s.gone()
+	return nil, io.EOF
+}
+
+func (s *mcpStream) refuse(line []byte) {
+	code := jsonrpc.CodeParseError
+	if json.Valid(line) {
+		code = jsonrpc.CodeInvalidRequest
+	}
+	_ = s.send(fmt.Appendf(nil, `{"jsonrpc":"2.0","id":null,"error":{"code":%d,"message":"expected one JSON-RPC 2.0 message a line"}}`, code)) // which calls gone
+}
+
+func (s *mcpStream) Write(_ context.Context, message jsonrpc.Message) error {
+	if _, ok := message.(*jsonrpc.Response); ok {
+		defer s.unanswered.Add(-1)
+	}
+	line, err := jsonrpc.EncodeMessage(message)
+	if err != nil {
+		return err
+	}
+	return s.send(line)
+}
+
+func (s *mcpStream) send(line []byte) error {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	_, err := s.out.Write(append(line, '\n'))
+	if err != nil {
+		s.gone()
+	}
+	return err
+}
+
+func (s *mcpStream) failure() error {
+	if err := s.unreadable.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
