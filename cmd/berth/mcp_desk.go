@@ -146,6 +146,7 @@ func (d *desk) begin(ctx context.Context, start session.Start) (session.Info, er
 // use returns the desk's own chat for the same session, and for nil the current one.
 func (d *desk) use(chat *session.Chat, makeCurrent bool) *session.Chat {
 	d.mu.Lock()
+	defer d.mu.Unlock()
 	if chat == nil {
 		chat = d.current
 	} else if own := d.find(chat.ID()); own != nil {
@@ -155,10 +156,8 @@ func (d *desk) use(chat *session.Chat, makeCurrent bool) *session.Chat {
 		d.current = chat
 	}
 	d.chats = append(slices.DeleteFunc(d.chats, func(c *session.Chat) bool { return c == chat }), chat)
-	idle := slices.Clone(d.chats[:max(0, len(d.chats)-maxSandboxes)])
-	d.mu.Unlock()
-	for _, old := range idle {
-		_ = old.Close() // its record has the error, and its next turn saves the rest
+	if n := len(d.chats) - maxSandboxes; n > 0 { // which may be in the middle of a long call
+		go d.chats[n-1].Close() //nolint:errcheck // its record has the error, and its next turn saves the rest
 	}
 	return chat
 }

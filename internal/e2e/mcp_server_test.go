@@ -183,7 +183,7 @@ func TestMCPServerKeepsSessionsApart(t *testing.T) {
 		ids[i] = started.Session
 		d.call("write_file", args{"path": "a", "content": ids[i]})
 	}
-	expect.Equal(t, "the oldest", w.show(ids[0]).State, "finished")
+	w.until("the end of the oldest", func() bool { return w.show(ids[0]).State == "finished" })
 	expect.Contains(t, d.call("read_file", args{"path": "a", "session": ids[0]}), ids[0])
 	expect.Contains(t, d.call("read_file", args{"path": "a"}), ids[9])
 	expect.Equal(t, "sessions", strings.Count(d.call("list_sessions", args{}), `"session"`), 11)
