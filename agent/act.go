@@ -16,14 +16,15 @@ func (a *Agent) act(ctx context.Context, call model.Call) error {
 	a.noteProgress(false)
 	a.Journal.Emit(newToolCall(call))
 	var result tools.Result
+	var repeat *guard.Finding
 	refusal := a.guard.Admit(call)
 	if refusal == nil {
 		result = a.run(ctx, call)
+		repeat = a.guard.Observe(call, result)
 	} else {
 		result = tools.Failure(errors.New("not run. " + refusal.Text))
 	}
 
-	repeat := a.guard.Observe(call, result)
 	// Only now is it worth waiting to learn whether this very call has changed the files.
 	if repeat != nil && (ctx.Err() != nil || a.Journal.Settle() != nil || a.noteProgress(true)) {
 		repeat = nil

@@ -18,7 +18,7 @@ const (
 	lastChance  = "[Berth] This conversation is about to be shortened or ended. Save with the memory tool, now, what later sessions need and do not have. " +
 		"No other tool will run. If there is nothing, say so in one word."
 	askForSummary = "[Berth] %s You can call no more tools. " +
-		"Give a summary: what you did, what you checked, and what is left to do."
+		"Give a summary: what you did and found, what you checked, and what is left to do."
 )
 
 // Place is what the system prompt says of the model's surroundings. It holds

@@ -94,7 +94,11 @@ func (a *Agent) summarise(ctx context.Context, reached *limit) Outcome {
 }
 
 func (a *Agent) ownSummary(reached *limit) string {
-	return strings.TrimSpace(fmt.Sprintf("Stopped. %s The model gave no summary.\n\n%s", reached.text, a.records()))
+	records := a.records()
+	if sources := a.Tools.Sources(); sources != "" {
+		records = "## Found on the web\n" + sources + "\n" + records
+	}
+	return strings.TrimSpace(fmt.Sprintf("Stopped. %s The model gave no summary.\n\n%s", reached.text, records))
 }
 
 func (a *Agent) lastWord(ctx context.Context, reached *limit) string {

@@ -81,7 +81,7 @@ func (t *turn) openNetwork(site *site, publish []string) (notices []string, err 
 		return nil, &UsageError{err}
 	}
 	t.ports = t.tunnel.Ports()
-	t.ports.Env = append(env, t.fetchedEnv()...)
+	t.ports.Env = slices.Concat(env, t.fetchedEnv())
 	// Its connections start from this machine, so it must trust what this machine does.
 	if t.layout.Network == "allowlist" && (t.layout.Container || t.layout.Remote) {
 		t.authorities, env = site.registryUser().Certificates(t.layout.State)

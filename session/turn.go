@@ -33,6 +33,7 @@ type turn struct {
 	authorities map[string][]byte
 	// settings are those of the sandbox.
 	settings *config.Config
+	web      sharedWeb
 	// hasCheckpoints is false in a remote project, whose files stay there.
 	hasCheckpoints bool
 

@@ -2,14 +2,119 @@ package session
 
 import (
 	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"sync"
 
 	"github.com/berth/berth/agent/tools"
-	"github.com/berth/berth/backends"
+	"github.com/berth/berth/internal/tunnel"
+	"github.com/berth/berth/internal/web"
+	"github.com/berth/berth/policy"
+	"github.com/berth/berth/policy/network"
 )
 
-func (t *turn) equipWeb(*tools.Options) {}
+// sharedWeb is what the top turn holds for all sessions below it.
+type sharedWeb struct {
+	history web.History
+	notice  sync.Once
+}
 
-// fetchedEnv returns the variable that leads to the pages that earlier steps have fetched, if there are to be any.
-func (t *turn) fetchedEnv() []string { return nil }
+// equipWeb leaves out what is not set up. No mistake in that stops a session.
+func (t *turn) equipWeb(options *tools.Options) {
+	if !slices.Contains(options.Toolsets, "web") {
+		return
+	}
+	searcher, err := t.client.searcher()
+	if root := t.root(); err != nil && !root.resumed {
+		root.web.notice.Do(func() { root.notify(inOneLine(err)) })
+	}
+	if searcher == nil {
+		return
+	}
+	fetcher := web.Fetcher{Secrets: searcher.Secrets, Blocked: searcher.Blocked}
+	switch {
+	case searcher.Service != nil: // the user has chosen the web
+		options.Web.Search, fetcher.Reach = t.searchWith(*searcher), t.reachPublic
+	case t.layout.Network == "open":
+		fetcher.Reach = t.reachPublic
+	case t.layout.Network == "allowlist" && t.tunnel != nil:
+		fetcher.Reach = t.tunnel.Transport
+	default:
+		return
+	}
+	options.Web.Extract = t.extractWith(fetcher)
+}
 
-func (t *turn) provideFetched(context.Context, *backends.Sandbox) error { return nil }
+// searcher has no service if none is set up. It is nil if the web may not be used at all.
+func (c *Client) searcher() (*web.Searcher, error) {
+	rules, err := c.config.BlockedSites()
+	if err != nil {
+		return nil, fmt.Errorf("web_search and web_extract are left out: %w", err)
+	}
+	s := &web.Searcher{Secrets: c.mask.secrets(), Blocked: web.NewBlocklist(rules)}
+	if s.Service, err = web.Choose(c.config.SearchService(), c.config.Getenv); err != nil {
+		err = fmt.Errorf("web_search is left out: %w", err)
+	}
+	return s, err
+}
+
+func (t *turn) searchWith(searcher web.Searcher) func(context.Context, string, int) ([]tools.Hit, error) {
+	root := t.root()
+	return func(ctx context.Context, query string, limit int) (hits []tools.Hit, err error) {
+		found, err := root.web.history.Search(ctx, filepath.Join(t.client.sessionDir(root.id), "searches"), searcher, query, limit)
+		for _, hit := range found {
+			hits = append(hits, tools.Hit(hit))
+		}
+		return hits, err
+	}
+}
+
+func (t *turn) extractWith(fetcher web.Fetcher) func(context.Context, string) (tools.Page, error) {
+	return func(ctx context.Context, address string) (tools.Page, error) {
+		page, err := fetcher.Fetch(ctx, address)
+		if err != nil {
+			t.gate.takeNews() // a refusal is in the error, and the next command is not to blame
+		} else if fetched := t.fetched(); fetched != "" {
+			err = fetched.Keep(address, page)
+		}
+		return tools.Page(page), err
+	}
+}
+
+// reachPublic allows any host, at an address that is public or listed.
+func (t *turn) reachPublic(ctx context.Context, u *url.URL) (http.RoundTripper, error) {
+	rules, err := network.Parse(t.settings.Terminal.NetworkAllow)
+	if err != nil {
+		return nil, err
+	}
+	admit := func(ctx context.Context, target string, d policy.Decision) policy.Decision {
+		if d.Verdict == policy.Ask {
+			return policy.Decision{Verdict: policy.Allow}
+		}
+		return t.admitHost(ctx, target, d) // which stores the denial
+	}
+	way, err := tunnel.Open(tunnel.Options{Rules: rules, Admit: admit, Upstream: http.ProxyFromEnvironment})
+	if err != nil {
+		return nil, err
+	}
+	defer way.Close()
+	return way.Transport(ctx, u)
+}
+
+// checkWeb tries only a service of the user's own, since the others charge for a search.
+func (c *Client) checkWeb(ctx context.Context) Check {
+	searcher, err := c.searcher()
+	if err == nil && searcher.Service == nil {
+		return ok("web", "no search service is set up, so web_extract follows terminal.network")
+	}
+	if err == nil && searcher.Service.Own() {
+		_, err = searcher.Search(ctx, "berth", 1)
+	}
+	if err != nil {
+		return warn("web", "%v", c.mask.error(err))
+	}
+	return ok("web", "searches go to %s, and web_extract reads any public host", searcher.Service)
+}

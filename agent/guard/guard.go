@@ -16,6 +16,9 @@ import (
 // longestCycle is how many calls back an equal one counts as a repeat.
 const longestCycle = 4
 
+// mostRefusals is how often a model is told that a tool has reached its limit.
+const mostRefusals = 2
+
 // Counts has a number for each kind of repetition. As a threshold, zero is none.
 type Counts struct{ ExactFailure, SameToolFailure, NoProgress int }
 
@@ -55,6 +58,8 @@ type Guard struct {
 	uses      map[string]int
 	subagents int
 	replies   int
+	// refused has the replies in which each tool was called past its limit.
+	refused map[string][]int
 }
 
 type step struct {
@@ -66,14 +71,16 @@ type step struct {
 }
 
 // New returns a guard that has seen no call.
-func New(options Options) *Guard { return &Guard{options: options, uses: map[string]int{}} }
+func New(options Options) *Guard {
+	return &Guard{options: options, uses: map[string]int{}, refused: map[string][]int{}}
+}
 
 // Admit counts a call before it runs. With a finding, it must not run.
 func (g *Guard) Admit(call model.Call) *Finding {
 	g.uses[call.Name]++
 	uses, o := g.uses[call.Name], g.options
 	if limit, limited := o.ToolLimits[call.Name]; limited && uses > limit {
-		return &Finding{"tool_limit", Refuse, uses, fmt.Sprintf("%s has reached its limit of %d calls. Do not call it again: finish with what you have.", call.Name, limit)}
+		return g.refuse(call.Name, limit)
 	}
 	if call.Name == "delegate_task" {
 		g.subagents += tools.Subagents(call)
@@ -85,6 +92,18 @@ func (g *Guard) Admit(call model.Call) *Finding {
 		return &Finding{"loop_subagent_cap", Stop, g.subagents, fmt.Sprintf("The limit of %d subagents has been reached.", o.MaxSubagents)}
 	}
 	return nil
+}
+
+// refuse stops a model that will not be told. The calls of one reply count once, since it has seen none of them refused.
+func (g *Guard) refuse(tool string, limit int) *Finding {
+	if !slices.Contains(g.refused[tool], g.replies) {
+		g.refused[tool] = append(g.refused[tool], g.replies)
+	}
+	text := fmt.Sprintf("%s has reached its limit of %d calls.", tool, limit)
+	if len(g.refused[tool]) > mostRefusals {
+		return &Finding{"tool_limit", Stop, g.uses[tool], text}
+	}
+	return &Finding{"tool_limit", Refuse, g.uses[tool], text + " Do not call it again: finish with what you have."}
 }
 
 // Progress says that the workspace's files have changed, which clears the counts.

@@ -122,3 +122,17 @@ func TestCapsAndLimits(t *testing.T) {
 		expect.Equal(t, fmt.Sprintf("%+v", c.options), got, c.want)
 	}
 }
+
+func TestAModelThatIgnoresAToolsLimitIsStopped(t *testing.T) {
+	g, actions := guard.New(guard.Options{ToolLimits: map[string]int{"web_search": 1}}), ""
+	for _, calls := range []int{1, 4, 1, 1} {
+		g.NextReply()
+		g.Progress()
+		for range calls {
+			if f := g.Admit(model.Call{Name: "web_search"}); f != nil {
+				actions += string(f.Action[:1])
+			}
+		}
+	}
+	expect.Equal(t, "actions", actions, "rrrrrs")
+}

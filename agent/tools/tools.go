@@ -38,8 +38,9 @@ type Options struct {
 	// External are those of MCP servers.
 	External []External
 
-	plan *plan
-	jobs jobOutputs
+	plan    *plan
+	jobs    jobOutputs
+	sources *sources
 }
 
 // Set is the tools that a model is offered.
@@ -47,6 +48,7 @@ type Set struct {
 	tools        []tool
 	descriptions []model.Tool
 	plan         *plan
+	sources      *sources
 	secrets      *secret.Masker
 }
 
@@ -112,8 +114,8 @@ func New(o Options) Set {
 	if o.Secrets == nil {
 		o.Secrets = secret.New(nil, func() []byte { return []byte(rand.Text()) })
 	}
-	o.plan, o.jobs = new(plan), jobOutputs{}
-	s := Set{plan: o.plan, secrets: o.Secrets}
+	o.plan, o.jobs, o.sources = new(plan), jobOutputs{}, new(sources)
+	s := Set{plan: o.plan, sources: o.sources, secrets: o.Secrets}
 	for _, t := range all(o) {
 		if slices.Contains(o.Toolsets, t.toolset) && !t.absent {
 			s.tools, s.descriptions = append(s.tools, t), append(s.descriptions, t.Tool)

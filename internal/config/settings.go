@@ -29,7 +29,8 @@ type Settings struct {
 	Memory           Memory
 	Skills           Skills
 	MCPServers       map[string]MCPServer
-	Web              struct{ Backend string }
+	Web              struct{ Backend, SearchBackend string }
+	Security         struct{ WebsiteBlocklist Blocklist }
 	PlatformToolsets map[string][]string
 	SessionReset     SessionReset
 	Display          struct{ Compact bool }
@@ -187,4 +188,10 @@ type MCPServer struct {
 type SessionReset struct {
 	Mode                string
 	IdleMinutes, AtHour int
+}
+
+// Blocklist names sites that the web tools keep away from.
+type Blocklist struct {
+	Enabled              bool
+	Domains, SharedFiles []string
 }

@@ -12,7 +12,6 @@ import (
 var hermesRestrictions = []struct{ key, backend, effect string }{
 	{"terminal.docker_extra_args", "docker", "the container starts without these arguments"},
 	{"terminal.container_disk", "docker", "the container's disk has no limit"},
-	{"security.website_blocklist.enabled", "", "the listed sites are not blocked"},
 	{"security.protected_instruction_extra_patterns", "", "the agent can write these files in its workspace"},
 	{"hooks.pre_tool_call", "", "tool calls do not pass through these hooks"},
 	{"agent.run_budget_seconds", "", "the session is not stopped after this time"},

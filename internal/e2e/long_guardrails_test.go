@@ -152,7 +152,7 @@ func TestAToolIsRefusedPastItsLimit(t *testing.T) {
 	expect.Equal(t, "findings", strings.Join(w.findings(), ", "), "refuse tool_limit 3")
 
 	w.serve(cycle(terminal("ls")))
-	w.wantStop(w.berth("run", "--json", "the task"), "guardrail exact_failure")
+	w.wantStop(w.berth("run", "--json", "the task"), "guardrail tool_limit")
 }
 
 func TestTheSwitchesOfTheGuardrails(t *testing.T) {

@@ -1,0 +1,40 @@
+package config
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+// SearchService returns the one that the settings name, even if Berth lacks it, or "".
+func (c *Config) SearchService() string {
+	for _, key := range []string{"web.search_backend", "web.backend"} {
+		if e := c.entries[key]; e != nil && format(e.data()) != "" {
+			return format(e.data())
+		}
+	}
+	return ""
+}
+
+// BlockedSites returns the rules of security.website_blocklist, with the lines of its files.
+func (c *Config) BlockedSites() (rules []string, err error) {
+	list := c.Security.WebsiteBlocklist
+	if !list.Enabled {
+		return nil, nil
+	}
+	for _, name := range list.SharedFiles {
+		if own := filepath.Join(c.Home, name); !filepath.IsAbs(name) {
+			if _, err := os.Stat(own); err != nil {
+				own = filepath.Join(c.HermesHome, name)
+			}
+			name = own
+		}
+		f, err := readText(name)
+		if err != nil {
+			return nil, withHint(fmt.Errorf("cannot read a list of blocked sites: %w", err), "mend security.website_blocklist.shared_files")
+		}
+		rules = append(rules, f.lines()...)
+	}
+	return slices.Concat(list.Domains, rules), nil
+}

@@ -1,0 +1,76 @@
+package web
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"mime"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/net/html/charset"
+)
+
+// readable returns the title and the text of an answer.
+func readable(u *url.URL, a answer) (Page, error) {
+	if coding := a.header.Get("Content-Encoding"); !slices.Contains([]string{"", "identity", "none", "utf-8"}, strings.ToLower(coding)) {
+		return Page{}, fmt.Errorf("it is compressed as %.20q, which was not asked for and cannot be read", coding)
+	}
+	kind, text := kindOf(a), decode(a)
+	switch {
+	case kind == "application/pdf":
+		return Page{}, errors.New("it is a PDF, and only HTML, text and JSON can be read\nhint: look for an HTML version of it")
+	case isBinary(kind, text):
+		return Page{}, fmt.Errorf("it is a binary file (%.60s), and only HTML, text and JSON can be read", kind)
+	}
+	page := Page{Text: text}
+	if kind == "text/html" || kind == "application/xhtml+xml" {
+		page = fromHTML(u, text)
+	}
+	page.Text, page.Partial = strings.Trim(printable(page.Text), "\n"), page.Partial || a.cut
+	if strings.TrimSpace(page.Text) == "" {
+		return Page{}, errors.New("the page has no text\nhint: it may need JavaScript, which is not run; use another source")
+	}
+	return page, nil
+}
+
+// kindOf believes the server, unless it does not know, or calls a PDF something else.
+func kindOf(a answer) string {
+	declared, _, _ := mime.ParseMediaType(a.header.Get("Content-Type"))
+	sniffed, _, _ := strings.Cut(http.DetectContentType(a.body), ";")
+	if declared == "" || strings.HasSuffix(declared, "/octet-stream") || sniffed == "application/pdf" {
+		return sniffed
+	}
+	return declared
+}
+
+// isBinary goes by the content where it can, since source code comes under all sorts of types.
+func isBinary(kind, text string) bool {
+	family, _, _ := strings.Cut(kind, "/")
+	isMedia := slices.Contains([]string{"image", "audio", "video", "font"}, family) && !strings.HasSuffix(kind, "+xml")
+	const sample, strays = 4096, 2
+	controls := 0
+	for _, b := range []byte(text[:min(len(text), sample)]) {
+		if b < '\a' || '\r' < b && b < '\x1b' {
+			controls++
+		}
+	}
+	return isMedia || controls > strays || controls > 0 && family != "text"
+}
+
+func decode(a answer) string {
+	encoding, name, certain := charset.DetermineEncoding(a.body, a.header.Get("Content-Type"))
+	// The guess rests on the first kilobyte, where a page in UTF-8 often has only ASCII.
+	whole := a.body
+	if a.cut { // perhaps within a character
+		whole = bytes.TrimRightFunc(whole, func(r rune) bool { return r == utf8.RuneError })
+	}
+	if !certain && name != "iso-2022-jp" && utf8.Valid(whole) {
+		return string(whole)
+	}
+	text, _ := encoding.NewDecoder().Bytes(a.body) // it replaces what it cannot read
+	return string(text)
+}

@@ -1,0 +1,99 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// Service is a search service that is set up.
+type Service struct {
+	vendor
+	endpoint *url.URL
+	// keyName is the variable that key came from.
+	key, keyName string
+}
+
+// vendor describes one kind of service.
+type vendor struct {
+	// name is its value of web.backend.
+	name, title string
+	// keys and bases name variables, of which the first that is set counts.
+	keys, bases []string
+	// base is empty if the user must give one.
+	base, path string
+
+	request func(s *Service, query string, limit int) (*http.Request, error)
+	parse   func(body []byte) ([]Hit, error)
+	// cures has the hints for statuses that mean something of their own here.
+	cures map[int]string
+}
+
+// vendors are in the order in which Hermes Agent prefers them.
+func vendors() []vendor { return []vendor{tavily(), searxng(), brave(), duckduckgo()} }
+
+// Choose returns the service with that name, or without a name the first whose
+// variable is set. With neither, it returns nil.
+func Choose(name string, getenv func(string) string) (*Service, error) {
+	for _, v := range vendors() {
+		needs := v.keys
+		if v.base == "" {
+			needs = v.bases
+		}
+		switch _, value := firstSet(getenv, needs); {
+		case v.name == name && value == "" && needs != nil:
+			return nil, fmt.Errorf("%s needs %s, which is not set\nhint: berth config set %[2]s VALUE", v.title, needs[0])
+		case v.name == name || name == "" && value != "":
+			return v.open(getenv)
+		}
+	}
+	if name == "" {
+		return nil, nil
+	}
+	return nil, fmt.Errorf("there is no search service %.40q in Berth\nhint: set web.backend to searxng, tavily, brave or ddgs", name)
+}
+
+func (v vendor) open(getenv func(string) string) (*Service, error) {
+	s := &Service{vendor: v}
+	s.keyName, s.key = firstSet(getenv, v.keys)
+	name, base := firstSet(getenv, v.bases)
+	u, err := url.Parse(cmp.Or(base, v.base))
+	if err != nil || !isWeb(u) {
+		return nil, fmt.Errorf("%s is no URL\nhint: write it as https://search.example.com or http://localhost:8080", name)
+	}
+	u.Path, u.RawPath = strings.TrimSuffix(strings.TrimRight(u.Path, "/"), v.path)+v.path, ""
+	s.endpoint = u
+	return s, nil
+}
+
+func firstSet(getenv func(string) string, names []string) (name, value string) {
+	for _, name := range names {
+		if value := strings.TrimSpace(getenv(name)); value != "" {
+			return name, value
+		}
+	}
+	return "", ""
+}
+
+func isWeb(u *url.URL) bool {
+	return slices.Contains([]string{"http", "https"}, u.Scheme) && u.Hostname() != ""
+}
+
+// String names the service and its host.
+func (s *Service) String() string { return s.title + " at " + s.endpoint.Host }
+
+// Own reports whether the service is one that the user runs, where a search costs nothing.
+func (s *Service) Own() bool { return s.base == "" }
+
+// get returns a request with these parameters beside those of the user's URL.
+func (s *Service) get(parameters map[string]string) (*http.Request, error) {
+	u, query := *s.endpoint, s.endpoint.Query()
+	for name, value := range parameters {
+		query.Set(name, value)
+	}
+	u.RawQuery = query.Encode()
+	return http.NewRequest(http.MethodGet, u.String(), nil)
+}
