@@ -46,7 +46,10 @@ type Status struct {
 	Session, Model, Backend string
 	// Tokens is the size of the conversation, and Window what the model takes.
 	Tokens, Window int
-	Usage          model.Usage
+	// Usage includes that of its children.
+	Usage model.Usage
+	// InPlace says that it works in the user's own folder.
+	InPlace bool
 }
 
 // Chat checks the settings, and starts nothing yet. The caller closes it.
@@ -58,16 +61,16 @@ func (c *Client) Chat(ctx context.Context, start Start) (_ *Chat, err error) {
 		return nil, err
 	}
 	start.chat = true
-	chat := &Chat{client: c, start: start, status: Status{Backend: c.config.Terminal.Backend}}
+	chat := &Chat{client: c, start: start, status: Status{Backend: c.config.Terminal.Backend, InPlace: !c.config.Worktree && start.Fork == ""}}
 	if start.Resume != "" {
 		record, err := c.find(ctx, start.Resume)
 		if err = cmp.Or(err, requireFiles(record), requireOwnWork(record)); err != nil {
 			return nil, err
 		}
-		chat.start.Resume, chat.status = record.ID, Status{Session: record.ID, Backend: record.Backend, Usage: usageOf(record)}
+		chat.start.Resume, chat.status = record.ID, Status{Session: record.ID, Backend: record.Backend, Usage: c.usageOfAll(record), InPlace: record.InPlace}
 	}
 	if !start.Driven {
-		if chat.chosen, err = c.chooseModel(ctx, chat.start.Resume); err != nil {
+		if chat.chosen, err = c.chooseModel(ctx, cmp.Or(chat.start.Resume, start.Fork)); err != nil {
 			return nil, err
 		}
 		chat.status.Model, chat.status.Window = chat.chosen.Model, chat.chosen.routes[0].Window.Known()

@@ -76,9 +76,10 @@ func (c *Chat) newLoop() error {
 
 func (c *Chat) noteStatus(t *turn, loop *agent.Agent) {
 	r := t.snapshot()
+	usage := c.client.usageOfAll(r)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.status.Backend, c.status.Usage = r.Backend, usageOf(r)
+	c.status.Backend, c.status.Usage = r.Backend, usage
 	if !c.start.Driven {
 		c.status.Tokens, c.status.Window = loop.Conversation.Tokens(), loop.Routes[0].Window.Known()
 	}

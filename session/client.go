@@ -111,6 +111,9 @@ func (c *Client) Close() error {
 	return errors.Join(c.store.Close(), c.log.close())
 }
 
+// Compact reports whether the settings ask for terse output.
+func (c *Client) Compact() bool { return c.config.Display.Compact }
+
 func (c *Client) path(names ...string) string {
 	return filepath.Join(c.config.Home, filepath.Join(names...))
 }

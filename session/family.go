@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/agent/delegate"
@@ -80,7 +81,8 @@ func (t *turn) joinFamily() error {
 		}
 		return nil
 	}
-	used, err := t.client.usedByAll(t.record)
+	usage, err := t.client.totalUsage(t.record)
+	used := guard.Amount{Tokens: usage.Input + usage.Output, Dollars: *cmp.Or(usage.Cost, new(0.0)), Time: time.Duration(t.record.Seconds * float64(time.Second))}
 	limits := settings.Agent
 	t.budget = guard.NewBudget(guard.Amount{Tokens: limits.MaxTokensTotal, Dollars: limits.MaxCostUSD, Time: limits.MaxTime}, used, guard.Price(settings.Model.Price))
 	return err

@@ -3,10 +3,9 @@ package session
 import (
 	"context"
 	"slices"
-	"time"
 
 	"github.com/berth/berth/agent"
-	"github.com/berth/berth/agent/guard"
+	"github.com/berth/berth/agent/model"
 	"github.com/berth/berth/internal/store"
 )
 
@@ -28,20 +27,19 @@ func (c *Client) withChildren(records []store.Session, err error) (all []store.S
 	return all, err
 }
 
-// usedByAll returns what a session and those below it have used of its budgets.
-func (c *Client) usedByAll(r store.Session) (used guard.Amount, err error) {
-	var below []store.Session
-	if r.HasChildren {
-		below, err = c.descendants(r.ID)
+// totalUsage returns that of a session and of those below it.
+func (c *Client) totalUsage(r store.Session) (total model.Usage, err error) {
+	all, err := c.withChildren([]store.Session{r}, nil)
+	for _, s := range all {
+		total = total.Plus(usageOf(s))
 	}
-	for _, s := range append(below, r) {
-		used.Tokens += s.InputTokens + s.OutputTokens
-		if s.Cost != nil {
-			used.Dollars += *s.Cost
-		}
-	}
-	used.Time = time.Duration(r.Seconds * float64(time.Second))
-	return used, err
+	return total, err
+}
+
+// usageOfAll is totalUsage for show.
+func (c *Client) usageOfAll(r store.Session) model.Usage {
+	total, _ := c.totalUsage(r) // it has the session's own in any case
+	return total
 }
 
 // describeTree describes a session with its children. It waits if one of them does.

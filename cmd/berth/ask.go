@@ -26,6 +26,9 @@ func (a *app) ask(ctx context.Context, question string, secret bool) (string, er
 
 // readLine shows nothing else until it has its answer.
 func (a *app) readLine(ctx context.Context, preface, prompt string, secret bool) (answer string, err error) {
+	if console := a.console.Load(); console != nil {
+		return console.ask(ctx, preface, prompt, secret)
+	}
 	defer a.progress.pause()()
 	// A job in the background would be stopped for using the terminal.
 	fd := int(os.Stdin.Fd())

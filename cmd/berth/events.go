@@ -60,15 +60,19 @@ func (l *live) show(record agent.Record) {
 			l.busy(callText(e))
 		} else {
 			l.busy("")
-			l.lines(callLine(l.screen, e, agent.ToolResult{}))
+			l.showCall(agent.ToolResult{}, !l.compact.Load())
 		}
 	case agent.ToolResult:
 		l.busy("")
-		if l.screen.terminal && e.ID == l.call.ID {
-			l.lines(callLine(l.screen, l.call, e))
-		}
+		l.showCall(e, e.ID == l.call.ID && (e.Failed && l.compact.Load() || l.screen.terminal && !l.compact.Load()))
 	default:
 		l.notices(record)
+	}
+}
+
+func (l *live) showCall(result agent.ToolResult, wanted bool) {
+	if wanted {
+		l.lines(callLine(l.screen, l.call, result))
 	}
 }
 
@@ -155,6 +159,10 @@ func logLines(s *screen, record agent.Record) string {
 		text = childLine(s, e)
 	case agent.Saved:
 		text = savedLine(s, e)
+	case agent.Reset:
+		text = s.style(bold, "a fresh conversation") + " (" + e.By + ")"
+	case agent.LastChance:
+		text = s.style(dim, "the model has had a last chance to save to its memory")
 	case agent.Step:
 		if text = stepLine(s, e); text == "" {
 			return ""

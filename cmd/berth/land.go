@@ -39,26 +39,32 @@ func (a *app) reportLanded(landed session.Landed, err error, verb, remark string
 	if err != nil {
 		return err
 	}
-	if checkWord(landed.Info) == "failed" && len(landed.ChangedFiles) > 0 {
-		a.progress.lines(a.err.style(red, "warning:") + " the work of " + landed.Session + " has failed its check; `berth log " + landed.Session + "` shows how\n")
+	a.progress.lines(a.err.capture(func(s *screen) { warnOfFailedCheck(s, landed.Info) }))
+	return a.report(landed, func(s *screen) { printLanded(s, landed, verb, remark) })
+}
+
+func warnOfFailedCheck(s *screen, info session.Info) {
+	if checkWord(info) == "failed" && len(info.ChangedFiles) > 0 {
+		s.printf("%s the work of %s has failed its check; `berth log %[2]s` shows how\n", s.style(red, "warning:"), info.Session)
 	}
-	return a.report(landed, func(s *screen) {
-		switch {
-		case landed.Changed:
-			s.printf("%s %s\n", verb, s.style(bold, landed.Session))
-			landed.Branch, landed.Worktree = nil, nil
-			if len(landed.ChangedFiles) > 0 { // none after an undo of what was merged before
-				printChanges(s, landed.Info)
-			} else {
-				printReviewFlags(s, landed.Info) // of commits that cancel each other out
-			}
-			s.printf("%s\n", s.style(dim, remark))
-		case len(landed.ChangedFiles) == 0:
-			s.printf("%s changed nothing, so there is nothing to bring in\n", landed.Session)
-		default:
-			s.printf("your checkout already has the work of %s\n", landed.Session)
+}
+
+func printLanded(s *screen, landed session.Landed, verb, remark string) {
+	switch {
+	case landed.Changed:
+		s.printf("%s %s\n", verb, s.style(bold, landed.Session))
+		landed.Branch, landed.Worktree = nil, nil
+		if len(landed.ChangedFiles) > 0 { // none after an undo of what was merged before
+			printChanges(s, landed.Info)
+		} else {
+			printReviewFlags(s, landed.Info) // of commits that cancel each other out
 		}
-	})
+		s.printf("%s\n", s.style(dim, remark))
+	case len(landed.ChangedFiles) == 0:
+		s.printf("%s changed nothing, so there is nothing to bring in\n", landed.Session)
+	default:
+		s.printf("your checkout already has the work of %s\n", landed.Session)
+	}
 }
 
 func (a *app) undoCommand() *cobra.Command {
@@ -78,12 +84,14 @@ func (a *app) undoCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.report(info, func(s *screen) {
-			s.printf("%s is now at checkpoint %s\n", s.style(bold, info.Session), checkpointText(info.Checkpoints[len(info.Checkpoints)-1]))
-			printChanges(s, info)
-		})
+		return a.report(info, func(s *screen) { printUndone(s, info) })
 	})
 	return command
+}
+
+func printUndone(s *screen, info session.Info) {
+	s.printf("%s is now at checkpoint %s\n", s.style(bold, info.Session), checkpointText(info.Checkpoints[len(info.Checkpoints)-1]))
+	printChanges(s, info)
 }
 
 func (a *app) discardCommand() *cobra.Command {

@@ -11,9 +11,11 @@ import (
 	"os/signal"
 	"runtime/debug"
 	"strings"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/session"
@@ -49,6 +51,8 @@ type app struct {
 	exit int
 	// interrupt does what the first Ctrl-C does.
 	interrupt func()
+	// console is set while a chat has the keyboard.
+	console atomic.Pointer[console]
 }
 
 func execute(args []string) int {
@@ -104,11 +108,17 @@ func withHint(err error, hint string) error {
 }
 
 func (a *app) printError(err error) {
+	if err != nil {
+		a.progress.lines(errorLines(a.err, err))
+	}
+}
+
+func errorLines(s *screen, err error) string {
 	if errors.Is(err, context.Canceled) {
 		err = errors.New("interrupted")
 	}
-	text := strings.ReplaceAll(inert(err.Error()), "\nhint: ", "\n"+a.err.style(yellow, "hint:")+" ")
-	a.err.printf("%s %s\n", a.err.style(red, "berth:"), text)
+	text := strings.ReplaceAll(inert(err.Error()), "\nhint: ", "\n"+s.style(yellow, "hint:")+" ")
+	return s.style(red, "berth:") + " " + text + "\n"
 }
 
 // interruptible returns a context that ends at the first Ctrl-C, which leaves
@@ -145,7 +155,8 @@ func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "berth",
 		Short: "Let a model work on a repository in a sandbox, and get the work back as a branch",
-		Example: `  berth run "fix the failing test"
+		Example: `  berth                  # a chat
+  berth run "fix the failing test"
   berth diff last
   berth merge last`,
 		Version:          version(),
@@ -162,7 +173,7 @@ func (a *app) rootCommand() *cobra.Command {
 	_ = flags.MarkHidden("detached") // it has just been declared
 	cobra.EnableCommandSorting = false
 	root.AddCommand(
-		a.runCommand(), a.execCommand(), a.pipelineCommand(),
+		a.chatCommand(), a.runCommand(), a.execCommand(), a.pipelineCommand(),
 		a.shellCommand(), a.mcpCommand(),
 		a.waitCommand(), a.attachCommand(), a.stopCommand(),
 		a.lsCommand(), a.showCommand(), a.logCommand(), a.diffCommand(),
@@ -170,6 +181,8 @@ func (a *app) rootCommand() *cobra.Command {
 		a.approvalsCommand(), a.approveCommand(), a.denyCommand(), a.policyCommand(),
 		a.configCommand(), a.doctorCommand(), a.imageCommand(),
 	)
+	a.addChat(root)
+	root.LocalNonPersistentFlags().VisitAll(func(flag *pflag.Flag) { flag.Hidden = true }) // `berth chat --help` has them
 	return root
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/berth/berth/agent"
@@ -25,15 +26,18 @@ var spinner = []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 // progress is standard error while something runs: lines that stay, and below
 // them one that says what Berth is waiting for.
 type progress struct {
-	screen *screen
+	// compact leaves out the calls that have worked.
+	compact atomic.Bool
 
 	mu sync.Mutex
+	canvas
+	// asked says that a question is up, for which no spinner turns.
+	asked bool
 	// task is what the foreground waits for. sandbox, which starts beside it, is shown first.
 	task, sandbox wait
 	timer         *time.Timer
-	// rows are shown above that line, on a terminal. drawn counts the lines that are there now.
-	rows  []row
-	drawn int
+	// rows are shown in that line's place, on a terminal.
+	rows []row
 	// midLine says that the text that was last written, at that time, has no end yet.
 	midLine bool
 	written time.Time
@@ -46,7 +50,17 @@ type wait struct {
 	mentioned    bool
 }
 
-func newProgress(s *screen) *progress { return &progress{screen: s} }
+func newProgress(s *screen) *progress { return &progress{canvas: canvas{screen: s}} }
+
+func (p *progress) setCompact(compact bool) { p.compact.Store(compact) }
+
+// update draws anew after a change.
+func (p *progress) update(change func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	change()
+	p.paint("")
+}
 
 // busy says what is being waited for. The empty text says nothing is.
 func (p *progress) busy(what string) { p.waiting(agent.Waiting{For: what}) }
@@ -96,7 +110,9 @@ func (p *progress) draw() {
 		p.timer = nil
 		return
 	}
-	if p.timer.Reset(tick); len(p.rows) > 0 {
+	if p.timer.Reset(tick); p.asked {
+		return
+	} else if len(p.rows) > 0 {
 		p.drawRows()
 		return
 	}
@@ -118,15 +134,17 @@ func (p *progress) draw() {
 }
 
 func (p *progress) redraw(lines ...string) {
-	p.screen.printf("%s%s", p.erasure(), p.screen.style(dim, strings.Join(lines, "\n")))
-	p.drawn = len(lines)
+	for i, line := range lines {
+		lines[i] = p.screen.style(dim, line)
+	}
+	p.waits = lines
+	p.paint("")
 }
 
-func (p *progress) erasure() string {
-	if p.drawn > 1 {
-		return fmt.Sprintf("\r\x1b[%dA\x1b[J", p.drawn-1)
+func (p *progress) erase() {
+	if len(p.waits) > 0 {
+		p.redraw()
 	}
-	return "\r\x1b[K"
 }
 
 func (p *progress) endLine() {
@@ -156,13 +174,6 @@ func (w wait) bar() string {
 	return fmt.Sprintf(" [%s%s] %s", strings.Repeat("#", done), strings.Repeat("-", length-done), count)
 }
 
-func (p *progress) erase() {
-	if p.drawn > 0 {
-		p.screen.printf("%s", p.erasure())
-		p.drawn = 0
-	}
-}
-
 // text continues the line that is being written.
 func (p *progress) text(text string) {
 	p.mu.Lock()
@@ -179,11 +190,18 @@ func (p *progress) text(text string) {
 func (p *progress) lines(text string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.erase()
-	p.endLine()
-	if text != "" {
-		p.screen.printf("%s", text)
+	if p.endLine(); p.footer == nil {
+		p.waits = nil
 	}
+	p.paint(text)
+}
+
+// advance adds rows of output that is arriving, and shows its unfinished end.
+func (p *progress) advance(rows, pending []string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.pending, p.waits, p.task.since = pending, nil, time.Now() // while text arrives, it shows the progress itself
+	p.paint(asLines(rows))
 }
 
 func (p *progress) note(text string) {

@@ -31,7 +31,7 @@ func (p *progress) drawRows() {
 	p.endLine()
 	var lines []string
 	for i, r := range p.rows {
-		if left := len(p.rows) - i; i >= p.screen.rows()-3 && left > 1 {
+		if left := len(p.rows) - i; i >= p.screen.rows()-6 && left > 1 {
 			lines = append(lines, fmt.Sprintf("  and %d more", left))
 			break
 		}

@@ -95,6 +95,11 @@ func (a *app) run(command *cobra.Command, flags *startFlags, task string) error 
 
 // conclude prints how a turn has ended, and chooses the exit code.
 func (a *app) conclude(info session.Info, err error, showAnswer bool) {
+	a.printOutcome(info, err, showAnswer)
+	printSummary(a.err, info)
+}
+
+func (a *app) printOutcome(info session.Info, err error, showAnswer bool) {
 	a.progress.stop()
 	a.exit = exitCodes[*info.StopReason]
 	if _, wrongSettings := errors.AsType[*session.UsageError](err); wrongSettings {
@@ -110,5 +115,4 @@ func (a *app) conclude(info session.Info, err error, showAnswer bool) {
 		a.printError(err)
 		a.exit = cmp.Or(a.exit, exitFailed)
 	}
-	printSummary(a.err, info)
 }

@@ -36,12 +36,13 @@ func addStartFlags(command *cobra.Command) *startFlags {
 	flags.BoolVarP(&f.last, "continue", "c", false, "go on with this repository's newest session")
 	flags.StringVar(&f.start.From, "from", "", "start from the commit `REF`, in place of HEAD")
 	flags.BoolVar(&f.start.Dirty, "dirty", false, "start with the checkout's uncommitted changes")
+	flags.StringVar(&f.start.Fork, "fork", "", "start with the latest files of the session `ID`")
 	flags.StringArrayVar(&f.start.Setup, "setup", nil, "run `CMD` once in each new sandbox, in place of .berth.yaml's setup")
 	flags.StringArrayVar(&f.start.Verify, "verify", nil, "check the work with `CMD` in a new sandbox, in place of .berth.yaml's verify")
 	flags.IntVar(&f.start.Attempts, "attempts", 1, "run `N` sessions side by side, and take the first that passes its check")
 	flags.BoolVar(&f.background, "bg", false, "return at once, and go on in the background")
 	flags.StringSliceVar(&f.start.Publish, "publish", nil, "put the sandbox's `PORT` on this machine's loopback; HOST:SANDBOX for another number")
-	flags.StringSliceVarP(&f.start.Toolsets, "toolsets", "t", nil, "offer the model these `SETS`: terminal, file, todo, delegation")
+	flags.StringSliceVarP(&f.start.Toolsets, "toolsets", "t", nil, "offer the model only these `SETS`, such as terminal,file,web")
 	flags.BoolVar(&f.events, "events", false, "print each event as a line of JSON")
 	addSettingFlags(command)
 	return f
@@ -95,18 +96,27 @@ func (a *app) open(command *cobra.Command, f *startFlags, show func(agent.Record
 	}
 	// A reader that has left, such as head, must not end the session before its work is saved.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	switch {
-	case f.background && f.events:
+	if f.background && f.events {
 		return nil, usage(errors.New("--bg and --events cannot go together\nhint: `berth log -f --json ID` prints the events of a session in the background"))
-	case f.background:
-		return session.Open(a.options(a.progress.notices))
-	case !f.events:
-		return session.Open(a.options(show))
 	}
-	return session.Open(a.options(func(record agent.Record) {
+	client, err := session.Open(a.options(a.observer(f, show)))
+	if err == nil {
+		a.progress.setCompact(client.Compact())
+	}
+	return client, err
+}
+
+// observer returns show, unless the flags send the events elsewhere.
+func (a *app) observer(f *startFlags, show func(agent.Record)) func(agent.Record) {
+	if f.background {
+		return a.progress.notices
+	} else if !f.events {
+		return show
+	}
+	return func(record agent.Record) {
 		a.progress.notices(record)
 		if record.Event.Type() != "" {
 			_ = a.out.printJSON(record) // the session goes on without a reader
 		}
-	}))
+	}
 }

@@ -26,6 +26,12 @@ var endings = map[agent.StopReason]struct{ words, style string }{
 
 // printSummary closes a turn: how it ended, what changed, and what to type next.
 func printSummary(s *screen, info session.Info) {
+	if printEnding(s, info); info.Role != "contest" {
+		printNext(s, nextCommands(info)...)
+	}
+}
+
+func printEnding(s *screen, info session.Info) {
 	ending := endings[*info.StopReason]
 	if costUnknown(info) {
 		ending.words = "could not count its cost"
@@ -53,10 +59,9 @@ func printSummary(s *screen, info session.Info) {
 	printLeftOut(s, info)
 	printSaved(s, info)
 	printDenied(s, info)
-	printNext(s, nextCommands(info)...)
 }
 
-func nextCommands(info session.Info) (next []string) {
+func reviewCommands(info session.Info) (next []string) {
 	if len(info.ChangedFiles) > 0 {
 		next = append(next, "berth diff "+info.Session)
 		if info.InPlace {
@@ -65,6 +70,11 @@ func nextCommands(info session.Info) (next []string) {
 			next = append(next, "berth merge "+info.Session)
 		}
 	}
+	return next
+}
+
+func nextCommands(info session.Info) []string {
+	next := reviewCommands(info)
 	if reason := *info.StopReason; reason != agent.Completed && (info.Pipeline != "" || info.Model != "" && (reason != agent.SandboxError || len(info.ChangedFiles) > 0)) {
 		next = append(next, resumeCommand(info))
 	}

@@ -1,0 +1,198 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/berth/berth/agent"
+	"github.com/berth/berth/internal/editor"
+)
+
+// job is what a chat is busy with.
+type job struct {
+	cancel context.CancelFunc
+	done   chan struct{}
+	// hears says that it is the model's work, which typed text can reach.
+	hears   bool
+	stopped bool
+}
+
+// readLines takes each line of standard input for a message or a command.
+func (c *chat) readLines(ctx context.Context) error {
+	lines := bufio.NewScanner(os.Stdin)
+	lines.Buffer(nil, maxTaskSize)
+	for !c.leaving && ctx.Err() == nil {
+		more := make(chan bool, 1)
+		go func() { more <- lines.Scan() }()
+		select {
+		case <-ctx.Done():
+			c.exit = exitInterrupted
+			return c.end(ctx)
+		case ok := <-more:
+			if !ok {
+				c.background.wait(ctx)
+				return errors.Join(usage(lines.Err()), c.end(ctx))
+			}
+		}
+		if c.take(ctx, strings.TrimPrefix(lines.Text(), "\ufeff")); c.job != nil {
+			<-c.job.done
+			c.job = nil
+		}
+	}
+	return c.end(ctx)
+}
+
+// interact runs a chat at the terminal.
+func (c *chat) interact(ctx context.Context) error {
+	c.view.greet(c.session.Status())
+	console, closeConsole, err := openConsole(c.progress, editor.Editor{History: c.session.History(), Commands: slashNames()}, c.view.statusLine)
+	if err != nil {
+		return err
+	}
+	c.console.Store(console)
+	var lastCtrlC time.Time
+	for input, ended := console.input, ctx.Done(); !c.leaving || c.job != nil; {
+		var done <-chan struct{}
+		if c.job != nil {
+			done = c.job.done
+		}
+		select {
+		case <-done:
+			c.afterJob(ctx, console)
+		case <-ended:
+			ended, c.leaving = nil, true
+		case key, open := <-input:
+			switch {
+			case !open:
+				input, c.leaving = nil, true
+				c.stopJob()
+			case key.Name == "":
+				c.session.AddHistory(key.Text)
+				c.take(ctx, key.Text)
+			case key.Name == "ctrl-d":
+				c.take(ctx, "/exit")
+			case c.job != nil:
+				c.stopJob()
+			case key.Text != "":
+				console.retype("", true)
+			case time.Since(lastCtrlC) < 2*time.Second:
+				c.leaving = true
+			default:
+				lastCtrlC = time.Now()
+				c.remark("press Ctrl-C again, or Ctrl-D, to leave")
+			}
+		}
+	}
+	c.console.Store(nil)
+	closeConsole()
+	return c.end(ctx)
+}
+
+// take acts on what the user has typed, or leaves it for later.
+func (c *chat) take(ctx context.Context, text string) {
+	text = strings.TrimSpace(text)
+	command, argument, err := parseSlash(text)
+	switch busy := c.job != nil; {
+	case err != nil:
+		c.printError(err)
+	case text == "":
+	case command != nil && command.inLoop != nil && (!busy || command.name == "/stop"):
+		command.inLoop(c)
+	case command != nil && command.anyTime && busy && c.job.hears && c.session.ID() != "":
+		c.printError(command.run(c, ctx, argument))
+	case busy && c.job.hears && !c.job.stopped && command == nil && text[0] != '!' && len(c.queue) == 0:
+		c.session.Steer(text)
+		c.remark("the model gets this at its next step")
+	case busy:
+		c.queue = append(c.queue, text)
+		c.remark("this waits for the work to end; Ctrl-C stops that")
+	case command != nil:
+		c.startJob(ctx, false, func(ctx context.Context) error { return command.run(c, ctx, argument) })
+	case text[0] == '!':
+		c.startJob(ctx, false, func(ctx context.Context) error { return c.runOwn(ctx, text[1:]) })
+	default:
+		c.startJob(ctx, true, func(ctx context.Context) error { return c.say(ctx, text) })
+	}
+}
+
+func (c *chat) startJob(ctx context.Context, hears bool, work func(context.Context) error) {
+	ctx, cancel := context.WithCancel(ctx)
+	j := &job{cancel: cancel, done: make(chan struct{}), hears: hears}
+	c.job = j
+	go func() {
+		defer close(j.done)
+		defer cancel()
+		err := work(ctx)
+		c.progress.stop()
+		c.printError(err)
+		if c.view != nil {
+			c.view.settle(c.session.Status())
+		}
+	}()
+}
+
+func (c *chat) stopJob() {
+	if c.job != nil {
+		c.job.stopped = true
+		c.job.cancel()
+		c.progress.busy("stopping")
+	}
+}
+
+// afterJob goes on with what has been typed meanwhile. What the model has not heard
+// before a stop goes back into the editor, since the user may no longer mean it.
+func (c *chat) afterJob(ctx context.Context, console *console) {
+	waiting, unheard := c.queue, strings.Join(c.session.Unheard(), "\n\n")
+	if unheard != "" && c.job.stopped {
+		console.retype(unheard, false)
+	} else if unheard != "" {
+		waiting = append([]string{unheard}, waiting...)
+	}
+	c.job = nil
+	c.progress.stop()
+	for c.queue = nil; len(waiting) > 0 && c.job == nil && !c.leaving; waiting = waiting[1:] {
+		c.take(ctx, waiting[0])
+	}
+	c.queue = waiting
+}
+
+func (c *chat) say(ctx context.Context, text string) error {
+	c.progress.busy("starting")
+	info, err := c.session.Say(ctx, text)
+	switch {
+	case info.Session == "":
+		return err
+	case c.view == nil:
+		c.printAnswer(info, err)
+		return nil
+	}
+	c.view.conclude(info)
+	if *info.StopReason == agent.Interrupted {
+		return nil
+	}
+	return err
+}
+
+func (c *chat) runOwn(ctx context.Context, line string) error {
+	if strings.TrimSpace(line) == "" {
+		return errors.New("! needs a command\nhint: !git status runs that in the sandbox")
+	}
+	output := c.out.raw()
+	if c.view != nil {
+		output = &inertWriter{to: &c.view.output}
+	}
+	c.progress.busy("running")
+	result, err := c.session.Exec(ctx, line, output)
+	if c.view != nil {
+		c.view.output.flush()
+		c.view.noteFiles(result.Info)
+	}
+	if err == nil && result.ExitCode != 0 {
+		c.remark("exit code %d", result.ExitCode)
+	}
+	return err
+}

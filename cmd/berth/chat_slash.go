@@ -1,0 +1,224 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/berth/berth/session"
+)
+
+// slashCommand is one of a chat's. It has either run, or inLoop for what takes no time.
+type slashCommand struct {
+	name, arguments, help string
+	run                   func(c *chat, ctx context.Context, argument string) error
+	inLoop                func(*chat)
+	// anyTime says that it does not wait for the model's work to end.
+	anyTime bool
+}
+
+// slashCommands is a function, since /help lists them.
+func slashCommands() []slashCommand {
+	return []slashCommand{
+		{name: "/diff", arguments: "[--stat]", help: "Show what the session has changed", run: (*chat).diff, anyTime: true},
+		{name: "/undo", arguments: "[N]", help: "Take back the last change, or go to checkpoint N", run: (*chat).undo},
+		{name: "/merge", arguments: "[--squash]", help: "Bring the work into your current branch", run: (*chat).merge},
+		{name: "/bg", arguments: "PROMPT", help: "Start another session from the current files", run: (*chat).startBackground, anyTime: true},
+		{name: "/stop", help: "Stop the model's work, as Ctrl-C does", inLoop: (*chat).stop},
+		{name: "/new", help: "Begin a fresh conversation, and read the settings again", run: (*chat).renew},
+		{name: "/reset", help: "The same as /new", run: (*chat).renew},
+		{name: "/compress", help: "Summarise the conversation now", run: (*chat).compress},
+		{name: "/model", arguments: "[NAME [PROVIDER]]", help: "Show or change the model", run: (*chat).model},
+		{name: "/usage", help: "Show tokens and cost", run: (*chat).usage, anyTime: true},
+		{name: "/status", help: "Show the session and its checkpoints", run: (*chat).status, anyTime: true},
+		{name: "/skills", help: "List the skills", run: (*chat).skills, anyTime: true},
+		{name: "/help", help: "Show this", run: (*chat).help, anyTime: true},
+		{name: "/exit", help: "Leave, with the work on the branch", inLoop: func(c *chat) { c.leaving = true }},
+	}
+}
+
+func slashNames() (names []string) {
+	for _, command := range slashCommands() {
+		names = append(names, command.name)
+	}
+	return names
+}
+
+// otherNames are Hermes Agent's.
+var otherNames = map[string]string{"/quit": "/exit", "/q": "/exit", "/background": "/bg", "/clear": "/new"}
+
+// parseSlash returns no command for a message, which may begin with a path.
+func parseSlash(text string) (command *slashCommand, argument string, err error) {
+	name := strings.Join(strings.Fields(text)[:min(1, len(text))], "")
+	if !strings.HasPrefix(name, "/") || strings.ContainsAny(name[1:], "/.*") {
+		return nil, "", nil
+	}
+	argument, name = strings.TrimSpace(text[len(name):]), strings.ToLower(name)
+	i := slices.Index(slashNames(), cmp.Or(otherNames[name], name))
+	if i < 0 {
+		return nil, "", fmt.Errorf("there is no command %s\nhint: /help lists them", oneLine(name, 40))
+	}
+	if command = &slashCommands()[i]; argument != "" && command.arguments == "" {
+		return nil, "", fmt.Errorf("%s takes no arguments\nhint: /help lists the commands", name)
+	}
+	return command, argument, nil
+}
+
+// print shows what a function writes, above the line that is being typed.
+func (c *chat) print(write func(*screen)) { c.progress.lines(c.err.capture(write)) }
+
+func (c *chat) remark(format string, args ...any) {
+	if !c.quiet {
+		c.progress.lines(c.err.style(dim, inert(fmt.Sprintf(format, args...))) + "\n")
+	}
+}
+
+func (c *chat) help(context.Context, string) error {
+	c.print(func(s *screen) {
+		line := func(what, help string) { s.printf("%s %s\n", s.style(bold, fmt.Sprintf("%-24s", what)), help) }
+		for _, command := range slashCommands() {
+			line(command.name+" "+command.arguments, command.help)
+		}
+		line("!COMMAND", "Run your own command in the sandbox")
+		s.printf("%s\n", s.style(dim, "Alt-Enter or \\ Enter: a new line. Tab: complete. Up, Ctrl-R: history."))
+	})
+	return nil
+}
+
+func (c *chat) stop() {
+	if c.stopJob(); c.job == nil {
+		c.remark("nothing is running here; `berth stop ID` ends a session in the background")
+	}
+}
+
+var errNoSession = errors.New("there is no session yet\nhint: it begins with your first message")
+
+func (c *chat) diff(ctx context.Context, argument string) error {
+	if argument != "" && argument != "--stat" {
+		return errors.New("/diff takes only --stat\nhint: `!git diff -- PATH` shows a part")
+	} else if c.session.ID() == "" {
+		return errNoSession
+	}
+	var patch strings.Builder
+	if err := c.client.Diff(ctx, c.session.ID(), &patch, argument != ""); err != nil {
+		return err
+	}
+	if patch.Len() == 0 {
+		c.remark("no files have changed")
+	}
+	c.progress.lines(renderPatch(c.err, patch.String(), 0))
+	return nil
+}
+
+func (c *chat) undo(ctx context.Context, argument string) (err error) {
+	to := session.Previous
+	if argument != "" {
+		if to, err = strconv.Atoi(argument); err != nil || to < 0 {
+			return errors.New("/undo takes the number of a checkpoint\nhint: /status lists them")
+		}
+	}
+	info, err := c.session.Undo(ctx, to)
+	if err == nil {
+		c.print(func(s *screen) { printUndone(s, info) })
+		c.view.noteFiles(info)
+	}
+	return err
+}
+
+func (c *chat) merge(ctx context.Context, argument string) error {
+	if argument != "" && argument != "--squash" {
+		return errors.New("/merge takes only --squash\nhint: /help lists the commands")
+	}
+	landed, err := c.session.Merge(ctx, argument != "")
+	if err == nil {
+		c.print(func(s *screen) {
+			warnOfFailedCheck(s, landed.Info)
+			printLanded(s, landed, "merged", "the session goes on, and /merge brings in later work too")
+		})
+	}
+	return err
+}
+
+func (c *chat) renew(ctx context.Context, _ string) error {
+	err := c.reopen(ctx, nil, func() error { return c.session.Reset(ctx) })
+	if err == nil {
+		c.remark("this is a fresh conversation with %s, on the same files", c.session.Status().Model)
+	}
+	return err
+}
+
+func (c *chat) compress(ctx context.Context, _ string) error {
+	tried, err := c.session.Compress(ctx)
+	if err == nil && !tried {
+		c.remark("there is nothing to summarise yet")
+	}
+	return err
+}
+
+func (c *chat) model(ctx context.Context, argument string) error {
+	words := slices.DeleteFunc(strings.Fields(argument), func(word string) bool { return word == "--provider" })
+	if len(words) > 2 {
+		return errors.New("/model takes a name, and perhaps a provider\nhint: /model claude-opus-4-6 anthropic")
+	}
+	for i := range words {
+		words[i] = []string{"model.default=", "model.provider="}[i] + words[i]
+	}
+	if len(words) > 0 {
+		if err := c.reopen(ctx, words, func() error { return nil }); err != nil {
+			return err
+		}
+	}
+	c.remark("the model is %s", c.session.Status().Model)
+	return nil
+}
+
+func (c *chat) usage(ctx context.Context, _ string) error {
+	status := c.session.Status()
+	if status.Session == "" {
+		return errNoSession
+	}
+	info, err := c.client.Show(ctx, status.Session)
+	if total := withSubagents(info); err == nil {
+		c.print(func(s *screen) {
+			s.printf("%s, %s\nthe conversation takes %d of %d tokens\n", plural(total.Turns, "turn"), tokens(total), status.Tokens, status.Window)
+			if total.Usage.Cost == nil {
+				s.printf("%s\n", s.style(dim, "the provider reports no cost; with model.price, Berth works it out"))
+			}
+		})
+	}
+	return err
+}
+
+func (c *chat) status(ctx context.Context, _ string) error {
+	status := c.session.Status()
+	if status.Session == "" {
+		c.remark("%s on %s; the session begins with your first message", status.Model, status.Backend)
+		return nil
+	}
+	info, err := c.client.Show(ctx, status.Session)
+	if info.Answer = ""; err == nil {
+		c.print(func(s *screen) {
+			printSession(s, info)
+			c.background.list(s)
+		})
+	}
+	return err
+}
+
+func (c *chat) skills(context.Context, string) error {
+	skills := c.client.Skills()
+	if len(skills) == 0 {
+		c.remark("there are no skills; each is a folder with a SKILL.md, in skills/ in Berth's home")
+	}
+	c.print(func(s *screen) {
+		for _, skill := range skills {
+			name := oneLine(skill.Name, 64)
+			s.printf("%s %s\n", s.style(bold, name), oneLine(skill.Description, max(s.columns()-len(name)-2, 20)))
+		}
+	})
+	return nil
+}

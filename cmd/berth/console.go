@@ -1,0 +1,240 @@
+package main
+
+import (
+	"context"
+	"math"
+	"os"
+	"os/signal"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+	"golang.org/x/term"
+
+	"github.com/berth/berth/internal/editor"
+)
+
+const (
+	pasteOn, pasteOff = "\x1b[?2004h", "\x1b[?2004l"
+	// typingPause is how long the user must have stopped typing before a question takes the keys.
+	typingPause = time.Second
+)
+
+// console is the keyboard of a chat, with the line that is being typed below all output.
+type console struct {
+	*progress
+	// input gets each finished text, and the keys that mean more than editing. It is closed when the terminal goes.
+	input chan editor.Key
+	// status is the last row.
+	status func() string
+	cooked *term.State
+	asking sync.Mutex
+
+	// The progress's lock guards the rest.
+	editor    editor.Editor
+	question  *question
+	lastTyped time.Time
+}
+
+// question takes the editor's place until it has its answer.
+type question struct {
+	editor.Editor
+	prompt string
+	secret bool
+	answer chan string
+}
+
+// openConsole takes the terminal, until the function is called.
+func openConsole(p *progress, start editor.Editor, status func() string) (c *console, closeIt func(), err error) {
+	c = &console{progress: p, editor: start, status: status, input: make(chan editor.Key, 256)}
+	if err := c.takeTerminal(); err != nil {
+		return nil, nil, err
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	resized := make(chan os.Signal, 1)
+	signal.Notify(resized, syscall.SIGWINCH)
+	var running sync.WaitGroup
+	running.Go(func() { c.read(ctx) })
+	running.Go(func() {
+		for range resized {
+			c.update(func() {})
+		}
+	})
+	return c, func() {
+		cancel()
+		signal.Stop(resized)
+		close(resized)
+		running.Wait()
+		c.leaveTerminal()
+	}, nil
+}
+
+func (c *console) takeTerminal() (err error) {
+	if c.cooked, err = term.MakeRaw(int(os.Stdin.Fd())); err != nil {
+		return err
+	}
+	c.screen.isRaw.Store(true)
+	c.screen.printf(pasteOn)
+	c.update(func() { c.footer = c.view })
+	return nil
+}
+
+func (c *console) leaveTerminal() {
+	c.update(func() { c.footer = func() editor.View { return editor.View{} } })
+	c.update(func() { c.footer = nil })
+	c.screen.printf(pasteOff)
+	c.screen.isRaw.Store(false)
+	_ = term.Restore(int(os.Stdin.Fd()), c.cooked) // a terminal that has gone needs none
+}
+
+func (c *console) prompt() string { return c.screen.style(bold+";"+cyan, ">") + " " }
+
+func (c *console) view() editor.View {
+	columns, most := c.screen.columns(), max(c.screen.rows()/2, 1)
+	if q := c.question; q != nil && q.secret {
+		return new(editor.Editor).View(q.prompt, columns, most)
+	} else if q != nil {
+		return q.View(q.prompt, columns, most)
+	}
+	v, status := c.editor.View(c.prompt(), columns, most), c.status()
+	if choices := c.editor.Completions(); len(choices) > 0 {
+		status = strings.Join(choices, " ")
+	}
+	v.Rows = append(v.Rows, c.screen.style(dim, oneLine(status, columns-1)))
+	return v
+}
+
+func (c *console) read(ctx context.Context) {
+	defer close(c.input)
+	var decoder editor.Decoder
+	for buffer := make([]byte, 64<<10); ctx.Err() == nil; {
+		if !typed(unix.Timeval{Usec: 50_000}) {
+			decoder.Pause()
+			continue
+		}
+		n, err := os.Stdin.Read(buffer)
+		if err != nil {
+			return
+		}
+		for _, key := range decoder.Feed(buffer[:n]) {
+			if key = c.press(key); key != (editor.Key{}) {
+				select {
+				case c.input <- key:
+				case <-ctx.Done():
+				}
+			}
+		}
+		c.update(func() {})
+	}
+}
+
+// press returns what the chat must hear of a key.
+func (c *console) press(key editor.Key) editor.Key {
+	if key.Name == "ctrl-z" {
+		c.suspend()
+		return editor.Key{}
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.lastTyped = time.Now()
+	switch q := c.question; {
+	case key.Name == "ctrl-l":
+		c.widths = nil
+		c.paint("\x1b[H\x1b[2J")
+	case q != nil && key.Name == "ctrl-c":
+		return key
+	case q != nil:
+		if q.Press(key) {
+			c.endQuestion()
+			q.answer <- q.Text()
+		}
+	case key.Name == "ctrl-c" && c.editor.Text() != "":
+		return editor.Key{Name: key.Name, Text: c.editor.Text()}
+	case key.Name == "ctrl-c", key.Name == "ctrl-d" && c.editor.Text() == "":
+		return key
+	case c.editor.Press(key):
+		return c.finishText()
+	}
+	return editor.Key{}
+}
+
+func (c *console) finishText() editor.Key {
+	text := c.editor.Take()
+	if strings.TrimSpace(text) == "" {
+		return editor.Key{}
+	}
+	if h := c.editor.History; len(h) == 0 || h[len(h)-1] != text {
+		c.editor.History = append(c.editor.History, text)
+	}
+	c.paint("\n" + c.prompt() + c.screen.style(bold, strings.ReplaceAll(inert(text), "\n", "\n  ")) + "\n")
+	return editor.Key{Text: text}
+}
+
+// suspend does what Ctrl-Z would if the terminal were not raw.
+func (c *console) suspend() {
+	continued := make(chan os.Signal, 1)
+	signal.Notify(continued, syscall.SIGCONT)
+	defer signal.Stop(continued)
+	c.leaveTerminal()
+	_ = syscall.Kill(0, syscall.SIGTSTP)
+	select {
+	case <-continued:
+	case <-time.After(time.Second): // no shell controls this job, so it was not stopped
+	}
+	_ = c.takeTerminal() // reading fails too
+}
+
+// ask waits until the user has stopped typing, so that the end of a message cannot be taken for an answer.
+func (c *console) ask(ctx context.Context, preface, prompt string, secret bool) (string, error) {
+	c.asking.Lock()
+	defer c.asking.Unlock()
+	q := &question{prompt: prompt, secret: secret, answer: make(chan string, 1)}
+	for !c.pose(q, preface) {
+		select {
+		case <-time.After(tick):
+		case <-ctx.Done():
+			return "", ctx.Err()
+		}
+	}
+	select {
+	case answer := <-q.answer:
+		return answer, nil
+	case <-ctx.Done():
+		c.update(c.endQuestion)
+		return "", ctx.Err()
+	}
+}
+
+func (c *console) pose(q *question, preface string) (posed bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if posed = c.editor.Text() == "" || time.Since(c.lastTyped) > typingPause; posed {
+		c.question, c.asked, c.waits = q, true, nil
+		c.paint(preface)
+	}
+	return posed
+}
+
+func (c *console) endQuestion() {
+	if c.question == nil {
+		return
+	}
+	shown := c.view()
+	if q := c.question; !q.secret {
+		shown = q.View(q.prompt, c.screen.columns(), math.MaxInt32)
+	}
+	c.question, c.asked = nil, false
+	c.paint(strings.Join(shown.Rows, "\n") + "\n")
+}
+
+// retype puts a text before what is being typed. With replace, it takes that one's place.
+func (c *console) retype(text string, replace bool) {
+	c.update(func() {
+		if typed := c.editor.Take(); !replace && typed != "" {
+			text += "\n" + typed
+		}
+		c.editor.Set(text)
+	})
+}
