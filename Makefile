@@ -4,7 +4,7 @@ LINT := bin/golangci-lint-$(LINT_VERSION)
 BUILD := CGO_ENABLED=0 $(GO) build -ldflags='-s -w'
 GUESTS := $(sort linux-amd64 linux-arm64 $(shell $(GO) env GOOS)-$(shell $(GO) env GOARCH))
 
-.PHONY: build demo test check bench clean $(GUESTS)
+.PHONY: build demo picture test check bench clean $(GUESTS)
 
 build: $(GUESTS)
 	$(BUILD) -tags guests -o bin/berth ./cmd/berth
@@ -14,6 +14,10 @@ $(GUESTS):
 
 demo: build
 	@CGO_ENABLED=0 $(GO) run ./internal/demo bin/berth
+
+# The README's picture. It needs tmux.
+picture: build
+	@CGO_ENABLED=0 $(GO) run ./internal/demo -picture docs/chat.svg bin/berth
 
 # For example: make test TESTFLAGS=-race. RAPID_SEED=0 gives the property tests a random seed.
 test:

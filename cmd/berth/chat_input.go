@@ -77,8 +77,7 @@ func (c *chat) interact(ctx context.Context) error {
 				c.take(ctx, "/exit")
 			case c.job != nil:
 				c.stopJob()
-			case key.Text != "":
-				console.retype("", true)
+			case key.Text != "": // it has cleared the line
 			case time.Since(lastCtrlC) < 2*time.Second:
 				c.leaving = true
 			default:
@@ -148,7 +147,7 @@ func (c *chat) stopJob() {
 func (c *chat) afterJob(ctx context.Context, console *console) {
 	waiting, unheard := c.queue, strings.Join(c.session.Unheard(), "\n\n")
 	if unheard != "" && c.job.stopped {
-		console.retype(unheard, false)
+		console.retype(unheard)
 	} else if unheard != "" {
 		waiting = append([]string{unheard}, waiting...)
 	}

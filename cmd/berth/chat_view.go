@@ -93,6 +93,9 @@ func (v *chatView) showOwn(id string, record agent.Record) {
 func (v *chatView) stream(text string) {
 	if v.answer == nil {
 		v.answer = markdown.New(func() int { return v.screen.columns() - 1 }, v.screen.colour)
+		if !v.compact.Load() {
+			v.lines("\n")
+		}
 	}
 	v.streamed.WriteString(text)
 	v.advance(v.answer.Write(text), v.answer.Pending())

@@ -2,9 +2,9 @@ package main
 
 import (
 	"context"
-	"math"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -36,14 +36,6 @@ type console struct {
 	editor    editor.Editor
 	question  *question
 	lastTyped time.Time
-}
-
-// question takes the editor's place until it has its answer.
-type question struct {
-	editor.Editor
-	prompt string
-	secret bool
-	answer chan string
 }
 
 // openConsole takes the terminal, until the function is called.
@@ -102,7 +94,7 @@ func (c *console) view() editor.View {
 	if choices := c.editor.Completions(); len(choices) > 0 {
 		status = strings.Join(choices, " ")
 	}
-	v.Rows = append(v.Rows, c.screen.style(dim, oneLine(status, columns-1)))
+	v.Rows, v.Row = slices.Concat([]string{""}, v.Rows, []string{c.screen.style(dim, oneLine(status, columns-1))}), v.Row+1
 	return v
 }
 
@@ -151,7 +143,7 @@ func (c *console) press(key editor.Key) editor.Key {
 			q.answer <- q.Text()
 		}
 	case key.Name == "ctrl-c" && c.editor.Text() != "":
-		return editor.Key{Name: key.Name, Text: c.editor.Text()}
+		return editor.Key{Name: key.Name, Text: c.editor.Take()}
 	case key.Name == "ctrl-c", key.Name == "ctrl-d" && c.editor.Text() == "":
 		return key
 	case c.editor.Press(key):
@@ -186,55 +178,7 @@ func (c *console) suspend() {
 	_ = c.takeTerminal() // reading fails too
 }
 
-// ask waits until the user has stopped typing, so that the end of a message cannot be taken for an answer.
-func (c *console) ask(ctx context.Context, preface, prompt string, secret bool) (string, error) {
-	c.asking.Lock()
-	defer c.asking.Unlock()
-	q := &question{prompt: prompt, secret: secret, answer: make(chan string, 1)}
-	for !c.pose(q, preface) {
-		select {
-		case <-time.After(tick):
-		case <-ctx.Done():
-			return "", ctx.Err()
-		}
-	}
-	select {
-	case answer := <-q.answer:
-		return answer, nil
-	case <-ctx.Done():
-		c.update(c.endQuestion)
-		return "", ctx.Err()
-	}
-}
-
-func (c *console) pose(q *question, preface string) (posed bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if posed = c.editor.Text() == "" || time.Since(c.lastTyped) > typingPause; posed {
-		c.question, c.asked, c.waits = q, true, nil
-		c.paint(preface)
-	}
-	return posed
-}
-
-func (c *console) endQuestion() {
-	if c.question == nil {
-		return
-	}
-	shown := c.view()
-	if q := c.question; !q.secret {
-		shown = q.View(q.prompt, c.screen.columns(), math.MaxInt32)
-	}
-	c.question, c.asked = nil, false
-	c.paint(strings.Join(shown.Rows, "\n") + "\n")
-}
-
-// retype puts a text before what is being typed. With replace, it takes that one's place.
-func (c *console) retype(text string, replace bool) {
-	c.update(func() {
-		if typed := c.editor.Take(); !replace && typed != "" {
-			text += "\n" + typed
-		}
-		c.editor.Set(text)
-	})
+// retype puts a text before what is being typed.
+func (c *console) retype(text string) {
+	c.update(func() { c.editor.Set(strings.TrimSuffix(text+"\n"+c.editor.Take(), "\n")) })
 }

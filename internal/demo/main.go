@@ -4,6 +4,7 @@ package main
 
 import (
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"strings"
@@ -52,7 +53,7 @@ func script(request scripted.Request) scripted.Reply {
 	if result := request.Messages[len(request.Messages)-1].Text; !strings.HasSuffix(result, "[exit code 0]") {
 		return scripted.Reply{Status: 400, Text: "the script expected the test to pass in the sandbox: " + result}
 	}
-	return scripted.Say("IsLeap now counts years that 400 divides, such as 2000. The test passes.")
+	return scripted.Say("`IsLeap` now counts years that 400 divides, such as 2000. **The test passes.**")
 }
 
 func saying(text, tool string, args map[string]any) scripted.Reply {
@@ -62,7 +63,12 @@ func saying(text, tool string, args map[string]any) scripted.Reply {
 }
 
 func main() {
-	if err := demo(os.Args[len(os.Args)-1]); err != nil {
+	run := demo
+	file := flag.String("picture", "", "draw the session as a chat into this SVG file")
+	if flag.Parse(); *file != "" {
+		run = func(program string) error { return picture(program, *file) }
+	}
+	if err := run(flag.Arg(0)); err != nil {
 		fmt.Fprintln(os.Stderr, "demo:", err)
 		os.Exit(1)
 	}

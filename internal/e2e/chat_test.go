@@ -55,7 +55,7 @@ func (c *talk) say(line string, shown ...string) {
 }
 
 // idle waits for the end of the work on all that has been typed.
-func (c *talk) idle() { c.say("!echo now' 'idle", "now idle") }
+func (c *talk) idle() { c.say("/model", "the model is ") }
 
 func (c *talk) leave() string {
 	c.Helper()
@@ -210,7 +210,7 @@ func TestAResizeWrapsAnew(t *testing.T) {
 	c.press(c.keyboard, words)
 	c.await("> " + words + "\r\n")
 	expect.NoError(t, pty.Setsize(c.keyboard, &pty.Winsize{Rows: 24, Cols: 40}))
-	c.await("\r\x1b[1A\x1b[J> " + words[:37] + "\r\n  " + words[37:] + "\r\n")
+	c.await("\r\x1b[2A\x1b[J\r\n> " + words[:37] + "\r\n  " + words[37:] + "\r\n")
 	c.say("", "Heard: "+words[:29]+"\r\n", "(over)")
 	c.leave()
 }
