@@ -37,9 +37,9 @@ func (v *chatView) greet(status session.Status) {
 		v.lines(s.style(bold, "Berth") + " " + s.style(dim, "/help lists the commands") + "\n")
 		return
 	}
-	where := "It works on its own copy of the files, until you /merge."
+	where := "It works on a copy until you /merge."
 	if status.InPlace {
-		where = "It works on the files in this folder; /undo takes a change back."
+		where = "It works in this folder itself."
 	}
 	if status.Session != "" {
 		where = "This goes on with " + status.Session + ". " + where

@@ -56,7 +56,7 @@ func TestCompactOutput(t *testing.T) {
 	w.serve(doing("echo text > b", "false"))
 	c := w.talk()
 	c.say("the task", "✗ terminal false", "done")
-	expect.Lacks(t, c.leave(), "› terminal", "+text", "own copy")
+	expect.Lacks(t, c.leave(), "› terminal", "+text", "on a copy")
 	expect.Lacks(t, w.berth("run", "the task").want(0).stderr, "› terminal")
 }
 
