@@ -63,7 +63,10 @@ linters:
         agent:
           list-mode: lax
           files: ["**/agent/**", "!$test"]
-          allow: [github.com/berth/berth/agent, github.com/berth/berth/policy]
+          allow:
+            - github.com/berth/berth/agent
+            - github.com/berth/berth/policy
+            - github.com/berth/berth/internal/userfile$
           deny: *project
         worktree:
           list-mode: lax
@@ -72,7 +75,8 @@ linters:
           deny: *project
         leaves:
           list-mode: lax
-          files: ["**/images/*.go", "**/internal/config/*.go", "**/internal/store/*.go", "**/internal/scripted/*.go", "!$test"]
+          files: ["**/images/*.go", "**/internal/config/*.go", "**/internal/store/*.go", "**/internal/scripted/*.go", "**/internal/userfile/*.go", "!$test"]
+          allow: [github.com/berth/berth/internal/userfile$]
           deny: *project
         policy:
           list-mode: lax

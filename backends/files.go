@@ -33,6 +33,11 @@ func (s *Sandbox) Packs() change.Files {
 	return s.folder(wire.InPacks)
 }
 
+// Provide writes files into the layout's State, from which nothing comes back.
+func (s *Sandbox) Provide(ctx context.Context, files change.Source) error {
+	return s.folder(wire.InState).Apply(ctx, files)
+}
+
 // Unpack writes the files of a git tree into the workspace, from the packs.
 // If those are at fault, the error wraps [change.ErrDamaged].
 func (s *Sandbox) Unpack(ctx context.Context, tree string) error {

@@ -34,6 +34,9 @@ func (r Rules) consider(s subject, place Place) Decision {
 	if rule, ok := s.forbiddenBy(r.Ask); ok {
 		return Decision{Ask, fmt.Sprintf("it matches %q in approvals.ask", rule), "approvals.ask"}
 	}
+	if len(s.tools) > 0 && r.Confirm[s.tools[0]] != "" {
+		return Decision{Ask, r.Confirm[s.tools[0]] + " is on", r.Confirm[s.tools[0]]}
+	}
 	if unread := s.with(func(kind effect.Kind) bool { return kind == effect.Unread }); len(unread) > 0 && len(r.Deny)+len(r.Ask) > 0 {
 		return Decision{Ask, s.explain(unread) + ", so your rules cannot be checked", byPolicy}
 	}

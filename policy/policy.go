@@ -10,6 +10,8 @@ type Request struct {
 	Command string
 	// Path is the file or folder that the tool acts on or in.
 	Path string
+	// Saves is what a tool would write to memory or to a skill.
+	Saves string
 	// External is set for a tool of an MCP server, which acts outside every sandbox.
 	External *External
 }
@@ -48,6 +50,8 @@ type Rules struct {
 	Mode string
 	// Deny beats Ask, and Ask beats Allow. All three hold globs.
 	Deny, Ask, Allow []string
+	// Confirm has the tools whose every call asks, each with the setting that says so.
+	Confirm map[string]string
 }
 
 // Place is where a request would run. Its paths are absolute, as commands see them.
@@ -59,6 +63,8 @@ type Place struct {
 
 	// Dir is the shell's directory, and Temp the session's own $TMPDIR, if it has one.
 	Workspace, Home, Dir, Temp string
+	// Skills holds the sandbox's copies of skills, and counts as Temp does.
+	Skills string
 	// Private are more files and folders that hold credentials.
 	Private []string
 	// OtherHomes count as Home does. Guarded are folders in the workspace that only git may change.

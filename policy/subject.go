@@ -32,7 +32,7 @@ func read(request Request, place Place) subject {
 		return readExternal(request)
 	}
 	at := effect.Place{
-		Workspace: place.Workspace, Home: place.Home, Dir: place.Dir, Temp: place.Temp,
+		Workspace: place.Workspace, Home: place.Home, Dir: place.Dir, Temp: place.Temp, Skills: place.Skills,
 		Private: place.Private, OtherHomes: place.OtherHomes, Guarded: place.Guarded, Resolve: place.Resolve,
 	}
 	if request.Tool == "terminal" || request.Tool == "process" {
@@ -65,7 +65,7 @@ func (r Request) String() string {
 	if r.External != nil {
 		return r.Tool + " " + r.External.Arguments
 	}
-	return strings.TrimSpace(r.Tool + " " + r.Path)
+	return strings.TrimSpace(r.Tool + " " + r.Path + r.Saves)
 }
 
 // locate makes a tool's path absolute, as the sandbox does.

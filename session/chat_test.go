@@ -9,7 +9,9 @@ import (
 )
 
 func TestADayEndsAtItsHour(t *testing.T) {
-	at := func(day, hour int) time.Time { return time.Date(2026, 3, day, hour, 30, 0, 0, time.FixedZone("", 3600)) }
+	at := func(day, hour int) time.Time {
+		return time.Date(2026, 3, day, hour, 30, 0, 0, time.FixedZone("", 3600))
+	}
 	for _, c := range []struct {
 		last, now time.Time
 		want      string

@@ -49,6 +49,7 @@ func Doctor(ctx context.Context, options Options) []Check {
 	checks := append(c.checkSettings(), c.checkStore())
 	checks = append(checks, c.checkModel(ctx)...)
 	checks = append(checks, c.checkLimits(), c.checkBudget(), c.checkGuardrails(), c.checkWeb(ctx))
+	checks = append(checks, c.checkMemory(), c.checkSkills())
 	checks = append(checks, c.checkGit(ctx)...)
 	checks = append(checks, c.checkMCP(ctx)...)
 	return append(checks, c.checkSandbox(ctx)...)

@@ -53,7 +53,12 @@ func (t *turn) newTools(journal *journal, sandbox *toolSandbox) (_ tools.Set, pr
 	if t.mayDelegate() {
 		options.Delegate = (&subagents{turn: t, journal: journal, sandbox: sandbox}).run
 	}
-	prompt = t.equipMemory(&options) + t.equipSkills(&options, sandbox)
+	if !t.start.Driven {
+		parts := t.recalled(options.Toolsets)
+		t.equipMemory(&options, journal)
+		t.equipSkills(&options, parts["skills"] != "")
+		prompt = parts.prompt()
+	}
 	t.equipWeb(&options)
 	t.equipMCP(&options)
 	return tools.New(t.client.mask.forTools(options)), prompt

@@ -6,13 +6,13 @@ import (
 	"errors"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/internal/userfile"
 	"github.com/berth/berth/policy"
 	"github.com/berth/berth/worktree"
 )
@@ -57,7 +57,14 @@ func (c *Client) assume(known backends.Layout, err error) backends.Layout {
 
 func (c *Client) rules() policy.Rules {
 	a := c.config.Approvals
-	return policy.Rules{Mode: a.Mode, Deny: a.Deny, Ask: a.Ask, Allow: c.config.CommandAllowlist}
+	rules := policy.Rules{Mode: a.Mode, Deny: a.Deny, Ask: a.Ask, Allow: c.config.CommandAllowlist, Confirm: map[string]string{}}
+	if c.config.Memory.WriteApproval {
+		rules.Confirm["memory"] = "memory.write_approval"
+	}
+	if c.config.Skills.WriteApproval {
+		rules.Confirm["skill_manage"] = "skills.write_approval"
+	}
+	return rules
 }
 
 // placeOf describes a sandbox to the policy.
@@ -67,13 +74,16 @@ func (c *Client) placeOf(r store.Session, layout backends.Layout) policy.Place {
 		Workspace: layout.Workspace, Dir: path.Join(layout.Workspace, r.Dir),
 		Home: cmp.Or(lookup(layout.Env, "HOME"), "/root"), Temp: lookup(layout.Env, "TMPDIR"),
 	}
+	if layout.State != "" {
+		place.Skills = path.Join(layout.State, skillsFolder)
+	}
 	if r.Backend == "local" {
 		place.Private = c.secrets()
 		if home, err := os.UserHomeDir(); err == nil {
 			place.OtherHomes = []string{home}
 		}
 		if layout.Wall != "bubblewrap" { // commands see this machine's own paths
-			place.Resolve = followLinks
+			place.Resolve = userfile.Resolve
 		}
 	}
 	if r.InPlace && !layout.Confined { // hooks there would run on the user's next commit
@@ -90,28 +100,4 @@ func lookup(environ []string, name string) string {
 		}
 	}
 	return ""
-}
-
-// followLinks resolves a path whose end, or whose link's target, need not exist.
-func followLinks(name string) string {
-	const maxLinks = 40
-	missing := ""
-	for links := 0; name != "/" && links < maxLinks; {
-		resolved, err := filepath.EvalSymlinks(name)
-		if err == nil {
-			return filepath.Join(resolved, missing)
-		}
-		dir := filepath.Dir(name)
-		target, err := os.Readlink(name)
-		if err != nil {
-			name, missing = dir, filepath.Join(filepath.Base(name), missing)
-			continue
-		}
-		if links++; !filepath.IsAbs(target) {
-			dir, _ = filepath.EvalSymlinks(dir) // the link in it has just been read
-			target = filepath.Join(dir, target)
-		}
-		name = target
-	}
-	return filepath.Join(name, missing)
 }

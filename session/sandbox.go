@@ -48,6 +48,7 @@ func (t *turn) connect(ctx context.Context, newTurn bool) error {
 	box, err := backends.Open(ctx, t.backend, t.layout, backends.Options{Dir: t.record.Dir, Hash: t.repo.Hash, Ignore: t.repo.IgnoreRules(), Ports: t.ports})
 	if err == nil {
 		err = errors.Join(t.joinNetwork(ctx, box), t.provideFetched(ctx, box))
+		t.provideSkills(ctx, box)
 	}
 	if err = errors.Join(err, wait()); err == nil && t.hasCheckpoints {
 		err = t.fill(ctx, box, newTurn)

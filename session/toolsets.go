@@ -36,7 +36,7 @@ func (c *Client) expand(names []string) (toolsets []string) {
 
 // lacking are toolsets of Hermes Agent's, which are skipped rather than taken for mistakes.
 var lacking = strings.Fields(`browser clarify code_execution cronjob homeassistant image_gen
-	memory messaging moa session_search skills tts vision web`)
+	messaging moa session_search tts vision`)
 
 func (c *Client) checkToolsets(names []string) error {
 	known := slices.Concat(c.allToolsets(), lacking)

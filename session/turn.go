@@ -34,6 +34,8 @@ type turn struct {
 	// settings are those of the sandbox.
 	settings *config.Config
 	web      sharedWeb
+	// recalling guards the file of what is recalled.
+	recalling sync.Mutex
 	// hasCheckpoints is false in a remote project, whose files stay there.
 	hasCheckpoints bool
 

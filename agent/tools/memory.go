@@ -1,6 +1,86 @@
 package tools
 
-// Memory keeps notes between sessions.
-type Memory interface{}
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
-func memoryTools(Options) []tool { return nil }
+	"github.com/berth/berth/agent/memory"
+	"github.com/berth/berth/policy"
+	"github.com/berth/berth/policy/secret"
+)
+
+type memoryArgs struct {
+	Target  string `json:"target"`
+	Action  string `json:"action"`
+	Content string `json:"content"`
+	OldText string `json:"old_text"`
+}
+
+// tidy drops an argument that the action has no use for.
+func (a memoryArgs) tidy() memoryArgs {
+	a.Content, a.OldText = strings.TrimSpace(a.Content), strings.TrimSpace(a.OldText)
+	switch a.Action {
+	case "add":
+		a.OldText = ""
+	case "remove":
+		a.Content = ""
+	}
+	return a
+}
+
+func (a memoryArgs) check() (policy.Request, error) {
+	switch a = a.tidy(); {
+	case a.Action != "remove" && a.Content == "":
+		return policy.Request{}, errors.New(a.Action + ` needs "content"`)
+	case a.Action != "add" && a.OldText == "":
+		return policy.Request{}, errors.New(a.Action + ` needs "old_text", a part of the entry`)
+	}
+	return policy.Request{Saves: fmt.Sprintf("%s %s: %s", a.Target, a.Action, strings.Trim(a.OldText+"\n"+a.Content, "\n"))}, nil
+}
+
+func remember(o Options) tool {
+	return define("memory", "memory",
+		"Save a short, lasting fact for later sessions, in any repository. Not for progress on this task, nor for secrets.",
+		[]parameter{
+			{name: "target", kind: "string", required: true, choices: slices.Sorted(maps.Keys(o.Memory)), help: "user is for who the user is and what they prefer."},
+			{name: "action", kind: "string", required: true, choices: []string{"add", "replace", "remove"}},
+			{name: "content", kind: "string", help: "The whole new entry."},
+			{name: "old_text", kind: "string", help: "A part of the entry to replace or remove."},
+		},
+		func(_ context.Context, a memoryArgs) (Result, error) {
+			a, file := a.tidy(), o.Memory[a.Target]
+			if err := o.refuseSecrets(a.Content); err != nil {
+				return Result{}, err
+			}
+			change, err := file.Write(a.OldText, a.Content)
+			if err != nil {
+				return Result{}, fmt.Errorf("nothing was saved: %w", err)
+			}
+			if change.Added+change.Removed == "" {
+				return Result{Text: "That entry is there already."}, nil
+			}
+			o.Saved(Saved{Kind: a.Target, Action: a.Action, Text: describeChange(change)})
+			return Result{Text: "Saved. " + file.Usage(change.Size) + " are used."}, nil
+		})
+}
+
+// describeChange has what was removed too, since that is then nowhere else.
+func describeChange(c memory.Change) string {
+	if c.Added != "" && c.Removed != "" {
+		return fmt.Sprintf("%s (was: %s)", c.Added, c.Removed)
+	}
+	return cmp.Or(c.Added, c.Removed)
+}
+
+// refuseSecrets is for text that every later session may read.
+func (o Options) refuseSecrets(text string) error {
+	if o.Secrets.Mask(text) != text || secret.MayHoldPlaceholder(text) {
+		return errors.New("nothing was saved: the text holds a secret, or a placeholder for one; name the variable that has it instead")
+	}
+	return nil
+}

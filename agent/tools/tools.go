@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/agent/delegate"
+	"github.com/berth/berth/agent/memory"
 	"github.com/berth/berth/agent/model"
 	"github.com/berth/berth/policy"
 	"github.com/berth/berth/policy/secret"
@@ -32,9 +33,11 @@ type Options struct {
 	// MaxSummary bounds the characters of a subagent's answer, unless it is zero.
 	MaxSummary int
 	// Each of these is unset where its tools are not set up.
-	Memory Memory
+	Memory map[string]memory.File
 	Skills Skills
 	Web    Web
+	// Saved, if set, hears of each write to memory or to a skill.
+	Saved func(Saved)
 	// External are those of MCP servers.
 	External []External
 
@@ -42,6 +45,9 @@ type Options struct {
 	jobs    jobOutputs
 	sources *sources
 }
+
+// Saved is a write that outlives the sandbox. Kind is memory, user or skill.
+type Saved struct{ Kind, Name, Action, Text string }
 
 // Set is the tools that a model is offered.
 type Set struct {
@@ -90,7 +96,11 @@ func Failure(err error) Result {
 
 func all(o Options) []tool {
 	core := []tool{terminal(o), process(o), readFile(o), writeFile(o), patch(o), searchFiles(o), todo(o), delegateTask(o).given(o.Delegate != nil)}
-	return slices.Concat(core, memoryTools(o), skillTools(o), webTools(o), externalTools(o))
+	lasting := []tool{
+		remember(o).given(len(o.Memory) > 0),
+		skillsList(o).given(o.Skills.Readable), skillView(o).given(o.Skills.Readable), skillManage(o).given(o.Skills.Writable),
+	}
+	return slices.Concat(core, lasting, webTools(o), externalTools(o))
 }
 
 // Toolsets returns the names of all toolsets.
@@ -113,6 +123,9 @@ func Names() (names []string) {
 func New(o Options) Set {
 	if o.Secrets == nil {
 		o.Secrets = secret.New(nil, func() []byte { return []byte(rand.Text()) })
+	}
+	if o.Saved == nil {
+		o.Saved = func(Saved) {}
 	}
 	o.plan, o.jobs, o.sources = new(plan), jobOutputs{}, new(sources)
 	s := Set{plan: o.plan, sources: o.sources, secrets: o.Secrets}

@@ -24,6 +24,8 @@ func (g *guest) folder(req wire.Sync) (*change.Folder, error) {
 		return g.workspace, nil
 	case wire.InPacks:
 		return wire.Packs(g.options.Packs), nil
+	case wire.InState:
+		return change.Open(g.options.State, change.Options{Hash: g.options.Hash}), nil
 	}
 	dir := g.options.GitDir
 	if dir == "" {

@@ -1,13 +1,13 @@
 package config
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
+
+	"github.com/berth/berth/internal/userfile"
 )
 
 // An edit returns a file's new text. It may run more than once.
@@ -20,7 +20,7 @@ func (w *writer) update(name string, change edit) error {
 	if err != nil || data == nil {
 		return err
 	}
-	dir, err := lockDir(filepath.Dir(target))
+	dir, err := userfile.LockDir(filepath.Dir(target))
 	if err != nil {
 		return unwritable(target, err)
 	}
@@ -32,7 +32,7 @@ func (w *writer) update(name string, change edit) error {
 	if info, err := os.Stat(target); err == nil && name != w.dotenv {
 		mode = info.Mode().Perm()
 	}
-	if err := replace(target, data, mode); err != nil {
+	if err := userfile.Replace(target, data, mode); err != nil {
 		return unwritable(target, err)
 	}
 	_ = dir.Sync() // the file is in place, and not every file system syncs folders
@@ -42,7 +42,7 @@ func (w *writer) update(name string, change edit) error {
 // prepare returns the file that a name leads to and its new content, which is
 // nil if the edit changes nothing.
 func (w *writer) prepare(name string, change edit) (target string, data []byte, err error) {
-	target = followLinks(name)
+	target = userfile.Resolve(name)
 	if info, err := os.Stat(target); err == nil && !info.Mode().IsRegular() {
 		return "", nil, withHint(fmt.Errorf("%s is not a regular file", name), "name a file that Berth can replace")
 	}
@@ -55,65 +55,13 @@ func (w *writer) prepare(name string, change edit) (target string, data []byte, 
 		return target, nil, err
 	}
 	for _, theirs := range []string{configName, dotenvName} {
-		if target == followLinks(filepath.Join(w.env.hermesHome, theirs)) {
+		if target == userfile.Resolve(filepath.Join(w.env.hermesHome, theirs)) {
 			return "", nil, withHint(fmt.Errorf("%s is Hermes Agent's, and Berth never writes it", target), "give Berth a file of its own; it reads both")
 		}
 	}
 	f.text = text
 	data, err = f.encode()
 	return target, append([]byte{}, data...), err
-}
-
-// followLinks resolves a path whose last file need not exist.
-func followLinks(name string) string {
-	const maxLinks = 40
-	for range maxLinks {
-		if dir, err := filepath.EvalSymlinks(filepath.Dir(name)); err == nil {
-			name = filepath.Join(dir, filepath.Base(name))
-		}
-		link, err := os.Readlink(name)
-		if err != nil {
-			break
-		}
-		if !filepath.IsAbs(link) {
-			link = filepath.Join(filepath.Dir(name), link)
-		}
-		name = link
-	}
-	return name
-}
-
-// lockDir makes a folder and locks it until it is closed. The file itself
-// cannot carry the lock, because it is replaced.
-func lockDir(name string) (*os.File, error) {
-	if err := os.MkdirAll(name, 0o700); err != nil {
-		return nil, err
-	}
-	dir, err := os.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	// Any other failure means a file system, such as NFS, that cannot lock a
-	// folder. The write is still atomic there.
-	for errors.Is(syscall.Flock(int(dir.Fd()), syscall.LOCK_EX), syscall.EINTR) {
-		continue
-	}
-	return dir, nil
-}
-
-func replace(name string, data []byte, mode fs.FileMode) error {
-	f, err := os.CreateTemp(filepath.Dir(name), ".berth-*.tmp")
-	if err != nil {
-		return err
-	}
-	_, err = f.Write(data)
-	if err = cmp.Or(err, f.Chmod(mode), f.Sync(), f.Close()); err == nil {
-		err = os.Rename(f.Name(), name)
-	}
-	if err != nil {
-		_ = os.Remove(f.Name())
-	}
-	return err
 }
 
 func unwritable(name string, err error) error {

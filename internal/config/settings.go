@@ -162,14 +162,15 @@ type Delegation struct {
 
 // Memory is what the agent keeps between sessions.
 type Memory struct {
-	MemoryEnabled, UserProfileEnabled                            bool
+	MemoryEnabled, UserProfileEnabled, WriteApproval             bool
 	MemoryCharLimit, UserCharLimit, NudgeInterval, FlushMinTurns int
 }
 
 // Skills says where procedures are found.
 type Skills struct {
-	ExternalDirs          []string
-	CreationNudgeInterval int
+	ExternalDirs, Disabled []string
+	WriteApproval          bool
+	CreationNudgeInterval  int
 }
 
 // MCPServer is a program or address that offers tools.

@@ -8,11 +8,10 @@ import (
 	"io/fs"
 	"os"
 	"strings"
-	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
-	"golang.org/x/text/encoding/unicode"
+
+	"github.com/berth/berth/internal/userfile"
 )
 
 // maxFileSize is eight times Hermes Agent's fully commented example.
@@ -63,7 +62,7 @@ func decodeText(name string, r io.Reader) (textFile, error) {
 	if len(data) > maxFileSize {
 		return textFile{}, withHint(fmt.Errorf("%s is larger than %d MiB", name, maxFileSize>>20), "check that it is the right file")
 	}
-	f := textFile{name: name, encoding: detectEncoding(data), newline: "\n"}
+	f := textFile{name: name, encoding: userfile.Encoding(data), newline: "\n"}
 	if f.encoding != encoding.Nop {
 		data, err = f.encoding.NewDecoder().Bytes(data)
 	}
@@ -79,25 +78,6 @@ func decodeText(name string, r io.Reader) (textFile, error) {
 		f.text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(f.text)
 	}
 	return f, nil
-}
-
-func detectEncoding(data []byte) encoding.Encoding {
-	switch {
-	case bytes.HasPrefix(data, []byte("\xef\xbb\xbf")):
-		return unicode.UTF8BOM
-	case bytes.HasPrefix(data, []byte("\xff\xfe")):
-		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
-	case bytes.HasPrefix(data, []byte("\xfe\xff")):
-		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
-	// These files start with an ASCII character, half of which is zero in UTF-16.
-	case len(data) >= 2 && data[1] == 0:
-		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	case len(data) >= 2 && data[0] == 0:
-		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
-	case !utf8.Valid(data):
-		return charmap.Windows1252
-	}
-	return encoding.Nop
 }
 
 // encode returns the text in the file's own encoding and line endings.

@@ -90,6 +90,8 @@ type Session struct {
 	// Granted has digests of what the user has approved for the whole session.
 	Granted []string `json:"granted,omitempty"`
 	Denied  []Denial `json:"denied,omitempty"`
+	// Skills are those whose files a sandbox of the session's must have.
+	Skills []string `json:"skills,omitempty"`
 	// Saved counts the writes to memory and skills, which the events hold.
 	Saved int `json:"saved,omitempty"`
 

@@ -195,6 +195,7 @@ const (
 	InWorkspace FolderName = ""
 	InGitDir    FolderName = "git"
 	InPacks     FolderName = "packs"
+	InState     FolderName = "state"
 )
 
 // SyncMethod names a method of [change.Files].

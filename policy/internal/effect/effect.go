@@ -16,8 +16,9 @@ type Place struct {
 	OtherHomes []string
 	// Dir is the shell's directory.
 	Dir string
-	// Temp is the session's own $TMPDIR, which counts as part of the workspace. It may be empty.
-	Temp string
+	// Temp is the session's own $TMPDIR, and Skills has its copies of skills.
+	// They count as part of the workspace, and may be empty.
+	Temp, Skills string
 	// Private are more folders and files that hold credentials. Workspace, Home and Temp may lie in one.
 	Private []string
 	// Guarded are folders in the workspace that only git may change. For any other program they are outside.

@@ -9,18 +9,18 @@ import (
 // place is a Place with clean paths.
 type place struct {
 	Place
-	// own are the workspace and Temp, and homes Home and OtherHomes. Each path is also there with its links followed.
+	// own are the workspace, Temp and Skills, and homes Home and OtherHomes. Each path is also there with its links followed.
 	own, homes, private, guarded []string
 }
 
 func newPlace(at Place) place {
 	p := place{Place: at}
-	for _, dir := range []*string{&p.Workspace, &p.Home, &p.Dir, &p.Temp} {
+	for _, dir := range []*string{&p.Workspace, &p.Home, &p.Dir, &p.Temp, &p.Skills} {
 		if *dir != "" {
 			*dir = path.Clean(*dir)
 		}
 	}
-	p.own, p.homes = p.forms(p.Workspace, p.Temp), append(p.forms(p.Home), p.forms(p.OtherHomes...)...)
+	p.own, p.homes = p.forms(p.Workspace, p.Temp, p.Skills), append(p.forms(p.Home), p.forms(p.OtherHomes...)...)
 	p.private, p.guarded = p.forms(p.Private...), p.forms(p.Guarded...)
 	return p
 }
@@ -74,7 +74,7 @@ func (p *place) locate(dir string, w word) string {
 	return at
 }
 
-// owns says whether a clean path is in the workspace or in Temp.
+// owns says whether a clean path is in the workspace, Temp or Skills.
 func (p *place) owns(name string) bool {
 	return !strings.Contains(name, anything) && slices.ContainsFunc(p.own, func(dir string) bool { return under(name, dir) })
 }

@@ -1,0 +1,94 @@
+package skills
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"gopkg.in/yaml.v3"
+)
+
+// The format's limits, in characters.
+const maxName, maxDescription = 64, 1024
+
+// header is what Berth uses of a skill's front matter.
+type header struct {
+	Name, Description string
+	// Platforms is Hermes Agent's, and one name or a list.
+	Platforms any
+}
+
+// parseHeader is more lenient than the format, as other agents are. The name is set also beside an error.
+func parseHeader(text, folder string) (h header, err error) {
+	lines, err := frontMatter(text)
+	if err == nil {
+		err = yaml.Unmarshal([]byte(strings.Join(lines, "\n")), &h)
+	}
+	if err != nil && yaml.Unmarshal([]byte(strings.Join(quoteDescription(lines), "\n")), &h) == nil && h.Description != "" {
+		err = nil
+	}
+	h.Name = cmp.Or(strings.TrimSpace(h.Name), folder)
+	h.Description = fmt.Sprintf("%.*s", maxDescription, strings.Join(strings.Fields(h.Description), " "))
+	switch {
+	case err != nil:
+		return h, errors.New(strings.Join(strings.Fields(err.Error()), " "))
+	case h.Description == "":
+		return h, errors.New("its front matter has no description")
+	case !isUsable(h.Name):
+		return h, fmt.Errorf("the name %.80q must be at most %d letters, digits and hyphens", h.Name, maxName)
+	}
+	return h, nil
+}
+
+// frontMatter keeps the lines above it as empty ones, so that an error has the file's own line number.
+func frontMatter(text string) (lines []string, err error) {
+	begun := false
+	for line := range strings.Lines(text) {
+		switch line = strings.TrimRight(line, " \t\n"); {
+		case begun && line == "---":
+			return lines, nil
+		case begun || line == "":
+			lines = append(lines, line)
+		case line == "---":
+			begun, lines = true, append(lines, "")
+		default:
+			return nil, errors.New("it does not begin with front matter: ---, a name, a description, ---")
+		}
+	}
+	return nil, errors.New("it has no front matter that ends with a line of ---")
+}
+
+// quoteDescription mends the commonest slip: a colon in a description without quotes.
+func quoteDescription(lines []string) []string {
+	for i, line := range lines {
+		value, ok := strings.CutPrefix(line, "description: ")
+		if first, _ := utf8.DecodeRuneInString(value); ok && unicode.IsLetter(first) {
+			lines[i] = "description: " + strconv.Quote(value)
+		}
+	}
+	return lines
+}
+
+// isUsable reports whether a name can be that of a folder, in any sandbox.
+func isUsable(name string) bool {
+	odd := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_.: ", r)
+	}
+	return utf8.RuneCountInString(name) <= maxName && !skipped(name) && !strings.ContainsFunc(name, odd)
+}
+
+// isProper reports whether a name is as the format asks.
+func isProper(name string) bool {
+	odd := func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') && r != '-' && r != '_' }
+	return name != "" && name[0] != '-' && isUsable(name) && !strings.ContainsFunc(name, odd)
+}
+
+func (h header) suits(system string) bool {
+	platforms := strings.FieldsFunc(strings.ToLower(fmt.Sprint(h.Platforms)), func(r rune) bool { return !unicode.IsLetter(r) })
+	return h.Platforms == nil || len(platforms) == 0 || slices.Contains(platforms, system) || system == "darwin" && slices.Contains(platforms, "macos")
+}

@@ -1,0 +1,95 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/berth/berth/agent/skills"
+	"github.com/berth/berth/policy"
+)
+
+type skillManageArgs struct {
+	Action      string `json:"action"`
+	Name        string `json:"name"`
+	Category    string `json:"category"`
+	Content     string `json:"content"`
+	File        string `json:"file_path"`
+	FileContent string `json:"file_content"`
+	patchArgs
+}
+
+// tidy leaves the text to write in Content, and drops a path that the action has no use for.
+func (a skillManageArgs) tidy() skillManageArgs {
+	switch a.Action {
+	case "create", "edit":
+		a.File = ""
+	case "delete":
+		a.File, a.Content = "", ""
+	case "write_file":
+		a.Content = cmp.Or(a.FileContent, a.Content)
+	case "patch":
+		a.Content, a.Path = a.New, cmp.Or(a.File, skills.Main)
+	}
+	return a
+}
+
+func (a skillManageArgs) check() (_ policy.Request, err error) {
+	switch a = a.tidy(); {
+	case a.Action == "patch":
+		_, err = a.patchArgs.check()
+	case strings.HasSuffix(a.Action, "_file") && a.File == "":
+		err = errors.New(a.Action + ` needs "file_path"`)
+	}
+	return policy.Request{Saves: strings.TrimSpace(fmt.Sprintf("%s %s %s\n%s", a.Action, a.Name, a.File, a.Content))}, err
+}
+
+func skillManage(o Options) tool {
+	return define("skills", "skill_manage",
+		"Save a procedure for later sessions, or change one. create and edit take content: Markdown that begins with YAML front matter, "+
+			"with name and description. patch takes old_string and new_string. write_file takes file_path and file_content.",
+		[]parameter{
+			{name: "action", kind: "string", required: true, choices: []string{"create", "edit", "patch", "delete", "write_file", "remove_file"}},
+			{name: "name", kind: "string", required: true},
+			{name: "category", kind: "string"},
+			{name: "content", kind: "string"},
+			{name: "file_path", kind: "string"},
+			{name: "file_content", kind: "string"},
+			{name: "old_string", kind: "string"},
+			{name: "new_string", kind: "string"},
+			{name: "replace_all", kind: "boolean"},
+		},
+		func(_ context.Context, a skillManageArgs) (Result, error) {
+			a = a.tidy()
+			if err := o.refuseSecrets(a.Content); err != nil {
+				return Result{}, err
+			}
+			skill, err := o.manage(a)
+			if err != nil {
+				return Result{}, fmt.Errorf("nothing was saved: %w", err)
+			}
+			o.Saved(Saved{Kind: "skill", Name: path.Join(skill.Name, a.File), Action: a.Action, Text: skill.Description})
+			return Result{Text: fmt.Sprintf("Done: %s %s.", a.Action, path.Join(skill.Name, a.File))}, nil
+		})
+}
+
+func (o Options) manage(a skillManageArgs) (skills.Skill, error) {
+	// The next sandbox may have the skill elsewhere.
+	portable := strings.NewReplacer(path.Join(o.Skills.Dir, a.Name)+"/", skillDir+"/").Replace
+	switch a.Action {
+	case "create":
+		return o.Skills.Create(a.Name, a.Category, portable(a.Content))
+	case "delete", "remove_file":
+		return o.Skills.Remove(a.Name, a.File)
+	case "patch":
+		a.Old, a.New = portable(a.Old), portable(a.New)
+		return o.Skills.Write(a.Name, a.File, func(text string) (patched string, err error) {
+			patched, _, err = a.replace(text, o.Secrets)
+			return patched, err
+		})
+	}
+	return o.Skills.Write(a.Name, a.File, func(string) (string, error) { return portable(a.Content), nil })
+}

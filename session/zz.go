@@ -1,3 +1,0 @@
-package session
-type Skill struct{Name,Description string}
-func (c *Client) Skills() []Skill {return nil}
