@@ -34,63 +34,76 @@ steps:
       The pages are in the folder $BERTH_FETCHED, where index.tsv names the file of each URL.
       Read each passage where it stands. Mend one that is misquoted, and remove one that is out of
       context or beside the point. In your answer, say where sources disagree or are weak.
-    # It fails unless each URL in research/*.md was fetched, and each quotation is on a page that
-    # is cited in its paragraph or list item. A quotation is a > block, or words in double quotes.
-    verify: &check |
-      LC_ALL=C awk '
-        function plain(text) {
-          gsub(/“|”/, "\"", text); gsub(/‘|’/, "\047", text); gsub(/`/, "", text); gsub(/[ \t\r]+/, " ", text)
-          sub(/^ /, "", text); sub(/ $/, "", text)
-          return text
-        }
-        function unlinked(text) { gsub(/\]\(http[^ )]*\)/, "", text); gsub(/[][]/, "", text); return text }
-        function fail(why) { print file ":" start ": " why; failed = 1 }
-
-        # cite returns the pages of a URL, which punctuation or a fragment may follow.
-        function cite(url,  whole) {
-          sub(/#.*/, "", url); whole = url; cited[file]++
-          while (!(url in pages) && url ~ /[]).,;:!?*_\047]$/) url = substr(url, 1, length(url) - 1)
-          if (url in pages) return pages[url]
-          fail("this URL was never fetched: " whole)
-          return ""
-        }
-        function confirm(quote, sources,  n, list) {
-          quote = plain(quote); quotes++
-          for (n = split(sources, list, " "); n > 0; n--)
-            if (index(text[list[n]], quote) || index(unlinked(text[list[n]]), quote)) return
-          fail("this quotation is on no page that is cited with it: " quote)
-        }
-        function finish(  rest, sources, n, i, parts) {
-          rest = prose = plain(prose); gsub(/\]\(|—/, " ", rest)
-          while (match(rest, /[Hh][Tt][Tt][Pp][Ss]?:\/\/[^ <>"|]+/)) {
-            sources = sources cite(substr(rest, RSTART, RLENGTH)); rest = substr(rest, RSTART + RLENGTH)
+    verify:
+      - rm -f research/report.md # that of an earlier question; a check's changes are not kept
+      # It fails unless each URL in the notes and the report was fetched, and each quotation is on a page
+      # that is cited in its paragraph or list item. A quotation is a > block, or words in double quotes.
+      - &check |
+        [ -e research/report.md ] && set -- research/report.md || set --
+        LC_ALL=C awk '
+          function plain(text) {
+            gsub(/“|”/, "\"", text); gsub(/‘|’/, "\047", text); gsub(/`/, "", text); gsub(/[ \t\r]+/, " ", text)
+            sub(/^ /, "", text); sub(/ $/, "", text)
+            return text
           }
-          block = plain(block)
-          if (block ~ /^".*"$/) block = substr(block, 2, length(block) - 2)
-          if (block != "") confirm(block, sources)
-          n = split(prose, parts, "\"")
-          for (i = 2; i <= n; i += 2) if (parts[i] != "") confirm(parts[i], sources)
-          prose = block = start = ""
-        }
+          function unlinked(text) { gsub(/\]\(http[^ )]*\)/, "", text); gsub(/[][]/, "", text); return text }
+          # By halves, since adding line to line takes minutes for a long page.
+          function join(lines, from, to,  half) {
+            half = int((from + to) / 2)
+            return from >= to ? lines[from] : join(lines, from, half) " " join(lines, half + 1, to)
+          }
+          function has(page, quote) {
+            if (!(page in text)) text[page] = join(line, first[page], last[page]) "\n" join(bare, first[page], last[page])
+            return index(text[page], quote)
+          }
+          function fail(why) { print file ":" start ": " why; failed = 1 }
 
-        FILENAME ~ /\.tsv$/ { next }
-        FILENAME ~ /\.txt$/ && FNR == 1 { count++; for (i = 1; i <= NF; i++) pages[$i] = pages[$i] " " count; next }
-        FILENAME ~ /\.txt$/ { sub(/^(> )+/, ""); if (NF) text[count] = text[count] " " plain($0); next }
+          # cite returns the pages of a URL, which punctuation or a fragment may follow.
+          function cite(url,  whole) {
+            sub(/#.*/, "", url); whole = url; cited[file]++
+            while (!(url in pages) && url ~ /[]).,;:!?*_\047]$/) url = substr(url, 1, length(url) - 1)
+            if (url in pages) return pages[url]
+            fail("this URL was never fetched: " whole)
+            return ""
+          }
+          function confirm(quote, sources,  n, list) {
+            quote = plain(quote); quotes++
+            sub(/[.,]$/, "", quote) # which may belong to the sentence around it
+            for (n = split(sources, list, " "); n > 0; n--) if (has(list[n], quote)) return
+            fail("this quotation is on no page that is cited with it: " quote)
+          }
+          function finish(  rest, sources, n, i, parts) {
+            rest = prose = plain(prose); gsub(/\]\(|—/, " ", rest)
+            while (match(rest, /[Hh][Tt][Tt][Pp][Ss]?:\/\/[^ <>"|]+/)) {
+              sources = sources cite(substr(rest, RSTART, RLENGTH)); rest = substr(rest, RSTART + RLENGTH)
+            }
+            block = plain(block)
+            if (block ~ /^".*"$/) block = substr(block, 2, length(block) - 2)
+            if (block != "") confirm(block, sources)
+            n = split(prose, parts, "\"")
+            for (i = 2; i <= n; i += 2) if (parts[i] != "") confirm(parts[i], sources)
+            prose = block = start = ""
+          }
 
-        { sub(/\r$/, ""); sub(/^\357\273\277/, ""); quoted = /^ *>/ && !/^ *> *(--|—|Source:)/ }
-        FNR == 1 || prose != "" && (!NF || quoted || /^ *([-*+]|[0-9]+\.) /) { finish() }
-        FNR == 1 { file = FILENAME; cited[file] = 0 }
-        NF && start == "" { start = FNR }
-        quoted { sub(/^ *>/, ""); block = block " " $0; next }
-        NF { prose = prose " " $0 }
+          BEGIN { for (i = 1; i < ARGC; i++) if (ARGV[i] ~ /\.md$/) cited[ARGV[i]] = 0 }
+          FILENAME ~ /\.tsv$/ { next }
+          FILENAME ~ /\.txt$/ && FNR == 1 { first[++count] = kept + 1; for (i = 1; i <= NF; i++) pages[$i] = pages[$i] " " count; next }
+          FILENAME ~ /\.txt$/ { sub(/^(> )+/, ""); if (NF) { line[++kept] = plain($0); bare[kept] = unlinked(line[kept]) } last[count] = kept; next }
 
-        END {
-          finish(); start = 1
-          for (file in cited) if (!cited[file]) fail("it cites nothing")
-          if (!failed) print "Every cited URL was fetched, and all " quotes + 0 " quotations are on their pages."
-          exit failed
-        }
-      ' "$BERTH_FETCHED"/* research/*.md
+          { sub(/\r$/, ""); sub(/^\357\273\277/, ""); quoted = /^ *>/ && !/^ *> *(--|—|Source:)/ }
+          FNR == 1 || prose != "" && (!NF || quoted || /^ *([-*+]|[0-9]+\.) /) { finish() }
+          FNR == 1 { file = FILENAME }
+          NF && start == "" { start = FNR }
+          quoted { sub(/^ *>/, ""); block = block " " $0; next }
+          NF { prose = prose " " $0 }
+
+          END {
+            finish(); start = 1
+            for (file in cited) if (!cited[file]) fail("it cites nothing")
+            if (!failed) print "Every cited URL was fetched, and all " quotes + 0 " quotations are on their pages."
+            exit failed
+          }
+        ' "$BERTH_FETCHED"/* research/notes.md "$@"
 
   - id: synthesise
     needs: [validate]

@@ -28,24 +28,33 @@ func (t *turn) equipWeb(options *tools.Options) {
 		return
 	}
 	searcher, err := t.client.searcher()
-	if root := t.root(); err != nil && !root.resumed {
-		root.web.notice.Do(func() { root.notify(inOneLine(err)) })
+	if err != nil {
+		t.tellOfWeb(inOneLine(err))
 	}
 	if searcher == nil {
 		return
 	}
-	fetcher := web.Fetcher{Secrets: searcher.Secrets, Blocked: searcher.Blocked}
-	switch {
-	case searcher.Service != nil: // the user has chosen the web
-		options.Web.Search, fetcher.Reach = t.searchWith(*searcher), t.reachPublic
-	case t.layout.Network == "open":
-		fetcher.Reach = t.reachPublic
-	case t.layout.Network == "allowlist" && t.tunnel != nil:
-		fetcher.Reach = t.tunnel.Transport
-	default:
-		return
+	searches := searcher.Service != nil
+	if searches {
+		options.Web.Search = t.searchWith(*searcher)
 	}
-	options.Web.Extract = t.extractWith(fetcher)
+	switch {
+	case t.layout.Network == "none": // a URL can carry data to any host
+		if searches {
+			t.tellOfWeb("web_extract is left out, since terminal.network is none")
+		}
+	case t.layout.Network == "open" || searches: // whoever searches must read what is found
+		options.Web.Extract = t.extractWith(*searcher, t.reachPublic)
+	case t.tunnel != nil:
+		options.Web.Extract = t.extractWith(*searcher, t.tunnel.Transport)
+	}
+}
+
+// tellOfWeb gives one notice for a session and all below it.
+func (t *turn) tellOfWeb(text string) {
+	if root := t.root(); !root.resumed {
+		root.web.notice.Do(func() { root.notify(text) })
+	}
 }
 
 // searcher has no service if none is set up. It is nil if the web may not be used at all.
@@ -72,7 +81,8 @@ func (t *turn) searchWith(searcher web.Searcher) func(context.Context, string, i
 	}
 }
 
-func (t *turn) extractWith(fetcher web.Fetcher) func(context.Context, string) (tools.Page, error) {
+func (t *turn) extractWith(s web.Searcher, reach web.Reach) func(context.Context, string) (tools.Page, error) {
+	fetcher := web.Fetcher{Reach: reach, Secrets: s.Secrets, Blocked: s.Blocked}
 	return func(ctx context.Context, address string) (tools.Page, error) {
 		page, err := fetcher.Fetch(ctx, address)
 		if err != nil {
@@ -116,5 +126,5 @@ func (c *Client) checkWeb(ctx context.Context) Check {
 	if err != nil {
 		return warn("web", "%v", c.mask.error(err))
 	}
-	return ok("web", "searches go to %s, and web_extract reads any public host", searcher.Service)
+	return ok("web", "searches go to %s, and web_extract reads any public host unless terminal.network is none", searcher.Service)
 }

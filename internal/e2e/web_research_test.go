@@ -56,7 +56,7 @@ func TestTheResearchExample(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			w := newWorld(t, "a", "1\n")
+			w := newWorld(t, "research/own.md", "Not the pipeline's.\n", "research/report.md", "An earlier one, from http://old.invalid/\n")
 			w.on(c.backend)
 			if c.confine == "off" {
 				w.set("confine", "off")
@@ -71,7 +71,7 @@ func TestTheResearchExample(t *testing.T) {
 			run := w.berth("pipeline", "--json", w.copyExample("research.yaml"), "--input", "question=Why are there tides?").want(c.code)
 			expect.Contains(t, run.info().Answer+run.stderr, c.says)
 			expect.Equal(t, "the check has failed", strings.Contains(run.stderr, "the step check failed"), c.code != 0)
-			expect.Equal(t, "changes", run.info().changes(), "added research/notes.md, added research/report.md")
+			expect.Equal(t, "changes", run.info().changes(), "added research/notes.md, modified research/report.md")
 			expect.Contains(t, userText(lastOf(model, "Validate")), "cited with it: one high tide")
 		})
 	}
@@ -85,12 +85,17 @@ func TestTheResearchCheck(t *testing.T) {
 	expect.NoError(t, yaml.Unmarshal([]byte(w.read(w.copyExample("research.yaml"))), &example))
 	w.env = append(w.env, "BERTH_FETCHED=fetched")
 	w.write("fetched/index.tsv", "", "fetched/a.txt", "http://a/x_(y) http://a/\nA\n\nSee [the `docs`](http://a/d) for 1+1.\n\n> It is\n> \"so\".\n", "fetched/b.txt", "http://b/\nB\n\nOther words.\n")
+	w.write("research/notes.md", "http://a/", "fetched/c.txt", "http://c/long\nC\n\n"+strings.Repeat("a line\n", 5000)+"the\nend\n")
 	for report, code := range map[string]int{
 		"> See the docs for 1+1.\n\nSource: <http://a/x_(y)>.":              0,
 		"\ufeff> \"See [the `docs`](http://a/d)\"\r\n> — http://a/\r\n":     0,
 		"> It is \"so\".\n[http://a/](http://a/)\n> Other words\nhttp://b/": 0,
 		"- \"the docs\" (http://a/)\n- \"Other\n  words\" **http://b/**":    0,
+		"It says \"Other words,\" in http://b/":                             0,
+		"> a line the end\nhttp://c/long":                                   0,
 
+		"": 1,
+		"> Other words. C a line\nhttp://b/ http://c/long": 1,
 		"Nothing is cited.":                                 1,
 		"http://a/x":                                        1,
 		"http://a/d":                                        1,

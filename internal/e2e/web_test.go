@@ -126,6 +126,19 @@ func TestWithoutASearchServicePagesFollowTheNetwork(t *testing.T) {
 	expect.Contains(t, told[0], "unknown tool")
 }
 
+func TestNoPageIsReadWithoutANetwork(t *testing.T) {
+	t.Parallel()
+	testenv.NeedBubblewrap(t)
+	w := newWorld(t, "a", "1\n")
+	web := w.serveSearch()
+	model := w.serve(calling(searching("tides"), extracting("http://tides.invalid/")))
+	run := w.berth("run", "--set", "terminal.network=none", "the task").want(0)
+	expect.Contains(t, run.stderr, "web_extract is left out")
+	expect.Contains(t, toolResults(model)[0], "About tides")
+	expect.Contains(t, toolResults(model)[1], "unknown tool")
+	expect.Equal(t, "requests for the page", web.count("tides.invalid"), 0)
+}
+
 func TestAMistakeInTheWebsSettingsStopsNoSession(t *testing.T) {
 	t.Parallel()
 	for settings, want := range map[string][2]string{

@@ -11,7 +11,7 @@ import (
 
 // fromHTML returns a page's own content as Markdown, without what a site puts around each page.
 func fromHTML(u *url.URL, text string) (page Page) {
-	document := parseHTML(text)
+	document, cut := parseHTML(text)
 	if title := first(document, func(n *html.Node) bool { return n.DataAtom == atom.Title && n.Namespace == "" }); title != nil {
 		page.Title = textOf(title)
 	}
@@ -28,7 +28,7 @@ func fromHTML(u *url.URL, text string) (page Page) {
 		if try.root != nil && page.Text == "" {
 			m := &markdown{base: u, skip: try.skip}
 			m.children(try.root)
-			page.Text, page.Partial = m.out.String(), m.full()
+			page.Text, page.Partial = m.out.String(), cut || m.full()
 		}
 	}
 	return page
@@ -47,6 +47,11 @@ func isUnseen(n *html.Node) bool {
 	case atom.Html, atom.Body: // hidden, if at all, only until a script has run
 		return false
 	}
+	return isHidden(n)
+}
+
+// isHidden goes by an element's attributes alone.
+func isHidden(n *html.Node) bool {
 	style := strings.ToLower(strings.ReplaceAll(attribute(n, "style"), " ", ""))
 	return strings.Contains(style, "display:none") || strings.Contains(style, "visibility:hidden") || attribute(n, "aria-hidden") == "true" ||
 		slices.ContainsFunc(n.Attr, func(a html.Attribute) bool { return a.Key == "hidden" && a.Val != "until-found" })

@@ -28,7 +28,8 @@ func askDuckDuckGo(s *Service, query string, _ int) (*http.Request, error) {
 }
 
 func parseDuckDuckGo(body []byte) (hits []Hit, err error) {
-	document, known := parseHTML(string(body)), false
+	document, _ := parseHTML(string(body))
+	known := false
 	for n := range document.Descendants() {
 		known = known || hasClass(n, "no-results") || hasClass(n, "result--no-result")
 		if hasClass(n, "result") && !hasClass(n, "result--ad") {

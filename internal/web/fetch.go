@@ -25,10 +25,12 @@ type Page struct {
 	Partial bool
 }
 
+// Reach decides on a URL, and returns the way to it. It may wait for a person.
+type Reach func(context.Context, *url.URL) (http.RoundTripper, error)
+
 // Fetcher reads pages. It sends no cookie, key or referrer.
 type Fetcher struct {
-	// Reach decides on a URL, and returns the way to it. It may wait for a person.
-	Reach   func(context.Context, *url.URL) (http.RoundTripper, error)
+	Reach   Reach
 	Secrets *secret.Masker
 	Blocked Blocklist
 
@@ -111,14 +113,21 @@ func (f Fetcher) vet(u *url.URL) (*url.URL, error) {
 }
 
 func (f Fetcher) page(u *url.URL, a answer) (Page, error) {
-	switch a.status {
-	case http.StatusUnauthorized, http.StatusForbidden, http.StatusTooManyRequests:
-		return Page{}, fmt.Errorf("the server has answered %s\nhint: the site wants a login, or turns programs away; use another source", a.statusText())
-	}
 	if a.status/100 != 2 {
-		return Page{}, errors.New("the server has answered " + a.statusText())
+		return Page{}, fmt.Errorf("the server has answered %s\nhint: %s", a.statusText(), pageCure(a.status))
 	}
 	page, err := readable(u, a)
-	page.URL, page.Title, page.Text = f.Secrets.Mask(withScheme(oneLine(u.String()))), brief(f.Secrets, page.Title, maxTitle), f.Secrets.Mask(page.Text)
+	page.URL = f.Secrets.Mask(withScheme(oneLine(u.String())))
+	page.Title, page.Text = brief(f.Secrets, page.Title, maxTitle), f.Secrets.Mask(page.Text)
 	return page, err
+}
+
+func pageCure(status int) string {
+	switch {
+	case status == http.StatusUnauthorized || status == http.StatusForbidden || status == http.StatusTooManyRequests:
+		return "the site wants a login, or turns programs away; use another source"
+	case status >= http.StatusInternalServerError:
+		return "the fault is the site's; try again later, or use another source"
+	}
+	return "check the URL, or use another source"
 }

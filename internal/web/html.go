@@ -8,48 +8,54 @@ import (
 	"golang.org/x/net/html/atom"
 )
 
-// parseHTML always returns a document.
-func parseHTML(text string) *html.Node {
-	document, err := html.Parse(strings.NewReader(simplify(text, isNotDecoration)))
-	if err != nil { // it is nested too deeply, which these tags cannot be
-		document, _ = html.Parse(strings.NewReader(simplify(text, func(a atom.Atom) bool { return a == atom.Title || a == atom.P || a == atom.Br })))
-	}
-	return document
-}
+// maxTags bounds a document's tree, which takes a hundred times the memory of a short tag.
+const maxTags = 200_000
 
-// isNotDecoration is false for tags that a parser opens again in each paragraph
-// until they are closed, with which a small page could fill the memory.
-func isNotDecoration(a atom.Atom) bool {
-	switch a {
-	case atom.B, atom.Big, atom.Em, atom.Font, atom.I, atom.Nobr, atom.S, atom.Small, atom.Strike, atom.Strong, atom.Tt, atom.U:
-		return false
+// parseHTML always returns a document. It says whether tags were left over.
+func parseHTML(text string) (_ *html.Node, cut bool) {
+	simple, cut := simplify(text, func(atom.Atom) bool { return true })
+	document, err := html.Parse(strings.NewReader(simple))
+	if err != nil { // it is nested too deeply, which these tags cannot be
+		simple, cut = simplify(text, func(a atom.Atom) bool { return a == atom.Title || a == atom.P || a == atom.Br })
+		document, _ = html.Parse(strings.NewReader(simple))
 	}
-	return true
+	return document, cut
 }
 
 // simplify writes a page again with the tags to keep, and without scripts, styles and comments.
-func simplify(text string, keep func(atom.Atom) bool) string {
+func simplify(text string, keep func(atom.Atom) bool) (_ string, cut bool) {
 	var out strings.Builder
-	tokens, inScript := html.NewTokenizer(strings.NewReader(text)), false
-	for kind := tokens.Next(); kind != html.ErrorToken; kind = tokens.Next() {
+	tokens, inScript, tags := html.NewTokenizer(strings.NewReader(text)), false, 0
+	for tags < maxTags && tokens.Next() != html.ErrorToken {
 		token := tokens.Token()
 		switch token.DataAtom {
 		case atom.Script, atom.Style, atom.Noscript, atom.Iframe, atom.Noembed, atom.Noframes:
-			if inScript = kind == html.StartTagToken; !inScript { // XHTML has <script/>
+			if inScript = token.Type == html.StartTagToken; !inScript { // XHTML has <script/>
 				tokens.NextIsNotRawText()
 			}
 			continue
-		case atom.Xmp, atom.Plaintext:
-			token.Data = "pre"
+		case atom.B, atom.Big, atom.Em, atom.Font, atom.I, atom.Nobr, atom.S, atom.Small, atom.Strike, atom.Strong, atom.Tt, atom.U:
+			// A parser opens these again in each paragraph until they are closed, with which a
+			// small page could fill the memory. One that hides its text stays, under another name.
+			if token.Type != html.EndTagToken && !isHidden(&html.Node{Attr: token.Attr}) {
+				continue
+			}
+			token.Data = "x-" + token.Data
 		case atom.Code: // it is opened again too, but only three times if all are alike
 			token.Attr = nil
+		case atom.Xmp, atom.Plaintext:
+			token.Data = "pre"
 		}
-		if kind == html.TextToken && !inScript || kind != html.TextToken && kind != html.CommentToken && keep(token.DataAtom) {
+		switch {
+		case token.Type == html.TextToken && !inScript:
+			out.WriteString(token.String())
+		case token.Type != html.TextToken && token.Type != html.CommentToken && keep(token.DataAtom):
 			token.Attr = slices.DeleteFunc(token.Attr, isUnread)
 			out.WriteString(token.String())
+			tags++
 		}
 	}
-	return out.String()
+	return out.String(), tags == maxTags
 }
 
 func isUnread(a html.Attribute) bool {

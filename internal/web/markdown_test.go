@@ -29,6 +29,7 @@ var pages = map[string]string{
 	"<nav>all there is</nav>": "all there is",
 	"text<script>a('<p>b')</script><style>c</style><noscript>d</noscript><!-- e --><template>f</template><svg><title>g</title></svg>": "text",
 	"text<p hidden>a<p style='DISPLAY: none'>b<p aria-hidden=true>c":                                                                  "text",
+	"<p>a <i aria-hidden=true>icon</i><b>b</b> <font style=display:none>order</font>c":                                                "a b c",
 
 	strings.Repeat("<div>", 1000) + "deep<script>a</script>": "deep",
 }
@@ -43,13 +44,17 @@ func TestHTMLBecomesMarkdown(t *testing.T) {
 func TestASmallPageStaysSmall(t *testing.T) {
 	var page strings.Builder
 	for i := range 100 {
-		fmt.Fprintf(&page, "<p><b id=%d><code id=%[1]d></p>", i)
+		fmt.Fprintf(&page, "<p><b id=%d><i hidden id=%[1]d><code id=%[1]d></p>", i)
 	}
+	document, _ := parseHTML(page.String() + strings.Repeat("<p>x", 1000))
 	nodes := 0
-	for range parseHTML(page.String() + strings.Repeat("<p>x", 1000)).Descendants() {
+	for range document.Descendants() {
 		nodes++
 	}
 	expect.Equal(t, "few nodes", nodes < 10_000, true)
+
+	dense := fromHTML(here, strings.Repeat("<p>x", maxTags+10))
+	expect.Equal(t, "bounded tags", dense.Partial && strings.Count(dense.Text, "x") <= maxTags, true)
 
 	links := fromHTML(here, "<base href=/"+strings.Repeat("a", 1900)+"/>"+strings.Repeat("<a href=b>c</a>", 10_000))
 	expect.Equal(t, "bounded text", links.Partial && len(links.Text) < maxBody+2*maxURL, true)

@@ -35,8 +35,9 @@ type Searcher struct {
 	Service *Service
 	Secrets *secret.Masker
 	Blocked Blocklist
-	// Transport is nil for [http.DefaultTransport], which follows the host's proxy.
-	Transport http.RoundTripper
+
+	// transport replaces [http.DefaultTransport], which follows the host's proxy, in tests.
+	transport http.RoundTripper
 }
 
 // problem is what a service has done wrong, in words that follow its name.
@@ -75,7 +76,7 @@ func (s Searcher) ask(ctx context.Context, query string, limit int) (answer, err
 		return answer{}, cause(ctx, err)
 	}
 	// A key follows no redirect, and a query none to another host.
-	client := &http.Client{Transport: s.Transport, CheckRedirect: func(next *http.Request, via []*http.Request) error {
+	client := &http.Client{Transport: s.transport, CheckRedirect: func(next *http.Request, via []*http.Request) error {
 		if s.Service.key != "" || next.URL.Hostname() != request.URL.Hostname() || len(via) > maxRedirects {
 			return http.ErrUseLastResponse
 		}

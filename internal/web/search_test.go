@@ -23,7 +23,7 @@ func environment(pairs string) func(string) string {
 func (s toServer) searcher(t *testing.T, name string) Searcher {
 	service, err := Choose(name, environment("TAVILY_API_KEY="+key+" BRAVE_SEARCH_API_KEY=brave-key SEARXNG_URL=http://searx.test/sub/?language=de"))
 	expect.NoError(t, err)
-	return Searcher{Service: service, Secrets: secrets, Blocked: Blocklist{"blocked.test"}, Transport: s}
+	return Searcher{Service: service, Secrets: secrets, Blocked: Blocklist{"blocked.test"}, transport: s}
 }
 
 func TestChoosingAService(t *testing.T) {

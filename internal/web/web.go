@@ -70,8 +70,8 @@ func (a answer) statusText() string {
 // printable drops what could steer a terminal, and what only a model would see.
 func printable(text string) string {
 	return strings.Map(func(r rune) rune {
-		const softHyphen, zeroWidthSpace, byteOrderMark, firstTag, lastTag = 0xad, 0x200b, 0xfeff, 0xe0000, 0xe007f
-		if unicode.IsControl(r) && r != '\n' && r != '\t' || r == softHyphen || r == zeroWidthSpace || r == byteOrderMark || firstTag <= r && r <= lastTag {
+		const nonJoiner, joiner = 0x200c, 0x200d // words of some scripts need them
+		if unicode.In(r, unicode.Cc, unicode.Cf) && r != '\n' && r != '\t' && r != nonJoiner && r != joiner {
 			return -1
 		}
 		return r
