@@ -121,7 +121,7 @@ func (p parameter) convert(value any) (any, error) {
 		}
 	case "array":
 		if isText && p.items == nil && !strings.HasPrefix(text, "[") {
-			return strings.Fields(strings.ReplaceAll(text, ",", " ")), nil
+			return splitList(text), nil
 		}
 		if isText {
 			value, _ = parse([]byte(text)) // what is not a list is refused
@@ -131,6 +131,18 @@ func (p parameter) convert(value any) (any, error) {
 		}
 	}
 	return nil, errors.New("expected a value of type " + p.kind)
+}
+
+// splitList parts a text at spaces and commas, but not at those within a URL.
+func splitList(text string) (items []string) {
+	for word := range strings.FieldsSeq(strings.ReplaceAll(text, ",http", " http")) {
+		if strings.Contains(word, "://") {
+			items = append(items, strings.TrimRight(word, ","))
+		} else {
+			items = append(items, strings.Fields(strings.ReplaceAll(word, ",", " "))...)
+		}
+	}
+	return items
 }
 
 func (p parameter) convertItems(list []any) (_ []any, err error) {

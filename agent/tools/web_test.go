@@ -38,6 +38,11 @@ func TestPagesShareOneResult(t *testing.T) {
 	expect.Equal(t, "only bad ones", extract(t, `{"urls": ["bad1", "bad2"]}`).Failed, true)
 }
 
+func TestURLsInOneString(t *testing.T) {
+	text := extract(t, `{"urls": "http://a/?at=1,2,http://b/, http://c/"}`).Text + "\n"
+	expect.Contains(t, text, "all of http://a/?at=1,2\n", "all of http://b/\n", "all of http://c/\n")
+}
+
 func TestALongPageIsReadInParts(t *testing.T) {
 	part, whole := regexp.MustCompile(`(?s)^=== long\n\n(.*?)(?:\n\[Cut.*offset (\d+)\.\])?$`), ""
 	for offset := "0"; offset != ""; {

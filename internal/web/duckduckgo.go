@@ -14,7 +14,7 @@ const noAPI = "DuckDuckGo has no API, and turns programs away at will; wait, or 
 func duckduckgo() vendor {
 	return vendor{
 		name: "ddgs", title: "DuckDuckGo", base: "https://html.duckduckgo.com", path: "/html/",
-		request: askDuckDuckGo, parse: parseDuckDuckGo,
+		request: askDuckDuckGo, parse: parseDuckDuckGo, onePage: true,
 		cures: map[int]string{http.StatusAccepted: noAPI, http.StatusForbidden: noAPI, http.StatusTeapot: noAPI, http.StatusTooManyRequests: noAPI},
 	}
 }

@@ -58,6 +58,7 @@ func TestKindsAndCharsets(t *testing.T) {
 		{"text/html; charset=iso-8859-1", "<p>caf\xe9", "café"},
 		{"text/html", "<meta charset=shift_jis><p>\x93\xfa\x96\x7b", "日本"},
 		{"text/html", `<meta http-equiv=Content-Type content="text/html; charset=koi8-r"><p>` + "\xc4\xc1", "да"},
+		{"application/xml", "<?xml version='1.0' encoding='KOI8-R'?>\xc4\xc1", "<?xml version='1.0' encoding='KOI8-R'?>да"},
 		{"text/html", padding + "<p>café", "café"},
 		{"text/html; charset=nonsense", "<p>caf\xe9", "café"},
 		{"text/plain", "\xff\xfeh\x00i\x00", "hi"},

@@ -11,8 +11,12 @@ import (
 	"time"
 )
 
-// freshFor is how long an answer stands for the service's, since a chat can last for weeks.
-const freshFor = 6 * time.Hour
+const (
+	// freshFor is how long an answer stands for the service's, since a chat can last for weeks.
+	freshFor = 6 * time.Hour
+	// wholePage is more hits than a model may ask for.
+	wholePage = 100
+)
 
 // History keeps a search from being sent twice. Its zero value is ready, and
 // its method may be called at the same time.
@@ -44,10 +48,14 @@ func (h *History) Search(ctx context.Context, dir string, s Searcher, query stri
 	if text, err := os.ReadFile(file); err == nil && json.Unmarshal(text, &earlier) == nil && limit <= earlier.Limit && time.Since(earlier.Time) < freshFor {
 		return earlier.Hits[:min(limit, len(earlier.Hits))], nil
 	}
-	hits, err := s.Search(ctx, query, limit)
+	asked := limit
+	if s.Service.onePage { // a higher limit would send the very same request
+		asked = wholePage
+	}
+	hits, err := s.Search(ctx, query, asked)
 	if err == nil {
-		text, _ := json.Marshal(past{time.Now(), limit, hits}) // only strings and numbers
+		text, _ := json.Marshal(past{time.Now(), asked, hits}) // only strings and numbers
 		_ = writeWhole(file, text)                             // at worst, it is sent again
 	}
-	return hits, err
+	return hits[:min(limit, len(hits))], err
 }

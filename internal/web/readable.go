@@ -7,6 +7,7 @@ import (
 	"mime"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -24,7 +25,7 @@ func readable(u *url.URL, a answer) (Page, error) {
 	case kind == "application/pdf":
 		return Page{}, errors.New("it is a PDF, and only HTML, text and JSON can be read\nhint: look for an HTML version of it")
 	case isBinary(kind, text):
-		return Page{}, fmt.Errorf("it is a binary file (%.60s), and only HTML, text and JSON can be read", kind)
+		return Page{}, fmt.Errorf("it is a binary file (%.60s), and only HTML, text and JSON can be read\nhint: use another source", kind)
 	}
 	page := Page{Text: text}
 	if kind == "text/html" || kind == "application/xhtml+xml" {
@@ -61,8 +62,15 @@ func isBinary(kind, text string) bool {
 	return isMedia || controls > strays || controls > 0 && family != "text"
 }
 
+var xmlEncoding = regexp.MustCompile(`^<\?xml [^>]*encoding=["']([\w-]+)`)
+
 func decode(a answer) string {
 	encoding, name, certain := charset.DetermineEncoding(a.body, a.header.Get("Content-Type"))
+	if declared := xmlEncoding.FindSubmatch(a.body); declared != nil && !certain {
+		if known, _ := charset.Lookup(string(declared[1])); known != nil {
+			encoding = known
+		}
+	}
 	// The guess rests on the first kilobyte, where a page in UTF-8 often has only ASCII.
 	whole := a.body
 	if a.cut { // perhaps within a character

@@ -111,14 +111,14 @@ func TestWhatAServiceCanAnswer(t *testing.T) {
 
 func TestASearchIsSentOnce(t *testing.T) {
 	var requests atomic.Int32
-	s := serve(t, func(w http.ResponseWriter, _ *http.Request) {
+	server := serve(t, func(w http.ResponseWriter, _ *http.Request) {
 		if requests.Add(1) <= 2 {
 			w.Header().Set("Retry-After", "0")
 			w.WriteHeader(http.StatusTooManyRequests)
 		}
 		_, _ = io.WriteString(w, `{"results": [{"url": "http://a.test"}, {"url": "http://b.test"}, {"url": "http://c.test"}]}`)
-	}).searcher(t, "searxng")
-	dir, history := t.TempDir(), new(History)
+	})
+	s, dir, history := server.searcher(t, "tavily"), t.TempDir(), new(History)
 	search := func(query string, limit, wantHits, wantRequests int) {
 		hits, _ := history.Search(t.Context(), dir, s, query, limit)
 		expect.Equal(t, "hits and requests", fmt.Sprint(len(hits), requests.Load()), fmt.Sprint(wantHits, wantRequests))
@@ -133,4 +133,7 @@ func TestASearchIsSentOnce(t *testing.T) {
 	search(" a  b ", 1, 1, 3)
 	search("a b", 3, 3, 4)
 	search("a c", 3, 3, 5)
+	s = server.searcher(t, "searxng") // which takes no limit
+	search("a b", 1, 1, 6)
+	search("a b", 3, 3, 6)
 }

@@ -11,7 +11,7 @@ import (
 func searxng() vendor {
 	return vendor{
 		name: "searxng", title: "SearXNG", bases: []string{"SEARXNG_URL"}, path: "/search",
-		request: askSearXNG, parse: parseSearXNG,
+		request: askSearXNG, parse: parseSearXNG, onePage: true,
 		cures: map[int]string{
 			http.StatusUnauthorized:    "it wants a login; put that into SEARXNG_URL, as in https://user:password@host",
 			http.StatusForbidden:       "its JSON format is most likely switched off; add json to search.formats in its settings.yml, and restart it",

@@ -26,6 +26,9 @@ type vendor struct {
 	// base is empty if the user must give one.
 	base, path string
 
+	// onePage says that it takes no limit, and always sends a page of results.
+	onePage bool
+
 	request func(s *Service, query string, limit int) (*http.Request, error)
 	parse   func(body []byte) ([]Hit, error)
 	// cures has the hints for statuses that mean something of their own here.
