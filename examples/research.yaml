@@ -39,6 +39,7 @@ steps:
       # It fails unless each URL in the notes and the report was fetched, and each quotation is on a page
       # that is cited in its paragraph or list item. A quotation is a > block, or words in double quotes.
       - &check |
+        # the check of URLs and quotations
         [ -e research/report.md ] && set -- research/report.md || set --
         LC_ALL=C awk '
           function plain(text) {

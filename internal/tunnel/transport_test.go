@@ -1,9 +1,12 @@
 package tunnel
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"net/netip"
+	"net/url"
 	"strings"
 	"testing"
 
@@ -36,5 +39,23 @@ func TestATransportDialsWhatWasChecked(t *testing.T) {
 			expect.NoError(t, response.Body.Close())
 		}
 		expect.Contains(t, got, want)
+	}
+}
+
+// No request is made here: each address is only judged.
+func TestNoTransportLeadsToAnUnlistedPrivateAddress(t *testing.T) {
+	rules, err := network.Parse([]string{"site.test", "10.0.0.2"})
+	expect.NoError(t, err)
+	tunnel, err := Open(Options{Rules: rules})
+	expect.NoError(t, err)
+	defer tunnel.Close()
+	for address, refused := range map[string]bool{
+		"10.0.0.1": true, "192.168.0.1": true, "169.254.0.1": true, "100.64.0.1": true, "fd00::1": true, "::ffff:10.0.0.1": true, "10.0.0.2": false,
+	} {
+		tunnel.lookup = func(context.Context, string, string) ([]netip.Addr, error) {
+			return []netip.Addr{netip.MustParseAddr(address)}, nil
+		}
+		_, err := tunnel.Transport(t.Context(), &url.URL{Scheme: "https", Host: "site.test"})
+		expect.Equal(t, address+" is refused", err != nil, refused)
 	}
 }
