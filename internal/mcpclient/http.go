@@ -1,16 +1,25 @@
 package mcpclient
 
 import (
+	"bytes"
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
+	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
 // errStale is a request that was turned away unread, as by a server that has restarted.
 var errStale = errors.New("it no longer knows this session")
+
+// statusError is a failure of one request, which leaves the session as it was.
+type statusError string
+
+func (e statusError) Error() string { return "it answers " + string(e) }
 
 func (o Options) overHTTP() mcp.Transport {
 	return &mcp.StreamableClientTransport{
@@ -31,20 +40,36 @@ func (c carrier) RoundTrip(request *http.Request) (*http.Response, error) {
 	for name, value := range c.Headers {
 		request.Header.Set(name, value)
 	}
+	if request.Method == http.MethodDelete { // a goodbye must not hold up Berth's end
+		ctx, cancel := context.WithTimeout(request.Context(), 2*grace)
+		defer cancel()
+		request = request.WithContext(ctx)
+	}
 	response, err := http.DefaultTransport.RoundTrip(request)
 	if err != nil {
 		return nil, err
 	}
-	switch status := response.StatusCode; {
-	case status == http.StatusUnauthorized, status == http.StatusForbidden:
-		err = fmt.Errorf("it answers %s\nhint: put a valid token into mcp_servers.%s.headers; Berth does not log in by OAuth", response.Status, c.Name)
-	// The protocol says 404, and the reference servers say 400.
-	case (status == http.StatusNotFound || status == http.StatusBadRequest) && request.Method == http.MethodPost && request.Header.Get("Mcp-Session-Id") != "":
-		err = fmt.Errorf("%w (%s)", errStale, response.Status)
-	default:
-		response.Body = http.MaxBytesReader(nil, response.Body, maxMessage)
-		return response, nil
+	response.Body = http.MaxBytesReader(nil, response.Body, maxMessage)
+	if err := c.judge(request, response); err != nil {
+		_ = response.Body.Close() // it was only read
+		return nil, err
 	}
-	_ = response.Body.Close() // it was only read
-	return nil, err
+	return response, nil
+}
+
+// judge returns nil for a response that is the SDK's to read.
+func (c carrier) judge(request *http.Request, response *http.Response) error {
+	status, inSession := response.StatusCode, request.Header.Get("Mcp-Session-Id") != ""
+	switch {
+	case status == http.StatusUnauthorized, status == http.StatusForbidden:
+		return statusError(fmt.Sprintf("%s\nhint: put a valid token into mcp_servers.%s.headers; Berth does not log in by OAuth", response.Status, c.Name))
+	case status < http.StatusBadRequest, request.Method != http.MethodPost, !inSession && status < http.StatusTooManyRequests:
+		return nil
+	}
+	body, _ := io.ReadAll(response.Body) // the status says enough
+	// The protocol says 404. The reference servers say 400, as others do for a wrong argument.
+	if inSession && (status == http.StatusNotFound || status == http.StatusBadRequest && bytes.Contains(bytes.ToLower(body), []byte("session"))) {
+		return fmt.Errorf("%w (%s)", errStale, response.Status)
+	}
+	return statusError(fmt.Sprintf("%.300s", strings.Join(strings.Fields(response.Status+" "+c.Mask(string(body))), " ")))
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/url"
 	"runtime/debug"
+	"strings"
 	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -20,8 +21,14 @@ const (
 	lastWithHandshake = "2025-11-25"
 )
 
-// errUndelivered matches the SDK's mark, which it does not export, on a failure of the transport.
-var errUndelivered = &jsonrpc.Error{Code: -32005}
+// answerIn returns the error that a server has sent, or nil.
+func answerIn(err error) *jsonrpc.Error {
+	const undelivered = -32005 // the SDK's mark on a failure of the transport, which it does not export
+	if answer, ok := errors.AsType[*jsonrpc.Error](err); ok && answer.Code != undelivered {
+		return answer
+	}
+	return nil
+}
 
 // link is one run of a server's program, or one session over HTTP.
 type link struct {
@@ -37,34 +44,40 @@ type link struct {
 func (o Options) connect(ctx context.Context) (*link, error) {
 	limited, cancel := within(ctx, o.ConnectTimeout)
 	defer cancel()
-	l, err := o.dial(limited, lastWithHandshake)
-	if _, refused := errors.AsType[*jsonrpc.Error](err); refused {
-		if newer, failure := o.dial(limited, ""); failure == nil {
-			l, err = newer, nil
+	l := &link{}
+	err := l.dial(limited, o, lastWithHandshake)
+	if answerIn(err) != nil {
+		l.close()
+		if l = (&link{}); l.dial(limited, o, "") == nil {
+			err = nil
 		}
 	}
 	if err == nil {
-		if err = l.list(limited); err != nil {
-			err = fmt.Errorf("cannot list its tools: %w", l.cause(err))
-			l.close()
-		}
+		err = l.list(limited)
 	}
-	switch {
-	case err == nil:
+	if err == nil {
 		return l, nil
-	case errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil && limited.Err() != nil:
-		return nil, fmt.Errorf("it was not ready in %g s\nhint: if it needs longer, raise mcp_servers.%s.connect_timeout", o.ConnectTimeout.Seconds(), o.Name)
+	}
+	defer l.close()
+	switch {
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case limited.Err() != nil:
+		return nil, fmt.Errorf("it was not ready in %g s%s\nhint: if it needs longer, raise mcp_servers.%s.connect_timeout", o.ConnectTimeout.Seconds(), l.process.saying(), o.Name)
+	}
+	if err = l.cause(err); o.URL != "" && !strings.Contains(err.Error(), "\nhint: ") {
+		err = fmt.Errorf("%w\nhint: check that mcp_servers.%s.url is up, and speaks streamable HTTP rather than the older SSE", err, o.Name)
 	}
 	return nil, err
 }
 
-func (o Options) dial(ctx context.Context, protocol string) (_ *link, err error) {
-	l := &link{}
+// dial leaves the link to be closed, also after an error.
+func (l *link) dial(ctx context.Context, o Options, protocol string) (err error) {
 	var transport mcp.Transport
 	if o.URL != "" {
 		transport = o.overHTTP()
 	} else if l.process, err = o.start(); err != nil {
-		return nil, err
+		return err
 	} else {
 		transport = l.process
 	}
@@ -74,14 +87,8 @@ func (o Options) dial(ctx context.Context, protocol string) (_ *link, err error)
 	}
 	// A server is offered nothing: no roots, no model, and no way to ask the user.
 	client := mcp.NewClient(me, &mcp.ClientOptions{Capabilities: &mcp.ClientCapabilities{}})
-	if l.session, err = client.Connect(ctx, transport, &mcp.ClientSessionOptions{ProtocolVersion: protocol}); err == nil {
-		return l, nil
-	}
-	l.close()
-	if _, refused := errors.AsType[*jsonrpc.Error](err); ctx.Err() != nil || refused && l.process != nil {
-		return nil, err
-	}
-	return nil, l.cause(err)
+	l.session, err = client.Connect(ctx, transport, &mcp.ClientSessionOptions{ProtocolVersion: protocol})
+	return err
 }
 
 func (l *link) list(ctx context.Context) error {
@@ -91,7 +98,7 @@ func (l *link) list(ctx context.Context) error {
 		if errors.Is(err, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound}) { // it has only prompts or resources
 			return nil
 		} else if err != nil {
-			return err
+			return fmt.Errorf("cannot list its tools: %w", err)
 		}
 		l.tools = append(l.tools, page.Tools...)
 		if page.NextCursor == "" || page.NextCursor == params.Cursor {
@@ -99,21 +106,24 @@ func (l *link) list(ctx context.Context) error {
 		}
 		params = &mcp.ListToolsParams{Cursor: page.NextCursor}
 	}
-	return fmt.Errorf("the list has more than %d pages", maxPages)
+	return fmt.Errorf("its list of tools has more than %d pages", maxPages)
 }
 
-// survives reports whether a call's error leaves the link fit for the next.
+// survives reports whether a call that had no proper answer leaves the link fit for the next.
 func (l *link) survives(err error) bool {
 	if l.process != nil {
 		return !l.process.ended()
 	}
-	_, answered := errors.AsType[*jsonrpc.Error](err)
-	return answered && !errors.Is(err, errUndelivered)
+	_, refused := errors.AsType[statusError](err)
+	return refused
 }
 
 // cause returns the plainest words for a failure. They leave out the URL, which may hold a key.
 func (l *link) cause(err error) error {
-	if l.process != nil && l.process.ended() {
+	if answer := answerIn(err); answer != nil {
+		return fmt.Errorf("it answers with an error: %w", answer)
+	}
+	if l.process != nil && l.process.failed() {
 		return l.process.cause()
 	}
 	if failure, ok := errors.AsType[*url.Error](err); ok {

@@ -45,7 +45,7 @@ func (o Options) start() (_ *process, err error) {
 	p := &process{options: o, writing: make(chan struct{}, 1), exited: make(chan struct{})}
 	if err := p.launch(); err != nil {
 		p.release()
-		return nil, fmt.Errorf("cannot run its program: %w\nhint: install it, or correct mcp_servers.%s.command", err, o.Name)
+		return nil, fmt.Errorf("cannot run its program: %w\nhint: install it, or correct mcp_servers.%s.command, whose arguments go into args", err, o.Name)
 	}
 	p.lines = bufio.NewScanner(p.out)
 	p.lines.Buffer(nil, maxMessage)
@@ -112,7 +112,8 @@ func (o Options) environment() []string {
 // Close ends the program's input, then asks its group to end, and then ends it.
 func (p *process) Close() error {
 	p.closed.Do(func() {
-		_ = p.in.Close() // each message was written whole, or has failed
+		_ = p.fail(errClosed) // which it returns
+		_ = p.in.Close()      // each message was written whole, or has failed
 		if !p.exitsWithin(grace) {
 			_ = syscall.Kill(-p.guard.Process.Pid, syscall.SIGTERM) // the next signal follows anyway
 			p.exitsWithin(grace)
@@ -150,17 +151,30 @@ func (p *process) ended() bool {
 	}
 }
 
+// failed reports whether it has ended otherwise than by Close.
+func (p *process) failed() bool {
+	fault := p.fault.Load()
+	return p.ended() && (fault == nil || !errors.Is(*fault, errClosed))
+}
+
 // cause ends what is left of the program, and says what has happened to it.
 func (p *process) cause() error {
 	_ = p.Close() // it has no error
-	text := fmt.Sprintf("its program has ended (%s)", p.cmd.ProcessState)
 	if fault := p.fault.Load(); fault != nil && errors.Is(*fault, bufio.ErrTooLong) {
 		return fmt.Errorf("it has sent a message of more than %d MiB", maxMessage>>20)
 	} else if fault != nil && errors.Is(*fault, errDeaf) {
 		return errDeaf
 	}
-	if last := p.stderr.lastWords(p.options.Mask); last != "" {
-		text += ", saying: " + last
+	return fmt.Errorf("its program has ended (%s)%s", p.cmd.ProcessState, p.saying())
+}
+
+// saying quotes the program's standard error, as the end of a sentence. p may be nil.
+func (p *process) saying() string {
+	if p == nil {
+		return ""
 	}
-	return errors.New(text)
+	if last := p.stderr.lastWords(p.options.Mask); last != "" {
+		return ", saying: " + last
+	}
+	return ""
 }

@@ -94,8 +94,10 @@ func (s *Server) call(ctx context.Context, params *mcp.CallToolParams) (*mcp.Cal
 		return nil, errors.New("was told to stop, since the call was interrupted. " + unknown)
 	case limited.Err() != nil:
 		return nil, fmt.Errorf("gave no result within its timeout of %g s, and was told to stop. %s", s.options.Timeout.Seconds(), unknown)
+	case answerIn(err) != nil:
+		return nil, fmt.Errorf("answered with an error: %w", answerIn(err))
 	case l.survives(err):
-		return nil, fmt.Errorf("answered with an error: %w", err)
+		return nil, fmt.Errorf("gave no usable result: %w. %s", l.cause(err), unknown)
 	}
 	l.lost.Store(true)
 	return nil, fmt.Errorf("was lost during the call: %w. %s. The next call connects to it again", l.cause(err), unknown)
@@ -110,7 +112,7 @@ func (s *Server) current(ctx context.Context) (_ *link, err error) {
 		return nil, ctx.Err()
 	}
 	if s.closed {
-		return nil, errors.New("it has been closed")
+		return nil, errClosed
 	}
 	if old := s.link; old != nil && old.process != nil && old.process.ended() {
 		s.options.Warn(fmt.Sprintf("%v; it is started again", old.process.cause()))

@@ -97,10 +97,58 @@ func TestASilentAddressIsGivenUp(t *testing.T) {
 	expect.Contains(t, fmt.Sprint(err), "not ready in 0.05 s")
 }
 
+func TestAGoodbyeThatIsNotAnsweredHoldsUpNothing(t *testing.T) {
+	address := listen(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodDelete, address, nil)
+	expect.NoError(t, err)
+	_, err = carrier{Options{URL: address}}.RoundTrip(request) //nolint:bodyclose // there is no response
+	expect.Contains(t, fmt.Sprint(err), "deadline exceeded")
+}
+
 func TestAProgramThatStopsReadingHoldsNoCall(t *testing.T) {
 	const script = `read -r _; echo '{"jsonrpc":"2.0","id":1,"result":{"protocolVersion":"2025-06-18","capabilities":{}}}'
 		read -r _; read -r _; echo '{"jsonrpc":"2.0","id":2,"result":{"tools":[{"name":"t"}]}}'; exec sleep 600`
 	server := connected(t, Options{Command: "sh", Args: []string{"-c", script}, Timeout: 50 * time.Millisecond})
 	text, _ := server.Call(t.Context(), server.Tools[0], json.RawMessage(`{"a":"`+strings.Repeat("x", 1<<20)+`"}`))
 	expect.Contains(t, text, "no result within its timeout")
+}
+
+func TestARefusedCallIsNotRepeatedAndKeepsTheSession(t *testing.T) {
+	for _, status := range []int{http.StatusBadRequest, http.StatusTooManyRequests, http.StatusBadGateway} {
+		var refusing atomic.Bool
+		var refused, sessions atomic.Int32
+		handler := sdkServer(false)
+		server := connected(t, Options{URL: listen(t, func(w http.ResponseWriter, r *http.Request) {
+			if r.Header.Get("Mcp-Session-Id") == "" {
+				sessions.Add(1)
+			} else if refusing.Load() {
+				refused.Add(1)
+				http.Error(w, "the reason", status)
+				return
+			}
+			handler.ServeHTTP(w, r)
+		})})
+		refusing.Store(true)
+		text, _ := server.Call(t.Context(), server.Tools[0], json.RawMessage("{}"))
+		expect.Contains(t, text, http.StatusText(status)+" the reason")
+		refusing.Store(false)
+		text, _ = server.Call(t.Context(), server.Tools[0], json.RawMessage("{}"))
+		expect.Equal(t, "the next result", text, "{}")
+		expect.Equal(t, "refused requests", refused.Load(), 1)
+		expect.Equal(t, "sessions", sessions.Load(), 1)
+	}
+}
+
+func TestAFailedStartSaysWhy(t *testing.T) {
+	answering := func(answer string) Options {
+		return Options{Command: "sh", Args: []string{"-c", `n=0; while read -r _; do echo '{"jsonrpc":"2.0","id":'$((n += 1))',` + answer + `}'; done`}}
+	}
+	for want, o := range map[string]Options{
+		"hint: check that mcp_servers.s.url": {URL: listen(t, http.NotFound)},
+		"an error: no licence":               answering(`"error":{"code":1,"message":"no licence"}`),
+		"1999-01-01":                         answering(`"result":{"protocolVersion":"1999-01-01"}`),
+	} {
+		_, err := Connect(t.Context(), quiet(o))
+		expect.Contains(t, fmt.Sprint(err), want)
+	}
 }

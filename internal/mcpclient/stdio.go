@@ -21,7 +21,10 @@ import (
 // A process is its own transport. The SDK's gives up at the first stray line,
 // and waits for ever on a program that does not read.
 
-var errDeaf = errors.New("its program does not read its input")
+var (
+	errDeaf   = errors.New("its program does not read its input")
+	errClosed = errors.New("it has been closed")
+)
 
 func (p *process) Connect(context.Context) (mcp.Connection, error) { return p, nil }
 
