@@ -26,6 +26,8 @@ type Chat struct {
 	client *Client
 	start  Start
 	chosen choice
+	// barred says why another agent may run nothing in the session.
+	barred error
 
 	// busy is held during each use, and guards these. The turn is nil while the session is let go.
 	busy    sync.Mutex
@@ -66,6 +68,12 @@ func (c *Client) Chat(ctx context.Context, start Start) (_ *Chat, err error) {
 		record, err := c.find(ctx, start.Resume)
 		if err = cmp.Or(err, requireFiles(record), requireOwnWork(record)); err != nil {
 			return nil, err
+		}
+		if start.Driven {
+			if err := c.requireApart(record); err != nil {
+				return nil, err
+			}
+			chat.barred = c.requireSameSandbox(record)
 		}
 		chat.start.Resume, chat.status = record.ID, Status{Session: record.ID, Backend: record.Backend, Usage: c.usageOfAll(record), InPlace: record.InPlace}
 	}
@@ -146,6 +154,9 @@ func (c *Chat) Tools() []model.Tool {
 
 // Call runs one call of another agent's, through the gate. What it changes gets a checkpoint.
 func (c *Chat) Call(ctx context.Context, name, arguments string) (result tools.Result, err error) {
+	if c.barred != nil {
+		return result, c.barred
+	}
 	_, err = c.use(ctx, cmp.Or(c.start.Title, "Work of another agent"), func(ctx context.Context, _ *turn) agent.Outcome {
 		result = c.loop.Do(ctx, model.Call{Name: name, Arguments: arguments})
 		return agent.Outcome{Reason: agent.Completed}

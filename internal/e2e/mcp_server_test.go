@@ -221,3 +221,20 @@ func TestMCPServerOutlivesABadLine(t *testing.T) {
 	expect.Contains(t, run.wait().want(0).stdout, "-32700", "-32600", `"protocolVersion":"2024-11-05"`)
 	expect.Equal(t, "sessions", w.berth("ls", "--json").stdout, "[]\n")
 }
+
+func TestMCPServerGainsNoRightsFromAnotherSession(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "a", "1\n")
+	w.berth("exec", "--set", "worktree=false", "echo 2 > a").want(0)
+	d, write := w.drive(), args{"session": "last", "path": "b", "content": "new"}
+	expect.Contains(t, d.try(t.Context(), "write_file", write), "failed: ", "the user's own folder")
+	expect.Contains(t, d.try(t.Context(), "undo_session", args{"session": "last"}), "failed: ", "the user's own folder")
+	expect.Equal(t, "the checkout", w.git("diff", "--name-only")+w.sh("ls"), "aa")
+
+	const wider = "terminal.network_allow=[host.example]"
+	w.berth("exec", "--set", wider, "echo 3 > a").want(0)
+	expect.Contains(t, d.try(t.Context(), "write_file", write), "failed: ", "its own terminal.network_allow")
+	expect.Contains(t, d.call("diff_session", args{"session": "last"}), "+3")
+	d.call("undo_session", args{"session": "last"})
+	w.drive("--set", wider).call("write_file", write)
+}
