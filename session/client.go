@@ -84,7 +84,7 @@ func Open(options Options) (*Client, error) {
 	if err != nil {
 		return nil, usage("cannot work in the folder %q: %w\nhint: give one that exists", cmp.Or(options.Dir, "."), err)
 	}
-	c := &Client{dir: dir, sources: config.Options{File: options.ConfigFile, Set: options.Set}, observe: options.Observe, ask: options.Ask, approve: options.Approve}
+	c := &Client{dir: dir, sources: config.Options{File: options.ConfigFile, Set: options.Set, Dir: dir}, observe: options.Observe, ask: options.Ask, approve: options.Approve}
 	if c.config, err = config.Load(c.sources); err != nil {
 		return nil, &UsageError{err}
 	}

@@ -43,6 +43,18 @@ func (c *Client) mcpToolsets() (toolsets []string) {
 	return toolsets
 }
 
+// cliToolsets returns platform_toolsets.cli, with the meaning that it has in the file that sets it.
+func (c *Client) cliToolsets() []string {
+	listed := c.config.PlatformToolsets["cli"]
+	switch {
+	case slices.Contains(listed, "no_mcp"):
+		return slices.DeleteFunc(c.expand(listed), func(name string) bool { return strings.HasPrefix(name, "mcp-") })
+	case c.config.MCPServersAreImplied():
+		return slices.Concat(listed, c.mcpToolsets())
+	}
+	return listed
+}
+
 // equipMCP adds the tools of the servers whose toolsets are offered, once each has answered or failed.
 func (t *turn) equipMCP(options *tools.Options) {
 	c := t.client

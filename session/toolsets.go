@@ -51,7 +51,7 @@ func (c *Client) checkToolsets(names []string) error {
 // toolsets returns those to offer: the ones asked for, else those of the settings.
 func (c *Client) toolsets(asked []string) []string {
 	if len(asked) == 0 {
-		asked = c.config.PlatformToolsets["cli"]
+		asked = c.cliToolsets()
 	}
 	disabled := c.expand(c.config.Agent.DisabledToolsets)
 	return slices.DeleteFunc(c.expand(asked), func(name string) bool { return slices.Contains(disabled, name) })

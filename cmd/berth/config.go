@@ -55,7 +55,9 @@ func (a *app) configCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) configOptions() config.Options { return config.Options{File: a.configFile, Set: a.set} }
+func (a *app) configOptions() config.Options {
+	return config.Options{File: a.configFile, Set: a.set, Dir: a.dir}
+}
 
 func (a *app) reportFile(file string, err error, words string) error {
 	if err != nil {

@@ -30,6 +30,8 @@ type Options struct {
 	Set []string
 	// Environ is the shell's environment; nil stands for os.Environ().
 	Environ []string
+	// Dir is what ${workspaceFolder} stands for, if that is not the working folder.
+	Dir string
 }
 
 // Config is the settings in force. It does not change after Load.
@@ -57,6 +59,7 @@ func Load(o Options) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
+	env.workspace = o.Dir
 	c := &Config{Home: env.home, HermesHome: env.hermesHome, env: env, entries: map[string]*entry{}}
 	if c.Warnings, err = env.readHomes(); err != nil {
 		return nil, err

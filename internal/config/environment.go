@@ -14,6 +14,8 @@ import (
 type environment struct {
 	vars                       map[string]variable
 	userHome, home, hermesHome string
+	// workspace is the folder that Berth works in.
+	workspace string
 }
 
 type variable struct {
@@ -122,6 +124,9 @@ func (env *environment) expand(text string, budget *int) (string, error) {
 			break
 		}
 		v, set := env.vars[name]
+		if !set {
+			v.value, set = env.folder(name)
+		}
 		if v.err != nil && fallback == "" {
 			return "", v.err
 		}

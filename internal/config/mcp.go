@@ -1,5 +1,20 @@
 package config
 
+import (
+	"slices"
+	"strings"
+)
+
+// MCPServersAreImplied reports whether the toolsets of the command line are Hermes
+// Agent's list, which stands for all servers too unless it names one, or no_mcp.
+func (c *Config) MCPServersAreImplied() bool {
+	e := c.entries["platform_toolsets.cli"]
+	return e != nil && e.source == hermesFile && !slices.ContainsFunc(c.PlatformToolsets["cli"], func(name string) bool {
+		_, bare := c.MCPServers[name]
+		return bare || name == "no_mcp" || strings.HasPrefix(name, "mcp-")
+	})
+}
+
 // MCPServerError returns why a server's settings cannot be used, such as a
 // variable that is not set. One that is switched off needs none of them.
 func (c *Config) MCPServerError(name string) error {
@@ -12,4 +27,16 @@ func (c *Config) MCPServerError(name string) error {
 		}
 	}
 	return nil
+}
+
+// folder returns the value of a name that editors and Hermes Agent define for the settings of servers.
+func (env *environment) folder(name string) (path string, known bool) {
+	switch name {
+	case "userHome":
+		return env.userHome, env.userHome != ""
+	case "workspaceFolder":
+		path, err := env.absolute(env.workspace)
+		return path, err == nil
+	}
+	return "", false
 }

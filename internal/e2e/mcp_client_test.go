@@ -144,3 +144,30 @@ func TestMCPServersStartOnlyForTheirToolsets(t *testing.T) {
 	_, told = w.play([]scripted.Reply{odd("die", nil)}, "-t", "odd")
 	expect.Contains(t, told[0], "the tools are mcp__odd__echo")
 }
+
+func TestMCPServersFollowHermessToolsets(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "a", "1\n")
+	hermes := w.root + "/hermes"
+	w.env = append(w.env, "HERMES_HOME="+hermes)
+	w.settings("mcp_servers: {odd: %s, tools: {include: [echo]}}, other: {enabled: false}}", w.oddServer())
+	offered := func(list string, flags ...string) string {
+		w.write(hermes+"/config.yaml", "platform_toolsets: {cli: ["+list+"]}\n")
+		model := w.serve(scripted.Steps(scripted.Say("done")))
+		w.berth(append([]string{"run", "the task"}, flags...)...).want(0)
+		return externalIn(lastRequest(model))
+	}
+	for list, want := range map[string]string{"file, terminal": "mcp__odd__echo", "file, other": "", "hermes-cli, no_mcp": ""} {
+		expect.Equal(t, list, offered(list), want)
+	}
+	expect.Equal(t, "with -t", offered("file", "-t", "file"), "")
+	expect.Equal(t, "with a list of Berth's", offered("file", "--set", "platform_toolsets.cli=file"), "")
+}
+
+func TestMCPSettingsNameFoldersAsEditorsDo(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "a", "1\n")
+	w.settings(`mcp_servers: {s: {command: sh, args: [-c, 'echo "$@" >&2', sh, "${workspaceFolder}/a", "${userHome}"]}}`)
+	w.serve(scripted.Steps(scripted.Say("done")))
+	expect.Contains(t, w.in(w.root).berth("run", "-C", w.dir, "the task").want(0).stderr, "saying: "+w.dir+"/a "+w.home)
+}
