@@ -146,6 +146,7 @@ func TestAFailedStartSaysWhy(t *testing.T) {
 	for want, o := range map[string]Options{
 		"hint: check that mcp_servers.s.url": {URL: listen(t, http.NotFound)},
 		"an error: no licence":               answering(`"error":{"code":1,"message":"no licence"}`),
+		"not valid JSON-RPC":                 answering(`"result":{"n":NaN}`),
 		"1999-01-01":                         answering(`"result":{"protocolVersion":"1999-01-01"}`),
 	} {
 		_, err := Connect(t.Context(), quiet(o))

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -26,6 +28,11 @@ var (
 	errClosed = errors.New("it has been closed")
 )
 
+// answerStart matches a line that is meant as an answer, even if it has a NaN or is cut short.
+var answerStart = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^\{(?:"jsonrpc": ?"2.0", ?)?"id": ?(\d{1,9}), ?(?:"jsonrpc": ?"2.0", ?)?"(?:result|error)":`)
+})
+
 func (p *process) Connect(context.Context) (mcp.Connection, error) { return p, nil }
 
 func (p *process) SessionID() string { return "" }
@@ -38,6 +45,11 @@ func (p *process) Read(context.Context) (jsonrpc.Message, error) {
 			if message, err := jsonrpc.DecodeMessage(bytes.Clone(line[start:])); err == nil {
 				return message, nil
 			}
+		}
+		if match := answerStart().FindSubmatch(line); match != nil { // or its call would wait for the timeout
+			number, _ := strconv.ParseFloat(string(match[1]), 64) // it is digits
+			id, _ := jsonrpc.MakeID(number)                       // which takes any number
+			return &jsonrpc.Response{ID: id, Error: errors.New("its answer is not valid JSON-RPC 2.0")}, nil
 		}
 		if !p.noisy && len(bytes.TrimSpace(line)) > 0 {
 			p.noisy = true
