@@ -76,6 +76,7 @@ func (c *Client) Chat(ctx context.Context, start Start) (_ *Chat, err error) {
 			chat.barred = c.requireSameSandbox(record)
 		}
 		chat.start.Resume, chat.status = record.ID, Status{Session: record.ID, Backend: record.Backend, Usage: c.usageOfAll(record), InPlace: record.InPlace}
+		chat.status.Tokens = c.tokensOf(record)
 	}
 	if !start.Driven {
 		if chat.chosen, err = c.chooseModel(ctx, cmp.Or(chat.start.Resume, start.Fork)); err != nil {

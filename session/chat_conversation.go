@@ -5,7 +5,10 @@ import (
 	"time"
 
 	"github.com/berth/berth/agent"
+	"github.com/berth/berth/agent/compress"
+	"github.com/berth/berth/agent/tools"
 	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/store"
 )
 
 // Compress has the conversation summarised now, whatever its size. It reports false if there was nothing to summarise.
@@ -66,6 +69,15 @@ func (c *Chat) reset(ctx context.Context, by string) error {
 	c.turn.renewPrompt()
 	c.spoken = false
 	return c.newLoop()
+}
+
+// tokensOf returns the size of a stored conversation.
+func (c *Client) tokensOf(record store.Session) int {
+	loop := &agent.Agent{Conversation: compress.New(compressionOptions(c.config), "", nil), Tools: tools.New(tools.Options{})}
+	if c.recall(record, loop) != nil || len(loop.Conversation.Messages()) == 0 { // the next use reports the error
+		return 0
+	}
+	return loop.Conversation.Tokens()
 }
 
 // resetRule returns the rule by which a conversation that was last used at some time is over, if any.

@@ -13,6 +13,7 @@ import (
 	"github.com/berth/berth/agent/compress"
 	"github.com/berth/berth/agent/guard"
 	"github.com/berth/berth/agent/model"
+	"github.com/berth/berth/internal/store"
 )
 
 // Run has the model work on a task to its end. In a resumed session, the empty
@@ -100,8 +101,11 @@ func (t *turn) recall(loop *agent.Agent) error {
 	if !t.resumed {
 		return nil
 	}
-	record := t.snapshot()
-	return t.client.store.Conversation(&record, agent.Compression{}.Type(), agent.Reset{}.Type(), func(text []byte, replaces bool) error {
+	return t.client.recall(t.snapshot(), loop)
+}
+
+func (c *Client) recall(record store.Session, loop *agent.Agent) error {
+	return c.store.Conversation(&record, agent.Compression{}.Type(), agent.Reset{}.Type(), func(text []byte, replaces bool) error {
 		if replaces {
 			var state compress.State
 			err := json.Unmarshal(text, &state)

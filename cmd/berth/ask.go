@@ -54,7 +54,9 @@ func (a *app) readLine(ctx context.Context, preface, prompt string, secret bool)
 		a.err.printf("\r\n")
 	}
 	if errors.Is(err, io.EOF) { // Ctrl-C, which is no signal in raw mode, or Ctrl-D
-		a.interrupt()
+		if !a.stopStep() {
+			a.interrupt()
+		}
 		return "", context.Canceled
 	}
 	return answer, err

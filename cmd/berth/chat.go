@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -103,7 +104,7 @@ func (c *chat) begin(command *cobra.Command, plain bool) (err error) {
 // been accepted. After an error the chat goes on as it was.
 func (c *chat) reopen(ctx context.Context, set []string, between func() error) error {
 	options, start := c.options(c.observer(c.flags, c.show)), c.flags.start
-	options.Set = append(options.Set[:len(options.Set):len(options.Set)], set...)
+	options.Set = slices.Concat(options.Set, set)
 	if id := c.session.ID(); id != "" {
 		start.Resume, start.From, start.Dirty, start.Fork = id, "", false, ""
 	}

@@ -25,30 +25,63 @@ type job struct {
 func (c *chat) readLines(ctx context.Context) error {
 	lines := bufio.NewScanner(os.Stdin)
 	lines.Buffer(nil, maxTaskSize)
+	person := c.attended() // at a terminal that gets no editor
+	if person {
+		c.remark("/help lists the commands. Ctrl-C stops a step, and Ctrl-D leaves.")
+	}
 	for !c.leaving && ctx.Err() == nil {
+		if person && !c.quiet {
+			c.progress.text("> ")
+		}
 		more := make(chan bool, 1)
 		go func() { more <- lines.Scan() }()
 		select {
 		case <-ctx.Done():
-			c.exit = exitInterrupted
-			return c.end(ctx)
 		case ok := <-more:
-			if !ok {
-				c.background.wait(ctx)
-				return errors.Join(usage(lines.Err()), c.end(ctx))
+			if ok {
+				c.progress.lineEnded()
+				c.takeAndWait(ctx, strings.TrimPrefix(lines.Text(), "\ufeff"), person)
+				continue
 			}
-		}
-		if c.take(ctx, strings.TrimPrefix(lines.Text(), "\ufeff")); c.job != nil {
-			<-c.job.done
-			c.job = nil
+			if !person {
+				c.background.wait(ctx)
+			}
+			return errors.Join(usage(lines.Err()), c.end(ctx))
 		}
 	}
+	if ctx.Err() != nil {
+		c.exit = exitInterrupted
+	}
 	return c.end(ctx)
+}
+
+// takeAndWait lets a person's Ctrl-C stop the job alone.
+func (c *chat) takeAndWait(ctx context.Context, text string, person bool) {
+	if c.take(ctx, text); c.job == nil {
+		return
+	}
+	if person {
+		c.step.Store(&c.job.cancel)
+		defer c.step.Store(nil)
+	}
+	<-c.job.done
+	c.job = nil
+}
+
+// fail reports an error. Without a view it is also the exit code, which a script goes by.
+func (c *chat) fail(ctx context.Context, err error) {
+	if c.printError(err); err != nil && c.view == nil {
+		c.exit = exitCode(ctx, err)
+	}
 }
 
 // interact runs a chat at the terminal.
 func (c *chat) interact(ctx context.Context) error {
 	c.view.greet(c.session.Status())
+	if id := c.session.ID(); id != "" {
+		info, _ := c.client.Show(ctx, id) // it has just been found
+		c.view.noteFiles(info)
+	}
 	console, closeConsole, err := openConsole(c.progress, editor.Editor{History: c.session.History(), Commands: slashNames()}, c.view.statusLine)
 	if err != nil {
 		return err
@@ -97,7 +130,7 @@ func (c *chat) take(ctx context.Context, text string) {
 	command, argument, err := parseSlash(text)
 	switch busy := c.job != nil; {
 	case err != nil:
-		c.printError(err)
+		c.fail(ctx, usage(err))
 	case text == "":
 	case command != nil && command.inLoop != nil && (!busy || command.name == "/stop"):
 		command.inLoop(c)
@@ -108,7 +141,7 @@ func (c *chat) take(ctx context.Context, text string) {
 		c.remark("the model gets this at its next step")
 	case busy:
 		c.queue = append(c.queue, text)
-		c.remark("this waits for the work to end; Ctrl-C stops that")
+		c.remark("this waits for the work to end; Ctrl-C ends it now")
 	case command != nil:
 		c.startJob(ctx, false, func(ctx context.Context) error { return command.run(c, ctx, argument) })
 	case text[0] == '!':
@@ -127,7 +160,7 @@ func (c *chat) startJob(ctx context.Context, hears bool, work func(context.Conte
 		defer cancel()
 		err := work(ctx)
 		c.progress.stop()
-		c.printError(err)
+		c.fail(ctx, err)
 		if c.view != nil {
 			c.view.settle(c.session.Status())
 		}

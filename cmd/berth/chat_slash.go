@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/berth/berth/session"
 )
@@ -53,7 +54,10 @@ var otherNames = map[string]string{"/quit": "/exit", "/q": "/exit", "/background
 
 // parseSlash returns no command for a message, which may begin with a path.
 func parseSlash(text string) (command *slashCommand, argument string, err error) {
-	name := strings.Join(strings.Fields(text)[:min(1, len(text))], "")
+	name := text
+	if end := strings.IndexFunc(text, unicode.IsSpace); end >= 0 {
+		name = text[:end]
+	}
 	if !strings.HasPrefix(name, "/") || strings.ContainsAny(name[1:], "/.*") {
 		return nil, "", nil
 	}
@@ -160,15 +164,19 @@ func (c *chat) compress(ctx context.Context, _ string) error {
 }
 
 func (c *chat) model(ctx context.Context, argument string) error {
-	words := slices.DeleteFunc(strings.Fields(argument), func(word string) bool { return word == "--provider" })
-	if len(words) > 2 {
+	words := strings.Fields(argument)
+	if len(words) == 3 && words[1] == "--provider" { // as in Hermes Agent
+		words = slices.Delete(words, 1, 2)
+	}
+	if len(words) > 2 || slices.ContainsFunc(words, func(word string) bool { return word[0] == '-' }) {
 		return errors.New("/model takes a name, and perhaps a provider\nhint: /model claude-opus-4-6 anthropic")
 	}
-	for i := range words {
-		words[i] = []string{"model.default=", "model.provider="}[i] + words[i]
-	}
 	if len(words) > 0 {
-		if err := c.reopen(ctx, words, func() error { return nil }); err != nil {
+		set := []string{"model.default=" + words[0]}
+		if len(words) == 2 {
+			set = append(set, "model.provider="+words[1])
+		}
+		if err := c.reopen(ctx, set, func() error { return nil }); err != nil {
 			return err
 		}
 	}

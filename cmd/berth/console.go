@@ -41,7 +41,11 @@ type console struct {
 // openConsole takes the terminal, until the function is called.
 func openConsole(p *progress, start editor.Editor, status func() string) (c *console, closeIt func(), err error) {
 	c = &console{progress: p, editor: start, status: status, input: make(chan editor.Key, 256)}
-	if err := c.takeTerminal(); err != nil {
+	// Read only once: after Ctrl-Z and bg, the modes are those of the shell's own editor.
+	if c.cooked, err = term.GetState(int(os.Stdin.Fd())); err == nil {
+		err = c.takeTerminal()
+	}
+	if err != nil {
 		return nil, nil, err
 	}
 	ctx, cancel := context.WithCancel(context.Background())
@@ -63,8 +67,8 @@ func openConsole(p *progress, start editor.Editor, status func() string) (c *con
 	}, nil
 }
 
-func (c *console) takeTerminal() (err error) {
-	if c.cooked, err = term.MakeRaw(int(os.Stdin.Fd())); err != nil {
+func (c *console) takeTerminal() error {
+	if _, err := term.MakeRaw(int(os.Stdin.Fd())); err != nil {
 		return err
 	}
 	c.screen.isRaw.Store(true)
@@ -76,9 +80,14 @@ func (c *console) takeTerminal() (err error) {
 func (c *console) leaveTerminal() {
 	c.update(func() { c.footer = func() editor.View { return editor.View{} } })
 	c.update(func() { c.footer = nil })
-	c.screen.printf(pasteOff)
 	c.screen.isRaw.Store(false)
-	_ = term.Restore(int(os.Stdin.Fd()), c.cooked) // a terminal that has gone needs none
+	c.restore()
+}
+
+// restore takes no lock, so that it works while a write is stuck. A terminal that has gone needs none of it.
+func (c *console) restore() {
+	_ = term.Restore(int(os.Stdin.Fd()), c.cooked)
+	_, _ = c.screen.file.WriteString(pasteOff)
 }
 
 func (c *console) prompt() string { return c.screen.style(bold+";"+cyan, ">") + " " }

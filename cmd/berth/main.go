@@ -51,6 +51,8 @@ type app struct {
 	exit int
 	// interrupt does what the first Ctrl-C does.
 	interrupt func()
+	// step, if set, is what the next Ctrl-C stops, in place of the program.
+	step atomic.Pointer[context.CancelFunc]
 	// console is set while a chat has the keyboard.
 	console atomic.Pointer[console]
 }
@@ -133,13 +135,19 @@ func (a *app) interruptible() (context.Context, func()) {
 	}
 	go func() {
 		count := 0
-		for range signals {
+		for received := range signals {
+			if received == os.Interrupt && a.stopStep() {
+				continue
+			}
 			switch count++; count {
 			case 1:
 				cancel()
 			case 2:
 				a.progress.note("saving the work; press Ctrl-C once more to leave at once")
 			default:
+				if console := a.console.Load(); console != nil {
+					console.restore()
+				}
 				os.Exit(exitInterrupted)
 			}
 		}
@@ -149,6 +157,14 @@ func (a *app) interruptible() (context.Context, func()) {
 		close(signals)
 		cancel()
 	}
+}
+
+func (a *app) stopStep() (stopped bool) {
+	stop := a.step.Swap(nil)
+	if stop != nil {
+		(*stop)()
+	}
+	return stop != nil
 }
 
 func (a *app) rootCommand() *cobra.Command {

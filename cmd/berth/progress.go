@@ -186,6 +186,9 @@ func (p *progress) text(text string) {
 	}
 }
 
+// lineEnded says that the user's Enter has ended the line.
+func (p *progress) lineEnded() { p.update(func() { p.midLine = false }) }
+
 // lines ends the line that is being written, and adds whole ones.
 func (p *progress) lines(text string) {
 	p.mu.Lock()

@@ -38,7 +38,7 @@ func New(columns func() int, colour bool) *Renderer {
 }
 
 // Write takes more text, and returns the rows that are now final, without newlines.
-// Only code, and a table that does not fit, can be wider than the terminal.
+// Only code, and a table with too many columns, can be wider than the terminal.
 func (r *Renderer) Write(text string) (rows []string) {
 	for piece := range strings.Lines(text) {
 		piece, ended := strings.CutSuffix(piece, "\n")

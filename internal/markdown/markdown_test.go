@@ -85,7 +85,11 @@ func TestBlocks(t *testing.T) {
 		"a table without edges": {"a | b\n--|--\n1 | 2 | 3", "a │ b │\n──┼───┼──\n1 │ 2 │ 3"},
 		"a wide table": {
 			"| a | b |\n|---|---|\n| **far** too wide to fit | x |\n| c | d |",
-			"| a | b |\n|---|---|\n| **far** too wide to fit | x |\n| c | d |",
+			"a                │ b\n─────────────────┼──\nfar too wide to  │ x\nfit              │\n─────────────────┼──\nc                │ d",
+		},
+		"too many columns": {
+			"a | b | c\n-|-|-\nfirst one | second one | third",
+			"a | b | c\n-|-|-\nfirst one | second one | third",
 		},
 	} {
 		if diff := cmp.Diff(c.want, legible(render(c.text, 20, false))); diff != "" {

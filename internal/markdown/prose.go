@@ -58,11 +58,9 @@ func (r *Renderer) putProse(c rune, s style) {
 func (r *Renderer) breakRows() {
 	p := &r.prose
 	for r.measure(); len(p.cells) > 1 && p.cells.columns() > p.room; {
-		end := p.cells.breakAt(p.room)
-		r.emitProse(p.cells[:end])
-		for p.cells = p.cells[end:]; p.cells[0].text == " "; {
-			p.cells = p.cells[1:]
-		}
+		var row cellList
+		row, p.cells = p.cells.cutRow(p.room)
+		r.emitProse(row)
 	}
 	p.used = p.cells[:len(p.cells)-1].columns()
 }
@@ -78,6 +76,18 @@ func (r *Renderer) endProse() {
 func (r *Renderer) emitProse(row cellList) {
 	r.emit(r.prose.left + r.paintCells(row.trim()))
 	r.prose.left = r.prose.hanging
+}
+
+// cutRow returns the cells of the first row, and the rest, without the blanks between them.
+func (l cellList) cutRow(room int) (row, rest cellList) {
+	if len(l) <= 1 || l.columns() <= room {
+		return l, nil
+	}
+	end := l.breakAt(room)
+	for rest = l[end:]; len(rest) > 0 && rest[0].text == " "; {
+		rest = rest[1:]
+	}
+	return l[:end].trim(), rest
 }
 
 // breakAt returns how many cells go in a row: whole words, unless one is too long for that.

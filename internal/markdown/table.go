@@ -1,8 +1,15 @@
 package markdown
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
-const divider = " │ "
+const (
+	divider = " │ "
+	// narrowest is the least that a column is wrapped to.
+	narrowest = 8
+)
 
 // table is held back until its end, since any row may widen a column. With
 // one line it is only a candidate: the line of dashes below makes it a table.
@@ -10,10 +17,10 @@ type table struct {
 	// left is the prefix of the first row.
 	left    string
 	written []string
-	cells   [][]string
+	cells   [][]cellList
 	widths  []int
 	dashes  []string
-	// loose says that it does not fit, so its lines pass as they were written.
+	// loose says that it has too many columns to fit, so its lines pass as they were written.
 	loose bool
 }
 
@@ -39,26 +46,43 @@ func (r *Renderer) extendTable(line string) bool {
 }
 
 func (r *Renderer) addRow(cells []string, s style) {
-	t, row := &r.table, make([]string, len(cells))
+	t, row := &r.table, make([]cellList, len(cells))
 	for i, text := range cells {
 		var line cellList
 		inline{colour: r.colour, put: func(c rune, s style) { line = line.add(c, s) }}.render(text, ' ', s, true)
 		if i == len(t.widths) {
 			t.widths = append(t.widths, 0)
 		}
-		row[i] = r.paintCells(line)
-		t.widths[i] = max(t.widths[i], Width(row[i]))
+		row[i], t.widths[i] = line, max(t.widths[i], line.columns())
 	}
 	t.cells = append(t.cells, row)
 }
 
-// spill lets go of a table as soon as it is too wide.
-func (r *Renderer) spill() {
-	t, total := &r.table, -Width(divider)
+// total is the table's width, if no column is wider than most.
+func (t *table) total(most int) int {
+	total := -Width(divider)
 	for _, width := range t.widths {
-		total += width + Width(divider)
+		total += min(width, most) + Width(divider)
 	}
-	if t.loose = t.loose || total > r.room(); t.loose {
+	return total
+}
+
+// narrow takes from the widest columns until the table fits, and reports whether it had to.
+func (t *table) narrow(room int) (narrowed bool) {
+	most := max(room, narrowest)
+	for most > narrowest && t.total(most) > room {
+		most--
+	}
+	for i, width := range t.widths {
+		t.widths[i], narrowed = min(width, most), narrowed || width > most
+	}
+	return narrowed
+}
+
+// spill lets go of a table as soon as no wrapping would make it fit.
+func (r *Renderer) spill() {
+	t := &r.table
+	if t.loose = t.loose || t.total(narrowest) > r.room(); t.loose {
 		for _, line := range t.written {
 			r.emitTableRow(line)
 		}
@@ -70,8 +94,9 @@ func (r *Renderer) endTable() {
 	switch t := &r.table; {
 	case t.open():
 		r.spill() // the window may have shrunk
+		wraps := t.narrow(r.room())
 		for i, row := range t.cells {
-			if r.emitTableRow(t.align(row, r.paint(dim, divider))); i == 0 {
+			if r.emitCells(row); i == 0 || wraps && i < len(t.cells)-1 {
 				r.emitTableRow(r.paint(dim, t.rule()))
 			}
 		}
@@ -80,6 +105,21 @@ func (r *Renderer) endTable() {
 		r.endProse()
 	}
 	r.table = table{}
+}
+
+// emitCells takes as many rows as its longest cell needs.
+func (r *Renderer) emitCells(cells []cellList) {
+	t, rest := &r.table, slices.Clone(cells)
+	for more := true; more; {
+		row := make([]string, len(rest))
+		for i := range rest {
+			var first cellList
+			first, rest[i] = rest[i].cutRow(t.widths[i])
+			row[i] = r.paintCells(first)
+		}
+		r.emitTableRow(t.align(row, r.paint(dim, divider)))
+		more = slices.ContainsFunc(rest, func(l cellList) bool { return len(l) > 0 })
+	}
 }
 
 func (r *Renderer) emitTableRow(row string) {
