@@ -21,8 +21,9 @@ type chat struct {
 	// client and session are replaced when the settings are read again.
 	client  *session.Client
 	session *session.Chat
-	// view is nil without a terminal.
-	view *chatView
+	// view is nil without a terminal, where plain shows the events.
+	view  *chatView
+	plain *live
 	// quiet leaves only the answers and errors.
 	quiet bool
 
@@ -81,11 +82,11 @@ func (a *app) addChat(command *cobra.Command) {
 }
 
 func (c *chat) begin(command *cobra.Command, plain bool) (err error) {
-	switch {
+	switch c.plain = newLive(c.progress); {
 	case c.quiet:
 		c.show = func(agent.Record) {}
 	case plain:
-		c.show = newLive(c.progress).show
+		c.show = c.plain.show
 	default:
 		c.err, c.progress = c.out, newProgress(c.out)
 		c.view = newChatView(c.progress)
@@ -140,7 +141,8 @@ func (c *chat) answerOne(ctx context.Context, text string) error {
 
 // printAnswer is for a chat without a view, which has not shown it on standard output.
 func (c *chat) printAnswer(info session.Info, err error) {
-	c.printOutcome(info, err, !c.flags.events && (c.quiet || !c.out.same(c.err) || *info.StopReason != agent.Completed))
+	shown := c.out.same(c.err) && c.plain.said == info.Answer
+	c.printOutcome(info, err, !c.flags.events && !shown)
 }
 
 // end closes the session, and sums it up.

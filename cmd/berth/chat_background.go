@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -9,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -44,7 +46,7 @@ func (c *chat) startBackground(ctx context.Context, prompt string) error {
 	var info session.Info
 	if err := errors.Join(cmd.Run(), json.Unmarshal(stdout.Bytes(), &info)); err != nil {
 		_, cause, _ := strings.Cut(stderr.String(), "berth: ")
-		return errors.New("cannot start it: " + strings.TrimSpace(cause+" "))
+		return cmp.Or(ctx.Err(), errors.New("cannot start it: "+cmp.Or(strings.TrimSpace(cause), err.Error())))
 	}
 	c.remark("%s works on it in the background", info.Session)
 	return c.announceEnd(ctx, info.Session)
@@ -65,12 +67,10 @@ func (c *chat) backgroundArguments() []string {
 	add("setup", start.Setup...)
 	add("verify", start.Verify...)
 	add("toolsets", start.Toolsets...)
-	if id := c.session.ID(); id != "" {
-		add("fork", id)
-	} else if add("from", start.From); start.Dirty {
-		add("dirty", "true")
-	} else {
-		add("fork", start.Fork)
+	add("fork", cmp.Or(c.session.ID(), start.Fork))
+	if c.session.ID() == "" {
+		add("from", start.From)
+		add("dirty", strconv.FormatBool(start.Dirty))
 	}
 	return append(arguments, "-")
 }

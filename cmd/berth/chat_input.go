@@ -199,7 +199,9 @@ func (c *chat) say(ctx context.Context, text string) error {
 	case info.Session == "":
 		return err
 	case c.view == nil:
-		c.printAnswer(info, err)
+		if c.printAnswer(info, err); *info.StopReason != agent.Completed && !c.quiet {
+			c.progress.lines(stopLine(c.err, *info.StopReason))
+		}
 		return nil
 	}
 	c.view.conclude(info)

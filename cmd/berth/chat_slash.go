@@ -87,7 +87,7 @@ func (c *chat) help(context.Context, string) error {
 		for _, command := range slashCommands() {
 			line(command.name+" "+command.arguments, command.help)
 		}
-		line("!COMMAND", "Run your own command in the sandbox")
+		line("!COMMAND", "Run your own command in the sandbox, without input")
 		s.printf("%s\n", s.style(dim, "Alt-Enter or \\ Enter: a new line. Tab: complete. Up, Ctrl-R: history."))
 	})
 	return nil
@@ -220,7 +220,7 @@ func (c *chat) status(ctx context.Context, _ string) error {
 func (c *chat) skills(context.Context, string) error {
 	skills := c.client.Skills()
 	if len(skills) == 0 {
-		c.remark("there are no skills; each is a folder with a SKILL.md, in skills/ in Berth's home")
+		c.remark("there are no skills; each is a skills/NAME/SKILL.md in Berth's home")
 	}
 	c.print(func(s *screen) {
 		for _, skill := range skills {

@@ -18,8 +18,8 @@ type chatView struct {
 	*live
 	answer *markdown.Renderer
 	output commandOutput
-	// started is the last banner, which is shown again only if it changes.
-	started agent.SessionStarted
+	// held is a carriage return whose newline may come with the next text.
+	held string
 
 	// The progress's lock guards these, which the status line is made of.
 	status session.Status
@@ -58,13 +58,11 @@ func (v *chatView) show(record agent.Record) {
 	}
 	switch e := record.Event.(type) {
 	case agent.SessionStarted:
-		e.Resumed, e.Summariser = false, ""
-		if v.session = record.Session; e != v.started && !v.compact.Load() {
-			v.lines(banner(v.screen, record.Session, e))
+		if v.session = record.Session; !v.compact.Load() {
+			v.live.show(record)
 		}
-		v.started = e
 	case agent.Text:
-		v.stream(inert(string(e)))
+		v.stream(string(e))
 	case agent.Saved:
 		v.lines(savedLine(v.screen, e))
 	case agent.Edits:
@@ -98,13 +96,16 @@ func (v *chatView) stream(text string) {
 		}
 	}
 	v.streamed.WriteString(text)
-	v.advance(v.answer.Write(text), v.answer.Pending())
+	text = v.held + text
+	whole := strings.TrimSuffix(text, "\r")
+	v.held = text[len(whole):]
+	v.advance(v.answer.Write(inert(whole)), v.answer.Pending())
 }
 
 func (v *chatView) endAnswer() {
 	if v.answer != nil {
 		v.advance(v.answer.Flush(), nil)
-		v.answer = nil
+		v.answer, v.held = nil, ""
 	}
 }
 
@@ -119,7 +120,11 @@ func (v *chatView) conclude(info session.Info) {
 	if info.Answer != v.said && reason != agent.Interrupted && info.Error == "" { // Berth's own summary
 		v.lines(renderAnswer(v.screen, info.Answer))
 	}
-	v.lines(v.screen.style(endings[reason].style, "the turn "+endings[reason].words) + v.screen.style(dim, "; the session goes on") + "\n")
+	v.lines(stopLine(v.screen, reason))
+}
+
+func stopLine(s *screen, reason agent.StopReason) string {
+	return s.style(endings[reason].style, "the turn "+endings[reason].words) + s.style(dim, "; the session goes on") + "\n"
 }
 
 func (v *chatView) count(usage model.Usage, own bool) {

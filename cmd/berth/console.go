@@ -143,7 +143,8 @@ func (c *console) press(key editor.Key) editor.Key {
 	switch q := c.question; {
 	case key.Name == "ctrl-l":
 		c.widths = nil
-		c.paint("\x1b[H\x1b[2J")
+		// tmux would copy the screen into its history at each redraw from the first row.
+		c.paint("\x1b[H\x1b[2J\n")
 	case q != nil && key.Name == "ctrl-c":
 		return key
 	case q != nil:

@@ -19,6 +19,8 @@ type live struct {
 	streamed strings.Builder
 	said     string
 	call     agent.ToolCall
+	// started is the last banner. A chat starts its session anew for each message.
+	started agent.SessionStarted
 }
 
 func newLive(p *progress) *live { return &live{progress: p, tree: &tree{progress: p}} }
@@ -37,7 +39,11 @@ func (l *live) show(record agent.Record) {
 	case agent.SessionStarted:
 		l.session = record.Session
 		l.busy("")
-		l.lines(banner(l.screen, record.Session, e))
+		line := banner(l.screen, record.Session, e)
+		if e.Resumed, e.Summariser = false, ""; e != l.started {
+			l.started = e
+			l.lines(line)
+		}
 	case agent.Text:
 		l.streamed.WriteString(string(e))
 		l.text(inert(string(e)))

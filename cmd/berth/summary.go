@@ -66,7 +66,7 @@ func reviewCommands(info session.Info) (next []string) {
 		next = append(next, "berth diff "+info.Session)
 		if info.InPlace {
 			next = append(next, "berth undo "+info.Session)
-		} else if info.Branch != nil && checkWord(info) != "failed" {
+		} else if info.Branch != nil && info.State != session.Merged && checkWord(info) != "failed" {
 			next = append(next, "berth merge "+info.Session)
 		}
 	}

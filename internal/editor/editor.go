@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/berth/berth/internal/markdown"
 )
 
 // Editor holds a text of one or more lines. The zero value is ready to use.
@@ -87,9 +89,17 @@ func (e *Editor) home()   { e.cursor = e.lineStart(e.cursor) }
 func (e *Editor) end()    { e.cursor = e.lineEnd(e.cursor) }
 func (e *Editor) delete() { e.remove(e.cursor, e.after()) }
 
-// before and after step over a character together with its accents.
-func (e *Editor) before() int { return max(e.skipBack(e.cursor, unicode.IsMark)-1, 0) }
-func (e *Editor) after() int  { return e.skip(min(e.cursor+1, len(e.text)), unicode.IsMark) }
+// before and after step over what is drawn as one character, such as a letter with its accents.
+func (e *Editor) before() int {
+	at := e.lineStart(max(e.cursor-1, 0))
+	for e.next(at) < e.cursor {
+		at = e.next(at)
+	}
+	return at
+}
+
+func (e *Editor) after() int      { return e.next(e.cursor) }
+func (e *Editor) next(at int) int { return at + markdown.GlyphSize(e.text[at:]) }
 
 func inWord(r rune) bool { return !unicode.IsSpace(r) }
 func inLine(r rune) bool { return r != '\n' }
@@ -115,7 +125,7 @@ func (e *Editor) skipBack(at int, over func(rune) bool) int {
 
 func (e *Editor) up() {
 	if start := e.lineStart(e.cursor); start > 0 {
-		e.cursor = min(e.lineStart(start-1)+e.cursor-start, start-1)
+		e.moveToLine(e.lineStart(start - 1))
 	} else {
 		e.recall(e.back + 1)
 	}
@@ -123,9 +133,17 @@ func (e *Editor) up() {
 
 func (e *Editor) down() {
 	if end := e.lineEnd(e.cursor); end < len(e.text) {
-		e.cursor = min(end+1+e.cursor-e.lineStart(e.cursor), e.lineEnd(end+1))
+		e.moveToLine(end + 1)
 	} else {
 		e.recall(e.back - 1)
+	}
+}
+
+// moveToLine keeps the cursor's column, as far as the line that begins at start allows.
+func (e *Editor) moveToLine(start int) {
+	left, end := markdown.Width(show(e.text[e.lineStart(e.cursor):e.cursor])), e.lineEnd(start)
+	for e.cursor = start; e.cursor < end && left > 0; e.right() {
+		left -= markdown.Width(show(e.text[e.cursor:e.after()]))
 	}
 }
 

@@ -32,6 +32,8 @@ func TestEditing(t *testing.T) {
 		"one two\x17\x01\x19 ":                 "two one ",
 		"one two\x1bb\x0b":                     "one ",
 		"日本e\u0301\x7f":                        "日本",
+		"a👩\u200d👧🇩🇪\x7f\x7fb":                 "ab",
+		"日本語\\\rabcd" + up + "X":               "日本X語\nabcd",
 		"ab\x01\x1b[3~\x04":                    "",
 		"a\\\rb\x1b\rc":                        "a\nb\nc",
 		"ab\\\rc" + up + "X":                   "aXb\nc",
@@ -56,8 +58,13 @@ func TestALoneEscapeSwallowsNothing(t *testing.T) {
 	expect.Equal(t, "the next key", decoder.Feed([]byte("b"))[0], Key{Text: "b"})
 }
 
+func TestTheCursorIsBehindAnEmoji(t *testing.T) {
+	e, _ := typing("👩\u200d👧❤\ufe0f")
+	expect.Equal(t, "the column", e.View("> ", 80, 1).Column, 6)
+}
+
 func TestTheViewFitsAndIsInert(t *testing.T) {
-	pieces := []string{"a", "word ", "日", "e\u0301", "\x1b\r", up, down, left, "\x01", "\x17", "\x7f", "\x19", pasteStart + "\x1b[2J\t\u202e\n" + pasteEnd}
+	pieces := []string{"a", "word ", "日", "e\u0301", "\x1b\r", up, down, left, "\x01", "\x17", "\x7f", "\x19", "\u202e", "\u200d", "👧", pasteStart + "\x1b[2J\t\u202e\n" + pasteEnd}
 	rapid.Check(t, func(t *rapid.T) {
 		e, _ := typing(strings.Join(rapid.SliceOf(rapid.SampledFrom(pieces)).Draw(t, "keys"), ""))
 		columns, most := rapid.IntRange(20, 40).Draw(t, "columns"), rapid.IntRange(1, 5).Draw(t, "rows")

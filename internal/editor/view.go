@@ -27,17 +27,18 @@ func (e *Editor) View(prompt string, columns, most int) (v View) {
 		used = min(margin, columns/4)
 		row.WriteString(strings.Repeat(" ", used))
 	}
-	for i, r := range e.text {
-		shown := show(r)
+	for i, next := 0, 0; i < len(e.text); i = next {
+		next = e.next(i)
+		shown := show(e.text[i:next])
 		width := markdown.Width(shown)
 		if used+width >= columns {
 			endRow()
 		}
-		if i == e.cursor {
+		if i <= e.cursor && e.cursor < next {
 			v.Row, v.Column = len(v.Rows), used
 		}
 		row.WriteString(shown)
-		if used += width; r == '\n' {
+		if used += width; e.text[i] == '\n' {
 			endRow()
 		}
 	}
@@ -51,14 +52,18 @@ func (e *Editor) View(prompt string, columns, most int) (v View) {
 }
 
 // show keeps pasted text from acting on the terminal.
-func show(r rune) string {
-	switch {
-	case r == '\n':
-		return ""
-	case r == '\t':
-		return "    "
-	case unicode.In(r, unicode.Cc, unicode.Bidi_Control):
-		return fmt.Sprintf("<U+%04X>", r)
+func show(text []rune) string {
+	var shown strings.Builder
+	for _, r := range text {
+		switch {
+		case r == '\n':
+		case r == '\t':
+			shown.WriteString("    ")
+		case unicode.In(r, unicode.Cc, unicode.Bidi_Control):
+			fmt.Fprintf(&shown, "<U+%04X>", r)
+		default:
+			shown.WriteRune(r)
+		}
 	}
-	return string(r)
+	return shown.String()
 }

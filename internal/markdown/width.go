@@ -33,6 +33,18 @@ func Width(text string) (columns int) {
 	return columns + g.columns
 }
 
+// GlyphSize counts the first characters of text that a terminal draws as one. A change of writing direction is one of its own.
+func GlyphSize(text []rune) (n int) {
+	if len(text) == 0 {
+		return 0
+	}
+	g := newGlyph(text[0])
+	for n = 1; n < len(text) && g.extend(text[n]) && !unicode.Is(unicode.Bidi_Control, text[n]); {
+		n++
+	}
+	return n
+}
+
 func sgrLength(text string) int {
 	if rest, ok := strings.CutPrefix(text, "\x1b["); ok {
 		if rest, ok = strings.CutPrefix(strings.TrimLeft(rest, "0123456789;:"), "m"); ok {
