@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"errors"
+	"io"
 	"os"
 	"strings"
 	"time"
@@ -211,6 +212,19 @@ func (c *chat) say(ctx context.Context, text string) error {
 	return err
 }
 
+// untilDone drops the output that is still on its way at a stop, which a slow terminal would take long to show.
+type untilDone struct {
+	ctx context.Context
+	to  io.Writer
+}
+
+func (w untilDone) Write(p []byte) (int, error) {
+	if w.ctx.Err() != nil {
+		return len(p), nil
+	}
+	return w.to.Write(p)
+}
+
 func (c *chat) runOwn(ctx context.Context, line string) error {
 	if strings.TrimSpace(line) == "" {
 		return errors.New("! needs a command\nhint: !git status runs that in the sandbox")
@@ -220,7 +234,7 @@ func (c *chat) runOwn(ctx context.Context, line string) error {
 		output = &inertWriter{to: &c.view.output}
 	}
 	c.progress.busy("running")
-	result, err := c.session.Exec(ctx, line, output)
+	result, err := c.session.Exec(ctx, line, untilDone{ctx, output})
 	if c.view != nil {
 		c.view.output.flush()
 		c.view.noteFiles(result.Info)

@@ -36,6 +36,8 @@ func TestAChatWithoutATerminal(t *testing.T) {
 	expect.Equal(t, "all that -Q prints", quiet.stdout+quiet.stderr, "Heard: more (over)\n")
 	expect.Equal(t, "JSON", w.berth("chat", "--json", "-c", "-q", "run touch c").want(0).info().changes(), "added b, added c")
 	expect.Equal(t, "lines", w.piped("\ufeffone\r\n\n!ls\ntwo\n/exit\nthree", "-Q", "-c").want(0).stdout, "Heard: one (over)\na\nb\nc\nHeard: two (over)\n")
+	expect.Contains(t, w.piped("/nonsense\n").want(2).stderr, "there is no command")
+	expect.Contains(t, w.piped("hello\n", "--from", "nowhere").want(2).stderr, "nowhere")
 	w.berth("chat", "-r", "nobody", "-q", "hello").want(2)
 	w.berth("chat", "-q", " ").want(2)
 	w.berth("chat", "hello").want(2)

@@ -121,6 +121,66 @@ func TestAnotherCommandCanTakeAnIdleChatsSession(t *testing.T) {
 	expect.Equal(t, "changes", w.show("last").changes(), "added b, added c")
 }
 
+func TestAContinuedChatShowsHowItStands(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "a", "")
+	w.serve(obeying)
+	w.berth("chat", "-q", "run touch b").want(0)
+	c := w.talk("-c")
+	c.await("$0.0100 · 1 file")
+	expect.Lacks(t, c.shown.String(), " 0/128k")
+	c.say("/merge", "merged ")
+	expect.Lacks(t, c.leave(), "berth merge")
+}
+
+func TestAnAnswerIsInertHoweverItIsCut(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "a", "")
+	var stream strings.Builder
+	for _, piece := range []string{`one\r`, `\ntwo\u001b`, `[2J\r`, `three`} {
+		fmt.Fprintf(&stream, `data: {"choices":[{"delta":{"content":"%s"}}]}`+"\n\n", piece)
+	}
+	w.serve(scripted.Steps(scripted.Reply{Raw: stream.String() + `data: {"choices":[{"delta":{},"finish_reason":"stop"}]}` + "\n\ndata: [DONE]\n\n"}))
+	c := w.talk()
+	c.say("hello", "two<U+001B>[2J<U+000D>three")
+	expect.Lacks(t, c.leave(), "one<U+000D>")
+}
+
+func TestAFloodOfOutputCanBeStoppedAndCleared(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "a", "")
+	w.serve(obeying)
+	c := w.talk()
+	c.say("!yes | head -c 9000000; "+w.hang(), "y\r\ny\r\n")
+	c.press(c.keyboard, ctrlC)
+	c.await("exit code 130")
+	c.press(c.keyboard, "\x0c")
+	c.await("\x1b[H\x1b[2J\r\n\r\n> ")
+	c.leave()
+}
+
+func TestAChatOnADumbTerminal(t *testing.T) {
+	t.Parallel()
+	w, outside := exposedWorld(t)
+	w.env = append(w.env, "TERM=dumb")
+	w.serve(obeying)
+	shown, keyboard, finish := w.onTerminal()
+	c := &talk{world: w, shown: shown, keyboard: keyboard.(*os.File), finish: finish}
+	c.await("> ")
+	c.say("run " + w.hang())
+	w.until("the command", func() bool { return len(processesWith(w.marker())) > 0 })
+	c.press(c.keyboard, ctrlC)
+	c.await("the turn was interrupted", "> ")
+	c.say("run touch "+outside+"/no", "Allow? ")
+	c.press(c.keyboard, ctrlC)
+	c.await("the turn was interrupted", "> ")
+	c.say("hello", "Heard: hello", "> ")
+	c.press(c.keyboard, "\x04")
+	all := finish(0)
+	expect.Lacks(t, all, "\x1b")
+	expect.Equal(t, "banners", strings.Count(all, "(scripted, local"), 1)
+}
+
 func TestAnApprovalInAChat(t *testing.T) {
 	t.Parallel()
 	w, outside := exposedWorld(t)
@@ -265,7 +325,10 @@ func TestCompressNewAndModel(t *testing.T) {
 	c.say("/new", "a fresh conversation with second")
 	c.say("run cat b", "Heard: the output")
 	expect.Equal(t, "the new conversation", lastRequest(model).Model+" "+userText(lastRequest(model)), "second run cat b\n")
+	c.say("/model --provider openai", "/model takes a name")
 	c.say("/model third", "the model is third")
+	c.say("/usage", "the conversation takes ")
+	expect.Lacks(t, c.shown.String(), "takes 0 of")
 	c.say("again", "Heard: again")
 	c.leave()
 	expect.Equal(t, "the same one", fmt.Sprint(lastRequest(model).Model, len(lastRequest(model).Messages)), "third5")
