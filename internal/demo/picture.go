@@ -65,7 +65,7 @@ var (
 func drawScreen(screen string) string {
 	rows := strings.Split(screen, "\n")
 	var svg strings.Builder
-	fmt.Fprintf(&svg, `<svg xmlns="http://www.w3.org/2000/svg" width="%.0f" height="%d" xml:space="preserve" fill="#d1d7e0" font-size="14" `+
+	fmt.Fprintf(&svg, `<svg xmlns="http://www.w3.org/2000/svg" width="%.0f" height="%d" fill="#d1d7e0" font-size="14" `+
 		`font-family="ui-monospace, 'DejaVu Sans Mono', Menlo, Consolas, monospace">`+"\n"+`<rect width="100%%" height="100%%" rx="8" fill="#1c2128"/>`+"\n",
 		columns*cellWidth+2*margin, len(rows)*cellHeight+2*margin)
 	var codes []string
@@ -80,7 +80,7 @@ func drawScreen(screen string) string {
 				for _, code := range codes {
 					svg.WriteString(attributes[code])
 				}
-				fmt.Fprintf(&svg, ">%s</text>\n", html.EscapeString(part[2]))
+				fmt.Fprintf(&svg, ">%s</text>\n", html.EscapeString(strings.ReplaceAll(part[2], " ", "\u00a0"))) // which no viewer collapses
 			}
 			x += utf8.RuneCountInString(part[2])
 		}
