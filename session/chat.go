@@ -14,6 +14,7 @@ import (
 	"github.com/berth/berth/agent/tools"
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/worktree"
 )
 
 // Chat is a session whose sandbox stays up from one message to the next, with
@@ -52,6 +53,8 @@ type Status struct {
 	Usage model.Usage
 	// InPlace says that it works in the user's own folder.
 	InPlace bool
+	// NoRepository says that it was begun outside one, so that there is nothing to merge into.
+	NoRepository bool
 }
 
 // Chat checks the settings, and starts nothing yet. The caller closes it.
@@ -76,7 +79,11 @@ func (c *Client) Chat(ctx context.Context, start Start) (_ *Chat, err error) {
 			chat.barred = c.requireSameSandbox(record)
 		}
 		chat.start.Resume, chat.status = record.ID, Status{Session: record.ID, Backend: record.Backend, Usage: c.usageOfAll(record), InPlace: record.InPlace}
-		chat.status.Tokens = c.tokensOf(record)
+		chat.status.Tokens, chat.status.NoRepository = c.tokensOf(record), record.Private
+	} else if repo, err := worktree.Find(ctx, c.dir); err == nil {
+		repo.Close()
+	} else {
+		chat.status.NoRepository = errors.Is(err, worktree.ErrNoRepository) // the first use reports any other
 	}
 	if !start.Driven {
 		if chat.chosen, err = c.chooseModel(ctx, cmp.Or(chat.start.Resume, start.Fork)); err != nil {

@@ -219,10 +219,10 @@ type untilDone struct {
 }
 
 func (w untilDone) Write(p []byte) (int, error) {
-	if w.ctx.Err() != nil {
-		return len(p), nil
+	if w.ctx.Err() == nil {
+		return w.to.Write(p)
 	}
-	return w.to.Write(p)
+	return len(p), nil
 }
 
 func (c *chat) runOwn(ctx context.Context, line string) error {

@@ -40,6 +40,8 @@ func (v *chatView) greet(status session.Status) {
 	where := "It works on a copy until you /merge."
 	if status.InPlace {
 		where = "It works in this folder itself."
+	} else if status.NoRepository {
+		where = "This folder is in no git repository, so it works apart from your files."
 	}
 	if status.Session != "" {
 		where = "This goes on with " + status.Session + ". " + where

@@ -90,8 +90,12 @@ func drawScreen(screen string) string {
 
 func apply(codes []string, sequence string) []string {
 	for code := range strings.SplitSeq(sequence, ";") {
-		isColour := func(code string) bool { return len(code) == 2 && code[0] == '3' }
-		codes = append(slices.DeleteFunc(codes, func(old string) bool { return code == "0" || code == "" || old == code || isColour(code) && isColour(old) }), code)
+		ends := func(old string) bool {
+			return code == "0" || code == "" || old == code || isColour(code) && isColour(old)
+		}
+		codes = append(slices.DeleteFunc(codes, ends), code)
 	}
 	return codes
 }
+
+func isColour(code string) bool { return len(code) == 2 && code[0] == '3' }

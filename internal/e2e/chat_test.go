@@ -290,6 +290,7 @@ func TestBackgroundWorkIsAnnouncedWithItsCheck(t *testing.T) {
 			return obeying(r)
 		})
 		c := w.talk("--verify", "test -f mine")
+		expect.Equal(t, "the greeting offers /merge", strings.Contains(c.shown.String(), "/merge"), inRepository)
 		c.say("run echo mine > mine", "check passed")
 		c.say("/bg run cat mine > copy", "works on it in the background")
 		c.say("still here", "Heard: still here")
