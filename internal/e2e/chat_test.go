@@ -91,6 +91,7 @@ func TestAChatKeepsItsSandboxAndPublishesEachMessage(t *testing.T) {
 		expect.Contains(w, userText(lastRequest(model)), `may have changed since you saw them`, "sub/by-hand")
 		expect.Lacks(w, userText(lastRequest(model)), "resumed")
 		expect.Equal(w, "a background command lives", len(processesWith(w.marker())) > 0, true)
+		c.idle() // the worktree is locked while the work is published
 		expect.Equal(w, "the checkout", w.checkoutState(), before)
 
 		c.say("/merge", "merged "+s.Session)
