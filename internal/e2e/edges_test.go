@@ -30,7 +30,7 @@ func TestAResumedSessionKeepsItsEndpointAndToolsets(t *testing.T) {
 	w.berth("run", "--set", "model.base_url="+address, "-t", "todo,web", "the task").want(0)
 	w.berth("run", "-c", "-m", "another").want(0)
 	expect.Equal(t, "requests to the usual endpoint", len(usual.Requests()), 0)
-	expect.Equal(t, "tools", strings.Join(private.Requests()[1].Tools, " "), "todo")
+	expect.Equal(t, "tools", strings.Join(private.Requests()[1].Tools, " "), "todo web_extract")
 	expect.Contains(t, w.berth("run", "-t", "termnal", "the task").want(2).stderr, "termnal", "terminal")
 }
 
