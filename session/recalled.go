@@ -43,7 +43,7 @@ func (t *turn) recalled(toolsets []string) recalled {
 			delete(kept, "skills")
 			known = -1
 		}
-		take("skills", t.skillsPrompt)
+		take("skills", t.client.skillsPrompt)
 	}
 	if text, err := json.Marshal(kept); err == nil && len(kept) != known {
 		_ = os.WriteFile(root.recalledFile(), text, 0o600) // without it, a later turn only misses the cache

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth/berth/agent"
 	"github.com/berth/berth/agent/skills"
 	"github.com/berth/berth/agent/tools"
 	"github.com/berth/berth/backends"
@@ -43,22 +44,21 @@ func (c *Client) library() skills.Library {
 	return library
 }
 
-// Skills returns those that a session can use.
+// Skills returns those that a session can use. Notices tell of the broken ones.
 func (c *Client) Skills() []skills.Skill {
-	found, _ := c.library().List()
+	const most = 5
+	found, problems := c.library().List()
+	for _, problem := range problems[:min(len(problems), most)] {
+		c.show("", agent.Notice("a skill is left out: "+problem.Error()))
+	}
+	if len(problems) > most {
+		c.show("", agent.Notice(fmt.Sprintf("%d more skills are left out; `berth doctor` names them", len(problems)-most)))
+	}
 	return found
 }
 
-// skillsPrompt tells the user of broken skills.
-func (t *turn) skillsPrompt() string {
-	const most = 5
-	found, problems := t.client.library().List()
-	for _, problem := range problems[:min(len(problems), most)] {
-		t.root().notify("a skill is left out: " + problem.Error())
-	}
-	if len(problems) > most {
-		t.root().notify(fmt.Sprintf("%d more skills are left out; `berth doctor` names them", len(problems)-most))
-	}
+func (c *Client) skillsPrompt() string {
+	found := c.Skills()
 	if len(found) == 0 {
 		return ""
 	}
@@ -86,7 +86,8 @@ func (t *turn) provideSkills(ctx context.Context, box *backends.Sandbox) {
 	if len(names) == 0 {
 		return
 	}
-	for _, skill := range t.client.Skills() {
+	found, _ := t.client.library().List()
+	for _, skill := range found {
 		if !slices.Contains(names, skill.Name) {
 			continue
 		}

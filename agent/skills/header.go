@@ -49,7 +49,8 @@ func parseHeader(text, folder string) (h header, err error) {
 func frontMatter(text string) (lines []string, err error) {
 	begun := false
 	for line := range strings.Lines(text) {
-		switch line = strings.TrimRight(line, " \t\n"); {
+		// Text from a web page has no-break spaces.
+		switch line = strings.TrimRight(strings.ReplaceAll(line, "\u00a0", " "), " \t\n"); {
 		case begun && line == "---":
 			return lines, nil
 		case begun || line == "":

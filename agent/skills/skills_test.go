@@ -78,7 +78,8 @@ func TestFrontMatter(t *testing.T) {
 		"\ufeff\r\n--- \r\nname: a\r\ndescription: >\r\n  one\r\n  two\r\n---": "- a: one two\n",
 		"---\ndescription: 'no name'\nmetadata: {a: [1]}\n---\n":               "- folder: no name\n",
 		text("a", `Use when: it "fits"`):                                       `- a: Use when: it "fits"`,
-		text("2048", "12"):                                                     "- 2048: 12\n",
+		"---\nname:\u00a0a\ndescription:\u00a0b\n---\n":                        "- a: b\n",
+		text("2048", "12"): "- 2048: 12\n",
 
 		"":                           "folder/SKILL.md: it has no front matter",
 		"# A title\n":                "does not begin with front matter",
