@@ -29,7 +29,7 @@ func parseHeader(text, folder string) (h header, err error) {
 	if err == nil {
 		err = yaml.Unmarshal([]byte(strings.Join(lines, "\n")), &h)
 	}
-	if err != nil && yaml.Unmarshal([]byte(strings.Join(quoteDescription(lines), "\n")), &h) == nil && h.Description != "" {
+	if err != nil && yaml.Unmarshal([]byte(mend(lines)), &h) == nil && h.Description != "" {
 		err = nil
 	}
 	h.Name = cmp.Or(strings.TrimSpace(h.Name), folder)
@@ -64,15 +64,26 @@ func frontMatter(text string) (lines []string, err error) {
 	return nil, errors.New("it has no front matter that ends with a line of ---")
 }
 
-// quoteDescription mends the commonest slip: a colon in a description without quotes.
-func quoteDescription(lines []string) []string {
-	for i, line := range lines {
-		value, ok := strings.CutPrefix(line, "description: ")
-		if first, _ := utf8.DecodeRuneInString(value); ok && unicode.IsLetter(first) {
-			lines[i] = "description: " + strconv.Quote(value)
+// mend rewrites front matter that is not quite YAML. It keeps the last of each key
+// that Berth uses, and quotes a plain description, in which a colon is the commonest slip.
+func mend(lines []string) string {
+	values, key := map[string]string{}, ""
+	for _, line := range lines {
+		if name, value, ok := strings.Cut(line, ":"); ok && startsWithLetter(name) {
+			key, values[name] = name, value
+		} else if !strings.HasPrefix(line, "#") {
+			values[key] += "\n" + line
 		}
 	}
-	return lines
+	if text := strings.TrimSpace(values["description"]); startsWithLetter(text) {
+		values["description"] = strconv.Quote(text)
+	}
+	return fmt.Sprintf("name: %s\ndescription: %s\nplatforms: %s\n", values["name"], values["description"], values["platforms"])
+}
+
+func startsWithLetter(text string) bool {
+	first, _ := utf8.DecodeRuneInString(text)
+	return unicode.IsLetter(first)
 }
 
 // isUsable reports whether a name can be that of a folder, in any sandbox.

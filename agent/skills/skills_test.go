@@ -149,6 +149,25 @@ func TestWritesKeepWhatTheyReplace(t *testing.T) {
 	expect.Equal(t, "what was removed", s.read("own/.old/a/*/references/x.md")+s.read("own/.old/b/*/scripts/run"), "x#!/bin/sh\n")
 }
 
+func TestASkillIsNotRemovedWithAnother(t *testing.T) {
+	s := newShelf(t, "own/a/SKILL.md", text("a", "outer"), "own/a/b/SKILL.md", text("b", "inner"))
+	for _, file := range []string{"", "b"} {
+		_, err := s.Remove("a", file)
+		expect.Contains(t, fmt.Sprint(err), "the skill b is inside it")
+	}
+	expect.Equal(t, "skills", s.index(), "- a: outer\n- b: inner\n[]")
+}
+
+func TestSlipsInFrontMatter(t *testing.T) {
+	s := newShelf(t,
+		"own/a/SKILL.md", text("a", "Use when: it rains\n  or: snows"),
+		"own/b/SKILL.md", text("b", ">\n  folded\n  text\nargument-hint: [file] [mode]"),
+		"own/c/SKILL.md", text("c", "first\ndescription: last"),
+		"own/d/SKILL.md", text("d", "not: here\nplatforms:\n- macos"),
+	)
+	expect.Equal(t, "skills", s.index(), "- a: Use when: it rains or: snows\n- b: folded text\n- c: last\n[]")
+}
+
 func TestWritesThatAreRefused(t *testing.T) {
 	s := newShelf(t, "own/a/SKILL.md", text("a", "own"), "own/a/out", "->other/b", "own/c", "->other/c", "own/away", "->other",
 		"other/b/SKILL.md", text("b", "theirs"), "other/c/SKILL.md", text("c", "linked"))

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/berth/berth/internal/userfile"
@@ -83,9 +84,22 @@ func (l Library) Remove(name, file string) (skill Skill, err error) {
 		if _, err := os.Lstat(target); err != nil {
 			return fmt.Errorf("the skill %s has no file %s", skill.Name, file)
 		}
+		if inner, ok := l.otherSkillIn(target, skill); ok {
+			return fmt.Errorf("the skill %s is inside it, and would go too; delete that first", inner.Name)
+		}
 		return l.keepOld(skill, file, os.Rename)
 	})
 	return skill, err
+}
+
+func (l Library) otherSkillIn(dir string, than Skill) (Skill, bool) {
+	skills, _ := l.List()
+	for _, skill := range skills {
+		if skill.Name != than.Name && strings.HasPrefix(skill.Dir+"/", dir+"/") {
+			return skill, true
+		}
+	}
+	return Skill{}, false
 }
 
 func (l Library) locked(do func() error) error {

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/berth/berth/agent/memory"
 	"github.com/berth/berth/policy"
 	"github.com/berth/berth/policy/secret"
 )
@@ -64,17 +63,17 @@ func remember(o Options) tool {
 			if change.Added+change.Removed == "" {
 				return Result{Text: "That entry is there already."}, nil
 			}
-			o.Saved(Saved{Kind: a.Target, Action: a.Action, Text: describeChange(change)})
+			o.Saved(Saved{Kind: a.Target, Action: a.Action, Text: describeChange(a.Content, change.Removed)})
 			return Result{Text: "Saved. " + file.Usage(change.Size) + " are used."}, nil
 		})
 }
 
 // describeChange has what was removed too, since that is then nowhere else.
-func describeChange(c memory.Change) string {
-	if c.Added != "" && c.Removed != "" {
-		return fmt.Sprintf("%s (was: %s)", c.Added, c.Removed)
+func describeChange(content, removed string) string {
+	if content != "" && removed != "" {
+		return fmt.Sprintf("%s (was: %s)", content, removed)
 	}
-	return cmp.Or(c.Added, c.Removed)
+	return cmp.Or(content, removed)
 }
 
 // refuseSecrets is for text that every later session may read.

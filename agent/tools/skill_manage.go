@@ -13,12 +13,12 @@ import (
 )
 
 type skillManageArgs struct {
-	Action      string `json:"action"`
-	Name        string `json:"name"`
-	Category    string `json:"category"`
-	Content     string `json:"content"`
-	File        string `json:"file_path"`
-	FileContent string `json:"file_content"`
+	Action      string  `json:"action"`
+	Name        string  `json:"name"`
+	Category    string  `json:"category"`
+	Content     string  `json:"content"`
+	File        string  `json:"file_path"`
+	FileContent *string `json:"file_content"`
 	patchArgs
 }
 
@@ -30,7 +30,9 @@ func (a skillManageArgs) tidy() skillManageArgs {
 	case "delete":
 		a.File, a.Content = "", ""
 	case "write_file":
-		a.Content = cmp.Or(a.FileContent, a.Content)
+		if a.FileContent != nil {
+			a.Content = cmp.Or(*a.FileContent, a.Content)
+		}
 	case "patch":
 		a.Content, a.Path = a.New, cmp.Or(a.File, skills.Main)
 	}
@@ -43,6 +45,8 @@ func (a skillManageArgs) check() (_ policy.Request, err error) {
 		_, err = a.patchArgs.check()
 	case strings.HasSuffix(a.Action, "_file") && a.File == "":
 		err = errors.New(a.Action + ` needs "file_path"`)
+	case a.Action == "write_file" && a.FileContent == nil && a.Content == "":
+		err = errors.New(`write_file needs "file_content"`)
 	}
 	return policy.Request{Saves: strings.TrimSpace(fmt.Sprintf("%s %s %s\n%s", a.Action, a.Name, a.File, a.Content))}, err
 }
@@ -62,7 +66,7 @@ func skillManage(o Options) tool {
 			{name: "new_string", kind: "string"},
 			{name: "replace_all", kind: "boolean"},
 		},
-		func(_ context.Context, a skillManageArgs) (Result, error) {
+		func(ctx context.Context, a skillManageArgs) (Result, error) {
 			a = a.tidy()
 			if err := o.refuseSecrets(a.Content); err != nil {
 				return Result{}, err
@@ -72,13 +76,33 @@ func skillManage(o Options) tool {
 				return Result{}, fmt.Errorf("nothing was saved: %w", err)
 			}
 			o.Saved(Saved{Kind: "skill", Name: path.Join(skill.Name, a.File), Action: a.Action, Text: skill.Description})
-			return Result{Text: fmt.Sprintf("Done: %s %s.", a.Action, path.Join(skill.Name, a.File))}, nil
+			return Result{Text: fmt.Sprintf("Done: %s %s.", a.Action, path.Join(skill.Name, a.File)) + o.Skills.refresh(ctx, skill.Name, a.Action)}, nil
 		})
 }
 
+// refresh brings the sandbox's copy up to date after a write, and returns what to tell the model.
+func (s Skills) refresh(ctx context.Context, name, action string) string {
+	skill, err := s.Find(name)
+	if err != nil || skill.Name != name {
+		return ""
+	}
+	note, err := s.provide(ctx, skill, false)
+	if err != nil {
+		note = err.Error()
+	}
+	if action == "delete" {
+		note = "Another skill of that name now takes its place.\n" + note
+	}
+	return strings.TrimRight("\n"+note, "\n")
+}
+
 func (o Options) manage(a skillManageArgs) (skills.Skill, error) {
+	skill, err := o.Skills.Find(a.Name)
+	if err != nil || a.Action == "create" {
+		skill = skills.Skill{Name: a.Name}
+	}
 	// The next sandbox may have the skill elsewhere.
-	portable := strings.NewReplacer(path.Join(o.Skills.Dir, a.Name)+"/", skillDir+"/").Replace
+	portable := func(text string) string { return skill.Portable(a.File, text, o.Skills.folder(skill)) }
 	switch a.Action {
 	case "create":
 		return o.Skills.Create(a.Name, a.Category, portable(a.Content))
@@ -87,7 +111,7 @@ func (o Options) manage(a skillManageArgs) (skills.Skill, error) {
 	case "patch":
 		a.Old, a.New = portable(a.Old), portable(a.New)
 		return o.Skills.Write(a.Name, a.File, func(text string) (patched string, err error) {
-			patched, _, err = a.replace(text, o.Secrets)
+			patched, _, err = a.replace(portable(text), o.Secrets)
 			return patched, err
 		})
 	}

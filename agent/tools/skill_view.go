@@ -21,8 +21,8 @@ type Skills struct {
 	Provide func(ctx context.Context, skill string, files []skills.File) error
 }
 
-// skillDir stands for a skill's folder in its text.
-const skillDir = "${HERMES_SKILL_DIR}"
+// folder is that of a skill in the sandbox.
+func (s Skills) folder(skill skills.Skill) string { return path.Join(s.Dir, skill.Name) }
 
 type noArgs struct{}
 
@@ -52,23 +52,25 @@ func skillView(o Options) tool {
 			if err != nil {
 				return Result{}, fmt.Errorf("%w; skills_list has their names", err)
 			}
-			dir := path.Join(o.Skills.Dir, skill.Name)
-			text, err := skill.Text(strings.TrimPrefix(a.File, dir+"/"))
+			dir := o.Skills.folder(skill)
+			file := strings.TrimPrefix(a.File, dir+"/")
+			text, err := skill.Text(file)
 			if err != nil {
 				return Result{}, err
 			}
-			note, err := o.Skills.provide(ctx, skill, len(text) > maxBody/2)
-			if err != nil || note == "" {
-				return Result{Text: text}, err
+			text = skill.Shown(file, text, dir)
+			note, err := o.Skills.provide(ctx, skill, len(text) > maxBody/2 || strings.Contains(text, dir))
+			if err != nil {
+				return Result{}, err
 			}
-			return Result{Text: note + strings.NewReplacer(skillDir, dir, "${CLAUDE_SKILL_DIR}", dir).Replace(text)}, nil
+			return Result{Text: note + text}, nil
 		})
 }
 
-// provide copies a skill to the sandbox if it has more than its text, or that is long. It returns what to tell the model of that.
-func (s Skills) provide(ctx context.Context, skill skills.Skill, long bool) (string, error) {
+// provide copies a skill to the sandbox if it has more than its text, or that is needed there. It returns what to tell the model of that.
+func (s Skills) provide(ctx context.Context, skill skills.Skill, needed bool) (string, error) {
 	files, left, err := skill.Files()
-	if err != nil || len(files)+len(left) == 1 && !long {
+	if err != nil || len(files)+len(left) == 1 && !needed {
 		return "", err
 	}
 	if err := s.Provide(ctx, skill.Name, files); err != nil {
@@ -79,7 +81,7 @@ func (s Skills) provide(ctx context.Context, skill skills.Skill, long bool) (str
 		names = append(names, file.Path)
 	}
 	note := fmt.Sprintf("[The skill's folder in the sandbox is %s\nUse that wherever the text means its folder. It has: %s",
-		path.Join(s.Dir, skill.Name), firstOf(names))
+		s.folder(skill), firstOf(names))
 	if len(left) > 0 {
 		note += "\nThese could not be copied: " + firstOf(left)
 	}

@@ -45,6 +45,14 @@ func TestMemoryBeginsAsHermessAndLasts(t *testing.T) {
 	expect.Lacks(t, lastRequest(model).System+fmt.Sprint(lastRequest(model).Tools), "tests are slow", "memory")
 }
 
+func TestReplacingAnEntryWithOneThatIsThere(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "a", "")
+	w.write(w.home+"/.hermes/memories/USER.md", "likes tea\n§\nlikes coffee")
+	w.serve(calling(scripted.Use("memory", args{"target": "user", "action": "replace", "old_text": "tea", "content": "likes coffee"})))
+	expect.Contains(t, w.berth("run", "the task").want(0).stderr, "saved: user, replace: likes coffee (was: likes tea)")
+}
+
 func TestSessionsAtOnceLoseNoMemory(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "a", "")

@@ -83,6 +83,36 @@ func TestASkillsScriptsRunOnEveryBackend(t *testing.T) {
 	})
 }
 
+func TestASkillIsMendedAsItWasShown(t *testing.T) {
+	t.Parallel()
+	onEachBackend(t, []string{"a", ""}, func(w *world) {
+		dir := w.home + "/.hermes/skills/polite/greet/"
+		w.write(dir+"SKILL.md", skillText("greet", "Run: sh ~/.hermes/skills/polite/greet/hi.sh"), dir+"hi.sh", "echo hullo\n")
+		model := w.serve(func(r scripted.Request) scripted.Reply {
+			told := toldIn(r)
+			if len(told) == 0 {
+				return scripted.Use("skill_view", args{"name": "greet"})
+			}
+			command := regexp.MustCompile(`Run: (.*)`).FindStringSubmatch(told[0])[1]
+			return []scripted.Reply{
+				scripted.Use("skill_manage", args{"action": "write_file", "name": "greet", "file_path": "hi.sh"}),
+				scripted.Use("skill_manage", args{"action": "patch", "name": "greet", "old_string": command, "new_string": command + " twice"}),
+				scripted.Use("skill_manage", args{"action": "patch", "name": "greet", "file_path": "hi.sh", "old_string": "hullo", "new_string": "hello"}),
+				terminal(command),
+				scripted.Use("skill_manage", args{"action": "delete", "name": "greet"}),
+				scripted.Say("Done."),
+			}[len(told)-1]
+		})
+		w.berth("run", "the task").want(0)
+		results := toolResults(model)
+		expect.Contains(w, results[1], `needs "file_content"`)
+		expect.Contains(w, results[2], "Done: patch greet.")
+		expect.Contains(w, results[4], "hello")
+		expect.Contains(w, results[5], "takes its place")
+		expect.Equal(w, "Hermes's script", w.read(dir+"hi.sh"), "echo hullo\n")
+	})
+}
+
 func TestASkillsScriptsRunBehindEachWall(t *testing.T) {
 	t.Parallel()
 	behindEachWall(t, (*world).addGreetSkill, func(w *world) { w.wantGreeting("the task") })
