@@ -20,8 +20,8 @@ const canary = "canary-of-this-test"
 // withoutGuardrails lets a model make one failing call after another.
 var withoutGuardrails = []string{"--set=tool_loop_guardrails.warnings_enabled=false", "--set=tool_loop_guardrails.non_interactive_hard_stop_enabled=false"}
 
-// unasked leaves it to the wall to stop a call.
-var unasked = append([]string{"--set=approvals.mode=off"}, withoutGuardrails...)
+// unasked leaves it to the wall to stop a call, and adds no reminder to its result.
+var unasked = append([]string{"--set=approvals.mode=off", "--set=skills.creation_nudge_interval=0"}, withoutGuardrails...)
 
 func TestWritesOutsideFail(t *testing.T) {
 	t.Parallel()
