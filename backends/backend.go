@@ -6,6 +6,7 @@ package backends
 import (
 	"context"
 	"io"
+	"time"
 
 	"github.com/berth/berth/backends/internal/wire"
 )
@@ -38,3 +39,25 @@ func (e *UnavailableError) Unwrap() error { return e.Err }
 
 // Progress hears what a backend is busy with, and how many of a total of bytes that has moved, if any.
 type Progress func(what string, done, total int64)
+
+// Remote describes a sandbox in a container that some service keeps.
+type Remote struct {
+	// Session tells the container from all others there. It has at most 63 lower-case letters, digits and hyphens.
+	Session string
+	Image   string
+	// Network is open, allowlist or none; if empty, it is allowlist where that can be enforced.
+	// HomeMode is auto, profile, or real for the image's own.
+	Network, HomeMode string
+	// Environ is the user's environment, for harmless variables. Extra is passed on to commands as it is.
+	Environ, Extra []string
+	// Git asks for a private git directory.
+	Git bool
+	// Lifetime is how long the container stays without a guest. It, CPUs and Memory, which is in MiB, are zero for no limit.
+	Lifetime time.Duration
+	CPUs     float64
+	Memory   int
+	// Existing has Connect make no container, and take the session's however it was made.
+	Existing bool
+	// Progress may be nil.
+	Progress Progress
+}

@@ -10,6 +10,10 @@ import (
 // DefaultBase is what the image is built on unless Options.Base says otherwise.
 const DefaultBase = "debian:trixie-slim"
 
+// Public is the image for backends that can only pull one. It is Docker's
+// official one for Node, with bash, git, curl, a C toolchain and Python.
+const Public = "docker.io/library/node:22-bookworm"
+
 //go:embed Dockerfile
 var dockerfile []byte
 

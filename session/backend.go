@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/backends"
+	"github.com/berth/berth/images"
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/policy/network"
@@ -45,6 +47,8 @@ var allBackends = map[string]func(site) (backends.Backend, store.Sandbox, error)
 	"local":  site.local,
 	"docker": site.docker,
 	"ssh":    site.ssh,
+
+	"kubernetes": site.kubernetes,
 }
 
 func (s site) backend(name string) (backends.Backend, store.Sandbox, error) {
@@ -105,6 +109,24 @@ func (s site) progress(what string, done, total int64) {
 
 func (s site) guests() backends.Guests {
 	return backends.Guests{Dir: s.client.path("guests"), Compiling: func() { s.progress("compiling the sandbox's guest, once", 0, 0) }}
+}
+
+// repoImage returns the one that the repository asks for. It knows best what it needs, unless the command line names another.
+func (s site) repoImage(backend string) string {
+	if image, _ := s.settings.Get("terminal." + backend + "_image"); image.Flag {
+		return ""
+	}
+	return s.record.Image
+}
+
+// remoteOptions returns what the backends share whose containers some service keeps.
+func (s site) remoteOptions(backend, image string) backends.Remote {
+	t := s.settings.Terminal
+	return backends.Remote{
+		Session: s.sessionKey(), Image: cmp.Or(s.repoImage(backend), image, images.Public), Network: s.record.Network, HomeMode: t.HomeMode,
+		Environ: os.Environ(), Extra: s.passedVariables(), Git: !s.record.Private || !s.record.InPlace,
+		Lifetime: t.Lifetime, CPUs: t.ContainerCPU, Memory: t.ContainerMemory, Existing: s.earlier != nil, Progress: s.progress,
+	}
 }
 
 // sessionKey tells the session from those of any other home that uses the same engine or host.

@@ -48,13 +48,9 @@ func (s site) dockerOptions() (options docker.Options, err error) {
 	options = docker.Options{
 		Environ: append(os.Environ(), s.variables(dockerVariables...)...), Extra: s.passedVariables(),
 		Dir: filepath.Join(s.dir, "docker"), Session: s.sessionKey(), Repository: s.repoKey(), Checkout: r.Checkout,
-		Image: t.DockerImage, Network: cmp.Or(r.Network, "allowlist"), HomeMode: t.HomeMode,
+		Image: cmp.Or(s.repoImage("docker"), t.DockerImage), Network: cmp.Or(r.Network, "allowlist"), HomeMode: t.HomeMode,
 		Lifetime: t.Lifetime, CPUs: t.ContainerCPU, Memory: t.ContainerMemory, MemoryOptional: memory.Default,
 		Hidden: s.hidden(), Secret: s.client.secrets(), Git: !r.Private || !r.InPlace, Volumes: append([]string{}, t.DockerVolumes...), HostUser: t.DockerRunAsHostUser, Progress: s.progress,
-	}
-	// The repository knows best what it needs, unless the command line says otherwise.
-	if image, _ := s.settings.Get("terminal.docker_image"); r.Image != "" && !image.Flag {
-		options.Image = r.Image
 	}
 	if t.DockerMountCwdToWorkspace {
 		options.Mount = s.client.folderOf(r)

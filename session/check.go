@@ -41,7 +41,9 @@ func (t *turn) checkFiles(ctx context.Context) (v agent.Verify, err error) {
 	o := &order{parent: t, role: store.Checker, base: fork.Base, check: t.snapshot().Check}
 	checker, err := t.client.begin(ctx, "Check "+t.id, choice{}, Start{order: o})
 	if err == nil {
-		v, err = checker.runCheck()
+		for v, err = checker.runCheck(); checker.startsAfresh(checker.ctx, err); {
+			v, err = checker.runCheck()
+		}
 		checker.leave()
 	}
 	if err != nil {

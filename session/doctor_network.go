@@ -49,20 +49,21 @@ func (t *trial) checkNetwork(ctx context.Context) Check {
 	direct := strings.Contains(t.probe(ctx, b.Addr().String(), ""), b.word)
 	// The first line of the table is its heading.
 	_, err = t.run(ctx, `{ read -r heading; ! read -r route; } </proc/net/route`)
+	closed := cmp.Or(t.layout.Firewall, "the sandbox has no route")
 	switch kind := t.layout.Network; {
 	case kind == "open" && direct:
 		return t.reportOpen("commands reach all that this machine does, and reached a server on its loopback")
 	case kind == "open":
 		return t.reportOpen("commands reach all that the sandbox's own network does; they did not reach a server on this machine's loopback")
-	case direct || err != nil:
+	case direct || err != nil && t.layout.Firewall == "":
 		return fail("network", fmt.Errorf("%s is not enforced: the sandbox has a network of its own\nhint: use another backend", kind))
 	case kind == "none":
-		return ok("network", "none: the sandbox has no route, and did not reach a server on this machine")
+		return ok("network", "none: %s, and it did not reach a server on this machine", closed)
 	}
 	if err := t.tryProxy(ctx, b); err != nil {
 		return fail("network", fmt.Errorf("allowlist: %w\nhint: set terminal.network to none, or to open", err))
 	}
-	return ok("network", "allowlist: the sandbox has no route; its proxy reached a server on this machine only once that was listed. Allowed: %s", t.allowed(ctx))
+	return ok("network", "allowlist: %s; its proxy reached a server on this machine only once that was listed. Allowed: %s", closed, t.allowed(ctx))
 }
 
 func (t *trial) reportOpen(found string) Check {

@@ -24,6 +24,10 @@ func (t *turn) runCommand(script store.Script) agent.Outcome {
 	}
 	answer, both := &capped{room: mostAnswer}, &tail{}
 	result, err := t.runShown(ctx, script, io.MultiWriter(answer, both), both)
+	for t.startsAfresh(ctx, err) {
+		answer, both = &capped{room: mostAnswer}, &tail{}
+		result, err = t.runShown(ctx, script, io.MultiWriter(answer, both), both)
+	}
 	outcome := agent.Outcome{Reason: agent.Completed, Answer: strings.TrimSpace(strings.ToValidUTF8(string(answer.data), "\ufffd"))}
 	switch _, denied := errors.AsType[deniedError](err); {
 	case t.interrupted():

@@ -17,6 +17,7 @@ func (c *Client) Prune(ctx context.Context, all bool) (removed []Info, err error
 	if err != nil {
 		return nil, err
 	}
+	c.sweepPods(ctx, records)
 	removed = []Info{}
 	unreachable := map[string]error{}
 	for _, record := range records {

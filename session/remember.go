@@ -12,7 +12,9 @@ import (
 // lastingKeys say where a session's commands run, and within what limits. None
 // is secret, and none is kept with a value that opens a sandbox further than it was.
 var lastingKeys = strings.Fields(`backend confine git_depth lifetime_seconds container_cpu container_memory docker_image docker_run_as_host_user
-	network_allow ssh_host ssh_user ssh_port ssh_key ssh_config ssh_known_hosts ssh_workspace_root`)
+	network_allow ssh_host ssh_user ssh_port ssh_key ssh_config ssh_known_hosts ssh_workspace_root
+	singularity_image modal_image daytona_image cloud_max_seconds kubernetes_image kubernetes_context kubernetes_namespace
+	kubernetes_runtime_class kubernetes_cpu_request kubernetes_memory_request`)
 
 // sandboxSettings returns the settings for a session's sandbox, and notes them
 // in its record. A resumed session keeps what its command line chose, and what

@@ -24,12 +24,19 @@ func (t *turn) startSandbox() {
 func (t *turn) bringUp(ctx context.Context, newTurn bool) {
 	t.busy("starting the sandbox")
 	defer t.busy("")
-	err := t.connect(ctx, newTurn)
-	if err == nil {
-		if newTurn {
-			close(t.filled)
+	var err error
+	for {
+		if err = t.connect(ctx, newTurn); err == nil {
+			if newTurn {
+				close(t.filled)
+			}
+			newTurn, err = false, t.runSetup(ctx)
 		}
-		err = t.runSetup(ctx)
+		// A cluster may take a pod away at any moment.
+		if !errors.Is(err, backends.ErrLost) || !t.layout.Container || t.losses == maxLosses || ctx.Err() != nil {
+			break
+		}
+		t.dropSandbox()
 	}
 	if err != nil && ctx.Err() == nil {
 		t.failure = err
@@ -70,10 +77,7 @@ func (t *turn) sandbox(ctx context.Context) (box *backends.Sandbox, note string,
 		return nil, "", fmt.Errorf("not run: %w", context.Cause(ctx))
 	}
 	if t.failure == nil && t.box != nil && t.box.Lost() {
-		_ = t.box.Close() // the call that met the loss has reported it
-		t.box = nil
-		t.losses++
-		if t.losses > maxLosses {
+		if t.dropSandbox(); t.losses > maxLosses {
 			t.failure = fmt.Errorf("the sandbox was lost %d times\nhint: `berth doctor` checks it", t.losses)
 			t.cancel()
 		} else {
@@ -85,6 +89,27 @@ func (t *turn) sandbox(ctx context.Context) (box *backends.Sandbox, note string,
 		return nil, "", fmt.Errorf("not run: %w", errors.Join(t.failure, ctx.Err()))
 	}
 	return t.box, note, nil
+}
+
+func (t *turn) dropSandbox() {
+	if t.box != nil {
+		_ = t.box.Close() // the call that met the loss has reported it
+	}
+	t.box = nil
+	t.losses++
+}
+
+// startsAfresh reports whether a command of a step or a check, which has failed with err, is to run
+// again. It is if its container was lost with all that it had done, and a new one has taken its place.
+func (t *turn) startsAfresh(ctx context.Context, err error) bool {
+	if !errors.Is(err, backends.ErrLost) || !t.layout.Container || !t.layout.Confined {
+		return false
+	}
+	if _, _, failure := t.sandbox(ctx); failure != nil || !t.rebuilt {
+		return false
+	}
+	t.owner().notify(inOneLine(err) + "; its command starts afresh in a new one")
+	return true
 }
 
 // lost says what a sandbox that has just been started lacks of the one before.

@@ -30,9 +30,12 @@ type Subject struct {
 	NoTerminals bool
 	// Portable has the guest do without what only Linux has, so it cannot follow setsid.
 	Portable bool
+	// Elsewhere says that the sandbox has another kernel, so that its processes
+	// cannot be seen to have ended once it has stopped answering.
+	Elsewhere bool
 }
 
-// Site is where one sandbox is. Its processes must run on this machine's kernel.
+// Site is where one sandbox is. Its processes must run on this machine's kernel, unless it is Elsewhere.
 type Site struct {
 	// Options are for the constructor that [Main] was given. They must survive
 	// encoding/gob, and ask for a git directory.

@@ -6,6 +6,7 @@ import (
 	"encoding/gob"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"testing"
@@ -38,22 +39,29 @@ func hold[O any, B backends.Backend](construct func(O, backends.Guests) B) {
 	must(err)
 	sandbox, err := backends.Open(ctx, backend, layout, backends.Options{Portable: o.Portable})
 	must(err)
-	for _, command := range o.Commands {
+	for i, command := range o.Commands {
+		if i == len(o.Commands)-1 {
+			must(os.Stdout.Close())
+		}
 		_, err := sandbox.Run(ctx, command, nil, nil)
 		must(err)
 	}
 }
 
+// startHolder returns when the holder begins its last command.
 func (b *Box) startHolder(commands ...backends.Command) *exec.Cmd {
 	b.Helper()
 	var input bytes.Buffer
-	out := gob.NewEncoder(&input)
-	expect.NoError(b, errors.Join(out.Encode(orders{guests.Dir, b.subject.Portable, commands}), out.Encode(b.site.Options)))
+	in := gob.NewEncoder(&input)
+	expect.NoError(b, errors.Join(in.Encode(orders{guests.Dir, b.subject.Portable, commands}), in.Encode(b.site.Options)))
 	program, err := os.Executable()
 	expect.NoError(b, err)
 	holder := exec.CommandContext(b.Context(), program)
 	holder.Env, holder.Stdin, holder.Stderr = append(os.Environ(), holderVariable+"=1"), &input, os.Stderr
-	expect.NoError(b, holder.Start())
+	out, err := holder.StdoutPipe()
+	expect.NoError(b, errors.Join(err, holder.Start()))
+	_, err = io.ReadAll(out)
+	expect.NoError(b, err)
 	return holder
 }
 
@@ -68,7 +76,7 @@ func berthIsKilled(t *testing.T, s Subject) {
 	// The family has the other trees too, and all that stands between them and Berth.
 	m, members := running.onMachine()
 	family := m.family(members, before)
-	expect.Equal(t, "the family has all three trees", len(family) > 3*running.count, true)
+	expect.Equal(t, "the family has all three trees", len(family) > 3*running.count, !s.Elsewhere)
 
 	expect.NoError(t, holder.Process.Kill())
 	fails(t, holder.Wait(), "killed")

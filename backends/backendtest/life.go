@@ -37,6 +37,10 @@ func (c busy) expectLost() {
 // killGuest finds the guest above a child of the command's shell. An orphan might lead to a stranger.
 func (c busy) killGuest() {
 	c.box.Helper()
+	if c.box.subject.Elsewhere {
+		_, _ = c.box.Run(c.box.Context(), backends.Command{Line: []byte(`read -r _ _ _ guest _ </proc/$PPID/stat; kill -KILL $guest`)}, nil, nil) // it is lost too
+		return
+	}
 	for _, member := range c.members {
 		if reaper := c.machine[c.machine[member.parent].parent]; reaper.isReaper() {
 			expect.NoError(c.box, syscall.Kill(reaper.parent, syscall.SIGKILL))

@@ -91,6 +91,9 @@ func (m machine) family(some []process, before machine) []process {
 // onMachine waits for all of the tree's processes, and returns them with the machine that has them.
 func (t *tree) onMachine() (m machine, members []process) {
 	t.box.Helper()
+	if t.box.subject.Elsewhere {
+		return nil, nil
+	}
 	t.box.until("the tree to show on this machine", func() bool {
 		m = lookAtMachine(t.box)
 		members = m.where(func(p process) bool { return p.args == "sleep "+t.mark+" " })

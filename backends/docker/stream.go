@@ -90,7 +90,7 @@ func (s *stream) awaitGuest(ctx context.Context) error {
 	var output *io.PipeWriter
 	s.PipeReader, output = io.Pipe()
 	go func() {
-		_, err := stdcopy.StdCopy(lenient{output}, &s.stderr, s.attached.Reader)
+		_, err := stdcopy.StdCopy(wire.Lenient{Writer: output}, &s.stderr, s.attached.Reader)
 		s.failure = cmp.Or(s.inquest(), err)
 		close(s.ended)
 		output.CloseWithError(s.failure)
@@ -104,14 +104,6 @@ func (s *stream) awaitGuest(ctx context.Context) error {
 	// The engine says on standard output why it could not start a program.
 	_, _ = io.Copy(&s.stderr, io.MultiReader(bytes.NewReader(first[:n]), s))
 	return cmp.Or(ctx.Err(), s.Close(), errors.New("it ended at once"))
-}
-
-// lenient drops what comes after its reader has left, so that the guest's end is still seen.
-type lenient struct{ io.Writer }
-
-func (l lenient) Write(p []byte) (int, error) {
-	_, _ = l.Writer.Write(p)
-	return len(p), nil
 }
 
 // inquest returns why the guest has ended, or nil if it has done so properly.

@@ -44,23 +44,16 @@ func holdContainer(lifetime time.Duration) error {
 	return nil
 }
 
-// serveContainer starts as root. It prepares the folders, becomes the
-// user that is named, and says with a line break that it is ready.
+// serveContainer prepares the folders and, if a user is named, goes
+// from root to that. It says with a line break that it is ready.
 func serveContainer(stream io.ReadWriteCloser, name string, dirs []string) error {
 	held, err := claim.Take(claimPath)
 	if err != nil {
 		return err
 	}
 	defer held.Release()
-	owner, err := findAccount(name)
-	if err != nil {
+	if err := moveIn(name, dirs); err != nil {
 		return err
-	}
-	if err := owner.settle(dirs); err != nil {
-		return fmt.Errorf("cannot prepare the container: %w", err)
-	}
-	if err := owner.become(); err != nil {
-		return fmt.Errorf("cannot become the user %d: %w", owner.uid, err)
 	}
 	if err := hideFromCommands(); err != nil {
 		return err
@@ -69,6 +62,24 @@ func serveContainer(stream io.ReadWriteCloser, name string, dirs []string) error
 		return err
 	}
 	return serve(stream, held.Asked)
+}
+
+func moveIn(name string, dirs []string) (err error) {
+	owner := account{uid: os.Geteuid(), gid: os.Getegid()}
+	if name != "" {
+		if owner, err = findAccount(name); err != nil {
+			return err
+		}
+	}
+	if err := owner.settle(dirs); err != nil {
+		return fmt.Errorf("cannot prepare the container: %w", err)
+	}
+	if name != "" {
+		if err := owner.become(); err != nil {
+			return fmt.Errorf("cannot become the user %d: %w", owner.uid, err)
+		}
+	}
+	return nil
 }
 
 // settle gives the account its folders and a home. Each user has its own in

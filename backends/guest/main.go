@@ -35,6 +35,8 @@ func run(args []string) error {
 		landlock  = flags.Int("landlock", 0, "enter the rules on descriptor 3, made for this version of Landlock")
 		fenced    = flags.Bool("fenced", false, "go on after -landlock")
 		contained = flags.String("contained", "", "take over a container as this user, who gets the folders that follow")
+		resident  = flags.Bool("resident", false, "as -contained, but stay who the container has started")
+		reaches   = flags.Bool("reaches", false, "print the first of the addresses that follow to take a connection")
 		hold      = flags.Duration("hold", -1, "be a container's first process, until it has had no guest for this long")
 		keep      = flags.String("keep", "", "keep the sandboxes in this folder for a host that has logged in")
 		environ   = flags.Bool("environ", false, "print the environment for the keeper that started this process")
@@ -68,7 +70,9 @@ func run(args []string) error {
 		return keeper.Serve(stream, *keep)
 	case *hold >= 0:
 		return holdContainer(*hold)
-	case *contained != "":
+	case *reaches:
+		return printReached(stream, flags.Args())
+	case *contained != "" || *resident:
 		return serveContainer(stream, *contained, flags.Args())
 	case *fenced:
 		if err := hideFromCommands(); err != nil {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"sync"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/backends/change"
+	"github.com/berth/berth/backends/internal/install"
 	"github.com/berth/berth/backends/internal/keeper"
 	"github.com/berth/berth/backends/internal/sshdial"
 	"github.com/berth/berth/backends/internal/wire"
@@ -62,6 +64,25 @@ func (b *Backend) dial(ctx context.Context) (*link, error) {
 	}
 	l.conn = wire.NewConn(l, nil)
 	return l, nil
+}
+
+// startKeeper has the guest take the shell's place.
+func (b *Backend) startKeeper(ctx context.Context, l *link) error {
+	root := fromHome(b.options.Root)
+	if !strings.HasPrefix(root, "/") && !strings.HasPrefix(root, "./") {
+		root = "./" + root // neither an option, nor for CDPATH
+	}
+	_, err := install.Shell{
+		Name: l.host, In: l.in, Out: l.out, Abort: func() { _ = l.client.Close() }, Close: l.Close, Explain: l.stderr.Explain,
+		Guests: b.guests, Progress: b.options.Progress,
+	}.Start(ctx, root, `answer ready; exec "$guest" -keep "$root"`)
+	switch {
+	case errors.Is(err, install.ErrNoShell):
+		return fmt.Errorf("%w\nhint: the account needs a login shell that runs commands; try `ssh HOST /bin/sh -c true`", err)
+	case errors.Is(err, install.ErrNoRoom):
+		return fmt.Errorf("%w\nhint: check the free space there, or set terminal.ssh_workspace_root to another folder", err)
+	}
+	return err
 }
 
 func (l *link) startShell() error {

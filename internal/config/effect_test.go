@@ -66,13 +66,7 @@ func TestEveryKeyIsReadOrSaysWhyNot(t *testing.T) {
 		fields := fieldsOf(s.key)
 		last := s.key[strings.LastIndexByte(s.key, '.')+1:]
 		read := has(fields[0]) && (has(fields[len(fields)-1]) || strings.HasPrefix(s.key, "providers.") && has(strconv.Quote(last))) || has(strconv.Quote(s.key))
-		ofLackingBackend := slices.ContainsFunc([]string{"singularity", "modal", "daytona", "kubernetes"}, func(backend string) bool {
-			return strings.HasPrefix(s.key, "terminal."+backend+"_")
-		})
-		switch {
-		case s.is(later) && !ofLackingBackend:
-			t.Errorf("%s has no effect, and belongs to no backend", s.key)
-		case !s.is(later) && !read:
+		if !read {
 			t.Errorf("nothing reads %s", s.key)
 		}
 	}

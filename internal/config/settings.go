@@ -139,6 +139,11 @@ type Terminal struct {
 	SSHPort                                                              int
 
 	KubernetesContext, KubernetesNamespace, KubernetesRuntimeClass string
+	KubernetesCPURequest                                           float64
+	KubernetesMemoryRequest                                        int
+	KubernetesWait                                                 time.Duration `key:"kubernetes_wait_seconds"`
+
+	CloudMaxSeconds int
 }
 
 // Approvals says which commands wait for a person.

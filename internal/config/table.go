@@ -15,8 +15,6 @@ type trait uint8
 const (
 	// own marks a key that Hermes Agent does not have.
 	own trait = 1 << iota
-	// later marks a key that is read and checked, but has no effect yet.
-	later
 	// guard marks a key whose loss weakens the sandbox. Misspelling it is an
 	// error rather than a warning.
 	guard
@@ -121,13 +119,17 @@ var table = []setting{
 	{"terminal.ssh_config", hostPath, "", own | onDemand, "Read in place of `~/.ssh/config`."},
 	{"terminal.ssh_known_hosts", hostPath, "", own | onDemand, "Read in place of `~/.ssh/known_hosts`."},
 	{"terminal.ssh_workspace_root", text, "~/.cache/berth", own | onDemand, "The remote folder that holds workspaces."},
-	{"terminal.singularity_image", text, "", later | onDemand, "The image for `singularity`."},
-	{"terminal.modal_image", text, "", later | onDemand, "The image for `modal`."},
-	{"terminal.daytona_image", text, "", later | onDemand, "The image for `daytona`."},
-	{"terminal.kubernetes_image", text, "", own | later | onDemand, "The image for `kubernetes`."},
-	{"terminal.kubernetes_context", text, "", own | later | onDemand, "Unset: from the kubeconfig."},
-	{"terminal.kubernetes_namespace", text, "", own | later | onDemand, "Unset: from the kubeconfig."},
-	{"terminal.kubernetes_runtime_class", text, "", own | later | onDemand, "The pod's runtime class."},
+	{"terminal.singularity_image", text, "", onDemand, "The image for `singularity`: a SIF file, a folder or a `docker://` name."},
+	{"terminal.modal_image", text, "", onDemand, "The image for `modal`."},
+	{"terminal.daytona_image", text, "", onDemand, "The image for `daytona`."},
+	{"terminal.cloud_max_seconds", positive, "21600", own, "The longest life of a sandbox at Modal or Daytona. A session then gets a new one."},
+	{"terminal.kubernetes_image", text, "", own | onDemand, "The image for `kubernetes`."},
+	{"terminal.kubernetes_context", text, "", own | onDemand, "Unset: from the kubeconfig."},
+	{"terminal.kubernetes_namespace", text, "", own | onDemand, "Unset: from the kubeconfig."},
+	{"terminal.kubernetes_runtime_class", text, "", own | onDemand, "The pod's runtime class."},
+	{"terminal.kubernetes_cpu_request", amount, "0.1", own, "The cores that a pod is scheduled by. `container_cpu` is its limit."},
+	{"terminal.kubernetes_memory_request", count, "256", own, "The MiB that a pod is scheduled by. `container_memory` is its limit."},
+	{"terminal.kubernetes_wait_seconds", seconds, "600", own, "The longest wait for a pod to start."},
 	{"worktree", boolean, "true", 0, "`false` works in the folder itself, with `diff` and `undo` but no branch."},
 	{"worktree_sync", boolean, "false", 0, "Start from the remote's tip, after a fetch of at most 5 seconds."},
 

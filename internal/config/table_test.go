@@ -74,9 +74,9 @@ func reference() string {
 	var out strings.Builder
 	for _, s := range table {
 		if heading, ok := headings[s.key]; ok {
-			fmt.Fprintf(&out, "\n### %s\n\n| Key | Type | Default | In effect | Meaning |\n|---|---|---|---|---|\n", heading)
+			fmt.Fprintf(&out, "\n### %s\n\n| Key | Type | Default | Meaning |\n|---|---|---|---|\n", heading)
 		}
-		key, def, inEffect := "`"+s.key+"`", "", "yes"
+		key, def := "`"+s.key+"`", ""
 		if s.is(own) {
 			key += "†"
 		}
@@ -86,10 +86,7 @@ func reference() string {
 		if name := defaultVariables[s.key]; name != "" {
 			def = "`$" + name + "`, else " + def
 		}
-		if s.is(later) {
-			inEffect = "not yet"
-		}
-		fmt.Fprintf(&out, "| %s | %s | %s | %s | %s |\n", key, s.kind.name, def, inEffect, s.help)
+		fmt.Fprintf(&out, "| %s | %s | %s | %s |\n", key, s.kind.name, def, s.help)
 	}
 	return out.String()
 }

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"fmt"
+	"io"
 	"strings"
 	"sync"
 )
@@ -27,4 +28,12 @@ func (c *Complaint) Explain(err error) error {
 		return fmt.Errorf("%s (%w)", text, err)
 	}
 	return err
+}
+
+// Lenient drops a guest's output once its reader has left, so that the guest's end is still seen.
+type Lenient struct{ io.Writer }
+
+func (l Lenient) Write(p []byte) (int, error) {
+	_, _ = l.Writer.Write(p)
+	return len(p), nil
 }

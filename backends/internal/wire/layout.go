@@ -17,8 +17,9 @@ type Layout struct {
 	Unconfined string
 	// Wall names what holds commands: bubblewrap, landlock or container. It is empty if nothing does.
 	Wall string
-	// Network is open, allowlist or none. With the last two the sandbox has only a loopback of its own.
-	Network string
+	// Network is open, allowlist or none. With the last two the sandbox has only a
+	// loopback of its own, unless Firewall says what closes the network that it has.
+	Network, Firewall string
 	// Notices tell the user where the sandbox is weaker than they may expect.
 	Notices []string
 

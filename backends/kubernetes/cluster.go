@@ -1,0 +1,143 @@
+package kubernetes
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"path/filepath"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/berth/berth/backends"
+	"github.com/berth/berth/internal/shell"
+)
+
+// requestLimit bounds a request that runs nothing.
+const requestLimit = 30 * time.Second
+
+// Address says which cluster and namespace. It holds no secrets, and its JSON form may be stored.
+type Address struct {
+	// Files are kubeconfigs. If they name no cluster, the credentials are those of the pod that Berth runs in.
+	Files     []string `json:"files"`
+	Context   string   `json:"context,omitempty"`
+	Namespace string   `json:"namespace"`
+}
+
+// Find returns what kubectl would use with these variables. The context and the namespace may be empty.
+func Find(getenv func(string) string, context, namespace string) (Address, error) {
+	a := Address{Context: context, Namespace: namespace}
+	for _, file := range filepath.SplitList(cmp.Or(getenv("KUBECONFIG"), filepath.Join(getenv("HOME"), ".kube", "config"))) {
+		if absolute, err := filepath.Abs(file); err == nil && file != "" {
+			a.Files = append(a.Files, absolute)
+		}
+	}
+	loader := a.loader()
+	raw, err := loader.RawConfig()
+	if err == nil {
+		_, err = loader.ClientConfig()
+	}
+	if err == nil {
+		a.Context = cmp.Or(a.Context, raw.CurrentContext)
+		a.Namespace, _, err = loader.Namespace()
+	}
+	return a, a.explain(err)
+}
+
+func (a Address) loader() clientcmd.ClientConfig {
+	overrides := &clientcmd.ConfigOverrides{CurrentContext: a.Context}
+	overrides.Context.Namespace = a.Namespace
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(&clientcmd.ClientConfigLoadingRules{Precedence: a.Files}, overrides)
+}
+
+func (a Address) explain(err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case clientcmd.IsEmptyConfig(err):
+		return fmt.Errorf("the kubernetes backend finds no cluster in %q, and Berth is not in a pod\nhint: set KUBECONFIG, or terminal.kubernetes_context", a.Files)
+	}
+	return fmt.Errorf("cannot use the kubeconfig: %w\nhint: `kubectl config get-contexts` lists what terminal.kubernetes_context can name", err)
+}
+
+// cluster speaks to one namespace. It uses client-go's plain REST client, since
+// the typed one registers every kind of object at each start of the program.
+type cluster struct {
+	config    *rest.Config
+	client    *rest.RESTClient
+	namespace string
+}
+
+func openCluster(a Address) (*cluster, error) {
+	config, err := a.loader().ClientConfig()
+	if err != nil {
+		return nil, a.explain(err)
+	}
+	scheme := runtime.NewScheme()
+	config.APIPath, config.GroupVersion = "/api", &schema.GroupVersion{Version: "v1"}
+	metav1.AddToGroupVersion(scheme, *config.GroupVersion)
+	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
+	config.ContentType, config.UserAgent, config.WarningHandler = runtime.ContentTypeJSON, "berth", rest.NoWarnings{}
+	config.QPS = -1 // the server does its own queueing
+	client, err := rest.RESTClientFor(config)
+	return &cluster{config, client, a.Namespace}, a.explain(err)
+}
+
+// on begins a request about a kind of object in the namespace.
+func (c *cluster) on(verb, resource string) *rest.Request {
+	return c.client.Verb(verb).Namespace(c.namespace).Resource(resource)
+}
+
+// do sends a request, and reads its answer unless that is nil. What says what it was for.
+func (c *cluster) do(ctx context.Context, what string, request *rest.Request, answer any) error {
+	limited, cancel := context.WithTimeout(ctx, requestLimit)
+	defer cancel()
+	result := request.Do(limited)
+	body, _ := result.Raw() // its error lacks the cluster's words
+	if err := result.Error(); err != nil {
+		return cmp.Or(ctx.Err(), c.explain(what, err))
+	}
+	if answer != nil && json.Unmarshal(body, answer) != nil {
+		return fmt.Errorf("cannot %s: %s does not answer as Kubernetes does\nhint: check the server in the kubeconfig", what, c.config.Host)
+	}
+	return nil
+}
+
+func (c *cluster) explain(what string, err error) error {
+	status, answered := errors.AsType[*apierrors.StatusError](err)
+	switch {
+	case !answered || status.ErrStatus.Code >= http.StatusInternalServerError || apierrors.IsTooManyRequests(err):
+		return &backends.UnavailableError{Err: fmt.Errorf("cannot %s in the cluster at %s: %w\nhint: `kubectl cluster-info` must work", what, c.config.Host, err)}
+	case apierrors.IsUnauthorized(err):
+		return fmt.Errorf("cannot %s: the cluster at %s refuses the credentials: %w\nhint: log in again; `kubectl auth whoami` must work", what, c.config.Host, err)
+	}
+	return fmt.Errorf("cannot %s: %w\nhint: %s", what, err, cureFor(status.ErrStatus))
+}
+
+// servers returns the addresses at which a pod might reach the API server, as words for its shell.
+func (c *cluster) servers(ctx context.Context) ([]string, error) {
+	var api metav1.APIVersions
+	if err := c.do(ctx, "ask for the API's versions", c.client.Get().AbsPath("/api"), &api); err != nil {
+		return nil, err
+	}
+	// The service's address alone would not do: it is dead wherever Services are.
+	words := []string{`"[$KUBERNETES_SERVICE_HOST]:$KUBERNETES_SERVICE_PORT"`}
+	for _, server := range api.ServerAddressByClientCIDRs {
+		words = append(words, shell.Quote(server.ServerAddress))
+	}
+	if u, err := url.Parse(c.config.Host); err == nil && u.Hostname() != "" {
+		words = append(words, shell.Quote(net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "443"))))
+	}
+	return words, nil
+}

@@ -1,0 +1,107 @@
+// Package kubernetes is the backend that runs commands in a pod, one for each
+// session. The cluster schedules it. It ends by itself once no Berth has held
+// it for its lifetime.
+package kubernetes
+
+import (
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/berth/berth/backends"
+	"github.com/berth/berth/backends/internal/remote"
+)
+
+// workspace is below a volume, since the top of one belongs to root, which git and others distrust.
+const workspace = "/berth/workspace"
+
+// Options describe one sandbox. Its CPUs and Memory are the pod's limits.
+type Options struct {
+	backends.Remote
+	Address      Address
+	RuntimeClass string
+	// CPURequest and MemoryRequest, which is in MiB, are what the pod is scheduled by.
+	CPURequest    float64
+	MemoryRequest int
+	// Wait bounds the wait for the pod to start, unless it is zero.
+	Wait time.Duration
+	// Notice, if set, hears why a pod has to wait.
+	Notice func(text string)
+}
+
+// Backend is a [backends.Backend].
+type Backend struct {
+	options Options
+	pods    pods
+	sandbox remote.Sandbox
+}
+
+// New returns a backend, and touches nothing yet.
+func New(options Options, guests backends.Guests) *Backend {
+	b := &Backend{options: options}
+	b.pods = pods{options: options, sandbox: &b.sandbox}
+	b.sandbox = remote.Sandbox{
+		Service: &b.pods, Options: options.Remote, Guests: guests, Name: "the pod", Workspace: workspace,
+		Shape: []any{options.RuntimeClass, options.CPURequest, options.MemoryRequest},
+	}
+	return b
+}
+
+func (b *Backend) open() (err error) {
+	if b.pods.cluster == nil {
+		b.pods.cluster, err = openCluster(b.options.Address)
+	}
+	return err
+}
+
+// Plan implements [backends.Backend]. If a policy should close the network and
+// the options leave the choice open, it makes the pod to see whether that holds.
+func (b *Backend) Plan(ctx context.Context) (layout backends.Layout, err error) {
+	if err := b.open(); err != nil {
+		return layout, err
+	}
+	servers, err := b.pods.cluster.servers(ctx)
+	if err != nil {
+		return layout, err
+	}
+	if b.options.Network == "open" {
+		return b.sandbox.Layout("open"), nil
+	}
+	return b.planNetwork(ctx, servers)
+}
+
+// Connect implements [backends.Backend].
+func (b *Backend) Connect(ctx context.Context) (io.ReadWriteCloser, error) {
+	stream, err := b.sandbox.Connect(ctx)
+	if errors.Is(err, remote.ErrReaches) {
+		return nil, cannotClose(notEnforced(err))
+	}
+	b.pods.unused = false
+	return stream, err
+}
+
+// Destroy implements [backends.Backend].
+func (b *Backend) Destroy(ctx context.Context) error {
+	if err := b.open(); err != nil {
+		return err
+	}
+	b.pods.unused = false
+	return b.sandbox.Destroy(ctx)
+}
+
+// Sweep removes the pods, of any session in the namespace, that have ended or that nobody waits for any more.
+func (b *Backend) Sweep(ctx context.Context) (removed int, err error) {
+	if err := b.open(); err != nil {
+		return 0, err
+	}
+	return b.pods.sweep(ctx)
+}
+
+// Close implements [backends.Backend]. It removes a pod that was only made to try its network.
+func (b *Backend) Close() error {
+	if b.pods.unused {
+		return b.Destroy(context.Background())
+	}
+	return nil
+}
