@@ -25,7 +25,7 @@ const noEngine = "DOCKER_HOST=unix:///dev/null/docker.sock"
 
 // The servers that all tests share start on first use. TestMain closes them.
 var (
-	sharedServers = make(chan io.Closer, 2)
+	sharedServers = make(chan io.Closer, 16)
 	sharedEngine  = shared(lab.SharedDocker)
 	sharedHost    = shared(func() (*lab.SSH, error) { return lab.StartSSH(lab.SSHOptions{}) })
 )

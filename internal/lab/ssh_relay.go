@@ -12,7 +12,7 @@ import (
 // Relay is a network that can be slow or fail, between a port on loopback and a target.
 type Relay struct {
 	listener       *net.TCPListener
-	target         string
+	dial           func() (net.Conn, error)
 	oneWay         time.Duration
 	sent, received atomic.Int64
 	refused        atomic.Int64
@@ -40,11 +40,19 @@ type sshParcel struct {
 // StartRelay relays to a host:port, or to the absolute path of a unix socket.
 // It adds delay to each round trip, half each way, and does not limit bandwidth.
 func StartRelay(target string, delay time.Duration) (*Relay, error) {
+	network := "tcp"
+	if filepath.IsAbs(target) {
+		network = "unix"
+	}
+	return startRelay(func() (net.Conn, error) { return net.Dial(network, target) }, delay)
+}
+
+func startRelay(dial func() (net.Conn, error), delay time.Duration) (*Relay, error) {
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	if err != nil {
 		return nil, err
 	}
-	r := &Relay{listener: listener, target: target, oneWay: delay / 2, links: map[*sshLink]bool{}}
+	r := &Relay{listener: listener, dial: dial, oneWay: delay / 2, links: map[*sshLink]bool{}}
 	r.running.Go(func() {
 		for {
 			client, err := listener.AcceptTCP()
@@ -131,11 +139,7 @@ func (r *Relay) join(client net.Conn) *sshLink {
 	if r.refusing || r.closed {
 		return nil
 	}
-	network := "tcp"
-	if filepath.IsAbs(r.target) {
-		network = "unix"
-	}
-	server, err := net.Dial(network, r.target)
+	server, err := r.dial()
 	if err != nil {
 		return nil
 	}

@@ -7,17 +7,30 @@ import (
 	"os"
 	"runtime"
 	"strings"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 )
 
-// inNetwork runs f on a thread in the daemon's network. A socket stays in the
-// network that it was made in.
+// ownNamespaces starts a process in new ones of every kind, as root with the machine's own ids.
+func ownNamespaces() *syscall.SysProcAttr {
+	ids := []syscall.SysProcIDMap{{Size: 1 << 16}}
+	return &syscall.SysProcAttr{
+		Cloneflags:  unix.CLONE_NEWUSER | unix.CLONE_NEWNET | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWUTS | unix.CLONE_NEWIPC,
+		UidMappings: ids, GidMappings: ids, GidMappingsEnableSetgroups: true, Setsid: true,
+	}
+}
+
 func (d *Docker) inNetwork(f func() error) error {
 	pid, err := d.daemonPID()
 	if err != nil {
 		return err
 	}
+	return inNetworkOf(int(pid), f)
+}
+
+// inNetworkOf runs f on a thread in a process's network. A socket stays in the network that it was made in.
+func inNetworkOf(pid int, f func() error) error {
 	runtime.LockOSThread()
 	ours, err := os.Open("/proc/thread-self/ns/net")
 	if err != nil {

@@ -1,0 +1,69 @@
+package kubernetes
+
+import (
+	"crypto/rand"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/berth/berth/backends"
+	"github.com/berth/berth/backends/backendtest"
+	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/internal/lab"
+	"github.com/berth/berth/internal/testenv"
+)
+
+func TestMain(m *testing.M) { backendtest.Main(m, New) }
+
+func TestConformance(t *testing.T) {
+	if err := lab.ClusterMissing(); err != nil {
+		testenv.Skip(t, "%v", err)
+	}
+	cluster, err := lab.StartCluster()
+	expect.NoError(t, err)
+	t.Cleanup(func() { expect.NoError(t, cluster.Close()) })
+	rbac, err := os.ReadFile("../../deploy/kubernetes/rbac.yaml")
+	expect.NoError(t, err)
+	namespace, err := cluster.Namespace(string(rbac))
+	expect.NoError(t, err)
+	backendtest.Run(t, backendtest.Subject{NoBash: true, Site: func(t testing.TB, lifetime time.Duration) backendtest.Site {
+		return site(t, namespace, lifetime)
+	}})
+}
+
+func site(t testing.TB, namespace lab.Namespace, lifetime time.Duration) backendtest.Site {
+	relay, err := namespace.Cluster.Relay()
+	expect.NoError(t, err)
+	t.Cleanup(func() { expect.NoError(t, relay.Close()) })
+	kubeconfig := t.TempDir() + "/kubeconfig"
+	expect.NoError(t, os.WriteFile(kubeconfig, []byte(namespace.Kubeconfig(relay)), 0o600))
+	options := Options{
+		Remote:  backends.Remote{Session: strings.ToLower(rand.Text()), Image: lab.PodImage, Lifetime: lifetime, Git: true},
+		Address: Address{Files: []string{kubeconfig}, Namespace: namespace.Name},
+	}
+	kubectl := func(args ...string) string {
+		out, err := namespace.Kubectl("", append(args, "--selector=berth.session="+options.Session)...)
+		expect.NoError(t, err)
+		return out
+	}
+	return backendtest.Site{
+		Options: options, Network: relay,
+		// One that has ended by itself holds nothing, and waits for prune.
+		Left: func() []string {
+			return strings.Fields(kubectl("get", "pods", "--output=name", "--field-selector=status.phase!=Succeeded"))
+		},
+		Kill: func() { kubectl("delete", "pods", "--wait=false") },
+	}
+}
+
+func TestRequestsStayWithinLimits(t *testing.T) {
+	for want, o := range map[string]Options{
+		"100m 256Mi, 0 5Gi":      {CPURequest: 0.1, MemoryRequest: 256, Remote: backends.Remote{Memory: 5120}},
+		"500m 128Mi, 500m 128Mi": {CPURequest: 1, MemoryRequest: 256, Remote: backends.Remote{CPUs: 0.5, Memory: 128}},
+	} {
+		r := o.resources()
+		expect.Equal(t, "requests, and limits", fmt.Sprintf("%s %s, %s %s", r.Requests.Cpu(), r.Requests.Memory(), r.Limits.Cpu(), r.Limits.Memory()), want)
+	}
+}
