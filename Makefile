@@ -33,8 +33,9 @@ $(LINT):
 	GOBIN=$(CURDIR)/bin $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 	mv bin/golangci-lint $@
 
+# For one part: make bench BENCH=kubernetes
 bench: build
-	@CGO_ENABLED=0 $(GO) run ./internal/bench bin/berth
+	@CGO_ENABLED=0 $(GO) run ./internal/bench bin/berth $(BENCH)
 
 clean:
 	rm -rf bin backends/built

@@ -55,7 +55,7 @@ func (s site) backend(name string) (backends.Backend, store.Sandbox, error) {
 	open, ok := allBackends[name]
 	if !ok {
 		return nil, store.Sandbox{}, usage("this version of Berth has no %s backend, and will not run commands elsewhere in its place"+
-			"\nhint: --backend takes local, docker or ssh", name)
+			"\nhint: --backend takes %s", name, strings.Join(slices.Sorted(maps.Keys(allBackends)), ", "))
 	}
 	backend, sandbox, err := open(s)
 	sandbox.Backend = name

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/berth/berth/agent"
@@ -52,7 +53,7 @@ func Doctor(ctx context.Context, options Options) []Check {
 	checks = append(checks, c.checkMemory(), c.checkSkills())
 	checks = append(checks, c.checkGit(ctx)...)
 	checks = append(checks, c.checkMCP(ctx)...)
-	return append(checks, c.checkSandbox(ctx)...)
+	return slices.Concat(checks, c.checkVendor(), c.checkSandbox(ctx))
 }
 
 func (c *Client) checkSettings() []Check {

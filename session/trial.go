@@ -45,6 +45,16 @@ func (c *Client) checkSandbox(ctx context.Context) []Check {
 	return append(checks, c.checkWalls(ctx, t), t.checkNetwork(ctx))
 }
 
+// checkVendor says which of the backends in use has never met its real service.
+func (c *Client) checkVendor() (checks []Check) {
+	for _, vendor := range []string{"modal", "daytona"} {
+		if c.config.Terminal.Backend == vendor || c.config.Delegation.Backend == vendor {
+			checks = append(checks, warn("vendor", "the %s backend has not been run against the real service, only against a stand-in written from its source", vendor))
+		}
+	}
+	return checks
+}
+
 func (c *Client) checkWalls(ctx context.Context, t *trial) Check {
 	if !t.layout.Remote {
 		return checkIsolation(ctx, t, c.thisMachine())

@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -90,8 +91,21 @@ func openCluster(a Address) (*cluster, error) {
 	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
 	config.ContentType, config.UserAgent, config.WarningHandler = runtime.ContentTypeJSON, "berth", rest.NoWarnings{}
 	config.QPS = -1 // the server does its own queueing
+	if config.Proxy == nil { // with one, client-go shares no connection with other backends
+		config.Proxy = utilnet.NewProxierWithNoProxyCIDR(http.ProxyFromEnvironment)
+	}
 	client, err := rest.RESTClientFor(config)
-	return &cluster{config, client, a.Namespace}, a.explain(err)
+	if err != nil {
+		return nil, a.explain(err)
+	}
+	return &cluster{config, client, a.Namespace}, nil
+}
+
+// hangUp closes the connections that no request uses. What silences a stream would silence them too.
+func (c *cluster) hangUp() {
+	if c != nil {
+		utilnet.CloseIdleConnectionsFor(c.client.Client.Transport)
+	}
 }
 
 // on begins a request about a kind of object in the namespace.

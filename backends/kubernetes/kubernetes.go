@@ -73,6 +73,7 @@ func (b *Backend) Plan(ctx context.Context) (layout backends.Layout, err error) 
 
 // Connect implements [backends.Backend].
 func (b *Backend) Connect(ctx context.Context) (io.ReadWriteCloser, error) {
+	defer b.pods.cluster.hangUp()
 	stream, err := b.sandbox.Connect(ctx)
 	if errors.Is(err, remote.ErrReaches) {
 		return nil, cannotClose(notEnforced(err))
@@ -95,11 +96,13 @@ func (b *Backend) Sweep(ctx context.Context) (removed int, err error) {
 	if err := b.open(); err != nil {
 		return 0, err
 	}
+	defer b.pods.cluster.hangUp()
 	return b.pods.sweep(ctx)
 }
 
 // Close implements [backends.Backend]. It removes a pod that was only made to try its network.
 func (b *Backend) Close() error {
+	defer b.pods.cluster.hangUp()
 	if b.pods.unused {
 		return b.Destroy(context.Background())
 	}

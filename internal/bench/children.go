@@ -72,7 +72,8 @@ func measureChildren(s *stage.Stage, r report) error {
 func measureChildMemory(s *stage.Stage, r report) error {
 	const target = 3.0
 	var pid, before, during atomic.Int64
-	s.Serve(fanOut(func() { before.Store(residentKiB(pid.Load())) }, func() { during.Store(residentKiB(pid.Load())) }))
+	resident := func() int64 { return costsOf(int(pid.Load())).ownKiB }
+	s.Serve(fanOut(func() { before.Store(resident()) }, func() { during.Store(resident()) }))
 	cmd, begin := s.Command("berth", "run", "fan out"), time.Now()
 	var output bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &output, &output
@@ -122,14 +123,6 @@ func countLeftovers(s *stage.Stage, r report) error {
 		r.row(left.name+" left", strconv.Itoa(left.count), "", "", met(left.count == 0, "none"))
 	}
 	return nil
-}
-
-// residentKiB is zero where there is no /proc.
-func residentKiB(pid int64) (kib int64) {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	_, rest, _ := strings.Cut(string(status), "VmRSS:")
-	_, _ = fmt.Sscan(rest, &kib)
-	return kib
 }
 
 // goroutinesOfBerth gives those that have been told to end a moment to do so.

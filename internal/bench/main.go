@@ -1,5 +1,6 @@
-// Bench measures the berth program that its argument names, confined, against
-// a scripted model that answers at once. It reports, and never fails on a figure.
+// Bench measures the berth program that its first argument names, confined, against
+// a scripted model that answers at once. Further arguments choose among its
+// parts. It reports, and never fails on a figure.
 package main
 
 import (
@@ -15,14 +16,25 @@ import (
 )
 
 func main() {
-	if err := bench(os.Args[len(os.Args)-1]); err != nil {
+	if err := bench(os.Args[1:]); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
 }
 
-func bench(program string) error {
-	s, err := stage.New(program, map[string]string{"README.md": "A small repository.\n"})
+var parts = map[string]func(*stage.Stage, report) error{
+	"local": measureLocal, "children": measureChildren, "docker": measureDocker, "ssh": measureSSH, "kubernetes": measureCluster,
+}
+
+func bench(args []string) error {
+	all := []string{"local", "children", "docker", "ssh", "kubernetes"}
+	if len(args) == 1 {
+		args = append(args, all...)
+	}
+	if len(args) == 0 || slices.ContainsFunc(args[1:], func(name string) bool { return parts[name] == nil }) {
+		return fmt.Errorf("usage: bench PROGRAM %v", all)
+	}
+	s, err := stage.New(args[0], map[string]string{"README.md": "A small repository.\n"})
 	if err != nil {
 		return err
 	}
@@ -35,8 +47,8 @@ func bench(program string) error {
 	}
 	fmt.Printf("%s/%s, %d cores, confined, scripted model\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
 	r := report{tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)}
-	for _, measure := range []func(*stage.Stage, report) error{measureLocal, measureChildren, measureDocker, measureSSH} {
-		if err := errors.Join(measure(s, r), r.Flush()); err != nil {
+	for _, name := range args[1:] {
+		if err := errors.Join(parts[name](s, r), r.Flush()); err != nil {
 			return err
 		}
 	}

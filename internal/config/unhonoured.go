@@ -9,9 +9,9 @@ import (
 
 // hermesRestrictions are Hermes Agent's keys that narrow what a session may
 // do and that Berth has no counterpart for.
-var hermesRestrictions = []struct{ key, backend, effect string }{
+var hermesRestrictions = []struct{ key, backends, effect string }{
 	{"terminal.docker_extra_args", "docker", "the container starts without these arguments"},
-	{"terminal.container_disk", "docker", "the container's disk has no limit"},
+	{"terminal.container_disk", "docker singularity modal daytona kubernetes", "the container's disk does not get this limit"},
 	{"security.protected_instruction_extra_patterns", "", "the agent can write these files in its workspace"},
 	{"hooks.pre_tool_call", "", "tool calls do not pass through these hooks"},
 	{"agent.run_budget_seconds", "", "the session is not stopped after this time"},
@@ -20,7 +20,7 @@ var hermesRestrictions = []struct{ key, backend, effect string }{
 func (c *Config) unhonoured() []string {
 	var sentences []string
 	for _, r := range hermesRestrictions {
-		if r.backend != "" && r.backend != c.Terminal.Backend {
+		if r.backends != "" && !strings.Contains(r.backends, c.Terminal.Backend) {
 			continue
 		}
 		if origin := c.hermesRestriction(r.key); origin != "" {

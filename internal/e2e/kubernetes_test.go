@@ -14,7 +14,7 @@ func TestASessionInAPod(t *testing.T) {
 	t.Parallel()
 	w := inCluster(t)
 	w.set("container_cpu", "0.5", "container_memory", "512")
-	const look = `id -u; grep -E 'CapEff|NoNewPrivs|Seccomp:' /proc/self/status | tr -d '\t'; ls /var/run/secrets /run/secrets 2>/dev/null; echo 2 >>a`
+	const look = `id -u; grep -E 'CapEff|NoNewPrivs|Seccomp:' /proc/self/status | tr -d '\t'; find /var/run /run -name token 2>/dev/null || true; echo 2 >>a`
 	s := w.exec(look)
 	expect.Equal(t, "output", s.Output, "1000\nCapEff:0000000000000000\nNoNewPrivs:1\nSeccomp:2\n")
 	expect.Equal(t, "the sandbox", fmt.Sprint(s.Backend, " ", s.Confined, " ", s.Network), "kubernetes true open")
@@ -117,7 +117,7 @@ func TestAClosedNetworkIsClaimedOnlyWhereItHolds(t *testing.T) {
 	port := w.hostServer(saying("reached"))
 	w.set("network_allow", fmt.Sprint("127.0.0.1:", port))
 	s := w.exec(fmt.Sprintf("no_proxy= wget -qO- http://127.0.0.1:%d", port))
-	expect.Equal(t, "the network, and a listed host", s.Network+" "+s.Output, "allowlist reached")
+	expect.Equal(t, "the network, and a listed host", s.Network+" "+s.Output, "allowlist reached\n")
 	expect.Contains(t, w.doctor(1)["network"], "ok: ", "the NetworkPolicy berth")
 	before := len(w.pods())
 	w.berth("policy", "check", "true").want(0)
