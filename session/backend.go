@@ -49,6 +49,7 @@ var allBackends = map[string]func(site) (backends.Backend, store.Sandbox, error)
 	"ssh":    site.ssh,
 
 	"kubernetes": site.kubernetes,
+	"modal":      site.modal,
 }
 
 func (s site) backend(name string) (backends.Backend, store.Sandbox, error) {

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/berth/berth/agent/tools"
+	"github.com/berth/berth/backends/modal"
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/policy/secret"
 )
@@ -26,6 +27,7 @@ func newMasker(settings *config.Config) *masker {
 		for _, s := range settings.Secrets() {
 			known = append(known, secret.Value{Name: s.Name, Text: s.Value})
 		}
+		modal.Secrets(settings.Getenv, func(name, value string) { known = append(known, secret.Value{Name: name, Text: value}) })
 		return secret.New(known, func() []byte { return saltIn(settings.Home) })
 	})}
 }

@@ -55,7 +55,7 @@ func TestDoctorFailsOnWhatWouldFailARun(t *testing.T) {
 	model.Key = "right"
 	w.serveModel(model)
 	expect.Contains(t, w.doctor(1, "--set", "model.api_key=wrong")["provider"], "fail: ", "401")
-	expect.Contains(t, w.doctor(1, "--set", "model.api_key=right", "--backend", "modal")["backend"], "fail: ", "modal")
+	expect.Contains(t, w.doctor(1, "--set", "model.api_key=right", "--backend", "modal")["backend"], "fail: ", "modal token new")
 	expect.Contains(t, w.doctor(1, "--set", "model.api_key=right", "--backend", "modal", "-m", "typo")["model"], "warn: typo")
 	expect.Contains(t, w.doctor(1, "--set", "agent.max_turns=many")["settings"], "fail: ", "agent.max_turns")
 }

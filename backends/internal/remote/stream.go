@@ -91,6 +91,9 @@ func (s *Sandbox) startShell(id string) *stream {
 
 // inquest puts what has become of the container in place of a shell's error.
 func (s *Sandbox) inquest(id string, err error) error {
+	if errors.Is(err, ErrGone) { // the service has said so already
+		return err
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), inquestLimit)
 	defer cancel()
 	found, findErr := s.Service.Find(ctx)

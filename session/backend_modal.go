@@ -1,0 +1,26 @@
+package session
+
+import (
+	"encoding/json"
+
+	"github.com/berth/berth/backends"
+	"github.com/berth/berth/backends/modal"
+	"github.com/berth/berth/internal/store"
+)
+
+func (s site) modal() (backends.Backend, store.Sandbox, error) {
+	var earlier *modal.Address
+	if s.earlier != nil {
+		if err := json.Unmarshal(s.earlier.Address, &earlier); err != nil {
+			return nil, store.Sandbox{}, err
+		}
+	}
+	login, err := modal.FindLogin(s.settings.Getenv, earlier)
+	if err != nil {
+		return nil, store.Sandbox{}, err
+	}
+	t := s.settings.Terminal
+	address, err := json.Marshal(login.Address)
+	return modal.New(modal.Options{Remote: s.remoteOptions("modal", t.ModalImage), Login: login, MaxSeconds: t.CloudMaxSeconds}, s.guests()),
+		store.Sandbox{Address: address}, err
+}
