@@ -50,6 +50,7 @@ var allBackends = map[string]func(site) (backends.Backend, store.Sandbox, error)
 
 	"kubernetes": site.kubernetes,
 	"modal":      site.modal,
+	"daytona":    site.daytona,
 }
 
 func (s site) backend(name string) (backends.Backend, store.Sandbox, error) {

@@ -28,6 +28,7 @@ func newMasker(settings *config.Config) *masker {
 			known = append(known, secret.Value{Name: s.Name, Text: s.Value})
 		}
 		modal.Secrets(settings.Getenv, func(name, value string) { known = append(known, secret.Value{Name: name, Text: value}) })
+		known = append(known, daytonaSecrets(settings)...)
 		return secret.New(known, func() []byte { return saltIn(settings.Home) })
 	})}
 }

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"golang.org/x/crypto/ssh"
 )
 
 // OpenSSH waits without limit by default. A session that nobody watches must not.
@@ -23,6 +25,7 @@ type host struct {
 	name, user string
 	port       int
 	isJump     bool
+	secretUser bool
 
 	// The way there. At most one of jumps and proxyCommand is set.
 	network      string
@@ -36,6 +39,7 @@ type host struct {
 	keyAlias, strict                     string
 	userFiles, globalFiles, revokedFiles []string
 	hashNames                            bool
+	published                            ssh.PublicKey
 
 	// How the user is. key, if set, is the first of identities.
 	methods                  []string
@@ -47,7 +51,12 @@ type host struct {
 
 func (h *host) address() string { return net.JoinHostPort(h.name, strconv.Itoa(h.port)) }
 
-func (h *host) String() string { return h.user + "@" + h.address() }
+func (h *host) String() string {
+	if h.secretUser {
+		return h.address()
+	}
+	return h.user + "@" + h.address()
+}
 
 // title names the host in an error.
 func (h *host) title() string {

@@ -35,7 +35,7 @@ func newTrust(a *attempt) (*trust, error) {
 	entries, err := readKnownHosts(files, t.listed)
 	revoked, revokedErr := readRevoked(a.revokedFiles)
 	t.entries = slices.Concat(entries, revoked)
-	if key := a.hostKeys[t.listed]; key != nil {
+	if key := cmp.Or(a.published, a.hostKeys[t.listed]); key != nil {
 		t.entries = append(t.entries, entry{key: key})
 	}
 	return t, cmp.Or(err, portlessErr, revokedErr)
@@ -122,6 +122,8 @@ func (t *trust) judge(shown ssh.PublicKey) error {
 	switch {
 	case holds(known, key), len(known) == 0 && holds(marked("", t.portless), key):
 		return nil
+	case t.published != nil:
+		return t.notPublished(key)
 	case len(known) > 0:
 		return t.changed(known, key)
 	}

@@ -14,7 +14,7 @@ var homeSecrets = []string{
 	".cargo/credentials", ".cargo/credentials.toml", ".gem/credentials", ".m2/settings.xml", ".gradle/gradle.properties",
 	".composer/auth.json", ".terraformrc", ".terraform.d/credentials.tfrc.json", ".pulumi/credentials.json", ".fly", ".modal.toml",
 	".config/gh", ".config/hub", ".config/glab-cli", ".config/gcloud", ".config/doctl", ".config/rclone", ".config/op",
-	".config/sops", ".config/git/credentials", ".config/containers/auth.json", ".config/github-copilot",
+	".config/sops", ".config/daytona", ".config/git/credentials", ".config/containers/auth.json", ".config/github-copilot",
 	".config/google-chrome", ".config/chromium", ".config/BraveSoftware", ".mozilla", ".thunderbird",
 	".config/pip", ".pip/pip.conf", ".config/pypoetry/auth.toml", ".config/composer/auth.json", ".config/NuGet", ".nuget/NuGet", ".bundle/config",
 	".config/stripe", ".config/netlify", ".config/hcloud", ".config/configstore", ".config/helm/registry", ".config/openstack",
