@@ -155,6 +155,8 @@ func retryAfter(header http.Header) time.Duration {
 
 // quote makes one short line of a server's words, without the key or anything that steers a terminal.
 func (a api) quote(words string) string {
-	words = strings.ReplaceAll(words, a.Key, "[the key]")
+	if a.Key != "" {
+		words = strings.ReplaceAll(words, a.Key, "[the key]")
+	}
 	return fmt.Sprintf("%.600s", strings.Join(strings.FieldsFunc(words, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " "))
 }
