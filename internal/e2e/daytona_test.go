@@ -32,7 +32,7 @@ func TestASessionAtDaytona(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "a", "1\n")
 	server := w.onDaytona()
-	expect.Contains(t, w.berth("exec", "true").want(125).stderr, "no credentials for Daytona", "\nhint: set DAYTONA_API_KEY")
+	expect.Contains(t, w.berth("exec", "true").want(2).stderr, "no credentials for Daytona", "\nhint: set DAYTONA_API_KEY")
 
 	// The repository holds what only the tool's file shows to be a secret.
 	const otherKey = "plainwordsthatmakeakey"
@@ -46,6 +46,8 @@ func TestASessionAtDaytona(t *testing.T) {
 	expect.Lacks(t, told[0], otherKey)
 	expect.Equal(t, "in a later process", w.exec("cat ~/mark", "-c").Output, "kept\n")
 	expect.Equal(t, "files with a secret", w.sh("grep -rlF -e "+strings.Join(append(server.Tokens(), server.Key), " -e ")+" "+w.berthHome+" || true"), "")
+
+	expect.Contains(t, w.doctor(0)["network"], "ok: allowlist: Daytona reports")
 
 	expect.Equal(t, "sandboxes", len(server.Sandboxes()), 1)
 	w.berth("discard", s.Session).want(0)

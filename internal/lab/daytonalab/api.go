@@ -103,7 +103,7 @@ func (s *Server) create(r *http.Request) (int, any) {
 		b.AutoDestroyAt = s.now.Add(time.Duration(order.TTLMinutes) * time.Minute)
 	}
 	s.sandboxes[b.ID] = b
-	s.work.Go(func() { s.start(b, order.BuildInfo.DockerfileContent) })
+	s.later(func() { s.start(b, order.BuildInfo.DockerfileContent) })
 	return http.StatusOK, b
 }
 

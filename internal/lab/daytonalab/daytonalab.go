@@ -47,14 +47,15 @@ type Server struct {
 	engine  *lab.Docker
 	api     *httptest.Server
 	gateway net.Listener
-	// work counts the sandboxes that are starting or going.
-	work sync.WaitGroup
 
 	mu        sync.Mutex
 	faults    Faults
 	hostKey   ssh.Signer
 	sandboxes map[string]*Sandbox
 	tokens    []string
+	// busy counts the sandboxes that are starting or going, and settled tells of each that is done.
+	busy    int
+	settled sync.Cond
 	// now moves only by Advance.
 	now time.Time
 }
@@ -62,6 +63,7 @@ type Server struct {
 // Start returns a server that has no sandbox yet.
 func Start(engine *lab.Docker) (_ *Server, err error) {
 	s := &Server{Key: "dtn_" + rand.Text(), Idle: make(chan struct{}, 1), engine: engine, sandboxes: map[string]*Sandbox{}, now: time.Now()}
+	s.settled.L = &s.mu
 	s.ReplaceHostKey()
 	if s.gateway, err = net.Listen("tcp", "127.0.0.1:0"); err != nil {
 		return nil, err
@@ -119,10 +121,7 @@ func (s *Server) Has(path string) bool {
 func (s *Server) Unblock() { s.each(func(b *Sandbox) { b.NetworkBlockAll = false }) }
 
 // Lose destroys every sandbox, and returns once they are gone.
-func (s *Server) Lose() {
-	s.work.Wait()
-	s.each(s.destroy)
-}
+func (s *Server) Lose() { s.each(s.destroy) }
 
 // Advance lets time pass, and returns once the limits on each sandbox's life have been applied.
 func (s *Server) Advance(by time.Duration) {
@@ -134,9 +133,28 @@ func (s *Server) Advance(by time.Duration) {
 
 func (s *Server) each(change func(*Sandbox)) {
 	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.settle()
 	for _, b := range s.sandboxes {
 		change(b)
 	}
-	s.mu.Unlock()
-	s.work.Wait()
+	s.settle()
+}
+
+func (s *Server) settle() {
+	for s.busy > 0 {
+		s.settled.Wait()
+	}
+}
+
+// later does slow work without the lock, which its caller holds.
+func (s *Server) later(work func()) {
+	s.busy++
+	go func() {
+		work()
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.busy--
+		s.settled.Broadcast()
+	}()
 }

@@ -108,7 +108,7 @@ func (s *Server) run(b *Sandbox, image string) error {
 // destroy frees the name at once, and the rest later.
 func (s *Server) destroy(b *Sandbox) {
 	b.State, b.Name = "destroying", "DESTROYED_"+b.Name
-	s.work.Go(func() {
+	s.later(func() {
 		_ = s.engine.Client.ContainerRemove(context.Background(), b.ID, container.RemoveOptions{Force: true, RemoveVolumes: true}) // it may have none
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -125,6 +125,6 @@ func (s *Server) expire(b *Sandbox) {
 		s.destroy(b)
 	case idle:
 		b.State = "stopped"
-		s.work.Go(func() { _ = s.engine.Client.ContainerKill(context.Background(), b.ID, "KILL") }) // it may have stopped
+		s.later(func() { _ = s.engine.Client.ContainerKill(context.Background(), b.ID, "KILL") }) // it may have stopped
 	}
 }
