@@ -88,6 +88,9 @@ func Main[O any, B backends.Backend](m *testing.M, construct func(O, backends.Gu
 // guests holds the guest, which is compiled once for all tests.
 var guests backends.Guests
 
+// Guests returns those that [Main] has compiled.
+func Guests() backends.Guests { return guests }
+
 // must is for where there is no test to fail.
 func must(err error) {
 	if err != nil {

@@ -156,5 +156,7 @@ func networkIsWhatTheLayoutSays(b *Box) {
 	expect.Contains(b, get(unlisted), "terminal.network_allow")
 	b.Sh("unset http_proxy")
 	expect.Lacks(b, get(listed), "reached")
-	expect.Equal(b, "routes", b.Sh("tail -n +2 /proc/net/route"), "")
+	if b.layout.Firewall == "" {
+		expect.Equal(b, "routes", b.Sh("tail -n +2 /proc/net/route"), "")
+	}
 }

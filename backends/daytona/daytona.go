@@ -46,6 +46,10 @@ func New(options Options, guests backends.Guests) *Backend {
 		Service: b.service, Options: options.Remote, Guests: guests, Name: "the Daytona sandbox", Workspace: workspace,
 		Shape: []any{options.MaxLife, options.Account.Target, options.blocked()},
 	}
+	// On its lower tiers, Daytona's own service leaves git hosts open to a sandbox that it reports as blocked.
+	if options.blocked() && options.Account.API == defaultAPI {
+		b.sandbox.Unreachable = []string{"github.com:443"}
+	}
 	return b
 }
 
@@ -70,6 +74,11 @@ func (b *Backend) Connect(ctx context.Context) (io.ReadWriteCloser, error) {
 	stream, err := b.sandbox.Connect(ctx)
 	if errors.Is(err, remote.ErrGone) && !b.service.options.Existing {
 		err = fmt.Errorf("%w\nhint: each new sandbox was taken away at once; the audit log in Daytona's dashboard says by whom", err)
+	}
+	if errors.Is(err, remote.ErrReaches) {
+		_ = b.Destroy(ctx) // else Daytona removes it
+		err = fmt.Errorf("the daytona backend cannot enforce terminal.network: Daytona reports the sandbox as blocked, and %w"+
+			"\nhint: set terminal.network to open, or ask Daytona for a tier on which a sandbox's own rules hold", err)
 	}
 	return stream, err
 }

@@ -30,6 +30,7 @@ func TestAtTheStandIn(t *testing.T) {
 		"what is ordered":               whatIsOrdered,
 		"limits on life":                limitsOnLife,
 		"an opened network is replaced": openedNetworkIsReplaced,
+		"a block that does not hold":    blockThatDoesNotHold,
 		"refusals":                      refusals,
 		"rate limits":                   rateLimits,
 		"the gateway":                   theGateway,
@@ -68,6 +69,17 @@ func (s *standIn) fails(t *testing.T, err error, parts ...string) {
 	t.Helper()
 	expect.Contains(t, fmt.Sprint(err), append(parts, "\nhint: ")...)
 	expect.Lacks(t, fmt.Sprint(err), append(s.Tokens(), s.options.Account.Key)...)
+}
+
+// A server on the sandbox's own loopback stands in for a host that is left open.
+func blockThatDoesNotHold(t *testing.T, s *standIn) {
+	box := s.open(t)
+	box.Sh("nc -ll -p 9999 -e true >/dev/null 2>&1 & until nc 127.0.0.1 9999; do sleep 0.05; done")
+	b := New(s.options, backendtest.Guests())
+	b.sandbox.Unreachable = []string{"127.0.0.1:9999"}
+	_, err := b.Connect(t.Context())
+	s.fails(t, err, "cannot enforce terminal.network", "it reaches 127.0.0.1:9999")
+	expect.Equal(t, "sandboxes", len(s.Sandboxes()), 0)
 }
 
 func whatIsOrdered(t *testing.T, s *standIn) {
