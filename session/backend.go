@@ -48,6 +48,8 @@ var allBackends = map[string]func(site) (backends.Backend, store.Sandbox, error)
 	"docker": site.docker,
 	"ssh":    site.ssh,
 
+	"singularity": site.singularity,
+
 	"kubernetes": site.kubernetes,
 	"modal":      site.modal,
 	"daytona":    site.daytona,

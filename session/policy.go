@@ -70,7 +70,7 @@ func (c *Client) rules() policy.Rules {
 // placeOf describes a sandbox to the policy.
 func (c *Client) placeOf(r store.Session, layout backends.Layout) policy.Place {
 	place := policy.Place{
-		Confined: layout.Confined, OpenNetwork: layout.Network == "open", SharedLoopback: layout.Network == "open" && !layout.Container,
+		Confined: layout.Confined, OpenNetwork: layout.Network == "open", SharedLoopback: layout.Network == "open" && !layout.Container || layout.HostNetwork,
 		Workspace: layout.Workspace, Dir: path.Join(layout.Workspace, r.Dir),
 		Home: cmp.Or(lookup(layout.Env, "HOME"), "/root"), Temp: lookup(layout.Env, "TMPDIR"),
 	}

@@ -32,6 +32,7 @@ func run(args []string) error {
 	var (
 		confine   = flags.Bool("confine", false, "close what the sandbox's namespaces leave open")
 		user      = flags.Int("user", 0, "with -confine, give up root for this user and group")
+		greet     = flags.String("greet", "", "with -confine, first print this as a line of its own")
 		landlock  = flags.Int("landlock", 0, "enter the rules on descriptor 3, made for this version of Landlock")
 		fenced    = flags.Bool("fenced", false, "go on after -landlock")
 		contained = flags.String("contained", "", "take over a container as this user, who gets the folders that follow")
@@ -81,6 +82,9 @@ func run(args []string) error {
 	case *confine:
 		if err := dropRights(*user); err != nil {
 			return err
+		}
+		if *greet != "" {
+			_, _ = fmt.Fprintf(stream, "\n%s\n", *greet) // a stream that has ended is noticed next
 		}
 	}
 	return serve(stream, nil)

@@ -112,5 +112,5 @@ func (t *Tunnel) Close() {
 // sharesLoopback reports whether commands have the host's own.
 func (t *Tunnel) sharesLoopback() bool {
 	layout := t.options.Layout
-	return layout.Network == "open" && !layout.Container && !layout.Remote
+	return layout.Network == "open" && !layout.Container && !layout.Remote || layout.HostNetwork
 }

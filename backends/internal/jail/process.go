@@ -26,6 +26,26 @@ type process struct {
 
 // start runs the guest, with files from descriptor 3 on. prepare, if set, runs first, on the thread that starts it.
 func start(args []string, prepare func() error, files ...*os.File) (io.ReadWriteCloser, error) {
+	p, err := startWith(nil, args, prepare, files)
+	if err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// StartRuntime runs another program that puts the guest in a container. It also returns its process group.
+func StartRuntime(args, env []string) (stream io.ReadWriteCloser, group int, err error) {
+	p, err := startWith(env, args, func() error {
+		leaveKeyring()
+		return nil
+	}, nil)
+	if err != nil {
+		return nil, 0, err
+	}
+	return p, p.cmd.Process.Pid, nil
+}
+
+func startWith(env, args []string, prepare func() error, files []*os.File) (*process, error) {
 	theirIn, ourOut, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -40,7 +60,7 @@ func start(args []string, prepare func() error, files ...*os.File) (io.ReadWrite
 
 	p := &process{Reader: ourIn, Writer: ourOut, pipes: [2]*os.File{ourOut, ourIn}, exited: make(chan error, 1)}
 	p.cmd = &exec.Cmd{
-		Path: args[0], Args: args, Env: []string{}, Dir: "/",
+		Path: args[0], Args: args, Env: append([]string{}, env...), Dir: "/",
 		Stdin: theirIn, Stdout: theirOut, Stderr: &p.stderr, ExtraFiles: files, WaitDelay: time.Second,
 		// Ctrl-C is for Berth, which still has files to fetch from the guest.
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},

@@ -20,6 +20,8 @@ type Layout struct {
 	// Network is open, allowlist or none. With the last two the sandbox has only a
 	// loopback of its own, unless Firewall says what closes the network that it has.
 	Network, Firewall string
+	// HostNetwork says that a container's open network is this machine's own, with its loopback.
+	HostNetwork bool
 	// Notices tell the user where the sandbox is weaker than they may expect.
 	Notices []string
 

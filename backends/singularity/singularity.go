@@ -1,0 +1,168 @@
+// Package singularity is the backend that runs commands in a container of
+// Apptainer's or Singularity's on this machine. The container lasts as long as
+// its stream. Its files are in a folder, which stays until it is destroyed.
+package singularity
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/backends"
+	"github.com/berth/berth/backends/change"
+	"github.com/berth/berth/backends/internal/jail"
+)
+
+// Options describe one sandbox. All paths are absolute.
+type Options struct {
+	// Dir is the sandbox's own folder, and Profile is the home of its commands.
+	// Images keeps what has been pulled. Sandboxes may share the last two.
+	Dir, Profile, Images string
+
+	// Image is a file, a folder, or docker:// and a name in a registry.
+	Image string
+	// Untrusted says that the user has not chosen Image. It is then a name in a registry, whatever it looks like.
+	Untrusted bool
+	// Hidden are paths that an image's folder must not hold.
+	Hidden []string
+
+	// Network is open, allowlist or none; if empty, it is allowlist where that can be enforced.
+	// HomeMode is auto or profile.
+	Network, HomeMode string
+	// Environ is the user's environment. Extra is passed on to commands as it is.
+	Environ, Extra []string
+	// Git asks for a private git directory.
+	Git bool
+
+	// CPUs and Memory, which is in MiB, are zero for no limit.
+	CPUs   float64
+	Memory int
+	// MemoryOptional accepts a machine that cannot limit memory.
+	MemoryOptional bool
+
+	// Progress and Notice may be nil.
+	Progress backends.Progress
+	Notice   func(text string)
+}
+
+// Backend is a [backends.Backend].
+type Backend struct {
+	options Options
+	guests  backends.Guests
+
+	// What Plan has found.
+	program *program
+	image   image
+	network string
+	limits  limits
+}
+
+// New returns a backend, and touches nothing yet.
+func New(options Options, guests backends.Guests) *Backend {
+	if options.Progress == nil {
+		options.Progress = func(string, int64, int64) {}
+	}
+	if options.Notice == nil {
+		options.Notice = func(string) {}
+	}
+	return &Backend{options: options, guests: guests}
+}
+
+// Plan implements [backends.Backend].
+func (b *Backend) Plan(ctx context.Context) (layout backends.Layout, err error) {
+	o := b.options
+	if o.HomeMode == "real" {
+		return layout, errors.New("the singularity backend never mounts your home, as terminal.home_mode: real asks\nhint: set it to auto")
+	}
+	if b.image, err = findImage(o); err != nil {
+		return layout, err
+	}
+	if b.network, err = chooseNetwork(o.Network); err != nil {
+		return layout, err
+	}
+	layout = b.layout()
+	if b.program, err = findProgram(ctx, o.Environ); err != nil {
+		return layout, &backends.UnavailableError{Err: err}
+	}
+	if err := b.program.checkSite(); err != nil {
+		return layout, err
+	}
+	var notice string
+	if b.limits, notice, err = b.program.chooseLimits(o); notice != "" {
+		layout.Notices = append(layout.Notices, notice)
+	}
+	if b.unpacks() {
+		layout.Notices = append(layout.Notices, "this user cannot open /dev/fuse, so the image is unpacked at each start; a folder as terminal.singularity_image is quicker")
+	}
+	return layout, err
+}
+
+// chooseNetwork knows the one way to forbid a network of the container's own, which Apptainer's guide suggests to sites.
+func chooseNetwork(chosen string) (string, error) {
+	most, _ := os.ReadFile("/proc/sys/user/max_net_namespaces") // without it, nothing is known to be forbidden
+	switch forbidden := strings.TrimSpace(string(most)) == "0"; {
+	case !slices.Contains([]string{"", "open", "allowlist", "none"}, chosen):
+		return "", fmt.Errorf("the singularity backend cannot enforce terminal.network: %q\nhint: set it to allowlist, none or open", chosen)
+	case !forbidden:
+		return cmp.Or(chosen, "allowlist"), nil
+	case chosen == "" || chosen == "open":
+		return "open", nil
+	}
+	return "", fmt.Errorf("terminal.network: %s cannot be enforced: this machine forbids network namespaces"+
+		"\nhint: ask its administrator to raise user.max_net_namespaces", chosen)
+}
+
+func (b *Backend) layout() backends.Layout {
+	const packs = jail.StatePath + "/objects"
+	o := b.options
+	layout := backends.Layout{
+		System: "linux/" + runtime.GOARCH, Container: true, Confined: true, Wall: "container",
+		Network: b.network, HostNetwork: b.network == "open",
+		Workspace: jail.WorkspacePath, Packs: packs, Objects: []string{packs}, State: jail.StatePath, Scratch: jail.StatePath,
+		Env: slices.Concat(jail.ForImage(o.Environ), []string{"HOME=" + jail.HomePath}, o.Extra),
+	}
+	if o.Git {
+		layout.GitDir = jail.WorkspacePath + "/.git"
+	}
+	if o.Network == "" && b.network == "open" {
+		layout.Notices = []string{"this machine forbids network namespaces, so the sandbox's network is open"}
+	}
+	return layout
+}
+
+// Connect implements [backends.Backend].
+func (b *Backend) Connect(ctx context.Context) (io.ReadWriteCloser, error) {
+	guest, err := b.guests.Program(ctx, "linux", runtime.GOARCH)
+	if err != nil {
+		return nil, err
+	}
+	if err := b.obtain(ctx); err != nil {
+		return nil, err
+	}
+	if err := b.prepare(); err != nil {
+		return nil, fmt.Errorf("cannot make the sandbox's folders: %w", err)
+	}
+	stream, err := b.start(ctx, guest)
+	// A batch job may have the variables of a login whose systemd it cannot reach.
+	if err != nil && b.limits.optional && strings.Contains(err.Error(), "cgroup") {
+		b.limits = limits{}
+		b.options.Notice(b.program.name + " cannot limit the container's memory or processes here")
+		stream, err = b.start(ctx, guest)
+	}
+	if err != nil && ctx.Err() == nil {
+		err = fmt.Errorf("%s cannot start a container from %s: %w\nhint: %s", b.program.name, b.image, err, cure(err.Error()))
+	}
+	return stream, err
+}
+
+// Destroy implements [backends.Backend].
+func (b *Backend) Destroy(context.Context) error { return change.RemoveAll(b.options.Dir) }
+
+// Close implements [backends.Backend].
+func (b *Backend) Close() error { return nil }

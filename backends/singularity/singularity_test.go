@@ -1,0 +1,92 @@
+package singularity_test
+
+import (
+	"flag"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/berth/berth/backends"
+	"github.com/berth/berth/backends/backendtest"
+	"github.com/berth/berth/backends/singularity"
+	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/internal/lab"
+	"github.com/berth/berth/internal/testenv"
+)
+
+var bothImages = flag.Bool("both", false, "run the suite with a file and a folder for each user, and not a file for root and a folder for others")
+
+func TestMain(m *testing.M) { backendtest.Main(m, singularity.New) }
+
+func needApptainer(t *testing.T) {
+	t.Helper()
+	if err := lab.ApptainerMissing(); err != nil {
+		testenv.Skip(t, "%v", err)
+	}
+}
+
+func TestConformance(t *testing.T) {
+	needApptainer(t)
+	dir, root := t.TempDir(), os.Geteuid() == 0
+	expect.NoError(t, lab.BusyboxFolder(dir+"/folder"))
+	var images []string
+	if *bothImages || !root {
+		images = append(images, "folder")
+	}
+	if *bothImages || root {
+		images = append(images, "file")
+		expect.NoError(t, lab.BuildSIF(dir+"/file", dir+"/folder"))
+	}
+	for _, image := range images {
+		t.Run(image, func(t *testing.T) {
+			site := func(t testing.TB, _ time.Duration) backendtest.Site { return siteWith(t, filepath.Join(dir, image)) }
+			backendtest.Run(t, backendtest.Subject{Site: site, NoBash: true, NoTakeover: true, NoExpiry: true})
+		})
+	}
+}
+
+func siteWith(t testing.TB, image string) backendtest.Site {
+	home := t.TempDir()
+	odd := filepath.Join(home, `a, b:c "d" $(e)`)
+	options := singularity.Options{
+		Dir: odd + "/sandbox", Profile: odd + "/profile", Image: image, HomeMode: "auto", Git: true,
+		Environ: []string{"HOME=" + home, "PATH=" + os.Getenv("PATH")},
+	}
+	return backendtest.Site{Options: options, Left: backendtest.Existing(options.Dir)}
+}
+
+// TestAsAnOrdinaryUser has root run this program again as a user whom Apptainer finds in /etc/passwd.
+func TestAsAnOrdinaryUser(t *testing.T) {
+	if needApptainer(t); os.Geteuid() != 0 {
+		return // TestConformance has been that
+	}
+	const nobody = 65534
+	dir, err := os.MkdirTemp("", "berth-user-")
+	expect.NoError(t, err)
+	defer os.RemoveAll(dir)
+	guest, err := backends.Guests{Dir: t.TempDir()}.Program(t.Context(), runtime.GOOS, runtime.GOARCH)
+	expect.NoError(t, err)
+	self, err := os.Executable()
+	expect.NoError(t, err)
+	// That user has no build cache, so its go hands over the guest that has just been compiled.
+	const setUp = `cp "$1" guest; cp "$2" test
+printf '#!/bin/sh\nuntil [ "$1" = -o ]; do shift; done\ncp "$HOME/guest" "$2"\n' >go
+chmod 755 . go guest test; chown 65534 .`
+	prepare := exec.Command("sh", "-ec", setUp, "sh", guest, self)
+	prepare.Dir = dir
+	expect.NoError(t, prepare.Run())
+
+	cmd := exec.CommandContext(t.Context(), dir+"/test", "-test.run=^TestConformance$", "-test.v", "-both="+flag.Lookup("both").Value.String())
+	cmd.Dir, cmd.Env = dir, []string{"HOME=" + dir, "TMPDIR=" + dir, "PATH=" + dir + ":" + os.Getenv("PATH"), "TEST_NO_SKIP=1"}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
+	output, err := cmd.CombinedOutput()
+	if err != nil || !strings.Contains(string(output), "--- PASS: TestConformance/folder/BerthIsKilled") {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	t.Logf("%d tests have passed", strings.Count(string(output), "--- PASS"))
+}
