@@ -35,6 +35,7 @@ func run(args []string) error {
 		greet     = flags.String("greet", "", "with -confine, first print this as a line of its own")
 		landlock  = flags.Int("landlock", 0, "enter the rules on descriptor 3, made for this version of Landlock")
 		fenced    = flags.Bool("fenced", false, "go on after -landlock")
+		readOnly  = flags.Bool("readonly", false, "run the program after -- so that it can write only the folders before that")
 		contained = flags.String("contained", "", "take over a container as this user, who gets the folders that follow")
 		resident  = flags.Bool("resident", false, "as -contained, but stay who the container has started")
 		reaches   = flags.Bool("reaches", false, "print the first of the addresses that follow to take a connection")
@@ -63,6 +64,8 @@ func run(args []string) error {
 	closeInherited()
 	stream := stdio{os.Stdin, os.Stdout}
 	switch {
+	case *readOnly:
+		return jail.EnterReadOnly(flags.Args())
 	case *sum:
 		return printSum(stream)
 	case *environ:

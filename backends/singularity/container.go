@@ -33,7 +33,7 @@ const (
 // contained leaves the container nothing of this machine's. The guest is process 1, so its end is that of all commands.
 // /sys would bring the user's control groups, through which commands could lift their limits and kill the user's processes.
 var contained = []string{
-	"--containall", "--uts", "--no-privs", "--no-init", "--no-eval", "--no-umask", "--no-home", "--home", jail.HomePath,
+	"--containall", "--uts", "--no-privs", "--no-init", "--no-eval", "--no-umask", "--no-home",
 	"--no-mount", "home,cwd,tmp,sys,hostfs,bind-paths", "--pwd", "/", "--env", "LANG=C.UTF-8",
 }
 
@@ -64,8 +64,24 @@ func (b *Backend) prepare() error {
 			err = os.Chown(f.host, nobody, nobody)
 		}
 	}
-	hosts := b.own("hosts")
-	return cmp.Or(err, os.WriteFile(hosts, b.hosts(), 0o644), os.Chmod(hosts, 0o644))
+	for name, content := range b.etc() {
+		err = cmp.Or(err, os.WriteFile(b.own(name), content, 0o644), os.Chmod(b.own(name), 0o644))
+	}
+	return err
+}
+
+// etc returns the files that cover those in /etc. The program makes its passwd and group
+// of the image's, which it reads on this machine, through any link to a file of the user's.
+func (b *Backend) etc() map[string][]byte {
+	uid, gid := os.Geteuid(), os.Getegid()
+	if uid == 0 {
+		uid, gid = nobody, nobody
+	}
+	return map[string][]byte{
+		"passwd": fmt.Appendf(nil, "root:x:0:0::/root:/bin/sh\nuser:x:%d:%d::%s:/bin/sh\n", uid, gid, jail.HomePath),
+		"group":  fmt.Appendf(nil, "root:x:0:\nuser:x:%d:\n", gid),
+		"hosts":  b.hosts(),
+	}
 }
 
 // hosts stands in for the file that goes with the site's other mounts.
@@ -89,10 +105,14 @@ func (b *Backend) command(guest, greeting string) []string {
 	if b.unpacks() {
 		args = append(args, "--unsquash")
 	}
+	// These come first, while a link of the image's still leads where it did for the program's own.
+	for name := range b.etc() {
+		args = append(args, "--mount", bind(b.own(name), "/etc/"+name)+",ro")
+	}
 	for _, f := range b.folders() {
 		args = append(args, "--mount", bind(f.host, f.inside))
 	}
-	args = append(args, "--mount", bind(guest, jail.GuestPath)+",ro", "--mount", bind(b.own("hosts"), "/etc/hosts")+",ro")
+	args = append(args, "--mount", bind(guest, jail.GuestPath)+",ro")
 	const cpus = "/sys/devices/system/cpu"
 	if _, err := os.Stat(cpus); err == nil {
 		args = append(args, "--mount", bind(cpus, cpus)+",ro")

@@ -92,10 +92,10 @@ func (p *program) mountsFiles() bool {
 }
 
 // Nearly every flag has a variable, and sites set some for all users. So
-// only those that are listed here reach the program, without their prefix.
+// only those that are listed here, without their prefix, reach the program.
 var (
 	ownToRun  = []string{"CONFIGDIR", "TMPDIR"}
-	ownToPull = []string{"CONFIGDIR", "TMPDIR", "CACHEDIR", "DISABLE_CACHE", "AUTH_FILE", "AUTHFILE", "NOHTTPS", "NO_HTTPS"}
+	ownToPull = []string{"CONFIGDIR", "CACHEDIR", "DISABLE_CACHE", "AUTH_FILE", "AUTHFILE", "NOHTTPS", "NO_HTTPS"}
 	// login is offered to whichever registry an image names. It counts without a prefix too.
 	login = []string{"DOCKER_USERNAME", "DOCKER_PASSWORD"}
 	// othersToRun lacks the proxies, which would reach commands with their passwords.
@@ -107,7 +107,17 @@ func (p *program) environToRun() []string {
 		return own && slices.Contains(ownToRun, name) || !own && slices.Contains(othersToRun, name)
 	})
 	// A site may have the graphics cards' devices and sockets mounted by default.
-	return append(kept, "APPTAINER_NO_NV=1", "SINGULARITY_NO_NV=1", "APPTAINER_NO_ROCM=1", "SINGULARITY_NO_ROCM=1")
+	return slices.Concat(kept, ownVariable("NO_NV", "true"), ownVariable("NO_ROCM", "true"))
+}
+
+// ownVariable sets one for either program.
+func ownVariable(name, value string) []string {
+	return []string{"APPTAINER_" + name + "=" + value, "SINGULARITY_" + name + "=" + value}
+}
+
+// temp returns the folder that the user has chosen for the program's temporary files.
+func (p *program) temp() string {
+	return cmp.Or(lookup(p.environ, "APPTAINER_TMPDIR"), lookup(p.environ, "SINGULARITY_TMPDIR"), lookup(p.environ, "TMPDIR"), "/tmp")
 }
 
 // environToPull keeps what proxies and credential helpers need. A pull runs nothing of the image's.

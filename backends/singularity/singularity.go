@@ -142,7 +142,7 @@ func (b *Backend) Connect(ctx context.Context) (io.ReadWriteCloser, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := b.obtain(ctx); err != nil {
+	if err := b.obtain(ctx, guest); err != nil {
 		return nil, err
 	}
 	if err := b.prepare(); err != nil {

@@ -90,3 +90,24 @@ chmod 755 . go guest test; chown 65534 .`
 	}
 	t.Logf("%d tests have passed", strings.Count(string(output), "--- PASS"))
 }
+
+func TestAPullReportsItsStages(t *testing.T) {
+	needApptainer(t)
+	if err := lab.RegistryMissing(); err != nil {
+		testenv.Skip(t, "%v", err)
+	}
+	registry, err := lab.StartRegistry(t.TempDir())
+	expect.NoError(t, err)
+	defer registry.Close()
+	expect.NoError(t, registry.Publish("app", "WHICH=app"))
+
+	var stages []string
+	site := siteWith(t, "docker://"+registry.Host+"/app")
+	options := site.Options.(singularity.Options)
+	options.Images, options.Progress = t.TempDir(), func(what string, _, _ int64) { stages = append(stages, what) }
+	options.Environ = append(options.Environ, "SINGULARITY_NOHTTPS=true", "DOCKER_USERNAME="+lab.RegistryUser, "DOCKER_PASSWORD="+lab.RegistryPassword)
+	site.Options = options
+	box := backendtest.Open(t, backendtest.Subject{Site: func(testing.TB, time.Duration) backendtest.Site { return site }})
+	expect.Equal(t, "the image's variable", box.Sh("echo $WHICH"), "app")
+	expect.Contains(t, strings.Join(stages, "\n"), "pulling "+options.Image+":latest: Creating SIF file")
+}

@@ -65,11 +65,14 @@ func StartRegistry(dir string) (*Registry, error) {
 // Close ends the registry.
 func (r *Registry) Close() error { return errors.Join(r.leash.Close(), r.cmd.Wait()) }
 
-// Publish adds an image like [Busybox] with one variable, as NAME=VALUE, under the tag latest.
-func (r *Registry) Publish(name, variable string) error {
+// Publish adds an image like [Busybox] under the tag latest. It has one
+// variable, as NAME=VALUE, and links: a path, its target, a path, and so on.
+func (r *Registry) Publish(name, variable string, links ...string) error {
 	const oci = "application/vnd.oci.image."
 	root := busyboxRoot()
-	root.add(tar.Header{Name: "published", Mode: 0o644}, []byte(name))
+	for i := 0; i < len(links); i += 2 {
+		root.add(tar.Header{Name: links[i], Typeflag: tar.TypeSymlink, Linkname: links[i+1], Mode: 0o777}, nil)
+	}
 	if err := errors.Join(root.err, root.archive.Close()); err != nil {
 		return err
 	}
