@@ -49,10 +49,9 @@ var allBackends = map[string]func(site) (backends.Backend, store.Sandbox, error)
 	"ssh":    site.ssh,
 
 	"singularity": site.singularity,
-
-	"kubernetes": site.kubernetes,
-	"modal":      site.modal,
-	"daytona":    site.daytona,
+	"kubernetes":  site.kubernetes,
+	"modal":       site.modal,
+	"daytona":     site.daytona,
 }
 
 func (s site) backend(name string) (backends.Backend, store.Sandbox, error) {

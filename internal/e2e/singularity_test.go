@@ -20,9 +20,9 @@ import (
 )
 
 // apptainerWorld runs commands in a folder with busybox, which is root/image. Its file a holds 1.
-func apptainerWorld(t *testing.T, files ...string) *world {
+func apptainerWorld(t *testing.T) *world {
 	t.Helper()
-	w := newWorld(t, append(files, "a", "1\n")...)
+	w := newWorld(t, "a", "1\n")
 	w.skipIf(lab.ApptainerMissing())
 	expect.NoError(w, lab.BusyboxFolder(w.root+"/image"))
 	w.set("backend", "singularity", "singularity_image", w.root+"/image")
@@ -199,8 +199,11 @@ func TestSingularityLimits(t *testing.T) {
 			echo "code $?"; cat /proc/self/cgroup; echo end; `+w.hang())
 		w.until("the control groups", func() bool { return strings.Contains(run.stdout.String(), "\nend\n") })
 		group := regexp.MustCompile(`/(apptainer|singularity)/\d+`).FindString(run.stdout.String())
-		quota := w.sh(fmt.Sprintf("cd /sys/fs/cgroup; cat cpu%s/cpu.cfs_quota_us .%[1]s/cpu.max || true", group))
-		expect.Equal(w, "microseconds of each 100,000", strings.TrimSuffix(quota, " 100000"), "50000")
+		quota := "/sys/fs/cgroup" + group + "/cpu.max"
+		if !w.exists(quota) { // version 1
+			quota = "/sys/fs/cgroup/cpu" + group + "/cpu.cfs_quota_us"
+		}
+		expect.Equal(w, "microseconds of each 100,000", strings.Fields(w.read(quota))[0], "50000")
 		expect.NoError(w, run.cmd.Process.Signal(syscall.SIGINT))
 		r := run.wait()
 		expect.Contains(w, r.stdout+r.stderr, "1+0 records out", "code 137")
