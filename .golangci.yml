@@ -50,11 +50,24 @@ linters:
           list-mode: strict
           files: ["**/cmd/berth-guest/*.go"]
           allow: [$gostd, github.com/berth/berth/backends/guest$]
+        modal-bridge:
+          list-mode: lax
+          files: ["**/backends/modal/internal/**"]
+          allow: [github.com/berth/berth/backends/modal/internal/order$]
+          deny:
+            - { pkg: github.com/berth/berth, desc: the bridge is compiled from its own source alone }
+        slow-to-start:
+          list-mode: lax
+          files: ["$all", "!**/backends/modal/internal/bridge/*.go", "!**/internal/lab/**", "!$test"]
+          deny:
+            - { pkg: github.com/modal-labs, desc: it adds milliseconds to every start }
+            - { pkg: k8s.io/client-go/kubernetes, desc: it adds milliseconds to every start }
         backends:
           list-mode: lax
           files: ["**/backends/**", "!**/backends/backendtest/**", "!$test"]
           allow:
             - github.com/berth/berth/backends
+            - github.com/berth/berth$
             - github.com/berth/berth/images$
             - github.com/berth/berth/internal/shell$
           deny: &project

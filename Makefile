@@ -2,11 +2,13 @@ GO ?= go
 LINT_VERSION := v2.15.0
 LINT := bin/golangci-lint-$(LINT_VERSION)
 BUILD := CGO_ENABLED=0 $(GO) build -ldflags='-s -w'
-GUESTS := $(sort linux-amd64 linux-arm64 $(shell $(GO) env GOOS)-$(shell $(GO) env GOARCH))
+HOST := $(shell $(GO) env GOOS)-$(shell $(GO) env GOARCH)
+GUESTS := $(sort linux-amd64 linux-arm64 $(HOST))
 
 .PHONY: build demo picture test check bench clean $(GUESTS)
 
 build: $(GUESTS)
+	$(BUILD) -trimpath -tags grpcnotrace -o backends/modal/built/$(HOST) ./backends/modal/internal/bridge
 	$(BUILD) -tags guests -o bin/berth ./cmd/berth
 
 $(GUESTS):
@@ -38,4 +40,4 @@ bench: build
 	@CGO_ENABLED=0 $(GO) run ./internal/bench bin/berth $(BENCH)
 
 clean:
-	rm -rf bin backends/built
+	rm -rf bin backends/built backends/modal/built

@@ -2,16 +2,14 @@ package backends
 
 import (
 	"context"
-	"crypto/sha256"
 	"embed"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strings"
-	"syscall"
+	"sync"
+
+	"github.com/berth/berth/backends/internal/program"
 )
 
 // source is all that the guest is made of, for builds that carry no guests.
@@ -53,72 +51,22 @@ type Guests struct {
 // Program returns the path of the guest for a system. A build from `make`
 // carries its guests. Any other compiles the one it needs, once.
 func (g Guests) Program(ctx context.Context, goos, goarch string) (string, error) {
-	program := filepath.Join(g.Dir, fmt.Sprintf("%s-%s-%s", goos, goarch, g.Version()))
-	if _, err := os.Stat(program); err == nil {
-		return program, nil
-	}
-	if err := os.MkdirAll(g.Dir, 0o700); err != nil {
-		return "", err
-	}
-	temp, err := os.MkdirTemp(g.Dir, "build-")
-	if err != nil {
-		return "", err
-	}
-	defer os.RemoveAll(temp)
-
-	made := filepath.Join(temp, "berth-guest")
-	if carried, notCarried := built.ReadFile("built/" + goos + "-" + goarch); notCarried == nil {
-		err = writeProgram(made, carried)
-	} else {
-		if g.Compiling != nil {
-			g.Compiling()
-		}
-		err = compile(ctx, temp, made, goos, goarch)
-	}
-	if err == nil {
-		err = os.Chmod(made, 0o755) // whatever the umask: the sandbox's user may be another
-	}
-	if err != nil {
-		return "", err
-	}
-	return program, os.Rename(made, program)
-}
-
-// writeProgram holds off forks: a child that shared the open file, however
-// briefly, would make starting the program fail as "text file busy".
-func writeProgram(path string, content []byte) error {
-	syscall.ForkLock.RLock()
-	defer syscall.ForkLock.RUnlock()
-	return os.WriteFile(path, content, 0o755)
+	path := filepath.Join(g.Dir, fmt.Sprintf("%s-%s-%s", goos, goarch, g.Version()))
+	return path, program.Program{
+		What: "the sandbox's guest", GOOS: goos, GOARCH: goarch, Source: writeSource, Main: ".", Compiling: g.Compiling,
+		Carried: func() ([]byte, error) { return built.ReadFile("built/" + goos + "-" + goarch) },
+	}.Put(ctx, path)
 }
 
 // Version names the source of the guests.
-func (Guests) Version() string {
-	digest := sha256.New()
-	_ = fs.WalkDir(source, ".", func(path string, _ fs.DirEntry, _ error) error {
-		if content, err := source.ReadFile(path); err == nil && !strings.HasSuffix(path, "_test.go") {
-			digest.Write(fmt.Appendf(nil, "%s %d\n%s", path, len(content), content))
-		}
-		return nil
-	})
-	return fmt.Sprintf("%.8x", digest.Sum(nil))
-}
+func (Guests) Version() string { return version() }
 
-func compile(ctx context.Context, dir, program, goos, goarch string) error {
-	err := errors.Join(
+var version = sync.OnceValue(func() string { return program.Version(source) })
+
+func writeSource(dir string) error {
+	return errors.Join(
 		os.CopyFS(filepath.Join(dir, "backends"), source),
 		os.WriteFile(filepath.Join(dir, "go.mod"), []byte(guestModule), 0o600),
 		os.WriteFile(filepath.Join(dir, "main.go"), []byte(guestMain), 0o600),
 	)
-	if err != nil {
-		return err
-	}
-	cmd := exec.CommandContext(ctx, "go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", program, ".")
-	cmd.Dir = dir
-	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+goos, "GOARCH="+goarch, "GOFLAGS=-mod=mod", "GOWORK=off")
-	if output, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("cannot compile the sandbox's guest: %w %s\nhint: put Go on PATH, or build Berth with `make build`, which includes the guest",
-			err, strings.TrimSpace(string(output)))
-	}
-	return nil
 }

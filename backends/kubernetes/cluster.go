@@ -90,7 +90,7 @@ func openCluster(a Address) (*cluster, error) {
 	metav1.AddToGroupVersion(scheme, *config.GroupVersion)
 	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
 	config.ContentType, config.UserAgent, config.WarningHandler = runtime.ContentTypeJSON, "berth", rest.NoWarnings{}
-	config.QPS = -1 // the server does its own queueing
+	config.QPS = -1          // the server does its own queueing
 	if config.Proxy == nil { // with one, client-go shares no connection with other backends
 		config.Proxy = utilnet.NewProxierWithNoProxyCIDR(http.ProxyFromEnvironment)
 	}

@@ -13,6 +13,8 @@ import (
 	"syscall"
 
 	"github.com/pelletier/go-toml/v2"
+
+	"github.com/berth/berth/backends/modal/internal/order"
 )
 
 // Login is a profile of Modal's, with its variables applied.
@@ -62,13 +64,13 @@ func FindLogin(getenv func(string) string, earlier *Address) (Login, error) {
 	switch {
 	case l.TokenID != "" && l.TokenSecret != "":
 		if strings.ContainsFunc(l.TokenID+l.TokenSecret, func(r rune) bool { return r <= ' ' || r > '~' }) {
-			return Login{}, errors.New("the token for Modal has a character in it that no token has\nhint: " + cureForToken)
+			return Login{}, errors.New("the token for Modal has a character in it that no token has\nhint: " + order.CureForToken)
 		}
 		return l, nil
 	case name != "" && !known:
 		return Login{}, fmt.Errorf("%s has no profile %.80q\nhint: `modal profile list` shows what MODAL_PROFILE can name", path, name)
 	}
-	return Login{}, fmt.Errorf("the modal backend finds no token, neither in the environment nor in an active profile of %s\nhint: %s", path, cureForToken)
+	return Login{}, fmt.Errorf("the modal backend finds no token, neither in the environment nor in an active profile of %s\nhint: %s", path, order.CureForToken)
 }
 
 // activeProfile returns the one that is marked, or else the one that Modal's own program falls back on.

@@ -15,13 +15,11 @@ import (
 
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/backends/internal/remote"
+	"github.com/berth/berth/backends/modal/internal/order"
 )
 
-// What Modal accepts. The least CPU and memory are what each sandbox reserves: it is billed for more only as it uses more.
-const (
-	leastSeconds, mostSeconds = 10, 24 * 60 * 60
-	leastCPUs, leastMemory    = 0.125, 128
-)
+// What Modal accepts as the limit on a sandbox's life.
+const leastSeconds, mostSeconds = 10, 24 * 60 * 60
 
 // Options describe one sandbox. Its CPUs and Memory are limits.
 type Options struct {
@@ -55,10 +53,10 @@ func (o Options) blocked() bool { return o.Network != "open" }
 func (o Options) check() error {
 	// The name becomes a line of a Dockerfile, and may come from a repository.
 	if _, err := reference.ParseNormalizedNamed(o.Image); err != nil && !isImageID(o.Image) {
-		return fmt.Errorf("%.200q is not the name of an image\nhint: %s", o.Image, cureForImage)
+		return fmt.Errorf("%.200q is not the name of an image\nhint: %s", o.Image, order.CureForImage)
 	}
-	if o.CPUs > 0 && o.CPUs < leastCPUs || o.Memory > 0 && o.Memory < leastMemory {
-		return fmt.Errorf("a Modal sandbox has at least %v cores and %d MiB\nhint: raise terminal.container_cpu or container_memory", leastCPUs, leastMemory)
+	if o.CPUs > 0 && o.CPUs < order.LeastCPUs || o.Memory > 0 && o.Memory < order.LeastMemory {
+		return fmt.Errorf("a Modal sandbox has at least %v cores and %d MiB\nhint: raise terminal.container_cpu or container_memory", order.LeastCPUs, order.LeastMemory)
 	}
 	return nil
 }
@@ -73,7 +71,8 @@ func (b *Backend) Plan(ctx context.Context) (backends.Layout, error) {
 	if err := o.check(); err != nil {
 		return backends.Layout{}, err
 	}
-	return layout, b.service.open(ctx)
+	_, err := b.service.ask(ctx, order.Order{Verb: order.LogIn})
+	return layout, err
 }
 
 // Connect implements [backends.Backend].
@@ -93,8 +92,5 @@ func (b *Backend) Connect(ctx context.Context) (io.ReadWriteCloser, error) {
 // Destroy implements [backends.Backend].
 func (b *Backend) Destroy(ctx context.Context) error { return b.sandbox.Destroy(ctx) }
 
-// Close implements [backends.Backend].
-func (b *Backend) Close() error {
-	b.service.close()
-	return nil
-}
+// Close implements [backends.Backend]. Each call has its own connection.
+func (b *Backend) Close() error { return nil }

@@ -136,7 +136,7 @@ func (r *rig) failure(change func(*modal.Options)) error {
 	r.Helper()
 	options := r.options
 	change(&options)
-	backend := modal.New(options, backends.Guests{})
+	backend := modal.New(options, backendtest.Guests())
 	defer backend.Close()
 	_, err := backend.Plan(r.Context())
 	if err == nil {
@@ -177,7 +177,7 @@ func whatIsAskedFor(r *rig) {
 func openNetwork(r *rig) {
 	r.options.Network, r.options.Image = "open", r.server.Import(r.Context(), lab.Busybox)
 	for _, want := range []pb.NetworkAccess_NetworkAccessType{pb.NetworkAccess_OPEN, pb.NetworkAccess_BLOCKED} {
-		backend := modal.New(r.options, backends.Guests{})
+		backend := modal.New(r.options, backendtest.Guests())
 		layout, err := backend.Plan(r.Context())
 		expect.NoError(r, errors.Join(err, backend.Close()))
 		expect.Equal(r, "a firewall is claimed", layout.Firewall != "", want == pb.NetworkAccess_BLOCKED)

@@ -3,7 +3,9 @@ package e2e
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/berth/berth/internal/expect"
@@ -21,6 +23,11 @@ func (w *world) onModal() (*modallab.Server, *lab.Docker) {
 	engine, err := sharedEngine()
 	expect.NoError(w, err)
 	w.set("backend", "modal", "modal_image", lab.Busybox)
+	// The program compiles its bridge, from the modules that these tests were built with.
+	caches, err := exec.Command("go", "env", "GOMODCACHE", "GOCACHE").Output()
+	expect.NoError(w, err)
+	modules, builds, _ := strings.Cut(strings.TrimSpace(string(caches)), "\n")
+	w.env = append(w.env, "GOMODCACHE="+modules, "GOCACHE="+builds, "GOPROXY=off")
 	return modallab.Start(w, engine), engine
 }
 

@@ -18,7 +18,10 @@ import (
 )
 
 // The labels of a container: the session's name, and a digest of how the container was made.
-const SessionLabel, SpecLabel = "berth.session", "berth.spec"
+const (
+	SessionLabel = "berth.session"
+	SpecLabel    = "berth.spec"
+)
 
 // attempts bounds the containers that one Connect makes, since one may be taken away as it starts.
 const attempts = 3

@@ -1,4 +1,4 @@
-package modal
+package main
 
 import (
 	"bytes"
@@ -11,14 +11,14 @@ import (
 
 	sdk "github.com/modal-labs/modal-client/go"
 
-	"github.com/berth/berth/backends/internal/remote"
+	"github.com/berth/berth/backends/modal/internal/order"
 )
 
 // timedOut is the exit code that the SDK gives a sandbox that Modal has ended at its limit.
 const timedOut = 124
 
-func (s *service) Shell(ctx context.Context, id string, stdin io.Reader, stdout, stderr io.Writer) error {
-	box, err := s.client.Sandboxes.FromID(ctx, id, nil)
+func (s *service) shell(ctx context.Context, stdin io.Reader, stdout, stderr io.Writer) error {
+	box, err := s.client.Sandboxes.FromID(ctx, s.ID, nil)
 	if err != nil {
 		return err
 	}
@@ -27,21 +27,17 @@ func (s *service) Shell(ctx context.Context, id string, stdin io.Reader, stdout,
 		shell, err = box.Exec(ctx, []string{"/bin/sh"}, nil)
 		return err
 	})
-	detach := func() { _ = box.Detach() } // it cannot fail
-	if err != nil {
-		defer detach()
-	} else {
-		err = converse(ctx, shell, stdin, stdout, stderr, detach)
+	if err == nil {
+		err = converse(ctx, shell, stdin, stdout, stderr)
 	}
 	if err == nil || ctx.Err() != nil {
 		return err
 	}
-	return s.fate(ctx, id, err)
+	return s.fate(ctx, err)
 }
 
 // converse carries a process's streams until it ends. The SDK resumes them after a dropped connection.
-// A write cannot be interrupted, so release is called later, once the input has ended too.
-func converse(ctx context.Context, p *sdk.ContainerProcess, stdin io.Reader, stdout, stderr io.Writer, release func()) error {
+func converse(ctx context.Context, p *sdk.ContainerProcess, stdin io.Reader, stdout, stderr io.Writer) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	// What the process has said still gets time to arrive.
@@ -51,8 +47,6 @@ func converse(ctx context.Context, p *sdk.ContainerProcess, stdin io.Reader, std
 		if err := send(p.Stdin, stdin); err != nil {
 			stopSoon(lastLimit, refusal{err})
 		}
-		<-ctx.Done()
-		release()
 	}()
 	complained := make(chan struct{})
 	go func() {
@@ -97,31 +91,25 @@ func send(to io.WriteCloser, from io.Reader) error {
 			batch = append(batch, <-chunks...)
 		}
 		if _, err := to.Write(batch); err != nil {
-			go drain(chunks)
 			return err
 		}
 	}
 	return to.Close()
 }
 
-func drain(chunks <-chan []byte) {
-	for range chunks {
-	}
-}
-
 // fate puts what has become of the sandbox, if it has ended, in place of a shell's error.
-func (s *service) fate(ctx context.Context, id string, failure error) error {
+func (s *service) fate(ctx context.Context, failure error) error {
 	ctx, cancel := context.WithTimeout(ctx, lastLimit)
 	defer cancel()
 	var code *int
-	box, err := s.client.Sandboxes.FromID(ctx, id, nil)
+	box, err := s.client.Sandboxes.FromID(ctx, s.ID, nil)
 	if err == nil {
 		code, err = box.Poll(ctx, nil)
 	}
 	hint := "Modal's dashboard may say why, under the app " + appName
 	switch {
 	case code != nil && *code == timedOut:
-		failure = fmt.Errorf("it has reached its limit of %s at Modal", time.Duration(s.options.MaxSeconds)*time.Second)
+		failure = fmt.Errorf("it has reached its limit of %s at Modal", time.Duration(s.MaxSeconds)*time.Second)
 		hint = "terminal.cloud_max_seconds sets the limit, up to 24 hours"
 	case isGone(failure):
 	case isGone(err):
@@ -131,6 +119,5 @@ func (s *service) fate(ctx context.Context, id string, failure error) error {
 	default:
 		return failure
 	}
-	s.ended.Store(id, true)
-	return fmt.Errorf("%w: %s\nhint: %s", remote.ErrGone, words(failure), hint)
+	return &order.Failure{Text: words(failure) + "\nhint: " + hint, Gone: true}
 }

@@ -1,72 +1,37 @@
-package modal
+package main
 
 import (
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
-	"os"
 	"strings"
 	"time"
 
 	sdk "github.com/modal-labs/modal-client/go"
-	"github.com/pelletier/go-toml/v2"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/grpclog"
 	"google.golang.org/grpc/status"
 
-	"github.com/berth/berth/backends"
-	"github.com/berth/berth/backends/internal/remote"
+	"github.com/berth/berth/backends/modal/internal/order"
 )
 
 const (
 	// retries is how often a rate limit is waited out, each time for at most longestPause.
 	retries      = 4
 	longestPause = 30 * time.Second
-
-	cureForToken = "run `modal token new`, or set MODAL_TOKEN_ID and MODAL_TOKEN_SECRET, in the shell or in Berth's .env"
-	cureForImage = "terminal.modal_image takes a public image for linux/amd64, such as python:3.13, or the id of one that you have built at Modal"
 )
 
-// gRPC prints some errors unasked, and its logger can be changed only before its first use.
-func init() {
-	if os.Getenv("GRPC_GO_LOG_SEVERITY_LEVEL") == "" {
-		grpclog.SetLoggerV2(grpclog.NewLoggerV2(io.Discard, io.Discard, io.Discard))
-	}
-}
-
-// newClient returns one that reads no file, logs nothing, and leaves rate limits to [service.call].
-func newClient(l Login) (*sdk.Client, error) {
-	// The SDK would send the token there.
-	if other := os.Getenv("MODAL_SERVER_URL"); other != "" && other != l.Server {
-		return nil, errors.New("MODAL_SERVER_URL is not the same in the shell and in .env\nhint: set it in one place")
-	}
-	params := sdk.ClientParams{
-		TokenID: l.TokenID, TokenSecret: l.TokenSecret, Environment: l.Environment,
+// newClient returns one that logs nothing, and leaves rate limits to [service.call].
+func newClient(o order.Order) (*sdk.Client, error) {
+	client, err := sdk.NewClientWithOptions(&sdk.ClientParams{
+		TokenID: o.TokenID, TokenSecret: o.TokenSecret, Environment: o.Environment,
 		Logger: slog.New(slog.DiscardHandler), MaxThrottleWait: new(time.Duration(0)),
-	}
-	// The profile has the name that the SDK will look for.
-	only := map[string]profile{cmp.Or(os.Getenv("MODAL_PROFILE"), "berth"): {Server: l.Server, BuilderVersion: l.BuilderVersion, Active: true}}
-	if err := convert(only, &params.Config); err != nil {
-		return nil, fmt.Errorf("cannot use Modal's profile: %w\nhint: check MODAL_PROFILE and MODAL_SERVER_URL", err)
-	}
-	client, err := sdk.NewClientWithOptions(&params)
+	})
 	if err != nil {
 		return nil, fmt.Errorf("cannot use Modal: %s\nhint: check MODAL_SERVER_URL, and server_url in Modal's profile", words(err))
 	}
 	return client, nil
-}
-
-// convert goes by way of TOML, since the SDK does not export the type of its Config.
-func convert[T any](from any, to **T) error {
-	text, err := toml.Marshal(from)
-	if err != nil {
-		return err
-	}
-	*to = new(T)
-	return toml.Unmarshal(text, *to)
 }
 
 // request is something to ask of Modal.
@@ -96,9 +61,11 @@ func (s *service) call(ctx context.Context, r request, attempt func(context.Cont
 		if !throttled || tried == retries {
 			return r.explain(err)
 		}
-		s.sandbox.Progress("waiting out Modal's rate limit", 0, 0)
-		if err := remote.Pause(ctx, min(cmp.Or(pause, time.Second<<tried), longestPause)); err != nil {
-			return err
+		s.progress("waiting out Modal's rate limit")
+		select {
+		case <-time.After(min(cmp.Or(pause, time.Second<<tried), longestPause)):
+		case <-ctx.Done():
+			return ctx.Err()
 		}
 	}
 }
@@ -120,16 +87,21 @@ func (r request) explain(err error) error {
 	}
 	_, full := errors.AsType[sdk.ResourceExhaustedError](err)
 	if _, throttled := throttle(err); throttled || full {
-		return &backends.UnavailableError{Err: with("try again later, or run fewer sessions at once; your Modal workspace's plan and budget set its limits")}
+		return unavailable{with("try again later, or run fewer sessions at once; your Modal workspace's plan and budget set its limits")}
 	}
 	switch statusOf(err).Code() {
 	case codes.Unauthenticated, codes.PermissionDenied:
-		return with("Modal does not accept the token for this; " + cureForToken)
+		return with("Modal does not accept the token for this; " + order.CureForToken)
 	case codes.Unavailable, codes.DeadlineExceeded, codes.Internal, codes.Canceled:
-		return &backends.UnavailableError{Err: with("check this machine's network, and status.modal.com")}
+		return unavailable{with("check this machine's network, and status.modal.com")}
 	}
 	return with(r.cure)
 }
+
+// unavailable is an error that says nothing of the request.
+type unavailable struct{ error }
+
+func (u unavailable) Unwrap() error { return u.error }
 
 // refusal is an error of the SDK's, in Modal's own words.
 type refusal struct{ error }

@@ -1,0 +1,97 @@
+// Package program keeps the helper programs that Berth starts. A build from
+// `make` carries them. Any other compiles the one it needs from embedded source, once.
+package program
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+)
+
+// Program is one of them, for one system.
+type Program struct {
+	// What says what it is, for an error.
+	What         string
+	GOOS, GOARCH string
+	// Carried returns the program, unless this build has none.
+	Carried func() ([]byte, error)
+	// Source writes a module into a folder. Main is the program's package in that, and Tags are its build tags.
+	Source     func(dir string) error
+	Main, Tags string
+	// Compiling, if set, is called before it is compiled, which takes seconds.
+	Compiling func()
+}
+
+// Put makes the program at path, unless it is there.
+func (p Program) Put(ctx context.Context, path string) error {
+	if _, err := os.Stat(path); err == nil {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	temp, err := os.MkdirTemp(filepath.Dir(path), "build-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(temp)
+
+	made := filepath.Join(temp, "program")
+	if carried, notCarried := p.Carried(); notCarried == nil {
+		err = write(made, carried)
+	} else {
+		err = p.compile(ctx, temp, made)
+	}
+	if err == nil {
+		err = os.Chmod(made, 0o755) // whatever the umask: the sandbox's user may be another
+	}
+	if err != nil {
+		return err
+	}
+	return os.Rename(made, path)
+}
+
+// write holds off forks: a child that shared the open file, however
+// briefly, would make starting the program fail as "text file busy".
+func write(path string, content []byte) error {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	return os.WriteFile(path, content, 0o755)
+}
+
+func (p Program) compile(ctx context.Context, dir, made string) error {
+	if p.Compiling != nil {
+		p.Compiling()
+	}
+	if err := p.Source(dir); err != nil {
+		return err
+	}
+	cmd := exec.CommandContext(ctx, "go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-tags="+p.Tags, "-o", made, p.Main)
+	cmd.Dir = dir
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+p.GOOS, "GOARCH="+p.GOARCH, "GOFLAGS=-mod=readonly", "GOWORK=off")
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("cannot compile %s: %w %s\nhint: put Go on PATH, or build Berth with `make build`, which includes it",
+			p.What, err, strings.TrimSpace(string(output)))
+	}
+	return nil
+}
+
+// Version names a program's source.
+func Version(sources ...fs.FS) string {
+	digest := sha256.New()
+	for _, source := range sources {
+		_ = fs.WalkDir(source, ".", func(path string, _ fs.DirEntry, _ error) error {
+			if content, err := fs.ReadFile(source, path); err == nil && !strings.HasSuffix(path, "_test.go") {
+				digest.Write(fmt.Appendf(nil, "%s %d\n%s", path, len(content), content))
+			}
+			return nil
+		})
+	}
+	return fmt.Sprintf("%.8x", digest.Sum(nil))
+}
