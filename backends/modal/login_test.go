@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/berth/berth/backends"
+	"github.com/berth/berth/backends/backendtest"
 	"github.com/berth/berth/backends/modal"
 	"github.com/berth/berth/internal/expect"
 )
@@ -77,9 +77,9 @@ func TestSecretsAreThoseOfEveryProfile(t *testing.T) {
 
 // The SDK lets the process's variable beat all else.
 func TestATokenGoesToNoOtherServer(t *testing.T) {
-	t.Setenv("MODAL_SERVER_URL", "nonsense")
-	backend := modal.New(newOptions(modal.Login{Server: "other nonsense", TokenID: "i", TokenSecret: "s"}, "image", 0), backends.Guests{})
+	t.Setenv("MODAL_SERVER_URL", "the shell's")
+	backend := modal.New(newOptions(modal.Login{Server: "the login's", TokenID: "i", TokenSecret: "s"}, "image", 0), backendtest.Guests())
 	defer backend.Close()
 	_, err := backend.Plan(t.Context())
-	expect.Contains(t, fmt.Sprint(err), "MODAL_SERVER_URL is not the same")
+	expect.Contains(t, fmt.Sprint(err), "invalid server URL", "the login's")
 }

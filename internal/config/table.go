@@ -90,7 +90,7 @@ var table = []setting{
 	{"auxiliary.compression.timeout", seconds, "300", onDemand, "The limit for one call to it."},
 	{"auxiliary.compression.context_length", count, "", onDemand, "Its window in tokens."},
 
-	{"terminal.backend", backend, "local", guard, "Where commands run. Only `local`, `docker` and `ssh` work yet."},
+	{"terminal.backend", backend, "local", guard, "Where commands run. See [backends.md](backends.md)."},
 	{"terminal.cwd", text, ".", 0, "Where commands start, relative to the workspace. `/workspace` means its root. With `ssh` and `worktree: false`, the remote folder to work in."},
 	{"terminal.timeout", seconds, "180", 0, "The limit for one command."},
 	{"terminal.setup_timeout", seconds, "1800", own, "The limit for `setup`."},

@@ -46,7 +46,7 @@ func (p Program) Put(ctx context.Context, path string) error {
 	if carried, notCarried := p.Carried(); notCarried == nil {
 		err = write(made, carried)
 	} else {
-		err = p.compile(ctx, temp, made)
+		err = p.compile(ctx, temp)
 	}
 	if err == nil {
 		err = os.Chmod(made, 0o755) // whatever the umask: the sandbox's user may be another
@@ -65,14 +65,15 @@ func write(path string, content []byte) error {
 	return os.WriteFile(path, content, 0o755)
 }
 
-func (p Program) compile(ctx context.Context, dir, made string) error {
+// compile leaves the file "program" in dir.
+func (p Program) compile(ctx context.Context, dir string) error {
 	if p.Compiling != nil {
 		p.Compiling()
 	}
 	if err := p.Source(dir); err != nil {
 		return err
 	}
-	cmd := exec.CommandContext(ctx, "go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-tags="+p.Tags, "-o", made, p.Main)
+	cmd := exec.CommandContext(ctx, "go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-tags="+p.Tags, "-o", "program", p.Main)
 	cmd.Dir = dir
 	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+p.GOOS, "GOARCH="+p.GOARCH, "GOFLAGS=-mod=readonly", "GOWORK=off")
 	if output, err := cmd.CombinedOutput(); err != nil {
