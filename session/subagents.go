@@ -51,6 +51,9 @@ func (s *subagents) run(ctx context.Context, tasks []delegate.Task) (reports []d
 		if err == nil {
 			reports[i], err = s.one(ctx, tasks[i], slot)
 		}
+		if err != nil && ctx.Err() == nil {
+			t.notify("a subagent has not started: " + inOneLine(err))
+		}
 		if err != nil {
 			reports[i] = delegate.Report{StopReason: "not_started", Error: inOneLine(err), Check: notChecked}
 		}

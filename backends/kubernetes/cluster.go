@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/url"
 	"path/filepath"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -18,6 +19,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/apimachinery/pkg/util/validation"
+	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // the one provider that kubectl has built in
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -53,6 +56,9 @@ func Find(getenv func(string) string, context, namespace string) (Address, error
 		a.Context = cmp.Or(a.Context, raw.CurrentContext)
 		a.Namespace, _, err = loader.Namespace()
 	}
+	if problems := validation.IsDNS1123Label(a.Namespace); err == nil && len(problems) > 0 {
+		return a, fmt.Errorf("%q cannot be a namespace: %s\nhint: check terminal.kubernetes_namespace", a.Namespace, problems[0])
+	}
 	return a, a.explain(err)
 }
 
@@ -69,7 +75,7 @@ func (a Address) explain(err error) error {
 	case clientcmd.IsEmptyConfig(err):
 		return fmt.Errorf("the kubernetes backend finds no cluster in %q, and Berth is not in a pod\nhint: set KUBECONFIG, or terminal.kubernetes_context", a.Files)
 	}
-	return fmt.Errorf("cannot use the kubeconfig: %w\nhint: `kubectl config get-contexts` lists what terminal.kubernetes_context can name", err)
+	return fmt.Errorf("cannot use the kubeconfig: %w\nhint: `kubectl config get-contexts` must work, and lists what terminal.kubernetes_context can name", err)
 }
 
 // cluster speaks to one namespace. It uses client-go's plain REST client, since
@@ -131,6 +137,9 @@ func (c *cluster) do(ctx context.Context, what string, request *rest.Request, an
 func (c *cluster) explain(what string, err error) error {
 	status, answered := errors.AsType[*apierrors.StatusError](err)
 	switch {
+	case !answered && strings.Contains(err.Error(), "getting credentials: "): // client-go gives it no type
+		cause, _, _ := strings.Cut(err.Error(), "\n")
+		return &backends.UnavailableError{Err: fmt.Errorf("cannot %s: %s\nhint: install the kubeconfig's credential plugin, or log in again; `kubectl auth whoami` must work", what, cause)}
 	case !answered || status.ErrStatus.Code >= http.StatusInternalServerError || apierrors.IsTooManyRequests(err):
 		return &backends.UnavailableError{Err: fmt.Errorf("cannot %s in the cluster at %s: %w\nhint: `kubectl cluster-info` must work", what, c.config.Host, err)}
 	case apierrors.IsUnauthorized(err):

@@ -6,10 +6,13 @@ package kubernetes
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/berth/berth/backends"
+	"github.com/berth/berth/backends/internal/install"
 	"github.com/berth/berth/backends/internal/remote"
 )
 
@@ -43,7 +46,7 @@ func New(options Options, guests backends.Guests) *Backend {
 	b.pods = pods{options: options, sandbox: &b.sandbox}
 	b.sandbox = remote.Sandbox{
 		Service: &b.pods, Options: options.Remote, Guests: guests, Name: "the pod", Workspace: workspace,
-		Shape: []any{options.RuntimeClass, options.CPURequest, options.MemoryRequest},
+		Shape: []any{options.RuntimeClass, options.CPURequest, options.MemoryRequest}, Patience: nodeLimit,
 	}
 	return b
 }
@@ -65,6 +68,10 @@ func (b *Backend) Plan(ctx context.Context) (layout backends.Layout, err error) 
 	if err != nil {
 		return layout, err
 	}
+	// Where pods may not be listed, a session could neither start nor be tidied away.
+	if _, err := b.pods.Find(ctx); err != nil {
+		return layout, err
+	}
 	if b.options.Network == "open" {
 		return b.sandbox.Layout("open"), nil
 	}
@@ -79,7 +86,15 @@ func (b *Backend) Connect(ctx context.Context) (io.ReadWriteCloser, error) {
 		return nil, cannotClose(notEnforced(err))
 	}
 	b.pods.unused = false
-	return stream, err
+	return stream, withExecHint(err)
+}
+
+// withExecHint is not for the errors of a stream, since the model reads those.
+func withExecHint(err error) error {
+	if errors.Is(err, install.ErrNoShell) && !strings.Contains(err.Error(), "\nhint: ") {
+		return fmt.Errorf("%w\nhint: `kubectl exec` must work in the namespace; `kubectl get nodes` shows those that are not ready", err)
+	}
+	return err
 }
 
 // Destroy implements [backends.Backend].

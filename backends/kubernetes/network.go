@@ -57,7 +57,7 @@ func (b *Backend) tryPod(ctx context.Context) (whyOpen string, err error) {
 	case errors.Is(err, remote.ErrReaches):
 		return notEnforced(err), nil
 	case err != nil: // as it would have been from Connect
-		return "", &backends.UnavailableError{Err: err}
+		return "", &backends.UnavailableError{Err: withExecHint(err)}
 	}
 	return "", nil
 }

@@ -7,20 +7,28 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/remotecommand"
+	"k8s.io/client-go/util/exec"
 	"k8s.io/streaming/pkg/httpstream"
 
+	"github.com/berth/berth/backends"
 	"github.com/berth/berth/backends/internal/remote"
 )
 
-// removalLimit is for a pod to go. One on a node that does not answer stays until the cluster gives that up.
-const removalLimit = time.Minute
+const (
+	// removalLimit is for a node to confirm that a pod has ended.
+	removalLimit = 20 * time.Second
+	// nodeLimit outlasts the 50 seconds in which a cluster notices that a node is silent.
+	nodeLimit = 70 * time.Second
+)
 
 // pods is the [remote.Service] of a namespace.
 type pods struct {
@@ -31,9 +39,9 @@ type pods struct {
 	unused bool
 }
 
-func (p *pods) list(ctx context.Context, labels, fields string) ([]corev1.Pod, error) {
+func (p *pods) list(ctx context.Context, labels string) ([]corev1.Pod, error) {
 	var list corev1.PodList
-	request := p.cluster.on(http.MethodGet, "pods").Param("labelSelector", ownerLabel+"="+owner+","+labels).Param("fieldSelector", fields)
+	request := p.cluster.on(http.MethodGet, "pods").Param("labelSelector", ownerLabel+"="+owner+","+labels)
 	err := p.cluster.do(ctx, "list pods", request, &list)
 	return list.Items, err
 }
@@ -44,11 +52,15 @@ func (p *pods) get(ctx context.Context, name string) (pod corev1.Pod, err error)
 }
 
 func (p *pods) Find(ctx context.Context) (found []remote.Container, err error) {
-	list, err := p.list(ctx, remote.SessionLabel+"="+p.options.Session, "")
+	list, err := p.list(ctx, remote.SessionLabel+"="+p.options.Session)
 	for _, pod := range list {
 		c := remote.Container{ID: pod.Name, Spec: pod.Labels[remote.SpecLabel], Ended: fate(pod)}
-		if c.Ended == "" && !runs(pod) {
+		switch {
+		case c.Ended != "":
+		case !runs(pod):
 			c.Ended = "it has not started"
+		case isStranded(pod):
+			c.Ended = "its node is not ready"
 		}
 		found = append(found, c)
 	}
@@ -66,18 +78,35 @@ func statusOf(pod corev1.Pod) (state corev1.ContainerState) {
 
 func runs(pod corev1.Pod) bool { return statusOf(pod).Running != nil }
 
-// fate returns the cluster's words for a pod that has ended, or is ending.
-func fate(pod corev1.Pod) string {
+// isStranded reports whether the cluster has marked a pod as it does those of a silent node:
+// not ready, and without the reason that a kubelet would give.
+func isStranded(pod corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status == corev1.ConditionFalse && (c.Reason == "" || c.Reason == "NodeNotReady")
+	})
+}
+
+// removal returns the cluster's words for a pod that it has taken away, or that its node has turned down.
+func removal(pod corev1.Pod) string {
 	for _, condition := range pod.Status.Conditions {
 		if condition.Type == corev1.DisruptionTarget && condition.Status == corev1.ConditionTrue {
 			return words(condition.Reason, condition.Message)
 		}
 	}
-	switch ended := statusOf(pod).Terminated; {
+	switch {
 	case pod.DeletionTimestamp != nil:
 		return "the pod was deleted"
 	case pod.Status.Phase == corev1.PodFailed && pod.Status.Reason != "":
 		return words(pod.Status.Reason, pod.Status.Message)
+	}
+	return ""
+}
+
+// fate returns the cluster's words for a pod that has ended, or is ending.
+func fate(pod corev1.Pod) string {
+	switch ended := statusOf(pod).Terminated; {
+	case removal(pod) != "":
+		return removal(pod)
 	case ended != nil:
 		return words(ended.Reason, cmp.Or(ended.Message, fmt.Sprint("exit code ", ended.ExitCode)))
 	case pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded:
@@ -110,44 +139,60 @@ func (p *pods) Shell(ctx context.Context, name string, stdin io.Reader, stdout, 
 		return err
 	}
 	err = either.StreamWithContext(logr.NewContext(ctx, logr.Discard()), remotecommand.StreamOptions{Stdin: stdin, Stdout: stdout, Stderr: stderr})
-	if apierrors.IsForbidden(err) {
+	switch _, exited := errors.AsType[exec.CodeExitError](err); {
+	case err == nil || exited:
+		return err
+	case apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) || apierrors.IsBadRequest(err):
 		return c.explain("enter the pod", err)
 	}
-	return err
+	return &backends.UnavailableError{Err: err}
 }
 
-func (p *pods) delete(ctx context.Context, name string) error {
-	err := p.cluster.do(ctx, "delete the pod", p.cluster.on(http.MethodDelete, "pods").Name(name), nil)
+func (p *pods) deletion(name string) *rest.Request {
+	return p.cluster.on(http.MethodDelete, "pods").Name(name)
+}
+
+func (p *pods) delete(ctx context.Context, request *rest.Request) error {
+	err := p.cluster.do(ctx, "delete the pod", request, nil)
 	if apierrors.IsNotFound(err) {
 		return nil
 	}
 	return err
 }
 
+// Remove does not wait for ever for a node. No other pod shares anything with this one, and a node that comes back ends it.
 func (p *pods) Remove(ctx context.Context, name string) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, removalLimit, fmt.Errorf("the pod %s is still being deleted", name))
-	defer cancel()
-	err := p.delete(ctx, name)
-	for pause := firstPause; err == nil; pause = longer(pause) {
-		if _, err = p.get(ctx, name); err == nil {
-			err = remote.Pause(ctx, pause)
+	err := p.delete(ctx, p.deletion(name))
+	for deadline, pause := time.Now().Add(removalLimit), firstPause; err == nil; pause = longer(pause) {
+		var pod corev1.Pod
+		if pod, err = p.get(ctx, name); err != nil {
+			break
 		}
+		if isStranded(pod) || time.Now().After(deadline) {
+			return p.delete(ctx, p.deletion(name).Param("gracePeriodSeconds", "0"))
+		}
+		err = remote.Pause(ctx, pause)
 	}
 	if apierrors.IsNotFound(err) {
 		return nil
 	}
-	return cmp.Or(context.Cause(ctx), err)
+	return err
 }
 
 func (p *pods) sweep(ctx context.Context) (removed int, err error) {
-	list, err := p.list(ctx, remote.SessionLabel, "status.phase!=Running")
+	list, err := p.list(ctx, remote.SessionLabel)
 	for _, pod := range list {
-		// A pod that has never started cannot end by itself.
-		abandoned := time.Since(pod.CreationTimestamp.Time) > max(p.options.Wait, time.Hour)
-		if fate(pod) != "" || abandoned {
-			err = errors.Join(err, p.delete(ctx, pod.Name))
+		if p.isLeftOver(pod) {
+			err = errors.Join(err, p.delete(ctx, p.deletion(pod.Name)))
 			removed++
 		}
 	}
 	return removed, err
+}
+
+// isLeftOver goes by Berth's container, since a sidecar that the cluster has added keeps a pod running.
+func (p *pods) isLeftOver(pod corev1.Pod) bool {
+	// A pod that has never started cannot end by itself.
+	abandoned := time.Since(pod.CreationTimestamp.Time) > max(p.options.Wait, time.Hour)
+	return pod.DeletionTimestamp == nil && !runs(pod) && (fate(pod) != "" || abandoned)
 }

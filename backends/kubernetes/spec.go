@@ -30,7 +30,7 @@ func (p *pods) spec(digest string) *corev1.Pod {
 		Spec: corev1.PodSpec{
 			RestartPolicy: corev1.RestartPolicyNever, TerminationGracePeriodSeconds: new(int64(1)),
 			AutomountServiceAccountToken: new(false), EnableServiceLinks: new(false),
-			OS: &corev1.PodOS{Name: corev1.Linux},
+			OS: &corev1.PodOS{Name: corev1.Linux}, NodeSelector: map[string]string{corev1.LabelOSStable: "linux"}, // the scheduler ignores OS
 			SecurityContext: &corev1.PodSecurityContext{
 				RunAsNonRoot: new(true), RunAsUser: new(user), RunAsGroup: new(user),
 				SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},

@@ -49,7 +49,7 @@ func (p *pods) Create(ctx context.Context, digest string) (name string, err erro
 		return "", err
 	}
 	if err := v.await(ctx, name); err != nil {
-		_ = p.delete(context.WithoutCancel(ctx), name) // else prune does
+		_ = p.delete(context.WithoutCancel(ctx), p.deletion(name)) // else prune does
 		return "", err
 	}
 	p.unused = true
@@ -81,8 +81,8 @@ func (v *vigil) await(ctx context.Context, name string) error {
 		switch _, unavailable := errors.AsType[*backends.UnavailableError](err); {
 		case unavailable:
 			o.words, o.cure, _ = strings.Cut(err.Error(), "\nhint: ")
-		case apierrors.IsNotFound(err) || pod.DeletionTimestamp != nil:
-			return fmt.Errorf("%w: the pod was deleted as it started", remote.ErrGone)
+		case apierrors.IsNotFound(err) || removal(pod) != "":
+			return fmt.Errorf("%w: %s", remote.ErrGone, cmp.Or(removal(pod), "the pod was deleted"))
 		case err != nil:
 			return err
 		case runs(pod):
@@ -172,6 +172,12 @@ func cureFor(status metav1.Status) string {
 	switch text := status.Message; {
 	case strings.Contains(text, "quota") && strings.Contains(text, "must specify"):
 		return "the namespace's quota needs terminal.container_cpu and container_memory to be set"
+	case strings.Contains(text, " usage per ") || strings.Contains(text, "limit to request ratio"):
+		return "fit terminal.container_memory, container_cpu and the kubernetes_*_request settings to `kubectl describe limitranges`"
+	case status.Reason == metav1.StatusReasonNotFound && status.Details != nil && status.Details.Kind == "namespaces":
+		return "make it with `kubectl create namespace`, or check terminal.kubernetes_namespace"
+	case status.Reason == metav1.StatusReasonNotFound:
+		return "check the server in the kubeconfig"
 	case strings.Contains(text, "RuntimeClass"):
 		return "check terminal.kubernetes_runtime_class; `kubectl get runtimeclasses` lists them"
 	case strings.Contains(text, " cannot ") && status.Reason == metav1.StatusReasonForbidden:

@@ -14,8 +14,10 @@ import (
 	"sync/atomic"
 	"syscall"
 
+	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"k8s.io/klog/v2"
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/session"
@@ -58,6 +60,7 @@ type app struct {
 }
 
 func execute(args []string) int {
+	klog.SetLogger(logr.Discard()) // client-go would log to the terminal
 	a := &app{out: newScreen(os.Stdout), err: newScreen(os.Stderr)}
 	a.progress = newProgress(a.err)
 	ctx, stop := a.interruptible()

@@ -63,13 +63,21 @@ func TestAPodThatDoesNotStartSaysWhy(t *testing.T) {
 	for setting, says := range map[string]string{
 		"kubernetes_cpu_request=999":     "Insufficient cpu",
 		"kubernetes_runtime_class=other": `RuntimeClass "other" not found`,
-		"kubernetes_namespace=default":   "rbac.yaml",
 	} {
 		expect.Contains(t, w.berth("exec", "--set", "terminal."+setting, "true").want(125).stderr, says, "hint: ")
 	}
 	pull := w.berth("exec", "--set", "terminal.kubernetes_image=127.0.0.1:1/none", "--set", "terminal.kubernetes_wait_seconds=0", "true")
 	expect.Contains(t, pull.want(125).stderr, "ErrImagePull", "127.0.0.1:1/none")
-	expect.Contains(t, w.berth("exec", "--set", "terminal.kubernetes_context=other", "true").want(2).stderr, `"other"`, "get-contexts")
+	for setting, says := range map[string]string{"context=other": "get-contexts", "namespace=default": "rbac.yaml", "namespace=a/b": "cannot be a namespace"} {
+		expect.Contains(t, w.berth("exec", "--set", "terminal.kubernetes_"+setting, "true").want(2).stderr, says)
+	}
+	expect.Lacks(t, w.berth("prune").want(0).stderr, "forbidden")
+
+	w.apply("{apiVersion: v1, kind: LimitRange, metadata: {name: small}, spec: {limits: [{type: Container, max: {memory: 1Gi}}]}}")
+	w.until("the range to count", func() bool {
+		return strings.Contains(w.berth("exec", "--set", "terminal.kubernetes_cpu_request=999", "true").stderr, "`kubectl describe limitranges`")
+	})
+	w.kubectl("delete", "limitrange", "small")
 
 	w.apply("{apiVersion: v1, kind: ResourceQuota, metadata: {name: few}, spec: {hard: {pods: 0}}}")
 	w.until("the quota to count", func() bool { return w.kubectl("get", "quota", "few", "--output=jsonpath={.status.used}") != "" })
@@ -80,6 +88,34 @@ func TestAPodThatDoesNotStartSaysWhy(t *testing.T) {
 	expect.Contains(t, w.doctor(1)["backend"], "refuses the credentials")
 	w.write(w.home+"/.kube/config", "")
 	expect.Contains(t, w.berth("exec", "true").want(2).stderr, "finds no cluster")
+}
+
+func TestCredentialsOfEveryKind(t *testing.T) {
+	t.Parallel()
+	w := inCluster(t)
+	with := func(user string) string {
+		w.write(w.home+"/.kube/config", strings.Replace(w.namespace.Kubeconfig(nil), fmt.Sprintf("token: %q", w.namespace.Token), user, 1))
+		return w.berth("exec", "--set", "terminal.network=none", "true").stderr
+	}
+	const accepted = "no NetworkPolicy"
+	expect.Contains(t, with("auth-provider: {name: oidc, config: {idp-issuer-url: 'https://localhost:1', client-id: c, id-token: "+w.namespace.Token+"}}"), accepted)
+
+	// It gives a token that is refused, and then fails, which client-go logs.
+	w.write(w.root+"/plugin", `mkdir "$0.ran" 2>/dev/null && echo '{"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential", "status": {"token": "old"}}'`)
+	plugin := fmt.Sprintf("exec: {apiVersion: client.authentication.k8s.io/v1, interactiveMode: Never, command: sh, args: [%q]}", w.root+"/plugin")
+	refused := with(plugin)
+	expect.Contains(t, refused, "refuses the credentials")
+	expect.Lacks(t, refused, "exec.go")
+	expect.Contains(t, with(plugin), "failed with exit code 1", "hint: install the kubeconfig's credential plugin, or log in again")
+}
+
+func TestTheUserHearsOfASubagentThatTheClusterCannotTake(t *testing.T) {
+	t.Parallel()
+	w := inCluster(t)
+	w.set("backend", "local")
+	w.configure("delegation.backend=kubernetes", "terminal.kubernetes_namespace=default")
+	w.serve(calling(delegating("help")))
+	expect.Contains(t, w.berth("run", "the task").want(0).stderr, "a subagent has not started", "rbac.yaml")
 }
 
 func TestPodsWaitForAQuotaThatOthersUse(t *testing.T) {

@@ -34,7 +34,8 @@ containerRuntimeEndpoint: unix://%[1]s/containerd.sock
 volumePluginDir: %[1]s/plugins
 authentication: {anonymous: {enabled: true}, webhook: {enabled: false}}
 authorization: {mode: AlwaysAllow}
-featureGates: {KubeletInUserNamespace: true}
+# Without control groups, the code for resizing crashes the kubelet when a pod is deleted as it starts.
+featureGates: {KubeletInUserNamespace: true, InPlacePodVerticalScaling: false}
 cgroupsPerQOS: false
 failCgroupV1: false
 enforceNodeAllocatable: []

@@ -63,6 +63,8 @@ type Sandbox struct {
 	Shape any
 	// Unreachable are addresses that the container must fail to connect to. They are words for its shell.
 	Unreachable []string
+	// Patience is how long a container that seems to run is tried again while its shell is unavailable.
+	Patience time.Duration
 }
 
 // Layout returns that of a sandbox with this network.
@@ -113,10 +115,10 @@ func (s *Sandbox) Probe(ctx context.Context) error {
 func (s *Sandbox) enter(ctx context.Context, start string) (stream io.ReadWriteCloser, err error) {
 	for range attempts {
 		if stream, err = s.tryToEnter(ctx, start); !errors.Is(err, ErrGone) || s.Options.Existing {
-			break
+			return stream, err
 		}
 	}
-	return stream, err
+	return nil, fmt.Errorf("%s was taken away %d times as it started: %w\nhint: see what removes it, or try again later", s.Name, attempts, err)
 }
 
 func (s *Sandbox) tryToEnter(ctx context.Context, start string) (io.ReadWriteCloser, error) {
@@ -130,17 +132,35 @@ func (s *Sandbox) tryToEnter(ctx context.Context, start string) (io.ReadWriteClo
 		return nil, ErrGone
 	}
 	if id != "" {
-		return s.attach(ctx, id, start)
+		return s.reach(ctx, id, start)
 	}
 	s.Progress("starting "+s.Name, 0, 0)
 	if id, err = s.Service.Create(ctx, spec); err != nil {
 		return nil, err
 	}
-	stream, err := s.attach(ctx, id, start)
+	stream, err := s.reach(ctx, id, start)
 	if err != nil && !errors.Is(err, ErrReaches) { // it has nothing to keep
 		_ = s.Service.Remove(context.WithoutCancel(ctx), id) // else it ends by itself
 	}
 	return stream, err
+}
+
+// reach attaches to a container, or else finds out whether it is gone. A shell may end with no word of that.
+func (s *Sandbox) reach(ctx context.Context, id, start string) (io.ReadWriteCloser, error) {
+	for deadline := time.Now().Add(s.Patience); ; {
+		stream, err := s.attach(ctx, id, start)
+		if err == nil || ctx.Err() != nil || errors.Is(err, ErrReaches) {
+			return stream, err
+		}
+		err = s.inquest(id, err)
+		if _, unavailable := errors.AsType[*backends.UnavailableError](err); !unavailable || time.Now().After(deadline) {
+			return nil, err
+		}
+		s.Progress("waiting for "+s.Name+" to answer", 0, 0)
+		if err := Pause(ctx, time.Second); err != nil {
+			return nil, err
+		}
+	}
 }
 
 // keepOnly returns the container to go on with, if any, and removes the session's others.

@@ -59,8 +59,23 @@ func (s *Sandbox) attach(ctx context.Context, id, start string) (io.ReadWriteClo
 		_ = l.Close() // the error says more
 		return nil, cmp.Or(ctx.Err(), err)
 	}
-	return l, nil
+	return guestStream{l}, nil
 }
+
+// guestStream is one that a guest has taken over. From then on, a container that goes is a lost sandbox.
+type guestStream struct{ *stream }
+
+func (g guestStream) Close() error {
+	err := g.stream.Close()
+	if errors.Is(err, ErrGone) {
+		return lossError{err}
+	}
+	return err
+}
+
+type lossError struct{ error }
+
+func (e lossError) Unwrap() []error { return []error{e.error, wire.ErrBroken} }
 
 // begin returns the commands that lead up to start. The link is for [Sandbox.Command].
 func (s *Sandbox) begin(start string) string {
