@@ -38,13 +38,10 @@ func (t *turn) checkFiles(ctx context.Context) (v agent.Verify, err error) {
 	if err != nil {
 		return v, err
 	}
-	o := &order{parent: t, role: store.Checker, base: fork.Base, check: t.snapshot().Check}
-	checker, err := t.client.begin(ctx, "Check "+t.id, choice{}, Start{order: o})
-	if err == nil {
-		for v, err = checker.runCheck(); checker.startsAfresh(checker.ctx, err); {
-			v, err = checker.runCheck()
-		}
-		checker.leave()
+	v, cutOff, err := t.checkIn(ctx, fork.Base)
+	if cutOff && ctx.Err() == nil {
+		t.notify(inOneLine(err) + "; the check starts afresh in a new one")
+		v, _, err = t.checkIn(ctx, fork.Base)
 	}
 	if err != nil {
 		return v, fmt.Errorf("cannot check the work: %w", err)
@@ -52,6 +49,21 @@ func (t *turn) checkFiles(ctx context.Context) (v agent.Verify, err error) {
 	v.Command, v.Output = t.client.mask.text(v.Command), lastBytes(t.client.mask.text(v.Output), maxCheckOutput)
 	t.lastCheck = v
 	return v, nil
+}
+
+// checkIn runs a checker from base. CutOff says that the link to its container broke, which left half a check there.
+func (t *turn) checkIn(ctx context.Context, base string) (v agent.Verify, cutOff bool, err error) {
+	o := &order{parent: t, role: store.Checker, base: base, check: t.snapshot().Check}
+	checker, err := t.client.begin(ctx, "Check "+t.id, choice{}, Start{order: o})
+	if err != nil {
+		return v, false, err
+	}
+	defer checker.leave()
+	for v, err = checker.runCheck(); checker.startsAfresh(checker.ctx, err); {
+		v, err = checker.runCheck()
+	}
+	l := checker.layout
+	return v, errors.Is(err, backends.ErrLost) && l.Far && l.Container && l.Confined && checker.failure == nil, err
 }
 
 // checkOnce is for work that no model can mend. It returns outcome if the check passes.

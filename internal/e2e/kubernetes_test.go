@@ -44,6 +44,24 @@ func TestAnEvictedPodIsReplaced(t *testing.T) {
 	expect.Contains(t, results[2], "1\n2", "last checkpoint's files")
 }
 
+func TestACheckOutlivesABrokenLinkToTheCluster(t *testing.T) {
+	t.Parallel()
+	w := inCluster(t)
+	relay, err := w.namespace.Cluster.Relay()
+	expect.NoError(t, err)
+	defer relay.Close()
+	w.write(w.home+"/.kube/config", w.namespace.Kubeconfig(relay))
+	port := w.hostServer(firstOfEach())
+	w.set("host_ports", fmt.Sprint(port))
+	w.serve(doing("echo 2 >>a"))
+	check := fmt.Sprintf("if wget -qO- 127.0.0.1:%d/ | grep -q first; then touch begun; sleep 600; fi; test ! -e begun", port)
+	run := w.spawn("run", "--verify", check, "the task")
+	w.podWith("begun")
+	relay.Cut()
+	expect.Contains(t, run.wait().want(0).stderr, "the check starts afresh", "at attempt 1")
+	expect.Equal(t, "pods", len(w.pods()), 1)
+}
+
 func TestPodsEndWithoutBerthAndPruneRemovesThem(t *testing.T) {
 	t.Parallel()
 	w := inCluster(t)
