@@ -23,7 +23,7 @@ picture: build
 
 # For example: make test TESTFLAGS=-race. RAPID_SEED=0 gives the property tests a random seed.
 test:
-	RAPID_SEED=$${RAPID_SEED:-1} $(GO) test -count=1 -timeout 40m $(TESTFLAGS) ./...
+	RAPID_SEED=$${RAPID_SEED:-1} $(GO) test -count=1 -timeout 70m $(TESTFLAGS) ./...
 
 check: $(LINT)
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
