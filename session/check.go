@@ -9,6 +9,7 @@ import (
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/worktree"
 )
 
 // maxCheckOutput is how much of the end of a check's output is kept, in bytes.
@@ -52,7 +53,7 @@ func (t *turn) checkFiles(ctx context.Context) (v agent.Verify, err error) {
 }
 
 // checkIn runs a checker from base. CutOff says that the link to its container broke, which left half a check there.
-func (t *turn) checkIn(ctx context.Context, base string) (v agent.Verify, cutOff bool, err error) {
+func (t *turn) checkIn(ctx context.Context, base worktree.Base) (v agent.Verify, cutOff bool, err error) {
 	o := &order{parent: t, role: store.Checker, base: base, check: t.snapshot().Check}
 	checker, err := t.client.begin(ctx, "Check "+t.id, choice{}, Start{order: o})
 	if err != nil {
