@@ -3,7 +3,10 @@ package order
 
 // The bridge's descriptors. It reads one [Order] from the first, and stops when
 // that ends. It writes each [Report] to the second.
-const OrderFD, ReportFD = 3, 4
+const (
+	OrderFD  = 3
+	ReportFD = 4
+)
 
 // Verb is what the bridge is started for.
 type Verb string
@@ -24,7 +27,10 @@ const (
 )
 
 // LeastCPUs and LeastMemory are what each sandbox reserves. It is billed for more only as it uses more.
-const LeastCPUs, LeastMemory = 0.125, 128
+const (
+	LeastCPUs   = 0.125
+	LeastMemory = 128
+)
 
 // Order is one thing to do at Modal.
 type Order struct {
