@@ -102,7 +102,7 @@ linters:
             - { pkg: net/http, desc: the policy does no I/O }
   exclusions:
     rules:
-      - path: ^(cmd|internal/(demo|bench))/|main_test\.go$
+      - path: ^(cmd|examples|internal/(demo|bench))/|main_test\.go$
         linters: [forbidigo]
       # A deferred clean-up has nobody to report to. What was written is closed in plain sight.
       - source: ^\s*defer [\w.]+\.(Close|close|Remove|RemoveAll)\(

@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/berth/berth/internal/lab/proctree"
 	"github.com/berth/berth/internal/scripted"
 	"github.com/berth/berth/internal/stage"
 	"github.com/berth/berth/session"
@@ -72,7 +73,7 @@ func measureChildren(s *stage.Stage, r report) error {
 func measureChildMemory(s *stage.Stage, r report) error {
 	const target = 3.0
 	var pid, before, during atomic.Int64
-	resident := func() int64 { return costsOf(int(pid.Load())).ownKiB }
+	resident := func() int64 { return proctree.Of(int(pid.Load())).OwnKiB }
 	s.Serve(fanOut(func() { before.Store(resident()) }, func() { during.Store(resident()) }))
 	cmd, begin := s.Command("berth", "run", "fan out"), time.Now()
 	var output bytes.Buffer

@@ -14,6 +14,7 @@ import (
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/backends/kubernetes"
 	"github.com/berth/berth/internal/lab"
+	"github.com/berth/berth/internal/lab/proctree"
 	"github.com/berth/berth/internal/scripted"
 	"github.com/berth/berth/internal/stage"
 )
@@ -79,6 +80,11 @@ func measurePod(s *stage.Stage, r report, namespace lab.Namespace, kubeconfig st
 	return s.Run("berth", "prune")
 }
 
+type costs struct {
+	proctree.Usage
+	allKiB int64
+}
+
 // meeting holds each of the children until all have come, and lets the last one look.
 type meeting struct {
 	come atomic.Int32
@@ -104,7 +110,7 @@ func (m *meeting) attend(look func() costs) {
 // measurePods finds what each live session costs the machine that Berth runs on.
 func measurePods(s *stage.Stage, r report) error {
 	var pid atomic.Int64
-	look := func() costs { return costsOf(int(pid.Load())) }
+	look := func() costs { return costs{proctree.Of(int(pid.Load())), proctree.MemoryOf(int(pid.Load()))} }
 	alone, ready, done := sync.OnceValue(look), newMeeting(), newMeeting()
 	tasks := make([]map[string]any, pods)
 	for i := range tasks {
@@ -148,12 +154,12 @@ func reportCosts(r report, alone, ready, done costs) {
 	each := func(name, format string, before, after int64, unit float64) {
 		r.row(name, fmt.Sprintf(format, float64(after-before)/unit/pods), "", "", "")
 	}
-	each("Berth's memory for each", "%.2f MiB", alone.ownKiB, done.ownKiB, 1024)
-	each("its git processes' memory for each", "%.2f MiB", alone.childrenKiB, done.childrenKiB, 1024)
-	each("processes for each", "%.1f", alone.processes, done.processes, 1)
-	each("Berth's threads for each", "%.1f", alone.threads, done.threads, 1)
-	each("Berth's open files for each", "%.1f", alone.files, done.files, 1)
-	r.row("CPU time to start one", milliseconds((ready.cpu-alone.cpu)/pods), "", "", "")
-	r.row("CPU time of a step that changes a file", milliseconds((done.cpu-ready.cpu)/steps), "", "", "")
-	r.row("steps a second, all together", fmt.Sprintf("%.0f", steps/done.at.Sub(ready.at).Seconds()), "", "", "")
+	each("Berth's memory for each", "%.2f MiB", alone.OwnKiB, done.OwnKiB, 1024)
+	each("the same with its git processes", "%.2f MiB", alone.allKiB, done.allKiB, 1024)
+	each("processes for each", "%.1f", alone.Descendants, done.Descendants, 1)
+	each("Berth's threads for each", "%.1f", alone.Threads, done.Threads, 1)
+	each("Berth's open files for each", "%.1f", alone.Files, done.Files, 1)
+	r.row("CPU time to start one", milliseconds((ready.CPU-alone.CPU)/pods), "", "", "")
+	r.row("CPU time of a step that changes a file", milliseconds((done.CPU-ready.CPU)/steps), "", "", "")
+	r.row("steps a second, all together", fmt.Sprintf("%.0f", steps/done.At.Sub(ready.At).Seconds()), "", "", "")
 }
