@@ -3,6 +3,7 @@ package wire
 import (
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -19,7 +20,10 @@ const (
 	bytesPerToken = 4
 )
 
-var errTooLarge = &model.Error{Kind: model.BadReply, Message: "the reply is larger than any model's"}
+func tooLarge(limit int, of string) error {
+	return &model.Error{Kind: model.BadReply, Message: fmt.Sprintf("the reply is larger than any model's: it has more than %d %s", limit, of),
+		Hint: "if this persists, check base_url, or set model.max_tokens"}
+}
 
 // Kind says what a part of a reply is.
 type Kind string

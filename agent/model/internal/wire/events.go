@@ -19,6 +19,24 @@ const (
 	maxEvent = 32 << 20
 )
 
+var errLargeBody, errLargeEvent = tooLarge(maxBody>>20, "MiB in all"), tooLarge(maxEvent>>20, "MiB in one piece")
+
+// boundedReader fails with err once it has read so much.
+type boundedReader struct {
+	io.Reader
+	left int
+	err  error
+}
+
+func (r *boundedReader) Read(p []byte) (int, error) {
+	if r.left == 0 {
+		return 0, r.err
+	}
+	n, err := r.Reader.Read(p[:min(len(p), r.left)])
+	r.left -= n
+	return n, err
+}
+
 // EndMark closes a Chat Completions stream. A [Decode] gets it as a name.
 const EndMark = "[DONE]"
 
@@ -29,7 +47,7 @@ type event struct{ name, data string }
 // types are often wrong. It calls progress while plain JSON is arriving.
 func events(body io.Reader, progress func()) iter.Seq2[event, error] {
 	return func(yield func(event, error) bool) {
-		r := bufio.NewReader(io.LimitReader(body, maxBody))
+		r := bufio.NewReader(&boundedReader{body, maxBody, errLargeBody})
 		first, err := skipBlanks(r)
 		switch {
 		case errors.Is(err, io.EOF):
@@ -66,7 +84,7 @@ func skipBlanks(r *bufio.Reader) (rune, error) {
 }
 
 func plainEvents(r *progressReader, yield func(event, error) bool) {
-	values := json.NewDecoder(io.LimitReader(r, maxEvent))
+	values := json.NewDecoder(&boundedReader{r, maxEvent, errLargeEvent})
 	for {
 		var value json.RawMessage
 		err := values.Decode(&value)
@@ -101,7 +119,7 @@ func streamEvents(r io.Reader, yield func(event, error) bool) {
 		// At the end the line is empty, which completes an open event.
 		e, err := p.line(lines.Bytes())
 		if errors.Is(lines.Err(), bufio.ErrTooLong) {
-			err = errTooLarge
+			err = errLargeEvent
 		} else if !more && lines.Err() != nil {
 			err = lines.Err()
 		}
@@ -144,7 +162,7 @@ func (p *eventParser) add(data []byte) (event, error) {
 	p.streaming = true
 	switch {
 	case len(p.data)+len(data) > maxEvent:
-		return event{}, errTooLarge
+		return event{}, errLargeEvent
 	case len(p.data) > 0:
 		p.data = append(append(p.data, '\n'), data...)
 	case string(data) == EndMark || json.Valid(data):

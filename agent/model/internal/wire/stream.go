@@ -73,8 +73,11 @@ func (s *stream) handle(e event) error {
 	if err := s.decode(d, name, value); err != nil {
 		return err
 	}
-	if d.size > maxReply || len(d.parts) > maxParts {
-		return errTooLarge
+	if d.size > maxReply {
+		return tooLarge(maxReply>>20, "MiB of text")
+	}
+	if len(d.parts) > maxParts {
+		return tooLarge(maxParts, "parts")
 	}
 	if d.size != size || d.Finished != finished {
 		s.advance()
