@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
+	"time"
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/internal/store"
@@ -18,6 +20,7 @@ func (c *Client) Prune(ctx context.Context, all bool) (removed []Info, err error
 		return nil, err
 	}
 	c.sweepPods(ctx, records)
+	c.sweepNames()
 	removed = []Info{}
 	unreachable := map[string]error{}
 	for _, record := range records {
@@ -44,6 +47,26 @@ func (c *Client) Prune(ctx context.Context, all bool) (removed []Info, err error
 		}
 	}
 	return removed, errors.Join(err, ctx.Err())
+}
+
+// sweepNames removes the folders of sessions that died after taking a name and before they were stored.
+func (c *Client) sweepNames() {
+	const timeToLock = 10 * time.Second
+	folders, _ := os.ReadDir(c.sessionDir("")) // there may be none yet
+	for _, folder := range folders {
+		id, dir := folder.Name(), c.sessionDir(folder.Name())
+		if info, err := folder.Info(); err != nil || time.Since(info.ModTime()) < timeToLock || locked(dir) {
+			continue
+		}
+		known, err := c.store.WithPrefix(id, 1)
+		if err != nil || len(known) > 0 && known[0].ID == id {
+			continue
+		}
+		// One with more than its lock may be all that is left of a session whose store was moved away.
+		if files, _ := os.ReadDir(dir); len(files) == 0 || len(files) == 1 && files[0].Name() == "lock" {
+			_ = os.RemoveAll(dir) // the next prune tries again
+		}
+	}
 }
 
 func (c *Client) prune(ctx context.Context, record store.Session) (store.Session, error) {

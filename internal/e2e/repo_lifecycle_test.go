@@ -275,3 +275,13 @@ func TestSessionOfADeletedRepository(t *testing.T) {
 	w.berth("discard", remade.Session).want(0)
 	expect.Equal(w, "what is left", w.sh("find ~/.berth/sessions ~/.berth/worktrees -mindepth 1"), "")
 }
+
+func TestPruneRemovesNamesThatWereNeverStored(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "a", "1\n")
+	sessions := w.in(w.berthHome + "/sessions")
+	sessions.write("died-early/lock", "", "about-to-lock/lock", "", "store-moved/lock", "", "store-moved/sandbox/work", "")
+	sessions.sh("touch -t 202001010000 died-early store-moved")
+	w.berth("prune").want(0)
+	expect.Equal(t, "folders", sessions.sh("echo *"), "about-to-lock store-moved")
+}
