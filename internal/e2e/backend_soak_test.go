@@ -19,7 +19,7 @@ func TestFiftySessionsLeaveNothingOnAnEngine(t *testing.T) {
 	// The engine makes a volume of its own for each container of this image.
 	expect.NoError(w, w.onOwnDocker(lab.DockerOptions{}).Derive("soak", "VOLUME /data"))
 	w.set("docker_image", "soak", "lifetime_seconds", "1")
-	sessions := w.soak()
+	sessions := w.killEveryFifth()
 	w.untilNoContainers()
 	w.until("the containers' volumes to go", func() bool { return len(w.volumes()) <= 1 })
 	expect.Equal(w, "volumes for the cache", len(w.volumes("berth.repository")), 1)
@@ -34,7 +34,7 @@ func TestFiftySessionsLeaveNothingOnAnEngine(t *testing.T) {
 func TestFiftySessionsLeaveNothingOnAHost(t *testing.T) {
 	t.Parallel()
 	w := overSSH(t)
-	sessions := w.soak()
+	sessions := w.killEveryFifth()
 	w.untilNoProcesses(w.marker())
 	w.untilNoProcesses(w.remoteRoot)
 	w.discardAll(sessions)
@@ -44,9 +44,9 @@ func TestFiftySessionsLeaveNothingOnAHost(t *testing.T) {
 	expect.Equal(w, "parts of packs", fmt.Sprint(stray), "[]")
 }
 
-// soak runs 50 sessions, five at a time, and kills one of each five. The moments
+// killEveryFifth runs 50 sessions, five at a time, and kills one of each five. The moments
 // are spread over the time that the five before took. It returns those that were stored.
-func (w *world) soak() (sessions []info) {
+func (w *world) killEveryFifth() (sessions []info) {
 	w.Helper()
 	w.serve(scripted.Steps(terminal("echo 2 >a; setsid "+w.hang()+" >/dev/null 2>&1 &"), terminal("echo 3 >b"), scripted.Say("done")))
 	const rounds = 10

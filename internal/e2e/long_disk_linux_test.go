@@ -15,17 +15,22 @@ import (
 	"github.com/berth/berth/internal/testenv"
 )
 
-// onSmallDisk moves a folder to a file system of its own. fill leaves so many
-// bytes free there, and free gives the rest back.
-func (w *world) onSmallDisk(dir string) (fill func(spare int64), free func()) {
+// onOwnDisk moves a folder to a file system of its own.
+func (w *world) onOwnDisk(dir, size string) {
 	w.Helper()
 	expect.NoError(w, os.Rename(dir, dir+".old"))
 	expect.NoError(w, os.Mkdir(dir, 0o700))
-	if err := syscall.Mount("tmpfs", dir, "tmpfs", 0, "size=32m,mode=700"); err != nil {
+	if err := syscall.Mount("tmpfs", dir, "tmpfs", 0, "mode=700,size="+size); err != nil {
 		testenv.Skip(w, "cannot mount a tmpfs, which takes root: %v", err)
 	}
 	w.Cleanup(func() { expect.NoError(w, syscall.Unmount(dir, syscall.MNT_DETACH)) })
 	w.sh(fmt.Sprintf("cp -a %s.old/. %[1]s; rm -rf %[1]s.old", dir))
+}
+
+// onSmallDisk does that. fill leaves so many bytes free there, and free gives the rest back.
+func (w *world) onSmallDisk(dir string) (fill func(spare int64), free func()) {
+	w.Helper()
+	w.onOwnDisk(dir, "32m")
 	ballast := dir + "/ballast"
 	return func(spare int64) {
 		if err := os.WriteFile(ballast, make([]byte, 32<<20), 0o600); !errors.Is(err, syscall.ENOSPC) {

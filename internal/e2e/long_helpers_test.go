@@ -18,6 +18,7 @@ const lastWord = "Got this far."
 
 // event has the fields of every type of event.
 type event struct {
+	Session                               string
 	Type, Role, Text, Output, Error       string
 	Outcome, Rule, Action, Commit, Reason string
 	From, To, Summariser                  string

@@ -1,0 +1,222 @@
+package e2e
+
+import (
+	"database/sql"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	_ "modernc.org/sqlite" // the driver
+
+	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/internal/scripted"
+	"github.com/berth/berth/internal/testenv"
+)
+
+const soakSteps = 12
+
+// soak is many sessions in one repository and one home, under faults. The seed
+// fixes the faults and their order, but not which step each one meets.
+type soak struct {
+	*world
+	seed uint64
+	// calm says that the faults are over.
+	calm atomic.Bool
+
+	mu sync.Mutex
+	// live are the berth processes of the moment.
+	live []*running
+	// finished has, for each session, the steps whose result Berth has shown.
+	finished map[string][]int
+	tally    map[string]int
+}
+
+// `make soak` runs this for ten minutes, with 32 sessions at a time.
+func TestFaultSoak(t *testing.T) {
+	testenv.NeedBubblewrap(t)
+	s := &soak{world: newWorld(t, "README", "A repository.\n"), seed: uint64(numberIn(t, "TEST_SEED", "1")), finished: map[string][]int{}, tally: map[string]int{}}
+	s.write("README", "Uncommitted.\n", "untracked", "Mine.\n")
+	s.onOwnDisk(s.root, soakDisk)
+	faults := s.connect()
+	model := scripted.New(s.script())
+	model.Forget = true
+	s.serveModel(model)
+	checkout := s.checkoutState()
+
+	var workers sync.WaitGroup
+	for n := range numberIn(t, "TEST_SOAK_SESSIONS", "6") {
+		random, backend := rand.New(rand.NewPCG(s.seed, uint64(n+1))), []string{"local", "docker", "ssh"}[n%3]
+		workers.Go(func() {
+			for !s.calm.Load() {
+				s.seeThrough(backend, random)
+			}
+		})
+	}
+	s.strike(faults, time.Duration(numberIn(t, "TEST_SOAK_SECONDS", "15"))*time.Second)
+	s.calm.Store(true)
+	workers.Wait()
+
+	s.wantNoRefusals(model)
+	var sessions []info
+	s.berth("ls", "--json").want(0).decode(&sessions)
+	s.checkBranches(sessions)
+	s.checkIntegrity()
+	s.checkNothingIsLeft(sessions)
+	expect.Equal(t, "the checkout", s.checkoutState(), checkout)
+	t.Logf("seed %d, %d sessions: %v", s.seed, len(sessions), s.tally)
+}
+
+func (s *soak) count(what string, n int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.tally[what] += n
+}
+
+// script has each step leave a file. Some steps commit, and one leaves a process behind.
+func (s *soak) script() scripted.Script {
+	failures := []scripted.Reply{{Status: 429, RetryAfter: "1"}, {Status: 500}, {Status: 402}, {Text: "Half", Cut: true}, {Error: "overloaded"}, {Raw: "<html>"}}
+	var requests atomic.Uint64
+	return func(request scripted.Request) scripted.Reply {
+		if draw := rand.New(rand.NewPCG(s.seed, requests.Add(1)<<32)).IntN(25 * len(failures)); draw < len(failures) && !s.calm.Load() {
+			s.count("provider errors", 1)
+			return failures[draw]
+		}
+		step, more := lastStep(request)+1, ""
+		switch {
+		case step > soakSteps:
+			return scripted.Say("done")
+		case step == 3:
+			more = "setsid " + s.hang() + " >/dev/null 2>&1 &"
+		case step%5 == 0:
+			more = "git add --all; git commit -qm Step;"
+		}
+		return terminal(fmt.Sprintf("echo step-%d > file-%[1]d && { %s echo step-%[1]d is over; }", step, more))
+	}
+}
+
+var (
+	stepIsOver = regexp.MustCompile(`(?m)^step-\d+ is over$`)
+	goHasDied  = regexp.MustCompile(`panic: |fatal error: |DATA RACE`)
+)
+
+// seeThrough resumes a session until it completes. Some that were killed are left as they are.
+func (s *soak) seeThrough(backend string, random *rand.Rand) {
+	const triesInCalm = 2 // the first may meet what the last fault has left
+	line := []string{"run", "--events", "--backend", backend, "the task"}
+	for failed := 0; ; {
+		calm := s.calm.Load()
+		r, id := s.runOnce(line)
+		if id != "" {
+			line = []string{"run", "--events", "--resume", id}
+		}
+		if calm {
+			failed++
+		}
+		switch {
+		case r.code == 0:
+			s.count("completed on "+backend, 1)
+			return
+		case r.code > 2 || goHasDied.MatchString(r.stderr) || failed == triesInCalm:
+			s.Errorf("%s\nexit code %d: %s", r.line, r.code, r.stderr)
+			return
+		case r.code < 0 && random.IntN(5) == 0:
+			s.count("left crashed", 1)
+			return
+		}
+		s.count("resumed", 1)
+		time.Sleep(500 * time.Millisecond)
+	}
+}
+
+// runOnce notes the steps that one process finishes, and returns its session unless it has shown none.
+func (s *soak) runOnce(line []string) (_ result, id string) {
+	cmd := s.command(program, line...)
+	cmd.SysProcAttr.Setpgid = true
+	run, begun := s.start(cmd), time.Now()
+	s.mu.Lock()
+	s.live = append(s.live, run)
+	s.mu.Unlock()
+	r := run.wait()
+	if run.deadline.Stop(); time.Since(begun) >= patience {
+		s.Errorf("%s hung\n%s\n%s", r.line, r.stdout, r.stderr)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.live = slices.DeleteFunc(s.live, func(other *running) bool { return other == run })
+	for _, e := range s.parseEvents(r.stdout[:strings.LastIndexByte(r.stdout, '\n')+1], "session_started", "tool_result") {
+		id = e.Session
+		// Where the sandbox was lost before the checkpoint, the stored result says so.
+		if over := stepIsOver.FindString(e.Output); over != "" && !e.Failed && !strings.Contains(e.Output, "before the files of this call were saved") {
+			s.finished[id] = append(s.finished[id], stepIn(over))
+		}
+	}
+	return r, id
+}
+
+func (s *soak) checkBranches(sessions []info) {
+	for _, session := range sessions {
+		steps := s.finished[session.Session]
+		delete(s.finished, session.Session)
+		if session.State != "finished" {
+			s.berth("diff", "--stat", session.Session).want(0) // which, as any use of it, brings the branch up to date
+		}
+		if len(steps) == 0 {
+			continue
+		}
+		files := strings.Fields(s.git("grep", "--no-color", "^step-", "berth/"+session.Session))
+		for _, step := range steps {
+			if !slices.Contains(files, fmt.Sprintf("berth/%s:file-%d:step-%[2]d", session.Session, step)) {
+				s.Errorf("the branch lacks step %d:\n%s", step, s.berth("log", session.Session).stdout)
+			}
+		}
+		s.tally["finished steps on "+session.Backend] += len(steps)
+	}
+	expect.Equal(s, "sessions with finished steps that ls lacks", fmt.Sprint(s.finished), "map[]")
+	for _, backend := range []string{"local", "docker", "ssh"} {
+		expect.Equal(s, "any step has finished on "+backend, s.tally["finished steps on "+backend] > 0, true)
+	}
+}
+
+func (s *soak) checkIntegrity() {
+	s.git("fsck", "--strict", "--no-dangling")
+	db, err := sql.Open("sqlite", s.berthHome+"/berth.db")
+	expect.NoError(s, err)
+	defer db.Close()
+	var verdict string
+	expect.NoError(s, db.QueryRow("PRAGMA integrity_check").Scan(&verdict))
+	expect.Equal(s, "SQLite's integrity check", verdict, "ok")
+}
+
+func (s *soak) checkNothingIsLeft(sessions []info) {
+	s.untilNoContainers()
+	s.untilNoProcesses(s.marker())
+	s.untilNoProcesses(s.root)
+	s.untilNoProcesses(s.remoteRoot)
+	s.discardAll(sessions)
+	// prune leaves a session's folder alone while that may be about to be stored.
+	s.sh(`find "$HOME/.berth/sessions" -mindepth 1 -maxdepth 1 -exec touch -d '1 hour ago' {} +`)
+	s.berth("prune").want(0)
+	expect.Equal(s, "what is left here", s.sh(`git for-each-ref refs/berth; ls -A .git/worktrees 2>/dev/null || true; find .git -name 'tmp_*' -o -name '*berth*' -type f
+		find "$HOME/.berth/sessions" "$HOME/.berth/worktrees" "$TMPDIR" -mindepth 1`), "")
+	expect.Equal(s, "folders on the host", fmt.Sprint(s.onHost("sessions/*")), "[]")
+	expect.Equal(s, "containers", len(s.containers()), 0)
+}
+
+// connect returns the faults, once Docker and SSH are each behind a network that can fail.
+func (s *soak) connect() []fault {
+	s.onDocker("")
+	engine := s.throughRelay(0)
+	s.onSSH()
+	host := s.throughRelay(0)
+	s.set("lifetime_seconds", "5")
+	s.env = append(s.env, "TMPDIR="+s.root+"/tmp")
+	expect.NoError(s, os.Mkdir(s.root+"/tmp", 0o700))
+	return s.faults(engine, host)
+}
