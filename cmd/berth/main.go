@@ -198,9 +198,10 @@ func (a *app) rootCommand() *cobra.Command {
 		a.lsCommand(), a.showCommand(), a.logCommand(), a.diffCommand(),
 		a.mergeCommand(), a.applyCommand(), a.undoCommand(), a.discardCommand(), a.pruneCommand(),
 		a.approvalsCommand(), a.approveCommand(), a.denyCommand(), a.policyCommand(),
-		a.configCommand(), a.doctorCommand(), a.imageCommand(),
+		a.configCommand(), a.doctorCommand(), a.imageCommand(), a.manualCommand(),
 	)
 	a.addChat(root)
+	a.addCompletions(root)
 	root.LocalNonPersistentFlags().VisitAll(func(flag *pflag.Flag) { flag.Hidden = true }) // `berth chat --help` has them
 	return root
 }

@@ -19,6 +19,9 @@ type kind struct {
 	// lacks recognises a value that is right for Hermes Agent but not for Berth.
 	lacks func(text string) bool
 
+	// choices are all the values, where those are few.
+	choices []string
+
 	shape shape
 	// onHost says that a leading ~ is the home on this machine.
 	onHost bool
@@ -87,7 +90,7 @@ func oneOf(choices ...string) *kind {
 		}
 		return nil, false
 	}
-	return &kind{name: "`" + strings.Join(first, "`, `") + "`", want: "one of " + strings.Join(first, ", "), parse: parse}
+	return &kind{name: "`" + strings.Join(first, "`, `") + "`", want: "one of " + strings.Join(first, ", "), parse: parse, choices: first}
 }
 
 // lacking names the choices that only Hermes Agent has. With none named, its

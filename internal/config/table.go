@@ -1,5 +1,7 @@
 package config
 
+import "strings"
+
 // A setting is one row of the table. A <placeholder> in its key stands for a
 // name of the user's choice.
 type setting struct {
@@ -26,6 +28,19 @@ const (
 )
 
 func (s *setting) is(t trait) bool { return s.traits&t != 0 }
+
+// Keys returns those of all settings whose key has no part of the user's choice.
+func Keys() (keys []string) {
+	for _, s := range table {
+		if !strings.Contains(s.key, "<") {
+			keys = append(keys, s.key)
+		}
+	}
+	return keys
+}
+
+// Backends returns the values of terminal.backend.
+func Backends() []string { return backend.choices }
 
 // table declares every setting. docs/settings.md is generated from it.
 var table = []setting{

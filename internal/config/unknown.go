@@ -110,7 +110,7 @@ func sectionsWith(name string, value *yaml.Node) []string {
 // sandboxChoices are the guards under terminal that can be known by their
 // name and value alone, wherever they stand, each with its strict values.
 var sandboxChoices = map[string][]string{
-	"backend":        {"docker", "ssh", "singularity", "modal", "daytona", "kubernetes"},
+	"backend":        backend.choices[1:], // all but local
 	"confine":        {"require"},
 	"network":        {"none", "allowlist"},
 	"docker_network": {"false", "no", "off"},
