@@ -1,29 +1,42 @@
 GO ?= go
 LINT_VERSION := v2.15.0
 LINT := bin/golangci-lint-$(LINT_VERSION)
-BUILD := CGO_ENABLED=0 $(GO) build -ldflags='-s -w'
+RUN := CGO_ENABLED=0 $(GO) run -trimpath
+BUILD := CGO_ENABLED=0 $(GO) build -trimpath -ldflags='-s -w'
 HOST := $(shell $(GO) env GOOS)-$(shell $(GO) env GOARCH)
-GUESTS := $(sort linux-amd64 linux-arm64 $(HOST))
+# The system that a file's name stands for.
+SYSTEM = GOOS=$(word 1,$(subst -, ,$*)) GOARCH=$(word 2,$(subst -, ,$*))
+RELEASE ?= --snapshot
 
-.PHONY: build demo picture test check bench clean $(GUESTS)
+.PHONY: build carried demo picture test soak check bench race manual release clean always
 
-build: $(GUESTS)
-	$(BUILD) -trimpath -tags grpcnotrace -o backends/modal/built/$(HOST) ./backends/modal/internal/bridge
+build: carried
 	$(BUILD) -tags guests -o bin/berth ./cmd/berth
 
-$(GUESTS):
-	GOOS=$(word 1,$(subst -, ,$@)) GOARCH=$(word 2,$(subst -, ,$@)) $(BUILD) -trimpath -o backends/built/$@ ./cmd/berth-guest
+# The programs that go into berth.
+carried: $(addprefix backends/built/,$(sort linux-amd64 linux-arm64 $(HOST))) backends/modal/built/$(HOST)
+
+backends/built/%: always
+	$(SYSTEM) $(BUILD) -o $@ ./cmd/berth-guest
+
+backends/modal/built/%: always
+	$(SYSTEM) $(BUILD) -tags grpcnotrace -o $@ ./backends/modal/internal/bridge
 
 demo: build
-	@CGO_ENABLED=0 $(GO) run ./internal/demo bin/berth
+	@$(RUN) ./internal/demo bin/berth
 
 # The README's picture. It needs tmux.
 picture: build
-	@CGO_ENABLED=0 $(GO) run ./internal/demo -picture docs/chat.svg bin/berth
+	@$(RUN) ./internal/demo -picture docs/chat.svg bin/berth
 
 # For example: make test TESTFLAGS=-race. RAPID_SEED=0 gives the property tests a random seed.
 test:
 	RAPID_SEED=$${RAPID_SEED:-1} $(GO) test -count=1 -timeout 70m $(TESTFLAGS) ./...
+
+# As root. For other faults: make soak TEST_SEED=2
+soak:
+	TEST_NO_SKIP=1 TEST_SOAK_SECONDS=600 TEST_SOAK_SESSIONS=32 $(GO) run ./internal/lab/withdocker \
+		$(GO) test -count=1 -timeout 60m -v -run TestFaultSoak ./internal/e2e
 
 check: $(LINT)
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
@@ -37,7 +50,22 @@ $(LINT):
 
 # For one part: make bench BENCH=kubernetes
 bench: build
-	@CGO_ENABLED=0 $(GO) run ./internal/bench bin/berth $(BENCH)
+	@$(RUN) ./internal/bench bin/berth $(BENCH)
+
+# Beside Codex and pi, from npm. For less: make race RACE='-only steps -rounds 1'
+race: build
+	@$(RUN) ./internal/bench/peers $(RACE) bin/berth
+
+# The man page and the shells' completions.
+manual: build
+	mkdir -p bin/share
+	bin/berth manual >bin/share/berth.1
+	gzip -9nf bin/share/berth.1
+	for shell in bash zsh fish; do bin/berth completion $$shell >bin/share/berth.$$shell || exit; done
+
+# Archives and packages, in dist. It needs GoReleaser 2. With RELEASE= it publishes those of a tag.
+release:
+	goreleaser release --clean $(RELEASE)
 
 clean:
-	rm -rf bin backends/built backends/modal/built
+	rm -rf bin dist backends/built backends/modal/built

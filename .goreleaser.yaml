@@ -1,0 +1,58 @@
+# `make release` runs this. Go stamps the version from the tag.
+version: 2
+project_name: berth
+
+before:
+  hooks:
+    - make manual
+    # Every build carries the Macs' guests too, for SSH hosts.
+    - make backends/built/darwin-amd64 backends/built/darwin-arm64
+
+builds:
+  - main: ./cmd/berth
+    targets: [linux_amd64, linux_arm64, darwin_amd64, darwin_arm64]
+    env: [CGO_ENABLED=0]
+    flags: [-trimpath]
+    ldflags: [-s -w]
+    tags: [guests]
+    mod_timestamp: "{{ .CommitTimestamp }}"
+    hooks:
+      pre: make backends/modal/built/{{ .Os }}-{{ .Arch }}
+
+archives:
+  - formats: [tar.gz]
+    wrap_in_directory: true
+    files:
+      - LICENSE
+      - README.md
+      - CONTRIBUTING.md
+      - docs
+      - examples/*.yaml
+      - deploy
+      - { src: bin/share/*, dst: share, strip_parent: true }
+
+nfpms:
+  - formats: [deb]
+    file_name_template: "{{ .ConventionalFileName }}"
+    description: |-
+      Lets a model work on a git repository in a sandbox
+      Each session has its own copy of the files, and its work comes back as a branch.
+    homepage: https://github.com/berth/berth
+    maintainer: Berth maintainers <maintainers@users.noreply.berth.example>
+    license: MIT
+    section: devel
+    dependencies: ["git (>= 1:2.39)"]
+    recommends: [bubblewrap, ca-certificates]
+    contents:
+      - { src: bin/share/berth.1.gz, dst: /usr/share/man/man1/berth.1.gz }
+      - { src: bin/share/berth.bash, dst: /usr/share/bash-completion/completions/berth }
+      - { src: bin/share/berth.zsh, dst: /usr/share/zsh/vendor-completions/_berth }
+      - { src: bin/share/berth.fish, dst: /usr/share/fish/vendor_completions.d/berth.fish }
+      - { src: LICENSE, dst: /usr/share/doc/berth/copyright }
+      - { src: README.md, dst: /usr/share/doc/berth/README.md }
+      - { src: docs/*, dst: /usr/share/doc/berth/docs/ }
+      - { src: examples/*.yaml, dst: /usr/share/doc/berth/examples/ }
+      - { src: deploy/kubernetes/*, dst: /usr/share/doc/berth/deploy/kubernetes/ }
+
+release:
+  github: { owner: berth, name: berth }
