@@ -28,7 +28,7 @@ type mirror struct {
 }
 
 // moment is how long a filling waits to be needed, which spares a quick command
-// that changes nothing, and how long a step waits for a filling.
+// that changes nothing, and how long the first step waits for a filling.
 const moment = 250 * time.Millisecond
 
 // filling is the first writing of the files, in the background.
@@ -36,6 +36,8 @@ type filling struct {
 	hurry, cancel func()
 	done          chan struct{}
 	err           error
+	// awaited says that a step has waited for it.
+	awaited bool
 }
 
 func newMirror(w *Worktree) *mirror {
@@ -87,9 +89,11 @@ func (m *mirror) ready() bool {
 	return len(m.trees) > 0
 }
 
-// readySoon is ready, after a moment's wait for a filling.
+// readySoon is ready, after a moment's wait for a filling. A long one is waited
+// for only once, and the first step after it makes up for those that it missed.
 func (m *mirror) readySoon() bool {
-	if m != nil && m.filling != nil {
+	if m != nil && m.filling != nil && !m.filling.awaited {
+		m.filling.awaited = true
 		m.filling.hurry()
 		select {
 		case <-m.filling.done:
@@ -180,9 +184,19 @@ func (m *mirror) erase() error {
 	return m.unregister()
 }
 
+// mark overwrites the marker with one write, and blanks the rest. Replacing or
+// truncating it would have ext4 go to the disk, twice a step.
 func (m *mirror) mark(trees ...string) error {
 	m.trees = trees
-	return replaceFile(m.marker(), []byte(strings.Join(trees, "\n")))
+	marker, err := os.OpenFile(m.marker(), os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	info, err := marker.Stat()
+	if err == nil {
+		_, err = fmt.Fprintf(marker, "%-*s", int(info.Size()), strings.Join(trees, "\n"))
+	}
+	return errors.Join(err, marker.Close())
 }
 
 // pending returns what an update to tree would write.
