@@ -25,7 +25,11 @@ var endings = map[agent.StopReason]struct{ words, style string }{
 }
 
 // printSummary closes a turn: how it ended, what changed, and what to type next.
+// A turn that has crashed, or that another process is running, has no summary.
 func printSummary(s *screen, info session.Info) {
+	if info.StopReason == nil {
+		return
+	}
 	if printEnding(s, info); info.Role != "contest" {
 		printNext(s, nextCommands(info)...)
 	}

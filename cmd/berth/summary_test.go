@@ -1,0 +1,18 @@
+package main
+
+import (
+	"os"
+	"testing"
+
+	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/session"
+)
+
+func TestSessionWithoutStopReason(t *testing.T) {
+	s := newScreen(os.Stdout)
+	info := session.Info{Session: "quiet-otter", State: session.Crashed, ChangedFiles: []session.ChangedFile{{Path: "a.go", Status: "added"}}}
+	expect.Equal(t, "the summary", s.capture(func(s *screen) { printSummary(s, info) }), "")
+
+	info.State = session.Finished
+	expect.Contains(t, s.capture(func(s *screen) { printTable(s, []session.Info{info}, false) }), "quiet-otter", "finished")
+}
