@@ -42,7 +42,7 @@ func (a *app) readLine(ctx context.Context, preface, prompt string, secret bool)
 	defer term.Restore(fd, state) //nolint:errcheck // a terminal that has gone needs none
 
 	discardTyped()
-	editor := term.NewTerminal(keyboard{ctx, a.err}, prompt)
+	editor := term.NewTerminal(keyboard{keys{ctx}, a.err}, prompt)
 	_ = editor.SetSize(a.err.columns(), 24)
 	_, _ = io.WriteString(editor, preface) // reading fails too
 	if secret {
@@ -78,17 +78,22 @@ func typed(within unix.Timeval) bool {
 	return n > 0
 }
 
-// keyboard reads standard input a byte at a time, until its context ends.
-type keyboard struct {
-	ctx context.Context
-	io.Writer
-}
+// keys reads standard input until its context ends, so that what is typed afterwards is left for the next reader.
+type keys struct{ ctx context.Context }
 
-func (k keyboard) Read(p []byte) (int, error) {
+func (k keys) Read(p []byte) (int, error) {
 	for k.ctx.Err() == nil {
-		if typed(unix.Timeval{Usec: 100_000}) {
-			return os.Stdin.Read(p[:1])
+		if typed(unix.Timeval{Usec: 100_000}) && k.ctx.Err() == nil {
+			return os.Stdin.Read(p)
 		}
 	}
 	return 0, k.ctx.Err()
 }
+
+// keyboard gives a line editor one byte at a time, so that it takes none beyond its line.
+type keyboard struct {
+	keys
+	io.Writer
+}
+
+func (k keyboard) Read(p []byte) (int, error) { return k.keys.Read(p[:1]) }

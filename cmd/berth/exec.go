@@ -44,15 +44,7 @@ The exit code is the command's own, 124 after a timeout, and 125 if Berth failed
 
 func (a *app) exec(command *cobra.Command, flags *startFlags, line string) error {
 	changed := false
-	client, err := a.open(command, flags, func(record agent.Record) {
-		if checkpoint, ok := record.Event.(agent.Checkpoint); ok && checkpoint.Number > 0 {
-			changed = true
-		}
-		if check, ok := record.Event.(agent.Verify); ok {
-			a.progress.lines(verifyLine(a.err, check))
-		}
-		a.progress.notices(record)
-	})
+	client, err := a.open(command, flags, a.observeOwn(&changed, a.progress.notices))
 	if err != nil {
 		return err
 	}
@@ -74,4 +66,17 @@ func (a *app) exec(command *cobra.Command, flags *startFlags, line string) error
 		printSummary(a.err, result.Info)
 	}
 	return err
+}
+
+// observeOwn is for the user's own command or shell. It shows its checks, notes whether files have changed, and passes all on.
+func (a *app) observeOwn(changed *bool, next func(agent.Record)) func(agent.Record) {
+	return func(record agent.Record) {
+		if checkpoint, ok := record.Event.(agent.Checkpoint); ok && checkpoint.Number > 0 {
+			*changed = true
+		}
+		if check, ok := record.Event.(agent.Verify); ok {
+			a.progress.lines(verifyLine(a.err, check))
+		}
+		next(record)
+	}
 }

@@ -44,7 +44,7 @@ type app struct {
 	dir, configFile string
 	set             []string
 	json            bool
-	// detached marks the process that --bg has started.
+	// detached marks the second process, which --bg or `berth mcp` has started.
 	detached bool
 
 	// started is set once the flags and arguments have been accepted.

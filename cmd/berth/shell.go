@@ -6,8 +6,6 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
-
-	"github.com/berth/berth/agent"
 )
 
 func (a *app) shellCommand() *cobra.Command {
@@ -53,15 +51,7 @@ func (a *app) shell(command *cobra.Command, flags *startFlags) error {
 	ctx, stop := signal.NotifyContext(command.Context(), syscall.SIGQUIT)
 	defer stop()
 	changed, seat := false, &seat{app: a, ctx: ctx}
-	client, err := a.open(command, flags, func(record agent.Record) {
-		if checkpoint, ok := record.Event.(agent.Checkpoint); ok && checkpoint.Number > 0 {
-			changed = true
-		}
-		if check, ok := record.Event.(agent.Verify); ok {
-			a.progress.lines(verifyLine(a.err, check))
-		}
-		seat.show(record)
-	})
+	client, err := a.open(command, flags, a.observeOwn(&changed, seat.show))
 	if err != nil {
 		return err
 	}

@@ -8,7 +8,6 @@ import (
 	"sync"
 	"syscall"
 
-	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
 	"github.com/berth/berth/agent"
@@ -75,7 +74,7 @@ func (s *seat) takeTerminal() (backends.Console, error) {
 		restore()
 	}
 	terminal := &backends.Terminal{Name: os.Getenv("TERM"), Size: s.size()}
-	return backends.Console{In: shellKeys{ctx}, Out: out, Terminal: terminal, Resized: resized}, nil
+	return backends.Console{In: keys{ctx}, Out: out, Terminal: terminal, Resized: resized}, nil
 }
 
 // Detach implements [session.Seat].
@@ -113,18 +112,6 @@ func (s *seat) watchSize(ctx context.Context) <-chan backends.Size {
 		}
 	}()
 	return sizes
-}
-
-// shellKeys reads standard input until its context ends, so that what is typed afterwards is left for the user's own shell.
-type shellKeys struct{ ctx context.Context }
-
-func (k shellKeys) Read(p []byte) (int, error) {
-	for k.ctx.Err() == nil {
-		if typed(unix.Timeval{Usec: 100_000}) && k.ctx.Err() == nil {
-			return os.Stdin.Read(p)
-		}
-	}
-	return 0, k.ctx.Err()
 }
 
 // hangingUp is standard output. A window that has been closed is an interruption, and no fault of the sandbox.

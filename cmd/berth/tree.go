@@ -20,9 +20,9 @@ type tree struct {
 
 type branch struct {
 	agent.ChildStarted
-	parent, doing string
-	depth         int
-	since         time.Time
+	doing string
+	depth int
+	since time.Time
 }
 
 func (t *tree) find(id string) *branch {
@@ -70,7 +70,7 @@ func (t *tree) step(e agent.Step) {
 
 // add puts a child below its parent's others.
 func (t *tree) add(parent string, e agent.ChildStarted) {
-	b, at := &branch{ChildStarted: e, parent: parent, doing: "starting", since: time.Now()}, len(t.children)
+	b, at := &branch{ChildStarted: e, doing: "starting", since: time.Now()}, len(t.children)
 	if above := t.find(parent); above != nil {
 		b.depth, b.Step, at = above.depth+1, above.Step, slices.Index(t.children, above)+1
 		for at < len(t.children) && t.children[at].depth > above.depth {
