@@ -106,7 +106,7 @@ func (c *Chat) ID() string { return c.Status().Session }
 
 // Say has the model work on a message, and puts the work on the branch. Its results are as those of [Client.Run].
 func (c *Chat) Say(ctx context.Context, text string) (Info, error) {
-	if text = c.clean(text); text == "" || c.start.Driven {
+	if text = c.client.mask.typed(text); text == "" || c.start.Driven {
 		return Info{}, usage("the message is empty, or there is no model to hear it\nhint: say what to do")
 	}
 	return c.use(ctx, text, func(ctx context.Context, t *turn) agent.Outcome {
@@ -124,13 +124,9 @@ func (c *Chat) Say(ctx context.Context, text string) (Info, error) {
 	})
 }
 
-func (c *Chat) clean(text string) string {
-	return c.client.mask.text(strings.TrimSpace(strings.ToValidUTF8(text, "\ufffd")))
-}
-
 // Steer leaves a message that the model gets at its next step.
 func (c *Chat) Steer(text string) {
-	text = c.clean(text)
+	text = c.client.mask.typed(text)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if text != "" {
@@ -148,7 +144,7 @@ func (c *Chat) Unheard() (messages []string) {
 
 // Exec runs the user's own line in the sandbox, as [Client.Exec] does, but in a shell apart from the model's.
 func (c *Chat) Exec(ctx context.Context, line string, output io.Writer) (e Execution, err error) {
-	e.Info, err = c.use(ctx, "Run "+c.clean(line), func(ctx context.Context, t *turn) agent.Outcome {
+	e.Info, err = c.use(ctx, "Run "+c.client.mask.typed(line), func(ctx context.Context, t *turn) agent.Outcome {
 		result, err := t.execute(ctx, backends.Command{Line: []byte(line), Isolated: true}, output, output)
 		return t.judgeCommand(ctx, &e, result, err)
 	})

@@ -13,7 +13,7 @@ import (
 
 // Compress has the conversation summarised now, whatever its size. It reports false if there was nothing to summarise.
 func (c *Chat) Compress(ctx context.Context) (tried bool, err error) {
-	err = c.onConversation(ctx, func(ctx context.Context) (err error) {
+	err = c.onConversation(ctx, func(ctx context.Context) error {
 		tried = c.loop.Compress(ctx)
 		return nil
 	})

@@ -49,6 +49,7 @@ func (t *turn) newTools(journal *journal, sandbox *toolSandbox) (_ tools.Set, pr
 	settings := t.client.config
 	options := tools.Options{
 		Sandbox: sandbox, Toolsets: t.toolsets(), Timeout: settings.Terminal.Timeout, MaxSummary: settings.Delegation.MaxSummaryChars,
+		Secrets: t.client.mask.secrets(),
 	}
 	if t.mayDelegate() {
 		options.Delegate = (&subagents{turn: t, journal: journal, sandbox: sandbox}).run
@@ -61,7 +62,7 @@ func (t *turn) newTools(journal *journal, sandbox *toolSandbox) (_ tools.Set, pr
 	}
 	t.equipWeb(&options)
 	t.equipMCP(&options)
-	return tools.New(t.client.mask.forTools(options)), prompt
+	return tools.New(options), prompt
 }
 
 // withinLimits returns a step's limits on tools where they are below those of the settings.

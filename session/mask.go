@@ -5,9 +5,9 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 
-	"github.com/berth/berth/agent/tools"
 	"github.com/berth/berth/backends/modal"
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/policy/secret"
@@ -40,6 +40,11 @@ func (m *masker) text(text string) string {
 	return m.secrets().Mask(text)
 }
 
+// typed returns what the user has written as valid text, trimmed and masked.
+func (m *masker) typed(text string) string {
+	return m.text(strings.TrimSpace(strings.ToValidUTF8(text, "\ufffd")))
+}
+
 func (m *masker) error(err error) error {
 	if err == nil {
 		return nil
@@ -54,11 +59,6 @@ type maskedError struct {
 
 func (e maskedError) Error() string { return e.text }
 func (e maskedError) Unwrap() error { return e.error }
-
-func (m *masker) forTools(o tools.Options) tools.Options {
-	o.Secrets = m.secrets()
-	return o
-}
 
 // saltIn returns the home's salt for placeholders, and makes it if there is none.
 // If it cannot be kept, a resumed session has its old placeholders refused, and reads the file again.
@@ -82,3 +82,6 @@ func saltIn(home string) []byte {
 	}
 	return salt
 }
+
+// Mask replaces the secrets in a text that is to go to a model, as in a tool's result.
+func (c *Client) Mask(text string) string { return c.mask.text(text) }

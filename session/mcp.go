@@ -156,6 +156,3 @@ func (c *Client) closeMCP() {
 	}
 	closing.Wait()
 }
-
-// Mask replaces the secrets in a text that is to go to a model, as in a tool's result.
-func (c *Client) Mask(text string) string { return c.mask.text(text) }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/agent/compress"
@@ -21,7 +20,7 @@ import (
 // far. Once a session has started, Info describes it also when there is an
 // error, which is then the provider's or the sandbox's.
 func (c *Client) Run(ctx context.Context, task string, start Start) (Info, error) {
-	task = c.mask.text(strings.TrimSpace(strings.ToValidUTF8(task, "\ufffd")))
+	task = c.mask.typed(task)
 	if task == "" && start.Resume == "" {
 		return Info{}, usage("the task is empty\nhint: say what to do: berth run \"fix the failing test\"")
 	}

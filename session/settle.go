@@ -13,7 +13,7 @@ import (
 	"github.com/berth/berth/policy"
 )
 
-// pollInterval is how often a session that waits looks for its answer.
+// pollInterval is how often to look for what another process may have done, such as an answer or a stop.
 const pollInterval = 100 * time.Millisecond
 
 // question is a request with the policy's decision.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/worktree"
 )
 
@@ -49,10 +50,7 @@ func (t *turn) runSetup(ctx context.Context) error {
 // startHere keeps what the setup has written out of a child's work, where it would conflict with each sibling's.
 func (s *session) startHere() error {
 	s.files.StartHere()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.record.StartsAt = len(s.checkpoints) - 1
-	return s.saveLocked(nil)
+	return s.change(func(r *store.Session) { r.StartsAt = len(s.checkpoints) - 1 })
 }
 
 // setupError is a line of the setup that has run and failed.

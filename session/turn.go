@@ -26,7 +26,7 @@ type turn struct {
 	tools   *toolSandbox
 	backend backends.Backend
 	layout  backends.Layout
-	// tunnel is nil while the sandbox is to reach nothing. ports is what it asks of the guest.
+	// tunnel is nil in a turn that leads or salvages, and once it is closed. ports is what it asks of the guest.
 	tunnel *tunnel.Tunnel
 	ports  backends.Ports
 	// authorities are files of certificates for the sandbox, by their paths there.
