@@ -241,7 +241,11 @@ func TestGuestThatNeverAnswers(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		for i, request := range requests {
-			box := openServing(t, func(call *wire.Call) { <-call.HungUp() })
+			box := openServing(t, func(call *wire.Call) {
+				ctx, cancel := call.Context()
+				defer cancel()
+				<-ctx.Done()
+			})
 			if err := request(t.Context(), box); err == nil || !strings.Contains(err.Error(), "did not answer") {
 				t.Errorf("request %d: got the error %v", i, err)
 			}

@@ -32,14 +32,6 @@ func main() { os.Exit(guest.Main(os.Args[1:])) }
 `
 )
 
-var cpus = map[string]string{
-	"x86_64": "amd64", "aarch64": "arm64", "arm64": "arm64", "armv7l": "arm", "i686": "386",
-	"ppc64le": "ppc64le", "riscv64": "riscv64", "s390x": "s390x",
-}
-
-// CPU returns Go's name for what `uname -m` prints, or nothing if there is no guest for that.
-func CPU(machine string) string { return cpus[machine] }
-
 // Guests keeps the guest programs on this machine.
 type Guests struct {
 	// Dir is the folder that caches them.

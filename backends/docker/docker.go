@@ -23,8 +23,8 @@ const (
 	reconnectPatience = 30 * time.Second
 )
 
-// ErrGone is the error of Connect with [Options.Existing].
-var ErrGone = errors.New("its container is gone, or was made with other settings")
+// errGone is the error of Connect with [Options.Existing].
+var errGone = errors.New("its container is gone, or was made with other settings")
 
 // Address says which engine. It holds no secrets, and its JSON form may be stored.
 type Address = engine.Address
@@ -143,7 +143,7 @@ func (b *Backend) enter(ctx context.Context, s *spec) (io.ReadWriteCloser, error
 		return stream, nil
 	}
 	if b.options.Existing {
-		return nil, ErrGone
+		return nil, errGone
 	}
 	id, err := b.create(ctx, s)
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/backends/internal/jail"
+	"github.com/berth/berth/backends/internal/program"
 )
 
 // Plan implements [backends.Backend].
@@ -37,7 +38,7 @@ func (b *Backend) Plan(ctx context.Context) (layout backends.Layout, err error) 
 func (b *Backend) layout() backends.Layout {
 	o := b.options
 	layout := backends.Layout{
-		System: b.info.OSType + "/" + cmp.Or(backends.CPU(b.info.Architecture), b.info.Architecture), Container: true, Far: b.engine != nil && !b.engine.Near(),
+		System: b.info.OSType + "/" + cmp.Or(program.CPU(b.info.Architecture), b.info.Architecture), Container: true, Far: b.engine != nil && !b.engine.Near(),
 		Confined: true, Wall: "container", Network: o.Network, Workspace: jail.WorkspacePath, Borrowed: o.Mount != "",
 		Packs: packsPath, Objects: []string{packsPath}, State: jail.StatePath, Scratch: jail.StatePath,
 		Env: jail.ForImage(o.Environ),

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/backends"
+	"github.com/berth/berth/backends/internal/program"
 	"github.com/berth/berth/internal/shell"
 )
 
@@ -108,10 +109,10 @@ var problems = map[string]string{
 
 func (s Shell) guestFor(ctx context.Context, system string) ([]byte, error) {
 	words := append(strings.Fields(strings.ToLower(system)), "", "")
-	if !slices.Contains([]string{"linux", "darwin"}, words[0]) || backends.CPU(words[1]) == "" {
+	if !slices.Contains([]string{"linux", "darwin"}, words[0]) || program.CPU(words[1]) == "" {
 		return nil, fmt.Errorf("there is no guest for %s, which runs %.40q on %.40q\nhint: use Linux or macOS, with uname", s.Name, words[0], words[1])
 	}
-	path, err := s.Guests.Program(ctx, words[0], backends.CPU(words[1]))
+	path, err := s.Guests.Program(ctx, words[0], program.CPU(words[1]))
 	if err != nil {
 		return nil, err
 	}

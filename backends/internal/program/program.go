@@ -14,6 +14,14 @@ import (
 	"syscall"
 )
 
+var cpus = map[string]string{
+	"x86_64": "amd64", "aarch64": "arm64", "arm64": "arm64", "armv7l": "arm", "i686": "386",
+	"ppc64le": "ppc64le", "riscv64": "riscv64", "s390x": "s390x",
+}
+
+// CPU returns Go's name for what `uname -m` prints, or nothing if there is no guest for that.
+func CPU(machine string) string { return cpus[machine] }
+
 // Program is one of them, for one system.
 type Program struct {
 	// What says what it is, for an error.

@@ -64,9 +64,6 @@ func (c *Call) Context() (ctx context.Context, cancel func()) {
 	return ctx, cancel
 }
 
-// HungUp is closed when either end has closed the call.
-func (c *Call) HungUp() <-chan struct{} { return c.hungUp }
-
 // Close ends the call. The other end can still read what was flushed.
 func (c *Call) Close() {
 	c.conn.mu.Lock()
