@@ -19,9 +19,6 @@ import (
 	"github.com/berth/berth/backends/internal/remote"
 )
 
-// workspace is made by the image's user, since git and others distrust a folder of root's.
-const workspace = "/berth/workspace"
-
 // Options describe one sandbox. Daytona counts whole cores, GiB and minutes, so each is rounded up.
 type Options struct {
 	backends.Remote
@@ -43,7 +40,7 @@ func New(options Options, guests backends.Guests) *Backend {
 	b := &Backend{}
 	b.service = service{options: options, api: api{Account: options.Account, progress: b.sandbox.Progress}}
 	b.sandbox = remote.Sandbox{
-		Service: b.service, Options: options.Remote, Guests: guests, Name: "the Daytona sandbox", Workspace: workspace,
+		Service: b.service, Options: options.Remote, Guests: guests, Name: "the Daytona sandbox",
 		Shape: []any{options.MaxLife, options.Account.Target, options.blocked()},
 	}
 	// On its lower tiers, Daytona's own service leaves git hosts open to a sandbox that it reports as blocked.

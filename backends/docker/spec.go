@@ -16,11 +16,8 @@ import (
 	"github.com/berth/berth/images"
 )
 
-const (
-	packsPath = jail.StatePath + "/objects"
-	// maxProcesses counts threads too.
-	maxProcesses = 4096
-)
+// maxProcesses counts threads too.
+const maxProcesses = 4096
 
 // The labels of containers and volumes.
 const (

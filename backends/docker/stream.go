@@ -21,12 +21,8 @@ import (
 	"github.com/berth/berth/backends/internal/wire"
 )
 
-const (
-	// exitLimit is how long a guest gets to kill its commands and save its state.
-	exitLimit = 15 * time.Second
-	// inquestLimit is how long the engine gets to say why a guest has ended.
-	inquestLimit = 3 * time.Second
-)
+// inquestLimit is how long the engine gets to say why a guest has ended.
+const inquestLimit = 3 * time.Second
 
 // stream is the input and output of a guest that the engine has started in a container.
 type stream struct {
@@ -147,7 +143,7 @@ func (s *stream) hangUp() error {
 	go s.attached.CloseWrite() //nolint:errcheck // on a dead connection it only waits
 	select {
 	case <-s.ended:
-	case <-time.After(exitLimit):
+	case <-time.After(wire.ExitLimit):
 		return errors.New("the container does not answer")
 	}
 	if s.failure != nil {

@@ -16,9 +16,6 @@ import (
 	"github.com/berth/berth/backends/internal/remote"
 )
 
-// workspace is below a volume, since the top of one belongs to root, which git and others distrust.
-const workspace = "/berth/workspace"
-
 // Options describe one sandbox. Its CPUs and Memory are the pod's limits.
 type Options struct {
 	backends.Remote
@@ -45,7 +42,7 @@ func New(options Options, guests backends.Guests) *Backend {
 	b := &Backend{options: options}
 	b.pods = pods{options: options, sandbox: &b.sandbox}
 	b.sandbox = remote.Sandbox{
-		Service: &b.pods, Options: options.Remote, Guests: guests, Name: "the pod", Workspace: workspace,
+		Service: &b.pods, Options: options.Remote, Guests: guests, Name: "the pod",
 		Shape: []any{options.RuntimeClass, options.CPURequest, options.MemoryRequest}, Patience: nodeLimit,
 	}
 	return b

@@ -42,7 +42,7 @@ func New(options Options, guests backends.Guests) *Backend {
 	b := &Backend{}
 	b.service.options, b.service.sandbox = options, &b.sandbox
 	b.sandbox = remote.Sandbox{
-		Service: &b.service, Options: options.Remote, Guests: guests, Name: "the Modal sandbox", Workspace: "/berth/workspace",
+		Service: &b.service, Options: options.Remote, Guests: guests, Name: "the Modal sandbox",
 		Shape: []any{options.blocked(), options.MaxSeconds},
 	}
 	return b

@@ -119,12 +119,11 @@ func chooseNetwork(chosen string) (string, error) {
 }
 
 func (b *Backend) layout() backends.Layout {
-	const packs = jail.StatePath + "/objects"
 	o := b.options
 	layout := backends.Layout{
 		System: "linux/" + runtime.GOARCH, Container: true, Confined: true, Wall: "container",
 		Network: b.network, HostNetwork: b.network == "open",
-		Workspace: jail.WorkspacePath, Packs: packs, Objects: []string{packs}, State: jail.StatePath, Scratch: jail.StatePath,
+		Workspace: jail.WorkspacePath, Packs: jail.PacksPath, Objects: []string{jail.PacksPath}, State: jail.StatePath, Scratch: jail.StatePath,
 		Env: slices.Concat(jail.ForImage(o.Environ), []string{"HOME=" + jail.HomePath}, o.Extra),
 	}
 	if o.Git {

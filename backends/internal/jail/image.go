@@ -6,8 +6,12 @@ import (
 	"strings"
 )
 
-// HomesPath is where a container has the volume with its homes.
-const HomesPath = "/berth/homes"
+const (
+	// HomesPath is where a container has the volume with its homes.
+	HomesPath = "/berth/homes"
+	// PacksPath is the object folder that the host fills in a container.
+	PacksPath = StatePath + "/objects"
+)
 
 // portable variables mean the same in any image.
 var portable = []string{

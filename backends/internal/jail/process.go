@@ -11,9 +11,6 @@ import (
 	"github.com/berth/berth/backends/internal/wire"
 )
 
-// exitLimit is how long a guest gets to kill its commands and save its state.
-const exitLimit = 15 * time.Second
-
 // process is the stream to a guest that runs as a child process.
 type process struct {
 	io.Reader
@@ -103,7 +100,7 @@ func (p *process) closePipes() {
 
 func (p *process) Close() error {
 	p.closePipes()
-	timer := time.AfterFunc(exitLimit, func() { _ = p.cmd.Process.Kill() })
+	timer := time.AfterFunc(wire.ExitLimit, func() { _ = p.cmd.Process.Kill() })
 	defer timer.Stop()
 	if err := <-p.exited; err != nil {
 		return p.stderr.Explain(err)

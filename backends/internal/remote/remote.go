@@ -14,7 +14,6 @@ import (
 
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/backends/internal/jail"
-	"github.com/berth/berth/internal/shell"
 )
 
 // The labels of a container: the session's name, and a digest of how the container was made.
@@ -22,6 +21,10 @@ const (
 	SessionLabel = "berth.session"
 	SpecLabel    = "berth.spec"
 )
+
+// workspace is made by the container's user, who must be able to write to /berth. The top of
+// a volume would belong to root, and git and others distrust such a folder.
+const workspace = "/berth/workspace"
 
 // attempts bounds the containers that one Connect makes, since one may be taken away as it starts.
 const attempts = 3
@@ -57,8 +60,6 @@ type Sandbox struct {
 	Guests  backends.Guests
 	// Name is what people call the container, such as "the pod".
 	Name string
-	// Workspace is where the files are. The container's user must be able to make it, and /berth.
-	Workspace string
 	// Shape has what else the container is made from. One of another shape is not used again.
 	Shape any
 	// Unreachable are addresses that the container must fail to connect to. They are words for its shell.
@@ -69,16 +70,15 @@ type Sandbox struct {
 
 // Layout returns that of a sandbox with this network.
 func (s *Sandbox) Layout(network string) backends.Layout {
-	const packs = jail.StatePath + "/objects"
 	layout := backends.Layout{
-		System: "linux", Container: true, Far: true, Confined: true, Wall: "container", Network: network, Workspace: s.Workspace,
-		Packs: packs, Objects: []string{packs}, State: jail.StatePath, Scratch: jail.StatePath, Env: jail.ForImage(s.Options.Environ),
+		System: "linux", Container: true, Far: true, Confined: true, Wall: "container", Network: network, Workspace: workspace,
+		Packs: jail.PacksPath, Objects: []string{jail.PacksPath}, State: jail.StatePath, Scratch: jail.StatePath, Env: jail.ForImage(s.Options.Environ),
 	}
 	if s.Options.HomeMode != "real" {
 		layout.Env = append(layout.Env, "HOME="+jail.HomePath)
 	}
 	if s.Options.Git {
-		layout.GitDir = s.Workspace + "/.git"
+		layout.GitDir = workspace + "/.git"
 	}
 	layout.Env = slices.Concat(layout.Env, s.Options.Extra)
 	return layout
@@ -99,7 +99,7 @@ func (s *Sandbox) Progress(what string, done, total int64) {
 
 // Connect starts a guest in the session's container, which it makes unless there is one as it would be made now.
 func (s *Sandbox) Connect(ctx context.Context) (io.ReadWriteCloser, error) {
-	return s.enter(ctx, fmt.Sprintf(`exec "$guest" -resident %s %s`, jail.StatePath, shell.Quote(s.Workspace)))
+	return s.enter(ctx, fmt.Sprintf(`exec "$guest" -resident %s %s`, jail.StatePath, workspace))
 }
 
 // Probe does as Connect, and only sees whether the container keeps from what it must not reach.

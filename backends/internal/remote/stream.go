@@ -17,12 +17,8 @@ import (
 	"github.com/berth/berth/backends/internal/wire"
 )
 
-const (
-	// exitLimit is how long a guest gets to kill its commands and save its state.
-	exitLimit = 15 * time.Second
-	// inquestLimit is how long the service gets to say why a guest has ended.
-	inquestLimit = 5 * time.Second
-)
+// inquestLimit is how long the service gets to say why a guest has ended.
+const inquestLimit = 5 * time.Second
 
 // ErrReaches is wrapped by the error for a container that has connected to one of [Sandbox.Unreachable].
 var ErrReaches = errors.New("it reaches")
@@ -143,7 +139,7 @@ func (l *stream) hangUp() error {
 	select {
 	case <-l.ended:
 		return l.failure
-	case <-time.After(exitLimit):
+	case <-time.After(wire.ExitLimit):
 		return errors.New("the container does not answer")
 	}
 }

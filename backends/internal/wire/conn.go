@@ -36,6 +36,9 @@ const (
 	maxMissedPings = 5
 )
 
+// ExitLimit is how long a guest whose stream has ended gets to kill its commands and save its state.
+const ExitLimit = 15 * time.Second
+
 // ErrBroken wraps the reason why a connection is no longer usable.
 var ErrBroken = errors.New("the sandbox was lost")
 
