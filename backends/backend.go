@@ -13,8 +13,8 @@ import (
 
 // Backend is the place where one session's commands run. It serves one goroutine at a time.
 type Backend interface {
-	// Plan says what the sandbox will be like, without making it. It fails if
-	// the backend cannot enforce what was asked of it, or with an
+	// Plan says what the sandbox will be like, and makes it only if nothing else
+	// can tell. It fails if the backend cannot enforce what was asked of it, or with an
 	// [UnavailableError] if it cannot be reached. Beside that error, the layout
 	// is what the settings alone tell, or else zero.
 	Plan(ctx context.Context) (Layout, error)

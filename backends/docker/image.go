@@ -73,6 +73,7 @@ func (b *Backend) buildOnce(ctx context.Context) error {
 }
 
 // Build builds the default image. Its base is pulled, with the user's credentials, if the engine lacks it.
+// The backend's own Environ and Progress take the place of those options' Environ and Step.
 func (b *Backend) Build(ctx context.Context, options images.Options) error {
 	if err := b.open(ctx); err != nil {
 		return err

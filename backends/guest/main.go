@@ -1,6 +1,6 @@
 // Package guest is the program inside a sandbox. It runs commands, reads,
 // writes and searches files, and reports what changed, for a host at the other
-// end of one stream. It imports the standard library alone and needs only /bin/sh.
+// end of one stream. It uses no library but the standard one, and needs only /bin/sh.
 package guest
 
 import (

@@ -1,6 +1,6 @@
 // Package jail makes a sandbox on the machine that it runs on, confined by
 // bubblewrap or else held by Landlock. The host uses it for the local backend,
-// and the guest on an SSH host, so it imports the standard library alone.
+// and the guest on an SSH host, so it uses no library but the standard one.
 package jail
 
 import (
@@ -26,7 +26,8 @@ type Options struct {
 	// Confine is auto, require or off. Network is open, allowlist or none. If it
 	// is empty, it is allowlist where that can be enforced, and else open.
 	Confine, Network string
-	// HomeMode is auto, real or profile. Profile is the home for the last.
+	// HomeMode is auto, real or profile. Profile is the home for the last, and
+	// for auto where bubblewrap or Landlock holds commands.
 	HomeMode, Profile string
 
 	// Checkout is the user's folder. Commands cannot see it, unless InPlace

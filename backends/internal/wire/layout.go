@@ -2,7 +2,7 @@ package wire
 
 // Layout describes a sandbox as it really is. Its paths are those seen from inside.
 type Layout struct {
-	// System is the operating system and the CPU, as "linux/amd64".
+	// System is the operating system and the CPU, as "linux/amd64". It lacks the CPU where a service chooses that.
 	System string
 	// Container says that the system is an image's. Remote says that it is an
 	// account on another machine.
