@@ -19,20 +19,20 @@ type Relay struct {
 	running        sync.WaitGroup
 
 	mu       sync.Mutex
-	links    map[*sshLink]bool
+	links    map[*relayLink]bool
 	refusing bool
 	closed   bool
 }
 
-// sshLink is one connection through a relay.
-type sshLink struct {
+// relayLink is one connection through a relay.
+type relayLink struct {
 	client, server net.Conn
 	frozen         atomic.Bool
 	cut            chan struct{}
 }
 
-// sshParcel is data on its way.
-type sshParcel struct {
+// relayParcel is data on its way.
+type relayParcel struct {
 	data []byte
 	due  time.Time
 }
@@ -52,7 +52,7 @@ func startRelay(dial func() (net.Conn, error), delay time.Duration) (*Relay, err
 	if err != nil {
 		return nil, err
 	}
-	r := &Relay{listener: listener, dial: dial, oneWay: delay / 2, links: map[*sshLink]bool{}}
+	r := &Relay{listener: listener, dial: dial, oneWay: delay / 2, links: map[*relayLink]bool{}}
 	r.running.Go(func() {
 		for {
 			client, err := listener.AcceptTCP()
@@ -133,7 +133,7 @@ func (r *Relay) serve(client *net.TCPConn) {
 }
 
 // join connects a client to the target, or returns nil.
-func (r *Relay) join(client net.Conn) *sshLink {
+func (r *Relay) join(client net.Conn) *relayLink {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.refusing || r.closed {
@@ -143,13 +143,13 @@ func (r *Relay) join(client net.Conn) *sshLink {
 	if err != nil {
 		return nil
 	}
-	link := &sshLink{client: client, server: server, cut: make(chan struct{})}
+	link := &relayLink{client: client, server: server, cut: make(chan struct{})}
 	r.links[link] = true
 	return link
 }
 
 // drop needs the lock.
-func (r *Relay) drop(link *sshLink) {
+func (r *Relay) drop(link *relayLink) {
 	if r.links[link] {
 		delete(r.links, link)
 		close(link.cut)
@@ -158,8 +158,8 @@ func (r *Relay) drop(link *sshLink) {
 }
 
 // carry moves one direction of a link, and then its end.
-func (r *Relay) carry(link *sshLink, from, to net.Conn, count *atomic.Int64) {
-	parcels := make(chan sshParcel, 4096)
+func (r *Relay) carry(link *relayLink, from, to net.Conn, count *atomic.Int64) {
+	parcels := make(chan relayParcel, 4096)
 	go r.collect(from, parcels)
 	for parcel := range parcels {
 		if !link.passes(parcel) {
@@ -183,8 +183,8 @@ func (r *Relay) carry(link *sshLink, from, to net.Conn, count *atomic.Int64) {
 }
 
 // dropLater cuts a link once what is on its way back has had time to arrive.
-func (r *Relay) dropLater(link *sshLink) {
-	if link.passes(sshParcel{due: time.Now().Add(r.oneWay + 100*time.Millisecond)}) {
+func (r *Relay) dropLater(link *relayLink) {
+	if link.passes(relayParcel{due: time.Now().Add(r.oneWay + 100*time.Millisecond)}) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.drop(link)
@@ -192,24 +192,24 @@ func (r *Relay) dropLater(link *sshLink) {
 }
 
 // collect reads ahead, so that delays overlap. Its last parcel has no data.
-func (r *Relay) collect(from net.Conn, parcels chan<- sshParcel) {
+func (r *Relay) collect(from net.Conn, parcels chan<- relayParcel) {
 	defer close(parcels)
 	buffer := make([]byte, 64<<10)
 	for {
 		n, err := from.Read(buffer)
 		due := time.Now().Add(r.oneWay)
 		if n > 0 {
-			parcels <- sshParcel{bytes.Clone(buffer[:n]), due}
+			parcels <- relayParcel{bytes.Clone(buffer[:n]), due}
 		}
 		if err != nil {
-			parcels <- sshParcel{nil, due}
+			parcels <- relayParcel{nil, due}
 			return
 		}
 	}
 }
 
 // passes waits until a parcel is due, and reports whether it arrives.
-func (l *sshLink) passes(parcel sshParcel) bool {
+func (l *relayLink) passes(parcel relayParcel) bool {
 	if wait := time.Until(parcel.due); wait > 0 {
 		select {
 		case <-time.After(wait):
