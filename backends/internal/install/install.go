@@ -85,13 +85,13 @@ func (s Shell) Start(ctx context.Context, root, begin string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	program, err := s.guestFor(ctx, system)
+	guest, err := s.guestFor(ctx, system)
 	if err != nil {
 		return "", err
 	}
-	answer, err := s.run(fmt.Sprintf(findGuest, shell.Quote(root), fmt.Sprintf("%x", sha256.Sum256(program)), begin))
+	answer, err := s.run(fmt.Sprintf(findGuest, shell.Quote(root), fmt.Sprintf("%x", sha256.Sum256(guest)), begin))
 	if answer == "missing" {
-		answer, err = s.upload(program, strings.Contains(system, " gzip"))
+		answer, err = s.upload(guest, strings.Contains(system, " gzip"))
 	}
 	problem, failed := problems[answer]
 	if !failed {
@@ -119,20 +119,20 @@ func (s Shell) guestFor(ctx context.Context, system string) ([]byte, error) {
 	return os.ReadFile(path)
 }
 
-func (s Shell) upload(program []byte, compress bool) (string, error) {
+func (s Shell) upload(guest []byte, compress bool) (string, error) {
 	if compress {
 		var packed bytes.Buffer
 		w, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed) // the level is a valid one
-		_, _ = w.Write(program)                              // into memory
+		_, _ = w.Write(guest)                                // into memory
 		_ = w.Close()
-		program = packed.Bytes()
+		guest = packed.Bytes()
 	}
-	if _, err := s.run(fmt.Sprintf(takeGuest, len(program))); err != nil {
+	if _, err := s.run(fmt.Sprintf(takeGuest, len(guest))); err != nil {
 		return "", err
 	}
 	sent := 0
-	for chunk := range slices.Chunk(program, 256<<10) {
-		s.Progress("sending Berth's guest to "+s.Name, int64(sent), int64(len(program)))
+	for chunk := range slices.Chunk(guest, 256<<10) {
+		s.Progress("sending Berth's guest to "+s.Name, int64(sent), int64(len(guest)))
 		if _, err := s.Out.Write(chunk); err != nil {
 			break // the answer, or the lack of one, says why
 		}
