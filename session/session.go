@@ -222,7 +222,9 @@ func (s *session) survey(ctx context.Context) error {
 		r.Branch = "" // of no repository that the user has
 	}
 	if State(r.State) == Merged && r.Head != r.MergedHead {
-		r.State = string(Finished)
+		if r.State = string(Finished); r.StopReason == "" { // its last turn never ended
+			r.State = string(Crashed)
+		}
 	}
 	if err != nil {
 		return err

@@ -182,8 +182,12 @@ func (p *pods) Remove(ctx context.Context, name string) error {
 func (p *pods) sweep(ctx context.Context) (removed int, err error) {
 	list, err := p.list(ctx, remote.SessionLabel)
 	for _, pod := range list {
-		if p.isLeftOver(pod) {
-			err = errors.Join(err, p.delete(ctx, p.deletion(pod.Name)))
+		if !p.isLeftOver(pod) {
+			continue
+		}
+		if failure := p.delete(ctx, p.deletion(pod.Name)); failure != nil {
+			err = errors.Join(err, failure)
+		} else {
 			removed++
 		}
 	}

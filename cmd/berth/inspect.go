@@ -77,9 +77,8 @@ func printTable(s *screen, infos []session.Info, withCheckout bool) {
 	_ = table.Flush()
 }
 
-// state may meet a finished session without a stop reason: one that crashed, was merged, and has changed since.
 func state(info session.Info) string {
-	if info.State == session.Finished && info.StopReason != nil && *info.StopReason != agent.Completed {
+	if info.State == session.Finished && *info.StopReason != agent.Completed {
 		return fmt.Sprintf("%s (%s)", info.State, *info.StopReason)
 	}
 	return string(info.State)

@@ -12,7 +12,4 @@ func TestSessionWithoutStopReason(t *testing.T) {
 	s := newScreen(os.Stdout)
 	info := session.Info{Session: "quiet-otter", State: session.Crashed, ChangedFiles: []session.ChangedFile{{Path: "a.go", Status: "added"}}}
 	expect.Equal(t, "the summary", s.capture(func(s *screen) { printSummary(s, info) }), "")
-
-	info.State = session.Finished
-	expect.Contains(t, s.capture(func(s *screen) { printTable(s, []session.Info{info}, false) }), "quiet-otter", "finished")
 }

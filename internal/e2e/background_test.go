@@ -92,6 +92,18 @@ func TestWaitForACrash(t *testing.T) {
 	expect.Contains(t, wait.wait().want(1).stderr, "has crashed", "berth run -r ")
 }
 
+func TestACrashedSessionThatChangesAfterItsMergeIsCrashedAgain(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "a", "1\n")
+	w.crash()
+	w.berth("merge", "last").want(0)
+	w.berth("undo", "--to", "0", "last").want(0)
+	expect.Contains(t, w.berth("ls").want(0).stdout, "crashed")
+	w.serve(inTurn(scripted.Say("done")))
+	w.berth("run", "-c").want(0)
+	expect.Equal(t, "the state", w.show("last").State, "finished")
+}
+
 func TestAttachAnswersRequests(t *testing.T) {
 	t.Parallel()
 	w, outside := exposedWorld(t)
