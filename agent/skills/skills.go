@@ -54,9 +54,6 @@ func (l Library) List() (skills []Skill, problems []error) {
 	return skills, s.problems
 }
 
-// ErrNotFound is wrapped by the error for a name that no skill has.
-var ErrNotFound = errors.New("there is no skill")
-
 // Find takes a skill's name, or else the end of its folder's path.
 func (l Library) Find(name string) (Skill, error) {
 	skills, _ := l.List()
@@ -65,7 +62,7 @@ func (l Library) Find(name string) (Skill, error) {
 		at = slices.IndexFunc(skills, func(s Skill) bool { return strings.HasSuffix(s.Dir, "/"+name) })
 	}
 	if at < 0 {
-		return Skill{}, fmt.Errorf("%w %q", ErrNotFound, name)
+		return Skill{}, fmt.Errorf("there is no skill %q", name)
 	}
 	return skills[at], nil
 }
