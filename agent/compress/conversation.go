@@ -5,7 +5,6 @@
 package compress
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -84,7 +83,7 @@ func (c *Conversation) Add(m model.Message) {
 	// A gateway may add a prompt of its own, but not one that no window would have taken.
 	size, window := c.fixed+c.size, DefaultWindow
 	if c.window != nil {
-		window = cmp.Or(c.window.Tokens, window)
+		window = c.window.Known()
 	}
 	if m.Tokens >= (size-c.thoughts)/2 && m.Tokens <= max(size*maxDensity, window*3/2) {
 		c.calibrate(m.Tokens)

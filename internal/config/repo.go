@@ -6,10 +6,11 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"unicode"
 
 	"gopkg.in/yaml.v3"
+
+	"github.com/berth/berth/internal/userfile"
 )
 
 const (
@@ -65,7 +66,7 @@ func readRepoFile(dir string) (textFile, error) {
 	}
 	defer func() { _ = root.Close() }()
 	irregular := withHint(fmt.Errorf("%s is not a regular file inside the repository", name), "replace it with one, or remove it")
-	f, err := root.OpenFile(repoName, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	f, err := root.OpenFile(repoName, userfile.ReadOnly, 0)
 	if errors.Is(err, os.ErrNotExist) || errors.Is(err, os.ErrPermission) {
 		return textFile{}, unreadable(name, err)
 	}
