@@ -38,7 +38,8 @@ type Workspace interface {
 	Changed() []string
 }
 
-// Agent holds one conversation.
+// Agent holds one conversation. A turn needs Routes, Conversation, Tools, Gate,
+// Journal, Workspace and Budget; the other fields may be zero.
 type Agent struct {
 	// Routes are the main model and its fallbacks.
 	Routes []Route

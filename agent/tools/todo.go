@@ -53,10 +53,10 @@ func (p plan) String() string {
 // Plan returns the todo list, with a line for each item.
 func (s Set) Plan() string { return s.plan.String() }
 
-// Forget takes back what Recall has done.
+// Forget empties the todo list.
 func (s Set) Forget() { *s.plan = nil }
 
-// Recall brings the tools up to a message of an earlier turn.
+// Recall takes the todo list from a message of an earlier turn, if that has set one.
 func (s Set) Recall(message model.Message) {
 	for _, call := range message.Calls {
 		var a todoArgs

@@ -49,7 +49,7 @@ type Options struct {
 // Saved is a write that outlives the sandbox. Kind is memory, user or skill.
 type Saved struct{ Kind, Name, Action, Text string }
 
-// Set is the tools that a model is offered.
+// Set is the tools that a model is offered. Only [New] makes a usable one.
 type Set struct {
 	tools        []tool
 	descriptions []model.Tool
@@ -103,7 +103,7 @@ func all(o Options) []tool {
 	return slices.Concat(core, lasting, webTools(o), externalTools(o))
 }
 
-// Toolsets returns the names of all toolsets.
+// Toolsets returns the names of Berth's own toolsets.
 func Toolsets() (names []string) {
 	for _, t := range all(Options{}) {
 		names = append(names, t.toolset)
@@ -111,7 +111,7 @@ func Toolsets() (names []string) {
 	return slices.Compact(names)
 }
 
-// Names returns those of all tools.
+// Names returns those of Berth's own tools.
 func Names() (names []string) {
 	for _, t := range all(Options{}) {
 		names = append(names, t.Name)

@@ -100,7 +100,7 @@ func cutQuoted(text string, delimiter byte) (inside, after string) {
 	return text, ""
 }
 
-// cutPattern is cutQuoted for a regular expression, in whose brackets the delimiter is plain.
+// cutPattern returns what follows a regular expression, in whose brackets the delimiter is plain.
 func cutPattern(text string, delimiter byte) (after string) {
 	for i := 0; i < len(text); i++ {
 		switch text[i] {

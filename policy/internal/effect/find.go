@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// findValues says how many values the tests and options of find take, where that is not one.
+// findValues says how many values a test or an option of find takes.
 func findValues(primary string) int {
 	switch primary {
 	case "(", ")", "!", ",", "-a", "-and", "-o", "-or", "-not", "-print", "-print0", "-ls", "-prune", "-quit", "-delete", "-depth", "-d",
