@@ -18,6 +18,7 @@ func TestDefaults(t *testing.T) {
 		Backend: "local", Cwd: ".", HomeMode: "auto", Confine: "auto", GitDepth: 50, ContainerMemory: 5120,
 		Timeout: 3 * time.Minute, SetupTimeout: 30 * time.Minute, Lifetime: 5 * time.Minute,
 		NetworkAllow: []string{"packages"}, DockerNetwork: true, SSHWorkspaceRoot: "~/.cache/berth",
+		KubernetesCPURequest: 0.1, KubernetesMemoryRequest: 256, KubernetesWait: 10 * time.Minute, CloudMaxSeconds: 21600,
 	})
 	equal(t, "worktree and sync", []bool{c.Worktree, c.WorktreeSync}, []bool{true, false})
 	equal(t, "reports", len(c.Warnings)+len(c.Unused)+len(c.Unhonoured), 0)
