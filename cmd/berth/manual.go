@@ -74,7 +74,7 @@ func (a *app) manualCommand() *cobra.Command {
 
 type manPage struct{ strings.Builder }
 
-func (p *manPage) printf(format string, args ...any) { p.WriteString(fmt.Sprintf(format, args...)) }
+func (p *manPage) printf(format string, args ...any) { fmt.Fprintf(&p.Builder, format, args...) }
 
 func (p *manPage) commandsOf(parent *cobra.Command) {
 	for _, command := range parent.Commands() {

@@ -88,7 +88,8 @@ func TestLimitOnAReply(t *testing.T) {
 			w.configure("model.provider=custom", "model.default=endless", "model.context_length=100000", "agent.api_max_retries=0",
 				"model.base_url="+w.listen(http.HandlerFunc(func(out http.ResponseWriter, _ *http.Request) {
 					out.Header().Set("Content-Type", "text/event-stream")
-					for _, err := fmt.Fprint(out, c.start); err == nil; _, err = fmt.Fprint(out, c.again) {
+					for _, err := fmt.Fprint(out, c.start); err == nil; {
+						_, err = fmt.Fprint(out, c.again)
 					}
 				})))
 			expect.Contains(t, w.weighed(w.command(program, "run", "--json", "the task")).want(1).stderr, c.want)

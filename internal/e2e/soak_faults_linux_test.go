@@ -47,7 +47,7 @@ func (s *soak) strike(faults []fault, lasting time.Duration) {
 			time.Sleep(time.Duration(order.Int64N(int64(2 * time.Second))))
 			if f := round[i]; f.do(rand.New(rand.NewPCG(order.Uint64(), 0))) {
 				hit[f.name] = true
-				s.count(f.name, 1)
+				s.count(f.name)
 			}
 		}
 		if time.Since(end) > patience {

@@ -73,10 +73,10 @@ func TestFaultSoak(t *testing.T) {
 	t.Logf("seed %d, %d sessions: %v", s.seed, len(sessions), s.tally)
 }
 
-func (s *soak) count(what string, n int) {
+func (s *soak) count(what string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.tally[what] += n
+	s.tally[what]++
 }
 
 // script has each step leave a file. Some steps commit, and one leaves a process behind.
@@ -85,7 +85,7 @@ func (s *soak) script() scripted.Script {
 	var requests atomic.Uint64
 	return func(request scripted.Request) scripted.Reply {
 		if draw := rand.New(rand.NewPCG(s.seed, requests.Add(1)<<32)).IntN(25 * len(failures)); draw < len(failures) && !s.calm.Load() {
-			s.count("provider errors", 1)
+			s.count("provider errors")
 			return failures[draw]
 		}
 		step, more := lastStep(request)+1, ""
@@ -121,16 +121,16 @@ func (s *soak) seeThrough(backend string, random *rand.Rand) {
 		}
 		switch {
 		case r.code == 0:
-			s.count("completed on "+backend, 1)
+			s.count("completed on "+backend)
 			return
 		case r.code > 2 || goHasDied.MatchString(r.stderr) || failed == triesInCalm:
 			s.Errorf("%s\nexit code %d: %s", r.line, r.code, r.stderr)
 			return
 		case r.code < 0 && random.IntN(5) == 0:
-			s.count("left crashed", 1)
+			s.count("left crashed")
 			return
 		}
-		s.count("resumed", 1)
+		s.count("resumed")
 		time.Sleep(500 * time.Millisecond)
 	}
 }
