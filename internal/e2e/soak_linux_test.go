@@ -121,7 +121,7 @@ func (s *soak) seeThrough(backend string, random *rand.Rand) {
 		}
 		switch {
 		case r.code == 0:
-			s.count("completed on "+backend)
+			s.count("completed on " + backend)
 			return
 		case r.code > 2 || goHasDied.MatchString(r.stderr) || failed == triesInCalm:
 			s.Errorf("%s\nexit code %d: %s", r.line, r.code, r.stderr)
