@@ -9,7 +9,7 @@ import (
 
 // presets are Hermes Agent's names for several toolsets at once. Nil is all of them.
 var presets = map[string][]string{
-	"all": nil, "*": nil, "hermes-cli": nil,
+	"all": nil, "*": nil, "hermes-cli": nil, "coding": nil,
 	"debugging": {"terminal", "file", "web"},
 	"safe":      {"web"},
 	"search":    {"web"},
@@ -35,8 +35,8 @@ func (c *Client) expand(names []string) (toolsets []string) {
 }
 
 // lacking are toolsets of Hermes Agent's, which are skipped rather than taken for mistakes.
-var lacking = strings.Fields(`browser clarify code_execution cronjob homeassistant image_gen
-	messaging moa session_search tts vision`)
+var lacking = strings.Fields(`browser clarify code_execution computer_use cronjob discord homeassistant image_gen
+	kanban messaging moa session_search spotify tts video video_gen vision x_search`)
 
 func (c *Client) checkToolsets(names []string) error {
 	known := slices.Concat(c.allToolsets(), lacking)

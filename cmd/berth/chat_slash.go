@@ -50,7 +50,7 @@ func slashNames() (names []string) {
 }
 
 // otherNames are Hermes Agent's.
-var otherNames = map[string]string{"/quit": "/exit", "/q": "/exit", "/background": "/bg", "/clear": "/new"}
+var otherNames = map[string]string{"/quit": "/exit", "/background": "/bg", "/clear": "/new"}
 
 // parseSlash returns no command for a message, which may begin with a path.
 func parseSlash(text string) (command *slashCommand, argument string, err error) {

@@ -176,6 +176,10 @@ func TestUnhonoured(t *testing.T) {
 		{setup{hermes: "security: {protected_instruction_extra_patterns: [a]}", berth: "security: {x: 1}"}, "security.protected_instruction"},
 		{setup{hermes: "security: {website_blocklist: {enabled: true, domains: [a]}}"}, ""},
 		{setup{hermes: "hooks: {pre_tool_call: [{command: check}]}"}, "hooks.pre_tool_call"},
+		{setup{hermes: "toolsets: [file]"}, "platform_toolsets.cli"},
+		{setup{hermes: "toolsets: [browser, hermes-cli]"}, ""},
+		{setup{hermesEnv: "HERMES_WRITE_SAFE_ROOT=/srv/project"}, "HERMES_WRITE_SAFE_ROOT"},
+		{setup{hermesEnv: "HERMES_WRITE_SAFE_ROOT="}, ""},
 		{setup{berth: "approvals: {mode: manual, deny: [a], ask: [b]}"}, ""},
 		{setup{berth: "agent: {max_cost_usd: 2, max_seconds: 60, max_tokens_total: 9}"}, ""},
 	} {

@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"gopkg.in/yaml.v3"
@@ -15,6 +16,8 @@ var hermesRestrictions = []struct{ key, backends, effect string }{
 	{"security.protected_instruction_extra_patterns", "", "the agent can write these files in its workspace"},
 	{"hooks.pre_tool_call", "", "tool calls do not pass through these hooks"},
 	{"agent.run_budget_seconds", "", "the session is not stopped after this time"},
+	{"toolsets", "", "the model has the tools of platform_toolsets.cli"},
+	{"HERMES_WRITE_SAFE_ROOT", "", "the agent can write anywhere in its workspace"},
 }
 
 func (c *Config) unhonoured() []string {
@@ -33,17 +36,24 @@ func (c *Config) unhonoured() []string {
 // hermesRestriction returns where a key is switched on, or "".
 func (c *Config) hermesRestriction(key string) string {
 	n, origin := c.findForeign(key)
-	name := variableFor(key)
-	if v, set := c.env.vars[name]; set && n == nil && strings.HasPrefix(name, terminalPrefix) {
+	name := key // which may be a variable's
+	if strings.HasPrefix(key, "terminal.") {
+		name = variableFor(key)
+	}
+	if v, set := c.env.vars[name]; set && n == nil && name == strings.ToUpper(name) {
 		n, origin = inline(v.value), v.origin(name)
 	}
-	if n == nil || isEmpty(n) {
+	if n == nil || isEmpty(n) || key == "toolsets" && hasEveryTool(n) {
 		return ""
 	}
 	if on, ok := parseBool(n.Value); ok && !on {
 		return ""
 	}
 	return origin
+}
+
+func hasEveryTool(toolsets *yaml.Node) bool {
+	return slices.Contains([]string{"all", "*", "hermes-cli"}, toolsets.Value) || slices.ContainsFunc(toolsets.Content, hasEveryTool)
 }
 
 // findForeign returns the value of a key that Berth has no use for, from the
