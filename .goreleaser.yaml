@@ -12,7 +12,7 @@ builds:
   - main: ./cmd/berth
     targets: [linux_amd64, linux_arm64, darwin_amd64, darwin_arm64]
     env: [CGO_ENABLED=0]
-    flags: [-trimpath]
+    flags: [-trimpath, -buildvcs=true]
     ldflags: [-s -w]
     tags: [guests]
     mod_timestamp: "{{ .CommitTimestamp }}"

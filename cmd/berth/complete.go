@@ -48,7 +48,9 @@ func (a *app) completeSession(command *cobra.Command, _ []string, begun string) 
 	infos, _ := client.List(command.Context(), false, most)
 	choices = []string{cobra.CompletionWithDesc("last", "the newest session")}
 	for _, info := range infos {
-		choices = append(choices, cobra.CompletionWithDesc(info.Session, oneLine(info.Title, 60)))
+		if info.State != session.Discarded {
+			choices = append(choices, cobra.CompletionWithDesc(info.Session, oneLine(info.Title, 60)))
+		}
 	}
 	choices = slices.DeleteFunc(choices, func(choice string) bool { return !strings.HasPrefix(choice, begun) })
 	return choices, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder

@@ -66,7 +66,7 @@ func (w *world) compile(line string) {
 func TestInstalledByGo(t *testing.T) {
 	t.Parallel()
 	w := cloneOfSource(t, func(*world) {})
-	w.compile(`GOBIN="$PWD/../bin" go install ./cmd/berth; rm -rf "$PWD"`)
+	w.compile(`GOBIN="$PWD/../bin" go install -buildvcs=true ./cmd/berth; rm -rf "$PWD"`)
 	tryInstalled(t, w.root+"/bin/berth", true)
 }
 
@@ -142,6 +142,8 @@ func TestCompletionsKnowSessionsAndSettings(t *testing.T) {
 		expect.Lacks(t, offered, "\x1b", "\ntrue")
 	}
 	expect.Lacks(t, w.berth("__complete", "diff", id, "").want(0).stdout, id)
+	w.berth("discard", id).want(0)
+	expect.Lacks(t, w.berth("__complete", "diff", "").want(0).stdout, id)
 }
 
 func TestTheLibraryExample(t *testing.T) {
