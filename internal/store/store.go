@@ -10,7 +10,8 @@ import (
 	"os"
 	"syscall"
 
-	_ "modernc.org/sqlite" // the driver
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
 )
 
 // migrations[n] takes the schema from version n to n+1. A released one never changes.
@@ -152,6 +153,9 @@ func (s *Store) explain(err error) error {
 		return nil
 	case errors.Is(err, errNewer):
 		hint = "upgrade Berth, or set BERTH_HOME to another folder"
+	}
+	if cause, ok := errors.AsType[*sqlite.Error](err); ok && cause.Code() == sqlite3.SQLITE_FULL {
+		err = syscall.ENOSPC // as the writes of files report it
 	}
 	return fmt.Errorf("cannot use the session store %s: %w\nhint: %s", s.path, err, hint)
 }
