@@ -38,7 +38,7 @@ func (s *stopwatch) steps() (samples []time.Duration) {
 func timeRun(s *stage.Stage, command string, steps int) (*stopwatch, error) {
 	model := scripted.New(func(request scripted.Request) scripted.Reply {
 		switch last := request.Messages[len(request.Messages)-1]; {
-		case last.Role == "tool" && !strings.HasSuffix(last.Text, "[exit code 0]"):
+		case last.Role == "tool" && !strings.Contains(last.Text, "[exit code 0]"):
 			return scripted.Reply{Status: http.StatusBadRequest, Text: "the command failed: " + last.Text}
 		case request.Step() == steps:
 			return scripted.Say("Done.")

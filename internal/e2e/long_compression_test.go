@@ -35,7 +35,7 @@ func TestACompressedSessionGoesOnFromBerthsRecords(t *testing.T) {
 		work := []scripted.Reply{printing(0, 10), plan, terminal("echo new > added.txt; rm greeting.txt")}
 		model := w.serveWindow(16_000, inTurn(thenDone(work, printings(1, 20, 700))...))
 		w.serveSummariser(0, scripted.Steps(scripted.Say("The first notes.")))
-		w.configure("compression.protect_last_n=4")
+		w.configure("compression.protect_last_n=4", "skills.creation_nudge_interval=0")
 		w.berth("run", "the task").want(0)
 		records := []string{"[completed] Read the parser", "[in_progress] Mend the printer", "added.txt", "greeting.txt"}
 		before := lastRequest(model)

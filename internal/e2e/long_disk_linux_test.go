@@ -24,7 +24,7 @@ func (w *world) onOwnDisk(dir, size string) {
 		testenv.Skip(w, "cannot mount a tmpfs, which takes root: %v", err)
 	}
 	w.Cleanup(func() { expect.NoError(w, syscall.Unmount(dir, syscall.MNT_DETACH)) })
-	w.sh(fmt.Sprintf("cp -a %s.old/. %[1]s; rm -rf %[1]s.old", dir))
+	w.in("/").sh(fmt.Sprintf("cp -a %s.old/. %[1]s; rm -rf %[1]s.old", dir))
 }
 
 // onSmallDisk does that. fill leaves so many bytes free there, and free gives the rest back.
