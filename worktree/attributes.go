@@ -63,8 +63,11 @@ func (o *objects) attributeFiles(tree string, paths []string) (items, error) {
 
 // filtered reports whether a filter of the user's, such as LFS, applies.
 func (r *Repo) filtered(a attributes) bool {
+	if !a.has("filter") {
+		return false
+	}
 	prefix, config := "filter."+a["filter"], r.config()
-	return a.has("filter") && config[prefix+".clean"]+config[prefix+".smudge"]+config[prefix+".process"] != ""
+	return config[prefix+".clean"]+config[prefix+".smudge"]+config[prefix+".process"] != ""
 }
 
 // recoded reports whether more than line endings differ between a file and its blob.
@@ -75,11 +78,12 @@ func (r *Repo) recoded(a attributes) bool {
 // converted returns the files whose content in a checkout may differ from their blobs.
 func (r *Repo) converted(files items, attrs map[string]attributes) (paths []string) {
 	crlf := r.enabled("core.autocrlf") || r.config()["core.eol"] == "crlf"
-	for _, path := range files.paths() {
-		if a := attrs[path]; files[path].isFile() && (crlf || a["eol"] == "crlf" || r.recoded(a)) {
+	for path, i := range files {
+		if a := attrs[path]; i.isFile() && (crlf || a["eol"] == "crlf" || r.recoded(a)) {
 			paths = append(paths, path)
 		}
 	}
+	slices.Sort(paths)
 	return paths
 }
 

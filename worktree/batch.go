@@ -17,7 +17,7 @@ import (
 type batch struct {
 	cmd    *exec.Cmd
 	in     io.WriteCloser
-	pipe   io.Closer
+	pipe   io.ReadCloser
 	out    *bufio.Reader
 	stderr bytes.Buffer
 }
@@ -37,6 +37,14 @@ func startBatch(g git, args ...string) (*batch, error) {
 	return b, b.cmd.Start()
 }
 
+// ask sends a request for each line. A failure shows as a missing answer.
+func (b *batch) ask(lines []string, last bool) {
+	_, _ = io.WriteString(b.in, strings.Join(lines, "\n")+"\n")
+	if last {
+		_ = b.in.Close()
+	}
+}
+
 // stop ends the process, and returns what it had to complain of.
 func (b *batch) stop() string {
 	if b == nil {
@@ -51,7 +59,9 @@ var ErrMissing = errors.New("the repository lacks the object")
 
 // reader reads objects through `git cat-file`, which it starts on first use.
 type reader struct {
-	git   git
+	git git
+	// once says that it gets a single, large request, whose answers git may gather.
+	once  bool
 	mu    sync.Mutex
 	batch *batch
 }
@@ -63,6 +73,17 @@ func (r *reader) close() {
 	r.batch = nil
 }
 
+func (r *reader) start() (*batch, error) {
+	if !r.once {
+		return startBatch(r.git, "cat-file", "--batch")
+	}
+	b, err := startBatch(r.git, "cat-file", "--batch", "--buffer")
+	if err == nil {
+		widen(b.pipe)
+	}
+	return b, err
+}
+
 func (r *reader) each(ids []string, visit func(i int, content io.Reader, size int64) error) (err error) {
 	if len(ids) == 0 {
 		return nil
@@ -70,13 +91,13 @@ func (r *reader) each(ids []string, visit func(i int, content io.Reader, size in
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.batch == nil {
-		if r.batch, err = startBatch(r.git, "cat-file", "--batch"); err != nil {
+		if r.batch, err = r.start(); err != nil {
 			r.batch = nil
 			return err
 		}
 	}
 	// All are asked for at once, so that git works while the answers are used.
-	go io.WriteString(r.batch.in, strings.Join(ids, "\n")+"\n") //nolint:errcheck // shows as a missing answer
+	go r.batch.ask(ids, r.once)
 	for i := 0; i < len(ids) && err == nil; i++ {
 		err = r.next(ids[i], func(content io.Reader, size int64) error { return visit(i, content, size) })
 	}
@@ -105,7 +126,7 @@ func (r *reader) next(id string, visit func(content io.Reader, size int64) error
 	if err := visit(content, size); err != nil {
 		return err
 	}
-	_, err = io.CopyN(io.Discard, r.batch.out, content.N+1)
+	_, err = r.batch.out.Discard(int(content.N) + 1)
 	return err
 }
 

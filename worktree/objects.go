@@ -121,11 +121,12 @@ func (o *objects) store(path string, object io.Reader) error {
 type compressor struct {
 	deflate  *zlib.Writer
 	buffered *bufio.Writer
+	chunk    []byte
 }
 
 var compressors = sync.Pool{New: func() any {
 	deflate, _ := zlib.NewWriterLevel(nil, zlib.BestSpeed) // the level is a valid one
-	return &compressor{deflate, bufio.NewWriterSize(nil, 64<<10)}
+	return &compressor{deflate, bufio.NewWriterSize(nil, 64<<10), make([]byte, 32<<10)}
 }}
 
 func compress(to io.Writer, from io.Reader) error {
@@ -133,7 +134,8 @@ func compress(to io.Writer, from io.Reader) error {
 	defer compressors.Put(c)
 	c.buffered.Reset(to)
 	c.deflate.Reset(c.buffered)
-	if _, err := io.Copy(c.deflate, from); err != nil {
+	// The wrapper hides a WriteTo, which would make a buffer of its own.
+	if _, err := io.CopyBuffer(c.deflate, struct{ io.Reader }{from}, c.chunk); err != nil {
 		return err
 	}
 	if err := c.deflate.Close(); err != nil {
@@ -164,15 +166,24 @@ func (o *objects) sync() error {
 
 // read returns a small object whole.
 func (o *objects) read(id string) (data []byte, err error) {
-	err = o.reader.each([]string{id}, func(_ int, content io.Reader, size int64) error {
-		if size > 16*inMemory {
-			return fmt.Errorf("the object %s is too large for its kind", id)
-		}
-		data = make([]byte, size)
-		_, err := io.ReadFull(content, data)
-		return err
+	err = o.readWhole([]string{id}, func(_ int, whole []byte) error {
+		data = whole
+		return nil
 	})
 	return data, err
+}
+
+func (o *objects) readWhole(ids []string, visit func(i int, data []byte) error) error {
+	return o.reader.each(ids, func(i int, content io.Reader, size int64) error {
+		if size > 16*inMemory {
+			return fmt.Errorf("the object %s is too large for its kind", ids[i])
+		}
+		data := make([]byte, size)
+		if _, err := io.ReadFull(content, data); err != nil {
+			return err
+		}
+		return visit(i, data)
+	})
 }
 
 func (o *objects) readStart(id string, limit int64) (start []byte, err error) {
@@ -195,7 +206,7 @@ func (o *objects) readEach(ids []string, visit func(i int, content io.Reader, si
 	if len(ids) <= 64 {
 		return o.reader.each(ids, visit)
 	}
-	r := &reader{git: o.git}
+	r := &reader{git: o.git, once: true}
 	defer r.close()
 	return r.each(ids, visit)
 }

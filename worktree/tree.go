@@ -83,18 +83,39 @@ func (e treeEntry) sortName() string {
 
 // readTree returns entries that must not be changed. The empty id is the empty tree.
 func (o *objects) readTree(id string) ([]treeEntry, error) {
+	trees, err := o.readTrees([]string{id})
+	return trees[0], err
+}
+
+// readTrees asks git at once for all that are not in the cache.
+func (o *objects) readTrees(ids []string) ([][]treeEntry, error) {
+	trees := make([][]treeEntry, len(ids))
+	var lacking []string
+	var places []int
 	o.mu.Lock()
-	entries, cached := o.trees[id]
-	o.mu.Unlock()
-	if cached || id == "" {
-		return entries, nil
+	for i, id := range ids {
+		entries, cached := o.trees[id]
+		if trees[i] = entries; !cached && id != "" {
+			lacking, places = append(lacking, id), append(places, i)
+		}
 	}
-	data, err := o.read(id)
-	for len(data) > 0 && err == nil {
+	o.mu.Unlock()
+	return trees, o.readWhole(lacking, func(i int, data []byte) error {
+		entries, err := parseTree(lacking[i], data)
+		if err == nil {
+			trees[places[i]] = entries
+			o.cacheTree(lacking[i], entries)
+		}
+		return err
+	})
+}
+
+func parseTree(id string, data []byte) (entries []treeEntry, err error) {
+	for len(data) > 0 {
 		header, rest, _ := bytes.Cut(data, []byte{0})
 		octal, name, _ := strings.Cut(string(header), " ")
-		mode, badMode := strconv.ParseUint(octal, 8, 32)
-		if badMode != nil || len(rest) < len(id)/2 {
+		mode, err := strconv.ParseUint(octal, 8, 32)
+		if err != nil || len(rest) < len(id)/2 {
 			return nil, fmt.Errorf("the tree %s is damaged", id)
 		}
 		if mode&^0o777 == modeRegular&^0o777 { // old versions of git kept more bits
@@ -103,10 +124,7 @@ func (o *objects) readTree(id string) ([]treeEntry, error) {
 		entries = append(entries, treeEntry{name, item{uint32(mode), hex.EncodeToString(rest[:len(id)/2])}})
 		data = rest[len(id)/2:]
 	}
-	if err == nil {
-		o.cacheTree(id, entries)
-	}
-	return entries, err
+	return entries, nil
 }
 
 func (o *objects) cacheTree(id string, entries []treeEntry) {
@@ -219,22 +237,27 @@ func (o *objects) diff(from, to string) (items, error) {
 	return changes, o.diffInto(changes, "", from, to)
 }
 
-// all returns the files and submodules of a tree.
+// all returns the files and submodules of a tree. It takes one exchange with git for each level.
 func (o *objects) all(tree string) (items, error) {
 	files := items{}
-	return files, o.allInto(files, "", tree)
-}
-
-func (o *objects) allInto(files items, dir, tree string) error {
-	entries, err := o.readTree(tree)
-	for _, e := range entries {
-		if path := change.Join(dir, e.name); e.mode != modeTree {
-			files[path] = e.item
-		} else if err := o.allInto(files, path, e.id); err != nil {
-			return err
+	for dirs, ids := []string{""}, []string{tree}; len(ids) > 0; {
+		trees, err := o.readTrees(ids)
+		if err != nil {
+			return nil, err
+		}
+		above := dirs
+		dirs, ids = nil, nil
+		for i, entries := range trees {
+			for _, e := range entries {
+				if path := change.Join(above[i], e.name); e.mode == modeTree {
+					dirs, ids = append(dirs, path), append(ids, e.id)
+				} else {
+					files[path] = e.item
+				}
+			}
 		}
 	}
-	return err
+	return files, nil
 }
 
 func (o *objects) diffInto(changes items, dir, from, to string) error {

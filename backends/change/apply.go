@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 )
 
 // TempPrefix begins the name of a file that is about to replace another.
@@ -27,7 +28,7 @@ func (f *Folder) Apply(ctx context.Context, files Source) error {
 	if err != nil {
 		return err
 	}
-	w := &writer{borrowed: f.options.Borrowed, open: []openDir{{root: top}}, buffer: make([]byte, 64<<10)}
+	w := &writer{borrowed: f.options.Borrowed, open: []openDir{{root: top}}}
 	defer w.closeFrom(0)
 	var written []string
 	defer func() { f.settle(written) }()
@@ -81,7 +82,6 @@ func (f *Folder) applyFile(w *writer, file File, content io.Reader) error {
 type writer struct {
 	borrowed bool
 	open     []openDir
-	buffer   []byte
 }
 
 type openDir struct {
@@ -220,13 +220,12 @@ func (w *writer) create(dir *os.Root, name string, mode Mode, content io.Reader)
 	if mode == Executable {
 		perm = 0o777
 	}
-	file, err := dir.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
+	// O_NONBLOCK means nothing to a plain file, and spares the four calls with which Go sets and clears it.
+	file, err := dir.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL|syscall.O_NONBLOCK, perm)
 	if err != nil {
 		return err
 	}
-	// The wrapper hides the file's ReadFrom, which allocates a buffer for each call.
-	_, err = io.CopyBuffer(struct{ io.Writer }{file}, content, w.buffer)
-	if err = errors.Join(err, file.Close()); err != nil {
+	if err = errors.Join(copyContent(file, content), file.Close()); err != nil {
 		_ = dir.Remove(name) // half a file would pass for a command's work
 	}
 	return err

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"strings"
+	"sync"
 
 	"github.com/berth/berth/backends/change"
 )
@@ -16,14 +17,17 @@ const (
 	maxListBytes = 32 << 30
 )
 
+var buffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
+
 // PutFiles sends a list of files with their content. A nil content is empty.
 func (c *Call) PutFiles(files change.Source) error {
-	buffer := make([]byte, 32<<10)
+	buffer := buffers.Get().(*[64 << 10]byte)
+	defer buffers.Put(buffer)
 	err := files(func(f change.File, content io.Reader) error {
 		header := string(rune(f.Mode)) + f.ID + "\x00" + f.Problem + "\x00" + f.Path
 		err := c.put(recordFile, []byte(header))
 		for n := 0; err == nil && content != nil; {
-			if n, err = content.Read(buffer); n > 0 {
+			if n, err = content.Read(buffer[:]); n > 0 {
 				if err := c.put(recordData, buffer[:n]); err != nil {
 					return err
 				}
