@@ -34,9 +34,13 @@ func Of(pid int) Usage {
 }
 
 // MemoryOf returns the KiB of a process and its descendants. Pages that several have in common are shared out.
-func MemoryOf(pid int) (kiB int64) {
-	for _, pid := range Pids(pid) {
-		kiB += figure(pid, "smaps_rollup", "\nPss:")
+func MemoryOf(pid int) int64 {
+	kiB := figure(pid, "smaps_rollup", "\nPss:")
+	for _, child := range children(pid) {
+		// Between vfork and exec, a child would show all of its parent's memory again.
+		if !sameMemory(pid, child) {
+			kiB += MemoryOf(child)
+		}
 	}
 	return kiB
 }
@@ -44,15 +48,22 @@ func MemoryOf(pid int) (kiB int64) {
 // Pids returns a process and its descendants.
 func Pids(pid int) []int {
 	tree := []int{pid}
+	for _, child := range children(pid) {
+		tree = append(tree, Pids(child)...)
+	}
+	return tree
+}
+
+func children(pid int) (pids []int) {
 	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
 	for _, list := range lists {
 		text, _ := os.ReadFile(list)
 		for word := range strings.FieldsSeq(string(text)) {
 			child, _ := strconv.Atoi(word)
-			tree = append(tree, Pids(child)...)
+			pids = append(pids, child)
 		}
 	}
-	return tree
+	return pids
 }
 
 func figure(pid int, file, label string) (n int64) {

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package proctree
+
+func sameMemory(int, int) bool { return false }
