@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
@@ -34,7 +35,10 @@ const (
 	exitInterrupted = 130
 )
 
-func main() { os.Exit(execute(os.Args[1:])) }
+func main() {
+	time.AfterFunc(200*time.Millisecond, trimProgram) // once the start is over
+	os.Exit(execute(os.Args[1:]))
+}
 
 // app is one run of the program.
 type app struct {
