@@ -7,9 +7,7 @@ import (
 
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/backends/daytona"
-	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/store"
-	"github.com/berth/berth/policy/secret"
 )
 
 func (s site) daytona() (backends.Backend, store.Sandbox, error) {
@@ -25,11 +23,4 @@ func (s site) daytona() (backends.Backend, store.Sandbox, error) {
 		MaxLife: time.Duration(t.CloudMaxSeconds) * time.Second, KnownHosts: s.client.path("daytona_known_hosts"),
 	}
 	return daytona.New(options, s.guests()), store.Sandbox{Address: address, Expires: true}, err
-}
-
-func daytonaSecrets(settings *config.Config) (secrets []secret.Value) {
-	for _, text := range daytona.Secrets(settings.Getenv) {
-		secrets = append(secrets, secret.Value{Name: "DAYTONA_API_KEY", Text: text})
-	}
-	return secrets
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/berth/berth/backends/daytona"
 	"github.com/berth/berth/backends/modal"
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/policy/secret"
@@ -24,11 +25,12 @@ type masker struct {
 func newMasker(settings *config.Config) *masker {
 	return &masker{secrets: sync.OnceValue(func() *secret.Masker {
 		var known []secret.Value
+		add := func(name, value string) { known = append(known, secret.Value{Name: name, Text: value}) }
 		for _, s := range settings.Secrets() {
-			known = append(known, secret.Value{Name: s.Name, Text: s.Value})
+			add(s.Name, s.Value)
 		}
-		modal.Secrets(settings.Getenv, func(name, value string) { known = append(known, secret.Value{Name: name, Text: value}) })
-		known = append(known, daytonaSecrets(settings)...)
+		modal.Secrets(settings.Getenv, add)
+		daytona.Secrets(settings.Getenv, add)
 		return secret.New(known, func() []byte { return saltIn(settings.Home) })
 	})}
 }

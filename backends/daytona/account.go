@@ -54,15 +54,18 @@ func FindAccount(getenv func(string) string) (Account, error) {
 	return a, nil
 }
 
-// Secrets returns every key and token that Daytona's variables and file hold, in use or not.
-func Secrets(getenv func(string) string) []string {
+// Secrets calls found with each key and token that Daytona's variables and file hold, in use or not.
+func Secrets(getenv func(string) string, found func(name, value string)) {
 	secrets := []string{strings.TrimSpace(getenv("DAYTONA_API_KEY")), strings.TrimSpace(getenv("DAYTONA_JWT_TOKEN"))}
 	file, _ := readProfiles(getenv) // FindAccount reports a fault
 	for _, p := range file.Profiles {
 		secrets = append(secrets, p.API.Key, p.API.Token.AccessToken, p.API.Token.RefreshToken)
 	}
-	// Anything shorter stands in for one, and would match ordinary text.
-	return slices.DeleteFunc(secrets, func(secret string) bool { return len(secret) < 16 })
+	for _, secret := range secrets {
+		if len(secret) >= 16 { // anything shorter stands in for one, and would match ordinary text
+			found("DAYTONA_API_KEY", secret)
+		}
+	}
 }
 
 type profiles struct {

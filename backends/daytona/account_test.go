@@ -51,5 +51,7 @@ func TestFindAccount(t *testing.T) {
 
 func TestSecrets(t *testing.T) {
 	getenv := withProfile(t, `{"key": "x", "token": {"accessToken": "the-token-of-a-login", "refreshToken": "the-token-that-renews"}}`, "API_KEY=the-key-in-the-shell")
-	expect.Equal(t, "secrets", strings.Join(Secrets(getenv), " "), "the-key-in-the-shell the-key-of-another the-token-of-a-login the-token-that-renews")
+	var found []string
+	Secrets(getenv, func(_, value string) { found = append(found, value) })
+	expect.Equal(t, "secrets", strings.Join(found, " "), "the-key-in-the-shell the-key-of-another the-token-of-a-login the-token-that-renews")
 }
