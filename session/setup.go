@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/worktree"
@@ -82,11 +83,17 @@ func (t *turn) runSetupLine(ctx context.Context, line string) error {
 	return &setupError{line, strings.Join(lines[max(0, len(lines)-20):], "\n"), hint}
 }
 
-// advise tells the user what a new session lacks. It runs beside the first request.
+// advise tells the user what a new session lacks. Since it looks at every file
+// of the checkout, it lets the sandbox get its own first, unless that is slow.
 func (t *turn) advise() {
 	r, start := t.snapshot(), t.start
 	if r.InPlace || r.Private {
 		return
+	}
+	select {
+	case <-t.filled:
+	case <-t.started:
+	case <-time.After(2 * time.Second):
 	}
 	if !start.Dirty && start.From == "" && t.repo.Dirty(t.ctx) {
 		t.notify("your checkout has uncommitted changes, and the session starts without them; --dirty includes them")

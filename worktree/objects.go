@@ -23,6 +23,9 @@ import (
 // inMemory is the size up to which a file is not spooled to disk on its way in.
 const inMemory = 4 << 20
 
+// few is how many objects one read takes from the git process that all share.
+const few = 64
+
 // objects reads and writes a repository's objects without starting a process
 // for each. It writes the loose format, which is the same in every kind of
 // repository, and leaves reading, with its packs and promisors, to git.
@@ -173,17 +176,21 @@ func (o *objects) read(id string) (data []byte, err error) {
 	return data, err
 }
 
-func (o *objects) readWhole(ids []string, visit func(i int, data []byte) error) error {
-	return o.reader.each(ids, func(i int, content io.Reader, size int64) error {
-		if size > 16*inMemory {
-			return fmt.Errorf("the object %s is too large for its kind", ids[i])
-		}
-		data := make([]byte, size)
-		if _, err := io.ReadFull(content, data); err != nil {
-			return err
-		}
-		return visit(i, data)
-	})
+// readWhole visits small objects in order, and lets other reads in between.
+func (o *objects) readWhole(ids []string, visit func(i int, data []byte) error) (err error) {
+	for first := 0; first < len(ids) && err == nil; first += few {
+		err = o.reader.each(ids[first:min(first+few, len(ids))], func(i int, content io.Reader, size int64) error {
+			if size > 16*inMemory {
+				return fmt.Errorf("the object %s is too large for its kind", ids[first+i])
+			}
+			data := make([]byte, size)
+			if _, err := io.ReadFull(content, data); err != nil {
+				return err
+			}
+			return visit(first+i, data)
+		})
+	}
+	return err
 }
 
 func (o *objects) readStart(id string, limit int64) (start []byte, err error) {
@@ -203,7 +210,7 @@ func (o *objects) exists(name string) bool {
 // readEach visits objects in order. Many get a git process of their own, so
 // that other reads need not wait.
 func (o *objects) readEach(ids []string, visit func(i int, content io.Reader, size int64) error) error {
-	if len(ids) <= 64 {
+	if len(ids) <= few {
 		return o.reader.each(ids, visit)
 	}
 	r := &reader{git: o.git, once: true}

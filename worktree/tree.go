@@ -87,7 +87,7 @@ func (o *objects) readTree(id string) ([]treeEntry, error) {
 	return trees[0], err
 }
 
-// readTrees asks git at once for all that are not in the cache.
+// readTrees asks git for those that are not in the cache, many at a time.
 func (o *objects) readTrees(ids []string) ([][]treeEntry, error) {
 	trees := make([][]treeEntry, len(ids))
 	var lacking []string
@@ -237,7 +237,7 @@ func (o *objects) diff(from, to string) (items, error) {
 	return changes, o.diffInto(changes, "", from, to)
 }
 
-// all returns the files and submodules of a tree. It takes one exchange with git for each level.
+// all returns the files and submodules of a tree. It reads a level at a time.
 func (o *objects) all(tree string) (items, error) {
 	files := items{}
 	for dirs, ids := []string{""}, []string{tree}; len(ids) > 0; {
