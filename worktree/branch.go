@@ -101,7 +101,7 @@ func (w *Worktree) Reveal(ctx context.Context) error {
 }
 
 func (w *Worktree) setHead(head revision) error {
-	if err := w.refs.set(w.ref("head"), head.commit); err != nil {
+	if err := w.setRef("head", head.commit); err != nil {
 		return err
 	}
 	w.head = head
@@ -120,6 +120,7 @@ func (w *Worktree) moveBranch(ctx context.Context, before string) {
 	case tip != "" && tip != before && !w.repo.descends(ctx, w.head.commit, tip):
 		err = errors.New("it has commits that the session does not")
 	default:
+		w.breakLock(w.branchRef())
 		err = w.repo.git.do(ctx, "update-ref", "-m", "berth: session "+w.options.ID, w.branchRef(), w.head.commit, tip)
 	}
 	if err != nil {
@@ -179,6 +180,7 @@ func (w *Worktree) Remove(ctx context.Context) error {
 			return err
 		}
 	}
+	w.breakLocks()
 	orders, err := w.repo.git.run(ctx, "for-each-ref", "--format=delete %(refname)", w.ref(""))
 	if err != nil {
 		return err

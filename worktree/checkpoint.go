@@ -124,7 +124,7 @@ func (w *Worktree) commit(tree string, reason Reason) error {
 	if err != nil {
 		return err
 	}
-	if err := w.refs.set(w.ref("checkpoint"), commit); err != nil {
+	if err := w.setRef("checkpoint", commit); err != nil {
 		return err
 	}
 	if err := w.options.Save(Checkpoint{Commit: commit, Reason: reason, Paths: changes.paths()}); err != nil {

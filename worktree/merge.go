@@ -79,7 +79,7 @@ func (w *Worktree) snapshotChanges() (items, error) {
 
 // noteLanded remembers how far the work has reached the user, who may commit it in any way.
 func (w *Worktree) noteLanded() {
-	_ = w.refs.set(w.ref("landed"), w.head.commit) // without it, a later landing may conflict
+	_ = w.setRef("landed", w.head.commit) // without it, a later landing may conflict
 }
 
 func (w *Worktree) mergeCommit(ctx context.Context, into *Repo, ours revision, options MergeOptions) (revision, error) {

@@ -56,7 +56,9 @@ func (m *mirror) gitDir() string {
 	for _, entry := range entries {
 		dir := filepath.Join(records, entry.Name())
 		link, _ := os.ReadFile(filepath.Join(dir, "gitdir"))
-		if absolute(dir, strings.TrimSpace(string(link))) == filepath.Join(parent, filepath.Base(m.dir), ".git") {
+		// A git that was killed may have made the record, and not yet said whose it is.
+		halfMade := len(link) == 0 && entry.Name() == filepath.Base(m.dir)
+		if halfMade || absolute(dir, strings.TrimSpace(string(link))) == filepath.Join(parent, filepath.Base(m.dir), ".git") {
 			return dir
 		}
 	}

@@ -16,6 +16,7 @@ func (w *Worktree) keep(ctx context.Context, name, commit string) error {
 	if err := w.objects.sync(); err != nil {
 		return err
 	}
+	w.breakLock(w.ref("kept/" + name))
 	return w.repo.git.do(ctx, "update-ref", w.ref("kept/"+name), commit)
 }
 

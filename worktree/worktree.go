@@ -160,8 +160,6 @@ func (w *Worktree) Path() string {
 	return w.options.Dir
 }
 
-func (w *Worktree) ref(name string) string { return "refs/berth/" + w.options.ID + "/" + name }
-
 // notify says a thing once.
 func (w *Worktree) notify(text string) {
 	const most = 20

@@ -182,3 +182,20 @@ func TestTwoProcessesNeverDriveOneSession(t *testing.T) {
 	}
 	expect.Equal(t, "turns that were begun", len(w.events("session_started")), 4)
 }
+
+// The locks are those of a git that was killed as it moved each ref.
+func TestLocksOfAKilledGitStopNoSession(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "a", "1\n")
+	id := w.berth("exec", "--json", "echo 2 > a").want(0).info().Session
+	leaveLocks := func(names string) {
+		w.sh(fmt.Sprintf("cd .git/refs; for ref in %s; do touch -d '1 minute ago' $ref.lock; done", strings.ReplaceAll(names, "ID", id)))
+	}
+	leaveLocks("heads/berth/ID berth/ID/checkpoint berth/ID/head")
+	w.berth("exec", "-r", id, "echo 3 > a").want(0)
+	expect.Equal(t, "the branch", w.git("show", "berth/"+id+":a"), "3")
+
+	leaveLocks("heads/berth/ID berth/ID/checkpoint berth/ID/landed")
+	w.berth("discard", id).want(0)
+	expect.Equal(t, "what is left", w.sh("find .git/refs -type f -path '*berth*'"), "")
+}
