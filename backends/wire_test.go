@@ -181,3 +181,29 @@ func TestListLikeSendsLittle(t *testing.T) {
 		t.Errorf("two changes took %d bytes, and the whole list %d", little, whole)
 	}
 }
+
+// unwritten is endless content that costs nothing to read.
+type unwritten struct{}
+
+func (unwritten) Read(p []byte) (int, error) { return len(p), nil }
+
+func TestACommittedFileOverTheLimitReachesTheGuest(t *testing.T) {
+	t.Parallel()
+	const size = change.MaxFileSize + 1
+	host, _ := connect(t, func(call *wire.Call) {
+		var got int64
+		err := call.GetFiles(func(_ change.File, content io.Reader) (err error) {
+			got, err = io.Copy(io.Discard, content)
+			return err
+		})
+		call.Finish(got, err)
+	})
+	call := host.Open()
+	defer call.Close()
+	expect.NoError(t, call.PutFiles(func(visit change.Visit) error {
+		return visit(change.File{Path: "data", Mode: change.Regular}, io.LimitReader(unwritten{}, size))
+	}))
+	var got int64
+	expect.NoError(t, call.Ask(&got, nil, nil))
+	expect.Equal(t, "bytes", got, size)
+}

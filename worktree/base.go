@@ -4,9 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/berth/berth/backends/change"
 )
 
 const fetchLimit = 5 * time.Second
@@ -43,7 +46,7 @@ func (r *Repo) Base(ctx context.Context, origin Origin, notify func(string)) (Ba
 	}
 	head := r.commit(ctx, "HEAD")
 	if origin.Dirty && r.Top != "" {
-		if base, err := r.snapshot(ctx, head, origin.Secret); err != nil || base.Snapshot {
+		if base, err := r.snapshot(ctx, head, origin.Secret, notify); err != nil || base.Snapshot {
 			return base, err
 		}
 	} else if origin.Sync {
@@ -66,19 +69,15 @@ func (r *Repo) Dirty(ctx context.Context) bool {
 	return err == nil && status != ""
 }
 
-func (r *Repo) snapshot(ctx context.Context, head string, secret []string) (Base, error) {
+func (r *Repo) snapshot(ctx context.Context, head string, secret []string, notify func(string)) (Base, error) {
 	index, err := r.copyIndex()
 	if err != nil {
 		return Base{}, err
 	}
 	defer index.remove()
 	add := []string{"add", "--all", "--ignore-errors", "--", "."}
-	for _, dir := range secret {
-		dir, _ = filepath.EvalSymlinks(dir)
-		// git refuses to be told of a path that it ignores anyway.
-		if path, inside := strings.CutPrefix(dir, r.Top+"/"); inside && r.git.do(ctx, "check-ignore", "--quiet", "./"+path) != nil {
-			add = append(add, ":(exclude,literal)"+path)
-		}
+	for _, path := range append(r.inside(ctx, secret), r.tooLarge(ctx, notify)...) {
+		add = append(add, ":(exclude,literal)"+path)
 	}
 	// git fails on a nested repository without a commit, but adds the rest.
 	if err := index.set("core.safecrlf=false").do(ctx, add...); err != nil && !strings.Contains(err.Error(), "does not have a commit") {
@@ -95,6 +94,30 @@ func (r *Repo) snapshot(ctx context.Context, head string, secret []string) (Base
 	}
 	commit, err := r.userCommit(tree, "Keep uncommitted changes", head)
 	return Base{Commit: commit, Snapshot: true}, err
+}
+
+// inside returns the paths in the checkout of those folders that git would look at.
+func (r *Repo) inside(ctx context.Context, dirs []string) (paths []string) {
+	for _, dir := range dirs {
+		dir, _ = filepath.EvalSymlinks(dir)
+		// git refuses to be told of a path that it ignores anyway.
+		if path, inside := strings.CutPrefix(dir, r.Top+"/"); inside && r.git.do(ctx, "check-ignore", "--quiet", "./"+path) != nil {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+// tooLarge returns the changed and untracked files that are over the limit.
+func (r *Repo) tooLarge(ctx context.Context, notify func(string)) (paths []string) {
+	changed, _ := r.git.list(ctx, "ls-files", "-z", "--modified", "--others", "--exclude-standard", "--deduplicate") // `git add` would fail too
+	for _, path := range changed {
+		if info, err := os.Lstat(filepath.Join(r.Top, path)); err == nil && info.Size() > change.MaxFileSize {
+			notify(fmt.Sprintf("%s is left out of your uncommitted changes: larger than %d MiB", shortPath(path), change.MaxFileSize>>20))
+			paths = append(paths, path)
+		}
+	}
+	return paths
 }
 
 // remoteTip returns the tip of the upstream, else of origin/HEAD, else head.

@@ -104,8 +104,11 @@ func (r *Repo) whole(ctx context.Context, tree string) (items, error) {
 
 // included returns the checkout's files that are both ignored and named in .worktreeinclude.
 func (r *Repo) included(ctx context.Context) ([]string, error) {
-	if info, err := os.Stat(filepath.Join(r.Top, includeFile)); r.Top == "" || err != nil || !info.Mode().IsRegular() {
+	info, err := os.Stat(filepath.Join(r.Top, includeFile))
+	if r.Top == "" || err != nil || !info.Mode().IsRegular() {
 		return nil, nil //nolint:nilerr // no file, nothing to include
+	} else if info.Size() > 1<<20 {
+		return nil, fmt.Errorf("%s is larger than 1 MiB\nhint: name folders or patterns there, and not each file", includeFile)
 	}
 	named, err := r.git.list(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-from="+includeFile)
 	if err != nil || len(named) == 0 {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strconv"
 
 	"github.com/berth/berth/backends/change"
 )
@@ -121,9 +122,18 @@ func (w *Worktree) accept(f change.File) bool {
 		return !w.extras.Included[f.Path]
 	}
 	if f.Mode != change.Gone {
-		w.notify(fmt.Sprintf("%.200q is left out of the session's work: %.200s", f.Path, problem))
+		w.notify(fmt.Sprintf("%s is left out of the session's work: %.200s", shortPath(f.Path), problem))
 	}
 	return false
+}
+
+// shortPath quotes a path, without the middle of a long one.
+func shortPath(path string) string {
+	const end = 100
+	if len(path) > 2*end {
+		path = path[:end] + "..." + path[len(path)-end:]
+	}
+	return strconv.Quote(path)
 }
 
 // intake stores the files that it is given as changes to tree. The content's

@@ -138,7 +138,7 @@ func (f *flattener) copy(n *yaml.Node, path []string) (*yaml.Node, error) {
 	f.nodes++
 	f.bytes += len(n.Value)
 	if f.nodes > maxNodes || f.bytes > maxBytes || len(path) > maxDepth {
-		return nil, withHint(fmt.Errorf("%s: the settings are too large or too deep once aliases are expanded", f.at(n.Line)), "look for aliases that repeat or contain each other")
+		return nil, withHint(fmt.Errorf("%s: the settings are too large or too deep once aliases are expanded", f.at(n.Line)), "keep to %d levels, and look for aliases that repeat or contain each other", maxDepth)
 	}
 	if n.Kind == yaml.AliasNode {
 		return f.copyAlias(n, path)

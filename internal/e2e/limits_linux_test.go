@@ -44,6 +44,24 @@ func TestLimitOnAFile(t *testing.T) {
 	expect.Equal(t, "changes", r.info().changes(), "modified a")
 }
 
+func TestLimitOnAnUncommittedFile(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "a", "1\n", "grown", "1\n")
+	w.hugeFile("huge")
+	w.hugeFile("grown")
+	w.write("a", "2\n")
+	r := w.weighed(w.command(program, "exec", "--dirty", "ls; cat a grown")).want(0)
+	expect.Contains(t, r.stderr, `"huge"`, `"grown"`, "larger than 1024 MiB")
+	expect.Equal(t, "the sandbox's files", r.stdout, "a\ngrown\n2\n1\n")
+}
+
+func TestLimitOnWhatIsIncluded(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "a", "1\n")
+	w.hugeFile(".worktreeinclude")
+	expect.Contains(t, w.weighed(w.command(program, "exec", "true")).want(125).stderr, ".worktreeinclude", "1 MiB", "hint: ")
+}
+
 func TestLimitOnAPath(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "a", "1\n")

@@ -114,7 +114,10 @@ func makeUp(path, content string) error {
 	if err := os.WriteFile(path, []byte(content), 0o600); err != nil || os.Geteuid() != 0 {
 		return err
 	}
-	return os.Chown(path, nobody, nobody)
+	if err := os.Chown(path, nobody, nobody); err != nil {
+		return fmt.Errorf("cannot give a file to the user that commands run as: %w\nhint: run Berth as an ordinary user", err)
+	}
+	return nil
 }
 
 // mountArgs mounts outer paths first, so that the more exact rule holds.

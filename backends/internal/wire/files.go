@@ -115,7 +115,7 @@ func (r *contentReader) next() ([]byte, error) {
 		return nil, io.EOF
 	case kind != recordData || len(data) == 0:
 		return nil, r.call.violation("a malformed file")
-	case r.size > change.MaxFileSize:
+	case r.size > change.MaxFileSize && r.call.conn.serve == nil: // the host may send a larger one, from a commit
 		return nil, r.call.violation("more than %d MiB for %.200q", change.MaxFileSize>>20, r.path)
 	}
 	return data, nil
