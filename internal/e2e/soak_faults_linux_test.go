@@ -26,7 +26,7 @@ type fault struct {
 func (s *soak) faults(engine, host *lab.Relay) []fault {
 	return []fault{
 		{"berth killed", 4, s.killing(func(pid int, _ *rand.Rand) bool { return syscall.Kill(pid, syscall.SIGKILL) == nil })},
-		{"berth killed with its git", 4, s.killing(func(pid int, _ *rand.Rand) bool { return syscall.Kill(-pid, syscall.SIGKILL) == nil })},
+		{"berth killed with all its processes", 4, s.killing(killTree)},
 		{"a process of berth's killed", 6, s.killing(killDescendant)},
 		{"a container killed", 2, s.killContainer},
 		{"connections to docker dropped", 1, dropping(engine)},
@@ -67,16 +67,31 @@ func (s *soak) killing(kill func(pid int, random *rand.Rand) bool) func(*rand.Ra
 
 // killDescendant hits git, bubblewrap, a guest or a command.
 func killDescendant(pid int, random *rand.Rand) bool {
-	below := proctree.Pids(pid)[1:]
-	if len(below) == 0 {
+	below := descendants(pid)
+	return len(below) > 0 && below[random.IntN(len(below))].Kill() == nil
+}
+
+// killTree leaves no process the time to clean up, as the loss of power would.
+func killTree(pid int, _ *rand.Rand) bool {
+	below := descendants(pid)
+	if syscall.Kill(pid, syscall.SIGKILL) != nil {
 		return false
 	}
-	process, err := os.FindProcess(below[random.IntN(len(below))]) // a handle, whatever becomes of the number
-	if err != nil {
-		return false
+	for _, process := range below {
+		_ = process.Kill() // it may have ended
 	}
-	defer process.Release() //nolint:errcheck // it cannot fail on Linux
-	return slices.Contains(proctree.Pids(pid), process.Pid) && process.Kill() == nil
+	return true
+}
+
+// descendants returns handles, which stand for their processes whatever becomes of the numbers.
+func descendants(pid int) (below []*os.Process) {
+	for _, number := range proctree.Pids(pid)[1:] {
+		if process, err := os.FindProcess(number); err == nil {
+			below = append(below, process)
+		}
+	}
+	still := proctree.Pids(pid)
+	return slices.DeleteFunc(below, func(process *os.Process) bool { return !slices.Contains(still, process.Pid) })
 }
 
 // killContainer hits one of the newest, which are those in use.
@@ -89,10 +104,10 @@ func (s *soak) killContainer(random *rand.Rand) bool {
 func dropping(relay *lab.Relay) func(*rand.Rand) bool {
 	return func(random *rand.Rand) bool {
 		relay.Refuse(random.IntN(2) == 0)
-		relay.Cut()
+		cut := relay.Cut()
 		time.Sleep(time.Second)
 		relay.Refuse(false)
-		return true
+		return cut > 0
 	}
 }
 

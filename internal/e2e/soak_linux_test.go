@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
 	_ "modernc.org/sqlite" // the driver
 
 	"github.com/berth/berth/internal/expect"
@@ -59,11 +61,13 @@ func TestFaultSoak(t *testing.T) {
 			}
 		})
 	}
+	s.until("processes of each kind, which shows that a leak would be seen", func() bool { return len(s.processes()) == 3 })
 	s.strike(faults, time.Duration(numberIn(t, "TEST_SOAK_SECONDS", "15"))*time.Second)
 	s.calm.Store(true)
 	workers.Wait()
 
 	s.wantNoRefusals(model)
+	expect.Equal(t, "any request has failed", s.tally["provider errors"] > 0, true)
 	var sessions []info
 	s.berth("ls", "--json").want(0).decode(&sessions)
 	s.checkBranches(sessions)
@@ -84,16 +88,16 @@ func (s *soak) script() scripted.Script {
 	failures := []scripted.Reply{{Status: 429, RetryAfter: "1"}, {Status: 500}, {Status: 402}, {Text: "Half", Cut: true}, {Error: "overloaded"}, {Raw: "<html>"}}
 	var requests atomic.Uint64
 	return func(request scripted.Request) scripted.Reply {
-		if draw := rand.New(rand.NewPCG(s.seed, requests.Add(1)<<32)).IntN(25 * len(failures)); draw < len(failures) && !s.calm.Load() {
+		if n := requests.Add(1); n%25 == 0 && !s.calm.Load() {
 			s.count("provider errors")
-			return failures[draw]
+			return failures[rand.New(rand.NewPCG(s.seed, n<<32)).IntN(len(failures))]
 		}
 		step, more := lastStep(request)+1, ""
 		switch {
 		case step > soakSteps:
 			return scripted.Say("done")
 		case step == 3:
-			more = "setsid " + s.hang() + " >/dev/null 2>&1 &"
+			more = "setsid sh -c 'sleep 7200; :' " + s.marker() + " >/dev/null 2>&1 &"
 		case step%5 == 0:
 			more = "git add --all; git commit -qm Step;"
 		}
@@ -123,7 +127,7 @@ func (s *soak) seeThrough(backend string, random *rand.Rand) {
 		case r.code == 0:
 			s.count("completed on " + backend)
 			return
-		case r.code > 2 || goHasDied.MatchString(r.stderr) || failed == triesInCalm:
+		case r.code > 1 || goHasDied.MatchString(r.stderr) || failed == triesInCalm:
 			s.Errorf("%s\nexit code %d: %s", r.line, r.code, r.stderr)
 			return
 		case r.code < 0 && random.IntN(5) == 0:
@@ -137,9 +141,7 @@ func (s *soak) seeThrough(backend string, random *rand.Rand) {
 
 // runOnce notes the steps that one process finishes, and returns its session unless it has shown none.
 func (s *soak) runOnce(line []string) (_ result, id string) {
-	cmd := s.command(program, line...)
-	cmd.SysProcAttr.Setpgid = true
-	run, begun := s.start(cmd), time.Now()
+	run, begun := s.start(s.command(program, line...)), time.Now()
 	s.mu.Lock()
 	s.live = append(s.live, run)
 	s.mu.Unlock()
@@ -180,6 +182,7 @@ func (s *soak) checkBranches(sessions []info) {
 	}
 	expect.Equal(s, "sessions with finished steps that ls lacks", fmt.Sprint(s.finished), "map[]")
 	for _, backend := range []string{"local", "docker", "ssh"} {
+		expect.Equal(s, "any session has completed on "+backend, s.tally["completed on "+backend] > 0, true)
 		expect.Equal(s, "any step has finished on "+backend, s.tally["finished steps on "+backend] > 0, true)
 	}
 }
@@ -199,6 +202,7 @@ func (s *soak) checkNothingIsLeft(sessions []info) {
 	s.untilNoProcesses(s.marker())
 	s.untilNoProcesses(s.root)
 	s.untilNoProcesses(s.remoteRoot)
+	s.until("the end of git and the guests", func() bool { return len(s.processes()) == 0 })
 	s.discardAll(sessions)
 	// prune leaves a session's folder alone while that may be about to be stored.
 	s.sh(`find "$HOME/.berth/sessions" -mindepth 1 -maxdepth 1 -exec touch -d '1 hour ago' {} +`)
@@ -207,6 +211,27 @@ func (s *soak) checkNothingIsLeft(sessions []info) {
 		find "$HOME/.berth/sessions" "$HOME/.berth/worktrees" "$TMPDIR" -mindepth 1`), "")
 	expect.Equal(s, "folders on the host", fmt.Sprint(s.onHost("sessions/*")), "[]")
 	expect.Equal(s, "containers", len(s.containers()), 0)
+}
+
+// processes counts by kind those whose command lines do not tell that they are this world's.
+func (s *soak) processes() map[string]int {
+	var disk unix.Stat_t
+	expect.NoError(s, unix.Stat(s.root, &disk))
+	signs := []struct{ kind, file, text string }{
+		{"git", "environ", "HOME=" + s.home + "\x00"},
+		{"in a local sandbox", "mountinfo", fmt.Sprintf(" %d:%d %s/", unix.Major(disk.Dev), unix.Minor(disk.Dev), strings.TrimPrefix(s.berthHome, s.root))},
+		{"in a sandbox on the host", "mountinfo", s.remoteRoot + "/"},
+	}
+	counts := map[string]int{}
+	dirs, _ := filepath.Glob("/proc/[0-9]*")
+	for _, dir := range dirs {
+		for _, sign := range signs {
+			if content, _ := os.ReadFile(dir + "/" + sign.file); strings.Contains(string(content), sign.text) { // it may have ended
+				counts[sign.kind]++
+			}
+		}
+	}
+	return counts
 }
 
 // connect returns the faults, once Docker and SSH are each behind a network that can fail.
