@@ -21,6 +21,10 @@ jobs:
       - uses: actions/setup-go@v6
         with:
           go-version-file: go.mod
+      - uses: goreleaser/goreleaser-action@v6
+        with:
+          version: "~> v2"
+          install-only: true
       - name: Let bubblewrap run
         run: |
           sudo apt-get update -qq
