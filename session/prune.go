@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/worktree"
 )
 
 // Prune removes the sessions, of this repository or of all, that are merged or
@@ -21,6 +22,7 @@ func (c *Client) Prune(ctx context.Context, all bool) (removed []Info, err error
 	}
 	c.sweepPods(ctx, records)
 	c.sweepNames()
+	sweepRepositories(records)
 	removed = []Info{}
 	unreachable := map[string]error{}
 	for _, record := range records {
@@ -47,6 +49,16 @@ func (c *Client) Prune(ctx context.Context, all bool) (removed []Info, err error
 		}
 	}
 	return removed, errors.Join(err, ctx.Err())
+}
+
+func sweepRepositories(records []store.Session) {
+	swept := map[string]bool{}
+	for _, record := range records {
+		if !swept[record.Repo] {
+			swept[record.Repo] = true
+			worktree.Sweep(record.Repo)
+		}
+	}
 }
 
 // sweepNames removes the folders of sessions that died after taking a name and before they were stored.

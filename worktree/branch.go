@@ -2,7 +2,6 @@ package worktree
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -81,7 +80,9 @@ func (w *Worktree) Publish(ctx context.Context, message string) error {
 		if err := w.setHead(head); err != nil {
 			return err
 		}
-		w.moveBranch(ctx, before)
+		if err := w.moveBranch(ctx, before); err != nil {
+			return err
+		}
 	}
 	if w.head == w.base && !w.lentHoldsMore() {
 		return w.dropMirror(ctx)
@@ -110,34 +111,50 @@ func (w *Worktree) setHead(head revision) error {
 
 // moveBranch leaves the branch alone where moving it would disturb the user.
 // The work is safe under the session's own ref, which diff and merge use.
-func (w *Worktree) moveBranch(ctx context.Context, before string) {
-	name, tip := BranchName(w.options.ID), w.repo.commit(ctx, w.branchRef())
-	var err error
-	switch {
-	case tip == w.head.commit, tip == "" && w.head == w.base:
-	case tip != "" && w.repo.checkedOut(ctx, w.branchRef()):
-		err = errors.New("it is checked out")
-	case tip != "" && tip != before && !w.repo.descends(ctx, w.head.commit, tip):
-		err = errors.New("it has commits that the session does not")
-	default:
-		w.breakLock(w.branchRef())
-		err = w.repo.git.do(ctx, "update-ref", "-m", "berth: session "+w.options.ID, w.branchRef(), w.head.commit, tip)
-	}
+func (w *Worktree) moveBranch(ctx context.Context, before string) error {
+	name := BranchName(w.options.ID)
+	obstacle, err := w.tryBranch(ctx, before)
 	if err != nil {
-		w.notify(fmt.Sprintf("the branch %s was not moved: %v. The newest work is commit %.12s, which `berth merge %s` brings in",
-			name, err, w.head.commit, w.options.ID))
+		return fmt.Errorf("cannot move the branch %s: %w", name, err)
 	}
+	if obstacle != "" {
+		w.notify(fmt.Sprintf("the branch %s was not moved: %s. The newest work is commit %.12s, which `berth merge %s` brings in",
+			name, obstacle, w.head.commit, w.options.ID))
+	}
+	return nil
 }
 
-// checkedOut reports whether any worktree is on a branch, or may be.
-func (r *Repo) checkedOut(ctx context.Context, ref string) bool {
+// tryBranch moves the branch, or returns what the user has done that stands in the way.
+func (w *Worktree) tryBranch(ctx context.Context, before string) (obstacle string, err error) {
+	tip := w.repo.commit(ctx, w.branchRef())
+	if tip == w.head.commit || tip == "" && w.head == w.base {
+		return "", nil
+	}
+	if tip != "" {
+		if inUse, err := w.repo.checkedOut(ctx, w.branchRef()); inUse {
+			return "it is checked out", err
+		}
+		if tip != before && !w.repo.descends(ctx, w.head.commit, tip) {
+			return "it has commits that the session does not", nil
+		}
+	}
+	w.breakLock(w.branchRef())
+	err = w.repo.git.do(ctx, "update-ref", "-m", "berth: session "+w.options.ID, w.branchRef(), w.head.commit, tip)
+	if err != nil && strings.Contains(err.Error(), "exists; cannot create") { // such as a branch named berth
+		return err.Error(), nil
+	}
+	return "", err
+}
+
+// checkedOut reports whether any worktree is on a branch. With an error it may be.
+func (r *Repo) checkedOut(ctx context.Context, ref string) (bool, error) {
 	unlock, err := r.lockWorktrees()
 	if err != nil {
-		return true
+		return true, err
 	}
 	defer unlock()
 	lines, err := r.git.list(ctx, "worktree", "list", "--porcelain", "-z")
-	return err != nil || slices.Contains(lines, "branch "+ref)
+	return err != nil || slices.Contains(lines, "branch "+ref), err
 }
 
 // completeMirror returns once the worktree has the last checkpoint and the session's head.
@@ -186,9 +203,10 @@ func (w *Worktree) Remove(ctx context.Context) error {
 		return err
 	}
 	orders = strings.TrimLeft(orders+"\n", "\n")
+	inUse, _ := w.repo.checkedOut(ctx, w.branchRef())
 	switch tip := w.repo.commit(ctx, w.branchRef()); {
 	case tip == "":
-	case w.repo.checkedOut(ctx, w.branchRef()), !w.repo.descends(ctx, w.head.commit, tip):
+	case inUse, !w.repo.descends(ctx, w.head.commit, tip):
 		w.notify(fmt.Sprintf("the branch %s stays, since you have checked it out or changed it", BranchName(w.options.ID)))
 	default:
 		orders += fmt.Sprintf("delete %s %s\n", w.branchRef(), tip)

@@ -120,7 +120,7 @@ func (w *Worktree) importCommits(ctx context.Context, sandbox Sandbox) error {
 
 func (w *Worktree) importHistory(ctx context.Context, sandbox Sandbox, tip string) error {
 	// Until it has been checked, the pack is kept apart from the repository's objects.
-	quarantine, err := os.MkdirTemp(w.objects.dir, "tmp_objdir-berth-")
+	quarantine, err := os.MkdirTemp(w.objects.dir, tempObjects)
 	if err != nil {
 		return err
 	}

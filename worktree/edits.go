@@ -50,7 +50,7 @@ func (w *Worktree) followBranch(ctx context.Context) error {
 	case w.ahead(ctx, tip) || w.rewritten(ctx, tip):
 		return w.adopt(ctx, tip, Edit)
 	default:
-		w.moveBranch(ctx, w.repo.commit(ctx, w.ref("head")))
+		return w.moveBranch(ctx, w.repo.commit(ctx, w.ref("head")))
 	}
 	return nil
 }

@@ -20,7 +20,7 @@ type tempIndex struct {
 }
 
 func (r *Repo) newIndex() (tempIndex, error) {
-	dir, err := os.MkdirTemp("", "berth-index-")
+	dir, err := os.MkdirTemp("", tempIndexes)
 	if err != nil {
 		return tempIndex{}, fmt.Errorf("cannot make a temporary folder: %w\nhint: set TMPDIR to a folder that you can write to", err)
 	}

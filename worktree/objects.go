@@ -59,7 +59,7 @@ func (o *objects) writeBlob(content io.Reader) (string, error) {
 	if len(start) < inMemory {
 		return o.write("blob", start)
 	}
-	spool, err := os.CreateTemp(o.dir, "tmp_obj_")
+	spool, err := os.CreateTemp(o.dir, tempObject)
 	if err != nil {
 		return "", err
 	}
@@ -105,7 +105,7 @@ func (o *objects) store(path string, object io.Reader) error {
 	} else if !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	temp, err := os.CreateTemp(filepath.Dir(path), "tmp_obj_")
+	temp, err := os.CreateTemp(filepath.Dir(path), tempObject)
 	if err != nil {
 		return err
 	}

@@ -61,8 +61,7 @@ func (w *Worktree) Replace(ctx context.Context, before, next string) (err error)
 	if err := w.adopt(ctx, next, Steps); err != nil {
 		return err
 	}
-	w.moveBranch(ctx, published)
-	return nil
+	return w.moveBranch(ctx, published)
 }
 
 // withOwnChanges returns next with what the head has changed since before.

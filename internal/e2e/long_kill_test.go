@@ -199,3 +199,25 @@ func TestLocksOfAKilledGitStopNoSession(t *testing.T) {
 	w.berth("discard", id).want(0)
 	expect.Equal(t, "what is left", w.sh("find .git/refs -type f -path '*berth*'"), "")
 }
+
+func TestPruneRemovesOldTemporaryFiles(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "a", "1\n")
+	w.env = append(w.env, "TMPDIR="+w.root)
+	w.berth("exec", "echo 2 > a").want(0)
+	w.sh(`cd .git/objects; mkdir -p ab tmp_objdir-berth-old/pack "$TMPDIR/berth-index-old"; touch ab/tmp_obj_berth_new
+		touch -d '2 days ago' ab/tmp_obj_berth_old ab/tmp_obj_gits tmp_objdir-berth-old "$TMPDIR/berth-index-old"`)
+	w.berth("prune").want(0)
+	expect.Equal(t, "what is left", w.sh(`find "$TMPDIR" -name 'tmp_obj*' -o -name 'berth-index-*' | sed 's,.*/,,' | sort`), "tmp_obj_berth_new\ntmp_obj_gits")
+}
+
+func TestABranchThatGitFailsToMoveIsAnError(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "a", "1\n")
+	id := w.berth("exec", "--json", "echo 2 > a").want(0).info().Session
+	w.sh("cd .git/logs/refs/heads/berth; rm " + id + "; mkdir " + id + "; touch " + id + "/in-the-way")
+	expect.Contains(t, w.berth("exec", "-r", id, "echo 3 > a").want(125).stderr, "cannot move the branch", "hint: ")
+	w.sh("rm -r .git/logs/refs/heads/berth/" + id)
+	w.berth("exec", "-r", id, "true").want(0)
+	expect.Equal(t, "the branch", w.git("show", "berth/"+id+":a"), "3")
+}

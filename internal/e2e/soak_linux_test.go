@@ -124,6 +124,9 @@ func (s *soak) seeThrough(backend string, random *rand.Rand) {
 			failed++
 		}
 		switch {
+		case r.code == 0 && strings.Contains(r.stderr, "was not moved"):
+			s.Errorf("%s\n%s", r.line, r.stderr)
+			return
 		case r.code == 0:
 			s.count("completed on " + backend)
 			return
@@ -204,8 +207,8 @@ func (s *soak) checkNothingIsLeft(sessions []info) {
 	s.untilNoProcesses(s.remoteRoot)
 	s.until("the end of git and the guests", func() bool { return len(s.processes()) == 0 })
 	s.discardAll(sessions)
-	// prune leaves a session's folder alone while that may be about to be stored.
-	s.sh(`find "$HOME/.berth/sessions" -mindepth 1 -maxdepth 1 -exec touch -d '1 hour ago' {} +`)
+	// prune leaves alone what is so new that it may be in use.
+	s.sh(`find "$HOME/.berth/sessions" "$TMPDIR" .git/objects -mindepth 1 -maxdepth 2 -exec touch -d '2 days ago' {} +`)
 	s.berth("prune").want(0)
 	expect.Equal(s, "what is left here", s.sh(`git for-each-ref refs/berth; ls -A .git/worktrees 2>/dev/null || true; find .git -name 'tmp_*' -o -name '*berth*' -type f
 		find "$HOME/.berth/sessions" "$HOME/.berth/worktrees" "$TMPDIR" -mindepth 1`), "")
