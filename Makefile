@@ -8,7 +8,7 @@ HOST := $(shell $(GO) env GOOS)-$(shell $(GO) env GOARCH)
 SYSTEM = GOOS=$(word 1,$(subst -, ,$*)) GOARCH=$(word 2,$(subst -, ,$*))
 RELEASE ?= --snapshot
 
-.PHONY: build carried demo picture test soak check bench race manual release clean always
+.PHONY: build carried demo picture test soak check bench peers manual licences release clean always
 
 build: carried
 	$(BUILD) -tags guests -o bin/berth ./cmd/berth
@@ -52,9 +52,9 @@ $(LINT):
 bench: build
 	@$(RUN) ./internal/bench bin/berth $(BENCH)
 
-# Beside Codex and pi, from npm. For less: make race RACE='-only steps -rounds 1'
-race: build
-	@$(RUN) ./internal/bench/peers $(RACE) bin/berth
+# Beside Codex and pi, from npm. For less: make peers PEERS='-only steps -rounds 1'
+peers: build
+	@$(RUN) ./internal/bench/peers $(PEERS) bin/berth
 
 # The man page and the shells' completions.
 manual: build
@@ -62,6 +62,15 @@ manual: build
 	bin/berth manual >bin/share/berth.1
 	gzip -9nf bin/share/berth.1
 	for shell in bash zsh fish; do bin/berth completion $$shell >bin/share/berth.$$shell || exit; done
+
+# Those of Go and of the libraries in the program, which ask to go along with it.
+licences:
+	mkdir -p bin/share
+	$(GO) list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}} {{.Dir}}{{end}}{{end}}' ./cmd/berth ./backends/modal/internal/bridge >bin/modules
+	{ echo "go $$($(GO) env GOROOT)"; sort -u bin/modules; } | while read -r module dir; do \
+		printf '\n===== %s\n\n' "$$module"; \
+		find "$$dir/" -maxdepth 1 -type f \( -iname 'licen[cs]e*' -o -iname 'copying*' -o -iname 'notice*' \) -exec cat {} +; \
+	done >bin/share/licences.txt
 
 # Archives and packages, in dist. It needs GoReleaser 2. With RELEASE= it publishes those of a tag.
 release:

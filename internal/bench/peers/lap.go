@@ -110,8 +110,14 @@ func (p program) run(home string, c course) (*lap, error) {
 	cmd := command(home, c.dir, append(p.line[:len(p.line):len(p.line)], task)...)
 	cmd.Stdout, cmd.Stderr = &output, &output
 	err := l.drive(cmd)
-	if err = errors.Join(err, l.err); err != nil || len(l.asked) != c.steps+1 {
-		return nil, fmt.Errorf("%s made %d of %d requests: %w\n%s", p.name, len(l.asked), c.steps+1, err, output.Bytes()[max(0, output.Len()-2000):])
+	if len(l.asked) != c.steps+1 {
+		err = errors.Join(err, fmt.Errorf("it made %d of %d requests", len(l.asked), c.steps+1))
+	}
+	if err = errors.Join(err, l.err); err != nil {
+		return nil, fmt.Errorf("%s: %w\n%s", p.name, err, output.Bytes()[max(0, output.Len()-2000):])
+	}
+	if p.check != nil {
+		return l, p.check(home, c)
 	}
 	return l, nil
 }

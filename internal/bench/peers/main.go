@@ -64,11 +64,11 @@ func runOffline() error {
 	if err != nil {
 		return err
 	}
-	args := []string{"--net", "sh", "-ec", `PATH=$PATH:/usr/sbin:/sbin ip link set lo up; exec "$@"`, "sh", self, "-offline", peers}
-	if os.Geteuid() != 0 {
-		args = slices.Insert(args, 0, "--map-root-user")
+	args := []string{"--net", "sh", "-ec", `PATH=$PATH:/usr/sbin:/sbin ip link set lo up; exec "$@"`, "sh"}
+	if os.Geteuid() != 0 { // who is root only to set the network up
+		args = slices.Concat([]string{"--map-root-user"}, args, []string{"unshare", fmt.Sprint("--map-user=", os.Geteuid()), fmt.Sprint("--map-group=", os.Getegid())})
 	}
-	cmd := exec.Command("unshare", append(args, os.Args[1:]...)...)
+	cmd := exec.Command("unshare", slices.Concat(args, []string{self, "-offline", peers}, os.Args[1:])...)
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 	if err := cmd.Run(); err != nil {
 		return fmt.Errorf("%w\nhint: this needs Linux, with bubblewrap, unshare and ip", err)

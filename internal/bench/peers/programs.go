@@ -1,6 +1,8 @@
 package main
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -39,6 +41,8 @@ type program struct {
 	settings, text string
 	// tool runs the command that it is given as argument.
 	tool, argument string
+	// check says what a run has left out that its time should include.
+	check func(home string, c course) error
 	// tidy removes what a run has left, if that is large.
 	tidy []string
 }
@@ -49,6 +53,7 @@ const task = "Fix the failing test."
 func programs(berth, peers string) []program {
 	return []program{{
 		name: "Berth", line: []string{berth, "run"}, tool: "terminal", argument: "command", tidy: []string{berth, "discard", "last"},
+		check:    func(home string, c course) error { return checkSession(berth, home, c) },
 		settings: ".berth/config.yaml", text: `
 model: {provider: custom, default: scripted, base_url: %q, context_length: 10000000}
 agent: {max_turns: 0}
@@ -68,6 +73,22 @@ base_url = %q
 		settings: ".pi/agent/models.json", text: `
 {"providers": {"lab": {"baseUrl": %q, "api": "openai-completions", "apiKey": "none", "models": [{"id": "scripted", "contextWindow": 10000000}]}}}
 `}}
+}
+
+// checkSession requires that the last session was confined, and has a checkpoint for each change.
+func checkSession(berth, home string, c course) error {
+	var session struct {
+		Confined    bool
+		Checkpoints []struct{}
+	}
+	output, err := command(home, c.dir, berth, "show", "--json", "last").Output()
+	if err = errors.Join(err, json.Unmarshal(output, &session)); err != nil {
+		return fmt.Errorf("berth show: %w", err)
+	}
+	if !session.Confined || c.change && len(session.Checkpoints) != c.steps+1 {
+		return fmt.Errorf("the session of %d steps has %d checkpoints, and confined is %t", c.steps, len(session.Checkpoints), session.Confined)
+	}
+	return nil
 }
 
 func (p program) configure(home, address string) error {
