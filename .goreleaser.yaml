@@ -4,7 +4,7 @@ project_name: berth
 
 before:
   hooks:
-    - make manual
+    - make manual licences
     # Every build carries the Macs' guests too, for SSH hosts.
     - make backends/built/darwin-amd64 backends/built/darwin-arm64
 
@@ -28,6 +28,7 @@ archives:
       - CONTRIBUTING.md
       - docs
       - examples/*.yaml
+      - examples/library/main.go
       - deploy
       - { src: bin/share/*, dst: share, strip_parent: true }
 
@@ -49,9 +50,13 @@ nfpms:
       - { src: bin/share/berth.zsh, dst: /usr/share/zsh/vendor-completions/_berth }
       - { src: bin/share/berth.fish, dst: /usr/share/fish/vendor_completions.d/berth.fish }
       - { src: LICENSE, dst: /usr/share/doc/berth/copyright }
+      - { src: LICENSE, dst: /usr/share/doc/berth/LICENSE }
+      - { src: bin/share/licences.txt, dst: /usr/share/doc/berth/licences.txt }
+      - { src: CONTRIBUTING.md, dst: /usr/share/doc/berth/CONTRIBUTING.md }
       - { src: README.md, dst: /usr/share/doc/berth/README.md }
       - { src: docs/*, dst: /usr/share/doc/berth/docs/ }
       - { src: examples/*.yaml, dst: /usr/share/doc/berth/examples/ }
+      - { src: examples/library/main.go, dst: /usr/share/doc/berth/examples/library/main.go }
       - { src: deploy/kubernetes/*, dst: /usr/share/doc/berth/deploy/kubernetes/ }
 
 release:

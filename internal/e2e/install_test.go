@@ -81,6 +81,7 @@ func TestInstalledFromARelease(t *testing.T) {
 	w = w.in(w.root)
 	t.Run("archive", func(t *testing.T) {
 		w.sh("tar -xzf dist/*.tar.gz; mv berth_* archive; cd archive; ls LICENSE docs/commands.md share/berth.bash share/berth.zsh share/berth.fish share/berth.1.gz")
+		expect.Contains(t, w.read("archive/share/licences.txt"), "===== github.com/spf13/cobra", "Apache License")
 		tryInstalled(t, w.root+"/archive/berth", false)
 	})
 	t.Run("deb", func(t *testing.T) {
