@@ -134,6 +134,16 @@ func joinNUL(items []string) string {
 	return strings.Join(items, "\x00") + "\x00"
 }
 
+// query is run for a command that changes nothing, and whose failure its caller
+// takes for an answer. A git that was killed has given none, and is asked again.
+func (g git) query(ctx context.Context, args ...string) (string, error) {
+	output, err := g.run(ctx, args...)
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && !exit.Exited() {
+		return g.run(ctx, args...)
+	}
+	return output, err
+}
+
 type gitError struct {
 	verb, message string
 	cause         error

@@ -80,9 +80,9 @@ func (r *Repo) Close() { r.objects.close() }
 
 func (r *Repo) readConfig() map[string]string {
 	// A configuration that git cannot read has already failed Find.
-	items, _ := r.git.list(context.Background(), "config", "--list", "-z")
+	items, _ := r.git.query(context.Background(), "config", "--list", "-z")
 	config := map[string]string{}
-	for _, item := range items {
+	for _, item := range splitNUL(items) {
 		key, value, hasValue := strings.Cut(item, "\n")
 		if !hasValue {
 			value = "true"
@@ -98,7 +98,7 @@ func (r *Repo) enabled(key string) bool {
 
 // commit returns the commit that a name stands for, or nothing.
 func (r *Repo) commit(ctx context.Context, name string) string {
-	id, err := r.git.run(ctx, "rev-parse", "--quiet", "--verify", "--end-of-options", name+"^{commit}")
+	id, err := r.git.query(ctx, "rev-parse", "--quiet", "--verify", "--end-of-options", name+"^{commit}")
 	if err != nil {
 		return ""
 	}
@@ -106,7 +106,11 @@ func (r *Repo) commit(ctx context.Context, name string) string {
 }
 
 func (r *Repo) descends(ctx context.Context, commit, from string) bool {
-	return commit == from || r.git.do(ctx, "merge-base", "--is-ancestor", from, commit) == nil
+	if commit == from {
+		return true
+	}
+	_, err := r.git.query(ctx, "merge-base", "--is-ancestor", from, commit)
+	return err == nil
 }
 
 // Knows reports whether the repository has a branch or checkpoints of a session with this id.

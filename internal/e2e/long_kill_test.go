@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/berth/berth/internal/expect"
 	"github.com/berth/berth/internal/scripted"
+	"github.com/berth/berth/internal/testenv"
 )
 
 func numberIn(t *testing.T, variable, unset string) int {
@@ -220,4 +222,27 @@ func TestABranchThatGitFailsToMoveIsAnError(t *testing.T) {
 	w.sh("rm -r .git/logs/refs/heads/berth/" + id)
 	w.berth("exec", "-r", id, "true").want(0)
 	expect.Equal(t, "the branch", w.git("show", "berth/"+id+":a"), "3")
+}
+
+// killedOnce puts a program on PATH that dies the first time that it gets a word, and is otherwise the real one.
+func (w *world) killedOnce(name, word string) (happened func() bool) {
+	genuine, err := exec.LookPath(name)
+	expect.NoError(w, err)
+	dir := w.root + "/dying"
+	w.write(dir+"/"+name, fmt.Sprintf("#!/bin/sh\ncase \"$*\" in *'%s'*) mkdir %s/died 2>/dev/null && kill -9 $$; esac\nexec %s \"$@\"\n", word, dir, genuine))
+	expect.NoError(w, os.Chmod(dir+"/"+name, 0o755))
+	w.env = append(w.env, "PATH="+dir+":"+os.Getenv("PATH"))
+	return func() bool { return os.Remove(dir+"/died") == nil }
+}
+
+func TestAKilledProgramIsNoAnswer(t *testing.T) {
+	t.Parallel()
+	testenv.NeedBubblewrap(t)
+	for name, word := range map[string]string{"git": "HEAD^{commit}", "bwrap": "--ro-bind / /"} {
+		w := newWorld(t, "a", "1\n")
+		happened := w.killedOnce(name, word)
+		started := w.berth("exec", "--json", "test -f a").want(0).info()
+		expect.Equal(t, name+" was killed", happened(), true)
+		expect.Equal(t, "the network", started.Network, "allowlist")
+	}
 }

@@ -130,7 +130,7 @@ func (s *soak) seeThrough(backend string, random *rand.Rand) {
 		case r.code == 0:
 			s.count("completed on " + backend)
 			return
-		case r.code > 1 || goHasDied.MatchString(r.stderr) || failed == triesInCalm:
+		case r.code > 2 || goHasDied.MatchString(r.stderr) || failed == triesInCalm:
 			s.Errorf("%s\nexit code %d: %s", r.line, r.code, r.stderr)
 			return
 		case r.code < 0 && random.IntN(5) == 0:

@@ -59,7 +59,11 @@ func findBubblewrap(ctx context.Context, h host, network string) (string, error)
 	defer cancel()
 	probe := jail{network: network}
 	args := append(probe.isolation(), "--ro-bind", "/", "/", "--proc", "/proc", "--perms", "1777", "--tmpfs", "/tmp", "/bin/sh", "-c", ":")
-	if output, err := exec.CommandContext(ctx, bwrap, args...).CombinedOutput(); err != nil {
+	output, err := exec.CommandContext(ctx, bwrap, args...).CombinedOutput()
+	if err != nil && len(output) == 0 && ctx.Err() == nil { // it was killed, which is no reason for a weaker sandbox
+		output, err = exec.CommandContext(ctx, bwrap, args...).CombinedOutput()
+	}
+	if err != nil {
 		return "", fmt.Errorf("bubblewrap does not work here: %s", cmp.Or(strings.TrimSpace(string(output)), err.Error()))
 	}
 	return bwrap, nil
