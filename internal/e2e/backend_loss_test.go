@@ -44,10 +44,7 @@ func TestAContainerKilledInMidCommand(t *testing.T) {
 
 func TestAConnectionCutInMidCommand(t *testing.T) {
 	t.Parallel()
-	onBackends(t, quickBackends, []string{"a", "1\n"}, func(w *world) {
-		relay := w.throughRelay(0)
-		w.loseInMidCommand(func() { relay.Cut() })()
-	})
+	onBackends(t, quickBackends, []string{"a", "1\n"}, func(w *world) { w.loseInMidCommand(w.throughRelay(0).Cut)() })
 }
 
 // The faults wait side by side, since each takes half a minute to be sure of.

@@ -104,10 +104,11 @@ func (s *soak) killContainer(random *rand.Rand) bool {
 func dropping(relay *lab.Relay) func(*rand.Rand) bool {
 	return func(random *rand.Rand) bool {
 		relay.Refuse(random.IntN(2) == 0)
-		cut := relay.Cut()
+		live := relay.Live()
+		relay.Cut()
 		time.Sleep(time.Second)
 		relay.Refuse(false)
-		return cut > 0
+		return live > 0
 	}
 }
 

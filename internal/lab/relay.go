@@ -77,15 +77,20 @@ func (r *Relay) Received() int64 { return r.received.Load() }
 // Refused returns how many connections have been turned away.
 func (r *Relay) Refused() int64 { return r.refused.Load() }
 
-// Cut closes the present connections, frozen ones too, and returns how many there were.
-func (r *Relay) Cut() int {
+// Live returns how many connections there are.
+func (r *Relay) Live() int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	count := len(r.links)
+	return len(r.links)
+}
+
+// Cut closes the present connections, frozen ones too.
+func (r *Relay) Cut() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	for link := range r.links {
 		r.drop(link)
 	}
-	return count
 }
 
 // Freeze makes the present connections lose all that is sent on them, even
