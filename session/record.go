@@ -139,6 +139,9 @@ func (s *session) saveCheckpoint(c worktree.Checkpoint) error {
 	if c.Reason == worktree.Work {
 		events, s.held = s.held, nil
 	}
+	if State(s.record.State) != Running { // a running one would be seen to have crashed
+		s.record.Unpublished = true
+	}
 	if err := s.saveLocked(append(events, event)); err != nil {
 		return err
 	}

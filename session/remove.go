@@ -92,7 +92,10 @@ func (c *Client) discard(ctx context.Context, record store.Session, state State)
 			return record, "", err
 		}
 	}
-	if err := s.catchUp(ctx); err != nil {
+	if err := s.catchUp(ctx); errors.Is(err, errUncommitted) && ctx.Err() == nil && len(s.checkpoints) > 0 {
+		s.record.Head = s.checkpoints[len(s.checkpoints)-1].Commit // to get the work back from
+		s.notify(err.Error())
+	} else if err != nil {
 		return record, "", err
 	}
 	err = s.remove(ctx, state)

@@ -211,6 +211,7 @@ func (s *session) notify(text string) { s.client.show(s.id, agent.Notice(text)) 
 // publish puts the last checkpoint on the branch, and notes how the session stands.
 func (s *session) publish(ctx context.Context, task, answer string) error {
 	err := s.files.Publish(ctx, commitMessage(s.id, task, answer))
+	s.record.Unpublished = err != nil
 	return errors.Join(err, s.survey(ctx))
 }
 
@@ -238,12 +239,18 @@ func (s *session) survey(ctx context.Context) error {
 	return err
 }
 
+var errUncommitted = errors.New("cannot commit the session's last checkpoint")
+
 // catchUp brings the branch up to date with the user's edits, and with the
-// last checkpoint of a turn that crashed.
+// last checkpoint of a turn that crashed or could not publish it.
 func (s *session) catchUp(ctx context.Context) error {
-	if State(s.record.State) == Crashed {
-		if err := s.publish(ctx, s.record.Title, "The session was cut short."); err != nil {
-			return err
+	if State(s.record.State) == Crashed || s.record.Unpublished {
+		switch err := s.publish(ctx, s.record.Title, "The session was cut short."); {
+		case err == nil:
+		case s.files.Committed(): // which is all that diff and merge need
+			s.notify(err.Error())
+		default:
+			return fmt.Errorf("%w: %w", errUncommitted, err)
 		}
 	}
 	before, head := len(s.checkpoints), s.files.Head()

@@ -93,6 +93,11 @@ func (w *Worktree) Publish(ctx context.Context, message string) error {
 	return w.completeMirror(ctx)
 }
 
+// Committed reports whether a [Worktree.Publish] that failed has got as far as the session's head.
+func (w *Worktree) Committed() bool {
+	return w.cleaned.from == w.last.tree && w.cleaned.to == w.head.tree
+}
+
 // Reveal writes the worktree that [Options.Hidden] has put off, once there is published work.
 func (w *Worktree) Reveal(ctx context.Context) error {
 	if w.options.Hidden = false; w.head == w.base {

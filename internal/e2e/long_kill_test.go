@@ -213,17 +213,6 @@ func TestPruneRemovesOldTemporaryFiles(t *testing.T) {
 	expect.Equal(t, "what is left", w.sh(`find "$TMPDIR" -name 'tmp_obj*' -o -name 'berth-index-*' | sed 's,.*/,,' | sort`), "tmp_obj_berth_new\ntmp_obj_gits")
 }
 
-func TestABranchThatGitFailsToMoveIsAnError(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t, "a", "1\n")
-	id := w.berth("exec", "--json", "echo 2 > a").want(0).info().Session
-	w.sh("cd .git/logs/refs/heads/berth; rm " + id + "; mkdir " + id + "; touch " + id + "/in-the-way")
-	expect.Contains(t, w.berth("exec", "-r", id, "echo 3 > a").want(125).stderr, "cannot move the branch", "hint: ")
-	w.sh("rm -r .git/logs/refs/heads/berth/" + id)
-	w.berth("exec", "-r", id, "true").want(0)
-	expect.Equal(t, "the branch", w.git("show", "berth/"+id+":a"), "3")
-}
-
 // killedOnce puts a program on PATH that dies the first time that it gets a word, and is otherwise the real one.
 func (w *world) killedOnce(name, word string) (happened func() bool) {
 	genuine, err := exec.LookPath(name)

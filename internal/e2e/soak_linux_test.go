@@ -169,13 +169,13 @@ func (s *soak) checkBranches(sessions []info) {
 	for _, session := range sessions {
 		steps := s.finished[session.Session]
 		delete(s.finished, session.Session)
-		if session.State != "finished" {
+		if session.StopReason == nil || *session.StopReason != "completed" {
 			s.berth("diff", "--stat", session.Session).want(0) // which, as any use of it, brings the branch up to date
 		}
 		if len(steps) == 0 {
 			continue
 		}
-		files := strings.Fields(s.git("grep", "--no-color", "^step-", "berth/"+session.Session))
+		files := strings.Fields(s.sh("git grep --no-color ^step- berth/" + session.Session + " || true")) // a missing branch lacks them all
 		for _, step := range steps {
 			if !slices.Contains(files, fmt.Sprintf("berth/%s:file-%d:step-%[2]d", session.Session, step)) {
 				s.Errorf("the branch lacks step %d:\n%s", step, s.berth("log", session.Session).stdout)

@@ -59,6 +59,8 @@ type Session struct {
 	MovedAt   int       `json:"moved_at,omitempty"`
 	// Unsaved says that the one in use may hold commits or files that no checkpoint has.
 	Unsaved bool `json:"unsaved,omitempty"`
+	// Unpublished says that the branch may lack the last checkpoint, though no turn is running.
+	Unpublished bool `json:"unpublished,omitempty"`
 
 	Base string `json:"base"`
 	// Snapshot says that Base holds the checkout's uncommitted changes.
