@@ -213,12 +213,13 @@ func TestPruneRemovesOldTemporaryFiles(t *testing.T) {
 	expect.Equal(t, "what is left", w.sh(`find "$TMPDIR" -name 'tmp_obj*' -o -name 'berth-index-*' | sed 's,.*/,,' | sort`), "tmp_obj_berth_new\ntmp_obj_gits")
 }
 
-// killedOnce puts a program on PATH that dies the first time that it gets a word, and is otherwise the real one.
-func (w *world) killedOnce(name, word string) (happened func() bool) {
+// killedOnce puts a program on PATH that dies the first time that it gets a word, and is otherwise
+// the real one. Before it dies, it runs a script.
+func (w *world) killedOnce(name, word, script string) (happened func() bool) {
 	genuine, err := exec.LookPath(name)
 	expect.NoError(w, err)
 	dir := w.root + "/dying"
-	w.write(dir+"/"+name, fmt.Sprintf("#!/bin/sh\ncase \"$*\" in *'%s'*) mkdir %s/died 2>/dev/null && kill -9 $$; esac\nexec %s \"$@\"\n", word, dir, genuine))
+	w.write(dir+"/"+name, fmt.Sprintf("#!/bin/sh\ncase \"$*\" in *'%s'*) mkdir %s/died 2>/dev/null && { %s kill -9 $$; }; esac\nexec %s \"$@\"\n", word, dir, script, genuine))
 	expect.NoError(w, os.Chmod(dir+"/"+name, 0o755))
 	w.env = append(w.env, "PATH="+dir+":"+os.Getenv("PATH"))
 	return func() bool { return os.Remove(dir+"/died") == nil }
@@ -229,9 +230,21 @@ func TestAKilledProgramIsNoAnswer(t *testing.T) {
 	testenv.NeedBubblewrap(t)
 	for name, word := range map[string]string{"git": "HEAD^{commit}", "bwrap": "--ro-bind / /"} {
 		w := newWorld(t, "a", "1\n")
-		happened := w.killedOnce(name, word)
+		happened := w.killedOnce(name, word, "")
 		started := w.berth("exec", "--json", "test -f a").want(0).info()
 		expect.Equal(t, name+" was killed", happened(), true)
 		expect.Equal(t, "the network", started.Network, "allowlist")
+	}
+}
+
+func TestABubblewrapThatIsKilledAsItStartsLeavesNoChild(t *testing.T) {
+	t.Parallel()
+	testenv.NeedBubblewrap(t)
+	for name, word := range map[string]string{"the trial": "--ro-bind / /", "the sandbox": "-confine"} {
+		w := newWorld(t, "a", "1\n")
+		happened := w.killedOnce("bwrap", word, w.hang()+" &")
+		w.berth("exec", "true")
+		expect.Equal(t, name+" was killed", happened(), true)
+		w.untilNoProcesses(w.marker())
 	}
 }

@@ -78,7 +78,8 @@ func killTree(pid int, _ *rand.Rand) bool {
 		return false
 	}
 	for _, process := range below {
-		_ = process.Kill() // it may have ended
+		_ = syscall.Kill(-process.Pid, syscall.SIGKILL) // a group that it leads, with those born since the look
+		_ = process.Kill()                              // it may have ended
 	}
 	return true
 }

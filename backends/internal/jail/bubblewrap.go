@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -59,9 +60,9 @@ func findBubblewrap(ctx context.Context, h host, network string) (string, error)
 	defer cancel()
 	probe := jail{network: network}
 	args := append(probe.isolation(), "--ro-bind", "/", "/", "--proc", "/proc", "--perms", "1777", "--tmpfs", "/tmp", "/bin/sh", "-c", ":")
-	output, err := exec.CommandContext(ctx, bwrap, args...).CombinedOutput()
+	output, err := try(ctx, bwrap, args)
 	if err != nil && len(output) == 0 && ctx.Err() == nil { // it was killed, which is no reason for a weaker sandbox
-		output, err = exec.CommandContext(ctx, bwrap, args...).CombinedOutput()
+		output, err = try(ctx, bwrap, args)
 	}
 	if err != nil {
 		return "", fmt.Errorf("bubblewrap does not work here: %s", cmp.Or(strings.TrimSpace(string(output)), err.Error()))
@@ -69,11 +70,27 @@ func findBubblewrap(ctx context.Context, h host, network string) (string, error)
 	return bwrap, nil
 }
 
+// try runs bubblewrap to its end, and returns its output.
+func try(ctx context.Context, bwrap string, args []string) ([]byte, error) {
+	ours, theirs, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer ours.Close()
+	cmd := exec.CommandContext(ctx, bwrap, args...)
+	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = theirs, theirs, &syscall.SysProcAttr{Setpgid: true}
+	if err = errors.Join(cmd.Start(), theirs.Close()); err == nil {
+		err = wait(cmd)
+	}
+	output, _ := io.ReadAll(ours) // the error says enough without it
+	return output, err
+}
+
 func (j *jail) isolation() []string {
 	// As process 1 the guest cannot be killed from inside, and its end is that of all commands.
 	args := []string{
 		"--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try",
-		"--as-pid-1", "--new-session", "--die-with-parent", "--cap-drop", "ALL",
+		"--as-pid-1", "--new-session", "--cap-drop", "ALL",
 	}
 	if j.network != "open" {
 		args = append(args, "--unshare-net")
@@ -98,7 +115,7 @@ func (j *jail) start(guest, dir string) (io.ReadWriteCloser, error) {
 			}
 		}
 	}
-	args := slices.Concat([]string{j.bwrap}, j.isolation(), mountArgs(mounts))
+	args := slices.Concat([]string{j.bwrap, "--die-with-parent"}, j.isolation(), mountArgs(mounts))
 	if os.Geteuid() != 0 {
 		return start(append(args, GuestPath, "-confine"), func() error {
 			leaveKeyring()

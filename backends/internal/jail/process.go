@@ -86,10 +86,20 @@ func (p *process) run(prepare func() error, started chan<- error) {
 	if err != nil {
 		return
 	}
-	err = p.cmd.Wait()
+	err = wait(p.cmd)
 	// A guest that has given up root outlives a killed bubblewrap, until its stream ends.
 	p.closePipes()
 	p.exited <- err
+}
+
+// wait waits for the leader of a process group, and ends the group if a signal has ended
+// that. A bubblewrap that is killed as it starts leaves a child that waits for it for ever.
+func wait(cmd *exec.Cmd) error {
+	err := cmd.Wait()
+	if state := cmd.ProcessState; state != nil && !state.Exited() {
+		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // as a rule it is empty
+	}
+	return err
 }
 
 func (p *process) closePipes() {
