@@ -162,6 +162,12 @@ func (r *Repo) checkedOut(ctx context.Context, ref string) (bool, error) {
 	return err != nil || slices.Contains(lines, "branch "+ref), err
 }
 
+// mayBeCheckedOut is for those who leave the branch alone when in doubt.
+func (w *Worktree) mayBeCheckedOut(ctx context.Context) bool {
+	inUse, _ := w.repo.checkedOut(ctx, w.branchRef())
+	return inUse
+}
+
 // completeMirror returns once the worktree has the last checkpoint and the session's head.
 func (w *Worktree) completeMirror(ctx context.Context) error {
 	w.mirror.fillLater(w.last.tree)
@@ -208,10 +214,9 @@ func (w *Worktree) Remove(ctx context.Context) error {
 		return err
 	}
 	orders = strings.TrimLeft(orders+"\n", "\n")
-	inUse, _ := w.repo.checkedOut(ctx, w.branchRef())
 	switch tip := w.repo.commit(ctx, w.branchRef()); {
 	case tip == "":
-	case inUse, !w.repo.descends(ctx, w.head.commit, tip):
+	case w.mayBeCheckedOut(ctx), !w.repo.descends(ctx, w.head.commit, tip):
 		w.notify(fmt.Sprintf("the branch %s stays, since you have checked it out or changed it", BranchName(w.options.ID)))
 	default:
 		orders += fmt.Sprintf("delete %s %s\n", w.branchRef(), tip)

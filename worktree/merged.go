@@ -15,7 +15,7 @@ func (w *Worktree) Merged(ctx context.Context, last Landing) bool {
 	if last.Head == work {
 		work = last.Into
 		// A detached HEAD counts only here: otherwise the user may just be having a look.
-		if inUse, _ := w.repo.checkedOut(ctx, w.branchRef()); !inUse && w.repo.descends(ctx, "HEAD", work) {
+		if w.repo.descends(ctx, "HEAD", work) && !w.mayBeCheckedOut(ctx) {
 			return true
 		}
 	}
