@@ -98,7 +98,7 @@ func Open(options Options) (*Client, error) {
 	if c.store, err = store.Open(c.path("berth.db")); err != nil {
 		return nil, err
 	}
-	c.log = &eventLog{path: c.path("logs", "agent.log")}
+	c.log = newEventLog(c.path("logs", "agent.log"))
 	for _, warning := range c.config.Warnings {
 		c.show("", agent.Notice(warning))
 	}

@@ -2,10 +2,9 @@ package session
 
 import (
 	"log/slog"
-	"os"
-	"path/filepath"
 
 	"github.com/berth/berth/agent"
+	"github.com/berth/berth/internal/logfile"
 )
 
 const maxLogSize = 10 << 20
@@ -13,9 +12,13 @@ const maxLogSize = 10 << 20
 // eventLog writes a line for each event to agent.log, without the text of
 // messages or of tool calls. A log that cannot be written stops nothing.
 type eventLog struct {
-	path   string
-	file   *os.File
+	file   *logfile.Writer
 	logger *slog.Logger
+}
+
+func newEventLog(path string) *eventLog {
+	file := &logfile.Writer{Path: path, MaxSize: maxLogSize}
+	return &eventLog{file: file, logger: slog.New(slog.NewTextHandler(file, nil))}
 }
 
 func (l *eventLog) write(record agent.Record) {
@@ -64,28 +67,8 @@ func (l *eventLog) write(record agent.Record) {
 		name, details = "notice", []any{"text", string(e)}
 	}
 	if name != "" && record.Session != "" {
-		l.open().Info(name, append([]any{"session", record.Session}, details...)...)
+		l.logger.Info(name, append([]any{"session", record.Session}, details...)...)
 	}
 }
 
-func (l *eventLog) open() *slog.Logger {
-	if l.logger != nil {
-		return l.logger
-	}
-	if info, err := os.Stat(l.path); err == nil && info.Size() > maxLogSize {
-		_ = os.Rename(l.path, l.path+".1")
-	}
-	_ = os.MkdirAll(filepath.Dir(l.path), 0o700)
-	l.logger = slog.New(slog.DiscardHandler)
-	if file, err := os.OpenFile(l.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err == nil {
-		l.file, l.logger = file, slog.New(slog.NewTextHandler(file, nil))
-	}
-	return l.logger
-}
-
-func (l *eventLog) close() error {
-	if l.file == nil {
-		return nil
-	}
-	return l.file.Close()
-}
+func (l *eventLog) close() error { return l.file.Close() }
