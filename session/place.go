@@ -12,6 +12,7 @@ import (
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/internal/userfile"
 )
 
 const maxInstructions = 64 << 10
@@ -51,10 +52,14 @@ func (t *turn) instructions(r store.Session, dir string) (agent.Instructions, bo
 	for _, name := range []string{path.Join(dir, "AGENTS.md"), path.Join(dir, "CLAUDE.md")} {
 		for _, read := range sources {
 			if text, ok := read(name); ok {
-				if len(text) > maxInstructions {
-					text = text[:maxInstructions] + "\n[cut here; read the file for the rest]"
+				isCut := len(text) > maxInstructions
+				text = userfile.Decode([]byte(text[:min(len(text), maxInstructions)]))
+				if isCut {
+					text += "\n[cut here; read the file for the rest]"
+				} else if err := userfile.CheckUTF8(name, text); err != nil && t.start.order == nil {
+					t.notify(inOneLine(err))
 				}
-				return agent.Instructions{Path: name, Text: strings.ToValidUTF8(strings.TrimPrefix(text, "\ufeff"), "\ufffd")}, true
+				return agent.Instructions{Path: name, Text: strings.ToValidUTF8(text, "\ufffd")}, true
 			}
 		}
 	}

@@ -30,7 +30,6 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	for name, text := range map[string]string{
 		"plain":          "café\n§\nsee § 2\nof it",
 		"Windows":        "\ufeffcafé\r\n§\r\nsee § 2\r\nof it\r\n",
-		"Latin-1":        "caf\xe9\n\xa7\nsee \xa7 2\nof it",
 		"loose, doubled": "§\n\n café \n  § \n\n§\nsee § 2\nof it\n§\ncafé\n§\n",
 	} {
 		expect.Equal(t, name, entriesOf(t, seeded(t, text, 0)), "café|see § 2\nof it")

@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +10,8 @@ import (
 	"strings"
 
 	"gopkg.in/yaml.v3"
+
+	"github.com/berth/berth/internal/userfile"
 )
 
 // Limits on a file.
@@ -36,7 +37,7 @@ func Parse(file string, text []byte, names Names) (*Pipeline, error) {
 		return nil, fmt.Errorf("%s is larger than %d MiB\nhint: put long material into the repository, and name it in a task", file, MaxSize>>20)
 	}
 	var document yaml.Node
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	decoder := yaml.NewDecoder(strings.NewReader(userfile.EscapeInvalid(userfile.Decode(text))))
 	switch err := decoder.Decode(&document); {
 	case errors.Is(err, io.EOF):
 		return nil, fmt.Errorf("%s is empty\nhint: give it a list of steps, each with an id and a task", file)
@@ -48,6 +49,7 @@ func Parse(file string, text []byte, names Names) (*Pipeline, error) {
 	if err := decoder.Decode(&second); !errors.Is(err, io.EOF) && (err != nil || !isNull(second.Content[0])) {
 		p.add(max(second.Line, 1), "a second document follows; keep all steps in one")
 	}
+	p.checkUTF8(&document)
 	top := p.fields(document.Content[0], "the file", []string{"inputs", "steps"})
 	for _, input := range p.list(top["inputs"], "inputs") {
 		pipeline.inputs = append(pipeline.inputs, p.name(input, "an input"))
@@ -61,6 +63,16 @@ func Parse(file string, text []byte, names Names) (*Pipeline, error) {
 		return nil, err
 	}
 	return pipeline, nil
+}
+
+// checkUTF8 finds the values that have an invalid byte. One in a comment does no harm.
+func (p *parser) checkUTF8(n *yaml.Node) {
+	if userfile.HasEscaped(n.Value) {
+		p.add(n.Line, "%v; save the file as UTF-8", userfile.ErrNotUTF8)
+	}
+	for _, child := range n.Content {
+		p.checkUTF8(child)
+	}
 }
 
 func (p *parser) steps(n *yaml.Node) (steps []*Step) {

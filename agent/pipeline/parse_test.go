@@ -73,11 +73,16 @@ func TestFilesAsPeopleWriteThem(t *testing.T) {
 	for _, unit := range utf16.Encode([]rune(text)) {
 		wide = append(wide, byte(unit), byte(unit>>8))
 	}
-	for _, text := range []string{text, "\ufeff" + text, strings.ReplaceAll(text, "\n", "\r\n"), string(wide)} {
+	for _, text := range []string{text, "\ufeff" + text, strings.ReplaceAll(text, "\n", "\r\n"), string(wide), "# caf\xe9\n" + text} {
 		second := parse(t, text).Steps[1]
 		expect.Equal(t, "the second step", second.ID+" "+second.Needs[0]+" "+second.task.references[0].name, "2 é-1 inputs.pkg")
 		expect.Equal(t, "max_turns", second.MaxTurns, 5)
 	}
+}
+
+func TestAnInvalidByteInAValueIsNamed(t *testing.T) {
+	_, err := Parse("p.yaml", []byte("steps:\n  - {id: a, task: caf\xe9}\n"), names)
+	expect.Contains(t, err.Error(), "p.yaml:2: it has a byte that is not UTF-8")
 }
 
 func TestInputs(t *testing.T) {

@@ -11,6 +11,8 @@ import (
 	"unicode/utf8"
 
 	"gopkg.in/yaml.v3"
+
+	"github.com/berth/berth/internal/userfile"
 )
 
 // The format's limits, in characters.
@@ -25,7 +27,7 @@ type header struct {
 
 // parseHeader is more lenient than the format, as other agents are. The name is set also beside an error.
 func parseHeader(text, folder string) (h header, err error) {
-	lines, err := frontMatter(text)
+	lines, err := frontMatter(userfile.EscapeInvalid(text))
 	if err == nil {
 		err = yaml.Unmarshal([]byte(strings.Join(lines, "\n")), &h)
 	}
@@ -37,6 +39,8 @@ func parseHeader(text, folder string) (h header, err error) {
 	switch {
 	case err != nil:
 		return h, errors.New(strings.Join(strings.Fields(err.Error()), " "))
+	case userfile.HasEscaped(h.Name + h.Description):
+		return h, fmt.Errorf("its name or description: %w; save the file as UTF-8", userfile.ErrNotUTF8)
 	case h.Description == "":
 		return h, errors.New("its front matter has no description")
 	case !isUsable(h.Name):

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/berth/berth/agent/skills"
 	"github.com/berth/berth/policy"
@@ -63,7 +64,10 @@ func skillView(o Options) tool {
 			if err != nil {
 				return Result{}, err
 			}
-			return Result{Text: note + text}, nil
+			if !utf8.ValidString(text) {
+				note += "[This file has bytes that are not UTF-8, which are shown as \ufffd.]\n\n"
+			}
+			return Result{Text: note + strings.ToValidUTF8(text, "\ufffd")}, nil
 		})
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/agent"
+	"github.com/berth/berth/internal/userfile"
 	"github.com/berth/berth/session"
 )
 
@@ -70,7 +71,7 @@ func readTask(ctx context.Context, args []string) (string, error) {
 		if err == nil && len(text) > maxTaskSize {
 			err = fmt.Errorf("the task is longer than %d MiB\nhint: put the material into a file of the repository, and name it in the task", maxTaskSize>>20)
 		}
-		return strings.TrimPrefix(string(text), "\ufeff"), usage(err)
+		return userfile.Decode(text), usage(err)
 	}
 }
 

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"gopkg.in/yaml.v3"
+
+	"github.com/berth/berth/internal/userfile"
 )
 
 // errLacking marks a value that Hermes Agent supports and Berth does not.
@@ -16,6 +18,9 @@ var errLacking = errors.New("is not supported by Berth")
 // convert turns a node into a value of the kind: a string, bool, int, float64
 // or time.Duration, or a []any or map[string]any of such.
 func (l *layer) convert(k *kind, n *yaml.Node) (any, error) {
+	if err := checkUTF8(n); err != nil {
+		return nil, err
+	}
 	switch {
 	case k.shape == freeForm:
 		return decode(n, func(s string) (string, error) { return l.env.expand(s, &l.budget) })
@@ -180,7 +185,7 @@ func (l *layer) convertRoute(n *yaml.Node) (map[string]any, error) {
 // canWait reports whether a problem matters only once the value is needed.
 func canWait(err error) bool {
 	_, unset := errors.AsType[unsetError](err)
-	return unset || errors.Is(err, errLacking)
+	return unset || errors.Is(err, errLacking) || errors.Is(err, userfile.ErrNotUTF8)
 }
 
 // decode turns any YAML into values that JSON can hold.

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/berth/berth/internal/userfile"
 )
 
 // An assignment is one NAME=value of a .env file, which may span lines.
@@ -30,6 +32,11 @@ func (env *environment) addDotenv(f textFile) (warnings []string, err error) {
 			return nil, withHint(fmt.Errorf("%s: this line sets one of Berth's settings and cannot be read", at), "write it as NAME=value, and close any quotes")
 		case a.malformed:
 			warnings = append(warnings, at+": skipped a line that is not NAME=value")
+		case userfile.HasEscaped(a.value) && (strings.HasPrefix(upper, berthPrefix) || strings.HasPrefix(upper, terminalPrefix)):
+			return nil, withHint(fmt.Errorf("%s: %s: %w", at, a.name, userfile.ErrNotUTF8), "save the file as UTF-8")
+		case userfile.HasEscaped(a.value):
+			env.vars[a.name] = variable{file: at, err: fmt.Errorf("%s at %s: %w", a.name, at, userfile.ErrNotUTF8)}
+			warnings = append(warnings, fmt.Sprintf("%s: %s is not used: %v; save the file as UTF-8", at, a.name, userfile.ErrNotUTF8))
 		case a.value != "": // templates list every key with an empty value
 			v := variable{value: a.value, file: at}
 			if !a.literal {

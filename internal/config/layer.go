@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"gopkg.in/yaml.v3"
+
+	"github.com/berth/berth/internal/userfile"
 )
 
 // A source is a layer's rank. Higher ones win.
@@ -164,7 +166,9 @@ func isModelSection(path []string) bool { return slices.Equal(path, []string{"mo
 func (l *layer) readSection(b *branch, path []string, n *yaml.Node) error {
 	for key, value := range pairs(n) {
 		var err error
-		if child := b.child(key.Value); child != nil {
+		if child := b.child(key.Value); child != nil && userfile.HasEscaped(key.Value) {
+			err = explain(userfile.ErrNotUTF8, l.at(key.Line), "a name in "+dotted(path), nil)
+		} else if child != nil {
 			err = l.read(child, extend(path, key.Value), key.Line, value)
 		} else {
 			err = l.readUnknown(b, path, key, value)
@@ -195,6 +199,9 @@ func explain(err error, origin, key string, k *kind) error {
 	err = fmt.Errorf("%s: %s: %w", origin, key, err)
 	if unset, ok := errors.AsType[unsetError](err); ok {
 		return unset.withHint(err)
+	}
+	if errors.Is(err, userfile.ErrNotUTF8) {
+		return withHint(err, "save the file as UTF-8")
 	}
 	return withHint(err, "use %s", k.want)
 }

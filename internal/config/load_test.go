@@ -104,7 +104,7 @@ func TestValues(t *testing.T) {
 		{file("notify:\n  command: |\n    a\n    # b"), "notify.command", "a\n# b"},
 		{file("notify:\n  command: 'a\n    # b'\nx: 'y'"), "notify.command", "a # b"},
 		{file("---\nmax_turns: 3\n...\n---\n"), "agent.max_turns", "3"},
-		{file("# caf\xe9\nmodel: caf\xe9"), "model.default", "café"},
+		{file("# caf\xe9\nmodel: café"), "model.default", "café"},
 		{file("providers: {a.b: {models: {m-4.6: {timeout_seconds: 9}}}}"), "providers.a.b.models.m-4.6.timeout_seconds", "9"},
 		{file("providers: {p: {api: 'http://h', model: m, models: [m]}}"), "providers.p.base_url", "http://h"},
 		{setup{berth: "model: ${A}/${env:B}-${C:-c}-$D", env: []string{"A=a", "B=b"}}, "model.default", "a/b-c-$D"},
@@ -154,14 +154,12 @@ mcp_servers:
 
 // encodings are the ways in which editors save the same text.
 var encodings = map[string]func(string) string{
-	"UTF-8":        func(s string) string { return s },
-	"CRLF":         func(s string) string { return strings.ReplaceAll(s, "\n", "\r\n") },
-	"CR":           func(s string) string { return strings.ReplaceAll(s, "\n", "\r") },
-	"BOM":          func(s string) string { return "\ufeff" + s },
-	"Windows-1252": func(s string) string { return strings.ReplaceAll(s, "é", "\xe9") },
-	"UTF-16LE":     inUTF16(unicode.LittleEndian, unicode.UseBOM),
-	"UTF-16BE":     inUTF16(unicode.BigEndian, unicode.UseBOM),
-	"bare UTF-16":  inUTF16(unicode.LittleEndian, unicode.IgnoreBOM),
+	"UTF-8":    func(s string) string { return s },
+	"CRLF":     func(s string) string { return strings.ReplaceAll(s, "\n", "\r\n") },
+	"CR":       func(s string) string { return strings.ReplaceAll(s, "\n", "\r") },
+	"BOM":      func(s string) string { return "\ufeff" + s },
+	"UTF-16LE": inUTF16(unicode.LittleEndian, unicode.UseBOM),
+	"UTF-16BE": inUTF16(unicode.BigEndian, unicode.UseBOM),
 }
 
 func inUTF16(order unicode.Endianness, bom unicode.BOMPolicy) func(string) string {

@@ -37,6 +37,9 @@ func LoadRepo(checkoutDir string) (Repo, error) {
 	}
 	var repo Repo
 	for key, value := range pairs(root) {
+		if err := checkUTF8(value); err != nil {
+			return Repo{}, withHint(fmt.Errorf("%s: %s: %w", f.at(key.Line), key.Value, err), "save the file as UTF-8")
+		}
 		var ok bool
 		want := fmt.Sprintf(`a command or a list of up to %d; quote one that starts with ! or [, or holds ": "`, maxCommands)
 		switch key.Value {

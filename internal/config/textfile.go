@@ -1,7 +1,6 @@
 package config
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -9,7 +8,7 @@ import (
 	"os"
 	"strings"
 
-	"golang.org/x/text/encoding"
+	"gopkg.in/yaml.v3"
 
 	"github.com/berth/berth/internal/userfile"
 )
@@ -17,12 +16,11 @@ import (
 // maxFileSize is eight times Hermes Agent's fully commented example.
 const maxFileSize = 1 << 20
 
-// A textFile is a file's text, with "\n" for its line endings, and what it
-// takes to write it back as it was.
+// A textFile is a file's text, with "\n" for its line endings and with its invalid bytes escaped.
 type textFile struct {
 	name, text string
-	encoding   encoding.Encoding
-	newline    string
+	// original is the file as it was read.
+	original []byte
 }
 
 // readText reads a file of the user's. A missing one is empty beside its error.
@@ -33,7 +31,7 @@ func readText(name string) (textFile, error) {
 	}
 	f, err := os.Open(name)
 	if err != nil {
-		return textFile{name: name, encoding: encoding.Nop, newline: "\n"}, unreadable(name, err)
+		return textFile{name: name}, unreadable(name, err)
 	}
 	defer func() { _ = f.Close() }()
 	return decodeText(name, f)
@@ -62,27 +60,26 @@ func decodeText(name string, r io.Reader) (textFile, error) {
 	if len(data) > maxFileSize {
 		return textFile{}, withHint(fmt.Errorf("%s is larger than %d MiB", name, maxFileSize>>20), "check that it is the right file")
 	}
-	f := textFile{name: name, encoding: userfile.Encoding(data), newline: "\n"}
-	if f.encoding != encoding.Nop {
-		data, err = f.encoding.NewDecoder().Bytes(data)
-	}
-	if err != nil || bytes.IndexByte(data, 0) >= 0 {
+	text, ok := userfile.Text(data)
+	if !ok {
 		return textFile{}, withHint(fmt.Errorf("%s is not a text file", name), "save it as UTF-8")
 	}
-	f.text = string(data)
-	if strings.Contains(f.text, "\r") {
-		f.newline = "\r\n"
-		if !strings.Contains(f.text, "\n") {
-			f.newline = "\r"
+	return textFile{name: name, text: userfile.EscapeInvalid(text), original: data}, nil
+}
+
+// checkUTF8 refuses a value that has an invalid byte anywhere in it.
+func checkUTF8(value *yaml.Node) error {
+	for n := range descend(value) {
+		if userfile.HasEscaped(n.Value) {
+			return userfile.ErrNotUTF8
 		}
-		f.text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(f.text)
 	}
-	return f, nil
+	return nil
 }
 
 // encode returns the text in the file's own encoding and line endings.
 func (f textFile) encode() ([]byte, error) {
-	data, err := f.encoding.NewEncoder().Bytes([]byte(strings.ReplaceAll(f.text, "\n", f.newline)))
+	data, err := userfile.Rewrite(f.original, userfile.UnescapeInvalid(f.text))
 	if err != nil {
 		return nil, withHint(fmt.Errorf("the encoding of %s cannot hold this text", f.name), "save the file as UTF-8")
 	}

@@ -5,6 +5,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
+
+	"github.com/berth/berth/internal/userfile"
 )
 
 // SearchService returns the one that the settings name, even if Berth lacks it, or "".
@@ -34,7 +37,12 @@ func (c *Config) BlockedSites() (rules []string, err error) {
 		if err != nil {
 			return nil, withHint(fmt.Errorf("cannot read a list of blocked sites: %w", err), "mend security.website_blocklist.shared_files")
 		}
-		rules = append(rules, f.lines()...)
+		for i, line := range f.lines() {
+			if rule, _, _ := strings.Cut(line, "#"); userfile.HasEscaped(rule) {
+				return nil, withHint(fmt.Errorf("%s: %w", f.at(i+1), userfile.ErrNotUTF8), "save the file as UTF-8")
+			}
+			rules = append(rules, line)
+		}
 	}
 	return slices.Concat(list.Domains, rules), nil
 }

@@ -1,0 +1,138 @@
+package userfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// ErrNotUTF8 is the cause for a text that has an invalid byte. No other encoding is guessed.
+var ErrNotUTF8 = errors.New("it has a byte that is not UTF-8")
+
+// Decode returns a file's text: UTF-8, or UTF-16 after a byte-order mark. An invalid byte of UTF-8 stays as it is.
+func Decode(data []byte) string {
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // none of its decoders fails
+	return string(text)
+}
+
+// Text decodes a file, with "\n" for its line endings. It reports false for a binary one.
+func Text(data []byte) (string, bool) {
+	text := withPlainEndings(Decode(data))
+	return text, !strings.Contains(text, "\x00")
+}
+
+func withPlainEndings(text string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
+}
+
+// CheckUTF8 returns an error that names the first line of a file's text with an invalid byte.
+func CheckUTF8(name, text string) error {
+	number := 0
+	for line := range strings.Lines(text) {
+		if number++; !utf8.ValidString(line) {
+			return fmt.Errorf("%s:%d: %w\nhint: save the file as UTF-8", name, number, ErrNotUTF8)
+		}
+	}
+	return nil
+}
+
+// An escaped byte is two of Unicode's noncharacters, which are set aside for
+// a program's own use: one for its high four bits, and one for its low four.
+const highBits, lowBits = 0xfdd0, 0xfde0
+
+// EscapeInvalid makes a text valid for a parser that refuses a whole file for
+// one byte in a comment. [UnescapeInvalid] gives the bytes back.
+func EscapeInvalid(text string) string {
+	if utf8.ValidString(text) {
+		return text
+	}
+	var out strings.Builder
+	for text != "" {
+		r, size := utf8.DecodeRuneInString(text)
+		if r == utf8.RuneError && size == 1 {
+			out.WriteRune(highBits + rune(text[0]>>4))
+			r = lowBits + rune(text[0]&0xf)
+		}
+		out.WriteRune(r)
+		text = text[size:]
+	}
+	return out.String()
+}
+
+// UnescapeInvalid undoes [EscapeInvalid].
+func UnescapeInvalid(text string) string {
+	var out strings.Builder
+	for text != "" {
+		first, size := utf8.DecodeRuneInString(text)
+		second, next := utf8.DecodeRuneInString(text[size:])
+		if first&^0xf == highBits && second&^0xf == lowBits {
+			out.WriteByte(byte(first&0xf<<4 | second&0xf))
+			size += next
+		} else {
+			out.WriteString(text[:size])
+		}
+		text = text[size:]
+	}
+	return out.String()
+}
+
+// HasEscaped reports whether a part of what [EscapeInvalid] returned had an invalid byte.
+func HasEscaped(text string) bool {
+	return strings.ContainsFunc(text, func(r rune) bool { return r&^0xf == highBits })
+}
+
+// Rewrite returns the bytes for an edit of a file's [Text]. They keep the
+// file's byte-order mark, its encoding and its line endings.
+func Rewrite(original []byte, text string) ([]byte, error) {
+	data := []byte(withEndingsOf(Decode(original), text))
+	switch {
+	case bytes.HasPrefix(original, []byte("\xef\xbb\xbf")):
+		return append([]byte("\xef\xbb\xbf"), data...), nil
+	case bytes.HasPrefix(original, []byte("\xff\xfe")):
+		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes(data)
+	case bytes.HasPrefix(original, []byte("\xfe\xff")):
+		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().Bytes(data)
+	}
+	return data, nil
+}
+
+// withEndingsOf gives the lines before and after an edit the endings that
+// they had, and the edited lines the ending of the file's first line.
+func withEndingsOf(original, text string) string {
+	if !strings.Contains(original, "\r") {
+		return text
+	}
+	before, after := splitLines(original), splitLines(text)
+	same := func(i, j int) bool { return withPlainEndings(before[i]) == after[j] }
+	shorter := min(len(before), len(after))
+	head, tail := 0, 0
+	for head < shorter && same(head, head) {
+		head++
+	}
+	for head+tail < shorter && same(len(before)-1-tail, len(after)-1-tail) {
+		tail++
+	}
+	ending := before[0][strings.IndexAny(before[0], "\r\n"):]
+	edited := strings.ReplaceAll(strings.Join(after[head:len(after)-tail], ""), "\n", ending)
+	return strings.Join(before[:head], "") + edited + strings.Join(before[len(before)-tail:], "")
+}
+
+// splitLines returns each line with its ending, which is "\n", "\r\n" or "\r".
+func splitLines(text string) (lines []string) {
+	for text != "" {
+		end := strings.IndexAny(text, "\r\n") + 1
+		if end == 0 {
+			end = len(text)
+		} else if strings.HasPrefix(text[end-1:], "\r\n") {
+			end++
+		}
+		lines = append(lines, text[:end])
+		text = text[end:]
+	}
+	return lines
+}
