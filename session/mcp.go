@@ -135,8 +135,16 @@ func (c *Client) connectMCP(ctx context.Context, name string, warn func(string))
 	if err := c.config.MCPServerError(name); err != nil || !s.Enabled {
 		return nil, err
 	}
+	var folders mcpFolders
+	if s.Command != "" {
+		var err error
+		if folders, err = chooseMCPFolders(ctx, c.dir, c.config.Home, s.Cwd); err != nil {
+			return nil, fmt.Errorf("%w\nhint: set mcp_servers.%s.cwd to a folder that exists", err, name)
+		}
+	}
 	return mcpclient.Connect(ctx, mcpclient.Options{
-		Name: name, Prefix: mcpclient.Prefix(name, c.mcpNames()), Command: s.Command, Args: s.Args, Env: s.Env, Dir: c.dir, URL: s.URL, Headers: s.Headers,
+		Name: name, Prefix: mcpclient.Prefix(name, c.mcpNames()), Command: s.Command, Args: s.Args, Env: s.Env, URL: s.URL, Headers: s.Headers,
+		Dir: folders.start, Untrusted: folders.untrusted,
 		Timeout: s.Timeout, ConnectTimeout: s.ConnectTimeout, Include: s.Tools.Include, Exclude: s.Tools.Exclude, Mask: c.mask.text, Warn: warn,
 	})
 }

@@ -181,6 +181,7 @@ type Skills struct {
 // MCPServer is a program or address that offers tools.
 type MCPServer struct {
 	Command, URL string
+	Cwd          string
 	Args         []string
 	Env, Headers map[string]string
 	Timeout      time.Duration

@@ -182,6 +182,7 @@ var table = []setting{
 	{"skills.creation_nudge_interval", count, "15", 0, "Steps between reminders to save a skill."},
 	{"mcp_servers.<name>.command", hostPath, "", onDemand, "The server's program."},
 	{"mcp_servers.<name>.args", words, "", onDemand, "Its arguments."},
+	{"mcp_servers.<name>.cwd", hostPath, "", onDemand, "The folder that it starts in. Unset, that is outside the repository."},
 	{"mcp_servers.<name>.env.<VARIABLE>", text, "", onDemand | secret, "A variable to set for it."},
 	{"mcp_servers.<name>.url", address, "", onDemand, "The server's address, in place of a program."},
 	{"mcp_servers.<name>.headers.<header>", text, "", onDemand | secret, "Sent with every request to it."},

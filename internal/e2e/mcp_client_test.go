@@ -65,7 +65,7 @@ func TestMCPServersThatFailCostAWarning(t *testing.T) {
 		"dead: its tools are left out: its program has ended (exit status 3), saying: bad token", "raise mcp_servers.silent.connect_timeout",
 		"raise mcp_servers.babbling.connect_timeout", "NOT_SET", "either a command or a url")
 	expect.Lacks(t, run.stderr+w.read(w.berthHome+"/logs/agent.log"), "a-token-of-the-service", "NOR_THIS", "log log")
-	expect.Equal(t, "a server that must not start has", w.exists("ran"), false)
+	expect.Equal(t, "a server that must not start has", w.exists(w.berthHome+"/mcp/ran"), false)
 
 	found := w.doctor(0)
 	for name, want := range map[string]string{"odd": "warn: tools: 7, of which read-only: 6", "dead": "warn: its program has ended", "off": "ok: not enabled", "unset": "NOT_SET"} {
@@ -107,7 +107,7 @@ func TestMCPCallsAreCancelled(t *testing.T) {
 
 	w.settings("mcp_servers: {slow: {command: sh, args: [-c, 'touch begun; sleep 600'], connect_timeout: 0}}")
 	run = w.spawn("run", "the task")
-	w.until("the start", func() bool { return w.exists("begun") })
+	w.until("the start", func() bool { return w.exists(w.berthHome + "/mcp/begun") })
 	expect.NoError(t, run.cmd.Process.Signal(os.Interrupt))
 	run.wait().want(130)
 }

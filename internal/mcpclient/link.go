@@ -67,6 +67,8 @@ func (o Options) connect(ctx context.Context) (*link, error) {
 	}
 	if err = l.cause(err); o.URL != "" && !strings.Contains(err.Error(), "\nhint: ") {
 		err = fmt.Errorf("%w\nhint: check that mcp_servers.%s.url is up, and speaks streamable HTTP rather than the older SSE", err, o.Name)
+	} else if !strings.Contains(err.Error(), "\nhint: ") {
+		err = fmt.Errorf("%w\nhint: it was started in %s; mcp_servers.%s.cwd names another folder", err, o.Dir, o.Name)
 	}
 	return nil, err
 }

@@ -14,6 +14,8 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"github.com/berth/berth/internal/userfile"
 )
 
 // grace is how long a program has to end after its input has, and again after SIGTERM.
@@ -45,7 +47,7 @@ func (o Options) start() (_ *process, err error) {
 	p := &process{options: o, writing: make(chan struct{}, 1), exited: make(chan struct{})}
 	if err := p.launch(); err != nil {
 		p.release()
-		return nil, fmt.Errorf("cannot run its program: %w\nhint: install it, or correct mcp_servers.%s.command, whose arguments go into args", err, o.Name)
+		return nil, fmt.Errorf("cannot run its program: %w\nhint: install it, or correct mcp_servers.%s.command, whose arguments go into args; a relative path starts in mcp_servers.%[2]s.cwd", err, o.Name)
 	}
 	p.lines = bufio.NewScanner(p.out)
 	p.lines.Buffer(nil, maxMessage)
@@ -59,7 +61,11 @@ func (o Options) start() (_ *process, err error) {
 
 func (p *process) launch() (err error) {
 	o := p.options
-	p.cmd = exec.Command(o.program(), o.Args...)
+	program, err := o.program()
+	if err != nil {
+		return err
+	}
+	p.cmd = exec.Command(program, o.Args...)
 	p.cmd.Dir, p.cmd.Env, p.cmd.Stderr, p.cmd.WaitDelay = o.Dir, o.environment(), &p.stderr, grace
 	var stdin, stdout *os.File
 	if stdin, p.in, err = os.Pipe(); err != nil {
@@ -84,25 +90,39 @@ func (p *process) launch() (err error) {
 	return p.cmd.Start()
 }
 
-// program prefers the server's own PATH, if it has one.
-func (o Options) program() string {
-	for _, dir := range filepath.SplitList(o.Env["PATH"]) {
-		if filepath.IsAbs(dir) && !strings.Contains(o.Command, "/") {
-			if found, err := exec.LookPath(filepath.Join(dir, o.Command)); err == nil {
-				return found
-			}
-		}
-	}
-	return o.Command
+// searchPath returns the folders of Berth's own PATH that the server gets.
+func (o Options) searchPath() []string {
+	return slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(dir string) bool {
+		return o.Untrusted != "" && (!filepath.IsAbs(dir) || userfile.Within(dir, o.Untrusted))
+	})
 }
 
-var harmless = strings.Fields("PATH HOME USER LOGNAME SHELL TERM TMPDIR TZ LANG")
+// program finds the server's program, first on its own PATH if it has one. No path is taken as relative to Berth's folder.
+func (o Options) program() (string, error) {
+	if strings.Contains(o.Command, "/") {
+		return o.Command, nil
+	}
+	for _, dir := range append(filepath.SplitList(o.Env["PATH"]), o.searchPath()...) {
+		if !filepath.IsAbs(dir) {
+			dir = filepath.Join(o.Dir, dir)
+		}
+		if found, err := exec.LookPath(filepath.Join(dir, o.Command)); err == nil {
+			return found, nil
+		}
+	}
+	return "", fmt.Errorf("%q is not on the server's PATH", o.Command)
+}
+
+var harmless = strings.Fields("HOME USER LOGNAME SHELL TERM TMPDIR TZ LANG")
 
 func (o Options) environment() []string {
 	environ := slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
 		return !slices.Contains(harmless, name) && !strings.HasPrefix(name, "LC_") && !strings.HasPrefix(name, "XDG_")
 	})
+	if path := o.searchPath(); len(path) > 0 {
+		environ = append(environ, "PATH="+strings.Join(path, ":"))
+	}
 	for _, name := range slices.Sorted(maps.Keys(o.Env)) {
 		environ = append(environ, name+"="+o.Env[name])
 	}

@@ -23,6 +23,8 @@ type Options struct {
 	Command, Dir string
 	Args         []string
 	Env          map[string]string
+	// Untrusted is a folder whose programs are left off the PATH that the server inherits. It may be empty.
+	Untrusted string
 	// URL is an address, in place of that.
 	URL     string
 	Headers map[string]string
