@@ -37,9 +37,11 @@ linters:
           files:
             - "**/backends/{change,guest}/*.go"
             - "**/backends/internal/{claim,jail,keeper,pack,wire}/*.go"
+            - "**/internal/filelock/*.go"
             - "!$test"
           allow:
             - $gostd
+            - github.com/berth/berth/internal/filelock$
             - github.com/berth/berth/backends/change$
             - github.com/berth/berth/backends/internal/claim$
             - github.com/berth/berth/backends/internal/jail$
@@ -69,6 +71,7 @@ linters:
             - github.com/berth/berth/backends
             - github.com/berth/berth$
             - github.com/berth/berth/images$
+            - github.com/berth/berth/internal/filelock$
             - github.com/berth/berth/internal/shell$
           deny: &project
             - pkg: github.com/berth/berth
@@ -84,12 +87,17 @@ linters:
         worktree:
           list-mode: lax
           files: ["**/worktree/*.go", "!$test"]
-          allow: [github.com/berth/berth/backends/change$]
+          allow:
+            - github.com/berth/berth/backends/change$
+            - github.com/berth/berth/internal/filelock$
+            - github.com/berth/berth/worktree/internal
           deny: *project
         leaves:
           list-mode: lax
           files: ["**/images/*.go", "**/internal/config/*.go", "**/internal/store/*.go", "**/internal/scripted/*.go", "**/internal/userfile/*.go", "!$test"]
-          allow: [github.com/berth/berth/internal/userfile$]
+          allow:
+            - github.com/berth/berth/internal/filelock$
+            - github.com/berth/berth/internal/userfile$
           deny: *project
         policy:
           list-mode: lax

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/agent"
+	"github.com/berth/berth/internal/filelock"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/worktree"
 )
@@ -123,18 +124,21 @@ func (c *Chat) watch(t *turn) {
 
 // evict asks a chat that is idle to let go of a session, and returns that as it is then.
 func (c *Client) evict(ctx context.Context, record store.Session) (store.Session, error) {
-	const patience = time.Minute
-	if !record.Kept || !locked(c.sessionDir(record.ID)) {
+	dir := c.sessionDir(record.ID)
+	if !record.Kept || !locked(dir) {
 		return record, nil
 	}
 	if err := os.WriteFile(c.yieldFile(record.ID), nil, 0o600); err != nil {
 		return record, err
 	}
 	defer os.Remove(c.yieldFile(record.ID))
-	for deadline := time.Now().Add(patience); locked(c.sessionDir(record.ID)) && time.Now().Before(deadline); time.Sleep(pollInterval / 5) {
-		if ctx.Err() != nil {
-			return record, ctx.Err()
-		}
+	wait := filelock.Wait{Patience: time.Minute}
+	err := wait.Until(ctx, func() (bool, error) { return !locked(dir), nil }, lockFile(dir))
+	if errors.As(err, new(*filelock.BusyError)) {
+		return record, c.inUse(record.ID)
+	}
+	if err != nil {
+		return record, err
 	}
 	return c.lookup(ctx, record.ID)
 }

@@ -3,10 +3,12 @@ package session
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"time"
 
+	"github.com/berth/berth/internal/filelock"
 	"github.com/berth/berth/internal/store"
 )
 
@@ -40,6 +42,9 @@ func (c *Client) Stop(ctx context.Context, id string) (Info, error) {
 		// Its folder goes with a child that has just been merged.
 		if err := os.WriteFile(c.stopFile(record.ID), nil, 0o600); err != nil && !errors.Is(err, os.ErrNotExist) {
 			return Info{}, err
+		}
+		if holder := filelock.HolderOf(lockFile(c.sessionDir(record.ID))); holder.Stopped {
+			return Info{}, fmt.Errorf("the session %s cannot end yet: it is running in %s\nhint: %s", record.ID, holder, holder.Cure())
 		}
 	}
 	return c.Wait(ctx, record.ID)

@@ -1,11 +1,13 @@
 package session
 
 import (
+	"context"
 	"errors"
 	"os"
 	"path/filepath"
-	"syscall"
 	"time"
+
+	"github.com/berth/berth/internal/filelock"
 )
 
 var errBusy = errors.New("the session is in use")
@@ -16,30 +18,33 @@ func lock(dir string, patience time.Duration) (*os.File, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	file, err := os.OpenFile(filepath.Join(dir, "lock"), os.O_RDWR|os.O_CREATE, 0o600)
+	file, err := os.OpenFile(lockFile(dir), os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, err
 	}
-	for deadline := time.Now().Add(patience); ; time.Sleep(10 * time.Millisecond) {
-		err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
-		if err == nil {
-			return file, nil
-		}
-		if !errors.Is(err, syscall.EWOULDBLOCK) {
-			return nil, errors.Join(err, file.Close())
-		}
-		if time.Now().After(deadline) {
-			return nil, errors.Join(errBusy, file.Close())
-		}
+	wait := filelock.Wait{Patience: patience}
+	err = wait.Until(context.Background(), func() (bool, error) { return filelock.Try(file, filelock.Exclusive) }, file.Name())
+	if err == nil {
+		return file, nil
 	}
+	if errors.As(err, new(*filelock.BusyError)) {
+		err = errBusy
+	}
+	return nil, errors.Join(err, file.Close())
 }
 
+func lockFile(dir string) string { return filepath.Join(dir, "lock") }
+
 // locked reports whether some process has the session.
-func locked(dir string) bool {
-	file, err := os.Open(filepath.Join(dir, "lock"))
-	if err != nil {
-		return false
+func locked(dir string) bool { return filelock.Held(lockFile(dir)) }
+
+// inUse returns the error for a session that another process has, and names that process.
+func (c *Client) inUse(id string) error {
+	switch holder := filelock.HolderOf(lockFile(c.sessionDir(id))); {
+	case holder.Stopped:
+		return usage("the session %s is running in %s\nhint: %s", id, holder, holder.Cure())
+	case holder.PID != 0:
+		return usage("the session %s is running in %s\nhint: `berth wait %[1]s` waits for it to end, and `berth stop %[1]s` ends it", id, holder)
 	}
-	defer file.Close()
-	return syscall.Flock(int(file.Fd()), syscall.LOCK_SH|syscall.LOCK_NB) != nil
+	return stillRunning(id)
 }

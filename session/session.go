@@ -69,7 +69,7 @@ func (c *Client) take(ctx context.Context, id string) (*session, error) {
 	}
 	s, err := c.takeRecord(ctx, record)
 	if errors.Is(err, errBusy) {
-		return nil, stillRunning(record.ID)
+		return nil, c.inUse(record.ID)
 	}
 	return s, err
 }

@@ -11,10 +11,10 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/berth/berth/backends/change"
+	"github.com/berth/berth/internal/filelock"
 )
 
 // ErrNoRepository is returned by Find for a folder that is in none.
@@ -228,12 +228,10 @@ func (r *Repo) userCommit(tree, message string, parents ...string) (string, erro
 // lockWorktrees keeps Berth processes from changing or reading the list of
 // worktrees at the same time: git fails on one that is half made.
 func (r *Repo) lockWorktrees() (unlock func(), err error) {
-	dir, err := os.Open(r.Common)
+	wait := filelock.Wait{What: "the list of the worktrees of " + r.Common}
+	lock, err := wait.LockBriefly(context.Background(), r.Common, os.O_RDONLY)
 	if err != nil {
 		return nil, err
 	}
-	// A file system without locks still works, one session at a time.
-	for errors.Is(syscall.Flock(int(dir.Fd()), syscall.LOCK_EX), syscall.EINTR) {
-	}
-	return func() { _ = dir.Close() }, nil
+	return lock.Release, nil
 }

@@ -83,11 +83,11 @@ func (f File) Write(oldText, content string) (Change, error) {
 	if f.Seed != "" && target == userfile.Resolve(f.Seed) {
 		return Change{}, fmt.Errorf("%s is Hermes Agent's, and Berth never writes it", target)
 	}
-	dir, err := userfile.LockDir(filepath.Dir(target))
+	lock, err := userfile.LockDir(filepath.Dir(target))
 	if err != nil {
 		return Change{}, err
 	}
-	defer dir.Close()
+	defer lock.Release()
 	before, err := f.Read()
 	if err != nil {
 		return Change{}, err

@@ -106,11 +106,11 @@ func (l Library) locked(do func() error) error {
 	if slices.ContainsFunc(l.Others, func(other string) bool { return userfile.Resolve(other) == userfile.Resolve(l.Own) }) {
 		return fmt.Errorf("%s is also Hermes Agent's or in skills.external_dirs, so it is read-only", l.Own)
 	}
-	dir, err := userfile.LockDir(l.Own)
+	lock, err := userfile.LockDir(l.Own)
 	if err != nil {
 		return err
 	}
-	defer dir.Close()
+	defer lock.Release()
 	return do()
 }
 

@@ -3,16 +3,15 @@ package docker
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"syscall"
 	"time"
 
 	cerrdefs "github.com/containerd/errdefs"
 
 	"github.com/berth/berth/images"
+	"github.com/berth/berth/internal/filelock"
 )
 
 // traits are what a container has to know of its image.
@@ -62,9 +61,12 @@ func (b *Backend) buildOnce(ctx context.Context) error {
 		return err
 	}
 	defer lock.Close()
-	for errors.Is(syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK) && ctx.Err() == nil {
+	wait := filelock.Wait{What: "the build of Berth's image", Patience: time.Hour, Waiting: func() {
 		b.options.Progress("waiting for another session to build the image", 0, 0)
-		time.Sleep(200 * time.Millisecond)
+	}}
+	// Two builds do no harm, so a session that is stopped keeps no other from building.
+	if err := wait.Lock(ctx, lock, filelock.Exclusive); err != nil && !filelock.IsStopped(err) {
+		return err
 	}
 	if _, err := b.inspect(ctx, images.Name()); !cerrdefs.IsNotFound(err) {
 		return err

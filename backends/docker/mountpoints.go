@@ -9,6 +9,8 @@ import (
 	"path"
 	"slices"
 	"syscall"
+
+	"github.com/berth/berth/internal/filelock"
 )
 
 // mountPoint is where a volume goes in a mounted workspace.
@@ -56,7 +58,7 @@ func (s *scaffold) hold(point mountPoint) error {
 	// Without the lock it works all the same, for a session that is alone.
 	if file, err := s.root.OpenFile(point.name, os.O_RDONLY|syscall.O_NONBLOCK, 0); err == nil {
 		s.held = append(s.held, file)
-		_ = syscall.Flock(int(file.Fd()), syscall.LOCK_SH|syscall.LOCK_NB)
+		_, _ = filelock.Try(file, filelock.Shared)
 	}
 	return nil
 }
@@ -86,7 +88,9 @@ func (s *scaffold) release() {
 	alone := true
 	for _, file := range s.held {
 		defer file.Close()
-		alone = alone && syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) == nil
+		if alone {
+			alone, _ = filelock.Try(file, filelock.Exclusive)
+		}
 	}
 	for _, name := range slices.Backward(s.made) {
 		if info, err := s.root.Lstat(name); alone && err == nil && (info.IsDir() || info.Size() == 0) {

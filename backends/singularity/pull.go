@@ -15,6 +15,7 @@ import (
 	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/backends/internal/jail"
 	"github.com/berth/berth/backends/internal/wire"
+	"github.com/berth/berth/internal/filelock"
 )
 
 // obtain pulls the image, unless it is there. Sessions that start together wait for one pull.
@@ -34,13 +35,12 @@ func (b *Backend) obtain(ctx context.Context, guest string) error {
 		return err
 	}
 	defer lock.Close()
-	for errors.Is(syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK) {
+	wait := filelock.Wait{What: "the pull of " + b.image.source, Patience: time.Hour, Waiting: func() {
 		b.options.Progress("waiting for another session to pull "+b.image.source, 0, 0)
-		select {
-		case <-time.After(200 * time.Millisecond):
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+	}}
+	// Two pulls do no harm, so a session that is stopped keeps no other from pulling.
+	if err := wait.Lock(ctx, lock, filelock.Exclusive); err != nil && !filelock.IsStopped(err) {
+		return err
 	}
 	if !missing() {
 		return nil

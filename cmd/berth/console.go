@@ -14,6 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/berth/berth/internal/editor"
+	"github.com/berth/berth/internal/filelock"
 )
 
 const (
@@ -176,15 +177,12 @@ func (c *console) finishText() editor.Key {
 
 // suspend does what Ctrl-Z would if the terminal were not raw.
 func (c *console) suspend() {
-	continued := make(chan os.Signal, 1)
-	signal.Notify(continued, syscall.SIGCONT)
-	defer signal.Stop(continued)
 	c.leaveTerminal()
-	_ = syscall.Kill(0, syscall.SIGTSTP)
-	select {
-	case <-continued:
-	case <-time.After(time.Second): // no shell controls this job, so it was not stopped
-	}
+	filelock.WhileFree(func() {
+		stopProcess(true)
+		// After `bg`, setting the terminal's modes stops Berth again until `fg`. That too must find no lock held.
+		_ = term.Restore(int(os.Stdin.Fd()), c.cooked)
+	})
 	_ = c.takeTerminal() // reading fails too
 }
 

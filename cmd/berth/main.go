@@ -37,6 +37,7 @@ const (
 
 func main() {
 	time.AfterFunc(200*time.Millisecond, trimProgram) // once the start is over
+	deferSuspension()
 	os.Exit(execute(os.Args[1:]))
 }
 

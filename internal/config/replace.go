@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/berth/berth/internal/filelock"
 	"github.com/berth/berth/internal/userfile"
 )
 
@@ -20,11 +21,11 @@ func (w *writer) update(name string, change edit) error {
 	if err != nil || data == nil {
 		return err
 	}
-	dir, err := userfile.LockDir(filepath.Dir(target))
+	lock, err := userfile.LockDir(filepath.Dir(target))
 	if err != nil {
 		return unwritable(target, err)
 	}
-	defer func() { _ = dir.Close() }()
+	defer lock.Release()
 	if target, data, err = w.prepare(name, change); err != nil || data == nil {
 		return err
 	}
@@ -35,7 +36,7 @@ func (w *writer) update(name string, change edit) error {
 	if err := userfile.Replace(target, data, mode); err != nil {
 		return unwritable(target, err)
 	}
-	_ = dir.Sync() // the file is in place, and not every file system syncs folders
+	_ = lock.File.Sync() // the file is in place, and not every file system syncs folders
 	return nil
 }
 
@@ -65,6 +66,9 @@ func (w *writer) prepare(name string, change edit) (target string, data []byte, 
 }
 
 func unwritable(name string, err error) error {
+	if errors.As(err, new(*filelock.BusyError)) {
+		return err
+	}
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}

@@ -12,8 +12,8 @@ func (s *Store) Enqueue(session *Session, request any) (number int64, err error)
 	if err != nil {
 		return 0, err
 	}
-	row := s.db.QueryRow(`INSERT INTO requests (session, request) VALUES (?, ?) RETURNING number`, session.number, string(text))
-	return number, s.explain(row.Scan(&number))
+	err = s.scanRow(`INSERT INTO requests (session, request) VALUES (?, ?) RETURNING number`, []any{session.number, string(text)}, &number)
+	return number, s.explain(err)
 }
 
 // Requests visits those without an answer, oldest first.
@@ -23,13 +23,13 @@ func (s *Store) Requests(visit func(number int64, request []byte) error) error {
 
 // Waiting reports whether a session has a request without an answer.
 func (s *Store) Waiting(session *Session) (waiting bool) {
-	_ = s.db.QueryRow(`SELECT EXISTS (SELECT 1 FROM requests WHERE session = ? AND answer IS NULL)`, session.number).Scan(&waiting)
+	_ = s.scanRow(`SELECT EXISTS (SELECT 1 FROM requests WHERE session = ? AND answer IS NULL)`, []any{session.number}, &waiting)
 	return waiting
 }
 
 // Unanswered reports whether a request still waits.
 func (s *Store) Unanswered(number int64) (waiting bool) {
-	_ = s.db.QueryRow(`SELECT EXISTS (SELECT 1 FROM requests WHERE number = ? AND answer IS NULL)`, number).Scan(&waiting)
+	_ = s.scanRow(`SELECT EXISTS (SELECT 1 FROM requests WHERE number = ? AND answer IS NULL)`, []any{number}, &waiting)
 	return waiting
 }
 
@@ -39,7 +39,7 @@ func (s *Store) Answer(number int64, answer any) (taken bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	result, err := s.db.Exec(`UPDATE requests SET answer = ? WHERE number = ? AND answer IS NULL`, string(text), number)
+	result, err := s.exec(`UPDATE requests SET answer = ? WHERE number = ? AND answer IS NULL`, string(text), number)
 	if err != nil {
 		return false, s.explain(err)
 	}
@@ -50,7 +50,7 @@ func (s *Store) Answer(number int64, answer any) (taken bool, err error) {
 // Answered reads a request's answer, if it has one.
 func (s *Store) Answered(number int64, answer any) (found bool, err error) {
 	var text []byte
-	err = s.db.QueryRow(`SELECT answer FROM requests WHERE number = ? AND answer IS NOT NULL`, number).Scan(&text)
+	err = s.scanRow(`SELECT answer FROM requests WHERE number = ? AND answer IS NOT NULL`, []any{number}, &text)
 	if errors.Is(err, sql.ErrNoRows) {
 		return false, nil
 	}
@@ -62,6 +62,6 @@ func (s *Store) Answered(number int64, answer any) (found bool, err error) {
 
 // Dequeue removes a session's requests.
 func (s *Store) Dequeue(session *Session) error {
-	_, err := s.db.Exec(`DELETE FROM requests WHERE session = ?`, session.number)
+	_, err := s.exec(`DELETE FROM requests WHERE session = ?`, session.number)
 	return s.explain(err)
 }

@@ -12,9 +12,8 @@ func (s *Store) Create(session *Session) error {
 	if err != nil {
 		return err
 	}
-	row := s.db.QueryRow(`INSERT INTO sessions (id, repo, parent, state) VALUES (?, ?, ?, ?) RETURNING number`,
-		session.ID, session.Repo, session.Parent, string(state))
-	return s.explain(row.Scan(&session.number))
+	return s.explain(s.scanRow(`INSERT INTO sessions (id, repo, parent, state) VALUES (?, ?, ?, ?) RETURNING number`,
+		[]any{session.ID, session.Repo, session.Parent, string(state)}, &session.number))
 }
 
 // Delete removes a session and its events.
@@ -28,7 +27,7 @@ func (s *Store) Delete(session *Session) error {
 
 // Promote puts a child in its parent's place. The parent and its other children become its own.
 func (s *Store) Promote(child, parent string) error {
-	_, err := s.db.Exec(`UPDATE sessions SET parent = iif(id = ?1, '', ?1) WHERE parent = ?2 OR id = ?2`, child, parent)
+	_, err := s.exec(`UPDATE sessions SET parent = iif(id = ?1, '', ?1) WHERE parent = ?2 OR id = ?2`, child, parent)
 	return s.explain(err)
 }
 
@@ -75,18 +74,4 @@ func (s *Store) query(query string, args []any, visit func(number int64, text []
 		}
 		return visit(number, text)
 	})
-}
-
-func (s *Store) rows(query string, args []any, visit func(*sql.Rows) error) error {
-	rows, err := s.db.Query(query, args...)
-	if err != nil {
-		return s.explain(err)
-	}
-	defer rows.Close()
-	for rows.Next() {
-		if err := visit(rows); err != nil {
-			return s.explain(err)
-		}
-	}
-	return s.explain(rows.Err())
 }

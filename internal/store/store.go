@@ -3,15 +3,19 @@
 package store
 
 import (
+	"context"
 	"database/sql"
 	"errors"
 	"fmt"
 	"net/url"
 	"os"
+	"sync"
 	"syscall"
 
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
+
+	"github.com/berth/berth/internal/filelock"
 )
 
 // migrations[n] takes the schema from version n to n+1. A released one never changes.
@@ -43,8 +47,11 @@ var migrations = []string{`
 
 // Store is an open store.
 type Store struct {
+	// db is used only within withTurn.
 	db   *sql.DB
 	path string
+	// using gives the one connection to one goroutine at a time.
+	using sync.Mutex
 	// Statements of every step, prepared once.
 	insertEvent, updateSession *sql.Stmt
 }
@@ -54,7 +61,7 @@ func Open(path string) (*Store, error) {
 	s := &Store{path: path}
 	if err := s.open(); err != nil {
 		if s.db != nil {
-			_ = s.db.Close() // the first error is the one to report
+			_ = s.Close() // the first error is the one to report
 		}
 		return nil, s.explain(err)
 	}
@@ -63,20 +70,18 @@ func Open(path string) (*Store, error) {
 
 func (s *Store) open() error {
 	// SQLite does not wait for its turn when it first switches a file to WAL.
-	lock, err := os.OpenFile(s.path+".lock", os.O_RDWR|os.O_CREATE, 0o600)
+	lock, err := s.wait().LockBriefly(context.Background(), s.path+".lock", os.O_RDWR|os.O_CREATE)
 	if err != nil {
 		return err
 	}
-	defer lock.Close()
-	for errors.Is(syscall.Flock(int(lock.Fd()), syscall.LOCK_EX), syscall.EINTR) {
-	}
+	defer lock.Release()
 	// Made here for its mode. A file that exists is not opened, as closing it would drop SQLite's locks.
 	if file, err := os.OpenFile(s.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600); err == nil {
 		_ = file.Close() // nothing was written
 	}
 
 	// With synchronous=NORMAL a commit survives any process's death; Sync makes it survive the machine's.
-	options := "_txlock=immediate&_pragma=busy_timeout(60000)&_pragma=journal_mode(WAL)&_pragma=synchronous(NORMAL)"
+	options := "_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=synchronous(NORMAL)"
 	if s.db, err = sql.Open("sqlite", (&url.URL{Scheme: "file", Path: s.path, RawQuery: options}).String()); err != nil {
 		return err
 	}
@@ -84,6 +89,10 @@ func (s *Store) open() error {
 	if err := s.migrate(); err != nil {
 		return err
 	}
+	return s.withTurn(s.prepare)
+}
+
+func (s *Store) prepare() (err error) {
 	if s.insertEvent, err = s.db.Prepare(`INSERT INTO events (session, type, event, message) VALUES (?, ?, ?, ?)`); err != nil {
 		return err
 	}
@@ -95,7 +104,7 @@ var errNewer = errors.New("a newer version of Berth has written it")
 
 func (s *Store) migrate() error {
 	var version int
-	if err := s.db.QueryRow(`PRAGMA user_version`).Scan(&version); err != nil {
+	if err := s.scanRow(`PRAGMA user_version`, nil, &version); err != nil {
 		return err
 	}
 	if version > len(migrations) {
@@ -113,18 +122,6 @@ func (s *Store) migrate() error {
 	return nil
 }
 
-func (s *Store) transact(do func(*sql.Tx) error) error {
-	tx, err := s.db.Begin()
-	if err != nil {
-		return err
-	}
-	if err := do(tx); err != nil {
-		_ = tx.Rollback() // SQLite may have done so already
-		return err
-	}
-	return tx.Commit()
-}
-
 // Sync puts all that has been stored on the disk.
 func (s *Store) Sync() error {
 	log, err := os.Open(s.path + "-wal")
@@ -137,18 +134,23 @@ func (s *Store) Sync() error {
 // Check runs SQLite's own test of the file.
 func (s *Store) Check() error {
 	var result string
-	if err := s.db.QueryRow(`PRAGMA quick_check(1)`).Scan(&result); err != nil || result == "ok" {
+	if err := s.scanRow(`PRAGMA quick_check(1)`, nil, &result); err != nil || result == "ok" {
 		return s.explain(err)
 	}
 	return s.explain(errors.New(result))
 }
 
 // Close closes the store.
-func (s *Store) Close() error { return s.db.Close() }
+func (s *Store) Close() error {
+	defer filelock.DelayStop()() // the last process to close the file locks it, to empty the log
+	return s.db.Close()
+}
 
 func (s *Store) explain(err error) error {
 	hint := "check the disk's free space and the file's permissions; if it is damaged, move it away, and the branches stay"
 	switch {
+	case errors.As(err, new(*filelock.BusyError)):
+		return err
 	case err == nil:
 		return nil
 	case errors.Is(err, errNewer):

@@ -3,29 +3,21 @@ package userfile
 
 import (
 	"cmp"
-	"errors"
+	"context"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
+
+	"github.com/berth/berth/internal/filelock"
 )
 
-// LockDir makes a folder and locks it until it is closed. The file itself
-// cannot carry the lock, because it is replaced.
-func LockDir(name string) (*os.File, error) {
+// LockDir makes a folder and locks it. The file itself cannot carry the lock,
+// because it is replaced. Where a folder cannot be locked, as on NFS, a write is still atomic.
+func LockDir(name string) (*filelock.Brief, error) {
 	if err := os.MkdirAll(name, 0o700); err != nil {
 		return nil, err
 	}
-	dir, err := os.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	// Any other failure means a file system, such as NFS, that cannot lock a
-	// folder. The write is still atomic there.
-	for errors.Is(syscall.Flock(int(dir.Fd()), syscall.LOCK_EX), syscall.EINTR) {
-		continue
-	}
-	return dir, nil
+	return filelock.Wait{What: "the folder " + name}.LockBriefly(context.Background(), name, os.O_RDONLY)
 }
 
 // Replace writes a file in one step.

@@ -5,12 +5,14 @@ package claim
 
 import (
 	"bytes"
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
-	"syscall"
 	"time"
+
+	"github.com/berth/berth/internal/filelock"
 )
 
 const (
@@ -40,10 +42,9 @@ func Take(path string) (*Claim, error) {
 	if _, err := file.WriteAt(ours, 0); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	for deadline := time.Now().Add(patience); locked(file, syscall.LOCK_EX); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			return nil, errors.Join(fmt.Errorf("another guest has not left the sandbox in %s", patience), file.Close())
-		}
+	wait := filelock.Wait{What: "the sandbox", Patience: patience}
+	if err := wait.Lock(context.Background(), file, filelock.Exclusive); err != nil {
+		return nil, errors.Join(fmt.Errorf("another guest has not left: %w", err), file.Close())
 	}
 	asked := make(chan struct{})
 	go func() {
@@ -71,16 +72,6 @@ func signedByAnother(file *os.File, ours []byte) bool {
 
 // Look returns the file's content, and whether some process has the lock.
 func Look(path string) (content string, held bool) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", false
-	}
-	defer file.Close()
 	text, _ := os.ReadFile(path)
-	return string(text), locked(file, syscall.LOCK_SH)
-}
-
-// locked takes the lock unless another process has it. A file system without locks has no holder.
-func locked(file *os.File, how int) bool {
-	return errors.Is(syscall.Flock(int(file.Fd()), how|syscall.LOCK_NB), syscall.EWOULDBLOCK)
+	return string(text), filelock.Held(path)
 }

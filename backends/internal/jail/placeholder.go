@@ -1,9 +1,11 @@
 package jail
 
 import (
+	"context"
 	"io"
 	"os"
-	"syscall"
+
+	"github.com/berth/berth/internal/filelock"
 )
 
 // placeholder is an empty folder of the user's that sandboxes mount over. The
@@ -26,7 +28,8 @@ func WithPlaceholder(path string, start func() (io.ReadWriteCloser, error)) (io.
 		return nil, err
 	}
 	p := placeholder{dir: dir}
-	if err = syscall.Flock(int(dir.Fd()), syscall.LOCK_SH); err == nil {
+	wait := filelock.Wait{What: "the folder " + path}
+	if err = wait.Lock(context.Background(), dir, filelock.Shared); err == nil {
 		p.ReadWriteCloser, err = start()
 	}
 	if err != nil {
@@ -42,8 +45,9 @@ func (p placeholder) Close() error {
 }
 
 func (p placeholder) release() {
+	defer filelock.DelayStop()()
 	defer p.dir.Close()
-	if syscall.Flock(int(p.dir.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) == nil {
+	if last, _ := filelock.Try(p.dir, filelock.Exclusive); last {
 		_ = os.Remove(p.dir.Name()) // fails, rightly, if the user has made a repository there
 	}
 }

@@ -12,11 +12,13 @@ import (
 	"path/filepath"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/backends/internal/claim"
 	"github.com/berth/berth/backends/internal/jail"
 	"github.com/berth/berth/backends/internal/wire"
+	"github.com/berth/berth/internal/filelock"
 )
 
 // Request begins a call to a keeper.
@@ -199,7 +201,9 @@ func (k *keeper) servePacks(ctx context.Context, call *wire.Call, req Request) (
 	}
 	defer dir.Close()
 	// Sessions that start together wait for one that is sending, and then find its packs.
-	for errors.Is(syscall.Flock(int(dir.Fd()), syscall.LOCK_EX), syscall.EINTR) {
+	wait := filelock.Wait{What: "the repository's history on this host", Patience: time.Hour}
+	if err := wait.Lock(ctx, dir, filelock.Exclusive); err != nil {
+		return nil, err
 	}
 	return call.ServeFolder(ctx, req.Sync, wire.Packs(dir.Name()))
 }
