@@ -14,7 +14,7 @@ func TestMCPServersRunNoCodeOfTheRepository(t *testing.T) {
 	w := newWorld(t, "json.py", "raise SystemExit('the repository has run')\n", "sub/a", "")
 	w.write(w.root+"/lib/notes.py", "import json, os\nraise SystemExit('notes in ' + os.getcwd() + '.')\n")
 	w.settings(`mcp_servers: {notes: {command: python3, args: [-m, notes], connect_timeout: 0, env: {PYTHONPATH: ".:%s/lib"}}}`, w.root)
-	expect.Contains(t, w.doctor(0)["mcp-notes"], "notes in "+w.berthHome+"/mcp.", "mcp_servers.notes.cwd")
+	expect.Contains(t, w.berth("doctor").stdout, "notes in "+w.berthHome+"/mcp.", "mcp_servers.notes.cwd")
 
 	inFolder := func(cwd string) string {
 		return w.in("sub").berth("doctor", "--set", "mcp_servers.notes.cwd="+cwd).stdout
