@@ -18,6 +18,8 @@ type checkout struct {
 	head  revision // zero before the first commit
 	index tempIndex
 	lock  string
+	// lfsFirst says that LFS, like the other filters, does all its work before any file is replaced.
+	lfsFirst bool
 }
 
 func (r *Repo) lockCheckout(ctx context.Context) (*checkout, error) {

@@ -130,7 +130,7 @@ func (r *Repo) cleanContent(ctx context.Context, path string, a attributes, cont
 		// The checkout's attributes, which git goes by, may not be the session's.
 		g = g.set("core.autocrlf=input")
 	}
-	if a["filter"] != "lfs" || !r.filtered(a) {
+	if a["filter"] != "lfs" || !r.filtered(a) || g.drivers == noDrivers {
 		return g.run(ctx, "hash-object", "-w", "--stdin", "--path="+path)
 	}
 	// The checkout's attributes may not have the pattern yet that the session added.

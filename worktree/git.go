@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 )
@@ -23,10 +24,14 @@ var always = []string{
 }
 
 // redirecting variables would point git at another repository, as when Berth is run from a hook.
+// GIT_CONFIG would have `git config` list other settings than the other commands obey.
 var redirecting = []string{
 	"GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY",
-	"GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_NAMESPACE", "GIT_PREFIX", "GIT_QUARANTINE_PATH", "GIT_DIFF_OPTS",
+	"GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_NAMESPACE", "GIT_PREFIX", "GIT_QUARANTINE_PATH", "GIT_DIFF_OPTS", "GIT_CONFIG",
 }
+
+// gitProgram is looked up once, since a merge may add files to a folder on PATH.
+var gitProgram = sync.OnceValues(func() (string, error) { return exec.LookPath("git") })
 
 // git is a way to run the git program. Its methods return changed copies.
 type git struct {
@@ -36,6 +41,7 @@ type git struct {
 	stdin io.Reader
 	// terminal lets git ask for the passphrase of a signing key.
 	terminal bool
+	drivers  drivers
 }
 
 func (g git) with(env ...string) git {
@@ -60,7 +66,12 @@ func (g git) input(text string) git {
 
 // command is the one place where git is started.
 func (g git) command(ctx context.Context, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, "git", slices.Concat(always, g.flags, args)...)
+	program, err := gitProgram()
+	if err == nil && !slices.Contains(harmlessVerbs, args[0]) {
+		g, err = g.disarmed(ctx)
+	}
+	cmd := exec.CommandContext(ctx, program, slices.Concat(always, g.flags, args)...)
+	cmd.Err = err // with which it does not start
 	cmd.Dir, cmd.Stdin, cmd.WaitDelay = g.dir, g.stdin, time.Second
 	inherited := slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
@@ -115,11 +126,17 @@ func GitVersion(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	var major, minor int
-	if n, _ := fmt.Sscanf(version, "git version %d.%d", &major, &minor); n == 2 && major*1000+minor < 2039 {
+	if olderThan(version, 2, 39) {
 		return version, fmt.Errorf("%s is too old\nhint: install git 2.39 or later", version)
 	}
 	return version, nil
+}
+
+// olderThan reports whether the output of `git version` names a release before the given one.
+func olderThan(version string, major, minor int) bool {
+	var hasMajor, hasMinor int
+	n, _ := fmt.Sscanf(version, "git version %d.%d", &hasMajor, &hasMinor)
+	return n == 2 && (hasMajor < major || hasMajor == major && hasMinor < minor)
 }
 
 func splitNUL(text string) []string {

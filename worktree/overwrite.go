@@ -28,7 +28,7 @@ func (c *checkout) writeFiles(ctx context.Context, current, target string) error
 	if err := c.checkRoom(ctx, current, target, changes); err != nil {
 		return err
 	}
-	filtered, err := c.repo.customFiltered(ctx, target, changes)
+	filtered, err := c.filterFirst(ctx, target, changes)
 	if err != nil {
 		return err
 	}
@@ -50,6 +50,32 @@ func (c *checkout) writeFiles(ctx context.Context, current, target string) error
 		return fmt.Errorf("cannot write the files, and %s: %w\nhint: check the checkout's permissions, and the free space on its disk", outcome, err)
 	}
 	return nil
+}
+
+// filterFirst returns the changed files whose filters must run before any file is replaced.
+// Git runs LFS as it writes, unless the changes may alter what LFS is or does.
+func (c *checkout) filterFirst(ctx context.Context, target string, changes items) (items, error) {
+	programs, err := c.repo.Programs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c.lfsFirst = touchesAny(changes, programs.Others)
+	if !c.lfsFirst {
+		return c.repo.customFiltered(ctx, target, changes)
+	}
+	attrs, err := c.repo.attributesIn(ctx, target, changes)
+	return changes.where(func(path string, _ item) bool { return c.repo.filtered(attrs[path]) }), err
+}
+
+// touchesAny reports whether a change is at or above one of the paths, in any letter case.
+func touchesAny(changes items, paths []string) bool {
+	for changed := range changes {
+		prefix := strings.ToLower(changed) + "/"
+		if slices.ContainsFunc(paths, func(path string) bool { return strings.HasPrefix(strings.ToLower(path)+"/", prefix) }) {
+			return true
+		}
+	}
+	return false
 }
 
 // notUpToDate is how git reports a change that the user has told it to overlook.
@@ -83,7 +109,7 @@ func (c *checkout) checkRoom(ctx context.Context, current, target string, change
 // replaceFiles takes the content of the filtered files from dir.
 func (c *checkout) replaceFiles(ctx context.Context, current, target, dir string, filtered items) error {
 	index := c.unfiltered()
-	if len(c.repo.customFilters()) > 0 {
+	if len(c.repo.customFilters()) > 0 || c.lfsFirst {
 		// Git doubts a file that is as new as the index, and without its filter
 		// would find it changed. checkRoom has settled that doubt.
 		if err := os.Chtimes(index.file, time.Time{}, time.Now().Add(time.Second)); err != nil {
@@ -124,11 +150,12 @@ func (c *checkout) folder() *change.Folder {
 	return change.Open(c.repo.Top, change.Options{Borrowed: true})
 }
 
-// unfiltered returns the index with every filter turned off but LFS, which is no file of the checkout.
+// unfiltered returns the index with the filters turned off that filterFirst has chosen to run first.
 func (c *checkout) unfiltered() tempIndex {
 	index := c.index
-	for _, name := range c.repo.customFilters() {
-		index.git = index.set("filter."+name+".process=", "filter."+name+".required=false")
+	index.drivers = onlyLFS
+	if c.lfsFirst {
+		index.drivers = noDrivers
 	}
 	return index
 }

@@ -13,6 +13,8 @@ import (
 type Repo struct {
 	// Hooks are the folders and files that git runs hooks from, relative to the checkout.
 	Hooks []string
+	// GitPrograms are the other files that git's configuration runs or includes.
+	GitPrograms []string
 	// Links are the symbolic links of the result, by their paths.
 	Links Links
 }
@@ -70,6 +72,12 @@ func (r Repo) judgeName(c Change) Finding {
 		atTop := hooks == "." && slices.Contains(hookNames, name)
 		if atTop || strings.HasPrefix(name+"/", hooks+"/") || standsIn && strings.HasPrefix(hooks, name+"/") {
 			return hookKind.finding(c)
+		}
+	}
+	for _, program := range r.GitPrograms {
+		program = fold(program)
+		if name == program || standsIn && strings.HasPrefix(program, name+"/") {
+			return gitProgramKind.finding(c)
 		}
 	}
 	parts := strings.Split(name, "/")

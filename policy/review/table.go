@@ -20,6 +20,10 @@ var hookKind = &kind{
 		.lintstagedrc .lintstagedrc.* lint-staged.config.* .simple-git-hooks.* simple-git-hooks.* commitlint.config.*`,
 }
 
+var gitProgramKind = &kind{
+	reason: "can run on your machine, since your git configuration names it", deleted: "removes a file that your git configuration names",
+}
+
 var hookNames = strings.Fields(`applypatch-msg pre-applypatch post-applypatch pre-commit pre-merge-commit prepare-commit-msg commit-msg post-commit
 	pre-rebase post-checkout post-merge pre-push reference-transaction pre-auto-gc post-rewrite post-index-change`)
 
