@@ -155,9 +155,6 @@ type SessionFinished struct {
 // Text is the next piece of a reply that is arriving.
 type Text string
 
-// Notice is something that the user should know.
-type Notice string
-
 // Waiting says what the session is busy with, and how far that is if Total is
 // set. With nothing in For, the wait is over.
 type Waiting struct {
@@ -215,9 +212,6 @@ func (SessionFinished) Type() string { return "session_finished" }
 
 // Type implements [Event].
 func (Text) Type() string { return "" }
-
-// Type implements [Event].
-func (Notice) Type() string { return "" }
 
 // Type implements [Event].
 func (Waiting) Type() string { return "" }

@@ -46,6 +46,7 @@ func (r *Record) UnmarshalJSON(data []byte) error {
 		decodeAs[ModelRetry], decodeAs[ModelFallback], decodeAs[Compression], decodeAs[Guardrail],
 		decodeAs[ApprovalRequested], decodeAs[Approval], decodeAs[Checkpoint], decodeAs[SessionFinished],
 		decodeAs[Verify], decodeAs[ChildStarted], decodeAs[ChildFinished], decodeAs[Step], decodeAs[Saved], decodeAs[Reset], decodeAs[LastChance],
+		decodeAs[Notice],
 	} {
 		if r.Event, err = decode(data, header.Type); r.Event != nil {
 			return err

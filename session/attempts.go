@@ -10,7 +10,6 @@ import (
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/internal/store"
-	"github.com/berth/berth/worktree"
 )
 
 const maxAttempts = 100
@@ -70,7 +69,7 @@ func (c *Client) contest(ctx context.Context, task string, chosen choice, start 
 
 func (t *turn) attempt() (Info, error) {
 	r := t.snapshot()
-	o := &order{parent: t, role: store.Attempt, base: worktree.Base{Commit: r.Base, Snapshot: r.Snapshot}, check: r.Check}
+	o := &order{parent: t, role: store.Attempt, base: baseOf(r), check: r.Check}
 	child, err := t.client.begin(t.ctx, t.task, t.chosen.afresh(), Start{Attended: t.start.Attended, order: o})
 	if err != nil {
 		t.notify("an attempt did not start: " + inOneLine(err))

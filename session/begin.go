@@ -28,11 +28,13 @@ func (c *Client) begin(ctx context.Context, task string, chosen choice, start St
 	if err := t.open(ctx); err != nil {
 		t.letGo()
 		if t.resumed {
+			c.releaseNotices(t.id, false)
 			return nil, errors.Join(err, t.close())
 		}
 		t.abandon()
 		return nil, err
 	}
+	c.releaseNotices(t.id, true)
 	t.launch(ctx)
 	return t, nil
 }
@@ -50,7 +52,7 @@ func (c *Client) sessionFor(ctx context.Context, task string, start Start) (*ses
 	if err := start.check(false, false); err != nil {
 		return nil, err
 	} else if start.Fork != "" {
-		return c.draftFork(ctx, task, start.Fork)
+		return c.draftFork(ctx, task, start)
 	}
 	s, err := c.take(ctx, start.Resume)
 	if err != nil {
@@ -60,6 +62,7 @@ func (c *Client) sessionFor(ctx context.Context, task string, start Start) (*ses
 		return nil, errors.Join(err, s.close())
 	}
 	_ = os.Remove(c.stopFile(s.id)) // one that came too late for the turn before
+	c.early.hold(s.id)
 	return s, nil
 }
 

@@ -6,8 +6,8 @@
 //	_, err = client.Merge(ctx, info.Session, false)
 //
 // Where a method takes an id, that may also be a unique prefix of one, or
-// "last" for the repository's newest session. An error gives its cause, and
-// its cure on a last line that begins with "hint: ".
+// "last" for the repository's newest task, chat or pipeline. An error gives its
+// cause, and its cure on a last line that begins with "hint: ".
 package session
 
 import (
@@ -62,6 +62,7 @@ type Client struct {
 
 	// activities has the *activity of each running turn, by its session.
 	activities sync.Map
+	early      earlyNotices
 
 	observing sync.Mutex
 	observe   func(agent.Record)
@@ -118,8 +119,12 @@ func (c *Client) path(names ...string) string {
 	return filepath.Join(c.config.Home, filepath.Join(names...))
 }
 
-// show passes on an event that is not stored.
+// show passes on an event that no turn's journal has. Of those, only a notice is stored.
 func (c *Client) show(session string, event agent.Event) {
+	if notice, ok := event.(agent.Notice); ok {
+		c.notify(session, notice)
+		return
+	}
 	c.announce(agent.Record{Session: session, Time: time.Now().UTC(), Event: c.mask.event(event)})
 }
 
@@ -188,15 +193,4 @@ func (c *Client) lookup(ctx context.Context, id string) (store.Session, error) {
 		names[i] = match.ID
 	}
 	return store.Session{}, usage("%q is ambiguous: it begins %s\nhint: type more of the id", id, strings.Join(names, ", "))
-}
-
-func (c *Client) last(ctx context.Context) (store.Session, error) {
-	newest, err := c.newest(ctx, false, 1)
-	if err == nil && len(newest) == 0 { // the folder may have become a repository since
-		newest, err = c.store.Newest(c.dir, 1)
-	}
-	if err != nil || len(newest) == 0 {
-		return store.Session{}, cmp.Or(err, usage("there is no session in this repository yet\nhint: start one with `berth run TASK`, or see `berth ls --all`"))
-	}
-	return newest[0], nil
 }

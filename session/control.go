@@ -57,6 +57,9 @@ func (c *Client) Wait(ctx context.Context, id string) (Info, error) {
 	record, err := c.find(ctx, id)
 	for id = record.ID; err == nil; record, err = c.lookup(ctx, id) {
 		if record = c.current(ctx, record); !isLive(record) && !locked(c.noticeDir(id)) {
+			if fresh, err := c.refresh(ctx, record); err == nil { // or else as its turn has left it
+				record = fresh
+			}
 			return c.conclusion(ctx, record), nil
 		}
 		select {
@@ -75,5 +78,7 @@ func (c *Client) conclusion(ctx context.Context, record store.Session) Info {
 			record = winner
 		}
 	}
-	return c.describeTree(ctx, record)
+	info := c.describeTree(ctx, record)
+	info.Notices = c.lastNotices(record)
+	return info
 }

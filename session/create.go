@@ -26,6 +26,8 @@ type Start struct {
 	Dirty bool
 	// Fork is the id of a session whose latest files, sandbox and check a new one starts with.
 	Fork string
+	// Aside, with Fork, keeps the new session from becoming "last", as for a task that a chat starts beside itself.
+	Aside bool
 	// Setup runs once in each new sandbox, in place of .berth.yaml's.
 	Setup []string
 	// Verify checks the work, in place of .berth.yaml's.
@@ -116,6 +118,7 @@ func (c *Client) draft(ctx context.Context, text string, start Start) (_ *sessio
 
 // abandon removes what a session that never started has left.
 func (s *session) abandon() {
+	s.client.releaseNotices(s.id, false)
 	if s.lock != nil {
 		_ = os.RemoveAll(s.dir()) // the reason for giving up is the error to report
 	}
@@ -156,6 +159,7 @@ func (s *session) claimName() error {
 			return err
 		}
 		s.id, s.record.ID = id, id
+		s.client.early.hold(id)
 		s.lock, err = lock(s.dir(), time.Second)
 		return err
 	}
@@ -211,6 +215,7 @@ func (s *session) chooseBase(ctx context.Context, start Start) error {
 	if err != nil {
 		return err
 	}
-	s.record.Base, s.record.Head, s.record.Snapshot = base.Commit, base.Commit, base.Snapshot
+	s.record.Base, s.record.Head = base.Commit, base.Commit
+	s.record.Snapshot, s.record.BaseBranch = base.Snapshot, base.Branch
 	return s.openFiles(ctx)
 }

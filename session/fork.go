@@ -10,8 +10,8 @@ import (
 )
 
 // draftFork returns a new session that is not stored yet, with another's latest files and its sandbox's settings.
-func (c *Client) draftFork(ctx context.Context, text, id string) (_ *session, err error) {
-	p, err := c.find(ctx, id)
+func (c *Client) draftFork(ctx context.Context, text string, start Start) (_ *session, err error) {
+	p, err := c.find(ctx, start.Fork)
 	if err = cmp.Or(err, requireCheckpoints(p), requireOwnWork(p)); err != nil {
 		return nil, err
 	}
@@ -26,6 +26,7 @@ func (c *Client) draftFork(ctx context.Context, text, id string) (_ *session, er
 	}
 	s := &session{client: c, record: heirOf(p, text, fork.Base)}
 	s.record.Check, s.record.Toolsets = p.Check, p.Toolsets
+	s.record.Aside = start.Aside
 	if err = s.settleIn(ctx); err == nil && p.Private {
 		err = s.repo.Import(ctx, source.repo, fork.Base.Commit)
 	}
@@ -44,7 +45,7 @@ func heirOf(p store.Session, text string, base worktree.Base) store.Session {
 	return store.Session{
 		Created: time.Now().UTC(), Title: title(text), Repo: p.Repo, Private: p.Private, Checkout: p.Checkout, Dir: p.Dir,
 		Image: p.Image, Setup: p.Setup, Pinned: p.Pinned, Network: p.Network, Terminal: p.Terminal,
-		Base: base.Commit, Head: base.Commit, Snapshot: base.Snapshot,
+		Base: base.Commit, Head: base.Commit, Snapshot: base.Snapshot, BaseBranch: p.BaseBranch,
 	}
 }
 

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"math"
 	"time"
 
@@ -42,7 +43,11 @@ type Info struct {
 	Base         string        `json:"base"`
 	Head         string        `json:"head"`
 	ChangedFiles []ChangedFile `json:"changed_files"`
-	ReviewFlags  []ReviewFlag  `json:"review_flags"`
+	// BeganWith is the uncommitted changes of [Start.Dirty], which a merge commits too.
+	BeganWith []ChangedFile `json:"began_with,omitempty"`
+	// LeftOut is the work that the branch does not have, that of subagents and steps included.
+	LeftOut     []LeftOut    `json:"left_out"`
+	ReviewFlags []ReviewFlag `json:"review_flags"`
 
 	Turns    int           `json:"turns"`
 	Usage    model.Usage   `json:"usage"`
@@ -78,6 +83,8 @@ type Info struct {
 	// Insertions and Deletions count the lines of ChangedFiles.
 	Insertions int `json:"insertions"`
 	Deletions  int `json:"deletions"`
+	// Notices are those since the last turn began. [Client.Show], [Client.Wait] and the end of a turn fill them in.
+	Notices []string `json:"notices,omitempty"`
 	// Checkpoints are filled in by [Client.Show] and [Client.Undo].
 	Checkpoints []agent.Checkpoint `json:"checkpoints,omitempty"`
 }
@@ -86,9 +93,23 @@ type Info struct {
 type ChangedFile struct {
 	Path   string `json:"path"`
 	Status string `json:"status"`
+	// Source is set only after a merge, on a file that has come along with the
+	// session's work. It is uncommitted or upstream.
+	Source string `json:"source,omitempty"`
 
 	Insertions int `json:"-"`
 	Deletions  int `json:"-"`
+}
+
+// LeftOut is work that does not reach the session's branch.
+type LeftOut struct {
+	// Path is that of a file, or the name of a branch or a stash in the sandbox.
+	Path   string `json:"path"`
+	Reason string `json:"reason"`
+	// Copy is a file on this machine with the content, or a git bundle with the commits. Without one, only the sandbox has the work.
+	Copy string `json:"copy,omitempty"`
+	// Session is set for the work of a subagent or a step.
+	Session string `json:"session,omitempty"`
 }
 
 // ReviewFlag names a change that deserves a look before it is merged.
@@ -114,9 +135,9 @@ func describe(s store.Session) Info {
 		Session: s.ID, State: State(s.State), Answer: s.Answer,
 		StopReason: optional(agent.StopReason(s.StopReason)), StopDetail: optional(s.StopDetail),
 		Backend: s.Backend, Confined: s.Confined, Network: s.Network,
-		Branch: optional(s.Branch), Worktree: optional(s.Worktree), Base: s.Base, Head: s.Head,
+		Branch: optional(s.Branch), Worktree: optional(s.Worktree), Base: cmp.Or(s.WorkBase, s.Base), Head: s.Head,
 		Turns: s.Turns, Usage: usageOf(s),
-		ChangedFiles: []ChangedFile{}, ReviewFlags: []ReviewFlag{}, Denied: []Denial{}, Children: []Info{},
+		LeftOut: []LeftOut{}, ReviewFlags: []ReviewFlag{}, Denied: []Denial{}, Children: []Info{},
 		Title: s.Title, Created: s.Created, Model: s.Model, Checkout: s.Checkout, InPlace: s.InPlace, RemoteFolder: s.Project,
 		Error: s.Error, Exit: s.ExitCode, Parent: s.Parent, Role: string(s.Role), Step: s.Step, Item: s.Item, Seconds: math.Round(s.Seconds*1000) / 1000,
 		Verify: (*Verification)(s.Verified),
@@ -124,10 +145,12 @@ func describe(s store.Session) Info {
 	if s.Pipeline != nil {
 		info.Pipeline = s.Pipeline.File
 	}
-	for _, file := range s.Changed {
-		info.ChangedFiles = append(info.ChangedFiles, ChangedFile(file))
-		info.Insertions += file.Insertions
-		info.Deletions += file.Deletions
+	info.setChangedFiles(changedFiles(s.Changed))
+	if len(s.BeganWith) > 0 {
+		info.BeganWith = changedFiles(s.BeganWith)
+	}
+	for _, item := range s.LeftOut {
+		info.LeftOut = append(info.LeftOut, LeftOut{Path: item.Path, Reason: item.Reason, Copy: item.Copy})
 	}
 	for _, denial := range s.Denied {
 		info.Denied = append(info.Denied, Denial(denial))
@@ -136,6 +159,23 @@ func describe(s store.Session) Info {
 		info.ReviewFlags = append(info.ReviewFlags, ReviewFlag{flag.Path, flag.Reason})
 	}
 	return info
+}
+
+func changedFiles(stored []store.Changed) []ChangedFile {
+	files := make([]ChangedFile, len(stored))
+	for i, file := range stored {
+		files[i] = ChangedFile{Path: file.Path, Status: file.Status, Insertions: file.Insertions, Deletions: file.Deletions}
+	}
+	return files
+}
+
+func (i *Info) setChangedFiles(files []ChangedFile) {
+	i.ChangedFiles = files
+	i.Insertions, i.Deletions = 0, 0
+	for _, file := range files {
+		i.Insertions += file.Insertions
+		i.Deletions += file.Deletions
+	}
 }
 
 func usageOf(s store.Session) model.Usage {

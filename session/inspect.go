@@ -55,18 +55,51 @@ func (c *Client) Show(ctx context.Context, id string) (Info, error) {
 	if err != nil {
 		return Info{}, err
 	}
-	record = c.current(ctx, record)
-	// What is stored of its files dates from the end of a turn, and is shown if they cannot be looked at.
-	if s, err := c.peek(ctx, record); err == nil {
-		if errors.Join(s.survey(ctx), s.close()) == nil {
-			record = s.record
-		}
+	if record, err = c.refresh(ctx, c.current(ctx, record)); err != nil {
+		return Info{}, err
 	}
 	info := c.describeTree(ctx, record)
+	info.Notices = c.lastNotices(record)
 	if !record.Removed {
 		info.Checkpoints, err = c.checkpoints(&record)
 	}
 	return info, err
+}
+
+// refresh returns a session with an account of its files as they are now. If
+// those are gone or out of reach, it has the account from the end of its last turn.
+func (c *Client) refresh(ctx context.Context, record store.Session) (store.Session, error) {
+	s, err := c.peek(ctx, record)
+	if err != nil {
+		if !record.Removed && !isLive(record) {
+			c.remark(inOneLine(err))
+		}
+		return record, nil
+	}
+	defer s.close()
+	idle := State(record.State) == Finished || State(record.State) == Merged
+	if idle && s.files.ChangedByHand(ctx) {
+		caughtUp, err := c.catchUp(ctx, record)
+		if !errors.Is(err, errBusy) {
+			return caughtUp, err
+		}
+		s.record.Verified = nil // whatever has passed, it was other files
+	}
+	err = s.survey(ctx)
+	if err != nil && isLive(record) { // a child's files go when it ends
+		return record, nil
+	}
+	return s.record, err
+}
+
+// catchUp has a session take in what the user has changed by hand, unless another process has the session.
+func (c *Client) catchUp(ctx context.Context, record store.Session) (store.Session, error) {
+	s, err := c.takeRecord(ctx, record)
+	if err != nil {
+		return record, err
+	}
+	err = errors.Join(s.catchUp(ctx), s.close())
+	return s.record, err
 }
 
 // Log visits a session's events. With follow, it goes on until the session has ended.
@@ -117,11 +150,7 @@ func (c *Client) Diff(ctx context.Context, id string, out io.Writer, stat bool) 
 		return err
 	}
 	// The session is let go before the output, whose reader may be a pager.
-	if s, err := c.takeRecord(ctx, record); err == nil {
-		if err := errors.Join(s.catchUp(ctx), s.close()); err != nil {
-			return err
-		}
-	} else if !errors.Is(err, errBusy) {
+	if record, err = c.catchUp(ctx, record); err != nil && !errors.Is(err, errBusy) {
 		return err
 	}
 	s, err := c.peek(ctx, record)

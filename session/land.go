@@ -14,12 +14,28 @@ import (
 // conflict. Nothing was changed.
 var ErrConflict = worktree.ErrConflict
 
-// Landed is a session after its work was brought into the checkout.
+// Landed is a session after its work was brought into the checkout. Its
+// ChangedFiles are exactly those that this has changed there, in the branch or on disk.
 type Landed struct {
 	Info
 	// Changed is false if the checkout had all of the work already.
 	Changed bool `json:"changed"`
+	// Upstream are the commits of the branch's upstream that have come along.
+	Upstream []Commit `json:"upstream_commits,omitempty"`
+	// LeftBehind are the commits that the session began on, which the branch lacks and has not been given.
+	LeftBehind []Commit `json:"left_behind,omitempty"`
+	// Empty says that the session has no work to bring in.
+	Empty bool `json:"-"`
 }
+
+// Commit names one of the user's commits.
+type Commit struct {
+	ID      string `json:"commit"`
+	Subject string `json:"subject"`
+}
+
+// bringing is one way to bring a session's work into a checkout.
+type bringing func(s *session, into *worktree.Repo) (worktree.Landed, error)
 
 // Merge brings a session's work into the current branch as commits: by a
 // fast-forward where it can, or with squash as one. It is all or nothing.
@@ -27,19 +43,19 @@ func (c *Client) Merge(ctx context.Context, id string, squash bool) (Landed, err
 	return c.land(ctx, id, merging(ctx, squash))
 }
 
-func merging(ctx context.Context, squash bool) func(*session, *worktree.Repo) (bool, error) {
-	return func(s *session, into *worktree.Repo) (bool, error) {
+func merging(ctx context.Context, squash bool) bringing {
+	return func(s *session, into *worktree.Repo) (worktree.Landed, error) {
 		r := &s.record
-		landed, changed, err := s.files.Merge(ctx, into, worktree.MergeOptions{
+		landed, err := s.files.Merge(ctx, into, worktree.MergeOptions{
 			Squash: squash, Message: commitMessage(s.id, r.Title, r.Answer),
 			Earlier: landing(*r),
 		})
 		// On its own branch, which the user has checked out, the work has not landed anywhere.
 		if err != nil || into.OnBranch(ctx, worktree.BranchName(s.id)) {
-			return changed, err
+			return landed, err
 		}
 		r.State, r.MergedHead, r.MergedInto = string(Merged), landed.Head, landed.Into
-		return changed, s.save()
+		return landed, s.save()
 	}
 }
 
@@ -49,10 +65,10 @@ func landing(r store.Session) worktree.Landing {
 
 // Apply brings what a session added into the working tree, uncommitted. It is all or nothing.
 func (c *Client) Apply(ctx context.Context, id string) (Landed, error) {
-	return c.land(ctx, id, func(s *session, into *worktree.Repo) (bool, error) { return s.files.Apply(ctx, into) })
+	return c.land(ctx, id, func(s *session, into *worktree.Repo) (worktree.Landed, error) { return s.files.Apply(ctx, into) })
 }
 
-func (c *Client) land(ctx context.Context, id string, bring func(*session, *worktree.Repo) (bool, error)) (landed Landed, err error) {
+func (c *Client) land(ctx context.Context, id string, bring bringing) (landed Landed, err error) {
 	s, err := c.take(ctx, id)
 	if err != nil {
 		return landed, err
@@ -61,7 +77,7 @@ func (c *Client) land(ctx context.Context, id string, bring func(*session, *work
 	return landed, errors.Join(err, s.close())
 }
 
-func (s *session) land(ctx context.Context, bring func(*session, *worktree.Repo) (bool, error)) (landed Landed, err error) {
+func (s *session) land(ctx context.Context, bring bringing) (landed Landed, err error) {
 	into, err := s.destination(ctx)
 	if err != nil {
 		return landed, err
@@ -70,18 +86,50 @@ func (s *session) land(ctx context.Context, bring func(*session, *worktree.Repo)
 	if err := s.catchUp(ctx); err != nil {
 		return landed, err
 	}
-	if s.record.Head != s.record.Base {
-		landed.Changed, err = bring(s, into)
+	var result worktree.Landed
+	if s.files.HasCommits() {
+		result, err = bring(s, into)
 	}
-	if conflict := (*worktree.ConflictError)(nil); errors.As(err, &conflict) {
-		hint := fmt.Sprintf("with your own changes committed, `git merge %s` lets you resolve them by hand", cmp.Or(s.record.Branch, s.record.Head))
-		if conflict.Uncommitted {
-			hint = "commit, stash or move those files, and try again"
+	if conflict, ok := errors.AsType[*worktree.ConflictError](err); ok {
+		err = fmt.Errorf("%w\nhint: %s", err, cureForConflict(conflict, s.record))
+	}
+	return s.client.describeLanding(ctx, s.record, result), err
+}
+
+func cureForConflict(conflict *worktree.ConflictError, r store.Session) string {
+	work := cmp.Or(r.Branch, r.Head)
+	switch {
+	case conflict.Uncommitted:
+		return "commit, stash or move those files, and try again"
+	case conflict.Since != "":
+		return fmt.Sprintf("the session began on %.12s, which this branch lacks. Merge that first, "+
+			"or resolve the conflicts by hand with `git cherry-pick %.12[1]s..%s`", conflict.Since, work)
+	}
+	return fmt.Sprintf("with your own changes committed, `git merge %s` lets you resolve them by hand", work)
+}
+
+// describeLanding describes a session by what a landing has done with it.
+func (c *Client) describeLanding(ctx context.Context, r store.Session, result worktree.Landed) Landed {
+	empty := len(r.Changed) == 0
+	if !result.Uncommitted {
+		r.Flags = flagsOfOwnWork(r)
+		r.BeganWith = nil
+	}
+	landed := Landed{Info: c.describeTree(ctx, r), Changed: result.Changed, Empty: empty}
+	files := make([]ChangedFile, len(result.Files))
+	for i, file := range result.Files {
+		files[i] = ChangedFile{
+			Path: c.mask.text(file.Path), Status: file.Status, Source: string(file.Source), Insertions: file.Insertions, Deletions: file.Deletions,
 		}
-		err = fmt.Errorf("%w\nhint: %s", err, hint)
 	}
-	landed.Info = s.client.describeTree(ctx, s.record)
-	return landed, err
+	landed.setChangedFiles(files)
+	for _, commit := range result.Upstream {
+		landed.Upstream = append(landed.Upstream, Commit{commit.ID, c.mask.text(commit.Subject)})
+	}
+	for _, commit := range result.LeftBehind {
+		landed.LeftBehind = append(landed.LeftBehind, Commit{commit.ID, c.mask.text(commit.Subject)})
+	}
+	return landed
 }
 
 // destination returns the checkout that the client is in, if the session's work can go there.

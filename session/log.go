@@ -64,7 +64,7 @@ func (l *eventLog) write(record agent.Record) {
 	case agent.SessionFinished:
 		details = []any{"reason", e.StopReason, "detail", e.StopDetail}
 	case agent.Notice:
-		name, details = "notice", []any{"text", string(e)}
+		details = []any{"text", string(e)}
 	}
 	if name != "" && record.Session != "" {
 		l.logger.Info(name, append([]any{"session", record.Session}, details...)...)

@@ -49,7 +49,10 @@ func (t *turn) newStepRunner() (*stepRunner, error) {
 			return nil, err
 		}
 	}
-	r := &stepRunner{turn: t, start: worktree.Base{Commit: p.Start, Snapshot: t.record.Snapshot || p.Start != t.record.Base}}
+	r := &stepRunner{turn: t, start: baseOf(t.record)}
+	if p.Start != t.record.Base {
+		r.start = worktree.Base{Commit: p.Start, Snapshot: t.record.InPlace}
+	}
 	return r, r.recall(ctx)
 }
 

@@ -95,6 +95,7 @@ func (s *session) count(event agent.Event) {
 	case agent.ChildStarted:
 		r.HasChildren = true
 	case agent.Checkpoint:
+		r.Worked = r.Worked || e.Reason == string(worktree.Work)
 		if r.Verified != nil && r.Verified.Passed { // of other files
 			r.Verified = nil
 		}

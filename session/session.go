@@ -173,7 +173,7 @@ func (s *session) findRepo(ctx context.Context) (*worktree.Repo, error) {
 func (s *session) openFiles(ctx context.Context) (err error) {
 	options := worktree.Options{
 		ID: s.id, Dir: s.client.folderOf(s.record), InPlace: s.record.InPlace, Hidden: s.hidden, Exact: s.exact, Secret: s.client.secrets(), StateDir: s.dir(),
-		Base: worktree.Base{Commit: s.record.Base, Snapshot: s.record.Snapshot},
+		Base: baseOf(s.record),
 		Save: s.saveCheckpoint, Notify: s.notify,
 	}
 	if n := len(s.checkpoints); n > 0 {
@@ -206,7 +206,7 @@ func (s *session) snapshot() store.Session {
 	return s.record
 }
 
-func (s *session) notify(text string) { s.client.show(s.id, agent.Notice(text)) }
+func (s *session) notify(text string) { s.client.notify(s.id, agent.Notice(text)) }
 
 // publish puts the last checkpoint on the branch, and notes how the session stands.
 func (s *session) publish(ctx context.Context, task, answer string) error {
@@ -216,7 +216,6 @@ func (s *session) publish(ctx context.Context, task, answer string) error {
 }
 
 func (s *session) survey(ctx context.Context) error {
-	changed, err := s.files.Changed(ctx)
 	r := &s.record
 	r.Head, r.Branch, r.Worktree = s.files.Head(), s.files.Branch(ctx), s.files.Path()
 	if r.Private {
@@ -227,16 +226,7 @@ func (s *session) survey(ctx context.Context) error {
 			r.State = string(Crashed)
 		}
 	}
-	if err != nil {
-		return err
-	}
-	r.Changed = nil
-	for _, file := range changed {
-		file.Path = s.client.mask.text(file.Path)
-		r.Changed = append(r.Changed, store.Changed(file))
-	}
-	r.Flags, err = s.review(ctx)
-	return err
+	return s.takeAccount(ctx)
 }
 
 var errUncommitted = errors.New("cannot commit the session's last checkpoint")

@@ -32,19 +32,39 @@ var ErrUnknownRef = errors.New("no such commit")
 // Base is the commit that a session starts from.
 type Base struct {
 	Commit string
-	// Snapshot says that Berth made the commit from uncommitted changes.
+	// Snapshot says that Berth made the commit from the user's uncommitted changes.
 	Snapshot bool
+	// Branch is the ref that the checkout was on, if any.
+	Branch string
 }
 
 // Base finds or makes the commit for an origin. It changes nothing in the checkout.
 func (r *Repo) Base(ctx context.Context, origin Origin, notify func(string)) (Base, error) {
+	head, branch := r.headAndBranch(ctx)
+	base, err := r.baseFrom(ctx, head, origin, notify)
+	base.Branch = branch
+	return base, err
+}
+
+// headAndBranch returns the checkout's commit and its branch. Both are empty before the first commit.
+func (r *Repo) headAndBranch(ctx context.Context) (head, branch string) {
+	output, err := r.git.query(ctx, "rev-parse", "HEAD^{commit}", "--symbolic-full-name", "HEAD", "--")
+	if lines := strings.Split(output, "\n"); err == nil && len(lines) > 1 {
+		head, branch = lines[0], lines[1]
+	}
+	if !strings.HasPrefix(branch, "refs/heads/") {
+		return head, ""
+	}
+	return head, branch
+}
+
+func (r *Repo) baseFrom(ctx context.Context, head string, origin Origin, notify func(string)) (Base, error) {
 	if origin.Ref != "" {
 		if commit := r.commit(ctx, origin.Ref); commit != "" {
 			return Base{Commit: commit}, nil
 		}
 		return Base{}, fmt.Errorf("%w: %q\nhint: give a branch, a tag or a commit of this repository", ErrUnknownRef, origin.Ref)
 	}
-	head := r.commit(ctx, "HEAD")
 	if origin.Dirty && r.Top != "" {
 		if base, err := r.snapshot(ctx, head, origin.Secret, notify); err != nil || base.Snapshot {
 			return base, err

@@ -9,7 +9,7 @@ import (
 
 // Links returns the targets of all symbolic links by their paths, before and after the session's work.
 func (w *Worktree) Links(ctx context.Context) (before, after map[string]string, err error) {
-	from, to, err := w.result(ctx)
+	from, to, err := w.outgoingTrees(ctx)
 	if err == nil {
 		before, err = w.objects.links(from)
 	}

@@ -20,41 +20,6 @@ func (w *Worktree) Branch(ctx context.Context) string {
 	return BranchName(w.options.ID)
 }
 
-// result returns the trees before and after the session's work, as git would commit them.
-func (w *Worktree) result(ctx context.Context) (from, to string, err error) {
-	if w.options.InPlace && w.first.commit != "" {
-		return w.first.tree, w.last.tree, nil
-	}
-	if w.cleaned.to == "" || w.cleaned.from != w.last.tree {
-		if w.cleaned.to, err = w.cleanTree(ctx); err != nil {
-			return "", "", err
-		}
-		w.cleaned.from = w.last.tree
-	}
-	return w.base.tree, w.cleaned.to, nil
-}
-
-// cleanTree returns the base with the changes of all checkpoints, as `git add` would store them.
-func (w *Worktree) cleanTree(ctx context.Context) (string, error) {
-	changes, err := w.objects.diff(w.first.tree, w.last.tree)
-	if err != nil {
-		return "", err
-	}
-	attrs, err := w.repo.attributesIn(ctx, w.last.tree, changes)
-	if err != nil {
-		return "", err
-	}
-	for path, i := range changes {
-		if !i.isFile() || i.id == w.extras.StandIns[path].Blob {
-			continue
-		}
-		if changes[path], err = w.clean(ctx, path, i, attrs[path]); err != nil {
-			return "", err
-		}
-	}
-	return w.objects.edit(w.base.tree, changes)
-}
-
 // Publish commits what the last checkpoint has beyond the session's head, moves
 // the branch there, and puts it all on the disk. A session that has changed
 // nothing is left with no branch and no worktree.
@@ -77,7 +42,7 @@ func (w *Worktree) Publish(ctx context.Context, message string) error {
 		return err
 	}
 	if before != "" || head != w.base {
-		if err := w.setHead(head); err != nil {
+		if err := w.setHead(ctx, head); err != nil {
 			return err
 		}
 		if err := w.moveBranch(ctx, before); err != nil {
@@ -106,11 +71,19 @@ func (w *Worktree) Reveal(ctx context.Context) error {
 	return w.completeMirror(ctx)
 }
 
-func (w *Worktree) setHead(head revision) error {
-	if err := w.setRef("head", head.commit); err != nil {
+// setHead stores the session's head, and its bases if they have moved.
+func (w *Worktree) setHead(ctx context.Context, head revision) (err error) {
+	if w.bases == w.saved.bases {
+		err = w.setRef("head", head.commit)
+	} else {
+		err = w.saveRebase(ctx, head)
+	}
+	if err != nil {
 		return err
 	}
 	w.head = head
+	w.saved.head = head
+	w.saved.bases = w.bases
 	return nil
 }
 

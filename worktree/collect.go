@@ -129,10 +129,7 @@ func (w *Worktree) importHistory(ctx context.Context, sandbox Sandbox, tip strin
 	if err := w.receivePack(ctx, sandbox, g, tip); err != nil {
 		return err
 	}
-	if err := g.do(ctx, "merge-base", "--is-ancestor", w.base.commit, tip); err != nil {
-		return errors.New("they do not descend from the session's base")
-	}
-	known := []string{tip, "--not", w.head.commit, w.base.commit, "--exclude=berth/*", "--branches", "--remotes", "--tags"}
+	known := slices.Concat([]string{tip}, notUsers, []string{w.head.commit, w.base.commit})
 	// Listing the new objects also proves that none is missing.
 	objects, err := g.run(ctx, append([]string{"rev-list", "--objects", "--no-object-names"}, known...)...)
 	if err != nil {
@@ -149,10 +146,15 @@ func (w *Worktree) importHistory(ctx context.Context, sandbox Sandbox, tip strin
 		return err
 	}
 	vetted, err := w.vet(ctx, sandbox, tip, strings.Fields(commits), strings.Fields(objects))
-	if err == nil {
-		w.head = vetted
+	if err != nil {
+		return err
 	}
-	return err
+	moved, err := w.basesOf(ctx, vetted.commit)
+	if err != nil {
+		return err
+	}
+	w.moveHead(vetted, moved)
+	return nil
 }
 
 func (w *Worktree) receivePack(ctx context.Context, sandbox Sandbox, g git, tip string) error {

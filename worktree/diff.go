@@ -4,41 +4,7 @@ import (
 	"context"
 	"io"
 	"strconv"
-	"strings"
 )
-
-// Changed is one file of a session's work.
-type Changed struct {
-	Path string
-	// Status is added, modified or deleted.
-	Status string
-	// Insertions and Deletions count lines, and are zero for a binary file.
-	Insertions, Deletions int
-}
-
-// Changed lists what the session has changed, up to its last checkpoint.
-func (w *Worktree) Changed(ctx context.Context) ([]Changed, error) {
-	from, to, err := w.result(ctx)
-	if err != nil || from == to {
-		return nil, err
-	}
-	// First ":modes ids status" and a path for each file, then "insertions deletions path" for each.
-	fields, err := w.repo.git.list(ctx, "diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", "--raw", "--numstat", from, to)
-	changed := make([]Changed, len(fields)/3)
-	for i := range changed {
-		c := Changed{Path: fields[2*i+1], Status: "modified"}
-		if strings.HasSuffix(fields[2*i], " A") {
-			c.Status = "added"
-		} else if strings.HasSuffix(fields[2*i], " D") {
-			c.Status = "deleted"
-		}
-		counts := strings.Split(fields[2*len(changed)+i], "\t")
-		c.Insertions, _ = strconv.Atoi(counts[0])
-		c.Deletions, _ = strconv.Atoi(counts[1])
-		changed[i] = c
-	}
-	return changed, err
-}
 
 // Touched has a line for each file that differs from the first checkpoint. It starts no program.
 func (w *Worktree) Touched() (lines []string) {

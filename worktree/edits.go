@@ -26,7 +26,11 @@ func (w *Worktree) CatchUp(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		w.head = head
+		moved, err := w.basesOf(ctx, tip)
+		if err != nil {
+			return err
+		}
+		w.moveHead(head, moved)
 	}
 	edits, err := w.edits(ctx)
 	if err != nil {
@@ -37,6 +41,24 @@ func (w *Worktree) CatchUp(ctx context.Context) error {
 		return err
 	}
 	return w.moveTo(ctx, tree, Edit)
+}
+
+// ChangedByHand reports whether [Worktree.CatchUp] has anything to take in. It changes nothing of the session's.
+func (w *Worktree) ChangedByHand(ctx context.Context) bool {
+	if w.options.InPlace || w.first.commit == "" {
+		return false
+	}
+	if tip := w.repo.commit(ctx, w.branchRef()); tip != "" && tip != w.head.commit && (w.ahead(ctx, tip) || w.rewritten(ctx, tip)) {
+		return true
+	}
+	if !w.mirror.ready() {
+		return false
+	}
+	if w.ahead(ctx, w.mirror.head(ctx)) {
+		return true
+	}
+	edits, err := w.edits(ctx)
+	return err != nil || len(edits) > 0 // catching up reports the failure
 }
 
 func (w *Worktree) ahead(ctx context.Context, tip string) bool {
@@ -58,13 +80,21 @@ func (w *Worktree) followBranch(ctx context.Context) error {
 // rewritten reports whether the branch had all of the session's work before the user took it to tip.
 func (w *Worktree) rewritten(ctx context.Context, tip string) bool {
 	history, _ := w.repo.git.run(ctx, "rev-list", "--walk-reflogs", w.branchRef())
-	return strings.Contains(history, w.head.commit) && w.repo.descends(ctx, tip, w.base.commit)
+	if !strings.Contains(history, w.head.commit) {
+		return false
+	}
+	_, err := w.basesOf(ctx, tip)
+	return err == nil
 }
 
 // adopt makes a commit from elsewhere the session's head.
 func (w *Worktree) adopt(ctx context.Context, commit string, reason Reason) error {
 	tip, err := w.objects.revision(commit)
 	if err != nil {
+		return err
+	}
+	moved, err := w.basesOf(ctx, commit)
+	if err != nil && !errors.Is(err, errUnrelated) {
 		return err
 	}
 	changes, err := w.checkedOutDiff(ctx, w.head.tree, tip.tree)
@@ -74,7 +104,8 @@ func (w *Worktree) adopt(ctx context.Context, commit string, reason Reason) erro
 	if err := w.advance(ctx, changes, reason); err != nil {
 		return err
 	}
-	if err := w.setHead(tip); err != nil {
+	w.moveHead(tip, moved)
+	if err := w.setHead(ctx, tip); err != nil {
 		return err
 	}
 	if w.mirror.ready() {

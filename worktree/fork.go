@@ -19,12 +19,16 @@ type Fork struct {
 
 // Fork returns the last checkpoint's files, on top of the session's commits.
 func (w *Worktree) Fork(ctx context.Context) (Fork, error) {
-	fork := Fork{Base{w.head.commit, w.head == w.base && w.options.Base.Snapshot}, w.last.commit}
+	fork := Fork{Base: w.options.Base, Checkpoint: w.last.commit}
+	if w.head != w.base {
+		fork.Base.Commit = w.head.commit
+		fork.Base.Snapshot = false
+	}
 	_, tree, err := w.result(ctx)
 	if err != nil || tree == w.head.tree {
 		return fork, err
 	}
-	fork.Base.Snapshot = true
+	fork.Base.Snapshot = w.options.InPlace // where the changes are in the user's checkout
 	fork.Base.Commit, err = w.repo.userCommit(tree, "Keep the uncommitted changes of "+w.options.ID, w.head.commit)
 	return fork, errors.Join(err, w.objects.sync())
 }
@@ -101,11 +105,31 @@ func (w *Worktree) withWorkOf(ctx context.Context, fork Fork, child *Worktree) (
 	if err != nil {
 		return "", err
 	}
+	if child.bases.work != child.base {
+		return w.withRebasedWorkOf(ctx, child)
+	}
 	theirs, err := w.objects.edit(forked, work)
 	if err != nil || w.last.tree == forked {
 		return theirs, err
 	}
 	return w.repo.mergeFrom(ctx, fork.Checkpoint, w.last.tree, theirs)
+}
+
+// withRebasedWorkOf leaves out the user's commits that a child has been rebased onto.
+func (w *Worktree) withRebasedWorkOf(ctx context.Context, child *Worktree) (string, error) {
+	from, to, err := child.result(ctx)
+	if err != nil {
+		return "", err
+	}
+	changes, err := w.checkedOutDiff(ctx, from, to)
+	if err != nil {
+		return "", err
+	}
+	theirs, err := w.objects.edit(from, changes)
+	if err != nil {
+		return "", err
+	}
+	return w.repo.mergeFrom(ctx, child.bases.work.commit, w.last.tree, theirs)
 }
 
 // Offer gives git in the sandbox a child's branch to look at. It needs no git there.

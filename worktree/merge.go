@@ -1,34 +1,10 @@
 package worktree
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
-	"slices"
-	"strings"
 )
-
-// ErrConflict is wrapped by every [ConflictError].
-var ErrConflict = errors.New("conflict")
-
-// ConflictError says that work cannot be brought in. Nothing was changed.
-type ConflictError struct {
-	Paths []string
-	// Uncommitted says that what is in the way has not been committed.
-	Uncommitted bool
-}
-
-func (e *ConflictError) Unwrap() error { return ErrConflict }
-
-func (e *ConflictError) Error() string {
-	cause := "the session's changes conflict with yours"
-	if e.Uncommitted {
-		cause = "the session's changes would overwrite uncommitted ones"
-	}
-	return cause + ", so nothing was changed:\n  " + strings.Join(e.Paths, "\n  ")
-}
 
 // Landing records that a session's commit Head was merged, as the commit Into.
 type Landing struct{ Head, Into string }
@@ -42,32 +18,199 @@ type MergeOptions struct {
 	Earlier Landing
 }
 
-// Merge brings the session's work into the checkout's current branch, all or
-// nothing. It reports false if the branch had it all.
-func (w *Worktree) Merge(ctx context.Context, into *Repo, options MergeOptions) (Landing, bool, error) {
+// Merge brings the session's work into the checkout's current branch, all or nothing.
+func (w *Worktree) Merge(ctx context.Context, into *Repo, options MergeOptions) (Landed, error) {
 	c, err := into.lockCheckout(ctx)
 	if err != nil {
-		return Landing{}, false, err
+		return Landed{}, err
 	}
 	defer c.release()
-	merged, err := w.mergeCommit(ctx, into, c.head, options)
+	m := &merge{w: w, into: into, ours: c.head, options: options}
+	merged, err := m.commit(ctx)
 	if err != nil || merged == c.head {
-		return Landing{w.head.commit, c.head.commit}, false, err
+		return Landed{Landing: Landing{w.head.commit, c.head.commit}}, err
 	}
-	taken, err := w.snapshotChanges()
+	landed, err := m.describe(ctx, merged)
 	if err != nil {
-		return Landing{}, false, err
+		return Landed{}, err
 	}
+	taken, err := m.takenChanges()
+	if err != nil {
+		return Landed{}, err
+	}
+	before := statFiles(into.Top, taken.paths())
 	if err := c.advance(ctx, merged, taken, "merge "+BranchName(w.options.ID)); err != nil {
-		return Landing{}, false, err
+		return Landed{}, err
 	}
+	landed.addTakenBack(before, statFiles(into.Top, taken.paths()))
 	w.noteLanded()
-	return Landing{w.head.commit, merged.commit}, true, nil
+	return landed, nil
 }
 
-// snapshotChanges returns the uncommitted changes that the session started with.
-func (w *Worktree) snapshotChanges() (items, error) {
-	if !w.options.Base.Snapshot {
+// noteLanded remembers how far the work has reached the user, who may commit it in any way.
+func (w *Worktree) noteLanded() {
+	_ = w.setRef("landed", w.head.commit) // without it, a later landing may conflict
+}
+
+// A merge works out the commit that lands a session's work on the commit ours. It touches no file.
+type merge struct {
+	w       *Worktree
+	into    *Repo
+	ours    revision
+	options MergeOptions
+
+	// landed is the newest of the session's commits whose changes ours has already, if any.
+	landed string
+	// since is the commit after which the session's history lands.
+	since revision
+	route route
+}
+
+// A route is how a session's commits get onto a branch.
+type route int
+
+const (
+	// direct is for a branch that has the commit which the work sits on. The commits land as they are.
+	direct route = iota
+	// withUpstream is for a branch whose upstream has that commit, and so comes along up to there.
+	withUpstream
+	// replayed is for any other branch. The session's commits are made anew on it.
+	replayed
+)
+
+// commit returns ours if that has all the work.
+func (m *merge) commit(ctx context.Context) (revision, error) {
+	w := m.w
+	if m.ours.commit != "" && m.into.descends(ctx, m.ours.commit, w.head.commit) {
+		return m.ours, nil
+	}
+	m.findLanded(ctx)
+	tree, err := m.tree(ctx)
+	switch {
+	case err != nil:
+		return m.ours, err
+	case tree == m.ours.tree && (m.options.Squash || m.options.Earlier.Head != "" || m.route == replayed):
+		return m.ours, nil
+	case m.options.Squash && m.route == withUpstream:
+		return m.single(ctx, tree, m.since.commit)
+	case m.options.Squash:
+		return m.single(ctx, tree, m.ours.commit)
+	case m.route == replayed:
+		return m.replay(ctx, tree)
+	}
+	theirs, err := w.signHistory(ctx, m.into, m.ours.commit, m.options.Earlier)
+	if err != nil || m.ours.commit == "" || m.into.descends(ctx, theirs, m.ours.commit) {
+		return revision{theirs, w.head.tree}, err
+	}
+	message := fmt.Sprintf("Merge branch '%s'\n", BranchName(w.options.ID))
+	id, err := m.into.signedCommit(ctx, commit{tree: tree, parents: []string{m.ours.commit, theirs}, message: message})
+	return revision{id, tree}, err
+}
+
+// single makes one commit of all the work.
+func (m *merge) single(ctx context.Context, tree, parent string) (revision, error) {
+	id, err := m.into.signedCommit(ctx, commit{tree: tree, parents: []string{parent}, message: m.options.Message})
+	return revision{id, tree}, err
+}
+
+// findLanded looks for work that the branch has, although its history does not
+// show that: after a squash, a replay, an amendment, or an apply that the user has committed.
+func (m *merge) findLanded(ctx context.Context) {
+	w, earlier := m.w, m.options.Earlier
+	if earlier.Head != "" {
+		undone := !m.into.descends(ctx, m.ours.commit, earlier.Into)
+		if undone || m.into.descends(ctx, w.bases.work.commit, earlier.Into) {
+			earlier = Landing{}
+		}
+	}
+	m.options.Earlier = earlier
+	m.landed = earlier.Head
+	applied, err := w.objects.revision(m.into.commit(ctx, w.ref("landed")))
+	if err == nil && applied.commit != "" && applied.commit != earlier.Head && w.stillHeld(ctx, m.ours.tree, applied) {
+		m.landed = applied.commit
+	}
+}
+
+// tree chooses what lands and by which route, and returns the merged tree.
+//
+// The uncommitted changes that the session began with come along, unless the
+// user has committed them since, or has committed something that conflicts with them.
+func (m *merge) tree(ctx context.Context) (string, error) {
+	b := m.w.bases
+	if b.committed == b.work || m.hasUncommitted(ctx) {
+		return m.treeSince(ctx, b.work)
+	}
+	tree, err := m.treeSince(ctx, b.committed)
+	if !errors.Is(err, ErrConflict) {
+		return tree, err
+	}
+	if tree, ownErr := m.treeSince(ctx, b.work); ownErr == nil {
+		return tree, nil
+	}
+	return "", err
+}
+
+// hasUncommitted reports whether the branch has the uncommitted changes that the session began with.
+func (m *merge) hasUncommitted(ctx context.Context) bool {
+	if m.ours.commit == "" {
+		return false
+	}
+	tree, err := m.into.mergeSharing(ctx, m.ours, m.w.bases.work, m.w.bases.committed.commit)
+	return err == nil && tree == m.ours.tree
+}
+
+// treeSince returns ours with the changes that the session's history has after a commit.
+func (m *merge) treeSince(ctx context.Context, since revision) (string, error) {
+	m.since = since
+	m.route = m.chooseRoute(ctx)
+	head := m.w.head
+	if m.route != replayed && (m.ours.commit == "" || m.into.descends(ctx, head.commit, m.ours.commit)) {
+		return head.tree, nil
+	}
+	if m.route != replayed {
+		return m.into.mergeSharing(ctx, m.ours, head, m.landed)
+	}
+	ours, err := m.oursOrEmpty()
+	if err != nil {
+		return "", err
+	}
+	tree, err := m.into.mergeSharing(ctx, ours, head, m.landed, since.commit)
+	if conflict, ok := errors.AsType[*ConflictError](err); ok {
+		conflict.Since = since.commit
+	}
+	return tree, err
+}
+
+// oursOrEmpty gives a branch without commits the empty tree.
+func (m *merge) oursOrEmpty() (revision, error) {
+	tree, err := m.into.objects.edit(m.ours.tree, nil)
+	return revision{m.ours.commit, tree}, err
+}
+
+func (m *merge) chooseRoute(ctx context.Context) route {
+	switch since, ours := m.since.commit, m.ours.commit; {
+	case since == "":
+		return direct
+	case ours == "":
+		if files, err := m.w.objects.readTree(m.since.tree); err == nil && len(files) == 0 {
+			return direct
+		}
+	case m.into.descends(ctx, ours, since):
+		return direct
+	case m.options.Squash && !m.into.descends(ctx, since, ours): // one commit cannot join two histories
+	case m.into.descends(ctx, "HEAD@{upstream}", since):
+		return withUpstream
+	}
+	return replayed
+}
+
+// bringsUncommitted reports whether the uncommitted changes that the session began with land now.
+func (m *merge) bringsUncommitted() bool { return m.since != m.w.bases.work && m.landed == "" }
+
+// takenChanges returns the user's uncommitted changes that land, as the checkout had them when the session began.
+func (m *merge) takenChanges() (items, error) {
+	w := m.w
+	if !m.bringsUncommitted() {
 		return items{}, nil
 	}
 	parent, err := w.objects.firstParent(w.base.commit)
@@ -77,145 +220,11 @@ func (w *Worktree) snapshotChanges() (items, error) {
 	return w.objects.diff(parent.tree, w.base.tree)
 }
 
-// noteLanded remembers how far the work has reached the user, who may commit it in any way.
-func (w *Worktree) noteLanded() {
-	_ = w.setRef("landed", w.head.commit) // without it, a later landing may conflict
-}
-
-func (w *Worktree) mergeCommit(ctx context.Context, into *Repo, ours revision, options MergeOptions) (revision, error) {
-	if ours.commit != "" && into.descends(ctx, ours.commit, w.head.commit) {
-		return ours, nil
-	}
-	earlier := options.Earlier
-	if earlier.Head != "" && !into.descends(ctx, ours.commit, earlier.Into) {
-		earlier = Landing{}
-	}
-	tree, err := w.mergedTree(ctx, into, ours, earlier)
-	if err != nil || tree == ours.tree && (options.Squash || earlier.Head != "") {
-		return ours, err
-	}
-	merge := commit{tree: tree, parents: []string{ours.commit}, message: options.Message}
-	if !options.Squash {
-		theirs, err := w.signHistory(ctx, into, ours.commit, earlier)
-		if err != nil || ours.commit == "" || into.descends(ctx, theirs, ours.commit) {
-			return revision{theirs, w.head.tree}, err
-		}
-		merge.parents = append(merge.parents, theirs)
-		merge.message = fmt.Sprintf("Merge branch '%s'\n", BranchName(w.options.ID))
-	}
-	id, err := into.signedCommit(ctx, merge)
-	return revision{id, tree}, err
-}
-
-func (w *Worktree) mergedTree(ctx context.Context, into *Repo, ours revision, earlier Landing) (string, error) {
-	if ours.commit == "" || into.descends(ctx, w.head.commit, ours.commit) {
-		return w.head.tree, nil
-	}
-	shared := w.sharedCommit(ctx, into, ours, earlier)
-	if shared == "" || into.descends(ctx, ours.commit, shared) && into.descends(ctx, w.head.commit, shared) {
-		return into.mergeTrees(ctx, ours.commit, w.head.commit)
-	}
-	return into.mergeFrom(ctx, shared, ours.tree, w.head.tree)
-}
-
-// sharedCommit returns the newest of the session's commits whose changes ours
-// has. History does not show that after a squash, an apply, an amendment, or
-// the user's own commit of what the session took as a snapshot.
-func (w *Worktree) sharedCommit(ctx context.Context, into *Repo, ours revision, earlier Landing) string {
-	held := func(commit string) bool {
-		tree, err := into.mergeTrees(ctx, ours.commit, commit)
-		return err == nil && tree == ours.tree
-	}
-	switch landed := into.commit(ctx, w.ref("landed")); {
-	case landed != "" && landed != earlier.Head && held(landed):
-		return landed
-	case earlier.Head == "" && w.options.Base.Snapshot && held(w.base.commit):
-		return w.base.commit
-	}
-	return earlier.Head
-}
-
-// movedAside ends the name that git gives a file whose path a folder has taken.
-var movedAside = regexp.MustCompile(`~[0-9a-f]{40,64}$`)
-
-// mergeTrees merges two commits, without a working tree.
-func (r *Repo) mergeTrees(ctx context.Context, ours, theirs string) (string, error) {
-	fields, err := r.git.list(ctx, "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", "--allow-unrelated-histories", ours, theirs)
-	switch {
-	case saidNo(err) && len(fields) > 0:
-		for i, path := range fields {
-			fields[i] = movedAside.ReplaceAllString(path, "")
-		}
-		return "", &ConflictError{Paths: slices.Compact(fields[1:])}
-	case err != nil:
-		return "", err
-	}
-	return fields[0], nil
-}
-
-// mergeFrom merges two trees as changes to the commit base.
-func (r *Repo) mergeFrom(ctx context.Context, base, ours, theirs string) (string, error) {
-	// Throwaway commits set the merge base, for which git 2.39 has no option.
-	left, err := r.objects.writeCommit(ours, berth, berth, "Ours", base)
-	if err != nil {
-		return "", err
-	}
-	right, err := r.objects.writeCommit(theirs, berth, berth, "Theirs", base)
-	if err != nil {
-		return "", err
-	}
-	return r.mergeTrees(ctx, left, right)
-}
-
 // holds reports whether a tree has all that work has changed since the session's base.
 func (w *Worktree) holds(ctx context.Context, tree string, work revision) bool {
-	merged, err := w.repo.mergeFrom(ctx, w.base.commit, tree, work.tree)
+	if tree == "" {
+		return false
+	}
+	merged, err := w.repo.mergeFrom(ctx, w.bases.work.commit, tree, work.tree)
 	return err == nil && merged == tree
-}
-
-// Apply brings what the session added to its base into the checkout's files,
-// uncommitted, all or nothing. It reports false if they had it all.
-func (w *Worktree) Apply(ctx context.Context, into *Repo) (bool, error) {
-	c, err := into.lockCheckout(ctx)
-	if err != nil {
-		return false, err
-	}
-	defer c.release()
-	landed, err := w.objects.revision(cmp.Or(into.commit(ctx, w.ref("landed")), w.base.commit))
-	if err != nil {
-		return false, err
-	}
-	current, err := w.checkoutTree(ctx, c, landed.tree, w.head.tree)
-	if err != nil {
-		return false, err
-	}
-	if landed != w.base && !w.holds(ctx, current, landed) {
-		landed = w.base
-	}
-	merged, err := into.mergeFrom(ctx, landed.commit, current, w.head.tree)
-	if err != nil || merged == current {
-		return false, err
-	}
-	// With no commit to hold them, files that a sparse checkout leaves out would be lost.
-	c.index.git = c.index.set("core.sparseCheckout=false")
-	if err := c.writeFiles(ctx, current, merged); err != nil {
-		return false, err
-	}
-	w.noteLanded()
-	return true, nil
-}
-
-// checkoutTree returns the checkout's tracked files as they are on disk, with
-// any others at the paths where the trees differ from the base.
-func (w *Worktree) checkoutTree(ctx context.Context, c *checkout, trees ...string) (string, error) {
-	touched := items{}
-	for _, tree := range trees {
-		if err := w.objects.diffInto(touched, "", w.base.tree, tree); err != nil {
-			return "", err
-		}
-	}
-	if err := c.index.do(ctx, "add", "--update"); err != nil && c.head.commit != "" {
-		return "", err
-	}
-	return c.readFiles(ctx, touched.paths())
 }

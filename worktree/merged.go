@@ -8,7 +8,7 @@ import (
 // Merged reports whether the session's work is on one of the user's branches,
 // as its own commits or squashed, or amounts to nothing.
 func (w *Worktree) Merged(ctx context.Context, last Landing) bool {
-	if w.head.tree == w.base.tree {
+	if w.head.tree == w.bases.work.tree {
 		return true
 	}
 	work := w.head.commit
@@ -32,11 +32,11 @@ func (w *Worktree) Merged(ctx context.Context, last Landing) bool {
 // user's branches. Their tips are not enough: they may have changed the same lines since.
 func (w *Worktree) squashed(ctx context.Context) bool {
 	const most = 50
-	changes, err := w.objects.diff(w.base.tree, w.head.tree)
+	changes, err := w.objects.diff(w.bases.work.tree, w.head.tree)
 	if err != nil {
 		return false
 	}
-	args := []string{"rev-list", "--reverse", "--exclude=berth/*", "--branches", "^" + w.base.commit, "--"}
+	args := []string{"rev-list", "--reverse", "--exclude=berth/*", "--branches", "^" + w.bases.work.commit, "--"}
 	paths := changes.paths()
 	output, _ := w.repo.git.with("GIT_LITERAL_PATHSPECS=1").run(ctx, append(args, paths[:min(len(paths), most)]...)...)
 	commits := strings.Fields(output)

@@ -29,7 +29,7 @@ type Outgoing struct {
 
 // Outgoing reads it from objects alone, up to the last checkpoint.
 func (w *Worktree) Outgoing(ctx context.Context) (out Outgoing, err error) {
-	from, to, err := w.result(ctx)
+	from, to, err := w.outgoingTrees(ctx)
 	if err != nil {
 		return out, err
 	}
@@ -54,12 +54,20 @@ func (w *Worktree) Outgoing(ctx context.Context) (out Outgoing, err error) {
 	return out, nil
 }
 
+// outgoingTrees is result, with the uncommitted changes that a merge would bring along.
+func (w *Worktree) outgoingTrees(ctx context.Context) (from, to string, err error) {
+	from, to, err = w.result(ctx)
+	if !w.options.InPlace {
+		from = w.bases.committed.tree
+	}
+	return from, to, err
+}
+
 func (w *Worktree) ownCommits(ctx context.Context) ([]string, error) {
-	if w.options.InPlace || w.head.commit == w.base.commit {
+	if w.options.InPlace || w.head == w.bases.committed {
 		return nil, nil
 	}
-	ids, err := w.repo.git.run(ctx, "rev-list", "--reverse", "--topo-order", w.head.commit, "--not", w.base.commit)
-	return strings.Fields(ids), err
+	return w.repo.commitsBetween(ctx, w.head.commit, []string{w.bases.committed.commit}, "--topo-order")
 }
 
 type versionList struct {

@@ -61,12 +61,15 @@ func (w *Worktree) signedTwin(ctx context.Context, earlier Landing) string {
 
 // signedCommit commits in the user's name, with a signature if the user signs.
 func (r *Repo) signedCommit(ctx context.Context, c commit) (string, error) {
-	if !r.enabled("commit.gpgsign") {
-		return r.userCommit(c.tree, c.message, c.parents...)
-	}
-	name, rest, _ := strings.Cut(cmp.Or(c.author, r.user("author").now()), " <")
-	email, date, _ := strings.Cut(rest, "> ")
 	committer := r.user("committer")
+	c.author = cmp.Or(c.author, r.user("author").now())
+	if !r.enabled("commit.gpgsign") {
+		c.committer = committer.now()
+		c.message = strings.TrimSpace(c.message) + "\n"
+		return r.objects.write("commit", c.encode())
+	}
+	name, rest, _ := strings.Cut(c.author, " <")
+	email, date, _ := strings.Cut(rest, "> ")
 	g := r.git.input(c.message).with("GIT_AUTHOR_NAME="+name, "GIT_AUTHOR_EMAIL="+email, "GIT_AUTHOR_DATE=@"+date,
 		"GIT_COMMITTER_NAME="+committer.name, "GIT_COMMITTER_EMAIL="+committer.email)
 	g.terminal = true

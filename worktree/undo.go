@@ -25,7 +25,10 @@ func (w *Worktree) Undo(ctx context.Context, checkpoint string) error {
 	if err := w.CatchUp(ctx); err != nil {
 		return err
 	}
-	return w.advance(ctx, changes, Undo)
+	if err := w.advance(ctx, changes, Undo); err != nil {
+		return err
+	}
+	return w.returnToBases(ctx)
 }
 
 // Salvage makes a checkpoint of what a crashed turn has left in the user's folder.

@@ -9,6 +9,7 @@ package worktree
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 
@@ -101,6 +102,13 @@ type Worktree struct {
 	base, first, last revision
 	// head is the newest commit of the session's result.
 	head revision
+	// bases are the commits that the work counts from.
+	bases bases
+	// saved is the head and the bases as the session's refs have them.
+	saved struct {
+		head  revision
+		bases bases
+	}
 	// cleaned is the last tree of exact bytes that was made into one for a commit.
 	cleaned struct{ from, to string }
 	// filled says that the sandbox reports its changes since Fill.
@@ -113,6 +121,8 @@ type Worktree struct {
 	extras   extras
 	smudged  smudged
 	notified map[string]bool
+	// fileNotices counts the notices about single files.
+	fileNotices int
 }
 
 // Open returns a session's worktree, and changes nothing. The caller closes it.
@@ -125,12 +135,15 @@ func Open(ctx context.Context, repo *Repo, options Options) (*Worktree, error) {
 			head = saved
 		}
 	}
-	var errs [5]error
+	var errs [6]error
 	w.base, errs[0] = w.objects.revision(options.Base.Commit)
 	w.first, errs[1] = w.objects.revision(options.First)
 	w.last, errs[2] = w.objects.revision(options.Last)
 	w.head, errs[3] = w.objects.revision(head)
 	w.extras, errs[4] = loadExtras(options.StateDir)
+	w.bases, errs[5] = w.loadBases(ctx)
+	w.saved.head = w.head
+	w.saved.bases = w.bases
 	if !options.InPlace {
 		w.mirror = newMirror(w)
 	}
@@ -162,10 +175,22 @@ func (w *Worktree) Path() string {
 
 // notify says a thing once.
 func (w *Worktree) notify(text string) {
-	const most = 20
-	if !w.notified[text] && len(w.notified) < most {
+	if !w.notified[text] {
 		w.notified[text] = true
 		w.options.Notify(text)
+	}
+}
+
+// notifyOfFile is notify for a notice about a single file. There may be thousands of those, so only the first few are given.
+func (w *Worktree) notifyOfFile(text string) {
+	const most = 20
+	switch {
+	case w.notified[text]:
+	case w.fileNotices < most:
+		w.fileNotices++
+		w.notify(text)
+	default:
+		w.notify(fmt.Sprintf("there are more notices about single files; `berth show --json %s` lists all that is left out", w.options.ID))
 	}
 }
 

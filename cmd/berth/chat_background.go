@@ -71,6 +71,8 @@ func (c *chat) backgroundArguments() []string {
 	if c.session.ID() == "" {
 		add("from", start.From)
 		add("dirty", strconv.FormatBool(start.Dirty))
+	} else {
+		add("aside", "true")
 	}
 	return append(arguments, "-")
 }
@@ -108,6 +110,7 @@ func printBackgroundEnd(s *screen, info session.Info) {
 		s.printf("%s has crashed; `%s` goes on\n", info.Session, resumeCommand(info))
 		return
 	}
+	printNotices(s, info)
 	s.printf("%s", renderAnswer(s, info.Answer))
 	if info.Error != "" {
 		s.printf("%s", errorLines(s, errors.New(info.Error)))

@@ -67,8 +67,8 @@ func unmerged(info session.Info) (kept []session.Info) {
 	return kept
 }
 
-// printLeftOut names the work of children that the session's own does not hold.
-func printLeftOut(s *screen, info session.Info) {
+// printUnmerged names the work of children that the session's own does not hold.
+func printUnmerged(s *screen, info session.Info) {
 	const most = 10
 	kept := slices.DeleteFunc(unmerged(info), func(child session.Info) bool { return isAttempt(child) || child.Branch == nil })
 	for _, child := range kept[:min(len(kept), most)] {

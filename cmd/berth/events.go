@@ -8,6 +8,7 @@ import (
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/agent/model"
+	"github.com/berth/berth/session"
 )
 
 // live shows a run as it happens: the model's text, and one line for each tool call.
@@ -165,6 +166,8 @@ func logLines(s *screen, record agent.Record) string {
 		text = childLine(s, e)
 	case agent.Saved:
 		text = savedLine(s, e)
+	case agent.Notice:
+		text = noticeLine(s, string(e))
 	case agent.Reset:
 		text = s.style(bold, "a fresh conversation") + " (" + e.By + ")"
 	case agent.LastChance:
@@ -180,6 +183,17 @@ func logLines(s *screen, record agent.Record) string {
 	}
 	text = strings.ReplaceAll(strings.TrimRight(text, " \n"), "\n", "\n         ")
 	return s.style(dim, record.Time.Local().Format("15:04:05")) + " " + text + "\n"
+}
+
+func noticeLine(s *screen, text string) string {
+	return s.style(yellow, "note:") + " " + inert(text) + "\n"
+}
+
+// printNotices is for a user who has not seen them as they came.
+func printNotices(s *screen, info session.Info) {
+	for _, notice := range info.Notices {
+		s.printf("%s", noticeLine(s, notice))
+	}
 }
 
 func lastLines(text string, most int) string {

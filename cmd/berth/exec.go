@@ -62,7 +62,7 @@ func (a *app) exec(command *cobra.Command, flags *startFlags, line string) error
 	if a.json {
 		return errors.Join(err, a.out.printJSON(result))
 	}
-	if changed {
+	if changed || len(result.LeftOut) > 0 {
 		printSummary(a.err, result.Info)
 	}
 	return err
@@ -71,7 +71,7 @@ func (a *app) exec(command *cobra.Command, flags *startFlags, line string) error
 // observeOwn is for the user's own command or shell. It shows its checks, notes whether files have changed, and passes all on.
 func (a *app) observeOwn(changed *bool, next func(agent.Record)) func(agent.Record) {
 	return func(record agent.Record) {
-		if checkpoint, ok := record.Event.(agent.Checkpoint); ok && checkpoint.Number > 0 {
+		if checkpoint, ok := record.Event.(agent.Checkpoint); ok && checkpoint.Number > 0 && checkpoint.Reason != "setup" {
 			*changed = true
 		}
 		if check, ok := record.Event.(agent.Verify); ok {

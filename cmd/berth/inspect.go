@@ -136,6 +136,7 @@ func printSession(s *screen, info session.Info) {
 	printCheck(s, info)
 	printSaved(s, info)
 	printDenied(s, info)
+	printNotices(s, info)
 	printChildren(s, info)
 	if len(info.Checkpoints) > 0 {
 		s.printf("\n%s\n", s.style(dim, "checkpoints"))

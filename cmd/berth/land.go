@@ -13,7 +13,8 @@ func (a *app) mergeCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "merge ID", Short: "Bring a session's work into the current branch", Args: oneID,
 		Long: `Bring a session's work into the current branch, by a fast-forward where possible.
-The commits are signed if you sign yours. No hooks run.
+Where the branch lacks the commit that the session began on, only the session's
+own commits are replayed. The commits are signed if you sign yours. No hooks run.
 On a conflict nothing is changed, and the exit code is 5.`,
 	}
 	squash := command.Flags().Bool("squash", false, "make one commit of it all")
@@ -49,21 +50,42 @@ func warnOfFailedCheck(s *screen, info session.Info) {
 	}
 }
 
+// printLanded lists every file that has changed, however many there are.
 func printLanded(s *screen, landed session.Landed, verb, remark string) {
 	switch {
 	case landed.Changed:
 		s.printf("%s %s\n", verb, s.style(bold, landed.Session))
-		landed.Branch, landed.Worktree = nil, nil
-		if len(landed.ChangedFiles) > 0 { // none after an undo of what was merged before
-			printChanges(s, landed.Info)
-		} else {
-			printReviewFlags(s, landed.Info) // of commits that cancel each other out
+		if len(landed.ChangedFiles) > 0 { // none for commits that cancel each other out
+			printFiles(s, landed.ChangedFiles)
+			printTotal(s, landed.Info, "")
 		}
+		printBeganWith(s, "it has also committed the uncommitted changes that the session began with:", landed.BeganWith)
+		printCommits(s, "these commits of the branch's upstream have come along:", landed.Upstream)
+		printCommits(s, "the session began on these commits, which have not come along:", landed.LeftBehind)
+		printReviewFlags(s, landed.Info)
+		printLeftOut(s, landed.Info)
 		s.printf("%s\n", s.style(dim, remark))
-	case len(landed.ChangedFiles) == 0:
+	case landed.Empty:
 		s.printf("%s changed nothing, so there is nothing to bring in\n", landed.Session)
+		printLeftOut(s, landed.Info)
 	default:
 		s.printf("your checkout already has the work of %s\n", landed.Session)
+		printLeftOut(s, landed.Info)
+	}
+}
+
+// printCommits shows the newest of them.
+func printCommits(s *screen, heading string, commits []session.Commit) {
+	if len(commits) == 0 {
+		return
+	}
+	s.printf(" %s\n", heading)
+	older := max(0, len(commits)-mostFilesShown)
+	if older > 0 {
+		s.printf("   %s, and then\n", plural(older, "older commit"))
+	}
+	for _, commit := range commits[older:] {
+		s.printf("   %.8s %s\n", commit.ID, oneLine(commit.Subject, s.columns()-12))
 	}
 }
 

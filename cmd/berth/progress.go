@@ -208,7 +208,7 @@ func (p *progress) advance(rows, pending []string) {
 }
 
 func (p *progress) note(text string) {
-	p.lines(p.screen.style(yellow, "note:") + " " + inert(text) + "\n")
+	p.lines(noticeLine(p.screen, text))
 }
 
 // notices shows what every command shows of a session's events.

@@ -59,7 +59,7 @@ func (a *app) shell(command *cobra.Command, flags *startFlags) error {
 	flags.start.Attended = a.attended()
 	result, err := client.Shell(ctx, seat, flags.start)
 	a.progress.stop()
-	if a.exit = result.ExitCode; changed && result.Session != "" {
+	if a.exit = result.ExitCode; result.Session != "" && (changed || len(result.LeftOut) > 0) {
 		printSummary(a.err, result.Info)
 	}
 	return err

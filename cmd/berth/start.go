@@ -33,10 +33,12 @@ func addStartFlags(command *cobra.Command) *startFlags {
 	f, flags := &startFlags{}, command.Flags()
 	flags.SortFlags = false
 	flags.StringVarP(&f.start.Resume, "resume", "r", "", "go on with the session `ID`")
-	flags.BoolVarP(&f.last, "continue", "c", false, "go on with this repository's newest session")
+	flags.BoolVarP(&f.last, "continue", "c", false, "go on with this repository's newest task, chat or pipeline")
 	flags.StringVar(&f.start.From, "from", "", "start from the commit `REF`, in place of HEAD")
 	flags.BoolVar(&f.start.Dirty, "dirty", false, "start with the checkout's uncommitted changes")
 	flags.StringVar(&f.start.Fork, "fork", "", "start with the latest files of the session `ID`")
+	flags.BoolVar(&f.start.Aside, "aside", false, "keep the fork from becoming the last session")
+	_ = flags.MarkHidden("aside") // it is for /bg, and has just been added
 	flags.StringArrayVar(&f.start.Setup, "setup", nil, "run `CMD` once in each new sandbox, in place of .berth.yaml's setup")
 	flags.StringArrayVar(&f.start.Verify, "verify", nil, "check the work with `CMD` in a new sandbox, in place of .berth.yaml's verify")
 	flags.IntVar(&f.start.Attempts, "attempts", 1, "run `N` sessions side by side, and take the first that passes its check")
@@ -115,7 +117,7 @@ func (a *app) observer(f *startFlags, show func(agent.Record)) func(agent.Record
 	}
 	return func(record agent.Record) {
 		a.progress.notices(record)
-		if record.Event.Type() != "" {
+		if record.Event.Type() != "" && record.Session != "" {
 			_ = a.out.printJSON(record) // the session goes on without a reader
 		}
 	}

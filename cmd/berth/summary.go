@@ -3,13 +3,10 @@ package main
 import (
 	"fmt"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/session"
 )
-
-const mostFilesShown = 20
 
 var endings = map[agent.StopReason]struct{ words, style string }{
 	agent.Completed:     {"completed", green},
@@ -60,7 +57,7 @@ func printEnding(s *screen, info session.Info) {
 	}
 	printChanges(s, info)
 	printCheck(s, info)
-	printLeftOut(s, info)
+	printUnmerged(s, info)
 	printSaved(s, info)
 	printDenied(s, info)
 }
@@ -125,46 +122,6 @@ func tokens(info session.Info) string {
 		text += fmt.Sprintf(", $%.4f", *info.Usage.Cost)
 	}
 	return text
-}
-
-func printChanges(s *screen, info session.Info) {
-	defer printReviewFlags(s, info)
-	if info.RemoteFolder != "" {
-		s.printf(" any changes are in %s on the SSH host\n", inert(info.RemoteFolder))
-		return
-	}
-	if len(info.ChangedFiles) == 0 {
-		s.printf(" no files changed\n")
-		return
-	}
-	shown := info.ChangedFiles[:min(len(info.ChangedFiles), mostFilesShown)]
-	names, widest := make([]string, len(shown)), 0
-	for i, file := range shown {
-		names[i] = oneLine(file.Path, s.columns()-20)
-		widest = max(widest, utf8.RuneCountInString(names[i]))
-	}
-	for i, file := range shown {
-		lines := counts(s, file.Insertions, file.Deletions)
-		if file.Insertions+file.Deletions == 0 { // binary, empty, or changed only in mode
-			lines = file.Status
-		}
-		s.printf(" %s %-*s | %s\n", strings.ToUpper(file.Status[:1]), widest, names[i], lines)
-	}
-	if more := len(info.ChangedFiles) - len(shown); more > 0 {
-		s.printf("   and %d more\n", more)
-	}
-	where := ""
-	switch {
-	case info.Branch != nil:
-		where = ", on " + *info.Branch
-	case info.Worktree != nil:
-		where = ", in " + inert(*info.Worktree)
-	}
-	s.printf(" %s changed, %s%s\n", plural(len(info.ChangedFiles), "file"), counts(s, info.Insertions, info.Deletions), where)
-}
-
-func counts(s *screen, insertions, deletions int) string {
-	return s.style(green, fmt.Sprintf("+%d", insertions)) + " " + s.style(red, fmt.Sprintf("-%d", deletions))
 }
 
 // printSaved leaves out none, since they reach every later session.

@@ -19,6 +19,8 @@ func (a *app) waitCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			a.progress.stop()
+			printNotices(a.err, info)
 			return a.concludeStored(info, true)
 		}),
 	}

@@ -25,6 +25,10 @@ type Session struct {
 	Item string `json:"item,omitempty"`
 	// Pipeline is set for a session that runs one.
 	Pipeline *Pipeline `json:"pipeline,omitempty"`
+	// Aside says that a chat has started the session beside itself.
+	Aside bool `json:"aside,omitempty"`
+	// Worked says that a command or a tool has changed the session's files, whatever is left of that.
+	Worked bool `json:"worked,omitempty"`
 	// Winner is the attempt that has taken the place of a [Contest].
 	Winner string `json:"winner,omitempty"`
 
@@ -64,7 +68,14 @@ type Session struct {
 
 	Base string `json:"base"`
 	// Snapshot says that Base holds the checkout's uncommitted changes.
-	Snapshot bool   `json:"snapshot,omitempty"`
+	Snapshot bool `json:"snapshot,omitempty"`
+	// BaseBranch is the ref that the checkout was on when the session began.
+	BaseBranch string `json:"base_branch,omitempty"`
+	// WorkBase is the commit that Changed counts from: Base, until a rebase moves it.
+	// CommittedBase is the commit below the uncommitted changes in WorkBase, or else WorkBase itself.
+	WorkBase      string `json:"work_base,omitempty"`
+	CommittedBase string `json:"committed_base,omitempty"`
+
 	Head     string `json:"head"`
 	Branch   string `json:"branch,omitempty"`
 	Worktree string `json:"worktree,omitempty"`
@@ -73,7 +84,9 @@ type Session struct {
 	MergedInto string `json:"merged_into,omitempty"`
 	// Removed says that the session's files and checkpoints are gone.
 	Removed bool `json:"removed,omitempty"`
-	// StartsAt is the checkpoint from which the work counts. For a child, that is the one after its setup.
+	// Rescued is the folder that has the files of a session which was discarded after its repository had gone.
+	Rescued string `json:"rescued,omitempty"`
+	// StartsAt is the checkpoint from which the work counts.
 	StartsAt int `json:"starts_at,omitempty"`
 	// Known counts the checkpoints that the model has made or been told of.
 	Known int `json:"known,omitempty"`
@@ -87,7 +100,11 @@ type Session struct {
 	// Verified is the last check's outcome. One that passed holds only until the files change.
 	Verified *Verified `json:"verified,omitempty"`
 	Changed  []Changed `json:"changed,omitempty"`
-	Flags    []Flag    `json:"flags,omitempty"`
+	// BeganWith is the user's uncommitted changes, which a merge commits too.
+	BeganWith []Changed `json:"began_with,omitempty"`
+	// LeftOut is the work that is not on the branch.
+	LeftOut []LeftOut `json:"left_out,omitempty"`
+	Flags   []Flag    `json:"flags,omitempty"`
 
 	// Granted has digests of what the user has approved for the whole session.
 	Granted []string `json:"granted,omitempty"`
@@ -182,6 +199,14 @@ type Changed struct {
 	Status     string `json:"status"`
 	Insertions int    `json:"insertions,omitempty"`
 	Deletions  int    `json:"deletions,omitempty"`
+}
+
+// LeftOut is a file, a branch or a stash that the session's branch does not have.
+type LeftOut struct {
+	Path   string `json:"path"`
+	Reason string `json:"reason"`
+	// Copy is a file on this machine that holds it.
+	Copy string `json:"copy,omitempty"`
 }
 
 // Flag is a change that deserves a look before it is merged.

@@ -1,0 +1,81 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// ErrConflict is wrapped by every [ConflictError].
+var ErrConflict = errors.New("conflict")
+
+// ConflictError says that work cannot be brought in. Nothing was changed.
+type ConflictError struct {
+	Paths []string
+	// Uncommitted says that what is in the way has not been committed.
+	Uncommitted bool
+	// Since is set where only the commits after this one were to land, because the branch lacks it.
+	Since string
+}
+
+func (e *ConflictError) Unwrap() error { return ErrConflict }
+
+func (e *ConflictError) Error() string {
+	cause := "the session's changes conflict with yours"
+	if e.Uncommitted {
+		cause = "the session's changes would overwrite uncommitted ones"
+	}
+	return cause + ", so nothing was changed:\n  " + strings.Join(e.Paths, "\n  ")
+}
+
+// movedAside ends the name that git gives a file whose path a folder has taken.
+var movedAside = regexp.MustCompile(`~[0-9a-f]{40,64}$`)
+
+// mergeTrees merges two commits, without a working tree.
+func (r *Repo) mergeTrees(ctx context.Context, ours, theirs string) (string, error) {
+	fields, err := r.git.list(ctx, "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", "--allow-unrelated-histories", ours, theirs)
+	switch {
+	case saidNo(err) && len(fields) > 0:
+		for i, path := range fields {
+			fields[i] = movedAside.ReplaceAllString(path, "")
+		}
+		return "", &ConflictError{Paths: slices.Compact(fields[1:])}
+	case err != nil:
+		return "", err
+	}
+	return fields[0], nil
+}
+
+// mergeFrom merges two trees as changes to the commit base.
+func (r *Repo) mergeFrom(ctx context.Context, base, ours, theirs string) (string, error) {
+	return r.mergeSharing(ctx, revision{tree: ours}, revision{tree: theirs}, base)
+}
+
+// mergeSharing merges two revisions as if both had the shared commits in their
+// history. The changes of those commits are therefore not brought into ours.
+func (r *Repo) mergeSharing(ctx context.Context, ours, theirs revision, shared ...string) (string, error) {
+	// Throwaway commits set the merge base, for which git 2.39 has no option.
+	left, err := r.objects.writeCommit(ours.tree, berth, berth, "Ours", append([]string{ours.commit}, shared...)...)
+	if err != nil {
+		return "", err
+	}
+	right, err := r.objects.writeCommit(theirs.tree, berth, berth, "Theirs", append([]string{theirs.commit}, shared...)...)
+	if err != nil {
+		return "", err
+	}
+	return r.mergeTrees(ctx, left, right)
+}
+
+// commitsBetween lists the history of tip, oldest first, less that of the excluded commits.
+func (r *Repo) commitsBetween(ctx context.Context, tip string, excluded []string, flags ...string) ([]string, error) {
+	args := slices.Concat([]string{"rev-list", "--reverse"}, flags, []string{tip})
+	for _, commit := range excluded {
+		if commit != "" {
+			args = append(args, "^"+commit)
+		}
+	}
+	ids, err := r.git.run(ctx, args...)
+	return strings.Fields(ids), err
+}
