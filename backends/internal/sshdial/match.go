@@ -93,7 +93,7 @@ func (c *config) succeeds(command string) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	err = (&exec.Cmd{Path: c.shell, Args: []string{c.shell, "-c", command}, Env: c.environ}).Run()
+	err = (&exec.Cmd{Path: c.shell, Args: []string{c.shell, "-c", command}, Env: c.environ, Dir: commandDir}).Run()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.Exited() {
 		return false, nil
 	}

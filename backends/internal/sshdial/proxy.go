@@ -23,6 +23,10 @@ const lastWordsLimit = 2 * time.Second
 
 var errNoProxy = errors.New("the ProxyCommand cannot be run")
 
+// commandDir is where the commands of the SSH configuration start. Berth's own
+// folder is a repository, whose code a launcher such as python -m would run.
+const commandDir = "/"
+
 // proxy is the stream to a ProxyCommand.
 type proxy struct {
 	in, out, lifeline *os.File
@@ -41,7 +45,7 @@ func startProxy(h *host) (net.Conn, error) {
 
 	p := &proxy{in: in, out: out, lifeline: lifeline, exited: make(chan struct{})}
 	p.cmd = &exec.Cmd{
-		Path: "/bin/sh", Args: []string{"sh", "-c", supervisor, "sh", h.shell, "-c", "exec " + h.proxyCommand}, Env: h.environ,
+		Path: "/bin/sh", Args: []string{"sh", "-c", supervisor, "sh", h.shell, "-c", "exec " + h.proxyCommand}, Env: h.environ, Dir: commandDir,
 		Stdin: theirIn, Stdout: theirOut, Stderr: &p.stderr, ExtraFiles: []*os.File{theirLifeline}, WaitDelay: lastWordsLimit / 2,
 		// Ctrl-C is for Berth, which still has files to fetch through this command.
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},

@@ -57,6 +57,7 @@ func TestProxyCommandFailures(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t)
 	d.unreachable(d.dialer("ProxyCommand sh -c 'echo token expired >&2; exit 3'"), "exit status 3", "token expired")
+	d.unreachable(d.dialer("ProxyCommand sh -c 'echo started in $(pwd). >&2; exit 3'"), "started in /.")
 	d.refused(d.dialer("ProxyCommand no-such-program"), "cannot be run", "no-such-program")
 	line, ended := d.stubborn()
 	d.unreachable(d.dialer("ConnectTimeout 2", "ProxyCommand sh "+d.write("proxy", line, "echo still waiting >&2", "wait")), "no answer in 2s: still waiting")

@@ -96,6 +96,7 @@ func askHelper(ctx context.Context, helper, key string, env environment) (regist
 	var stderr lastBytes
 	cmd := exec.CommandContext(ctx, program, "get")
 	cmd.Env, cmd.Stdin, cmd.Stderr, cmd.WaitDelay = env, strings.NewReader(key), &stderr, time.Second
+	cmd.Dir = "/" // the helper must not find the repository's code
 	output, err := cmd.Output()
 	var answer struct{ Username, Secret string }
 	switch malformed := json.Unmarshal(output, &answer) != nil; {

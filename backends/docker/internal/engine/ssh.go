@@ -69,6 +69,7 @@ func dialSSH(target *url.URL, env environment) (net.Conn, error) {
 	}
 	c := &sshConn{stream: conn.(stream), cmd: exec.Command(program, sshArguments(target)...), exited: make(chan struct{})}
 	c.cmd.Env, c.cmd.SysProcAttr, c.cmd.WaitDelay = env, tethered(), time.Second
+	c.cmd.Dir = "/" // a ProxyCommand must not find the repository's code
 	c.cmd.Stdin, c.cmd.Stdout, c.cmd.Stderr = theirs, theirs, &c.stderr
 	started := make(chan error)
 	go c.run(started)
