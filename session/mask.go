@@ -18,12 +18,15 @@ import (
 type masker struct {
 	// secrets is made on first use, which a command that only lists sessions never comes to.
 	secrets func() *secret.Masker
+	// salt is the home's own random key.
+	salt func() []byte
 	// originals has each command that is stored masked and must still be run, by its masked form.
 	originals sync.Map
 }
 
 func newMasker(settings *config.Config) *masker {
-	return &masker{secrets: sync.OnceValue(func() *secret.Masker {
+	salt := sync.OnceValue(func() []byte { return saltIn(settings.Home) })
+	return &masker{salt: salt, secrets: sync.OnceValue(func() *secret.Masker {
 		var known []secret.Value
 		add := func(name, value string) { known = append(known, secret.Value{Name: name, Text: value}) }
 		for _, s := range settings.Secrets() {
@@ -31,7 +34,7 @@ func newMasker(settings *config.Config) *masker {
 		}
 		modal.Secrets(settings.Getenv, add)
 		daytona.Secrets(settings.Getenv, add)
-		return secret.New(known, func() []byte { return saltIn(settings.Home) })
+		return secret.New(known, salt)
 	})}
 }
 

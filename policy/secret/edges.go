@@ -29,7 +29,8 @@ func TrimEnd(text string) string {
 func (m *Masker) Settled(text string) int {
 	const leastBegun = 3
 	settled := len(text)
-	for _, f := range slices.Concat(m.known.short, m.known.long) {
+	known := m.known.Load()
+	for _, f := range slices.Concat(known.short, known.long) {
 		for at := max(0, len(text)-len(f.text)+1); at <= len(text)-leastBegun && at < settled; at++ {
 			if strings.HasPrefix(f.text, text[at:]) {
 				settled = at

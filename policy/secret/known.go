@@ -3,8 +3,10 @@ package secret
 import (
 	"encoding/base64"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
+	"sync"
 )
 
 const (
@@ -17,9 +19,50 @@ const (
 
 // knownValues finds values whole or in long pieces, at a cost that hardly grows with their number.
 type knownValues struct {
-	short, long []form
+	values []Value
+	// kinds has those of the values and of the formats, and texts has the text of each form.
+	kinds, texts map[string]bool
+	short, long  []form
 	// filter has two bits set for each gram of the long forms.
 	filter *[1 << filterBits / 64]uint64
+	// grams returns, in order, a number for each gram of the long forms: its hash in the
+	// high half, and the form's index in the low half. Most texts never pass the filter to need it.
+	grams func() []uint64
+}
+
+func newKnownValues(values []Value) *knownValues {
+	k := &knownValues{values: values, kinds: map[string]bool{}, texts: map[string]bool{}}
+	k.grams = sync.OnceValue(k.sortGrams)
+	for _, f := range formats {
+		k.kinds[f.kind] = true
+	}
+	for _, value := range values {
+		kind := kindOf(value.Name)
+		k.kinds[kind] = true
+		k.add(kind, value.Text)
+	}
+	return k
+}
+
+func (k *knownValues) sortGrams() (grams []uint64) {
+	for index, f := range k.long {
+		for i := 0; i+gram <= len(f.text); i++ {
+			grams = append(grams, hashGram(f.text[i:])>>32<<32|uint64(index))
+		}
+	}
+	slices.Sort(grams)
+	return slices.Compact(grams)
+}
+
+// formsWith yields the long forms that may hold the gram at the start of a text.
+func (k *knownValues) formsWith(text string) iter.Seq[form] {
+	return func(yield func(form) bool) {
+		grams, hash := k.grams(), hashGram(text)>>32
+		i, _ := slices.BinarySearch(grams, hash<<32)
+		for i < len(grams) && grams[i]>>32 == hash && yield(k.long[uint32(grams[i])]) {
+			i++
+		}
+	}
 }
 
 // form is one way to write a value.
@@ -27,14 +70,14 @@ type form struct{ kind, text string }
 
 func (k *knownValues) add(kind, value string) {
 	for _, text := range spellings(value) {
-		same := func(f form) bool { return f.text == text }
 		switch {
-		case text == "" || slices.ContainsFunc(k.short, same) || slices.ContainsFunc(k.long, same):
+		case text == "" || k.texts[text]:
 		case len(text) < leastPiece:
 			k.short = append(k.short, form{kind, text})
 		default:
 			k.addLong(form{kind, text})
 		}
+		k.texts[text] = true
 	}
 }
 
@@ -66,11 +109,15 @@ func spellings(value string) []string {
 	return all
 }
 
-func filterPlaces(text string) (a, b uint64) {
+func hashGram(text string) uint64 {
 	_ = text[gram-1]
 	sample := uint64(text[0]) | uint64(text[1])<<8 | uint64(text[2])<<16 | uint64(text[3])<<24 |
 		uint64(text[4])<<32 | uint64(text[5])<<40 | uint64(text[6])<<48 | uint64(text[7])<<56
-	hash := (sample ^ sample>>29) * 0x9e3779b97f4a7c15
+	return (sample ^ sample>>29) * 0x9e3779b97f4a7c15
+}
+
+func filterPlaces(text string) (a, b uint64) {
+	hash := hashGram(text)
 	return hash >> (64 - filterBits), hash << filterBits >> (64 - filterBits)
 }
 
@@ -85,7 +132,7 @@ func (k *knownValues) find(text string) (found []Match) {
 			continue
 		}
 		reached := at
-		for _, f := range k.long {
+		for f := range k.formsWith(text[at:]) {
 			if match, ok := f.around(text, at); ok {
 				found, reached = append(found, match), max(reached, match.End-gram)
 			}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 )
 
 // Value is a secret that is known beforehand. Its name appears in its placeholder.
@@ -25,25 +26,30 @@ type Match struct {
 
 // Masker finds and masks secrets. Its methods may be called at the same time.
 type Masker struct {
-	known knownValues
-	kinds map[string]bool
-	salt  func() []byte
+	// known is replaced whole, while adding is held.
+	known  atomic.Pointer[knownValues]
+	adding sync.Mutex
+	salt   func() []byte
 }
 
 // New returns a masker for the known values and all formats. The same salt
 // gives the same placeholders, and without it they are no help in guessing a
 // password. It is asked for once, when the first placeholder is made.
 func New(known []Value, salt func() []byte) *Masker {
-	m := &Masker{kinds: map[string]bool{}, salt: sync.OnceValue(salt)}
-	for _, f := range formats {
-		m.kinds[f.kind] = true
-	}
-	for _, value := range known {
-		kind := kindOf(value.Name)
-		m.kinds[kind] = true
-		m.known.add(kind, value.Text)
-	}
+	m := &Masker{salt: sync.OnceValue(salt)}
+	m.known.Store(newKnownValues(known))
 	return m
+}
+
+// Add makes more values known. A text that is known already keeps its name.
+func (m *Masker) Add(values []Value) {
+	m.adding.Lock()
+	defer m.adding.Unlock()
+	known := m.known.Load()
+	fresh := slices.DeleteFunc(slices.Clone(values), func(v Value) bool { return known.texts[v.Text] })
+	if len(fresh) > 0 {
+		m.known.Store(newKnownValues(slices.Concat(known.values, fresh)))
+	}
 }
 
 // Mask returns text with a placeholder for each secret. Masking it again changes nothing.
@@ -62,7 +68,7 @@ type Text struct {
 func (m *Masker) Scan(text string) Text {
 	t, from := Text{text: text, masker: m}, 0
 	for p := range placeholders(text) {
-		if m.kinds[p.Kind] {
+		if m.known.Load().kinds[p.Kind] {
 			t.scan(from, p.Start)
 			from = p.End
 		}
@@ -89,7 +95,7 @@ func (t *Text) scan(from, to int) {
 
 // search looks at text as it stands, and as each decoder reads it.
 func (m *Masker) search(text string, decoders []decoder) []Match {
-	found := byLine(text, append(m.known.find(text), findFormats(text)...))
+	found := byLine(text, append(m.known.Load().find(text), findFormats(text)...))
 	for _, d := range decoders {
 		if v, differs := d.read(text); differs {
 			for _, match := range m.search(v.text, d.then) {

@@ -1,6 +1,7 @@
 package secret_test
 
 import (
+	"crypto/sha256"
 	"encoding/base64"
 	"encoding/json"
 	"flag"
@@ -160,4 +161,18 @@ func BenchmarkMask(b *testing.B) {
 			newMasker(known...)
 		}
 	})
+}
+
+func TestValuesCanBeAddedLater(t *testing.T) {
+	m := secret.New([]secret.Value{{Name: "FIRST", Text: "f1rst-s3cret"}}, func() []byte { return nil })
+	var more []secret.Value
+	for i := range 1000 {
+		more = append(more, secret.Value{Name: "LATER", Text: fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, i)))})
+	}
+	m.Add(append(more, secret.Value{Name: "AGAIN", Text: "f1rst-s3cret"}))
+	for _, value := range append(more, secret.Value{Name: "FIRST", Text: "f1rst-s3cret"}) {
+		if masked := m.Mask("is " + value.Text); !strings.HasPrefix(masked, "is [redacted:"+value.Name+":") || m.Mask(masked) != masked {
+			t.Fatalf("%s is masked as %s", value.Text, masked)
+		}
+	}
 }
