@@ -12,16 +12,25 @@ import (
 // ReadOnly are the flags that open a file without waiting for a named pipe's writer.
 const ReadOnly = os.O_RDONLY | syscall.O_NONBLOCK
 
-// ReadText returns a regular file of at most limit bytes, as [Text] does.
-func ReadText(name string, limit int64) (string, error) {
+// ReadFile returns the bytes of a regular file of at most limit bytes.
+func ReadFile(name string, limit int64) ([]byte, error) {
 	file, err := os.OpenFile(name, ReadOnly, 0)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	defer file.Close()
 	data, err := Content(file, limit)
 	if err != nil {
-		return "", fmt.Errorf("%s: %w", name, err)
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return data, nil
+}
+
+// ReadText returns a regular file of at most limit bytes, as [Text] does.
+func ReadText(name string, limit int64) (string, error) {
+	data, err := ReadFile(name, limit)
+	if err != nil {
+		return "", err
 	}
 	text, ok := Text(data)
 	if !ok {

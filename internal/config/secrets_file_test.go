@@ -1,0 +1,86 @@
+package config
+
+import (
+	"slices"
+	"strings"
+	"testing"
+)
+
+func valuesInFile(name, text string) (values []string) {
+	for _, s := range SecretsInFile(name, text, 100) {
+		values = append(values, s.Value)
+	}
+	return values
+}
+
+func TestSecretsInAProjectsFiles(t *testing.T) {
+	const secret = "tr0ub4dor-3"
+	for name, text := range map[string]string{
+		".env":                "DB_PASSWORD=S\n",
+		"api/.env.local":      "export DB_PASSWORD = \"S\" # mine\n",
+		"prod.env":            "# DB_PASSWORD='S'\n",
+		".env.test":           "DB_PASSWORD: S\n",
+		".env.bat":            "set DB_PASSWORD=S\n",
+		".env.node":           "DB_PASSWORD=`S`\n",
+		".envrc":              "export DATABASE_URL=postgres://app:S@localhost:5432/shop\n",
+		"credentials.json":    `{"user":"me","client_secret":"S","port":3000}`,
+		"config/secrets.yml":  "production:\n  secret_key_base: S # mine\n",
+		"terraform.tfvars":    `db_password = "S"`,
+		".pypirc":             "[pypi]\npassword = S\n",
+		".npmrc":              "//registry.invalid/:_authToken=S\n",
+		"local.properties":    "signing.storePassword=S\n",
+		"local_settings.py":   "DATABASES = {'PASSWORD': 'S'}\nTOKEN = read_the_token()\n",
+		"wp-config.php":       "define('DB_PASSWORD', 'S');\n",
+		"settings.xml":        "<password>S</password>\n",
+		".netrc":              "machine host.invalid login me password S\n",
+		".pgpass":             "localhost:5432:shop:app:S\n",
+		"config/master.key":   "S\n",
+		"secrets/db_password": "S",
+	} {
+		values := valuesInFile(name, strings.NewReplacer("=S", "="+secret, ":S", ":"+secret, " S", " "+secret, "'S", "'"+secret, `"S`, `"`+secret, "`S", "`"+secret, ">S", ">"+secret).Replace(text))
+		if text[0] == 'S' {
+			values = valuesInFile(name, secret+text[1:])
+		}
+		if !slices.Contains(values, secret) || slices.ContainsFunc(values, func(v string) bool { return !strings.Contains(v, secret) }) {
+			t.Errorf("%s has %q", name, values)
+		}
+	}
+}
+
+func TestHarmlessValuesAreNoSecrets(t *testing.T) {
+	const settings = `DEBUG=true
+PORT=3000
+HOST=localhost
+DB_HOST=127.0.0.1
+NODE_ENV=development
+APP_NAME=my-shop-2024
+API_URL=http://localhost:3000/api/v1
+DATABASE_URL=postgres://postgres:postgres@localhost/shop
+SECRET_KEY=development
+JWT_EXPIRES_IN=86400000
+AUTH_STRATEGY=keycloak
+AUTH_ENABLED=true
+SESSION_COOKIE_SECURE=false
+KEY_FILE=./keys/private.pem
+API_KEY=
+TOKEN=$OTHER_TOKEN
+# Set the password = whatever you like
+`
+	equal(t, ".env", valuesInFile(".env", settings), nil)
+	equal(t, "data", valuesInFile("data.json", `[{"key": "description"}, {"keywords": "something"}]`), nil)
+	equal(t, "code", valuesInFile("bundle.js", `password = "tr0ub4dor-3"`), nil)
+	equal(t, "a version", valuesInFile(".python-version", "3.11.7\n"), nil)
+}
+
+func TestAValueIsKnownAsToolsShowIt(t *testing.T) {
+	equal(t, "with an invalid byte", valuesInFile(".env", "PASSWORD=tr0ub4dor\xe9-and-3-more"), []string{"tr0ub4dor", "-and-3-more"})
+	expectAll := func(text string, want ...string) {
+		for _, value := range want {
+			if got := valuesInFile(".env", text); !slices.Contains(got, value) {
+				t.Errorf("%q lacks %q", got, value)
+			}
+		}
+	}
+	expectAll("KEY=\"f1rst-l1ne-0f-it\ns3cond-l1ne-0f-it\"", "f1rst-l1ne-0f-it", "s3cond-l1ne-0f-it")
+	expectAll(`PASSWORD="tr0ub\$4dor"`, `tr0ub$4dor`, `tr0ub\$4dor`)
+}
