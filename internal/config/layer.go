@@ -146,6 +146,8 @@ func (l *layer) read(b *branch, path []string, line int, n *yaml.Node) error {
 		return l.readSetting(b, path, line, n)
 	case n.Kind == yaml.MappingNode || isEmpty(n):
 		return l.readSection(b, path, n)
+	case n.Kind == yaml.ScalarNode && strings.Contains(n.Value, ":\u00a0"): // YAML takes the key and its value for one text
+		return withHint(fmt.Errorf("%s: a no-break space follows the colon", l.at(n.Line)), "type a plain space in its place")
 	case n.Kind == yaml.ScalarNode && isModelSection(path):
 		return l.readSetting(b.child("default"), path, line, n)
 	case n.Kind == yaml.SequenceNode && b.name == "models":

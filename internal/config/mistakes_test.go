@@ -57,6 +57,7 @@ func TestWrongFiles(t *testing.T) {
 		{"second document", "model: m\n---\nterminal: {backend: docker}", ":2: a second", "---"},
 		{"tab", "model: m\nterminal:\n\tbackend: docker", ":3: ", "tab"},
 		{"uneven indent", "model: m\nterminal:\n    cwd: .\n    timeout: 1\n  backend: docker\nworktree: true", ":5: ", "indentation"},
+		{"hard space in a section's only key", "model:\n  default:\u00a0m\n", ":2: ", "no-break space"},
 		{"hard space", "terminal:\n  backend:\u00a0ssh\n  cwd: .", ":2: ", "no-break space"},
 		{"pasted fence", "```yaml\nmodel: m\n```", ":1: ", "Markdown"},
 		{"first line", "a: b: c\nd: e", ":1: ", "not valid YAML"},
