@@ -12,6 +12,7 @@ func (w *Worktree) Apply(ctx context.Context, into *Repo) (Landed, error) {
 		return Landed{}, err
 	}
 	defer c.release()
+	defer c.passOnNotices(w.notify)
 	since, err := w.objects.revision(cmp.Or(into.commit(ctx, w.ref("landed")), w.bases.work.commit))
 	if err != nil {
 		return Landed{}, err

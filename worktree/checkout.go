@@ -8,7 +8,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/berth/berth/worktree/internal/spelling"
+	"github.com/berth/berth/worktree/internal/swap"
 )
 
 // checkout is the user's checkout while Berth holds the lock on its index.
@@ -17,52 +21,70 @@ type checkout struct {
 	repo  *Repo
 	head  revision // zero before the first commit
 	index tempIndex
-	lock  string
-	// lfsFirst says that LFS, like the other filters, does all its work before any file is replaced.
-	lfsFirst bool
+	lock  *checkoutLock
+	// notices tell the user what was done to the checkout beside the work itself.
+	notices []string
 }
 
+// lockCheckout waits for its turn, and puts right what a killed merge or apply has left.
 func (r *Repo) lockCheckout(ctx context.Context) (*checkout, error) {
 	if r.Top == "" {
 		return nil, errors.New("this repository has no checkout here\nhint: run the command in one of its worktrees")
 	}
-	for _, name := range []string{"MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply"} {
-		if _, err := os.Stat(filepath.Join(r.gitDir, name)); err == nil {
-			return nil, errors.New("the checkout is in the middle of a merge, rebase, cherry-pick or revert\nhint: finish or abort it; `git status` says how")
-		}
-	}
-	c := &checkout{repo: r, lock: filepath.Join(r.gitDir, "index.lock")}
-	lock, err := os.OpenFile(c.lock, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	lock, err := takeCheckoutLock(ctx, r.gitDir)
 	if err != nil {
-		return nil, fmt.Errorf("cannot lock the checkout, so nothing was changed: %w\nhint: wait for the other git program; if none is running, remove that file", err)
+		return nil, err
 	}
-	if err = lock.Close(); err == nil {
-		c.head, err = r.objects.revision(r.commit(ctx, "HEAD"))
-	}
-	if err == nil {
-		c.index, err = r.copyIndex()
-		c.index.git = c.index.set("core.safecrlf=false") // files are read only to be compared
-	}
-	if err != nil {
-		return nil, errors.Join(err, os.Remove(c.lock))
+	c := &checkout{repo: r, lock: lock}
+	if err := c.open(ctx); err != nil {
+		c.release()
+		return nil, err
 	}
 	return c, nil
 }
 
+func (c *checkout) open(ctx context.Context) (err error) {
+	r := c.repo
+	for _, name := range []string{"MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply"} {
+		if _, err := os.Stat(filepath.Join(r.gitDir, name)); err == nil {
+			return errors.New("the checkout is in the middle of a merge, rebase, cherry-pick or revert\nhint: finish or abort it; `git status` says how")
+		}
+	}
+	if err := c.recover(ctx); err != nil {
+		return err
+	}
+	if c.head, err = r.objects.revision(r.commit(ctx, "HEAD")); err != nil {
+		return err
+	}
+	if c.index, err = r.copyIndex(); err != nil {
+		return err
+	}
+	c.index.git = c.index.set("core.safecrlf=false") // files are read only to be compared
+	return nil
+}
+
 func (c *checkout) release() {
 	c.index.remove()
-	if c.lock != "" {
-		_ = os.Remove(c.lock) // git names a lock that is left, and the cure
+	c.lock.release()
+}
+
+func (c *checkout) passOnNotices(notify func(string)) {
+	for _, text := range c.notices {
+		notify(text)
 	}
 }
 
 // readFiles puts paths into the index as they are on disk, ignored or not, and returns its tree.
 func (c *checkout) readFiles(ctx context.Context, paths []string) (string, error) {
+	aliases, err := c.aliases(ctx, paths)
+	if err != nil {
+		return "", err
+	}
 	var present, absent []string
 	displaced := items{}
 	for _, path := range paths {
 		switch info, err := os.Lstat(filepath.Join(c.repo.Top, path)); {
-		case fileAbove(c.repo.Top, path) != "":
+		case aliases[path] || swap.FileAbove(c.repo.Top, path) != "":
 			displaced[path] = item{}
 		case err != nil:
 			absent = append(absent, path)
@@ -81,10 +103,47 @@ func (c *checkout) readFiles(ctx context.Context, paths []string) (string, error
 	return c.index.run(ctx, "write-tree")
 }
 
+// aliases returns those of paths that only seem to be there, since the disk
+// takes each for another file's name, as it may Button.tsx for button.tsx.
+func (c *checkout) aliases(ctx context.Context, paths []string) (map[string]bool, error) {
+	disk := spelling.In(c.repo.Top)
+	asked, respelt := map[string]bool{}, map[string]string{}
+	for _, path := range paths {
+		asked[path] = true
+		if spelt := disk.Of(path); spelt != path && swap.Stat(c.repo.Top, path) != nil {
+			respelt[path] = spelt
+		}
+	}
+	if len(respelt) == 0 {
+		return nil, nil
+	}
+	entries, err := c.index.indexEntries(ctx)
+	tracked := map[string]bool{} // as the disk spells them
+	for path := range entries {
+		tracked[disk.Of(path)] = true
+	}
+	aliases := map[string]bool{}
+	for path, spelt := range respelt {
+		info := swap.Stat(c.repo.Top, path)
+		switch entry := entries[path]; {
+		case entry == "":
+			// An untracked file is still this one where only a folder above it is spelt otherwise.
+			aliases[path] = asked[spelt] || tracked[spelt] || filepath.Base(spelt) != filepath.Base(path)
+		case info != nil && info.IsDir():
+			aliases[path] = !strings.HasPrefix(entry, strconv.FormatInt(modeSubmodule, 8))
+		default:
+			// As for git, the file is this entry's however it is spelt, unless it already has a new name.
+			aliases[path] = asked[spelt] && entries[spelt] == ""
+		}
+	}
+	return aliases, err
+}
+
 // advance moves the checkout to a commit. Uncommitted changes stay, and are a
 // conflict where the commit changes the same file, unless they are among taken:
 // those that the session started with.
 func (c *checkout) advance(ctx context.Context, to revision, taken items, reason string) error {
+	c.lock.showProgress()
 	staged, err := c.index.run(ctx, "write-tree")
 	if err != nil && strings.Contains(err.Error(), ": unmerged (") {
 		return errors.New("the checkout has unresolved conflicts, so nothing was changed\nhint: resolve them; `git status` says how")
@@ -147,29 +206,21 @@ func (c *checkout) commit(ctx context.Context, changes items, commit, reason str
 	if err := c.repo.objects.sync(); err != nil {
 		return err
 	}
-	if err := c.writeFiles(ctx, current, target); err != nil {
+	branch, _ := c.repo.git.query(ctx, "symbolic-ref", "--quiet", "HEAD") // none where HEAD is detached
+	plan := journalPlan{From: c.head.commit, To: commit, Branch: branch}
+	j, err := c.replaceFiles(ctx, current, target, plan, changes.paths())
+	if err != nil {
 		return err
 	}
 	ctx = context.WithoutCancel(ctx)
-	if err := c.moveHead(ctx, commit, reason); err != nil {
-		return errors.Join(err, c.restoreFiles(ctx, current, target))
+	// Git has seen the new files only in the journal's folder.
+	_ = c.index.unfiltered().do(ctx, "update-index", "-q", "--refresh")
+	c.lock.showProgress()
+	if err := j.moveHead(ctx, c.lock, reason); err != nil {
+		return abandon(ctx, j, "cannot move the branch", err, "wait for other git programs; if none is running, remove any lock file that is named")
 	}
-	if err := os.Rename(c.lock, filepath.Join(c.repo.gitDir, "index")); err != nil {
-		return err
+	if err := j.install(c.index); err != nil {
+		return fmt.Errorf("the branch has moved, but the index cannot be written: %w\nhint: check the free space on the disk, and merge again to finish", err)
 	}
-	c.lock = ""
-	return nil
-}
-
-func (c *checkout) moveHead(ctx context.Context, commit, reason string) error {
-	if err := copyWithTime(c.index.file, c.lock); err != nil {
-		return err
-	}
-	if err := c.repo.git.do(ctx, "update-ref", "-m", reason, "HEAD", commit, c.head.commit); err != nil {
-		return err
-	}
-	if c.head.commit != "" {
-		_ = c.repo.git.do(ctx, "update-ref", "ORIG_HEAD", c.head.commit) // a convenience, as after `git merge`
-	}
-	return nil
+	return j.finish(ctx, c.lock)
 }

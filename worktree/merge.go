@@ -25,6 +25,7 @@ func (w *Worktree) Merge(ctx context.Context, into *Repo, options MergeOptions) 
 		return Landed{}, err
 	}
 	defer c.release()
+	defer c.passOnNotices(w.notify)
 	m := &merge{w: w, into: into, ours: c.head, options: options}
 	merged, err := m.commit(ctx)
 	if err != nil || merged == c.head {

@@ -11,60 +11,228 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/berth/berth/backends/change"
+	"github.com/berth/berth/worktree/internal/spelling"
+	"github.com/berth/berth/worktree/internal/swap"
 )
 
-// writeFiles changes the checkout's files from the index's tree to another.
-//
-// A filter of the user's may be a script in the checkout, which the new files
-// may replace. So filters do all their work first, and are off from then on.
+// writeFiles changes the checkout's files from the index's tree to another, and commits nothing.
 func (c *checkout) writeFiles(ctx context.Context, current, target string) error {
-	changes, err := c.repo.objects.diff(current, target)
+	j, err := c.replaceFiles(ctx, current, target, journalPlan{}, nil)
 	if err != nil {
 		return err
 	}
-	if err := c.checkRoom(ctx, current, target, changes); err != nil {
-		return err
-	}
-	filtered, err := c.filterFirst(ctx, target, changes)
-	if err != nil {
-		return err
-	}
-	dir, err := (&smudged{parent: filepath.Dir(c.index.file)}).checkOut(ctx, c.repo, target, filtered.paths())
-	if err != nil {
-		return fmt.Errorf("nothing was changed: %w", err)
-	}
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	ctx = context.WithoutCancel(ctx) // from here on, to the end or back
-	if err := c.replaceFiles(ctx, current, target, dir, filtered); err != nil {
-		// Putting back a file that could not be replaced fails too, so only the files can tell.
-		_ = c.restoreFiles(ctx, current, target)
-		outcome := "nothing was changed"
-		if tree, readErr := c.readFiles(ctx, changes.paths()); readErr != nil || tree != current {
-			outcome = "some may be left changed, which `git status` shows"
-		}
-		return fmt.Errorf("cannot write the files, and %s: %w\nhint: check the checkout's permissions, and the free space on its disk", outcome, err)
-	}
-	return nil
+	return j.remove()
 }
 
-// filterFirst returns the changed files whose filters must run before any file is replaced.
-// Git runs LFS as it writes, unless the changes may alter what LFS is or does.
-func (c *checkout) filterFirst(ctx context.Context, target string, changes items) (items, error) {
-	programs, err := c.repo.Programs(ctx)
+// replaceFiles changes the files, and the copy of the index, from current to
+// target. It returns the journal that can take that back. restaged are the
+// paths at which the caller will change the checkout's index.
+func (c *checkout) replaceFiles(ctx context.Context, current, target string, plan journalPlan, restaged []string) (*journal, error) {
+	changes, err := c.repo.objects.diff(current, target)
 	if err != nil {
 		return nil, err
 	}
-	c.lfsFirst = touchesAny(changes, programs.Others)
-	if !c.lfsFirst {
-		return c.repo.customFiltered(ctx, target, changes)
+	j, err := c.repo.newJournal()
+	if err != nil {
+		return nil, fmt.Errorf("nothing was changed: %w\nhint: %s", err, checkTheDisk)
 	}
-	attrs, err := c.repo.attributesIn(ctx, target, changes)
-	return changes.where(func(path string, _ item) bool { return c.repo.filtered(attrs[path]) }), err
+	j.plan = plan
+	w := &fileWriter{checkout: c, journal: j, current: current, target: target, changes: changes}
+	if err := w.prepare(ctx, restaged); err != nil {
+		if !errors.Is(err, ErrConflict) {
+			err = fmt.Errorf("nothing was changed: %w", err)
+		}
+		return nil, errors.Join(err, j.remove())
+	}
+	// From here on, to the end or back.
+	if err := j.files.Do(c.lock.showProgress); err != nil {
+		return nil, abandon(context.WithoutCancel(ctx), j, "cannot write the files", err, checkTheDisk)
+	}
+	for _, names := range w.collisions {
+		c.notices = append(c.notices, fmt.Sprintf("this disk takes %q for one file, so your checkout has only one of them; the commit has all", names))
+	}
+	return j, nil
+}
+
+const checkTheDisk = "check the checkout's permissions, and the free space on its disk"
+
+// abandon takes a journal's files back after a failure, and returns the error for the user.
+func abandon(ctx context.Context, j *journal, failure string, cause error, hint string) error {
+	outcome := "nothing was changed"
+	if _, err := j.takeBack(ctx); err != nil {
+		outcome = "some files may be left changed until the next merge or apply"
+	}
+	return fmt.Errorf("%s, and %s: %w\nhint: %s", failure, outcome, cause, hint)
+}
+
+// fileWriter gets one change of the checkout's files ready, and touches none of them.
+type fileWriter struct {
+	checkout        *checkout
+	journal         *journal
+	current, target string
+	changes         items
+	// collisions are the groups of paths that the disk takes for one file.
+	collisions [][]string
+}
+
+func (w *fileWriter) prepare(ctx context.Context, restaged []string) error {
+	leaving, err := w.checkRoom(ctx)
+	if err != nil {
+		return err
+	}
+	if err := w.journal.files.Keep(leaving); err != nil {
+		return err
+	}
+	w.checkout.lock.showProgress()
+	if err := w.checkOutAside(ctx); err != nil {
+		return err
+	}
+	w.findCollisions()
+	if len(w.collisions) > 0 && w.journal.plan.To == "" {
+		// With no commit to hold it, one of the files would be lost.
+		return fmt.Errorf("%w: this disk takes %q for one file, so nothing was changed\nhint: rename one in the session, or use `berth merge`, whose commit holds them all", ErrConflict, w.collisions[0])
+	}
+	return w.journal.begin(ctx, slices.Concat(w.changes.paths(), restaged))
+}
+
+// checkRoom fails if writing the changes would destroy something. It returns
+// the files that they replace or remove, as the disk spells them.
+func (w *fileWriter) checkRoom(ctx context.Context) ([]string, error) {
+	c, top := w.checkout, w.checkout.repo.Top
+	before, err := c.repo.objects.diff(w.target, w.current)
+	if err != nil {
+		return nil, err
+	}
+	disk := spelling.In(top)
+	leaving := map[string]bool{}
+	for path, i := range before {
+		if info := swap.Stat(top, path); i.exists() && info != nil && info.IsDir() == isSubmodule(path, i) {
+			leaving[disk.Of(path)] = true
+		}
+	}
+	// trial is what git is asked about. It would take a new file's other spelling for an untracked file.
+	trial := maps.Clone(w.changes)
+	blocking := map[string]bool{} // git would overwrite an ignored file without a word
+	for _, path := range w.changes.paths() {
+		if !w.changes[path].file(path).Exists() {
+			continue
+		}
+		spelt := disk.Of(path)
+		if !before[path].exists() && (spelt != path || leaving[spelt]) {
+			delete(trial, path)
+		}
+		if spelt != path && !leaving[spelt] && c.at(w.current, spelt).file(spelt).Exists() && swap.Stat(top, spelt) != nil {
+			// As with git, a tracked file without edits gives way to another spelling of its name.
+			w.collisions = append(w.collisions, []string{spelt, path})
+			leaving[spelt] = true
+			trial[spelt] = item{}
+		}
+		if other := obstacle(top, spelt, func(found string) bool { return leaving[found] }); other != "" {
+			blocking[other] = true
+		}
+	}
+	if len(blocking) > 0 {
+		return nil, &ConflictError{Paths: slices.Sorted(maps.Keys(blocking)), Uncommitted: true}
+	}
+	return slices.Sorted(maps.Keys(leaving)), w.tryOut(ctx, trial)
+}
+
+// notUpToDate is how git reports a change that the user has told it to overlook.
+var notUpToDate = regexp.MustCompile(`(?s)Entry '(.*)' not uptodate`)
+
+// tryOut asks git whether it would make the changes.
+func (w *fileWriter) tryOut(ctx context.Context, changes items) error {
+	c := w.checkout
+	tree, err := c.repo.objects.edit(w.current, changes)
+	if err != nil {
+		return err
+	}
+	if err := c.index.do(ctx, "update-index", "-q", "--refresh", "--force-write-index"); err != nil && !saidNo(err) {
+		return err
+	}
+	err = c.index.do(ctx, "read-tree", "-m", "-u", "--dry-run", w.current, tree)
+	if err == nil {
+		return nil
+	}
+	if path := notUpToDate.FindStringSubmatch(err.Error()); path != nil {
+		return &ConflictError{Paths: path[1:], Uncommitted: true}
+	}
+	return err
+}
+
+// checkOutAside has git make the change in an empty folder, and in the copy of
+// the index. The folder then has just the files that git would have written.
+func (w *fileWriter) checkOutAside(ctx context.Context) error {
+	r, aside := w.checkout.repo, w.journal.files.NewFiles()
+	if err := os.Mkdir(aside, 0o777); err != nil {
+		return err
+	}
+	lfsAside, err := r.canRunLFSAside(ctx, w.changes)
+	if err != nil {
+		return err
+	}
+	g := w.checkout.index.with("GIT_DIR="+r.gitDir, "GIT_WORK_TREE="+aside)
+	g.dir = aside
+	g.drivers = noDrivers
+	if lfsAside {
+		g.drivers = onlyLFS
+	}
+	if err := g.do(ctx, "read-tree", "-m", "-u", w.current, w.target); err != nil {
+		return err
+	}
+	w.checkout.lock.showProgress()
+	return w.runFilters(ctx, lfsAside)
+}
+
+// runFilters puts the new files through the user's own filters. A filter may
+// be a script in the checkout, which the new files may replace. So filters do
+// all their work here, in the checkout's folder, and are off from then on.
+func (w *fileWriter) runFilters(ctx context.Context, lfsIsDone bool) error {
+	r, aside := w.checkout.repo, w.journal.files.NewFiles()
+	written := w.changes.where(func(path string, _ item) bool {
+		info := swap.Stat(aside, path) // a sparse checkout leaves some out
+		return info != nil && info.Mode().IsRegular()
+	})
+	filtered, err := r.stillToFilter(ctx, w.target, written, lfsIsDone)
+	if err != nil {
+		return err
+	}
+	dir, err := (&smudged{parent: w.journal.dir}).checkOut(ctx, r, w.target, filtered.paths())
+	if err != nil {
+		return err
+	}
+	for _, path := range slices.Backward(filtered.paths()) {
+		// Of two names that the disk takes for one file, the later has taken it.
+		if err := os.Rename(filepath.Join(dir, path), filepath.Join(aside, path)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return w.checkout.index.unfiltered().stage(ctx, filtered) // or git would remember the blob's size as the file's
+}
+
+func (r *Repo) stillToFilter(ctx context.Context, tree string, files items, lfsIsDone bool) (items, error) {
+	if lfsIsDone {
+		return r.customFiltered(ctx, tree, files)
+	}
+	attrs, err := r.attributesIn(ctx, tree, files)
+	return files.where(func(path string, _ item) bool { return r.filtered(attrs[path]) }), err
+}
+
+// canRunLFSAside reports whether git may run LFS among the new files: it needs
+// no file of the checkout, and the changes cannot alter what it is or does.
+func (r *Repo) canRunLFSAside(ctx context.Context, changes items) (bool, error) {
+	for key, value := range r.config() {
+		if !strings.HasPrefix(key, "filter.lfs.") && !strings.HasPrefix(key, "lfs.") {
+			continue
+		}
+		named := r.inCheckout(filesNamedBy(value, r.Top))
+		if slices.ContainsFunc(named, func(path string) bool { return swap.Stat(r.Top, path) != nil }) {
+			return false, nil
+		}
+	}
+	programs, err := r.Programs(ctx)
+	return !touchesAny(changes, programs.Others), err
 }
 
 // touchesAny reports whether a change is at or above one of the paths, in any letter case.
@@ -78,124 +246,61 @@ func touchesAny(changes items, paths []string) bool {
 	return false
 }
 
-// notUpToDate is how git reports a change that the user has told it to overlook.
-var notUpToDate = regexp.MustCompile(`(?s)Entry '(.*)' not uptodate`)
+// unfiltered returns the index with every filter turned off.
+func (t tempIndex) unfiltered() tempIndex {
+	t.drivers = noDrivers
+	return t
+}
 
-// checkRoom fails if writing the changes would destroy something.
-func (c *checkout) checkRoom(ctx context.Context, current, target string, changes items) error {
-	// git would overwrite an ignored file without a word.
-	blocking := map[string]bool{}
-	for path := range changes {
-		if other := inTheWay(c.repo.Top, path, changes); other != "" {
-			blocking[other] = true
+// findCollisions notes the new files that have become one.
+func (w *fileWriter) findCollisions() {
+	aside := spelling.In(w.journal.files.NewFiles())
+	bySpelling := map[string][]string{}
+	for _, path := range w.changes.paths() {
+		if w.changes[path].exists() {
+			spelt := aside.Of(path)
+			bySpelling[spelt] = append(bySpelling[spelt], path)
 		}
 	}
-	if len(blocking) > 0 {
-		return &ConflictError{Paths: slices.Sorted(maps.Keys(blocking)), Uncommitted: true}
-	}
-	if err := c.index.do(ctx, "update-index", "-q", "--refresh", "--force-write-index"); err != nil && !saidNo(err) {
-		return err
-	}
-	err := c.index.do(ctx, "read-tree", "-m", "-u", "--dry-run", current, target)
-	if err == nil {
-		return nil
-	}
-	if path := notUpToDate.FindStringSubmatch(err.Error()); path != nil {
-		return &ConflictError{Paths: path[1:], Uncommitted: true}
-	}
-	return fmt.Errorf("nothing was changed: %w", err)
-}
-
-// replaceFiles takes the content of the filtered files from dir.
-func (c *checkout) replaceFiles(ctx context.Context, current, target, dir string, filtered items) error {
-	index := c.unfiltered()
-	if len(c.repo.customFilters()) > 0 || c.lfsFirst {
-		// Git doubts a file that is as new as the index, and without its filter
-		// would find it changed. checkRoom has settled that doubt.
-		if err := os.Chtimes(index.file, time.Time{}, time.Now().Add(time.Second)); err != nil {
-			return err
+	for _, spelt := range slices.Sorted(maps.Keys(bySpelling)) {
+		paths := bySpelling[spelt]
+		if len(paths) > 1 {
+			w.collisions = append(w.collisions, paths)
+		} else if lost := swap.Stat(w.journal.files.NewFiles(), spelt); lost != nil && lost.IsDir() && !isSubmodule(spelt, w.changes[paths[0]]) {
+			w.collisions = append(w.collisions, []string{paths[0], spelt + "/"})
+		} else if above := swap.FileAbove(w.journal.files.NewFiles(), spelt); above != "" {
+			w.collisions = append(w.collisions, []string{above, paths[0]})
 		}
 	}
-	if err := index.do(ctx, "read-tree", "-m", "-u", current, target); err != nil {
-		return err
-	}
-	maps.DeleteFunc(filtered, func(path string, _ item) bool {
-		_, err := os.Lstat(filepath.Join(c.repo.Top, path))
-		return err != nil // left out by a sparse checkout
-	})
-	if err := c.folder().Apply(ctx, fromDisk(dir, filtered)); err != nil {
-		return err
-	}
-	return index.stage(ctx, filtered) // or git would remember the blob's size as the file's
 }
 
-// restoreFiles takes back a writeFiles, however far it got.
-func (c *checkout) restoreFiles(ctx context.Context, current, target string) error {
-	changes, err := c.repo.objects.diff(target, current)
-	if err != nil {
-		return err
-	}
-	added := changes.where(func(_ string, i item) bool { return !i.exists() })
-	paths := joinNUL(changes.where(func(path string, i item) bool { return i.file(path).Exists() }).paths())
-	checkOut := []string{"checkout-index", "--force", "-z", "--stdin"}
-	return errors.Join(
-		c.folder().Apply(ctx, c.repo.objects.source(added)),
-		c.index.readTree(ctx, current),
-		c.unfiltered().input(paths).do(ctx, checkOut...), // which puts the user's filters back
-		c.index.input(paths).do(ctx, checkOut...),
-	)
-}
-
-func (c *checkout) folder() *change.Folder {
-	return change.Open(c.repo.Top, change.Options{Borrowed: true})
-}
-
-// unfiltered returns the index with the filters turned off that filterFirst has chosen to run first.
-func (c *checkout) unfiltered() tempIndex {
-	index := c.index
-	index.drivers = onlyLFS
-	if c.lfsFirst {
-		index.drivers = noDrivers
-	}
-	return index
-}
-
-// inTheWay returns a file in top that writing path would destroy, although
-// changes do not name it: one where a folder must be, or in a folder where a file must be.
-func inTheWay(top, path string, changes items) (other string) {
+// inTheWay returns a file in top that writing path would destroy, although changes do not name it.
+func inTheWay(top, path string, changes items) string {
 	if !changes[path].file(path).Exists() {
 		return ""
 	}
-	if above := fileAbove(top, path); above != "" {
-		if _, named := changes[above]; named {
+	return obstacle(top, path, func(found string) bool {
+		_, named := changes[found]
+		return named
+	})
+}
+
+// obstacle returns a file in top that writing path would destroy, and that is
+// not leaving: one at path, where a folder must be, or in a folder where a file must be.
+func obstacle(top, path string, leaving func(path string) bool) (other string) {
+	if above := swap.FileAbove(top, path); above != "" {
+		if leaving(above) {
 			return ""
 		}
 		return above
 	}
 	_ = filepath.WalkDir(filepath.Join(top, path), func(found string, d fs.DirEntry, _ error) error {
 		found = strings.TrimPrefix(found, top+"/")
-		if _, named := changes[found]; d != nil && !d.IsDir() && !named {
+		if d != nil && !d.IsDir() && !leaving(found) {
 			other = found
 			return fs.SkipAll
 		}
 		return nil
 	})
 	return other
-}
-
-// fileAbove returns the outermost of path's parents that is there and not a folder.
-func fileAbove(top, path string) string {
-	for i := range len(path) {
-		if path[i] != '/' {
-			continue
-		}
-		info, err := os.Lstat(filepath.Join(top, path[:i]))
-		if err != nil {
-			break
-		}
-		if !info.IsDir() {
-			return path[:i]
-		}
-	}
-	return ""
 }
