@@ -43,6 +43,7 @@ func (c *Client) contest(ctx context.Context, task string, chosen choice, start 
 	if t.failure != nil {
 		return t.finish(agent.Outcome{})
 	}
+	t.noteAddresses(task)
 	var (
 		all   sync.WaitGroup
 		mu    sync.Mutex

@@ -110,6 +110,7 @@ func (c *Chat) Say(ctx context.Context, text string) (Info, error) {
 		return Info{}, usage("the message is empty, or there is no model to hear it\nhint: say what to do")
 	}
 	return c.use(ctx, text, func(ctx context.Context, t *turn) agent.Outcome {
+		text := c.client.mask.text(text) // the session may know more secrets
 		if rule := resetRule(c.client.config.SessionReset, t.snapshot().SaidAt, time.Now()); rule != "" {
 			t.notify("this is a fresh conversation on the same files, as session_reset says (" + rule + ")")
 			if err := c.reset(ctx, rule); err != nil {
@@ -120,6 +121,7 @@ func (c *Chat) Say(ctx context.Context, text string) (Info, error) {
 			return agent.Outcome{Reason: agent.SandboxError, Err: err}
 		}
 		c.spoken = true
+		t.noteAddresses(text)
 		return t.work(ctx, c.loop, c.journal)
 	})
 }

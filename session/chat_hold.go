@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/berth/berth/agent"
@@ -71,7 +72,12 @@ func (c *Chat) wake(ctx context.Context, task string) (*turn, error) {
 
 func (c *Chat) newLoop() error {
 	c.loop = c.turn.newAgent(c.journal)
-	c.loop.Inbox = c.Unheard
+	t := c.turn
+	c.loop.Inbox = func() []string {
+		messages := c.Unheard()
+		t.noteAddresses(strings.Join(messages, "\n"))
+		return messages
+	}
 	return c.turn.recall(c.loop)
 }
 

@@ -45,6 +45,7 @@ func (c *Client) Pipeline(ctx context.Context, file string, inputs map[string]st
 	if t.failure != nil {
 		return t.finish(agent.Outcome{})
 	}
+	t.noteAddresses(p.UserText(given.Inputs))
 	return t.finish(t.runPipeline(p, given.Inputs))
 }
 

@@ -35,6 +35,7 @@ func (c *Client) Run(ctx context.Context, task string, start Start) (Info, error
 	if err != nil {
 		return Info{}, err
 	}
+	t.noteAddresses(task)
 	return t.finish(t.converse())
 }
 

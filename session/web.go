@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -43,10 +44,33 @@ func (t *turn) equipWeb(options *tools.Options) {
 		if searches {
 			t.tellOfWeb("web_extract is left out, since terminal.network is none")
 		}
-	case t.layout.Network == "open" || searches: // whoever searches must read what is found
+	case t.layout.Network == "open":
 		options.Web.Extract = t.extractWith(*searcher, t.reachPublic)
-	case t.tunnel != nil:
+	case t.tunnel == nil:
+	case searches: // whoever searches must read what is found
+		options.Web.Extract = t.extractWith(*searcher, reachGiven(t.given(), t.reachPublic, t.tunnel.Transport))
+	default:
 		options.Web.Extract = t.extractWith(*searcher, t.tunnel.Transport)
+	}
+}
+
+// reachGiven reaches an address that was given in one way, and any other, which may carry text away, in another.
+func reachGiven(given web.Given, ifGiven, otherwise web.Reach) web.Reach {
+	return func(ctx context.Context, u *url.URL) (http.RoundTripper, error) {
+		if given.Has(u) {
+			return ifGiven(ctx, u)
+		}
+		return otherwise(ctx, u)
+	}
+}
+
+// given returns the addresses that the user or a search has given to the top session, or to any below it.
+func (t *turn) given() web.Given { return web.Given(filepath.Join(t.root().dir(), "addresses")) }
+
+// noteAddresses takes a text that the user has written, and never one that a model has had a part in.
+func (t *turn) noteAddresses(text string) {
+	if err := t.given().AddFrom(text); err != nil {
+		t.notify(fmt.Sprintf("cannot note the addresses that you gave, so web_extract may ask about them: %v", err))
 	}
 }
 
@@ -74,15 +98,17 @@ func (t *turn) searchWith(searcher web.Searcher) func(context.Context, string, i
 	root := t.root()
 	return func(ctx context.Context, query string, limit int) (hits []tools.Hit, err error) {
 		found, err := root.web.history.Search(ctx, filepath.Join(t.client.sessionDir(root.id), "searches"), searcher, query, limit)
+		var addresses []string
 		for _, hit := range found {
 			hits = append(hits, tools.Hit(hit))
+			addresses = append(addresses, hit.URL)
 		}
-		return hits, err
+		return hits, errors.Join(err, t.given().Add(addresses...))
 	}
 }
 
 func (t *turn) extractWith(s web.Searcher, reach web.Reach) func(context.Context, string) (tools.Page, error) {
-	fetcher := web.Fetcher{Reach: reach, Secrets: s.Secrets, Blocked: s.Blocked}
+	fetcher := web.Fetcher{Reach: reach, Secrets: s.Secrets, Blocked: s.Blocked, Given: t.given()}
 	return func(ctx context.Context, address string) (tools.Page, error) {
 		page, err := fetcher.Fetch(ctx, address)
 		if err != nil {
@@ -126,5 +152,5 @@ func (c *Client) checkWeb(ctx context.Context) Check {
 	if err != nil {
 		return warn("web", "%v", c.mask.error(err))
 	}
-	return ok("web", "searches go to %s, and web_extract reads any public host unless terminal.network is none", searcher.Service)
+	return ok("web", "searches go to %s, and web_extract reads their results, the addresses that you give, and what terminal.network allows", searcher.Service)
 }

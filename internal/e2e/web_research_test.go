@@ -20,7 +20,7 @@ func TestStepsReadWhatEarlierOnesFetched(t *testing.T) {
 `
 	onBackends(t, []string{"local", "busybox", "ssh"}, []string{"a", "1\n"}, func(w *world) {
 		web := w.serveSearch()
-		w.configure("delegation.max_spawn_depth=2", "approvals.mode=off")
+		w.configure("delegation.max_spawn_depth=2", "approvals.mode=off", "terminal.network_allow=tides.invalid")
 		w.serveCast(cast{
 			"read":  calling(searching("tides"), extracting("http://tides.invalid/moved?to=/here", "http://tides.invalid:1/moved?to=ftp:a"), delegating("below")),
 			"below": calling(searching("tides"), extracting("http://tides.invalid/moon")),
@@ -63,7 +63,7 @@ func TestTheResearchExample(t *testing.T) {
 			}
 			w.serveSearch()
 			model := w.serveCast(cast{
-				"Search":   scripted.Steps(searching("sun"), scripted.Say("http://tides.invalid/\nhttp://tides.invalid/moon")),
+				"Search":   scripted.Steps(searching("#home"), searching("moon"), scripted.Say("http://tides.invalid/\nhttp://tides.invalid/moon")),
 				"Collect":  calling(extracting("http://tides.invalid/", "http://tides.invalid/moon"), writing("notes.md", "> one high tide\nSource: http://tides.invalid/")),
 				"Validate": scripted.Steps(scripted.Say("Fine."), writing("notes.md", "> two high tides\nSource: http://tides.invalid/"), scripted.Say("Mended.")),
 				"Write":    calling(writing("report.md", c.report)),

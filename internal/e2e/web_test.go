@@ -66,7 +66,7 @@ func TestSearchingAndReading(t *testing.T) {
 	w := newWorld(t, "a", "1\n")
 	web, private := w.serveSearch(), newWorld(t).serveWeb()
 	w.env = append(w.env, "TAVILY_API_KEY="+key)
-	w.configure("web.backend=searxng", "approvals.mode=manual")
+	w.configure("web.backend=searxng", "approvals.mode=manual", "terminal.network=open")
 	w.write(w.home+"/.hermes/config.yaml", "security: {website_blocklist: {enabled: true, shared_files: [sites.txt]}}", w.home+"/.hermes/sites.txt", "# sites\r\nads.invalid\r\n")
 	calls := []scripted.Reply{
 		searching("tides"), searching("tides"), searching("what is " + key),

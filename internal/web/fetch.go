@@ -33,6 +33,8 @@ type Fetcher struct {
 	Reach   Reach
 	Secrets *secret.Masker
 	Blocked Blocklist
+	// Given, if set, gains the addresses that a given one redirects to on its own site.
+	Given Given
 
 	// limit replaces timeLimit in tests.
 	limit time.Duration
@@ -56,9 +58,14 @@ func (f Fetcher) Fetch(ctx context.Context, address string) (Page, error) {
 		if a.status/100 != 3 || location == "" {
 			return f.page(u, a)
 		}
-		if u, err = u.Parse(location); err != nil {
+		next, err := u.Parse(location)
+		if err != nil {
 			return Page{}, errors.New("it redirects to something that is no URL")
 		}
+		if err := f.Given.follow(u, next); err != nil {
+			return Page{}, err
+		}
+		u = next
 		left -= took
 	}
 	return Page{}, fmt.Errorf("it redirects more than %d times\nhint: the site may need cookies; use another source", maxRedirects)
