@@ -142,6 +142,9 @@ type Saved struct {
 	Action string `json:"action"`
 	// Text is a memory's entry, or a skill's description.
 	Text string `json:"text,omitempty"`
+	// Scope is shared, or repository if only that repository's sessions get it. Path is the file or folder on the host.
+	Scope string `json:"scope,omitempty"`
+	Path  string `json:"path,omitempty"`
 }
 
 // SessionFinished ends a turn.

@@ -29,7 +29,7 @@ func (t *turn) recalled(toolsets []string) recalled {
 		}
 		parts[name] = kept[name]
 	}
-	for target, file := range t.client.memories() {
+	for target, file := range t.client.memories(t.saveScope()) {
 		take(target, func() string {
 			text, err := memoryPrompt(target, file)
 			if err != nil {
@@ -43,7 +43,7 @@ func (t *turn) recalled(toolsets []string) recalled {
 			delete(kept, "skills")
 			known = -1
 		}
-		take("skills", t.client.skillsPrompt)
+		take("skills", func() string { return t.client.skillsPrompt(t.saveScope()) })
 	}
 	if text, err := json.Marshal(kept); err == nil && len(kept) != known {
 		_ = os.WriteFile(root.recalledFile(), text, 0o600) // without it, a later turn only misses the cache

@@ -27,8 +27,9 @@ const (
 	maxSkillsIndex = 24_000
 )
 
-func (c *Client) library() skills.Library {
+func (c *Client) library(scope saveScope) skills.Library {
 	library := skills.Library{
+		Local: filepath.Join(scope.local, "skills"), LocalOnly: scope.localOnly,
 		Own: c.path("skills"), Others: []string{filepath.Join(c.config.HermesHome, "skills")}, Disabled: c.config.Skills.Disabled, System: "linux",
 	}
 	for _, dir := range c.config.Skills.ExternalDirs {
@@ -45,9 +46,11 @@ func (c *Client) library() skills.Library {
 }
 
 // Skills returns those that a session can use. Notices tell of the broken ones.
-func (c *Client) Skills() []skills.Skill {
+func (c *Client) Skills() []skills.Skill { return c.listSkills(c.scopeHere()) }
+
+func (c *Client) listSkills(scope saveScope) []skills.Skill {
 	const most = 5
-	found, problems := c.library().List()
+	found, problems := c.library(scope).List()
 	for _, problem := range problems[:min(len(problems), most)] {
 		c.show("", agent.Notice("a skill is left out: "+problem.Error()))
 	}
@@ -57,8 +60,8 @@ func (c *Client) Skills() []skills.Skill {
 	return found
 }
 
-func (c *Client) skillsPrompt() string {
-	found := c.Skills()
+func (c *Client) skillsPrompt(scope saveScope) string {
+	found := c.listSkills(scope)
 	if len(found) == 0 {
 		return ""
 	}
@@ -67,7 +70,7 @@ func (c *Client) skillsPrompt() string {
 
 func (t *turn) equipSkills(options *tools.Options, readable bool) {
 	options.Skills = tools.Skills{
-		Library: t.client.library(), Readable: readable, Writable: t.maySave(), Dir: path.Join(t.layout.State, skillsFolder), Provide: t.provideSkill,
+		Library: t.client.library(t.saveScope()), Readable: readable, Writable: t.maySave(), Dir: path.Join(t.layout.State, skillsFolder), Provide: t.provideSkill,
 	}
 }
 
@@ -86,7 +89,7 @@ func (t *turn) provideSkills(ctx context.Context, box *backends.Sandbox) {
 	if len(names) == 0 {
 		return
 	}
-	found, _ := t.client.library().List()
+	found, _ := t.client.library(t.saveScope()).List()
 	for _, skill := range found {
 		if !slices.Contains(names, skill.Name) {
 			continue
@@ -114,7 +117,7 @@ func skillFiles(name string, files []skills.File) change.Source {
 }
 
 func (c *Client) checkSkills() Check {
-	found, problems := c.library().List()
+	found, problems := c.library(c.scopeHere()).List()
 	for _, dir := range c.config.Skills.ExternalDirs {
 		if _, err := os.Stat(dir); err != nil && filepath.IsAbs(dir) {
 			problems = append(problems, fmt.Errorf("skills.external_dirs: %w", err))

@@ -3,9 +3,9 @@
 package memory
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -20,9 +20,14 @@ const (
 	maxFileSize = 256 << 10
 )
 
-// File is one list of entries. Any number of processes may change it at once.
+// File is one list of entries, as a repository sees it. Any number of processes may change it at once.
 type File struct {
+	// Path has the entries that all repositories share.
 	Path string
+	// Local, if set, has the entries of this repository alone.
+	Local string
+	// LocalOnly keeps every write from Path. A shared entry that is replaced or removed is then only hidden from this repository.
+	LocalOnly bool
 	// Seed is read for as long as Path does not exist. It is never written.
 	Seed string
 	// Limit is in characters, separators included. Zero is none.
@@ -40,29 +45,20 @@ func (e Entries) Size() int { return utf8.RuneCountInString(e.String()) }
 
 // Read returns the entries, of which a missing file has none.
 func (f File) Read() (Entries, error) {
-	text, err := userfile.ReadText(f.Path, maxFileSize)
-	if errors.Is(err, fs.ErrNotExist) {
-		text, err = userfile.ReadText(f.Seed, maxFileSize)
-	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	l, err := f.readLayers()
+	if err != nil {
 		return nil, err
 	}
-	return parse(text), nil
+	return l.entries(), nil
 }
 
-func parse(text string) (entries Entries) {
-	var entry strings.Builder
-	for line := range strings.Lines(text + "\n" + separator) {
-		if strings.TrimSpace(line) != separator {
-			entry.WriteString(line)
-			continue
-		}
-		if whole := strings.TrimSpace(entry.String()); whole != "" && !slices.Contains(entries, whole) {
-			entries = append(entries, whole)
-		}
-		entry.Reset()
+// CheckUTF8 returns an error if an entry has a byte that is not UTF-8. Read and Write keep such bytes.
+func (f File) CheckUTF8() error {
+	l, err := f.readLayers()
+	if err != nil {
+		return err
 	}
-	return entries
+	return cmp.Or(userfile.CheckUTF8(l.shared.source, l.shared.text), userfile.CheckUTF8(l.local.source, l.local.text))
 }
 
 // Change is what a write has done. Added and Removed are empty if it was not needed.
@@ -70,6 +66,9 @@ type Change struct {
 	Added, Removed string
 	// Size is that of the entries afterwards.
 	Size int
+	// Path is the file that was changed. Local says that only this repository reads it.
+	Path  string
+	Local bool
 }
 
 // Write removes the one entry that holds oldText, and puts content in its place. Either may be empty.
@@ -80,7 +79,7 @@ func (f File) Write(oldText, content string) (Change, error) {
 		return Change{}, err
 	}
 	target := userfile.Resolve(f.Path)
-	if f.Seed != "" && target == userfile.Resolve(f.Seed) {
+	if !f.LocalOnly && f.Seed != "" && target == userfile.Resolve(f.Seed) {
 		return Change{}, fmt.Errorf("%s is Hermes Agent's, and Berth never writes it", target)
 	}
 	lock, err := userfile.LockDir(filepath.Dir(target))
@@ -88,18 +87,19 @@ func (f File) Write(oldText, content string) (Change, error) {
 		return Change{}, err
 	}
 	defer lock.Release()
-	before, err := f.Read()
+	l, err := f.readLayers()
 	if err != nil {
 		return Change{}, err
 	}
-	after, change, err := f.edit(before, strings.TrimSpace(oldText), content)
+	before := l.entries()
+	change, err := f.edit(l, strings.TrimSpace(oldText), content)
 	if err != nil {
 		return Change{}, fmt.Errorf("%w. The current entries (%d characters):\n%s", err, before.Size(), before)
 	}
-	if slices.Equal(before, after) {
+	if !l.changed() {
 		return Change{Size: change.Size}, nil
 	}
-	return change, userfile.Replace(target, []byte(after.String()), 0o600)
+	return change, f.saveLayers(l)
 }
 
 func checkEntry(content string) error {
@@ -114,27 +114,42 @@ func checkEntry(content string) error {
 	return nil
 }
 
-func (f File) edit(before Entries, oldText, content string) (after Entries, change Change, err error) {
-	at := len(before)
-	after = slices.Clone(before)
+// edit changes a local entry where it is, whoever writes.
+func (f File) edit(l layers, oldText, content string) (Change, error) {
+	before, sharedBefore := l.entries(), l.shared.entries()
+	change := Change{Path: f.Path}
 	if oldText != "" {
-		if at, err = before.find(oldText); err != nil {
-			return nil, change, err
+		at, err := before.find(oldText)
+		if err != nil {
+			return change, err
 		}
-		change.Removed, after = before[at], slices.Delete(after, at, at+1)
+		change.Removed = before[at]
 	}
-	if content != "" && !slices.Contains(after, content) {
-		change.Added, after = content, slices.Insert(after, at, content)
+	if change.Removed == "" || !slices.Contains(before, content) {
+		change.Added = content
 	}
-	change.Size = after.Size()
-	// Entries that are over the limit already can be shortened step by step.
-	switch grows := change.Size > before.Size(); {
-	case grows && f.Limit > 0 && change.Size > f.Limit:
-		err = fmt.Errorf("that would make %d characters, and the limit is %d; remove or shorten entries first", change.Size, f.Limit)
-	case len(after.String()) > maxFileSize:
-		err = fmt.Errorf("the file would be larger than %d KiB; remove or shorten entries first", maxFileSize>>10)
+	if change.Local = f.LocalOnly || l.isLocal(change.Removed); change.Local {
+		l.replaceLocally(change.Removed, content)
+		change.Path = f.Local
+		if !l.local.changed {
+			change.Path = f.hiddenPath()
+		}
+	} else {
+		l.replaceShared(change.Removed, content)
 	}
-	return after, change, err
+	change.Size = l.entries().Size()
+	if err := f.checkSize(before.Size(), change.Size); err != nil {
+		return change, err
+	}
+	return change, f.checkSize(sharedBefore.Size(), l.shared.entries().Size())
+}
+
+// checkSize lets entries that are over the limit already be shortened step by step.
+func (f File) checkSize(before, after int) error {
+	if after > before && f.Limit > 0 && after > f.Limit {
+		return fmt.Errorf("that would make %d characters, and the limit is %d; remove or shorten entries first", after, f.Limit)
+	}
+	return nil
 }
 
 // find prefers an entry that is the text to those that hold it.

@@ -77,7 +77,7 @@ func TestTheSeedStaysAwayOnceTheLastEntryIsRemoved(t *testing.T) {
 	f := seeded(t, "a", 0)
 	change, err := f.Write("a", "")
 	expect.NoError(t, err)
-	expect.Equal(t, "the change", change, Change{Removed: "a"})
+	expect.Equal(t, "the change", change, Change{Removed: "a", Path: f.Path})
 	expect.Equal(t, "entries", entriesOf(t, f), "")
 }
 

@@ -22,7 +22,11 @@ const maxFolders = 20_000
 
 // Library is where skills are. Of two with one name, the first that is found counts.
 type Library struct {
-	// Own is the only folder that is written. It comes before the Others.
+	// Local, if set, has the skills of one repository alone. It comes first.
+	Local string
+	// LocalOnly sends every write to Local. Without it, only the skills that are there are changed there.
+	LocalOnly bool
+	// Own has the user's skills for all repositories. It comes before the Others, which are never written.
 	Own    string
 	Others []string
 	// Disabled names skills to leave out.
@@ -41,7 +45,10 @@ type Skill struct {
 // List returns the skills by name, and what is wrong with those that cannot be used.
 func (l Library) List() (skills []Skill, problems []error) {
 	s := search{Library: l, seen: map[string]bool{}, found: map[string]Skill{}}
-	for _, root := range append([]string{l.Own}, l.Others...) {
+	for _, root := range append([]string{l.Local, l.Own}, l.Others...) {
+		if root == "" {
+			continue
+		}
 		if s.visit(root, userfile.Resolve(root)); len(s.seen) > maxFolders {
 			s.problems = append(s.problems, fmt.Errorf("%s: the search has stopped after %d folders", root, maxFolders))
 			break
@@ -52,6 +59,11 @@ func (l Library) List() (skills []Skill, problems []error) {
 	}
 	slices.SortFunc(skills, func(a, b Skill) int { return strings.Compare(a.Name, b.Name) })
 	return skills, s.problems
+}
+
+// IsLocal reports whether a skill is one of this repository's alone.
+func (l Library) IsLocal(skill Skill) bool {
+	return l.Local != "" && userfile.Within(skill.Dir, l.Local)
 }
 
 // Find takes a skill's name, or else the end of its folder's path.

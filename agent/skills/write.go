@@ -16,6 +16,15 @@ import (
 // atticName is the folder, in [Library.Own], that keeps what a write has replaced or removed.
 const atticName = ".old"
 
+// writerFor returns the library whose Own is the folder that takes a write to a skill.
+func (l Library) writerFor(name string) Library {
+	if skill, err := l.Find(name); l.LocalOnly || err == nil && l.IsLocal(skill) {
+		l.Others = append([]string{l.Own}, l.Others...)
+		l.Own = l.Local
+	}
+	return l
+}
+
 // Create makes a skill of the user's own from the text of its [Main]. The category is a folder to put it in, or empty.
 func (l Library) Create(name, category, text string) (skill Skill, err error) {
 	if !isProper(name) || category != "" && !isProper(category) {
@@ -24,6 +33,7 @@ func (l Library) Create(name, category, text string) (skill Skill, err error) {
 	if skill.Description, err = l.checkMain(name, text); err != nil {
 		return skill, err
 	}
+	l = l.writerFor(name)
 	skill.Name, skill.Dir = name, filepath.Join(l.Own, category, name)
 	return skill, l.locked(func() error {
 		if other, err := l.Find(name); err == nil && other.Name == name {
@@ -39,6 +49,7 @@ func (l Library) Write(name, file string, change func(text string) (string, erro
 	if file, err = checkPath(file); err != nil {
 		return skill, err
 	}
+	l = l.writerFor(name)
 	err = l.locked(func() (err error) {
 		if skill, err = l.Find(name); err != nil {
 			return err
@@ -73,11 +84,15 @@ func (l Library) Remove(name, file string) (skill Skill, err error) {
 	if file == Main {
 		return skill, errors.New("a skill needs its " + Main + "; delete removes the whole skill")
 	}
+	l = l.writerFor(name)
 	err = l.locked(func() (err error) {
 		if skill, err = l.Find(name); err != nil {
 			return err
 		}
 		target := filepath.Join(skill.Dir, file)
+		if l.LocalOnly && !l.IsLocal(skill) {
+			return fmt.Errorf("the skill %s is shared with other repositories, and so read-only here; the user can remove it, or name it in skills.disabled", skill.Name)
+		}
 		if !l.owns(target) {
 			return fmt.Errorf("the skill %s is read-only; the user can name it in skills.disabled", skill.Name)
 		}

@@ -44,7 +44,7 @@ func (a memoryArgs) check() (policy.Request, error) {
 
 func remember(o Options) tool {
 	return define("memory", "memory",
-		"Save a short, lasting fact for later sessions, in any repository. Not for progress on this task, nor for secrets.",
+		"Save a short, lasting fact for later sessions. Not for progress on this task, nor for secrets.",
 		[]parameter{
 			{name: "target", kind: "string", required: true, choices: slices.Sorted(maps.Keys(o.Memory)), help: "user is for who the user is and what they prefer."},
 			{name: "action", kind: "string", required: true, choices: []string{"add", "replace", "remove"}},
@@ -63,9 +63,17 @@ func remember(o Options) tool {
 			if change.Added+change.Removed == "" {
 				return Result{Text: "That entry is there already."}, nil
 			}
-			o.Saved(Saved{Kind: a.Target, Action: a.Action, Text: describeChange(a.Content, change.Removed)})
+			o.Saved(Saved{Kind: a.Target, Action: a.Action, Text: describeChange(a.Content, change.Removed), Scope: scopeOf(change.Local), Path: change.Path})
 			return Result{Text: "Saved. " + file.Usage(change.Size) + " are used."}, nil
 		})
+}
+
+// scopeOf returns the Scope of a [Saved].
+func scopeOf(local bool) string {
+	if local {
+		return "repository"
+	}
+	return "shared"
 }
 
 // describeChange has what was removed too, since that is then nowhere else.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"path/filepath"
 	"strings"
 
 	"github.com/berth/berth/agent/skills"
@@ -75,7 +76,10 @@ func skillManage(o Options) tool {
 			if err != nil {
 				return Result{}, fmt.Errorf("nothing was saved: %w", err)
 			}
-			o.Saved(Saved{Kind: "skill", Name: path.Join(skill.Name, a.File), Action: a.Action, Text: skill.Description})
+			o.Saved(Saved{
+				Kind: "skill", Name: path.Join(skill.Name, a.File), Action: a.Action, Text: skill.Description,
+				Scope: scopeOf(o.Skills.IsLocal(skill)), Path: filepath.Join(skill.Dir, a.File),
+			})
 			return Result{Text: fmt.Sprintf("Done: %s %s.", a.Action, path.Join(skill.Name, a.File)) + o.Skills.refresh(ctx, skill.Name, a.Action)}, nil
 		})
 }

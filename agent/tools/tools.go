@@ -47,7 +47,7 @@ type Options struct {
 }
 
 // Saved is a write that outlives the sandbox. Kind is memory, user or skill.
-type Saved struct{ Kind, Name, Action, Text string }
+type Saved struct{ Kind, Name, Action, Text, Scope, Path string }
 
 // Set is the tools that a model is offered. Only [New] makes a usable one.
 type Set struct {

@@ -124,7 +124,7 @@ func tokens(info session.Info) string {
 	return text
 }
 
-// printSaved leaves out none, since they reach every later session.
+// printSaved leaves out none, since they steer later sessions.
 func printSaved(s *screen, info session.Info) {
 	for _, saved := range info.Saved {
 		s.printf("%s", savedLine(s, saved))
@@ -136,5 +136,9 @@ func printSaved(s *screen, info session.Info) {
 
 func savedLine(s *screen, e agent.Saved) string {
 	what := strings.TrimSpace(e.Kind+" "+oneLine(e.Name, 200)) + ", " + e.Action
-	return fmt.Sprintf("%s %s\n", s.style(yellow, "saved:"), strings.TrimSuffix(what+": "+oneLine(e.Text, 10_000), ": "))
+	line := strings.TrimSuffix(what+": "+oneLine(e.Text, 10_000), ": ")
+	if e.Scope == "repository" {
+		line += s.style(dim, " (for this repository only, in "+oneLine(e.Path, 1000)+")")
+	}
+	return fmt.Sprintf("%s %s\n", s.style(yellow, "saved:"), line)
 }

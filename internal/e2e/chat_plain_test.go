@@ -99,10 +99,10 @@ func TestRemindersAndTheLastChance(t *testing.T) {
 	w.piped("run true\nrun true\n").want(0)
 	expect.Equal(t, "reminders of memory", strings.Count(userText(lastRequest(model)), "memory tool"), 1)
 	expect.Contains(t, toolResults(model)[1], "skill_manage")
-	expect.Equal(t, "a short chat has a memory", w.exists(w.berthHome+"/memories/USER.md"), false)
+	expect.Equal(t, "a short chat has a memory", w.exists(w.berthHome+"/repositories"), false)
 
 	run := w.piped("three\n/compress\nfour\n/new\none\ntwo\nthree\n", "-c").want(0)
-	expect.Contains(t, w.read(w.berthHome+"/memories/USER.md"), "fact 1", "fact 2", "fact 3")
+	expect.Contains(t, w.read(w.savedLocally("memories/USER.md")), "fact 1", "fact 2", "fact 3")
 	expect.Contains(t, run.stderr, "saved: user, add: fact 3")
 	expect.Lacks(t, run.stderr, "fact 4", "never")
 	expect.Contains(t, lastRequest(model).System, "fact 2")

@@ -29,7 +29,7 @@ func TestMemoryBeginsAsHermessAndLasts(t *testing.T) {
 	expect.Contains(t, results[2], "the limit is 20", "tests are slow")
 	expect.Contains(t, results[3], "holds a secret")
 	expect.Equal(t, "Hermes's file", w.read(w.home+"/.hermes/memories/USER.md"), theirs)
-	expect.Equal(t, "Berth's", w.read(w.berthHome+"/memories/USER.md"), "uses tabs\n§\nlikes coffee")
+	expect.Equal(t, "Berth's", w.read(w.savedLocally("memories/USER.md")), "likes coffee")
 	first := model.Requests()[0].System
 	expect.Contains(t, first, theirs)
 
@@ -66,7 +66,7 @@ func TestSessionsAtOnceLoseNoMemory(t *testing.T) {
 	for _, run := range runs {
 		run.wait().want(0)
 	}
-	expect.Equal(t, "entries", strings.Count(w.read(w.berthHome+"/memories/MEMORY.md"), "task"), 16)
+	expect.Equal(t, "entries", strings.Count(w.read(w.savedLocally("memories/MEMORY.md")), "task"), 16)
 }
 
 func TestWhoMaySave(t *testing.T) {
@@ -82,5 +82,5 @@ func TestWhoMaySave(t *testing.T) {
 	expect.Contains(t, child.System, "uses tabs")
 	expect.Contains(t, strings.Join(toldIn(child), " "), `unknown tool "memory"`, `unknown tool "skill_manage"`)
 	expect.Equal(t, "memory", w.read(w.berthHome+"/memories/USER.md"), "uses tabs")
-	expect.Equal(t, "a skill", w.exists(w.berthHome+"/skills/tea"), false)
+	expect.Equal(t, "a skill", w.exists(w.berthHome+"/skills/tea") || w.exists(w.berthHome+"/repositories"), false)
 }
