@@ -29,7 +29,7 @@ func randomPattern(r *rand.Rand) string {
 			pattern += pick(r, "a", "b", "a", "b", "/", "/", "*", "*", "**", "**/", "/**", "?")
 		} else {
 			pattern += pick(r, "[ab]", "[!a]", "[^b]", "[a-c]", "[c-a]", "[]a]", "[a-]", "[[:upper:]]", "[[:space:]]", "[[:bad:]a]", "[![:bad:]]",
-				"[a/]", "[!/]", "[", "]", `[\]]`, "[[:a]", `\`, `\*`, `\ `, `\/`, " ", "#", `\#`, `\!`, "-", "A", "é", "\r", "***", ".")
+				"[a/]", "[!/]", "[", "]", `[\]]`, "[[:a]", `\`, `\*`, `\ `, `\/`, " ", "#", `\#`, `\!`, "-", "A", "B", "[A-B]", "[Aa]", "[A]", `\A`, "é", "\r", "***", ".")
 		}
 	}
 	if undocumented.MatchString(pattern) {
@@ -55,7 +55,8 @@ func TestIgnoreRulesAreGits(t *testing.T) {
 			_ = os.WriteFile(filepath.Join(top, dir, name), nil, 0o644) // some are folders
 		}
 	}
-	for range 600 {
+	for round := range 600 {
+		ignoreCase := round%3 == 0
 		var files [3]string
 		for i := range files {
 			for range r.IntN(3) {
@@ -65,16 +66,16 @@ func TestIgnoreRulesAreGits(t *testing.T) {
 		for i, path := range []string{".git/exclude", ".gitignore", "a/.gitignore"} {
 			expect.NoError(t, os.WriteFile(filepath.Join(top, path), []byte(files[i]), 0o644))
 		}
-		listed, err := change.Open(top, change.Options{Ignore: []byte(files[0])}).List(t.Context(), nil)
+		listed, err := change.Open(top, change.Options{Ignore: []byte(files[0]), IgnoreCase: ignoreCase}).List(t.Context(), nil)
 		expect.NoError(t, err)
 		var got []string
 		for _, f := range listed {
 			got = append(got, f.Path)
 		}
-		want := strings.FieldsFunc(git("-c", "core.ignoreCase=false", "-c", "core.excludesFile=.git/exclude", "ls-files", "-z", "--others", "--exclude-standard"),
+		want := strings.FieldsFunc(git("-c", fmt.Sprint("core.ignoreCase=", ignoreCase), "-c", "core.excludesFile=.git/exclude", "ls-files", "-z", "--others", "--exclude-standard"),
 			func(c rune) bool { return c == 0 })
 		if diff := difference(got, want); diff != "" {
-			t.Errorf("with the rules %q: %.200s", files, diff)
+			t.Errorf("with the rules %q and ignoreCase %v: %.200s", files, ignoreCase, diff)
 		}
 	}
 }

@@ -12,7 +12,8 @@ import (
 )
 
 // review returns those of the session's changes that deserve a look before they
-// are merged: first the secrets, then what would run. A path has at most one of each.
+// are merged: first the secrets, then what has missed its filter, then what would run.
+// A path has at most one of each.
 func (s *session) review(ctx context.Context) ([]store.Flag, error) {
 	if len(s.record.Changed) == 0 && (s.record.InPlace || s.record.Head == s.record.Base) {
 		return nil, nil
@@ -40,8 +41,12 @@ func (s *session) findFlags(ctx context.Context) ([]store.Flag, error) {
 	if err != nil {
 		return nil, err
 	}
+	unfiltered, err := s.files.Unfiltered(ctx, out.Versions)
+	if err != nil {
+		return nil, err
+	}
 	running, err := s.runningFlags(ctx, out.Versions, files)
-	return append(secrets, running...), err
+	return slices.Concat(secrets, sortedFlags(unfiltered), running), err
 }
 
 // runningFlags judges the result alone, since no earlier commit is checked out by a merge.

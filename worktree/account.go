@@ -78,7 +78,7 @@ func (w *Worktree) cleanTree(ctx context.Context) (string, error) {
 			return "", err
 		}
 	}
-	return w.objects.edit(w.base.tree, changes)
+	return w.objects.edit(w.base.tree, w.precomposed(changes, w.last.tree))
 }
 
 // changed lists the files that differ between two trees. The empty id is the empty tree.

@@ -108,7 +108,11 @@ func (r *Repo) snapshot(ctx context.Context, head string, secret []string, notif
 		return Base{}, err
 	}
 	if head != "" {
-		if clean, err := r.objects.treeOf(head); err != nil || clean == tree {
+		clean, err := r.objects.treeOf(head)
+		if err != nil {
+			return Base{}, err
+		}
+		if tree, err = r.withoutTwinChanges(clean, tree); err != nil || clean == tree {
 			return Base{}, err
 		}
 	}

@@ -2,6 +2,7 @@ package worktree
 
 import (
 	"context"
+	"slices"
 
 	"github.com/berth/berth/backends/change"
 )
@@ -66,7 +67,17 @@ func (w *Worktree) reported(ctx context.Context, workspace change.Files, tree st
 	if err := workspace.Changes(ctx, w.intake(changes, tree)); err != nil {
 		return "", err
 	}
-	return w.objects.edit(tree, changes)
+	switch doubtful, err := w.mayBeMisspelled(tree, changes); {
+	case err != nil:
+		return "", err
+	case !doubtful:
+		return w.objects.edit(tree, changes)
+	}
+	files, err := w.objects.all(tree)
+	if err != nil {
+		return "", err
+	}
+	return w.inspect(ctx, workspace, tree, slices.Concat(files.paths(), changes.paths()))
 }
 
 // Capture makes a checkpoint of the session's own folder, from a look at every file.
@@ -131,5 +142,8 @@ func (w *Worktree) commit(tree string, reason Reason) error {
 		return err
 	}
 	w.last = revision{commit, tree}
-	return nil
+	if reason == Start {
+		return nil // Fill reports on it
+	}
+	return w.reportTwins(false)
 }

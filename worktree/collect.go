@@ -38,6 +38,9 @@ func (w *Worktree) Collect(ctx context.Context, sandbox Sandbox) error {
 	if err != nil {
 		return err
 	}
+	if tree, err = w.followTwins(before.tree, tree); err != nil {
+		return err
+	}
 	committed, err := w.objects.all(w.head.tree)
 	if err != nil {
 		return err

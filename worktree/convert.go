@@ -46,10 +46,7 @@ func (s *smudged) checkOut(ctx context.Context, r *Repo, tree string, paths []st
 		return "", err
 	}
 	defer index.remove()
-	g := index.set("lfs.skipDownloadErrors=true") // a pointer is better than no session
-	if r.Top == "" {
-		g = g.with("GIT_WORK_TREE=" + s.dir)
-	}
+	g := r.awayFromCheckout(index).set("lfs.skipDownloadErrors=true") // a pointer is better than no session
 	return dir, g.input(joinNUL(paths)).do(ctx, "checkout-index", "--force", "--prefix="+dir+"/", "-z", "--stdin")
 }
 
@@ -116,29 +113,23 @@ func (w *Worktree) clean(ctx context.Context, path string, file item, a attribut
 			return file, err
 		}
 	}
-	err := w.objects.readEach([]string{file.id}, func(_ int, content io.Reader, _ int64) (err error) {
-		file.id, err = w.repo.cleanContent(ctx, path, a, content)
-		return err
-	})
-	return file, err
-}
-
-func (r *Repo) cleanContent(ctx context.Context, path string, a attributes, content io.Reader) (string, error) {
-	g := r.git.set("core.safecrlf=false")
-	g.stdin = content
-	if !r.recoded(a) {
-		// The checkout's attributes, which git goes by, may not be the session's.
-		g = g.set("core.autocrlf=input")
+	store := func(strict bool) (cleaned item, err error) {
+		cleaned.mode = file.mode
+		err = w.objects.readEach([]string{file.id}, func(_ int, content io.Reader, _ int64) (err error) {
+			cleaned.id, err = w.repo.cleanContent(ctx, path, a, content, strict)
+			return err
+		})
+		return cleaned, err
 	}
-	if a["filter"] != "lfs" || !r.filtered(a) || g.drivers == noDrivers {
-		return g.run(ctx, "hash-object", "-w", "--stdin", "--path="+path)
+	cleaned, err := store(true)
+	if !w.repo.filtered(a) || err == nil && w.repo.git.drivers != noDrivers {
+		return cleaned, err
 	}
-	// The checkout's attributes may not have the pattern yet that the session added.
-	var pointer bytes.Buffer
-	if err := g.stream(ctx, &pointer, "lfs", "clean"); err != nil {
-		return "", err
+	// Unless the filter is required, git stores the file without it.
+	if cleaned, err = store(false); err == nil {
+		w.extras.noteUnfiltered(cleaned.id)
 	}
-	return r.objects.write("blob", pointer.Bytes())
+	return cleaned, err
 }
 
 // normalises reports whether git might change a file's line endings.

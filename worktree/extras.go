@@ -28,6 +28,8 @@ type extras struct {
 	StandIns map[string]standIn
 	// Adopted are the files that children have added. They count as tracked, even where they are ignored.
 	Adopted map[string]bool
+	// Unfiltered are the blobs that were stored although their filter failed, or was turned off.
+	Unfiltered map[string]bool
 }
 
 type standIn struct{ Blob, Content string }
@@ -44,7 +46,7 @@ func loadExtras(stateDir string) (e extras, err error) {
 }
 
 func (e extras) save(stateDir string) error {
-	if len(e.Included)+len(e.StandIns)+len(e.Adopted) == 0 {
+	if len(e.Included)+len(e.StandIns)+len(e.Adopted)+len(e.Unfiltered) == 0 {
 		return nil
 	}
 	var data bytes.Buffer
@@ -52,6 +54,13 @@ func (e extras) save(stateDir string) error {
 		return err
 	}
 	return replaceFile(filepath.Join(stateDir, "extras"), data.Bytes())
+}
+
+func (e *extras) noteUnfiltered(blob string) {
+	if e.Unfiltered == nil {
+		e.Unfiltered = map[string]bool{}
+	}
+	e.Unfiltered[blob] = true
 }
 
 // itemOf returns a file as a checkpoint holds it.

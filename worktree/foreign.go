@@ -3,17 +3,24 @@ package worktree
 import (
 	"context"
 	"io"
+	"slices"
 	"strings"
 )
 
-// overlookForeign has git in the sandbox leave alone the tracked files that a
-// mount covers. It would otherwise commit the mount's files, or write over them.
-func overlookForeign(ctx context.Context, sandbox Sandbox) {
-	if len(sandbox.Foreign) == 0 || sandbox.GitDir == nil {
+// overlook has git in the sandbox leave alone the tracked files at and below paths, such as
+// those that a mount covers. It would otherwise commit what lies there, or write over it.
+func overlook(ctx context.Context, sandbox Sandbox, paths []string) {
+	if sandbox.GitDir == nil {
 		return
 	}
+	for some := range slices.Chunk(paths, 256) { // a line has a limit
+		overlookSome(ctx, sandbox, some)
+	}
+}
+
+func overlookSome(ctx context.Context, sandbox Sandbox, paths []string) {
 	list := insideGit + "--literal-pathspecs ls-files -z --"
-	for _, path := range sandbox.Foreign {
+	for _, path := range paths {
 		list += " '" + strings.ReplaceAll(path, "'", `'\''`) + "'"
 	}
 	_ = sandbox.Shell(ctx, list+" | "+insideGit+"update-index -z --skip-worktree --stdin", io.Discard) // the sandbox may have no git

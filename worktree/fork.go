@@ -63,8 +63,10 @@ func (w *Worktree) adoptFiles(ctx context.Context, workspace change.Files, chang
 		return nil
 	}
 	var inTheWay []string
-	err := workspace.Fetch(ctx, added.paths(), func(f change.File, _ io.Reader) error {
-		if f.Exists() && f.ID != added[f.Path].id {
+	// With the removals named too, a file whose name only changes case is not in its own way.
+	named := changes.where(func(path string, i item) bool { return !i.exists() || added[path].exists() })
+	err := workspace.Fetch(ctx, named.paths(), func(f change.File, _ io.Reader) error {
+		if f.Exists() && added[f.Path].exists() && f.ID != added[f.Path].id {
 			inTheWay = append(inTheWay, f.Path)
 		}
 		return nil

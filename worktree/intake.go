@@ -60,9 +60,15 @@ func compare(from, to items) items {
 // list returns a folder's files as a tree would hold them. What the folder
 // cannot speak for, such as a submodule or an unreadable file, is as in want.
 func (w *Worktree) list(ctx context.Context, folder change.Files, tracked []string, want items) (items, error) {
+	files, err := w.look(ctx, folder, tracked, want)
+	return files.have, err
+}
+
+// look is list, with what else was found out on the way.
+func (w *Worktree) look(ctx context.Context, folder change.Files, tracked []string, want items) (listing, error) {
 	files, err := listLike(ctx, folder, tracked, want)
 	if err != nil {
-		return nil, err
+		return listing{}, err
 	}
 	have, kept := make(items, len(files)), map[string]bool{}
 	for path := range want.where(isSubmodule) {
@@ -83,7 +89,9 @@ func (w *Worktree) list(ctx context.Context, folder change.Files, tracked []stri
 		}
 	}
 	maps.DeleteFunc(have, func(_ string, i item) bool { return !i.exists() })
-	return have, nil
+	found := listing{folder: folder, have: have, want: want, folds: map[bool]bool{}}
+	err = found.respell(ctx)
+	return found, err
 }
 
 // listLike tells a folder at the other end of a stream what it is expected to hold, which it then need not send.

@@ -47,7 +47,7 @@ func (w *Worktree) lentHoldsMore() (found bool) {
 
 // Folder returns the user's folder, of a session that works in place.
 func (w *Worktree) Folder() change.Files {
-	options := change.Options{Hash: w.repo.Hash, Ignore: w.repo.IgnoreRules(), Borrowed: true}
+	options := change.Options{Hash: w.repo.Hash, Ignore: w.repo.IgnoreRules(), IgnoreCase: w.repo.IgnoresCase(), Borrowed: true}
 	for _, path := range w.options.Secret {
 		path, _ = filepath.EvalSymlinks(path)
 		if rest, inside := strings.CutPrefix(path, w.options.Dir+"/"); inside {
@@ -89,12 +89,13 @@ func (w *Worktree) writeThrough(ctx context.Context, changes items) error {
 	if err := w.write(ctx, folder, gone, nil); err != nil {
 		return err
 	}
+	// The removals come again, so that a folder whose name changes case is renamed.
 	return w.write(ctx, folder, changes.where(func(path string, i item) bool {
 		blocked := i.exists() && isFullFolder(filepath.Join(w.options.Dir, path))
 		if blocked {
 			w.notify(fmt.Sprintf("%q is in the session's checkpoints alone, since your folder of that name holds files that the session has not seen", path))
 		}
-		return i.exists() && !blocked
+		return !blocked
 	}), nil)
 }
 

@@ -53,7 +53,8 @@ func (m *mirror) marker() string { return filepath.Join(m.w.options.StateDir, "w
 func (m *mirror) files() *change.Folder {
 	if m.folder == nil {
 		m.folder = change.Open(m.dir, change.Options{
-			Hash: m.w.repo.Hash, Ignore: m.w.repo.IgnoreRules(), Cache: filepath.Join(m.w.options.StateDir, "worktree-files"),
+			Hash: m.w.repo.Hash, Ignore: m.w.repo.IgnoreRules(), IgnoreCase: m.w.repo.IgnoresCase(),
+			Cache: filepath.Join(m.w.options.StateDir, "worktree-files"),
 		})
 	}
 	return m.folder

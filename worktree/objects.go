@@ -34,6 +34,8 @@ type objects struct {
 	hash   change.Hash
 	git    git
 	reader *reader
+	// twinless holds the ids of the trees that are known to have no twins.
+	twinless sync.Map
 
 	mu       sync.Mutex
 	unsynced []string

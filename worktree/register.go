@@ -18,7 +18,8 @@ func (m *mirror) register(ctx context.Context) error {
 		return err
 	}
 	defer unlock()
-	return m.w.repo.git.do(ctx, "worktree", "add", "--quiet", "--detach", "--no-checkout", m.dir, m.w.base.commit)
+	// Relative paths would give the repository an extension that older versions of git refuse.
+	return m.w.repo.git.set("worktree.useRelativePaths=false").do(ctx, "worktree", "add", "--quiet", "--detach", "--no-checkout", m.dir, m.w.base.commit)
 }
 
 // unregister removes git's record of the worktree.

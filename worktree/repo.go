@@ -165,16 +165,27 @@ func (r *Repo) Elsewhere() []string {
 
 // IgnoreRules returns the rules that do not come from the checkout's own files.
 func (r *Repo) IgnoreRules() []byte {
+	global, _ := os.ReadFile(r.userFile("core.excludesfile", "ignore")) // either may be missing
+	local, _ := os.ReadFile(filepath.Join(r.Common, "info", "exclude"))
+	return slices.Concat(global, []byte("\n"), local, []byte("\n"))
+}
+
+// userFile returns the absolute path of the file that a setting names. Where the
+// setting is absent, that is the file of this name in git's own folder of settings.
+func (r *Repo) userFile(key, name string) string {
 	home, _ := os.UserHomeDir()
-	global := filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "git", "ignore")
-	if file := r.config()["core.excludesfile"]; strings.HasPrefix(file, "~/") {
-		global = filepath.Join(home, file[2:])
-	} else if file != "" {
-		global = absolute(r.git.dir, file)
+	file, isSet := r.config()[key]
+	switch {
+	case !isSet:
+		file = filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "git", name)
+	case file == "":
+		return os.DevNull
+	case strings.HasPrefix(file, "~/"):
+		file = filepath.Join(home, file[2:])
+	case strings.HasPrefix(file, "~") || strings.HasPrefix(file, "%("):
+		file, _ = r.git.query(context.Background(), "config", "--type=path", key) // git itself fails on a path that it cannot expand
 	}
-	first, _ := os.ReadFile(global) // either may be missing
-	second, _ := os.ReadFile(filepath.Join(r.Common, "info", "exclude"))
-	return slices.Concat(first, []byte("\n"), second, []byte("\n"))
+	return absolute(r.git.dir, file)
 }
 
 // ObjectDirs returns the repository's object folder and those that it borrows from.

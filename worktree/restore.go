@@ -27,16 +27,24 @@ func (w *Worktree) Fill(ctx context.Context, sandbox Sandbox, fresh bool, progre
 			return err
 		}
 	}
+	found, err := w.objects.twinsIn(w.last.tree)
+	if err != nil {
+		return err
+	}
+	facts := seedFacts{twins: found, filtered: w.filteredPairs(ctx)}
 	seeded := make(chan error, 1)
-	go func() { seeded <- w.seed(ctx, sandbox, history) }()
-	err := w.fillWorkspace(ctx, sandbox.Workspace, fresh, progress)
+	go func() { seeded <- w.seed(ctx, sandbox, history, facts) }()
+	err = w.fillWorkspace(ctx, sandbox.Workspace, fresh, progress)
 	if seedErr := <-seeded; err == nil {
 		err = seedErr
 	}
 	if err != nil {
 		return err
 	}
-	overlookForeign(ctx, sandbox)
+	overlook(ctx, sandbox, sandbox.Foreign)
+	if err := w.overlookTwins(ctx, sandbox, found); err != nil {
+		return err
+	}
 	w.filled, w.seeded = true, w.head.commit
 	if !w.options.Hidden {
 		w.mirror.fillLater(w.last.tree)
@@ -104,7 +112,7 @@ func (w *Worktree) write(ctx context.Context, folder change.Files, changes items
 		return err
 	}
 	done := 0
-	return folder.Apply(ctx, func(visit change.Visit) error {
+	err = folder.Apply(ctx, func(visit change.Visit) error {
 		counted := func(f change.File, content io.Reader) error {
 			done++
 			if progress != nil {
@@ -117,6 +125,10 @@ func (w *Worktree) write(ctx context.Context, folder change.Files, changes items
 		}
 		return fromDisk(dir, filtered)(counted)
 	})
+	if err != nil {
+		return err
+	}
+	return w.uncoverTwins(ctx, folder, changes)
 }
 
 // source yields the removals among changes, and then the files with their content.

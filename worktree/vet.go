@@ -33,6 +33,12 @@ func (w *Worktree) vet(ctx context.Context, sandbox Sandbox, tip string, commits
 			return revision{}, err
 		}
 	}
+	// The commits are not cleaned again, so later reviews must know where a filter has failed.
+	if len(w.extras.Unfiltered) > 0 {
+		if err := w.extras.save(w.options.StateDir); err != nil {
+			return revision{}, err
+		}
+	}
 	return v.result(tip)
 }
 
@@ -87,7 +93,7 @@ func (v vetter) tree(ctx context.Context, c commit) (tree string, same bool, err
 		}
 	}
 	if err == nil {
-		tree, err = v.w.objects.edit(vettedParent.tree, changes)
+		tree, err = v.w.objects.edit(vettedParent.tree, v.w.precomposed(changes, c.tree))
 	}
 	return tree, tree == c.tree, err
 }
@@ -117,7 +123,7 @@ func (v vetter) carryLFS(ctx context.Context, path string, pointer item, a attri
 	object := fmt.Sprintf("lfs/objects/%s/%s/%s", oid[2], oid[3], oid[1])
 	return v.sandbox.GitDir.Fetch(ctx, []string{object}, func(f change.File, content io.Reader) (err error) {
 		if f.Exists() {
-			_, err = v.w.repo.cleanContent(ctx, path, a, content) // stores it under its real hash
+			_, err = v.w.repo.cleanContent(ctx, path, a, content, true) // stores it under its real hash
 		}
 		return err
 	})

@@ -28,7 +28,7 @@ func (f *Folder) Apply(ctx context.Context, files Source) error {
 	if err != nil {
 		return err
 	}
-	w := &writer{borrowed: f.options.Borrowed, open: []openDir{{root: top}}}
+	w := &writer{borrowed: f.options.Borrowed, open: []openDir{{root: top}}, vacated: map[string]bool{}}
 	defer w.closeFrom(0)
 	var written []string
 	defer func() { f.settle(written) }()
@@ -82,6 +82,8 @@ func (f *Folder) applyFile(w *writer, file File, content io.Reader) error {
 type writer struct {
 	borrowed bool
 	open     []openDir
+	// vacated holds, in lower case, the folders that files were to be removed from.
+	vacated map[string]bool
 }
 
 type openDir struct {
@@ -128,6 +130,12 @@ func (w *writer) descend(parent openDir, name string, create bool) (child openDi
 		if info.Mode()&0o700 != 0o700 && !w.borrowed {
 			err = parent.root.Chmod(name, info.Mode()|0o700)
 		}
+		// Where files move from "Dir" to "dir", an ignored file may have kept the old folder.
+		if err == nil && create && w.vacated[strings.ToLower(child.path)] {
+			if old := otherSpelling(parent.root, name); old != "" {
+				err = parent.root.Rename(old, name)
+			}
+		}
 	case !create:
 		err = fs.ErrNotExist
 	case err == nil && w.borrowed:
@@ -142,15 +150,18 @@ func (w *writer) descend(parent openDir, name string, create bool) (child openDi
 	return child, err
 }
 
-// remove deletes a file, and the folders that this leaves empty.
+// remove deletes a file, and the folders that this leaves empty. It spares a file whose name is in another case.
 func (w *writer) remove(path string) error {
 	parent, name := Split(path)
+	for dir := strings.ToLower(parent); dir != "" && !w.vacated[dir]; dir, _ = Split(dir) {
+		w.vacated[dir] = true
+	}
 	d, err := w.enter(parent, false)
 	var info fs.FileInfo
 	if err == nil {
 		info, err = d.root.Lstat(name)
 	}
-	if missing(err) || err == nil && info.IsDir() {
+	if missing(err) || err == nil && (info.IsDir() || otherSpelling(d.root, name) != "") {
 		return nil
 	}
 	if err == nil {
@@ -195,6 +206,8 @@ func (w *writer) replace(dir *os.Root, name string, mode Mode, content io.Reader
 			err = dir.Remove(name)
 		case old.IsDir():
 			err = dir.RemoveAll(name)
+		case otherSpelling(dir, name) != "": // which a rename would keep
+			err = dir.Remove(name)
 		case mode != Symlink && modeOf(old) == mode:
 			err = dir.Chmod(temp, old.Mode().Perm())
 		}

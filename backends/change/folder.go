@@ -17,6 +17,8 @@ type Options struct {
 	Hash Hash
 	// Ignore holds the rules that apply below those of the folder's own ignore files.
 	Ignore []byte
+	// IgnoreCase has all the rules match in any letter case, as git's core.ignoreCase does.
+	IgnoreCase bool
 	// Cache is a file that saves hashing unchanged files again after Close.
 	Cache string
 	// Watch has the kernel report changes where it can, in place of scans.
@@ -41,6 +43,8 @@ type Folder struct {
 	dirs    map[string]*dir
 	changed map[string]bool
 	watcher *watcher // nil where the folder is scanned
+	// caseless says that the disk ignores letter case, and probed that this is known.
+	caseless, probed bool
 	// watched says that a scan has put the watches in place.
 	watched bool
 	// A file with several names changes under one without any event for the
@@ -85,8 +89,14 @@ func Open(top string, options Options) *Folder {
 func (f *Folder) List(_ context.Context, tracked []string) ([]File, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	if names, err := readNames(f.top); err == nil {
+		f.probeCase(names)
+	}
 	f.tracked = map[string]bool{}
 	for _, path := range tracked {
+		if f.caseless {
+			path = strings.ToLower(path)
+		}
 		f.tracked[path] = true
 		for dir, _ := Split(path); dir != "" && !f.tracked[dir+"/"]; dir, _ = Split(dir) {
 			f.tracked[dir+"/"] = true
@@ -98,6 +108,24 @@ func (f *Folder) List(_ context.Context, tracked []string) ([]File, error) {
 	}
 	clear(f.changed)
 	return f.all(), nil
+}
+
+// tracks reports whether a path is among f.tracked, in a spelling that the disk takes for it.
+func (f *Folder) tracks(path string) bool {
+	return f.tracked[path] || f.caseless && f.tracked[strings.ToLower(path)]
+}
+
+// probeCase stops watching a disk that ignores case, given the sorted names at the
+// top. Events there name a file as the command did, and not as the folder lists it.
+func (f *Folder) probeCase(names []string) {
+	if f.probed {
+		return
+	}
+	f.caseless, f.probed = ignoresCase(f.top, names)
+	if f.caseless {
+		f.watcher.close()
+		f.watcher = nil
+	}
 }
 
 // Peek returns the files that count now. Changes still reports the changed ones.
@@ -122,18 +150,52 @@ func (f *Folder) Changes(ctx context.Context, visit Visit) error {
 func (f *Folder) Fetch(ctx context.Context, paths []string, visit Visit) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	dirs := map[string]bool{"": true}
+	dirs, respelled := map[string]bool{"": true}, f.respelled(paths)
 	for _, path := range paths {
 		parent, _ := Split(path)
 		if info, err := os.Lstat(f.abs(path)); f.foreign(path) {
 			f.fail(path, errForeign)
-		} else if err != nil || modeOf(info) == Gone || !f.isDir(parent, dirs) {
+		} else if err != nil || modeOf(info) == Gone || respelled[path] || !f.isDir(parent, dirs) {
 			f.forgetFile(path)
 		} else {
 			f.scanFile(path, info)
 		}
 	}
 	return f.send(ctx, paths, visit)
+}
+
+// respelled returns those of paths that differ only in case from another of them,
+// and that the disk does not list so. Both would otherwise stand for the one file.
+func (f *Folder) respelled(paths []string) map[string]bool {
+	spellings := map[string][]string{}
+	for _, path := range paths {
+		key := strings.ToLower(path)
+		spellings[key] = append(spellings[key], path)
+	}
+	respelled, listings := map[string]bool{}, map[string][]string{}
+	for _, twins := range spellings {
+		if len(twins) == 1 {
+			continue
+		}
+		unlisted := slices.DeleteFunc(slices.Clone(twins), func(path string) bool { return f.isListed(path, listings) })
+		for _, path := range unlisted {
+			respelled[path] = len(unlisted) < len(twins)
+		}
+	}
+	return respelled
+}
+
+// isListed reports whether the disk spells each name in path as path does.
+func (f *Folder) isListed(path string, listings map[string][]string) bool {
+	if path == "" {
+		return true
+	}
+	parent, name := Split(path)
+	if _, read := listings[parent]; !read {
+		listings[parent], _ = readNames(f.abs(parent)) // what cannot be read lists nothing
+	}
+	_, listed := slices.BinarySearch(listings[parent], name)
+	return listed && f.isListed(parent, listings)
 }
 
 var errForeign = errors.New("it is a mount, or a folder of Berth's own")

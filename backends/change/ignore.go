@@ -60,11 +60,11 @@ func trimUnescapedSpaces(line string) string {
 }
 
 // ignore reports whether the last pattern that matches path leaves it out.
-func (r *rules) ignore(path string, isDir bool) bool {
+func (r *rules) ignore(path string, isDir bool, m matcher) bool {
 	for ; r != nil; r = r.outer {
 		names := strings.Split(path[len(r.prefix):], "/")
 		for _, p := range slices.Backward(r.patterns) {
-			if p.match(names, isDir) {
+			if p.match(names, isDir, m) {
 				return !p.negated
 			}
 		}
@@ -72,12 +72,12 @@ func (r *rules) ignore(path string, isDir bool) bool {
 	return false
 }
 
-func (p pattern) match(names []string, isDir bool) bool {
+func (p pattern) match(names []string, isDir bool, m matcher) bool {
 	switch {
 	case p.dirOnly && !isDir:
 		return false
 	case p.anchored:
-		return matchNames(p.names, names)
+		return m.matchNames(p.names, names)
 	}
-	return matchName(p.names[0], names[len(names)-1])
+	return m.matchName(p.names[0], names[len(names)-1])
 }

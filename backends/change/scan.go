@@ -45,7 +45,7 @@ func (f *Folder) refresh() error {
 func (f *Folder) scanTop() error {
 	clear(f.linked)
 	err := f.scanDir("", f.outer, false)
-	f.watched, f.newLink = err == nil, false
+	f.watched, f.newLink = err == nil && f.probed, false
 	if missing(err) {
 		f.forget("")
 		return nil
@@ -66,9 +66,9 @@ func (f *Folder) scan(path string, parent *dir) {
 	if hardLinked(info) {
 		f.newLink = f.newLink || !f.linked[path] || f.files[path].Stamp.Inode != stampOf(info).Inode
 	}
-	ignored := parent.ignored || parent.rules.ignore(path, info.IsDir())
+	ignored := parent.ignored || parent.rules.ignore(path, info.IsDir(), matcher{f.options.IgnoreCase})
 	switch {
-	case ignored && !f.tracked[path] && (!info.IsDir() || !f.tracked[path+"/"]):
+	case ignored && !f.tracks(path) && (!info.IsDir() || !f.tracks(path+"/")):
 		f.forget(path)
 	case f.foreign(path):
 		f.fail(path, errForeign)
@@ -94,6 +94,9 @@ func (f *Folder) scanDir(path string, outer *rules, ignored bool) error {
 	if err != nil {
 		return err
 	}
+	if path == "" {
+		f.probeCase(names)
+	}
 	f.forgetFile(path)
 	d := f.dirAt(path)
 	d.rules, d.ignored = outer, ignored
@@ -106,7 +109,7 @@ func (f *Folder) scanDir(path string, outer *rules, ignored bool) error {
 		}
 	}
 	for _, name := range names {
-		if child := Join(path, name); !ignored || f.tracked[child] || f.tracked[child+"/"] {
+		if child := Join(path, name); !ignored || f.tracks(child) || f.tracks(child+"/") {
 			f.scan(child, d)
 		} else {
 			f.forget(child)
