@@ -92,6 +92,8 @@ func (m *merge) commit(ctx context.Context) (revision, error) {
 		return m.ours, err
 	case tree == m.ours.tree && (m.options.Squash || m.options.Earlier.Head != "" || m.route == replayed):
 		return m.ours, nil
+	case tree == m.ours.tree && m.into.enabled("commit.gpgsign") && !m.into.descends(ctx, w.head.commit, m.ours.commit):
+		return m.ours, nil // a merge that was killed has landed signed copies of the commits
 	case m.options.Squash && m.route == withUpstream:
 		return m.single(ctx, tree, m.since.commit)
 	case m.options.Squash:

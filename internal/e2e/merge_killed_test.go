@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/internal/testenv"
 )
 
 // mergeWorld has a session that changes files in every way.
@@ -216,15 +217,24 @@ func TestMergesTakeTurns(t *testing.T) {
 	w.requireNoLeftovers()
 }
 
-func TestAKilledReplayLandsItsCommitsOnce(t *testing.T) {
+func TestCommitsThatAKilledMergeMadeAnewLandOnce(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, "file", "old\n")
-	w.git("switch", "-qc", "wip")
-	w.commit("Unfinished", "wip", "text\n")
-	w.exec("echo new > file; git commit -qam Work")
-	w.git("switch", "-q", "main")
-	w.pauseGit(movingHead, makeCall).kill("merge", "last")
-	w.berth("merge", "last").want(0)
-	expect.Equal(w, "commits", w.subjects("HEAD"), "First, Work")
-	expect.Equal(w, "files", w.sh("cat *; git status --porcelain"), "new")
+	testenv.Need(t, "ssh-keygen")
+	for name, prepare := range map[string]string{
+		"replayed": "git switch -qc wip; touch wip; git add wip; git commit -qm Unfinished",
+		"signed":   "ssh-keygen -q -t ed25519 -N '' -f ~/key; git config gpg.format ssh; git config user.signingKey ~/key; git config commit.gpgSign true",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t, "file", "old\n")
+			w.sh(prepare)
+			w.exec("echo new > file; git commit -qam Work")
+			w.git("switch", "-q", "main")
+			w.pauseGit(movingHead, makeCall).kill("merge", "last")
+			w.env = append(w.env, "GIT_COMMITTER_NAME=Later") // so that the same commits cannot be made again
+			w.berth("merge", "last").want(0)
+			expect.Equal(w, "commits", w.subjects("HEAD"), "First, Work")
+			expect.Equal(w, "files", w.sh("cat *; git status --porcelain"), "new")
+		})
+	}
 }
