@@ -36,13 +36,14 @@ linters:
           list-mode: strict
           files:
             - "**/backends/{change,guest}/*.go"
-            - "**/backends/internal/{claim,jail,keeper,pack,wire}/*.go"
+            - "**/backends/internal/{ceiling,claim,jail,keeper,pack,wire}/*.go"
             - "**/internal/filelock/*.go"
             - "!$test"
           allow:
             - $gostd
             - github.com/berth/berth/internal/filelock$
             - github.com/berth/berth/backends/change$
+            - github.com/berth/berth/backends/internal/ceiling$
             - github.com/berth/berth/backends/internal/claim$
             - github.com/berth/berth/backends/internal/jail$
             - github.com/berth/berth/backends/internal/keeper$

@@ -8,6 +8,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/berth/berth/backends/internal/ceiling"
 	"github.com/berth/berth/backends/internal/wire"
 )
 
@@ -30,6 +31,12 @@ type Backend interface {
 
 // Layout describes a sandbox as it really is.
 type Layout = wire.Layout
+
+// Ceilings bound a sandbox that is no container. The zero value asks for the defaults.
+type Ceilings = ceiling.Settings
+
+// Unlimited lifts one of the [Ceilings].
+const Unlimited = ceiling.Unlimited
 
 // UnavailableError says that a backend is out of reach, through no mistake in the settings.
 type UnavailableError struct{ Err error }

@@ -63,7 +63,32 @@ type workspace struct {
 	sandbox *Sandbox
 }
 
+func (w workspace) List(ctx context.Context, tracked []string) ([]change.File, error) {
+	return w.ListLike(ctx, tracked, nil)
+}
+
+func (w workspace) ListLike(ctx context.Context, tracked []string, like []change.File) ([]change.File, error) {
+	files, err := w.Folder.ListLike(ctx, tracked, like)
+	if err == nil {
+		w.sandbox.disks.markRefused(files)
+	}
+	return files, err
+}
+
+// ration leaves a borrowed folder alone, since a file that is missing from its checkpoint could not be put back.
+func (w workspace) ration(visit change.Visit) change.Visit {
+	if w.sandbox.layout.Borrowed {
+		return visit
+	}
+	return w.sandbox.disks.ration(visit)
+}
+
+func (w workspace) Fetch(ctx context.Context, paths []string, visit change.Visit) error {
+	return w.Folder.Fetch(ctx, paths, w.ration(visit))
+}
+
 func (w workspace) Changes(ctx context.Context, visit change.Visit) error {
+	visit = w.ration(visit)
 	report, stale := w.sandbox.reports.take()
 	if report == nil {
 		return w.Folder.Changes(ctx, visit)

@@ -58,6 +58,8 @@ type Options struct {
 	// Portable has the guest do without what only Linux has.
 	Portable bool
 	Ports    Ports
+	// Stores are the folders on this machine in which the workspace's changes are kept.
+	Stores []string
 }
 
 // Sandbox is a running guest. Its methods may be called at the same time.
@@ -67,6 +69,7 @@ type Sandbox struct {
 	conn    *wire.Conn
 	close   func() error
 	reports reports
+	disks   *disks
 }
 
 // Open connects to the backend's sandbox, which has the layout that Plan gave.
@@ -75,7 +78,7 @@ func Open(ctx context.Context, backend Backend, layout Layout, options Options) 
 	if err != nil {
 		return nil, err
 	}
-	s := &Sandbox{layout: layout, stream: stream, close: sync.OnceValue(stream.Close)}
+	s := &Sandbox{layout: layout, stream: stream, close: sync.OnceValue(stream.Close), disks: newDisks(options.Stores)}
 	s.conn = wire.NewConn(closer{stream, s.close}, nil)
 	if layout.Far {
 		s.conn.Compress()
@@ -142,6 +145,7 @@ func (s *Sandbox) Run(ctx context.Context, cmd Command, stdout, stderr io.Writer
 	if err := ctx.Err(); err != nil {
 		return result, err
 	}
+	s.disks.begin()
 	cmd.Stream = stdout != nil
 	if stderr == nil {
 		stderr = stdout
@@ -165,6 +169,7 @@ func (s *Sandbox) Run(ctx context.Context, cmd Command, stdout, stderr io.Writer
 		})()
 		return call.Get(&result, stdout, stderr)
 	})
+	s.disks.hear(result)
 	return result, err
 }
 
@@ -179,6 +184,7 @@ func (s *Sandbox) Job(ctx context.Context, job JobCall) ([]Result, error) {
 	var jobs []Result
 	for _, result := range results {
 		if result != nil {
+			s.disks.hear(*result)
 			jobs = append(jobs, *result)
 		}
 	}
@@ -189,6 +195,13 @@ func (s *Sandbox) Job(ctx context.Context, job JobCall) ([]Result, error) {
 func (s *Sandbox) Silence(ctx context.Context) (silence time.Duration, err error) {
 	err = s.ask(ctx, stopLimit, wire.Request{Silence: true}, &silence)
 	return max(silence, 0), err
+}
+
+// Ceilings returns a line for each ceiling, with what holds it.
+func (s *Sandbox) Ceilings(ctx context.Context) (string, error) {
+	var text string
+	err := s.ask(ctx, stopLimit, wire.Request{Ceilings: true}, &text)
+	return fmt.Sprintf("%.2000s", text), err
 }
 
 // Quiet ends every process that commands have left running.

@@ -40,6 +40,7 @@ func (s *Sandbox) Shell(ctx context.Context, console Console) (Result, error) {
 		go console.send(ctx, call)
 		return call.Get(&result, console.Out, console.Err)
 	})
+	s.disks.hear(result)
 	if result.Code < 0 || result.Code > 255 {
 		return Result{}, fmt.Errorf("the sandbox says that the shell ended with %d, which is no exit code", result.Code)
 	}

@@ -61,7 +61,7 @@ func serveContainer(stream io.ReadWriteCloser, name string, dirs []string) error
 	if _, err := io.WriteString(stream, "\n"); err != nil {
 		return err
 	}
-	return serve(stream, held.Asked)
+	return serve(stream, held.Asked, bounds{})
 }
 
 func moveIn(name string, dirs []string) (err error) {

@@ -25,11 +25,11 @@ type guest struct {
 	jobs      jobs
 	heard     heard
 	ports     ports
-	memory    *memory // nil outside a container
+	ceilings  *ceilings
 }
 
 // serve answers the host until the stream ends, or leave is closed.
-func serve(stream io.ReadWriteCloser, leave <-chan struct{}) error {
+func serve(stream io.ReadWriteCloser, leave <-chan struct{}, bounds bounds) error {
 	var started atomic.Pointer[guest]
 	conn := wire.NewConn(stream, func(call *wire.Call) {
 		var req wire.Request
@@ -42,7 +42,7 @@ func serve(stream io.ReadWriteCloser, leave <-chan struct{}) error {
 			if req.Start.Far {
 				call.Conn().Compress()
 			}
-			g, err := start(*req.Start)
+			g, err := start(*req.Start, bounds)
 			started.Store(g)
 			call.Finish(nil, err)
 		default:
@@ -65,6 +65,7 @@ func (g *guest) close() error {
 	done := make(chan error, 1)
 	go func() {
 		g.ports.close()
+		g.ceilings.watchdog.Close()
 		g.reapers.close()
 		done <- errors.Join(g.workspace.Close(), os.RemoveAll(g.shell.scratch))
 	}()
@@ -76,10 +77,11 @@ func (g *guest) close() error {
 	}
 }
 
-func start(options wire.Start) (_ *guest, err error) {
+func start(options wire.Start, bounds bounds) (_ *guest, err error) {
 	g := &guest{}
 	if options.Container {
-		options.Env, g.memory = jail.InImage(os.Environ(), options.Env), watchMemory()
+		options.Env = jail.InImage(os.Environ(), options.Env)
+		bounds.kills = containerKills()
 	}
 	if options.Env, err = g.ports.offer(options); err != nil {
 		return nil, err
@@ -88,9 +90,10 @@ func start(options wire.Start) (_ *guest, err error) {
 	if g.shell, err = newShell(options); err != nil {
 		return nil, err
 	}
-	if g.reapers, err = newReapers(g.shell, options.Portable); err != nil {
+	if g.reapers, err = newReapers(g.shell, bounds.starter, options.Portable); err != nil {
 		return nil, err
 	}
+	g.ceilings = newCeilings(bounds, options, g.reapers, g.shell.scratch)
 	g.workspace = change.Open(options.Workspace, change.Options{
 		Hash:     options.Hash,
 		Ignore:   options.Ignore,
@@ -120,16 +123,16 @@ func (g *guest) handle(ctx context.Context, call *wire.Call, req wire.Request) (
 	switch {
 	case req.Run != nil:
 		result, err := g.run(call, *req.Run)
-		g.memory.explain(&result)
+		g.ceilings.explain(&result)
 		return result, err
 	case req.Shell != nil:
 		result, err := g.interact(ctx, call, *req.Shell)
-		g.memory.explain(&result)
+		g.ceilings.explain(&result)
 		return result, err
 	case req.Job != nil:
 		results, err := g.jobs.act(ctx, *req.Job)
 		if len(results) > 0 && req.Job.Action != "list" {
-			g.memory.explain(&results[0])
+			g.ceilings.explain(&results[0])
 		}
 		return results, err
 	case req.Read != nil:
@@ -146,6 +149,8 @@ func (g *guest) handle(ctx context.Context, call *wire.Call, req wire.Request) (
 		return g.unpack(ctx, req.Unpack)
 	case req.Silence:
 		return g.heard.silence(), nil
+	case req.Ceilings:
+		return strings.Join(g.ceilings.watchdog.Describe(), "\n"), nil
 	case req.Quiet:
 		g.reapers.killAll()
 		return nil, nil

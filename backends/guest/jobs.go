@@ -24,6 +24,8 @@ type job struct {
 	line   string
 	ended  chan struct{}
 	report report // valid once ended is closed
+	// starved is a note, also valid then, if the job has failed while the kernel killed for lack of memory.
+	starved string
 }
 
 func (js *jobs) add(c *command, line []byte) wire.Result {
@@ -33,6 +35,9 @@ func (js *jobs) add(c *command, line []byte) wire.Result {
 	js.list = append(js.list, j)
 	go func() {
 		j.report = c.wait(&c.excerpt, nil)
+		if j.report.Code != 0 && !c.stopped.Load() && c.kills.read() > c.killsBefore {
+			j.starved = c.kills.note
+		}
 		c.script.remove()
 		close(j.ended)
 		c.linger(j.report, &c.excerpt)
@@ -108,7 +113,7 @@ func (j *job) state() wire.Result {
 	r := wire.Result{Job: j.number, Line: j.line, TimedOut: j.timedOut.Load(), Stopped: j.stopped.Load()}
 	select {
 	case <-j.ended:
-		r.Code, r.Note = j.report.Code, j.report.Error
+		r.Code, r.Note = j.report.Code, joinNotes(j.report.Error, j.starved, j.reaper.blamed())
 	default:
 		r.Running = true
 	}

@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"syscall"
 
+	"github.com/berth/berth/backends/internal/ceiling"
 	"github.com/berth/berth/backends/internal/jail"
 	"github.com/berth/berth/backends/internal/keeper"
 )
@@ -45,12 +46,14 @@ func run(args []string) error {
 		sum       = flags.Bool("sum", false, "print this program's SHA-256")
 		reaper    = flags.Bool("reaper", false, "run commands for the guest that started this process")
 		portable  = flags.Bool("portable", false, "with -reaper, make do with process groups")
+		limits    ceiling.Limits
 	)
+	flags.Var(&limits, "ceilings", "hold commands to these limits")
 	if err := flags.Parse(args); err != nil {
 		return err
 	}
 	if *landlock > 0 {
-		return jail.EnterLandlock(*landlock, "-fenced")
+		return jail.EnterLandlock(*landlock, "-fenced", "-ceilings", limits.String())
 	}
 	// Only SIGKILL from a command ends the processes that watch over it. The
 	// runtime would die of the others, even as process 1.
@@ -61,6 +64,7 @@ func run(args []string) error {
 		reap(flags.Args(), *portable)
 		return nil
 	}
+	bounds := takeBounds(limits)
 	closeInherited()
 	stream := stdio{os.Stdin, os.Stdout}
 	switch {
@@ -83,14 +87,15 @@ func run(args []string) error {
 			return err
 		}
 	case *confine:
-		if err := dropRights(*user); err != nil {
+		var err error
+		if bounds.starter, err = dropRights(*user); err != nil {
 			return err
 		}
 		if *greet != "" {
 			_, _ = fmt.Fprintf(stream, "\n%s\n", *greet) // a stream that has ended is noticed next
 		}
 	}
-	return serve(stream, nil)
+	return serve(stream, nil, bounds)
 }
 
 type stdio struct {

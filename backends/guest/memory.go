@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/berth/berth/backends/internal/wire"
+	"github.com/berth/berth/backends/internal/ceiling"
 )
 
 // memoryFiles are a container's count of kills for lack of memory, and its
@@ -18,49 +18,61 @@ var memoryFiles = [][2]string{
 	{"/sys/fs/cgroup/memory/memory.oom_control", "/sys/fs/cgroup/memory/memory.limit_in_bytes"},
 }
 
-// memory notices when the kernel has killed a process for lack of it. The exit
-// code alone does not tell that from any other SIGKILL.
-type memory struct {
-	events *os.File
-	news   string
-	told   atomic.Int64
+// counter is a count that the kernel keeps of a cgroup, such as that of kills for lack of
+// memory, which an exit code does not tell from any other SIGKILL. A nil counter stays at zero.
+type counter struct {
+	file  *os.File
+	field string
+	// note says what it means that the count has risen.
+	note string
+	told atomic.Int64
 }
 
-// watchMemory returns nil where the kernel keeps no count.
-func watchMemory() *memory {
+func newCounter(file *os.File, field, note string) *counter {
+	c := &counter{file: file, field: field, note: note}
+	c.told.Store(c.read())
+	return c
+}
+
+func newKillCounter(events *os.File, limit int64) *counter {
+	return newCounter(events, "oom_kill", ceiling.MemoryNote(limit))
+}
+
+// containerKills returns nil where the kernel keeps no count.
+func containerKills() *counter {
 	for _, files := range memoryFiles {
 		events, err := os.Open(files[0])
 		if err != nil {
 			continue
 		}
-		m := &memory{events: events, news: "a process was killed because the sandbox ran out of memory"}
 		text, _ := os.ReadFile(files[1])
 		const none = 1 << 60
-		if limit, err := strconv.ParseInt(string(bytes.TrimSpace(text)), 10, 64); err == nil && limit < none {
-			m.news += fmt.Sprintf(" (its limit is %d MiB)", limit>>20)
+		limit, err := strconv.ParseInt(string(bytes.TrimSpace(text)), 10, 64)
+		if err != nil || limit >= none {
+			limit = 0
 		}
-		m.told.Store(m.kills())
-		return m
+		return newKillCounter(events, limit)
 	}
 	return nil
 }
 
-func (m *memory) kills() (count int64) {
+func (c *counter) read() (count int64) {
+	if c == nil {
+		return 0
+	}
 	var text [512]byte
-	n, _ := m.events.ReadAt(text[:], 0) // ends early
-	_, rest, _ := strings.Cut(string(text[:n]), "\noom_kill ")
+	n, _ := c.file.ReadAt(text[:], 0) // ends early
+	_, rest, _ := strings.Cut("\n"+string(text[:n]), "\n"+c.field+" ")
 	_, _ = fmt.Sscan(rest, &count)
 	return count
 }
 
-// explain adds to a result what has happened since the last one.
-func (m *memory) explain(result *wire.Result) {
-	if m == nil {
-		return
+// news returns the note if the count has risen since the last call.
+func (c *counter) news() string {
+	if count := c.read(); c != nil && c.told.Swap(count) < count {
+		return c.note
 	}
-	if kills := m.kills(); m.told.Swap(kills) < kills {
-		result.Note = strings.TrimPrefix(result.Note+"; "+m.news, "; ")
-	}
+	return ""
 }
 
 // offerFirst has the kernel kill a shell and its children, rather than the guest, when memory runs out.

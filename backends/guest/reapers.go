@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -16,6 +17,7 @@ import (
 // their start-up out of a command's time.
 type reapers struct {
 	args, env []string
+	starter   starter
 
 	mu     sync.Mutex
 	all    map[*reaper]bool
@@ -29,9 +31,18 @@ type reaper struct {
 	// The guest's ends of the process's five descriptors.
 	stdin, stdout, stderr, orders, reports *os.File
 	exited                                 chan struct{}
+	// blame says which ceiling has ended its command.
+	blame atomic.Pointer[string]
 }
 
-func newReapers(shell *shell, portable bool) (*reapers, error) {
+func (r *reaper) blamed() string {
+	if note := r.blame.Load(); note != nil {
+		return *note
+	}
+	return ""
+}
+
+func newReapers(shell *shell, starter starter, portable bool) (*reapers, error) {
 	program, err := os.Executable()
 	if err != nil {
 		return nil, err
@@ -40,7 +51,7 @@ func newReapers(shell *shell, portable bool) (*reapers, error) {
 		adoptOrphans() // for the commands of a reaper that is killed
 	}
 	args := append([]string{program, "-reaper", "-portable=" + strconv.FormatBool(portable)}, shell.args()...)
-	p := &reapers{args: args, env: shell.startEnv, all: map[*reaper]bool{}}
+	p := &reapers{args: args, env: shell.startEnv, starter: starter, all: map[*reaper]bool{}}
 	p.idle, err = p.take()
 	return p, err
 }
@@ -71,7 +82,9 @@ func (p *reapers) take() (*reaper, error) {
 		p.idle = nil
 		return r, nil
 	}
-	r, err := startReaper(p.args, p.env)
+	var r *reaper
+	var err error
+	p.starter.run(func() { r, err = startReaper(p.args, p.env) })
 	if err != nil {
 		return nil, err
 	}
@@ -89,6 +102,30 @@ func (p *reapers) keep(r *reaper) bool {
 	}
 	p.idle = r
 	return true
+}
+
+// busy returns the processes of the reapers that have a command, or what one has left running.
+func (p *reapers) busy() (pids []int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for r := range p.all {
+		if r != p.idle {
+			pids = append(pids, r.pid)
+		}
+	}
+	return pids
+}
+
+// find returns nil if the process is no reaper.
+func (p *reapers) find(pid int) *reaper {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for r := range p.all {
+		if r.pid == pid {
+			return r
+		}
+	}
+	return nil
 }
 
 func startReaper(args, env []string) (*reaper, error) {

@@ -14,17 +14,17 @@ const (
 	landlockScopeSockets     = 1
 )
 
-// dropRights runs before any command does. A user of 0 stays who it is.
-func dropRights(user int) error {
+// dropRights runs before any command does. A user of 0 stays who it is. Commands must be started through the result.
+func dropRights(user int) (starter, error) {
 	if user != 0 {
 		if err := giveUpRoot(user); err != nil {
-			return fmt.Errorf("cannot give up root: %w", err)
+			return nil, fmt.Errorf("cannot give up root: %w", err)
 		}
 	}
 	if err := hideFromCommands(); err != nil {
-		return err
+		return nil, err
 	}
-	return closeAbstractSockets()
+	return newStarter(closeAbstractSockets)
 }
 
 // hideFromCommands keeps them, though they run as the same user, from reaching the stream through /proc.
@@ -58,6 +58,7 @@ func giveUpRoot(user int) error {
 
 // closeAbstractSockets shuts out the host's sockets that have no file, such as
 // X11's, which an open network would let through. Linux has this since 6.12.
+// It changes the calling thread alone.
 func closeAbstractSockets() error {
 	ruleset := struct{ files, network, scoped uint64 }{scoped: landlockScopeSockets}
 	fd, _, errno := syscall.Syscall(sysLandlockCreateRuleset, uintptr(unsafe.Pointer(&ruleset)), unsafe.Sizeof(ruleset), 0)
@@ -65,7 +66,7 @@ func closeAbstractSockets() error {
 		return nil
 	}
 	defer syscall.Close(int(fd))
-	if _, _, errno := syscall.AllThreadsSyscall(sysLandlockRestrictSelf, fd, 0, 0); errno != 0 {
+	if _, _, errno := syscall.RawSyscall(sysLandlockRestrictSelf, fd, 0, 0); errno != 0 {
 		return fmt.Errorf("cannot close the host's abstract sockets: %w", errno)
 	}
 	return nil

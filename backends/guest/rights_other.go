@@ -4,7 +4,7 @@ package guest
 
 import "errors"
 
-func dropRights(int) error { return errors.New("confinement needs Linux") }
+func dropRights(int) (starter, error) { return nil, errors.New("confinement needs Linux") }
 
 func adoptOrphans() bool { return false }
 

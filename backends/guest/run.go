@@ -21,6 +21,9 @@ type command struct {
 	timedOut atomic.Bool
 	stopped  atomic.Bool
 	excerpt  excerpt
+	// killsBefore is the kernel's count of kills for lack of memory at its start.
+	kills       *counter
+	killsBefore int64
 }
 
 func (g *guest) run(call *wire.Call, req wire.Command) (wire.Result, error) {
@@ -44,7 +47,7 @@ func (g *guest) run(call *wire.Call, req wire.Command) (wire.Result, error) {
 		}
 	}()
 	rep := c.wait(stdout, stderr)
-	undisturbed := finished.CompareAndSwap(false, true) && !c.timedOut.Load()
+	undisturbed := finished.CompareAndSwap(false, true) && !c.timedOut.Load() && c.reaper.blamed() == ""
 	if !undisturbed {
 		c.reaper.kill()
 	}
@@ -68,12 +71,15 @@ func (g *guest) startCommand(req wire.Command, reads bool) (*command, error) {
 	if err != nil {
 		return nil, err
 	}
+	g.ceilings.watchdog.Prepare()
+	killsBefore := g.ceilings.kills.read()
 	r, err := g.reapers.order(filepath.Base(s.files))
 	if err != nil {
 		s.remove()
 		return nil, err
 	}
-	c := &command{script: s, reaper: r, excerpt: excerpt{heard: &g.heard}}
+	g.ceilings.watchdog.Wake()
+	c := &command{script: s, reaper: r, excerpt: excerpt{heard: &g.heard}, kills: g.ceilings.kills, killsBefore: killsBefore}
 	if req.Timeout > 0 {
 		c.timer = time.AfterFunc(req.Timeout, func() {
 			c.timedOut.Store(true)
@@ -150,7 +156,7 @@ func (c *command) linger(rep report, w io.Writer) {
 }
 
 func (c *command) result(rep report) wire.Result {
-	r := wire.Result{Code: rep.Code, TimedOut: c.timedOut.Load(), Stopped: c.stopped.Load(), Note: c.script.note}
+	r := wire.Result{Code: rep.Code, TimedOut: c.timedOut.Load(), Stopped: c.stopped.Load(), Note: joinNotes(c.script.note, c.reaper.blamed())}
 	r.Head, r.Tail, r.Omitted = c.excerpt.take()
 	return r
 }

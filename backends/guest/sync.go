@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"github.com/berth/berth/backends/change"
+	"github.com/berth/berth/backends/internal/ceiling"
 	"github.com/berth/berth/backends/internal/pack"
 	"github.com/berth/berth/backends/internal/wire"
 )
@@ -15,7 +16,7 @@ func (g *guest) sync(ctx context.Context, call *wire.Call, req wire.Sync) (any, 
 	if err != nil {
 		return nil, err
 	}
-	return call.ServeFolder(ctx, req, folder)
+	return call.ServeFolder(ctx, req, ceiling.Sparing{Files: folder, Dir: g.options.Workspace})
 }
 
 func (g *guest) folder(req wire.Sync) (*change.Folder, error) {
@@ -47,7 +48,8 @@ func (g *guest) unpack(ctx context.Context, tree string) (damage string, err err
 		return err.Error(), nil
 	}
 	defer packs.Close()
-	if err = g.workspace.Apply(ctx, packs.Files(tree)); errors.Is(err, change.ErrDamaged) {
+	workspace := ceiling.Sparing{Files: g.workspace, Dir: g.options.Workspace}
+	if err = workspace.Apply(ctx, packs.Files(tree)); errors.Is(err, change.ErrDamaged) {
 		return err.Error(), nil
 	}
 	return "", err

@@ -45,6 +45,8 @@ type Options struct {
 	Confine, Network, HomeMode string
 	// Extra are variables for commands, beside the harmless ones of the account.
 	Extra []string
+	// Ceilings go by the host's own size where they are not set.
+	Ceilings backends.Ceilings
 	// Progress may be nil.
 	Progress backends.Progress
 }
@@ -70,6 +72,7 @@ func New(options Options, guests backends.Guests) *Backend {
 func (b *Backend) place() keeper.Place {
 	o := b.options
 	place := keeper.Place{Session: o.Session, Repository: o.Repository, Confine: o.Confine, Network: o.Network, HomeMode: o.HomeMode, Env: o.Extra}
+	place.Ceilings = o.Ceilings
 	if o.Project != "" {
 		place.Project = fromHome(o.Project)
 	}

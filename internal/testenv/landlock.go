@@ -2,6 +2,7 @@ package testenv
 
 import (
 	"os"
+	"os/exec"
 	"runtime"
 	"syscall"
 	"testing"
@@ -33,10 +34,17 @@ func NeedLandlock(t testing.TB, version int) {
 // BreakBubblewrap makes dir, and returns it. At the front of PATH, it has bubblewrap fail as it does without user namespaces.
 func BreakBubblewrap(t testing.TB, dir string) string {
 	t.Helper()
+	return WrapBubblewrap(t, dir, "echo no user namespaces >&2; exit 1")
+}
+
+// WrapBubblewrap makes dir, and returns it. At the front of PATH, it has a shell run line before bubblewrap.
+func WrapBubblewrap(t testing.TB, dir, line string) string {
+	t.Helper()
+	program, _ := exec.LookPath("bwrap") // line may do without
 	// A child that shared the open file would keep it from being run.
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
 	expect.NoError(t, os.MkdirAll(dir, 0o755))
-	expect.NoError(t, os.WriteFile(dir+"/bwrap", []byte("#!/bin/sh\necho no user namespaces >&2; exit 1\n"), 0o755))
+	expect.NoError(t, os.WriteFile(dir+"/bwrap", []byte("#!/bin/sh\n"+line+"\nexec '"+program+"' \"$@\"\n"), 0o755))
 	return dir
 }

@@ -15,6 +15,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/berth/berth/backends/internal/ceiling"
 )
 
 // nobody is who commands run as when Berth runs as root. Without capabilities
@@ -31,6 +33,9 @@ type jail struct {
 	// placeholder, if set, is a folder on the host that must exist while the sandbox runs.
 	placeholder string
 }
+
+// scratchDirs are the sandbox's own temporary folders.
+var scratchDirs = []string{"/tmp", "/var/tmp", "/run", "/dev/shm"}
 
 type mountKind int
 
@@ -51,23 +56,40 @@ type mount struct {
 	host, inside string
 }
 
-func findBubblewrap(ctx context.Context, h host, network string) (string, error) {
-	bwrap := h.lookPath("bwrap")
-	if bwrap == "" {
-		return "", errors.New("bubblewrap (bwrap) is not installed")
+// bubblewrap is a program that has been seen to work.
+type bubblewrap struct {
+	path string
+	// sizes says that it can give a tmpfs a size, which takes version 0.7 and no setuid bit.
+	sizes bool
+}
+
+func findBubblewrap(ctx context.Context, h host, network string) (bubblewrap, error) {
+	bwrap := bubblewrap{path: h.lookPath("bwrap"), sizes: true}
+	if bwrap.path == "" {
+		return bubblewrap{}, errors.New("bubblewrap (bwrap) is not installed")
 	}
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	probe := jail{network: network}
-	args := append(probe.isolation(), "--ro-bind", "/", "/", "--proc", "/proc", "--perms", "1777", "--tmpfs", "/tmp", "/bin/sh", "-c", ":")
-	output, err := try(ctx, bwrap, args)
-	if err != nil && len(output) == 0 && ctx.Err() == nil { // it was killed, which is no reason for a weaker sandbox
-		output, err = try(ctx, bwrap, args)
+	output, err := bwrap.probe(ctx, network)
+	if err != nil && strings.Contains(string(output), "--size") {
+		bwrap.sizes = false
+		output, err = bwrap.probe(ctx, network)
 	}
 	if err != nil {
-		return "", fmt.Errorf("bubblewrap does not work here: %s", cmp.Or(strings.TrimSpace(string(output)), err.Error()))
+		return bubblewrap{}, fmt.Errorf("bubblewrap does not work here: %s", cmp.Or(strings.TrimSpace(string(output)), err.Error()))
 	}
 	return bwrap, nil
+}
+
+func (b bubblewrap) probe(ctx context.Context, network string) ([]byte, error) {
+	j := jail{network: network}
+	temp := scratchArgs("/tmp", ceiling.Limits{Temp: 32 << 20, Sized: b.sizes})
+	args := slices.Concat(j.isolation(), []string{"--ro-bind", "/", "/", "--proc", "/proc"}, temp, []string{"/bin/sh", "-c", ":"})
+	output, err := try(ctx, b.path, args)
+	if err != nil && len(output) == 0 && ctx.Err() == nil { // it was killed, which is no reason for a weaker sandbox
+		return try(ctx, b.path, args)
+	}
+	return output, err
 }
 
 // try runs bubblewrap to its end, and returns its output.
@@ -99,7 +121,7 @@ func (j *jail) isolation() []string {
 }
 
 // start runs the guest in the jail. The made-up files go into dir.
-func (j *jail) start(guest, dir string) (io.ReadWriteCloser, error) {
+func (j *jail) start(guest, dir string, bounds bounds) (io.ReadWriteCloser, error) {
 	mounts := append(slices.Clone(j.mounts), mount{system, guest, GuestPath})
 	for inside, content := range j.files {
 		host := filepath.Join(dir, fmt.Sprintf("file-%.8x", sha256.Sum256([]byte(inside))))
@@ -115,19 +137,19 @@ func (j *jail) start(guest, dir string) (io.ReadWriteCloser, error) {
 			}
 		}
 	}
-	args := slices.Concat([]string{j.bwrap, "--die-with-parent"}, j.isolation(), mountArgs(mounts))
+	args := slices.Concat([]string{j.bwrap, "--die-with-parent"}, j.isolation(), mountArgs(mounts, bounds.limits))
 	if os.Geteuid() != 0 {
-		return start(append(args, GuestPath, "-confine"), func() error {
+		return bounds.start(append(args, GuestPath, "-confine"), func() error {
 			leaveKeyring()
 			return nil
-		})
+		}, nil)
 	}
 	// The guest gives these up before it reads its first request.
 	args = append(args, "--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID", "--cap-add", "CAP_SETPCAP")
-	return start(append(args, GuestPath, "-confine", "-user", strconv.Itoa(nobody)), func() error {
+	return bounds.start(append(args, GuestPath, "-confine", "-user", strconv.Itoa(nobody)), func() error {
 		leaveKeyring()
 		return lend(mounts)
-	})
+	}, nil)
 }
 
 // makeUp writes a file that belongs to the sandbox's user, as git demands of a .git.
@@ -142,7 +164,7 @@ func makeUp(path, content string) error {
 }
 
 // mountArgs mounts outer paths first, so that the more exact rule holds.
-func mountArgs(mounts []mount) []string {
+func mountArgs(mounts []mount, limits ceiling.Limits) []string {
 	slices.SortStableFunc(mounts, func(a, b mount) int {
 		return cmp.Or(strings.Compare(a.inside, b.inside), cmp.Compare(a.kind, b.kind))
 	})
@@ -158,7 +180,7 @@ func mountArgs(mounts []mount) []string {
 		}
 		switch target, err := os.Readlink(m.host); {
 		case m.kind == scratch:
-			args = append(args, "--perms", "1777", "--tmpfs", m.inside)
+			args = append(args, scratchArgs(m.inside, limits)...)
 		case m.host == "":
 			args = append(args, "--tmpfs", m.inside)
 			seal = append(seal, "--remount-ro", m.inside)
@@ -170,5 +192,14 @@ func mountArgs(mounts []mount) []string {
 			args = append(args, "--ro-bind", m.host, m.inside)
 		}
 	}
-	return slices.Concat(args, seal, []string{"--remount-ro", "/", "--chdir", "/"})
+	// Both are a tmpfs without a size. The devices in /dev stay writable.
+	return slices.Concat(args, seal, []string{"--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/"})
+}
+
+func scratchArgs(dir string, limits ceiling.Limits) []string {
+	args := []string{"--perms", "1777"}
+	if limits.Sized {
+		args = append(args, "--size", strconv.FormatInt(limits.SizeOf(dir), 10))
+	}
+	return append(args, "--tmpfs", dir)
 }

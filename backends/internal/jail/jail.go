@@ -15,6 +15,7 @@ import (
 	"slices"
 
 	"github.com/berth/berth/backends/change"
+	"github.com/berth/berth/backends/internal/ceiling"
 	"github.com/berth/berth/backends/internal/wire"
 )
 
@@ -46,6 +47,8 @@ type Options struct {
 	// are taken. Extra is passed on as it is.
 	Environ, Extra []string
 
+	Ceilings ceiling.Settings
+
 	// LandlockLimit, if set, is the newest version of Landlock to use, as on an older kernel.
 	LandlockLimit int
 }
@@ -65,6 +68,7 @@ func (o Options) rustup() string { return filepath.Join(o.Dir, "rustup") }
 type Site struct {
 	Layout  wire.Layout
 	options Options
+	limits  ceiling.Limits
 	// jail is nil without bubblewrap. Commands then have temp for their TMPDIR.
 	jail *jail
 	temp string
@@ -78,7 +82,11 @@ func Plan(ctx context.Context, o Options) (*Site, error) {
 	if o.Network = cmp.Or(chosen, "allowlist"); !slices.Contains([]string{"open", "allowlist", "none"}, o.Network) {
 		return nil, fmt.Errorf("bubblewrap cannot enforce terminal.network: %q\nhint: set it to allowlist, none or open", o.Network)
 	}
-	site := &Site{options: o, Layout: wire.Layout{System: runtime.GOOS + "/" + runtime.GOARCH, Network: o.Network, Borrowed: o.InPlace}}
+	limits, err := o.Ceilings.Resolve()
+	if err != nil {
+		return nil, err
+	}
+	site := &Site{options: o, limits: limits, Layout: wire.Layout{System: runtime.GOOS + "/" + runtime.GOARCH, Network: o.Network, Borrowed: o.InPlace}}
 	host := readHost(o)
 	bwrap, obstacle := findWall(ctx, o, host)
 	switch {
@@ -89,7 +97,8 @@ func Plan(ctx context.Context, o Options) (*Site, error) {
 			"\nhint: berth config unset terminal.home_mode")
 	case obstacle == nil:
 		site.Layout.Wall = "bubblewrap"
-		return site, site.planConfined(bwrap, host)
+		site.limits.Mounts, site.limits.Sized, site.limits.Namespaces = scratchDirs, bwrap.sizes, true
+		return site, site.planConfined(bwrap.path, host)
 	case chosen != "" && chosen != "open":
 		return nil, fmt.Errorf("terminal.network: %s cannot be enforced: %w", chosen, obstacle)
 	case o.Confine == "require":
@@ -107,17 +116,17 @@ type noBubblewrap struct{ cause error }
 func (n noBubblewrap) Error() string { return n.cause.Error() + "\nhint: " + getBubblewrap }
 
 // findWall returns bubblewrap, or what keeps it from confining commands and the cure.
-func findWall(ctx context.Context, o Options, h host) (bwrap string, obstacle error) {
+func findWall(ctx context.Context, o Options, h host) (bwrap bubblewrap, obstacle error) {
 	switch {
 	case o.Confine == "off":
-		return "", errors.New("terminal.confine is off\nhint: berth config unset terminal.confine")
+		return bwrap, errors.New("terminal.confine is off\nhint: berth config unset terminal.confine")
 	case runtime.GOOS != "linux":
-		return "", errors.New("bubblewrap needs Linux\nhint: use --backend docker")
+		return bwrap, errors.New("bubblewrap needs Linux\nhint: use --backend docker")
 	case o.AsItIs && within(resolve(h.home), resolve(o.Checkout)):
-		return "", fmt.Errorf("the workspace %s holds the home folder\nhint: set terminal.cwd to a project's folder", o.Checkout)
+		return bwrap, fmt.Errorf("the workspace %s holds the home folder\nhint: set terminal.cwd to a project's folder", o.Checkout)
 	}
 	if bwrap, obstacle = findBubblewrap(ctx, h, o.Network); obstacle != nil {
-		return "", noBubblewrap{obstacle}
+		return bwrap, noBubblewrap{obstacle}
 	}
 	return bwrap, nil
 }
@@ -146,6 +155,7 @@ func (s *Site) planBare(h host, home string) {
 	o, layout := s.options, &s.Layout
 	layout.Workspace, layout.Objects, layout.State, layout.Scratch = o.workspace(), o.Objects, o.state(), o.state()
 	s.temp = chooseTemp(o.Dir)
+	s.limits.TempDir = s.temp
 	// Should a command delete .git, git must not find a repository further up.
 	layout.Env = h.environment(home, slices.Concat([]string{"GIT_CEILING_DIRECTORIES=" + o.Dir}, o.Extra, []string{"TMPDIR=" + s.temp}))
 	if o.Git && !o.InPlace {
@@ -165,19 +175,20 @@ func (s *Site) Start(guest string) (io.ReadWriteCloser, error) {
 	if err := errors.Join(os.MkdirAll(o.state(), 0o700), os.MkdirAll(o.workspace(), 0o777), os.MkdirAll(o.Profile, 0o700)); err != nil {
 		return nil, err
 	}
+	bounds := bounds{sandbox: o.Dir, limits: s.limits}
 	if s.jail == nil {
-		return withTemp(s.temp, func() (io.ReadWriteCloser, error) { return s.startBare(guest) })
+		return withTemp(s.temp, func() (io.ReadWriteCloser, error) { return s.startBare(guest, bounds) })
 	}
-	return WithPlaceholder(s.jail.placeholder, func() (io.ReadWriteCloser, error) { return s.jail.start(guest, o.Dir) })
+	return WithPlaceholder(s.jail.placeholder, func() (io.ReadWriteCloser, error) { return s.jail.start(guest, o.Dir, bounds) })
 }
 
-func (s *Site) startBare(guest string) (io.ReadWriteCloser, error) {
+func (s *Site) startBare(guest string, bounds bounds) (io.ReadWriteCloser, error) {
 	o := s.options
 	if s.fence != nil {
-		return s.fence.start(guest, o, s.temp)
+		return s.fence.start(guest, o, s.temp, bounds)
 	}
 	if err := takeBack(filepath.Join(o.Dir, "workspace"), o.state()); err != nil {
 		return nil, err
 	}
-	return start([]string{guest}, nil)
+	return bounds.start([]string{guest}, nil, nil)
 }

@@ -100,7 +100,7 @@ func fenceNotice(abi int, missing error) string {
 }
 
 // start runs the guest, which enters the ruleset that it is handed.
-func (f *fence) start(guest string, o Options, temp string) (io.ReadWriteCloser, error) {
+func (f *fence) start(guest string, o Options, temp string, bounds bounds) (io.ReadWriteCloser, error) {
 	if err := f.linkRustup(o.rustup()); err != nil {
 		return nil, err
 	}
@@ -114,7 +114,7 @@ func (f *fence) start(guest string, o Options, temp string) (io.ReadWriteCloser,
 			return nil, err
 		}
 	}
-	return start([]string{guest, "-landlock", strconv.Itoa(f.abi)}, func() error {
+	return bounds.start([]string{guest, "-landlock", strconv.Itoa(f.abi)}, func() error {
 		leaveKeyring()
 		return nil
 	}, ruleset)

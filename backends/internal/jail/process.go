@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/berth/berth/backends/internal/ceiling"
 	"github.com/berth/berth/backends/internal/wire"
 )
 
@@ -21,28 +22,20 @@ type process struct {
 	exited chan error
 }
 
-// start runs the guest, with files from descriptor 3 on. prepare, if set, runs first, on the thread that starts it.
-func start(args []string, prepare func() error, files ...*os.File) (io.ReadWriteCloser, error) {
-	p, err := startWith(nil, args, prepare, files)
-	if err != nil {
-		return nil, err
-	}
-	return p, nil
-}
-
 // StartRuntime runs another program that puts the guest in a container. It also returns its process group.
 func StartRuntime(args, env []string) (stream io.ReadWriteCloser, group int, err error) {
 	p, err := startWith(env, args, func() error {
 		leaveKeyring()
 		return nil
-	}, nil)
+	}, nil, &ceiling.Cgroup{})
 	if err != nil {
 		return nil, 0, err
 	}
 	return p, p.cmd.Process.Pid, nil
 }
 
-func startWith(env, args []string, prepare func() error, files []*os.File) (*process, error) {
+// startWith runs a program, with files from descriptor 3 on. prepare, if set, runs first, on the thread that starts it.
+func startWith(env, args []string, prepare func() error, files []*os.File, cgroup *ceiling.Cgroup) (*process, error) {
 	theirIn, ourOut, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -63,7 +56,7 @@ func startWith(env, args []string, prepare func() error, files []*os.File) (*pro
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
 	started := make(chan error)
-	go p.run(prepare, started)
+	go p.run(prepare, cgroup, started)
 	if err := <-started; err != nil {
 		p.closePipes()
 		return nil, err
@@ -73,14 +66,14 @@ func startWith(env, args []string, prepare func() error, files []*os.File) (*pro
 
 // run keeps a thread to itself. bubblewrap dies with the thread that started
 // it, and prepare may change the thread so that it must not be used again.
-func (p *process) run(prepare func() error, started chan<- error) {
+func (p *process) run(prepare func() error, cgroup *ceiling.Cgroup, started chan<- error) {
 	runtime.LockOSThread()
 	var err error
 	if prepare != nil {
 		err = prepare()
 	}
 	if err == nil {
-		err = p.cmd.Start()
+		err = cgroup.Start(p.cmd)
 	}
 	started <- err
 	if err != nil {
@@ -89,6 +82,7 @@ func (p *process) run(prepare func() error, started chan<- error) {
 	err = wait(p.cmd)
 	// A guest that has given up root outlives a killed bubblewrap, until its stream ends.
 	p.closePipes()
+	cgroup.Remove()
 	p.exited <- err
 }
 

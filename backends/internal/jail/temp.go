@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/berth/berth/backends/change"
+	"github.com/berth/berth/backends/internal/ceiling"
 )
 
 // shortTemp is the temporary folder of the sandbox in dir. It lies in /tmp
@@ -69,8 +70,9 @@ func (t temporary) Close() error {
 	return err
 }
 
-// Remove removes the sandbox in dir, with the temporary folder that a killed Berth has left.
+// Remove removes the sandbox in dir, with the temporary folder and the cgroups that a killed Berth has left.
 func Remove(dir string) error {
+	ceiling.RemoveCgroups(dir)
 	if temp := shortTemp(dir); exists(temp) && !taken(temp) {
 		if err := change.RemoveAll(temp); err != nil {
 			return err

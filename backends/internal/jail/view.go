@@ -93,7 +93,7 @@ func (v view) showSystem() {
 			v.add(system, dir, dir)
 		}
 	}
-	for _, dir := range []string{"/tmp", "/var/tmp", "/run", "/dev/shm"} {
+	for _, dir := range scratchDirs {
 		v.add(scratch, "", dir)
 	}
 	if resolver := resolve("/etc/resolv.conf"); exists(resolver) && !isSystem(resolver) {

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/backends/change"
+	"github.com/berth/berth/backends/internal/ceiling"
 	"github.com/berth/berth/backends/internal/claim"
 	"github.com/berth/berth/backends/internal/jail"
 	"github.com/berth/berth/backends/internal/wire"
@@ -50,6 +51,7 @@ type Place struct {
 	Project                    string
 	Confine, Network, HomeMode string
 	Env                        []string
+	Ceilings                   ceiling.Settings
 }
 
 type keeper struct {
@@ -109,7 +111,7 @@ func (k *keeper) shared(p Place, name string) string {
 func (k *keeper) plan(ctx context.Context, p Place) (layout wire.Layout, err error) {
 	o := jail.Options{
 		Dir: k.session(p, "sandbox"), Confine: p.Confine, Network: p.Network, HomeMode: p.HomeMode, Profile: k.shared(p, "home"),
-		Hidden: []string{k.root}, Environ: loginEnviron(ctx), Extra: p.Env,
+		Hidden: []string{k.root}, Environ: loginEnviron(ctx), Extra: p.Env, Ceilings: p.Ceilings,
 	}
 	if p.Project == "" {
 		o.Git, o.Objects = true, []string{k.shared(p, "objects")}
@@ -205,7 +207,7 @@ func (k *keeper) servePacks(ctx context.Context, call *wire.Call, req Request) (
 	if err := wait.Lock(ctx, dir, filelock.Exclusive); err != nil {
 		return nil, err
 	}
-	return call.ServeFolder(ctx, req.Sync, wire.Packs(dir.Name()))
+	return call.ServeFolder(ctx, req.Sync, ceiling.Sparing{Files: wire.Packs(dir.Name()), Dir: dir.Name()})
 }
 
 func (k *keeper) destroy(p Place) error {

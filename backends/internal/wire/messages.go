@@ -22,6 +22,8 @@ type Request struct {
 	Silence bool `json:",omitempty"`
 	// Quiet ends every process that commands have left running.
 	Quiet bool `json:",omitempty"`
+	// Ceilings asks for a text that says which ceilings hold.
+	Ceilings bool `json:",omitempty"`
 	// Accept waits for a connection to [ProxyPort] or to an address in [Ports].
 	// Dial connects to an address of the sandbox's loopback. After the empty
 	// result of either, the call is a [Socket].
@@ -114,6 +116,8 @@ type Result struct {
 	Dir string
 	// Note says what else the command's author should know.
 	Note string
+	// DiskLeft is set once when a disk of the sandbox is nearly full. It says what that still has.
+	DiskLeft string `json:",omitempty"`
 
 	// The output since it was last asked for, less Omitted bytes in the middle.
 	Head, Tail []byte
