@@ -56,7 +56,13 @@ func (a *Agent) run(ctx context.Context, call model.Call) tools.Result {
 	if decision := a.Gate.Admit(ctx, action.Request); decision.Verdict != policy.Allow {
 		return tools.Failure(fmt.Errorf(denied, decision.Reason))
 	}
-	return action.Run(ctx)
+	result := action.Run(ctx)
+	if a.Losses != nil {
+		if news := a.Losses(ctx); news != "" {
+			result.Text += "\n\n[Berth] " + news
+		}
+	}
+	return result
 }
 
 // noteProgress tells the guard if the files have changed, and reports that.

@@ -63,6 +63,9 @@ type Agent struct {
 	Reminders  Reminders
 	// Inbox, if set, returns what the user has said since it was last called.
 	Inbox func() []string
+	// Losses, if set, returns what has become of a step since the model got its result, if that
+	// result no longer holds. It is asked after each call, and before the turn ends with an answer.
+	Losses func(context.Context) string
 
 	chain *fallback.Chain
 	guard *guard.Guard
@@ -113,7 +116,7 @@ func (a *Agent) work(ctx context.Context) (answer string, err error) {
 		case reply.Truncated && continued < maxContinuations:
 			answer, continued = answer+reply.Message.Text, continued+1
 			a.tell(model.Message{Text: continueReply, Origin: model.FromBerth})
-		case step != a.MaxTurns && a.readInbox():
+		case step != a.MaxTurns && (a.readInbox() || a.tellLosses(ctx)):
 			answer, continued = "", 0
 		default:
 			if reply.Truncated {
@@ -138,6 +141,19 @@ func (a *Agent) readInbox() bool {
 		a.hear(text)
 	}
 	return len(messages) > 0
+}
+
+// tellLosses reports whether the model has answered without knowing of a loss.
+func (a *Agent) tellLosses(ctx context.Context) bool {
+	if a.Losses == nil || a.Journal.Settle() != nil {
+		return false
+	}
+	news := a.Losses(ctx)
+	if news != "" {
+		a.guard.Progress() // doing the step again is no loop
+		a.tell(model.Message{Text: "[Berth] " + news, Origin: model.FromBerth})
+	}
+	return news != ""
 }
 
 func (a *Agent) actOn(ctx context.Context, calls []model.Call) error {

@@ -15,7 +15,7 @@ func (s site) local() (backends.Backend, store.Sandbox, error) {
 		Dir:     filepath.Join(s.dir, "sandbox"),
 		Confine: t.Confine, Network: r.Network, HomeMode: t.HomeMode, Profile: s.client.path("homes", s.repoKey()),
 		Checkout: r.Checkout, InPlace: r.InPlace, Git: !r.Private || !r.InPlace,
-		Hidden: s.hidden(), ReadPaths: t.ReadPaths, Environ: os.Environ(), Extra: s.passedVariables(),
+		Hidden: s.hidden(), ReadPaths: t.ReadPaths, Environ: os.Environ(), Extra: s.passedVariables(), Ceilings: s.ceilings(),
 	}
 	if s.repoKey() == "" {
 		options.Profile = filepath.Join(s.dir, "home")

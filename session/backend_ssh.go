@@ -39,7 +39,7 @@ func (s site) ssh() (backends.Backend, store.Sandbox, error) {
 			Environ: os.Environ(), Ask: s.client.ask,
 		},
 		Logins: &s.client.logins, Root: a.Root, Session: s.sessionKey(), Repository: s.repoKey(), Project: s.record.Project,
-		Confine: t.Confine, Network: s.record.Network, HomeMode: t.HomeMode, Extra: s.passedVariables(), Progress: s.progress,
+		Confine: t.Confine, Network: s.record.Network, HomeMode: t.HomeMode, Extra: s.passedVariables(), Ceilings: s.ceilings(), Progress: s.progress,
 	}, s.guests()), store.Sandbox{Address: address}, err
 }
 

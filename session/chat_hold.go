@@ -164,7 +164,7 @@ func (t *turn) pause(outcome agent.Outcome) error {
 	ctx := context.WithoutCancel(t.ctx)
 	outcome.Answer = t.client.mask.text(outcome.Answer)
 	if t.hasCheckpoints {
-		if err := t.files.Collect(ctx, t.forFiles(t.box)); err != nil {
+		if err := t.collectFiles(ctx, t.box); err != nil {
 			return err
 		}
 	}

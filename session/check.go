@@ -25,7 +25,7 @@ func (t *turn) check(ctx context.Context) (agent.Verify, error) {
 		err = box.Quiet(ctx)
 	}
 	if err == nil {
-		err = t.files.Collect(context.WithoutCancel(ctx), t.forFiles(box))
+		err = t.collectFiles(context.WithoutCancel(ctx), box)
 	}
 	if err != nil && !errors.Is(err, backends.ErrLost) { // then the last checkpoint is the work
 		return agent.Verify{}, err

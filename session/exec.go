@@ -99,7 +99,7 @@ func (t *turn) logged(ctx context.Context, line string, run func(*backends.Sandb
 	if err := t.saveCall(line); err != nil {
 		return backends.Result{}, err
 	}
-	result, err := run(box)
+	result, err := runStep(ctx, t, box, run)
 	if err != nil {
 		return result, err
 	}
@@ -107,7 +107,10 @@ func (t *turn) logged(ctx context.Context, line string, run func(*backends.Sandb
 		t.notify(result.Note)
 	}
 	told := toProcess(result).Result()
-	return result, t.save(agent.ToolResult{Tool: "terminal", Output: told.Text, Failed: told.Failed})
+	if err := t.save(agent.ToolResult{Tool: "terminal", Output: told.Text, Failed: told.Failed}); err != nil {
+		return result, err
+	}
+	return result, t.checkDisks(box)
 }
 
 func wholeOutput(r backends.Result) string {

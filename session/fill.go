@@ -54,9 +54,14 @@ func (t *turn) fill(ctx context.Context, box *backends.Sandbox, newTurn bool) er
 	if newTurn && t.rebuilt && t.snapshot().Unsaved {
 		t.giveUpUnsaved("that is gone")
 	}
+	if !newTurn && t.rebuilt && !t.layout.Borrowed && t.snapshot().Unsaved && t.role() != store.Checker {
+		t.notify(t.step.replaced())
+	}
 	if err := t.recoverWork(ctx, box, newTurn); err != nil {
 		return err
 	}
+	t.step.saved()
+	_ = box.CheckDisks() // work that still finds no room must not stop the commands that would make some
 	// Half-written files must never be taken for work.
 	if !t.rebuilt {
 		if err := box.Mark(ctx, markLive, ""); err != nil {

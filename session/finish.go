@@ -47,6 +47,9 @@ func (t *turn) end(outcome agent.Outcome) error {
 		outcome.Reason, outcome.Rule, outcome.Err = agent.SandboxError, "", t.failure
 	}
 	collected := t.collect(ctx)
+	if t.step.takeLoss() && outcome.Reason == agent.Completed {
+		outcome.Reason, outcome.Err = agent.SandboxError, errStepLost
+	}
 	t.letGo()
 	published := t.publish(ctx, cmp.Or(t.task, t.record.Title), outcome.Answer)
 	if err := cmp.Or(collected, published); err != nil {
@@ -57,6 +60,9 @@ func (t *turn) end(outcome agent.Outcome) error {
 		}
 		err = fmt.Errorf("cannot save all of the work: %w\nhint: mend the cause, then `berth exec -r %s true` saves the rest", err, t.id)
 		outcome.Err = errors.Join(outcome.Err, err)
+	}
+	if outcome.Err != nil && t.exitCode != nil {
+		t.exitCode = new(exitBerthFailed)
 	}
 	t.reportRepositories()
 	t.busy("")

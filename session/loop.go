@@ -19,7 +19,7 @@ func (t *turn) newAgent(journal *journal) *agent.Agent {
 	a := &agent.Agent{
 		Routes: t.chosen.routes, Retries: settings.Agent.APIMaxRetries, System: t.client.mask.text(t.place().Prompt() + prompt), CacheKey: t.id,
 		Tools: offered, Gate: loopGate{t.gate, journal, sandbox}, Journal: journal, Workspace: &workspace{turn: t},
-		MaxTurns: settings.Agent.MaxTurns, Guardrails: guardOptions(settings, t.start.chat), Budget: t.budget,
+		Losses: sandbox.lostStep, MaxTurns: settings.Agent.MaxTurns, Guardrails: guardOptions(settings, t.start.chat), Budget: t.budget,
 		Reminders: agent.Reminders{
 			Memory: settings.Memory.NudgeInterval, LastChance: settings.Memory.FlushMinTurns, Skill: settings.Skills.CreationNudgeInterval, Said: t.snapshot().Said,
 		},

@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/agent/tools"
+	"github.com/berth/berth/backends"
 	"github.com/berth/berth/internal/store"
 )
 
@@ -58,13 +59,16 @@ func commandError(result string) error {
 
 // runShown runs a script of one line, and stores it as a call with its result.
 func (t *turn) runShown(ctx context.Context, script store.Script, stdout io.Writer, both *tail) (tools.Result, error) {
-	if _, _, err := t.sandbox(ctx); err != nil {
+	box, _, err := t.sandbox(ctx)
+	if err != nil {
 		return tools.Result{}, err
 	}
 	if err := t.saveCall(script.Lines[0]); err != nil {
 		return tools.Result{}, err
 	}
-	result, err := t.runLine(ctx, script, script.Lines[0], t.client.config.Terminal.Timeout, stdout, both)
+	result, err := runStep(ctx, t, box, func(*backends.Sandbox) (backends.Result, error) {
+		return t.runLine(ctx, script, script.Lines[0], t.client.config.Terminal.Timeout, stdout, both)
+	})
 	if err != nil {
 		return tools.Result{}, err
 	}

@@ -11,7 +11,7 @@ import (
 
 // lastingKeys say where a session's commands run, and within what limits. None
 // is secret, and none is kept with a value that opens a sandbox further than it was.
-var lastingKeys = strings.Fields(`backend confine git_depth lifetime_seconds container_cpu container_memory docker_image docker_run_as_host_user
+var lastingKeys = strings.Fields(`backend confine git_depth lifetime_seconds container_cpu container_memory max_processes docker_image docker_run_as_host_user
 	network_allow ssh_host ssh_user ssh_port ssh_key ssh_config ssh_known_hosts ssh_workspace_root
 	singularity_image modal_image daytona_image cloud_max_seconds kubernetes_image kubernetes_context kubernetes_namespace
 	kubernetes_runtime_class kubernetes_cpu_request kubernetes_memory_request`)
@@ -39,6 +39,9 @@ func (c *Client) sandboxSettings(r *store.Session, overrides []string) (settings
 			value.Text = anchored(value.Text)
 		}
 		lasts := !value.Default && value.Text != "" && (name != "confine" || value.Text == "require")
+		if strings.HasPrefix(name, "container_") { // a kept value counts as Berth's own, and so would bound local and ssh
+			lasts = settings.IsOwn(key)
+		}
 		if name == "network_allow" { // a file's list is the user's word of today, also when it has shrunk
 			list, _ := json.Marshal(append([]string{}, settings.Terminal.NetworkAllow...)) // strings always encode
 			lasts, value.Text = value.Flag, string(list)

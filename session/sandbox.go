@@ -52,7 +52,7 @@ func (t *turn) connect(ctx context.Context, newTurn bool) error {
 	if t.layout.Borrowed && wait() != nil {
 		return wait()
 	}
-	box, err := backends.Open(ctx, t.backend, t.layout, backends.Options{Dir: t.record.Dir, Hash: t.repo.Hash, Ignore: t.repo.IgnoreRules(), Ports: t.ports})
+	box, err := backends.Open(ctx, t.backend, t.layout, backends.Options{Stores: t.stores(), Dir: t.record.Dir, Hash: t.repo.Hash, Ignore: t.repo.IgnoreRules(), Ports: t.ports})
 	if err == nil {
 		err = errors.Join(t.joinNetwork(ctx, box), t.provideFetched(ctx, box))
 		t.provideSkills(ctx, box)
@@ -132,10 +132,16 @@ func (t *turn) checkpoint(reason worktree.Reason) error {
 		return nil
 	}
 	err := t.files.Record(context.WithoutCancel(t.ctx), t.box.Workspace(), reason)
-	if errors.Is(err, backends.ErrLost) {
+	switch {
+	case errors.Is(err, backends.ErrLost):
+		t.step.missed = true
 		return nil
+	case err != nil:
+		return err
 	}
-	return err
+	t.step.saved()
+	t.stopIfDiskIsLow(t.box)
+	return nil
 }
 
 // collect ends the sandbox, with all its work taken in.
@@ -161,7 +167,7 @@ func (t *turn) collectOnce(ctx context.Context) error {
 	if err := t.box.Quiet(ctx); err != nil {
 		return err
 	}
-	if err := t.files.Collect(ctx, t.forFiles(t.box)); err != nil {
+	if err := t.collectFiles(ctx, t.box); err != nil {
 		return err
 	}
 	return errors.Join(t.setUnsaved(false), t.box.Mark(ctx, markLive, ""))

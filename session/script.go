@@ -92,12 +92,16 @@ func (t *turn) runLine(ctx context.Context, script store.Script, line string, ti
 		command.Line = append([]byte("set -e; "), command.Line...)
 	}
 	defer t.activity.waitOn(t.box)()
-	return t.box.Run(ctx, command, stdout, stderr)
+	result, err := t.box.Run(ctx, command, stdout, stderr)
+	if err != nil {
+		return result, err
+	}
+	return result, t.checkDisks(t.box)
 }
 
 func explainTimeout(result backends.Result, limit time.Duration) backends.Result {
 	if result.TimedOut {
-		result.Note = fmt.Sprintf("it timed out after %s (terminal.timeout)", limit)
+		result.Note = strings.TrimSuffix(fmt.Sprintf("it timed out after %s (terminal.timeout); %s", limit, result.Note), "; ")
 	}
 	return result
 }

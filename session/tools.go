@@ -37,10 +37,18 @@ func use[R any](ctx context.Context, s *toolSandbox, call func(*backends.Sandbox
 	if s.turn.hasCheckpoints {
 		box.ExpectChanges()
 	}
-	if result, err = call(box); errors.Is(err, backends.ErrLost) {
+	if result, err = call(box); errors.Is(err, backends.ErrLost) && !errors.Is(err, errStepLost) {
 		err = fmt.Errorf("%w. The outcome of this call is unknown, and it was not repeated. The next call gets a new sandbox", err)
 	}
 	return result, err
+}
+
+// useToChange is use for a call that may change files.
+func useToChange[R any](ctx context.Context, s *toolSandbox, call func(*backends.Sandbox) (R, error)) (R, error) {
+	return use(ctx, s, func(box *backends.Sandbox) (R, error) {
+		defer s.turn.stopIfDiskIsLow(box)
+		return runStep(ctx, s.turn, box, call)
+	})
 }
 
 func toProcess(r backends.Result) tools.Process {
@@ -51,7 +59,7 @@ func toProcess(r backends.Result) tools.Process {
 }
 
 func (s *toolSandbox) Run(ctx context.Context, line, dir string, timeout time.Duration, background bool) (tools.Process, error) {
-	result, err := use(ctx, s, func(box *backends.Sandbox) (backends.Result, error) {
+	result, err := useToChange(ctx, s, func(box *backends.Sandbox) (backends.Result, error) {
 		return box.Run(ctx, backends.Command{Line: []byte(line), Dir: dir, Timeout: timeout, Background: background}, nil, nil)
 	})
 	if err == nil {
@@ -64,7 +72,11 @@ func (s *toolSandbox) Run(ctx context.Context, line, dir string, timeout time.Du
 }
 
 func (s *toolSandbox) Job(ctx context.Context, action string, job int, data string, timeout time.Duration) (jobs []tools.Process, err error) {
-	results, err := use(ctx, s, func(box *backends.Sandbox) ([]backends.Result, error) {
+	call := useToChange[[]backends.Result]
+	if action == "list" {
+		call = use
+	}
+	results, err := call(ctx, s, func(box *backends.Sandbox) ([]backends.Result, error) {
 		return box.Job(ctx, backends.JobCall{Action: action, Job: job, Data: data, Timeout: timeout})
 	})
 	if len(results) > 0 && action != "list" {
@@ -84,7 +96,7 @@ func (s *toolSandbox) Read(ctx context.Context, path string, line, lines, bytes 
 }
 
 func (s *toolSandbox) Write(ctx context.Context, path string, content []byte) error {
-	_, err := use(ctx, s, func(box *backends.Sandbox) (any, error) { return nil, box.Write(ctx, path, content) })
+	_, err := useToChange(ctx, s, func(box *backends.Sandbox) (any, error) { return nil, box.Write(ctx, path, content) })
 	return err
 }
 

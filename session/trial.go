@@ -42,7 +42,7 @@ func (c *Client) checkSandbox(ctx context.Context) []Check {
 			checks = append(checks, warn("backend", "%s", notice))
 		}
 	}
-	return append(checks, c.checkWalls(ctx, t), t.checkNetwork(ctx))
+	return append(checks, t.checkCeilings(ctx), c.checkWalls(ctx, t), t.checkNetwork(ctx))
 }
 
 // checkVendor says which of the backends in use has never met its real service.

@@ -58,6 +58,7 @@ type turn struct {
 	// failure is why the turn cannot go on.
 	failure error
 	losses  int
+	step    lastStep
 	// rebuilt says that the sandbox is a new one, without what the last one had.
 	rebuilt bool
 	// moved says that the last turn ran in another sandbox.

@@ -57,7 +57,7 @@ func process(o Options) tool {
 			}
 			var list strings.Builder
 			for _, job := range jobs {
-				fmt.Fprintf(&list, "%s: %q\n", job.status(), job.Line)
+				fmt.Fprintf(&list, "%s: %q\n", join(job.status(), job.Note), job.Line)
 			}
 			return Result{Text: list.String(), Waiting: slices.ContainsFunc(jobs, func(p Process) bool { return p.Running })}, nil
 		})

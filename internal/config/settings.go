@@ -133,7 +133,7 @@ type Terminal struct {
 	DockerEnv                                                     map[string]string
 	DockerMountCwdToWorkspace, DockerNetwork, DockerRunAsHostUser bool
 	ContainerCPU                                                  float64
-	ContainerMemory                                               int
+	ContainerMemory, MaxProcesses                                 int
 
 	SSHHost, SSHUser, SSHKey, SSHConfig, SSHKnownHosts, SSHWorkspaceRoot string
 	SSHPort                                                              int
