@@ -309,15 +309,18 @@ func (j *journal) hasLeft(ctx context.Context, lock string, started time.Time) b
 		return false
 	}
 	if remaining := staleAfter - time.Since(info.ModTime()); remaining > 0 {
-		gone := func() (bool, error) {
-			now, err := os.Lstat(lock)
-			return err != nil || !now.ModTime().Equal(info.ModTime()), nil
-		}
+		gone := func() (bool, error) { return !isUnchanged(lock, info), nil }
 		if (filelock.Wait{Patience: min(remaining, staleAfter)}).Until(ctx, gone, lock) == nil {
 			return false
 		}
 	}
 	return filelock.OpenerOf(lock).PID == 0
+}
+
+// isUnchanged reports whether a file is still there, and has not been written since.
+func isUnchanged(path string, before fs.FileInfo) bool {
+	now, err := os.Lstat(path)
+	return err == nil && now.ModTime().Equal(before.ModTime())
 }
 
 // wasKilled reports whether a git was ended by a signal, and so could not clean up.
