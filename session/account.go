@@ -5,11 +5,13 @@ import (
 	"slices"
 
 	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/policy/review"
 	"github.com/berth/berth/worktree"
 )
 
 // takeAccount notes in the record what the session has changed, and what deserves a look.
 func (s *session) takeAccount(ctx context.Context) error {
+	s.record.LeftOut = s.leftOut()
 	account, err := s.files.Account(ctx)
 	if err != nil {
 		return err
@@ -21,6 +23,27 @@ func (s *session) takeAccount(ctx context.Context) error {
 	r.BeganWith = s.client.mask.files(account.BeganWith)
 	r.Flags, err = s.review(ctx)
 	return err
+}
+
+// filesOfCheck returns the files that the session's check runs, as they were before its work. The setup runs before each check.
+func (s *session) filesOfCheck() (paths []string) {
+	const longest = 1 << 20
+	r := s.record
+	if len(r.Check.Lines) == 0 {
+		return nil
+	}
+	read := func(path string) string {
+		text, _ := s.repo.ReadFile(r.WorkBase, path, longest)
+		return text
+	}
+	for _, script := range []store.Script{r.Setup, r.Check} {
+		dir := r.Dir
+		if script.AtTop {
+			dir = ""
+		}
+		paths = append(paths, review.CheckFiles(script.Lines, dir, read)...)
+	}
+	return paths
 }
 
 // files returns changed files as they are stored.

@@ -134,7 +134,7 @@ func (s site) remoteOptions(backend, image string) backends.Remote {
 
 // sessionKey tells the session from those of any other home that uses the same engine or host.
 func (s site) sessionKey() string {
-	return fmt.Sprintf("%s-%.4x", s.record.ID, sha256.Sum256(fmt.Append(nil, s.record.Repo, s.record.Created.UnixNano())))
+	return fmt.Sprintf("%s-%.4x", s.record.ID, sha256.Sum256(fmt.Append(nil, cmp.Or(s.record.FirstRepo, s.record.Repo), s.record.Created.UnixNano())))
 }
 
 // repoKey names what a repository's sandboxes share. It is empty where they share nothing.

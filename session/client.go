@@ -150,7 +150,7 @@ func (c *Client) repoKey(ctx context.Context) (string, error) {
 		return "", err
 	}
 	defer repo.Close()
-	return repo.Common, nil
+	return repo.Common, c.followIfMoved(ctx, repo)
 }
 
 // newest returns the stored sessions of this repository, or of all. A negative limit is none.

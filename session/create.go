@@ -98,6 +98,9 @@ func (c *Client) draft(ctx context.Context, text string, start Start) (_ *sessio
 		return nil, err
 	default:
 		r.Repo, r.Checkout, r.Dir = s.repo.Common, cmp.Or(s.repo.Top, s.repo.Common), s.repo.Prefix
+		if err := c.followIfMoved(ctx, s.repo); err != nil {
+			return nil, err
+		}
 	}
 	if err := errors.Join(start.check(r.InPlace, r.Private), s.checkFolder()); err != nil {
 		return nil, err

@@ -158,13 +158,16 @@ func (t *turn) farewell(merged bool) agent.ChildFinished {
 }
 
 // dismiss lets go of a child that has ended. It leaves nothing but its record,
-// unless it has work that was not merged. A failure costs no work, and is a notice.
+// unless it has work that was not merged or is left out. A failure costs no work, and is a notice.
 func (t *turn) dismiss(ctx context.Context, merged bool) {
 	var err error
 	switch r := t.record; {
+	case len(r.LeftOut) > 0 && merged:
+		t.record.State, t.record.MergedHead = string(Merged), r.Head
+		err = t.save()
 	case merged:
 		err = t.remove(ctx, Merged)
-	case len(r.Changed) == 0 && !r.Unsaved:
+	case len(r.Changed) == 0 && len(r.LeftOut) == 0 && !r.Unsaved:
 		err = t.remove(ctx, Discarded)
 	default:
 		err = errors.Join(t.files.Reveal(ctx), t.survey(ctx), t.save())

@@ -70,6 +70,11 @@ func (c *Client) Show(ctx context.Context, id string) (Info, error) {
 // those are gone or out of reach, it has the account from the end of its last turn.
 func (c *Client) refresh(ctx context.Context, record store.Session) (store.Session, error) {
 	s, err := c.peek(ctx, record)
+	if errors.Is(err, errRepoGone) && !isLive(record) {
+		if rebuilt, err := c.catchUp(ctx, record); err == nil {
+			return rebuilt, nil
+		}
+	}
 	if err != nil {
 		if !record.Removed && !isLive(record) {
 			c.remark(inOneLine(err))
@@ -77,18 +82,21 @@ func (c *Client) refresh(ctx context.Context, record store.Session) (store.Sessi
 		return record, nil
 	}
 	defer s.close()
-	idle := State(record.State) == Finished || State(record.State) == Merged
-	if idle && s.files.ChangedByHand(ctx) {
-		caughtUp, err := c.catchUp(ctx, record)
-		if !errors.Is(err, errBusy) {
-			return caughtUp, err
+	if isLive(record) {
+		if s.survey(ctx) != nil { // a child's files go when it ends
+			return record, nil
 		}
-		s.record.Verified = nil // whatever has passed, it was other files
+		return s.record, nil
+	}
+	altered, err := s.files.Preview(ctx)
+	if err != nil {
+		return record, err
+	}
+	if altered {
+		s.filesChanged()
+		s.record.MergedHead = ""
 	}
 	err = s.survey(ctx)
-	if err != nil && isLive(record) { // a child's files go when it ends
-		return record, nil
-	}
 	return s.record, err
 }
 

@@ -196,6 +196,9 @@ func (s *session) undoTarget(ctx context.Context, to int) (int, error) {
 	case to < 0 || to >= count:
 		return 0, usage("the session %s has no checkpoint %d\nhint: `berth show %[1]s` lists them, from 0 to %[3]d", s.id, to, max(0, count-1))
 	}
+	if !s.repo.HasCommit(s.checkpoints[to].Commit) {
+		return 0, usage("checkpoint %d of the session %s was lost with its repository\nhint: those from %d on are there", to, s.id, s.record.StartsAt)
+	}
 	// A checkpoint that is asked for by number comes back exactly, so edits by hand get their own first.
 	return to, s.catchUp(ctx)
 }

@@ -49,7 +49,7 @@ func (t *turn) newTools(journal *journal, sandbox *toolSandbox) (_ tools.Set, pr
 	settings := t.client.config
 	options := tools.Options{
 		Sandbox: sandbox, Toolsets: t.toolsets(), Timeout: settings.Terminal.Timeout, MaxSummary: settings.Delegation.MaxSummaryChars,
-		Secrets: t.client.mask.secrets(),
+		Secrets: t.client.mask.secrets(), Warning: sandbox.leftOutNews,
 	}
 	if t.mayDelegate() {
 		options.Delegate = (&subagents{turn: t, journal: journal, sandbox: sandbox}).run

@@ -76,6 +76,9 @@ func (r *stepRunner) recall(ctx context.Context) error {
 }
 
 func (r *stepRunner) remove(ctx context.Context, child store.Session, state State) {
+	if len(child.LeftOut) > 0 { // which only the user may discard
+		return
+	}
 	if _, err := r.turn.client.removeTree(ctx, child, state, true); err != nil {
 		r.turn.notify(inOneLine(err))
 	}
@@ -136,10 +139,18 @@ func (r *stepRunner) Do(ctx context.Context, job pipeline.Job) (pipeline.Result,
 	}
 	if finished.Merged || err != nil {
 		child.dismiss(ctx, err == nil)
-	} else if err := errors.Join(child.close(), t.client.destroySandboxes(ctx, child.record, map[string]error{})); err != nil {
+	} else if err := r.closeStep(ctx, child); err != nil {
 		t.notify(inOneLine(err))
 	}
 	return pipeline.Result{Answer: r.answerOf(child.record), Files: finished.Commit}, err
+}
+
+// closeStep lets go of a finished step. Its sandbox stays only if that may hold left-out work.
+func (r *stepRunner) closeStep(ctx context.Context, child *turn) error {
+	if err := child.close(); err != nil || len(child.record.LeftOut) > 0 {
+		return err
+	}
+	return r.turn.client.destroySandboxes(ctx, child.record, map[string]error{})
 }
 
 // runJob returns a child that has ended.

@@ -96,9 +96,7 @@ func (s *session) count(event agent.Event) {
 		r.HasChildren = true
 	case agent.Checkpoint:
 		r.Worked = r.Worked || e.Reason == string(worktree.Work)
-		if r.Verified != nil && r.Verified.Passed { // of other files
-			r.Verified = nil
-		}
+		s.filesChanged()
 	case agent.Compression:
 		spend(e.Usage)
 	case agent.LastChance:
@@ -116,6 +114,13 @@ func (s *session) count(event agent.Event) {
 		if !e.Summary {
 			r.Turns++
 		}
+	}
+}
+
+// filesChanged forgets that the session has passed its check, since that was with other files.
+func (s *session) filesChanged() {
+	if v := s.record.Verified; v != nil && v.Passed {
+		s.record.Verified = nil
 	}
 }
 

@@ -11,16 +11,18 @@ import (
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/backends/change"
-	"github.com/berth/berth/internal/shell"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/worktree"
 )
 
 // Removal is a session whose worktree, branch and sandbox are gone. Its record and events stay.
+// Its LeftOut is what has gone for good: work that was on no branch, and the user's own files in the worktree.
 type Removal struct {
 	Info
 	// Recover is a command that gets the work back, if there was any.
 	Recover string `json:"recover,omitempty"`
+	// Rescued is the folder that has the session's files, if its repository was gone. It stays until the user deletes it.
+	Rescued string `json:"rescued,omitempty"`
 }
 
 // Discard removes the worktree, branch and sandboxes of a session and of its children. If one
@@ -41,6 +43,7 @@ func (c *Client) removeTree(ctx context.Context, record store.Session, state Sta
 	if isLive(c.current(ctx, record)) {
 		return Removal{}, stillRunning(record.ID)
 	}
+	lost := []LeftOut{}
 	children, left := c.store.Children(record.ID)
 	for _, child := range children {
 		if state == Merged && !child.Removed { // its work has not come along
@@ -50,76 +53,77 @@ func (c *Client) removeTree(ctx context.Context, record store.Session, state Sta
 		if left = errors.Join(left, err); removal.Session == "" {
 			return Removal{}, left
 		}
+		lost = append(lost, ofChild(removal.Session, removal.LeftOut)...)
 	}
-	branch, had := worktree.BranchName(record.ID), !record.Removed
+	had := !record.Removed
 	if had {
+		var own []LeftOut
 		var err error
-		if record, branch, err = c.discard(ctx, record, state); err != nil {
+		if record, own, err = c.discard(ctx, record, state); err != nil {
 			return Removal{}, errors.Join(left, err)
 		}
+		lost = append(own, lost...)
 	} else { // a crash may have cut that short
 		left = errors.Join(left, c.erase(&record))
 	}
-	removal := c.removal(ctx, record, branch)
-	if tell && had && state == Discarded && removal.Recover != "" {
+	removal := Removal{Info: c.describeTree(ctx, record), Rescued: existing(record.Rescued)}
+	removal.LeftOut = lost
+	if state == Discarded && (had || !tell) {
+		removal.Recover = c.recovery(ctx, record)
+	}
+	if tell && removal.Recover != "" {
 		c.show(record.Parent, agent.Notice(fmt.Sprintf("discarded %s; until git prunes it, this gets its work back: %s", record.ID, removal.Recover)))
 	}
 	return removal, errors.Join(left, c.destroySandboxes(ctx, record, map[string]error{}))
 }
 
-// discard also returns a name that is free for a branch with the work.
-func (c *Client) discard(ctx context.Context, record store.Session, state State) (_ store.Session, branch string, err error) {
-	branch = worktree.BranchName(record.ID)
+// discard also returns what no command can get back.
+func (c *Client) discard(ctx context.Context, record store.Session, state State) (_ store.Session, lost []LeftOut, err error) {
 	s, err := c.takeRecord(ctx, record)
 	if errors.Is(err, errBusy) {
-		return record, "", stillRunning(record.ID)
+		return record, nil, c.inUse(record.ID)
 	}
-	if errors.Is(err, errRepoGone) {
+	if errors.Is(err, errRepoGone) || errors.Is(err, errDamaged) {
+		lost = withoutCopies(record.LeftOut)
+		if err := c.rescue(&record); err != nil {
+			return record, nil, err
+		}
 		record.State = string(state)
 		err = c.erase(&record)
-		return record, branch, err
+		return record, lost, err
 	}
 	if err != nil {
-		return record, "", err
+		return record, nil, err
 	}
 	defer s.close()
 	if s.record.Role == store.Checker { // nothing in it is work
 		err = s.remove(ctx, state)
-		return s.record, branch, err
+		return s.record, nil, err
 	}
 	if !s.record.InPlace {
 		if err := s.salvage(ctx); err != nil {
-			return record, "", err
+			return record, nil, err
 		}
 	}
 	if err := s.catchUp(ctx); errors.Is(err, errUncommitted) && ctx.Err() == nil && len(s.checkpoints) > 0 {
 		s.record.Head = s.checkpoints[len(s.checkpoints)-1].Commit // to get the work back from
 		s.notify(err.Error())
 	} else if err != nil {
-		return record, "", err
+		return record, nil, err
 	}
+	lost = append(withoutCopies(s.record.LeftOut), s.usersFiles()...)
 	err = s.remove(ctx, state)
-	if s.repo.Knows(s.id) { // the branch was kept
-		branch = s.id
-	}
-	return s.record, branch, err
-}
-
-func (c *Client) removal(ctx context.Context, r store.Session, branch string) Removal {
-	removal := Removal{Info: c.describeTree(ctx, r)}
-	switch {
-	case r.Head == r.Base || r.InPlace:
-	case r.Private:
-		removal.Recover = fmt.Sprintf("git --git-dir=%s archive %s | tar x", shell.Quote(c.privateRepo(r)), r.Head)
-	default:
-		removal.Recover = fmt.Sprintf("git branch %s %s", branch, r.Head)
-	}
-	return removal
+	return s.record, lost, err
 }
 
 func (s *session) remove(ctx context.Context, state State) error {
+	return s.removeAfter(ctx, nil, state)
+}
+
+// removeAfter is remove for one of many sessions, after a census of their repository.
+func (s *session) removeAfter(ctx context.Context, census *worktree.Census, state State) error {
 	if !ownsRepo(s.record) {
-		if err := s.files.Remove(ctx); err != nil {
+		if err := s.files.Remove(ctx, census); err != nil {
 			return err
 		}
 	}
@@ -133,11 +137,13 @@ func (c *Client) erase(r *store.Session) error {
 		return fmt.Errorf("cannot remove the files of the session %s: %w", r.ID, err)
 	}
 	r.Removed, r.Branch, r.Worktree = true, "", ""
+	r.LeftOut = nil
 	if err := c.store.Save(r); err != nil {
 		return err
 	}
 	if ownsRepo(*r) && (!r.InPlace && r.Head != r.Base || c.lends(*r)) {
-		return nil // its repository is the only place that has the work
+		// Its repository is the only place that has the work.
+		return change.RemoveAll(filepath.Join(c.sessionDir(r.ID), worktree.LeftOutFolder))
 	}
 	return change.RemoveAll(c.sessionDir(r.ID))
 }
@@ -151,6 +157,7 @@ func (c *Client) lends(r store.Session) bool {
 // destroySandboxes leaves those that it cannot destroy in the record. A place
 // that is in unreachable is not tried again.
 func (c *Client) destroySandboxes(ctx context.Context, r store.Session, unreachable map[string]error) (failure error) {
+	var causes []string
 	before := len(r.Sandboxes)
 	r.Sandboxes = slices.DeleteFunc(r.Sandboxes, func(sandbox store.Sandbox) bool {
 		err := unreachable[string(sandbox.Address)]
@@ -164,9 +171,12 @@ func (c *Client) destroySandboxes(ctx context.Context, r store.Session, unreacha
 			return true
 		}
 		cause, _, _ := strings.Cut(err.Error(), "\nhint: ")
-		failure = fmt.Errorf("the %s sandbox of the session %s is still there: %s\nhint: `berth discard %[2]s` or `berth prune` tries again", sandbox.Backend, r.ID, cause)
+		causes = append(causes, fmt.Sprintf("the %s sandbox of the session %s is still there: %s", sandbox.Backend, r.ID, cause))
 		return false
 	})
+	if len(causes) > 0 {
+		failure = fmt.Errorf("%s\nhint: `berth discard %s` or `berth prune` tries again", strings.Join(causes, "\n"), r.ID)
+	}
 	if len(r.Sandboxes) == before {
 		return failure
 	}

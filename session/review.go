@@ -59,7 +59,7 @@ func (s *session) runningFlags(ctx context.Context, versions []worktree.Version,
 	if err != nil {
 		return nil, err
 	}
-	repo := review.Repo{Hooks: programs.Hooks, GitPrograms: programs.Others, Links: review.NewLinks(links)}
+	repo := review.Repo{Hooks: programs.Hooks, GitPrograms: programs.Others, Checks: s.filesOfCheck(), Links: review.NewLinks(links)}
 	// A link that has not changed may lead outside now, through one that has.
 	reasons, known := repo.Links.Escaping(), review.NewLinks(linksBefore).Escaping()
 	maps.DeleteFunc(reasons, func(path, _ string) bool { return known[path] != "" })

@@ -144,6 +144,13 @@ func (s *session) load(ctx context.Context) (err error) {
 	if s.checkpoints, err = s.client.checkpoints(&s.record); err != nil {
 		return err
 	}
+	if err = s.open(ctx); errors.Is(err, errRepoGone) {
+		return s.reopen(ctx)
+	}
+	return err
+}
+
+func (s *session) open(ctx context.Context) (err error) {
 	if s.repo, err = s.findRepo(ctx); err != nil {
 		return err
 	}
@@ -155,8 +162,6 @@ func (c *Client) checkpoints(record *store.Session) (checkpoints []agent.Checkpo
 	return checkpoints, err
 }
 
-var errRepoGone = errors.New("its repository is gone")
-
 func (s *session) findRepo(ctx context.Context) (*worktree.Repo, error) {
 	if s.record.Private {
 		return worktree.Private(ctx, s.client.privateRepo(s.record))
@@ -167,7 +172,7 @@ func (s *session) findRepo(ctx context.Context) (*worktree.Repo, error) {
 			return repo, nil
 		}
 	}
-	return nil, fmt.Errorf("cannot open the session %s: %w from %s\nhint: move it back, or `berth discard %[1]s`", s.id, errRepoGone, s.record.Repo)
+	return nil, s.repoGone()
 }
 
 func (s *session) openFiles(ctx context.Context) (err error) {
@@ -176,25 +181,33 @@ func (s *session) openFiles(ctx context.Context) (err error) {
 		Base: baseOf(s.record),
 		Save: s.saveCheckpoint, Notify: s.notify,
 	}
-	if n := len(s.checkpoints); n > 0 {
+	if n := len(s.checkpoints); n > s.record.StartsAt {
 		options.First, options.Last = s.checkpoints[s.record.StartsAt].Commit, s.checkpoints[n-1].Commit
 	}
 	s.files, err = worktree.Open(ctx, s.repo, options)
 	if errors.Is(err, worktree.ErrMissing) {
-		return fmt.Errorf("cannot open the session %s: %w\nhint: if %w or was made anew, `berth discard %[1]s`", s.id, err, errRepoGone)
+		if s.repo.HasCheckpoints(s.id) {
+			return fmt.Errorf("cannot open the session %s: %w: %w\nhint: `git fsck` names what is missing; the session's files are in %s", s.id, errDamaged, err, options.Dir)
+		}
+		return s.repoGone()
 	}
 	return err
 }
 
-func (s *session) close() (err error) {
+func (s *session) close() error {
+	err := s.closeFiles()
+	if s.lock != nil {
+		err = errors.Join(err, s.lock.Close())
+	}
+	return err
+}
+
+func (s *session) closeFiles() (err error) {
 	if s.files != nil {
 		err = s.files.Close()
 	}
 	if s.repo != nil {
 		s.repo.Close()
-	}
-	if s.lock != nil {
-		err = errors.Join(err, s.lock.Close())
 	}
 	return err
 }
@@ -234,6 +247,12 @@ var errUncommitted = errors.New("cannot commit the session's last checkpoint")
 // catchUp brings the branch up to date with the user's edits, and with the
 // last checkpoint of a turn that crashed or could not publish it.
 func (s *session) catchUp(ctx context.Context) error {
+	if r := &s.record; !r.InPlace && r.Head != r.Base && s.files.Head() == r.Base { // the repository has lost the session's refs
+		if err := s.files.Repin(ctx, r.Head); err != nil {
+			return err
+		}
+		r.Unpublished = true
+	}
 	if State(s.record.State) == Crashed || s.record.Unpublished {
 		switch err := s.publish(ctx, s.record.Title, "The session was cut short."); {
 		case err == nil:

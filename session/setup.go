@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/worktree"
 )
 
@@ -38,20 +37,10 @@ func (t *turn) runSetup(ctx context.Context) error {
 	for i := 0; i < len(lines) && err == nil; i++ {
 		err = t.runSetupLine(ctx, lines[i])
 	}
-	untouched := len(t.checkpoints) == 1
-	if err = errors.Join(err, t.checkpoint(worktree.Setup)); t.hidden && untouched {
-		err = errors.Join(err, t.startHere())
-	}
-	if err != nil {
+	if err = errors.Join(err, t.checkpoint(worktree.Setup)); err != nil {
 		return err
 	}
 	return t.box.Mark(ctx, markSetup, done)
-}
-
-// startHere keeps what the setup has written out of a child's work, where it would conflict with each sibling's.
-func (s *session) startHere() error {
-	s.files.StartHere()
-	return s.change(func(r *store.Session) { r.StartsAt = len(s.checkpoints) - 1 })
 }
 
 // setupError is a line of the setup that has run and failed.

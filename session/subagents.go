@@ -120,6 +120,9 @@ func (t *turn) report() delegate.Report {
 	for _, file := range r.Changed {
 		report.Changed = append(report.Changed, file.Status+" "+file.Path)
 	}
+	for _, item := range t.client.describeTree(context.WithoutCancel(t.ctx), r).LeftOut {
+		report.LeftOut = append(report.LeftOut, item.Path+": "+item.Reason)
+	}
 	for _, denial := range r.Denied {
 		report.Denied = append(report.Denied, denial.Command)
 	}
@@ -136,6 +139,9 @@ func (s *subagents) bringBack(ctx context.Context, child *turn, report *delegate
 	completed := child.record.StopReason == string(agent.Completed)
 	if len(child.record.Changed) == 0 {
 		report.Merged, report.Work = completed, "It changed no files."
+		if len(report.LeftOut) > 0 {
+			report.Work = "All of its work is left out. That is kept for the user, and your files do not have it."
+		}
 		return
 	}
 	s.merging.Lock()

@@ -60,7 +60,11 @@ func toProcess(r backends.Result) tools.Process {
 
 func (s *toolSandbox) Run(ctx context.Context, line, dir string, timeout time.Duration, background bool) (tools.Process, error) {
 	result, err := useToChange(ctx, s, func(box *backends.Sandbox) (backends.Result, error) {
-		return box.Run(ctx, backends.Command{Line: []byte(line), Dir: dir, Timeout: timeout, Background: background}, nil, nil)
+		result, err := box.Run(ctx, backends.Command{Line: []byte(line), Dir: dir, Timeout: timeout, Background: background}, nil, nil)
+		if err == nil {
+			s.afterCommand(ctx, box, line)
+		}
+		return result, err
 	})
 	if err == nil {
 		result.Note, s.news = strings.TrimSpace(strings.TrimSpace(s.news+" "+result.Note)+" "+s.turn.gate.takeNews()), ""
@@ -77,7 +81,11 @@ func (s *toolSandbox) Job(ctx context.Context, action string, job int, data stri
 		call = use
 	}
 	results, err := call(ctx, s, func(box *backends.Sandbox) ([]backends.Result, error) {
-		return box.Job(ctx, backends.JobCall{Action: action, Job: job, Data: data, Timeout: timeout})
+		results, err := box.Job(ctx, backends.JobCall{Action: action, Job: job, Data: data, Timeout: timeout})
+		if err == nil {
+			s.afterCommand(ctx, box, data)
+		}
+		return results, err
 	})
 	if len(results) > 0 && action != "list" {
 		results[0].Note = strings.TrimSpace(results[0].Note + " " + s.turn.gate.takeNews())
@@ -96,7 +104,13 @@ func (s *toolSandbox) Read(ctx context.Context, path string, line, lines, bytes 
 }
 
 func (s *toolSandbox) Write(ctx context.Context, path string, content []byte) error {
-	_, err := useToChange(ctx, s, func(box *backends.Sandbox) (any, error) { return nil, box.Write(ctx, path, content) })
+	_, err := useToChange(ctx, s, func(box *backends.Sandbox) (any, error) {
+		err := box.Write(ctx, path, content)
+		if err == nil {
+			s.afterWrite(ctx, box, path, content)
+		}
+		return nil, err
+	})
 	return err
 }
 

@@ -57,6 +57,9 @@ func (c *Client) describeTree(ctx context.Context, r store.Session) Info {
 		if described.State == Waiting && info.State == Running {
 			info.State = Waiting
 		}
+		if child.Role != store.Attempt && child.Role != store.Contest { // which are no part of this session's work
+			info.LeftOut = append(info.LeftOut, ofChild(child.ID, described.LeftOut)...)
+		}
 		info.Children = append(info.Children, described)
 	}
 	return info

@@ -62,7 +62,7 @@ func (w *Worktree) result(ctx context.Context) (from, to string, err error) {
 
 // cleanTree returns the base with the changes of all checkpoints, as `git add` would store them.
 func (w *Worktree) cleanTree(ctx context.Context) (string, error) {
-	changes, err := w.objects.diff(w.first.tree, w.last.tree)
+	changes, err := w.workedChanges()
 	if err != nil {
 		return "", err
 	}

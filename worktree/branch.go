@@ -49,7 +49,10 @@ func (w *Worktree) Publish(ctx context.Context, message string) error {
 			return err
 		}
 	}
-	if w.head == w.base && !w.lentHoldsMore() {
+	if err := w.noteCommandsOutput(); err != nil {
+		return err
+	}
+	if w.head == w.base && !w.holdsStrays() {
 		return w.dropMirror(ctx)
 	}
 	if w.options.Hidden {
@@ -109,7 +112,7 @@ func (w *Worktree) tryBranch(ctx context.Context, before string) (obstacle strin
 		return "", nil
 	}
 	if tip != "" {
-		if inUse, err := w.repo.checkedOut(ctx, w.branchRef()); inUse {
+		if refs, err := w.repo.checkedOutBranches(ctx); err != nil || slices.Contains(refs, w.branchRef()) {
 			return "it is checked out", err
 		}
 		if tip != before && !w.repo.descends(ctx, w.head.commit, tip) {
@@ -124,21 +127,20 @@ func (w *Worktree) tryBranch(ctx context.Context, before string) (obstacle strin
 	return "", err
 }
 
-// checkedOut reports whether any worktree is on a branch. With an error it may be.
-func (r *Repo) checkedOut(ctx context.Context, ref string) (bool, error) {
+// checkedOutBranches returns the refs that the repository's worktrees are on.
+func (r *Repo) checkedOutBranches(ctx context.Context) (refs []string, err error) {
 	unlock, err := r.lockWorktrees()
 	if err != nil {
-		return true, err
+		return nil, err
 	}
 	defer unlock()
 	lines, err := r.git.list(ctx, "worktree", "list", "--porcelain", "-z")
-	return err != nil || slices.Contains(lines, "branch "+ref), err
-}
-
-// mayBeCheckedOut is for those who leave the branch alone when in doubt.
-func (w *Worktree) mayBeCheckedOut(ctx context.Context) bool {
-	inUse, _ := w.repo.checkedOut(ctx, w.branchRef())
-	return inUse
+	for _, line := range lines {
+		if ref, ok := strings.CutPrefix(line, "branch "); ok {
+			refs = append(refs, ref)
+		}
+	}
+	return refs, err
 }
 
 // completeMirror returns once the worktree has the last checkpoint and the session's head.
@@ -170,30 +172,4 @@ func (w *Worktree) dropMirror(ctx context.Context) error {
 		}
 	}
 	return w.mirror.erase()
-}
-
-// Remove deletes the session's worktree, branch and checkpoints. A branch that
-// is checked out, or has commits that the session does not, stays.
-func (w *Worktree) Remove(ctx context.Context) error {
-	if w.mirror != nil {
-		w.mirror.stop()
-		if err := w.mirror.erase(); err != nil {
-			return err
-		}
-	}
-	w.breakLocks()
-	orders, err := w.repo.git.run(ctx, "for-each-ref", "--format=delete %(refname)", w.ref(""))
-	if err != nil {
-		return err
-	}
-	orders = strings.TrimLeft(orders+"\n", "\n")
-	switch tip := w.repo.commit(ctx, w.branchRef()); {
-	case tip == "":
-	case w.mayBeCheckedOut(ctx), !w.repo.descends(ctx, w.head.commit, tip):
-		w.notify(fmt.Sprintf("the branch %s stays, since you have checked it out or changed it", BranchName(w.options.ID)))
-	default:
-		orders += fmt.Sprintf("delete %s %s\n", w.branchRef(), tip)
-	}
-	// Every deletion locks packed-refs, which another session may be doing too.
-	return w.repo.git.input(orders).set("core.packedRefsTimeout=10000").do(ctx, "update-ref", "--stdin")
 }

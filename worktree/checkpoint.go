@@ -2,7 +2,6 @@ package worktree
 
 import (
 	"context"
-	"slices"
 
 	"github.com/berth/berth/backends/change"
 )
@@ -50,34 +49,6 @@ func (w *Worktree) startingTree(ctx context.Context, workspace change.Files) (st
 		return w.objects.treeOf(w.options.Exact)
 	}
 	return w.objects.edit(w.base.tree, changes)
-}
-
-// Record makes a checkpoint of what the workspace reports as changed, if anything.
-func (w *Worktree) Record(ctx context.Context, workspace change.Files, reason Reason) error {
-	tree, err := w.reported(ctx, workspace, w.last.tree)
-	if err != nil {
-		return err
-	}
-	return w.arrive(ctx, tree, reason)
-}
-
-// reported returns tree with the changes that the workspace reports.
-func (w *Worktree) reported(ctx context.Context, workspace change.Files, tree string) (string, error) {
-	changes := items{}
-	if err := workspace.Changes(ctx, w.intake(changes, tree)); err != nil {
-		return "", err
-	}
-	switch doubtful, err := w.mayBeMisspelled(tree, changes); {
-	case err != nil:
-		return "", err
-	case !doubtful:
-		return w.objects.edit(tree, changes)
-	}
-	files, err := w.objects.all(tree)
-	if err != nil {
-		return "", err
-	}
-	return w.inspect(ctx, workspace, tree, slices.Concat(files.paths(), changes.paths()))
 }
 
 // Capture makes a checkpoint of the session's own folder, from a look at every file.

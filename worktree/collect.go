@@ -25,6 +25,7 @@ const (
 // reported and left out. The files count either way.
 func (w *Worktree) Collect(ctx context.Context, sandbox Sandbox) error {
 	before := w.head
+	w.received = report{} // every file is looked at
 	var staged []string
 	if sandbox.GitDir != nil {
 		staged = stagedIgnored(ctx, sandbox)
@@ -51,10 +52,15 @@ func (w *Worktree) Collect(ctx context.Context, sandbox Sandbox) error {
 			return err
 		}
 	}
+	clear(w.refused)
 	if tree, err = w.inspect(ctx, sandbox.Workspace, tree, slices.AppendSeq(append(committed.paths(), staged...), maps.Keys(w.extras.Adopted))); err != nil {
 		return err
 	}
-	return w.arrive(ctx, tree, Work)
+	refused := maps.Clone(w.refused)
+	if err := w.arrive(ctx, tree, Work); err != nil {
+		return err
+	}
+	return w.surveyLeftOut(ctx, sandbox, refused)
 }
 
 // followSubmodules returns the last checkpoint's tree, less the submodules that
@@ -79,21 +85,27 @@ func (w *Worktree) followSubmodules(before string) (string, error) {
 
 // ask returns the output of a line in the sandbox, as far as it got.
 func ask(ctx context.Context, sandbox Sandbox, line string) string {
-	output := &boundedText{room: 16 << 20}
-	_ = sandbox.Shell(ctx, line, output) // the agent may have deleted .git
-	return output.String()
+	output, _ := askOrFail(ctx, sandbox, line) // the agent may have deleted .git
+	return output
 }
 
-type boundedText struct {
-	strings.Builder
+func askOrFail(ctx context.Context, sandbox Sandbox, line string) (string, error) {
+	var output strings.Builder
+	err := sandbox.Shell(ctx, line, &boundedWriter{to: &output, room: 16 << 20})
+	return output.String(), err
+}
+
+// boundedWriter fails once more than room bytes have been written to it.
+type boundedWriter struct {
+	to   io.Writer
 	room int
 }
 
-func (b *boundedText) Write(p []byte) (int, error) {
-	if b.Len()+len(p) > b.room {
+func (b *boundedWriter) Write(p []byte) (int, error) {
+	if b.room -= len(p); b.room < 0 {
 		return 0, errors.New("too much output")
 	}
-	return b.Builder.Write(p)
+	return b.to.Write(p)
 }
 
 // stagedIgnored returns what the agent has added with `git add --force`.
@@ -152,12 +164,7 @@ func (w *Worktree) importHistory(ctx context.Context, sandbox Sandbox, tip strin
 	if err != nil {
 		return err
 	}
-	moved, err := w.basesOf(ctx, vetted.commit)
-	if err != nil {
-		return err
-	}
-	w.moveHead(vetted, moved)
-	return nil
+	return w.followCommit(ctx, vetted.commit)
 }
 
 func (w *Worktree) receivePack(ctx context.Context, sandbox Sandbox, g git, tip string) error {

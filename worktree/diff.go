@@ -6,9 +6,9 @@ import (
 	"strconv"
 )
 
-// Touched has a line for each file that differs from the first checkpoint. It starts no program.
+// Touched has a line for each file that the session has changed. It starts no program.
 func (w *Worktree) Touched() (lines []string) {
-	changes, _ := w.objects.diff(w.first.tree, w.last.tree) // the next checkpoint reports a failure
+	changes, _ := w.workedChanges() // the next checkpoint reports a failure
 	for _, path := range changes.paths() {
 		status := "modified"
 		if before, _ := w.objects.lookup(w.first.tree, path); !changes[path].exists() {

@@ -21,18 +21,7 @@ func (w *Worktree) CatchUp(ctx context.Context) error {
 	if err := w.followBranch(ctx); err != nil || !w.mirror.ready() {
 		return err
 	}
-	if tip := w.mirror.head(ctx); w.ahead(ctx, tip) {
-		head, err := w.objects.revision(tip)
-		if err != nil {
-			return err
-		}
-		moved, err := w.basesOf(ctx, tip)
-		if err != nil {
-			return err
-		}
-		w.moveHead(head, moved)
-	}
-	edits, err := w.edits(ctx)
+	edits, err := w.changesInWorktree(ctx)
 	if err != nil {
 		return err
 	}
@@ -43,22 +32,60 @@ func (w *Worktree) CatchUp(ctx context.Context) error {
 	return w.moveTo(ctx, tree, Edit)
 }
 
-// ChangedByHand reports whether [Worktree.CatchUp] has anything to take in. It changes nothing of the session's.
-func (w *Worktree) ChangedByHand(ctx context.Context) bool {
+// Preview is [Worktree.CatchUp] for a session that is only looked at: the account then has the user's
+// changes, but no checkpoint, ref or file does. It reports whether those changes have altered any file.
+func (w *Worktree) Preview(ctx context.Context) (altered bool, err error) {
 	if w.options.InPlace || w.first.commit == "" {
-		return false
+		return false, nil
 	}
+	changes := items{}
 	if tip := w.repo.commit(ctx, w.branchRef()); tip != "" && tip != w.head.commit && (w.ahead(ctx, tip) || w.rewritten(ctx, tip)) {
-		return true
+		before := w.head
+		if err := w.followCommit(ctx, tip); err != nil {
+			return false, err
+		}
+		if changes, err = w.checkedOutDiff(ctx, before.tree, w.head.tree); err != nil {
+			return false, err
+		}
 	}
-	if !w.mirror.ready() {
-		return false
+	if w.mirror.ready() {
+		edits, err := w.changesInWorktree(ctx)
+		if err != nil {
+			return false, err
+		}
+		maps.Copy(changes, edits)
 	}
-	if w.ahead(ctx, w.mirror.head(ctx)) {
-		return true
+	tree, err := w.objects.edit(w.last.tree, changes)
+	if err != nil {
+		return false, err
 	}
-	edits, err := w.edits(ctx)
-	return err != nil || len(edits) > 0 // catching up reports the failure
+	altered = tree != w.last.tree
+	w.last.tree = tree
+	return altered, nil
+}
+
+// changesInWorktree follows the user's commits in the worktree, and returns the files that the user has changed there.
+func (w *Worktree) changesInWorktree(ctx context.Context) (items, error) {
+	if tip := w.mirror.head(ctx); w.ahead(ctx, tip) {
+		if err := w.followCommit(ctx, tip); err != nil {
+			return nil, err
+		}
+	}
+	return w.edits(ctx)
+}
+
+// followCommit makes a commit the session's head in memory, and has the bases follow.
+func (w *Worktree) followCommit(ctx context.Context, commit string) error {
+	tip, err := w.objects.revision(commit)
+	if err != nil {
+		return err
+	}
+	moved, err := w.basesOf(ctx, commit)
+	if err != nil {
+		return err
+	}
+	w.moveHead(tip, moved)
+	return nil
 }
 
 func (w *Worktree) ahead(ctx context.Context, tip string) bool {

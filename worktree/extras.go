@@ -30,6 +30,11 @@ type extras struct {
 	Adopted map[string]bool
 	// Unfiltered are the blobs that were stored although their filter failed, or was turned off.
 	Unfiltered map[string]bool
+	// BeforeSetup has what each file was before a setup changed it.
+	BeforeSetup map[setupFile]storedItem
+	// WasLent says that a sandbox has worked in the worktree itself, and MadeByCommands has the strays that it has left there.
+	WasLent        bool
+	MadeByCommands map[string]bool
 }
 
 type standIn struct{ Blob, Content string }
@@ -46,7 +51,7 @@ func loadExtras(stateDir string) (e extras, err error) {
 }
 
 func (e extras) save(stateDir string) error {
-	if len(e.Included)+len(e.StandIns)+len(e.Adopted)+len(e.Unfiltered) == 0 {
+	if len(e.Included)+len(e.StandIns)+len(e.Adopted)+len(e.Unfiltered)+len(e.BeforeSetup) == 0 && !e.WasLent {
 		return nil
 	}
 	var data bytes.Buffer
@@ -74,7 +79,8 @@ func (e extras) itemOf(f change.File) item {
 
 // prepareBase finds the extras, and returns how a checkout differs from the base's files.
 func (w *Worktree) prepareBase(ctx context.Context, files items) (items, error) {
-	w.extras = extras{Included: map[string]bool{}, StandIns: map[string]standIn{}}
+	w.extras.Included = map[string]bool{}
+	w.extras.StandIns = map[string]standIn{}
 	included, err := w.repo.included(ctx)
 	if err != nil {
 		return nil, err

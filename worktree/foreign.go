@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 	"slices"
-	"strings"
 )
 
 // overlook has git in the sandbox leave alone the tracked files at and below paths, such as
@@ -21,7 +20,7 @@ func overlook(ctx context.Context, sandbox Sandbox, paths []string) {
 func overlookSome(ctx context.Context, sandbox Sandbox, paths []string) {
 	list := insideGit + "--literal-pathspecs ls-files -z --"
 	for _, path := range paths {
-		list += " '" + strings.ReplaceAll(path, "'", `'\''`) + "'"
+		list += " " + quoteWord(path)
 	}
 	_ = sandbox.Shell(ctx, list+" | "+insideGit+"update-index -z --skip-worktree --stdin", io.Discard) // the sandbox may have no git
 }

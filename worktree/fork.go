@@ -87,15 +87,12 @@ func (w *Worktree) adoptFiles(ctx context.Context, workspace change.Files, chang
 
 // Holds reports whether the last checkpoint has each of a child's changed files as that has left it.
 func (w *Worktree) Holds(child *Worktree) bool {
-	work, err := w.objects.diff(child.first.tree, child.last.tree)
+	work, err := child.workedChanges()
 	return err == nil && len(work.where(func(path string, i item) bool {
 		own, err := w.objects.lookup(w.last.tree, path)
 		return err != nil || own.leaf() != i
 	})) == 0
 }
-
-// StartHere has the session's work count from its last checkpoint.
-func (w *Worktree) StartHere() { w.first, w.cleaned.to = w.last, "" }
 
 // withWorkOf merges exact bytes, so that line endings and filters play no part.
 func (w *Worktree) withWorkOf(ctx context.Context, fork Fork, child *Worktree) (string, error) {
@@ -103,7 +100,7 @@ func (w *Worktree) withWorkOf(ctx context.Context, fork Fork, child *Worktree) (
 	if err != nil {
 		return "", err
 	}
-	work, err := w.objects.diff(child.first.tree, child.last.tree)
+	work, err := child.workedChanges()
 	if err != nil {
 		return "", err
 	}

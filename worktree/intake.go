@@ -130,7 +130,9 @@ func (w *Worktree) accept(f change.File) bool {
 		return !w.extras.Included[f.Path]
 	}
 	if f.Mode != change.Gone {
-		w.notify(fmt.Sprintf("%s is left out of the session's work: %.200s", shortPath(f.Path), problem))
+		problem = fmt.Sprintf("%.200s", problem)
+		w.refused[f.Path] = problem
+		w.notifyLeftOut(f.Path, problem)
 	}
 	return false
 }
@@ -158,7 +160,7 @@ func (w *Worktree) intake(changes items, tree string) change.Visit {
 		now := w.extras.itemOf(f)
 		switch {
 		case old.mode == modeSubmodule:
-			w.notify("changes inside a submodule stay in the sandbox: they are not part of the session's work")
+			w.suspects[f.Path] = true
 			return nil
 		case now == old.leaf():
 			return nil

@@ -3,7 +3,6 @@ package worktree
 import (
 	"context"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -18,31 +17,11 @@ func (w *Worktree) Lend(ctx context.Context) error {
 		if err := w.completeMirror(ctx); err != nil {
 			return err
 		}
+		w.usersFiles = w.UsersFiles()
+		w.extras.WasLent = true
 	}
 	w.lent = true
 	return nil
-}
-
-// lentHoldsMore reports whether commands have left files in the worktree that no checkpoint has, such as a build's.
-func (w *Worktree) lentHoldsMore() (found bool) {
-	if !w.lent {
-		return false
-	}
-	_ = filepath.WalkDir(w.options.Dir, func(path string, d fs.DirEntry, _ error) error {
-		name, below := strings.CutPrefix(path, w.options.Dir+"/")
-		if !below || name == ".git" {
-			return nil
-		}
-		known, _ := w.objects.lookup(w.last.tree, name)
-		if known.mode == modeSubmodule && d.IsDir() {
-			return fs.SkipDir
-		}
-		if found = !d.IsDir() && !known.exists() && !w.extras.Included[name]; found {
-			return fs.SkipAll
-		}
-		return nil
-	})
-	return found
 }
 
 // Folder returns the user's folder, of a session that works in place.
@@ -93,7 +72,7 @@ func (w *Worktree) writeThrough(ctx context.Context, changes items) error {
 	return w.write(ctx, folder, changes.where(func(path string, i item) bool {
 		blocked := i.exists() && isFullFolder(filepath.Join(w.options.Dir, path))
 		if blocked {
-			w.notify(fmt.Sprintf("%q is in the session's checkpoints alone, since your folder of that name holds files that the session has not seen", path))
+			w.notifyOfFile(fmt.Sprintf("%q is in the session's checkpoints alone, since your folder of that name holds files that the session has not seen", path))
 		}
 		return !blocked
 	}), nil)

@@ -50,17 +50,30 @@ func (m *mirror) registerAgain(ctx context.Context) error {
 }
 
 // gitDir returns the folder in which git keeps the worktree's HEAD and index, or nothing.
-func (m *mirror) gitDir() string {
-	parent, _ := filepath.EvalSymlinks(filepath.Dir(m.dir))
-	records := filepath.Join(m.w.repo.Common, "worktrees")
-	entries, _ := os.ReadDir(records)
+func (m *mirror) gitDir() string { return m.w.repo.worktreeRecord(m.dir) }
+
+// worktreeRecord is gitDir for the worktree at dir. Git names a record after its worktree, with a number if that name is taken.
+func (r *Repo) worktreeRecord(dir string) string {
+	parent, _ := filepath.EvalSymlinks(filepath.Dir(dir))
+	name := filepath.Base(dir)
+	isOwn := func(record string) bool {
+		link, _ := os.ReadFile(filepath.Join(record, "gitdir"))
+		return absolute(record, strings.TrimSpace(string(link))) == filepath.Join(parent, name, ".git")
+	}
+	plain := filepath.Join(r.Common, "worktrees", name)
+	if isOwn(plain) {
+		return plain
+	}
+	entries, _ := os.ReadDir(filepath.Dir(plain))
 	for _, entry := range entries {
-		dir := filepath.Join(records, entry.Name())
-		link, _ := os.ReadFile(filepath.Join(dir, "gitdir"))
+		record := filepath.Join(filepath.Dir(plain), entry.Name())
+		if !strings.HasPrefix(entry.Name(), name) {
+			continue
+		}
 		// A git that was killed may have made the record, and not yet said whose it is.
-		halfMade := len(link) == 0 && entry.Name() == filepath.Base(m.dir)
-		if halfMade || absolute(dir, strings.TrimSpace(string(link))) == filepath.Join(parent, filepath.Base(m.dir), ".git") {
-			return dir
+		link, _ := os.ReadFile(filepath.Join(record, "gitdir"))
+		if halfMade := len(link) == 0 && record == plain; halfMade || isOwn(record) {
+			return record
 		}
 	}
 	return ""

@@ -45,6 +45,10 @@ func (w *Worktree) Fill(ctx context.Context, sandbox Sandbox, fresh bool, progre
 	if err := w.overlookTwins(ctx, sandbox, found); err != nil {
 		return err
 	}
+	w.received = report{}
+	if err := w.detachLeftOut(ctx, sandbox, fresh); err != nil {
+		return err
+	}
 	w.filled, w.seeded = true, w.head.commit
 	if !w.options.Hidden {
 		w.mirror.fillLater(w.last.tree)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"regexp"
 
 	"github.com/berth/berth/backends/change"
@@ -11,9 +12,9 @@ import (
 
 const lfsPointerSize = 1024
 
-// vetter goes through the agent's commits. It takes out included files and
-// paths that git would refuse, runs the user's filters, and brings LFS content
-// along. A commit that needs none of this keeps its id.
+// vetter goes through the agent's commits. It takes out included files, what
+// the setup has written and paths that git would refuse, runs the user's filters,
+// and brings LFS content along. A commit that needs none of this keeps its id.
 type vetter struct {
 	w       *Worktree
 	sandbox Sandbox
@@ -86,6 +87,7 @@ func (v vetter) tree(ctx context.Context, c commit) (tree string, same bool, err
 	if err != nil {
 		return "", false, err
 	}
+	maps.DeleteFunc(changes, v.w.fromSetup)
 	attrs, err := v.w.repo.attributesIn(ctx, c.tree, changes)
 	for path, i := range changes {
 		if err == nil && i.exists() {

@@ -118,6 +118,16 @@ type Worktree struct {
 	// lent says that the sandbox works in the session's folder, and not on a copy.
 	lent bool
 
+	// usersFiles are the user's own files in the worktree, at the time that it was lent.
+	usersFiles []string
+
+	received report
+	omitted  *omissions
+	// suspects are the paths that may have left-out work, and are still to be looked at.
+	suspects map[string]bool
+	// refused has the paths that the latest look at a folder could not take, each with the reason.
+	refused map[string]string
+
 	extras   extras
 	smudged  smudged
 	notified map[string]bool
@@ -128,6 +138,7 @@ type Worktree struct {
 // Open returns a session's worktree, and changes nothing. The caller closes it.
 func Open(ctx context.Context, repo *Repo, options Options) (*Worktree, error) {
 	w := &Worktree{repo: repo, objects: repo.objects, options: options, refs: refWriter{git: repo.git}, notified: map[string]bool{}}
+	w.suspects, w.refused = map[string]bool{}, map[string]string{}
 	w.smudged.parent = options.StateDir
 	head := options.Base.Commit
 	if options.First != "" {
@@ -135,13 +146,14 @@ func Open(ctx context.Context, repo *Repo, options Options) (*Worktree, error) {
 			head = saved
 		}
 	}
-	var errs [6]error
+	var errs [7]error
 	w.base, errs[0] = w.objects.revision(options.Base.Commit)
 	w.first, errs[1] = w.objects.revision(options.First)
 	w.last, errs[2] = w.objects.revision(options.Last)
 	w.head, errs[3] = w.objects.revision(head)
 	w.extras, errs[4] = loadExtras(options.StateDir)
 	w.bases, errs[5] = w.loadBases(ctx)
+	w.omitted, errs[6] = loadOmissions(options.StateDir)
 	w.saved.head = w.head
 	w.saved.bases = w.bases
 	if !options.InPlace {

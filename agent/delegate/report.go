@@ -20,6 +20,8 @@ type Report struct {
 	Branch    string   `json:"branch,omitempty"`
 	Changed   []string `json:"files_changed"`
 	Conflicts []string `json:"conflicts,omitempty"`
+	// LeftOut is work of the child's that no merge brings along, each with the reason.
+	LeftOut []string `json:"left_out,omitempty"`
 	// Check is "passed", "not run", or "FAILED" with the end of its output.
 	Check  string   `json:"check"`
 	Denied []string `json:"denied_commands,omitempty"`
@@ -39,6 +41,7 @@ func Text(reports []Report, longest, room int) string {
 	for i, r := range reports {
 		share := (room - b.Len()) / (len(reports) - i)
 		r.Changed, r.Conflicts, r.Denied = few(r.Changed, share/4), few(r.Conflicts, share/4), few(r.Denied, share/8)
+		r.LeftOut = few(r.LeftOut, share/8)
 		r.Check, r.Error = Cut(r.Check, max(share/4, 80)), Cut(r.Error, max(share/8, 200))
 		summary := r.Summary
 		r.Summary = ""

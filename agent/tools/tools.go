@@ -38,6 +38,8 @@ type Options struct {
 	Web    Web
 	// Saved, if set, hears of each write to memory or to a skill.
 	Saved func(Saved)
+	// Warning, if set, is asked after each call for something that the model must hear with the result.
+	Warning func() string
 	// External are those of MCP servers.
 	External []External
 
@@ -56,6 +58,7 @@ type Set struct {
 	plan         *plan
 	sources      *sources
 	secrets      *secret.Masker
+	warning      func() string
 }
 
 type tool struct {
@@ -127,8 +130,11 @@ func New(o Options) Set {
 	if o.Saved == nil {
 		o.Saved = func(Saved) {}
 	}
+	if o.Warning == nil {
+		o.Warning = func() string { return "" }
+	}
 	o.plan, o.jobs, o.sources = new(plan), jobOutputs{}, new(sources)
-	s := Set{plan: o.plan, sources: o.sources, secrets: o.Secrets}
+	s := Set{plan: o.plan, sources: o.sources, secrets: o.Secrets, warning: o.Warning}
 	for _, t := range all(o) {
 		if slices.Contains(o.Toolsets, t.toolset) && !t.absent {
 			s.tools, s.descriptions = append(s.tools, t), append(s.descriptions, t.Tool)
@@ -164,6 +170,9 @@ func (s Set) guarded(action Action) Action {
 	return Action{action.Request, func(ctx context.Context) Result {
 		result := action.Run(ctx)
 		result.Text = shorten(s.secrets.Mask(result.Text), maxResult)
+		if warning := s.warning(); warning != "" {
+			result.Text += "\n\n[Berth] Warning: " + s.secrets.Mask(warning)
+		}
 		return result
 	}}
 }

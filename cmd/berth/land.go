@@ -124,14 +124,33 @@ func (a *app) discardCommand() *cobra.Command {
 			if removal.Session == "" {
 				return err
 			}
-			return errors.Join(err, a.report(removal, func(s *screen) {
-				s.printf("discarded %s\n", s.style(bold, removal.Session))
-				if removal.Recover != "" {
-					s.printf("until git prunes it, this gets the work back:\n  %s\n", inert(removal.Recover))
-				}
-			}))
+			return errors.Join(err, a.report(removal, func(s *screen) { printRemoval(s, removal) }))
 		}),
 	}
+}
+
+// printRemoval names all that has gone, and ends with the command that gets the branch's work back.
+func printRemoval(s *screen, removal session.Removal) {
+	s.printf("discarded %s\n", s.style(bold, removal.Session))
+	if !removal.InPlace {
+		shown := removal.ChangedFiles[:min(len(removal.ChangedFiles), mostFilesShown)]
+		printFiles(s, shown)
+		if more := len(removal.ChangedFiles) - len(shown); more > 0 {
+			s.printf("   and %d more\n", more)
+		}
+	}
+	for _, item := range removal.LeftOut {
+		s.printf(" %s %s\n", s.style(yellow, "gone for good"), leftOutText(s, item))
+	}
+	switch {
+	case removal.Recover == "":
+		return
+	case removal.Rescued != "":
+		s.printf("no repository has its work, so its files stay in %s until you delete them. This copies them here:\n", inert(removal.Rescued))
+	default:
+		s.printf("until git prunes it, this gets the work back:\n")
+	}
+	s.printf("  %s\n", inert(removal.Recover))
 }
 
 func (a *app) pruneCommand() *cobra.Command {

@@ -301,6 +301,7 @@ func TestBackgroundWorkIsAnnouncedWithItsCheck(t *testing.T) {
 		var all []info
 		w.berth("ls", "--json").want(0).decode(&all)
 		expect.Equal(t, "the two sessions", all[0].changes()+"; "+all[1].changes()+" "+all[1].checked(), "added copy; added mine true 1")
+		expect.Equal(t, "the last session", w.show("last").Session, all[1].Session)
 	}
 }
 

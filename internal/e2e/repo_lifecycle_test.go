@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -258,22 +257,6 @@ func TestHandEditsSurviveDamageToTheWorktree(t *testing.T) {
 	w.in(*s.Worktree).sh("echo hand > file; rm .git")
 	expect.Equal(w, "output", w.again(s, "cat file").Output, "hand\n")
 	expect.Equal(w, "the worktree", w.in(*s.Worktree).sh("cat file; git status --porcelain"), "hand")
-}
-
-func TestSessionOfADeletedRepository(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t, "file", "old\n")
-	gone, remade := w.exec("echo new > file"), w.exec("echo new > file")
-	expect.NoError(w, os.RemoveAll(w.dir))
-	home := w.in(w.home)
-	expect.Contains(w, home.berth("ls", "--all").want(0).stdout, gone.Session)
-	expect.Contains(w, home.berth("diff", gone.Session).want(1).stderr, "repository is gone", "berth discard")
-	expect.Contains(w, home.berth("prune", "--all").want(0).stderr, "berth discard "+gone.Session)
-	expect.Equal(w, "the worktree, which is the last copy", w.read(*gone.Worktree+"/file"), "new\n")
-	home.berth("discard", gone.Session).want(0)
-	home.git("init", "--quiet", w.dir)
-	w.berth("discard", remade.Session).want(0)
-	expect.Equal(w, "what is left", w.sh("find ~/.berth/sessions ~/.berth/worktrees -mindepth 1"), "")
 }
 
 func TestPruneRemovesNamesThatWereNeverStored(t *testing.T) {

@@ -35,6 +35,8 @@ type Session struct {
 	// Repo is the repository's git directory or, with Private, the folder that was in none.
 	Repo    string `json:"repo"`
 	Private bool   `json:"private,omitempty"`
+	// FirstRepo is what Repo was before the repository was moved.
+	FirstRepo string `json:"first_repo,omitempty"`
 	// Lender is the session whose private repository this one uses.
 	Lender string `json:"lender,omitempty"`
 	// Checkout is the user's folder, and Dir where commands start, relative to it.

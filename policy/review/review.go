@@ -15,6 +15,8 @@ type Repo struct {
 	Hooks []string
 	// GitPrograms are the other files that git's configuration runs or includes.
 	GitPrograms []string
+	// Checks are the files that the session's check runs.
+	Checks []string
 	// Links are the symbolic links of the result, by their paths.
 	Links Links
 }
@@ -85,6 +87,11 @@ func (r Repo) judgeName(c Change) Finding {
 		if p.matches(parts, standsIn) {
 			return p.kind.finding(c)
 		}
+	}
+	if slices.ContainsFunc(r.Checks, func(file string) bool {
+		return fold(file) == name || standsIn && strings.HasPrefix(fold(file), name+"/")
+	}) {
+		return checkKind.finding(c)
 	}
 	return Finding{}
 }

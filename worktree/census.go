@@ -1,0 +1,107 @@
+package worktree
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+)
+
+// checkoutsFreshFor is how long a list of the branches that are checked out is relied on.
+const checkoutsFreshFor = 2 * time.Second
+
+// A Census answers the questions about a repository that removing a session
+// raises. Each answer costs time in proportion to all its sessions, so many sessions share one census.
+type Census struct {
+	repo *Repo
+	// refs has the refs of each session, by its id.
+	refs map[string][]string
+	// tips are those of the user's branches.
+	tips []string
+	// onBranches says of some commits whether one of the user's branches has them.
+	onBranches map[string]bool
+
+	checkouts     []string
+	checkoutsRead time.Time
+}
+
+// Census looks at the repository's refs, and at once finds out which of some commits are on the user's branches.
+func (r *Repo) Census(ctx context.Context, commits ...string) (*Census, error) {
+	c, err := r.censusOf(ctx, "refs/heads", "refs/berth")
+	if err != nil {
+		return nil, err
+	}
+	return c, c.locate(ctx, commits)
+}
+
+// censusOf looks only at the refs that begin with one of the prefixes.
+func (r *Repo) censusOf(ctx context.Context, prefixes ...string) (*Census, error) {
+	c := &Census{repo: r, refs: map[string][]string{}, onBranches: map[string]bool{}}
+	lines, err := r.git.run(ctx, append([]string{"for-each-ref", "--format=%(objectname) %(refname)"}, prefixes...)...)
+	if err != nil {
+		return nil, err
+	}
+	for line := range strings.Lines(lines) {
+		commit, ref, _ := strings.Cut(strings.TrimSpace(line), " ")
+		if rest, isSessions := strings.CutPrefix(ref, "refs/berth/"); isSessions {
+			id, _, _ := strings.Cut(rest, "/")
+			c.refs[id] = append(c.refs[id], ref)
+		} else if isUsersBranch(ref) {
+			c.tips = append(c.tips, commit)
+		}
+	}
+	return c, nil
+}
+
+// locate fills in onBranches for commits.
+func (c *Census) locate(ctx context.Context, commits []string) error {
+	commits = slices.DeleteFunc(slices.Clone(commits), func(id string) bool { return id == "" || !c.repo.objects.exists(id) })
+	if len(commits) == 0 {
+		return nil
+	}
+	revisions := strings.Join(commits, "\n") + "\n"
+	for _, tip := range c.tips {
+		revisions += "^" + tip + "\n"
+	}
+	elsewhere, err := c.repo.git.input(revisions).run(ctx, "rev-list", "--stdin")
+	if err != nil {
+		return err
+	}
+	for _, id := range commits {
+		c.onBranches[id] = true
+	}
+	for id := range strings.FieldsSeq(elsewhere) {
+		c.onBranches[id] = false
+	}
+	return nil
+}
+
+// isOnBranch reports whether one of the user's branches has a commit.
+func (c *Census) isOnBranch(ctx context.Context, commit string) bool {
+	if _, known := c.onBranches[commit]; !known {
+		_ = c.locate(ctx, []string{commit}) // then the commit counts as not merged
+	}
+	return c.onBranches[commit]
+}
+
+// mayBeCheckedOut reports whether a worktree is on a branch, or that cannot be told.
+func (c *Census) mayBeCheckedOut(ctx context.Context, ref string) bool {
+	if time.Since(c.checkoutsRead) > checkoutsFreshFor {
+		checkouts, err := c.repo.checkedOutBranches(ctx)
+		if err != nil {
+			return true
+		}
+		c.checkouts, c.checkoutsRead = checkouts, time.Now()
+	}
+	return slices.Contains(c.checkouts, ref)
+}
+
+// Sessions returns the ids of those that have checkpoints in the repository.
+func (c *Census) Sessions() (ids []string) {
+	for id, refs := range c.refs {
+		if slices.Contains(refs, "refs/berth/"+id+"/checkpoint") {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}

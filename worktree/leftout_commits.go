@@ -1,0 +1,126 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/berth/berth/backends/change"
+)
+
+// maxSideWork bounds the branches and stashes of a sandbox that are looked at.
+const maxSideWork = 200
+
+// reflogEntry is a stash, or the newest entry of a branch.
+var reflogEntry = regexp.MustCompile(`^([0-9a-f]{40,64}) (?:refs/(stash@\{\d+\})|([^\x00-\x20\x7f]{1,250})@\{0\})$`)
+
+// sideWork returns the sandbox's stashes, and the branches that the agent has made or moved.
+// The user's branches have no reflog there, so they are not among them. It fails only if the sandbox runs nothing.
+func (w *Worktree) sideWork(ctx context.Context, sandbox Sandbox) (found []omission, err error) {
+	if sandbox.GitDir == nil {
+		return nil, nil
+	}
+	own := BranchName(w.options.ID)
+	// Berth sets the session's own branch without git, so its reflog may be stale.
+	ownTip := fmt.Sprintf("%s for-each-ref --format='%%(objectname) %s@{0}' %s", insideGit, own, w.branchRef())
+	reflogs := insideGit + "log --walk-reflogs --no-show-signature --no-color --format='%H %gD' --exclude=" + own + " --branches --glob='refs/stas[h]' --"
+	line := fmt.Sprintf("%[1]s --no-merged HEAD || %[1]s; %[2]s; true", ownTip, reflogs) // the agent may have deleted .git
+	output, err := askOrFail(ctx, sandbox, line)
+	if err != nil && output == "" {
+		return nil, err
+	}
+	for entry := range strings.SplitSeq(output, "\n") {
+		switch match := reflogEntry.FindStringSubmatch(entry); {
+		case match == nil || len(found) == maxSideWork:
+		case match[2] != "":
+			found = append(found, omission{Kind: stash, Path: match[2], ID: match[1], Reason: "it is a stash in the sandbox"})
+		default:
+			found = append(found, omission{Kind: sideBranch, Path: match[3], ID: match[1]})
+		}
+	}
+	return found, nil
+}
+
+// NoteSideWork lists the sandbox's stashes as left out, and its branches with commits whose changes its files lack.
+func (w *Worktree) NoteSideWork(ctx context.Context, sandbox Sandbox) error {
+	found, err := w.sideWork(ctx, sandbox)
+	if err != nil {
+		return nil //nolint:nilerr // the list stays as it is, and the files are saved without running anything
+	}
+	current := map[string]bool{}
+	for _, item := range found {
+		if item.Kind == sideBranch {
+			count := w.commitsApart(ctx, sandbox, item)
+			if count == 0 {
+				continue
+			}
+			item.Reason = fmt.Sprintf("it is a branch in the sandbox, with commits that the result lacks (%d)", count)
+		}
+		item.Copy = w.omitted.Items[item.key()].Copy
+		current[item.key()] = true
+		w.omitted.put(item)
+	}
+	for _, item := range w.omitted.inSandbox(sideBranch, stash) {
+		if !current[item.key()] {
+			w.omitted.drop(item)
+		}
+	}
+	return w.omitted.save()
+}
+
+// commitsApart counts the commits of a sandbox's branch that are not the user's, and whose change its HEAD does not have.
+func (w *Worktree) commitsApart(ctx context.Context, sandbox Sandbox, branch omission) int {
+	if branch.ID == w.base.commit {
+		return 0
+	}
+	// Without a HEAD, as on a new orphan branch, all its commits count.
+	line := fmt.Sprintf(`%[1]s rev-list --count --right-only --cherry-pick --no-merges HEAD...%[2]s ^%[3]s || %[1]s rev-list --count %[2]s ^%[3]s`,
+		insideGit, branch.ID, w.base.commit)
+	count, _ := strconv.Atoi(strings.TrimSpace(ask(ctx, sandbox, line)))
+	if count == 0 || !w.objects.exists(branch.ID) {
+		return count
+	}
+	if unknown, err := w.repo.git.run(ctx, slices.Concat([]string{"rev-list", "--max-count=1", branch.ID}, notUsers)...); err == nil && unknown == "" {
+		return 0
+	}
+	return count
+}
+
+// bundleSideWork copies each left-out branch and stash to this machine. One that cannot be copied stays listed, without a copy.
+func (w *Worktree) bundleSideWork(ctx context.Context, sandbox Sandbox) {
+	for _, item := range w.omitted.inSandbox(sideBranch, stash) {
+		if item.Copy != "" {
+			continue
+		}
+		if name, err := w.writeBundle(ctx, sandbox, item); err == nil {
+			item.Copy = name
+			w.omitted.put(item)
+		}
+	}
+}
+
+// writeBundle returns the name of a new git bundle whose HEAD is the item's commit. Berth never reads it.
+func (w *Worktree) writeBundle(ctx context.Context, sandbox Sandbox, item omission) (name string, err error) {
+	if err := os.MkdirAll(w.omitted.dir, 0o700); err != nil {
+		return "", err
+	}
+	file, err := os.CreateTemp(w.omitted.dir, fmt.Sprintf("%.12s-*.bundle", item.ID))
+	if err != nil {
+		return "", err
+	}
+	_, err = fmt.Fprintf(file, "# v3 git bundle\n@object-format=%s\n-%s\n%s HEAD\n\n", w.repo.Hash, w.base.commit, item.ID)
+	if err == nil {
+		line := fmt.Sprintf("{ echo %s; echo ^%s; } | %s pack-objects --revs --stdout -q", item.ID, w.base.commit, insideGit)
+		err = sandbox.Shell(ctx, line, &boundedWriter{to: file, room: change.MaxFileSize})
+	}
+	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return "", errors.Join(err, os.Remove(file.Name()))
+	}
+	return filepath.Base(file.Name()), nil
+}

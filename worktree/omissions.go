@@ -1,0 +1,157 @@
+package worktree
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/gob"
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+// LeftOutFolder is the one in [Options.StateDir] that has the copies of left-out work.
+const LeftOutFolder = "left-out"
+
+// LeftOut is work in the sandbox that does not reach the session's branch.
+type LeftOut struct {
+	// Path is that of a file, or the name of a branch or a stash.
+	Path   string
+	Reason string
+	// Copy is a file on this machine that holds the work, if there is one. For commits it is a git bundle.
+	Copy string
+}
+
+// omissionKind says why work is left out. Its values are stored.
+type omissionKind int
+
+const (
+	ignoredFile omissionKind = iota + 1
+	submoduleFile
+	// refusedFile is too large, cannot be read, or has a path that git refuses.
+	refusedFile
+	sideBranch
+	stash
+)
+
+// An omission is one piece of work that is left out.
+type omission struct {
+	Kind         omissionKind
+	Path, Reason string
+	// ID names the file's content, or the commit.
+	ID string
+	// Copy is relative to the folder of copies.
+	Copy string
+	// Detached says that the sandbox no longer has the work, so that the copy is all there is.
+	Detached bool
+	// ModelKnows and UserKnows say who has been told.
+	ModelKnows, UserKnows bool
+}
+
+// key identifies an omission. The names of stashes shift, so commits go by their id.
+func (o omission) key() string {
+	switch o.Kind {
+	case stash:
+		return "\x00" + o.ID
+	case sideBranch:
+		return "\x00" + o.ID + o.Path
+	}
+	return o.Path
+}
+
+// omissions is the list of a session's work that is left out. It lies in the
+// session's own folder with copies of that work, since a sandbox may expire.
+// Its exported fields are stored with gob.
+type omissions struct {
+	dir string
+	// dirty says that the list must be saved. grown says that only Written has changed, which can wait for the end of the turn.
+	dirty, grown bool
+
+	Items map[string]omission
+	// Written are the paths that a file tool has written. Such a file is work, even where git ignores it.
+	Written map[string]bool
+}
+
+func loadOmissions(stateDir string) (*omissions, error) {
+	o := &omissions{dir: filepath.Join(stateDir, LeftOutFolder), Items: map[string]omission{}, Written: map[string]bool{}}
+	data, err := os.ReadFile(filepath.Join(o.dir, "list"))
+	if errors.Is(err, fs.ErrNotExist) {
+		return o, nil
+	}
+	if err != nil {
+		return o, err
+	}
+	return o, gob.NewDecoder(bytes.NewReader(data)).Decode(o)
+}
+
+// save writes the list if it has changed.
+func (o *omissions) save() error {
+	if !o.dirty {
+		return nil
+	}
+	var data bytes.Buffer
+	if err := gob.NewEncoder(&data).Encode(o); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(o.dir, 0o700); err != nil {
+		return err
+	}
+	if err := replaceFile(filepath.Join(o.dir, "list"), data.Bytes()); err != nil {
+		return err
+	}
+	o.dirty, o.grown = false, false
+	return nil
+}
+
+// has reports whether a file in the sandbox is listed.
+func (o *omissions) has(path string) bool {
+	item, listed := o.Items[path]
+	return listed && !item.Detached
+}
+
+// put adds an omission or brings it up to date. Nobody is told of the same one twice.
+func (o *omissions) put(item omission) {
+	old, known := o.Items[item.key()]
+	if known && !old.Detached {
+		item.ModelKnows = item.ModelKnows || old.ModelKnows
+		item.UserKnows = item.UserKnows || old.UserKnows
+	}
+	if item != old {
+		o.Items[item.key()] = item
+		o.dirty = true
+	}
+}
+
+// drop removes an omission with its copy.
+func (o *omissions) drop(item omission) {
+	delete(o.Items, item.key())
+	o.dirty = true
+	if item.Copy != "" {
+		_ = os.Remove(filepath.Join(o.dir, item.Copy)) // it goes with the session's folder in any case
+	}
+}
+
+// sorted returns the omissions that keep accepts, in order of path.
+func (o *omissions) sorted(keep func(omission) bool) []omission {
+	items := slices.DeleteFunc(slices.Collect(maps.Values(o.Items)), func(item omission) bool { return !keep(item) })
+	slices.SortFunc(items, func(a, b omission) int { return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.ID, b.ID)) })
+	return items
+}
+
+// inSandbox returns the omissions of some kinds that the sandbox is taken to have.
+func (o *omissions) inSandbox(kinds ...omissionKind) []omission {
+	return o.sorted(func(item omission) bool { return !item.Detached && slices.Contains(kinds, item.Kind) })
+}
+
+func (o *omissions) list() (list []LeftOut) {
+	for _, item := range o.sorted(func(omission) bool { return true }) {
+		out := LeftOut{Path: item.Path, Reason: item.Reason}
+		if item.Copy != "" {
+			out.Copy = filepath.Join(o.dir, item.Copy)
+		}
+		list = append(list, out)
+	}
+	return list
+}
