@@ -91,6 +91,7 @@ linters:
           allow:
             - github.com/berth/berth/backends/change$
             - github.com/berth/berth/internal/filelock$
+            - github.com/berth/berth/internal/shell$
             - github.com/berth/berth/worktree/internal
           deny: *project
         leaves:

@@ -55,6 +55,8 @@ type Options struct {
 	Hash change.Hash
 	// Ignore holds the ignore rules that do not come from the workspace's own files.
 	Ignore []byte
+	// IgnoreCase has the ignore rules match in any letter case.
+	IgnoreCase bool
 	// Portable has the guest do without what only Linux has.
 	Portable bool
 	Ports    Ports
@@ -83,7 +85,7 @@ func Open(ctx context.Context, backend Backend, layout Layout, options Options) 
 	if layout.Far {
 		s.conn.Compress()
 	}
-	start := wire.Start{Layout: layout, Dir: options.Dir, Hash: options.Hash, Ignore: options.Ignore, Portable: options.Portable, Ports: options.Ports}
+	start := wire.Start{Layout: layout, Dir: options.Dir, Hash: options.Hash, Ignore: options.Ignore, IgnoreCase: options.IgnoreCase, Portable: options.Portable, Ports: options.Ports}
 	if err := s.ask(ctx, toolLimit, wire.Request{Start: &start}, nil); err != nil {
 		if cause := s.Close(); cause != nil && errors.Is(err, ErrLost) {
 			err = cause

@@ -52,7 +52,7 @@ func (t *turn) connect(ctx context.Context, newTurn bool) error {
 	if t.layout.Borrowed && wait() != nil {
 		return wait()
 	}
-	box, err := backends.Open(ctx, t.backend, t.layout, backends.Options{Stores: t.stores(), Dir: t.record.Dir, Hash: t.repo.Hash, Ignore: t.repo.IgnoreRules(), Ports: t.ports})
+	box, err := backends.Open(ctx, t.backend, t.layout, backends.Options{Stores: t.stores(), Dir: t.record.Dir, Hash: t.repo.Hash, Ignore: t.repo.IgnoreRules(), IgnoreCase: t.repo.IgnoresCase(), Ports: t.ports})
 	if err == nil {
 		err = errors.Join(t.joinNetwork(ctx, box), t.provideFetched(ctx, box))
 		t.provideSkills(ctx, box)

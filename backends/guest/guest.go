@@ -86,6 +86,7 @@ func start(options wire.Start, bounds bounds) (_ *guest, err error) {
 	if options.Env, err = g.ports.offer(options); err != nil {
 		return nil, err
 	}
+	options.Env = trustWorkspace(options)
 	g.options = options
 	if g.shell, err = newShell(options); err != nil {
 		return nil, err
@@ -95,12 +96,13 @@ func start(options wire.Start, bounds bounds) (_ *guest, err error) {
 	}
 	g.ceilings = newCeilings(bounds, options, g.reapers, g.shell.scratch)
 	g.workspace = change.Open(options.Workspace, change.Options{
-		Hash:     options.Hash,
-		Ignore:   options.Ignore,
-		Cache:    filepath.Join(options.State, "files"),
-		Watch:    !options.Portable,
-		Borrowed: options.Borrowed,
-		Foreign:  options.Foreign,
+		Hash:       options.Hash,
+		Ignore:     options.Ignore,
+		IgnoreCase: options.IgnoreCase,
+		Cache:      filepath.Join(options.State, "files"),
+		Watch:      !options.Portable,
+		Borrowed:   options.Borrowed,
+		Foreign:    options.Foreign,
 	})
 	return g, nil
 }

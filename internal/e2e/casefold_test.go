@@ -25,6 +25,13 @@ func onMac(t *testing.T, backends string, files []string, test func(w *world)) {
 	}
 }
 
+// mayLendFolder lets a local sandbox work in the user's own folder, which as root it cannot on FUSE.
+func (w *world) mayLendFolder() {
+	if w.engine == nil {
+		w.asOrdinaryUser()
+	}
+}
+
 // namesIn returns the files of a folder as the disk spells them.
 func (w *world) namesIn(dir string) string {
 	w.Helper()
@@ -134,7 +141,7 @@ func TestRenamesThatOnlyChangeCase(t *testing.T) {
 		t.Parallel()
 		onMac(t, "local busybox", files, func(w *world) {
 			w.write("src/kept.o", "")
-			w.asOrdinaryUser() // root cannot lend a folder on FUSE
+			w.mayLendFolder()
 			s := w.exec(rename, withoutWorktree)
 			expect.Equal(w, "changes", s.changes(), changes)
 			expect.Equal(w, "the folder", w.namesIn("."), after)
@@ -165,6 +172,21 @@ func TestAFileThatIsWrittenInAnotherSpellingKeepsItsName(t *testing.T) {
 	})
 }
 
+func TestIgnoreRulesMatchCaseAsInTheCheckout(t *testing.T) {
+	t.Parallel()
+	const build = "mkdir Build; touch Build/o x.LOG new; "
+	for name, where := range map[string]folding{"both": foldedBoth, "repository": foldedRepo, "home": foldedHome} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := newFoldingWorld(t, where, ".gitignore", "build/\n*.log\n")
+			s := w.exec(build + "git add --all; git commit -qm All")
+			w.sh(build + "git add --all")
+			expect.Equal(w, "the branch", w.git("rev-parse", *s.Branch+"^{tree}"), w.git("write-tree"))
+			expect.Equal(w, "Build/o is ignored", !strings.Contains(s.changes(), "Build/o"), where&foldedRepo != 0)
+		})
+	}
+}
+
 func TestNewNamesAreComposedWhereGitIsToldTo(t *testing.T) {
 	t.Parallel()
 	onMac(t, "local ssh", []string{"file", ""}, func(w *world) {
@@ -186,7 +208,7 @@ func TestTwinsAreNoUncommittedChange(t *testing.T) {
 		w.write("xt_mark.h", "mine\n")
 		expect.Equal(w, "with a twin edited", w.git("diff", "--name-only", "HEAD", w.exec("true", "--dirty").Base), "file\nxt_mark.h")
 
-		w.asOrdinaryUser()
+		w.mayLendFolder()
 		run := w.berth("exec", "--json", withoutWorktree, "echo more >> file").want(0)
 		expect.Contains(w, run.stderr, twinNotice)
 		expect.Equal(w, "changes in place", run.info().changes(), "modified file")

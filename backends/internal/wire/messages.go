@@ -41,6 +41,8 @@ type Start struct {
 	Dir    string
 	Hash   change.Hash
 	Ignore []byte
+	// IgnoreCase has the ignore rules match in any letter case.
+	IgnoreCase bool
 	// Portable does without what only Linux has, so that Linux can test it.
 	Portable bool
 	Ports    Ports

@@ -25,8 +25,8 @@ func serve(storage, dir string) error {
 	}
 	syscall.Umask(0) // the kernel has applied the caller's
 	d := &disk{FileSystem: pathfs.NewDefaultFileSystem(), folder: storage, storage: pathfs.NewLoopbackFileSystem(storage)}
-	// These options let the kernel cache nothing, since a change to one spelling changes all.
-	connector := nodefs.NewFileSystemConnector(pathfs.NewPathNodeFs(d, nil).Root(), &nodefs.Options{})
+	// These options let nothing be cached, since a change to one spelling changes all.
+	connector := nodefs.NewFileSystemConnector(pathfs.NewPathNodeFs(d, nil).Root(), &nodefs.Options{LookupKnownChildren: true})
 	server, err := fuse.NewServer(connector.RawFS(), dir, &fuse.MountOptions{DirectMountStrict: true, AllowOther: true, DisableXAttrs: true})
 	if err != nil {
 		return err
