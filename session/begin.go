@@ -114,6 +114,7 @@ func (t *turn) open(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	notices = append(notices, t.maskIncluded(ctx)...)
 	started := t.markRunning()
 	if !t.resumed {
 		if err := t.client.store.Create(&t.record); err != nil {

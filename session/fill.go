@@ -68,6 +68,9 @@ func (t *turn) fill(ctx context.Context, box *backends.Sandbox, newTurn bool) er
 			return err
 		}
 	}
+	if _, err := t.searchIncluded(ctx); err != nil {
+		return err
+	}
 	t.busy("copying the files")
 	progress := func(done, total int, bytes bool) {
 		if bytes || done%256 == 0 {

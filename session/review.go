@@ -37,7 +37,11 @@ func (s *session) findFlags(ctx context.Context) ([]store.Flag, error) {
 	if err != nil {
 		return nil, err
 	}
-	secrets, err := secretFlags(out, files, s.client.mask.secrets(), s.record.Flags)
+	copied, err := s.loadIncluded()
+	if err != nil {
+		return nil, err
+	}
+	secrets, err := secretFlags(out, files, secretFinder{s.client.mask.secrets(), copied}, s.record.Flags)
 	if err != nil {
 		return nil, err
 	}

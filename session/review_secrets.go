@@ -4,16 +4,18 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/berth/berth/internal/included"
 	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/internal/userfile"
 	"github.com/berth/berth/policy/secret"
 	"github.com/berth/berth/worktree"
 )
 
 // secretFlags names the files and commit messages that add a secret, and the kind of it.
 // An earlier flag holds while its content does, since today's variables may no longer name the secret.
-func secretFlags(out worktree.Outgoing, files contents, masker *secret.Masker, earlier []store.Flag) ([]store.Flag, error) {
+func secretFlags(out worktree.Outgoing, files contents, finder secretFinder, earlier []store.Flag) ([]store.Flag, error) {
 	versions := slices.DeleteFunc(slices.Clone(out.Versions), func(v worktree.Version) bool { return v.Blob == "" || v.Moved })
-	suspect, err := blobsWithSecrets(versions, files, masker)
+	suspect, err := blobsWithSecrets(versions, files, finder)
 	if err != nil {
 		return nil, err
 	}
@@ -24,7 +26,7 @@ func secretFlags(out worktree.Outgoing, files contents, masker *secret.Masker, e
 	for _, v := range versions { // the result comes before the history
 		kind := known[v.Blob]
 		if kind == "" && suspect[v.Blob] && reasons[v.Path] == "" {
-			if kind, err = addedSecret(v, files, masker); err != nil {
+			if kind, err = addedSecret(v, files, finder); err != nil {
 				return nil, err
 			}
 		}
@@ -33,7 +35,7 @@ func secretFlags(out worktree.Outgoing, files contents, masker *secret.Masker, e
 		}
 	}
 	for id, message := range out.Messages {
-		if matches := masker.Scan(message).Matches; len(matches) > 0 {
+		if matches := finder.masker.Scan(message).Matches; len(matches) > 0 {
 			reasons[fmt.Sprintf("commit %.12s", id)] = fmt.Sprintf("has a secret (%s) in its message; merge --squash leaves it out", matches[0].Kind)
 		}
 	}
@@ -57,7 +59,7 @@ func secretReason(kind, commit string) string {
 }
 
 // blobsWithSecrets reads each blob once, in one stream.
-func blobsWithSecrets(versions []worktree.Version, files contents, masker *secret.Masker) (map[string]bool, error) {
+func blobsWithSecrets(versions []worktree.Version, files contents, finder secretFinder) (map[string]bool, error) {
 	var blobs []string
 	suspect := map[string]bool{}
 	for _, v := range versions {
@@ -65,24 +67,47 @@ func blobsWithSecrets(versions []worktree.Version, files contents, masker *secre
 			blobs, suspect[v.Blob] = append(blobs, v.Blob), false
 		}
 	}
-	return suspect, files.repo.ReadBlobs(blobs, func(i int, content string) { suspect[blobs[i]] = len(masker.Scan(content).Matches) > 0 })
+	return suspect, files.repo.ReadBlobs(blobs, func(i int, content string) { suspect[blobs[i]] = finder.added("", content) != "" })
 }
 
 // addedSecret returns the kind of a secret that the file did not have at the base, or nothing.
-func addedSecret(v worktree.Version, files contents, masker *secret.Masker) (string, error) {
+func addedSecret(v worktree.Version, files contents, finder secretFinder) (string, error) {
 	before, err := files.read(v.Before)
 	if err != nil {
 		return "", err
 	}
-	had := map[string]bool{}
-	for _, m := range masker.Scan(before).Matches {
-		had[before[m.Start:m.End]] = true
-	}
 	after, err := files.read(v.Blob)
-	for _, m := range masker.Scan(after).Matches {
-		if !had[after[m.Start:m.End]] {
-			return m.Kind, err
+	return finder.added(before, after), err
+}
+
+// A secretFinder knows secrets, and the ignored files that the sandbox was given.
+type secretFinder struct {
+	masker *secret.Masker
+	copied included.Found
+}
+
+// added returns the kind of a secret that a file has after a change and did not have before, or nothing.
+func (f secretFinder) added(before, after string) string {
+	had := map[string]bool{}
+	for _, text := range readings(before) {
+		for _, m := range f.masker.Scan(text).Matches {
+			had[text[m.Start:m.End]] = true
 		}
 	}
-	return "", err
+	for _, text := range readings(after) {
+		for _, m := range f.masker.Scan(text).Matches {
+			if !had[text[m.Start:m.End]] {
+				return m.Kind
+			}
+		}
+	}
+	if original := f.copied.Original(after); original != "" && original != f.copied.Original(before) {
+		return "a copy of " + original
+	}
+	return ""
+}
+
+// readings returns a file's bytes, and also its text if that differs, as it does in UTF-16.
+func readings(content string) []string {
+	return slices.Compact([]string{content, userfile.Decode([]byte(content))})
 }

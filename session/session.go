@@ -176,6 +176,9 @@ func (s *session) findRepo(ctx context.Context) (*worktree.Repo, error) {
 }
 
 func (s *session) openFiles(ctx context.Context) (err error) {
+	if _, err := s.loadIncluded(); err != nil {
+		return err
+	}
 	options := worktree.Options{
 		ID: s.id, Dir: s.client.folderOf(s.record), InPlace: s.record.InPlace, Hidden: s.hidden, Exact: s.exact, Secret: s.client.secrets(), StateDir: s.dir(),
 		Base: baseOf(s.record),

@@ -3,6 +3,7 @@
 package included
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"fmt"
@@ -111,12 +112,12 @@ func (s *search) addFile(checkout, path string) bool {
 	if key := digest(data); len(data) >= leastCopySize && s.Files[key] == "" {
 		s.Files[key] = path
 	}
-	text, isText := userfile.Text(data)
-	if !isText { // such as UTF-16 without a byte-order mark, whose zeros a tool's result lacks too
-		text = strings.ReplaceAll(text, "\x00", "")
-	}
-	secrets := config.SecretsInFile(path, text, maxValues)
+	text, _ := userfile.Text(data)
+	secrets := config.SecretsInFile(path, strings.ReplaceAll(text, "\x00", ""), maxValues)
 	whole := len(secrets) <= maxValues
+	if bytes.IndexByte(data, 0) >= 0 {
+		secrets = withWideForms(secrets)
+	}
 	for _, value := range secrets {
 		switch size := len(value.Value); {
 		case s.known[value.Value]:
@@ -129,6 +130,15 @@ func (s *search) addFile(checkout, path string) bool {
 		}
 	}
 	return whole
+}
+
+// withWideForms adds each secret as the model sees it when a command prints UTF-16: with a replacement character for each zero.
+func withWideForms(secrets []config.Secret) (all []config.Secret) {
+	for _, s := range secrets {
+		wide := strings.Join(strings.Split(s.Value, ""), "\ufffd")
+		all = append(all, s, config.Secret{Name: s.Name, Value: wide})
+	}
+	return all
 }
 
 // digest is the same whatever git makes of the line endings.
