@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"time"
 
@@ -164,6 +165,9 @@ func (c *Client) Diff(ctx context.Context, id string, out io.Writer, stat bool) 
 	s, err := c.peek(ctx, record)
 	if err != nil {
 		return err
+	}
+	if leftOut := c.describeTree(ctx, record).LeftOut; len(leftOut) > 0 {
+		c.remark(fmt.Sprintf("the session has work that is left out of this diff: %s; `berth show %s` says where it is", fewPaths(leftOut), record.ID))
 	}
 	return errors.Join(s.files.Diff(ctx, out, stat), s.close())
 }

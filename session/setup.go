@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -33,14 +34,15 @@ func (t *turn) runSetup(ctx context.Context) error {
 	if len(lines) == 0 || t.box.Marked(ctx, markSetup) == done {
 		return nil
 	}
-	var err error
+	// After a crash, what the setup has written so far must not be taken for work.
+	err := t.box.Mark(ctx, markLive, "")
 	for i := 0; i < len(lines) && err == nil; i++ {
 		err = t.runSetupLine(ctx, lines[i])
 	}
 	if err = errors.Join(err, t.checkpoint(worktree.Setup)); err != nil {
 		return err
 	}
-	return t.box.Mark(ctx, markSetup, done)
+	return errors.Join(t.box.Mark(ctx, markLive, strconv.Itoa(len(t.checkpoints))), t.box.Mark(ctx, markSetup, done))
 }
 
 // setupError is a line of the setup that has run and failed.

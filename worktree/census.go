@@ -4,11 +4,10 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"time"
 )
 
-// checkoutsFreshFor is how long a list of the branches that are checked out is relied on.
-const checkoutsFreshFor = 2 * time.Second
+// checkoutsFreshFor is for how many sessions one list of the branches that are checked out is relied on: a few seconds' worth.
+const checkoutsFreshFor = 100
 
 // A Census answers the questions about a repository that removing a session
 // raises. Each answer costs time in proportion to all its sessions, so many sessions share one census.
@@ -21,8 +20,9 @@ type Census struct {
 	// onBranches says of some commits whether one of the user's branches has them.
 	onBranches map[string]bool
 
+	// checkouts are the branches that are checked out, and checkoutsLeft says how often that list may still be used.
 	checkouts     []string
-	checkoutsRead time.Time
+	checkoutsLeft int
 }
 
 // Census looks at the repository's refs, and at once finds out which of some commits are on the user's branches.
@@ -86,13 +86,14 @@ func (c *Census) isOnBranch(ctx context.Context, commit string) bool {
 
 // mayBeCheckedOut reports whether a worktree is on a branch, or that cannot be told.
 func (c *Census) mayBeCheckedOut(ctx context.Context, ref string) bool {
-	if time.Since(c.checkoutsRead) > checkoutsFreshFor {
+	if c.checkoutsLeft == 0 {
 		checkouts, err := c.repo.checkedOutBranches(ctx)
 		if err != nil {
 			return true
 		}
-		c.checkouts, c.checkoutsRead = checkouts, time.Now()
+		c.checkouts, c.checkoutsLeft = checkouts, checkoutsFreshFor
 	}
+	c.checkoutsLeft--
 	return slices.Contains(c.checkouts, ref)
 }
 

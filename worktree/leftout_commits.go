@@ -20,7 +20,10 @@ const maxSideWork = 200
 // reflogEntry is a stash, or the newest entry of a branch.
 var reflogEntry = regexp.MustCompile(`^([0-9a-f]{40,64}) (?:refs/(stash@\{\d+\})|([^\x00-\x20\x7f]{1,250})@\{0\})$`)
 
-// sideWork returns the sandbox's stashes, and the branches that the agent has made or moved.
+// leftDetached is an entry of HEAD's reflog that tells of leaving a commit which was on no branch.
+var leftDetached = regexp.MustCompile(`^checkout: moving from ([0-9a-f]{40,64}) to `)
+
+// sideWork returns the sandbox's stashes, the branches that the agent has made or moved, and the detached commits that it has left.
 // The user's branches have no reflog there, so they are not among them. It fails only if the sandbox runs nothing.
 func (w *Worktree) sideWork(ctx context.Context, sandbox Sandbox) (found []omission, err error) {
 	if sandbox.GitDir == nil {
@@ -30,14 +33,18 @@ func (w *Worktree) sideWork(ctx context.Context, sandbox Sandbox) (found []omiss
 	// Berth sets the session's own branch without git, so its reflog may be stale.
 	ownTip := fmt.Sprintf("%s for-each-ref --format='%%(objectname) %s@{0}' %s", insideGit, own, w.branchRef())
 	reflogs := insideGit + "log --walk-reflogs --no-show-signature --no-color --format='%H %gD' --exclude=" + own + " --branches --glob='refs/stas[h]' --"
-	line := fmt.Sprintf("%[1]s --no-merged HEAD || %[1]s; %[2]s; true", ownTip, reflogs) // the agent may have deleted .git
+	moves := insideGit + "log --walk-reflogs --no-show-signature --no-color --format=%gs HEAD --"
+	line := fmt.Sprintf("%[1]s --no-merged HEAD || %[1]s; %[2]s; %[3]s; true", ownTip, reflogs, moves) // the agent may have deleted .git
 	output, err := askOrFail(ctx, sandbox, line)
 	if err != nil && output == "" {
 		return nil, err
 	}
 	for entry := range strings.SplitSeq(output, "\n") {
-		switch match := reflogEntry.FindStringSubmatch(entry); {
-		case match == nil || len(found) == maxSideWork:
+		switch match, left := reflogEntry.FindStringSubmatch(entry), leftDetached.FindStringSubmatch(entry); {
+		case len(found) == maxSideWork:
+		case left != nil && !slices.ContainsFunc(found, func(item omission) bool { return item.ID == left[1] }):
+			found = append(found, omission{Kind: sideBranch, Path: fmt.Sprintf("commit %.12s", left[1]), ID: left[1]})
+		case match == nil:
 		case match[2] != "":
 			found = append(found, omission{Kind: stash, Path: match[2], ID: match[1], Reason: "it is a stash in the sandbox"})
 		default:
@@ -60,7 +67,7 @@ func (w *Worktree) NoteSideWork(ctx context.Context, sandbox Sandbox) error {
 			if count == 0 {
 				continue
 			}
-			item.Reason = fmt.Sprintf("it is a branch in the sandbox, with commits that the result lacks (%d)", count)
+			item.Reason = fmt.Sprintf("it has commits in the sandbox that the result lacks (%d)", count)
 		}
 		item.Copy = w.omitted.Items[item.key()].Copy
 		current[item.key()] = true

@@ -118,6 +118,9 @@ func (d *desk) describe(info session.Info) string {
 		"session": info.Session, "state": info.State, "title": info.Title, "created": info.Created.Format(time.RFC3339), "branch": info.Branch,
 		"backend": info.Backend, "confined": info.Confined, "network": info.Network, "in_place": info.InPlace,
 	}
+	if len(info.LeftOut) > 0 {
+		fields["left_out"] = info.LeftOut[:min(len(info.LeftOut), maxListed)]
+	}
 	var checkpoints []map[string]any
 	for _, c := range info.Checkpoints[max(0, len(info.Checkpoints)-maxListed):] {
 		checkpoints = append(checkpoints, map[string]any{"number": c.Number, "reason": c.Reason, "paths": c.Paths[:min(len(c.Paths), maxListed)]})

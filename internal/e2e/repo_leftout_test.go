@@ -141,6 +141,10 @@ func TestCommitsThatTheAgentWalksAwayFromAreLeftOut(t *testing.T) {
 	expect.Equal(w, "changes", s.changes(), "")
 	w.again(s, "true")
 	w.wantLeftOut(s, *s.Branch)
+	expect.Contains(w, w.berth("diff", s.Session).want(0).stderr, "left out of this diff")
+
+	s = w.exec("git switch -q --detach; echo new > file; git commit -qam Detached; git rev-parse HEAD; git switch -q -")
+	w.wantLeftOut(s, "commit "+s.Output[:12])
 }
 
 func TestASubagentsLeftOutWorkIsKept(t *testing.T) {
@@ -237,6 +241,29 @@ func TestWhatTheSetupWritesIsNoWork(t *testing.T) {
 	expect.Equal(w, "listed", w.land("merge", s).files(), "changed, file")
 	expect.Equal(w, "merged", w.read("file")+w.read("tracked"), "new\nold\n")
 	expect.Contains(w, w.berth("prune").want(0).stdout, s.Session+" (merged)")
+}
+
+func TestWhatAKilledSetupHasWrittenIsNoWork(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "file", "old\n")
+	run := w.spawn("exec", "--setup", "touch half; sleep 300", "true")
+	w.untilInSandbox("half")
+	run.kill()
+	expect.Equal(w, "changes", w.exec("echo new > file", "-c", "--setup", "true").changes(), "modified file")
+}
+
+// A command that looks at every session, run for each, would make prune take time in the square of their number.
+func TestPruneLooksAtAllSessionsOnce(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "file", "old\n")
+	for _, name := range []string{"a", "b", "c", "d"} {
+		w.git("merge", "--quiet", "--no-edit", *w.exec("touch " + name).Branch)
+	}
+	w.env = append(w.env, "GIT_TRACE="+w.root+"/trace")
+	expect.Equal(w, "sessions removed", strings.Count(w.berth("prune").want(0).stdout, "(merged)"), 4)
+	for _, command := range []string{"worktree list", "for-each-ref", "rev-list"} {
+		expect.Equal(w, "calls of git "+command, strings.Count(w.read("../trace"), "built-in: git "+command), 1)
+	}
 }
 
 func TestAChangeToTheChecksScriptIsFlagged(t *testing.T) {
