@@ -81,7 +81,7 @@ func (e extras) itemOf(f change.File) item {
 func (w *Worktree) prepareBase(ctx context.Context, files items) (items, error) {
 	w.extras.Included = map[string]bool{}
 	w.extras.StandIns = map[string]standIn{}
-	included, err := w.repo.included(ctx)
+	included, err := w.includedNow(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -67,3 +67,11 @@ func TestChildrenMaskIncludedSecrets(t *testing.T) {
 	}
 	expect.Lacks(t, fmt.Sprint(model.Requests())+w.kept(), includedSecret)
 }
+
+func TestAHomeInTheCheckoutIsNotIncluded(t *testing.T) {
+	t.Parallel()
+	w := includingWorld(t)
+	w.write("hermes/.env", "OPENAI_API_KEY="+includedSecret+"\n")
+	w.env = append(w.env, "HERMES_HOME="+w.dir+"/hermes")
+	expect.Equal(t, "the sandbox's files", w.exec("find . -name .env").Output, "./.env\n")
+}
