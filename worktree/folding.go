@@ -33,11 +33,19 @@ func (l *listing) respell(ctx context.Context) error {
 	if len(missing) == 0 || len(l.have) == 0 {
 		return nil
 	}
-	listed, wanted := byFoldedPrefix(l.have), prefixes(l.want)
+	listed, wanted := byFoldedPrefix(l.have), map[nameIn]bool{}
+	for path := range prefixes(l.want) {
+		wanted[nameOf(path)] = true
+	}
 	sharing := map[string][]string{} // the missing paths, by the listed file that they lead to
+	replaced := map[string]string{}  // the listed files that have taken the place of missing paths
 	for _, path := range missing {
 		file, alias := listed.meet(path)
-		if file == alias || isRecased(file, alias, wanted) {
+		if file == alias {
+			replaced[path] = file
+			continue
+		}
+		if isRecased(file, alias, wanted) {
 			continue
 		}
 		switch found, err := l.finds(ctx, file, alias); {
@@ -46,6 +54,11 @@ func (l *listing) respell(ctx context.Context) error {
 		case found && alias == path:
 			sharing[file] = append(sharing[file], path)
 		case found:
+			l.hide(path)
+		}
+	}
+	for path, file := range replaced {
+		if len(sharing[file]) > 0 { // that is a wanted file, in a folder of another spelling
 			l.hide(path)
 		}
 	}
@@ -119,15 +132,25 @@ func ownerOf(file string, content item, paths []string, before items) string {
 	})
 }
 
-// isRecased reports whether a listed file is its alias with a name in another case that no wanted path has.
-func isRecased(file, alias string, wanted map[string]bool) bool {
-	names, aliases := strings.Split(file, "/"), strings.Split(alias, "/")
-	for i, name := range names {
-		if name != aliases[i] {
-			return !wanted[strings.Join(names[:i+1], "/")] && norm.NFD.String(name) != norm.NFD.String(aliases[i])
+// isRecased reports whether a listed file is its alias with a name in another case, which no wanted path has there.
+func isRecased(file, alias string, wanted map[nameIn]bool) bool {
+	for file != alias {
+		dir, name := change.Split(file)
+		aliasDir, aliasName := change.Split(alias)
+		if norm.NFD.String(name) != norm.NFD.String(aliasName) && !wanted[nameOf(file)] {
+			return true
 		}
+		file, alias = dir, aliasDir
 	}
 	return false
+}
+
+// A nameIn is a name in a folder, however that folder is spelled.
+type nameIn struct{ folder, name string }
+
+func nameOf(path string) nameIn {
+	dir, name := change.Split(path)
+	return nameIn{foldName(dir), norm.NFD.String(name)}
 }
 
 // prefixes returns the paths of files and of the folders above them.
@@ -147,8 +170,9 @@ type foldedPrefixes map[string]string
 func byFoldedPrefix(files items) foldedPrefixes {
 	all := foldedPrefixes{}
 	for path := range files {
-		for prefix := foldName(path); prefix != "" && all[prefix] == ""; prefix, _ = change.Split(prefix) {
-			all[prefix] = path
+		all[foldName(path)] = path
+		for dir, _ := change.Split(foldName(path)); dir != "" && all[dir] == ""; dir, _ = change.Split(dir) {
+			all[dir] = path
 		}
 	}
 	return all
@@ -186,53 +210,6 @@ func (w *Worktree) mayBeMisspelled(tree string, changes items) (bool, error) {
 	}
 	found, err := w.objects.twinsIn(tree)
 	return found.any, err
-}
-
-// uncoverTwins writes the files that had given way to twins which changes have removed from a folder.
-// The folder holds the last checkpoint, with or without the changes.
-func (w *Worktree) uncoverTwins(ctx context.Context, folder change.Files, changes items) error {
-	removed := changes.where(func(_ string, i item) bool { return !i.exists() })
-	if len(removed) == 0 {
-		return nil
-	}
-	covered, err := w.objects.twinsOf(w.last.tree, removed)
-	if err != nil {
-		return err
-	}
-	maps.DeleteFunc(covered, func(path string, _ item) bool {
-		_, changed := changes[path]
-		return changed
-	})
-	if len(covered) == 0 {
-		return nil
-	}
-	after, err := w.objects.edit(w.last.tree, changes)
-	if err != nil {
-		return err
-	}
-	rivals, err := w.objects.twinsOf(after, covered)
-	if err != nil {
-		return err
-	}
-	// A file stays away while a folder has its name, and so does a folder.
-	for rival := range rivals {
-		maps.DeleteFunc(covered, func(path string, _ item) bool {
-			return strings.HasPrefix(foldName(rival), foldName(path)+"/") || strings.HasPrefix(foldName(path), foldName(rival)+"/")
-		})
-	}
-	if len(covered) == 0 {
-		return nil
-	}
-	err = folder.Fetch(ctx, covered.paths(), func(f change.File, _ io.Reader) error {
-		if f.Mode != change.Gone {
-			delete(covered, f.Path)
-		}
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	return w.write(ctx, folder, covered, nil)
 }
 
 // reportTwins tells the user of the clashes in the last checkpoint, if a disk has no room for them.

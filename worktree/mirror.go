@@ -164,7 +164,7 @@ func (m *mirror) fill(ctx context.Context, tree string) error {
 	if err := m.register(context.WithoutCancel(ctx)); err != nil {
 		return fmt.Errorf("cannot make the session's worktree: %w", err)
 	}
-	if err := m.w.write(ctx, m.files(), files, nil); err != nil {
+	if err := m.w.apply(ctx, m.files(), files, nil); err != nil {
 		return err
 	}
 	for path := range files.where(isSubmodule) {

@@ -99,8 +99,16 @@ func touchesRules(changes items) bool {
 	return false
 }
 
-// write applies changes to a folder, with real content in place of stand-ins.
+// write applies changes to a folder that holds the last checkpoint, or is on its way there.
 func (w *Worktree) write(ctx context.Context, folder change.Files, changes items, progress Progress) error {
+	if err := w.apply(ctx, folder, changes, progress); err != nil || len(changes) == 0 {
+		return err
+	}
+	return w.uncoverTwins(ctx, folder, changes)
+}
+
+// apply writes and removes exactly the given files, with real content in place of stand-ins.
+func (w *Worktree) apply(ctx context.Context, folder change.Files, changes items, progress Progress) error {
 	if len(changes) == 0 {
 		return nil
 	}
@@ -116,7 +124,7 @@ func (w *Worktree) write(ctx context.Context, folder change.Files, changes items
 		return err
 	}
 	done := 0
-	err = folder.Apply(ctx, func(visit change.Visit) error {
+	return folder.Apply(ctx, func(visit change.Visit) error {
 		counted := func(f change.File, content io.Reader) error {
 			done++
 			if progress != nil {
@@ -129,10 +137,6 @@ func (w *Worktree) write(ctx context.Context, folder change.Files, changes items
 		}
 		return fromDisk(dir, filtered)(counted)
 	})
-	if err != nil {
-		return err
-	}
-	return w.uncoverTwins(ctx, folder, changes)
 }
 
 // source yields the removals among changes, and then the files with their content.

@@ -5,10 +5,10 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/berth/berth/backends/change"
+	"github.com/berth/berth/worktree/internal/spelling"
 )
 
 // Twins are names that differ only in letter case or Unicode normal form. A tree
@@ -20,9 +20,9 @@ func foldName(name string) string {
 		return name
 	}
 	if utf8.RuneCountInString(name) == len(name) {
-		return strings.ToLower(name)
+		return strings.ToLower(name) // the same, and quicker
 	}
-	return norm.NFD.String(cases.Fold().String(norm.NFD.String(name)))
+	return spelling.Key(name)
 }
 
 // hasTwoForms reports whether Unicode has a composed and a decomposed form of name.
@@ -36,6 +36,8 @@ type twins struct {
 	any bool
 	// clashes are the groups of paths of which a disk can hold only one. A folder is among them only beside a file.
 	clashes [][]string
+	// withFolder holds the paths of the clashes that have a folder.
+	withFolder map[string]bool
 }
 
 // A treeAt is a folder of a tree, with its path.
@@ -43,13 +45,14 @@ type treeAt struct{ path, id string }
 
 // twinsIn returns the twins of a tree. It looks only once at a folder that has none.
 func (o *objects) twinsIn(tree string) (found twins, err error) {
-	found.any, err = o.searchTwins([]treeAt{{"", tree}}, &found.clashes)
+	found.withFolder = map[string]bool{}
+	found.any, err = o.searchTwins([]treeAt{{"", tree}}, &found)
 	slices.SortFunc(found.clashes, slices.Compare)
 	return found, err
 }
 
 // searchTwins looks at folders that a disk would merge into one, and reports whether there are twins.
-func (o *objects) searchTwins(folders []treeAt, clashes *[][]string) (found bool, err error) {
+func (o *objects) searchTwins(folders []treeAt, all *twins) (found bool, err error) {
 	if _, known := o.twinless.Load(folders[0].id); known && len(folders) == 1 {
 		return false, nil
 	}
@@ -59,11 +62,14 @@ func (o *objects) searchTwins(folders []treeAt, clashes *[][]string) (found bool
 	}
 	for _, group := range groups {
 		if group.files > 0 && len(group.paths) > 1 {
-			*clashes = append(*clashes, group.paths)
+			all.clashes = append(all.clashes, group.paths)
+			for _, path := range group.paths {
+				all.withFolder[path] = len(group.folders) > 0
+			}
 			found = true
 		}
 		if len(group.folders) > 0 {
-			below, err := o.searchTwins(group.folders, clashes)
+			below, err := o.searchTwins(group.folders, all)
 			if err != nil {
 				return false, err
 			}

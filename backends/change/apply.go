@@ -84,6 +84,8 @@ type writer struct {
 	open     []openDir
 	// vacated holds, in lower case, the folders that files were to be removed from.
 	vacated map[string]bool
+	// removing says that the open folders were entered for a removal, under names that a write may change.
+	removing bool
 }
 
 type openDir struct {
@@ -156,6 +158,7 @@ func (w *writer) remove(path string) error {
 	for dir := strings.ToLower(parent); dir != "" && !w.vacated[dir]; dir, _ = Split(dir) {
 		w.vacated[dir] = true
 	}
+	w.removing = true
 	d, err := w.enter(parent, false)
 	var info fs.FileInfo
 	if err == nil {
@@ -179,6 +182,10 @@ func (w *writer) remove(path string) error {
 
 func (w *writer) write(file File, content io.Reader) (fs.FileInfo, error) {
 	parent, name := Split(file.Path)
+	if w.removing {
+		w.closeFrom(1)
+		w.removing = false
+	}
 	d, err := w.enter(parent, true)
 	if err != nil {
 		return nil, err
