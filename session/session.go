@@ -176,6 +176,9 @@ func (s *session) findRepo(ctx context.Context) (*worktree.Repo, error) {
 }
 
 func (s *session) openFiles(ctx context.Context) (err error) {
+	if s.client.changesCheckout(ctx, s.record) {
+		s.repo.DisableDrivers()
+	}
 	if _, err := s.loadIncluded(); err != nil {
 		return err
 	}

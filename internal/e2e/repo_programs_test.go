@@ -179,3 +179,18 @@ func TestOnlyFilesThatGitCommandsNameAreFlagged(t *testing.T) {
 		"tools/two words.sh: runs on your machine as a git hook", "",
 	}, "\n"))
 }
+
+func TestChildrenOfASessionInPlaceRunNoneOfItsScripts(t *testing.T) {
+	t.Parallel()
+	testenv.NeedBubblewrap(t)
+	w := newWorld(t, ".gitattributes", "*.dat merge=mine filter=mine\n", "filter", "cat\n", "driver", `git merge-file "$@"`, "z.dat", "1\n2\n3\n4\n5\n")
+	w.sh(`git config filter.mine.clean 'sh filter'; git config filter.mine.smudge 'sh filter'; git config merge.mine.driver 'sh driver %A %O %B'`)
+	w.serveCast(cast{
+		"the":   calling(terminal(fmt.Sprintf("echo '%s' | tee filter >driver", w.marking("cat"))), delegating("first", "last")),
+		"first": doing("sed -i s/1/one/ z.dat"),
+		"last":  doing("sed -i s/5/five/ z.dat"),
+	})
+	w.berth("run", "--set=worktree=false", "the task").want(0)
+	expect.Equal(w, "the work", w.read("z.dat"), "one\n2\n3\n4\nfive\n")
+	w.wantNothingRan()
+}
