@@ -7,8 +7,11 @@ HOST := $(shell $(GO) env GOOS)-$(shell $(GO) env GOARCH)
 # The system that a file's name stands for.
 SYSTEM = GOOS=$(word 1,$(subst -, ,$*)) GOARCH=$(word 2,$(subst -, ,$*))
 RELEASE ?= --snapshot
+# The folder with the newest git, and the files of the end-to-end tests that run on it too.
+NEWEST_GIT ?= /opt/berth-git/bin
+GIT_TESTS := $(wildcard $(addprefix internal/e2e/,repo_*_test.go merge*_test.go review*_test.go transfer*_test.go))
 
-.PHONY: build carried demo picture test soak check bench peers manual licences release clean always
+.PHONY: build carried demo picture test test-newest-git soak check bench peers manual licences release clean always
 
 build: carried
 	$(BUILD) -tags guests -o bin/berth ./cmd/berth
@@ -32,6 +35,14 @@ picture: build
 # For example: make test TESTFLAGS=-race. RAPID_SEED=0 gives the property tests a random seed.
 test:
 	RAPID_SEED=$${RAPID_SEED:-1} $(GO) test -count=1 -timeout 70m $(TESTFLAGS) ./...
+
+# Docker's subtests are left out: the host's git does the same for SSH. The flags reuse what `make build` has compiled.
+test-newest-git:
+	$(NEWEST_GIT)/git version
+	export PATH="$(NEWEST_GIT):$$PATH" TEST_NEWEST_GIT=1 RAPID_SEED=$${RAPID_SEED:-1} CGO_ENABLED=0 GOFLAGS="$$GOFLAGS -trimpath"; \
+	$(GO) test -count=1 ./worktree/... && \
+	$(GO) test -count=1 -timeout 20m -skip '/^(docker|busybox)$$' \
+		-run "^($$(sed -nE 's/^func (Test[A-Za-z0-9_]*)\(t .*/\1/p' $(GIT_TESTS) | paste -sd '|' -))\$$" ./internal/e2e
 
 # As root. For other faults: make soak TEST_SEED=2
 soak:
