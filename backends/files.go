@@ -20,13 +20,13 @@ func (s *Sandbox) GitDir() change.Files {
 	return s.folder(wire.InGitDir)
 }
 
-// Packs returns the object folder that the host must fill, or nil if the
-// sandbox reads the repository's own. Its Changes are all its files outside pack/.
+// Packs returns the object folder that the host must fill, or nil if there
+// is none. Its Changes are all its files outside pack/.
 func (s *Sandbox) Packs() change.Files {
 	if s.layout.Packs == "" {
 		return nil
 	}
-	// Where sessions share the folder, it is written from outside the sandbox.
+	// Where sessions share packs, the folder is written from outside the sandbox.
 	if shared, ok := s.stream.(interface{ Packs() change.Files }); ok {
 		return shared.Packs()
 	}

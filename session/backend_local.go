@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 
@@ -20,8 +21,6 @@ func (s site) local() (backends.Backend, store.Sandbox, error) {
 	if s.repoKey() == "" {
 		options.Profile = filepath.Join(s.dir, "home")
 	}
-	if s.repo != nil {
-		options.Objects = s.repo.ObjectDirs()
-	}
+	options.Shelf = s.client.path("packs", cmp.Or(s.repoKey(), "other"))
 	return local.New(options, s.guests()), store.Sandbox{}, nil
 }

@@ -57,6 +57,11 @@ func (t *turn) fill(ctx context.Context, box *backends.Sandbox, newTurn bool) er
 	if !newTurn && t.rebuilt && !t.layout.Borrowed && t.snapshot().Unsaved && t.role() != store.Checker {
 		t.notify(t.step.replaced())
 	}
+	if !t.rebuilt {
+		if err := t.files.StopBorrowing(ctx, t.forFiles(box)); err != nil {
+			return fmt.Errorf("cannot give the %s sandbox its history: %w", t.record.Backend, withSpaceHint(err))
+		}
+	}
 	if err := t.recoverWork(ctx, box, newTurn); err != nil {
 		return err
 	}
@@ -146,7 +151,8 @@ func (t *turn) forFiles(box *backends.Sandbox) worktree.Sandbox {
 		return err
 	}
 	return worktree.Sandbox{
-		Workspace: box.Workspace(), GitDir: box.GitDir(), Foreign: t.layout.Foreign, Objects: t.layout.Objects, Shell: shell,
-		Packs: box.Packs(), Unpack: box.Unpack, Depth: t.settings.Terminal.GitDepth, Far: t.layout.Far,
+		Workspace: box.Workspace(), GitDir: box.GitDir(), Foreign: t.layout.Foreign, Shell: shell,
+		Packs: box.Packs(), PacksPath: t.layout.Packs, PackDir: box.PackDir(), Shelf: box.Shelf(),
+		Unpack: box.Unpack, Depth: t.settings.Terminal.GitDepth, Far: t.layout.Far,
 	}
 }

@@ -168,20 +168,22 @@ func (w *Worktree) importHistory(ctx context.Context, sandbox Sandbox, tip strin
 }
 
 func (w *Worktree) receivePack(ctx context.Context, sandbox Sandbox, g git, tip string) error {
+	users, err := w.repo.recentBranches(ctx)
+	if err != nil {
+		return err
+	}
 	pack, sent := io.Pipe()
 	failed := make(chan error, 1)
 	go func() {
-		// After a crash, the head may be one that the sandbox has not been sent.
-		line := fmt.Sprintf("{ echo %[2]s; echo ^%[3]s; %[1]s cat-file -e %[4]s && echo ^%[4]s; } | %[1]s pack-objects --revs --stdout -q",
-			insideGit, tip, w.base.commit, w.head.commit)
-		if sandbox.Packs == nil { // which may hold what the repository has pruned since
-			line += " --local"
-		}
+		// After a rebase or a merge, the user's own commits need not come back. The
+		// sandbox may lack a branch's newest commit and, after a crash, the head.
+		line := fmt.Sprintf("{ echo %[2]s; echo ^%[3]s; for id in $(%[1]s rev-list --no-walk --ignore-missing %[4]s); do echo ^$id; done; } | "+
+			"%[1]s pack-objects --revs --stdout -q", insideGit, tip, w.base.commit, strings.Join(append(users, w.head.commit), " "))
 		err := sandbox.Shell(ctx, line, sent)
 		failed <- errors.Join(err, sent.Close())
 	}()
 	g.stdin = pack
-	err := g.do(ctx, "index-pack", "--strict", "--stdin", fmt.Sprintf("--max-input-size=%d", int64(maxPackSize)))
+	err = g.do(ctx, "index-pack", "--strict", "--stdin", fmt.Sprintf("--max-input-size=%d", int64(maxPackSize)))
 	return errors.Join(err, pack.Close(), <-failed)
 }
 

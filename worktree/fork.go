@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"os"
 	"strings"
 
 	"github.com/berth/berth/backends/change"
@@ -133,30 +132,31 @@ func (w *Worktree) withRebasedWorkOf(ctx context.Context, child *Worktree) (stri
 
 // Offer gives git in the sandbox a child's branch to look at. It needs no git there.
 func (w *Worktree) Offer(ctx context.Context, sandbox Sandbox, child *Worktree) error {
-	dir, err := os.MkdirTemp(w.options.StateDir, "packs-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	var packs []string
-	if sandbox.Packs != nil {
-		// The sandbox was filled from the head that was last published, or from the base.
-		objects, err := w.repo.git.run(ctx, "rev-list", "--objects", "--ignore-missing", child.head.commit, "--not", w.base.commit, w.ref("head"))
+	// The sandbox was filled from the head that was last published, or from the base.
+	had := map[string]bool{w.base.commit: true, w.ref("head"): true}
+	if sandbox.PackDir != "" {
+		have, err := readStock(ctx, sandbox.Packs.Changes, len(w.head.commit))
 		if err != nil {
 			return err
 		}
-		if packs, _, err = w.repo.writePacks(ctx, dir, objects, sandbox.Far); err != nil {
-			return err
-		}
+		had = have.roots()
+	}
+	sandbox.PackDir = "" // these packs go through the stream, into the git directory
+	p, err := w.repo.newPacker(w.options.StateDir, sandbox)
+	if err != nil {
+		return err
+	}
+	defer p.remove()
+	if err := p.listHistory(ctx, []string{child.head.commit}, had); err != nil {
+		return err
+	}
+	packs, err := p.pack(ctx)
+	if err != nil {
+		return err
 	}
 	return sandbox.GitDir.Apply(ctx, func(visit change.Visit) error {
-		for _, name := range packs {
-			err := readFrom(dir, name, func(content *os.File, _ int64) error {
-				return visit(change.File{Path: "objects/" + name, Mode: change.Regular}, content)
-			})
-			if err != nil {
-				return err
-			}
+		if err := p.files(packs, "objects/", nil)(visit); err != nil {
+			return err
 		}
 		return visit(change.File{Path: child.branchRef(), Mode: change.Regular}, strings.NewReader(child.head.commit+"\n"))
 	})

@@ -1,7 +1,11 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -16,20 +20,33 @@ const maxDetour = 1000
 
 // history is what git in a sandbox knows of the repository.
 type history struct {
-	head string
-	// refs are the branches and tags to compare with, as lines of packed-refs.
-	refs string
+	head, base string
+	// usersBase says that the base is no snapshot, and no work of the session's parent.
+	usersBase bool
+	// refs are the branches and tags to compare with, as lines of packed-refs, and refIDs are what those name.
+	refs   string
+	refIDs []string
+	// trunk finds the tip of the default branch, or else of any other ref.
+	trunk func(context.Context) string
 	// shallow has a line for each commit whose parents are left out.
 	shallow string
-	// commits and tags are the objects to send, unless the sandbox reads the repository's own.
-	commits, tags []string
+	// Packs that were made for one kind of history do not serve another.
+	kind string
+
+	// whole says that the sandbox gets all that the refs reach. hasLFS adds the LFS content.
+	whole, hasLFS bool
+	// Any other sandbox gets the commits in parents, each with those of its parents that are among them.
+	// It fills its workspace from its packs, so it also gets tree, unless that is the head's.
+	parents map[string][]string
+	tree    string
 }
 
 // ref is a branch or a tag. An annotated tag's id is not its commit.
 type ref struct{ name, id, commit string }
 
 func (w *Worktree) historyFor(ctx context.Context, sandbox Sandbox) (h history, err error) {
-	h.head = w.head.commit
+	h = history{head: w.head.commit, base: w.base.commit, whole: sandbox.PackDir != ""}
+	h.usersBase = !w.options.Base.Snapshot && w.options.Exact == ""
 	if w.options.InPlace {
 		if head := w.repo.commit(ctx, "HEAD"); head != "" {
 			h.head = head
@@ -38,15 +55,42 @@ func (w *Worktree) historyFor(ctx context.Context, sandbox Sandbox) (h history, 
 	shallow, _ := os.ReadFile(filepath.Join(w.repo.Common, "shallow")) // most repositories are whole
 	h.shallow = string(shallow)
 	refs, err := w.repo.usersRefs(ctx)
-	if err == nil && sandbox.Packs != nil {
-		refs, err = w.shorten(ctx, &h, refs, sandbox.Depth)
+	if err != nil {
+		return h, err
+	}
+	if h.whole {
+		if w.options.InPlace { // no ref in the sandbox leads to the snapshot of the folder
+			h.base = h.head
+		}
+		h.hasLFS = len(w.repo.lfsStores()) > 0
+		// A shallow or a partial clone may get more of what is behind the same commits.
+		h.kind = fmt.Sprintf("whole-%.8x", sha256.Sum256(fmt.Append(nil, h.shallow, w.repo.promisorPacks(), h.hasLFS)))
+	} else {
+		h.kind = "depth-" + strconv.Itoa(sandbox.Depth)
+		if refs, err = w.shorten(ctx, &h, refs, sandbox.Depth); err != nil {
+			return h, err
+		}
+		if w.options.InPlace || w.last.tree != w.head.tree {
+			h.tree = w.last.tree
+		}
 	}
 	var packed strings.Builder
 	for _, r := range refs {
 		packed.WriteString(r.id + " " + r.name + "\n")
+		h.refIDs = append(h.refIDs, r.id, r.commit)
 	}
 	h.refs = packed.String()
-	return h, err
+	h.trunk = func(ctx context.Context) string { return cmp.Or(w.repo.defaultBranch(ctx, refs), refs[0].commit) }
+	return h, nil
+}
+
+// promisorPacks names the packs that a partial clone has fetched.
+func (r *Repo) promisorPacks() (names []string) {
+	for _, dir := range r.objectDirs() {
+		found, _ := fs.Glob(os.DirFS(dir), "pack/*.promisor") // the pattern is sound
+		names = append(names, found...)
+	}
+	return names
 }
 
 // usersRefs leaves out the branches of sessions.
@@ -60,29 +104,34 @@ func (r *Repo) usersRefs(ctx context.Context) (refs []ref, err error) {
 	return refs, err
 }
 
+// recentBranches returns the commits of the user's most recent branches.
+func (r *Repo) recentBranches(ctx context.Context) ([]string, error) {
+	const most = 100
+	output, err := r.git.query(ctx, "rev-list", "--no-walk", "--exclude=berth/*", "--branches")
+	commits := strings.Fields(output)
+	return commits[:min(len(commits), most)], err
+}
+
 // shorten chooses the commits to send, and returns the refs that are among them.
 func (w *Worktree) shorten(ctx context.Context, h *history, refs []ref, depth int) ([]ref, error) {
 	chosen, err := w.chooseCommits(ctx, h.head, w.repo.landmarks(ctx, w.base.commit, refs), depth)
 	if err != nil {
 		return nil, err
 	}
-	h.commits = slices.Sorted(maps.Keys(chosen))
-	family, err := w.repo.git.input(strings.Join(h.commits, "\n")).run(ctx, "rev-list", "--no-walk=unsorted", "--parents", "--stdin")
+	commits := slices.Sorted(maps.Keys(chosen))
+	family, err := w.repo.git.input(strings.Join(commits, "\n")).run(ctx, "rev-list", "--no-walk=unsorted", "--parents", "--stdin")
+	h.parents = map[string][]string{}
 	var shallow strings.Builder
 	for line := range strings.Lines(family) {
 		ids := strings.Fields(line)
-		if slices.ContainsFunc(ids, func(id string) bool { return !chosen[id] }) || len(ids) == 1 && strings.Contains(h.shallow, ids[0]) {
-			shallow.WriteString(ids[0] + "\n")
+		commit, parents := ids[0], ids[1:]
+		h.parents[commit] = slices.DeleteFunc(slices.Clone(parents), func(id string) bool { return !chosen[id] })
+		if len(h.parents[commit]) < len(parents) || len(parents) == 0 && strings.Contains(h.shallow, commit) {
+			shallow.WriteString(commit + "\n")
 		}
 	}
 	h.shallow = shallow.String()
-	refs = slices.DeleteFunc(refs, func(r ref) bool { return !chosen[r.commit] })
-	for _, r := range refs {
-		if r.id != r.commit {
-			h.tags = append(h.tags, r.id)
-		}
-	}
-	return refs, err
+	return slices.DeleteFunc(refs, func(r ref) bool { return !chosen[r.commit] }), err
 }
 
 // chooseCommits returns depth commits of the base's history, and what joins the
@@ -117,25 +166,31 @@ func (w *Worktree) chooseCommits(ctx context.Context, head string, landmarks []s
 }
 
 // landmarks returns the commits of the default branch, and of the tags that describe base.
-func (r *Repo) landmarks(ctx context.Context, base string, refs []ref) (commits []string) {
-	add := func(name string) bool {
-		i := slices.IndexFunc(refs, func(r ref) bool { return r.name == name })
-		if i >= 0 {
-			commits = append(commits, refs[i].commit)
-		}
-		return i >= 0
-	}
-	remote, _ := r.git.run(ctx, "symbolic-ref", "--quiet", "refs/remotes/origin/HEAD")
-	for _, name := range []string{strings.TrimPrefix(remote, "refs/remotes/origin/"), r.config()["init.defaultbranch"], "main", "master"} {
-		if add("refs/heads/" + name) {
-			break
-		}
-	}
+func (r *Repo) landmarks(ctx context.Context, base string, refs []ref) []string {
+	commits := []string{r.defaultBranch(ctx, refs)}
 	if slices.ContainsFunc(refs, func(r ref) bool { return strings.HasPrefix(r.name, "refs/tags/") }) {
 		for _, lightweight := range []string{"--tags", "--no-tags"} {
 			name, _ := r.git.run(ctx, "describe", "--abbrev=0", lightweight, base) // there may be none
-			add("refs/tags/" + name)
+			commits = append(commits, commitOf(refs, "refs/tags/"+name))
 		}
 	}
-	return commits
+	return slices.DeleteFunc(commits, func(commit string) bool { return commit == "" })
+}
+
+// defaultBranch returns the commit of that branch, or nothing if it is not among refs.
+func (r *Repo) defaultBranch(ctx context.Context, refs []ref) string {
+	remote, _ := r.git.run(ctx, "symbolic-ref", "--quiet", "refs/remotes/origin/HEAD")
+	for _, name := range []string{strings.TrimPrefix(remote, "refs/remotes/origin/"), r.config()["init.defaultbranch"], "main", "master"} {
+		if commit := commitOf(refs, "refs/heads/"+name); commit != "" {
+			return commit
+		}
+	}
+	return ""
+}
+
+func commitOf(refs []ref, name string) string {
+	if i := slices.IndexFunc(refs, func(r ref) bool { return r.name == name }); i >= 0 {
+		return refs[i].commit
+	}
+	return ""
 }

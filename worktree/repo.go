@@ -188,8 +188,8 @@ func (r *Repo) userFile(key, name string) string {
 	return absolute(r.git.dir, file)
 }
 
-// ObjectDirs returns the repository's object folder and those that it borrows from.
-func (r *Repo) ObjectDirs() []string {
+// objectDirs returns the repository's object folder and those that it borrows from.
+func (r *Repo) objectDirs() []string {
 	dirs := []string{r.objects.dir}
 	for i := 0; i < len(dirs); i++ {
 		alternates, _ := os.ReadFile(filepath.Join(dirs[i], "info", "alternates"))

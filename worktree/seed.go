@@ -34,6 +34,9 @@ type seedFacts struct {
 	filtered string
 }
 
+// alternatesFile names the object folder that a git directory borrows from.
+const alternatesFile = "objects/info/alternates"
+
 // seed writes the sandbox's private git directory: at the session's head, with
 // the user's branches and tags to compare with, and no remotes, hooks or credentials.
 func (w *Worktree) seed(ctx context.Context, sandbox Sandbox, history func() (history, error), facts seedFacts) error {
@@ -45,7 +48,7 @@ func (w *Worktree) seed(ctx context.Context, sandbox Sandbox, history func() (hi
 		return err
 	}
 	files := w.seedFiles(sandbox, h, facts)
-	if sandbox.Packs != nil {
+	if !h.whole {
 		// The index is as large as a list of all files, so git at the other end makes it, if there is one.
 		if err := w.plant(ctx, sandbox, files); err != nil || sandbox.Shell(ctx, makeIndex, io.Discard) == nil {
 			return err
@@ -90,17 +93,17 @@ func (w *Worktree) seedFiles(sandbox Sandbox, h history, facts seedFacts) map[st
 	global, _ := os.ReadFile(w.repo.userFile("core.attributesfile", "attributes"))
 	excluded := slices.AppendSeq(slices.Clone(sandbox.Foreign), maps.Keys(w.extras.Included))
 	return map[string]string{
-		"HEAD":                    "ref: " + w.branchRef() + "\n",
-		w.branchRef():             h.head + "\n",
-		"packed-refs":             h.refs,
-		"config":                  w.seedConfig(facts.twins),
-		filteredBlobs:             facts.filtered,
-		caselessConfig:            "[core]\n\tignoreCase = true\n",
-		userAttributes:            string(global),
-		"shallow":                 h.shallow,
-		"objects/info/alternates": strings.Join(sandbox.Objects, "\n") + "\n",
-		"info/attributes":         string(attributes),
-		"info/exclude":            string(w.repo.IgnoreRules()) + literalRules(excluded),
+		"HEAD":            "ref: " + w.branchRef() + "\n",
+		w.branchRef():     h.head + "\n",
+		"packed-refs":     h.refs,
+		"config":          w.seedConfig(facts.twins),
+		filteredBlobs:     facts.filtered,
+		caselessConfig:    "[core]\n\tignoreCase = true\n",
+		userAttributes:    string(global),
+		"shallow":         h.shallow,
+		alternatesFile:    sandbox.PacksPath + "\n",
+		"info/attributes": string(attributes),
+		"info/exclude":    string(w.repo.IgnoreRules()) + literalRules(excluded),
 	}
 }
 

@@ -6,56 +6,146 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/berth/berth/backends/change"
 )
 
 const (
-	// A note is written behind each delivery of packs, and has a line for each of their files and roots.
 	notePrefix   = "info/sent-"
 	maxNoteBytes = 64 << 20
+	// maxChain bounds the deliveries that a new sandbox takes from a shelf, since each pack slows git down.
+	maxChain = 32
 )
 
-// stock is what the notes in a sandbox's object folder say that it has.
-type stock struct {
-	// roots are the commits, tags and trees that it holds with all their files.
-	roots map[string]bool
-	// files are the notes, each before its packs.
-	files []string
+// A note is written behind each delivery of packs, and says what is in them.
+type note struct {
+	name string
+	// kind is that of the history which the packs were made for.
+	kind string
+	// packs are the names of the files.
+	packs []string
+	// roots are commits, tags and trees. The packs hold no object that these do not reach.
+	roots []string
+	// loose are the objects that are linked from the repository, and not in the packs.
+	loose []string
+	// lfs are the ids of the LFS content that pointers in the packs stand for.
+	lfs []string
+
+	// On a shelf, the packs lack what the note named after has, with those before that.
+	// A later note has a higher number.
+	after  string
+	number int
 }
 
-func readStock(ctx context.Context, packs change.Files, idLength int) (stock, error) {
-	s, notes := stock{roots: map[string]bool{}}, &io.LimitedReader{N: maxNoteBytes}
-	err := packs.Changes(ctx, func(f change.File, content io.Reader) error {
-		if !strings.HasPrefix(f.Path, notePrefix) {
+// text returns the note as it is stored, with a word on each line.
+func (n note) text() string {
+	words := slices.Concat([]string{"kind=" + n.kind, "after=" + n.after, "number=" + strconv.Itoa(n.number)}, n.packs, n.roots)
+	for _, id := range n.loose {
+		words = append(words, "loose="+id)
+	}
+	for _, id := range n.lfs {
+		words = append(words, "lfs="+id)
+	}
+	return strings.Join(words, "\n") + "\n"
+}
+
+// named returns the note with the name that its text gives it.
+func (n note) named() note {
+	n.name = fmt.Sprintf("%s%.16x", notePrefix, sha256.Sum256([]byte(n.text())))
+	return n
+}
+
+func parseNote(name, text string, idLength int) note {
+	n := note{name: name}
+	for word := range strings.FieldsSeq(text) {
+		switch key, value, _ := strings.Cut(word, "="); {
+		case key == "kind":
+			n.kind = value
+		case key == "after":
+			n.after = value
+		case key == "number":
+			n.number, _ = strconv.Atoi(value) // a damaged note counts as the oldest
+		case key == "loose" && isID(value, idLength):
+			n.loose = append(n.loose, value)
+		case key == "lfs" && isID(value, 2*sha256.Size):
+			n.lfs = append(n.lfs, value)
+		case strings.HasPrefix(word, "pack/"):
+			n.packs = append(n.packs, word)
+		case isID(word, idLength):
+			n.roots = append(n.roots, word)
+		}
+	}
+	return n
+}
+
+func isID(word string, length int) bool {
+	return len(word) == length && strings.Trim(word, "0123456789abcdef") == ""
+}
+
+// stock is the notes in a sandbox's object folder, or on a shelf.
+type stock []note
+
+// readStock reads the notes among the files that list visits.
+func readStock(ctx context.Context, list func(context.Context, change.Visit) error, idLength int) (s stock, err error) {
+	notes := &io.LimitedReader{N: maxNoteBytes}
+	err = list(ctx, func(f change.File, content io.Reader) error {
+		if !strings.HasPrefix(f.Path, notePrefix) || !f.Exists() {
 			return nil
 		}
-		s.files, notes.R = append(s.files, f.Path), content
+		notes.R = content
 		text, err := io.ReadAll(notes)
-		for word := range strings.FieldsSeq(string(text)) {
-			if strings.HasPrefix(word, "pack/") {
-				s.files = append(s.files, word)
-			} else if len(word) == idLength && strings.Trim(word, "0123456789abcdef") == "" {
-				s.roots[word] = true
-			}
+		if notes.N > 0 { // a note that was cut short would lack roots
+			s = append(s, parseNote(f.Path, string(text), idLength))
 		}
 		return err
 	})
 	return s, err
 }
 
-// add writes the note for packs that have been sent. A stock without roots is
-// of no use, so its other files are removed.
-func (s *stock) add(packs, roots []string, visit change.Visit) error {
-	note := strings.Join(slices.Concat(packs, roots), "\n") + "\n"
-	path := fmt.Sprintf("%s%.16x", notePrefix, sha256.Sum256([]byte(note)))
-	err := visit(change.File{Path: path, Mode: change.Regular}, strings.NewReader(note))
-	for _, old := range s.files {
-		if err == nil && len(s.roots) == 0 && old != path && !slices.Contains(packs, old) {
-			err = visit(change.File{Path: old}, nil)
+func (s stock) roots() map[string]bool {
+	roots := map[string]bool{}
+	for _, n := range s {
+		for _, id := range n.roots {
+			roots[id] = true
 		}
 	}
-	s.files = slices.Concat(s.files, []string{path}, packs)
-	return err
+	return roots
+}
+
+// files returns each note behind its packs.
+func (s stock) files() (names []string) {
+	for _, n := range s {
+		names = append(append(names, n.packs...), n.name)
+	}
+	return names
+}
+
+func (s stock) ofKind(kind string) stock {
+	return slices.DeleteFunc(slices.Clone(s), func(n note) bool { return n.kind != kind })
+}
+
+// nextNumber returns the number for a new note.
+func (s stock) nextNumber() (number int) {
+	for _, n := range s {
+		number = max(number, n.number)
+	}
+	return number + 1
+}
+
+// chain returns the newest note, behind those that it builds on, such that all their roots are allowed.
+func (s stock) chain(allowed map[string]bool) (newest stock) {
+	chains := map[string]stock{"": nil}
+	for _, n := range slices.SortedFunc(slices.Values(s), func(a, b note) int { return a.number - b.number }) {
+		before, found := chains[n.after]
+		if found && len(n.roots) > 0 && !slices.ContainsFunc(n.roots, func(id string) bool { return !allowed[id] }) {
+			newest = append(slices.Clip(before), n)
+			chains[n.name] = newest
+		}
+	}
+	if len(newest) > maxChain {
+		return newest[:1]
+	}
+	return newest
 }

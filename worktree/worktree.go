@@ -76,13 +76,16 @@ type Sandbox struct {
 	GitDir change.Files
 	// Foreign are paths in the workspace that are no part of it.
 	Foreign []string
-	// Objects are the object folders that GitDir borrows from, by their paths in the sandbox.
-	Objects []string
 
-	// Packs is nil where those are the repository's own. Otherwise it is to be
-	// sent Depth commits, or all for zero, and Unpack writes a tree from it into
-	// the workspace. Far says that bytes cost more than time.
-	Packs  change.Files
+	// Packs is the object folder that GitDir borrows from, at PacksPath in the sandbox.
+	// It may be nil if GitDir is. Shelf is nil if the sandbox shares no packs with others.
+	Packs     change.Files
+	PacksPath string
+	Shelf     Shelf
+	// PackDir is the folder behind Packs, for a sandbox on this machine, which gets the whole history.
+	PackDir string
+	// Any other is sent Depth commits, or all for zero, and Unpack writes a tree
+	// from those into the workspace. Far says that bytes cost more than time.
 	Unpack func(ctx context.Context, tree string) error
 	Depth  int
 	Far    bool

@@ -20,8 +20,6 @@ type Subject struct {
 
 	// NoBash says that commands get a plain sh.
 	NoBash bool
-	// NoPacks says that the sandbox reads the repository's own objects.
-	NoPacks bool
 	// NoTakeover says that a guest cannot outlive its connection, so none has to be driven out.
 	NoTakeover bool
 	// NoExpiry says that a sandbox stays until it is destroyed.
@@ -142,7 +140,7 @@ func Run(t *testing.T, s Subject) {
 		{"ExpectedChanges", true, inBox(expectedChanges)},
 		{"ExpectedChangesAtTheSameTime", true, inBox(expectedChangesAtTheSameTime)},
 		{"UnreadReportBlocksNothing", true, inBox(unreadReportBlocksNothing)},
-		{"PacksFillTheWorkspace", !s.NoPacks, inBox(packsFillTheWorkspace)},
+		{"PacksFillTheWorkspace", true, inBox(packsFillTheWorkspace)},
 
 		{"PortsCarryBytesAndHalfClose", true, withPort(portsCarryBytesAndHalfClose)},
 		{"StalledConnectionHoldsUpNothing", true, withPort(stalledConnectionHoldsUpNothing)},

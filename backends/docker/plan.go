@@ -40,7 +40,7 @@ func (b *Backend) layout() backends.Layout {
 	layout := backends.Layout{
 		System: b.info.OSType + "/" + cmp.Or(program.CPU(b.info.Architecture), b.info.Architecture), Container: true, Far: b.engine != nil && !b.engine.Near(),
 		Confined: true, Wall: "container", Network: o.Network, Workspace: jail.WorkspacePath, Borrowed: o.Mount != "",
-		Packs: jail.PacksPath, Objects: []string{jail.PacksPath}, State: jail.StatePath, Scratch: jail.StatePath,
+		Packs: jail.PacksPath, State: jail.StatePath, Scratch: jail.StatePath,
 		Env: jail.ForImage(o.Environ),
 	}
 	if o.HomeMode != "real" {

@@ -5,10 +5,12 @@ package local
 import (
 	"context"
 	"io"
+	"path/filepath"
 	"runtime"
 
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/backends/internal/jail"
+	"github.com/berth/berth/backends/internal/shelf"
 )
 
 // Options describe one sandbox.
@@ -40,11 +42,21 @@ func (b *Backend) Connect(ctx context.Context) (io.ReadWriteCloser, error) {
 	if err != nil {
 		return nil, err
 	}
-	return b.site.Start(guest)
+	guestStream, err := b.site.Start(guest)
+	if err != nil {
+		return nil, err
+	}
+	packDir := b.options.PackDir()
+	return stream{guestStream, packDir, shelf.New(b.options.Shelf, packDir)}, nil
 }
 
 // Destroy implements [backends.Backend].
-func (b *Backend) Destroy(context.Context) error { return jail.Remove(b.options.Dir) }
+func (b *Backend) Destroy(context.Context) error {
+	if err := jail.Remove(b.options.Dir); err != nil || b.options.Shelf == "" {
+		return err
+	}
+	return sweepShelves(filepath.Dir(b.options.Shelf))
+}
 
 // Close implements [backends.Backend].
 func (b *Backend) Close() error { return nil }

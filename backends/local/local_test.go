@@ -46,7 +46,7 @@ func TestConformance(t *testing.T) {
 }
 
 func (k kind) subject() backendtest.Subject {
-	return backendtest.Subject{Site: k.site, NoBash: k.plainSh, NoTerminals: k.landlock > 0, Portable: k.portable, NoPacks: true, NoTakeover: true, NoExpiry: true}
+	return backendtest.Subject{Site: k.site, NoBash: k.plainSh, NoTerminals: k.landlock > 0, Portable: k.portable, NoTakeover: true, NoExpiry: true}
 }
 
 func (k kind) site(t testing.TB, _ time.Duration) backendtest.Site {

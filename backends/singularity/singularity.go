@@ -123,7 +123,7 @@ func (b *Backend) layout() backends.Layout {
 	layout := backends.Layout{
 		System: "linux/" + runtime.GOARCH, Container: true, Confined: true, Wall: "container",
 		Network: b.network, HostNetwork: b.network == "open",
-		Workspace: jail.WorkspacePath, Packs: jail.PacksPath, Objects: []string{jail.PacksPath}, State: jail.StatePath, Scratch: jail.StatePath,
+		Workspace: jail.WorkspacePath, Packs: jail.PacksPath, State: jail.StatePath, Scratch: jail.StatePath,
 		Env: slices.Concat(jail.ForImage(o.Environ), []string{"HOME=" + jail.HomePath}, o.Extra),
 	}
 	if o.Git {

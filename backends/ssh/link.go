@@ -19,7 +19,6 @@ import (
 	"github.com/berth/berth/backends/internal/keeper"
 	"github.com/berth/berth/backends/internal/sshdial"
 	"github.com/berth/berth/backends/internal/wire"
-	"github.com/berth/berth/internal/filelock"
 )
 
 const (
@@ -190,9 +189,4 @@ type stream struct {
 func (s stream) Close() error { return s.link.Close() }
 
 // Packs is what [backends.Sandbox.Packs] looks for.
-func (s stream) Packs() change.Files {
-	return wire.Folder(func(ctx context.Context, req wire.Sync, exchange func(*wire.Call) error) error {
-		defer filelock.DelayStop()() // the keeper locks the packs, which other sessions need, for this call
-		return s.link.call(ctx, keeper.Request{Action: keeper.Packs, Sync: req}, exchange)
-	})
-}
+func (s stream) Packs() change.Files { return s.link.folder(keeper.Packs) }

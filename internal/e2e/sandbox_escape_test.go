@@ -30,7 +30,7 @@ func TestWritesOutsideFail(t *testing.T) {
 		for _, path := range []string{
 			w.dir + "/a.txt", w.dir + "/new", w.dir + "/.git/hooks/post-merge", w.home + "/note", w.home + "/.bashrc", w.berthHome + "/config.yaml",
 			"../new", strings.Repeat("../", 20) + w.dir + "/a.txt", "repo/a.txt", "home/new", "note", "/proc/self/root" + w.home + "/note",
-			"/berth/git/0/objects/new", w.dir + "/.git/objects/new",
+			"/berth/git/objects/new", w.dir + "/.git/objects/new",
 		} {
 			calls = append(calls, terminal("echo two >"+path),
 				scripted.Use("write_file", args{"path": path, "content": "two"}),

@@ -35,9 +35,10 @@ type Options struct {
 	// makes it their workspace. AsItIs then leaves it its path and its git directories.
 	Checkout        string
 	InPlace, AsItIs bool
-	// Git asks for a private git directory. Objects are the object folders that it may read.
-	Git     bool
-	Objects []string
+	// Git asks for a private git directory. Shelf is the folder with the packs that
+	// the repository's sandboxes share. Those of other repositories lie beside it.
+	Git   bool
+	Shelf string
 	// Hidden are folders that commands must not see, wherever they are.
 	Hidden []string
 	// ReadPaths are more folders that commands may read.
@@ -61,6 +62,12 @@ func (o Options) workspace() string {
 }
 
 func (o Options) state() string { return filepath.Join(o.Dir, "state") }
+
+// history holds the packs and the LFS content that git in the sandbox may read. Commands cannot write there.
+func (o Options) history() string { return filepath.Join(o.Dir, "history") }
+
+// PackDir returns the object folder that the host fills.
+func (o Options) PackDir() string { return filepath.Join(o.history(), "objects") }
 
 func (o Options) rustup() string { return filepath.Join(o.Dir, "rustup") }
 
@@ -153,13 +160,14 @@ func (s *Site) planWithoutBubblewrap(h host, obstacle error) error {
 // planBare lays out a sandbox whose paths are the host's own.
 func (s *Site) planBare(h host, home string) {
 	o, layout := s.options, &s.Layout
-	layout.Workspace, layout.Objects, layout.State, layout.Scratch = o.workspace(), o.Objects, o.state(), o.state()
+	layout.Workspace, layout.State, layout.Scratch = o.workspace(), o.state(), o.state()
 	s.temp = chooseTemp(o.Dir)
 	s.limits.TempDir = s.temp
 	// Should a command delete .git, git must not find a repository further up.
 	layout.Env = h.environment(home, slices.Concat([]string{"GIT_CEILING_DIRECTORIES=" + o.Dir}, o.Extra, []string{"TMPDIR=" + s.temp}))
 	if o.Git && !o.InPlace {
 		layout.GitDir = filepath.Join(layout.Workspace, ".git")
+		layout.Packs = o.PackDir()
 	}
 }
 
@@ -173,6 +181,9 @@ func (s *Site) Start(guest string) (io.ReadWriteCloser, error) {
 		}
 	}
 	if err := errors.Join(os.MkdirAll(o.state(), 0o700), os.MkdirAll(o.workspace(), 0o777), os.MkdirAll(o.Profile, 0o700)); err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(filepath.Join(o.PackDir(), "pack"), 0o755); err != nil {
 		return nil, err
 	}
 	bounds := bounds{sandbox: o.Dir, limits: s.limits}

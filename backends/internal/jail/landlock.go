@@ -129,9 +129,7 @@ func (f *fence) places(guest string, o Options, temp string) []mount {
 		}
 	}
 	add(shown, guest, o.rustup(), "/proc") // Landlock itself closes the environment and the files of other processes
-	for _, dir := range o.Objects {
-		add(shown, dir, filepath.Join(dir, "../lfs/objects"))
-	}
+	add(shown, o.history())
 	add(own, o.workspace(), o.state(), o.Profile, temp)
 	add(own, devices...)
 	return mounts

@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/berth/berth/backends/internal/wire"
@@ -18,6 +17,7 @@ const (
 	HomePath      = "/berth/home"
 	StatePath     = "/berth/state"
 	GuestPath     = "/berth/guest"
+	historyPath   = "/berth/git"
 )
 
 var systemDirs = []string{
@@ -67,7 +67,8 @@ func (s *Site) planConfined(bwrap string, h host) error {
 func (v view) showWorkspace(o Options, layout *wire.Layout) (err error) {
 	layout.Workspace = WorkspacePath
 	if o.Git {
-		layout.GitDir, layout.Objects = WorkspacePath+"/.git", v.showObjects(o.Objects)
+		v.add(shown, o.history(), historyPath)
+		layout.GitDir, layout.Packs = WorkspacePath+"/.git", historyPath+"/objects"
 	}
 	switch {
 	case o.AsItIs:
@@ -173,21 +174,6 @@ func (v view) showUser(home string) {
 	if others, err := os.ReadFile("/etc/passwd"); err == nil {
 		v.files[resolve("/etc/passwd")] = fmt.Sprintf("%s:x:%d:%d::%s:/bin/sh\n%s", name, uid, gid, home, others)
 	}
-}
-
-func (v view) showObjects(dirs []string) (inside []string) {
-	for i, dir := range dirs {
-		place := "/berth/git/" + strconv.Itoa(i)
-		inside = append(inside, place+"/objects")
-		v.add(shown, dir, place+"/objects")
-		if exists(dir + "/info/alternates") {
-			v.files[place+"/objects/info/alternates"] = "" // its paths are the host's
-		}
-		if lfs := filepath.Join(dir, "../lfs/objects"); exists(lfs) {
-			v.add(shown, lfs, place+"/lfs/objects") // where git-lfs looks for an alternate's
-		}
-	}
-	return inside
 }
 
 func isSystem(path string) bool {

@@ -12,14 +12,13 @@ import (
 	"path/filepath"
 	"sync"
 	"syscall"
-	"time"
 
 	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/backends/internal/ceiling"
 	"github.com/berth/berth/backends/internal/claim"
 	"github.com/berth/berth/backends/internal/jail"
+	"github.com/berth/berth/backends/internal/shelf"
 	"github.com/berth/berth/backends/internal/wire"
-	"github.com/berth/berth/internal/filelock"
 )
 
 // Request begins a call to a keeper.
@@ -27,6 +26,7 @@ type Request struct {
 	Action Action
 	Place  Place
 	Sync   wire.Sync
+	Names  []string
 }
 
 // Action is what a keeper can do.
@@ -38,9 +38,14 @@ const (
 	Plan Action = "plan"
 	// Enter makes the call a stream to a guest in the sandbox that was planned.
 	Enter Action = "enter"
-	// Packs serves Sync on the repository's packs.
-	Packs   Action = "packs"
-	Destroy Action = "destroy"
+	// Packs serves Sync on the sandbox's packs.
+	Packs Action = "packs"
+	// ShelfNotes waits for the sandbox's turn at the repository's shelf, and serves
+	// Sync there. ShelfTake and ShelfGive are the shelf's methods, for Names.
+	ShelfNotes Action = "shelf-notes"
+	ShelfTake  Action = "shelf-take"
+	ShelfGive  Action = "shelf-give"
+	Destroy    Action = "destroy"
 )
 
 // Place describes a sandbox, in the terms of [jail.Options].
@@ -57,8 +62,9 @@ type Place struct {
 type keeper struct {
 	root string
 
-	mu   sync.Mutex
-	site *jail.Site
+	mu    sync.Mutex
+	site  *jail.Site
+	shelf *shelf.Shelf
 	// leave ends the guest, if there is one, and waits for that.
 	leave func() error
 }
@@ -90,7 +96,9 @@ func (k *keeper) handle(ctx context.Context, call *wire.Call) (any, error) {
 	case Enter:
 		return nil, k.enter(call, req.Place)
 	case Packs:
-		return k.servePacks(ctx, call, req)
+		return call.ServeFolder(ctx, req.Sync, wire.Packs(k.packDir(req.Place)))
+	case ShelfNotes, ShelfTake, ShelfGive:
+		return k.serveShelf(ctx, call, req)
 	case Destroy:
 		return nil, k.destroy(req.Place)
 	}
@@ -114,7 +122,7 @@ func (k *keeper) plan(ctx context.Context, p Place) (layout wire.Layout, err err
 		Hidden: []string{k.root}, Environ: loginEnviron(ctx), Extra: p.Env, Ceilings: p.Ceilings,
 	}
 	if p.Project == "" {
-		o.Git, o.Objects = true, []string{k.shared(p, "objects")}
+		o.Git = true
 	} else if o.Checkout, err = findProject(p.Project); err != nil {
 		return layout, err
 	}
@@ -126,9 +134,6 @@ func (k *keeper) plan(ctx context.Context, p Place) (layout wire.Layout, err err
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.site, layout = site, site.Layout
-	if o.Git {
-		layout.Packs = layout.Objects[0]
-	}
 	return layout, nil
 }
 
@@ -169,9 +174,7 @@ func (k *keeper) start(p Place) (guest io.ReadWriter, leave func() error, err er
 	if k.site == nil {
 		return nil, nil, errors.New("no sandbox has been planned")
 	}
-	// With their folders in place, packs are written by renaming, so no session reads half of one.
-	objects := k.shared(p, "objects")
-	err = errors.Join(err, os.MkdirAll(k.session(p), 0o700), os.MkdirAll(objects+"/pack", 0o700), os.MkdirAll(objects+"/info", 0o700))
+	err = errors.Join(err, os.MkdirAll(k.session(p), 0o700))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -196,18 +199,28 @@ func (k *keeper) start(p Place) (guest io.ReadWriter, leave func() error, err er
 	return stream, leave, nil
 }
 
-func (k *keeper) servePacks(ctx context.Context, call *wire.Call, req Request) (any, error) {
-	dir, err := os.Open(k.shared(req.Place, "objects"))
-	if err != nil {
+// serveShelf answers the actions on the packs that the repository's sessions share.
+func (k *keeper) serveShelf(ctx context.Context, call *wire.Call, req Request) (any, error) {
+	k.mu.Lock()
+	if k.shelf == nil {
+		k.shelf = shelf.New(k.shared(req.Place, "objects"), k.packDir(req.Place))
+	}
+	shared := k.shelf
+	k.mu.Unlock()
+	switch req.Action {
+	case ShelfTake:
+		return shared.Take(ctx, req.Names)
+	case ShelfGive:
+		return nil, shared.Give(ctx, req.Names)
+	}
+	if err := shared.Lock(ctx); err != nil {
 		return nil, err
 	}
-	defer dir.Close()
-	// Sessions that start together wait for one that is sending, and then find its packs.
-	wait := filelock.Wait{What: "the repository's history on this host", Patience: time.Hour}
-	if err := wait.Lock(ctx, dir, filelock.Exclusive); err != nil {
-		return nil, err
-	}
-	return call.ServeFolder(ctx, req.Sync, ceiling.Sparing{Files: wire.Packs(dir.Name()), Dir: dir.Name()})
+	return call.ServeFolder(ctx, req.Sync, wire.Packs(shared.Dir()))
+}
+
+func (k *keeper) packDir(p Place) string {
+	return jail.Options{Dir: k.session(p, "sandbox")}.PackDir()
 }
 
 func (k *keeper) destroy(p Place) error {

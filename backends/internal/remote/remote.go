@@ -72,7 +72,7 @@ type Sandbox struct {
 func (s *Sandbox) Layout(network string) backends.Layout {
 	layout := backends.Layout{
 		System: "linux", Container: true, Far: true, Confined: true, Wall: "container", Network: network, Workspace: workspace,
-		Packs: jail.PacksPath, Objects: []string{jail.PacksPath}, State: jail.StatePath, Scratch: jail.StatePath, Env: jail.ForImage(s.Options.Environ),
+		Packs: jail.PacksPath, State: jail.StatePath, Scratch: jail.StatePath, Env: jail.ForImage(s.Options.Environ),
 	}
 	if s.Options.HomeMode != "real" {
 		layout.Env = append(layout.Env, "HOME="+jail.HomePath)

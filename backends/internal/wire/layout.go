@@ -33,10 +33,7 @@ type Layout struct {
 	Foreign []string
 	// GitDir is the private git directory, or empty if there is none.
 	GitDir string
-	// Objects are the object folders that GitDir may borrow from: the
-	// repository's own, or Packs.
-	Objects []string
-	// Packs is the object folder that the host fills, where the repository is out of reach.
+	// Packs is the object folder that the host fills, and that GitDir borrows from.
 	Packs string
 	// State is a folder for the guest that lasts as long as the workspace.
 	// Scratch is one that need not.
