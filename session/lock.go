@@ -40,11 +40,9 @@ func locked(dir string) bool { return filelock.Held(lockFile(dir)) }
 
 // inUse returns the error for a session that another process has, and names that process.
 func (c *Client) inUse(id string) error {
-	switch holder := filelock.HolderOf(lockFile(c.sessionDir(id))); {
-	case holder.Stopped:
+	holder := filelock.HolderOf(lockFile(c.sessionDir(id)))
+	if holder.Stopped {
 		return usage("the session %s is running in %s\nhint: %s", id, holder, holder.Cure())
-	case holder.PID != 0:
-		return usage("the session %s is running in %s\nhint: `berth wait %[1]s` waits for it to end, and `berth stop %[1]s` ends it", id, holder)
 	}
-	return stillRunning(id)
+	return usage("the session %s is running in %s\nhint: `berth wait %[1]s` waits for it to end, and `berth stop %[1]s` ends it", id, holder)
 }

@@ -41,7 +41,7 @@ func (c *Client) Discard(ctx context.Context, id string) (Removal, error) {
 // removeTree leaves the session in a state. With tell, a notice says how to get its work back, as one does for each child's.
 func (c *Client) removeTree(ctx context.Context, record store.Session, state State, tell bool) (Removal, error) {
 	if isLive(c.current(ctx, record)) {
-		return Removal{}, stillRunning(record.ID)
+		return Removal{}, c.inUse(record.ID)
 	}
 	lost := []LeftOut{}
 	children, left := c.store.Children(record.ID)

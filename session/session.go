@@ -74,10 +74,6 @@ func (c *Client) take(ctx context.Context, id string) (*session, error) {
 	return s, err
 }
 
-func stillRunning(id string) error {
-	return usage("the session %s is running\nhint: `berth wait %[1]s` waits for it to end, and `berth stop %[1]s` ends it", id)
-}
-
 func (c *Client) takeRecord(ctx context.Context, record store.Session) (*session, error) {
 	// A command such as diff has a session for a moment only.
 	patience := 5 * time.Second
