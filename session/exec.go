@@ -71,7 +71,7 @@ func (t *turn) judgeCommand(ctx context.Context, e *Execution, result backends.R
 	switch {
 	case ctx.Err() != nil:
 		e.ExitCode, outcome.Reason = exitInterrupted, agent.Interrupted
-	case errors.Is(err, syscall.EPIPE): // the reader has left, as head does
+	case errors.Is(err, syscall.EPIPE) && !errors.Is(err, backends.ErrLost): // the reader has left, as head does
 		e.ExitCode = 128 + int(syscall.SIGPIPE)
 	case err != nil:
 		outcome = agent.Outcome{Reason: agent.SandboxError, Err: err}
