@@ -17,13 +17,16 @@ type Progress func(done, total int, bytes bool)
 // session's head. A fresh one also gets the submodules and the included files.
 // The worktree is then filled in the background.
 func (w *Worktree) Fill(ctx context.Context, sandbox Sandbox, fresh bool, progress Progress) error {
-	history := sync.OnceValues(func() (history, error) { return w.historyFor(ctx, sandbox) })
-	if sandbox.Packs != nil {
-		h, err := history()
-		if err == nil {
-			err = w.sendHistory(ctx, sandbox, h, fresh && !w.lent, progress)
-		}
+	history := sync.OnceValues(func() (history, error) {
+		h, err := w.historyFor(ctx, sandbox)
 		if err != nil {
+			return h, err
+		}
+		return h, w.sendHistory(ctx, sandbox, h, fresh && !w.lent, progress)
+	})
+	// On this machine the workspace is not filled from the packs, so both are written at once.
+	if sandbox.Packs != nil && sandbox.PackDir == "" {
+		if _, err := history(); err != nil {
 			return err
 		}
 	}
