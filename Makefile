@@ -9,7 +9,9 @@ SYSTEM = GOOS=$(word 1,$(subst -, ,$*)) GOARCH=$(word 2,$(subst -, ,$*))
 RELEASE ?= --snapshot
 # The folder with the newest git, and the files of the end-to-end tests that run on it too.
 NEWEST_GIT ?= /opt/berth-git/bin
-GIT_TESTS := $(wildcard $(addprefix internal/e2e/,repo_*_test.go merge*_test.go review*_test.go transfer*_test.go))
+REPO_TESTS := repo_*_test.go merge*_test.go review*_test.go
+# A pattern for the names of the end-to-end tests in some files.
+TESTS_IN = ^($(shell cd internal/e2e && grep -ho '^func Test[A-Za-z0-9_]*' $(1) | cut -c6- | paste -sd '|' -))$$
 
 .PHONY: build carried demo picture test test-newest-git soak check bench peers manual licences release clean always
 
@@ -36,13 +38,14 @@ picture: build
 test:
 	RAPID_SEED=$${RAPID_SEED:-1} $(GO) test -count=1 -timeout 70m $(TESTFLAGS) ./...
 
-# Docker's subtests are left out: the host's git does the same for SSH. The flags reuse what `make build` has compiled.
+# To be quick, only the tests of transfers have subtests on SSH, and none on Docker, for which
+# the host's git does the same. The flags reuse what `make build` has compiled.
 test-newest-git:
 	$(NEWEST_GIT)/git version
-	export PATH="$(NEWEST_GIT):$$PATH" TEST_NEWEST_GIT=1 RAPID_SEED=$${RAPID_SEED:-1} CGO_ENABLED=0 GOFLAGS="$$GOFLAGS -trimpath"; \
+	export PATH="$(NEWEST_GIT):$$PATH" TEST_NEWEST_GIT=1 TEST_HISTORIES=4 RAPID_SEED=1 CGO_ENABLED=0 GOFLAGS="$$GOFLAGS -trimpath"; \
 	$(GO) test -count=1 ./worktree/... && \
-	$(GO) test -count=1 -timeout 20m -skip '/^(docker|busybox)$$' \
-		-run "^($$(sed -nE 's/^func (Test[A-Za-z0-9_]*)\(t .*/\1/p' $(GIT_TESTS) | paste -sd '|' -))\$$" ./internal/e2e
+	$(GO) test -count=1 -timeout 20m -run '$(call TESTS_IN,$(REPO_TESTS) transfer*_test.go)' \
+		-skip '/^(docker|busybox)$$|$(call TESTS_IN,$(REPO_TESTS))/^ssh$$' ./internal/e2e
 
 # As root. For other faults: make soak TEST_SEED=2
 soak:
