@@ -25,6 +25,7 @@ archives:
     files:
       - LICENSE
       - README.md
+      - CHANGELOG.md
       - CONTRIBUTING.md
       - docs
       - examples/*.yaml
@@ -53,6 +54,7 @@ nfpms:
       - { src: LICENSE, dst: /usr/share/doc/berth/LICENSE }
       - { src: bin/share/licences.txt, dst: /usr/share/doc/berth/licences.txt }
       - { src: CONTRIBUTING.md, dst: /usr/share/doc/berth/CONTRIBUTING.md }
+      - { src: CHANGELOG.md, dst: /usr/share/doc/berth/CHANGELOG.md }
       - { src: README.md, dst: /usr/share/doc/berth/README.md }
       - { src: docs/*, dst: /usr/share/doc/berth/docs/ }
       - { src: examples/*.yaml, dst: /usr/share/doc/berth/examples/ }
