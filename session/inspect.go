@@ -24,9 +24,26 @@ func (c *Client) List(ctx context.Context, all bool, limit int) (infos []Info, e
 	}
 	infos = make([]Info, len(records))
 	for i, record := range records {
-		infos[i] = c.describeTree(ctx, c.current(ctx, record))
+		infos[i] = c.describeTree(ctx, c.withoutStalePass(ctx, c.current(ctx, record)))
 	}
 	return infos, nil
+}
+
+// withoutStalePass looks at the worktree of a session that has passed its check, since an edit there takes the pass away.
+func (c *Client) withoutStalePass(ctx context.Context, record store.Session) store.Session {
+	if State(record.State) != Finished || record.Verified == nil || !record.Verified.Passed {
+		return record
+	}
+	s, err := c.peek(ctx, record)
+	if err != nil { // which `berth show` reports
+		return record
+	}
+	defer s.close()
+	if altered, _ := s.files.Preview(ctx); altered {
+		s.filesChanged()
+		_ = s.survey(ctx) // as above
+	}
+	return s.record
 }
 
 // current tells a running session from one that waits, and from one whose process has died.

@@ -86,6 +86,10 @@ func (s *session) land(ctx context.Context, bring bringing) (landed Landed, err 
 	if err := s.catchUp(ctx); err != nil {
 		return landed, err
 	}
+	// The flags depend on the checkout's filters and hooks, which may have changed since the last turn.
+	if err := s.takeAccount(ctx); err != nil {
+		return landed, err
+	}
 	var result worktree.Landed
 	if s.files.HasCommits() {
 		result, err = bring(s, into)

@@ -27,10 +27,11 @@ func (c *Client) last(ctx context.Context) (store.Session, error) {
 	return sessions[max(0, slices.IndexFunc(sessions, countsAsLast))], nil
 }
 
-// countsAsLast is true of a session without a model, such as an exec's, once that has changed files or made commits.
+// countsAsLast is true of a session without a model, such as an exec's, once that has changed files.
+// Flags without changed files are those of commits whose changes cancel each other out.
 func countsAsLast(r store.Session) bool {
 	if r.Aside {
 		return false
 	}
-	return r.Model != "" || r.Pipeline != nil || r.Worked || r.Branch != "" || len(r.Changed) > 0 || len(r.LeftOut) > 0
+	return r.Model != "" || r.Pipeline != nil || r.Worked || len(r.Changed) > 0 || len(r.Flags) > 0 || len(r.LeftOut) > 0
 }

@@ -44,16 +44,29 @@ func (c *Client) followMove(ctx context.Context, repo *worktree.Repo) error {
 		if err != nil {
 			return err
 		}
+		all := true
 		if !vanished {
+			before := countKept(sessions)
 			sessions = takenFrom(ctx, path, sessions, ids)
+			all = countKept(sessions) == before
 		} else if !cameFrom(repo, sessions, ids) {
 			continue
 		}
-		if err := c.move(sessions, repo, vanished); err != nil {
+		if err := c.move(sessions, repo, all); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// countKept counts the sessions that have not been removed.
+func countKept(sessions []store.Session) (count int) {
+	for _, s := range sessions {
+		if !s.Removed {
+			count++
+		}
+	}
+	return count
 }
 
 // cameFrom reports whether a repository is the one that some sessions worked in, whose path has

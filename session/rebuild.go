@@ -75,6 +75,10 @@ func (s *session) rebuild(ctx context.Context) error {
 	for _, file := range r.Changed {
 		tracked = append(tracked, file.Path)
 	}
+	var uncommitted []string
+	for _, file := range r.BeganWith {
+		uncommitted = append(uncommitted, file.Path)
+	}
 	r.Base, r.Head, r.Snapshot = base, base, false
 	r.StartsAt = len(s.checkpoints)
 	if err := s.openFiles(ctx); err != nil {
@@ -84,6 +88,9 @@ func (s *session) rebuild(ctx context.Context) error {
 		return err
 	}
 	s.notify(fmt.Sprintf("the repository was made anew, so the work of %s has been taken from its worktree, as one commit and without its earlier checkpoints", s.id))
+	if len(uncommitted) > 0 {
+		s.notify(fmt.Sprintf("that commit also has the uncommitted changes that the session began with: %q", uncommitted))
+	}
 	return errors.Join(s.publish(ctx, r.Title, r.Answer), s.save())
 }
 

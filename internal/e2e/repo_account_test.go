@@ -215,6 +215,7 @@ func TestAnEditedWorktreeIsUnchecked(t *testing.T) {
 		s := w.exec("echo new > file", "--verify", "grep -q new file")
 		expect.Equal(w, "passed", w.show(s.Session).Verify.Passed, true)
 		w.write(*s.Worktree+"/file", "broken\n", *s.Worktree+"/added", "text\n")
+		expect.Lacks(w, w.berth("ls", "--json").want(0).stdout, `"passed":true`)
 		s = w.berth(command, "--json", s.Session).want(0).info()
 		expect.Equal(w, "unchecked", s.Verify == nil, true)
 		expect.Equal(w, "changes", s.changes(), "added added, modified file")
