@@ -84,6 +84,7 @@ func (s *scaffold) Close() error {
 
 // release removes what was made and is still empty, unless another session needs it.
 func (s *scaffold) release() {
+	defer filelock.DelayStop()()
 	defer s.root.Close()
 	alone := true
 	for _, file := range s.held {

@@ -80,6 +80,7 @@ func Sweep(dir string) error {
 		return err
 	}
 	if folder, err := os.Open(dir); err == nil {
+		defer filelock.DelayStop()()
 		defer folder.Close()
 		if locked, _ := filelock.Try(folder, filelock.Exclusive); locked { // else a sandbox is about to fill it
 			for _, name := range []string{"pack", "info", ""} {
