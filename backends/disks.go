@@ -50,7 +50,8 @@ func (s *Sandbox) Refused() error {
 	if len(paths) > 1 {
 		what += fmt.Sprintf(" and %d more", len(paths)-1)
 	}
-	return lowDiskError("the sandbox keeps " + what + ", for which this machine's disk has too little free space")
+	// This is no lowDiskError, or it would pass for a repeat of the reason for the stop, and replace that.
+	return fmt.Errorf("the sandbox keeps %s, for which the disk that holds %s has too little free space", what, s.disks.refusedBy)
 }
 
 // disks keeps a sandbox's changes from filling the disks of this machine, and hears from the guest about its own.
@@ -64,6 +65,8 @@ type disks struct {
 	low string
 	// refused has the ids of the files that have found no room, by path.
 	refused map[string]string
+	// refusedBy is the store that had the least room when a file was last refused.
+	refusedBy string
 }
 
 func newDisks(stores []string) *disks {
@@ -87,7 +90,10 @@ func (d *disks) hear(result Result) {
 func (d *disks) look() ceiling.Room {
 	room := d.stores.Look()
 	if room.Low != "" {
-		d.noteLow(fmt.Sprintf("the disk that holds %s has only %s left", room.Low, room.Left))
+		// This replaces the guest's word, which names no folder and is often about the same disk.
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		d.low = fmt.Sprintf("the disk that holds %s has only %s left", room.Low, room.Left)
 	}
 	return room
 }
@@ -100,7 +106,7 @@ func (d *disks) ration(visit change.Visit) change.Visit {
 	budget := max(max(room.Spare, room.Free/2)/copies, least)
 	left := budget
 	return func(f change.File, content io.Reader) error {
-		d.setRefused(f, false)
+		d.forgetRefusal(f)
 		if !f.Exists() {
 			return visit(f, content)
 		}
@@ -111,8 +117,8 @@ func (d *disks) ration(visit change.Visit) change.Visit {
 			left -= metered.read + perFile
 			return err
 		}
-		d.setRefused(f, true)
-		d.noteLow(fmt.Sprintf("this machine's disk has no room for %.200q", f.Path))
+		d.refuse(f, room.Fullest)
+		d.noteLow(fmt.Sprintf("the disk that holds %s has no room for %.200q", room.Fullest, f.Path))
 		return visit(unsaved(f), content)
 	}
 }
@@ -121,14 +127,17 @@ func unsaved(f change.File) change.File {
 	return change.File{Path: f.Path, Mode: change.Unreadable, Problem: noRoom}
 }
 
-func (d *disks) setRefused(f change.File, refused bool) {
+func (d *disks) refuse(f change.File, store string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if refused {
-		d.refused[f.Path] = f.ID
-	} else {
-		delete(d.refused, f.Path)
-	}
+	d.refused[f.Path] = f.ID
+	d.refusedBy = store
+}
+
+func (d *disks) forgetRefusal(f change.File) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	delete(d.refused, f.Path)
 }
 
 // markRefused makes the refused files in a list of the whole workspace unreadable,

@@ -40,7 +40,10 @@ func TestASessionStopsBeforeItFillsTheSandboxsDisk(t *testing.T) {
 			run := w.berth("run", "--json", "--set", "approvals.mode=off", "the task").want(1)
 			s := run.info()
 			expect.Equal(w, "the reason", *s.StopReason, "sandbox_error")
-			expect.Contains(w, run.stderr, "disk", "hint: ", " -r "+s.Session)
+			expect.Contains(w, run.stderr, "stopped before the disk is full", "hint: ", " -r "+s.Session)
+			if name != "ssh" {
+				expect.Contains(w, run.stderr, "the disk that holds "+disk)
+			}
 			expect.Equal(w, "the work", w.onBranch(s, "a")+w.onBranch(s, "b"), "23")
 			expect.Lacks(w, s.changes(), "later")
 			w.wantRoomOn(disk)
@@ -103,7 +106,7 @@ func TestWorkNeverFillsTheRepositorysDisk(t *testing.T) {
 		w.onOwnDisk(disk, "16m")
 		w.serve(inTurn(terminal("echo 2 >a; head -c 20971520 /dev/urandom >large; echo 3 >z"), terminal("touch later")))
 		run := w.berth("run", "--json", "the task").want(1)
-		expect.Contains(w, run.stderr, `"large"`, "disk", "hint: ")
+		expect.Contains(w, run.stderr, `"large"`, "the disk that holds "+disk, "hint: ")
 		expect.Equal(w, "changes", run.info().changes(), "modified a, added z")
 		w.wantRoomOn(disk)
 

@@ -36,6 +36,8 @@ type space struct{ bytes, inodes int64 }
 type Room struct {
 	// Free is the least number of bytes that a disk has, and Spare the least that a disk has above its reserve.
 	Free, Spare int64
+	// Fullest is the folder whose disk has only Free.
+	Fullest string
 	// Low, if set, is a folder whose disk has just become nearly full. Left says what that disk still has.
 	Low, Left string
 }
@@ -69,7 +71,10 @@ func (d *disk) judge(free space, room *Room) {
 	if d.peak.bytes < nextToNothing {
 		reserve.bytes = 0
 	}
-	room.Free, room.Spare = min(room.Free, free.bytes), min(room.Spare, free.bytes-reserve.bytes)
+	if free.bytes < room.Free {
+		room.Free, room.Fullest = free.bytes, d.dir
+	}
+	room.Spare = min(room.Spare, free.bytes-reserve.bytes)
 	switch {
 	case free.bytes < reserve.bytes:
 		room.Low, room.Left, d.peak = d.dir, inMiB(free.bytes), free
