@@ -1,6 +1,7 @@
 package guest
 
 import (
+	"bytes"
 	"os"
 	"slices"
 	"strings"
@@ -90,7 +91,16 @@ func (c *ceilings) explain(result *wire.Result) {
 			result.Note = joinNotes(result.Note, note)
 		}
 	}
+	// A folder has room again if the write was refused as a whole, or the command has tidied up.
+	if len(full) == 0 && result.DiskLeft == "" && (saysNoSpace(result.Head) || saysNoSpace(result.Tail)) {
+		result.Note = joinNotes(result.Note, c.watchdog.FolderSizes())
+	}
 	c.ended, c.full = nil, full
+}
+
+// saysNoSpace finds the text of ENOSPC, which some programs begin with a capital.
+func saysNoSpace(output []byte) bool {
+	return bytes.Contains(output, []byte(syscall.ENOSPC.Error()[1:]))
 }
 
 // joinNotes leaves out the notes that are empty, or that an earlier one holds.

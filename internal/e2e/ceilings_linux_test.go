@@ -185,6 +185,16 @@ func TestAFullRunFolderStopsNoCommand(t *testing.T) {
 	expect.Equal(t, "the next command", told[1], "works\n[exit code 0]")
 }
 
+func TestTheLimitOfAFolderThatHasRoomAgainIsTold(t *testing.T) {
+	t.Parallel()
+	w := worldBehind(t, "bubblewrap")
+	w.set("container_memory", "128")
+	_, told := w.play(terminals("fallocate -l 100M /tmp/x", "head -c 300M /dev/zero >/tmp/a; rm /tmp/a", "false"), "--set", "approvals.mode=off")
+	expect.Contains(t, told[0], "/tmp 64 MiB", "terminal.container_memory")
+	expect.Contains(t, told[1], "/tmp 64 MiB", "terminal.container_memory")
+	expect.Lacks(t, told[2], "/tmp")
+}
+
 func TestTheCeilingOnCPU(t *testing.T) {
 	t.Parallel()
 	underEachCeiling(t, func(w *world) {

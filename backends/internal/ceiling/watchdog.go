@@ -175,6 +175,9 @@ func (w *Watchdog) FullFolders() []string {
 	return w.temp.full()
 }
 
+// FolderSizes returns a note on the limits of the temporary folders, or nothing if a write cannot fail on them.
+func (w *Watchdog) FolderSizes() string { return w.temp.sizes() }
+
 // breach is a ceiling that has been passed.
 type breach struct {
 	note string
