@@ -86,7 +86,7 @@ func (w *Worktree) prepareBase(ctx context.Context, files items) (items, error) 
 		return nil, err
 	}
 	for _, path := range included {
-		if !files[path].exists() && allowed(change.File{Path: path}) {
+		if !files[path].exists() {
 			w.extras.Included[path] = true
 		}
 	}
@@ -139,7 +139,8 @@ func (r *Repo) included(ctx context.Context) ([]string, error) {
 	if saidNo(err) {
 		err = nil
 	}
-	return ignored, err
+	// Git lists a nested repository as a folder, and none of its files.
+	return slices.DeleteFunc(ignored, func(path string) bool { return strings.HasSuffix(path, "/") || !allowed(change.File{Path: path}) }), err
 }
 
 func (w *Worktree) fillExtras(ctx context.Context, workspace change.Files, files items) error {
