@@ -2,11 +2,8 @@ package config
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
-	"unicode"
 	"unicode/utf8"
 )
 
@@ -20,14 +17,23 @@ const (
 	SettingsFile
 	// CodeFile is a program's source that is named like settings. Only its quoted texts are values.
 	CodeFile
+	// OtherFile is any other script, source or text. Its names mention keys and tokens for many reasons, so its values must look the part.
 	OtherFile
 )
 
+// Bounds on the search of an [OtherFile], which keep logs, data and minified code out of it.
+const (
+	maxOtherSize = 128 << 10
+	maxOtherLine = 2000
+)
+
 var (
-	settingsExtensions = strings.Fields(".json .jsonc .json5 .yaml .yml .toml .ini .cfg .cnf .conf .config .properties .tfvars .tfstate .xml .txt .key .token .secret .secrets")
+	settingsExtensions = strings.Fields(".json .jsonc .json5 .yaml .yml .toml .ini .cfg .cnf .conf .config .properties .tfvars .tfstate .xml .plist .txt .key .token .secret .secrets")
 	settingsWords      = strings.Fields("secret credential password token key setting config local")
+	// variableWords end the name of a secret only in a variable, since code has other uses for them.
+	variableWords = strings.Fields("pin session phrase")
 	// plainValues are what a project's settings say under names such as SECRET_KEY, and its code is full of.
-	plainValues = strings.Fields("development production insecure standard database application authorization")
+	plainValues = strings.Fields("development production insecure standard database application authorization true false none null empty test dummy string")
 )
 
 // KindOfFile goes by the name alone.
@@ -49,28 +55,34 @@ func KindOfFile(name string) FileKind {
 }
 
 func isCodeExtension(extension string) bool {
-	return slices.Contains(strings.Fields(".py .js .mjs .cjs .ts .php .rb .go .rs .java .kt .swift .cs .dart .exs .lua .h .c"), extension)
+	return slices.Contains(strings.Fields(".py .js .mjs .cjs .ts .php .rb .go .rs .java .kt .swift .cs .dart .exs .lua .h .c .jsx .tsx .vue .scala .ex .cpp"), extension)
 }
 
 // SecretsInFile returns the secrets in the text of a project's file, by the rules for
 // Berth's own settings. It stops at a little more than most of them.
 func SecretsInFile(name, text string, most int) []Secret {
-	search := fileSearch{most: most}
-	kind := KindOfFile(name)
-	if kind == OtherFile {
+	search := fileSearch{most: most, kind: KindOfFile(name), isCode: isCodeExtension(strings.ToLower(path.Ext(name)))}
+	if search.kind == OtherFile && len(text) > maxOtherSize {
 		return nil
 	}
-	if kind == DotenvFile {
+	if search.kind == DotenvFile {
 		search.dotenv(text)
 	}
-	search.pairs(text, kind)
-	search.withoutNames(path.Base(name), text)
+	search.pairs(text)
+	search.entries(text)
+	search.valuesBelowNames(text)
+	if search.kind != OtherFile {
+		search.withoutNames(path.Base(name), text)
+	}
 	return search.found
 }
 
 type fileSearch struct {
 	found secrets
 	most  int
+	kind  FileKind
+	// isCode says that only quoted texts are values.
+	isCode bool
 }
 
 func (s *fileSearch) isFull() bool { return len(s.found) > s.most }
@@ -83,16 +95,43 @@ func (s *fileSearch) take(rule func(*secrets, string, string), name, value strin
 	var candidates secrets
 	rule(&candidates, name, value)
 	for _, c := range candidates {
-		if c.Value == value && isHarmless(name, value) {
-			continue
-		}
-		// A tool shows an invalid byte as something else, and may show one line of several.
-		for part := range strings.FieldsFuncSeq(c.Value, func(r rune) bool { return r == utf8.RuneError || r == '\n' }) {
-			if !s.isFull() && !strings.HasPrefix(part, "-----") && (!strings.Contains(c.Value, "\n") || isOpaque(strings.TrimSpace(part))) {
-				s.found.add(name, part)
-			}
+		if c.Value != value || !isHarmless(name, value) {
+			s.keep(name, c.Value)
 		}
 	}
+}
+
+// keep adds a secret in the parts that a tool may show: an invalid byte becomes something else, and a line may come alone.
+func (s *fileSearch) keep(name, value string) {
+	for part := range strings.FieldsFuncSeq(value, func(r rune) bool { return r == utf8.RuneError || r == '\n' }) {
+		if !s.isFull() && !strings.HasPrefix(part, "-----") && (!strings.Contains(value, "\n") || isOpaque(strings.TrimSpace(part))) {
+			s.found.add(name, part)
+		}
+	}
+}
+
+// keepWithName is for a password such as 123456, which is too ordinary to be masked
+// wherever it stands. The secret is then the whole assignment, as it is written.
+func (s *fileSearch) keepWithName(name, value, assignment string) {
+	words := wordsOf(name)
+	if s.isFull() || len(words) == 0 || len(value) < 4 || isStandIn(value) || isPlain(value) || isPath(value) || strings.Contains(value, "://") {
+		return
+	}
+	last := words[len(words)-1]
+	named := namesSecret(last, value) && !slices.Contains(words, "public")
+	if isVariableKey(name) {
+		named = named || slices.Contains(variableWords, last)
+	} else if strings.HasSuffix(last, "key") { // as in sortKey
+		named = named && strings.Contains(strings.ToLower(name), "api")
+	}
+	if named && !slices.ContainsFunc(s.found, func(known Secret) bool { return strings.Contains(assignment, known.Value) }) {
+		s.found = append(s.found, Secret{name, assignment})
+	}
+}
+
+// isPlain knows the values that are no secrets under any name.
+func isPlain(value string) bool {
+	return slices.Contains(plainValues, strings.ToLower(value)) || strings.HasPrefix(value, "$") && isVariableKey(value[1:])
 }
 
 // isHarmless knows the settings of a project whose names only mention a secret, such as JWT_EXPIRY or AUTH_STRATEGY.
@@ -100,7 +139,7 @@ func isHarmless(name, value string) bool {
 	if isOpaque(value) {
 		return false
 	}
-	if slices.Contains(plainValues, strings.ToLower(value)) || strings.HasPrefix(value, "$") && isVariableKey(value[1:]) {
+	if isPlain(value) {
 		return true
 	}
 	words := wordsOf(name)
@@ -111,8 +150,7 @@ func isHarmless(name, value string) bool {
 	if last == "key" && len(words) == 1 && !isVariableKey(name) { // as in any list of keys and values
 		return true
 	}
-	isWordOrNumber := !strings.ContainsFunc(value, unicode.IsLetter) || !strings.ContainsFunc(value, unicode.IsDigit) && !strings.ContainsAny(value, "!@#$%^&*+=")
-	return isWordOrNumber && !namesSecret(last, value)
+	return isWordOrNumber(value) && !namesSecret(last, value)
 }
 
 // dotenv also takes the assignments that are commented out, as a key for production often is.
@@ -126,37 +164,18 @@ func (s *fileSearch) dotenv(text string) {
 		}
 	}
 	for _, a := range slices.Concat(parseDotenv(lines), parseDotenv(uncommented)) {
-		if !a.malformed {
-			s.take((*secrets).addVariable, a.name, strings.Trim(a.value, "`"))
-		}
-	}
-}
-
-// pairPatterns find a name and then its value: quoted, unquoted up to a comment, or as XML has them.
-var pairPatterns = sync.OnceValue(func() []*regexp.Regexp {
-	const name = `([A-Za-z_][\w.-]{0,99})`
-	return []*regexp.Regexp{
-		regexp.MustCompile(name + `["']?\]?[ \t]*(?:=>|:=|[:=,]|[ \t]value=)[ \t]*(?:"((?:[^"\\]|\\.)*)"|'([^']*)')`),
-		regexp.MustCompile(name + `[ \t]*(?:=|:[ \t])[ \t]*([^\s"'{\[|>#].*?)[ \t]*(?:[ \t][#;].*)?$`),
-		regexp.MustCompile(`<` + name + `>([^<]+)</`),
-	}
-})
-
-// pairs reads a line at a time, which serves for most formats and for files that are not quite valid.
-func (s *fileSearch) pairs(text string, kind FileKind) {
-	patterns := pairPatterns()
-	if kind == CodeFile {
-		patterns = patterns[:1]
-	}
-	for line := range strings.SplitSeq(text, "\n") {
-		if s.isFull() || !mayHoldSecret(line) || isProse(line) {
+		if a.malformed {
 			continue
 		}
-		for _, pattern := range patterns {
-			for _, match := range pattern.FindAllStringSubmatch(line, -1) {
-				s.take((*secrets).addNamed, match[1], strings.Join(match[2:], ""))
+		value := strings.Trim(a.value, "`")
+		s.take((*secrets).addVariable, a.name, value)
+		if !isSettingName(a.name) && !isPath(value) && !strings.Contains(value, "://") && (hasRandomRun(value) || isPassphrase(value)) {
+			s.keep(a.name, value)
+			if _, password, _ := strings.Cut(value, ":"); hasRandomRun(password) {
+				s.keep(a.name, password)
 			}
 		}
+		s.keepWithName(a.name, value, a.name+"="+value) // as env prints it
 	}
 }
 
@@ -171,7 +190,7 @@ func isProse(line string) bool {
 func mayHoldSecret(line string) bool {
 	line = strings.ToLower(line)
 	inLine := func(word string) bool { return strings.Contains(line, word) }
-	return inLine("://") || slices.ContainsFunc(secretEndings, inLine) || slices.ContainsFunc(secretWords, inLine)
+	return inLine("://") || slices.ContainsFunc(variableWords, inLine) || slices.ContainsFunc(secretEndings, inLine) || slices.ContainsFunc(secretWords, inLine)
 }
 
 // withoutNames reads the files whose own names say what their values are.

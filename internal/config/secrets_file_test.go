@@ -36,6 +36,17 @@ func TestSecretsInAProjectsFiles(t *testing.T) {
 		".pgpass":             "localhost:5432:shop:app:S\n",
 		"config/master.key":   "S\n",
 		"secrets/db_password": "S",
+		"deploy.sh":           "export DEPLOY_TOKEN=S\nDB_PASSWORD=S ./migrate\n",
+		"config/prod.py":      `DB_PASSWORD = "S"`,
+		"override.tf":         "password = \"S\"\ntoken = var.token_2\n",
+		"notes.md":            "The staging password: S\n",
+		"Keys.plist":          "<key>API_KEY</key>\n\t<string>S</string>\n",
+		"folded.yaml":         "db:\n  password: >-\n    S\n  host: db-number-1\n",
+		"list.yaml":           "api_keys:\n- S # mine\nhosts:\n- db-number-1\n",
+		"pod.yaml":            "- name: DB_PASSWORD\n  value: S\n",
+		"wrapped.json":        "{\n\"password\":\n\"S\",\n\"host\":\"db-number-1\"}",
+		"list.json":           "{\n  \"tokens\": [\n    \"S\"\n  ]\n}",
+		"list.toml":           `api_keys = ["S"]`,
 	} {
 		values := valuesInFile(name, strings.NewReplacer("=S", "="+secret, ":S", ":"+secret, " S", " "+secret, "'S", "'"+secret, `"S`, `"`+secret, "`S", "`"+secret, ">S", ">"+secret).Replace(text))
 		if text[0] == 'S' {
@@ -63,12 +74,18 @@ AUTH_ENABLED=true
 SESSION_COOKIE_SECURE=false
 KEY_FILE=./keys/private.pem
 API_KEY=
+POSTGRES_PASSWORD=postgres
+SEARCH=elasticsearch
+CALLBACK=http://localhost/OAuth2Callback
+TITLE="My Wonderful Shop"
 TOKEN=$OTHER_TOKEN
 # Set the password = whatever you like
 `
 	equal(t, ".env", valuesInFile(".env", settings), nil)
 	equal(t, "data", valuesInFile("data.json", `[{"key": "description"}, {"keywords": "something"}]`), nil)
-	equal(t, "code", valuesInFile("bundle.js", `password = "tr0ub4dor-3"`), nil)
+	equal(t, "code", valuesInFile("list.js", "sortKey = 'created_at'\ntoken = sha256sum\nwords = ['pass', 'raise']\nkeys = [\n  base64Key,\n]\n"), nil)
+	equal(t, "a script", valuesInFile("run.sh", `TOKEN="$(cat token-2)" KEY=$1 PASSWORD="${PASSWORD_2}" AUTH="Bearer $TOKEN_2"`), nil)
+	equal(t, "names of secrets", valuesInFile("compose.yaml", "secrets:\n  - db_password\nauth:\n  provider: keycloak\n"), nil)
 	equal(t, "a version", valuesInFile(".python-version", "3.11.7\n"), nil)
 }
 
@@ -83,4 +100,23 @@ func TestAValueIsKnownAsToolsShowIt(t *testing.T) {
 	}
 	expectAll("KEY=\"f1rst-l1ne-0f-it\ns3cond-l1ne-0f-it\"", "f1rst-l1ne-0f-it", "s3cond-l1ne-0f-it")
 	expectAll(`PASSWORD="tr0ub\$4dor"`, `tr0ub$4dor`, `tr0ub\$4dor`)
+}
+
+func TestADotenvFileHasSecretsOfManyShapes(t *testing.T) {
+	for line, want := range map[string][]string{
+		"CREDS=admin:Passw0rd":                                                    {"admin:Passw0rd", "Passw0rd"},
+		"SESSION=supersecretvalue":                                                {"supersecretvalue"},
+		`WALLET_MNEMONIC="abandon ability able about above absent"`:               {"abandon ability able about above absent"},
+		"SENDGRID=Ab3dEf9h.Zx81Qw7Lp0Rt":                                          {"Ab3dEf9h.Zx81Qw7Lp0Rt"},
+		"WEBHOOK=https://hooks.example.com/services/T0AAA/B0BBB/x7Yz91Kk2mNpQ4rS": {"x7Yz91Kk2mNpQ4rS"},
+	} {
+		equal(t, line, valuesInFile(".env", line), want)
+	}
+}
+
+func TestAnOrdinaryWordIsASecretOnlyWithItsName(t *testing.T) {
+	equal(t, "a word", valuesInFile(".env", "PASSWORD=letmein # mine\n"), []string{"PASSWORD=letmein"})
+	equal(t, "a number", valuesInFile(".env", `ADMIN_PASSWORD="123456"`), []string{"ADMIN_PASSWORD=123456", `ADMIN_PASSWORD="123456"`})
+	equal(t, "JSON", valuesInFile("a.json", `{"password": "django"}`), []string{`"password": "django"`})
+	equal(t, "code", valuesInFile("a.py", `token = "identifier"`), []string{`token = "identifier"`})
 }

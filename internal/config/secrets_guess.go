@@ -9,7 +9,7 @@ import (
 var (
 	// secretEndings end a word that makes a name a secret's, as in PGPASSWORD or apiKey.
 	secretEndings = strings.Fields("key token secret password passwd passphrase credential credentials authorization cookie")
-	secretWords   = strings.Fields("keys secrets pass pwd pw pat auth jwt salt dsn")
+	secretWords   = strings.Fields("keys secrets pass pwd pw pat auth jwt salt dsn creds mnemonic passcode")
 	// settingWords end a name that says something about a secret, or about something else.
 	settingWords = strings.Fields(`account agent arch backend branch bucket channel channels command database db dir directory domain email enabled endpoint
 		engine env file flags folder format header home host hostname id ids image lang length level limit locale method mode model models name
@@ -50,9 +50,14 @@ func isSettingName(name string) bool {
 
 // isDummy knows values that guard nothing, and that ordinary text is full of.
 func isDummy(value string) bool {
-	lower := strings.ToLower(value)
 	oneKind := !strings.ContainsFunc(value, unicode.IsLetter) || !strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsLetter(r) })
-	return len(value) < 6 || len(value) < 8 && oneKind || slices.Contains(dummies, lower) || strings.Trim(lower, "x*.-_0") == "" || strings.HasPrefix(lower, "ctrl+") ||
+	return len(value) < 6 || len(value) < 8 && oneKind || isStandIn(value)
+}
+
+// isStandIn knows the values that stand where a secret might.
+func isStandIn(value string) bool {
+	lower := strings.ToLower(value)
+	return slices.Contains(dummies, lower) || strings.Trim(lower, "x*.-_0") == "" || strings.HasPrefix(lower, "ctrl+") ||
 		strings.HasPrefix(lower, "your") && strings.ContainsAny(lower, "-_ ") || strings.HasSuffix(value, "...") ||
 		strings.HasPrefix(value, "<") && strings.HasSuffix(value, ">") || strings.HasPrefix(value, "${") && strings.HasSuffix(value, "}")
 }
@@ -78,4 +83,30 @@ func isOpaque(value string) bool {
 		return slices.ContainsFunc(parts, func(part string) bool { return isGenerated(part) && strings.Count(part, "-") < 3 })
 	}
 	return strings.ContainsFunc(value, unicode.IsLetter) && (strings.ContainsFunc(value, unicode.IsDigit) || len(value) >= 20)
+}
+
+// hasRandomRun reports whether a value has 8 or more letters and digits in a row,
+// among which capitals, small letters and digits alternate as they do in no name.
+func hasRandomRun(value string) bool {
+	runs := strings.FieldsFunc(value, func(r rune) bool { return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	return slices.ContainsFunc(runs, func(run string) bool {
+		changes := 0
+		for i := 1; i < len(run); i++ {
+			a, b := rune(run[i-1]), rune(run[i])
+			if unicode.IsDigit(a) != unicode.IsDigit(b) || unicode.IsUpper(a) != unicode.IsUpper(b) {
+				changes++
+			}
+		}
+		return len(run) >= 8 && 3*changes >= len(run) && strings.ContainsFunc(run, unicode.IsDigit)
+	})
+}
+
+// isPassphrase reports whether a value is several words in small letters, with or without spaces.
+func isPassphrase(value string) bool {
+	return len(value) >= 15 && !strings.ContainsFunc(value, func(r rune) bool { return r != ' ' && !unicode.IsLower(r) })
+}
+
+// isWordOrNumber also counts words that are joined, as in a name or a sentence.
+func isWordOrNumber(value string) bool {
+	return !strings.ContainsFunc(value, unicode.IsLetter) || !strings.ContainsFunc(value, unicode.IsDigit) && !strings.ContainsAny(value, "!@#$%^&*+=")
 }

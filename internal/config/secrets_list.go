@@ -59,7 +59,7 @@ func (s *secrets) addURL(name, rest string) {
 		}
 	}
 	for part := range strings.SplitSeq(path, "/") {
-		if isGenerated(part) { // as in a webhook's address
+		if isGenerated(part) || len(part) >= 12 && !strings.Contains(part, ".") && hasRandomRun(part) { // as in a webhook's address
 			s.add(name, part)
 		}
 	}

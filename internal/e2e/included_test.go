@@ -40,6 +40,26 @@ func TestIncludedFilesAreNamedMaskedAndFlagged(t *testing.T) {
 		"env.example: adds a secret (DB_PASSWORD)\nkey.bin: adds a secret (a copy of signing.p12)\nline: adds a secret (DB_PASSWORD)\n")
 }
 
+func TestSecretsInScriptsAndWeakPasswordsAreMaskedAndFlagged(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, ".gitignore", ".env\ndeploy.sh\n", ".worktreeinclude", "*\n")
+	w.write(".env", "PASSWORD=letmein\nADMIN_PASSWORD=123456\n", "deploy.sh", "export DEPLOY_TOKEN="+includedSecret+"\n")
+	model := w.serve(calling(terminal("cat .env deploy.sh; head -1 .env > line; (cat deploy.sh; echo more) > edited"), terminal("echo 0123456789 | tee digits")))
+	run := w.berth("run", "--json", "the task").want(0)
+	expect.Lacks(t, toolResults(model)[0], "letmein", "123456", includedSecret)
+	expect.Contains(t, toolResults(model)[1], "0123456789")
+	expect.Equal(t, "flags", run.reviewFlags(), "edited: adds a secret (DEPLOY_TOKEN)\nline: adds a secret (PASSWORD)\n")
+}
+
+func TestANestedRepositoryIsNotNamedAsIncluded(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, ".gitignore", ".env\ntool/\n", ".worktreeinclude", "*\n")
+	w.write(".env", "DEBUG=true\n", "tool/file", "1\n")
+	w.git("init", "-q", "tool")
+	w.serve(calling(terminal("true")))
+	expect.Contains(t, w.berth("run", "the task").want(0).stderr, ".worktreeinclude says: .env\n")
+}
+
 func TestIncludedSecretsOutlastTheirFile(t *testing.T) {
 	t.Parallel()
 	w := includingWorld(t)

@@ -47,7 +47,7 @@ func Search(checkout string, paths []string) (found Found, unsearched []string) 
 	s := search{Found: Found{Files: map[string]string{}}, known: map[string]bool{}}
 	for i, c := range candidates(paths) {
 		whole := i < maxFiles && s.totalSize < maxTotalSize && s.addFile(checkout, c.path)
-		if !whole && c.kind != config.OtherFile {
+		if !whole {
 			unsearched = append(unsearched, c.path)
 		}
 	}
@@ -106,7 +106,7 @@ func (s *search) addFile(checkout, path string) bool {
 	}
 	data, err := userfile.ReadFile(name, maxFileSize)
 	if err != nil {
-		return false
+		return config.KindOfFile(path) == config.OtherFile // such as a video or a database
 	}
 	s.totalSize += len(data)
 	if key := digest(data); len(data) >= leastCopySize && s.Files[key] == "" {
