@@ -89,6 +89,14 @@ Makefile: runs on your machine
 	expect.Contains(t, w.berth("merge", "last").want(0).stdout, "gone: has a secret")
 }
 
+func TestFilesNamedLikeSecretsAreFlagged(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "a", "")
+	w.write("secrets.env", "TOKEN=hunter2\n")
+	expect.Equal(t, "the flags", w.flagsOf("echo A=1 | tee .env .env.example", "--dirty"),
+		".env: may hold secrets, by its name\nsecrets.env: may hold secrets, by its name\n")
+}
+
 func TestManyAndHugeFilesStayBounded(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "a", "")

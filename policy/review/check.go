@@ -14,7 +14,7 @@ import (
 var checkKind = &kind{reason: "is run by the session's check, which may pass because of this change", deleted: "removes a file that the session's check runs"}
 
 // runner matches a program that runs a file, or another program, which a later word names.
-var runner = regexp.MustCompile(`^(\.|source|exec|env|time|timeout|nice|nohup|command|xargs|(ba|da|z|k|mk|fi)?sh|python[\d.]*|pypy3?|node|deno|bun|npx|tsx|ts-node|` +
+var runner = regexp.MustCompile(`^(\.|source|eval|exec|env|time|timeout|nice|nohup|command|xargs|(ba|da|z|k|mk|fi)?sh|python[\d.]*|pypy3?|node|deno|bun|npx|tsx|ts-node|` +
 	`ruby|perl|php|lua|Rscript|awk|tclsh|pwsh|pytest|bats|jest|mocha|vitest|rspec|prove|phpunit|run)$`)
 
 // maxCheckDepth bounds how far a check is followed through scripts that run other scripts.
@@ -22,6 +22,7 @@ const maxCheckDepth = 4
 
 // CheckFiles returns the files that some shell lines run when they start in dir,
 // also through shell scripts, a Makefile's recipes and the scripts of package.json.
+// Files that a line names by a pattern are returned as that pattern, and are not followed.
 // A file that a line only reads, as grep does, is not among them. Read returns a file's text, or nothing.
 func CheckFiles(lines []string, dir string, read func(path string) string) []string {
 	finder := checkFinder{read: read, found: map[string]bool{}}
@@ -44,24 +45,29 @@ func (f *checkFinder) script(text, dir string, depth int) {
 	if err != nil || depth > maxCheckDepth {
 		return
 	}
-	// Which cd a command follows is not worked out: it may be in any of the folders so far.
+	// Which cd or assignment a command follows is not worked out: it may be any of those so far.
 	dirs := []string{dir}
+	vars := variables{}
 	for node := range syntax.Preorder(parsed) {
+		vars.note(node)
+		for _, name := range vars.texts(programSources(node)) {
+			for _, dir := range dirs {
+				f.file(name, dir, depth)
+			}
+		}
 		call, ok := node.(*syntax.CallExpr)
 		if !ok || len(call.Args) == 0 {
 			continue
 		}
-		words := make([]string, len(call.Args))
-		for i, word := range call.Args {
-			words[i] = plainText(word.Parts)
-		}
-		const mostDirs = 8
-		if words[0] == "cd" && len(words) > 1 && len(dirs) < mostDirs {
-			dirs = append(dirs, path.Join(dirs[len(dirs)-1], words[1]))
-			continue
-		}
-		for _, dir := range dirs {
-			f.command(words, dir, depth)
+		for _, words := range vars.expand(call.Args) {
+			const mostDirs = 8
+			if words[0] == "cd" && len(words) > 1 && len(dirs) < mostDirs {
+				dirs = append(dirs, path.Join(dirs[len(dirs)-1], words[1]))
+				continue
+			}
+			for _, dir := range dirs {
+				f.command(words, dir, depth)
+			}
 		}
 	}
 }
@@ -140,21 +146,4 @@ func (f *checkFinder) packageScripts(words []string, dir string, depth int) {
 			}
 		}
 	}
-}
-
-// plainText returns a word without its quotes. An expansion is taken for the current folder, as in "$PWD/check.sh".
-func plainText(parts []syntax.WordPart) (text string) {
-	for _, part := range parts {
-		switch part := part.(type) {
-		case *syntax.Lit:
-			text += part.Value
-		case *syntax.SglQuoted:
-			text += part.Value
-		case *syntax.DblQuoted:
-			text += plainText(part.Parts)
-		default:
-			text += "."
-		}
-	}
-	return text
 }

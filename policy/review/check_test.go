@@ -36,3 +36,29 @@ func TestCheckFiles(t *testing.T) {
 		expect.Equal(t, line, strings.Join(found, " "), want)
 	}
 }
+
+func TestAScriptIsFlaggedHoweverTheCheckFeedsItToAShell(t *testing.T) {
+	for line, flagged := range map[string]bool{
+		"sh <check.sh":                         true,
+		"timeout 9 bash -e <check.sh":          true,
+		"cat check.sh | sh":                    true,
+		"cat <check.sh | tr -d x | sh | tail":  true,
+		"ls *.sh | xargs -n1 sh":               true,
+		"sh *.sh":                              true,
+		"for f in check.sh; do sh $f; done":    true,
+		`for f in a check; do ./$f.sh; done`:   true,
+		`for f in $(ls *.sh); do sh $f; done`:  true,
+		`f=check.sh; sh "$f"`:                  true,
+		`sh -c "$(cat check.sh)"`:              true,
+		`eval "$(cat check.sh)"`:               true,
+		"bash <(cat check.sh)":                 true,
+		"sh ci/*.sh":                           false,
+		"python3 lint.py <check.sh":            false,
+		"cat check.sh | grep sh":               false,
+		`sh lint.sh "$(cat check.sh)"`:         false,
+		"for f in *.sh; do grep -q x $f; done": false,
+	} {
+		repo := Repo{Checks: CheckFiles([]string{line}, "", func(string) string { return "" })}
+		expect.Equal(t, line, repo.Judge(Change{Path: "check.sh"}).Reason != "", flagged)
+	}
+}

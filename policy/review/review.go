@@ -1,9 +1,11 @@
 // Package review says which changes deserve a look before they are merged:
-// those that would later run on the user's machine or in their CI, unasked.
+// those that would later run on the user's machine or in their CI, unasked,
+// and files that are named like a store of secrets.
 // It judges by names and a few lines of content, and does no I/O.
 package review
 
 import (
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -15,7 +17,7 @@ type Repo struct {
 	Hooks []string
 	// GitPrograms are the other files that git's configuration runs or includes.
 	GitPrograms []string
-	// Checks are the files that the session's check runs.
+	// Checks are the files that the session's check runs, as paths or as shell patterns.
 	Checks []string
 	// Links are the symbolic links of the result, by their paths.
 	Links Links
@@ -84,16 +86,23 @@ func (r Repo) judgeName(c Change) Finding {
 	}
 	parts := strings.Split(name, "/")
 	for _, p := range patterns() {
-		if p.matches(parts, standsIn) {
+		if p.matches(parts, standsIn) && !p.kind.excepts(path.Base(name)) {
 			return p.kind.finding(c)
 		}
 	}
 	if slices.ContainsFunc(r.Checks, func(file string) bool {
-		return fold(file) == name || standsIn && strings.HasPrefix(fold(file), name+"/")
+		matched, _ := path.Match(fold(file), name) // a path need not be a pattern
+		return matched || fold(file) == name || standsIn && strings.HasPrefix(fold(file), name+"/")
 	}) {
 		return checkKind.finding(c)
 	}
 	return Finding{}
+}
+
+// excepts reports whether a file's name takes it out of the kind.
+func (k *kind) excepts(name string) bool {
+	words := strings.FieldsFunc(name, func(r rune) bool { return strings.ContainsRune(".-_", r) })
+	return slices.ContainsFunc(strings.Fields(k.except), func(word string) bool { return slices.Contains(words, word) })
 }
 
 func (k *kind) finding(c Change) Finding {

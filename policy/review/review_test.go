@@ -42,6 +42,17 @@ func TestFilesThatRun(t *testing.T) {
 	expect.Equal(t, "a neighbour", atTop.Judge(review.Change{Path: "main.go"}).Reason, "")
 }
 
+func TestFilesNamedLikeSecrets(t *testing.T) {
+	t.Parallel()
+	for path := range strings.FieldsSeq(".env app/.env.production secrets.env .ssh/id_rsa ID_ED25519 tls.key privkey.pem .aws/credentials .netrc examples/.env") {
+		expect.Equal(t, path, review.Repo{}.Judge(review.Change{Path: path}).Reason, "may hold secrets, by its name")
+		expect.Equal(t, path+" deleted", review.Repo{}.Judge(review.Change{Path: path, Deleted: true}).Reason, "")
+	}
+	for path := range strings.FieldsSeq(".env.example .env.local.sample template.env .env.dist id_rsa.pub cert.pem credentials.go credentials/store.go env.py .env/bin/python") {
+		expect.Equal(t, path, review.Repo{}.Judge(review.Change{Path: path}).Reason, "")
+	}
+}
+
 func TestDeletionsMatterWhereACheckIsLost(t *testing.T) {
 	t.Parallel()
 	for path, matters := range map[string]bool{

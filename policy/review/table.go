@@ -9,6 +9,8 @@ type kind struct {
 	deleted string
 	// patterns are in lower case, and match at any depth. A name may have one *, and a final / takes all below a folder.
 	patterns string
+	// except are words that take a file out of the kind, where its name has one between dots, dashes or underscores.
+	except string
 	// running, if set, returns the part of a file that matters. A change elsewhere in it gets no flag.
 	running func(content string) string
 }
@@ -92,6 +94,13 @@ var kinds = []*kind{
 			dockerfile dockerfile.* *.dockerfile containerfile`,
 	},
 	{reason: "starts containers that can reach your files", patterns: "compose.y*ml compose.*.yml compose.*.yaml docker-compose*.yml docker-compose*.yaml"},
+	{
+		reason: "may hold secrets, by its name",
+		patterns: `.env .env.* .env-* .env_* *.env .dev.vars id_rsa id_dsa id_ecdsa id_ecdsa_sk id_ed25519 id_ed25519_sk *.key *key.pem *.ppk *.p12 *.pfx *.jks *.keystore *.kdbx
+			.netrc _netrc .pgpass .my.cnf .htpasswd .git-credentials .vault-token .s3cfg credentials credentials.toml *credentials.json credentials.y*ml
+			client_secret*.json service-account*.json .secrets secrets.json secrets.toml secrets.y*ml kubeconfig .kube/config .docker/config.json *.tfstate`,
+		except: "example examples sample template tmpl tpl dist defaults schema",
+	},
 
 	{reason: "its scripts or sources run on your machine", patterns: "package.json", running: npmPackage},
 	{reason: "its scripts or sources run on your machine", patterns: "composer.json", running: jsonKeys("scripts", "repositories", "config", "bin")},
