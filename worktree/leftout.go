@@ -40,7 +40,7 @@ func (w *Worktree) LeftOutNews() string {
 // just been looked at, copies the work to this machine, and tells the user of what is new.
 func (w *Worktree) surveyLeftOut(ctx context.Context, sandbox Sandbox, refused map[string]string) error {
 	w.replaceRefused(ctx, sandbox, refused)
-	for path := range w.omitted.Written {
+	for path := range w.omitted.Writes {
 		w.suspects[path] = true
 	}
 	for _, item := range w.omitted.sorted(func(item omission) bool { return item.Kind == ignoredFile || item.Kind == submoduleFile }) {
@@ -91,7 +91,7 @@ func (w *Worktree) detachLeftOut(ctx context.Context, sandbox Sandbox, fresh boo
 		if id, found := present[item.key()]; found && id == item.ID {
 			continue
 		}
-		delete(w.omitted.Written, item.Path)
+		delete(w.omitted.Writes, item.Path)
 		if item.Copy == "" {
 			w.omitted.drop(item)
 			w.notifyOfFile(shortPath(item.Path) + " was left out of the session's work, and has been lost with the last sandbox")

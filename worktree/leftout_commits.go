@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/berth/berth/backends/change"
 )
@@ -23,7 +25,14 @@ var reflogEntry = regexp.MustCompile(`^([0-9a-f]{40,64}) (?:refs/(stash@\{\d+\})
 // leftDetached is an entry of HEAD's reflog that tells of leaving a commit which was on no branch.
 var leftDetached = regexp.MustCompile(`^checkout: moving from ([0-9a-f]{40,64}) to `)
 
-// sideWork returns the sandbox's stashes, the branches that the agent has made or moved, and the detached commits that it has left.
+// worktreeHead is the HEAD of a further worktree.
+var worktreeHead = regexp.MustCompile(`^HEAD ([0-9a-f]{40,64})$`)
+
+// tagEntry is a tag: its name, its id and, if it is annotated, its commit.
+var tagEntry = regexp.MustCompile(`^refs/tags/([^\x00-\x20\x7f]{1,250}) ([0-9a-f]{40,64}) ([0-9a-f]{40,64})?$`)
+
+// sideWork returns the sandbox's stashes, the branches and tags that the agent has made or moved,
+// the detached commits that it has left, and the heads of its further worktrees.
 // The user's branches have no reflog there, so they are not among them. It fails only if the sandbox runs nothing.
 func (w *Worktree) sideWork(ctx context.Context, sandbox Sandbox) (found []omission, err error) {
 	if sandbox.GitDir == nil {
@@ -34,16 +43,31 @@ func (w *Worktree) sideWork(ctx context.Context, sandbox Sandbox) (found []omiss
 	ownTip := fmt.Sprintf("%s for-each-ref --format='%%(objectname) %s@{0}' %s", insideGit, own, w.branchRef())
 	reflogs := insideGit + "log --walk-reflogs --no-show-signature --no-color --format='%H %gD' --exclude=" + own + " --branches --glob='refs/stas[h]' --"
 	moves := insideGit + "log --walk-reflogs --no-show-signature --no-color --format=%gs HEAD --"
-	line := fmt.Sprintf("%[1]s --no-merged HEAD || %[1]s; %[2]s; %[3]s; true", ownTip, reflogs, moves) // the agent may have deleted .git
+	tags := insideGit + "for-each-ref --format='%(refname) %(objectname) %(*objectname)' refs/tags"
+	worktrees := insideGit + "worktree list --porcelain | sed 1,2d"
+	line := fmt.Sprintf("%[1]s --no-merged HEAD || %[1]s; %[2]s; %[3]s --no-merged HEAD || %[3]s; %[4]s; %[5]s; true", // the agent may have deleted .git
+		ownTip, reflogs, tags, moves, worktrees)
 	output, err := askOrFail(ctx, sandbox, line)
 	if err != nil && output == "" {
 		return nil, err
 	}
+	usersTags := sync.OnceValue(func() map[string]bool { return w.repo.usersRefIDs(ctx) })
+	addCommit := func(name, id string) {
+		if !slices.ContainsFunc(found, func(item omission) bool { return item.ID == id }) {
+			found = append(found, omission{Kind: sideBranch, Path: name, ID: id})
+		}
+	}
 	for entry := range strings.SplitSeq(output, "\n") {
-		switch match, left := reflogEntry.FindStringSubmatch(entry), leftDetached.FindStringSubmatch(entry); {
+		detached := leftDetached.FindStringSubmatch(entry)
+		if detached == nil {
+			detached = worktreeHead.FindStringSubmatch(entry)
+		}
+		switch match, tag := reflogEntry.FindStringSubmatch(entry), tagEntry.FindStringSubmatch(entry); {
 		case len(found) == maxSideWork:
-		case left != nil && !slices.ContainsFunc(found, func(item omission) bool { return item.ID == left[1] }):
-			found = append(found, omission{Kind: sideBranch, Path: fmt.Sprintf("commit %.12s", left[1]), ID: left[1]})
+		case detached != nil:
+			addCommit(fmt.Sprintf("commit %.12s", detached[1]), detached[1])
+		case tag != nil && !usersTags()[tag[2]]:
+			addCommit("tag "+tag[1], cmp.Or(tag[3], tag[2]))
 		case match == nil:
 		case match[2] != "":
 			found = append(found, omission{Kind: stash, Path: match[2], ID: match[1], Reason: "it is a stash in the sandbox"})
@@ -52,6 +76,16 @@ func (w *Worktree) sideWork(ctx context.Context, sandbox Sandbox) (found []omiss
 		}
 	}
 	return found, nil
+}
+
+// usersRefIDs returns the ids that the user's branches and tags name.
+func (r *Repo) usersRefIDs(ctx context.Context) map[string]bool {
+	refs, _ := r.usersRefs(ctx) // commitsApart tells the user's commits apart too, though one at a time
+	ids := map[string]bool{}
+	for _, ref := range refs {
+		ids[ref.id] = true
+	}
+	return ids
 }
 
 // NoteSideWork lists the sandbox's stashes as left out, and its branches with commits whose changes its files lack.

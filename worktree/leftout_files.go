@@ -31,10 +31,7 @@ func (w *Worktree) NoteWrite(ctx context.Context, sandbox Sandbox, name string, 
 			return
 		}
 	}
-	if !w.omitted.Written[name] {
-		w.omitted.Written[name] = true
-		w.omitted.grown = true
-	}
+	w.omitted.noteWrite(name, w.current(name).id)
 	if w.current(name).isFile() {
 		return
 	}
@@ -70,22 +67,32 @@ func isForeign(sandbox Sandbox, name string) bool {
 	return slices.ContainsFunc(sandbox.Foreign, func(top string) bool { return change.Within(name, top) })
 }
 
-// examineSuspects looks at the files that may be left out, and copies those that are.
+// examineSuspects looks at the files that may be left out, and copies those that are, also from where they have moved to.
 func (w *Worktree) examineSuspects(ctx context.Context, sandbox Sandbox) error {
+	vanished, err := w.copySuspects(ctx, sandbox)
+	if err != nil || len(vanished) == 0 {
+		return err
+	}
+	return w.followMoves(ctx, sandbox, vanished)
+}
+
+// copySuspects lists and copies the suspects that are left out. It returns the paths of the written files that are gone.
+func (w *Worktree) copySuspects(ctx context.Context, sandbox Sandbox) (vanished []string, err error) {
 	suspects := w.suspects
 	w.suspects = map[string]bool{}
 	for name := range suspects {
 		if now := w.current(name); now.exists() && now.mode != modeSubmodule && now.mode != modeTree {
 			delete(suspects, name)
+			w.omitted.noteContent(name, now.id)
 			w.clearOmission(name)
 		}
 	}
 	if len(suspects) == 0 || w.inUsersFolder() {
-		return nil
+		return nil, nil
 	}
 	originals := submoduleReader{repo: w.repo, open: map[string]*Repo{}}
 	defer originals.close()
-	return sandbox.Workspace.Fetch(ctx, slices.Sorted(maps.Keys(suspects)), func(f change.File, content io.Reader) error {
+	err = sandbox.Workspace.Fetch(ctx, slices.Sorted(maps.Keys(suspects)), func(f change.File, content io.Reader) error {
 		if !suspects[f.Path] || !allowed(f) {
 			return nil
 		}
@@ -96,17 +103,27 @@ func (w *Worktree) examineSuspects(ctx context.Context, sandbox Sandbox) error {
 			unchanged = f.Mode != change.Unreadable && originals.lookup(ctx, w.last.tree, f.Path) == itemOf(f)
 		}
 		switch {
+		case unchanged && f.Mode == change.Gone && w.omitted.written(f.Path):
+			vanished = append(vanished, f.Path)
+			return nil
 		case unchanged:
-			delete(w.omitted.Written, f.Path)
-			w.clearOmission(f.Path)
+			w.forgetFile(f.Path)
 			return nil
 		case f.Mode == change.Gone:
 			item.Reason = "it was deleted inside a submodule"
 		case f.Exists():
 			item.Copy = path.Join(copiedFiles, f.Path)
+			w.omitted.noteContent(f.Path, f.ID)
 		}
 		return w.keepFile(ctx, item, f, content)
 	})
+	return vanished, err
+}
+
+// forgetFile is for a path at which the sandbox has no work of any kind.
+func (w *Worktree) forgetFile(name string) {
+	delete(w.omitted.Writes, name)
+	w.clearOmission(name)
 }
 
 // clearOmission is for a path at which the sandbox has no left-out work any more.

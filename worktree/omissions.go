@@ -66,16 +66,17 @@ func (o omission) key() string {
 // Its exported fields are stored with gob.
 type omissions struct {
 	dir string
-	// dirty says that the list must be saved. grown says that only Written has changed, which can wait for the end of the turn.
+	// dirty says that the list must be saved. grown says that only Writes has changed, which can wait for the end of the turn.
 	dirty, grown bool
 
 	Items map[string]omission
-	// Written are the paths that a file tool has written. Such a file is work, even where git ignores it.
-	Written map[string]bool
+	// Writes has the files that a file tool has written, each with the id of the content
+	// that it was last seen with. Such a file is work, even where git ignores it.
+	Writes map[string]string
 }
 
 func loadOmissions(stateDir string) (*omissions, error) {
-	o := &omissions{dir: filepath.Join(stateDir, LeftOutFolder), Items: map[string]omission{}, Written: map[string]bool{}}
+	o := &omissions{dir: filepath.Join(stateDir, LeftOutFolder), Items: map[string]omission{}, Writes: map[string]string{}}
 	data, err := os.ReadFile(filepath.Join(o.dir, "list"))
 	if errors.Is(err, fs.ErrNotExist) {
 		return o, nil
@@ -103,6 +104,25 @@ func (o *omissions) save() error {
 	}
 	o.dirty, o.grown = false, false
 	return nil
+}
+
+// written reports whether a file tool has written the file at a path.
+func (o *omissions) written(path string) bool {
+	_, found := o.Writes[path]
+	return found
+}
+
+// noteWrite records a file that a file tool has written.
+func (o *omissions) noteWrite(path, id string) {
+	o.Writes[path] = id
+	o.grown = true
+}
+
+// noteContent records the content of a file, if a file tool has written that file.
+func (o *omissions) noteContent(path, id string) {
+	if old, found := o.Writes[path]; found && old != id {
+		o.noteWrite(path, id)
+	}
 }
 
 // has reports whether a file in the sandbox is listed.

@@ -28,6 +28,9 @@ func (w *Worktree) Receive(ctx context.Context, sandbox Sandbox) {
 	err := w.readReport(ctx, sandbox.Workspace)
 	if err == nil {
 		w.addRefused(sandbox, w.refused)
+		for _, item := range w.omitted.inSandbox(ignoredFile) { // of which no report tells
+			w.suspects[item.Path] = true
+		}
 		err = w.examineSuspects(ctx, sandbox)
 	}
 	if err == nil {
@@ -60,8 +63,10 @@ func (w *Worktree) readReport(ctx context.Context, workspace change.Files) error
 	store := w.intake(w.received.changes, w.last.tree)
 	return workspace.Changes(ctx, func(f change.File, content io.Reader) error {
 		delete(w.received.changes, f.Path) // it may have changed back
-		if f.Mode == change.Gone && w.omitted.Written[f.Path] && !w.omitted.has(f.Path) {
-			w.suspects[f.Path] = true // it may only have come under an ignore rule
+		if f.Exists() {
+			w.omitted.noteContent(f.Path, f.ID)
+		} else if f.Mode == change.Gone && w.omitted.written(f.Path) && !w.omitted.has(f.Path) {
+			w.suspects[f.Path] = true // it may only have moved, or come under an ignore rule
 		}
 		return store(f, content)
 	})

@@ -84,6 +84,23 @@ func TestAWrittenFileThatIsIgnoredLaterIsLeftOut(t *testing.T) {
 	w.wantLeftOut(s, "now.md")
 }
 
+func TestAWrittenFileIsFollowedWhereItMoves(t *testing.T) {
+	t.Parallel()
+	onEachBackend(t, []string{".gitignore", "build/\n"}, func(w *world) {
+		s, results := w.play([]scripted.Reply{
+			writing("build/draft.md", "one\n"), terminal("echo more >> build/draft.md"), terminal("mv build/draft.md build/one.md"),
+			writing("draft.md", "two\n"), terminal("mv draft.md two.md"), terminal("mv two.md build/"),
+			writing("scratch", "old\n"), terminal("rm scratch; echo out > build/output"),
+			writing("three.md", "three\n"),
+		})
+		expect.Contains(w, results[2], `"build/one.md" `+modelHears)
+		expect.Contains(w, results[5], `"build/two.md" `+modelHears)
+		w.again(s, "mv three.md build/")
+		items := w.wantLeftOut(s, "build/one.md, build/three.md, build/two.md")
+		expect.Equal(w, "the copies", w.read(items[0].Copy)+w.read(items[1].Copy)+w.read(items[2].Copy), "one\nmore\nthree\ntwo\n")
+	})
+}
+
 func TestLeftOutWorkOutlivesItsSandbox(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, ".gitignore", "build/\n", "file", "old\n")
@@ -144,6 +161,19 @@ func TestCommitsThatTheAgentWalksAwayFromAreLeftOut(t *testing.T) {
 	expect.Contains(w, w.berth("diff", s.Session).want(0).stderr, "left out of this diff")
 
 	s = w.exec("git switch -q --detach; echo new > file; git commit -qam Detached; git rev-parse HEAD; git switch -q -")
+	w.wantLeftOut(s, "commit "+s.Output[:12])
+}
+
+func TestCommitsThatOnlyATagOrAWorktreeHoldsAreLeftOut(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "file", "old\n")
+	w.sh("git commit -q --allow-empty -m Tagged; git tag -a -m Mine mine; git reset -q HEAD~")
+	s := w.exec(`git tag here; for flag in --no-sign -mNote; do echo $flag > file; git commit -qam Work; git tag $flag keep$flag; git reset -q --hard HEAD~; done`)
+	items := w.wantLeftOut(s, "tag keep--no-sign, tag keep-mNote")
+	w.git("fetch", "--quiet", items[1].Copy)
+	expect.Equal(w, "the fetched commit", w.git("show", "FETCH_HEAD:file"), "-mNote")
+
+	s = w.exec(`other=$(mktemp -d); git worktree add -q --detach "$other"; cd "$other"; echo new > file; git commit -qam Work; git rev-parse HEAD`)
 	w.wantLeftOut(s, "commit "+s.Output[:12])
 }
 
