@@ -17,6 +17,8 @@ const (
 	turnPatience = time.Minute
 	// indexPatience is how long another program may have the index locked.
 	indexPatience = 10 * time.Second
+	// turnFile is the lock that merges take turns by, in the checkout's git directory.
+	turnFile = "berth-turn"
 	// ownIndexLock is the content of an index.lock of Berth's. Git's is empty, or an index.
 	ownIndexLock = "Berth has locked the index. If no Berth is running, the next `berth merge` or `berth apply` cleans up.\n"
 )
@@ -31,7 +33,7 @@ type checkoutLock struct {
 }
 
 func takeCheckoutLock(ctx context.Context, gitDir string) (*checkoutLock, error) {
-	path := filepath.Join(gitDir, "berth-turn")
+	path := filepath.Join(gitDir, turnFile)
 	wait := filelock.Wait{What: "the checkout", Patience: turnPatience, Progress: path}
 	turn, err := wait.LockBriefly(ctx, path, os.O_RDWR|os.O_CREATE)
 	if err != nil {

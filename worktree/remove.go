@@ -9,7 +9,11 @@ import (
 
 // Remove deletes the session's worktree, branch and checkpoints. A branch that
 // is checked out, or has commits that the session does not, stays. The census may be nil.
+// It first puts right a killed merge, which without the session nobody might run again.
 func (w *Worktree) Remove(ctx context.Context, census *Census) (err error) {
+	if !w.options.Hidden {
+		w.repo.recoverCheckouts(ctx, w.notify)
+	}
 	if w.mirror != nil {
 		w.mirror.stop()
 		if err := w.mirror.erase(); err != nil {

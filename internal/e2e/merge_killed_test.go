@@ -68,6 +68,26 @@ func TestAKilledMergeIsFinishedByTheNext(t *testing.T) {
 	}
 }
 
+func TestDiscardPutsRightAKilledMerge(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ checkout, done, notice, edited string }{
+		"files written":   {".", "", "took back", "old\n"},
+		"HEAD moved":      {".", makeCall, "finished an interrupted merge", "new\n"},
+		"linked worktree": {"../linked", "", "took back", "old\n"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w, s := mergeWorld(t)
+			w.git("worktree", "add", "--quiet", "../linked")
+			checkout := w.in(c.checkout)
+			checkout.pauseGit(movingHead, c.done).kill("merge", s.Session)
+			expect.Contains(w, w.berth("discard", s.Session).want(0).stderr, c.notice)
+			expect.Equal(w, "a file and the status", checkout.read("edited")+checkout.git("status", "--porcelain"), c.edited)
+			w.requireNoLeftovers()
+		})
+	}
+}
+
 func TestAKillAmongThousandsOfFiles(t *testing.T) {
 	t.Parallel()
 	for _, command := range []string{"merge", "apply"} {
