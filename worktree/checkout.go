@@ -56,7 +56,12 @@ func (c *checkout) open(ctx context.Context) (err error) {
 	if c.head, err = r.objects.revision(r.commit(ctx, "HEAD")); err != nil {
 		return err
 	}
-	if c.index, err = r.copyIndex(); err != nil {
+	return c.copyIndex()
+}
+
+// copyIndex gives the checkout a fresh copy of its index to work in.
+func (c *checkout) copyIndex() (err error) {
+	if c.index, err = c.repo.copyIndex(); err != nil {
 		return err
 	}
 	c.index.git = c.index.set("core.safecrlf=false") // files are read only to be compared
@@ -100,7 +105,26 @@ func (c *checkout) readFiles(ctx context.Context, paths []string) (string, error
 	if err := c.index.input(joinNUL(slices.Concat(absent, present))).do(ctx, update...); err != nil {
 		return "", err
 	}
-	return c.index.run(ctx, "write-tree")
+	return c.writeTree(ctx)
+}
+
+// peekFiles returns the tree that readFiles would, and leaves the index as it is.
+func (c *checkout) peekFiles(ctx context.Context, paths []string) (string, error) {
+	scratch := *c
+	if err := scratch.copyIndex(); err != nil {
+		return "", err
+	}
+	defer scratch.index.remove()
+	return scratch.readFiles(ctx, paths)
+}
+
+// writeTree returns the tree of the index.
+func (c *checkout) writeTree(ctx context.Context) (string, error) {
+	tree, err := c.index.run(ctx, "write-tree")
+	if err != nil && strings.Contains(err.Error(), ": unmerged (") {
+		return "", errors.New("the checkout has unresolved conflicts, so nothing was changed\nhint: resolve them; `git status` says how")
+	}
+	return tree, err
 }
 
 // aliases returns those of paths that only seem to be there, since the disk
@@ -144,10 +168,8 @@ func (c *checkout) aliases(ctx context.Context, paths []string) (map[string]bool
 // those that the session started with.
 func (c *checkout) advance(ctx context.Context, to revision, taken items, reason string) error {
 	c.lock.showProgress()
-	staged, err := c.index.run(ctx, "write-tree")
-	if err != nil && strings.Contains(err.Error(), ": unmerged (") {
-		return errors.New("the checkout has unresolved conflicts, so nothing was changed\nhint: resolve them; `git status` says how")
-	} else if err != nil {
+	staged, err := c.writeTree(ctx)
+	if err != nil {
 		return err
 	}
 	changes, err := c.repo.objects.diff(c.head.tree, to.tree)

@@ -164,7 +164,7 @@ func (w *Worktree) importHistory(ctx context.Context, sandbox Sandbox, tip strin
 	if err != nil {
 		return err
 	}
-	return w.followCommit(ctx, vetted.commit)
+	return w.followCommit(ctx, vetted.commit, fastForwardsIn(ctx, sandbox)...)
 }
 
 func (w *Worktree) receivePack(ctx context.Context, sandbox Sandbox, g git, tip string) error {

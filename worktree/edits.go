@@ -75,12 +75,12 @@ func (w *Worktree) changesInWorktree(ctx context.Context) (items, error) {
 }
 
 // followCommit makes a commit the session's head in memory, and has the bases follow.
-func (w *Worktree) followCommit(ctx context.Context, commit string) error {
+func (w *Worktree) followCommit(ctx context.Context, commit string, forwards ...fastForward) error {
 	tip, err := w.objects.revision(commit)
 	if err != nil {
 		return err
 	}
-	moved, err := w.basesOf(ctx, commit)
+	moved, err := w.basesOf(ctx, commit, forwards...)
 	if err != nil {
 		return err
 	}

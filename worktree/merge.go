@@ -26,7 +26,7 @@ func (w *Worktree) Merge(ctx context.Context, into *Repo, options MergeOptions) 
 	}
 	defer c.release()
 	defer c.passOnNotices(w.notify)
-	m := &merge{w: w, into: into, ours: c.head, options: options}
+	m := &merge{w: w, into: into, checkout: c, ours: c.head, options: options}
 	merged, err := m.commit(ctx)
 	if err != nil || merged == c.head {
 		return Landed{Landing: Landing{w.head.commit, c.head.commit}}, err
@@ -53,12 +53,13 @@ func (w *Worktree) noteLanded() {
 	_ = w.setRef("landed", w.head.commit) // without it, a later landing may conflict
 }
 
-// A merge works out the commit that lands a session's work on the commit ours. It touches no file.
+// A merge works out the commit that lands a session's work on the commit ours. It changes no file.
 type merge struct {
-	w       *Worktree
-	into    *Repo
-	ours    revision
-	options MergeOptions
+	w        *Worktree
+	into     *Repo
+	checkout *checkout
+	ours     revision
+	options  MergeOptions
 
 	// landed is the newest of the session's commits whose changes ours has already, if any.
 	landed string
@@ -136,11 +137,15 @@ func (m *merge) findLanded(ctx context.Context) {
 
 // tree chooses what lands and by which route, and returns the merged tree.
 //
-// The uncommitted changes that the session began with come along, unless the
-// user has committed them since, or has committed something that conflicts with them.
+// The uncommitted changes that the session began with come along if they are
+// still pending, unless the user has committed something that conflicts with them.
 func (m *merge) tree(ctx context.Context) (string, error) {
 	b := m.w.bases
-	if b.committed == b.work || m.hasUncommitted(ctx) {
+	pending, err := m.uncommittedPending(ctx)
+	if err != nil {
+		return "", err
+	}
+	if !pending {
 		return m.treeSince(ctx, b.work)
 	}
 	tree, err := m.treeSince(ctx, b.committed)
@@ -153,13 +158,55 @@ func (m *merge) tree(ctx context.Context) (string, error) {
 	return "", err
 }
 
-// hasUncommitted reports whether the branch has the uncommitted changes that the session began with.
-func (m *merge) hasUncommitted(ctx context.Context) bool {
-	if m.ours.commit == "" {
-		return false
+// uncommittedPending reports whether the uncommitted changes that the session began with are still to be committed.
+// They are not once the user has committed them, has committed the session's work without them, or has thrown any away.
+func (m *merge) uncommittedPending(ctx context.Context) (bool, error) {
+	b := m.w.bases
+	if b.committed == b.work || m.landed != "" {
+		return false, nil
 	}
-	tree, err := m.into.mergeSharing(ctx, m.ours, m.w.bases.work, m.w.bases.committed.commit)
-	return err == nil && tree == m.ours.tree
+	ours, err := m.oursOrEmpty()
+	if err != nil {
+		return false, err
+	}
+	tree, err := m.into.mergeSharing(ctx, ours, b.work, b.committed.commit)
+	if errors.Is(err, ErrConflict) { // which the session's own work may resolve
+		ours, tree = b.committed, b.work.tree
+	} else if err != nil {
+		return false, err
+	}
+	lacking, err := m.w.objects.diff(ours.tree, tree)
+	if err != nil || len(lacking) == 0 {
+		return false, err
+	}
+	path, err := m.firstThrownAway(ctx, lacking)
+	if path != "" {
+		m.w.notify("the uncommitted changes that the session began with stay out, since the checkout no longer has the one to " + shortPath(path))
+	}
+	return path == "", err
+}
+
+// firstThrownAway returns the path of an uncommitted change that the user has taken back, if there is one.
+func (m *merge) firstThrownAway(ctx context.Context, uncommitted items) (string, error) {
+	c := m.checkout
+	// The state of a submodule is not read from the disk.
+	paths := uncommitted.where(func(path string, i item) bool { return !isSubmodule(path, i) }).paths()
+	onDisk, err := c.peekFiles(ctx, paths)
+	if err != nil {
+		return "", err
+	}
+	applied, err := m.w.objects.revision(m.into.commit(ctx, m.w.ref("landed")))
+	if err != nil {
+		return "", err
+	}
+	for _, path := range paths {
+		file := c.at(onDisk, path)
+		byApply := applied.commit != "" && file == c.at(applied.tree, path)
+		if file == c.at(m.ours.tree, path) && file != uncommitted[path] && !byApply {
+			return path, nil
+		}
+	}
+	return "", nil
 }
 
 // treeSince returns ours with the changes that the session's history has after a commit.
@@ -208,7 +255,7 @@ func (m *merge) chooseRoute(ctx context.Context) route {
 }
 
 // bringsUncommitted reports whether the uncommitted changes that the session began with land now.
-func (m *merge) bringsUncommitted() bool { return m.since != m.w.bases.work && m.landed == "" }
+func (m *merge) bringsUncommitted() bool { return m.since != m.w.bases.work }
 
 // takenChanges returns the user's uncommitted changes that land, as the checkout had them when the session began.
 func (m *merge) takenChanges() (items, error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -98,9 +99,10 @@ func (w *Worktree) cameWithRebase(path string, file item) bool {
 // The user's commits that tip has been put on top of are no part of the work.
 // Nor are those that it has merged from the branch that the session began on.
 // Any other branch that it has merged is work, since that may have been the task.
-func (w *Worktree) basesOf(ctx context.Context, tip string) (bases, error) {
+// A merge that was a fast-forward looks like a rebase, unless it is among forwards.
+func (w *Worktree) basesOf(ctx context.Context, tip string, forwards ...fastForward) (bases, error) {
 	b := w.bases
-	below, err := w.usersCommitBelow(ctx, tip)
+	below, err := w.usersCommitBelow(ctx, tip, forwards)
 	if err != nil {
 		return b, err
 	}
@@ -155,7 +157,7 @@ func (w *Worktree) startBranches(ctx context.Context) (tips []string) {
 
 // usersCommitBelow follows tip's first parents to the newest commit that is the
 // user's, and returns nothing if it reaches the history of the session's base first.
-func (w *Worktree) usersCommitBelow(ctx context.Context, tip string) (string, error) {
+func (w *Worktree) usersCommitBelow(ctx context.Context, tip string, forwards []fastForward) (string, error) {
 	output, err := w.repo.git.run(ctx, "rev-list", "--first-parent", "--reverse", tip, "^"+w.bases.work.commit)
 	if err != nil {
 		return "", err
@@ -169,7 +171,11 @@ func (w *Worktree) usersCommitBelow(ctx context.Context, tip string) (string, er
 	if err != nil {
 		return "", err
 	}
-	for id := range strings.FieldsSeq(output) {
+	merged, err := w.mergedCommits(ctx, forwards)
+	if err != nil {
+		return "", err
+	}
+	for _, id := range append(strings.Fields(output), merged...) {
 		own[id] = true
 	}
 	if oldest := slices.IndexFunc(line, func(id string) bool { return own[id] }); oldest >= 0 {
@@ -179,6 +185,34 @@ func (w *Worktree) usersCommitBelow(ctx context.Context, tip string) (string, er
 		return "", nil
 	}
 	return line[len(line)-1], nil
+}
+
+// A fastForward is a merge that has only moved HEAD, from one commit to another.
+type fastForward struct{ from, to string }
+
+// fastForwardEntry is a line of a reflog's file that tells of a fastForward.
+var fastForwardEntry = regexp.MustCompile(`(?m)^([0-9a-f]{40,64}) ([0-9a-f]{40,64}) .*\t(?:merge|pull).*: Fast-forward`)
+
+// fastForwardsIn returns the newest merges in a sandbox that were fast-forwards.
+func fastForwardsIn(ctx context.Context, sandbox Sandbox) (forwards []fastForward) {
+	const most = 100
+	entries := fastForwardEntry.FindAllStringSubmatch(ask(ctx, sandbox, "cat .git/logs/HEAD"), -1)
+	for _, entry := range entries[max(0, len(entries)-most):] {
+		forwards = append(forwards, fastForward{from: entry[1], to: entry[2]})
+	}
+	return forwards
+}
+
+// mergedCommits returns the commits that fast-forwards have brought in, less those of the branch that the session began on.
+func (w *Worktree) mergedCommits(ctx context.Context, forwards []fastForward) (merged []string, err error) {
+	for _, forward := range forwards {
+		ids, err := w.repo.commitsBetween(ctx, forward.to, append(w.startBranches(ctx), forward.from), "--ignore-missing")
+		if err != nil {
+			return nil, err
+		}
+		merged = append(merged, ids...)
+	}
+	return merged, nil
 }
 
 // copiesOfOwnCommits finds the session's commits in tip's history, also after a

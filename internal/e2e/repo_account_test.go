@@ -126,6 +126,46 @@ func TestUncommittedChangesLandNamedAndFlagged(t *testing.T) {
 	expect.Equal(w, "what merge flags", merged.Flags[0].Path+" "+merged.Flags[1].Path, "secrets.env Makefile")
 }
 
+func TestUncommittedChangesThatDoNotLandStayOutOfTheHistory(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ first, between, more, listed, status string }{
+		"applied":            {"apply", "git add mine; git commit -qm Mine", "", "", " M a\n?? private"},
+		"applied, then more": {"apply", "git add mine; git commit -qm Mine", "echo 2 > two", "two", " M a\n?? private"},
+		"amended":            {"merge --squash", "git rm -q --cached private; git commit -q --amend -m Mine", "echo 2 > two", "two", "?? private"},
+		"deleted":            {"", "rm private", "", "mine", " M a"},
+		"restored":           {"", "git checkout -q a", "", "mine", "?? private"},
+		"stashed":            {"", "git stash -qu", "", "mine", ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t, "a", "old\n")
+			w.write("private", "text\n", "a", "dirty\n")
+			s := w.exec("echo 1 > mine", "--dirty")
+			if c.first != "" {
+				w.land(c.first, s)
+			}
+			w.sh(c.between)
+			if c.more != "" {
+				w.again(s, c.more)
+			}
+			expect.Equal(w, "listed", w.land("merge", s).files(), c.listed)
+			expect.Lacks(w, w.git("log", "--name-only"), "private", "Keep uncommitted")
+			expect.Equal(w, "status", w.git("status", "--porcelain"), c.status)
+		})
+	}
+}
+
+func TestWorkOnAChangeThatWasThrownAwayConflicts(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "a", "old\n")
+	w.write("private", "text\n")
+	w.exec("echo more >> private", "--dirty")
+	w.sh("rm private")
+	before := w.checkoutState()
+	expect.Contains(w, w.berth("merge", "last").want(5).stderr, `no longer has the one to "private"`, "\n  private\n")
+	expect.Equal(w, "the checkout", w.checkoutState(), before)
+}
+
 func TestTheAccountFollowsARebase(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct{ start, flag, inSandbox, onHost string }{
@@ -178,11 +218,31 @@ func TestRebaseOntoAnEarlierBranch(t *testing.T) {
 
 func TestABranchThatTheSessionMergesIsItsWork(t *testing.T) {
 	t.Parallel()
+	for name, c := range map[string]struct{ line, changes, listed string }{
+		"merge commit":     {"git merge -q --no-ff --no-edit feature", "added feature", "feature"},
+		"fast-forward":     {"git merge -q feature", "added feature", "feature"},
+		"and a commit":     {"git merge -q feature; echo 1 >> feature; git commit -qam More", "added feature", "feature"},
+		"but not a rebase": {"touch mine; git add .; git commit -qm Mine; git rebase -q feature", "added mine", "mine"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t, "file", "old\n")
+			w.sh("git switch -qc feature; touch feature; git add .; git commit -qm Feature; git switch -q main")
+			s := w.exec(c.line)
+			expect.Equal(w, "changes", s.changes(), c.changes)
+			expect.Equal(w, "a turn later", w.again(s, "git commit -q --allow-empty -m Later").changes(), c.changes)
+			expect.Equal(w, "listed", w.land("merge", s).files(), c.listed)
+		})
+	}
+}
+
+func TestAFastForwardToTheStartingBranchIsNoWork(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, "file", "old\n")
+	s := w.exec("true")
+	w.commit("Theirs", "theirs", "text\n")
 	w.sh("git switch -qc feature; touch feature; git add .; git commit -qm Feature; git switch -q main")
-	s := w.exec("git merge -q --no-ff --no-edit feature")
-	expect.Equal(w, "changes", s.changes(), "added feature")
-	expect.Equal(w, "listed", w.land("merge", s).files(), "feature")
+	expect.Equal(w, "changes", w.again(s, "git merge -q feature").changes(), "added feature")
 }
 
 func TestGoingBackBeforeARebaseRevertsNothingOfTheUsers(t *testing.T) {

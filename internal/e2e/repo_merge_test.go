@@ -202,6 +202,11 @@ func TestDirtySession(t *testing.T) {
 			w.berth("merge", "--squash", "last").want(0)
 			expect.Equal(w, "status", w.git("status", "--porcelain"), "")
 		},
+		"merge after an apply": func(w *world) {
+			w.berth("apply", "last").want(0)
+			w.berth("merge", "last").want(0)
+			expect.Equal(w, "status", w.git("status", "--porcelain"), "")
+		},
 		"merge after a commit": func(w *world) {
 			w.commit("Mine")
 			w.berth("merge", "last").want(0)
