@@ -45,9 +45,11 @@ func (s site) docker() (backends.Backend, store.Sandbox, error) {
 func (s site) dockerOptions() (options docker.Options, err error) {
 	t, r := s.settings.Terminal, s.record
 	memory, _ := s.settings.Get("terminal.container_memory")
+	// A container cannot change its volumes, so the session keeps its home when the repository moves.
+	repository := site{record: store.Session{Repo: cmp.Or(r.FirstRepo, r.Repo)}}.repoKey()
 	options = docker.Options{
 		Environ: append(os.Environ(), s.variables(dockerVariables...)...), Extra: s.passedVariables(),
-		Dir: filepath.Join(s.dir, "docker"), Session: s.sessionKey(), Repository: s.repoKey(), Checkout: r.Checkout,
+		Dir: filepath.Join(s.dir, "docker"), Session: s.sessionKey(), Repository: repository, Checkout: r.Checkout,
 		Image: cmp.Or(s.repoImage("docker"), t.DockerImage), Network: cmp.Or(r.Network, "allowlist"), HomeMode: t.HomeMode,
 		Lifetime: t.Lifetime, CPUs: t.ContainerCPU, Memory: t.ContainerMemory, MemoryOptional: memory.Default,
 		Hidden: s.hidden(), Secret: s.client.secrets(), Git: !r.Private || !r.InPlace, Volumes: append([]string{}, t.DockerVolumes...), HostUser: t.DockerRunAsHostUser, Progress: s.progress,

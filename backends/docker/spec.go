@@ -50,7 +50,7 @@ func (b *Backend) spec() (*spec, error) {
 		config: container.Config{
 			Image: o.Image, User: "0:0", Entrypoint: []string{jail.GuestPath}, Cmd: []string{"-hold", o.Lifetime.String()},
 			WorkingDir: "/", StopSignal: "SIGKILL", Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},
-			Labels: map[string]string{labelSession: o.Session, labelRepository: o.Repository, labelCheckout: o.Checkout, labelUser: b.user()},
+			Labels: map[string]string{labelSession: o.Session, labelRepository: o.Repository, labelUser: b.user()},
 		},
 		host: container.HostConfig{
 			AutoRemove: true, Init: &no, LogConfig: container.LogConfig{Type: "none"}, ShmSize: b.sharedMemory(),
@@ -74,6 +74,7 @@ func (b *Backend) spec() (*spec, error) {
 		identity = []byte(rand.Text())
 	}
 	s.config.Labels[labelSpec] = fmt.Sprintf("%.16x", sha256.Sum256(identity))
+	s.config.Labels[labelCheckout] = o.Checkout // no part of the identity, since the checkout may be renamed
 	return s, err
 }
 

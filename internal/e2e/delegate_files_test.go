@@ -24,8 +24,8 @@ func TestWhatTheSetupWritesIsNoChildsWork(t *testing.T) {
 	w := newWorld(t, ".berth.yaml", "setup: date +%N >> stamp\n")
 	w.serveCast(cast{"the": calling(delegating("a", "b")), "a": doing("touch a; git add -A; git commit -qm All"), "b": doing("touch b")})
 	s := w.berth("run", "--json", "the task").want(0).info()
-	expect.Equal(t, "changes", s.changes(), "added a, added b, added stamp")
-	expect.Lacks(t, w.onBranch(s, "stamp"), "\n")
+	expect.Equal(t, "changes", s.changes(), "added a, added b")
+	expect.Lacks(t, w.git("ls-tree", "--name-only", *s.Branch), "stamp")
 	file := w.pipelineFile("steps: [{id: a, run: touch a}, {id: b, run: touch b}]")
 	expect.Equal(t, "a pipeline's", w.berth("pipeline", "--json", file).want(0).info().changes(), "added a, added b")
 }

@@ -45,7 +45,7 @@ func TestKillsAtRandomMomentsLoseAndRepeatNothing(t *testing.T) {
 			finished = v.inspect(moment != "")
 		}
 		v.checkTheEnd()
-		expect.Equal(t, "what the setup made", v.read("setup.txt"), "set up\n")
+		expect.Lacks(t, v.git("ls-files"), "setup.txt") // what the setup writes is no work, wherever it is killed
 	}
 	t.Logf("%d kills: %v", kills, byMoment)
 }

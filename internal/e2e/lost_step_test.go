@@ -57,8 +57,8 @@ func TestExecFailsIfItsFilesWentWithTheContainer(t *testing.T) {
 	expect.Lacks(t, w.berth("log", "last").want(0).stdout, "exit code 0")
 }
 
-// The model has the step's result while the step's files are still on their way.
-func TestTheModelHearsOfAStepThatIsLostAfterItsResult(t *testing.T) {
+// A step's files arrive before its result goes to the model, however slow the link.
+func TestAStepWhoseResultTheModelHasSurvivesItsContainer(t *testing.T) {
 	t.Parallel()
 	w := inBusybox(t)
 	relay := w.throughRelay(100 * time.Millisecond)
@@ -70,13 +70,13 @@ func TestTheModelHearsOfAStepThatIsLostAfterItsResult(t *testing.T) {
 	})
 	model := w.serve(func(request scripted.Request) scripted.Reply {
 		if request.Messages[len(request.Messages)-1].Text == "the task" {
-			return terminal("head -c 50000000 /dev/urandom >late")
+			return terminal("head -c 5000000 /dev/urandom >late")
 		}
 		lose()
 		return scripted.Say("done")
 	})
 	run := w.berth("run", "--json", "the task").want(0)
-	expect.Contains(t, userText(lastRequest(model))+toolResults(model)[0], "step is lost")
-	expect.Contains(t, run.stderr, "lost with its last step")
-	expect.Equal(t, "changes", run.info().changes(), "")
+	expect.Lacks(t, userText(lastRequest(model))+toolResults(model)[0], "step is lost")
+	expect.Contains(t, run.stderr, "Finished steps are kept")
+	expect.Equal(t, "changes", run.info().changes(), "added late")
 }
