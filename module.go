@@ -8,3 +8,8 @@ import "embed"
 //
 //go:embed go.mod go.sum
 var Module embed.FS
+
+// Shared has the source of the packages that the helper programs share with Berth itself.
+//
+//go:embed internal/filelock/*.go internal/hint/*.go
+var Shared embed.FS

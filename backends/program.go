@@ -9,11 +9,11 @@ import (
 	"path/filepath"
 	"sync"
 
+	"github.com/berth/berth"
 	"github.com/berth/berth/backends/internal/program"
-	"github.com/berth/berth/internal/filelock"
 )
 
-// source and [filelock.Source] are all that the guest is made of, for builds that carry no guests.
+// source and [berth.Shared] are all that the guest is made of, for builds that carry no guests.
 //
 //go:embed change/*.go guest/*.go internal/ceiling/*.go internal/claim/*.go internal/jail/*.go internal/keeper/*.go internal/pack/*.go internal/shelf/*.go internal/wire/*.go
 var source embed.FS
@@ -54,12 +54,12 @@ func (g Guests) Program(ctx context.Context, goos, goarch string) (string, error
 // Version names the source of the guests.
 func (Guests) Version() string { return version() }
 
-var version = sync.OnceValue(func() string { return program.Version(source, filelock.Source) })
+var version = sync.OnceValue(func() string { return program.Version(source, berth.Shared) })
 
 func writeSource(dir string) error {
 	return errors.Join(
 		os.CopyFS(filepath.Join(dir, "backends"), source),
-		os.CopyFS(filepath.Join(dir, "internal", "filelock"), filelock.Source),
+		os.CopyFS(dir, berth.Shared),
 		os.WriteFile(filepath.Join(dir, "go.mod"), []byte(guestModule), 0o600),
 		os.WriteFile(filepath.Join(dir, "main.go"), []byte(guestMain), 0o600),
 	)

@@ -10,6 +10,8 @@ import (
 	"io"
 
 	"github.com/docker/docker/api/types/build"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 // Engine is the part of Docker's client that a build needs.
@@ -45,7 +47,7 @@ func Build(ctx context.Context, docker Engine, options Options) error {
 	case ctx.Err() != nil:
 		return fmt.Errorf("cannot build %s: %w", Name(), ctx.Err())
 	}
-	return fmt.Errorf("cannot build %s on %s: %w%s\nhint: %s", Name(), base, err, log.tail(), log.cure())
+	return hint.Errorf("cannot build %s on %s: %w%s", Name(), base, err, log.tail()).Hint("%s", log.cure())
 }
 
 func run(ctx context.Context, docker Engine, base string, options Options, log *buildLog) error {

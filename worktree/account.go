@@ -2,9 +2,10 @@ package worktree
 
 import (
 	"context"
-	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 // Changed is one file that differs between two trees.
@@ -93,7 +94,8 @@ func (r *Repo) changed(ctx context.Context, from, to string) ([]Changed, error) 
 	// First ":modes ids status" and a path for each file, then "insertions deletions path" for each.
 	fields, err := r.git.list(ctx, "diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", "--raw", "--numstat", from, to)
 	if err != nil {
-		return nil, fmt.Errorf("cannot compare the session's files: %w\nhint: `git fsck` names what the repository has lost", err)
+		return nil, hint.Errorf("cannot compare the session's files: %w", err).
+			Hint("`git fsck` names what the repository has lost")
 	}
 	changed := make([]Changed, len(fields)/3)
 	for i := range changed {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/backends/change"
+	"github.com/berth/berth/internal/hint"
 )
 
 const fetchLimit = 5 * time.Second
@@ -63,7 +64,7 @@ func (r *Repo) baseFrom(ctx context.Context, head string, origin Origin, notify 
 		if commit := r.commit(ctx, origin.Ref); commit != "" {
 			return Base{Commit: commit}, nil
 		}
-		return Base{}, fmt.Errorf("%w: %q\nhint: give a branch, a tag or a commit of this repository", ErrUnknownRef, origin.Ref)
+		return Base{}, hint.Errorf("%w: %q", ErrUnknownRef, origin.Ref).Hint("give a branch, a tag or a commit of this repository")
 	}
 	if origin.Dirty && r.Top != "" {
 		if base, err := r.snapshot(ctx, head, origin.Secret, notify); err != nil || base.Snapshot {

@@ -2,8 +2,6 @@ package worktree
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -11,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/worktree/internal/spelling"
 	"github.com/berth/berth/worktree/internal/swap"
 )
@@ -29,7 +28,7 @@ type checkout struct {
 // lockCheckout waits for its turn, and puts right what a killed merge or apply has left.
 func (r *Repo) lockCheckout(ctx context.Context) (*checkout, error) {
 	if r.Top == "" {
-		return nil, errors.New("this repository has no checkout here\nhint: run the command in one of its worktrees")
+		return nil, hint.Errorf("this repository has no checkout here").Hint("run the command in one of its worktrees")
 	}
 	lock, err := takeCheckoutLock(ctx, r.gitDir)
 	if err != nil {
@@ -47,7 +46,8 @@ func (c *checkout) open(ctx context.Context) (err error) {
 	r := c.repo
 	for _, name := range []string{"MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply"} {
 		if _, err := os.Stat(filepath.Join(r.gitDir, name)); err == nil {
-			return errors.New("the checkout is in the middle of a merge, rebase, cherry-pick or revert\nhint: finish or abort it; `git status` says how")
+			return hint.Errorf("the checkout is in the middle of a merge, rebase, cherry-pick or revert").
+				Hint("finish or abort it; `git status` says how")
 		}
 	}
 	if err := c.recover(ctx); err != nil {
@@ -122,7 +122,8 @@ func (c *checkout) peekFiles(ctx context.Context, paths []string) (string, error
 func (c *checkout) writeTree(ctx context.Context) (string, error) {
 	tree, err := c.index.run(ctx, "write-tree")
 	if err != nil && strings.Contains(err.Error(), ": unmerged (") {
-		return "", errors.New("the checkout has unresolved conflicts, so nothing was changed\nhint: resolve them; `git status` says how")
+		return "", hint.Errorf("the checkout has unresolved conflicts, so nothing was changed").
+			Hint("resolve them; `git status` says how")
 	}
 	return tree, err
 }
@@ -242,7 +243,8 @@ func (c *checkout) commit(ctx context.Context, changes items, commit, reason str
 		return abandon(ctx, j, "cannot move the branch", err, "wait for other git programs; if none is running, remove any lock file that is named")
 	}
 	if err := j.install(c.index); err != nil {
-		return fmt.Errorf("the branch has moved, but the index cannot be written: %w\nhint: check the free space on the disk, and merge again to finish", err)
+		return hint.Errorf("the branch has moved, but the index cannot be written: %w", err).
+			Hint("check the free space on the disk, and merge again to finish")
 	}
 	return j.finish(ctx, c.lock)
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/internal/filelock"
+	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/worktree/internal/spelling"
 	"github.com/berth/berth/worktree/internal/swap"
 )
@@ -108,7 +109,8 @@ func (c *checkout) recover(ctx context.Context) error {
 		j := c.repo.journalAt(filepath.Join(c.repo.gitDir, entry.Name()))
 		notice, err := j.recover(context.WithoutCancel(ctx), c.lock)
 		if err != nil {
-			return fmt.Errorf("cannot put right an interrupted merge or apply: %w\nhint: %s; or remove %s, and see to what `git status` shows", err, checkTheDisk, j.dir)
+			return hint.Errorf("cannot put right an interrupted merge or apply: %w", err).
+				Hint("%s; or remove %s, and see to what `git status` shows", checkTheDisk, j.dir)
 		}
 		if notice != "" {
 			c.notices = append(c.notices, notice)

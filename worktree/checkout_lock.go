@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/internal/filelock"
+	"github.com/berth/berth/internal/hint"
 )
 
 const (
@@ -49,7 +50,8 @@ func takeCheckoutLock(ctx context.Context, gitDir string) (*checkoutLock, error)
 
 func cannotLock(err error) error {
 	if errors.As(err, new(*fs.PathError)) {
-		err = fmt.Errorf("cannot lock the checkout: %w\nhint: check the repository's permissions, and the free space on its disk", err)
+		err = hint.Errorf("cannot lock the checkout: %w", err).
+			Hint("check the repository's permissions, and the free space on its disk")
 	}
 	return fmt.Errorf("nothing was changed: %w", err)
 }
@@ -70,9 +72,10 @@ func (l *checkoutLock) lockIndex(ctx context.Context) error {
 		return err
 	}
 	if holder := filelock.OpenerOf(l.indexLock); holder.PID != 0 {
-		return fmt.Errorf("%s is held by %s\nhint: %s", l.indexLock, holder, holder.Cure())
+		return hint.Errorf("%s is held by %s", l.indexLock, holder).Hint("%s", holder.Cure())
 	}
-	return fmt.Errorf("%s exists, and no process is seen to have it open\nhint: wait for the other git program, such as a commit whose editor is open; if none is running, remove that file", l.indexLock)
+	return hint.Errorf("%s exists, and no process is seen to have it open", l.indexLock).
+		Hint("wait for the other git program, such as a commit whose editor is open; if none is running, remove that file")
 }
 
 func (l *checkoutLock) tryIndexLock() (bool, error) {

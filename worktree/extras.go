@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/backends/change"
+	"github.com/berth/berth/internal/hint"
 )
 
 const includeFile = ".worktreeinclude"
@@ -123,7 +124,7 @@ func (r *Repo) included(ctx context.Context) ([]string, error) {
 	if r.Top == "" || err != nil || !info.Mode().IsRegular() {
 		return nil, nil //nolint:nilerr // no file, nothing to include
 	} else if info.Size() > 1<<20 {
-		return nil, fmt.Errorf("%s is larger than 1 MiB\nhint: name folders or patterns there, and not each file", includeFile)
+		return nil, hint.Errorf("%s is larger than 1 MiB", includeFile).Hint("name folders or patterns there, and not each file")
 	}
 	named, err := r.git.list(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-from="+includeFile)
 	if err != nil || len(named) == 0 {

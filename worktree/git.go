@@ -14,6 +14,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 // always is put before every call's arguments. Hooks and fsmonitor run
@@ -100,7 +102,7 @@ func (g git) stream(ctx context.Context, stdout io.Writer, args ...string) error
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case errors.Is(err, exec.ErrNotFound):
-		return errors.New("git is not installed\nhint: install git 2.39 or later")
+		return hint.Errorf("git is not installed").Hint("install git 2.39 or later")
 	}
 	return &gitError{verb: args[0], message: strings.TrimSpace(stderr.String()), cause: err}
 }
@@ -127,7 +129,7 @@ func GitVersion(ctx context.Context) (string, error) {
 		return "", err
 	}
 	if olderThan(version, 2, 39) {
-		return version, fmt.Errorf("%s is too old\nhint: install git 2.39 or later", version)
+		return version, hint.Errorf("%s is too old", version).Hint("install git 2.39 or later")
 	}
 	return version, nil
 }

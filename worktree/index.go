@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"github.com/berth/berth/backends/change"
+	"github.com/berth/berth/internal/hint"
 )
 
 // tempIndex is git with an index that is not the checkout's.
@@ -22,7 +23,8 @@ type tempIndex struct {
 func (r *Repo) newIndex() (tempIndex, error) {
 	dir, err := os.MkdirTemp("", tempIndexes)
 	if err != nil {
-		return tempIndex{}, fmt.Errorf("cannot make a temporary folder: %w\nhint: set TMPDIR to a folder that you can write to", err)
+		return tempIndex{}, hint.Errorf("cannot make a temporary folder: %w", err).
+			Hint("set TMPDIR to a folder that you can write to")
 	}
 	file := filepath.Join(dir, "index")
 	return tempIndex{r.git.index(file), file, r.Hash}, nil
@@ -38,7 +40,8 @@ func (t tempIndex) remove() {
 func (r *Repo) CheckWritable() error {
 	const write = 2
 	if err := syscall.Access(r.objects.dir, write); err != nil {
-		return fmt.Errorf("cannot write to %s: %w\nhint: sessions keep their work there; use a clone of your own", r.objects.dir, err)
+		return hint.Errorf("cannot write to %s: %w", r.objects.dir, err).
+			Hint("sessions keep their work there; use a clone of your own")
 	}
 	index, err := r.newIndex()
 	index.remove()

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/berth/berth/backends/change"
+	"github.com/berth/berth/internal/hint"
 )
 
 // inMemory is the size up to which a file is not spooled to disk on its way in.
@@ -89,7 +90,8 @@ func (o *objects) writeFrom(kind string, content io.ReaderAt, size int64) (strin
 	}
 	header := strings.NewReader(fmt.Sprintf("%s %d\x00", kind, size))
 	if err := o.store(path, io.MultiReader(header, io.NewSectionReader(content, 0, size))); err != nil {
-		return "", fmt.Errorf("cannot write to the repository: %w\nhint: check its permissions, and the free space on its disk", err)
+		return "", hint.Errorf("cannot write to the repository: %w", err).
+			Hint("check its permissions, and the free space on its disk")
 	}
 	return id, nil
 }

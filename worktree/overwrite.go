@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/worktree/internal/spelling"
 	"github.com/berth/berth/worktree/internal/swap"
 )
@@ -35,7 +36,7 @@ func (c *checkout) replaceFiles(ctx context.Context, current, target string, pla
 	}
 	j, err := c.repo.newJournal()
 	if err != nil {
-		return nil, fmt.Errorf("nothing was changed: %w\nhint: %s", err, checkTheDisk)
+		return nil, hint.Errorf("nothing was changed: %w", err).Hint("%s", checkTheDisk)
 	}
 	j.plan = plan
 	w := &fileWriter{checkout: c, journal: j, current: current, target: target, changes: changes}
@@ -58,12 +59,12 @@ func (c *checkout) replaceFiles(ctx context.Context, current, target string, pla
 const checkTheDisk = "check the checkout's permissions, and the free space on its disk"
 
 // abandon takes a journal's files back after a failure, and returns the error for the user.
-func abandon(ctx context.Context, j *journal, failure string, cause error, hint string) error {
+func abandon(ctx context.Context, j *journal, failure string, cause error, cure string) error {
 	outcome := "nothing was changed"
 	if _, err := j.takeBack(ctx); err != nil {
 		outcome = "some files may be left changed until the next merge or apply"
 	}
-	return fmt.Errorf("%s, and %s: %w\nhint: %s", failure, outcome, cause, hint)
+	return hint.Errorf("%s, and %s: %w", failure, outcome, cause).Hint("%s", cure)
 }
 
 // fileWriter gets one change of the checkout's files ready, and touches none of them.
@@ -91,7 +92,8 @@ func (w *fileWriter) prepare(ctx context.Context, restaged []string) error {
 	w.findCollisions()
 	if len(w.collisions) > 0 && w.journal.plan.To == "" {
 		// With no commit to hold it, one of the files would be lost.
-		return fmt.Errorf("%w: this disk takes %q for one file, so nothing was changed\nhint: rename one in the session, or use `berth merge`, whose commit holds them all", ErrConflict, w.collisions[0])
+		return hint.Errorf("%w: this disk takes %q for one file, so nothing was changed", ErrConflict, w.collisions[0]).
+			Hint("rename one in the session, or use `berth merge`, whose commit holds them all")
 	}
 	return w.journal.begin(ctx, slices.Concat(w.changes.paths(), restaged))
 }

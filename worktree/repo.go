@@ -15,6 +15,7 @@ import (
 
 	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/internal/filelock"
+	"github.com/berth/berth/internal/hint"
 )
 
 // ErrNoRepository is returned by Find for a folder that is in none.
@@ -52,7 +53,8 @@ func find(ctx context.Context, g git) (*Repo, error) {
 	case err != nil:
 		lines = append(lines, "", "")
 	case len(lines) != 5:
-		return nil, fmt.Errorf("cannot make out the repository at %q\nhint: Berth needs git 2.39 or later, and a path without line breaks", g.dir)
+		return nil, hint.Errorf("cannot make out the repository at %q", g.dir).
+			Hint("Berth needs git 2.39 or later, and a path without line breaks")
 	}
 	r := &Repo{Common: lines[0], gitDir: lines[1], Hash: change.Hash(lines[2]), Top: lines[3], Prefix: strings.TrimSuffix(lines[4], "/")}
 	r.git = git{dir: cmp.Or(r.Top, r.gitDir)}

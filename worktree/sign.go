@@ -3,8 +3,9 @@ package worktree
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"strings"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 // signHistory returns the session's head, with its commits made anew and signed if the user signs.
@@ -81,8 +82,8 @@ func (r *Repo) signedCommit(ctx context.Context, c commit) (string, error) {
 	}
 	id, err := g.run(ctx, args...)
 	if err != nil {
-		return "", fmt.Errorf("cannot sign the commits, so nothing was changed: %w"+
-			"\nhint: set up your signing key, turn off commit.gpgSign, or use `berth apply`", err)
+		return "", hint.Errorf("cannot sign the commits, so nothing was changed: %w", err).
+			Hint("set up your signing key, turn off commit.gpgSign, or use `berth apply`")
 	}
 	return id, nil
 }

@@ -1,13 +1,13 @@
 package guard
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"sync"
 	"time"
 
 	"github.com/berth/berth/agent/model"
+	"github.com/berth/berth/internal/hint"
 )
 
 // Amount is what a session may use, where zero is no limit, or what it has used.
@@ -21,8 +21,8 @@ type Amount struct {
 type Price struct{ Input, Output, Cached float64 }
 
 // ErrNoPrice is the error of a budget in dollars that cannot be kept.
-var ErrNoPrice = errors.New("agent.max_cost_usd is set, but the provider reports no cost and model.price is not set" +
-	"\nhint: set model.price.input and model.price.output, in dollars for a million tokens")
+var ErrNoPrice = hint.Errorf("agent.max_cost_usd is set, but the provider reports no cost and model.price is not set").
+	Hint("set model.price.input and model.price.output, in dollars for a million tokens")
 
 // Budget is one session's view of the account that it shares with its children.
 // Its methods may be called at the same time.

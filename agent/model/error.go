@@ -3,6 +3,8 @@ package model
 import (
 	"errors"
 	"time"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 // Error is a failed call to an endpoint. It never holds a key.
@@ -26,7 +28,15 @@ func (e *Error) Error() string {
 	if e.Hint == "" {
 		return e.Message
 	}
-	return e.Message + "\nhint: " + e.Hint
+	return e.Message + hint.Line(e.Hint)
+}
+
+// Hints returns the hint, if there is one.
+func (e *Error) Hints() []string {
+	if e.Hint == "" {
+		return nil
+	}
+	return []string{e.Hint}
 }
 
 // ErrorKind sorts failures by what a caller can do about them.

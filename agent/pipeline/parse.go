@@ -2,7 +2,6 @@ package pipeline
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"maps"
 	"slices"
@@ -11,6 +10,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/userfile"
 )
 
@@ -34,15 +34,17 @@ type parser struct {
 // Parse reads and checks a file. Its error has every mistake, each with its line.
 func Parse(file string, text []byte, names Names) (*Pipeline, error) {
 	if len(text) > MaxSize {
-		return nil, fmt.Errorf("%s is larger than %d MiB\nhint: put long material into the repository, and name it in a task", file, MaxSize>>20)
+		return nil, hint.Errorf("%s is larger than %d MiB", file, MaxSize>>20).
+			Hint("put long material into the repository, and name it in a task")
 	}
 	var document yaml.Node
 	decoder := yaml.NewDecoder(strings.NewReader(userfile.EscapeInvalid(userfile.Decode(text))))
 	switch err := decoder.Decode(&document); {
 	case errors.Is(err, io.EOF):
-		return nil, fmt.Errorf("%s is empty\nhint: give it a list of steps, each with an id and a task", file)
+		return nil, hint.Errorf("%s is empty", file).Hint("give it a list of steps, each with an id and a task")
 	case err != nil:
-		return nil, fmt.Errorf("%s: %s\nhint: indent with spaces, and quote a value that begins with {{ or has \": \" in it", file, strings.TrimPrefix(err.Error(), "yaml: "))
+		return nil, hint.Errorf("%s: %s", file, strings.TrimPrefix(err.Error(), "yaml: ")).
+			Hint("indent with spaces, and quote a value that begins with {{ or has \": \" in it")
 	}
 	p, pipeline := &parser{names: names}, &Pipeline{name: file}
 	var second yaml.Node

@@ -4,11 +4,12 @@ package pipeline
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 // Pipeline is a file that has been checked.
@@ -60,12 +61,12 @@ func (p *Pipeline) step(id string) *Step {
 func (p *Pipeline) CheckInputs(values map[string]string) error {
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		if !slices.Contains(p.inputs, name) {
-			return fmt.Errorf("%s has no input %q\nhint: %s", p.name, name, choices("inputs", p.inputs))
+			return hint.Errorf("%s has no input %q", p.name, name).Hint("%s", choices("inputs", p.inputs))
 		}
 	}
 	for _, name := range p.inputs {
 		if _, ok := values[name]; !ok {
-			return fmt.Errorf("%s needs the input %s\nhint: add --input %[2]s=VALUE", p.name, name)
+			return hint.Errorf("%s needs the input %s", p.name, name).Hint("add --input %s=VALUE", name)
 		}
 	}
 	return nil
@@ -104,5 +105,5 @@ func (m mistakes) err(file string) error {
 	if len(m) > most {
 		fmt.Fprintf(&text, "and %d more\n", len(m)-most)
 	}
-	return errors.New(text.String() + "hint: mend the file; nothing was started")
+	return hint.Errorf("%s", strings.TrimSuffix(text.String(), "\n")).Hint("mend the file; nothing was started")
 }

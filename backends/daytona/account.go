@@ -15,6 +15,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 const (
@@ -39,7 +41,7 @@ func FindAccount(getenv func(string) string) (Account, error) {
 	a := Account{API: strings.TrimRight(cmp.Or(get("DAYTONA_API_URL"), get("DAYTONA_SERVER_URL")), "/"), Key: get("DAYTONA_API_KEY"), Target: get("DAYTONA_TARGET")}
 	if token := get("DAYTONA_JWT_TOKEN"); a.Key == "" && token != "" {
 		if a.Key, a.Organization = token, get("DAYTONA_ORGANIZATION_ID"); a.Organization == "" {
-			return Account{}, errors.New("DAYTONA_JWT_TOKEN is set, and no organization\nhint: set DAYTONA_ORGANIZATION_ID too")
+			return Account{}, hint.Errorf("DAYTONA_JWT_TOKEN is set, and no organization").Hint("set DAYTONA_ORGANIZATION_ID too")
 		}
 	}
 	if a.Key == "" {
@@ -87,7 +89,7 @@ type profile struct {
 func (a *Account) useProfile(getenv func(string) string) error {
 	file, err := readProfiles(getenv)
 	if err != nil {
-		return fmt.Errorf("cannot read Daytona's login: %w\nhint: %s", err, logInHint)
+		return hint.Errorf("cannot read Daytona's login: %w", err).Hint("%s", logInHint)
 	}
 	var p profile
 	if at := slices.IndexFunc(file.Profiles, func(p profile) bool { return p.ID == file.ActiveProfile }); at >= 0 {
@@ -96,13 +98,14 @@ func (a *Account) useProfile(getenv func(string) string) error {
 	api, token := cmp.Or(strings.TrimRight(p.API.URL, "/"), defaultAPI), p.API.Token
 	switch {
 	case p.API.Key == "" && token.AccessToken == "":
-		return errors.New("there are no credentials for Daytona\nhint: " + logInHint)
+		return hint.Errorf("there are no credentials for Daytona").Hint(logInHint)
 	case a.API != "" && a.API != api:
-		return errors.New("the login of the daytona tool is for another address than DAYTONA_API_URL\nhint: set DAYTONA_API_KEY too, or unset DAYTONA_API_URL")
+		return hint.Errorf("the login of the daytona tool is for another address than DAYTONA_API_URL").
+			Hint("set DAYTONA_API_KEY too, or unset DAYTONA_API_URL")
 	case p.API.Key != "":
 		a.API, a.Key = api, p.API.Key
 	case time.Now().After(token.ExpiresAt):
-		return errors.New("the login of the daytona tool has expired\nhint: " + logInHint)
+		return hint.Errorf("the login of the daytona tool has expired").Hint(logInHint)
 	default:
 		a.API, a.Key, a.Organization = api, token.AccessToken, p.ActiveOrganizationID
 	}
@@ -133,13 +136,13 @@ func readProfiles(getenv func(string) string) (found profiles, err error) {
 }
 
 func checkAPI(address string) error {
-	const hint = "\nhint: set DAYTONA_API_URL to one like " + defaultAPI
+	const cure = "set DAYTONA_API_URL to one like " + defaultAPI
 	u, err := url.Parse(address)
 	switch {
 	case err != nil || u.Host == "" || u.User != nil || strings.ContainsAny(address, "?#") || u.Scheme != "https" && u.Scheme != "http":
-		return errors.New("the address of Daytona's API is not a plain URL" + hint)
+		return hint.Errorf("the address of Daytona's API is not a plain URL").Hint(cure)
 	case u.Scheme == "http" && u.Hostname() != "localhost" && !net.ParseIP(u.Hostname()).IsLoopback():
-		return fmt.Errorf("the key would travel to %s unencrypted"+hint, u.Host)
+		return hint.Errorf("the key would travel to %s unencrypted", u.Host).Hint(cure)
 	}
 	return nil
 }

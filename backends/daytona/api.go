@@ -17,6 +17,7 @@ import (
 
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/backends/internal/remote"
+	"github.com/berth/berth/internal/hint"
 )
 
 const (
@@ -43,10 +44,12 @@ type refusal struct {
 }
 
 func (r *refusal) Error() string {
-	return fmt.Sprintf("cannot %s: Daytona says: %s (%d)\nhint: %s", r.what, r.words, r.status, r.hint())
+	return fmt.Sprintf("cannot %s: Daytona says: %s (%d)", r.what, r.words, r.status) + hint.Line(r.cure())
 }
 
-func (r *refusal) hint() string {
+func (r *refusal) Hints() []string { return []string{r.cure()} }
+
+func (r *refusal) cure() string {
 	switch {
 	case r.status == http.StatusUnauthorized:
 		return "the key is wrong or has expired; " + logInHint
@@ -102,7 +105,8 @@ func (a api) try(ctx context.Context, what, method, path string, body, result an
 		if failure, ok := errors.AsType[*url.Error](err); ok {
 			err = failure.Err
 		}
-		return &backends.UnavailableError{Err: fmt.Errorf("cannot reach Daytona at %s: %s\nhint: check the network, and DAYTONA_API_URL", a.API, a.quote(err.Error()))}
+		return &backends.UnavailableError{Err: hint.Errorf("cannot reach Daytona at %s: %s", a.API, a.quote(err.Error())).
+			Hint("check the network, and DAYTONA_API_URL")}
 	}
 	if status/100 != 2 {
 		var said struct{ Message string }
@@ -110,7 +114,7 @@ func (a api) try(ctx context.Context, what, method, path string, body, result an
 		return &refusal{what: what, words: a.quote(cmp.Or(said.Message, http.StatusText(status))), status: status, wait: retryAfter(header)}
 	}
 	if result != nil && json.Unmarshal(reply, result) != nil {
-		return fmt.Errorf("cannot %s: %s does not answer as Daytona's API does\nhint: %s", what, a.API, addressHint)
+		return hint.Errorf("cannot %s: %s does not answer as Daytona's API does", what, a.API).Hint("%s", addressHint)
 	}
 	return nil
 }

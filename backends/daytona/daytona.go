@@ -10,13 +10,13 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"time"
 
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/backends/internal/remote"
+	"github.com/berth/berth/internal/hint"
 )
 
 // Options describe one sandbox. Daytona counts whole cores, GiB and minutes, so each is rounded up.
@@ -70,12 +70,12 @@ func (b *Backend) Plan(ctx context.Context) (backends.Layout, error) {
 func (b *Backend) Connect(ctx context.Context) (io.ReadWriteCloser, error) {
 	stream, err := b.sandbox.Connect(ctx)
 	if errors.Is(err, remote.ErrGone) && !b.service.options.Existing {
-		err = fmt.Errorf("%w\nhint: each new sandbox was taken away at once; the audit log in Daytona's dashboard says by whom", err)
+		err = hint.For(err).Hint("each new sandbox was taken away at once; the audit log in Daytona's dashboard says by whom")
 	}
 	if errors.Is(err, remote.ErrReaches) {
 		_ = b.Destroy(ctx) // else Daytona removes it
-		err = fmt.Errorf("the daytona backend cannot enforce terminal.network: Daytona reports the sandbox as blocked, and %w"+
-			"\nhint: set terminal.network to open, or ask Daytona for a tier on which a sandbox's own rules hold", err)
+		err = hint.Errorf("the daytona backend cannot enforce terminal.network: Daytona reports the sandbox as blocked, and %w", err).
+			Hint("set terminal.network to open, or ask Daytona for a tier on which a sandbox's own rules hold")
 	}
 	return stream, err
 }

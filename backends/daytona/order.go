@@ -1,13 +1,13 @@
 package daytona
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"regexp"
 	"time"
 
 	"github.com/berth/berth/backends/internal/remote"
+	"github.com/berth/berth/internal/hint"
 )
 
 // dockerfile adds a /berth that anybody can write to. It takes two stages to
@@ -45,10 +45,11 @@ func (o Options) name() string { return "berth-" + o.Session }
 
 func (o Options) order(spec string) (order, error) {
 	if plain, _ := regexp.MatchString(`^[A-Za-z0-9][\w.:/@-]*$`, o.Image); !plain { // it becomes part of a Dockerfile
-		return order{}, fmt.Errorf("%.200q is not the name of an image\nhint: set terminal.daytona_image to one like python:3.13", o.Image)
+		return order{}, hint.Errorf("%.200q is not the name of an image", o.Image).
+			Hint("set terminal.daytona_image to one like python:3.13")
 	}
 	if o.MaxLife <= 0 {
-		return order{}, errors.New("the Daytona sandbox would have no limit on its life\nhint: set terminal.cloud_max_seconds")
+		return order{}, hint.Errorf("the Daytona sandbox would have no limit on its life").Hint("set terminal.cloud_max_seconds")
 	}
 	wanted := order{
 		Name: o.name(), Labels: map[string]string{remote.SessionLabel: o.Session, remote.SpecLabel: spec}, Target: o.Account.Target,
@@ -67,10 +68,10 @@ func roundUp(amount float64) int { return int(math.Ceil(amount)) }
 func (o Options) shortfall(made sandbox) error {
 	switch {
 	case o.blocked() && !made.blocked():
-		return errors.New("the daytona backend cannot enforce terminal.network: Daytona has not blocked the sandbox's network" +
-			"\nhint: see the organization's network limits in Daytona's dashboard, or set terminal.network to open")
+		return hint.Errorf("the daytona backend cannot enforce terminal.network: Daytona has not blocked the sandbox's network").
+			Hint("see the organization's network limits in Daytona's dashboard, or set terminal.network to open")
 	case made.AutoDestroyAt == "" && made.AutoStopInterval == 0:
-		return errors.New("this Daytona has set no limit on the sandbox's life\nhint: set terminal.lifetime_seconds above 0")
+		return hint.Errorf("this Daytona has set no limit on the sandbox's life").Hint("set terminal.lifetime_seconds above 0")
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/backends/internal/remote"
+	"github.com/berth/berth/internal/hint"
 )
 
 const (
@@ -97,8 +98,7 @@ func (s service) awaitStart(ctx context.Context, id string) error {
 		found, err := s.look(ctx, id)
 		switch {
 		case hasStatus(err, http.StatusNotFound):
-			words, _, _ := strings.Cut(err.Error(), "\n")
-			return false, fmt.Errorf("%w: %s", remote.ErrGone, words)
+			return false, fmt.Errorf("%w: %s", remote.ErrGone, hint.Cause(err))
 		case err != nil:
 			return false, err
 		}
@@ -106,8 +106,8 @@ func (s service) awaitStart(ctx context.Context, id string) error {
 		case "started":
 			return true, s.options.shortfall(found)
 		case "error", "build_failed":
-			return false, fmt.Errorf("cannot start a Daytona sandbox from %s: %s"+
-				"\nhint: terminal.daytona_image must name an image that Daytona can pull, with /bin/sh", s.options.Image, s.describe(found))
+			return false, hint.Errorf("cannot start a Daytona sandbox from %s: %s", s.options.Image, s.describe(found)).
+				Hint("terminal.daytona_image must name an image that Daytona can pull, with /bin/sh")
 		case "stopping", "stopped", "destroying", "destroyed":
 			return false, fmt.Errorf("%w: %s", remote.ErrGone, s.describe(found))
 		case "pending_build", "building_snapshot", "pulling_snapshot":
@@ -143,7 +143,8 @@ func (s service) Remove(ctx context.Context, id string) error {
 // poll repeats a check until the sandbox is as wanted. It bears with a few failures to reach Daytona in a row.
 func poll(ctx context.Context, limit time.Duration, wanted string, check func(context.Context) (done bool, err error)) error {
 	const maxFailures = 4
-	late := fmt.Errorf("the Daytona sandbox has not been %s in %s\nhint: look at it in Daytona's dashboard, and try again", wanted, limit)
+	late := hint.Errorf("the Daytona sandbox has not been %s in %s", wanted, limit).
+		Hint("look at it in Daytona's dashboard, and try again")
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, &backends.UnavailableError{Err: late})
 	defer cancel()
 	for pause, failures := 100*time.Millisecond, 0; ; pause = min(pause*3/2, 2*time.Second) {

@@ -17,6 +17,7 @@ import (
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/backends/internal/remote"
 	"github.com/berth/berth/backends/internal/sshdial"
+	"github.com/berth/berth/internal/hint"
 )
 
 const (
@@ -88,7 +89,8 @@ func (s service) open(ctx context.Context, id string, stdout io.Writer) (*shell,
 		}
 		_ = client.Close() // err says more
 		if attempt == logins {
-			return nil, &backends.UnavailableError{Err: fmt.Errorf("the gateway %s has hung up: %w\nhint: try again in a few minutes", gateway.Name, err)}
+			return nil, &backends.UnavailableError{Err: hint.Errorf("the gateway %s has hung up: %w", gateway.Name, err).
+				Hint("try again in a few minutes")}
 		}
 		if err := remote.Pause(ctx, time.Duration(attempt)*time.Second); err != nil {
 			return nil, err
@@ -109,7 +111,8 @@ func (s service) access(ctx context.Context, id string) (sshdial.Gateway, error)
 func gatewayIn(command, knownHosts string) (sshdial.Gateway, error) {
 	parts := regexp.MustCompile(`^ssh (?:-p (\d{1,5}) )?([\w-]+)@\[?([A-Za-z0-9.:-]+)\]?$`).FindStringSubmatch(command)
 	if parts == nil {
-		return sshdial.Gateway{}, errors.New("cannot tell from Daytona's answer where its SSH gateway is\nhint: a Daytona of your own needs SSH_GATEWAY_URL")
+		return sshdial.Gateway{}, hint.Errorf("cannot tell from Daytona's answer where its SSH gateway is").
+			Hint("a Daytona of your own needs SSH_GATEWAY_URL")
 	}
 	gateway := sshdial.Gateway{Name: parts[3], Token: parts[2], KnownHosts: knownHosts}
 	gateway.Port, _ = strconv.Atoi(cmp.Or(parts[1], "22")) // it is digits

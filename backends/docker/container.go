@@ -18,6 +18,7 @@ import (
 	"github.com/docker/docker/api/types/filters"
 
 	"github.com/berth/berth/backends/internal/jail"
+	"github.com/berth/berth/internal/hint"
 )
 
 // abandonedAfter is the age at which a container that was never started has no Berth to start it.
@@ -88,13 +89,15 @@ func (b *Backend) create(ctx context.Context, s *spec) (name string, err error) 
 	name = "berth-" + b.options.Session + "-" + strings.ToLower(rand.Text()[:4])
 	defer b.insure(name)()
 	if _, err = b.engine.ContainerCreate(steady, &s.config, &s.host, nil, nil, name); err != nil {
-		return "", fmt.Errorf("cannot make a container of %s: %w\nhint: check the terminal.docker_* and container_* settings", s.config.Image, err)
+		return "", hint.Errorf("cannot make a container of %s: %w", s.config.Image, err).
+			Hint("check the terminal.docker_* and container_* settings")
 	}
 	if err = b.engine.CopyToContainer(steady, name, "/", guest, container.CopyToContainerOptions{}); err == nil {
 		err = b.engine.ContainerStart(steady, name, container.StartOptions{})
 	}
 	if err != nil {
-		err = fmt.Errorf("cannot start a container of %s: %w\nhint: try `docker run --rm --entrypoint /bin/sh %[1]s -c true`", s.config.Image, err)
+		err = hint.Errorf("cannot start a container of %s: %w", s.config.Image, err).
+			Hint("try `docker run --rm --entrypoint /bin/sh %s -c true`", s.config.Image)
 		return "", errors.Join(err, b.remove(context.WithoutCancel(ctx), name))
 	}
 	return name, nil

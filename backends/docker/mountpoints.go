@@ -2,7 +2,6 @@ package docker
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -11,6 +10,7 @@ import (
 	"syscall"
 
 	"github.com/berth/berth/internal/filelock"
+	"github.com/berth/berth/internal/hint"
 )
 
 // mountPoint is where a volume goes in a mounted workspace.
@@ -53,7 +53,7 @@ func withMountPoints(top string, points []mountPoint, start func() (io.ReadWrite
 
 func (s *scaffold) hold(point mountPoint) error {
 	if err := s.make(point.name, point.isFile); err != nil {
-		return fmt.Errorf("terminal.docker_volumes: %w\nhint: mount it elsewhere", err)
+		return hint.Errorf("terminal.docker_volumes: %w", err).Hint("mount it elsewhere")
 	}
 	// Without the lock it works all the same, for a session that is alone.
 	if file, err := s.root.OpenFile(point.name, os.O_RDONLY|syscall.O_NONBLOCK, 0); err == nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/docker/docker/api/types/mount"
 
 	"github.com/berth/berth/backends/internal/jail"
+	"github.com/berth/berth/internal/hint"
 )
 
 func (b *Backend) gitDir() string {
@@ -32,7 +33,7 @@ func (b *Backend) addMounts(s *spec) error {
 	}
 	for _, v := range b.volumes {
 		if err := b.addVolume(s, v); err != nil {
-			return fmt.Errorf("terminal.docker_volumes: %w\nhint: make that folder, or mount another", err)
+			return hint.Errorf("terminal.docker_volumes: %w", err).Hint("make that folder, or mount another")
 		}
 	}
 	if o.Mount == "" {

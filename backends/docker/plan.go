@@ -10,13 +10,15 @@ import (
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/backends/internal/jail"
 	"github.com/berth/berth/backends/internal/program"
+	"github.com/berth/berth/internal/hint"
 )
 
 // Plan implements [backends.Backend].
 func (b *Backend) Plan(ctx context.Context) (layout backends.Layout, err error) {
 	o := b.options
 	if !slices.Contains([]string{"open", "allowlist", "none"}, o.Network) {
-		return layout, fmt.Errorf("the docker backend cannot enforce terminal.network: %q\nhint: set it to allowlist, none or open", o.Network)
+		return layout, hint.Errorf("the docker backend cannot enforce terminal.network: %q", o.Network).
+			Hint("set it to allowlist, none or open")
 	}
 	if b.volumes, err = parseVolumes(o.Volumes); err != nil {
 		return layout, err
@@ -65,10 +67,11 @@ func (b *Backend) layout() backends.Layout {
 func (b *Backend) checkEngine() error {
 	switch {
 	case b.info.OSType != "linux":
-		return fmt.Errorf("the Docker daemon at %s runs %s containers\nhint: switch it to Linux containers", b.options.Address.Host, b.info.OSType)
+		return hint.Errorf("the Docker daemon at %s runs %s containers", b.options.Address.Host, b.info.OSType).
+			Hint("switch it to Linux containers")
 	case b.options.Mount != "" && !b.engine.Near():
-		return fmt.Errorf("terminal.docker_mount_cwd_to_workspace needs a Docker daemon on this machine, and %s is reached over a network"+
-			"\nhint: set it to false; the files are then copied, and the work still comes back", b.options.Address.Host)
+		return hint.Errorf("terminal.docker_mount_cwd_to_workspace needs a Docker daemon on this machine, and %s is reached over a network", b.options.Address.Host).
+			Hint("set it to false; the files are then copied, and the work still comes back")
 	}
 	return nil
 }
@@ -79,9 +82,9 @@ func (b *Backend) checkLimits() (notices []string, err error) {
 	o, capable := b.options, b.info.CgroupDriver != "none"
 	switch lacksMemory := o.Memory > 0 && (!capable || !b.info.MemoryLimit); {
 	case o.CPUs > 0 && (!capable || !b.info.CPUCfsQuota):
-		return nil, fmt.Errorf("this Docker daemon cannot enforce terminal.container_cpu\nhint: set it to 0; %s", cure)
+		return nil, hint.Errorf("this Docker daemon cannot enforce terminal.container_cpu").Hint("set it to 0; %s", cure)
 	case lacksMemory && !o.MemoryOptional:
-		return nil, fmt.Errorf("this Docker daemon cannot enforce terminal.container_memory\nhint: set it to 0; %s", cure)
+		return nil, hint.Errorf("this Docker daemon cannot enforce terminal.container_memory").Hint("set it to 0; %s", cure)
 	case lacksMemory || !capable || !b.info.PidsLimit:
 		notices = append(notices, "this Docker daemon cannot limit the container's memory or processes; "+cure)
 	}

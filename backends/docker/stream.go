@@ -19,6 +19,7 @@ import (
 	"github.com/berth/berth/backends/docker/internal/engine"
 	"github.com/berth/berth/backends/internal/jail"
 	"github.com/berth/berth/backends/internal/wire"
+	"github.com/berth/berth/internal/hint"
 )
 
 // inquestLimit is how long the engine gets to say why a guest has ended.
@@ -55,7 +56,8 @@ func (b *Backend) attach(ctx context.Context, id, user string, spec *spec) (io.R
 		err = s.awaitGuest(ctx)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot start Berth's guest in a container of %s: %w\nhint: `docker run --rm --entrypoint /bin/sh %[1]s -c true` must work", spec.config.Image, err)
+		return nil, hint.Errorf("cannot start Berth's guest in a container of %s: %w", spec.config.Image, err).
+			Hint("`docker run --rm --entrypoint /bin/sh %s -c true` must work", spec.config.Image)
 	}
 	return s, nil
 }

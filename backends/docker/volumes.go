@@ -1,7 +1,6 @@
 package docker
 
 import (
-	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/backends/internal/jail"
+	"github.com/berth/berth/internal/hint"
 )
 
 // volume is one of terminal.docker_volumes.
@@ -28,10 +28,11 @@ func parseVolumes(texts []string) (volumes []volume, err error) {
 		v := volume{text: text, source: parts[0], target: path.Clean(parts[1]), readOnly: slices.Contains(strings.Split(parts[2], ","), "ro")}
 		switch {
 		case len(parts) > 5 || v.source == "" || !path.IsAbs(v.target) || !v.onHost() && strings.ContainsAny(v.source, "/~") || v.source[0] == '.':
-			return nil, fmt.Errorf("terminal.docker_volumes: cannot make out %q\nhint: write /host/path:/container/path or name:/container/path, and add :ro for read-only", text)
+			return nil, hint.Errorf("terminal.docker_volumes: cannot make out %q", text).
+				Hint("write /host/path:/container/path or name:/container/path, and add :ro for read-only")
 		case v.target == "/" || v.target == jail.WorkspacePath || change.Within(v.target, "/berth") || change.Within(v.target, jail.WorkspacePath+"/.git"):
-			return nil, fmt.Errorf("terminal.docker_volumes: Berth needs %s for itself\nhint: mount %s elsewhere; "+
-				"terminal.docker_mount_cwd_to_workspace: true mounts the session's own files", v.target, v.source)
+			return nil, hint.Errorf("terminal.docker_volumes: Berth needs %s for itself", v.target).
+				Hint("mount %s elsewhere; terminal.docker_mount_cwd_to_workspace: true mounts the session's own files", v.source)
 		}
 		volumes = append(volumes, v)
 	}

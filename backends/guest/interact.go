@@ -12,6 +12,7 @@ import (
 
 	"github.com/berth/berth/backends/internal/jail"
 	"github.com/berth/berth/backends/internal/wire"
+	"github.com/berth/berth/internal/hint"
 )
 
 // interact runs a shell for a person. To its reaper it is a command like any other.
@@ -31,7 +32,8 @@ func (g *guest) interact(ctx context.Context, call *wire.Call, req wire.Shell) (
 func (g *guest) onTerminal(ctx context.Context, call *wire.Call, terminal wire.Terminal) (wire.Result, error) {
 	p, err := openPTY()
 	if err != nil {
-		return wire.Result{}, fmt.Errorf("the sandbox has no pseudo-terminal to give: %w\nhint: a shell whose input is a pipe needs none: cat | berth shell ID", err)
+		return wire.Result{}, hint.Errorf("the sandbox has no pseudo-terminal to give: %w", err).
+			Hint("a shell whose input is a pipe needs none: cat | berth shell ID")
 	}
 	defer p.close()
 	p.resize(terminal.Size)

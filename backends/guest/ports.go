@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/backends/internal/wire"
+	"github.com/berth/berth/internal/hint"
 )
 
 // usualProxy stays the same from turn to turn, for programs that note it. No well-known server has its port.
@@ -29,7 +30,8 @@ func (p *ports) offer(options wire.Start) (env []string, err error) {
 	p.arrivals = map[string]chan *net.TCPConn{}
 	for _, address := range options.Ports.Required {
 		if _, err := p.listen(address, address); err != nil {
-			return nil, fmt.Errorf("cannot offer %s in the sandbox: %w\nhint: terminal.host_ports takes ports that are free there, from 1024 up", address, err)
+			return nil, hint.Errorf("cannot offer %s in the sandbox: %w", address, err).
+				Hint("terminal.host_ports takes ports that are free there, from 1024 up")
 		}
 	}
 	env = override(options.Env, options.Ports.Env)
@@ -47,7 +49,8 @@ func (p *ports) offer(options wire.Start) (env []string, err error) {
 		proxy, err = p.listen(wire.ProxyPort, "127.0.0.1:0")
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot offer a proxy on the sandbox's loopback: %w\nhint: set terminal.network to none, or to open", err)
+		return nil, hint.Errorf("cannot offer a proxy on the sandbox's loopback: %w", err).
+			Hint("set terminal.network to none, or to open")
 	}
 	return withProxy(env, proxy, proxyLoopback), nil
 }

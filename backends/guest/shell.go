@@ -14,6 +14,7 @@ import (
 	"syscall"
 
 	"github.com/berth/berth/backends/internal/wire"
+	"github.com/berth/berth/internal/hint"
 )
 
 // shell gives each command a new shell, so that nothing a command does can
@@ -85,7 +86,7 @@ func newShell(options wire.Start) (*shell, error) {
 	if i := slices.IndexFunc(bashes, executable); i >= 0 {
 		s.program = bashes[i]
 	} else if !executable(s.program) {
-		return nil, errors.New("it has no /bin/sh\nhint: use an image that has a shell")
+		return nil, hint.Errorf("it has no /bin/sh").Hint("use an image that has a shell")
 	}
 	s.setEnv(options.Env)
 	s.start = filepath.Join(options.Workspace, options.Dir)

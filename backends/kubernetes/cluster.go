@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net"
 	"net/http"
 	"net/url"
@@ -25,6 +24,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/berth/berth/backends"
+	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/shell"
 )
 
@@ -57,7 +57,7 @@ func Find(getenv func(string) string, context, namespace string) (Address, error
 		a.Namespace, _, err = loader.Namespace()
 	}
 	if problems := validation.IsDNS1123Label(a.Namespace); err == nil && len(problems) > 0 {
-		return a, fmt.Errorf("%q cannot be a namespace: %s\nhint: check terminal.kubernetes_namespace", a.Namespace, problems[0])
+		return a, hint.Errorf("%q cannot be a namespace: %s", a.Namespace, problems[0]).Hint("check terminal.kubernetes_namespace")
 	}
 	return a, a.explain(err)
 }
@@ -73,9 +73,11 @@ func (a Address) explain(err error) error {
 	case err == nil:
 		return nil
 	case clientcmd.IsEmptyConfig(err):
-		return fmt.Errorf("the kubernetes backend finds no cluster in %q, and Berth is not in a pod\nhint: set KUBECONFIG, or terminal.kubernetes_context", a.Files)
+		return hint.Errorf("the kubernetes backend finds no cluster in %q, and Berth is not in a pod", a.Files).
+			Hint("set KUBECONFIG, or terminal.kubernetes_context")
 	}
-	return fmt.Errorf("cannot use the kubeconfig: %w\nhint: `kubectl config get-contexts` must work, and lists what terminal.kubernetes_context can name", err)
+	return hint.Errorf("cannot use the kubeconfig: %w", err).
+		Hint("`kubectl config get-contexts` must work, and lists what terminal.kubernetes_context can name")
 }
 
 // cluster speaks to one namespace. It uses client-go's plain REST client, since
@@ -129,7 +131,8 @@ func (c *cluster) do(ctx context.Context, what string, request *rest.Request, an
 		return cmp.Or(ctx.Err(), c.explain(what, err))
 	}
 	if answer != nil && json.Unmarshal(body, answer) != nil {
-		return fmt.Errorf("cannot %s: %s does not answer as Kubernetes does\nhint: check the server in the kubeconfig", what, c.config.Host)
+		return hint.Errorf("cannot %s: %s does not answer as Kubernetes does", what, c.config.Host).
+			Hint("check the server in the kubeconfig")
 	}
 	return nil
 }
@@ -139,13 +142,16 @@ func (c *cluster) explain(what string, err error) error {
 	switch {
 	case !answered && strings.Contains(err.Error(), "getting credentials: "): // client-go gives it no type
 		cause, _, _ := strings.Cut(err.Error(), "\n")
-		return &backends.UnavailableError{Err: fmt.Errorf("cannot %s: %s\nhint: install the kubeconfig's credential plugin, or log in again; `kubectl auth whoami` must work", what, cause)}
+		return &backends.UnavailableError{Err: hint.Errorf("cannot %s: %s", what, cause).
+			Hint("install the kubeconfig's credential plugin, or log in again; `kubectl auth whoami` must work")}
 	case !answered || status.ErrStatus.Code >= http.StatusInternalServerError || apierrors.IsTooManyRequests(err):
-		return &backends.UnavailableError{Err: fmt.Errorf("cannot %s in the cluster at %s: %w\nhint: `kubectl cluster-info` must work", what, c.config.Host, err)}
+		return &backends.UnavailableError{Err: hint.Errorf("cannot %s in the cluster at %s: %w", what, c.config.Host, err).
+			Hint("`kubectl cluster-info` must work")}
 	case apierrors.IsUnauthorized(err):
-		return fmt.Errorf("cannot %s: the cluster at %s refuses the credentials: %w\nhint: log in again; `kubectl auth whoami` must work", what, c.config.Host, err)
+		return hint.Errorf("cannot %s: the cluster at %s refuses the credentials: %w", what, c.config.Host, err).
+			Hint("log in again; `kubectl auth whoami` must work")
 	}
-	return fmt.Errorf("cannot %s: %w\nhint: %s", what, err, cureFor(status.ErrStatus))
+	return hint.Errorf("cannot %s: %w", what, err).Hint("%s", cureFor(status.ErrStatus))
 }
 
 // servers returns the addresses at which a pod might reach the API server, as words for its shell.

@@ -6,14 +6,13 @@ package kubernetes
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"strings"
 	"time"
 
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/backends/internal/install"
 	"github.com/berth/berth/backends/internal/remote"
+	"github.com/berth/berth/internal/hint"
 )
 
 // Options describe one sandbox. Its CPUs and Memory are the pod's limits.
@@ -88,8 +87,8 @@ func (b *Backend) Connect(ctx context.Context) (io.ReadWriteCloser, error) {
 
 // withExecHint is not for the errors of a stream, since the model reads those.
 func withExecHint(err error) error {
-	if errors.Is(err, install.ErrNoShell) && !strings.Contains(err.Error(), "\nhint: ") {
-		return fmt.Errorf("%w\nhint: `kubectl exec` must work in the namespace; `kubectl get nodes` shows those that are not ready", err)
+	if errors.Is(err, install.ErrNoShell) {
+		return hint.For(err).Default("`kubectl exec` must work in the namespace; `kubectl get nodes` shows those that are not ready")
 	}
 	return err
 }

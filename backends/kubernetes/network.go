@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	networkingv1 "k8s.io/api/networking/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/backends/internal/remote"
+	"github.com/berth/berth/internal/hint"
 )
 
 // planNetwork claims a closed network only if a policy closes it. Each Connect then sees that the pod cannot reach the servers.
@@ -43,8 +43,8 @@ func (b *Backend) planNetwork(ctx context.Context, servers []string) (backends.L
 }
 
 func cannotClose(why string) error {
-	return fmt.Errorf("the kubernetes backend cannot enforce terminal.network: %s"+
-		"\nhint: apply Berth's deploy/kubernetes/network-policy.yaml, on a cluster that enforces such policies; or set terminal.network to open", why)
+	return hint.Errorf("the kubernetes backend cannot enforce terminal.network: %s", why).
+		Hint("apply Berth's deploy/kubernetes/network-policy.yaml, on a cluster that enforces such policies; or set terminal.network to open")
 }
 
 func notEnforced(reached error) string {
@@ -68,8 +68,7 @@ func (b *Backend) closingPolicy(ctx context.Context) (name, whyOpen string, err 
 	var list networkingv1.NetworkPolicyList
 	request := c.client.Get().AbsPath("/apis/networking.k8s.io/v1").Namespace(c.namespace).Resource("networkpolicies")
 	if err := c.do(ctx, "list the network policies", request, &list); apierrors.IsForbidden(err) {
-		whyOpen, _, _ = strings.Cut(err.Error(), "\n")
-		return "", "Berth " + whyOpen, nil
+		return "", "Berth " + hint.Cause(err), nil
 	} else if err != nil {
 		return "", "", err
 	}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/backends/internal/remote"
+	"github.com/berth/berth/internal/hint"
 )
 
 const (
@@ -80,7 +81,8 @@ func (v *vigil) await(ctx context.Context, name string) error {
 		o := v.obstacleOf(ctx, pod)
 		switch _, unavailable := errors.AsType[*backends.UnavailableError](err); {
 		case unavailable:
-			o.words, o.cure, _ = strings.Cut(err.Error(), "\nhint: ")
+			o.words = hint.Cause(err)
+			o.cure = strings.Join(hint.All(err), "; ")
 		case apierrors.IsNotFound(err) || removal(pod) != "":
 			return fmt.Errorf("%w: %s", remote.ErrGone, cmp.Or(removal(pod), "the pod was deleted"))
 		case err != nil:
@@ -88,7 +90,8 @@ func (v *vigil) await(ctx context.Context, name string) error {
 		case runs(pod):
 			return nil
 		case fate(pod) != "":
-			return fmt.Errorf("the pod %s has ended at once: %s\nhint: the image %s needs /bin/sh and sleep", name, fate(pod), v.options.Image)
+			return hint.Errorf("the pod %s has ended at once: %s", name, fate(pod)).
+				Hint("the image %s needs /bin/sh and sleep", v.options.Image)
 		}
 		if err := v.bear(ctx, name, o); err != nil {
 			return err
@@ -103,8 +106,8 @@ func (v *vigil) bear(ctx context.Context, name string, o obstacle) error {
 		v.stuckSince = now
 	}
 	if limit := v.options.Wait; now.Sub(v.stuckSince) > stuckLimit || limit > 0 && now.Sub(v.began) > limit {
-		return fmt.Errorf("the pod has not started in %s: %s\nhint: %s", now.Sub(v.began).Round(time.Second), o.words,
-			cmp.Or(o.cure, "if it only needs longer, raise terminal.kubernetes_wait_seconds"))
+		return hint.Errorf("the pod has not started in %s: %s", now.Sub(v.began).Round(time.Second), o.words).
+			Hint("%s", cmp.Or(o.cure, "if it only needs longer, raise terminal.kubernetes_wait_seconds"))
 	}
 	v.sandbox.Progress("waiting for the pod: "+o.words, 0, 0)
 	if o.cure != "" {

@@ -31,13 +31,13 @@ const exitLimit = 10 * time.Second
 
 // bridgePath returns that of the program which has Modal's SDK.
 func (s *service) bridgePath(ctx context.Context) (string, error) {
-	path := filepath.Join(s.sandbox.Guests.Dir, fmt.Sprintf("modal-%s-%s-%s", runtime.GOOS, runtime.GOARCH, program.Version(bridgeSource, berth.Module)))
+	path := filepath.Join(s.sandbox.Guests.Dir, fmt.Sprintf("modal-%s-%s-%s", runtime.GOOS, runtime.GOARCH, program.Version(bridgeSource, berth.Module, berth.Shared)))
 	return path, program.Program{
 		What: "Berth's bridge to Modal", GOOS: runtime.GOOS, GOARCH: runtime.GOARCH, Main: "./backends/modal/internal/bridge",
 		Tags:    "grpcnotrace", // without the templates of its debug page, the linker drops what is unused
 		Carried: func() ([]byte, error) { return built.ReadFile("built/" + runtime.GOOS + "-" + runtime.GOARCH) },
 		Source: func(dir string) error {
-			return errors.Join(os.CopyFS(dir, berth.Module), os.CopyFS(filepath.Join(dir, "backends", "modal"), bridgeSource))
+			return errors.Join(os.CopyFS(dir, berth.Module), os.CopyFS(dir, berth.Shared), os.CopyFS(filepath.Join(dir, "backends", "modal"), bridgeSource))
 		},
 		Compiling: func() { s.sandbox.Progress("compiling the bridge to Modal, once", 0, 0) },
 	}.Put(ctx, path)

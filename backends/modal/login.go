@@ -15,6 +15,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/berth/berth/backends/modal/internal/order"
+	"github.com/berth/berth/internal/hint"
 )
 
 // Login is a profile of Modal's, with its variables applied.
@@ -44,7 +45,8 @@ type profile struct {
 func FindLogin(getenv func(string) string, earlier *Address) (Login, error) {
 	path, profiles, err := readProfiles(getenv)
 	if err != nil {
-		return Login{}, fmt.Errorf("cannot read Modal's %s: %w\nhint: mend it, or remove it and run `modal token new`", path, err)
+		return Login{}, hint.Errorf("cannot read Modal's %s: %w", path, err).
+			Hint("mend it, or remove it and run `modal token new`")
 	}
 	name := cmp.Or(getenv("MODAL_PROFILE"), activeProfile(profiles))
 	if earlier != nil && profiles[earlier.Profile] != (profile{}) {
@@ -64,13 +66,15 @@ func FindLogin(getenv func(string) string, earlier *Address) (Login, error) {
 	switch {
 	case l.TokenID != "" && l.TokenSecret != "":
 		if strings.ContainsFunc(l.TokenID+l.TokenSecret, func(r rune) bool { return r <= ' ' || r > '~' }) {
-			return Login{}, errors.New("the token for Modal has a character in it that no token has\nhint: " + order.CureForToken)
+			return Login{}, hint.Errorf("the token for Modal has a character in it that no token has").Hint(order.CureForToken)
 		}
 		return l, nil
 	case name != "" && !known:
-		return Login{}, fmt.Errorf("%s has no profile %.80q\nhint: `modal profile list` shows what MODAL_PROFILE can name", path, name)
+		return Login{}, hint.Errorf("%s has no profile %.80q", path, name).
+			Hint("`modal profile list` shows what MODAL_PROFILE can name")
 	}
-	return Login{}, fmt.Errorf("the modal backend finds no token, neither in the environment nor in an active profile of %s\nhint: %s", path, order.CureForToken)
+	return Login{}, hint.Errorf("the modal backend finds no token, neither in the environment nor in an active profile of %s", path).
+		Hint("%s", order.CureForToken)
 }
 
 // activeProfile returns the one that is marked, or else the one that Modal's own program falls back on.

@@ -7,15 +7,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"strings"
 
 	"github.com/distribution/reference"
 
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/backends/internal/remote"
 	"github.com/berth/berth/backends/modal/internal/order"
+	"github.com/berth/berth/internal/hint"
 )
 
 // What Modal accepts as the limit on a sandbox's life.
@@ -53,10 +52,11 @@ func (o Options) blocked() bool { return o.Network != "open" }
 func (o Options) check() error {
 	// The name becomes a line of a Dockerfile, and may come from a repository.
 	if _, err := reference.ParseNormalizedNamed(o.Image); err != nil && !isImageID(o.Image) {
-		return fmt.Errorf("%.200q is not the name of an image\nhint: %s", o.Image, order.CureForImage)
+		return hint.Errorf("%.200q is not the name of an image", o.Image).Hint("%s", order.CureForImage)
 	}
 	if o.CPUs > 0 && o.CPUs < order.LeastCPUs || o.Memory > 0 && o.Memory < order.LeastMemory {
-		return fmt.Errorf("a Modal sandbox has at least %v cores and %d MiB\nhint: raise terminal.container_cpu or container_memory", order.LeastCPUs, order.LeastMemory)
+		return hint.Errorf("a Modal sandbox has at least %v cores and %d MiB", order.LeastCPUs, order.LeastMemory).
+			Hint("raise terminal.container_cpu or container_memory")
 	}
 	return nil
 }
@@ -83,8 +83,8 @@ func (b *Backend) Connect(ctx context.Context) (io.ReadWriteCloser, error) {
 	stream, err := b.sandbox.Connect(ctx)
 	if errors.Is(err, remote.ErrGone) && !b.service.options.Existing {
 		// Each sandbox has ended as it began.
-		line, _, _ := strings.Cut(err.Error(), "\n")
-		err = fmt.Errorf("%s\nhint: see that the image %s has /bin/sh and sleep, and is for linux/amd64", line, b.service.options.Image)
+		err = hint.Errorf("%s", hint.Cause(err)).
+			Hint("see that the image %s has /bin/sh and sleep, and is for linux/amd64", b.service.options.Image)
 	}
 	return stream, err
 }

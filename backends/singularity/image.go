@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/distribution/reference"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 const registryScheme = "docker://"
@@ -34,15 +36,15 @@ func findImage(o Options) (image, error) {
 	case inRegistry || o.Untrusted:
 		return registryImage(name, o.Images)
 	case !filepath.IsAbs(name):
-		return image{}, fmt.Errorf("cannot use the image %q\nhint: %s; `apptainer pull` makes a file of any other", name, kinds)
+		return image{}, hint.Errorf("cannot use the image %q", name).Hint("%s; `apptainer pull` makes a file of any other", kinds)
 	}
 	target, err := filepath.EvalSymlinks(name)
 	if err != nil {
-		return image{}, fmt.Errorf("cannot find the image: %w\nhint: %s", err, kinds)
+		return image{}, hint.Errorf("cannot find the image: %w", err).Hint("%s", kinds)
 	}
 	for _, hidden := range o.Hidden {
 		if hidden, err := filepath.EvalSymlinks(hidden); err == nil && strings.HasPrefix(hidden+"/", strings.TrimSuffix(target, "/")+"/") {
-			return image{}, fmt.Errorf("the image %s holds %s, which commands must not see\nhint: %s", name, hidden, kinds)
+			return image{}, hint.Errorf("the image %s holds %s, which commands must not see", name, hidden).Hint("%s", kinds)
 		}
 	}
 	info, err := os.Stat(target)
@@ -52,7 +54,8 @@ func findImage(o Options) (image, error) {
 func registryImage(name, cache string) (image, error) {
 	named, err := reference.ParseDockerRef(name)
 	if err != nil {
-		return image{}, fmt.Errorf("%q is not the name of an image in a registry: %w\nhint: write it as for `docker pull`, such as python:3.13", name, err)
+		return image{}, hint.Errorf("%q is not the name of an image in a registry: %w", name, err).
+			Hint("write it as for `docker pull`, such as python:3.13")
 	}
 	// The nodes of a cluster may share a home, and not their kind of CPU.
 	file := fmt.Sprintf("%.40s-%s-%.12x.sif", path.Base(named.Name()), runtime.GOARCH, sha256.Sum256([]byte(named.String())))

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 // maxProcesses counts threads too.
@@ -25,9 +27,9 @@ func (p *program) chooseLimits(o Options) (l limits, notice string, err error) {
 	has := func(controller string) bool { return slices.Contains(controllers, controller) }
 	switch {
 	case o.CPUs > 0 && !has("cpu"):
-		return l, "", fmt.Errorf("%s cannot enforce terminal.container_cpu here\nhint: set it to 0; %s", p.name, cure)
+		return l, "", hint.Errorf("%s cannot enforce terminal.container_cpu here", p.name).Hint("set it to 0; %s", cure)
 	case o.Memory > 0 && !has("memory") && !o.MemoryOptional:
-		return l, "", fmt.Errorf("%s cannot enforce terminal.container_memory here\nhint: set it to 0; %s", p.name, cure)
+		return l, "", hint.Errorf("%s cannot enforce terminal.container_memory here", p.name).Hint("set it to 0; %s", cure)
 	case o.Memory > 0 && !has("memory"):
 		notice = p.name + " cannot limit the container's memory or processes here; terminal.container_memory: 0 accepts that"
 	case o.Memory > 0:

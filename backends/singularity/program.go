@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 // answerLimit allows for a program on a busy network file system.
@@ -29,7 +30,7 @@ type program struct {
 
 func findProgram(ctx context.Context, environ []string) (*program, error) {
 	if runtime.GOOS != "linux" {
-		return nil, errors.New("the singularity backend needs Linux\nhint: use --backend docker")
+		return nil, hint.Errorf("the singularity backend needs Linux").Hint("use --backend docker")
 	}
 	for _, name := range []string{"apptainer", "singularity"} {
 		for _, dir := range filepath.SplitList(lookup(environ, "PATH")) {
@@ -37,13 +38,15 @@ func findProgram(ctx context.Context, environ []string) (*program, error) {
 			if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil && filepath.IsAbs(dir) {
 				p := &program{name: name, path: path, environ: environ}
 				if err := p.describe(ctx); err != nil {
-					return nil, fmt.Errorf("%s cannot run: %w\nhint: `%s buildcfg` has to work for this user; or use --backend local", path, err, name)
+					return nil, hint.Errorf("%s cannot run: %w", path, err).
+						Hint("`%s buildcfg` has to work for this user; or use --backend local", name)
 				}
 				return p, nil
 			}
 		}
 	}
-	return nil, errors.New("neither apptainer nor singularity is on PATH\nhint: install Apptainer, or on a cluster try `module load apptainer`")
+	return nil, hint.Errorf("neither apptainer nor singularity is on PATH").
+		Hint("install Apptainer, or on a cluster try `module load apptainer`")
 }
 
 func (p *program) describe(ctx context.Context) error {
@@ -73,7 +76,8 @@ func (p *program) checkSite() error {
 		{"user bind control", "the workspace cannot be mounted"},
 	} {
 		if !p.allows(rule[0]) {
-			return fmt.Errorf("%s has `%s = no`, so %s\nhint: ask the administrator to allow that, or use --backend local", p.sitePath, rule[0], rule[1])
+			return hint.Errorf("%s has `%s = no`, so %s", p.sitePath, rule[0], rule[1]).
+				Hint("ask the administrator to allow that, or use --backend local")
 		}
 	}
 	return nil

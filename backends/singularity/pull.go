@@ -16,6 +16,7 @@ import (
 	"github.com/berth/berth/backends/internal/jail"
 	"github.com/berth/berth/backends/internal/wire"
 	"github.com/berth/berth/internal/filelock"
+	"github.com/berth/berth/internal/hint"
 )
 
 // obtain pulls the image, unless it is there. Sessions that start together wait for one pull.
@@ -60,7 +61,7 @@ func (b *Backend) pull(ctx context.Context, guest string) error {
 		temp, err = os.MkdirTemp(temp, "berth-pull-")
 	}
 	if err != nil {
-		return fmt.Errorf("cannot pull %s: %w\nhint: set APPTAINER_TMPDIR to a folder with room for the image", b.image, err)
+		return hint.Errorf("cannot pull %s: %w", b.image, err).Hint("set APPTAINER_TMPDIR to a folder with room for the image")
 	}
 	defer func() { _ = change.RemoveAll(temp) }() // it is among the temporary files
 	file := filepath.Join(dir, "image.sif")
@@ -102,7 +103,7 @@ func (b *Backend) explainPull(err error, started bool) error {
 		cure = "a repository's image is pulled with this machine's files read-only, which needs user namespaces and Linux 5.12; " +
 			"if you trust the image, use --set terminal.singularity_image=" + b.image.source
 	}
-	return fmt.Errorf("cannot pull %s: %w\nhint: %s", b.image, err, cure)
+	return hint.Errorf("cannot pull %s: %w", b.image, err).Hint("%s", cure)
 }
 
 // pullLog takes what a pull prints. The program counts bytes only on a terminal, so its stages are the progress.

@@ -6,7 +6,6 @@ package singularity
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -17,6 +16,7 @@ import (
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/backends/internal/jail"
+	"github.com/berth/berth/internal/hint"
 )
 
 // Options describe one sandbox. All paths are absolute.
@@ -78,7 +78,8 @@ func New(options Options, guests backends.Guests) *Backend {
 func (b *Backend) Plan(ctx context.Context) (layout backends.Layout, err error) {
 	o := b.options
 	if o.HomeMode == "real" {
-		return layout, errors.New("the singularity backend never mounts your home, as terminal.home_mode: real asks\nhint: set it to auto")
+		return layout, hint.Errorf("the singularity backend never mounts your home, as terminal.home_mode: real asks").
+			Hint("set it to auto")
 	}
 	if b.image, err = findImage(o); err != nil {
 		return layout, err
@@ -108,14 +109,15 @@ func chooseNetwork(chosen string) (string, error) {
 	most, _ := os.ReadFile("/proc/sys/user/max_net_namespaces") // without it, nothing is known to be forbidden
 	switch forbidden := strings.TrimSpace(string(most)) == "0"; {
 	case !slices.Contains([]string{"", "open", "allowlist", "none"}, chosen):
-		return "", fmt.Errorf("the singularity backend cannot enforce terminal.network: %q\nhint: set it to allowlist, none or open", chosen)
+		return "", hint.Errorf("the singularity backend cannot enforce terminal.network: %q", chosen).
+			Hint("set it to allowlist, none or open")
 	case !forbidden:
 		return cmp.Or(chosen, "allowlist"), nil
 	case chosen == "" || chosen == "open":
 		return "open", nil
 	}
-	return "", fmt.Errorf("terminal.network: %s cannot be enforced: this machine forbids network namespaces"+
-		"\nhint: ask its administrator to raise user.max_net_namespaces", chosen)
+	return "", hint.Errorf("terminal.network: %s cannot be enforced: this machine forbids network namespaces", chosen).
+		Hint("ask its administrator to raise user.max_net_namespaces")
 }
 
 func (b *Backend) layout() backends.Layout {
@@ -155,7 +157,7 @@ func (b *Backend) Connect(ctx context.Context) (io.ReadWriteCloser, error) {
 		stream, err = b.start(ctx, guest)
 	}
 	if err != nil && ctx.Err() == nil {
-		err = fmt.Errorf("%s cannot start a container from %s: %w\nhint: %s", b.program.name, b.image, err, cure(err.Error()))
+		err = hint.Errorf("%s cannot start a container from %s: %w", b.program.name, b.image, err).Hint("%s", cure(err.Error()))
 	}
 	return stream, err
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/berth/berth/backends/internal/keeper"
 	"github.com/berth/berth/backends/internal/sshdial"
 	"github.com/berth/berth/backends/internal/wire"
+	"github.com/berth/berth/internal/hint"
 )
 
 const (
@@ -78,9 +79,9 @@ func (b *Backend) startKeeper(ctx context.Context, l *link) error {
 	}.Start(ctx, root, `answer ready; exec "$guest" -keep "$root"`)
 	switch {
 	case errors.Is(err, install.ErrNoShell):
-		return fmt.Errorf("%w\nhint: the account needs a login shell that runs commands; try `ssh HOST /bin/sh -c true`", err)
+		return hint.For(err).Hint("the account needs a login shell that runs commands; try `ssh HOST /bin/sh -c true`")
 	case errors.Is(err, install.ErrNoRoom):
-		return fmt.Errorf("%w\nhint: check the free space there, or set terminal.ssh_workspace_root to another folder", err)
+		return hint.For(err).Hint("check the free space there, or set terminal.ssh_workspace_root to another folder")
 	}
 	return err
 }

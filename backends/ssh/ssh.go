@@ -14,6 +14,7 @@ import (
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/backends/internal/keeper"
 	"github.com/berth/berth/backends/internal/sshdial"
+	"github.com/berth/berth/internal/hint"
 )
 
 // How long a host that cannot be reached is tried again. A busy sshd turns
@@ -95,9 +96,9 @@ func (b *Backend) Plan(ctx context.Context) (layout backends.Layout, err error) 
 	layout = b.layout
 	layout.Remote, layout.Far = true, true
 	// This machine is out of reach either way, so the session goes on.
-	if reason, cure, _ := strings.Cut(layout.Unconfined, "\nhint: "); reason != "" {
-		layout.Unconfined = ""
-		layout.Notices = append(layout.Notices, fmt.Sprintf("on %s, %s. They run with all the rights of that account; to change that, %s", b.dialer, reason, cure))
+	if obstacle := layout.Unconfined; obstacle != nil {
+		layout.Unconfined = nil
+		layout.Notices = append(layout.Notices, fmt.Sprintf("on %s, %s. They run with all the rights of that account; to change that, %s", b.dialer, obstacle.Cause, obstacle.Cure))
 	}
 	return layout, nil
 }
@@ -123,7 +124,8 @@ func (b *Backend) Connect(ctx context.Context) (io.ReadWriteCloser, error) {
 			return nil, err
 		}
 		if now.Confined != b.layout.Confined || now.Network != b.layout.Network || now.Workspace != b.layout.Workspace || now.State != b.layout.State {
-			return nil, errors.Join(fmt.Errorf("%s no longer confines commands as it did when the turn began\nhint: `berth doctor` checks it", b.dialer), b.Close())
+			return nil, errors.Join(hint.Errorf("%s no longer confines commands as it did when the turn began", b.dialer).
+				Hint("`berth doctor` checks it"), b.Close())
 		}
 	}
 	l := b.planned
@@ -157,7 +159,7 @@ func (b *Backend) Close() error {
 func (b *Backend) open(ctx context.Context, patience time.Duration) (l *link, err error) {
 	if b.dialer == nil {
 		if b.options.Login.Host == "" {
-			return nil, errors.New("the ssh backend needs a host\nhint: berth config set terminal.ssh_host HOST")
+			return nil, hint.Errorf("the ssh backend needs a host").Hint("berth config set terminal.ssh_host HOST")
 		}
 		if b.dialer, err = b.options.Logins.dialer(b.options.Login); err != nil {
 			return nil, err

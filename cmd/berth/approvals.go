@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/agent"
+	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/policy"
 	"github.com/berth/berth/session"
 )
@@ -45,7 +45,7 @@ func (a *app) approveCommand() *cobra.Command {
 		answer := session.Answer{Allow: true, Scope: session.Once}
 		switch {
 		case *always && *forSession:
-			return usage(errors.New("--session and --always cannot go together\nhint: drop one of them"))
+			return usage(hint.Errorf("--session and --always cannot go together").Hint("drop one of them"))
 		case *always:
 			answer.Scope = session.Always
 		case *forSession:
@@ -67,7 +67,7 @@ func (a *app) denyCommand() *cobra.Command {
 
 func oneRequest(command *cobra.Command, args []string) error {
 	if len(args) != 1 {
-		return errors.New(command.Name() + " takes the id of one request\nhint: `berth approvals` lists them")
+		return hint.Errorf("%s takes the id of one request", command.Name()).Hint("`berth approvals` lists them")
 	}
 	return nil
 }

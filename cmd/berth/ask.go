@@ -9,6 +9,8 @@ import (
 
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 // attended reports whether a person at a terminal can answer questions.
@@ -33,7 +35,7 @@ func (a *app) readLine(ctx context.Context, preface, prompt string, secret bool)
 	// A job in the background would be stopped for using the terminal.
 	fd := int(os.Stdin.Fd())
 	if group, err := unix.IoctlGetInt(fd, unix.TIOCGPGRP); err == nil && group != unix.Getpgrp() {
-		return "", errors.New("a job in the background cannot ask: " + preface + prompt + "\nhint: run it in the foreground")
+		return "", hint.Errorf("a job in the background cannot ask: %s%s", preface, prompt).Hint("run it in the foreground")
 	}
 	state, err := term.MakeRaw(fd)
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/berth/berth/agent"
+	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/session"
 )
 
@@ -46,7 +47,7 @@ After each message the work is on the branch berth/<id>. /help lists the command
   berth chat -Q -q "what does this repository do?"`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 0 {
-				return errors.New("chat takes no arguments\nhint: berth chat -q TEXT sends one message")
+				return hint.Errorf("chat takes no arguments").Hint("berth chat -q TEXT sends one message")
 			}
 			return nil
 		},
@@ -62,7 +63,7 @@ func (a *app) addChat(command *cobra.Command) {
 	flags := addStartFlags(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		if flags.background {
-			return usage(errors.New("a chat cannot go to the background\nhint: use `berth run --bg TASK`, or /bg in a chat"))
+			return usage(hint.Errorf("a chat cannot go to the background").Hint("use `berth run --bg TASK`, or /bg in a chat"))
 		}
 		c, ctx := &chat{app: a, flags: flags, quiet: *quiet}, command.Context()
 		flags.start.Attended = a.attended()

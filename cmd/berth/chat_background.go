@@ -14,6 +14,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/session"
 )
 
@@ -28,7 +29,7 @@ type backgroundRuns struct {
 
 func (c *chat) startBackground(ctx context.Context, prompt string) error {
 	if prompt == "" {
-		return errors.New("/bg needs a task\nhint: /bg write tests for the parser")
+		return hint.Errorf("/bg needs a task").Hint("/bg write tests for the parser")
 	}
 	// Only the session knows how to read a folder that it works in.
 	if c.session.Status().InPlace && !c.job.hears {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/internal/editor"
+	"github.com/berth/berth/internal/hint"
 )
 
 // job is what a chat is busy with.
@@ -227,7 +228,7 @@ func (w untilDone) Write(p []byte) (int, error) {
 
 func (c *chat) runOwn(ctx context.Context, line string) error {
 	if strings.TrimSpace(line) == "" {
-		return errors.New("! needs a command\nhint: !git status runs that in the sandbox")
+		return hint.Errorf("! needs a command").Hint("!git status runs that in the sandbox")
 	}
 	output := c.out.raw()
 	if c.view != nil {

@@ -3,13 +3,13 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
+	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/session"
 )
 
@@ -64,10 +64,10 @@ func parseSlash(text string) (command *slashCommand, argument string, err error)
 	argument, name = strings.TrimSpace(text[len(name):]), strings.ToLower(name)
 	i := slices.Index(slashNames(), cmp.Or(otherNames[name], name))
 	if i < 0 {
-		return nil, "", fmt.Errorf("there is no command %s\nhint: /help lists them", oneLine(name, 40))
+		return nil, "", hint.Errorf("there is no command %s", oneLine(name, 40)).Hint("/help lists them")
 	}
 	if command = &slashCommands()[i]; argument != "" && command.arguments == "" {
-		return nil, "", fmt.Errorf("%s takes no arguments\nhint: /help lists the commands", name)
+		return nil, "", hint.Errorf("%s takes no arguments", name).Hint("/help lists the commands")
 	}
 	return command, argument, nil
 }
@@ -99,11 +99,11 @@ func (c *chat) stop() {
 	}
 }
 
-var errNoSession = errors.New("there is no session yet\nhint: it begins with your first message")
+var errNoSession = hint.Errorf("there is no session yet").Hint("it begins with your first message")
 
 func (c *chat) diff(ctx context.Context, argument string) error {
 	if argument != "" && argument != "--stat" {
-		return errors.New("/diff takes only --stat\nhint: `!git diff -- PATH` shows a part")
+		return hint.Errorf("/diff takes only --stat").Hint("`!git diff -- PATH` shows a part")
 	} else if c.session.ID() == "" {
 		return errNoSession
 	}
@@ -122,7 +122,7 @@ func (c *chat) undo(ctx context.Context, argument string) (err error) {
 	to := session.Previous
 	if argument != "" {
 		if to, err = strconv.Atoi(argument); err != nil || to < 0 {
-			return errors.New("/undo takes the number of a checkpoint\nhint: /status lists them")
+			return hint.Errorf("/undo takes the number of a checkpoint").Hint("/status lists them")
 		}
 	}
 	info, err := c.session.Undo(ctx, to)
@@ -135,7 +135,7 @@ func (c *chat) undo(ctx context.Context, argument string) (err error) {
 
 func (c *chat) merge(ctx context.Context, argument string) error {
 	if argument != "" && argument != "--squash" {
-		return errors.New("/merge takes only --squash\nhint: /help lists the commands")
+		return hint.Errorf("/merge takes only --squash").Hint("/help lists the commands")
 	}
 	landed, err := c.session.Merge(ctx, argument != "")
 	if err == nil {
@@ -169,7 +169,7 @@ func (c *chat) model(ctx context.Context, argument string) error {
 		words = slices.Delete(words, 1, 2)
 	}
 	if len(words) > 2 || slices.ContainsFunc(words, func(word string) bool { return word[0] == '-' }) {
-		return errors.New("/model takes a name, and perhaps a provider\nhint: /model claude-opus-4-6 anthropic")
+		return hint.Errorf("/model takes a name, and perhaps a provider").Hint("/model claude-opus-4-6 anthropic")
 	}
 	if len(words) > 0 {
 		set := []string{"model.default=" + words[0]}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/session"
 )
 
@@ -24,7 +25,7 @@ func (a *app) diffCommand() *cobra.Command {
 				return err
 			}
 			if !utf8.ValidString(text.String()) {
-				return errors.New("the patch is not UTF-8, so JSON cannot hold it exactly\nhint: leave out --json")
+				return hint.Errorf("the patch is not UTF-8, so JSON cannot hold it exactly").Hint("leave out --json")
 			}
 			return a.out.printJSON(map[string]string{"diff": text.String()})
 		case !a.out.watched():

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/agent"
+	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/shell"
 )
 
@@ -23,7 +24,7 @@ The exit code is the command's own, 124 after a timeout, and 125 if Berth failed
   berth exec -r last -- 'git log --oneline | head'`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {
-				return errors.New("exec needs a command\nhint: berth exec -- make test")
+				return hint.Errorf("exec needs a command").Hint("berth exec -- make test")
 			}
 			return nil
 		},

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/session"
 )
 
@@ -100,7 +101,7 @@ func (a *app) undoCommand() *cobra.Command {
 		if !command.Flags().Changed("to") {
 			*to = session.Previous
 		} else if *to < 0 {
-			return usage(errors.New("--to is negative\nhint: checkpoints count from 0; `berth show` lists them"))
+			return usage(hint.Errorf("--to is negative").Hint("checkpoints count from 0; `berth show` lists them"))
 		}
 		info, err := client.Undo(ctx, args[0], *to)
 		if err != nil {

@@ -6,11 +6,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"os/signal"
 	"runtime/debug"
-	"strings"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -21,6 +19,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/berth/berth/agent"
+	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/session"
 )
 
@@ -83,7 +82,8 @@ func execute(args []string) int {
 	}
 	code := exitCode(ctx, err)
 	if !a.started {
-		code, err = exitUsage, withHint(err, "see `"+command.CommandPath()+" --help`")
+		code = exitUsage
+		err = hint.For(err).Default("see `%s --help`", command.CommandPath())
 	} else if code == exitFailed && command.Name() == "exec" {
 		code = exitExecFailed
 	}
@@ -110,13 +110,6 @@ func usage(err error) error {
 	return &session.UsageError{Err: err}
 }
 
-func withHint(err error, hint string) error {
-	if strings.Contains(err.Error(), "\nhint: ") {
-		return err
-	}
-	return fmt.Errorf("%w\nhint: %s", err, hint)
-}
-
 func (a *app) printError(err error) {
 	if err != nil {
 		a.progress.lines(errorLines(a.err, err))
@@ -127,7 +120,11 @@ func errorLines(s *screen, err error) string {
 	if errors.Is(err, context.Canceled) {
 		err = errors.New("interrupted")
 	}
-	text := strings.ReplaceAll(inert(err.Error()), "\nhint: ", "\n"+s.style(yellow, "hint:")+" ")
+	harmless := hint.Flat{Text: inert(err.Error())}
+	for _, cure := range hint.All(err) {
+		harmless.Lines = append(harmless.Lines, inert(cure))
+	}
+	text := hint.Format(harmless, func(cure string) string { return "\n" + s.style(yellow, hint.Label) + " " + cure })
 	return s.style(red, "berth:") + " " + text + "\n"
 }
 
@@ -242,7 +239,8 @@ func (a *app) withClient(doing string, action func(context.Context, *session.Cli
 // oneID checks the arguments of a command that takes a session.
 func oneID(command *cobra.Command, args []string) error {
 	if len(args) != 1 {
-		return fmt.Errorf("%s takes one session\nhint: `%s last` is for the newest, and `berth ls` lists them", command.Name(), command.CommandPath())
+		return hint.Errorf("%s takes one session", command.Name()).
+			Hint("`%s last` is for the newest, and `berth ls` lists them", command.CommandPath())
 	}
 	return nil
 }

@@ -12,6 +12,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 // notForMCP are the flags of a start that need a model, or standard output.
@@ -34,7 +36,8 @@ and undo this repository's sessions. Merging and approving stay with you.`,
 	}
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		if i := slices.IndexFunc(notForMCP, command.Flags().Changed); i >= 0 {
-			return usage(fmt.Errorf("--%s is not for `berth mcp`, where the other agent does the work\nhint: leave it out", notForMCP[i]))
+			return usage(hint.Errorf("--%s is not for `berth mcp`, where the other agent does the work", notForMCP[i]).
+				Hint("leave it out"))
 		}
 		if a.detached {
 			return a.serveMCP(command, flags)
@@ -69,7 +72,8 @@ func (a *app) relayMCP(ctx context.Context) error {
 	}()
 	defer context.AfterFunc(ctx, func() { _ = cmd.Process.Signal(syscall.SIGTERM) })() // it may have ended
 	if err = cmd.Wait(); cmd.ProcessState.ExitCode() < 0 {
-		return fmt.Errorf("the server has ended: %w\nhint: finished calls are safe, and `berth diff last` puts them on the branch", err)
+		return hint.Errorf("the server has ended: %w", err).
+			Hint("finished calls are safe, and `berth diff last` puts them on the branch")
 	}
 	a.exit = cmd.ProcessState.ExitCode()
 	return nil

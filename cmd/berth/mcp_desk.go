@@ -3,11 +3,11 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
 
+	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/session"
 )
 
@@ -65,7 +65,8 @@ func (d *desk) resolve(ctx context.Context, id string) (string, error) {
 		id = d.current.ID()
 	}
 	if d.mu.Unlock(); id == "" {
-		return "", errors.New("no session has been started on this connection\nhint: give session, which may be \"last\"; list_sessions lists them")
+		return "", hint.Errorf("no session has been started on this connection").
+			Hint("give session, which may be \"last\"; list_sessions lists them")
 	} else if d.held(id) != nil {
 		return id, nil
 	}
@@ -83,11 +84,11 @@ func (d *desk) resolve(ctx context.Context, id string) (string, error) {
 	}
 	switch len(matches) {
 	case 0:
-		return "", fmt.Errorf("this repository has no session %q\nhint: list_sessions or `berth ls` lists them", id)
+		return "", hint.Errorf("this repository has no session %q", id).Hint("list_sessions or `berth ls` lists them")
 	case 1:
 		return matches[0], nil
 	}
-	return "", fmt.Errorf("%q begins the ids of %d sessions\nhint: give more of it", id, len(matches))
+	return "", hint.Errorf("%q begins the ids of %d sessions", id, len(matches)).Hint("give more of it")
 }
 
 func (d *desk) held(id string) *session.Chat {

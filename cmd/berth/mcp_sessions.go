@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/session"
 )
 
@@ -97,7 +97,7 @@ func (d *desk) undoSession(ctx context.Context, a undoArguments) (string, error)
 	to := session.Previous
 	if a.To != nil {
 		if to = *a.To; to < 0 {
-			return "", errors.New("to is negative\nhint: give a checkpoint's number, or leave it out")
+			return "", hint.Errorf("to is negative").Hint("give a checkpoint's number, or leave it out")
 		}
 	}
 	id, err := d.resolve(ctx, a.Session)
@@ -141,7 +141,8 @@ func (d *desk) diffSession(ctx context.Context, a diffArguments) (string, error)
 	if err := d.client.Diff(ctx, id, patch, a.Stat); err != nil {
 		return "", err
 	} else if patch.room < 0 {
-		return "", fmt.Errorf("the patch has more than %d MiB\nhint: use stat, and `git diff` on single files in the terminal", maxDiff>>20)
+		return "", hint.Errorf("the patch has more than %d MiB", maxDiff>>20).
+			Hint("use stat, and `git diff` on single files in the terminal")
 	}
 	// A binary file's bytes are of no use to a model, and no mask sees a secret in them.
 	binary := regexp.MustCompile(`(?m)^GIT binary patch\n(?:(?:literal|delta) \d+\n(?:.+\n)*\n)+`)
@@ -154,7 +155,8 @@ func (d *desk) diffSession(ctx context.Context, a diffArguments) (string, error)
 
 func pageOf(text string, offset int) (string, error) {
 	if offset < 0 || offset >= len(text) {
-		return "", fmt.Errorf("the patch has %d bytes, so there is no offset %d\nhint: leave it out to begin again", len(text), offset)
+		return "", hint.Errorf("the patch has %d bytes, so there is no offset %d", len(text), offset).
+			Hint("leave it out to begin again")
 	}
 	end := offset + diffPage
 	if end >= len(text) {

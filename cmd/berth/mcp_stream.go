@@ -13,6 +13,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 const (
@@ -62,7 +64,8 @@ func (s *mcpStream) Read(context.Context) (jsonrpc.Message, error) {
 		}
 	}
 	if err := s.lines.Err(); err != nil {
-		s.unreadable.Store(new(fmt.Errorf("cannot read from the client: %w\nhint: a message may have at most %d MiB", err, maxMCPMessage>>20)))
+		s.unreadable.Store(new(hint.Errorf("cannot read from the client: %w", err).
+			Hint("a message may have at most %d MiB", maxMCPMessage>>20)))
 	}
 	for end := time.Now().Add(mcpLinger); s.unanswered.Load() > 0 && time.Now().Before(end); {
 		time.Sleep(5 * time.Millisecond)

@@ -1,11 +1,11 @@
 package main
 
 import (
-	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 func (a *app) pipelineCommand() *cobra.Command {
@@ -26,12 +26,12 @@ and FILE and the inputs may be left out.`,
 		for _, pair := range *pairs {
 			name, value, ok := strings.Cut(pair, "=")
 			if !ok {
-				return usage(fmt.Errorf("--input %q has no value\nhint: write it as NAME=VALUE", oneLine(pair, 40)))
+				return usage(hint.Errorf("--input %q has no value", oneLine(pair, 40)).Hint("write it as NAME=VALUE"))
 			}
 			inputs[name] = value
 		}
 		if len(args) == 1 && args[0] == "" {
-			return usage(errors.New("the name of the pipeline's file is empty\nhint: berth pipeline FILE"))
+			return usage(hint.Errorf("the name of the pipeline's file is empty").Hint("berth pipeline FILE"))
 		}
 		if flags.background && !a.detached {
 			return a.launch(command.Context(), command, "")

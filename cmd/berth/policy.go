@@ -5,12 +5,12 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
 
+	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/shell"
 	"github.com/berth/berth/policy"
 	"github.com/berth/berth/session"
@@ -29,7 +29,7 @@ With -, each line of standard input is a JSON string, and gets one JSON object.`
   berth policy check --set terminal.confine=off -- rm -r ../other`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {
-				return errors.New("check needs a command\nhint: berth policy check -- git push")
+				return hint.Errorf("check needs a command").Hint("berth policy check -- git push")
 			}
 			return nil
 		},
@@ -74,7 +74,7 @@ func (a *app) checkLines(ctx context.Context, decide func(string) policy.Decisio
 			if text[0] == '"' && json.Unmarshal(text, &line) == nil {
 				d = decide(line)
 			} else if wrong == nil {
-				wrong = errors.New(d.Reason + "\nhint: `jq -R .` quotes each line of a file")
+				wrong = hint.Errorf("%s", d.Reason).Hint("`jq -R .` quotes each line of a file")
 			}
 			if err := a.out.printJSON(d); err != nil {
 				done <- err
@@ -82,7 +82,7 @@ func (a *app) checkLines(ctx context.Context, decide func(string) policy.Decisio
 			}
 		}
 		if err := lines.Err(); err != nil {
-			wrong = fmt.Errorf("cannot read standard input: %w\nhint: a line may have %d MiB", err, maxTaskSize>>20)
+			wrong = hint.Errorf("cannot read standard input: %w", err).Hint("a line may have %d MiB", maxTaskSize>>20)
 		}
 		done <- usage(wrong)
 	}()

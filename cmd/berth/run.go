@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/agent"
+	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/userfile"
 	"github.com/berth/berth/session"
 )
@@ -69,7 +70,8 @@ func readTask(ctx context.Context, args []string) (string, error) {
 		return "", ctx.Err()
 	case err := <-done:
 		if err == nil && len(text) > maxTaskSize {
-			err = fmt.Errorf("the task is longer than %d MiB\nhint: put the material into a file of the repository, and name it in the task", maxTaskSize>>20)
+			err = hint.Errorf("the task is longer than %d MiB", maxTaskSize>>20).
+				Hint("put the material into a file of the repository, and name it in the task")
 		}
 		return userfile.Decode(text), usage(err)
 	}

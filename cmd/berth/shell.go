@@ -1,11 +1,12 @@
 package main
 
 import (
-	"errors"
 	"os/signal"
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 func (a *app) shellCommand() *cobra.Command {
@@ -28,9 +29,10 @@ The exit code is the shell's own, and 125 if Berth failed.`,
 	command.Args = func(_ *cobra.Command, args []string) error {
 		switch {
 		case len(args) > 1, len(args) == 1 && (args[0] == "" || flags.last || flags.start.Resume != ""):
-			return errors.New("shell takes one session, or none for a new one\nhint: `berth shell last` is for the newest, and `berth exec -- COMMAND` runs one command")
+			return hint.Errorf("shell takes one session, or none for a new one").
+				Hint("`berth shell last` is for the newest, and `berth exec -- COMMAND` runs one command")
 		case a.json, flags.events, flags.background:
-			return errors.New("a shell cannot have --json, --events or --bg\nhint: `berth exec` takes them")
+			return hint.Errorf("a shell cannot have --json, --events or --bg").Hint("`berth exec` takes them")
 		case len(args) == 1:
 			flags.start.Resume = args[0]
 		}

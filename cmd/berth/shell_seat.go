@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"os/signal"
 	"sync"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/backends"
+	"github.com/berth/berth/internal/hint"
 )
 
 // maxHeld bounds the events that wait for a shell's end. The log has all of them.
@@ -62,7 +62,7 @@ func (s *seat) takeTerminal() (backends.Console, error) {
 	fd := int(os.Stdin.Fd())
 	state, err := term.MakeRaw(fd)
 	if err != nil {
-		return backends.Console{}, fmt.Errorf("cannot take over the terminal: %w\nhint: run it in the foreground", err)
+		return backends.Console{}, hint.Errorf("cannot take over the terminal: %w", err).Hint("run it in the foreground")
 	}
 	restore := sync.OnceFunc(func() { _ = term.Restore(fd, state) }) // a terminal that has gone needs none
 	ctx, cancel := context.WithCancel(s.ctx)

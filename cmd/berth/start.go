@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"os"
 	"os/signal"
 	"syscall"
@@ -10,6 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/berth/berth/agent"
+	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/session"
 )
 
@@ -64,7 +64,7 @@ func (a *app) readSettingFlags(command *cobra.Command) (err error) {
 	// An unset variable in a script must not quietly mean the default.
 	command.Flags().Visit(func(flag *pflag.Flag) {
 		if flag.Value.String() == "" {
-			err = usage(errors.New("--" + flag.Name + " is empty\nhint: give it a value, or leave it out"))
+			err = usage(hint.Errorf("--%s is empty", flag.Name).Hint("give it a value, or leave it out"))
 		}
 	})
 	for _, s := range settingFlags {
@@ -86,12 +86,12 @@ func (a *app) open(command *cobra.Command, f *startFlags, show func(agent.Record
 		return nil, err
 	}
 	if f.last && f.start.Resume != "" {
-		return nil, usage(errors.New("--continue and --resume cannot go together\nhint: drop one of them"))
+		return nil, usage(hint.Errorf("--continue and --resume cannot go together").Hint("drop one of them"))
 	} else if f.last {
 		f.start.Resume = "last"
 	}
 	if f.start.Attempts < 1 {
-		return nil, usage(errors.New("--attempts is below 1\nhint: give 2 or more, or leave it out"))
+		return nil, usage(hint.Errorf("--attempts is below 1").Hint("give 2 or more, or leave it out"))
 	}
 	if f.background {
 		f.start.Background, f.start.Started = true, a.detach
@@ -99,7 +99,8 @@ func (a *app) open(command *cobra.Command, f *startFlags, show func(agent.Record
 	// A reader that has left, such as head, must not end the session before its work is saved.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	if f.background && f.events {
-		return nil, usage(errors.New("--bg and --events cannot go together\nhint: `berth log -f --json ID` prints the events of a session in the background"))
+		return nil, usage(hint.Errorf("--bg and --events cannot go together").
+			Hint("`berth log -f --json ID` prints the events of a session in the background"))
 	}
 	client, err := session.Open(a.options(a.observer(f, show)))
 	if err == nil {

@@ -3,11 +3,11 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/agent"
+	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/session"
 )
 
@@ -73,9 +73,11 @@ func (a *app) concludeStored(info session.Info, showAnswer bool) error {
 	var err error
 	switch {
 	case info.StopReason == nil:
-		err = fmt.Errorf("the session %s has crashed\nhint: `%s` goes on from its last finished step", info.Session, resumeCommand(info))
+		err = hint.Errorf("the session %s has crashed", info.Session).
+			Hint("`%s` goes on from its last finished step", resumeCommand(info))
 		if info.Role == "contest" {
-			err = fmt.Errorf("the session %s has crashed\nhint: `berth show %[1]s` lists its attempts, and `berth run -r ID` goes on with one", info.Session)
+			err = hint.Errorf("the session %s has crashed", info.Session).
+				Hint("`berth show %s` lists its attempts, and `berth run -r ID` goes on with one", info.Session)
 		}
 		if a.json {
 			err = errors.Join(err, a.out.printJSON(info))

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 // findKey returns the key for a target, which is empty if it may go without.
@@ -44,15 +46,15 @@ func (t target) missingKey(keyEnv string) error {
 	hosted := t.named != nil && !t.named.selfHosted
 	switch {
 	case keyEnv != "":
-		return withHint(err, "berth config set %s YOUR_KEY", keyEnv)
+		return hint.For(err).Hint("berth config set %s YOUR_KEY", keyEnv)
 	case hosted && t.host != nil && t.host != t.named:
 		err = fmt.Errorf("%w, where base_url leads although the provider is %s", err, t.name)
-		return withHint(err, "%s", howToSet(t.section, "base_url", t.named.baseURL))
+		return hint.For(err).Hint("%s", howToSet(t.section, "base_url", t.named.baseURL))
 	case t.host != nil:
-		return withHint(err, "berth config set %s YOUR_KEY", t.host.keyVariables[0])
+		return hint.For(err).Hint("berth config set %s YOUR_KEY", t.host.keyVariables[0])
 	case hosted && !isLocal(t.baseURL):
 		err = fmt.Errorf("%w, and %s is sent to %s alone", err, t.named.keyVariables[0], hostOf(t.named.baseURL))
-		return withHint(err, "%s", howToSet(t.section, "api_key", "YOUR_KEY"))
+		return hint.For(err).Hint("%s", howToSet(t.section, "api_key", "YOUR_KEY"))
 	}
 	return nil
 }

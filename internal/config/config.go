@@ -144,11 +144,6 @@ func optional(err error) error {
 	return err
 }
 
-// withHint puts the cure on the error's second line.
-func withHint(err error, format string, args ...any) error {
-	return fmt.Errorf("%w\nhint: %s", err, fmt.Sprintf(format, args...))
-}
-
 // shown quotes what the user wrote, unless it is long enough to be a secret
 // that was pasted in the wrong place.
 func shown(text string) string {

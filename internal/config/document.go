@@ -2,13 +2,14 @@ package config
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 	"strconv"
 	"strings"
 
 	"gopkg.in/yaml.v3"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 // Bounds on a document once its aliases are expanded.
@@ -66,9 +67,10 @@ func parseDocument(f textFile) (*yaml.Node, error) {
 			return nil, syntaxError(f, err)
 		case isUnset(doc.Content[0]):
 		case found != nil:
-			return nil, withHint(fmt.Errorf("%s: a second YAML document starts here", f.at(doc.Line)), "remove the --- line")
+			return nil, hint.Errorf("%s: a second YAML document starts here", f.at(doc.Line)).Hint("remove the --- line")
 		case doc.Content[0].Kind != yaml.MappingNode:
-			return nil, withHint(fmt.Errorf("%s: this is not a list of settings", f.at(doc.Content[0].Line)), "write each as `key: value`, with a space after the colon")
+			return nil, hint.Errorf("%s: this is not a list of settings", f.at(doc.Content[0].Line)).
+				Hint("write each as `key: value`, with a space after the colon")
 		default:
 			found = doc
 		}
@@ -82,18 +84,18 @@ func syntaxError(f textFile, err error) error {
 	lines := f.lines()
 	line := faultyLine(lines, problem)
 	hardSpace := slices.IndexFunc(lines, func(s string) bool { return !isCommentOrBlank(s) && strings.Contains(s, ":\u00a0") })
-	hint := "check the indentation and the quotes there"
+	cure := "check the indentation and the quotes there"
 	switch {
 	case strings.HasPrefix(strings.TrimLeft(lines[line-1], " "), "\t"):
-		problem, hint = "the line is indented with a tab", "indent with spaces"
+		problem, cure = "the line is indented with a tab", "indent with spaces"
 	case strings.HasPrefix(lines[line-1], "```"):
-		problem, hint = "this is a Markdown fence", "remove the ``` lines"
+		problem, cure = "this is a Markdown fence", "remove the ``` lines"
 	case hardSpace >= 0 && hardSpace < line:
-		line, problem, hint = hardSpace+1, "a no-break space follows the colon", "type a plain space in its place"
+		line, problem, cure = hardSpace+1, "a no-break space follows the colon", "type a plain space in its place"
 	case strings.Contains(problem, "anchor"):
-		problem, hint = "an alias or anchor is wrong", "put quotes round a value that starts with * or &"
+		problem, cure = "an alias or anchor is wrong", "put quotes round a value that starts with * or &"
 	}
-	return withHint(fmt.Errorf("%s: not valid YAML: %s", f.at(line), problem), "%s", hint)
+	return hint.Errorf("%s: not valid YAML: %s", f.at(line), problem).Hint("%s", cure)
 }
 
 func withoutLine(err error) string {
@@ -138,7 +140,8 @@ func (f *flattener) copy(n *yaml.Node, path []string) (*yaml.Node, error) {
 	f.nodes++
 	f.bytes += len(n.Value)
 	if f.nodes > maxNodes || f.bytes > maxBytes || len(path) > maxDepth {
-		return nil, withHint(fmt.Errorf("%s: the settings are too large or too deep once aliases are expanded", f.at(n.Line)), "keep to %d levels, and look for aliases that repeat or contain each other", maxDepth)
+		return nil, hint.Errorf("%s: the settings are too large or too deep once aliases are expanded", f.at(n.Line)).
+			Hint("keep to %d levels, and look for aliases that repeat or contain each other", maxDepth)
 	}
 	if n.Kind == yaml.AliasNode {
 		return f.copyAlias(n, path)
@@ -189,7 +192,8 @@ func (f *flattener) copyPairs(out, n *yaml.Node, path []string) error {
 		case key.Tag == "!!merge":
 			merged = append(merged, value)
 		case twice:
-			return withHint(fmt.Errorf("%s: duplicate key %s, first set on line %d", f.at(key.Line), dotted(here), first), "keep one of the two")
+			return hint.Errorf("%s: duplicate key %s, first set on line %d", f.at(key.Line), dotted(here), first).
+				Hint("keep one of the two")
 		default:
 			lineOf[key.Value] = key.Line
 			out.Content = append(out.Content, key, value)
@@ -197,7 +201,7 @@ func (f *flattener) copyPairs(out, n *yaml.Node, path []string) error {
 	}
 	for _, m := range merged {
 		if m.Kind != yaml.MappingNode {
-			return withHint(fmt.Errorf("%s: << can only merge a section", f.at(m.Line)), "give it the alias of a section")
+			return hint.Errorf("%s: << can only merge a section", f.at(m.Line)).Hint("give it the alias of a section")
 		}
 		for key, value := range pairs(m) {
 			if _, set := lineOf[key.Value]; !set {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/userfile"
 )
 
@@ -29,11 +30,12 @@ func (env *environment) addDotenv(f textFile) (warnings []string, err error) {
 		at := f.at(a.start + 1)
 		switch upper := strings.ToUpper(a.name); {
 		case (strings.HasPrefix(upper, berthPrefix) || strings.HasPrefix(upper, terminalPrefix)) && a.malformed:
-			return nil, withHint(fmt.Errorf("%s: this line sets one of Berth's settings and cannot be read", at), "write it as NAME=value, and close any quotes")
+			return nil, hint.Errorf("%s: this line sets one of Berth's settings and cannot be read", at).
+				Hint("write it as NAME=value, and close any quotes")
 		case a.malformed:
 			warnings = append(warnings, at+": skipped a line that is not NAME=value")
 		case userfile.HasEscaped(a.value) && (strings.HasPrefix(upper, berthPrefix) || strings.HasPrefix(upper, terminalPrefix)):
-			return nil, withHint(fmt.Errorf("%s: %s: %w", at, a.name, userfile.ErrNotUTF8), "save the file as UTF-8")
+			return nil, hint.Errorf("%s: %s: %w", at, a.name, userfile.ErrNotUTF8).Hint("save the file as UTF-8")
 		case userfile.HasEscaped(a.value):
 			env.vars[a.name] = variable{file: at, err: fmt.Errorf("%s at %s: %w", a.name, at, userfile.ErrNotUTF8)}
 			warnings = append(warnings, fmt.Sprintf("%s: %s is not used: %v; save the file as UTF-8", at, a.name, userfile.ErrNotUTF8))
@@ -43,7 +45,7 @@ func (env *environment) addDotenv(f textFile) (warnings []string, err error) {
 				v.value, v.err = env.expand(a.value, &budget)
 			}
 			if errors.Is(v.err, errTooLarge) {
-				return nil, withHint(fmt.Errorf("%s: %s: %w", at, a.name, v.err), "look for variables that repeat each other")
+				return nil, hint.Errorf("%s: %s: %w", at, a.name, v.err).Hint("look for variables that repeat each other")
 			}
 			env.vars[a.name] = v
 		}

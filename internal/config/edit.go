@@ -1,11 +1,12 @@
 package config
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
 	"gopkg.in/yaml.v3"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 // putSetting returns the file's text with a setting at path and under no
@@ -72,7 +73,7 @@ func rewrite(f textFile, path []string, value *yaml.Node) (string, error) {
 	if got, err := readDocument(edited); err == nil && sameData(got, want) {
 		return edited.text, nil
 	}
-	return "", withHint(fmt.Errorf("cannot change %s in %s without changing more", dotted(path), f.name), "edit the file by hand")
+	return "", hint.Errorf("cannot change %s in %s without changing more", dotted(path), f.name).Hint("edit the file by hand")
 }
 
 // reformat writes a document anew around another mapping. Comments whose key
@@ -118,7 +119,8 @@ func put(f textFile, mapping *yaml.Node, path []string, depth int, value *yaml.N
 		*old = yaml.Node{Kind: yaml.MappingNode}
 	case old.Kind != yaml.MappingNode:
 		section := dotted(path[:depth+1])
-		return false, withHint(fmt.Errorf("%s: %s holds a value that this would lose", f.at(key.Line), section), "berth config unset %s", section)
+		return false, hint.Errorf("%s: %s holds a value that this would lose", f.at(key.Line), section).
+			Hint("berth config unset %s", section)
 	}
 	return put(f, old, path, depth+1, value)
 }

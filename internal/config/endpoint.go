@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 // Endpoint is all that it takes to call a model.
@@ -172,7 +174,7 @@ func (c *Config) findTarget(section string, r Route) (target, error) {
 		if t.name != custom {
 			section = "providers." + t.block
 		}
-		return t, withHint(fmt.Errorf("the provider %s has no address", t.name), "%s", howToSet(section, "base_url", "http://HOST:PORT/v1"))
+		return t, hint.Errorf("the provider %s has no address", t.name).Hint("%s", howToSet(section, "base_url", "http://HOST:PORT/v1"))
 	}
 	t.host = vendorAt(t.baseURL)
 	// Hermes Agent records the address of Gemini's own API, which Berth does not speak.
@@ -243,12 +245,12 @@ func (c *Config) noModel() error {
 		v = cmp.Or(c.vendorWithKey(r), vendors[0])
 	}
 	if v == nil || v.selfHosted || r.BaseURL != "" && vendorAt(r.BaseURL) != v {
-		return withHint(err, "berth config set model.default MODEL")
+		return hint.For(err).Hint("berth config set model.default MODEL")
 	}
 	if r.APIKey != "" || c.hasKey(v) {
-		return withHint(err, "berth config set model.default %s", v.example)
+		return hint.For(err).Hint("berth config set model.default %s", v.example)
 	}
-	return withHint(err, "berth config set model.default %s && berth config set %s YOUR_KEY", v.example, v.keyVariables[0])
+	return hint.For(err).Hint("berth config set model.default %s && berth config set %s YOUR_KEY", v.example, v.keyVariables[0])
 }
 
 func (c *Config) noProvider(section string, r Route) error {
@@ -256,10 +258,11 @@ func (c *Config) noProvider(section string, r Route) error {
 		return key.err
 	}
 	if r.APIKey != "" {
-		return withHint(fmt.Errorf("%s.api_key is set, but not whose key it is", section), "%s (one of %s)", howToSet(section, "provider", "NAME"), strings.Join(vendorNames(), ", "))
+		return hint.Errorf("%s.api_key is set, but not whose key it is", section).
+			Hint("%s (one of %s)", howToSet(section, "provider", "NAME"), strings.Join(vendorNames(), ", "))
 	}
 	v := cmp.Or(maker(r.Model), vendors[0])
-	return withHint(errors.New("no provider's API key is set"), "berth config set %s YOUR_KEY", v.keyVariables[0])
+	return hint.Errorf("no provider's API key is set").Hint("berth config set %s YOUR_KEY", v.keyVariables[0])
 }
 
 func (c *Config) unknownProvider(section, name string) error {
@@ -270,7 +273,7 @@ func (c *Config) unknownProvider(section, name string) error {
 	}
 	err := fmt.Errorf("%s: %s: Berth has no provider called %s", e.origin, key, shown(name))
 	if near := nearest(name, append(vendorNames(), c.namesUnder("providers")...)); near != "" {
-		return withHint(err, "%s", howToSet(section, "provider", near))
+		return hint.For(err).Hint("%s", howToSet(section, "provider", near))
 	}
-	return withHint(err, "use one of %s, or add it with: berth config set providers.NAME.base_url URL", strings.Join(vendorNames(), ", "))
+	return hint.For(err).Hint("use one of %s, or add it with: berth config set providers.NAME.base_url URL", strings.Join(vendorNames(), ", "))
 }

@@ -8,6 +8,8 @@ import (
 	"os/user"
 	"path/filepath"
 	"strings"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 // An environment is the variables in force and the folders that they name.
@@ -50,7 +52,7 @@ func newEnvironment(environ []string) (*environment, error) {
 		}
 	}
 	if env.userHome == "" && env.vars["BERTH_HOME"].value == "" {
-		return nil, withHint(errors.New("cannot find the home folder"), "set HOME or BERTH_HOME")
+		return nil, hint.Errorf("cannot find the home folder").Hint("set HOME or BERTH_HOME")
 	}
 	var err error
 	if env.home, err = env.absolute(cmp.Or(env.vars["BERTH_HOME"].value, "~/.berth")); err != nil {
@@ -87,7 +89,7 @@ func (env *environment) configFile(named string) (string, error) {
 func (env *environment) absolute(path string) (string, error) {
 	abs, err := filepath.Abs(env.expandHome(path))
 	if err != nil {
-		return "", withHint(fmt.Errorf("cannot resolve %s: %w", path, err), "use an absolute path")
+		return "", hint.Errorf("cannot resolve %s: %w", path, err).Hint("use an absolute path")
 	}
 	return abs, nil
 }
@@ -104,8 +106,8 @@ type unsetError struct{ name string }
 
 func (e unsetError) Error() string { return fmt.Sprintf("the variable %s is not set", e.name) }
 
-func (e unsetError) withHint(err error) error {
-	return withHint(err, "export it, or run: berth config set %s VALUE", e.name)
+func (e unsetError) explain(err error) error {
+	return hint.For(err).Hint("export it, or run: berth config set %s VALUE", e.name)
 }
 
 var errTooLarge = errors.New("the variables in it expand to too much text")

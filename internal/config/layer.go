@@ -8,6 +8,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/userfile"
 )
 
@@ -92,7 +93,7 @@ func (c *Config) addFlags(assignments []string) error {
 	for _, assignment := range assignments {
 		key, value, ok := strings.Cut(assignment, "=")
 		if !ok {
-			return withHint(fmt.Errorf("--set needs KEY=VALUE, not %s", shown(assignment)), "for example, --set agent.max_turns=30")
+			return hint.Errorf("--set needs KEY=VALUE, not %s", shown(assignment)).Hint("for example, --set agent.max_turns=30")
 		}
 		if err := l.readTyped("command line", key, value); err != nil {
 			return err
@@ -139,7 +140,8 @@ func isInlineSection(value string) bool { return strings.HasPrefix(strings.TrimS
 func (l *layer) read(b *branch, path []string, line int, n *yaml.Node) error {
 	switch {
 	case n.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(n.Tag, "!!"):
-		return withHint(fmt.Errorf("%s: %s: YAML tags are not supported", l.at(line), dotted(path)), "put quotes round a value that starts with !")
+		return hint.Errorf("%s: %s: YAML tags are not supported", l.at(line), dotted(path)).
+			Hint("put quotes round a value that starts with !")
 	case isUnset(n):
 		return nil
 	case b.setting != nil:
@@ -147,7 +149,7 @@ func (l *layer) read(b *branch, path []string, line int, n *yaml.Node) error {
 	case n.Kind == yaml.MappingNode || isEmpty(n):
 		return l.readSection(b, path, n)
 	case n.Kind == yaml.ScalarNode && strings.Contains(n.Value, ":\u00a0"): // YAML takes the key and its value for one text
-		return withHint(fmt.Errorf("%s: a no-break space follows the colon", l.at(n.Line)), "type a plain space in its place")
+		return hint.Errorf("%s: a no-break space follows the colon", l.at(n.Line)).Hint("type a plain space in its place")
 	case n.Kind == yaml.ScalarNode && isModelSection(path):
 		return l.readSetting(b.child("default"), path, line, n)
 	case n.Kind == yaml.SequenceNode && b.name == "models":
@@ -159,7 +161,7 @@ func (l *layer) read(b *branch, path []string, line int, n *yaml.Node) error {
 		example += "." + b.name
 	}
 	err := fmt.Errorf("%s: %s is a section and cannot hold a value", l.at(line), dotted(path))
-	return withHint(err, "set one of its keys, such as %s", example)
+	return hint.For(err).Hint("set one of its keys, such as %s", example)
 }
 
 // isModelSection recognises the one section that may be a plain string.
@@ -200,12 +202,12 @@ func (l *layer) readSetting(b *branch, path []string, line int, n *yaml.Node) er
 func explain(err error, origin, key string, k *kind) error {
 	err = fmt.Errorf("%s: %s: %w", origin, key, err)
 	if unset, ok := errors.AsType[unsetError](err); ok {
-		return unset.withHint(err)
+		return unset.explain(err)
 	}
 	if errors.Is(err, userfile.ErrNotUTF8) {
-		return withHint(err, "save the file as UTF-8")
+		return hint.For(err).Hint("save the file as UTF-8")
 	}
-	return withHint(err, "use %s", k.want)
+	return hint.For(err).Hint("use %s", k.want)
 }
 
 // needsVariable reports whether the entry refers to a variable that is not set.

@@ -2,12 +2,12 @@ package config
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 
 	"github.com/berth/berth/internal/filelock"
+	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/userfile"
 )
 
@@ -45,7 +45,7 @@ func (w *writer) update(name string, change edit) error {
 func (w *writer) prepare(name string, change edit) (target string, data []byte, err error) {
 	target = userfile.Resolve(name)
 	if info, err := os.Stat(target); err == nil && !info.Mode().IsRegular() {
-		return "", nil, withHint(fmt.Errorf("%s is not a regular file", name), "name a file that Berth can replace")
+		return "", nil, hint.Errorf("%s is not a regular file", name).Hint("name a file that Berth can replace")
 	}
 	f, err := readText(target)
 	if optional(err) != nil {
@@ -57,7 +57,8 @@ func (w *writer) prepare(name string, change edit) (target string, data []byte, 
 	}
 	for _, theirs := range []string{configName, dotenvName} {
 		if target == userfile.Resolve(filepath.Join(w.env.hermesHome, theirs)) {
-			return "", nil, withHint(fmt.Errorf("%s is Hermes Agent's, and Berth never writes it", target), "give Berth a file of its own; it reads both")
+			return "", nil, hint.Errorf("%s is Hermes Agent's, and Berth never writes it", target).
+				Hint("give Berth a file of its own; it reads both")
 		}
 	}
 	f.text = text
@@ -72,5 +73,6 @@ func unwritable(name string, err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
-	return withHint(fmt.Errorf("cannot write %s: %w", name, err), "check that %s is a folder that you may write, with space left", filepath.Dir(name))
+	return hint.Errorf("cannot write %s: %w", name, err).
+		Hint("check that %s is a folder that you may write, with space left", filepath.Dir(name))
 }

@@ -10,6 +10,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/userfile"
 )
 
@@ -38,7 +39,7 @@ func LoadRepo(checkoutDir string) (Repo, error) {
 	var repo Repo
 	for key, value := range pairs(root) {
 		if err := checkUTF8(value); err != nil {
-			return Repo{}, withHint(fmt.Errorf("%s: %s: %w", f.at(key.Line), key.Value, err), "save the file as UTF-8")
+			return Repo{}, hint.Errorf("%s: %s: %w", f.at(key.Line), key.Value, err).Hint("save the file as UTF-8")
 		}
 		var ok bool
 		want := fmt.Sprintf(`a command or a list of up to %d; quote one that starts with ! or [, or holds ": "`, maxCommands)
@@ -54,7 +55,7 @@ func LoadRepo(checkoutDir string) (Repo, error) {
 			return Repo{}, foreignRepoKey(f.at(key.Line), key.Value)
 		}
 		if !ok {
-			return Repo{}, withHint(fmt.Errorf("%s: %s is not valid", f.at(key.Line), key.Value), "use %s", want)
+			return Repo{}, hint.Errorf("%s: %s is not valid", f.at(key.Line), key.Value).Hint("use %s", want)
 		}
 	}
 	return repo, nil
@@ -68,7 +69,7 @@ func readRepoFile(dir string) (textFile, error) {
 		return textFile{}, unreadable(name, err)
 	}
 	defer func() { _ = root.Close() }()
-	irregular := withHint(fmt.Errorf("%s is not a regular file inside the repository", name), "replace it with one, or remove it")
+	irregular := hint.Errorf("%s is not a regular file inside the repository", name).Hint("replace it with one, or remove it")
 	f, err := root.OpenFile(repoName, userfile.ReadOnly, 0)
 	if errors.Is(err, os.ErrNotExist) || errors.Is(err, os.ErrPermission) {
 		return textFile{}, unreadable(name, err)
@@ -86,9 +87,9 @@ func readRepoFile(dir string) (textFile, error) {
 func foreignRepoKey(at, key string) error {
 	err := fmt.Errorf("%s: a repository cannot set %.80q", at, key)
 	if near := nearest(key, []string{"setup", "verify", "image"}); near != "" {
-		return withHint(err, "did you mean %s?", near)
+		return hint.For(err).Hint("did you mean %s?", near)
 	}
-	return withHint(err, "it can set only setup, verify and image; the rest belongs in your own config.yaml")
+	return hint.For(err).Hint("it can set only setup, verify and image; the rest belongs in your own config.yaml")
 }
 
 func commands(source []string, n *yaml.Node) (found []string, ok bool) {

@@ -7,6 +7,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 // Fallbacks resolves the models that stand in for main, in order. One that
@@ -32,16 +34,16 @@ func (c *Config) resolveFallback(main Endpoint, section string, f Fallback) (End
 	for _, value := range []string{f.Provider, f.Model, f.BaseURL, f.APIKey, f.KeyEnv, f.APIMode} {
 		_, err := c.env.expand(value, new(maxBytes))
 		if unset, ok := errors.AsType[unsetError](err); ok {
-			return Endpoint{}, unset.withHint(unset)
+			return Endpoint{}, unset.explain(unset)
 		}
 	}
 	if _, ok := apiMode.parse(f.APIMode); f.APIMode != "" && !ok {
-		return Endpoint{}, withHint(fmt.Errorf("api_mode: %s %w", shown(f.APIMode), errLacking), "use %s", apiMode.want)
+		return Endpoint{}, hint.Errorf("api_mode: %s %w", shown(f.APIMode), errLacking).Hint("use %s", apiMode.want)
 	}
 	if f.APIKey == "" && f.KeyEnv != "" {
 		key, ok := c.firstVariable(f.KeyEnv)
 		if !ok {
-			return Endpoint{}, withHint(errors.New("the variable that its key_env names is not set"), "berth config set %s YOUR_KEY", f.KeyEnv)
+			return Endpoint{}, hint.Errorf("the variable that its key_env names is not set").Hint("berth config set %s YOUR_KEY", f.KeyEnv)
 		}
 		f.APIKey = key.Text
 	}

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"gopkg.in/yaml.v3"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 // Set checks a value and writes it to Berth's config.yaml, or to Options.File.
@@ -97,9 +99,9 @@ func newWriter(o Options) (*writer, error) {
 func (w *writer) checkVariable(name, value string) error {
 	switch {
 	case name == "BERTH_HOME" || name == "HERMES_HOME":
-		return withHint(fmt.Errorf("%s has no effect in a .env file", name), "export it in your shell")
+		return hint.Errorf("%s has no effect in a .env file", name).Hint("export it in your shell")
 	case strings.ContainsRune(value, 0):
-		return withHint(fmt.Errorf("%s cannot hold a NUL character", name), "check the value")
+		return hint.Errorf("%s cannot hold a NUL character", name).Hint("check the value")
 	case strings.HasPrefix(name, berthPrefix) || strings.HasPrefix(name, terminalPrefix):
 		return newLayer(w.env, commandLine).readVariable(name, variable{value: value, file: "config set"})
 	}
@@ -113,7 +115,7 @@ func checkEntry(o Options, e *entry) error {
 	}
 	if e.setting.kind == routes && holdsKey(e.node) {
 		err := errors.New("a fallback's api_key would be written to the settings file")
-		return withHint(err, "store it with `berth config set NAME KEY`, and write api_key: \"${NAME}\"")
+		return hint.For(err).Hint("store it with `berth config set NAME KEY`, and write api_key: \"${NAME}\"")
 	}
 	// Any other name may be a provider that the user is about to add.
 	name, _ := e.value.(string)
@@ -124,7 +126,7 @@ func checkEntry(o Options, e *entry) error {
 	if c, err := Load(o); near == "" || err == nil && len(c.under("providers", name)) > 0 {
 		return nil
 	}
-	return withHint(fmt.Errorf("there is no provider called %s", shown(name)), "did you mean %s?", near)
+	return hint.Errorf("there is no provider called %s", shown(name)).Hint("did you mean %s?", near)
 }
 
 func holdsKey(n *yaml.Node) bool {

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"unicode"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 // fold removes the differences that a reader would not notice or mind: letter
@@ -77,9 +79,9 @@ func distance(a, b string) int {
 func unknownKey(key string) error {
 	err := fmt.Errorf("%.80q is not a setting", key)
 	if likely := likelyKey(key); likely != "" {
-		return withHint(err, "did you mean %s?", likely)
+		return hint.For(err).Hint("did you mean %s?", likely)
 	}
-	return withHint(err, "docs/settings.md lists them all")
+	return hint.For(err).Hint("docs/settings.md lists them all")
 }
 
 // likelyKey prefers a slip in the whole key to a right name in a wrong section.

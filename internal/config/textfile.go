@@ -10,6 +10,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/userfile"
 )
 
@@ -27,7 +28,7 @@ type textFile struct {
 func readText(name string) (textFile, error) {
 	// Opening a named pipe waits for a writer. The one of --config <(...) has one.
 	if info, err := os.Stat(name); err == nil && info.Mode()&fs.ModeNamedPipe != 0 && !isOpenFile(name) {
-		return textFile{}, withHint(fmt.Errorf("%s is a named pipe", name), "replace it with a regular file")
+		return textFile{}, hint.Errorf("%s is a named pipe", name).Hint("replace it with a regular file")
 	}
 	f, err := os.Open(name)
 	if err != nil {
@@ -47,9 +48,9 @@ func unreadable(name string, err error) error {
 	}
 	// A link to nowhere is not a missing file: the user meant it to be read.
 	if _, linkErr := os.Readlink(name); linkErr == nil && errors.Is(err, fs.ErrNotExist) {
-		return withHint(fmt.Errorf("cannot read %s: it links to a file that does not exist", name), "repair or remove the link")
+		return hint.Errorf("cannot read %s: it links to a file that does not exist", name).Hint("repair or remove the link")
 	}
-	return withHint(fmt.Errorf("cannot read %s: %w", name, err), "check that it is a file that you may read")
+	return hint.Errorf("cannot read %s: %w", name, err).Hint("check that it is a file that you may read")
 }
 
 func decodeText(name string, r io.Reader) (textFile, error) {
@@ -58,11 +59,11 @@ func decodeText(name string, r io.Reader) (textFile, error) {
 		return textFile{}, unreadable(name, err)
 	}
 	if len(data) > maxFileSize {
-		return textFile{}, withHint(fmt.Errorf("%s is larger than %d MiB", name, maxFileSize>>20), "check that it is the right file")
+		return textFile{}, hint.Errorf("%s is larger than %d MiB", name, maxFileSize>>20).Hint("check that it is the right file")
 	}
 	text, ok := userfile.Text(data)
 	if !ok {
-		return textFile{}, withHint(fmt.Errorf("%s is not a text file", name), "save it as UTF-8")
+		return textFile{}, hint.Errorf("%s is not a text file", name).Hint("save it as UTF-8")
 	}
 	return textFile{name: name, text: userfile.EscapeInvalid(text), original: data}, nil
 }
@@ -81,10 +82,10 @@ func checkUTF8(value *yaml.Node) error {
 func (f textFile) encode() ([]byte, error) {
 	data, err := userfile.Rewrite(f.original, userfile.UnescapeInvalid(f.text))
 	if err != nil {
-		return nil, withHint(fmt.Errorf("the encoding of %s cannot hold this text", f.name), "save the file as UTF-8")
+		return nil, hint.Errorf("the encoding of %s cannot hold this text", f.name).Hint("save the file as UTF-8")
 	}
 	if len(data) > maxFileSize {
-		return nil, withHint(fmt.Errorf("%s would be larger than %d MiB", f.name, maxFileSize>>20), "use a shorter value")
+		return nil, hint.Errorf("%s would be larger than %d MiB", f.name, maxFileSize>>20).Hint("use a shorter value")
 	}
 	return data, nil
 }

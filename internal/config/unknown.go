@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"gopkg.in/yaml.v3"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 // readUnknown sorts a key that its section does not declare. Most are Hermes
@@ -26,12 +28,12 @@ func (l *layer) readUnknown(section *branch, parent []string, key, value *yaml.N
 	}
 	if meant := flatKey(section, parent, key.Value); meant != nil {
 		err := fmt.Errorf("%s: %s is written as one key", at, dotted(path))
-		return withHint(err, "put %s on a line of its own, indented under %s:", meant[len(meant)-1], dotted(meant[:len(meant)-1]))
+		return hint.For(err).Hint("put %s on a line of its own, indented under %s:", meant[len(meant)-1], dotted(meant[:len(meant)-1]))
 	}
 	if len(parent) == 0 {
 		if homes := sectionsWith(key.Value, value); len(homes) > 0 {
 			err := fmt.Errorf("%s: %s is not a top-level setting", at, strings.TrimSpace(key.Value))
-			return withHint(err, "indent it with spaces under %s", strings.Join(homes, " or "))
+			return hint.For(err).Hint("indent it with spaces under %s", strings.Join(homes, " or "))
 		}
 	}
 	if slices.Equal(parent, []string{"terminal"}) && tightens("backend", value.Value) {
@@ -43,7 +45,7 @@ func (l *layer) readUnknown(section *branch, parent []string, key, value *yaml.N
 // nearMiss reports a misspelling: as an error if ignoring it could do harm.
 func (l *layer) nearMiss(at, name, meant string, harmful bool) error {
 	if harmful {
-		return withHint(fmt.Errorf("%s: %s is not a setting, and ignoring it could weaken the sandbox", at, name), "did you mean %s?", meant)
+		return hint.Errorf("%s: %s is not a setting, and ignoring it could weaken the sandbox", at, name).Hint("did you mean %s?", meant)
 	}
 	l.warnings = append(l.warnings, fmt.Sprintf("%s: %s is not a setting; did you mean %s?", at, name, meant))
 	return nil
@@ -139,10 +141,10 @@ func (l *layer) findStrayGuard(path []string, key, value *yaml.Node) error {
 		return fmt.Errorf("%s: %s is in the wrong place, and ignoring it could weaken the sandbox", l.at(key.Line), dotted(path))
 	}
 	if choice := strayChoice(key.Value, value.Value); choice != "" {
-		return withHint(misplaced(), "move %s under a top-level terminal:", choice)
+		return hint.For(misplaced()).Hint("move %s under a top-level terminal:", choice)
 	}
 	if b := schema().child(key.Value); b != nil && b.setting == nil && value.Kind == yaml.MappingNode && losesGuard(b, value) {
-		return withHint(misplaced(), "start %s: at the left margin", key.Value)
+		return hint.For(misplaced()).Hint("start %s: at the left margin", key.Value)
 	}
 	if len(path) == deepest {
 		return nil

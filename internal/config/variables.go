@@ -1,9 +1,10 @@
 package config
 
 import (
-	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 const (
@@ -122,7 +123,7 @@ func (c *Config) defaultEntry(s *setting, path []string) *entry {
 	}
 	var err error
 	if e.value, err = newLayer(c.env, e.source).convert(s.kind, e.node); err != nil {
-		e.err = withHint(fmt.Errorf("%s: %w", e.origin, err), "use %s", s.kind.want)
+		e.err = hint.Errorf("%s: %w", e.origin, err).Hint("use %s", s.kind.want)
 	}
 	return e
 }

@@ -1,12 +1,12 @@
 package config
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/userfile"
 )
 
@@ -35,11 +35,11 @@ func (c *Config) BlockedSites() (rules []string, err error) {
 		}
 		f, err := readText(name)
 		if err != nil {
-			return nil, withHint(fmt.Errorf("cannot read a list of blocked sites: %w", err), "mend security.website_blocklist.shared_files")
+			return nil, hint.Errorf("cannot read a list of blocked sites: %w", err).Hint("mend security.website_blocklist.shared_files")
 		}
 		for i, line := range f.lines() {
 			if rule, _, _ := strings.Cut(line, "#"); userfile.HasEscaped(rule) {
-				return nil, withHint(fmt.Errorf("%s: %w", f.at(i+1), userfile.ErrNotUTF8), "save the file as UTF-8")
+				return nil, hint.Errorf("%s: %w", f.at(i+1), userfile.ErrNotUTF8).Hint("save the file as UTF-8")
 			}
 			rules = append(rules, line)
 		}

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"os"
 	"time"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 const (
@@ -38,11 +40,15 @@ type BusyError struct {
 }
 
 func (e *BusyError) Error() string {
-	hint := e.Holder.Cure()
+	return fmt.Sprintf("%s is locked by %s", e.What, e.Holder) + hint.Line(e.Hints()[0])
+}
+
+// Hints says how to get the holder to let go.
+func (e *BusyError) Hints() []string {
 	if e.Holder.PID == 0 {
-		hint = fmt.Sprintf("wait for that process to finish, or end it; `lsof %s` names it", e.Path)
+		return []string{fmt.Sprintf("wait for that process to finish, or end it; `lsof %s` names it", e.Path)}
 	}
-	return fmt.Sprintf("%s is locked by %s\nhint: %s", e.What, e.Holder, hint)
+	return []string{e.Holder.Cure()}
 }
 
 // IsStopped reports whether a wait was given up because the holder is stopped.

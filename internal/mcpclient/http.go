@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 // errStale is a request that was turned away unread, as by a server that has restarted.
@@ -34,7 +36,8 @@ type carrier struct{ Options }
 
 func (c carrier) RoundTrip(request *http.Request) (*http.Response, error) {
 	if own, err := url.Parse(c.URL); err != nil || request.URL.Scheme != own.Scheme || request.URL.Host != own.Host {
-		return nil, fmt.Errorf("it redirects to %s://%s\nhint: if you trust that address, put it into mcp_servers.%s.url", request.URL.Scheme, request.URL.Host, c.Name)
+		return nil, hint.Errorf("it redirects to %s://%s", request.URL.Scheme, request.URL.Host).
+			Hint("if you trust that address, put it into mcp_servers.%s.url", c.Name)
 	}
 	request = request.Clone(request.Context())
 	for name, value := range c.Headers {
@@ -62,7 +65,8 @@ func (c carrier) judge(request *http.Request, response *http.Response) error {
 	status, inSession := response.StatusCode, request.Header.Get("Mcp-Session-Id") != ""
 	switch {
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
-		return statusError(fmt.Sprintf("%s\nhint: put a valid token into mcp_servers.%s.headers; Berth does not log in by OAuth", response.Status, c.Name))
+		return hint.For(statusError(response.Status)).
+			Hint("put a valid token into mcp_servers.%s.headers; Berth does not log in by OAuth", c.Name)
 	case status < http.StatusBadRequest, request.Method != http.MethodPost, !inSession && status < http.StatusTooManyRequests:
 		return nil
 	}

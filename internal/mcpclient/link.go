@@ -6,11 +6,12 @@ import (
 	"fmt"
 	"net/url"
 	"runtime/debug"
-	"strings"
 	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 const (
@@ -63,12 +64,15 @@ func (o Options) connect(ctx context.Context) (*link, error) {
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
 	case limited.Err() != nil:
-		return nil, fmt.Errorf("it was not ready in %g s%s\nhint: if it needs longer, raise mcp_servers.%s.connect_timeout", o.ConnectTimeout.Seconds(), l.process.saying(), o.Name)
+		return nil, hint.Errorf("it was not ready in %g s%s", o.ConnectTimeout.Seconds(), l.process.saying()).
+			Hint("if it needs longer, raise mcp_servers.%s.connect_timeout", o.Name)
 	}
-	if err = l.cause(err); o.URL != "" && !strings.Contains(err.Error(), "\nhint: ") {
-		err = fmt.Errorf("%w\nhint: check that mcp_servers.%s.url is up, and speaks streamable HTTP rather than the older SSE", err, o.Name)
-	} else if !strings.Contains(err.Error(), "\nhint: ") {
-		err = fmt.Errorf("%w\nhint: it was started in %s; mcp_servers.%s.cwd names another folder", err, o.Dir, o.Name)
+	err = l.cause(err)
+	if o.URL != "" {
+		err = hint.For(err).
+			Default("check that mcp_servers.%s.url is up, and speaks streamable HTTP rather than the older SSE", o.Name)
+	} else {
+		err = hint.For(err).Default("it was started in %s; mcp_servers.%s.cwd names another folder", o.Dir, o.Name)
 	}
 	return nil, err
 }

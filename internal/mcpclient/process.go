@@ -15,6 +15,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/userfile"
 )
 
@@ -47,7 +48,8 @@ func (o Options) start() (_ *process, err error) {
 	p := &process{options: o, writing: make(chan struct{}, 1), exited: make(chan struct{})}
 	if err := p.launch(); err != nil {
 		p.release()
-		return nil, fmt.Errorf("cannot run its program: %w\nhint: install it, or correct mcp_servers.%s.command, whose arguments go into args; a relative path starts in mcp_servers.%[2]s.cwd", err, o.Name)
+		return nil, hint.Errorf("cannot run its program: %w", err).
+			Hint("install it, or correct mcp_servers.%s.command, whose arguments go into args; a relative path starts in mcp_servers.%[1]s.cwd", o.Name)
 	}
 	p.lines = bufio.NewScanner(p.out)
 	p.lines.Buffer(nil, maxMessage)

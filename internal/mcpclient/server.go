@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 // Options describe one server.
@@ -56,7 +58,7 @@ type Server struct {
 // Connect starts or reaches a server, and lists its tools. The caller closes it.
 func Connect(ctx context.Context, o Options) (*Server, error) {
 	if (o.Command == "") == (o.URL == "") {
-		return nil, fmt.Errorf("it needs either a command or a url\nhint: set one of them under mcp_servers.%s", o.Name)
+		return nil, hint.Errorf("it needs either a command or a url").Hint("set one of them under mcp_servers.%s", o.Name)
 	}
 	l, err := o.connect(ctx)
 	if err != nil {

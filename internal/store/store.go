@@ -16,6 +16,7 @@ import (
 	sqlite3 "modernc.org/sqlite/lib"
 
 	"github.com/berth/berth/internal/filelock"
+	"github.com/berth/berth/internal/hint"
 )
 
 // migrations[n] takes the schema from version n to n+1. A released one never changes.
@@ -147,17 +148,17 @@ func (s *Store) Close() error {
 }
 
 func (s *Store) explain(err error) error {
-	hint := "check the disk's free space and the file's permissions; if it is damaged, move it away, and the branches stay"
+	cure := "check the disk's free space and the file's permissions; if it is damaged, move it away, and the branches stay"
 	switch {
 	case errors.As(err, new(*filelock.BusyError)):
 		return err
 	case err == nil:
 		return nil
 	case errors.Is(err, errNewer):
-		hint = "upgrade Berth, or set BERTH_HOME to another folder"
+		cure = "upgrade Berth, or set BERTH_HOME to another folder"
 	}
 	if cause, ok := errors.AsType[*sqlite.Error](err); ok && cause.Code() == sqlite3.SQLITE_FULL {
 		err = syscall.ENOSPC // as the writes of files report it
 	}
-	return fmt.Errorf("cannot use the session store %s: %w\nhint: %s", s.path, err, hint)
+	return hint.Errorf("cannot use the session store %s: %w", s.path, err).Hint("%s", cure)
 }

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/policy"
 	"github.com/berth/berth/policy/network"
 )
@@ -24,8 +25,10 @@ type refusal struct {
 	cure network.Target
 }
 
-func (r *refusal) Error() string {
-	return fmt.Sprintf("%s\nhint: the user can allow it by adding %s to terminal.network_allow", r.reason, r.cure)
+func (r *refusal) Error() string { return r.reason + hint.Line(r.Hints()[0]) }
+
+func (r *refusal) Hints() []string {
+	return []string{fmt.Sprintf("the user can allow it by adding %s to terminal.network_allow", r.cure)}
 }
 
 // permit returns the addresses at which a target may be reached. With an upstream

@@ -2,12 +2,12 @@ package tunnel
 
 import (
 	"context"
-	"fmt"
 	"net"
 	"net/netip"
 	"slices"
 
 	"github.com/berth/berth/backends"
+	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/policy/network"
 )
 
@@ -19,7 +19,7 @@ func (t *Tunnel) planForwards() error {
 	}
 	for _, port := range t.options.HostPorts {
 		if t.publishes(uint16(port)) {
-			return fmt.Errorf("the sandbox's port %d is both published and in terminal.host_ports\nhint: drop one of them", port)
+			return hint.Errorf("the sandbox's port %d is both published and in terminal.host_ports", port).Hint("drop one of them")
 		}
 		t.addForward(&t.ports.Required, network.Target{Host: "localhost", Port: uint16(port)})
 	}

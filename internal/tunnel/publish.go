@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/backends"
+	"github.com/berth/berth/internal/hint"
 )
 
 // Publication puts a port of the sandbox's loopback on the host's. The host's port 0 is any that is free.
@@ -24,7 +25,8 @@ func ParsePublication(text string) (Publication, error) {
 	host, hostErr := strconv.ParseUint(outer, 10, 16)
 	sandbox, sandboxErr := strconv.ParseUint(inner, 10, 16)
 	if hostErr != nil || sandboxErr != nil || sandbox == 0 {
-		return Publication{}, fmt.Errorf("--publish: %q names no port\nhint: write 3000, or 8080:3000 for the sandbox's 3000 at 127.0.0.1:8080", text)
+		return Publication{}, hint.Errorf("--publish: %q names no port", text).
+			Hint("write 3000, or 8080:3000 for the sandbox's 3000 at 127.0.0.1:8080")
 	}
 	return Publication{uint16(host), uint16(sandbox)}, nil
 }
@@ -48,7 +50,8 @@ func (t *Tunnel) takePorts() error {
 	for _, p := range t.options.Publish {
 		listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", p.Host))
 		if err != nil {
-			return fmt.Errorf("cannot publish the sandbox's port %d: %w\nhint: --publish HOST:%[1]d puts it on another port, and 0:%[1]d on any free one", p.Sandbox, err)
+			return hint.Errorf("cannot publish the sandbox's port %d: %w", p.Sandbox, err).
+				Hint("--publish HOST:%d puts it on another port, and 0:%[1]d on any free one", p.Sandbox)
 		}
 		if p.Host == p.Sandbox && t.sharesLoopback() { // the command itself is to have the port
 			_, listener = listener.Close(), nil

@@ -6,7 +6,6 @@ import (
 	"context"
 	"crypto/tls"
 	"encoding/base64"
-	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -15,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/policy/network"
 )
 
@@ -27,7 +27,8 @@ func (t *Tunnel) upstream(scheme string, target network.Target) (*url.URL, error
 	}
 	proxy, err := t.options.Upstream(&http.Request{URL: &url.URL{Scheme: scheme, Host: target.String()}})
 	if err != nil || proxy != nil && proxyPorts[proxy.Scheme] == "" { // whose text may hold a password
-		return nil, errors.New("the host's proxy is no http, https or socks5 URL\nhint: mend HTTP_PROXY and HTTPS_PROXY where Berth runs")
+		return nil, hint.Errorf("the host's proxy is no http, https or socks5 URL").
+			Hint("mend HTTP_PROXY and HTTPS_PROXY where Berth runs")
 	}
 	return proxy, nil
 }

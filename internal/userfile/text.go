@@ -3,12 +3,13 @@ package userfile
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 // ErrNotUTF8 is the cause for a text that has an invalid byte. No other encoding is guessed.
@@ -35,7 +36,7 @@ func CheckUTF8(name, text string) error {
 	number := 0
 	for line := range strings.Lines(text) {
 		if number++; !utf8.ValidString(line) {
-			return fmt.Errorf("%s:%d: %w\nhint: save the file as UTF-8", name, number, ErrNotUTF8)
+			return hint.Errorf("%s:%d: %w", name, number, ErrNotUTF8).Hint("save the file as UTF-8")
 		}
 	}
 	return nil

@@ -1,12 +1,13 @@
 package web
 
 import (
-	"fmt"
 	"net/url"
 	"path"
 	"strings"
 
 	"golang.org/x/net/idna"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 // Blocklist has the domains and patterns of security.website_blocklist.
@@ -43,7 +44,7 @@ func (b Blocklist) check(u *url.URL) error {
 	host := plainHost(u.Hostname())
 	for _, rule := range b {
 		if matches, _ := path.Match(rule, host); matches || strings.HasSuffix(host, "."+rule) {
-			return fmt.Errorf("%s is blocked by %q in security.website_blocklist\nhint: use another source", host, rule)
+			return hint.Errorf("%s is blocked by %q in security.website_blocklist", host, rule).Hint("use another source")
 		}
 	}
 	return nil

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/policy/secret"
 )
 
@@ -44,7 +45,7 @@ type Fetcher struct {
 func (f Fetcher) Fetch(ctx context.Context, address string) (Page, error) {
 	u, err := url.Parse(withScheme(address))
 	if err != nil {
-		return Page{}, fmt.Errorf("that is no URL: %w\nhint: give one such as https://example.com/page", cause(ctx, err))
+		return Page{}, hint.Errorf("that is no URL: %w", cause(ctx, err)).Hint("give one such as https://example.com/page")
 	}
 	left := cmp.Or(f.limit, timeLimit)
 	for hop := 0; hop <= maxRedirects; hop++ {
@@ -68,7 +69,8 @@ func (f Fetcher) Fetch(ctx context.Context, address string) (Page, error) {
 		u = next
 		left -= took
 	}
-	return Page{}, fmt.Errorf("it redirects more than %d times\nhint: the site may need cookies; use another source", maxRedirects)
+	return Page{}, hint.Errorf("it redirects more than %d times", maxRedirects).
+		Hint("the site may need cookies; use another source")
 }
 
 // withScheme also mends the spaces that a URL may have been written with.
@@ -106,7 +108,7 @@ func (f Fetcher) get(ctx context.Context, u *url.URL, limit time.Duration) (_ an
 func (f Fetcher) vet(u *url.URL) (*url.URL, error) {
 	switch {
 	case !isWeb(u):
-		return nil, errors.New("only http and https URLs can be read\nhint: give one such as https://example.com/page")
+		return nil, hint.Errorf("only http and https URLs can be read").Hint("give one such as https://example.com/page")
 	case u.User != nil:
 		return nil, errors.New("a URL with a user or a password is refused")
 	case len(u.String()) > 4*maxURL:
@@ -121,7 +123,7 @@ func (f Fetcher) vet(u *url.URL) (*url.URL, error) {
 
 func (f Fetcher) page(u *url.URL, a answer) (Page, error) {
 	if a.status/100 != 2 {
-		return Page{}, fmt.Errorf("the server has answered %s\nhint: %s", a.statusText(), pageCure(a.status))
+		return Page{}, hint.Errorf("the server has answered %s", a.statusText()).Hint("%s", pageCure(a.status))
 	}
 	page, err := readable(u, a)
 	page.URL = f.Secrets.Mask(withScheme(oneLine(u.String())))

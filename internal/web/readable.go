@@ -2,7 +2,6 @@ package web
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"mime"
 	"net/http"
@@ -13,6 +12,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/net/html/charset"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 // readable returns the title and the text of an answer.
@@ -23,9 +24,10 @@ func readable(u *url.URL, a answer) (Page, error) {
 	kind, text := kindOf(a), decode(a)
 	switch {
 	case kind == "application/pdf":
-		return Page{}, errors.New("it is a PDF, and only HTML, text and JSON can be read\nhint: look for an HTML version of it")
+		return Page{}, hint.Errorf("it is a PDF, and only HTML, text and JSON can be read").Hint("look for an HTML version of it")
 	case isBinary(kind, text):
-		return Page{}, fmt.Errorf("it is a binary file (%.60s), and only HTML, text and JSON can be read\nhint: use another source", kind)
+		return Page{}, hint.Errorf("it is a binary file (%.60s), and only HTML, text and JSON can be read", kind).
+			Hint("use another source")
 	}
 	page := Page{Text: text}
 	if kind == "text/html" || kind == "application/xhtml+xml" {
@@ -33,7 +35,7 @@ func readable(u *url.URL, a answer) (Page, error) {
 	}
 	page.Text, page.Partial = strings.Trim(printable(page.Text), "\n"), page.Partial || a.cut
 	if strings.TrimSpace(page.Text) == "" {
-		return Page{}, errors.New("the page has no text\nhint: it may need JavaScript, which is not run; use another source")
+		return Page{}, hint.Errorf("the page has no text").Hint("it may need JavaScript, which is not run; use another source")
 	}
 	return page, nil
 }

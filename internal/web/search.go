@@ -14,6 +14,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/policy/secret"
 )
 
@@ -59,13 +60,13 @@ func (s Searcher) Search(ctx context.Context, query string, limit int) ([]Hit, e
 		a, err = s.ask(ctx, query, limit)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot reach %s: %w\nhint: %s", s.Service, err, s.Service.whereToLook())
+		return nil, hint.Errorf("cannot reach %s: %w", s.Service, err).Hint("%s", s.Service.whereToLook())
 	}
 	hits, err := s.Service.read(a)
 	if p, ok := errors.AsType[*problem](err); ok {
-		return nil, fmt.Errorf("%s %s\nhint: %s", s.Service, brief(s.Secrets, p.what, maxSnippet), p.cure)
+		return nil, hint.Errorf("%s %s", s.Service, brief(s.Secrets, p.what, maxSnippet)).Hint("%s", p.cure)
 	} else if err != nil {
-		return nil, fmt.Errorf("%s %w\nhint: %s", s.Service, err, s.Service.whereToLook())
+		return nil, hint.Errorf("%s %w", s.Service, err).Hint("%s", s.Service.whereToLook())
 	}
 	return s.tidy(hits, limit), nil
 }

@@ -2,11 +2,12 @@ package web
 
 import (
 	"cmp"
-	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 // Service is a search service that is set up.
@@ -48,7 +49,7 @@ func Choose(name string, getenv func(string) string) (*Service, error) {
 		}
 		switch _, value := firstSet(getenv, needs); {
 		case v.name == name && value == "" && needs != nil:
-			return nil, fmt.Errorf("%s needs %s, which is not set\nhint: berth config set %[2]s VALUE", v.title, needs[0])
+			return nil, hint.Errorf("%s needs %s, which is not set", v.title, needs[0]).Hint("berth config set %s VALUE", needs[0])
 		case v.name == name || name == "" && value != "":
 			return v.open(getenv)
 		}
@@ -56,7 +57,8 @@ func Choose(name string, getenv func(string) string) (*Service, error) {
 	if name == "" {
 		return nil, nil
 	}
-	return nil, fmt.Errorf("there is no search service %.40q in Berth\nhint: set web.backend to searxng, tavily, brave or ddgs", name)
+	return nil, hint.Errorf("there is no search service %.40q in Berth", name).
+		Hint("set web.backend to searxng, tavily, brave or ddgs")
 }
 
 func (v vendor) open(getenv func(string) string) (*Service, error) {
@@ -65,7 +67,7 @@ func (v vendor) open(getenv func(string) string) (*Service, error) {
 	name, base := firstSet(getenv, v.bases)
 	u, err := url.Parse(cmp.Or(base, v.base))
 	if err != nil || !isWeb(u) {
-		return nil, fmt.Errorf("%s is no URL\nhint: write it as https://search.example.com or http://localhost:8080", name)
+		return nil, hint.Errorf("%s is no URL", name).Hint("write it as https://search.example.com or http://localhost:8080")
 	}
 	u.Path, u.RawPath = strings.TrimSuffix(strings.TrimRight(u.Path, "/"), v.path)+v.path, ""
 	s.endpoint = u

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/policy"
 )
 
@@ -36,8 +37,8 @@ func Parse(list []string) (Rules, error) {
 		}
 		e, err := parseEntry(text)
 		if err != nil {
-			return Rules{}, fmt.Errorf("terminal.network_allow: %q is malformed: %w"+
-				"\nhint: write example.com, *.example.com, example.com:443, 10.0.0.5 or [fd00::5]:443; terminal.network: open allows all", text, err)
+			return Rules{}, hint.Errorf("terminal.network_allow: %q is malformed: %w", text, err).
+				Hint("write example.com, *.example.com, example.com:443, 10.0.0.5 or [fd00::5]:443; terminal.network: open allows all")
 		}
 		r.entries = append(r.entries, e)
 	}

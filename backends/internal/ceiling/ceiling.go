@@ -7,9 +7,10 @@ package ceiling
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"runtime"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 // Unlimited lifts the ceiling on memory or on processes.
@@ -71,7 +72,7 @@ func (s Settings) Resolve() (Limits, error) {
 	}
 	ram, err := physicalMemory()
 	if err != nil {
-		return Limits{}, fmt.Errorf("cannot learn how much memory the machine has: %w\nhint: use --backend docker", err)
+		return Limits{}, hint.Errorf("cannot learn how much memory the machine has: %w", err).Hint("use --backend docker")
 	}
 	var limits Limits
 	usual := ram >> 20 * 3 / 4 << 20
@@ -92,13 +93,17 @@ func (s Settings) Resolve() (Limits, error) {
 func (s Settings) check() error {
 	switch {
 	case s.Memory > 0 && s.Memory < leastMemory:
-		return fmt.Errorf("no sandbox starts in the %d MiB of terminal.container_memory\nhint: set it to %d or more, or to 0 for no limit", s.Memory, leastMemory)
+		return hint.Errorf("no sandbox starts in the %d MiB of terminal.container_memory", s.Memory).
+			Hint("set it to %d or more, or to 0 for no limit", leastMemory)
 	case s.Processes > 0 && s.Processes < leastProcesses:
-		return fmt.Errorf("no sandbox starts with the %d of terminal.max_processes\nhint: set it to %d or more, or to 0 for no limit", s.Processes, leastProcesses)
+		return hint.Errorf("no sandbox starts with the %d of terminal.max_processes", s.Processes).
+			Hint("set it to %d or more, or to 0 for no limit", leastProcesses)
 	case s.CPUs > 0 && s.CPUs < leastCPUs:
-		return fmt.Errorf("terminal.container_cpu is too small to be enforced\nhint: set it to %v or more, or to 0 for no limit", leastCPUs)
+		return hint.Errorf("terminal.container_cpu is too small to be enforced").
+			Hint("set it to %v or more, or to 0 for no limit", leastCPUs)
 	case s.CPUs > 0 && s.CPUs < float64(runtime.NumCPU()) && runtime.GOOS != "linux":
-		return errors.New("outside a container, terminal.container_cpu can be enforced only on Linux\nhint: set it to 0, or use --backend docker")
+		return hint.Errorf("outside a container, terminal.container_cpu can be enforced only on Linux").
+			Hint("set it to 0, or use --backend docker")
 	}
 	return nil
 }

@@ -20,6 +20,7 @@ import (
 
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/backends/internal/program"
+	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/shell"
 )
 
@@ -110,7 +111,8 @@ var problems = map[string]string{
 func (s Shell) guestFor(ctx context.Context, system string) ([]byte, error) {
 	words := append(strings.Fields(strings.ToLower(system)), "", "")
 	if !slices.Contains([]string{"linux", "darwin"}, words[0]) || program.CPU(words[1]) == "" {
-		return nil, fmt.Errorf("there is no guest for %s, which runs %.40q on %.40q\nhint: use Linux or macOS, with uname", s.Name, words[0], words[1])
+		return nil, hint.Errorf("there is no guest for %s, which runs %.40q on %.40q", s.Name, words[0], words[1]).
+			Hint("use Linux or macOS, with uname")
 	}
 	path, err := s.Guests.Program(ctx, words[0], program.CPU(words[1]))
 	if err != nil {

@@ -1,12 +1,13 @@
 package jail
 
 import (
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 // Loan says how to mount a folder of the user's as a workspace while its git
@@ -69,7 +70,8 @@ func (l *Loan) protectNested() error {
 			}
 		case d.Name() != ".git":
 		case d.Type()&fs.ModeSymlink != 0:
-			return fmt.Errorf("%s is a link, which the sandbox cannot keep commands from replacing\nhint: work on a copy, with --worktree and no mount", path)
+			return hint.Errorf("%s is a link, which the sandbox cannot keep commands from replacing", path).
+				Hint("work on a copy, with --worktree and no mount")
 		default:
 			if name != ".git" {
 				link, _ := os.ReadFile(path) // nothing for a folder

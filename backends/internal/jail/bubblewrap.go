@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/backends/internal/ceiling"
+	"github.com/berth/berth/internal/hint"
 )
 
 // nobody is who commands run as when Berth runs as root. Without capabilities
@@ -158,7 +159,7 @@ func makeUp(path, content string) error {
 		return err
 	}
 	if err := os.Chown(path, nobody, nobody); err != nil {
-		return fmt.Errorf("cannot give a file to the user that commands run as: %w\nhint: run Berth as an ordinary user", err)
+		return hint.Errorf("cannot give a file to the user that commands run as: %w", err).Hint("run Berth as an ordinary user")
 	}
 	return nil
 }

@@ -2,10 +2,11 @@ package jail
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"syscall"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 // handOver gives folders of Berth's, with all that is in them, to a user. Only root can.
@@ -16,7 +17,7 @@ func handOver(user int, dirs ...string) error {
 			continue
 		}
 		if err := chownAll(dir, user); err != nil {
-			return fmt.Errorf("cannot give %s to the user that commands run as: %w\nhint: run Berth as an ordinary user", dir, err)
+			return hint.Errorf("cannot give %s to the user that commands run as: %w", dir, err).Hint("run Berth as an ordinary user")
 		}
 	}
 	return nil

@@ -13,10 +13,12 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 
 	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/backends/internal/ceiling"
 	"github.com/berth/berth/backends/internal/wire"
+	"github.com/berth/berth/internal/hint"
 )
 
 // Options describe one sandbox. All paths are absolute.
@@ -87,7 +89,8 @@ type Site struct {
 func Plan(ctx context.Context, o Options) (*Site, error) {
 	chosen := o.Network
 	if o.Network = cmp.Or(chosen, "allowlist"); !slices.Contains([]string{"open", "allowlist", "none"}, o.Network) {
-		return nil, fmt.Errorf("bubblewrap cannot enforce terminal.network: %q\nhint: set it to allowlist, none or open", o.Network)
+		return nil, hint.Errorf("bubblewrap cannot enforce terminal.network: %q", o.Network).
+			Hint("set it to allowlist, none or open")
 	}
 	limits, err := o.Ceilings.Resolve()
 	if err != nil {
@@ -100,8 +103,8 @@ func Plan(ctx context.Context, o Options) (*Site, error) {
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
 	case obstacle == nil && o.HomeMode == "real" && o.Confine == "require":
-		return nil, errors.New("terminal.home_mode: real lets commands write to your home, which terminal.confine: require forbids" +
-			"\nhint: berth config unset terminal.home_mode")
+		return nil, hint.Errorf("terminal.home_mode: real lets commands write to your home, which terminal.confine: require forbids").
+			Hint("berth config unset terminal.home_mode")
 	case obstacle == nil:
 		site.Layout.Wall = "bubblewrap"
 		site.limits.Mounts, site.limits.Sized, site.limits.Namespaces = scratchDirs, bwrap.sizes, true
@@ -120,17 +123,19 @@ const getBubblewrap = "install bubblewrap (apt install bubblewrap) and allow it 
 // noBubblewrap is the one obstacle for which Landlock may stand in.
 type noBubblewrap struct{ cause error }
 
-func (n noBubblewrap) Error() string { return n.cause.Error() + "\nhint: " + getBubblewrap }
+func (n noBubblewrap) Error() string   { return n.cause.Error() + hint.Line(getBubblewrap) }
+func (n noBubblewrap) Hints() []string { return []string{getBubblewrap} }
 
 // findWall returns bubblewrap, or what keeps it from confining commands and the cure.
 func findWall(ctx context.Context, o Options, h host) (bwrap bubblewrap, obstacle error) {
 	switch {
 	case o.Confine == "off":
-		return bwrap, errors.New("terminal.confine is off\nhint: berth config unset terminal.confine")
+		return bwrap, hint.Errorf("terminal.confine is off").Hint("berth config unset terminal.confine")
 	case runtime.GOOS != "linux":
-		return bwrap, errors.New("bubblewrap needs Linux\nhint: use --backend docker")
+		return bwrap, hint.Errorf("bubblewrap needs Linux").Hint("use --backend docker")
 	case o.AsItIs && within(resolve(h.home), resolve(o.Checkout)):
-		return bwrap, fmt.Errorf("the workspace %s holds the home folder\nhint: set terminal.cwd to a project's folder", o.Checkout)
+		return bwrap, hint.Errorf("the workspace %s holds the home folder", o.Checkout).
+			Hint("set terminal.cwd to a project's folder")
 	}
 	if bwrap, obstacle = findBubblewrap(ctx, h, o.Network); obstacle != nil {
 		return bwrap, noBubblewrap{obstacle}
@@ -148,7 +153,7 @@ func (s *Site) planWithoutBubblewrap(h host, obstacle error) error {
 		obstacle = noBubblewrap{fmt.Errorf("%w, and Landlock cannot %w", missing.cause, err)}
 	}
 	if o.Confine != "off" {
-		s.Layout.Unconfined = "commands cannot be confined: " + obstacle.Error()
+		s.Layout.Unconfined = &wire.Obstacle{Cause: "commands cannot be confined: " + hint.Cause(obstacle), Cure: strings.Join(hint.All(obstacle), "; ")}
 	}
 	if o.HomeMode == "profile" {
 		home = o.Profile

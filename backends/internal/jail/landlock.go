@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 // The versions of Landlock's interface that brought what Berth uses.
@@ -106,7 +108,7 @@ func (f *fence) start(guest string, o Options, temp string, bounds bounds) (io.R
 	}
 	ruleset, err := newRuleset(f.abi, grantsOf(f.places(guest, o, temp), os.Geteuid() == 0))
 	if err != nil {
-		return nil, fmt.Errorf("cannot make the sandbox's Landlock rules: %w\nhint: %s", err, getBubblewrap)
+		return nil, hint.Errorf("cannot make the sandbox's Landlock rules: %w", err).Hint("%s", getBubblewrap)
 	}
 	defer ruleset.Close()
 	if os.Geteuid() == 0 {

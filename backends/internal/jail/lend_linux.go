@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 type owner struct{ uid, gid int }
@@ -66,8 +68,8 @@ func withoutMapping(m mount, cause error) error {
 	case err != nil || m.kind == shown || current.uid == nobody:
 		return err
 	case m.kind == borrowed:
-		return fmt.Errorf("as root, commands run as nobody, and this file system cannot lend %s to that user: %w"+
-			"\nhint: run Berth as an ordinary user, or with worktree: true and terminal.home_mode: auto", m.host, cause)
+		return hint.Errorf("as root, commands run as nobody, and this file system cannot lend %s to that user: %w", m.host, cause).
+			Hint("run Berth as an ordinary user, or with worktree: true and terminal.home_mode: auto")
 	}
 	return filepath.WalkDir(m.host, func(path string, _ fs.DirEntry, err error) error {
 		return errors.Join(err, os.Lchown(path, nobody, nobody))

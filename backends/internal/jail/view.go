@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/backends/internal/wire"
+	"github.com/berth/berth/internal/hint"
 )
 
 // The same paths in every sandbox let build caches hit across sessions.
@@ -120,8 +121,8 @@ func (v view) visible(path string) bool {
 func (v view) showReadPaths(paths []string) error {
 	for _, path := range paths {
 		if !filepath.IsAbs(path) || !exists(path) || reserved(filepath.Clean(path)) {
-			return fmt.Errorf("terminal.read_paths: cannot show %s in the sandbox"+
-				"\nhint: give the absolute path of a folder that exists, other than /, /tmp and those under %s", path, WorkspacePath)
+			return hint.Errorf("terminal.read_paths: cannot show %s in the sandbox", path).
+				Hint("give the absolute path of a folder that exists, other than /, /tmp and those under %s", WorkspacePath)
 		}
 		v.show(shown, filepath.Clean(path))
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/berth/berth/backends/internal/jail"
 	"github.com/berth/berth/backends/internal/shelf"
 	"github.com/berth/berth/backends/internal/wire"
+	"github.com/berth/berth/internal/hint"
 )
 
 // Request begins a call to a keeper.
@@ -143,7 +144,8 @@ func findProject(path string) (string, error) {
 	}
 	dir, err := filepath.EvalSymlinks(path + "/.")
 	if err != nil {
-		return "", fmt.Errorf("terminal.cwd: there is no folder %s\nhint: with worktree: false it names an existing folder on that host; --worktree sends this repository instead", path)
+		return "", hint.Errorf("terminal.cwd: there is no folder %s", path).
+			Hint("with worktree: false it names an existing folder on that host; --worktree sends this repository instead")
 	}
 	return dir, nil
 }

@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 var cpus = map[string]string{
@@ -85,8 +87,8 @@ func (p Program) compile(ctx context.Context, dir string) error {
 	cmd.Dir = dir
 	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+p.GOOS, "GOARCH="+p.GOARCH, "GOFLAGS=-mod=readonly", "GOWORK=off")
 	if output, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("cannot compile %s: %w %s\nhint: put Go on PATH, or build Berth with `make build`, which includes it",
-			p.What, err, strings.TrimSpace(string(output)))
+		return hint.Errorf("cannot compile %s: %w %s", p.What, err, strings.TrimSpace(string(output))).
+			Hint("put Go on PATH, or build Berth with `make build`, which includes it")
 	}
 	return nil
 }

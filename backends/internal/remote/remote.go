@@ -14,6 +14,7 @@ import (
 
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/backends/internal/jail"
+	"github.com/berth/berth/internal/hint"
 )
 
 // The labels of a container: the session's name, and a digest of how the container was made.
@@ -118,7 +119,8 @@ func (s *Sandbox) enter(ctx context.Context, start string) (stream io.ReadWriteC
 			return stream, err
 		}
 	}
-	return nil, fmt.Errorf("%s was taken away %d times as it started: %w\nhint: see what removes it, or try again later", s.Name, attempts, err)
+	return nil, hint.Errorf("%s was taken away %d times as it started: %w", s.Name, attempts, err).
+		Hint("see what removes it, or try again later")
 }
 
 func (s *Sandbox) tryToEnter(ctx context.Context, start string) (io.ReadWriteCloser, error) {

@@ -15,6 +15,7 @@ import (
 	"github.com/berth/berth/backends/internal/install"
 	"github.com/berth/berth/backends/internal/jail"
 	"github.com/berth/berth/backends/internal/wire"
+	"github.com/berth/berth/internal/hint"
 )
 
 // inquestLimit is how long the service gets to say why a guest has ended.
@@ -45,7 +46,8 @@ func (s *Sandbox) attach(ctx context.Context, id, start string) (io.ReadWriteClo
 	}.Start(ctx, "/berth", s.begin(start))
 	switch {
 	case errors.Is(err, install.ErrNoRoom):
-		err = fmt.Errorf("%w\nhint: the image %s needs head, mkdir, chmod, ln and mv, and a user who may write there", err, s.Options.Image)
+		err = hint.For(err).
+			Hint("the image %s needs head, mkdir, chmod, ln and mv, and a user who may write there", s.Options.Image)
 	case err == nil && answer != "ready":
 		err = fmt.Errorf("%w %.100s", ErrReaches, strings.TrimPrefix(answer, "reaches "))
 	case err == nil:

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 const (
@@ -127,7 +129,7 @@ func (s source) load() (string, error) {
 	// Whoever can write to it can run commands as this user.
 	if err == nil && s.guarded && info.Mode().IsRegular() {
 		if owner := int(info.Sys().(*syscall.Stat_t).Uid); info.Mode()&0o002 != 0 || owner != 0 && owner != os.Getuid() {
-			return "", fmt.Errorf("other users can change %s\nhint: make it yours, and chmod 600 it", s.path)
+			return "", hint.Errorf("other users can change %s", s.path).Hint("make it yours, and chmod 600 it")
 		}
 	}
 	text, err := os.ReadFile(s.path)
@@ -144,7 +146,7 @@ func (c *config) keep(l line, in block) error {
 		return nil
 	}
 	if in.doubt != nil {
-		return fmt.Errorf("%w, and %s depends on it\nhint: name a file without it in terminal.ssh_config", in.doubt, l.place)
+		return hint.Errorf("%w, and %s depends on it", in.doubt, l.place).Hint("name a file without it in terminal.ssh_config")
 	}
 	if err := l.split(); err != nil {
 		return err

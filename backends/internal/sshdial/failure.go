@@ -10,6 +10,8 @@ import (
 	"unicode"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 var (
@@ -31,14 +33,15 @@ func (a *attempt) explain(err error) error {
 	case a.wire == nil:
 		return a.explainOpening(err)
 	case strings.Contains(err.Error(), "Too many authentication failures"):
-		return fmt.Errorf("%s hung up after too many failed tries to log in\nhint: name the right key in terminal.ssh_key, or set IdentitiesOnly yes", a.title())
+		return hint.Errorf("%s hung up after too many failed tries to log in", a.title()).
+			Hint("name the right key in terminal.ssh_key, or set IdentitiesOnly yes")
 	}
 	broken := a.wire.failure()
 	switch {
 	case broken == nil:
 		return fmt.Errorf("cannot connect to %s: %w", a.title(), err)
 	case errors.Is(broken, errNoProxy):
-		return fmt.Errorf("cannot reach %s: %w\nhint: install the program, or correct the ProxyCommand", a.title(), broken)
+		return hint.Errorf("cannot reach %s: %w", a.title(), broken).Hint("install the program, or correct the ProxyCommand")
 	}
 	return a.cannotReach(broken)
 }
@@ -46,11 +49,12 @@ func (a *attempt) explain(err error) error {
 func (a *attempt) explainOpening(err error) error {
 	// A name that has worked is no typing mistake.
 	if lookup, ok := errors.AsType[*net.DNSError](err); ok && lookup.IsNotFound && !a.reached[a.host] {
-		return fmt.Errorf("cannot reach %s: %w\nhint: check the host's name", a.title(), lookup)
+		return hint.Errorf("cannot reach %s: %w", a.title(), lookup).Hint("check the host's name")
 	}
 	if denial, ok := errors.AsType[*ssh.OpenChannelError](err); ok {
 		if denial.Reason == ssh.Prohibited {
-			return fmt.Errorf("cannot reach %s: the jump host forbids it\nhint: see AllowTcpForwarding and PermitOpen in its sshd_config", a.title())
+			return hint.Errorf("cannot reach %s: the jump host forbids it", a.title()).
+				Hint("see AllowTcpForwarding and PermitOpen in its sshd_config")
 		}
 		err = fmt.Errorf("the jump host says: %s", printable(denial.Message))
 	}
@@ -58,7 +62,8 @@ func (a *attempt) explainOpening(err error) error {
 }
 
 func (a *attempt) cannotReach(cause error) error {
-	return unreachable{fmt.Errorf("cannot reach %s: %w\nhint: check that the host is up, and its name and port", a.title(), cause)}
+	return unreachable{hint.Errorf("cannot reach %s: %w", a.title(), cause).
+		Hint("check that the host is up, and its name and port")}
 }
 
 // plainCause strips a network error of the addresses, which are said elsewhere.

@@ -2,9 +2,10 @@ package sshdial
 
 import (
 	"context"
-	"fmt"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 // Gateway is a service's host, whose only proof of who logs in is a secret
@@ -31,6 +32,6 @@ func (g Gateway) Dial(ctx context.Context) (*Client, error) {
 }
 
 func (t *trust) notPublished(key ssh.PublicKey) error {
-	return fmt.Errorf("%s shows %s, and not the key that its owner has published, so another machine may be posing as it"+
-		"\nhint: if its owner has published this key since, add it to %s", t.title(), describe(key), t.userFiles[0])
+	return hint.Errorf("%s shows %s, and not the key that its owner has published, so another machine may be posing as it", t.title(), describe(key)).
+		Hint("if its owner has published this key since, add it to %s", t.userFiles[0])
 }

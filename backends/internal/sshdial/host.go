@@ -2,8 +2,6 @@ package sshdial
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"net"
 	"slices"
 	"strconv"
@@ -11,6 +9,8 @@ import (
 	"time"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 // OpenSSH waits without limit by default. A session that nobody watches must not.
@@ -86,7 +86,7 @@ func (r *resolver) resolve(d destination, routed bool) (*host, error) {
 	c.fillTrust(h, r.knownHosts)
 	c.fillLogin(h)
 	if h.user == "" {
-		return nil, errors.New("no SSH user is named, and this account has no name\nhint: set terminal.ssh_user")
+		return nil, hint.Errorf("no SSH user is named, and this account has no name").Hint("set terminal.ssh_user")
 	}
 	return h, c.err
 }
@@ -101,7 +101,7 @@ func (c *config) fillProxy(h *host) {
 		h.proxyCommand, err = c.expand(l.text, forShell)
 		c.fail(l, err)
 		if c.flag("proxyusefdpass") {
-			c.fail(l, errors.New("ProxyUseFdpass is not supported\nhint: use a command that relays its input and output"))
+			c.fail(l, hint.Errorf("ProxyUseFdpass is not supported").Hint("use a command that relays its input and output"))
 		}
 		return
 	}
@@ -122,7 +122,8 @@ func (c *config) refuseSearch(name string, proxied bool) {
 		return
 	}
 	if !isAddress(name) && !strings.HasSuffix(name, ".") && strings.Count(name, ".") <= c.count("canonicalizemaxdots", 1) {
-		c.fail(domains[0], fmt.Errorf("searching these for %s is not supported\nhint: give the host's full name, or set CanonicalizeHostname no for it", name))
+		c.fail(domains[0], hint.Errorf("searching these for %s is not supported", name).
+			Hint("give the host's full name, or set CanonicalizeHostname no for it"))
 	}
 }
 

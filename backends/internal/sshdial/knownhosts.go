@@ -15,6 +15,8 @@ import (
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/knownhosts"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 // entry is a line of a known_hosts file.
@@ -71,7 +73,8 @@ func readRevoked(files []string) (entries []entry, err error) {
 			return nil, fmt.Errorf("cannot read RevokedHostKeys: %w", err)
 		}
 		if bytes.HasPrefix(text, []byte("SSHKRL")) {
-			return nil, fmt.Errorf("RevokedHostKeys %s is a binary list, which is not supported\nhint: list the keys as text, one a line", file)
+			return nil, hint.Errorf("RevokedHostKeys %s is a binary list, which is not supported", file).
+				Hint("list the keys as text, one a line")
 		}
 		for i, line := range bytes.Split(text, []byte("\n")) {
 			if key, _, _, _, err := ssh.ParseAuthorizedKey(line); err == nil {

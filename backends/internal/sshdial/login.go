@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 // login proves who the user is. It hands the library one key or answer at a
@@ -114,15 +116,15 @@ func (l *login) remember() {
 
 func (l *login) denied(accepted []string) error {
 	facts := []string{"it takes " + printable(strings.Join(accepted, ", "))}
-	hint := "check the user's name, and name a key that the host knows in terminal.ssh_key or load it with ssh-add"
+	cure := "check the user's name, and name a key that the host knows in terminal.ssh_key or load it with ssh-add"
 	if l.asker == nil && (slices.Contains(accepted, "password") || slices.Contains(accepted, "keyboard-interactive")) {
 		facts = append(facts, "nobody is there to type a password")
 	}
 	if k := l.keyring; k != nil {
 		facts = append(facts, k.report()...)
 		if len(k.locked) > 0 {
-			hint = "load the key into an agent with ssh-add " + k.locked[0]
+			cure = "load the key into an agent with ssh-add " + k.locked[0]
 		}
 	}
-	return fmt.Errorf("%s did not accept the login: %s\nhint: %s", l.title(), strings.Join(facts, "; "), hint)
+	return hint.Errorf("%s did not accept the login: %s", l.title(), strings.Join(facts, "; ")).Hint("%s", cure)
 }

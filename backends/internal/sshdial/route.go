@@ -2,11 +2,11 @@ package sshdial
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"os"
 	"slices"
 	"strings"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 // maxHops is far above any real route, so only a loop reaches it.
@@ -23,14 +23,14 @@ type resolver struct {
 // adopt checks the options, keeps those that hold for every hop, and returns the rest.
 func (r *resolver) adopt(o Options) (destination, error) {
 	if o.Host == "" {
-		return destination{}, errors.New("no SSH host is named\nhint: set terminal.ssh_host")
+		return destination{}, hint.Errorf("no SSH host is named").Hint("set terminal.ssh_host")
 	}
 	d, err := parseDestination(o.Host)
 	if err != nil {
-		return d, fmt.Errorf("%w\nhint: set terminal.ssh_host to a name, an alias or user@host", err)
+		return d, hint.For(err).Hint("set terminal.ssh_host to a name, an alias or user@host")
 	}
 	if o.Port < 0 || o.Port > 65535 {
-		return d, fmt.Errorf("%d is not a port\nhint: correct terminal.ssh_port", o.Port)
+		return d, hint.Errorf("%d is not a port", o.Port).Hint("correct terminal.ssh_port")
 	}
 	for _, path := range []*string{&o.Key, &o.Config, &o.KnownHosts} {
 		home, rest, err := r.splitHome(*path)
@@ -40,7 +40,7 @@ func (r *resolver) adopt(o Options) (destination, error) {
 		*path = home + rest
 	}
 	if _, err := os.Stat(o.Key); err != nil && o.Key != "" {
-		return d, fmt.Errorf("cannot read the SSH key: %w\nhint: correct terminal.ssh_key", err)
+		return d, hint.Errorf("cannot read the SSH key: %w", err).Hint("correct terminal.ssh_key")
 	}
 	d.user, d.port, d.key = cmp.Or(o.User, d.user), cmp.Or(o.Port, d.port), o.Key
 	r.config, r.knownHosts = o.Config, o.KnownHosts
@@ -51,8 +51,8 @@ func (r *resolver) adopt(o Options) (destination, error) {
 // beat its own: only the first in a list is reached as its configuration says.
 func (r *resolver) route(d destination, jumps []destination) ([]*host, error) {
 	if r.hops = append(r.hops, d.alias); len(r.hops) > maxHops {
-		return nil, fmt.Errorf("the jump hosts form a loop: %s, and so on\nhint: give the first jump host ProxyJump none, above the line that sends it round",
-			strings.Join(r.hops[:4], " through "))
+		return nil, hint.Errorf("the jump hosts form a loop: %s, and so on", strings.Join(r.hops[:4], " through ")).
+			Hint("give the first jump host ProxyJump none, above the line that sends it round")
 	}
 	h, err := r.resolve(d, len(jumps) > 0)
 	if err != nil {

@@ -8,6 +8,8 @@ import (
 	"os"
 	"strconv"
 	"strings"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 // purpose is what a text is expanded for.
@@ -74,7 +76,7 @@ func (c *config) token(letter byte, use purpose) (string, error) {
 		return c.localToken(letter)
 	}
 	if use == forShell && !isPlain(name) {
-		return "", fmt.Errorf("%q cannot be put in a command\nhint: write the name out in place of %%%c", name, letter)
+		return "", hint.Errorf("%q cannot be put in a command", name).Hint("write the name out in place of %%%c", letter)
 	}
 	return name, nil
 }

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 // trust decides whether a host is the one that was meant.
@@ -106,7 +108,8 @@ func (t *trust) judge(shown ssh.PublicKey) error {
 	cert, isCert := shown.(*ssh.Certificate)
 	for _, e := range marked("revoked", t.entries, t.portless) {
 		if sameKey(bare(e.key), key) || isCert && sameKey(e.key, cert.SignatureKey) {
-			return fmt.Errorf("the key of %s, %s, is revoked by %s\nhint: ask whoever runs the host for a new key", t.title(), describe(key), e.place())
+			return hint.Errorf("the key of %s, %s, is revoked by %s", t.title(), describe(key), e.place()).
+				Hint("ask whoever runs the host for a new key")
 		}
 	}
 	known := marked("", t.entries)
@@ -148,10 +151,11 @@ func (t *trust) changed(known []entry, key ssh.PublicKey) error {
 	old := known[max(0, slices.IndexFunc(known, func(e entry) bool { return e.key.Type() == key.Type() }))]
 	problem := fmt.Sprintf("the key of %s has changed, so another machine may be posing as it: it shows %s", t.title(), describe(key))
 	if old.file == "" {
-		return fmt.Errorf("%s, and earlier showed %s\nhint: ask whoever runs the host whether its key was replaced", problem, describe(old.key))
+		return hint.Errorf("%s, and earlier showed %s", problem, describe(old.key)).
+			Hint("ask whoever runs the host whether its key was replaced")
 	}
-	return fmt.Errorf("%s, but %s has %s\nhint: if you know that the key was replaced, run ssh-keygen -R '%s' -f '%s'",
-		problem, old.place(), describe(old.key), t.listed, old.file)
+	return hint.Errorf("%s, but %s has %s", problem, old.place(), describe(old.key)).
+		Hint("if you know that the key was replaced, run ssh-keygen -R '%s' -f '%s'", t.listed, old.file)
 }
 
 // meet decides about a host that is not known.
@@ -159,9 +163,11 @@ func (t *trust) meet(key ssh.PublicKey, remark string) error {
 	problem := fmt.Sprintf("%s is not a known host; its key is %s%s", t.listed, describe(key), remark)
 	switch {
 	case t.strict == "yes":
-		return fmt.Errorf("%s\nhint: StrictHostKeyChecking is yes, so check that fingerprint and add the key to known_hosts yourself", problem)
+		return hint.Errorf("%s", problem).
+			Hint("StrictHostKeyChecking is yes, so check that fingerprint and add the key to known_hosts yourself")
 	case t.strict == "ask" && t.asker == nil:
-		return fmt.Errorf("%s\nhint: log in once with ssh and check that fingerprint, or set StrictHostKeyChecking accept-new for the host", problem)
+		return hint.Errorf("%s", problem).
+			Hint("log in once with ssh and check that fingerprint, or set StrictHostKeyChecking accept-new for the host")
 	case t.strict == "ask":
 		answer, err := t.ask(problem+"\nTrust it from now on? (yes/no) ", false)
 		if err != nil {

@@ -13,8 +13,8 @@ type Layout struct {
 	// Confined says that commands reach no files or processes of the host's,
 	// apart from the workspace.
 	Confined bool
-	// Unconfined says why not, with the cure, unless the user chose that.
-	Unconfined string
+	// Unconfined says why commands are not confined. It is nil if they are, or if the user chose that.
+	Unconfined *Obstacle
 	// Wall names what holds commands: bubblewrap, landlock or container. It is empty if nothing does.
 	Wall string
 	// Network is open, allowlist or none. With the last two the sandbox has only a
@@ -41,3 +41,6 @@ type Layout struct {
 	// Env is the environment of commands. In a container, it is added to the image's.
 	Env []string
 }
+
+// An Obstacle is what keeps commands from being confined.
+type Obstacle struct{ Cause, Cure string }

@@ -8,6 +8,8 @@ import (
 	"io"
 	"slices"
 	"sync"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 // A record is a kind, a length and that many bytes.
@@ -18,9 +20,11 @@ const (
 	recordData                   // content, or standard output
 	recordStderr                 // standard error
 	recordEnd                    // the end of content, or of a list of files
+	recordHint                   // a hint in the text of the error that follows
 
 	maxRecordSize = 8 << 20
 	maxErrorSize  = 2 << 10
+	maxHints      = 4
 )
 
 func (c *Call) put(kind byte, data []byte) error {
@@ -36,8 +40,24 @@ func (c *Call) put(kind byte, data []byte) error {
 	return nil
 }
 
-// next returns a record, whose data is valid until the one after it is read.
+// next returns a record, whose data is valid until the next record is read. An error that the other end has sent is returned as err.
 func (c *Call) next() (kind byte, data []byte, err error) {
+	var hints []string
+	for len(hints) <= maxHints {
+		kind, data, err := c.readRecord()
+		if kind != recordHint && kind != recordError {
+			return kind, data, err
+		}
+		text := string(data[:min(len(data), maxErrorSize)])
+		if kind == recordError {
+			return 0, nil, &hint.Flat{Text: text, Lines: hints}
+		}
+		hints = append(hints, text)
+	}
+	return 0, nil, c.violation("more than %d hints", maxHints)
+}
+
+func (c *Call) readRecord() (kind byte, data []byte, err error) {
 	var header [5]byte
 	if err := c.readFull(header[:]); err != nil {
 		return 0, nil, err
@@ -49,9 +69,6 @@ func (c *Call) next() (kind byte, data []byte, err error) {
 	c.record = slices.Grow(c.record[:0], int(size))[:size]
 	if err := c.readFull(c.record); err != nil {
 		return 0, nil, err
-	}
-	if header[0] == recordError {
-		return 0, nil, errors.New(string(c.record[:min(size, maxErrorSize)]))
 	}
 	return header[0], c.record, nil
 }
@@ -77,7 +94,12 @@ func (c *Call) Finish(result any, err error) {
 		err = c.Put(result)
 	}
 	if err != nil {
-		_ = c.put(recordError, []byte(err.Error())) // nobody is left to tell
+		// If these writes fail, nobody is left to tell.
+		hints := hint.All(err)
+		for _, cure := range hints[:min(len(hints), maxHints)] {
+			_ = c.put(recordHint, []byte(cure))
+		}
+		_ = c.put(recordError, []byte(err.Error()))
 	}
 	_ = c.flush()
 	c.Close()

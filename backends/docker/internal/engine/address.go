@@ -2,9 +2,10 @@ package engine
 
 import (
 	"cmp"
-	"fmt"
 	"os"
 	"path/filepath"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 const systemSocket = "/var/run/docker.sock"
@@ -53,7 +54,8 @@ func fromVariables(host string, env environment) (Address, error) {
 	verify := env.get("DOCKER_TLS_VERIFY") != ""
 	// The public authorities must not stand in for one that has been mislaid.
 	if verify && !exists(filepath.Join(certs, "ca.pem")) {
-		return Address{}, fmt.Errorf("DOCKER_TLS_VERIFY is set, and %s has no ca.pem\nhint: set DOCKER_CERT_PATH to the folder with the daemon's ca.pem", certs)
+		return Address{}, hint.Errorf("DOCKER_TLS_VERIFY is set, and %s has no ca.pem", certs).
+			Hint("set DOCKER_CERT_PATH to the folder with the daemon's ca.pem")
 	}
 	return Address{Host: host, TLS: true, Certs: certs, SkipVerify: !verify}, nil
 }

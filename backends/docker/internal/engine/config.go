@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 // config is what Berth needs of the docker command's config.json.
@@ -22,7 +24,8 @@ func readConfig(env environment) (config, error) {
 	var c config
 	err := readJSON(filepath.Join(env.configFolder(), "config.json"), &c)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return config{}, fmt.Errorf("cannot read Docker's settings: %w\nhint: mend the file, or set DOCKER_CONFIG to another folder", err)
+		return config{}, hint.Errorf("cannot read Docker's settings: %w", err).
+			Hint("mend the file, or set DOCKER_CONFIG to another folder")
 	}
 	return c, nil
 }

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 func contextName(env environment) (string, error) {
@@ -36,9 +38,11 @@ func fromContext(name string, env environment) (Address, error) {
 	endpoint := meta.Endpoints.Docker
 	switch {
 	case errors.Is(err, fs.ErrNotExist), err == nil && endpoint == nil:
-		return Address{}, fmt.Errorf("there is no Docker context %q with an engine in %s\nhint: choose one from `docker context ls`", name, store)
+		return Address{}, hint.Errorf("there is no Docker context %q with an engine in %s", name, store).
+			Hint("choose one from `docker context ls`")
 	case err != nil:
-		return Address{}, fmt.Errorf("cannot read the Docker context %q: %w\nhint: create it again with `docker context create`", name, err)
+		return Address{}, hint.Errorf("cannot read the Docker context %q: %w", name, err).
+			Hint("create it again with `docker context create`")
 	}
 	host, err := completeHost(cmp.Or(endpoint.Host, "unix://"))
 	certs := filepath.Join(store, "tls", id, "docker")

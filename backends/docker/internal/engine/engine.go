@@ -12,6 +12,8 @@ import (
 
 	"github.com/docker/docker/api/types/versions"
 	"github.com/docker/docker/client"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 // answerLimit leaves time for a daemon that its socket has only just woken.
@@ -83,8 +85,8 @@ func (e *Engine) greet(ctx context.Context, limit time.Duration) error {
 
 func (e *Engine) checkVersion(newest string) error {
 	if versions.GreaterThan(e.ClientVersion(), newest) {
-		return fmt.Errorf("DOCKER_API_VERSION is %s, and the Docker daemon at %s goes up to %s\nhint: unset DOCKER_API_VERSION",
-			e.ClientVersion(), e.Address.Host, newest)
+		return hint.Errorf("DOCKER_API_VERSION is %s, and the Docker daemon at %s goes up to %s", e.ClientVersion(), e.Address.Host, newest).
+			Hint("unset DOCKER_API_VERSION")
 	}
 	return nil
 }

@@ -3,14 +3,15 @@ package engine
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"net"
 	"net/url"
 	"path/filepath"
 	"strings"
+
+	"github.com/berth/berth/internal/hint"
 )
 
-const hostHint = "\nhint: write it as unix:///path/to/socket, tcp://host:port or ssh://user@host"
+const hostHint = "write it as unix:///path/to/socket, tcp://host:port or ssh://user@host"
 
 func scheme(host string) string {
 	name, _, _ := strings.Cut(host, "://")
@@ -43,10 +44,10 @@ func parseHost(host string) (*url.URL, error) {
 	}
 	target, err := url.Parse(host)
 	if err != nil {
-		return nil, fmt.Errorf("the Docker host is not an address: %w"+hostHint, errors.Unwrap(err))
+		return nil, hint.Errorf("the Docker host is not an address: %w", errors.Unwrap(err)).Hint(hostHint)
 	}
 	if problem := hostProblem(target); problem != "" {
-		return nil, fmt.Errorf("the Docker host %q %s"+hostHint, target.Redacted(), problem)
+		return nil, hint.Errorf("the Docker host %q %s", target.Redacted(), problem).Hint(hostHint)
 	}
 	return target, nil
 }

@@ -12,6 +12,8 @@ import (
 	"github.com/distribution/reference"
 	"github.com/docker/docker/api/types/image"
 	"github.com/docker/docker/api/types/registry"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 // Pull fetches an image, with the tag latest if it names none. progress, if
@@ -19,7 +21,8 @@ import (
 func (e *Engine) Pull(ctx context.Context, name string, progress func(done, total int64)) error {
 	named, err := reference.ParseNormalizedNamed(name)
 	if err != nil {
-		return fmt.Errorf("%q is not the name of an image: %w\nhint: write it as [registry/]name[:tag], with the name in lower case", name, err)
+		return hint.Errorf("%q is not the name of an image: %w", name, err).
+			Hint("write it as [registry/]name[:tag], with the name in lower case")
 	}
 	named = reference.TagNameOnly(named)
 	domain := reference.Domain(named)
@@ -32,12 +35,11 @@ func (e *Engine) Pull(ctx context.Context, name string, progress func(done, tota
 	if ctx.Err() != nil {
 		return err
 	}
-	hint := pullCure(err, domain)
+	cure := pullCure(err, domain)
 	if loginErr != nil {
-		cause, _, _ := strings.Cut(loginErr.Error(), "\nhint:")
-		err = fmt.Errorf("%w\nno credentials were sent: %s", err, cause)
+		err = fmt.Errorf("%w\nno credentials were sent: %s", err, hint.Cause(loginErr))
 	}
-	return fmt.Errorf("%w\nhint: %s", err, hint)
+	return hint.For(err).Hint("%s", cure)
 }
 
 func (e *Engine) pull(ctx context.Context, name string, login registry.AuthConfig, progress func(done, total int64)) error {

@@ -4,10 +4,11 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 func tlsConfig(address Address) (*tls.Config, error) {
@@ -16,7 +17,8 @@ func tlsConfig(address Address) (*tls.Config, error) {
 		return config, nil
 	}
 	if err := errors.Join(addAuthority(config, address.Certs), addIdentity(config, address.Certs)); err != nil {
-		return nil, fmt.Errorf("cannot use the TLS files in %s: %w\nhint: ca.pem, cert.pem and key.pem must be readable PEM files, the key without a passphrase", address.Certs, err)
+		return nil, hint.Errorf("cannot use the TLS files in %s: %w", address.Certs, err).
+			Hint("ca.pem, cert.pem and key.pem must be readable PEM files, the key without a passphrase")
 	}
 	return config, nil
 }

@@ -3,19 +3,20 @@ package engine
 import (
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"io/fs"
 	"net/url"
 	"os"
 	"strings"
 	"syscall"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 var errSilent = errors.New("no answer")
 
 // unreachable says why a daemon did not answer, and what may cure that.
 func unreachable(address Address, err error) error {
-	return fmt.Errorf("cannot reach the Docker daemon at %s: %w\nhint: %s", address.Host, innermost(err), cure(address, err))
+	return hint.Errorf("cannot reach the Docker daemon at %s: %w", address.Host, innermost(err)).Hint("%s", cure(address, err))
 }
 
 // innermost drops the layers that only repeat the address.

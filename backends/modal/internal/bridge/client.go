@@ -14,6 +14,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/berth/berth/backends/modal/internal/order"
+	"github.com/berth/berth/internal/hint"
 )
 
 const (
@@ -29,7 +30,7 @@ func newClient(o order.Order) (*sdk.Client, error) {
 		Logger: slog.New(slog.DiscardHandler), MaxThrottleWait: new(time.Duration(0)),
 	})
 	if err != nil {
-		return nil, fmt.Errorf("cannot use Modal: %s\nhint: check MODAL_SERVER_URL, and server_url in Modal's profile", words(err))
+		return nil, hint.Errorf("cannot use Modal: %s", words(err)).Hint("check MODAL_SERVER_URL, and server_url in Modal's profile")
 	}
 	return client, nil
 }
@@ -82,8 +83,8 @@ func throttle(err error) (pause time.Duration, throttled bool) {
 }
 
 func (r request) explain(err error) error {
-	with := func(hint string) error {
-		return fmt.Errorf("cannot %s: %w\nhint: %s", r.what, refusal{err}, hint)
+	with := func(cure string) error {
+		return hint.Errorf("cannot %s: %w", r.what, refusal{err}).Hint("%s", cure)
 	}
 	_, full := errors.AsType[sdk.ResourceExhaustedError](err)
 	if _, throttled := throttle(err); throttled || full {

@@ -16,6 +16,7 @@ import (
 	"google.golang.org/grpc/grpclog"
 
 	"github.com/berth/berth/backends/modal/internal/order"
+	"github.com/berth/berth/internal/hint"
 )
 
 func main() {
@@ -29,7 +30,7 @@ func main() {
 		report.Sandboxes, err = s.do(untilEnd(orders, s.Verb))
 	}
 	if err != nil && !errors.As(err, &report.Failure) {
-		report.Failure = &order.Failure{Text: err.Error(), Unavailable: errors.As(err, new(unavailable))}
+		report.Failure = &order.Failure{Flat: hint.Flatten(err), Unavailable: errors.As(err, new(unavailable))}
 	}
 	_ = reports.Encode(report)
 }

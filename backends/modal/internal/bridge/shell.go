@@ -12,6 +12,7 @@ import (
 	sdk "github.com/modal-labs/modal-client/go"
 
 	"github.com/berth/berth/backends/modal/internal/order"
+	"github.com/berth/berth/internal/hint"
 )
 
 // timedOut is the exit code that the SDK gives a sandbox that Modal has ended at its limit.
@@ -106,11 +107,11 @@ func (s *service) fate(ctx context.Context, failure error) error {
 	if err == nil {
 		code, err = box.Poll(ctx, nil)
 	}
-	hint := "Modal's dashboard may say why, under the app " + appName
+	cure := "Modal's dashboard may say why, under the app " + appName
 	switch {
 	case code != nil && *code == timedOut:
 		failure = fmt.Errorf("it has reached its limit of %s at Modal", time.Duration(s.MaxSeconds)*time.Second)
-		hint = "terminal.cloud_max_seconds sets the limit, up to 24 hours"
+		cure = "terminal.cloud_max_seconds sets the limit, up to 24 hours"
 	case isGone(failure):
 	case isGone(err):
 		failure = err
@@ -119,5 +120,5 @@ func (s *service) fate(ctx context.Context, failure error) error {
 	default:
 		return failure
 	}
-	return &order.Failure{Text: words(failure) + "\nhint: " + hint, Gone: true}
+	return &order.Failure{Flat: hint.Flatten(hint.Errorf("%s", words(failure)).Hint("%s", cure)), Gone: true}
 }

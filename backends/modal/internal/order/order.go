@@ -1,6 +1,8 @@
 // Package order is what Berth and its bridge to Modal say to each other, in JSON.
 package order
 
+import "github.com/berth/berth/internal/hint"
+
 // The bridge's descriptors. It reads one [Order] from the first, and stops when
 // that ends. It writes each [Report] to the second.
 const (
@@ -64,9 +66,7 @@ type Sandbox struct {
 
 // Failure is an error with its hint.
 type Failure struct {
-	Text string
+	hint.Flat
 	// Gone says that the sandbox has ended, and Unavailable that Modal is out of reach or full.
 	Gone, Unavailable bool
 }
-
-func (f *Failure) Error() string { return f.Text }
