@@ -37,11 +37,12 @@ linters:
           files:
             - "**/backends/{change,guest}/*.go"
             - "**/backends/internal/{ceiling,claim,jail,keeper,pack,wire}/*.go"
-            - "**/internal/filelock/*.go"
+            - "**/internal/{filelock,hint}/*.go"
             - "!$test"
           allow:
             - $gostd
             - github.com/berth/berth/internal/filelock$
+            - github.com/berth/berth/internal/hint$
             - github.com/berth/berth/backends/change$
             - github.com/berth/berth/backends/internal/ceiling$
             - github.com/berth/berth/backends/internal/claim$
@@ -56,7 +57,7 @@ linters:
         modal-bridge:
           list-mode: lax
           files: ["**/backends/modal/internal/**"]
-          allow: [github.com/berth/berth/backends/modal/internal/order$]
+          allow: [github.com/berth/berth/backends/modal/internal/order$, github.com/berth/berth/internal/hint$]
           deny:
             - { pkg: github.com/berth/berth, desc: the bridge is compiled from its own source alone }
         slow-to-start:
@@ -73,6 +74,7 @@ linters:
             - github.com/berth/berth$
             - github.com/berth/berth/images$
             - github.com/berth/berth/internal/filelock$
+            - github.com/berth/berth/internal/hint$
             - github.com/berth/berth/internal/shell$
           deny: &project
             - pkg: github.com/berth/berth
@@ -83,6 +85,7 @@ linters:
           allow:
             - github.com/berth/berth/agent
             - github.com/berth/berth/policy
+            - github.com/berth/berth/internal/hint$
             - github.com/berth/berth/internal/userfile$
           deny: *project
         worktree:
@@ -91,6 +94,7 @@ linters:
           allow:
             - github.com/berth/berth/backends/change$
             - github.com/berth/berth/internal/filelock$
+            - github.com/berth/berth/internal/hint$
             - github.com/berth/berth/internal/shell$
             - github.com/berth/berth/worktree/internal
           deny: *project
@@ -99,12 +103,13 @@ linters:
           files: ["**/images/*.go", "**/internal/config/*.go", "**/internal/store/*.go", "**/internal/scripted/*.go", "**/internal/userfile/*.go", "!$test"]
           allow:
             - github.com/berth/berth/internal/filelock$
+            - github.com/berth/berth/internal/hint$
             - github.com/berth/berth/internal/userfile$
           deny: *project
         policy:
           list-mode: lax
           files: ["**/policy/**", "!$test"]
-          allow: [github.com/berth/berth/policy]
+          allow: [github.com/berth/berth/policy, github.com/berth/berth/internal/hint$]
           deny:
             - { pkg: github.com/berth/berth, desc: the policy stands alone }
             - { pkg: os, desc: the policy does no I/O }

@@ -1,16 +1,10 @@
 package session
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
-	"fmt"
-	"slices"
-	"strconv"
 	"time"
 
-	"github.com/berth/berth/agent"
-	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/session/internal/gate"
 )
 
 // Request is something that waits for a person's approval.
@@ -51,63 +45,34 @@ type Answer struct {
 	Message string `json:"message,omitempty"`
 }
 
+func (a Answer) internal() gate.Answer {
+	return gate.Answer{Allow: a.Allow, Scope: gate.Scope(a.Scope), Message: a.Message}
+}
+
+// promptWith returns a function that asks once the observer has had the events which lead to the request.
+func (c *Client) promptWith(approve func(context.Context, Request) (Answer, error)) func(context.Context, gate.Request) (gate.Answer, error) {
+	if approve == nil {
+		return nil
+	}
+	return func(ctx context.Context, request gate.Request) (gate.Answer, error) {
+		c.book.Flush()
+		answer, err := approve(ctx, Request(request))
+		return answer.internal(), err
+	}
+}
+
 // Approvals returns the requests that wait, in all repositories, oldest first.
 func (c *Client) Approvals(context.Context) ([]Request, error) {
-	requests := []Request{}
-	err := c.store.Requests(func(number int64, text []byte) error {
-		var request Request
-		err := json.Unmarshal(text, &request)
-		request.ID = strconv.FormatInt(number, 10)
-		requests = append(requests, request)
-		return err
-	})
-	return slices.DeleteFunc(requests, func(r Request) bool { return !locked(c.sessionDir(r.Session)) }), err
+	waiting, err := c.queue.Waiting()
+	requests := make([]Request, len(waiting))
+	for i, request := range waiting {
+		requests[i] = Request(request)
+	}
+	return requests, err
 }
 
-// Answer replies to the request with that id, and returns it.
-func (c *Client) Answer(ctx context.Context, id string, answer Answer) (Request, error) {
-	requests, err := c.Approvals(ctx)
-	if err != nil {
-		return Request{}, err
-	}
-	i := slices.IndexFunc(requests, func(r Request) bool { return r.ID == id })
-	if i < 0 {
-		return Request{}, notWaiting(id)
-	}
-	if answer.Allow && answer.Scope == Always && len(requests[i].Always) == 0 {
-		return Request{}, usage("no narrow rule can allow request %s\nhint: approve it once, or for the session", id)
-	}
-	return requests[i], c.answer(requests[i], answer)
-}
-
-func notWaiting(id string) error {
-	return usage("no request %q is waiting; it may have been answered, or its session has ended\nhint: `berth approvals` lists them", id)
-}
-
-func (c *Client) answer(request Request, answer Answer) error {
-	answer.Scope, answer.Message = cmp.Or(answer.Scope, Once), c.mask.text(answer.Message)
-	if !slices.Contains([]Scope{Once, ForSession, Always}, answer.Scope) {
-		return usage("an approval has no scope %q\nhint: choose once, session or always", answer.Scope)
-	}
-	if answer.Allow && answer.Scope == Always && !c.keepRules(request) {
-		answer.Scope = ForSession
-	}
-	number, _ := strconv.ParseInt(request.ID, 10, 64) // it was made of one
-	taken, err := c.store.Answer(number, answer)
-	if err == nil && !taken {
-		return notWaiting(request.ID)
-	}
-	return err
-}
-
-// keepRules adds a request's rules to the settings, and reports whether it could.
-func (c *Client) keepRules(request Request) bool {
-	if len(request.Always) == 0 {
-		return false
-	}
-	err := config.Append(config.Options{File: request.File}, request.Setting, request.Always)
-	if err != nil {
-		c.show("", agent.Notice(fmt.Sprintf("the approval holds for this session only, since its rule cannot be saved: %v", err)))
-	}
-	return err == nil
+// Answer replies to the request with that id, and returns the request. [Options.Observe] may call it.
+func (c *Client) Answer(_ context.Context, id string, answer Answer) (Request, error) {
+	request, err := c.queue.Answer(id, answer.internal())
+	return Request(request), publicError(err)
 }

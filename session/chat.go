@@ -9,11 +9,16 @@ import (
 	"sync"
 	"time"
 
-	"github.com/berth/berth/agent"
 	"github.com/berth/berth/agent/model"
-	"github.com/berth/berth/agent/tools"
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/session/internal/children"
+	"github.com/berth/berth/session/internal/command"
+	"github.com/berth/berth/session/internal/drive"
+	"github.com/berth/berth/session/internal/ledger"
+	"github.com/berth/berth/session/internal/native"
+	"github.com/berth/berth/session/internal/usage"
+	"github.com/berth/berth/session/internal/work"
 	"github.com/berth/berth/worktree"
 )
 
@@ -25,16 +30,15 @@ import (
 // Its methods may be called at the same time. Those that take a context wait for each other.
 type Chat struct {
 	client *Client
-	start  Start
-	chosen choice
+	driver *native.Driver
 	// barred says why another agent may run nothing in the session.
 	barred error
 
-	// busy is held during each use, and guards these. The turn is nil while the session is let go.
-	busy    sync.Mutex
-	turn    *turn
-	loop    *agent.Agent
-	journal *journal
+	// busy is held during each use, and guards the fields below it. The turn is nil while the session is let go.
+	busy         sync.Mutex
+	start        Start
+	turn         *activeTurn
+	conversation *native.Conversation
 	// spoken says that the user has said something since the model's last chance to save.
 	spoken bool
 
@@ -57,41 +61,65 @@ type Status struct {
 	NoRepository bool
 }
 
-// Chat checks the settings, and starts nothing yet. The caller closes it.
+// Chat checks the settings, and starts nothing yet. The caller closes the chat.
 func (c *Client) Chat(ctx context.Context, start Start) (_ *Chat, err error) {
+	defer c.leave(&err)
 	if start.Attempts > 1 {
-		return nil, usage("--attempts is not for a chat\nhint: use `berth run`")
+		return nil, usage.Errorf("--attempts is not for a chat").Hint("use `berth run`")
 	}
-	if err := errors.Join(start.check(false, false), c.checkToolsets(start.Toolsets)); err != nil {
+	if err := start.check(c.settings); err != nil {
 		return nil, err
 	}
-	start.chat = true
-	chat := &Chat{client: c, start: start, status: Status{Backend: c.config.Terminal.Backend, InPlace: !c.config.Worktree && start.Fork == ""}}
-	if start.Resume != "" {
-		record, err := c.find(ctx, start.Resume)
-		if err = cmp.Or(err, requireFiles(record), requireOwnWork(record)); err != nil {
-			return nil, err
-		}
-		if start.Driven {
-			if err := c.requireApart(record); err != nil {
-				return nil, err
-			}
-			chat.barred = c.requireSameSandbox(record)
-		}
-		chat.start.Resume, chat.status = record.ID, Status{Session: record.ID, Backend: record.Backend, Usage: c.usageOfAll(record), InPlace: record.InPlace}
-		chat.status.Tokens, chat.status.NoRepository = c.tokensOf(record), record.Private
-	} else if repo, err := worktree.Find(ctx, c.dir); err == nil {
+	ch := &Chat{client: c, start: start, driver: &native.Driver{Kind: drive.Lent}}
+	if start.Resume == "" {
+		ch.describeNew(ctx)
+	} else if err := ch.describeResumed(ctx); err != nil {
+		return nil, err
+	}
+	if start.Driven {
+		return ch, nil
+	}
+	chosen, err := c.chooseModel(ctx, cmp.Or(ch.start.Resume, start.Fork))
+	if err != nil {
+		return nil, err
+	}
+	ch.driver = children.Agents{Model: chosen, Servers: c.servers}.Driver(drive.Chat)
+	ch.driver.Inbox = ch.Unheard
+	ch.status.Model = chosen.Endpoint.Model
+	ch.status.Window = chosen.Routes[0].Window.Known()
+	return ch, nil
+}
+
+func (c *Chat) describeNew(ctx context.Context) {
+	settings := c.client.settings
+	repo, err := worktree.Find(ctx, c.client.opener.Dir) // the first use reports any error but the lack of a repository
+	if err == nil {
 		repo.Close()
-	} else {
-		chat.status.NoRepository = errors.Is(err, worktree.ErrNoRepository) // the first use reports any other
 	}
-	if !start.Driven {
-		if chat.chosen, err = c.chooseModel(ctx, cmp.Or(chat.start.Resume, start.Fork)); err != nil {
-			return nil, err
+	c.status = Status{
+		Backend: settings.Terminal.Backend, InPlace: !settings.Worktree && c.start.Fork == "", NoRepository: errors.Is(err, worktree.ErrNoRepository),
+	}
+}
+
+func (c *Chat) describeResumed(ctx context.Context) error {
+	client := c.client
+	record, err := client.find(ctx, c.start.Resume)
+	if err = cmp.Or(err, ledger.RequireFiles(record), ledger.RequireOwnWork(record)); err != nil {
+		return err
+	}
+	if c.start.Driven {
+		if err := client.requireCopy(record); err != nil {
+			return err
 		}
-		chat.status.Model, chat.status.Window = chat.chosen.Model, chat.chosen.routes[0].Window.Known()
+		c.barred = publicError(client.requireSameSandbox(record))
 	}
-	return chat, nil
+	total, _ := client.book.TotalUsage(record) // it has the session's own usage in any case
+	c.start.Resume = record.ID
+	c.status = Status{
+		Session: record.ID, Backend: record.Backend, Usage: total, InPlace: record.InPlace, NoRepository: record.Private,
+		Tokens: native.StoredTokens(client.book, client.settings, record),
+	}
+	return nil
 }
 
 // Status returns how the chat stood at the end of its last use.
@@ -101,34 +129,39 @@ func (c *Chat) Status() Status {
 	return c.status
 }
 
-// ID returns the session's, which is empty before the first use of a new one.
+// ID returns the session's id, which is empty before the first use of a new session.
 func (c *Chat) ID() string { return c.Status().Session }
 
 // Say has the model work on a message, and puts the work on the branch. Its results are as those of [Client.Run].
 func (c *Chat) Say(ctx context.Context, text string) (Info, error) {
-	if text = c.client.mask.typed(text); text == "" || c.start.Driven {
-		return Info{}, usage("the message is empty, or there is no model to hear it\nhint: say what to do")
+	text = c.client.book.Mask.Typed(text)
+	if text == "" || c.driver.Kind == drive.Lent {
+		return Info{}, publicError(usage.Errorf("the message is empty, or there is no model to hear it").Hint("say what to do"))
 	}
-	return c.use(ctx, text, func(ctx context.Context, t *turn) agent.Outcome {
-		text := c.client.mask.text(text) // the session may know more secrets
-		if rule := resetRule(c.client.config.SessionReset, t.snapshot().SaidAt, time.Now()); rule != "" {
-			t.notify("this is a fresh conversation on the same files, as session_reset says (" + rule + ")")
+	return c.use(ctx, text, func(ctx context.Context, env *drive.Env) drive.Result {
+		text := env.Mask(text) // the session may know more secrets
+		if rule := resetRule(env.Settings.SessionReset, env.Record().SaidAt, time.Now()); rule != "" {
+			env.Ledger().Notify("this is a fresh conversation on the same files, as session_reset says (" + rule + ")")
 			if err := c.reset(ctx, rule); err != nil {
-				return agent.Outcome{Reason: agent.SandboxError, Err: err}
+				return drive.Failed(err)
 			}
 		}
-		if err := t.change(func(r *store.Session) { r.Answer, r.Pending = "", strings.TrimSpace(r.Pending+"\n\n"+text) }); err != nil {
-			return agent.Outcome{Reason: agent.SandboxError, Err: err}
+		err := env.Ledger().Update(func(r *store.Session) {
+			r.Answer = ""
+			r.Pending = strings.TrimSpace(r.Pending + "\n\n" + text)
+		})
+		if err != nil {
+			return drive.Failed(err)
 		}
 		c.spoken = true
-		t.noteAddresses(text)
-		return t.work(ctx, c.loop, c.journal)
+		env.NoteAddresses(text)
+		return c.conversation.Work(ctx)
 	})
 }
 
 // Steer leaves a message that the model gets at its next step.
 func (c *Chat) Steer(text string) {
-	text = c.client.mask.typed(text)
+	text = c.client.book.Mask.Typed(text)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if text != "" {
@@ -146,74 +179,56 @@ func (c *Chat) Unheard() (messages []string) {
 
 // Exec runs the user's own line in the sandbox, as [Client.Exec] does, but in a shell apart from the model's.
 func (c *Chat) Exec(ctx context.Context, line string, output io.Writer) (e Execution, err error) {
-	e.Info, err = c.use(ctx, "Run "+c.client.mask.typed(line), func(ctx context.Context, t *turn) agent.Outcome {
-		result, err := t.execute(ctx, backends.Command{Line: []byte(line), Isolated: true}, output, output)
-		return t.judgeCommand(ctx, &e, result, err)
+	driver := command.Exec(backends.Command{Line: []byte(line), Isolated: true}, output, output)
+	task := "Run " + c.client.book.Mask.Typed(line)
+	e.Info, err = c.use(ctx, task, func(ctx context.Context, env *drive.Env) drive.Result {
+		c.turn.AwaitAdvice()
+		result := driver.Drive(ctx, env, task)
+		e.ExitCode = *result.ExitCode
+		return drive.Result{Outcome: result.Outcome} // the chat has no exit code of its own
 	})
+	e.Output = driver.Output
 	return e, err
 }
 
-// Tools returns those that [Chat.Call] takes.
-func (c *Chat) Tools() []model.Tool {
-	return tools.New(tools.Options{Toolsets: c.client.drivenToolsets(c.start.Toolsets), Timeout: c.client.config.Terminal.Timeout}).Describe()
-}
-
-// Call runs one call of another agent's, through the gate. What it changes gets a checkpoint.
-func (c *Chat) Call(ctx context.Context, name, arguments string) (result tools.Result, err error) {
-	if c.barred != nil {
-		return result, c.barred
-	}
-	_, err = c.use(ctx, cmp.Or(c.start.Title, "Work of another agent"), func(ctx context.Context, _ *turn) agent.Outcome {
-		result = c.loop.Do(ctx, model.Call{Name: name, Arguments: arguments})
-		return agent.Outcome{Reason: agent.Completed}
-	})
-	return result, err
-}
-
-// Refresh makes or takes the session, and has it take in what has changed in its sandbox and in the user's folders.
-func (c *Chat) Refresh(ctx context.Context) (Info, error) {
-	return c.use(ctx, cmp.Or(c.start.Title, "Work of another agent"), func(ctx context.Context, t *turn) agent.Outcome {
-		if _, err := t.tools.ready(ctx); err != nil && ctx.Err() != nil {
-			return agent.Outcome{Reason: agent.Interrupted}
-		}
-		return agent.Outcome{Reason: agent.Completed}
-	})
-}
-
 // Undo does as [Client.Undo]. The sandbox starts anew.
-func (c *Chat) Undo(ctx context.Context, to int) (Info, error) {
+func (c *Chat) Undo(ctx context.Context, to int) (info Info, err error) {
+	defer c.client.leave(&err)
 	c.busy.Lock()
 	defer c.busy.Unlock()
-	if err := cmp.Or(c.requireSession(), c.letGo()); err != nil {
-		return Info{}, err
+	if err := c.releaseSession(); err != nil {
+		return info, err
 	}
 	return c.client.Undo(ctx, c.ID(), to)
 }
 
 // Merge does as [Client.Merge], and leaves the sandbox up where it can.
-func (c *Chat) Merge(ctx context.Context, squash bool) (Landed, error) {
+func (c *Chat) Merge(ctx context.Context, squash bool) (landed Landed, err error) {
+	defer c.client.leave(&err)
 	c.busy.Lock()
 	defer c.busy.Unlock()
-	if t := c.turn; t != nil && t.paused && !t.layout.Borrowed && t.takeInEdits(ctx) == nil {
-		defer t.gate.shut()()
-		return t.land(ctx, merging(ctx, squash))
+	merge := func(s *work.Session) { landed, err = c.client.landTaken(ctx, s, mergeOrSquash(squash)) }
+	if c.turn != nil && c.turn.WhilePaused(ctx, merge) {
+		return landed, err
 	}
-	if err := cmp.Or(c.requireSession(), c.letGo()); err != nil {
-		return Landed{}, err
+	if err := c.releaseSession(); err != nil {
+		return landed, err
 	}
 	return c.client.Merge(ctx, c.ID(), squash)
 }
 
-func (c *Chat) requireSession() error {
+// releaseSession frees the chat's session for one of the client's methods.
+func (c *Chat) releaseSession() error {
 	if c.ID() == "" {
-		return usage("there is no session yet\nhint: it begins with your first message")
+		return usage.Errorf("there is no session yet").Hint("it begins with your first message")
 	}
-	return nil
+	return c.endTurn()
 }
 
 // Close ends the sandbox, with all its work on the branch.
-func (c *Chat) Close() error {
+func (c *Chat) Close() (err error) {
+	defer c.client.leave(&err)
 	c.busy.Lock()
 	defer c.busy.Unlock()
-	return c.letGo()
+	return c.endTurn()
 }

@@ -1,43 +1,50 @@
-// Package session joins one worktree, one sandbox and one loop. It is what the
-// berth command is made of, and the way in for other Go programs:
+// Package session runs a model's work on a repository in a sandbox, and brings it back as a branch.
+// It is what the berth command is made of, and the way in for other Go programs:
 //
 //	client, err := session.Open(session.Options{Dir: repository})
 //	info, err := client.Run(ctx, "fix the failing test", session.Start{})
 //	_, err = client.Merge(ctx, info.Session, false)
 //
-// Where a method takes an id, that may also be a unique prefix of one, or
+// Where a method takes an id, that may also be a unique prefix of an id, or
 // "last" for the repository's newest task, chat or pipeline. An error gives its
 // cause, and its cure on a last line that begins with "hint: ".
+//
+// The package itself only picks a driver for each kind of work, and describes the
+// result. The parts that do the work are below internal; docs/dev/architecture.md has a map.
 package session
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"os"
 	"path/filepath"
-	"strings"
-	"sync"
-	"time"
 
 	"github.com/berth/berth/agent"
-	"github.com/berth/berth/backends/ssh"
 	"github.com/berth/berth/internal/config"
-	"github.com/berth/berth/internal/store"
-	"github.com/berth/berth/worktree"
+	"github.com/berth/berth/internal/hint"
+	"github.com/berth/berth/internal/redact"
+	"github.com/berth/berth/policy/secret"
+	"github.com/berth/berth/session/internal/cleanup"
+	"github.com/berth/berth/session/internal/gate"
+	"github.com/berth/berth/session/internal/home"
+	"github.com/berth/berth/session/internal/ledger"
+	"github.com/berth/berth/session/internal/mcptools"
+	"github.com/berth/berth/session/internal/site"
+	"github.com/berth/berth/session/internal/turn"
+	"github.com/berth/berth/session/internal/usage"
+	"github.com/berth/berth/session/internal/work"
 )
 
 // Options say where a [Client] works and which settings it uses.
 type Options struct {
-	// Dir is the folder to work in. The default is the current one.
+	// Dir is the folder to work in. The default is the current folder.
 	Dir string
 	// ConfigFile replaces both homes' config.yaml.
 	ConfigFile string
 	// Set holds KEY=VALUE pairs that beat all other settings.
 	Set []string
-	// Observe, if set, is told all that happens, one record at a time.
-	// An event that is kept has been stored by then.
+	// Observe, if set, is told all that happens, in order and one record at a time. An event that is kept has been stored by then.
+	// Sessions do not wait for it. A method that changes a session returns only after Observe has had its events, so Observe must not call such a method.
 	Observe func(agent.Record)
 	// Ask, if set, puts a question to the user, such as whether to trust a host's
 	// key. A secret answer must not be shown. It returns when ctx ends.
@@ -48,24 +55,14 @@ type Options struct {
 
 // Client starts and manages sessions. Its methods may be called at the same time.
 type Client struct {
-	dir    string
-	config *config.Config
-	// sources are where config came from. Its File is absolute, or empty.
-	sources config.Options
-	store   *store.Store
-	log     *eventLog
-	ask     func(ctx context.Context, question string, secret bool) (string, error)
-	approve func(ctx context.Context, request Request) (Answer, error)
-	logins  ssh.Logins
-	mask    *masker
-	mcp     mcpServers
-
-	// activities has the *activity of each running turn, by its session.
-	activities sync.Map
-	early      earlyNotices
-
-	observing sync.Mutex
-	observe   func(agent.Record)
+	settings *config.Config
+	book     *ledger.Book
+	opener   *work.Opener
+	planner  *site.Planner
+	queue    *gate.Queue
+	cleaner  *cleanup.Cleaner
+	runner   *turn.Runner
+	servers  *mcptools.Pool
 }
 
 // UsageError is a mistake in a request or in the settings. Nothing was started.
@@ -74,7 +71,19 @@ type UsageError struct{ Err error }
 func (e *UsageError) Error() string { return e.Err.Error() }
 func (e *UsageError) Unwrap() error { return e.Err }
 
-func usage(format string, args ...any) error { return &UsageError{fmt.Errorf(format, args...)} }
+// publicError returns an error as the package's callers get it.
+func publicError(err error) error {
+	if usage.Is(err) && !errors.As(err, new(*UsageError)) {
+		return &UsageError{err}
+	}
+	return err
+}
+
+// leave ends each method that changes a session. It waits for the observer, and makes the method's error public.
+func (c *Client) leave(err *error) {
+	c.book.Flush()
+	*err = publicError(*err)
+}
 
 // Open reads the settings and opens the store. The caller closes the client.
 func Open(options Options) (*Client, error) {
@@ -83,114 +92,51 @@ func Open(options Options) (*Client, error) {
 		dir, err = filepath.EvalSymlinks(dir + "/.")
 	}
 	if err != nil {
-		return nil, usage("cannot work in the folder %q: %w\nhint: give one that exists", cmp.Or(options.Dir, "."), err)
+		return nil, &UsageError{hint.Errorf("cannot work in the folder %q: %w", cmp.Or(options.Dir, "."), err).Hint("give one that exists")}
 	}
-	c := &Client{dir: dir, sources: config.Options{File: options.ConfigFile, Set: options.Set, Dir: dir}, observe: options.Observe, ask: options.Ask, approve: options.Approve}
-	if c.config, err = config.Load(c.sources); err != nil {
+	settings, err := config.Load(config.Options{File: options.ConfigFile, Set: options.Set, Dir: dir})
+	if err != nil {
 		return nil, &UsageError{err}
 	}
-	c.mask = newMasker(c.config)
-	if options.ConfigFile != "" {
-		c.sources.File, _ = filepath.Abs(options.ConfigFile) // it has just been read by that name
-	}
-	if err := os.MkdirAll(c.config.Home, 0o700); err != nil {
-		return nil, fmt.Errorf("cannot make Berth's home: %w\nhint: set BERTH_HOME to a folder that you can write to", err)
-	}
-	if c.store, err = store.Open(c.path("berth.db")); err != nil {
+	mask := redact.New(settings.Home, func() []secret.Value { return site.Secrets(settings) })
+	book, err := ledger.Open(home.Dir(settings.Home), mask, options.Observe)
+	if err != nil {
 		return nil, err
 	}
-	c.log = newEventLog(c.path("logs", "agent.log"))
-	for _, warning := range c.config.Warnings {
-		c.show("", agent.Notice(warning))
+
+	c := &Client{settings: settings, book: book}
+	c.opener = &work.Opener{Book: book, Settings: settings, Dir: dir}
+	c.planner = &site.Planner{Settings: settings, Ask: c.askWith(options.Ask)}
+	c.queue = &gate.Queue{Book: book, Settings: settings, Prompt: c.promptWith(options.Approve)}
+	c.cleaner = &cleanup.Cleaner{Opener: c.opener, Planner: c.planner}
+	c.runner = &turn.Runner{Settings: settings, Book: book, Planner: c.planner, Queue: c.queue, Cleaner: c.cleaner}
+	c.servers = &mcptools.Pool{Settings: settings, Mask: mask, Dir: dir, Notify: book.Notify}
+	for _, warning := range settings.Warnings {
+		book.Notify(warning)
 	}
+	book.Flush()
 	return c, nil
+}
+
+// askWith returns a function that asks once the observer has had the events which lead to the question.
+func (c *Client) askWith(ask func(context.Context, string, bool) (string, error)) func(context.Context, string, bool) (string, error) {
+	if ask == nil {
+		return nil
+	}
+	return func(ctx context.Context, question string, secret bool) (string, error) {
+		c.book.Flush()
+		return ask(ctx, question, secret)
+	}
 }
 
 // Close ends the MCP servers, and closes the store and the log.
 func (c *Client) Close() error {
-	c.closeMCP()
-	return errors.Join(c.store.Close(), c.log.close())
+	c.servers.Close()
+	return c.book.Close()
 }
 
 // Compact reports whether the settings ask for terse output.
-func (c *Client) Compact() bool { return c.config.Display.Compact }
+func (c *Client) Compact() bool { return c.settings.Display.Compact }
 
-func (c *Client) path(names ...string) string {
-	return filepath.Join(c.config.Home, filepath.Join(names...))
-}
-
-// show passes on an event that no turn's journal has. Of those, only a notice is stored.
-func (c *Client) show(session string, event agent.Event) {
-	if notice, ok := event.(agent.Notice); ok {
-		c.notify(session, notice)
-		return
-	}
-	c.announce(agent.Record{Session: session, Time: time.Now().UTC(), Event: c.mask.event(event)})
-}
-
-func (c *Client) announce(record agent.Record) {
-	if a, ok := c.activities.Load(record.Session); ok {
-		a.(*activity).touch()
-	}
-	c.observing.Lock()
-	defer c.observing.Unlock()
-	c.log.write(record)
-	if c.observe != nil {
-		c.observe(record)
-	}
-}
-
-// repoKey returns what the sessions started from the client's folder are filed under.
-func (c *Client) repoKey(ctx context.Context) (string, error) {
-	repo, err := worktree.Find(ctx, c.dir)
-	if errors.Is(err, worktree.ErrNoRepository) {
-		return c.dir, nil
-	}
-	if err != nil {
-		return "", err
-	}
-	defer repo.Close()
-	return repo.Common, c.followIfMoved(ctx, repo)
-}
-
-// newest returns the stored sessions of this repository, or of all. A negative limit is none.
-func (c *Client) newest(ctx context.Context, all bool, limit int) ([]store.Session, error) {
-	if all {
-		return c.store.Newest("", limit)
-	}
-	key, err := c.repoKey(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return c.store.Newest(key, limit)
-}
-
-// find returns the session that the user means. For a contest, that is its winner.
-func (c *Client) find(ctx context.Context, id string) (store.Session, error) {
-	record, err := c.lookup(ctx, id)
-	if record.Winner != "" {
-		return c.lookup(ctx, record.Winner)
-	}
-	return record, err
-}
-
-func (c *Client) lookup(ctx context.Context, id string) (store.Session, error) {
-	if id == "last" {
-		return c.last(ctx)
-	}
-	prefix := strings.TrimPrefix(id, worktree.BranchName(""))
-	matches, err := c.store.WithPrefix(prefix, 6)
-	switch {
-	case err != nil:
-		return store.Session{}, err
-	case len(matches) == 0 || prefix == "":
-		return store.Session{}, usage("there is no session %q\nhint: `berth ls --all` lists them", id)
-	case len(matches) == 1 || matches[0].ID == prefix:
-		return matches[0], nil
-	}
-	names := make([]string, len(matches))
-	for i, match := range matches {
-		names[i] = match.ID
-	}
-	return store.Session{}, usage("%q is ambiguous: it begins %s\nhint: type more of the id", id, strings.Join(names, ", "))
-}
+// Mask replaces the secrets in a text that is to go to a model, as they are replaced in a tool's result.
+func (c *Client) Mask(text string) string { return c.book.Mask.Text(text) }

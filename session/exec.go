@@ -2,21 +2,14 @@ package session
 
 import (
 	"context"
-	"errors"
 	"io"
 	"strings"
-	"syscall"
 
-	"github.com/berth/berth/agent"
 	"github.com/berth/berth/backends"
-)
-
-// Exit codes for a command that did not end by itself, or whose check has failed.
-const (
-	exitVerifyFailed = 4
-	exitTimeout      = 124
-	exitBerthFailed  = 125
-	exitInterrupted  = 130
+	"github.com/berth/berth/session/internal/command"
+	"github.com/berth/berth/session/internal/drive"
+	"github.com/berth/berth/session/internal/turn"
+	"github.com/berth/berth/session/internal/usage"
 )
 
 // Execution is a session after the user's own command.
@@ -32,91 +25,51 @@ type Execution struct {
 // Exec runs the user's own shell line in a sandbox. It needs no model and
 // passes no policy. Its files come back as a model's would. With nil writers,
 // the output is returned.
-func (c *Client) Exec(ctx context.Context, line string, stdout, stderr io.Writer, start Start) (Execution, error) {
+func (c *Client) Exec(ctx context.Context, line string, stdout, stderr io.Writer, start Start) (e Execution, err error) {
+	defer c.leave(&err)
 	if strings.TrimSpace(line) == "" {
-		return Execution{}, usage("the command is empty\nhint: berth exec -- make test")
+		return e, usage.Errorf("the command is empty").Hint("berth exec -- make test")
 	}
-	return c.runOwn(ctx, "Run "+c.mask.text(line), start, func(t *turn) (backends.Result, error) {
-		return t.execute(t.ctx, backends.Command{Line: []byte(line)}, stdout, stderr)
-	})
+	return c.execute(ctx, "Run "+c.Mask(line), start, command.Exec(backends.Command{Line: []byte(line)}, stdout, stderr))
 }
 
-// runOwn is a turn in which the user acts, and no model.
-func (c *Client) runOwn(ctx context.Context, task string, start Start, act func(*turn) (backends.Result, error)) (Execution, error) {
-	if start.Attempts > 1 {
-		return Execution{}, usage("--attempts is for a model's task\nhint: use `berth run`, or leave it out")
+// Seat is where a person uses a shell.
+type Seat interface {
+	// Attach is called once the session's sandbox is up and has no more
+	// questions. Unless it has terminals, the console must ask for none.
+	Attach(session string, terminals bool) (backends.Console, error)
+	// Detach follows a successful Attach, before the work is saved.
+	Detach()
+}
+
+// Shell runs the user's own shell in a sandbox, as Exec runs a line, but
+// without a limit on time. Neither its input nor its output is stored.
+func (c *Client) Shell(ctx context.Context, seat Seat, start Start) (e Execution, err error) {
+	defer c.leave(&err)
+	run := func(ctx context.Context, env *drive.Env, sandbox *backends.Sandbox) (backends.Result, error) {
+		console, err := seat.Attach(env.Session.ID(), env.Site.Layout.Wall != "landlock")
+		if err != nil {
+			return backends.Result{}, err
+		}
+		defer seat.Detach()
+		return sandbox.Shell(ctx, console)
 	}
-	t, err := c.begin(ctx, task, choice{}, start)
+	return c.execute(ctx, "Work in a shell", start, &command.User{Line: "berth shell", Run: run})
+}
+
+func (c *Client) execute(ctx context.Context, task string, start Start, driver *command.User) (Execution, error) {
+	if start.Attempts > 1 {
+		return Execution{}, usage.Errorf("--attempts is for a model's task").Hint("use `berth run`, or leave it out")
+	}
+	driver.Verify = len(start.Verify) > 0
+	t, err := c.begin(ctx, task, start, driver)
 	if err != nil {
 		return Execution{}, err
 	}
-	var e Execution
-	result, err := act(t)
-	outcome := t.judgeCommand(t.outer, &e, result, err)
-	if outcome.Reason == agent.Completed && e.ExitCode == 0 && len(start.Verify) > 0 {
-		outcome = t.checkOnce(outcome, t.check)
-		e.ExitCode = map[agent.StopReason]int{agent.VerifyFailed: exitVerifyFailed, agent.Interrupted: exitInterrupted}[outcome.Reason]
-	}
-	t.exitCode = new(e.ExitCode)
-	if e.Info, err = t.finish(outcome); err != nil {
-		e.ExitCode = exitBerthFailed
+	result := t.Drive()
+	e := Execution{Output: driver.Output, ExitCode: *result.ExitCode}
+	if e.Info, err = t.finish(result); err != nil {
+		e.ExitCode = turn.ExitBerthFailed
 	}
 	return e, err
-}
-
-// judgeCommand fills in how the user's command has ended, and returns that as an outcome.
-func (t *turn) judgeCommand(ctx context.Context, e *Execution, result backends.Result, err error) agent.Outcome {
-	e.Output, e.ExitCode = wholeOutput(result), result.Code
-	outcome := agent.Outcome{Reason: agent.Completed}
-	switch {
-	case ctx.Err() != nil:
-		e.ExitCode, outcome.Reason = exitInterrupted, agent.Interrupted
-	case errors.Is(err, syscall.EPIPE) && !errors.Is(err, backends.ErrLost): // the reader has left, as head does
-		e.ExitCode = 128 + int(syscall.SIGPIPE)
-	case err != nil:
-		outcome = agent.Outcome{Reason: agent.SandboxError, Err: err}
-	case result.TimedOut:
-		e.ExitCode, outcome.Reason = exitTimeout, agent.Timeout
-		t.notify("the command timed out after " + t.client.config.Terminal.Timeout.String() + "; --set terminal.timeout=0 lifts the limit")
-	}
-	return outcome
-}
-
-func (t *turn) execute(ctx context.Context, command backends.Command, stdout, stderr io.Writer) (backends.Result, error) {
-	command.Timeout = t.client.config.Terminal.Timeout
-	return t.logged(ctx, string(command.Line), func(box *backends.Sandbox) (backends.Result, error) {
-		return box.Run(ctx, command, stdout, stderr)
-	})
-}
-
-// logged runs something of the user's once the sandbox is up, and stores it as a call of line.
-func (t *turn) logged(ctx context.Context, line string, run func(*backends.Sandbox) (backends.Result, error)) (backends.Result, error) {
-	box, err := t.tools.ready(ctx)
-	if err != nil {
-		return backends.Result{}, err
-	}
-	t.background.Wait() // notices come before the output
-	if err := t.saveCall(line); err != nil {
-		return backends.Result{}, err
-	}
-	result, err := runStep(ctx, t, box, run)
-	if err != nil {
-		return result, err
-	}
-	if result.Note != "" {
-		t.notify(result.Note)
-	}
-	told := toProcess(result).Result()
-	if err := t.save(agent.ToolResult{Tool: "terminal", Output: told.Text, Failed: told.Failed}); err != nil {
-		return result, err
-	}
-	return result, t.checkDisks(box)
-}
-
-func wholeOutput(r backends.Result) string {
-	gap := ""
-	if r.Omitted > 0 {
-		gap = "\n[... output cut; without --json all of it is printed ...]\n"
-	}
-	return strings.ToValidUTF8(string(r.Head)+gap+string(r.Tail), "\ufffd")
 }

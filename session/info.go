@@ -1,13 +1,10 @@
 package session
 
 import (
-	"cmp"
-	"math"
 	"time"
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/agent/model"
-	"github.com/berth/berth/internal/store"
 )
 
 // State is where a session stands.
@@ -128,63 +125,4 @@ type Verification struct {
 type Denial struct {
 	Command string `json:"command"`
 	Reason  string `json:"reason"`
-}
-
-func describe(s store.Session) Info {
-	info := Info{
-		Session: s.ID, State: State(s.State), Answer: s.Answer,
-		StopReason: optional(agent.StopReason(s.StopReason)), StopDetail: optional(s.StopDetail),
-		Backend: s.Backend, Confined: s.Confined, Network: s.Network,
-		Branch: optional(s.Branch), Worktree: optional(s.Worktree), Base: cmp.Or(s.WorkBase, s.Base), Head: s.Head,
-		Turns: s.Turns, Usage: usageOf(s),
-		LeftOut: []LeftOut{}, ReviewFlags: []ReviewFlag{}, Denied: []Denial{}, Children: []Info{},
-		Title: s.Title, Created: s.Created, Model: s.Model, Checkout: s.Checkout, InPlace: s.InPlace, RemoteFolder: s.Project,
-		Error: s.Error, Exit: s.ExitCode, Parent: s.Parent, Role: string(s.Role), Step: s.Step, Item: s.Item, Seconds: math.Round(s.Seconds*1000) / 1000,
-		Verify: (*Verification)(s.Verified),
-	}
-	if s.Pipeline != nil {
-		info.Pipeline = s.Pipeline.File
-	}
-	info.setChangedFiles(changedFiles(s.Changed))
-	if len(s.BeganWith) > 0 {
-		info.BeganWith = changedFiles(s.BeganWith)
-	}
-	for _, item := range s.LeftOut {
-		info.LeftOut = append(info.LeftOut, LeftOut{Path: item.Path, Reason: item.Reason, Copy: item.Copy})
-	}
-	for _, denial := range s.Denied {
-		info.Denied = append(info.Denied, Denial(denial))
-	}
-	for _, flag := range s.Flags {
-		info.ReviewFlags = append(info.ReviewFlags, ReviewFlag{flag.Path, flag.Reason})
-	}
-	return info
-}
-
-func changedFiles(stored []store.Changed) []ChangedFile {
-	files := make([]ChangedFile, len(stored))
-	for i, file := range stored {
-		files[i] = ChangedFile{Path: file.Path, Status: file.Status, Insertions: file.Insertions, Deletions: file.Deletions}
-	}
-	return files
-}
-
-func (i *Info) setChangedFiles(files []ChangedFile) {
-	i.ChangedFiles = files
-	i.Insertions, i.Deletions = 0, 0
-	for _, file := range files {
-		i.Insertions += file.Insertions
-		i.Deletions += file.Deletions
-	}
-}
-
-func usageOf(s store.Session) model.Usage {
-	return model.Usage{Input: s.InputTokens, Output: s.OutputTokens, Cached: s.CachedTokens, Cost: s.Cost}
-}
-
-func optional[T ~string](value T) *T {
-	if value == "" {
-		return nil
-	}
-	return &value
 }

@@ -3,143 +3,102 @@ package session
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"slices"
+	"maps"
+	"path/filepath"
 
-	"github.com/berth/berth/agent"
-	"github.com/berth/berth/agent/compress"
-	"github.com/berth/berth/agent/guard"
-	"github.com/berth/berth/agent/model"
 	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/session/internal/children"
+	"github.com/berth/berth/session/internal/drive"
+	"github.com/berth/berth/session/internal/models"
+	"github.com/berth/berth/session/internal/usage"
 )
 
 // Run has the model work on a task to its end. In a resumed session, the empty
-// task means the one before. When ctx is done it stops, and keeps the work so
+// task means the task before. When ctx is done it stops, and keeps the work so
 // far. Once a session has started, Info describes it also when there is an
 // error, which is then the provider's or the sandbox's.
-func (c *Client) Run(ctx context.Context, task string, start Start) (Info, error) {
-	task = c.mask.typed(task)
+func (c *Client) Run(ctx context.Context, task string, start Start) (info Info, err error) {
+	defer c.leave(&err)
+	task = c.book.Mask.Typed(task)
 	if task == "" && start.Resume == "" {
-		return Info{}, usage("the task is empty\nhint: say what to do: berth run \"fix the failing test\"")
+		return info, usage.Errorf("the task is empty").Hint("say what to do: berth run \"fix the failing test\"")
 	}
 	chosen, err := c.chooseModel(ctx, cmp.Or(start.Resume, start.Fork))
 	if err != nil {
-		return Info{}, err
+		return info, err
 	}
+	agents := children.Agents{Model: chosen, Servers: c.servers}
 	if start.Attempts > 1 {
-		return c.contest(ctx, task, chosen, start)
+		return c.run(ctx, task, start, children.Contest{Agents: agents, Attempts: start.Attempts})
 	}
-	t, err := c.begin(ctx, task, chosen, start)
+	return c.run(ctx, task, start, agents.Driver(drive.Task))
+}
+
+// run has a driver do a whole turn.
+func (c *Client) run(ctx context.Context, task string, start Start, driver drive.Driver) (Info, error) {
+	t, err := c.begin(ctx, task, start, driver)
 	if err != nil {
 		return Info{}, err
 	}
-	t.noteAddresses(task)
-	return t.finish(t.converse())
+	return t.finish(t.Drive())
 }
 
-// converse has the model work on the turn's task.
-func (t *turn) converse() agent.Outcome {
-	journal := newJournal(t)
-	loop := t.newAgent(journal)
-	defer loop.Budget.Release()
-	if err := t.recall(loop); err != nil {
-		return agent.Outcome{Reason: agent.SandboxError, Err: err}
+// chooseModel resolves the model for a new session or, given an id, for the session that is resumed or forked.
+func (c *Client) chooseModel(ctx context.Context, id string) (models.Choice, error) {
+	if id == "" {
+		return models.Choose(c.settings, nil)
 	}
-	return t.work(t.ctx, loop, journal)
+	record, err := c.opener.Find(ctx, id)
+	if err != nil {
+		return models.Choice{}, err
+	}
+	return models.Choose(c.settings, record.Pinned)
 }
 
-// work gives the loop the pending task.
-func (t *turn) work(ctx context.Context, loop *agent.Agent, journal *journal) agent.Outcome {
-	news, outcome := t.news(ctx, loop)
-	if outcome.Reason == "" {
-		t.checkedAt = t.lastWork()
-		outcome = loop.Turn(ctx, cmp.Or(t.snapshot().Pending, "Go on with the task.")+news)
-		t.modelKnows, t.greeted = true, true
+// Pipeline checks a pipeline file and runs it. The work of its steps comes back
+// as one branch. With [Start.Resume], steps that have finished are not done
+// again, and the file and the inputs are the earlier ones unless they are given.
+// Its results are as those of [Client.Run].
+func (c *Client) Pipeline(ctx context.Context, file string, inputs map[string]string, start Start) (info Info, err error) {
+	defer c.leave(&err)
+	if start.Attempts > 1 || len(start.Publish) > 0 {
+		return info, usage.Errorf("a pipeline takes neither --attempts nor --publish").Hint("leave it out")
 	}
-	if outcome.Reason == agent.Completed && !t.hasStarted() { // the answer has come before the end of the setup
-		if outcome = loop.Await(ctx, t.started, outcome); !t.hasStarted() && ctx.Err() != nil && t.ctx.Err() == nil {
-			outcome.Reason = agent.Interrupted
+	given, err := c.findPipeline(ctx, file, inputs, start.Resume)
+	if err != nil {
+		return info, err
+	}
+	driver, err := children.LoadPipeline(c.settings, given, c.servers, func() (models.Choice, error) { return c.chooseModel(ctx, start.Resume) })
+	if err != nil {
+		return info, err
+	}
+	start.Attended = false
+	return c.run(ctx, "Run the pipeline "+filepath.Base(given.File), start, driver)
+}
+
+// findPipeline returns the file and the inputs that are given, over those of a session that is resumed.
+func (c *Client) findPipeline(ctx context.Context, file string, inputs map[string]string, resume string) (store.Pipeline, error) {
+	given := store.Pipeline{Inputs: map[string]string{}}
+	if resume != "" {
+		record, err := c.opener.Find(ctx, resume)
+		if err != nil {
+			return given, err
 		}
-	}
-	if err := journal.Settle(); err != nil {
-		outcome.Reason, outcome.Rule, outcome.Err = agent.SandboxError, "", err
-	}
-	if errors.Is(outcome.Err, guard.ErrNoPrice) {
-		outcome.Err = &UsageError{outcome.Err}
-	}
-	return outcome
-}
-
-// news returns what the model must know of the time since its last answer, or else why the wait for that has ended.
-func (t *turn) news(ctx context.Context, loop *agent.Agent) (news string, stopped agent.Outcome) {
-	if len(loop.Conversation.Messages()) == 0 {
-		return "", stopped
-	}
-	// It shows only once the sandbox has its files.
-	ready := t.filled
-	if t.snapshot().HasChildren {
-		ready = t.started
-	}
-	if stopped = loop.Await(ctx, ready, stopped); stopped.Reason != "" {
-		return "", stopped
-	} else if ctx.Err() != nil {
-		return "", agent.Outcome{Reason: agent.Interrupted}
-	}
-	if news = t.changedSince(); !t.greeted {
-		news = " This session was resumed. " + t.lost() + news + t.settleOrphans(ctx)
-	}
-	if news != "" {
-		news = "\n\n[Berth]" + news
-	}
-	return news, stopped
-}
-
-// recall gives the loop the conversation so far.
-func (t *turn) recall(loop *agent.Agent) error {
-	if !t.resumed {
-		return nil
-	}
-	return t.client.recall(t.snapshot(), loop)
-}
-
-func (c *Client) recall(record store.Session, loop *agent.Agent) error {
-	return c.store.Conversation(&record, agent.Compression{}.Type(), agent.Reset{}.Type(), func(text []byte, replaces bool) error {
-		if replaces {
-			var state compress.State
-			err := json.Unmarshal(text, &state)
-			if loop.Conversation.Restore(state); len(state.Messages) == 0 {
-				loop.Tools.Forget()
-			}
-			return err
+		if record.Pipeline == nil {
+			return given, usage.Errorf("the session %s has run no pipeline", record.ID).
+				Hint("`berth run -r %s` goes on with it", record.ID)
 		}
-		var message model.Message
-		err := json.Unmarshal(text, &message)
-		loop.Conversation.Add(message)
-		loop.Tools.Recall(message)
-		return err
-	})
-}
-
-func (t *turn) changedSince() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	var paths []string
-	more := ""
-	for _, c := range t.checkpoints[min(t.record.Known, len(t.checkpoints)):] {
-		paths = append(paths, c.Paths...)
-		if c.Files > len(c.Paths) {
-			more = " and more"
-		}
+		given.File = record.Pipeline.File
+		maps.Copy(given.Inputs, record.Pipeline.Inputs)
 	}
-	slices.Sort(paths)
-	const most = 100
-	if paths = slices.Compact(paths); len(paths) > most {
-		paths, more = paths[:most], " and more"
+	if filepath.IsAbs(file) {
+		given.File = file
+	} else if file != "" {
+		given.File = filepath.Join(c.opener.Dir, file)
 	}
-	if len(paths) == 0 {
-		return ""
+	maps.Copy(given.Inputs, inputs)
+	if given.File == "" {
+		return given, usage.Errorf("no pipeline file is given").Hint("berth pipeline FILE")
 	}
-	return fmt.Sprintf(" These files may have changed since you saw them, by the user's edit, command or undo: %q%s.", paths, more)
+	return given, nil
 }

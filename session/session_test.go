@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"go.uber.org/goleak"
@@ -51,19 +50,5 @@ func TestALibraryUserGetsTheWorkAndNoLeaks(t *testing.T) {
 	}
 	if _, err := client.Show(t.Context(), "nobody"); !errors.As(err, new(*UsageError)) {
 		t.Errorf("an unknown id gave %v", err)
-	}
-}
-
-func TestCommitMessage(t *testing.T) {
-	long := strings.Repeat("word ", 20) + "end"
-	for _, c := range []struct{ task, answer, want string }{
-		{"fix it", "Fixed.", "fix it\n\nFixed."},
-		{"\n fix  it\nin detail", "", "fix it\n\nfix  it\nin detail"},
-		{long, "", strings.Repeat("word ", 12) + "word...\n\n" + long},
-		{"a\x1b[2Jb", "c\x00d\u202e", "a[2Jb\n\ncd"},
-	} {
-		if got, want := commitMessage("id", c.task, c.answer), c.want+"\n\nBerth-Session: id"; got != want {
-			t.Errorf("got %q, want %q", got, want)
-		}
 	}
 }

@@ -1,102 +1,94 @@
 package session
 
 import (
+	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
-	"fmt"
-	"strconv"
-	"strings"
-	"time"
 
+	"github.com/berth/berth/agent"
+	"github.com/berth/berth/agent/skills"
+	"github.com/berth/berth/backends"
+	"github.com/berth/berth/internal/hint"
+	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/policy"
+	"github.com/berth/berth/session/internal/doctor"
+	"github.com/berth/berth/session/internal/gate"
+	"github.com/berth/berth/session/internal/site"
 	"github.com/berth/berth/worktree"
 )
 
-// installers are the usual setup for each lockfile.
-var installers = []struct{ lockfile, command string }{
-	{"package-lock.json", "npm ci"},
-	{"pnpm-lock.yaml", "pnpm install --frozen-lockfile"},
-	{"yarn.lock", "yarn install --frozen-lockfile"},
-	{"bun.lock", "bun install --frozen-lockfile"},
-	{"uv.lock", "uv sync --frozen"},
-	{"poetry.lock", "poetry install"},
-	{"Pipfile.lock", "pipenv sync --dev"},
-	{"Gemfile.lock", "bundle install"},
-	{"composer.lock", "composer install"},
-	{"Cargo.lock", "cargo fetch --locked"},
-	{"go.sum", "go mod download"},
+// Check is one finding of [Doctor].
+type Check struct {
+	Name string `json:"name"`
+	// Status is ok, warn or fail.
+	Status string `json:"status"`
+	Detail string `json:"detail"`
 }
 
-// runSetup runs the session's setup, unless this sandbox has had it.
-func (t *turn) runSetup(ctx context.Context) error {
-	lines := t.record.Setup.Lines
-	done := fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", lines)))
-	if len(lines) == 0 || t.box.Marked(ctx, markSetup) == done {
-		return nil
-	}
-	// After a crash, what the setup has written so far must not be taken for work.
-	err := t.box.Mark(ctx, markLive, "")
-	for i := 0; i < len(lines) && err == nil; i++ {
-		err = t.runSetupLine(ctx, lines[i])
-	}
-	if err = errors.Join(err, t.checkpoint(worktree.Setup)); err != nil {
-		return err
-	}
-	return errors.Join(t.box.Mark(ctx, markLive, strconv.Itoa(len(t.checkpoints))), t.box.Mark(ctx, markSetup, done))
-}
-
-// setupError is a line of the setup that has run and failed.
-type setupError struct{ line, output, hint string }
-
-func (e *setupError) Error() string {
-	return fmt.Sprintf("setup failed: %s\n%s\nhint: %s", title(e.line), e.output, e.hint)
-}
-
-func (t *turn) runSetupLine(ctx context.Context, line string) error {
-	t.busy("setup: " + title(line))
-	timeout := t.client.config.Terminal.SetupTimeout
-	result, err := t.runLine(ctx, t.record.Setup, line, timeout, nil, nil)
-	hint := "mend it in .berth.yaml or --setup; `berth exec --setup true -- COMMAND` tries one in the same kind of sandbox"
-	switch _, denied := errors.AsType[deniedError](err); {
-	case denied:
-		return fmt.Errorf("the setup command %q in .berth.yaml was %w\nhint: if you trust it, give it yourself with --setup", line, err)
-	case err != nil:
-		return fmt.Errorf("setup failed: %q: %w", line, err)
-	case result.TimedOut:
-		hint = fmt.Sprintf("it timed out after %s; raise terminal.setup_timeout", timeout)
-	case result.Code == 0 && !result.Stopped:
-		return nil
-	}
-	lines := strings.Split(toProcess(result).Result().Text, "\n")
-	if refused := t.gate.takeNews(); refused != "" {
-		lines = append(lines, refused)
-	}
-	return &setupError{line, strings.Join(lines[max(0, len(lines)-20):], "\n"), hint}
-}
-
-// advise tells the user what a new session lacks. Since it looks at every file
-// of the checkout, it lets the sandbox get its own first, unless that is slow.
-func (t *turn) advise() {
-	r, start := t.snapshot(), t.start
-	if r.InPlace || r.Private {
-		return
-	}
-	select {
-	case <-t.filled:
-	case <-t.started:
-	case <-time.After(2 * time.Second):
-	}
-	if !start.Dirty && start.From == "" && t.repo.Dirty(t.ctx) {
-		t.notify("your checkout has uncommitted changes, and the session starts without them; --dirty includes them")
-	}
-	var commands []string
-	for _, i := range installers {
-		if t.repo.Has(r.Base, i.lockfile) {
-			commands = append(commands, i.command)
+// Doctor checks the set-up by trying it. It asks the summariser for one word, and leaves no session.
+func Doctor(ctx context.Context, options Options) (checks []Check) {
+	if observe := options.Observe; observe != nil { // notices become checks, so only progress is passed on
+		options.Observe = func(record agent.Record) {
+			if _, ok := record.Event.(agent.Waiting); ok {
+				observe(record)
+			}
 		}
 	}
-	if len(r.Setup.Lines) == 0 && len(commands) > 0 {
-		t.notify("the repository has a lockfile and no setup. To install its dependencies in each new sandbox, add this line to .berth.yaml:\n" +
-			"  setup: " + strings.Join(commands, " && "))
+	c, err := Open(options)
+	if errors.As(err, new(*UsageError)) {
+		return []Check{{Name: "settings", Status: "fail", Detail: err.Error()}}
 	}
+	if err != nil {
+		return []Check{{Name: "store", Status: "fail", Detail: err.Error()}}
+	}
+	defer c.Close()
+	d := doctor.Doctor{Settings: c.settings, Book: c.book, Opener: c.opener, Planner: c.planner, Servers: c.servers}
+	for _, check := range d.Run(ctx) {
+		checks = append(checks, Check(check))
+	}
+	return checks
+}
+
+// BuildImage builds the docker backend's default image, and returns its name.
+// The base is Debian slim unless one is given. With fresh, no earlier build is reused.
+func (c *Client) BuildImage(ctx context.Context, base string, fresh bool) (name string, err error) {
+	defer c.leave(&err)
+	return c.planner.BuildImage(ctx, base, fresh, c.show)
+}
+
+// show tells the observer of an event that belongs to no session.
+func (c *Client) show(event agent.Event) { c.book.Show("", event) }
+
+// Skills returns the skills that a session can use. Notices tell of the broken ones.
+func (c *Client) Skills() []skills.Skill {
+	defer c.book.Flush()
+	return c.opener.Knowledge(context.Background()).Skills(c.book.Notify)
+}
+
+// Policy returns what a new session with these settings would decide about a
+// shell line. It makes no sandbox, and runs nothing.
+func (c *Client) Policy(ctx context.Context) (decide func(line string) policy.Decision, err error) {
+	defer c.leave(&err)
+	r := store.Session{ID: "policy-check", Checkout: c.opener.Dir}
+	if repo, err := worktree.Find(ctx, c.opener.Dir); err == nil {
+		r.Checkout = cmp.Or(repo.Top, repo.Common)
+		r.Dir = repo.Prefix
+		repo.Close()
+	}
+	c.opener.Locate(&r)
+	planned, err := c.planner.Plan(ctx, site.Request{Record: r, Dir: c.book.Home.Session(r.ID), Show: c.show})
+	if site.Unavailable(err) {
+		how := "as the settings describe it"
+		if planned.Layout.Workspace == "" {
+			how = "as not confined"
+			planned.Layout = backends.Layout{Workspace: "/workspace", Network: "open"}
+		}
+		c.book.Notify(hint.Cause(err) + "; its sandbox is judged " + how)
+	} else if err = errors.Join(err, planned.Close()); err != nil {
+		return nil, err
+	}
+	rules, place := gate.Rules(c.settings), planned.Place()
+	return func(line string) policy.Decision {
+		return rules.Decide(policy.Request{Tool: "terminal", Command: line}, place)
+	}, nil
 }

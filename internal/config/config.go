@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"syscall"
 )
 
@@ -48,6 +49,7 @@ type Config struct {
 	// session and that Berth does not enforce.
 	Unhonoured []string
 
+	sources Options
 	env     *environment
 	entries map[string]*entry // in force, by dotted key
 	foreign []foreignKey      // lowest layer first
@@ -60,7 +62,12 @@ func Load(o Options) (*Config, error) {
 		return nil, err
 	}
 	env.workspace = o.Dir
-	c := &Config{Home: env.home, HermesHome: env.hermesHome, env: env, entries: map[string]*entry{}}
+	c := &Config{Home: env.home, HermesHome: env.hermesHome, sources: o, env: env, entries: map[string]*entry{}}
+	if o.File != "" {
+		if c.sources.File, err = env.absolute(o.File); err != nil {
+			return nil, err
+		}
+	}
 	if c.Warnings, err = env.readHomes(); err != nil {
 		return nil, err
 	}
@@ -71,6 +78,22 @@ func Load(o Options) (*Config, error) {
 		return nil, err
 	}
 	return c, nil
+}
+
+// With reads the settings again, with more KEY=VALUE pairs. Those in weaker beat
+// every layer but the command line's, and those in stronger beat that too.
+func (c *Config) With(weaker, stronger []string) (*Config, error) {
+	sources := c.sources
+	sources.Set = slices.Concat(weaker, sources.Set, stronger)
+	return Load(sources)
+}
+
+// File returns the absolute path of the file that was read in place of both homes' config.yaml, if any.
+func (c *Config) File() string { return c.sources.File }
+
+// PrivatePaths returns the paths that hold settings and keys, which no sandbox may see.
+func (c *Config) PrivatePaths() []string {
+	return slices.DeleteFunc([]string{c.Home, c.HermesHome, c.File()}, func(path string) bool { return path == "" })
 }
 
 // addLayers merges the layers, lowest first.

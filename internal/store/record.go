@@ -14,7 +14,7 @@ type Session struct {
 	Created time.Time `json:"created"`
 	// Title is the beginning of the first task or command.
 	Title string `json:"title"`
-	State string `json:"state"`
+	State State  `json:"state"`
 
 	// Parent is the session that this one belongs to, and Role says as what. Only [Store.Promote] changes Parent.
 	Parent      string `json:"-"`
@@ -42,8 +42,8 @@ type Session struct {
 	// Checkout is the user's folder, and Dir where commands start, relative to it.
 	Checkout string `json:"checkout"`
 	Dir      string `json:"dir,omitempty"`
-	InPlace  bool   `json:"in_place,omitempty"`
-	// Project is the folder on an SSH host that the session works in. It then has no checkpoints.
+	// InPlace and Project are the stored form of [Session.Location]. Project is the folder on the SSH host.
+	InPlace bool   `json:"in_place,omitempty"`
 	Project string `json:"project,omitempty"`
 	// Image is the one that the repository asks for.
 	Image string `json:"image,omitempty"`

@@ -1,0 +1,168 @@
+package children
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"sync"
+
+	"github.com/berth/berth/agent"
+	"github.com/berth/berth/agent/pipeline"
+	"github.com/berth/berth/agent/tools"
+	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/hint"
+	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/session/internal/command"
+	"github.com/berth/berth/session/internal/drive"
+	"github.com/berth/berth/session/internal/mcptools"
+	"github.com/berth/berth/session/internal/models"
+	"github.com/berth/berth/session/internal/site"
+	"github.com/berth/berth/session/internal/toolset"
+	"github.com/berth/berth/session/internal/usage"
+)
+
+// Pipeline is the driver that runs the steps of a pipeline file as its children, and joins their work.
+type Pipeline struct {
+	// Agents has no model if every step is a command.
+	Agents Agents
+
+	given store.Pipeline
+	steps *pipeline.Pipeline
+}
+
+// LoadPipeline reads and checks a pipeline file with its inputs. It calls chooseModel only if some step needs a model.
+func LoadPipeline(settings *config.Config, given store.Pipeline, servers *mcptools.Pool, chooseModel func() (models.Choice, error)) (*Pipeline, error) {
+	steps, err := readPipeline(settings, given)
+	if err != nil {
+		return nil, usage.Wrap(err)
+	}
+	p := &Pipeline{Agents: Agents{Servers: servers}, given: given, steps: steps}
+	chooseOnce := sync.OnceValues(chooseModel)
+	for _, step := range steps.Steps {
+		if !step.IsTask() {
+			continue
+		}
+		if p.Agents.Model, err = chooseOnce(); err != nil {
+			return nil, err
+		}
+		if _, err := p.Agents.Model.ForChild(step.Model); err != nil {
+			return nil, err
+		}
+	}
+	return p, nil
+}
+
+func readPipeline(settings *config.Config, given store.Pipeline) (*pipeline.Pipeline, error) {
+	file, err := os.Open(given.File)
+	var text []byte
+	if err == nil {
+		defer file.Close()
+		text, err = io.ReadAll(io.LimitReader(file, pipeline.MaxSize+1))
+	}
+	if err != nil {
+		return nil, hint.Errorf("cannot read the pipeline: %w", err).Hint("give the path of a YAML file")
+	}
+	names := pipeline.Names{Backends: site.Backends(), Toolsets: toolset.Catalog{Settings: settings}.Names(), Tools: tools.Names()}
+	steps, err := pipeline.Parse(given.File, text, names)
+	if err != nil {
+		return nil, err
+	}
+	return steps, steps.CheckInputs(given.Inputs)
+}
+
+// Plan implements [drive.Driver].
+func (p *Pipeline) Plan() drive.Plan { return drive.Plan{Kind: drive.Lead, Model: p.Agents.Model} }
+
+// Prepare makes the session a pipeline's, if each step can have the sandbox and the tools that it asks for.
+func (p *Pipeline) Prepare(ctx context.Context, env *drive.Env) error {
+	record := env.Record()
+	if !record.Location().HasCheckpoints() {
+		return usage.Errorf("a pipeline needs copies of the files, and with worktree: false on ssh there are none").Hint("add --worktree")
+	}
+	tried := map[string]bool{"": true, record.Backend: true}
+	for _, step := range p.steps.Steps {
+		if err := checkStep(ctx, env, step, tried); err != nil {
+			return fmt.Errorf("%s:%d: the step %s cannot run: %w", p.given.File, step.Line, step.ID, err)
+		}
+	}
+	inputs := maps.Clone(p.given.Inputs)
+	maps.DeleteFunc(inputs, func(_, value string) bool { return env.Book.Mask.HasSecret(value) })
+	editPipeline(env, func(stored *store.Pipeline) {
+		stored.File = p.given.File
+		stored.Inputs = inputs
+	})
+	return nil
+}
+
+// checkStep adds the step's backend to those that have been tried.
+func checkStep(ctx context.Context, env *drive.Env, step *pipeline.Step, tried map[string]bool) error {
+	record := env.Record()
+	if step.Backend == "local" && record.Backend != "local" {
+		return usage.Errorf("local is weaker than %s, which the settings choose", record.Backend).Hint("take backend out of the step")
+	}
+	if backend := cmp.Or(step.Backend, env.Settings.Delegation.Backend); !tried[backend] {
+		tried[backend] = true
+		if err := env.Children.CheckBackend(ctx, backend); err != nil {
+			return err
+		}
+	}
+	if len(step.Toolsets) > 0 && toolset.IsNone(env.Toolsets().ForChild(record.Toolsets, step.Toolsets)) {
+		return usage.Errorf("none of its toolsets is one that this session has").Hint("see -t and platform_toolsets")
+	}
+	return nil
+}
+
+// editPipeline changes what the record holds of the pipeline, on a copy, since earlier copies of the record point to that too.
+func editPipeline(env *drive.Env, edit func(*store.Pipeline)) {
+	env.Ledger().Edit(func(r *store.Session) {
+		copied := *cmp.Or(r.Pipeline, &store.Pipeline{})
+		edit(&copied)
+		r.Pipeline = &copied
+	})
+}
+
+// Drive implements [drive.Driver].
+func (p *Pipeline) Drive(ctx context.Context, env *drive.Env, _ string) drive.Result {
+	env.NoteAddresses(p.steps.UserText(p.given.Inputs))
+	// The session's own files are brought up to date, and the finished steps joined, even after an interruption.
+	keepGoing := context.WithoutCancel(ctx)
+	runner, err := newStepRunner(keepGoing, env, p.Agents)
+	if err != nil {
+		return drive.Failed(err)
+	}
+	result, err := p.steps.Run(ctx, runner, p.given.Inputs)
+	joined := cmp.Or(result.Files, runner.start.Commit)
+	if unsaved := takeResult(keepGoing, env, joined); unsaved != nil {
+		err = errors.Join(err, unsaved)
+	} else {
+		err = errors.Join(err, runner.removeJoined(keepGoing, joined))
+	}
+
+	outcome := agent.Outcome{Reason: agent.Completed}
+	switch failed, isStepError := errors.AsType[*stepError](err); {
+	case err != nil && ctx.Err() != nil:
+		outcome = agent.Outcome{Reason: agent.Interrupted}
+	case isStepError:
+		outcome = agent.Outcome{Reason: failed.reason, Rule: failed.rule, Err: err}
+	case err != nil:
+		outcome = agent.Outcome{Reason: agent.StepFailed, Err: err}
+	case len(env.Record().Check.Lines) > 0:
+		outcome = command.VerifyOnce(ctx, env, outcome)
+	}
+	outcome.Answer = result.Answer
+	return drive.Result{Outcome: outcome}
+}
+
+// takeResult makes the joined work of the finished steps the session's own.
+func takeResult(ctx context.Context, env *drive.Env, commit string) error {
+	stored := env.Record().Pipeline
+	if err := env.Session.Files.Replace(ctx, cmp.Or(stored.Result, stored.Start), commit); err != nil {
+		return fmt.Errorf("cannot join the steps' work with the session's own: %w", err)
+	}
+	editPipeline(env, func(stored *store.Pipeline) { stored.Result = commit })
+	return env.Ledger().Save()
+}

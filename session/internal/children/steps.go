@@ -1,0 +1,227 @@
+package children
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/berth/berth/agent"
+	"github.com/berth/berth/agent/delegate"
+	"github.com/berth/berth/agent/pipeline"
+	"github.com/berth/berth/internal/hint"
+	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/session/internal/command"
+	"github.com/berth/berth/session/internal/drive"
+	"github.com/berth/berth/session/internal/toolset"
+	"github.com/berth/berth/session/internal/work"
+	"github.com/berth/berth/worktree"
+)
+
+// stepRunner is the [pipeline.Runner] of a turn. Each state of the files is a commit.
+type stepRunner struct {
+	env    *drive.Env
+	agents Agents
+	start  worktree.Base
+	// earlier has the results of earlier turns, by the digest of their job.
+	earlier map[string]pipeline.Result
+	joining sync.Mutex
+}
+
+// A stepError is a job that did not complete.
+type stepError struct {
+	reason agent.StopReason
+	rule   string
+	// cause has no more than the text and the hints of the child's error, so that a child's mistake does not count as the user's.
+	cause error
+}
+
+func (e *stepError) Error() string { return e.cause.Error() }
+func (e *stepError) Unwrap() error { return e.cause }
+
+func newStepRunner(ctx context.Context, env *drive.Env, agents Agents) (*stepRunner, error) {
+	s := env.Session
+	if err := errors.Join(s.Files.Begin(ctx, s.Files.Folder()), s.CatchUp(ctx)); err != nil {
+		return nil, err
+	}
+	if s.Record().Pipeline.Start == "" {
+		fork, err := s.Files.Fork(ctx)
+		if err != nil {
+			return nil, err
+		}
+		editPipeline(env, func(stored *store.Pipeline) { stored.Start = fork.Base.Commit })
+		if err := errors.Join(s.Files.Keep(ctx, fork.Base.Commit), s.Ledger.Save()); err != nil {
+			return nil, err
+		}
+	}
+	record := s.Record()
+	r := &stepRunner{env: env, agents: agents, start: work.BaseOf(record)}
+	if start := record.Pipeline.Start; start != record.Base {
+		r.start = worktree.Base{Commit: start, Snapshot: record.Location() == store.InCheckout}
+	}
+	return r, r.findEarlierResults(ctx)
+}
+
+// eachChild visits the session's children, each with the event of its end if it has one.
+func (r *stepRunner) eachChild(visit func(child store.Session, finished agent.ChildFinished)) error {
+	record := r.env.Record()
+	finished, err := r.env.Book.FinishedChildren(record)
+	if err != nil {
+		return err
+	}
+	below, err := r.env.Book.Store.Children(record.ID)
+	for _, child := range below {
+		visit(child, finished[child.ID])
+	}
+	return err
+}
+
+// findEarlierResults finds the jobs that have finished, and discards what the other jobs have left, since those start afresh.
+func (r *stepRunner) findEarlierResults(ctx context.Context) error {
+	r.earlier = map[string]pipeline.Result{}
+	return r.eachChild(func(child store.Session, finished agent.ChildFinished) {
+		if finished.Commit != "" {
+			r.earlier[finished.Job] = pipeline.Result{Answer: r.answerOf(child), Files: finished.Commit}
+		} else if child.Role == store.Checker || child.Step != "" {
+			r.remove(ctx, child, store.Discarded)
+		}
+	})
+}
+
+// removeJoined removes the finished steps whose work the result has. Any other step keeps its branch.
+func (r *stepRunner) removeJoined(ctx context.Context, result string) error {
+	return r.eachChild(func(child store.Session, finished agent.ChildFinished) {
+		if finished.Commit != "" && !child.Removed && r.env.Session.Repo.Includes(ctx, result, finished.Commit) {
+			r.remove(ctx, child, store.Merged)
+		}
+	})
+}
+
+func (r *stepRunner) remove(ctx context.Context, child store.Session, state store.State) {
+	if len(child.LeftOut) > 0 { // which only the user may discard
+		return
+	}
+	if _, err := r.env.Cleaner.RemoveChild(ctx, child, state); err != nil {
+		r.env.Ledger().Notify(hint.OneLine(err))
+	}
+}
+
+func (r *stepRunner) answerOf(child store.Session) string {
+	if most := r.env.Settings.Delegation.MaxSummaryChars; most > 0 && child.Role == store.Subagent {
+		return delegate.Cut(child.Answer, most)
+	}
+	return child.Answer
+}
+
+func (r *stepRunner) Do(ctx context.Context, job pipeline.Job) (pipeline.Result, error) {
+	env := r.env
+	if job.Files == r.start.Commit {
+		job.Files = ""
+	}
+	encoded, _ := json.Marshal(job) // it has only strings and numbers
+	digest := fmt.Sprintf("%.16x", sha256.Sum256(encoded))
+	if result, ok := r.earlier[digest]; ok {
+		return result, nil
+	}
+	slot, err := env.Family.Slots.Take(ctx)
+	if err != nil {
+		return pipeline.Result{}, err
+	}
+	defer slot.Free()
+	child, err := r.spawn(ctx, job, slot)
+	if err != nil {
+		return pipeline.Result{}, &stepError{reason: agent.SandboxError, cause: hint.Flatten(err)}
+	}
+	ctx = context.WithoutCancel(ctx)
+	if child.Record().StopReason != string(agent.Completed) {
+		env.Cleaner.Release(ctx, child.Session, false)
+		return pipeline.Result{}, errors.Join(newStepError(child), env.Ledger().Save(finishedEvent(child.Record(), false)))
+	}
+	return r.finish(ctx, child.Session, digest)
+}
+
+// finish stores the event that makes a step count as finished, and lets go of its session.
+func (r *stepRunner) finish(ctx context.Context, child *work.Session, digest string) (pipeline.Result, error) {
+	env, record := r.env, child.Record()
+	finished := finishedEvent(record, len(record.Changed) == 0)
+	finished.Job = digest
+	finished.Commit = record.Head
+	err := env.Session.Files.Keep(ctx, finished.Commit)
+	if err == nil {
+		err = env.Ledger().Save(finished)
+	}
+	result := pipeline.Result{Answer: r.answerOf(record), Files: finished.Commit}
+	if finished.Merged || err != nil {
+		env.Cleaner.Release(ctx, child, err == nil)
+		return result, err
+	}
+	// The step's branch stays until its work is joined. Its sandbox stays only if that may hold left-out work.
+	if err = child.Close(); err == nil && len(record.LeftOut) == 0 {
+		err = env.Cleaner.DestroySandboxes(ctx, record)
+	}
+	if err != nil {
+		env.Ledger().Notify(hint.OneLine(err))
+	}
+	return result, nil
+}
+
+// spawn runs a job in a child, and returns the child once it has ended.
+func (r *stepRunner) spawn(ctx context.Context, job pipeline.Job, slot *delegate.Slot) (*drive.Child, error) {
+	env, mask := r.env, r.env.Book.Mask
+	spec := drive.ChildSpec{
+		Task: job.Task, Base: r.start, Backend: cmp.Or(job.Backend, env.Settings.Delegation.Backend), Check: mask.Script(job.Verify, false),
+		MaxTurns: job.MaxTurns, ToolLimits: job.ToolLimits, Step: job.Step, Item: job.Item, Slot: slot,
+	}
+	if job.Toolsets != nil {
+		spec.Toolsets = toolset.OrNone(job.Toolsets)
+	}
+	if job.Files != "" {
+		spec.Base = worktree.Base{Commit: job.Files}
+	}
+	if job.Run == "" {
+		return r.agents.spawn(ctx, env, spec, job.Model)
+	}
+	script := mask.Script([]string{job.Run}, false)
+	spec.Role = store.Command
+	spec.Task = "Run " + script.Lines[0]
+	return env.Children.Spawn(ctx, spec, command.Step{Script: script})
+}
+
+func newStepError(child *drive.Child) error {
+	r := child.Record()
+	e := &stepError{reason: agent.StopReason(r.StopReason)}
+	cause := hint.Flat{Text: r.Error, Lines: hint.All(child.Err)}
+	if r.Error == "" {
+		e.rule = r.StopDetail
+		cause = hint.Flat{Text: strings.TrimSuffix(r.StopReason+": "+r.StopDetail, ": ")}
+	}
+	if len(r.Changed) > 0 {
+		e.cause = hint.For(cause).Default("`berth diff %s` shows the step's work, and `berth log %[1]s` what it did", r.ID)
+	} else {
+		e.cause = hint.For(cause).Default("`berth log %s` shows what the step did", r.ID)
+	}
+	return e
+}
+
+func (r *stepRunner) Merge(ctx context.Context, ours, theirs string) (string, error) {
+	r.joining.Lock()
+	defer r.joining.Unlock()
+	commit, err := r.env.Session.Files.Join(context.WithoutCancel(ctx), ours, theirs)
+	if conflict, ok := errors.AsType[*worktree.ConflictError](err); ok {
+		return "", hint.Errorf("they conflict in %s", strings.Join(conflict.Paths, ", ")).
+			Hint("give them different files, or put them in steps that need each other")
+	}
+	return commit, err
+}
+
+func (r *stepRunner) Report(step *pipeline.Step, state pipeline.State, why error) {
+	event := agent.Step{Step: step.ID, State: string(state)}
+	if why != nil {
+		event.Reason, _, _ = strings.Cut(why.Error(), "\n")
+	}
+	_ = r.env.Ledger().Save(event) // the end of the turn reports a failure
+}

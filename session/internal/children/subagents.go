@@ -1,0 +1,164 @@
+// Package children starts sessions below a turn and brings their work back. It has
+// the subagents that a model delegates to, and the drivers for attempts and for pipelines.
+package children
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/berth/berth/agent"
+	"github.com/berth/berth/agent/delegate"
+	"github.com/berth/berth/internal/hint"
+	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/session/internal/drive"
+	"github.com/berth/berth/session/internal/mcptools"
+	"github.com/berth/berth/session/internal/models"
+	"github.com/berth/berth/session/internal/native"
+	"github.com/berth/berth/session/internal/toolset"
+	"github.com/berth/berth/session/internal/work"
+	"github.com/berth/berth/worktree"
+)
+
+// Agents makes the drivers of models that may delegate, and runs the subagents of those models.
+type Agents struct {
+	Model   models.Choice
+	Servers *mcptools.Pool
+}
+
+// Driver returns a driver for the model.
+func (a Agents) Driver(kind drive.Kind) *native.Driver {
+	return &native.Driver{Kind: kind, Model: a.Model, Servers: a.Servers, Subagents: a}
+}
+
+// spawn runs a subagent to its end. A model's name that is not empty beats delegation.model.
+func (a Agents) spawn(ctx context.Context, env *drive.Env, spec drive.ChildSpec, modelName string) (_ *drive.Child, err error) {
+	if a.Model, err = a.Model.ForChild(modelName); err != nil {
+		return nil, err
+	}
+	spec.Role = store.Subagent
+	spec.Task = env.Mask(spec.Task)
+	return env.Children.Spawn(ctx, spec, a.Driver(drive.Task))
+}
+
+// A batch is the tasks of one call of delegate_task, which all start from the same files.
+type batch struct {
+	agents Agents
+	env    *drive.Env
+	fork   worktree.Fork
+	// merging is held while a child's work is brought into the parent's sandbox.
+	merging sync.Mutex
+}
+
+// Delegate implements [native.Subagents].
+func (a Agents) Delegate(ctx context.Context, env *drive.Env, tasks []delegate.Task) (reports []delegate.Report, err error) {
+	if _, err := env.Box.Ready(ctx); err != nil {
+		return nil, err
+	}
+	if err := errors.Join(env.Journal.Settle(), env.Box.Checkpoint(worktree.Work)); err != nil {
+		return nil, err
+	}
+	b := &batch{agents: a, env: env}
+	if b.fork, err = env.Session.Files.Fork(ctx); err != nil {
+		return nil, err
+	}
+	done := env.Activity.WaitForOthers()
+	defer done()
+	reports = make([]delegate.Report, len(tasks))
+	env.Family.Slots.Each(ctx, env.Family.Spec.Slot, len(tasks), func(i int, slot *delegate.Slot, err error) {
+		if err == nil {
+			reports[i], err = b.do(ctx, tasks[i], slot)
+		}
+		if err != nil && ctx.Err() == nil {
+			env.Ledger().Notify("a subagent has not started: " + hint.OneLine(err))
+		}
+		if err != nil {
+			reports[i] = delegate.Report{StopReason: "not_started", Error: hint.OneLine(err), Check: notChecked}
+		}
+		reports[i].Task = i + 1
+	})
+	return reports, nil
+}
+
+// do has a child do a task. It fails only if no child has started.
+func (b *batch) do(ctx context.Context, task delegate.Task, slot *delegate.Slot) (delegate.Report, error) {
+	env := b.env
+	if err := b.admit(task); err != nil {
+		return delegate.Report{}, err
+	}
+	spec := drive.ChildSpec{
+		Task: task.Message(), Base: b.fork.Base, Exact: b.fork.Checkpoint, Backend: env.Settings.Delegation.Backend,
+		Toolsets: task.Toolsets, ToolLimits: env.Family.Spec.ToolLimits, Slot: slot,
+	}
+	if strings.TrimSpace(task.Verify) != "" {
+		spec.Check = env.Book.Mask.Script([]string{task.Verify}, false)
+	}
+	child, err := b.agents.spawn(ctx, env, spec, "")
+	if err != nil {
+		return delegate.Report{}, err
+	}
+	report := newReport(env.Book, child.Record())
+	b.bringBack(ctx, child.Session, &report)
+	finished := finishedEvent(child.Record(), report.Merged)
+	finished.Conflicts = report.Conflicts
+	env.Cleaner.Release(context.WithoutCancel(ctx), child.Session, report.Merged)
+	_ = env.Ledger().Save(finished) // the call's result is stored next, and reports a failure
+	return report, nil
+}
+
+// admit counts a task against the limit on subagents, and checks its toolsets.
+func (b *batch) admit(task delegate.Task) error {
+	env := b.env
+	catalog, own := env.Toolsets(), env.Record().Toolsets
+	if err := catalog.Check(task.Toolsets); err != nil {
+		return err
+	}
+	if most := env.Settings.ToolLoopGuardrails.LoopCaps.MaxSubagents; env.Family.Spawned.Add(1) > int64(most) && most > 0 {
+		return fmt.Errorf("the limit of %d subagents in all has been reached", most)
+	}
+	if len(task.Toolsets) > 0 && toolset.IsNone(catalog.ForChild(own, task.Toolsets)) {
+		return fmt.Errorf("none of the toolsets %q is one of yours, which are %s", task.Toolsets, strings.Join(catalog.Offered(own), ", "))
+	}
+	return nil
+}
+
+// bringBack merges the work of a child that has completed, and offers any other work to be read. It notes what it has done in the report.
+func (b *batch) bringBack(ctx context.Context, child *work.Session, report *delegate.Report) {
+	env, record := b.env, child.Record()
+	completed := record.StopReason == string(agent.Completed)
+	if len(record.Changed) == 0 {
+		report.Merged = completed
+		report.Work = "It changed no files."
+		if len(report.LeftOut) > 0 {
+			report.Work = "All of its work is left out. That is kept for the user, and your files do not have it."
+		}
+		return
+	}
+	b.merging.Lock()
+	defer b.merging.Unlock()
+	sandbox, err := env.Box.Ready(ctx)
+	if completed && err == nil {
+		// A background command may have changed the parent's files meanwhile.
+		if err = env.Box.Checkpoint(worktree.Work); err == nil {
+			err = env.Session.Files.Absorb(context.WithoutCancel(ctx), sandbox.Workspace(), b.fork, child.Files)
+		}
+		if err == nil {
+			report.Merged = true
+			return
+		}
+	}
+	why := "it did not complete"
+	if conflict, ok := errors.AsType[*worktree.ConflictError](err); ok {
+		why = "it conflicts with changes that your files already have"
+		report.Conflicts = conflict.Paths
+	} else if completed {
+		why = hint.OneLine(err)
+	}
+	if ctx.Err() != nil { // a later turn may want to read the work
+		sandbox = env.Box.Live()
+	}
+	report.Branch = worktree.BranchName(record.ID)
+	report.Work = fmt.Sprintf("Not merged, since %s. %s", why, offer(context.WithoutCancel(ctx), env, sandbox, child))
+}

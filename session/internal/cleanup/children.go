@@ -1,0 +1,52 @@
+package cleanup
+
+import (
+	"context"
+	"errors"
+
+	"github.com/berth/berth/internal/hint"
+	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/session/internal/work"
+)
+
+// Release closes a child that has ended. Only its record stays, unless it has work that was not merged or is left out.
+// A failure costs no work, and is a notice.
+func (c *Cleaner) Release(ctx context.Context, child *work.Session, merged bool) {
+	var err error
+	r := child.Record()
+	switch {
+	case merged && len(r.LeftOut) > 0:
+		err = child.Ledger.Update(func(r *store.Session) {
+			r.State = store.Merged
+			r.MergedHead = r.Head
+		})
+	case merged:
+		r, err = c.removeFiles(ctx, child, nil, store.Merged)
+	case len(r.Changed) == 0 && len(r.LeftOut) == 0 && !r.Unsaved:
+		r, err = c.removeFiles(ctx, child, nil, store.Discarded)
+	default:
+		err = errors.Join(child.Files.Reveal(ctx), child.Survey(ctx), child.Ledger.Save())
+	}
+	err = errors.Join(err, child.Close())
+	if r.Removed {
+		err = errors.Join(err, c.DestroySandboxes(ctx, r))
+	}
+	if err != nil {
+		child.Ledger.Notify("cannot tidy up after " + r.ID + ": " + hint.OneLine(err))
+	}
+}
+
+// Forget closes and removes the session of a check. Its record goes too, unless that still names a sandbox.
+func (c *Cleaner) Forget(ctx context.Context, checker *work.Session) {
+	record, err := c.removeFiles(ctx, checker, nil, store.Discarded)
+	err = errors.Join(err, checker.Close())
+	if err == nil {
+		err = c.DestroySandboxes(ctx, record)
+	}
+	if err == nil {
+		err = c.book().Store.Delete(&record)
+	}
+	if err != nil {
+		checker.Ledger.Notify("cannot tidy up after a check: " + hint.OneLine(err))
+	}
+}

@@ -1,0 +1,161 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/berth/berth/agent"
+	"github.com/berth/berth/agent/tools"
+	"github.com/berth/berth/backends"
+	"github.com/berth/berth/internal/hint"
+	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/session/internal/box"
+	"github.com/berth/berth/session/internal/capture"
+	"github.com/berth/berth/session/internal/drive"
+	"github.com/berth/berth/session/internal/summary"
+	"github.com/berth/berth/worktree"
+)
+
+// maxOutput is how many bytes are kept from the end of the output of a check or a step.
+const maxOutput = 12_000
+
+// Verify takes in the sandbox's work as the end of the turn would, and runs the session's
+// check on that work, in a new sandbox that has only what the branch will have.
+func Verify(ctx context.Context, env *drive.Env) (agent.Verify, error) {
+	if env.Kind != drive.Lead {
+		if err := collect(ctx, env); err != nil {
+			return agent.Verify{}, err
+		}
+	}
+	fork, err := env.Session.Files.Fork(ctx)
+	if err != nil {
+		return agent.Verify{}, err
+	}
+	check, err := runChecker(ctx, env, fork.Base)
+	if check.cutOff && ctx.Err() == nil {
+		env.Ledger().Notify(hint.OneLine(err) + "; the check starts afresh in a new one")
+		check, err = runChecker(ctx, env, fork.Base)
+	}
+	verdict := check.verdict
+	if err != nil {
+		return verdict, fmt.Errorf("cannot check the work: %w", err)
+	}
+	verdict.Command = env.Mask(verdict.Command)
+	verdict.Output = capture.LastBytes(env.Mask(verdict.Output), maxOutput)
+	return verdict, nil
+}
+
+func collect(ctx context.Context, env *drive.Env) error {
+	sandbox, err := env.Box.Ready(ctx)
+	if err != nil {
+		return err
+	}
+	if !env.Kind.StaysUp() { // in a chat, the user may be looking at a server that runs in the background
+		err = sandbox.Quiet(ctx)
+	}
+	if err == nil {
+		err = env.Box.Collect(context.WithoutCancel(ctx), sandbox)
+	}
+	if errors.Is(err, backends.ErrLost) { // the last checkpoint is then the work
+		return nil
+	}
+	return err
+}
+
+// VerifyOnce checks work that no model can mend, and stores the verdict. It returns outcome if the check passes.
+func VerifyOnce(ctx context.Context, env *drive.Env, outcome agent.Outcome) agent.Outcome {
+	verdict, err := Verify(ctx, env)
+	verdict.Attempt = 1
+	if err == nil && ctx.Err() == nil {
+		err = env.Ledger().Save(verdict)
+	}
+	switch {
+	case ctx.Err() != nil:
+		outcome.Reason = agent.Interrupted
+	case err != nil:
+		outcome.Reason = agent.SandboxError
+		outcome.Err = err
+	case !verdict.Passed:
+		outcome.Reason = agent.VerifyFailed
+		outcome.Rule = verdict.Failure()
+	}
+	return outcome
+}
+
+// runChecker runs the check in a child that starts from base, and removes that child.
+func runChecker(ctx context.Context, env *drive.Env, base worktree.Base) (*checker, error) {
+	record, driver := env.Record(), &checker{}
+	child, err := env.Children.Spawn(ctx, drive.ChildSpec{Role: store.Checker, Task: "Check " + record.ID, Base: base, Check: record.Check}, driver)
+	if err != nil {
+		return driver, err
+	}
+	env.Cleaner.Forget(context.WithoutCancel(ctx), child.Session)
+	return driver, child.Err
+}
+
+// checker is the driver of a session that runs its parent's check.
+type checker struct {
+	verdict agent.Verify
+	// cutOff says that the link to the container broke, which has left half a check there.
+	cutOff bool
+}
+
+func (c *checker) Plan() drive.Plan { return drive.Plan{Kind: drive.Script} }
+
+func (c *checker) Drive(ctx context.Context, env *drive.Env, _ string) drive.Result {
+	err := c.run(ctx, env)
+	for env.Box.StartsAfresh(ctx, err) {
+		err = c.run(ctx, env)
+	}
+	if err == nil {
+		return drive.Ended(agent.Completed)
+	}
+	layout := env.Site.Layout
+	c.cutOff = errors.Is(err, backends.ErrLost) && layout.Far && layout.Container && layout.Confined && env.Box.Failure() == nil
+	return drive.Failed(err)
+}
+
+func (c *checker) run(ctx context.Context, env *drive.Env) error {
+	<-env.Box.Started()
+	if _, err := env.Box.Ready(ctx); err != nil {
+		// The work may have broken what the setup needs.
+		if failed, ok := errors.AsType[*box.SetupError](env.Box.Failure()); ok {
+			c.verdict = agent.Verify{Command: failed.Line, Output: failed.Output + "\n[the setup has failed, so the check did not run]"}
+			return nil
+		}
+		return err
+	}
+	script := env.Record().Check
+	for _, text := range script.Lines {
+		c.verdict = agent.Verify{Command: text}
+		env.Box.Busy("checking: " + summary.Title(text))
+		result, err := env.Box.RunLine(ctx, box.Line{Script: script, Text: text, Timeout: env.Settings.Terminal.Timeout})
+		if denial, ok := errors.AsType[box.DeniedError](err); ok {
+			c.verdict.Denied = true
+			c.verdict.Output = "was " + denial.Error()
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		described := describe(env, result)
+		c.verdict.Output = described.Text
+		c.verdict.Passed = !described.Failed
+		if described.Failed {
+			break
+		}
+	}
+	return nil
+}
+
+// describe returns the result of a script's line as a model or a user reads it, with a timeout's limit and the refused connections.
+func describe(env *drive.Env, result backends.Result) tools.Result {
+	result.Note = box.JoinNotes(result.Note, env.Gate.TakeRefusals())
+	if result.TimedOut {
+		note := fmt.Sprintf("it timed out after %s (terminal.timeout); %s", env.Settings.Terminal.Timeout, result.Note)
+		result.Note = strings.TrimSuffix(note, "; ")
+	}
+	return box.ToProcess(result).Result()
+}

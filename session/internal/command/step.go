@@ -1,0 +1,101 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/berth/berth/agent"
+	"github.com/berth/berth/agent/tools"
+	"github.com/berth/berth/backends"
+	"github.com/berth/berth/internal/hint"
+	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/session/internal/box"
+	"github.com/berth/berth/session/internal/capture"
+	"github.com/berth/berth/session/internal/drive"
+)
+
+// maxAnswer bounds the standard output of a step, in bytes.
+const maxAnswer = 1 << 20
+
+// Step is the driver for the command of a pipeline's step. Its answer is the command's standard output.
+type Step struct {
+	// Script has one line.
+	Script store.Script
+}
+
+// Plan implements [drive.Driver].
+func (Step) Plan() drive.Plan { return drive.Plan{Kind: drive.Script} }
+
+// Drive implements [drive.Driver].
+func (s Step) Drive(turnCtx context.Context, env *drive.Env, _ string) drive.Result {
+	ctx := turnCtx
+	deadline, budget := env.Family.Budget.Deadline(false)
+	if budget != nil {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(ctx, deadline)
+		defer cancel()
+	}
+	stdout, result, err := s.run(ctx, env)
+	for env.Box.StartsAfresh(ctx, err) {
+		stdout, result, err = s.run(ctx, env)
+	}
+
+	var outcome agent.Outcome
+	switch {
+	case turnCtx.Err() != nil:
+		outcome = agent.Outcome{Reason: agent.Interrupted}
+	case budget != nil && errors.Is(ctx.Err(), context.DeadlineExceeded):
+		outcome = agent.Outcome{Reason: agent.Budget, Rule: budget.Rule}
+	case errors.As(err, new(box.DeniedError)):
+		outcome = agent.Outcome{Reason: agent.StepFailed, Err: fmt.Errorf("its command was %w", err)}
+	case err != nil:
+		outcome = agent.Outcome{Reason: agent.SandboxError, Err: err}
+	case result.Failed:
+		outcome = agent.Outcome{Reason: agent.StepFailed, Err: commandError(result.Text)}
+	case stdout.Cut:
+		outcome = agent.Outcome{Reason: agent.StepFailed, Err: hint.Errorf("its output is over %d MiB", maxAnswer>>20).Hint("send it to a file")}
+	default:
+		outcome = agent.Outcome{Reason: agent.Completed}
+	}
+	outcome.Answer = strings.TrimSpace(strings.ToValidUTF8(string(stdout.Data), "\ufffd"))
+	if outcome.Reason == agent.Completed && len(env.Record().Check.Lines) > 0 {
+		outcome = VerifyOnce(turnCtx, env, outcome)
+	}
+	return drive.Result{Outcome: outcome}
+}
+
+// run runs the command, and stores it as a call with its result.
+func (s Step) run(ctx context.Context, env *drive.Env) (stdout *capture.Head, described tools.Result, err error) {
+	stdout = &capture.Head{Limit: maxAnswer}
+	both := &capture.Tail{Limit: 4 * maxOutput} // with room for a secret that the later cut would halve
+	line := box.Line{Script: s.Script, Text: s.Script.Lines[0], Timeout: env.Settings.Terminal.Timeout, Stdout: io.MultiWriter(stdout, both), Stderr: both}
+	sandbox, err := env.Box.Ready(ctx)
+	if err != nil {
+		return stdout, described, err
+	}
+	if err := saveCall(env, line.Text); err != nil {
+		return stdout, described, err
+	}
+	var result backends.Result
+	err = env.Box.Step(ctx, sandbox, func() (err error) {
+		result, err = env.Box.RunLine(ctx, line)
+		return err
+	})
+	if err != nil {
+		return stdout, described, err
+	}
+	result.Head = []byte(capture.LastBytes(env.Mask(both.String()), maxOutput))
+	described = describe(env, result)
+	return stdout, described, saveResult(env, described)
+}
+
+// commandError puts the last line of a command's result, which says how it has ended, before the end of its output.
+func commandError(result string) error {
+	const shown = 20
+	lines := strings.Split(result, "\n")
+	last := len(lines) - 1
+	return errors.New(strings.Join(append([]string{strings.Trim(lines[last], "[]")}, lines[max(0, last-shown):last]...), "\n"))
+}

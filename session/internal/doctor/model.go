@@ -1,0 +1,130 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/berth/berth/agent/compress"
+	"github.com/berth/berth/agent/model"
+	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/hint"
+	"github.com/berth/berth/session/internal/models"
+	"github.com/berth/berth/session/internal/native"
+)
+
+const (
+	listingLimit = 10 * time.Second
+	answerLimit  = 30 * time.Second
+)
+
+// checkModel asks all endpoints at once, so that dead endpoints cost one wait.
+func (d *Doctor) checkModel(ctx context.Context) []Check {
+	e, err := d.Settings.Endpoint()
+	if err != nil {
+		return []Check{fail("model", err)}
+	}
+	fallbacks, problems := d.Settings.Fallbacks(e)
+	others := make([]Check, 1+len(fallbacks))
+	var wg sync.WaitGroup
+	wg.Go(func() { others[0] = checkSummariser(ctx, d.Settings, e) })
+	for i, f := range fallbacks {
+		wg.Go(func() { others[1+i] = checkFallback(ctx, f) })
+	}
+	provider, name, listed := checkEndpoint(ctx, e)
+	wg.Wait()
+
+	window := cmp.Or(e.ContextLength, listed, compress.DefaultWindow)
+	checks := []Check{provider, name, checkWindow(e, listed), ok("timeouts", "%s", timeoutsOf(e)), d.checkCompression(e, window)}
+	checks = append(checks, others...)
+	for _, problem := range problems {
+		checks = append(checks, warn("fallback", "%v", problem))
+	}
+	if err := models.CheckCost(d.Settings, e); err != nil {
+		checks = append(checks, fail("budget", err))
+	}
+	return checks
+}
+
+func checkEndpoint(ctx context.Context, e config.Endpoint) (provider, name Check, listed int) {
+	ctx, cancel := context.WithTimeoutCause(ctx, listingLimit, fmt.Errorf("no answer in %s", listingLimit))
+	defer cancel()
+	listed, err := models.ListedWindow(ctx, e)
+
+	where := fmt.Sprintf("%s at %s, over %s", e.Provider, models.WithoutSecrets(e.BaseURL), e.APIMode)
+	provider = ok("provider", "%s; it answers", where)
+	name = ok("model", "%s, reasoning effort %s", e.Model, cmp.Or(e.ReasoningEffort, "as the provider sets it"))
+	switch failure, known := errors.AsType[*model.Error](err); {
+	case err == nil:
+	case errors.Is(err, model.ErrUnlisted):
+		name = warn("model", "%s: %v; check its name", e.Model, err)
+	case ctx.Err() != nil:
+		provider = fail("provider", fmt.Errorf("%s: %w", where, context.Cause(ctx)))
+	case known && (failure.Kind == model.Unreachable || failure.Kind == model.BadKey):
+		provider = fail("provider", fmt.Errorf("%s: %w", where, err))
+	case known && failure.Kind == model.NotFound:
+		provider = ok("provider", "%s; it answers, and has no list of models", where)
+	default:
+		provider = warn("provider", "%s; asked for its models, it failed: %v", where, err)
+	}
+	return provider, name, listed
+}
+
+func checkFallback(ctx context.Context, e config.Endpoint) Check {
+	provider, name, _ := checkEndpoint(ctx, e)
+	if name.Status != "ok" {
+		return warn("fallback", "%s", name.Detail)
+	}
+	if provider.Status != "ok" {
+		return warn("fallback", "%s: %s", e.Model, provider.Detail)
+	}
+	return ok("fallback", "%s: %s\n%s", e.Model, provider.Detail, timeoutsOf(e))
+}
+
+func checkWindow(e config.Endpoint, listed int) Check {
+	switch {
+	case e.ContextLength > 0:
+		return ok("window", "%d tokens, from model.context_length", e.ContextLength)
+	case listed > 0:
+		return ok("window", "%d tokens, as the endpoint says", listed)
+	}
+	return ok("window", "%d tokens, assumed; model.context_length sets it", compress.DefaultWindow)
+}
+
+func timeoutsOf(e config.Endpoint) string {
+	return fmt.Sprintf("request, to the first token: %s (%s)\nstale, between tokens: %s (%s)",
+		inSeconds(e.FirstTokenTimeout), e.FirstTokenOrigin, inSeconds(e.StaleTimeout), e.StaleOrigin)
+}
+
+func (d *Doctor) checkCompression(e config.Endpoint, window int) Check {
+	options := native.CompressionOptions(d.Settings)
+	if !options.Enabled {
+		return warn("compression", "off, so a conversation that outgrows the window ends its session")
+	}
+	return ok("compression", "the trigger is %d tokens; the first %d and the last %d messages are kept\nthe summariser's silence: %s; one compression: %s",
+		options.Trigger(window, e.MaxTokens), options.First, options.Last,
+		d.withOrigin("compression.context_timeout_seconds", " s"), d.withOrigin("compression.context_total_ceiling_seconds", " s"))
+}
+
+// checkSummariser only warns, since a session goes on without a summariser.
+func checkSummariser(ctx context.Context, settings *config.Config, e config.Endpoint) Check {
+	const name, without = "summariser", "; until that is mended, old steps are listed rather than summarised"
+	if !settings.Compression.Enabled {
+		return ok(name, "not used")
+	}
+	s, err := models.Summariser(settings, e)
+	if err != nil {
+		return warn(name, "%s%s", hint.OneLine(err), without)
+	}
+	limit := min(cmp.Or(s.Timeout, answerLimit), answerLimit)
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("no answer in %s", limit))
+	defer cancel()
+	_, err = s.Model.Complete(ctx, model.Request{Messages: []model.Message{{Role: model.User, Text: "Answer with the one word: ready"}}, TextOnly: true})
+	if err != nil {
+		return warn(name, "%s does not answer: %s%s", s.Name, hint.OneLine(cmp.Or(context.Cause(ctx), err)), without)
+	}
+	return ok(name, "%s; it answers", s.Name)
+}

@@ -1,0 +1,141 @@
+package gate
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/session/internal/ledger"
+	"github.com/berth/berth/session/internal/usage"
+)
+
+// A Request waits for a person's approval. Its JSON form is part of the store's format, and the session package describes its fields.
+type Request struct {
+	ID      string    `json:"id"`
+	Session string    `json:"session"`
+	Above   []string  `json:"above,omitempty"`
+	Command string    `json:"command"`
+	Reason  string    `json:"reason"`
+	Where   string    `json:"where"`
+	Created time.Time `json:"created"`
+	Always  []string  `json:"always,omitempty"`
+	Setting string    `json:"setting,omitempty"`
+	File    string    `json:"file,omitempty"`
+}
+
+func (r Request) number() int64 {
+	number, _ := strconv.ParseInt(r.ID, 10, 64) // the id was made of a number
+	return number
+}
+
+// Scope says for how long an approval holds.
+type Scope string
+
+// The scopes.
+const (
+	Once       Scope = "once"
+	ForSession Scope = "session"
+	Always     Scope = "always"
+)
+
+// Answer is a person's reply to a [Request]. The zero value denies it.
+type Answer struct {
+	Allow bool `json:"allow"`
+	// Scope is [Once] if it is empty.
+	Scope Scope `json:"scope,omitempty"`
+	// Message goes to the model with a denial.
+	Message string `json:"message,omitempty"`
+}
+
+// A Queue holds the requests of all sessions in the store, where any process can answer them.
+type Queue struct {
+	Book     *ledger.Book
+	Settings *config.Config
+	// Prompt asks the person at the terminal. It is nil if there is nobody.
+	Prompt func(context.Context, Request) (Answer, error)
+}
+
+// Waiting returns the requests that wait, in all repositories, oldest first.
+func (q *Queue) Waiting() (requests []Request, err error) {
+	err = q.Book.Store.Requests(func(number int64, text []byte) error {
+		var request Request
+		err := json.Unmarshal(text, &request)
+		request.ID = strconv.FormatInt(number, 10)
+		requests = append(requests, request)
+		return err
+	})
+	return slices.DeleteFunc(requests, func(r Request) bool { return !q.Book.Locked(r.Session) }), err
+}
+
+// Answer replies to the request with that id, and returns the request.
+func (q *Queue) Answer(id string, answer Answer) (Request, error) {
+	requests, err := q.Waiting()
+	if err != nil {
+		return Request{}, err
+	}
+	i := slices.IndexFunc(requests, func(r Request) bool { return r.ID == id })
+	if i < 0 {
+		return Request{}, notWaiting(id)
+	}
+	if answer.Allow && answer.Scope == Always && len(requests[i].Always) == 0 {
+		return Request{}, usage.Errorf("no narrow rule can allow request %s", id).Hint("approve it once, or for the session")
+	}
+	return requests[i], q.store(requests[i], answer)
+}
+
+func notWaiting(id string) error {
+	return usage.Errorf("no request %q is waiting; it may have been answered, or its session has ended", id).
+		Hint("`berth approvals` lists them")
+}
+
+// keepRules adds a request's rules to the settings, and reports whether it could.
+func (q *Queue) keepRules(request Request) bool {
+	if len(request.Always) == 0 {
+		return false
+	}
+	err := config.Append(config.Options{File: request.File}, request.Setting, request.Always)
+	if err != nil {
+		q.Book.Notify(fmt.Sprintf("the approval holds for this session only, since its rule cannot be saved: %v", err))
+	}
+	return err == nil
+}
+
+// store puts an answer where the waiting session finds it.
+func (q *Queue) store(request Request, answer Answer) error {
+	answer.Scope = cmp.Or(answer.Scope, Once)
+	answer.Message = q.Book.Mask.Text(answer.Message)
+	if !slices.Contains([]Scope{Once, ForSession, Always}, answer.Scope) {
+		return usage.Errorf("an approval has no scope %q", answer.Scope).Hint("choose once, session or always")
+	}
+	if answer.Allow && answer.Scope == Always && !q.keepRules(request) {
+		answer.Scope = ForSession
+	}
+	taken, err := q.Book.Store.Answer(request.number(), answer)
+	if err == nil && !taken {
+		return notWaiting(request.ID)
+	}
+	return err
+}
+
+// awaitAnswer gives up only after withdrawing the request, so that no answer is accepted and then lost.
+func (q *Queue) awaitAnswer(ctx context.Context, number int64) (answer Answer, err error) {
+	db := q.Book.Store
+	for {
+		if found, err := db.Answered(number, &answer); found || err != nil {
+			return answer, err
+		}
+		if ledger.Pause(ctx) != nil {
+			break
+		}
+	}
+	if withdrawn, err := db.Answer(number, Answer{}); withdrawn || err != nil {
+		return Answer{}, context.Cause(ctx)
+	}
+	_, err = db.Answered(number, &answer)
+	return answer, err
+}

@@ -1,0 +1,111 @@
+package native
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"strings"
+	"time"
+
+	"github.com/berth/berth/agent"
+	"github.com/berth/berth/agent/compress"
+	"github.com/berth/berth/agent/guard"
+	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/policy"
+	"github.com/berth/berth/session/internal/command"
+	"github.com/berth/berth/session/internal/drive"
+)
+
+// newLoop sets the model's loop up, with an empty conversation.
+func (c *Conversation) newLoop() *agent.Agent {
+	env := c.env
+	settings, record, sandbox := env.Settings, env.Record(), env.Box.Tools()
+	offered, remembered := c.newTools(sandbox)
+	loop := &agent.Agent{
+		Routes: c.driver.Model.Routes, Retries: settings.Agent.APIMaxRetries, CacheKey: record.ID,
+		System: env.Mask(describePlace(env).Prompt() + remembered),
+		Tools:  offered, Gate: loopGate{env}, Journal: env.Journal, Workspace: sandbox, Losses: sandbox.LostStep,
+		MaxTurns: settings.Agent.MaxTurns, Guardrails: GuardOptions(settings, env.Kind.StaysUp()), Budget: env.Family.Budget,
+		Reminders: agent.Reminders{
+			Memory: settings.Memory.NudgeInterval, LastChance: settings.Memory.FlushMinTurns, Skill: settings.Skills.CreationNudgeInterval, Said: record.Said,
+		},
+	}
+	loop.Conversation = compress.New(CompressionOptions(settings), loop.System, offered.Describe())
+	if c.driver.Inbox != nil {
+		loop.Inbox = c.readInbox
+	}
+	if len(record.Check.Lines) > 0 {
+		check := func(ctx context.Context) (agent.Verify, error) { return command.Verify(ctx, env) }
+		loop.Verifier = agent.Verifier{Attempts: settings.Verify.MaxAttempts, Check: check}
+	}
+	if env.Kind.StaysUp() { // in a chat, many answers have changed nothing
+		loop.Verifier.Needed = func() bool { return env.Ledger().LastWork() != c.workAtMessage }
+	}
+	if !env.Attended {
+		loop.Watchdog = agent.Watchdog{Limit: settings.Agent.GatewayTimeout, Idle: env.Activity.Idle}
+	}
+	if env.IsChild() {
+		loop.Budget = env.Family.Budget.Share(loop.Conversation.Tokens())
+	}
+	if spec := env.Family.Spec; spec.Role == store.Subagent {
+		loop.MaxTurns = cmp.Or(spec.MaxTurns, settings.Delegation.MaxIterations)
+		loop.Guardrails.ToolLimits = withinLimits(settings, spec.ToolLimits)
+		loop.Watchdog.Total = settings.Delegation.ChildTimeout
+		loop.Watchdog.Begun = time.Now()
+	}
+	return loop
+}
+
+func (c *Conversation) readInbox() []string {
+	messages := c.driver.Inbox()
+	c.env.NoteAddresses(strings.Join(messages, "\n"))
+	return messages
+}
+
+// loopGate is the [agent.Gate] of a turn.
+type loopGate struct{ env *drive.Env }
+
+func (g loopGate) Admit(ctx context.Context, request policy.Request) policy.Decision {
+	// The decision depends on the sandbox's links and its shell's directory.
+	if request.Command != "" || request.Path != "" {
+		_, _ = g.env.Box.Ready(ctx) // the call reports a failure
+	}
+	return g.env.Gate.Admit(ctx, request, g.env.Journal.Settle)
+}
+
+// withinLimits returns a step's limits on tools with those of the settings, the lower of the two for each tool.
+func withinLimits(settings *config.Config, own map[string]int) map[string]int {
+	limits := map[string]int{}
+	maps.Copy(limits, own)
+	for tool, limit := range settings.ToolLoopGuardrails.ToolLimits {
+		if step, set := limits[tool]; !set || step > limit {
+			limits[tool] = limit
+		}
+	}
+	return limits
+}
+
+// CompressionOptions returns the settings for compressing a conversation.
+func CompressionOptions(settings *config.Config) compress.Options {
+	o := settings.Compression
+	return compress.Options{
+		Enabled: o.Enabled, Threshold: o.Threshold, ThresholdTokens: o.ThresholdTokens, TailShare: o.TargetRatio,
+		First: o.ProtectFirstN, Last: o.ProtectLastN, Ceiling: o.TotalCeiling,
+	}
+}
+
+// GuardOptions returns the settings for the guardrails, which are milder in a chat.
+func GuardOptions(settings *config.Config, inChat bool) guard.Options {
+	g := settings.ToolLoopGuardrails
+	counts := func(on bool, r config.Repeats) guard.Counts {
+		if !on {
+			return guard.Counts{}
+		}
+		return guard.Counts{ExactFailure: r.ExactFailure, SameToolFailure: r.SameToolFailure, NoProgress: r.IdempotentNoProgress}
+	}
+	return guard.Options{
+		WarnAfter: counts(g.WarningsEnabled, g.WarnAfter), StopAfter: counts(g.HardStopEnabled || g.NonInteractiveHardStopEnabled && !inChat, g.HardStopAfter),
+		MaxSearches: g.LoopCaps.MaxWebSearches, MaxSubagents: g.LoopCaps.MaxSubagents, ToolLimits: g.ToolLimits,
+	}
+}

@@ -1,0 +1,118 @@
+package work
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"github.com/berth/berth/internal/hint"
+	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/session/internal/ledger"
+	"github.com/berth/berth/session/internal/summary"
+	"github.com/berth/berth/session/internal/usage"
+	"github.com/berth/berth/worktree"
+)
+
+// A Landing is a way to bring a session's work into the user's checkout.
+type Landing int
+
+// The ways of landing.
+const (
+	// Merge brings the session's commits onto the current branch.
+	Merge Landing = iota
+	// Squash makes one commit of them.
+	Squash
+	// Apply changes the files, and commits nothing.
+	Apply
+)
+
+// Land brings the session's work into the checkout at the user's folder, all or nothing.
+func (s *Session) Land(ctx context.Context, way Landing) (landed worktree.Landed, err error) {
+	into, err := s.destination(ctx)
+	if err != nil {
+		return landed, err
+	}
+	defer into.Close()
+	if err := s.CatchUp(ctx); err != nil {
+		return landed, err
+	}
+	// The flags depend on the checkout's filters and hooks, which may have changed since the last turn.
+	if err := s.takeAccount(ctx); err != nil || !s.Files.HasCommits() {
+		return landed, err
+	}
+	if way == Apply {
+		landed, err = s.Files.Apply(ctx, into)
+	} else {
+		landed, err = s.merge(ctx, into, way == Squash)
+	}
+	if conflict, ok := errors.AsType[*worktree.ConflictError](err); ok {
+		err = hint.For(err).Hint("%s", cureForConflict(conflict, s.Record()))
+	}
+	return landed, err
+}
+
+func (s *Session) merge(ctx context.Context, into *worktree.Repo, squash bool) (worktree.Landed, error) {
+	r := s.Record()
+	landed, err := s.Files.Merge(ctx, into, worktree.MergeOptions{
+		Squash: squash, Message: summary.CommitMessage(r.ID, r.Title, r.Answer), Earlier: LastMerge(r),
+	})
+	// On its own branch, which the user has checked out, the work has not landed anywhere.
+	if err != nil || into.OnBranch(ctx, worktree.BranchName(r.ID)) {
+		return landed, err
+	}
+	return landed, s.Ledger.Update(func(r *store.Session) {
+		r.State = store.Merged
+		r.MergedHead = landed.Head
+		r.MergedInto = landed.Into
+	})
+}
+
+// LastMerge returns the commits of a session's latest merge, if it has had one.
+func LastMerge(r store.Session) worktree.Landing {
+	return worktree.Landing{Head: r.MergedHead, Into: r.MergedInto}
+}
+
+func cureForConflict(conflict *worktree.ConflictError, r store.Session) string {
+	tip := cmp.Or(r.Branch, r.Head)
+	switch {
+	case conflict.Uncommitted:
+		return "commit, stash or move those files, and try again"
+	case conflict.Since != "":
+		return fmt.Sprintf("the session began on %.12s, which this branch lacks. Merge that first, "+
+			"or resolve the conflicts by hand with `git cherry-pick %.12[1]s..%s`", conflict.Since, tip)
+	}
+	return fmt.Sprintf("with your own changes committed, `git merge %s` lets you resolve them by hand", tip)
+}
+
+// destination returns the checkout at the user's folder, if the session's work can go there.
+func (s *Session) destination(ctx context.Context) (*worktree.Repo, error) {
+	r := s.Record()
+	if err := cmp.Or(ledger.RequireCheckpoints(r), ledger.RequireOwnWork(r)); err != nil {
+		return nil, err
+	}
+	switch {
+	case r.Location() == store.InCheckout:
+		return nil, usage.Errorf("the session %s worked in %s itself, so its changes are there already", r.ID, r.Checkout).
+			Hint("`berth diff %s` shows them, and `berth undo %[1]s` takes them back", r.ID)
+	case r.Private:
+		return nil, usage.Errorf("the session %s began outside a git repository", r.ID).
+			Hint("copy its files from %s", cmp.Or(r.Worktree, "its worktree, once it has any"))
+	}
+	into, err := worktree.Find(ctx, s.opener.Dir)
+	if err != nil && !errors.Is(err, worktree.ErrNoRepository) {
+		return nil, err
+	}
+	if err != nil || into.Common != r.Repo || into.Top == "" || s.opener.isWorktree(into.Top) {
+		return nil, usage.Errorf("this is not your checkout of the repository of the session %s", r.ID).
+			Hint("run the command there, or add -C %s", r.Checkout)
+	}
+	return into, nil
+}
+
+// isWorktree reports whether dir is a session's worktree.
+func (o *Opener) isWorktree(dir string) bool {
+	worktrees, err := filepath.EvalSymlinks(o.Book.Home.Worktree(""))
+	return err == nil && filepath.Dir(dir) == worktrees
+}

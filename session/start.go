@@ -1,0 +1,163 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/session/internal/drive"
+	"github.com/berth/berth/session/internal/ledger"
+	"github.com/berth/berth/session/internal/toolset"
+	"github.com/berth/berth/session/internal/turn"
+	"github.com/berth/berth/session/internal/usage"
+	"github.com/berth/berth/session/internal/work"
+)
+
+// Start says how a turn begins. The zero value starts a new session from HEAD.
+type Start struct {
+	// Resume is the id of a session to go on with.
+	Resume string
+	// From is a commit to start from. Dirty adds the checkout's uncommitted changes to HEAD.
+	From  string
+	Dirty bool
+	// Fork is the id of a session whose latest files, sandbox and check a new session starts with.
+	Fork string
+	// Aside, with Fork, keeps the new session from becoming "last", as for a task that a chat starts beside itself.
+	Aside bool
+	// Setup runs once in each new sandbox, in place of .berth.yaml's.
+	Setup []string
+	// Verify checks the work, in place of .berth.yaml's.
+	Verify []string
+	// Attempts, if there are several, work on the task side by side. The first to pass its check is returned.
+	Attempts int
+	// Toolsets are offered to the model, in place of those in the settings.
+	Toolsets []string
+	// Publish puts ports of the sandbox on the host's loopback for this turn. Each is PORT or HOST:SANDBOX.
+	Publish []string
+	// Attended says that a person sees the notices. Only then may a session go
+	// on unconfined without the settings saying so.
+	Attended bool
+	// Background has the toolsets be those of platform_toolsets.background.
+	Background bool
+	// Started, if set, is called once the session is stored as running.
+	Started func(Info)
+
+	// Driven makes a [Chat] for another agent, which makes the calls itself. Title says what for.
+	Driven bool
+	Title  string
+}
+
+const maxAttempts = 100
+
+// check refuses a start whose fields contradict each other or the settings.
+func (s Start) check(settings *config.Config) error {
+	if err := (toolset.Catalog{Settings: settings}).Check(s.Toolsets); err != nil {
+		return err
+	}
+	switch namesBase := s.From != "" || s.Dirty; {
+	case s.From != "" && s.Dirty:
+		return usage.Errorf("--from and --dirty cannot go together, since uncommitted changes belong to HEAD").Hint("drop one of them")
+	case s.Fork != "" && (namesBase || s.Resume != ""):
+		return usage.Errorf("--fork starts a new session from another's files").Hint("drop --from, --dirty and --resume")
+	case namesBase && s.Resume != "":
+		return usage.Errorf("a session that is resumed already has its base").Hint("drop --from and --dirty")
+	case slices.ContainsFunc(s.Verify, func(line string) bool { return strings.TrimSpace(line) == "" }):
+		return usage.Errorf("--verify is empty, and would pass anything").Hint("give it a command, or leave it out")
+	}
+	return s.checkAttempts(!settings.Worktree && s.Fork == "")
+}
+
+func (s Start) checkAttempts(inPlace bool) error {
+	switch {
+	case s.Attempts < 0 || s.Attempts > maxAttempts:
+		return usage.Errorf("--attempts is %d", s.Attempts).Hint("give a number from 1 to %d", maxAttempts)
+	case s.Attempts <= 1:
+	case s.Resume != "":
+		return usage.Errorf("attempts are new sessions, so they cannot resume one").
+			Hint("--from berth/ID starts them from its work")
+	case inPlace:
+		return usage.Errorf("with worktree: false, attempts would overwrite each other's files").Hint("add --worktree")
+	case len(s.Publish) > 0:
+		return usage.Errorf("attempts cannot share a published port").Hint("drop --publish")
+	}
+	return nil
+}
+
+// An activeTurn is a turn that the user has started.
+type activeTurn struct {
+	*turn.Turn
+	client   *Client
+	notifier *notifier
+}
+
+// begin takes or makes a session, and begins a turn of the driver in it. After an error, nothing was started.
+func (c *Client) begin(ctx context.Context, task string, start Start, driver drive.Driver) (*activeTurn, error) {
+	if err := start.check(c.settings); err != nil {
+		return nil, err
+	}
+	s, err := c.openSession(ctx, task, start)
+	if err != nil {
+		return nil, err
+	}
+	t := &activeTurn{client: c, notifier: &notifier{client: c}}
+	spec := turn.Spec{
+		Task: task, Resumed: start.Resume != "", Setup: start.Setup, Verify: start.Verify, Toolsets: start.Toolsets,
+		Publish: start.Publish, Attended: start.Attended, OnWait: t.notifier.waiting,
+	}
+	if start.Background && len(start.Toolsets) == 0 && len(s.Record().Toolsets) == 0 {
+		spec.Toolsets = toolset.Catalog{Settings: c.settings}.Background()
+	}
+	if start.Started != nil {
+		spec.OnStart = func(record store.Session) {
+			c.book.Flush()
+			start.Started(describe(record))
+		}
+	}
+	if r := s.Record(); !spec.Resumed && r.Location() == store.InWorktree && !r.Private {
+		spec.Advise = func(ctx context.Context) { s.Advise(ctx, start.origin()) }
+	}
+	t.Turn, err = c.runner.Begin(ctx, s, spec, driver)
+	return t, err
+}
+
+func (s Start) origin() work.Origin { return work.Origin{From: s.From, Dirty: s.Dirty} }
+
+func (c *Client) openSession(ctx context.Context, task string, start Start) (*work.Session, error) {
+	if start.Resume == "" && start.Fork == "" {
+		return c.opener.Draft(ctx, task, start.origin())
+	}
+	record, err := c.opener.Find(ctx, cmp.Or(start.Resume, start.Fork))
+	if err != nil {
+		return nil, err
+	}
+	if start.Fork != "" {
+		s, err := c.opener.DraftFork(ctx, task, record)
+		if err == nil {
+			s.Ledger.Edit(func(r *store.Session) { r.Aside = start.Aside })
+		}
+		return s, err
+	}
+	s, err := c.opener.Take(ctx, record)
+	if err != nil {
+		return nil, err
+	}
+	if err := ledger.RequireOwnWork(s.Record()); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// finish ends the turn, lets go of its session, and describes that.
+func (t *activeTurn) finish(result drive.Result) (Info, error) {
+	s := t.Env().Session
+	sendNotice := t.notifier.prepareEnd(s.ID())
+	endErr := t.End(result)
+	closeErr := s.Close()
+	info := t.client.conclusion(s.Record())
+	sendNotice(info)
+	return info, t.client.book.Mask.Error(cmp.Or(endErr, closeErr)) // the second would have failed for the first one's cause
+}
