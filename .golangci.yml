@@ -62,7 +62,7 @@ linters:
             - { pkg: github.com/berth/berth, desc: the bridge is compiled from its own source alone }
         slow-to-start:
           list-mode: lax
-          files: ["$all", "!**/backends/modal/internal/bridge/*.go", "!**/internal/lab/**", "!$test"]
+          files: ["$all", "!**/backends/modal/internal/bridge/*.go", "!**/internal/dev/lab/**", "!$test"]
           deny:
             - { pkg: github.com/modal-labs, desc: it adds milliseconds to every start }
             - { pkg: k8s.io/client-go/kubernetes, desc: it adds milliseconds to every start }
@@ -100,7 +100,7 @@ linters:
           deny: *project
         leaves:
           list-mode: lax
-          files: ["**/images/*.go", "**/internal/config/*.go", "**/internal/store/*.go", "**/internal/scripted/*.go", "**/internal/userfile/*.go", "!$test"]
+          files: ["**/images/*.go", "**/internal/config/*.go", "**/internal/store/*.go", "**/internal/dev/scripted/*.go", "**/internal/userfile/*.go", "!$test"]
           allow:
             - github.com/berth/berth/internal/filelock$
             - github.com/berth/berth/internal/hint$
@@ -117,7 +117,7 @@ linters:
             - { pkg: net/http, desc: the policy does no I/O }
   exclusions:
     rules:
-      - path: ^(cmd|examples|internal/(demo|bench))/|main_test\.go$
+      - path: ^(cmd|examples|internal/dev/(demo|bench))/|main_test\.go$
         linters: [forbidigo]
       # A deferred clean-up has nobody to report to. What was written is closed in plain sight.
       - source: ^\s*defer [\w.]+\.(Close|close|Remove|RemoveAll)\(

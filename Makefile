@@ -11,7 +11,7 @@ RELEASE ?= --snapshot
 NEWEST_GIT ?= /opt/berth-git/bin
 REPO_TESTS := repo_*_test.go merge*_test.go review*_test.go
 # A pattern for the names of the end-to-end tests in some files.
-TESTS_IN = ^($(shell cd internal/e2e && grep -ho '^func Test[A-Za-z0-9_]*' $(1) | cut -c6- | paste -sd '|' -))$$
+TESTS_IN = ^($(shell cd internal/dev/e2e && grep -ho '^func Test[A-Za-z0-9_]*' $(1) | cut -c6- | paste -sd '|' -))$$
 
 .PHONY: build carried demo picture test test-newest-git soak check bench peers manual licences release clean always
 
@@ -28,11 +28,11 @@ backends/modal/built/%: always
 	$(SYSTEM) $(BUILD) -tags grpcnotrace -o $@ ./backends/modal/internal/bridge
 
 demo: build
-	@$(RUN) ./internal/demo bin/berth
+	@$(RUN) ./internal/dev/demo bin/berth
 
 # The README's picture. It needs tmux.
 picture: build
-	@$(RUN) ./internal/demo -picture docs/chat.svg bin/berth
+	@$(RUN) ./internal/dev/demo -picture docs/chat.svg bin/berth
 
 # For example: make test TESTFLAGS=-race. RAPID_SEED=0 gives the property tests a random seed.
 test:
@@ -45,12 +45,12 @@ test-newest-git:
 	export PATH="$(NEWEST_GIT):$$PATH" TEST_NEWEST_GIT=1 TEST_HISTORIES=4 RAPID_SEED=1 CGO_ENABLED=0 GOFLAGS="$$GOFLAGS -trimpath"; \
 	$(GO) test -count=1 ./worktree/... && \
 	$(GO) test -count=1 -timeout 20m -run '$(call TESTS_IN,$(REPO_TESTS) transfer*_test.go)' \
-		-skip '/^(docker|busybox)$$|$(call TESTS_IN,$(REPO_TESTS))/^ssh$$' ./internal/e2e
+		-skip '/^(docker|busybox)$$|$(call TESTS_IN,$(REPO_TESTS))/^ssh$$' ./internal/dev/e2e
 
 # As root. For other faults: make soak TEST_SEED=2
 soak:
-	TEST_NO_SKIP=1 TEST_SOAK_SECONDS=600 TEST_SOAK_SESSIONS=32 $(GO) run ./internal/lab/withdocker \
-		$(GO) test -count=1 -timeout 60m -v -run TestFaultSoak ./internal/e2e
+	TEST_NO_SKIP=1 TEST_SOAK_SECONDS=600 TEST_SOAK_SESSIONS=32 $(GO) run ./internal/dev/lab/withdocker \
+		$(GO) test -count=1 -timeout 60m -v -run TestFaultSoak ./internal/dev/e2e
 
 check: $(LINT)
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
@@ -64,11 +64,11 @@ $(LINT):
 
 # For one part: make bench BENCH=kubernetes
 bench: build
-	@$(RUN) ./internal/bench bin/berth $(BENCH)
+	@$(RUN) ./internal/dev/bench bin/berth $(BENCH)
 
 # Beside Codex and pi, from npm. For less: make peers PEERS='-only steps -rounds 1'
 peers: build
-	@$(RUN) ./internal/bench/peers $(PEERS) bin/berth
+	@$(RUN) ./internal/dev/bench/peers $(PEERS) bin/berth
 
 # The man page and the shells' completions.
 manual: build

@@ -9,7 +9,7 @@ import (
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/agent/compress"
 	"github.com/berth/berth/agent/model"
-	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/internal/dev/expect"
 )
 
 func TestEachCallWaitsForTheJournalAndPassesTheGate(t *testing.T) {

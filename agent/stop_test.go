@@ -12,7 +12,7 @@ import (
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/agent/guard"
 	"github.com/berth/berth/agent/model"
-	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/internal/dev/expect"
 )
 
 var guardrails = guard.Options{

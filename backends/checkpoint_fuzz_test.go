@@ -16,7 +16,7 @@ import (
 	"testing"
 
 	"github.com/berth/berth/backends"
-	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/internal/dev/expect"
 	"github.com/berth/berth/worktree"
 )
 

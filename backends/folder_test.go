@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/berth/berth/backends/change"
-	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/internal/dev/expect"
 )
 
 // mirror knows a watched folder from its reports alone.

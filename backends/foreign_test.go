@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/berth/berth/backends/change"
-	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/internal/dev/expect"
 )
 
 // shared is a folder with a folder and a file of somebody else's in it.

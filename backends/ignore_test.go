@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/berth/berth/backends/change"
-	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/internal/dev/expect"
 )
 
 // The tests of package change are here, since its own files are embedded in the program.

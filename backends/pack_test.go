@@ -16,7 +16,7 @@ import (
 
 	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/backends/internal/pack"
-	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/internal/dev/expect"
 )
 
 // history is a real repository, and an object folder that gets packs from it.

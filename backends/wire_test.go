@@ -12,7 +12,7 @@ import (
 
 	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/backends/internal/wire"
-	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/internal/dev/expect"
 )
 
 // metered counts the bytes that one end of a stream writes.

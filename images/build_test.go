@@ -11,16 +11,16 @@ import (
 	"github.com/docker/docker/api/types/container"
 
 	"github.com/berth/berth/images"
-	"github.com/berth/berth/internal/expect"
-	"github.com/berth/berth/internal/lab"
-	"github.com/berth/berth/internal/testenv"
+	"github.com/berth/berth/internal/dev/expect"
+	"github.com/berth/berth/internal/dev/lab"
+	"github.com/berth/berth/internal/dev/testenv"
 )
 
 // stocked returns the engine in which withdocker has built the image.
 func stocked(t *testing.T) *lab.Docker {
 	t.Helper()
 	if os.Getenv(lab.DockerVariable) == "" {
-		testenv.Skip(t, "the default image is built by go run ./internal/lab/withdocker")
+		testenv.Skip(t, "the default image is built by go run ./internal/dev/lab/withdocker")
 	}
 	d, err := lab.SharedDocker()
 	expect.NoError(t, err)

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/internal/config"
-	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/internal/dev/expect"
 )
 
 func TestADayEndsAtItsHour(t *testing.T) {

@@ -11,8 +11,8 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/berth/berth/agent"
-	"github.com/berth/berth/internal/scripted"
-	"github.com/berth/berth/internal/testenv"
+	"github.com/berth/berth/internal/dev/scripted"
+	"github.com/berth/berth/internal/dev/testenv"
 )
 
 // A program that embeds Berth runs many sessions, so none may leave anything running.

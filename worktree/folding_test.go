@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/berth/berth/backends/change"
-	"github.com/berth/berth/internal/expect"
-	"github.com/berth/berth/internal/lab/casefold"
+	"github.com/berth/berth/internal/dev/expect"
+	"github.com/berth/berth/internal/dev/lab/casefold"
 )
 
 // withRandomTwins returns tree with a file added, changed or removed. Most of the names are twins.

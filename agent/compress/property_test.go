@@ -17,8 +17,8 @@ import (
 	"github.com/berth/berth/agent/model/anthropic"
 	"github.com/berth/berth/agent/model/chat"
 	"github.com/berth/berth/agent/model/responses"
-	"github.com/berth/berth/internal/expect"
-	"github.com/berth/berth/internal/scripted"
+	"github.com/berth/berth/internal/dev/expect"
+	"github.com/berth/berth/internal/dev/scripted"
 )
 
 var histories = flag.Uint64("histories", 40, "how many random histories to compress")

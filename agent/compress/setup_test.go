@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/berth/berth/agent/model"
-	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/internal/dev/expect"
 )
 
 var defaults = Options{Enabled: true, Threshold: 0.5, TailShare: 0.2, First: 3, Last: 20}

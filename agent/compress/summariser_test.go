@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/agent/model"
-	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/internal/dev/expect"
 )
 
 func TestASummariserThatFailsCostsOneWait(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/berth/berth/agent/guard"
 	"github.com/berth/berth/agent/model"
-	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/internal/dev/expect"
 )
 
 func TestABudgetWarnsOnceAndLeavesRoomForASummary(t *testing.T) {

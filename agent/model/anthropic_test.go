@@ -7,7 +7,7 @@ import (
 
 	"github.com/berth/berth/agent/model"
 	"github.com/berth/berth/agent/model/anthropic"
-	"github.com/berth/berth/internal/scripted"
+	"github.com/berth/berth/internal/dev/scripted"
 )
 
 func TestAnthropicThinkingByModel(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/berth/berth/agent/model"
-	"github.com/berth/berth/internal/scripted"
+	"github.com/berth/berth/internal/dev/scripted"
 )
 
 // deltas returns a Chat Completions stream of the given deltas.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/agent/model"
-	"github.com/berth/berth/internal/scripted"
+	"github.com/berth/berth/internal/dev/scripted"
 )
 
 func TestStatuses(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/berth/berth/agent/model"
-	"github.com/berth/berth/internal/scripted"
+	"github.com/berth/berth/internal/dev/scripted"
 )
 
 // Whatever a server sends is an error or a reply that any provider takes back.

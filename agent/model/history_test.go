@@ -13,7 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/berth/berth/agent/model"
-	"github.com/berth/berth/internal/scripted"
+	"github.com/berth/berth/internal/dev/scripted"
 )
 
 func reasoned(path string) scripted.Reply {

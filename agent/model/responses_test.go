@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/berth/berth/agent/model"
-	"github.com/berth/berth/internal/scripted"
+	"github.com/berth/berth/internal/dev/scripted"
 )
 
 func TestResponsesFields(t *testing.T) {

@@ -16,7 +16,7 @@ import (
 	"github.com/berth/berth/agent/model/anthropic"
 	"github.com/berth/berth/agent/model/chat"
 	"github.com/berth/berth/agent/model/responses"
-	"github.com/berth/berth/internal/scripted"
+	"github.com/berth/berth/internal/dev/scripted"
 )
 
 // The tests in this folder hold every format to the same promises.

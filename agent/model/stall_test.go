@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/agent/model"
-	"github.com/berth/berth/internal/scripted"
+	"github.com/berth/berth/internal/dev/scripted"
 )
 
 const brief = 100 * time.Millisecond

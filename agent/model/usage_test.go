@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/berth/berth/agent/model"
-	"github.com/berth/berth/internal/scripted"
+	"github.com/berth/berth/internal/dev/scripted"
 )
 
 func replyWithUsage(t *testing.T, usage string) model.Reply {

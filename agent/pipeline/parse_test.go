@@ -5,7 +5,7 @@ import (
 	"testing"
 	"unicode/utf16"
 
-	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/internal/dev/expect"
 )
 
 var names = Names{Backends: []string{"local", "docker"}, Toolsets: []string{"file", "terminal"}, Tools: []string{"terminal", "patch"}}

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/internal/dev/expect"
 )
 
 // fake names a state of the files by the jobs that it has. A job answers with its task.

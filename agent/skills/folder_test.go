@@ -3,7 +3,7 @@ package skills
 import (
 	"testing"
 
-	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/internal/dev/expect"
 )
 
 func TestWaysToNameTheFolder(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/agent/tools"
-	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/internal/dev/expect"
 	"github.com/berth/berth/policy/secret"
 )
 

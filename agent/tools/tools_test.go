@@ -10,7 +10,7 @@ import (
 
 	"github.com/berth/berth/agent/model"
 	"github.com/berth/berth/agent/tools"
-	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/internal/dev/expect"
 )
 
 // memory is a sandbox of one file and one command's result. The end-to-end tests use a real one.

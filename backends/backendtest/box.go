@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/backends"
-	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/internal/dev/expect"
 )
 
 const (

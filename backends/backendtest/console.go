@@ -9,7 +9,7 @@ import (
 	"sync"
 
 	"github.com/berth/berth/backends"
-	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/internal/dev/expect"
 )
 
 // person sits at a shell's terminal.

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/backends/change"
-	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/internal/dev/expect"
 )
 
 // files is what a folder holds, or what has changed in it, by path.

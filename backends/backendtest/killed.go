@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/backends"
-	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/internal/dev/expect"
 )
 
 // holderVariable makes the test program a stand-in for Berth, which holds a sandbox until it is killed.

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/berth/berth/backends"
-	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/internal/dev/expect"
 )
 
 // busy is a command in mid-run, which has written x to the file "runs".

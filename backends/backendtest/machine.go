@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/berth/berth/internal/testenv"
+	"github.com/berth/berth/internal/dev/testenv"
 )
 
 // machine is this machine's living processes at one moment, by id. It answers

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/berth/berth/backends/change"
-	"github.com/berth/berth/internal/expect"
-	"github.com/berth/berth/internal/testenv"
+	"github.com/berth/berth/internal/dev/expect"
+	"github.com/berth/berth/internal/dev/testenv"
 )
 
 // repository is a real one on the host.

@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/berth/berth/backends"
-	"github.com/berth/berth/internal/expect"
-	"github.com/berth/berth/internal/lab"
+	"github.com/berth/berth/internal/dev/expect"
+	"github.com/berth/berth/internal/dev/lab"
 	"github.com/berth/berth/internal/tunnel"
 	"github.com/berth/berth/policy/network"
 )

@@ -4,7 +4,7 @@ import (
 	"io"
 
 	"github.com/berth/berth/backends"
-	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/internal/dev/expect"
 )
 
 func expectedChanges(b *Box) {

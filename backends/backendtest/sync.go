@@ -9,7 +9,7 @@ import (
 	"testing/iotest"
 
 	"github.com/berth/berth/backends/change"
-	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/internal/dev/expect"
 )
 
 func filesTravelBothWays(b *Box) {

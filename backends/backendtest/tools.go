@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/backends"
-	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/internal/dev/expect"
 )
 
 func read(b *Box) {

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/backends"
-	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/internal/dev/expect"
 )
 
 // tree is a set of processes that each hold a FIFO open, so that a write that

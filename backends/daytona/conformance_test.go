@@ -12,10 +12,10 @@ import (
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/backends/backendtest"
 	"github.com/berth/berth/images"
-	"github.com/berth/berth/internal/expect"
-	"github.com/berth/berth/internal/lab"
-	"github.com/berth/berth/internal/lab/daytonalab"
-	"github.com/berth/berth/internal/testenv"
+	"github.com/berth/berth/internal/dev/expect"
+	"github.com/berth/berth/internal/dev/lab"
+	"github.com/berth/berth/internal/dev/lab/daytonalab"
+	"github.com/berth/berth/internal/dev/testenv"
 )
 
 func TestMain(m *testing.M) { backendtest.Main(m, New) }

@@ -17,9 +17,9 @@ import (
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/backends/backendtest"
 	"github.com/berth/berth/backends/internal/remote"
-	"github.com/berth/berth/internal/expect"
-	"github.com/berth/berth/internal/lab"
-	"github.com/berth/berth/internal/lab/daytonalab"
+	"github.com/berth/berth/internal/dev/expect"
+	"github.com/berth/berth/internal/dev/lab"
+	"github.com/berth/berth/internal/dev/lab/daytonalab"
 )
 
 func TestAtTheStandIn(t *testing.T) {

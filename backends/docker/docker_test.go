@@ -14,9 +14,9 @@ import (
 	"github.com/berth/berth/backends/backendtest"
 	"github.com/berth/berth/backends/docker"
 	"github.com/berth/berth/images"
-	"github.com/berth/berth/internal/expect"
-	"github.com/berth/berth/internal/lab"
-	"github.com/berth/berth/internal/testenv"
+	"github.com/berth/berth/internal/dev/expect"
+	"github.com/berth/berth/internal/dev/lab"
+	"github.com/berth/berth/internal/dev/testenv"
 )
 
 func TestMain(m *testing.M) { backendtest.Main(m, docker.New) }
@@ -36,7 +36,7 @@ func TestConformance(t *testing.T) {
 	t.Run("the default image", func(t *testing.T) {
 		t.Parallel()
 		if !engine.Has(images.Name()) {
-			testenv.Skip(t, "the engine lacks %s; run the tests under `go run ./internal/lab/withdocker`", images.Name())
+			testenv.Skip(t, "the engine lacks %s; run the tests under `go run ./internal/dev/lab/withdocker`", images.Name())
 		}
 		backendtest.Run(t, backendtest.Subject{Site: kind{engine, "", false}.site})
 	})

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/backends/backendtest"
-	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/internal/dev/expect"
 )
 
 // BenchmarkTrue reports the cost of a command as a share of its budget, which

@@ -10,8 +10,8 @@ import (
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/backends/backendtest"
 	"github.com/berth/berth/backends/local"
-	"github.com/berth/berth/internal/expect"
-	"github.com/berth/berth/internal/testenv"
+	"github.com/berth/berth/internal/dev/expect"
+	"github.com/berth/berth/internal/dev/testenv"
 )
 
 func TestAnOldBubblewrapHasItsTemporaryFoldersWatched(t *testing.T) {

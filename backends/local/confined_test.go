@@ -5,7 +5,7 @@ import (
 
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/backends/backendtest"
-	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/internal/dev/expect"
 )
 
 // These tests need a guest that is process 1, with no processes in sight but the sandbox's.

@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/berth/berth/backends/backendtest"
-	"github.com/berth/berth/internal/expect"
-	"github.com/berth/berth/internal/testenv"
+	"github.com/berth/berth/internal/dev/expect"
+	"github.com/berth/berth/internal/dev/testenv"
 )
 
 // attempts prints the name of each that succeeds, on the folder and the process that it is given.

@@ -9,8 +9,8 @@ import (
 
 	"github.com/berth/berth/backends/backendtest"
 	"github.com/berth/berth/backends/local"
-	"github.com/berth/berth/internal/expect"
-	"github.com/berth/berth/internal/testenv"
+	"github.com/berth/berth/internal/dev/expect"
+	"github.com/berth/berth/internal/dev/testenv"
 )
 
 func TestMain(m *testing.M) { backendtest.Main(m, local.New) }

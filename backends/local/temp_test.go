@@ -8,7 +8,7 @@ import (
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/backends/backendtest"
 	"github.com/berth/berth/backends/local"
-	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/internal/dev/expect"
 )
 
 func TestTemporaryFolderIsPrivateAndEndsWithTheGuest(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/berth/berth/backends/backendtest"
 	"github.com/berth/berth/backends/modal"
-	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/internal/dev/expect"
 )
 
 const profiles = `

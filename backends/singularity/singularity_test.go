@@ -14,9 +14,9 @@ import (
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/backends/backendtest"
 	"github.com/berth/berth/backends/singularity"
-	"github.com/berth/berth/internal/expect"
-	"github.com/berth/berth/internal/lab"
-	"github.com/berth/berth/internal/testenv"
+	"github.com/berth/berth/internal/dev/expect"
+	"github.com/berth/berth/internal/dev/lab"
+	"github.com/berth/berth/internal/dev/testenv"
 )
 
 var bothImages = flag.Bool("both", false, "run the suite with a file and a folder for each user, and not a file for root and a folder for others")

@@ -4,7 +4,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/internal/dev/expect"
 	"github.com/berth/berth/session"
 )
 

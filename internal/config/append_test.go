@@ -7,7 +7,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/internal/dev/expect"
 )
 
 func TestAppendKeepsWhatWasInForce(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/internal/dev/expect"
 )
 
 // wordsOfFiles returns, for each file of the program, the names that it selects and the strings that it has.

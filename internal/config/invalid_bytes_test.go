@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/internal/dev/expect"
 )
 
 func TestAnInvalidByteCountsOnlyInAValueThatIsUsed(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/internal/dev/expect"
 )
 
 // heldByChild returns the path of a lock that only a child process has.

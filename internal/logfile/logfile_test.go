@@ -8,7 +8,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/internal/dev/expect"
 )
 
 func read(t *testing.T, path string) string {

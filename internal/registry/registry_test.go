@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/internal/dev/expect"
+	"github.com/berth/berth/internal/dev/testenv"
 	"github.com/berth/berth/internal/registry"
-	"github.com/berth/berth/internal/testenv"
 )
 
 // folder returns a new one with files: a path, its content, a path, and so on.

@@ -16,8 +16,8 @@ import (
 
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/backends/local"
-	"github.com/berth/berth/internal/expect"
-	"github.com/berth/berth/internal/testenv"
+	"github.com/berth/berth/internal/dev/expect"
+	"github.com/berth/berth/internal/dev/testenv"
 	"github.com/berth/berth/policy/network"
 )
 

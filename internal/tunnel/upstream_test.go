@@ -8,7 +8,7 @@ import (
 	"net/url"
 	"testing"
 
-	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/internal/dev/expect"
 )
 
 func behind(t *testing.T, scheme, password string, port int) *bench {

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/internal/dev/expect"
 	"github.com/berth/berth/policy/secret"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/berth/berth/agent/model"
 	"github.com/berth/berth/agent/model/fallback"
-	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/internal/dev/expect"
 )
 
 var (

@@ -3,7 +3,7 @@ package ceiling
 import (
 	"testing"
 
-	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/internal/dev/expect"
 )
 
 func TestWhenADiskIsNearlyFull(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/berth/berth/internal/expect"
-	"github.com/berth/berth/internal/testenv"
+	"github.com/berth/berth/internal/dev/expect"
+	"github.com/berth/berth/internal/dev/testenv"
 )
 
 func TestBothListsFindAChildAndNoStranger(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/backends"
-	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/internal/dev/expect"
 )
 
 // brittle is a service whose shells end before they answer.

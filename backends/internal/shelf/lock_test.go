@@ -5,7 +5,7 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/internal/dev/expect"
 	"github.com/berth/berth/internal/filelock"
 )
 

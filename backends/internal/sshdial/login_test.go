@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/berth/berth/internal/expect"
-	"github.com/berth/berth/internal/lab"
+	"github.com/berth/berth/internal/dev/expect"
+	"github.com/berth/berth/internal/dev/lab"
 )
 
 // admit makes these keys the only ones that the server lets in.

@@ -13,8 +13,8 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/berth/berth/internal/expect"
-	"github.com/berth/berth/internal/lab"
+	"github.com/berth/berth/internal/dev/expect"
+	"github.com/berth/berth/internal/dev/lab"
 )
 
 // relayed returns a Host block that reaches the server through a relay.

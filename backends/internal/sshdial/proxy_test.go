@@ -10,9 +10,9 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/berth/berth/internal/expect"
-	"github.com/berth/berth/internal/lab"
-	"github.com/berth/berth/internal/testenv"
+	"github.com/berth/berth/internal/dev/expect"
+	"github.com/berth/berth/internal/dev/lab"
+	"github.com/berth/berth/internal/dev/testenv"
 )
 
 // proxied returns a Host block whose ProxyCommand is a script that runs these

@@ -12,9 +12,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/berth/berth/internal/expect"
-	"github.com/berth/berth/internal/lab"
-	"github.com/berth/berth/internal/testenv"
+	"github.com/berth/berth/internal/dev/expect"
+	"github.com/berth/berth/internal/dev/lab"
+	"github.com/berth/berth/internal/dev/testenv"
 )
 
 // desk is a user's machine: a throwaway home, and the person at it.

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/berth/berth/internal/expect"
-	"github.com/berth/berth/internal/lab"
+	"github.com/berth/berth/internal/dev/expect"
+	"github.com/berth/berth/internal/dev/lab"
 )
 
 func listed(s *lab.SSH) string { return fmt.Sprintf("[127.0.0.1]:%d ", s.Port) }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/backends"
-	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/internal/dev/expect"
 )
 
 // A Berth that was stopped may find the guest's pipe closed before it reads the result.

@@ -8,7 +8,7 @@ import (
 	"runtime"
 	"testing"
 
-	"github.com/berth/berth/internal/expect"
+	"github.com/berth/berth/internal/dev/expect"
 )
 
 func sh(t *testing.T, dir, line string) string {

@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/berth/berth/internal/expect"
-	"github.com/berth/berth/internal/testenv"
+	"github.com/berth/berth/internal/dev/expect"
+	"github.com/berth/berth/internal/dev/testenv"
 )
 
 func TestUnixSocket(t *testing.T) {

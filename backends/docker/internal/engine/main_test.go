@@ -16,9 +16,9 @@ import (
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/pkg/stdcopy"
 
-	"github.com/berth/berth/internal/expect"
-	"github.com/berth/berth/internal/lab"
-	"github.com/berth/berth/internal/testenv"
+	"github.com/berth/berth/internal/dev/expect"
+	"github.com/berth/berth/internal/dev/lab"
+	"github.com/berth/berth/internal/dev/testenv"
 )
 
 var (

@@ -12,8 +12,8 @@ import (
 
 	"github.com/docker/docker/api/types/registry"
 
-	"github.com/berth/berth/internal/expect"
-	"github.com/berth/berth/internal/lab"
+	"github.com/berth/berth/internal/dev/expect"
+	"github.com/berth/berth/internal/dev/lab"
 )
 
 func auths(key, user, password string) string {

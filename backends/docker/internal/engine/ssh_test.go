@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/berth/berth/internal/expect"
-	"github.com/berth/berth/internal/lab"
-	"github.com/berth/berth/internal/testenv"
+	"github.com/berth/berth/internal/dev/expect"
+	"github.com/berth/berth/internal/dev/lab"
+	"github.com/berth/berth/internal/dev/testenv"
 )
 
 // remote is an SSH server on which the docker command uses the shared engine.
