@@ -87,3 +87,22 @@ func (c *Client) Diff(ctx context.Context, id string, out io.Writer, stat bool) 
 	c.book.Flush()
 	return errors.Join(s.Files.Diff(ctx, out, stat), s.Close())
 }
+
+// DiffCheckpoint writes what one checkpoint has changed since the checkpoint before it, as a patch or a stat.
+// Checkpoints are numbered as in [Info.Checkpoints]. Checkpoint 0 is the start, and has changed nothing.
+func (c *Client) DiffCheckpoint(ctx context.Context, id string, out io.Writer, stat bool, n int) (err error) {
+	defer c.leave(&err)
+	record, err := c.find(ctx, id)
+	if err != nil {
+		return err
+	}
+	if err := ledger.RequireCheckpoints(record); err != nil {
+		return err
+	}
+	s, err := c.opener.Peek(ctx, record)
+	if err != nil {
+		return err
+	}
+	c.book.Flush()
+	return errors.Join(s.DiffCheckpoint(ctx, out, n, stat), s.Close())
+}

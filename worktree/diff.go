@@ -27,6 +27,11 @@ func (w *Worktree) Diff(ctx context.Context, out io.Writer, stat bool) error {
 	if err != nil {
 		return err
 	}
+	return w.DiffCheckpoints(ctx, out, from, to, stat)
+}
+
+// DiffCheckpoints writes the changes between two checkpoints as a patch that `git apply` takes, or as a stat.
+func (w *Worktree) DiffCheckpoints(ctx context.Context, out io.Writer, from, to string, stat bool) error {
 	if stat {
 		return w.repo.diff(ctx, out, "--stat", from, to)
 	}

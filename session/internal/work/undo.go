@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/internal/store"
@@ -61,4 +62,13 @@ func (s *Session) Checkpoint(number int) (agent.Checkpoint, error) {
 			Hint("those from %d on are there", s.Record().StartsAt)
 	}
 	return checkpoints[number], nil
+}
+
+// DiffCheckpoint writes what the checkpoint with a number that the user has given has changed, as a patch or a stat.
+func (s *Session) DiffCheckpoint(ctx context.Context, out io.Writer, number int, stat bool) error {
+	checkpoint, err := s.Checkpoint(number)
+	if err != nil || number == s.Record().StartsAt {
+		return err
+	}
+	return s.Files.DiffCheckpoints(ctx, out, s.Ledger.Checkpoints()[number-1].Commit, checkpoint.Commit, stat)
 }
