@@ -9,15 +9,12 @@ import (
 	"strings"
 	"sync/atomic"
 
-	sdk "github.com/anthropics/anthropic-sdk-go/v2"
-	"github.com/anthropics/anthropic-sdk-go/v2/option"
-
 	"github.com/berth/berth/agent/model"
 	"github.com/berth/berth/agent/model/internal/wire"
 )
 
-// apiVersion is older than the SDK's own: it is the one that compatible
-// servers implement, and that the bodies here are written for.
+// apiVersion is not the newest version. It is the one that compatible servers
+// implement, and that the requests here are written for.
 const apiVersion = "2023-06-01"
 
 // New returns the model at e, which is safe for concurrent use. It makes one
@@ -33,7 +30,6 @@ func Window(ctx context.Context, e model.Endpoint) (int, error) {
 
 type messages struct {
 	client  *wire.Client
-	sdk     *sdk.Client
 	release release
 	history wire.History
 	// unbound is set once the API has refused thinking because what came
@@ -43,25 +39,12 @@ type messages struct {
 
 func newMessages(e model.Endpoint) *messages {
 	e.BaseURL = withoutVersion(cmp.Or(e.BaseURL, "https://api.anthropic.com"))
-	options := []option.RequestOption{
-		option.WithBaseURL(e.BaseURL),
-		option.WithHTTPClient(wire.HTTP{}),
-		option.WithMaxRetries(0),
-		option.WithoutOpenTelemetry(),
-		option.WithHeader("anthropic-version", apiVersion),
-	}
+	header := http.Header{"Anthropic-Version": {apiVersion}}
 	if e.APIKey != "" {
-		// The SDK sends a bearer token, which many compatible servers do not read.
-		options = append(options, option.WithAPIKey(e.APIKey), option.WithHeader("x-api-key", e.APIKey))
+		// Some compatible servers read this header, and others the bearer token.
+		header.Set("X-Api-Key", e.APIKey)
 	}
-	for name, value := range e.Headers {
-		options = append(options, option.WithHeader(name, value))
-	}
-	// Not sdk.NewClient, which reads keys and profiles from the environment
-	// and links in every service.
-	m := &messages{sdk: &sdk.Client{Options: options}, release: releaseOf(e.Model)}
-	m.client = wire.NewClient("anthropic", e, m.send)
-	return m
+	return &messages{client: wire.NewClient("anthropic", e, header), release: releaseOf(e.Model)}
 }
 
 func withoutVersion(baseURL string) string {
@@ -71,16 +54,6 @@ func withoutVersion(baseURL string) string {
 	}
 	u.Path = strings.TrimSuffix(strings.TrimRight(u.Path, "/"), "/v1")
 	return u.String()
-}
-
-func (m *messages) send(ctx context.Context, method, path string, body any) (*http.Response, error) {
-	var options []option.RequestOption
-	if m.unbound.Load() {
-		options = append(options, option.WithHeaderAdd("anthropic-beta", bindingBeta))
-	}
-	var res *http.Response
-	err := m.sdk.Execute(ctx, method, path, body, &res, options...)
-	return res, err
 }
 
 func (m *messages) Complete(ctx context.Context, req model.Request) (model.Reply, error) {
@@ -102,5 +75,9 @@ func (m *messages) complete(ctx context.Context, req model.Request) (model.Reply
 	if err != nil {
 		return model.Reply{}, err
 	}
-	return m.client.Post(ctx, "v1/messages", body, req, dec.decode)
+	client := m.client
+	if m.unbound.Load() {
+		client = client.WithHeader("Anthropic-Beta", bindingBeta)
+	}
+	return client.Post(ctx, "v1/messages", body, req, dec.decode)
 }

@@ -6,7 +6,6 @@ import (
 	"context"
 
 	"github.com/berth/berth/agent/model"
-	"github.com/berth/berth/agent/model/internal/openaisdk"
 	"github.com/berth/berth/agent/model/internal/wire"
 )
 
@@ -15,14 +14,14 @@ const format = "chat"
 // New returns the model at e, which is safe for concurrent use. It makes one
 // attempt at each request.
 func New(e model.Endpoint) model.Model {
-	return &chat{client: openaisdk.NewClient(format, e)}
+	return &chat{client: wire.NewOpenAIClient(format, e)}
 }
 
 // Window returns the model's context window in tokens as the endpoint lists
 // it, or 0 if the listing does not say. An endpoint without a listing gives
 // a [model.Error] of the kind NotFound.
 func Window(ctx context.Context, e model.Endpoint) (int, error) {
-	client := openaisdk.NewClient(format, e)
+	client := wire.NewOpenAIClient(format, e)
 	if e.Provider == "lmstudio" {
 		// Only its own listing, beside /v1, has the figure.
 		if tokens, _ := client.Window(ctx, "../api/v0/models"); tokens > 0 {

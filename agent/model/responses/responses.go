@@ -6,7 +6,6 @@ import (
 	"context"
 
 	"github.com/berth/berth/agent/model"
-	"github.com/berth/berth/agent/model/internal/openaisdk"
 	"github.com/berth/berth/agent/model/internal/wire"
 )
 
@@ -15,14 +14,14 @@ const format = "responses"
 // New returns the model at e, which is safe for concurrent use. It makes one
 // attempt at each request.
 func New(e model.Endpoint) model.Model {
-	return &responses{client: openaisdk.NewClient(format, e)}
+	return &responses{client: wire.NewOpenAIClient(format, e)}
 }
 
 // Window returns the model's context window in tokens as the endpoint lists
 // it, or 0 if the listing does not say. An endpoint without a listing gives
 // a [model.Error] of the kind NotFound.
 func Window(ctx context.Context, e model.Endpoint) (int, error) {
-	return openaisdk.NewClient(format, e).Window(ctx, "models")
+	return wire.NewOpenAIClient(format, e).Window(ctx, "models")
 }
 
 type responses struct {

@@ -4,7 +4,10 @@
 package wire
 
 import (
+	"bytes"
+	"cmp"
 	"context"
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -13,10 +16,6 @@ import (
 
 	"github.com/berth/berth/agent/model"
 )
-
-// Send makes one request through a vendor's SDK. The path is relative to the
-// base URL, and the body is nil or ready JSON in a []byte.
-type Send func(ctx context.Context, method, path string, body any) (*http.Response, error)
 
 // Decode adds one event of a stream, or a whole plain reply, to a draft.
 // The name is the event's type, if it has one.
@@ -28,18 +27,42 @@ type Client struct {
 	// Source marks the reasoning that this endpoint may be sent back.
 	Source string
 
-	base *url.URL // empty if BaseURL is not usable
-	send Send
+	base   *url.URL // empty if BaseURL is not usable
+	header http.Header
 }
 
-// NewClient returns a client for e that speaks the named format.
-func NewClient(format string, e model.Endpoint, send Send) *Client {
+// NewClient returns a client for e that speaks the named format. Every request
+// carries formatHeader, unless the endpoint sets a header of the same name.
+func NewClient(format string, e model.Endpoint, formatHeader http.Header) *Client {
 	base, err := url.Parse(e.BaseURL)
 	if err != nil || base.Scheme != "http" && base.Scheme != "https" {
 		base = new(url.URL)
 	}
 	source := format + " " + base.Host + strings.TrimRight(base.Path, "/") + " " + e.Model
-	return &Client{Endpoint: e, Source: source, base: base, send: send}
+
+	header := http.Header{"Accept": {"application/json"}, "User-Agent": {"Berth"}}
+	if e.APIKey != "" {
+		header.Set("Authorization", "Bearer "+e.APIKey)
+	}
+	maps.Copy(header, formatHeader)
+	for name, value := range e.Headers {
+		header.Set(name, value)
+	}
+	return &Client{Endpoint: e, Source: source, base: base, header: header}
+}
+
+// NewOpenAIClient returns a client for one of OpenAI's formats.
+func NewOpenAIClient(format string, e model.Endpoint) *Client {
+	e.BaseURL = cmp.Or(e.BaseURL, "https://api.openai.com/v1")
+	return NewClient(format, e, nil)
+}
+
+// WithHeader returns a copy of the client that adds a value to the named header.
+func (c *Client) WithHeader(name, value string) *Client {
+	other := *c
+	other.header = c.header.Clone()
+	other.header.Add(name, value)
+	return &other
 }
 
 // Is reports whether the endpoint is the named provider or lies in its domain.
@@ -74,7 +97,7 @@ func (c *Client) Post(ctx context.Context, path string, body []byte, req model.R
 
 // exchange makes one request and decodes its answer into draft, under the
 // endpoint's timeouts.
-func (c *Client) exchange(ctx context.Context, method, path string, body any, draft *Draft, decode Decode, req model.Request) error {
+func (c *Client) exchange(ctx context.Context, method, path string, body []byte, draft *Draft, decode Decode, req model.Request) error {
 	if c.base.Host == "" {
 		return &model.Error{Kind: model.Refused, Message: "the model's base URL is not an http or https address",
 			Hint: "set base_url to one such as http://localhost:8000/v1"}
@@ -82,13 +105,11 @@ func (c *Client) exchange(ctx context.Context, method, path string, body any, dr
 	callCtx, dog := watch(ctx, c.Endpoint)
 	defer dog.stop()
 
-	res, err := c.send(callCtx, method, c.withQuery(path), body)
+	res, err := c.send(callCtx, method, path, body)
 	if err == nil {
 		defer func() { _ = res.Body.Close() }()
 		draft.retryAfter = retryAfter(res.Header)
 		err = (&stream{draft: draft, decode: decode, dog: dog, req: req}).read(res.Body)
-	} else {
-		err = sendError(err)
 	}
 	switch {
 	case err == nil:
@@ -102,15 +123,19 @@ func (c *Client) exchange(ctx context.Context, method, path string, body any, dr
 	}
 }
 
-// withQuery keeps the base URL's query, such as a gateway's API version,
-// which the SDKs drop.
-func (c *Client) withQuery(path string) string {
-	switch {
-	case c.base.RawQuery == "":
-		return path
-	case strings.Contains(path, "?"):
-		return path + "&" + c.base.RawQuery
-	default:
-		return path + "?" + c.base.RawQuery
+// send makes one request. The path is relative to the base URL, whose query,
+// such as a gateway's API version, follows the path's own query.
+func (c *Client) send(ctx context.Context, method, path string, body []byte) (*http.Response, error) {
+	path, query, _ := strings.Cut(path, "?")
+	address := c.base.JoinPath("/").JoinPath(path) // rooted first, so that ".." cannot climb out
+	address.RawQuery = strings.Trim(query+"&"+c.base.RawQuery, "&")
+	req, err := http.NewRequestWithContext(ctx, method, address.String(), bytes.NewReader(body))
+	if err != nil {
+		return nil, &model.Error{Kind: model.Refused, Message: "cannot send the request: " + err.Error()}
 	}
+	if body != nil {
+		req.Header.Set("Content-Type", "application/json")
+	}
+	maps.Copy(req.Header, c.header)
+	return do(req)
 }

@@ -46,12 +46,9 @@ func sameOrigin(req *http.Request, via []*http.Request) error {
 	return nil
 }
 
-// HTTP is the client that the SDKs are given. It turns a failing status into
-// an error itself, because they would read such a body without any limit.
-type HTTP struct{}
-
-// Do sends req, and returns a response only for a status of success.
-func (HTTP) Do(req *http.Request) (*http.Response, error) {
+// do sends req. It returns a response only for a status of success, and
+// otherwise a *model.Error.
+func do(req *http.Request) (*http.Response, error) {
 	res, err := httpClient.Do(req)
 	if err != nil {
 		return nil, dialError(err)
@@ -94,15 +91,6 @@ func dialError(err error) *model.Error {
 		failure.Hint = "begin base_url with http://"
 	}
 	return failure
-}
-
-// sendError unwraps what [HTTP.Do] reported. Any other error is the SDK's
-// refusal to build the request.
-func sendError(err error) *model.Error {
-	if failure, ok := errors.AsType[*model.Error](err); ok {
-		return failure
-	}
-	return &model.Error{Kind: model.Refused, Message: "cannot send the request: " + err.Error()}
 }
 
 // retryAfter reads the wait that a response asks for. "At once" becomes a
