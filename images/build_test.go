@@ -34,9 +34,7 @@ func stocked(t *testing.T) *lab.Docker {
 // empty returns an engine of the test's own, whose containers can be counted.
 func empty(t *testing.T) *lab.Docker {
 	t.Helper()
-	if err := lab.DockerMissing(); err != nil {
-		testenv.Skip(t, "%v", err)
-	}
+	testenv.NeedServer(t, lab.DockerMissing)
 	d, err := lab.StartDocker(lab.DockerOptions{})
 	expect.NoError(t, err)
 	t.Cleanup(func() { expect.NoError(t, d.Close()) })

@@ -69,9 +69,7 @@ func liveSite(t testing.TB, lifetime time.Duration) backendtest.Site {
 
 func startEngine(t *testing.T) *lab.Docker {
 	t.Helper()
-	if err := lab.DockerMissing(); err != nil {
-		testenv.Skip(t, "%v", err)
-	}
+	testenv.NeedServer(t, lab.DockerMissing)
 	engine, err := lab.SharedDocker()
 	expect.NoError(t, err)
 	t.Cleanup(func() { expect.NoError(t, engine.Close()) })

@@ -22,9 +22,7 @@ import (
 func TestMain(m *testing.M) { backendtest.Main(m, docker.New) }
 
 func TestConformance(t *testing.T) {
-	if err := lab.DockerMissing(); err != nil {
-		testenv.Skip(t, "%v", err)
-	}
+	testenv.NeedServer(t, lab.DockerMissing)
 	engine, err := lab.SharedDocker()
 	expect.NoError(t, err)
 	t.Cleanup(func() { expect.NoError(t, engine.Close()) })

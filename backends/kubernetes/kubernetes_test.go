@@ -18,9 +18,7 @@ import (
 func TestMain(m *testing.M) { backendtest.Main(m, New) }
 
 func TestConformance(t *testing.T) {
-	if err := lab.ClusterMissing(); err != nil {
-		testenv.Skip(t, "%v", err)
-	}
+	testenv.NeedServer(t, lab.ClusterMissing)
 	cluster, err := lab.StartCluster()
 	expect.NoError(t, err)
 	t.Cleanup(func() { expect.NoError(t, cluster.Close()) })

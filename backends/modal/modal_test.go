@@ -31,9 +31,7 @@ func TestBackend(t *testing.T) {
 		t.Run("live", func(t *testing.T) { backendtest.Run(t, backendtest.Subject{Site: liveSite, Elsewhere: true}) })
 	}
 	t.Run("stand-in", func(t *testing.T) {
-		if err := lab.DockerMissing(); err != nil {
-			testenv.Skip(t, "%v", err)
-		}
+		testenv.NeedServer(t, lab.DockerMissing)
 		engine, err := lab.SharedDocker()
 		expect.NoError(t, err)
 		t.Cleanup(func() { expect.NoError(t, engine.Close()) })

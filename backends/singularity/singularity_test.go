@@ -25,9 +25,7 @@ func TestMain(m *testing.M) { backendtest.Main(m, singularity.New) }
 
 func needApptainer(t *testing.T) {
 	t.Helper()
-	if err := lab.ApptainerMissing(); err != nil {
-		testenv.Skip(t, "%v", err)
-	}
+	testenv.NeedServer(t, lab.ApptainerMissing)
 }
 
 func TestConformance(t *testing.T) {
@@ -93,9 +91,7 @@ chmod 755 . go guest test; chown 65534 .`
 
 func TestAPullReportsItsStages(t *testing.T) {
 	needApptainer(t)
-	if err := lab.RegistryMissing(); err != nil {
-		testenv.Skip(t, "%v", err)
-	}
+	testenv.NeedServer(t, lab.RegistryMissing)
 	registry, err := lab.StartRegistry(t.TempDir())
 	expect.NoError(t, err)
 	defer registry.Close()

@@ -49,9 +49,7 @@ type host struct {
 
 func startHost(t *testing.T, confine string, hide ...string) host {
 	t.Helper()
-	if err := lab.SSHMissing(); err != nil {
-		testenv.Skip(t, "%v", err)
-	}
+	testenv.NeedServer(t, lab.SSHMissing)
 	server, err := lab.StartSSH(lab.SSHOptions{Hide: hide})
 	expect.NoError(t, err)
 	t.Cleanup(func() { expect.NoError(t, server.Close()) })

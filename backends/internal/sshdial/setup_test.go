@@ -38,9 +38,7 @@ func newDesk(t *testing.T) *desk {
 
 func startServer(t *testing.T, config ...string) *lab.SSH {
 	t.Helper()
-	if err := lab.SSHMissing(); err != nil {
-		testenv.Skip(t, "%v", err)
-	}
+	testenv.NeedServer(t, lab.SSHMissing)
 	server, err := lab.StartSSH(lab.SSHOptions{Shell: "sh", Config: config})
 	expect.NoError(t, err)
 	t.Cleanup(func() { expect.NoError(t, server.Close()) })

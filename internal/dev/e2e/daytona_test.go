@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"os"
 	"strings"
 	"testing"
 
@@ -15,11 +14,7 @@ import (
 // onDaytona runs commands in busybox at a stand-in, for which the world has no key yet.
 func (w *world) onDaytona() *daytonalab.Server {
 	w.Helper()
-	if os.Getenv(lab.DockerVariable) == "" {
-		w.skipIf(lab.DockerMissing())
-	}
-	engine, err := sharedEngine()
-	expect.NoError(w, err)
+	engine := w.needSharedEngine()
 	server, err := daytonalab.Start(engine)
 	expect.NoError(w, err)
 	w.Cleanup(func() { expect.NoError(w, server.Close()) })

@@ -12,6 +12,7 @@ import (
 	"github.com/berth/berth/internal/dev/expect"
 	"github.com/berth/berth/internal/dev/lab"
 	"github.com/berth/berth/internal/dev/scripted"
+	"github.com/berth/berth/internal/dev/testenv"
 )
 
 // checkWork has the model use each kind of tool, with nothing but a shell's
@@ -58,7 +59,7 @@ func TestOddImages(t *testing.T) {
 func TestAnImageWithOnlyAShellOnMusl(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "a", "1\n")
-	w.skipIf(lab.MuslMissing())
+	testenv.NeedServer(w, lab.MuslMissing)
 	expect.NoError(w, w.onDocker("e2e-musl").Musl("e2e-musl"))
 	w.checkWork()
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth/berth/internal/dev/expect"
 	"github.com/berth/berth/internal/dev/lab"
+	"github.com/berth/berth/internal/dev/testenv"
 )
 
 var sharedCluster = shared(lab.StartCluster)
@@ -23,7 +24,7 @@ type clusterWorld struct {
 func inCluster(t *testing.T) clusterWorld {
 	t.Helper()
 	w := clusterWorld{world: newWorld(t, "a", "1\n")}
-	w.skipIf(lab.ClusterMissing())
+	testenv.NeedServer(w, lab.ClusterMissing)
 	cluster, err := sharedCluster()
 	expect.NoError(t, err)
 	w.namespace, err = cluster.Namespace(w.shipped("rbac.yaml"))

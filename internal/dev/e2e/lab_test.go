@@ -79,21 +79,22 @@ func (w *world) set(pairs ...string) {
 	}
 }
 
-func (w *world) skipIf(missing error) {
+// needSharedEngine returns the Docker engine that the tests share, or skips the test.
+func (w *world) needSharedEngine() *lab.Docker {
 	w.Helper()
-	if missing != nil {
-		testenv.Skip(w, "%v", missing)
+	testenv.Slow(w)
+	if os.Getenv(lab.DockerVariable) == "" {
+		testenv.NeedServer(w, lab.DockerMissing)
 	}
+	engine, err := sharedEngine()
+	expect.NoError(w, err)
+	return engine
 }
 
 // onDocker runs commands on the shared engine. The empty image is the default one.
 func (w *world) onDocker(image string) *lab.Docker {
 	w.Helper()
-	if os.Getenv(lab.DockerVariable) == "" {
-		w.skipIf(lab.DockerMissing())
-	}
-	engine, err := sharedEngine()
-	expect.NoError(w, err)
+	engine := w.needSharedEngine()
 	if image == "" && !engine.Has(images.Name()) {
 		testenv.Skip(w, "the engine lacks the default image, which `go run ./internal/dev/lab/withdocker COMMAND` builds")
 	}
@@ -105,7 +106,7 @@ func (w *world) onDocker(image string) *lab.Docker {
 // onOwnDocker runs commands in busybox, on an engine that no other test uses.
 func (w *world) onOwnDocker(options lab.DockerOptions) *lab.Docker {
 	w.Helper()
-	w.skipIf(options.Missing())
+	testenv.NeedServer(w, options.Missing)
 	engine, err := lab.StartDocker(options)
 	expect.NoError(w, err)
 	w.Cleanup(func() { expect.NoError(w, engine.Close()) })
@@ -136,7 +137,7 @@ func (w *world) removeContainers() {
 // onSSH runs commands on the shared host, below a root that no other world uses.
 func (w *world) onSSH() *lab.SSH {
 	w.Helper()
-	w.skipIf(lab.SSHMissing())
+	testenv.NeedServer(w, lab.SSHMissing)
 	host, err := sharedHost()
 	expect.NoError(w, err)
 	w.useHost(host, filepath.Join(host.Home, filepath.Base(w.root)))
@@ -148,7 +149,7 @@ func (w *world) onSSH() *lab.SSH {
 // onOwnSSH runs commands on a host that no other test uses, below the default root.
 func (w *world) onOwnSSH(options lab.SSHOptions) *lab.SSH {
 	w.Helper()
-	w.skipIf(lab.SSHMissing())
+	testenv.NeedServer(w, lab.SSHMissing)
 	if options.Shell != "" {
 		testenv.Need(w, options.Shell)
 	}

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -17,11 +16,7 @@ import (
 // onModal runs commands in busybox, at a stand-in for Modal. The test gives the world its address and its token.
 func (w *world) onModal() (*modallab.Server, *lab.Docker) {
 	w.Helper()
-	if os.Getenv(lab.DockerVariable) == "" {
-		w.skipIf(lab.DockerMissing())
-	}
-	engine, err := sharedEngine()
-	expect.NoError(w, err)
+	engine := w.needSharedEngine()
 	w.set("backend", "modal", "modal_image", lab.Busybox)
 	// The program compiles its bridge, from the modules that these tests were built with.
 	caches, err := exec.Command("go", "env", "GOMODCACHE", "GOCACHE").Output()

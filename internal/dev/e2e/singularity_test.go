@@ -23,7 +23,7 @@ import (
 func apptainerWorld(t *testing.T) *world {
 	t.Helper()
 	w := newWorld(t, "a", "1\n")
-	w.skipIf(lab.ApptainerMissing())
+	testenv.NeedServer(w, lab.ApptainerMissing)
 	expect.NoError(w, lab.BusyboxFolder(w.root+"/image"))
 	w.set("backend", "singularity", "singularity_image", w.root+"/image")
 	return w
@@ -219,7 +219,7 @@ func TestSingularityLimits(t *testing.T) {
 // withRegistry starts one that has the image app, whose variable WHICH is app.
 func (w *world) withRegistry() *lab.Registry {
 	w.Helper()
-	w.skipIf(lab.RegistryMissing())
+	testenv.NeedServer(w, lab.RegistryMissing)
 	registry, err := lab.StartRegistry(w.TempDir())
 	expect.NoError(w, err)
 	w.Cleanup(func() { expect.NoError(w, registry.Close()) })

@@ -21,9 +21,7 @@ import (
 
 func needDocker(t *testing.T, options lab.DockerOptions) {
 	t.Helper()
-	if err := options.Missing(); err != nil {
-		testenv.Skip(t, "%v", err)
-	}
+	testenv.NeedServer(t, options.Missing)
 }
 
 func startDocker(t *testing.T, options lab.DockerOptions) *lab.Docker {
@@ -44,9 +42,7 @@ func runIn(t *testing.T, d *lab.Docker, image, script string, binds ...string) s
 
 func TestDockerImages(t *testing.T) {
 	t.Parallel()
-	if err := lab.MuslMissing(); err != nil {
-		testenv.Skip(t, "%v", err)
-	}
+	testenv.NeedServer(t, lab.MuslMissing)
 	d := startDocker(t, lab.DockerOptions{})
 	expect.NoError(t, d.Derive("derived", "USER "+lab.BusyboxUser, "ENV COLOUR=green"))
 	expect.NoError(t, d.Musl("musl"))

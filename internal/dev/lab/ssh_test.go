@@ -22,9 +22,7 @@ import (
 func sshNeed(t *testing.T) {
 	t.Helper()
 	testenv.Need(t, "ssh")
-	if err := lab.SSHMissing(); err != nil {
-		testenv.Skip(t, "%v", err)
-	}
+	testenv.NeedServer(t, lab.SSHMissing)
 }
 
 func sshStart(t *testing.T, options lab.SSHOptions) *lab.SSH {

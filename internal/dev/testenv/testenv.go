@@ -1,4 +1,5 @@
-// Package testenv tells tests what this machine lacks.
+// Package testenv decides which tests run: it skips those that need something
+// that this machine lacks, and leaves the slow ones out of the quick set.
 package testenv
 
 import (
@@ -17,6 +18,25 @@ func Skip(t testing.TB, format string, args ...any) {
 		t.Fatalf("TEST_NO_SKIP is set, and "+format, args...)
 	}
 	t.Skipf(format, args...)
+}
+
+// Slow leaves a test out of the quick set, which is what `make test` runs with
+// -short. Mark a test that takes more than a few seconds. `make test-all` runs it.
+func Slow(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("this test is slow; `make test-all` runs it")
+	}
+}
+
+// NeedServer marks a test that starts a real server, such as Docker or sshd.
+// Such a test is slow. It is also skipped if missing says why the server cannot run here.
+func NeedServer(t testing.TB, missing func() error) {
+	t.Helper()
+	Slow(t)
+	if err := missing(); err != nil {
+		Skip(t, "%v", err)
+	}
 }
 
 // Need skips a test unless the programs are on PATH.

@@ -44,9 +44,7 @@ func TestMain(m *testing.M) {
 // daemon returns the real engine that the tests of this package share.
 func daemon(t *testing.T) *lab.Docker {
 	t.Helper()
-	if err := labOptions.Missing(); err != nil {
-		testenv.Skip(t, "%v", err)
-	}
+	testenv.NeedServer(t, labOptions.Missing)
 	expect.NoError(t, startOnce())
 	return started
 }

@@ -26,9 +26,7 @@ type remote struct {
 func startRemote(t *testing.T, hide ...string) remote {
 	t.Helper()
 	testenv.Need(t, "ssh", "docker")
-	if err := lab.SSHMissing(); err != nil {
-		testenv.Skip(t, "%v", err)
-	}
+	testenv.NeedServer(t, lab.SSHMissing)
 	server, err := lab.StartSSH(lab.SSHOptions{Hide: hide, Config: []string{"SetEnv DOCKER_HOST=" + daemon(t).Host}})
 	expect.NoError(t, err)
 	t.Cleanup(func() { expect.NoError(t, server.Close()) })
