@@ -49,13 +49,12 @@ func (a Answer) internal() gate.Answer {
 	return gate.Answer{Allow: a.Allow, Scope: gate.Scope(a.Scope), Message: a.Message}
 }
 
-// promptWith returns a function that asks once the observer has had the events which lead to the request.
-func (c *Client) promptWith(approve func(context.Context, Request) (Answer, error)) func(context.Context, gate.Request) (gate.Answer, error) {
+// promptWith returns [Options.Approve] as the gate calls it.
+func promptWith(approve func(context.Context, Request) (Answer, error)) func(context.Context, gate.Request) (gate.Answer, error) {
 	if approve == nil {
 		return nil
 	}
 	return func(ctx context.Context, request gate.Request) (gate.Answer, error) {
-		c.book.Flush()
 		answer, err := approve(ctx, Request(request))
 		return answer.internal(), err
 	}

@@ -27,14 +27,14 @@ import (
 // at first use. In between, another process may take it, as `berth merge` does;
 // the next use takes it back, with a new sandbox.
 //
-// Its methods may be called at the same time. Those that take a context wait for each other.
+// Its methods may be called at the same time. The methods that take a context wait for each other.
 type Chat struct {
 	client *Client
 	driver *native.Driver
-	// barred says why another agent may run nothing in the session.
-	barred error
+	// refusal is the error for every call of another agent, if that agent may run nothing in the session.
+	refusal error
 
-	// busy is held during each use, and guards the fields below it. The turn is nil while the session is let go.
+	// busy is held during each use, and guards the fields below it. The turn is nil while the chat does not hold the session.
 	busy         sync.Mutex
 	start        Start
 	turn         *activeTurn
@@ -47,47 +47,47 @@ type Chat struct {
 	inbox  []string
 }
 
-// Status is how a chat stands.
+// Status is the state of a chat.
 type Status struct {
-	// Session is empty until there is one.
+	// Session is empty until the first use has made a session.
 	Session, Model, Backend string
-	// Tokens is the size of the conversation, and Window what the model takes.
+	// Tokens is the size of the conversation, and Window is the most tokens that the model takes.
 	Tokens, Window int
-	// Usage includes that of its children.
+	// Usage includes the usage of the session's children.
 	Usage model.Usage
-	// InPlace says that it works in the user's own folder.
+	// InPlace says that the session works in the user's own folder.
 	InPlace bool
-	// NoRepository says that it was begun outside one, so that there is nothing to merge into.
+	// NoRepository says that the session began outside any repository, so that there is nothing to merge into.
 	NoRepository bool
 }
 
-// Chat checks the settings, and starts nothing yet. The caller closes the chat.
+// Chat validates the settings, and starts nothing yet. The caller closes the chat.
 func (c *Client) Chat(ctx context.Context, start Start) (_ *Chat, err error) {
 	defer c.leave(&err)
 	if start.Attempts > 1 {
 		return nil, usage.Errorf("--attempts is not for a chat").Hint("use `berth run`")
 	}
-	if err := start.check(c.settings); err != nil {
+	if err := start.validate(c.settings); err != nil {
 		return nil, err
 	}
-	ch := &Chat{client: c, start: start, driver: &native.Driver{Kind: drive.Lent}}
+	chat := &Chat{client: c, start: start, driver: &native.Driver{Kind: drive.Lent}}
 	if start.Resume == "" {
-		ch.describeNew(ctx)
-	} else if err := ch.describeResumed(ctx); err != nil {
+		chat.describeNew(ctx)
+	} else if err := chat.describeResumed(ctx); err != nil {
 		return nil, err
 	}
 	if start.Driven {
-		return ch, nil
+		return chat, nil
 	}
-	chosen, err := c.chooseModel(ctx, cmp.Or(ch.start.Resume, start.Fork))
+	chosen, err := c.chooseModel(ctx, cmp.Or(chat.start.Resume, start.Fork))
 	if err != nil {
 		return nil, err
 	}
-	ch.driver = children.Agents{Model: chosen, Servers: c.servers}.Driver(drive.Chat)
-	ch.driver.Inbox = ch.Unheard
-	ch.status.Model = chosen.Endpoint.Model
-	ch.status.Window = chosen.Routes[0].Window.Known()
-	return ch, nil
+	chat.driver = children.Agents{Model: chosen, Servers: c.servers}.Driver(drive.Chat)
+	chat.driver.Inbox = chat.Unheard
+	chat.status.Model = chosen.Endpoint.Model
+	chat.status.Window = chosen.Routes[0].Window.Known()
+	return chat, nil
 }
 
 func (c *Chat) describeNew(ctx context.Context) {
@@ -111,7 +111,7 @@ func (c *Chat) describeResumed(ctx context.Context) error {
 		if err := client.requireCopy(record); err != nil {
 			return err
 		}
-		c.barred = publicError(client.requireSameSandbox(record))
+		c.refusal = publicError(client.requireSameSandbox(record))
 	}
 	total, _ := client.book.TotalUsage(record) // it has the session's own usage in any case
 	c.start.Resume = record.ID
@@ -122,7 +122,7 @@ func (c *Chat) describeResumed(ctx context.Context) error {
 	return nil
 }
 
-// Status returns how the chat stood at the end of its last use.
+// Status returns the chat's state at the end of its last use.
 func (c *Chat) Status() Status {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -132,7 +132,7 @@ func (c *Chat) Status() Status {
 // ID returns the session's id, which is empty before the first use of a new session.
 func (c *Chat) ID() string { return c.Status().Session }
 
-// Say has the model work on a message, and puts the work on the branch. Its results are as those of [Client.Run].
+// Say has the model work on a message, and puts the work on the branchat. Its results are as those of [Client.Run].
 func (c *Chat) Say(ctx context.Context, text string) (Info, error) {
 	text = c.client.book.Mask.Typed(text)
 	if text == "" || c.driver.Kind == drive.Lent {
@@ -225,7 +225,7 @@ func (c *Chat) releaseSession() error {
 	return c.endTurn()
 }
 
-// Close ends the sandbox, with all its work on the branch.
+// Close ends the sandbox, with all its work on the branchat.
 func (c *Chat) Close() (err error) {
 	defer c.client.leave(&err)
 	c.busy.Lock()

@@ -24,8 +24,8 @@ func (c *Chat) Tools() []model.Tool {
 
 // Call runs one call of another agent's, through the gate. What it changes gets a checkpoint.
 func (c *Chat) Call(ctx context.Context, name, arguments string) (result tools.Result, err error) {
-	if c.barred != nil {
-		return result, c.barred
+	if c.refusal != nil {
+		return result, c.refusal
 	}
 	_, err = c.use(ctx, c.agentsTask(), func(ctx context.Context, _ *drive.Env) drive.Result {
 		result = c.conversation.Loop().Do(ctx, model.Call{Name: name, Arguments: arguments})
@@ -46,8 +46,8 @@ func (c *Chat) Refresh(ctx context.Context) (Info, error) {
 
 func (c *Chat) agentsTask() string { return cmp.Or(c.start.Title, "Work of another agent") }
 
-// Another agent can name any session of the repository. The two checks below keep it from
-// gaining, by that, what the user has granted only to an earlier command.
+// Another agent can name any session of the repository. The two functions below keep the agent
+// from gaining by that what the user has granted only to an earlier command.
 
 func (c *Client) requireCopy(r store.Session) error {
 	if r.Location() != store.InWorktree && c.settings.Worktree {
@@ -59,7 +59,7 @@ func (c *Client) requireCopy(r store.Session) error {
 
 func (c *Client) requireSameSandbox(r store.Session) error {
 	for _, own := range c.planner.Kept(r.Terminal) {
-		if now, _ := c.settings.Get(own.Key); now.Text != own.Value && own.Key != "terminal.confine" { // which lasts only as "require"
+		if now, _ := c.settings.Get(own.Key); now.Text != own.Value && own.Key != "terminal.confine" { // a session keeps that key only as "require"
 			return usage.Errorf("the session %s has its own %s, which `berth mcp` was not given", r.ID, own.Key).
 				Hint("start a new session from its branch, or have the user run `berth mcp --set '%s=%s'`", own.Key, own.Value)
 		}

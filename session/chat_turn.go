@@ -9,7 +9,7 @@ import (
 	"github.com/berth/berth/session/internal/ledger"
 )
 
-// use does some work in the session, and leaves its sandbox up unless that has failed or been stopped.
+// use does some work in the session, and leaves its sandbox up unless the sandbox has failed or the turn has been stopped.
 func (c *Chat) use(ctx context.Context, task string, do func(context.Context, *drive.Env) drive.Result) (info Info, err error) {
 	defer c.client.leave(&err)
 	c.busy.Lock()
@@ -18,7 +18,7 @@ func (c *Chat) use(ctx context.Context, task string, do func(context.Context, *d
 	if err != nil {
 		return info, err
 	}
-	env := t.Env()
+	env := t.Env
 	working, cancel := context.WithCancel(ctx)
 	release := context.AfterFunc(t.Context(), cancel)
 	result := do(working, env)
@@ -40,7 +40,7 @@ func (c *Chat) use(ctx context.Context, task string, do func(context.Context, *d
 // runningTurn resumes the turn that has been paused, or else begins a new turn.
 func (c *Chat) runningTurn(ctx context.Context, task string) (*activeTurn, error) {
 	if t := c.turn; t != nil && t.Context().Err() == nil && t.Resume(ctx, task) == nil {
-		c.conversation.Loop().Budget = t.Env().Family.Budget
+		c.conversation.Loop().Budget = t.Env.Family.Budget
 		return t, nil
 	}
 	if err := c.endTurn(); err != nil {
@@ -54,8 +54,8 @@ func (c *Chat) runningTurn(ctx context.Context, task string) (*activeTurn, error
 	if err != nil {
 		return nil, err
 	}
-	c.noteSession(t.Env().Session.ID())
-	if c.conversation, err = c.driver.Open(t.Context(), t.Env()); err != nil {
+	c.noteSession(t.Env.Session.ID())
+	if c.conversation, err = c.driver.Open(t.Context(), t.Env); err != nil {
 		_, err = t.finish(drive.Failed(err))
 		return nil, err
 	}
@@ -88,7 +88,7 @@ func (c *Chat) noteStatus(env *drive.Env) {
 	}
 }
 
-// endTurn ends the paused turn, if there is one.
+// endTurn ends the paused turn, if the chat has a turn.
 func (c *Chat) endTurn() error {
 	t := c.turn
 	if t == nil {
@@ -96,7 +96,7 @@ func (c *Chat) endTurn() error {
 	}
 	c.turn = nil
 	reason := agent.Completed
-	if t.Interrupted() {
+	if t.Context().Err() != nil {
 		reason = agent.Interrupted
 	}
 	_, err := t.finish(drive.Ended(reason))
@@ -105,7 +105,7 @@ func (c *Chat) endTurn() error {
 
 // yieldWhenAsked ends a turn that another process wants or has stopped, as soon as the turn is not in use.
 func (c *Chat) yieldWhenAsked(t *activeTurn) {
-	l := t.Env().Ledger()
+	l := t.Env.Ledger()
 	l.AwaitSignal(t.Context(), ledger.Yield)
 	c.busy.Lock()
 	defer c.busy.Unlock()

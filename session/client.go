@@ -107,7 +107,7 @@ func Open(options Options) (*Client, error) {
 	c := &Client{settings: settings, book: book}
 	c.opener = &work.Opener{Book: book, Settings: settings, Dir: dir}
 	c.planner = &site.Planner{Settings: settings, Ask: c.askWith(options.Ask)}
-	c.queue = &gate.Queue{Book: book, Settings: settings, Prompt: c.promptWith(options.Approve)}
+	c.queue = &gate.Queue{Book: book, Settings: settings, Prompt: promptWith(options.Approve)}
 	c.cleaner = &cleanup.Cleaner{Opener: c.opener, Planner: c.planner}
 	c.runner = &turn.Runner{Settings: settings, Book: book, Planner: c.planner, Queue: c.queue, Cleaner: c.cleaner}
 	c.servers = &mcptools.Pool{Settings: settings, Mask: mask, Dir: dir, Notify: book.Notify}
@@ -124,7 +124,7 @@ func (c *Client) askWith(ask func(context.Context, string, bool) (string, error)
 		return nil
 	}
 	return func(ctx context.Context, question string, secret bool) (string, error) {
-		c.book.Flush()
+		c.book.AwaitObserver(ctx)
 		return ask(ctx, question, secret)
 	}
 }

@@ -1,10 +1,17 @@
 package session
 
 import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/agent/model"
+	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/session/internal/gate"
+	"github.com/berth/berth/session/internal/ledger"
 )
 
 // State is where a session stands.
@@ -22,6 +29,19 @@ const (
 	Discarded State = "discarded"
 )
 
+// Role says what a session was started for. It is empty for the user's own task or command.
+type Role string
+
+// The roles of a session.
+const (
+	RoleSubagent Role = "subagent"
+	// RoleCommand is a pipeline's step without a model.
+	RoleCommand Role = "command"
+	RoleAttempt Role = "attempt"
+	// RoleContest is a session whose attempts have no winner, or none yet.
+	RoleContest Role = "contest"
+)
+
 // Info describes a session. Its JSON form is that of the command line.
 type Info struct {
 	Session    string            `json:"session"`
@@ -34,7 +54,7 @@ type Info struct {
 	Confined bool   `json:"confined"`
 	Network  string `json:"network"`
 
-	// Branch and Worktree are nil where there is none.
+	// Branch and Worktree are nil for a session that has no branch, or no worktree.
 	Branch       *string       `json:"branch"`
 	Worktree     *string       `json:"worktree"`
 	Base         string        `json:"base"`
@@ -42,30 +62,30 @@ type Info struct {
 	ChangedFiles []ChangedFile `json:"changed_files"`
 	// BeganWith is the uncommitted changes of [Start.Dirty], which a merge commits too.
 	BeganWith []ChangedFile `json:"began_with,omitempty"`
-	// LeftOut is the work that the branch does not have, that of subagents and steps included.
+	// LeftOut is the work that the branch does not have, with the work of subagents and steps.
 	LeftOut     []LeftOut    `json:"left_out"`
 	ReviewFlags []ReviewFlag `json:"review_flags"`
 
+	// Turns counts the model's replies, as agent.max_turns does.
 	Turns    int           `json:"turns"`
 	Usage    model.Usage   `json:"usage"`
 	Verify   *Verification `json:"verify"`
 	Denied   []Denial      `json:"denied"`
 	Children []Info        `json:"children"`
 
-	// Saved are its writes to memory and skills.
+	// Saved has the session's writes to memory and skills.
 	Saved []agent.Saved `json:"saved,omitempty"`
-	// Error is what the last turn has failed with. Exit is the exit code of one that ran the user's own command.
+	// Error is the last turn's error. Exit is the exit code, if the last turn ran the user's own command.
 	Error string `json:"error,omitempty"`
 	Exit  *int   `json:"exit_code,omitempty"`
-	// Parent is the session that this one belongs to, and Role says as what: subagent, command or attempt.
-	// The role contest is that of a session whose attempts have no winner, or none yet.
+	// Parent is the session that has started this session.
 	Parent string `json:"parent,omitempty"`
-	Role   string `json:"role,omitempty"`
-	// Pipeline is the file that it runs. Step and Item place it in its parent's.
+	Role   Role   `json:"role,omitempty"`
+	// Pipeline is the file that the session runs. Step and Item place the session in its parent's pipeline.
 	Pipeline string `json:"pipeline,omitempty"`
 	Step     string `json:"step,omitempty"`
 	Item     string `json:"item,omitempty"`
-	// Seconds is the time of its turns, apart from the user's own commands.
+	// Seconds is the time that the session has worked, apart from the user's own commands.
 	Seconds float64 `json:"seconds"`
 
 	// Title is the beginning of the first task.
@@ -75,12 +95,12 @@ type Info struct {
 	// Checkout is the user's folder, and InPlace says that the session works in it.
 	Checkout string `json:"checkout"`
 	InPlace  bool   `json:"in_place"`
-	// RemoteFolder is the one on an SSH host that it works in, in place of that.
+	// RemoteFolder is the folder on an SSH host that the session works in, in place of the checkout.
 	RemoteFolder string `json:"remote_folder,omitempty"`
 	// Insertions and Deletions count the lines of ChangedFiles.
 	Insertions int `json:"insertions"`
 	Deletions  int `json:"deletions"`
-	// Notices are those since the last turn began. [Client.Show], [Client.Wait] and the end of a turn fill them in.
+	// Notices has the notices since the last turn began. [Client.Show], [Client.Wait] and the end of a turn fill them in.
 	Notices []string `json:"notices,omitempty"`
 	// Checkpoints are filled in by [Client.Show] and [Client.Undo].
 	Checkpoints []agent.Checkpoint `json:"checkpoints,omitempty"`
@@ -100,10 +120,10 @@ type ChangedFile struct {
 
 // LeftOut is work that does not reach the session's branch.
 type LeftOut struct {
-	// Path is that of a file, or the name of a branch or a stash in the sandbox.
+	// Path is a file's path, or the name of a branch or a stash in the sandbox.
 	Path   string `json:"path"`
 	Reason string `json:"reason"`
-	// Copy is a file on this machine with the content, or a git bundle with the commits. Without one, only the sandbox has the work.
+	// Copy is a file on this machine with the content, or a git bundle with the commits. Without a copy, only the sandbox has the work.
 	Copy string `json:"copy,omitempty"`
 	// Session is set for the work of a subagent or a step.
 	Session string `json:"session,omitempty"`
@@ -125,4 +145,112 @@ type Verification struct {
 type Denial struct {
 	Command string `json:"command"`
 	Reason  string `json:"reason"`
+	// Unattended says that the command needed an approval, and that nobody was there to ask.
+	Unattended bool `json:"-"`
+}
+
+// describe returns what a session's own record says.
+func describe(s store.Session) Info {
+	info := Info{
+		Session: s.ID, State: State(s.State), Answer: s.Answer,
+		StopReason: optional(agent.StopReason(s.StopReason)), StopDetail: optional(s.StopDetail),
+		Backend: s.Backend, Confined: s.Confined, Network: s.Network,
+		Branch: optional(s.Branch), Worktree: optional(s.Worktree), Base: cmp.Or(s.WorkBase, s.Base), Head: s.Head,
+		Turns: s.Turns, Usage: ledger.Usage(s),
+		LeftOut: []LeftOut{}, ReviewFlags: []ReviewFlag{}, Denied: []Denial{}, Children: []Info{},
+		Title: s.Title, Created: s.Created, Model: s.Model, Checkout: s.Checkout, InPlace: s.InPlace, RemoteFolder: s.Project,
+		Error: s.Error, Exit: s.ExitCode, Parent: s.Parent, Role: Role(s.Role), Step: s.Step, Item: s.Item, Seconds: math.Round(s.Seconds*1000) / 1000,
+		Verify: (*Verification)(s.Verified),
+	}
+	if s.Pipeline != nil {
+		info.Pipeline = s.Pipeline.File
+	}
+	info.setChangedFiles(changedFiles(s.Changed))
+	if len(s.BeganWith) > 0 {
+		info.BeganWith = changedFiles(s.BeganWith)
+	}
+	for _, item := range s.LeftOut {
+		info.LeftOut = append(info.LeftOut, LeftOut{Path: item.Path, Reason: item.Reason, Copy: item.Copy})
+	}
+	for _, denial := range s.Denied {
+		info.Denied = append(info.Denied, Denial{Command: denial.Command, Reason: denial.Reason})
+	}
+	for _, flag := range s.Flags {
+		info.ReviewFlags = append(info.ReviewFlags, ReviewFlag{flag.Path, flag.Reason})
+	}
+	return info
+}
+
+func changedFiles(stored []store.Changed) []ChangedFile {
+	files := make([]ChangedFile, len(stored))
+	for i, file := range stored {
+		files[i] = ChangedFile{Path: file.Path, Status: file.Status, Insertions: file.Insertions, Deletions: file.Deletions}
+	}
+	return files
+}
+
+func (i *Info) setChangedFiles(files []ChangedFile) {
+	i.ChangedFiles = files
+	i.Insertions, i.Deletions = 0, 0
+	for _, file := range files {
+		i.Insertions += file.Insertions
+		i.Deletions += file.Deletions
+	}
+}
+
+func optional[T ~string](value T) *T {
+	if value == "" {
+		return nil
+	}
+	return &value
+}
+
+func leftOutItems(items []ledger.LeftOut) []LeftOut {
+	described := make([]LeftOut, len(items))
+	for i, item := range items {
+		described[i] = LeftOut{Path: item.Path, Reason: item.Reason, Copy: item.Copy, Session: item.Child}
+	}
+	return described
+}
+
+// describeTree describes a session with its children. A session counts as waiting if one of its children waits.
+func (c *Client) describeTree(r store.Session) Info {
+	// The session's own record is worth having even if its events or its children cannot be read.
+	info := describe(r)
+	if r.Saved > 0 {
+		info.Saved, _ = ledger.Events[agent.Saved](c.book, r)
+	}
+	if len(r.Denied) > 0 {
+		approvals, _ := ledger.Events[agent.Approval](c.book, r)
+		for i, denial := range info.Denied {
+			info.Denied[i].Unattended = slices.ContainsFunc(approvals, func(e agent.Approval) bool {
+				return e.By == gate.ByUnattended && strings.HasPrefix(e.Command, denial.Command) && strings.HasPrefix(e.Reason, denial.Reason) // the record cuts both
+			})
+		}
+	}
+	if !r.HasChildren {
+		return info
+	}
+	info.LeftOut = leftOutItems(c.book.LeftOut(r))
+	below, _ := c.book.Store.Children(r.ID)
+	for _, child := range slices.DeleteFunc(below, store.Session.Internal) {
+		described := c.describeTree(c.book.Current(child))
+		if described.State == Waiting && info.State == Running {
+			info.State = Waiting
+		}
+		info.Children = append(info.Children, described)
+	}
+	return info
+}
+
+// conclusion describes a session that has ended, or the attempt that has taken its place.
+func (c *Client) conclusion(record store.Session) Info {
+	if record.Winner != "" {
+		if winner, err := c.book.Lookup(record.Winner); err == nil {
+			record = winner
+		}
+	}
+	info := c.describeTree(record)
+	info.Notices = c.book.LastNotices(record)
+	return info
 }

@@ -8,7 +8,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 
@@ -20,49 +19,41 @@ import (
 
 const notifyLimit = 30 * time.Second
 
-// A notifier runs notify.command for one turn: when the turn waits for a person, and when it has ended.
-type notifier struct {
-	client  *Client
-	running sync.WaitGroup
-}
-
-// noticeDir is locked while notify.command is told of a session's end. The
+// noticeDir returns the folder that is locked while notify.command is told of a session's end. The
 // session itself is free by then, so that the command can merge it.
 func (c *Client) noticeDir(id string) string { return filepath.Join(c.book.Home.Session(id), "notice") }
 
-// waiting tells of a session that has begun to wait for a person, itself or in a child.
-func (n *notifier) waiting(record store.Session) {
-	if n.client.settings.Notify.Command == "" {
-		return
-	}
-	info := n.client.describeTree(record)
+// notifyOfWait tells notify.command that the session, or a session below it, has begun to wait for a person.
+func (t *activeTurn) notifyOfWait(record store.Session) {
+	info := t.client.describeTree(record)
 	info.State = Waiting
-	n.running.Go(func() { n.send(info) })
+	t.notifying.Go(func() { t.client.runNotifyCommand(info) })
 }
 
-// prepareEnd comes before a session is stored as ended. It returns the function that tells of the end.
-func (n *notifier) prepareEnd(id string) (send func(Info)) {
-	if n.client.settings.Notify.Command == "" {
+// prepareEndNotice is called before the session is stored as ended, so that [Client.Wait] also waits
+// for notify.command. It returns the function that tells the command of the end.
+func (t *activeTurn) prepareEndNotice() (send func(Info)) {
+	if t.client.settings.Notify.Command == "" {
 		return func(Info) {}
 	}
-	lock, err := ledger.LockFolder(n.client.noticeDir(id), time.Second)
+	lock, err := ledger.LockFolder(t.client.noticeDir(t.Env.Session.ID()), time.Second)
 	return func(info Info) {
-		n.running.Wait()
-		n.send(info)
+		t.notifying.Wait()
+		t.client.runNotifyCommand(info)
 		if err == nil {
 			_ = lock.Close() // nothing was written
 		}
 	}
 }
 
-func (n *notifier) send(info Info) {
+// runNotifyCommand runs notify.command on this machine, with the session's JSON as its input. A failure is only a notice.
+func (c *Client) runNotifyCommand(info Info) {
 	ctx, cancel := context.WithTimeout(context.Background(), notifyLimit)
 	defer cancel()
-	settings := n.client.settings
 	input, _ := json.Marshal(info) // it has only plain values
 	output := &capture.Head{Limit: 500}
-	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", settings.Notify.Command)
-	cmd.Dir = settings.Home
+	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", c.settings.Notify.Command)
+	cmd.Dir = c.settings.Home
 	cmd.Stdin = bytes.NewReader(append(input, '\n'))
 	cmd.Stdout = output
 	cmd.Stderr = output
@@ -74,6 +65,6 @@ func (n *notifier) send(info Info) {
 		err = fmt.Errorf("it did not end in %s", notifyLimit)
 	}
 	if err != nil && (cmd.ProcessState == nil || !cmd.ProcessState.Success()) {
-		n.client.book.Show(info.Session, agent.Notice(strings.TrimSpace(fmt.Sprintf("notify.command has failed (%v) %s", err, output.Data))))
+		c.book.Show(info.Session, agent.Notice(strings.TrimSpace(fmt.Sprintf("notify.command has failed (%v) %s", err, output.Data))))
 	}
 }

@@ -3,13 +3,18 @@ package session
 import (
 	"cmp"
 	"context"
+	"io"
 	"maps"
 	"path/filepath"
+	"strings"
 
+	"github.com/berth/berth/backends"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/session/internal/children"
+	"github.com/berth/berth/session/internal/command"
 	"github.com/berth/berth/session/internal/drive"
 	"github.com/berth/berth/session/internal/models"
+	"github.com/berth/berth/session/internal/turn"
 	"github.com/berth/berth/session/internal/usage"
 )
 
@@ -55,7 +60,7 @@ func (c *Client) chooseModel(ctx context.Context, id string) (models.Choice, err
 	return models.Choose(c.settings, record.Pinned)
 }
 
-// Pipeline checks a pipeline file and runs it. The work of its steps comes back
+// Pipeline validates a pipeline file and runs it. The work of its steps comes back
 // as one branch. With [Start.Resume], steps that have finished are not done
 // again, and the file and the inputs are the earlier ones unless they are given.
 // Its results are as those of [Client.Run].
@@ -101,4 +106,67 @@ func (c *Client) findPipeline(ctx context.Context, file string, inputs map[strin
 		return given, usage.Errorf("no pipeline file is given").Hint("berth pipeline FILE")
 	}
 	return given, nil
+}
+
+// Execution is a session after the user's own command.
+type Execution struct {
+	Info
+	// Output is both streams, cut in the middle if long, unless Exec had writers for them.
+	Output string `json:"output"`
+	// ExitCode is the command's own, or 4 if [Start.Verify] failed, 124 after a timeout, 125 if Berth
+	// failed, and 130 if it was interrupted.
+	ExitCode int `json:"exit_code"`
+}
+
+// Exec runs the user's own shell line in a sandbox. It needs no model and
+// passes no policy. Its files come back as a model's would. With nil writers,
+// the output is returned.
+func (c *Client) Exec(ctx context.Context, line string, stdout, stderr io.Writer, start Start) (e Execution, err error) {
+	defer c.leave(&err)
+	if strings.TrimSpace(line) == "" {
+		return e, usage.Errorf("the command is empty").Hint("berth exec -- make test")
+	}
+	return c.execute(ctx, "Run "+c.Mask(line), start, command.Exec(backends.Command{Line: []byte(line)}, stdout, stderr))
+}
+
+// A Seat is the terminal at which a person uses a shell.
+type Seat interface {
+	// Attach is called once the session's sandbox is up and has no more
+	// questions. If terminals is false, the sandbox cannot make a terminal, and the console must not ask for one.
+	Attach(session string, terminals bool) (backends.Console, error)
+	// Detach follows a successful Attach, before the work is saved.
+	Detach()
+}
+
+// Shell runs the user's own shell in a sandbox, as Exec runs a line, but
+// without a limit on time. Neither its input nor its output is stored.
+func (c *Client) Shell(ctx context.Context, seat Seat, start Start) (e Execution, err error) {
+	defer c.leave(&err)
+	run := func(ctx context.Context, env *drive.Env, sandbox *backends.Sandbox) (backends.Result, error) {
+		console, err := seat.Attach(env.Session.ID(), env.Site.Layout.Wall != "landlock")
+		if err != nil {
+			return backends.Result{}, err
+		}
+		defer seat.Detach()
+		return sandbox.Shell(ctx, console)
+	}
+	return c.execute(ctx, "Work in a shell", start, &command.User{Line: "berth shell", Run: run, Streams: true})
+}
+
+// execute has a turn run the user's own command or shell.
+func (c *Client) execute(ctx context.Context, task string, start Start, driver *command.User) (Execution, error) {
+	if start.Attempts > 1 {
+		return Execution{}, usage.Errorf("--attempts is for a model's task").Hint("use `berth run`, or leave it out")
+	}
+	driver.Verify = len(start.Verify) > 0
+	t, err := c.begin(ctx, task, start, driver)
+	if err != nil {
+		return Execution{}, err
+	}
+	result := t.Drive()
+	e := Execution{Output: driver.Output, ExitCode: *result.ExitCode}
+	if e.Info, err = t.finish(result); err != nil {
+		e.ExitCode = turn.ExitBerthFailed
+	}
+	return e, err
 }

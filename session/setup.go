@@ -19,11 +19,20 @@ import (
 
 // Check is one finding of [Doctor].
 type Check struct {
-	Name string `json:"name"`
-	// Status is ok, warn or fail.
-	Status string `json:"status"`
-	Detail string `json:"detail"`
+	Name   string      `json:"name"`
+	Status CheckStatus `json:"status"`
+	Detail string      `json:"detail"`
 }
+
+// CheckStatus says how serious a finding is.
+type CheckStatus string
+
+// The statuses of a finding.
+const (
+	CheckOK   CheckStatus = "ok"
+	CheckWarn CheckStatus = "warn"
+	CheckFail CheckStatus = "fail"
+)
 
 // Doctor checks the set-up by trying it. It asks the summariser for one word, and leaves no session.
 func Doctor(ctx context.Context, options Options) (checks []Check) {
@@ -36,15 +45,15 @@ func Doctor(ctx context.Context, options Options) (checks []Check) {
 	}
 	c, err := Open(options)
 	if errors.As(err, new(*UsageError)) {
-		return []Check{{Name: "settings", Status: "fail", Detail: err.Error()}}
+		return []Check{{Name: "settings", Status: CheckFail, Detail: err.Error()}}
 	}
 	if err != nil {
-		return []Check{{Name: "store", Status: "fail", Detail: err.Error()}}
+		return []Check{{Name: "store", Status: CheckFail, Detail: err.Error()}}
 	}
 	defer c.Close()
 	d := doctor.Doctor{Settings: c.settings, Book: c.book, Opener: c.opener, Planner: c.planner, Servers: c.servers}
 	for _, check := range d.Run(ctx) {
-		checks = append(checks, Check(check))
+		checks = append(checks, Check{Name: check.Name, Status: CheckStatus(check.Status), Detail: check.Detail})
 	}
 	return checks
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/store"
@@ -28,9 +29,9 @@ type Start struct {
 	Fork string
 	// Aside, with Fork, keeps the new session from becoming "last", as for a task that a chat starts beside itself.
 	Aside bool
-	// Setup runs once in each new sandbox, in place of .berth.yaml's.
+	// Setup has the commands that run once in each new sandbox, in place of those in .berth.yaml.
 	Setup []string
-	// Verify checks the work, in place of .berth.yaml's.
+	// Verify has the commands that check the work, in place of those in .berth.yaml.
 	Verify []string
 	// Attempts, if there are several, work on the task side by side. The first to pass its check is returned.
 	Attempts int
@@ -41,20 +42,20 @@ type Start struct {
 	// Attended says that a person sees the notices. Only then may a session go
 	// on unconfined without the settings saying so.
 	Attended bool
-	// Background has the toolsets be those of platform_toolsets.background.
+	// Background makes platform_toolsets.background the default for Toolsets.
 	Background bool
 	// Started, if set, is called once the session is stored as running.
 	Started func(Info)
 
-	// Driven makes a [Chat] for another agent, which makes the calls itself. Title says what for.
+	// Driven makes a [Chat] for another agent, which makes the calls itself. Title becomes the session's title.
 	Driven bool
 	Title  string
 }
 
 const maxAttempts = 100
 
-// check refuses a start whose fields contradict each other or the settings.
-func (s Start) check(settings *config.Config) error {
+// validate refuses a start whose fields contradict each other or the settings.
+func (s Start) validate(settings *config.Config) error {
 	if err := (toolset.Catalog{Settings: settings}).Check(s.Toolsets); err != nil {
 		return err
 	}
@@ -68,10 +69,10 @@ func (s Start) check(settings *config.Config) error {
 	case slices.ContainsFunc(s.Verify, func(line string) bool { return strings.TrimSpace(line) == "" }):
 		return usage.Errorf("--verify is empty, and would pass anything").Hint("give it a command, or leave it out")
 	}
-	return s.checkAttempts(!settings.Worktree && s.Fork == "")
+	return s.validateAttempts(!settings.Worktree && s.Fork == "")
 }
 
-func (s Start) checkAttempts(inPlace bool) error {
+func (s Start) validateAttempts(inPlace bool) error {
 	switch {
 	case s.Attempts < 0 || s.Attempts > maxAttempts:
 		return usage.Errorf("--attempts is %d", s.Attempts).Hint("give a number from 1 to %d", maxAttempts)
@@ -87,38 +88,39 @@ func (s Start) checkAttempts(inPlace bool) error {
 	return nil
 }
 
-// An activeTurn is a turn that the user has started.
+// An activeTurn is a turn that the user has started. It also tells notify.command when it waits and when it ends.
 type activeTurn struct {
 	*turn.Turn
-	client   *Client
-	notifier *notifier
+	client *Client
+	// notifying counts the runs of notify.command in the background.
+	notifying sync.WaitGroup
 }
 
 // begin takes or makes a session, and begins a turn of the driver in it. After an error, nothing was started.
 func (c *Client) begin(ctx context.Context, task string, start Start, driver drive.Driver) (*activeTurn, error) {
-	if err := start.check(c.settings); err != nil {
+	if err := start.validate(c.settings); err != nil {
 		return nil, err
 	}
 	s, err := c.openSession(ctx, task, start)
 	if err != nil {
 		return nil, err
 	}
-	t := &activeTurn{client: c, notifier: &notifier{client: c}}
+	t := &activeTurn{client: c}
 	spec := turn.Spec{
-		Task: task, Resumed: start.Resume != "", Setup: start.Setup, Verify: start.Verify, Toolsets: start.Toolsets,
-		Publish: start.Publish, Attended: start.Attended, OnWait: t.notifier.waiting,
+		Task: task, Resumed: start.Resume != "", Origin: start.origin(), Setup: start.Setup, Verify: start.Verify,
+		Toolsets: start.Toolsets, Publish: start.Publish, Attended: start.Attended,
+	}
+	if c.settings.Notify.Command != "" {
+		spec.OnWait = func() { t.notifyOfWait(s.Record()) }
 	}
 	if start.Background && len(start.Toolsets) == 0 && len(s.Record().Toolsets) == 0 {
 		spec.Toolsets = toolset.Catalog{Settings: c.settings}.Background()
 	}
 	if start.Started != nil {
-		spec.OnStart = func(record store.Session) {
-			c.book.Flush()
-			start.Started(describe(record))
+		spec.OnStart = func() {
+			c.book.AwaitObserver(ctx)
+			start.Started(describe(s.Record()))
 		}
-	}
-	if r := s.Record(); !spec.Resumed && r.Location() == store.InWorktree && !r.Private {
-		spec.Advise = func(ctx context.Context) { s.Advise(ctx, start.origin()) }
 	}
 	t.Turn, err = c.runner.Begin(ctx, s, spec, driver)
 	return t, err
@@ -126,6 +128,7 @@ func (c *Client) begin(ctx context.Context, task string, start Start, driver dri
 
 func (s Start) origin() work.Origin { return work.Origin{From: s.From, Dirty: s.Dirty} }
 
+// openSession drafts a new session or a fork, or takes the session that is to be resumed.
 func (c *Client) openSession(ctx context.Context, task string, start Start) (*work.Session, error) {
 	if start.Resume == "" && start.Fork == "" {
 		return c.opener.Draft(ctx, task, start.origin())
@@ -151,13 +154,13 @@ func (c *Client) openSession(ctx context.Context, task string, start Start) (*wo
 	return s, nil
 }
 
-// finish ends the turn, lets go of its session, and describes that.
+// finish ends the turn, closes its session, and describes the session.
 func (t *activeTurn) finish(result drive.Result) (Info, error) {
-	s := t.Env().Session
-	sendNotice := t.notifier.prepareEnd(s.ID())
+	s := t.Env.Session
+	sendNotice := t.prepareEndNotice()
 	endErr := t.End(result)
 	closeErr := s.Close()
 	info := t.client.conclusion(s.Record())
 	sendNotice(info)
-	return info, t.client.book.Mask.Error(cmp.Or(endErr, closeErr)) // the second would have failed for the first one's cause
+	return info, t.client.book.Mask.Error(cmp.Or(endErr, closeErr)) // after a failed end, closing fails for the same cause
 }

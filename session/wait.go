@@ -23,7 +23,7 @@ func (c *Client) Stop(ctx context.Context, id string) (Info, error) {
 	return c.Wait(ctx, record.ID)
 }
 
-// Wait returns a session once it is no longer running. [Info.Error] has what its turn has failed with.
+// Wait returns a session once it is no longer running. [Info.Error] has its last turn's error.
 func (c *Client) Wait(ctx context.Context, id string) (Info, error) {
 	record, err := c.find(ctx, id)
 	for err == nil {

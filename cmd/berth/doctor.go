@@ -23,7 +23,7 @@ func (a *app) doctorCommand() *cobra.Command {
 			a.exit = exitFailed
 		}
 		return a.report(checks, func(s *screen) {
-			styles := map[string]string{"ok": green, "warn": yellow, "fail": red}
+			styles := map[session.CheckStatus]string{"ok": green, "warn": yellow, "fail": red}
 			for _, c := range checks {
 				detail := strings.ReplaceAll(inert(c.Detail), "\n", "\n"+strings.Repeat(" ", 17))
 				s.printf("%s %-11s %s\n", s.style(styles[c.Status], fmt.Sprintf("%-4s", c.Status)), c.Name, detail)

@@ -21,7 +21,7 @@ func (h *Head) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// Tail keeps at least the last Limit bytes that are written to it. Several goroutines may write at once.
+// Tail keeps the last Limit bytes that are written to it. Several goroutines may write at once.
 type Tail struct {
 	Limit int
 
@@ -33,9 +33,7 @@ func (t *Tail) Write(p []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.data = append(t.data, p...)
-	if len(t.data) > 2*t.Limit {
-		t.data = append(t.data[:0], t.data[len(t.data)-t.Limit:]...)
-	}
+	t.data = t.data[max(0, len(t.data)-t.Limit):]
 	return len(p), nil
 }
 

@@ -22,12 +22,12 @@ type Contest struct {
 }
 
 // Plan implements [drive.Driver].
-func (c Contest) Plan() drive.Plan { return drive.Plan{Kind: drive.Lead, Model: c.Agents.Model} }
-
-// Prepare implements [drive.Preparer].
-func (Contest) Prepare(_ context.Context, env *drive.Env) error {
-	env.Ledger().Edit(func(r *store.Session) { r.Role = store.Contest })
-	return nil
+func (c Contest) Plan() drive.Plan {
+	prepare := func(_ context.Context, env *drive.Env) error {
+		env.Ledger().Edit(func(r *store.Session) { r.Role = store.Contest })
+		return nil
+	}
+	return drive.Plan{Kind: drive.Lead, Model: c.Agents.Model, Prepare: prepare}
 }
 
 // An attempt is how one child has ended.

@@ -34,7 +34,7 @@ type Pipeline struct {
 	steps *pipeline.Pipeline
 }
 
-// LoadPipeline reads and checks a pipeline file with its inputs. It calls chooseModel only if some step needs a model.
+// LoadPipeline reads and validates a pipeline file with its inputs. It calls chooseModel only if some step needs a model.
 func LoadPipeline(settings *config.Config, given store.Pipeline, servers *mcptools.Pool, chooseModel func() (models.Choice, error)) (*Pipeline, error) {
 	steps, err := readPipeline(settings, given)
 	if err != nil {
@@ -75,17 +75,19 @@ func readPipeline(settings *config.Config, given store.Pipeline) (*pipeline.Pipe
 }
 
 // Plan implements [drive.Driver].
-func (p *Pipeline) Plan() drive.Plan { return drive.Plan{Kind: drive.Lead, Model: p.Agents.Model} }
+func (p *Pipeline) Plan() drive.Plan {
+	return drive.Plan{Kind: drive.Lead, Model: p.Agents.Model, Prepare: p.prepare}
+}
 
-// Prepare makes the session a pipeline's, if each step can have the sandbox and the tools that it asks for.
-func (p *Pipeline) Prepare(ctx context.Context, env *drive.Env) error {
+// prepare makes the session a pipeline's, if each step can have the sandbox and the tools that it asks for.
+func (p *Pipeline) prepare(ctx context.Context, env *drive.Env) error {
 	record := env.Record()
 	if !record.Location().HasCheckpoints() {
 		return usage.Errorf("a pipeline needs copies of the files, and with worktree: false on ssh there are none").Hint("add --worktree")
 	}
 	tried := map[string]bool{"": true, record.Backend: true}
 	for _, step := range p.steps.Steps {
-		if err := checkStep(ctx, env, step, tried); err != nil {
+		if err := validateStep(ctx, env, step, tried); err != nil {
 			return fmt.Errorf("%s:%d: the step %s cannot run: %w", p.given.File, step.Line, step.ID, err)
 		}
 	}
@@ -98,15 +100,15 @@ func (p *Pipeline) Prepare(ctx context.Context, env *drive.Env) error {
 	return nil
 }
 
-// checkStep adds the step's backend to those that have been tried.
-func checkStep(ctx context.Context, env *drive.Env, step *pipeline.Step, tried map[string]bool) error {
+// validateStep refuses a step that could not run. It adds the step's backend to those that have been tried.
+func validateStep(ctx context.Context, env *drive.Env, step *pipeline.Step, tried map[string]bool) error {
 	record := env.Record()
 	if step.Backend == "local" && record.Backend != "local" {
 		return usage.Errorf("local is weaker than %s, which the settings choose", record.Backend).Hint("take backend out of the step")
 	}
 	if backend := cmp.Or(step.Backend, env.Settings.Delegation.Backend); !tried[backend] {
 		tried[backend] = true
-		if err := env.Children.CheckBackend(ctx, backend); err != nil {
+		if err := env.Children.RequireBackend(ctx, backend); err != nil {
 			return err
 		}
 	}

@@ -102,7 +102,7 @@ func (r *stepRunner) removeJoined(ctx context.Context, result string) error {
 }
 
 func (r *stepRunner) remove(ctx context.Context, child store.Session, state store.State) {
-	if len(child.LeftOut) > 0 { // which only the user may discard
+	if len(child.LeftOut) > 0 { // only the user may discard left-out work
 		return
 	}
 	if _, err := r.env.Cleaner.RemoveChild(ctx, child, state); err != nil {
@@ -141,11 +141,11 @@ func (r *stepRunner) Do(ctx context.Context, job pipeline.Job) (pipeline.Result,
 		env.Cleaner.Release(ctx, child.Session, false)
 		return pipeline.Result{}, errors.Join(newStepError(child), env.Ledger().Save(finishedEvent(child.Record(), false)))
 	}
-	return r.finish(ctx, child.Session, digest)
+	return r.saveFinished(ctx, child.Session, digest)
 }
 
-// finish stores the event that makes a step count as finished, and lets go of its session.
-func (r *stepRunner) finish(ctx context.Context, child *work.Session, digest string) (pipeline.Result, error) {
+// saveFinished stores the event that makes a step count as finished, and closes its session.
+func (r *stepRunner) saveFinished(ctx context.Context, child *work.Session, digest string) (pipeline.Result, error) {
 	env, record := r.env, child.Record()
 	finished := finishedEvent(record, len(record.Changed) == 0)
 	finished.Job = digest

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -47,6 +48,7 @@ func Verify(ctx context.Context, env *drive.Env) (agent.Verify, error) {
 	return verdict, nil
 }
 
+// collect takes in the work in the sandbox, which stays up.
 func collect(ctx context.Context, env *drive.Env) error {
 	sandbox, err := env.Box.Ready(ctx)
 	if err != nil {
@@ -117,14 +119,17 @@ func (c *checker) Drive(ctx context.Context, env *drive.Env, _ string) drive.Res
 	return drive.Failed(err)
 }
 
+// run runs the lines of the check until one fails. Its error means that there is no verdict.
 func (c *checker) run(ctx context.Context, env *drive.Env) error {
 	<-env.Box.Started()
-	if _, err := env.Box.Ready(ctx); err != nil {
-		// The work may have broken what the setup needs.
-		if failed, ok := errors.AsType[*box.SetupError](env.Box.Failure()); ok {
-			c.verdict = agent.Verify{Command: failed.Line, Output: failed.Output + "\n[the setup has failed, so the check did not run]"}
-			return nil
-		}
+	_, err := env.Box.Ready(ctx)
+	// The box's own failure says more than the context that the failure has cancelled.
+	err = cmp.Or(env.Box.Failure(), err)
+	if failed, ok := errors.AsType[*box.SetupError](err); ok { // the work may have broken what the setup needs
+		c.verdict = agent.Verify{Command: failed.Line, Output: failed.Output + "\n[the setup has failed, so the check did not run]"}
+		return nil
+	}
+	if err != nil {
 		return err
 	}
 	script := env.Record().Check

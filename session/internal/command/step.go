@@ -70,20 +70,13 @@ func (s Step) Drive(turnCtx context.Context, env *drive.Env, _ string) drive.Res
 // run runs the command, and stores it as a call with its result.
 func (s Step) run(ctx context.Context, env *drive.Env) (stdout *capture.Head, described tools.Result, err error) {
 	stdout = &capture.Head{Limit: maxAnswer}
-	both := &capture.Tail{Limit: 4 * maxOutput} // with room for a secret that the later cut would halve
-	line := box.Line{Script: s.Script, Text: s.Script.Lines[0], Timeout: env.Settings.Terminal.Timeout, Stdout: io.MultiWriter(stdout, both), Stderr: both}
 	sandbox, err := env.Box.Ready(ctx)
 	if err != nil {
 		return stdout, described, err
 	}
-	if err := saveCall(env, line.Text); err != nil {
-		return stdout, described, err
-	}
-	var result backends.Result
-	err = env.Box.Step(ctx, sandbox, func() (err error) {
-		result, err = env.Box.RunLine(ctx, line)
-		return err
-	})
+	both := &capture.Tail{Limit: 4 * maxOutput} // with room for a secret that the later cut would halve
+	line := box.Line{Script: s.Script, Text: s.Script.Lines[0], Timeout: env.Settings.Terminal.Timeout, Stdout: io.MultiWriter(stdout, both), Stderr: both}
+	result, err := runAsCall(ctx, env, sandbox, line.Text, func() (backends.Result, error) { return env.Box.RunLine(ctx, line) })
 	if err != nil {
 		return stdout, described, err
 	}

@@ -29,6 +29,8 @@ type User struct {
 	Line string
 	// Run runs the command in a sandbox that is up.
 	Run func(ctx context.Context, env *drive.Env, sandbox *backends.Sandbox) (backends.Result, error)
+	// Streams says that the output goes straight to the user, and so must wait until the events before it are shown.
+	Streams bool
 	// Verify has the session's check run after a command that succeeds.
 	Verify bool
 
@@ -38,10 +40,11 @@ type User struct {
 
 // Exec returns the driver for a shell command. With nil writers, [User.Output] gets the output.
 func Exec(command backends.Command, stdout, stderr io.Writer) *User {
-	return &User{Line: string(command.Line), Run: func(ctx context.Context, env *drive.Env, sandbox *backends.Sandbox) (backends.Result, error) {
+	run := func(ctx context.Context, env *drive.Env, sandbox *backends.Sandbox) (backends.Result, error) {
 		command.Timeout = env.Settings.Terminal.Timeout
 		return sandbox.Run(ctx, command, stdout, stderr)
-	}}
+	}
+	return &User{Line: string(command.Line), Run: run, Streams: stdout != nil || stderr != nil}
 }
 
 // Plan implements [drive.Driver].
@@ -49,7 +52,7 @@ func (u *User) Plan() drive.Plan { return drive.Plan{Kind: drive.UserCommand} }
 
 // Drive implements [drive.Driver]. Its result always has an exit code.
 func (u *User) Drive(ctx context.Context, env *drive.Env, _ string) drive.Result {
-	ran, err := u.runAndLog(ctx, env)
+	ran, err := u.run(ctx, env)
 	u.Output = wholeOutput(ran)
 	outcome, code := judge(ctx, ran, err)
 	if outcome.Reason == agent.Timeout {
@@ -62,19 +65,17 @@ func (u *User) Drive(ctx context.Context, env *drive.Env, _ string) drive.Result
 	return drive.Result{Outcome: outcome, ExitCode: &code}
 }
 
-// runAndLog runs the command once the sandbox is up, and stores it as a call with its result.
-func (u *User) runAndLog(ctx context.Context, env *drive.Env) (result backends.Result, err error) {
+// run runs the command once the sandbox is up, and stores it as a call with its result.
+func (u *User) run(ctx context.Context, env *drive.Env) (backends.Result, error) {
 	sandbox, err := env.Box.Ready(ctx)
 	if err != nil {
-		return result, err
+		return backends.Result{}, err
 	}
-	if err := saveCall(env, u.Line); err != nil {
-		return result, err
-	}
-	env.Book.Flush() // notices come before the output
-	err = env.Box.Step(ctx, sandbox, func() (err error) {
-		result, err = u.Run(ctx, env, sandbox)
-		return err
+	result, err := runAsCall(ctx, env, sandbox, u.Line, func() (backends.Result, error) {
+		if u.Streams {
+			env.Book.AwaitObserver(ctx)
+		}
+		return u.Run(ctx, env, sandbox)
 	})
 	if err != nil {
 		return result, err
@@ -82,10 +83,7 @@ func (u *User) runAndLog(ctx context.Context, env *drive.Env) (result backends.R
 	if result.Note != "" {
 		env.Ledger().Notify(result.Note)
 	}
-	if err := saveResult(env, box.ToProcess(result).Result()); err != nil {
-		return result, err
-	}
-	return result, env.Box.CheckDisks(sandbox)
+	return result, errors.Join(saveResult(env, box.ToProcess(result).Result()), env.Box.CheckDisks(sandbox))
 }
 
 // judge returns how the user's command has ended, and its exit code.
@@ -111,10 +109,17 @@ func wholeOutput(r backends.Result) string {
 	return strings.ToValidUTF8(string(r.Head)+gap+string(r.Tail), "\ufffd")
 }
 
-// saveCall stores a command that is no model's as a call of the terminal tool.
-func saveCall(env *drive.Env, line string) error {
-	arguments, err := json.Marshal(map[string]string{"command": line})
-	return errors.Join(err, env.Ledger().Save(agent.ToolCall{Tool: "terminal", Arguments: arguments}))
+// runAsCall stores a line that no model has asked for as a call of the terminal tool, and runs it as one step of the box.
+func runAsCall(ctx context.Context, env *drive.Env, sandbox *backends.Sandbox, line string, run func() (backends.Result, error)) (result backends.Result, err error) {
+	arguments, _ := json.Marshal(map[string]string{"command": line}) // strings always encode
+	if err := env.Ledger().Save(agent.ToolCall{Tool: "terminal", Arguments: arguments}); err != nil {
+		return result, err
+	}
+	err = env.Box.Step(ctx, sandbox, func() (err error) {
+		result, err = run()
+		return err
+	})
+	return result, err
 }
 
 func saveResult(env *drive.Env, result tools.Result) error {

@@ -11,17 +11,21 @@ import (
 	"strings"
 	"sync"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/policy"
+	"github.com/berth/berth/session/internal/activity"
+	"github.com/berth/berth/session/internal/ledger"
 )
 
 // A Gate decides for one sandbox. Its methods may be called at the same time.
 type Gate struct {
-	approver *Approver
+	approver *approver
 	rules    policy.Rules
 	sandbox  Sandbox
 	// connecting lets one connection be decided at a time.
-	connecting turnstile
+	connecting *semaphore.Weighted
 	// deciding counts the decisions that are under way.
 	deciding sync.WaitGroup
 
@@ -34,20 +38,45 @@ type Gate struct {
 	hosts map[string]policy.Decision
 	// refusals tell the model of the connections that were refused.
 	refusals []string
-	// open ends when the gate is closed, and with it the questions that still wait.
+	// open is cancelled when the gate is closed, which withdraws the questions that still wait.
 	open       context.Context
 	stopAsking context.CancelFunc
 }
 
-// A Sandbox describes itself to the policy, and as a String to a person.
+// A Sandbox describes itself: with Place to the policy, and with String to a person who is asked.
 type Sandbox interface {
 	Place() policy.Place
 	fmt.Stringer
 }
 
-// New returns an open gate whose questions go to approver.
-func New(approver *Approver, sandbox Sandbox) *Gate {
-	g := &Gate{approver: approver, rules: Rules(approver.queue.Settings), sandbox: sandbox, connecting: newTurnstile()}
+// Options say whose gate a [Gate] is.
+type Options struct {
+	Ledger   *ledger.Ledger
+	Activity *activity.Monitor
+	// Parent is the gate of the session above, if any. Above has the ids of all sessions above, the nearest first.
+	Parent *Gate
+	Above  []string
+	// Attended says that a person is at the terminal. ByUser says that the turn runs that person's own command.
+	Attended, ByUser bool
+	Subagent         bool
+	// OnWait, if set, is called when a question has begun to wait.
+	OnWait func()
+}
+
+// New returns an open gate whose questions go into the queue.
+func New(queue *Queue, sandbox Sandbox, options Options) *Gate {
+	a := &approver{Options: options, queue: queue, asking: semaphore.NewWeighted(1)}
+	if options.Parent != nil && a.atTerminal() { // attempts share the terminal
+		a.asking = options.Parent.approver.asking
+	}
+	return newGate(a, sandbox)
+}
+
+// ForCheck returns a gate for the sandbox of the session's check. Its questions and decisions count as the session's own.
+func (g *Gate) ForCheck(sandbox Sandbox) *Gate { return newGate(g.approver, sandbox) }
+
+func newGate(a *approver, sandbox Sandbox) *Gate {
+	g := &Gate{approver: a, rules: Rules(a.queue.Settings), sandbox: sandbox, connecting: semaphore.NewWeighted(1)}
 	g.Open()
 	return g
 }
@@ -65,11 +94,11 @@ func Rules(settings *config.Config) policy.Rules {
 	return rules
 }
 
-// Admit decides about a tool call. The result is never to ask.
+// Admit decides about a tool call. The verdict is allow or deny, never ask.
 // Before it stores a decision it calls settle, so that the call itself is stored and shown first.
 func (g *Gate) Admit(ctx context.Context, request policy.Request, settle func() error) policy.Decision {
 	q := g.judge(request)
-	if q.decision.By != "" {
+	if q.by != "" {
 		if err := settle(); err != nil {
 			return deny(err.Error())
 		}
@@ -110,7 +139,7 @@ func (g *Gate) judge(request policy.Request) question {
 			request, decision = whole, d
 		}
 	}
-	q := question{Request: Request{Command: request.String()}, decision: decision}
+	q := question{Request: Request{Command: request.String(), Reason: decision.Reason}, verdict: decision.Verdict, by: decision.By}
 	if decision.Verdict != policy.Ask {
 		return q
 	}
@@ -118,7 +147,7 @@ func (g *Gate) judge(request policy.Request) question {
 	q.Setting = "command_allowlist"
 	q.Always = g.rules.Narrow(request, place)
 	q.grants = digests(q.Always...)
-	if q.Always == nil {
+	if len(q.Always) == 0 {
 		q.grants = digests(q.Where + "\x00" + q.Command)
 	}
 	return q
@@ -143,7 +172,7 @@ func (g *Gate) where(request policy.Request, place policy.Place) string {
 	}
 }
 
-// digests stand for what a session has been granted, without storing its words.
+// digests returns a hash of each text, so that a grant is stored without the words of its command.
 func digests(texts ...string) (sums []string) {
 	for _, text := range texts {
 		sums = append(sums, fmt.Sprintf("%.16x", sha256.Sum256([]byte(text))))
@@ -151,10 +180,10 @@ func digests(texts ...string) (sums []string) {
 	return sums
 }
 
-// decide turns the policy's decision into a final one, and stores any but a plain allow.
+// decide turns the policy's decision into a final one, and stores it unless it is a plain allow.
 func (g *Gate) decide(ctx context.Context, q question) policy.Decision {
-	if q.decision.Verdict == policy.Allow && q.decision.By == "" {
-		return q.decision
+	if q.verdict == policy.Allow && q.by == "" {
+		return policy.Decision{Verdict: policy.Allow, Reason: q.Reason}
 	}
 	ctx, leave, ok := g.enter(ctx)
 	if !ok {
@@ -188,7 +217,7 @@ func (g *Gate) enter(ctx context.Context) (_ context.Context, leave func(), ok b
 	}, true
 }
 
-// Open has a closed gate decide again.
+// Open reopens a gate that has been closed.
 func (g *Gate) Open() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -203,16 +232,78 @@ func (g *Gate) Close() {
 	g.deciding.Wait()
 }
 
-// A turnstile lets one goroutine through at a time. Unlike the wait for a mutex, the wait for it can be given up.
-type turnstile chan struct{}
+// Bounds on how many of one command's connections are stored, and told to the model.
+const (
+	maxHosts    = 50
+	maxRefusals = 5
+)
 
-func newTurnstile() turnstile { return make(turnstile, 1) }
-
-func (t turnstile) enter(ctx context.Context) (leave func(), err error) {
-	select {
-	case t <- struct{}{}:
-		return func() { <-t }, nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
+// AdmitHost decides about a connection to host:port that the network's rules do not plainly allow. The verdict is allow or deny, never ask.
+func (g *Gate) AdmitHost(ctx context.Context, target string, byRules policy.Decision) policy.Decision {
+	ctx, done, ok := g.enter(ctx)
+	if !ok {
+		return deny(byRules.Reason)
 	}
+	defer done()
+	// One answer serves all of a command's connections to a host.
+	if g.connecting.Acquire(ctx, 1) != nil {
+		return deny(byRules.Reason)
+	}
+	defer g.connecting.Release(1)
+	key := string(byRules.Verdict) + target
+	if earlier, ok := g.earlierDecision(key, byRules); ok {
+		return earlier
+	}
+	decision := g.decide(ctx, g.hostQuestion(target, byRules))
+	g.noteHost(key, decision)
+	return decision
+}
+
+func (g *Gate) hostQuestion(target string, byRules policy.Decision) question {
+	const setting = "terminal.network_allow"
+	q := question{Request: Request{Command: "connect to " + target, Reason: byRules.Reason}, verdict: byRules.Verdict, by: setting}
+	if byRules.Verdict != policy.Ask {
+		return q
+	}
+	q.Where = g.sandbox.String()
+	q.Setting = setting
+	q.Always = []string{target}
+	q.grants = digests("\x00" + target)
+	// Where nobody is ever asked, the host is refused: turning questions off must not open the network.
+	if g.rules.Mode == "off" || g.approver.ByUser {
+		q.verdict = policy.Deny
+	}
+	return q
+}
+
+// earlierDecision returns the decision on an earlier connection of this command, or a denial once the command has tried too many hosts.
+func (g *Gate) earlierDecision(key string, byRules policy.Decision) (policy.Decision, bool) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if earlier, ok := g.hosts[key]; ok {
+		return earlier, true
+	}
+	return deny(byRules.Reason), len(g.hosts) >= maxHosts
+}
+
+func (g *Gate) noteHost(key string, d policy.Decision) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.hosts == nil {
+		g.hosts = map[string]policy.Decision{}
+	}
+	g.hosts[key] = d
+	// A program that has given up waiting may be long gone, and the next command is not to blame.
+	if d.Verdict == policy.Deny && d.By != byInterruption && len(g.refusals) < maxRefusals {
+		g.refusals = append(g.refusals, "A connection was refused: "+d.Reason+".")
+	}
+}
+
+// TakeRefusals returns the refused connections that the model has yet to hear of, since many programs do not print a proxy's words.
+func (g *Gate) TakeRefusals() string {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	text := strings.Join(g.refusals, " ")
+	g.refusals = nil
+	return text
 }

@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/session/internal/ledger"
 	"github.com/berth/berth/session/internal/usage"
 )
@@ -122,7 +124,8 @@ func (q *Queue) store(request Request, answer Answer) error {
 	return err
 }
 
-// awaitAnswer gives up only after withdrawing the request, so that no answer is accepted and then lost.
+// awaitAnswer returns the stored answer to a request. When ctx ends, it withdraws
+// the request before it gives up, so that no answer is accepted and then lost.
 func (q *Queue) awaitAnswer(ctx context.Context, number int64) (answer Answer, err error) {
 	db := q.Book.Store
 	for {
@@ -138,4 +141,45 @@ func (q *Queue) awaitAnswer(ctx context.Context, number int64) (answer Answer, e
 	}
 	_, err = db.Answered(number, &answer)
 	return answer, err
+}
+
+// prompt asks at the terminal, and stores the answer. It takes the question back, with no
+// error, when ctx ends or when another process has answered the request.
+func (q *Queue) prompt(ctx context.Context, request Request) error {
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	ctx, withdraw := context.WithCancel(ctx)
+	defer withdraw()
+	watching.Go(func() {
+		for ledger.Pause(ctx) == nil {
+			if !q.Book.Store.Unanswered(request.number()) {
+				withdraw()
+			}
+		}
+	})
+	q.Book.AwaitObserver(ctx) // the events that lead to the question are shown first
+	answer, err := q.Prompt(ctx, request)
+	if err == nil {
+		return q.store(request, answer)
+	}
+	if ctx.Err() != nil {
+		err = nil
+	}
+	return err
+}
+
+// PromptFor asks at the terminal about each request of a session and of its children, whichever process drives them, until ctx ends.
+func (q *Queue) PromptFor(ctx context.Context, id string) {
+	for ctx.Err() == nil {
+		requests, _ := q.Waiting() // whoever follows the session's events reports a failure
+		i := slices.IndexFunc(requests, func(r Request) bool { return r.Session == id || slices.Contains(r.Above, id) })
+		if i < 0 {
+			_ = ledger.Pause(ctx) // the loop looks at ctx
+			continue
+		}
+		if err := q.prompt(ctx, requests[i]); err != nil && !usage.Is(err) { // a usage error means that the answer came too late
+			q.Book.Notify("cannot ask: " + hint.OneLine(err))
+			return
+		}
+	}
 }

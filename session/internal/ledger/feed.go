@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"context"
 	"sync"
 	"time"
 
@@ -51,13 +52,22 @@ func (f *feed) drain() {
 	}
 }
 
-// Flush returns once the observer has had every event so far. It comes before anything
-// that reaches the user by another way, such as a question or a command's output.
-func (b *Book) Flush() {
+// Flush returns once the observer has had every event so far.
+func (b *Book) Flush() { b.AwaitObserver(context.Background()) }
+
+// AwaitObserver is [Book.Flush] for a turn that is about to reach the user by another way, such as a
+// question or a command's output. It gives up when ctx ends, so that a stuck observer holds up no stop.
+func (b *Book) AwaitObserver(ctx context.Context) {
 	f := b.feed
+	release := context.AfterFunc(ctx, func() {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		f.progress.Broadcast()
+	})
+	defer release()
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	for target := f.delivered + len(f.queue); f.delivered < target; {
+	for target := f.delivered + len(f.queue); f.delivered < target && ctx.Err() == nil; {
 		f.progress.Wait()
 	}
 }

@@ -19,21 +19,21 @@ import (
 	"github.com/berth/berth/session/internal/work"
 )
 
+// begin starts the turn, or else closes its session.
 func (t *Turn) begin(ctx context.Context) (*Turn, error) {
-	s := t.env.Session
+	s := t.Env.Session
 	if t.spec.Resumed {
-		s.Ledger.TakeSignal(ledger.Stop) // one that came too late for the turn before
+		s.Ledger.TakeSignal(ledger.Stop) // drop a stop that came too late for the last turn
 		s.Ledger.HoldNotices()
 	}
-	t.interrupted, t.interrupt = context.WithCancel(ctx)
-	t.ctx, t.cancel = context.WithCancel(t.interrupted)
-	unavailable, err := t.open(ctx)
+	t.ctx, t.cancel = context.WithCancel(ctx)
+	err := t.open(ctx)
 	if err == nil {
 		s.Ledger.ReleaseNotices(true)
-		t.launch(unavailable)
+		t.launch(ctx)
 		return t, nil
 	}
-	t.interrupt()
+	t.cancel()
 	t.closeSite()
 	if !t.spec.Resumed {
 		s.Abandon()
@@ -43,46 +43,49 @@ func (t *Turn) begin(ctx context.Context) (*Turn, error) {
 	return nil, errors.Join(err, s.Close())
 }
 
-// open checks that the sandbox can be as asked, and stores the session as running. If the backend of a new
-// session is out of reach, it returns that as unavailable: the session is kept with its failure, as one is whose provider is out of reach.
-func (t *Turn) open(ctx context.Context) (unavailable, err error) {
+// open plans the sandbox, and stores the session as running.
+func (t *Turn) open(ctx context.Context) error {
 	if err := errors.Join(t.applySpec(), t.joinFamily()); err != nil {
-		return nil, err
+		return err
 	}
-	err = t.planSite(ctx)
-	if site.Unavailable(err) && !t.spec.Resumed && ctx.Err() == nil {
-		unavailable = err
-	} else if err != nil {
-		return nil, err
+	// A new session whose backend is out of reach is stored with that failure, as it would be for a provider that is out of reach.
+	planErr := t.planSite(ctx)
+	keepsFailure := site.Unavailable(planErr) && !t.spec.Resumed && ctx.Err() == nil
+	if planErr != nil && !keepsFailure {
+		return planErr
 	}
-	notices, err := t.checkConfinement()
+	notices, err := t.requireConfinement()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	t.assemble()
 	published, err := t.moveToSite(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if preparer, ok := t.driver.(drive.Preparer); ok {
-		if err := preparer.Prepare(ctx, t.env); err != nil {
-			return nil, err
+	if t.plan.Prepare != nil {
+		if err := t.plan.Prepare(ctx, t.Env); err != nil {
+			return err
 		}
 	}
-	notices = slices.Concat(notices, published, t.maskIncluded(ctx), t.driver.Plan().Model.Notices)
+	notices = slices.Concat(notices, published, t.maskIncluded(ctx), t.plan.Model.Notices)
 
 	started := t.markRunning()
-	if err := t.create(); err != nil || unavailable != nil {
-		return unavailable, err
+	if err := t.create(); err != nil {
+		return err
+	}
+	if keepsFailure {
+		t.Env.Box.Forgo(planErr)
+		return nil
 	}
 	err = t.ledger().Save(started)
 	for _, notice := range notices {
 		t.ledger().Notify(notice)
 	}
-	return nil, err
+	return err
 }
 
-// applySpec puts the commands and the toolsets that the user has given in place of the session's.
+// applySpec replaces the session's setup, check and toolsets with those that the user has given, and refuses commands that cannot be run.
 func (t *Turn) applySpec() error {
 	mask, spec := t.runner.Book.Mask, t.spec
 	t.ledger().Edit(func(r *store.Session) {
@@ -96,12 +99,12 @@ func (t *Turn) applySpec() error {
 			r.Toolsets = spec.Toolsets
 		}
 	})
-	r := t.env.Record()
-	checked := t.env.Kind != drive.UserCommand || len(spec.Verify) > 0
+	r := t.Env.Record()
+	runsCheck := t.Env.Kind != drive.UserCommand || len(spec.Verify) > 0
 	switch {
 	case !mask.CanRun(r.Setup):
 		return usage.Errorf("the setup of the session %s held a secret, which was not stored", r.ID).Hint("give it again with --setup")
-	case checked && !mask.CanRun(r.Check):
+	case runsCheck && !mask.CanRun(r.Check):
 		return usage.Errorf("the check of the session %s held a secret, which was not stored", r.ID).Hint("give it again with --verify")
 	case len(r.Check.Lines) > 0 && !r.Location().HasCheckpoints():
 		return usage.Errorf("a check needs a copy of the files, and with worktree: false on ssh there is none").Hint("add --worktree, or drop --verify")
@@ -110,53 +113,54 @@ func (t *Turn) applySpec() error {
 }
 
 func (t *Turn) planSite(ctx context.Context) (err error) {
-	request := box.SiteRequest(t.env.Session)
+	request := box.SiteRequest(t.Env.Session)
 	if t.parent == nil {
-		t.env.Site, err = t.runner.Planner.Plan(ctx, request)
+		t.Env.Site, err = t.runner.Planner.Plan(ctx, request)
 	} else {
-		t.env.Site, err = t.parent.env.Site.PlanChild(ctx, request, t.env.Family.Spec.Backend)
+		t.Env.Site, err = t.parent.Env.Site.PlanChild(ctx, request, t.Env.Family.Spec.Backend)
 	}
 	return err
 }
 
-// checkConfinement refuses to go on unconfined unless the settings or a person accept that. It returns what the user should know of the sandbox.
-func (t *Turn) checkConfinement() (notices []string, err error) {
-	layout := t.env.Site.Layout
-	if t.parent != nil { // which has been accepted, and whose rights a child does not exceed
-		told := t.parent.env.Site.Layout.Notices
+// requireConfinement refuses to go on unconfined unless the settings or a person accept that. It returns what the user should know of the sandbox.
+func (t *Turn) requireConfinement() (notices []string, err error) {
+	layout := t.Env.Site.Layout
+	if t.parent != nil { // the parent's sandbox has been accepted, and a child's has no more rights
+		told := t.parent.Env.Site.Layout.Notices
 		return slices.DeleteFunc(slices.Clone(layout.Notices), func(notice string) bool { return slices.Contains(told, notice) }), nil
 	}
-	notices = slices.Concat(layout.Notices, t.env.Site.Settings.Unhonoured)
+	notices = slices.Concat(layout.Notices, t.Env.Site.Settings.Unhonoured)
 	if obstacle := layout.Unconfined; obstacle != nil {
 		if !t.spec.Attended {
 			return nil, usage.Errorf("%s", obstacle.Cause).Hint("%s, or let them run with all your rights: berth config set terminal.confine off", obstacle.Cure)
 		}
 		notices = append(notices, obstacle.Cause+". They run with all your rights; to change that, "+obstacle.Cure)
 	}
-	if t.env.Record().Confined && !layout.Confined {
+	if t.Env.Record().Confined && !layout.Confined {
 		notices = append(notices, "the session's last turn was confined, and with today's settings this one is not")
 	}
 	return notices, nil
 }
 
-// moveToSite notes the planned sandbox in the record, once the sandbox before it holds no work of its own.
-// It returns notices of the published ports.
+// moveToSite opens the network, and notes the planned sandbox in the record. If the last turn ran
+// in another sandbox, it first saves any work that is left there. It returns notices of the published ports.
 func (t *Turn) moveToSite(ctx context.Context) (notices []string, err error) {
-	before, planned, leads := t.env.Record(), t.env.Site.Record, t.env.Kind == drive.Lead
+	before, planned := t.Env.Record(), t.Env.Site.Record
+	leads := t.Env.Kind == drive.Lead
 	if !leads {
-		if notices, err = t.env.Box.OpenNetwork(t.spec.Publish, t.fetchedEnv()); err != nil {
+		if notices, err = t.Env.Box.OpenNetwork(t.spec.Publish, t.fetchedEnv()); err != nil {
 			return nil, err
 		}
 	}
 	n := len(before.Sandboxes)
 	moves := !leads && n > 0 && !reflect.DeepEqual(before.Sandboxes[n-1], planned.Sandboxes[len(planned.Sandboxes)-1])
 	if moves || leads {
-		if err := box.Salvage(ctx, t.runner.Planner, t.env.Session); err != nil {
+		if err := box.Salvage(ctx, t.runner.Planner, t.Env.Session); err != nil {
 			return nil, err
 		}
 	}
 	if moves {
-		t.env.Box.Moved()
+		t.Env.Box.Moved()
 	}
 	checkpoints := len(t.ledger().Checkpoints())
 	t.ledger().Edit(func(r *store.Session) {
@@ -174,17 +178,17 @@ func (t *Turn) moveToSite(ctx context.Context) (notices []string, err error) {
 	return notices, nil
 }
 
-// maskIncluded learns the secrets in what .worktreeinclude copies. That comes before a turn stores or
+// maskIncluded learns the secrets in what .worktreeinclude copies. It runs before a turn stores or
 // sends anything, since the task may quote such a secret too. It returns the notices for a new session.
 func (t *Turn) maskIncluded(ctx context.Context) []string {
 	if t.parent != nil {
 		return nil
 	}
-	notices, _ := t.env.Session.SearchIncluded(ctx, nil) // filling the sandbox searches again, and stops at an error
+	notices, _ := t.Env.Session.SearchIncluded(ctx, nil) // filling the sandbox searches again, and stops at an error
 	if len(notices) == 0 {
 		return nil
 	}
-	t.spec.Task = t.env.Mask(t.spec.Task)
+	t.spec.Task = t.Env.Mask(t.spec.Task)
 	if t.spec.Resumed {
 		return nil
 	}
@@ -194,10 +198,11 @@ func (t *Turn) maskIncluded(ctx context.Context) []string {
 
 // markRunning changes the record for a turn that begins, and returns the event to save with it.
 func (t *Turn) markRunning() agent.SessionStarted {
-	kind, chosen := t.env.Kind, t.driver.Plan().Model
-	started := agent.SessionStarted{Model: chosen.Endpoint.Model, Resumed: t.env.Resumed}
-	if started.Model != "" {
-		started.Summariser = chosen.Routes[0].Summariser.Name
+	kind, chosen := t.Env.Kind, t.plan.Model
+	r := t.Env.Record()
+	started := agent.SessionStarted{
+		Model: chosen.Endpoint.Model, Resumed: t.Env.Resumed,
+		Backend: r.Backend, Confined: r.Confined, Network: r.Network, Base: r.Base,
 	}
 	t.ledger().SetClock(kind != drive.UserCommand && kind != drive.Lent)
 	t.ledger().Edit(func(r *store.Session) {
@@ -213,20 +218,16 @@ func (t *Turn) markRunning() agent.SessionStarted {
 		if started.Model != "" {
 			r.Model = started.Model
 			r.Pinned = chosen.Pinned
+			started.Summariser = chosen.Routes[0].Summariser.Name
 		}
 		if kind == drive.Task { // stored with the session, the task survives a crash before its message is stored
 			r.Pending = strings.TrimSpace(r.Pending + "\n\n" + t.spec.Task)
 		}
 	})
-	r := t.env.Record()
-	started.Backend = r.Backend
-	started.Confined = r.Confined
-	started.Network = r.Network
-	started.Base = r.Base
 	return started
 }
 
-// create stores a new session, and has its parent note that.
+// create stores a new session, and an event about it in its parent's history.
 func (t *Turn) create() error {
 	if t.spec.Resumed {
 		return nil
@@ -234,50 +235,55 @@ func (t *Turn) create() error {
 	if err := t.ledger().Create(); err != nil {
 		return err
 	}
-	r := t.env.Record()
+	r := t.Env.Record()
 	if t.parent == nil || r.Role == store.Checker {
 		return nil
 	}
 	return t.parent.ledger().Save(agent.ChildStarted{Child: r.ID, Title: r.Title, Backend: r.Backend, Step: r.Step, Item: r.Item})
 }
 
-// launch starts what runs beside the driver.
-func (t *Turn) launch(unavailable error) {
-	t.env.Activity.Touch()
-	t.unwatch = t.ledger().Watch(t.env.Activity)
-	if unavailable != nil { // which the end of the turn reports
-		t.env.Box.Forgo(unavailable)
+// launch starts what runs beside the driver: the sandbox, the watch for a stop, and the advice.
+func (t *Turn) launch(caller context.Context) {
+	env := t.Env
+	env.Activity.Touch()
+	t.unwatch = t.ledger().Watch(env.Activity)
+	if env.Box.Failure() != nil { // the end of the turn reports it
 		return
 	}
-	go func() {
-		if t.ledger().AwaitSignal(t.ctx, ledger.Stop) {
-			t.interrupt()
-		}
-	}()
-	context.AfterFunc(t.ctx, func() {
-		if t.Interrupted() && t.parent == nil { // stopping can take a while on a connection that has gone silent
-			t.ledger().Show(agent.Waiting{For: "stopping"})
-		}
-	})
+	t.watching.Go(func() { t.watchForStop(caller) })
 	if t.spec.OnStart != nil {
-		t.spec.OnStart(t.env.Record())
+		t.spec.OnStart()
 	}
-	if t.env.Kind == drive.Lead {
-		t.env.Box.Forgo(nil)
+	if env.Kind.StaysUp() && env.Attended {
+		env.Session.ShowEdits()
+	}
+	if env.Kind == drive.Lead {
+		env.Box.Forgo(nil)
 	} else {
-		t.env.Box.Start(t.ctx)
+		env.Box.Start(t.ctx)
 	}
-	if t.spec.Advise != nil {
+	if r := env.Record(); !t.spec.Resumed && t.parent == nil && r.Location() == store.InWorktree && !r.Private {
 		t.advising.Go(t.advise)
 	}
 }
 
-// advise lets the sandbox get its files first, unless that is slow, since the advice looks at every file of the checkout.
+// watchForStop interrupts the turn when `berth stop` asks for that. It tells the user of any
+// interruption, since stopping can take a while on a connection that has gone silent.
+func (t *Turn) watchForStop(caller context.Context) {
+	asked := t.ledger().AwaitSignal(t.ctx, ledger.Stop)
+	t.cancel()
+	if interrupted := asked || caller.Err() != nil; interrupted && t.parent == nil {
+		t.ledger().Show(agent.Waiting{For: "stopping"})
+	}
+}
+
+// advise tells the user what a new session lacks. The advice looks at every file of the
+// checkout, so it waits until the sandbox has its files, unless those are slow to arrive.
 func (t *Turn) advise() {
 	select {
-	case <-t.env.Box.Filled():
-	case <-t.env.Box.Started():
+	case <-t.Env.Box.Filled():
+	case <-t.Env.Box.Started():
 	case <-time.After(2 * time.Second):
 	}
-	t.spec.Advise(t.ctx)
+	t.Env.Session.Advise(t.ctx, t.spec.Origin)
 }

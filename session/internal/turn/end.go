@@ -12,6 +12,7 @@ import (
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/session/internal/box"
 	"github.com/berth/berth/session/internal/drive"
+	"github.com/berth/berth/session/internal/work"
 )
 
 // ExitBerthFailed is the exit code of the user's own command if Berth has failed in its turn.
@@ -20,14 +21,13 @@ const ExitBerthFailed = 125
 // End brings the last files and commits out of the sandbox, publishes them, and stores the
 // outcome. It does so even if the turn was interrupted. The session stays open.
 func (t *Turn) End(result drive.Result) error {
-	defer t.interrupt()
-	env := t.env
+	env := t.Env
 	if result.Reason == agent.Completed { // otherwise nothing is gained by waiting for a long setup
 		<-env.Box.Started()
 		t.advising.Wait()
 	}
 	t.stopBackgroundWork()
-	result.Answer = env.Mask(result.Answer) // which goes into the commit's message
+	result.Answer = env.Mask(result.Answer) // the answer goes into the commit's message
 
 	env.Box.Busy("saving the work")
 	result.Outcome = t.saveWork(context.WithoutCancel(t.ctx), result.Outcome)
@@ -38,7 +38,7 @@ func (t *Turn) End(result drive.Result) error {
 	env.Box.Busy("")
 
 	t.ledger().Edit(func(r *store.Session) { r.Kept = false })
-	if err := t.conclude(result); !sameCause(result.Err, err) {
+	if err := t.saveOutcome(result); !sameCause(result.Err, err) {
 		return errors.Join(result.Err, err)
 	}
 	return result.Err
@@ -46,7 +46,7 @@ func (t *Turn) End(result drive.Result) error {
 
 // saveWork ends the sandbox and publishes its work. It returns the outcome with whatever has failed.
 func (t *Turn) saveWork(ctx context.Context, outcome agent.Outcome) agent.Outcome {
-	env := t.env
+	env := t.Env
 	if failure := env.Box.Failure(); failure != nil {
 		outcome = agent.Outcome{Reason: agent.SandboxError, Answer: outcome.Answer, Err: failure}
 	}
@@ -72,7 +72,7 @@ func (t *Turn) saveWork(ctx context.Context, outcome agent.Outcome) agent.Outcom
 	return outcome
 }
 
-// sameCause reports whether err already names what is at the bottom of next.
+// sameCause reports whether next would only repeat err to the user.
 func sameCause(err, next error) bool {
 	if errno, ok := errors.AsType[syscall.Errno](next); ok {
 		return errors.Is(err, errno)
@@ -80,46 +80,118 @@ func sameCause(err, next error) bool {
 	return err != nil && next != nil && strings.Contains(err.Error(), next.Error())
 }
 
-// conclude stores how the turn has ended, and has the store reach the disk.
-func (t *Turn) conclude(result drive.Result) (err error) {
+// saveOutcome stores how the turn has ended, and has the store reach the disk.
+func (t *Turn) saveOutcome(result drive.Result) (err error) {
 	l := t.ledger()
 	if result.ModelKnows {
 		known := len(l.Checkpoints())
 		l.Edit(func(r *store.Session) { r.Known = known })
 	}
-	if t.paused && result.Err == nil { // that outcome has been stored
+	if t.paused && result.Err == nil { // Pause has stored the outcome
 		err = l.Save()
 	} else {
 		err = l.Conclude(result.Outcome, result.ExitCode)
 	}
-	syncErr := t.env.Book.Store.Sync()
+	syncErr := t.Env.Book.Store.Sync()
 	return cmp.Or(err, syncErr) // both fail for one cause, such as a full disk, so the first says it all
 }
 
-// endWithoutWork ends the turn of a check. Nothing that a check writes is work.
-func (t *Turn) endWithoutWork() {
-	defer t.interrupt()
+// endCheck ends the turn of a check. Nothing that a check writes is work, so nothing is saved.
+func (t *Turn) endCheck() {
 	t.stopBackgroundWork()
-	t.env.Box.Drop()
+	t.Env.Box.Drop()
 	t.closeSite()
-	t.env.Box.Busy("")
+	t.Env.Box.Busy("")
 }
 
-// stopBackgroundWork returns once nothing of the turn's runs any more, apart from its sandbox.
+// stopBackgroundWork ends the turn's questions, goroutines and connections. The sandbox stays up.
 func (t *Turn) stopBackgroundWork() {
 	t.gate.Close()
 	t.cancel()
-	<-t.env.Box.Started()
+	<-t.Env.Box.Started()
 	t.advising.Wait()
+	t.watching.Wait()
 	t.unwatch()
-	t.env.Box.CloseNetwork()
+	t.Env.Box.CloseNetwork()
 }
 
+// closeSite closes the network and the backend, as far as the turn has got with opening them.
 func (t *Turn) closeSite() {
-	if t.env.Box != nil {
-		t.env.Box.CloseNetwork()
+	if t.Env.Box != nil {
+		t.Env.Box.CloseNetwork()
 	}
-	if t.env.Site != nil {
-		_ = t.env.Site.Close() // no work depends on it
+	if t.Env.Site != nil {
+		_ = t.Env.Site.Close() // no work depends on it
 	}
+}
+
+var errSandboxLost = errors.New("the sandbox is lost")
+
+// Pause does what the end of a turn does, but leaves the sandbox running. After an error, the caller ends the turn.
+// Another agent's calls are too many for a commit each, so they stay checkpoints.
+func (t *Turn) Pause(result drive.Result) error {
+	env := t.Env
+	sandbox := env.Box.Live()
+	if sandbox == nil {
+		return errSandboxLost
+	}
+	if env.Kind == drive.Lent {
+		return t.ledger().Update(func(r *store.Session) { r.Kept = true })
+	}
+	defer env.Activity.Touch()
+	// A background command may be waiting at the gate, which stores its answer.
+	t.gate.Close()
+	defer t.gate.Open()
+	ctx := context.WithoutCancel(t.ctx)
+	result.Answer = env.Mask(result.Answer)
+	if err := env.Box.Collect(ctx, sandbox); err != nil {
+		return err
+	}
+	if err := env.Session.Publish(ctx, t.spec.Task, result.Answer); err != nil {
+		return err
+	}
+	t.ledger().Edit(func(r *store.Session) { r.Kept = true })
+	if err := t.saveOutcome(result); err != nil {
+		return err
+	}
+	t.ledger().SetClock(false)
+	t.paused = true
+	return nil
+}
+
+// Resume has a paused turn go on with a new task, and with what the user has changed meanwhile. After an error, the caller ends the turn.
+func (t *Turn) Resume(ctx context.Context, task string) error {
+	env := t.Env
+	if env.Box.Live() == nil {
+		return errSandboxLost
+	}
+	t.spec.Task = task
+	env.Box.ForgetLosses()
+	if env.Kind == drive.Lent {
+		return t.ledger().Update(func(r *store.Session) { r.Kept = false })
+	}
+	t.gate.Close()
+	defer t.gate.Open()
+	if err := env.Box.Refresh(ctx); err != nil {
+		return err
+	}
+	if err := t.joinFamily(); err != nil {
+		return err
+	}
+	t.paused = false
+	env.Resumed = true
+	env.Activity.Touch()
+	return t.ledger().Save(t.markRunning())
+}
+
+// WhilePaused calls use with the session's files up to date, and reports whether it could. It cannot if
+// the turn is not paused, or if the sandbox works in the very folder that use may change.
+func (t *Turn) WhilePaused(ctx context.Context, use func(*work.Session)) bool {
+	if !t.paused || t.Env.Site.Layout.Borrowed || t.Env.Box.TakeInEdits(ctx) != nil {
+		return false
+	}
+	t.gate.Close()
+	defer t.gate.Open()
+	use(t.Env.Session)
+	return true
 }

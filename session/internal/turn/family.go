@@ -17,21 +17,21 @@ import (
 	"github.com/berth/berth/session/internal/work"
 )
 
-// joinFamily gives the turn its budget and its limits on subagents: new ones at the top, and else a share of the parent's.
+// joinFamily gives the turn its budget and its limits on subagents. The top turn gets new limits, and a child shares its parent's.
 func (t *Turn) joinFamily() error {
-	family, settings := &t.env.Family, t.env.Settings
-	family.Slots = delegate.NewSlots(settings.Delegation.MaxConcurrentChildren)
+	family := &t.Env.Family
+	family.Slots = delegate.NewSlots(t.Env.Settings.Delegation.MaxConcurrentChildren)
 	family.Spawned = new(atomic.Int64)
 	if t.parent == nil {
-		if family.Shared == nil {
+		if family.Shared == nil { // a chat keeps it from one message to the next
 			family.Shared = t.newShared()
 		}
 		return t.newBudget()
 	}
-	parent := t.parent.env.Family
+	parent := t.parent.Env.Family
 	family.Shared = parent.Shared
 	family.Budget = parent.Budget
-	if family.Spec.Role == store.Attempt { // which has the limits of a task of the user's
+	if family.Spec.Role == store.Attempt { // an attempt has the limits of a task of the user's
 		return nil
 	}
 	family.Slots = parent.Slots
@@ -45,69 +45,68 @@ func (t *Turn) joinFamily() error {
 func (t *Turn) newShared() *drive.Shared {
 	file := func(name string) string { return filepath.Join(t.ledger().Dir(), name) }
 	return &drive.Shared{
-		Knowledge:    &knowledge.Snapshot{Path: file("recalled.json"), Mask: t.env.Book.Mask, Notify: t.ledger().Notify},
+		Knowledge:    &knowledge.Snapshot{Path: file("recalled.json"), Mask: t.Env.Book.Mask, Notify: t.ledger().Notify},
 		SearchesFile: file("searches"), Addresses: web.Given(file("addresses")), FetchedDir: web.Fetched(file("fetched")),
 	}
 }
 
-// newBudget counts what the session and its children have used in earlier turns.
+// newBudget gives the top turn its budget, less what the session and its children have used in earlier turns.
 func (t *Turn) newBudget() error {
-	record, settings := t.env.Record(), t.env.Settings
-	total, err := t.env.Book.TotalUsage(record)
+	record, settings := t.Env.Record(), t.Env.Settings
+	total, err := t.Env.Book.TotalUsage(record)
 	used := guard.Amount{Tokens: total.Input + total.Output, Time: time.Duration(record.Seconds * float64(time.Second))}
 	if total.Cost != nil {
 		used.Dollars = *total.Cost
 	}
 	limit := guard.Amount{Tokens: settings.Agent.MaxTokensTotal, Dollars: settings.Agent.MaxCostUSD, Time: settings.Agent.MaxTime}
-	t.env.Family.Budget = guard.NewBudget(limit, used, guard.Price(settings.Model.Price))
+	t.Env.Family.Budget = guard.NewBudget(limit, used, guard.Price(settings.Model.Price))
 	return err
 }
 
-// spawner is the [drive.Spawner] of a turn.
-type spawner struct{ parent *Turn }
-
-func (s spawner) Spawn(ctx context.Context, spec drive.ChildSpec, driver drive.Driver) (*drive.Child, error) {
-	parent := s.parent
-	drafted, err := parent.env.Session.DraftChild(ctx, s.childRecord(spec), spec.Exact)
+// Spawn implements [drive.Spawner]. Several goroutines may call it at once.
+func (t *Turn) Spawn(ctx context.Context, spec drive.ChildSpec, driver drive.Driver) (*drive.Child, error) {
+	s, err := t.Env.Session.DraftChild(ctx, t.childRecord(spec), spec.Exact)
 	if err != nil {
 		return nil, err
 	}
-	t := parent.runner.newTurn(drafted, Spec{Task: spec.Task, Attended: parent.env.Attended && spec.Role == store.Attempt}, driver)
-	t.parent = parent
-	t.env.Family = drive.Family{Parent: parent.env, Spec: spec}
-	if _, err := t.begin(ctx); err != nil {
+	attended := t.Env.Attended && spec.Role == store.Attempt
+	child := t.runner.newTurn(s, Spec{Task: spec.Task, Attended: attended, OnWait: t.spec.OnWait}, driver)
+	child.parent = t
+	child.above = append([]string{t.ledger().ID()}, t.above...)
+	child.Env.Family = drive.Family{Parent: t.Env, Spec: spec}
+	if _, err := child.begin(ctx); err != nil {
 		return nil, err
 	}
-	result := t.Drive()
+	result := child.Drive()
 	if spec.Role == store.Checker {
-		t.endWithoutWork()
-		return &drive.Child{Session: drafted, Err: result.Err}, nil
+		child.endCheck()
+		return &drive.Child{Session: s, Err: result.Err}, nil
 	}
-	return &drive.Child{Session: drafted, Err: t.End(result)}, nil
+	return &drive.Child{Session: s, Err: child.End(result)}, nil
 }
 
-func (s spawner) childRecord(spec drive.ChildSpec) store.Session {
-	env := s.parent.env
-	parent := env.Record()
+// childRecord returns the first record of a child, with what the child inherits.
+func (t *Turn) childRecord(spec drive.ChildSpec) store.Session {
+	parent := t.Env.Record()
 	r := work.Derive(parent, spec.Task, spec.Base)
 	r.Role = spec.Role
 	r.Step = spec.Step
-	r.Item = env.Mask(spec.Item)
+	r.Item = t.Env.Mask(spec.Item)
 	r.Check = spec.Check
-	r.Toolsets = env.Toolsets().ForChild(parent.Toolsets, spec.Toolsets)
-	if env.Kind != drive.Lead { // the setup has passed the gate for the parent
+	r.Toolsets = t.Env.Toolsets().ForChild(parent.Toolsets, spec.Toolsets)
+	if t.Env.Kind != drive.Lead { // the setup has passed the gate for the parent
 		r.Setup.Typed = true
 	}
 	return r
 }
 
-func (s spawner) CheckBackend(ctx context.Context, name string) error {
-	env := s.parent.env
-	if env.Site.Backend == nil { // the parent's own backend is out of reach, which ends its turn
+// RequireBackend implements [drive.Spawner].
+func (t *Turn) RequireBackend(ctx context.Context, name string) error {
+	if t.Env.Site.Backend == nil { // the turn's own backend is out of reach, which ends the turn
 		return nil
 	}
-	request := box.SiteRequest(env.Session)
+	request := box.SiteRequest(t.Env.Session)
 	request.Record.InPlace = false
-	planned, err := env.Site.PlanChild(ctx, request, name)
+	planned, err := t.Env.Site.PlanChild(ctx, request, name)
 	return errors.Join(err, planned.Close())
 }

@@ -4,11 +4,18 @@ package turn
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"path"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
+	"github.com/berth/berth/backends"
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/session/internal/activity"
+	"github.com/berth/berth/session/internal/box"
 	"github.com/berth/berth/session/internal/cleanup"
 	"github.com/berth/berth/session/internal/drive"
 	"github.com/berth/berth/session/internal/gate"
@@ -26,107 +33,149 @@ type Runner struct {
 	Cleaner  *cleanup.Cleaner
 }
 
-// A Spec says how a turn begins.
+// A Spec says how a turn begins. The session package describes most fields, in its type Start.
 type Spec struct {
 	Task string
 	// Resumed says that the session is stored already.
 	Resumed bool
-	// Setup and Verify replace the session's own, unless they are empty. The same holds for Toolsets.
+	// Setup, Verify and Toolsets replace the session's own, unless they are empty.
 	Setup, Verify, Toolsets []string
 	// Publish lists ports of the sandbox that the host is to listen on.
 	Publish []string
 	// Attended says that a person sees the notices, and can be asked.
 	Attended bool
-	// OnStart is called once the session is stored as running. It may be nil.
-	OnStart func(store.Session)
-	// OnWait is called with the top session's record when it, or a session below it, has begun to wait for a person. It may be nil.
-	OnWait func(store.Session)
-	// Advise, if set, runs beside the driver, once the sandbox has its files or is slow to get them.
-	Advise func(context.Context)
+	// OnStart, if set, is called once the session is stored as running.
+	OnStart func()
+	// OnWait, if set, is called when the session, or a session below it, has begun to wait for a person.
+	OnWait func()
+	// Origin is where the files of a new session have come from.
+	Origin work.Origin
 }
 
-// A Turn is one use of a session. Its methods serve one goroutine at a time.
+// A Turn is one use of a session: a task, a command, or a chat for as long as its sandbox stays up.
+// Its methods serve one goroutine at a time.
 type Turn struct {
+	// Env is what the turn's driver works with.
+	Env *drive.Env
+
 	runner *Runner
 	spec   Spec
 	driver drive.Driver
-	env    *drive.Env
-	// parent is nil for the turn that the user has started.
-	parent   *Turn
-	gate     *gate.Gate
-	approver *gate.Approver
+	plan   drive.Plan
+	// parent is nil for the turn that the user has started. above has the ids of the sessions above, the nearest first.
+	parent *Turn
+	above  []string
+	gate   *gate.Gate
 
-	// ctx ends when the turn is interrupted, and when the sandbox has failed for good.
-	ctx    context.Context
-	cancel context.CancelFunc
-	// interrupted ends only in the first case.
-	interrupted context.Context
-	interrupt   context.CancelFunc
-	unwatch     func()
-	advising    sync.WaitGroup
+	// ctx ends when the turn is interrupted, when the sandbox has failed for good, and when the turn ends.
+	ctx     context.Context
+	cancel  context.CancelFunc
+	unwatch func()
+	// advising and watching count the goroutines that run beside the driver.
+	advising, watching sync.WaitGroup
 	// paused says that the turn is a chat's, and that the outcome of its last message has been stored.
 	paused bool
 }
 
 // Begin stores a session as running, and starts its sandbox in the background. The caller
-// runs the turn, or ends it. After an error nothing was started, and the session is closed.
+// calls [Turn.Drive] and then [Turn.End]. After an error nothing was started, and the session is closed.
 func (r *Runner) Begin(ctx context.Context, s *work.Session, spec Spec, driver drive.Driver) (*Turn, error) {
 	return r.newTurn(s, spec, driver).begin(ctx)
 }
 
 func (r *Runner) newTurn(s *work.Session, spec Spec, driver drive.Driver) *Turn {
-	t := &Turn{runner: r, spec: spec, driver: driver}
-	t.env = &drive.Env{
-		Settings: r.Settings, Book: r.Book, Cleaner: r.Cleaner, Session: s, Children: spawner{t}, Activity: activity.New(),
-		Kind: driver.Plan().Kind, Attended: spec.Attended, Resumed: spec.Resumed,
+	t := &Turn{runner: r, spec: spec, driver: driver, plan: driver.Plan()}
+	t.Env = &drive.Env{
+		Settings: r.Settings, Book: r.Book, Cleaner: r.Cleaner, Session: s, Children: t, Activity: activity.New(),
+		Kind: t.plan.Kind, Attended: spec.Attended, Resumed: spec.Resumed,
 	}
 	return t
 }
 
-// Env returns what the turn's driver works with.
-func (t *Turn) Env() *drive.Env { return t.env }
-
-// Context ends when the turn cannot go on.
+// Context returns a context that ends when the turn cannot go on.
 func (t *Turn) Context() context.Context { return t.ctx }
 
-// Interrupted reports whether the caller's context has ended, or `berth stop` has asked for the end.
-func (t *Turn) Interrupted() bool { return t.interrupted.Err() != nil }
-
-func (t *Turn) ledger() *ledger.Ledger { return t.env.Ledger() }
-
-// owner returns the turn that answers for what this turn asks: itself, unless it is a check.
-func (t *Turn) owner() *Turn {
-	if t.env.Family.Spec.Role == store.Checker {
-		return t.parent
-	}
-	return t
-}
-
-func (t *Turn) top() *Turn {
-	if t.parent == nil {
-		return t
-	}
-	return t.parent.top()
-}
-
-// above returns the ids of the sessions above this one, the nearest first.
-func (t *Turn) above() (ids []string) {
-	for parent := t.parent; parent != nil; parent = parent.parent {
-		ids = append(ids, parent.ledger().ID())
-	}
-	return ids
-}
+func (t *Turn) ledger() *ledger.Ledger { return t.Env.Ledger() }
 
 // Drive has the driver do its work. The caller passes the result to [Turn.End].
 func (t *Turn) Drive() drive.Result {
-	if failure := t.env.Box.Failure(); failure != nil && t.env.Kind == drive.Lead {
+	if failure := t.Env.Box.Failure(); failure != nil && t.Env.Kind == drive.Lead {
 		return drive.Failed(failure)
 	}
-	if t.env.Kind == drive.UserCommand {
+	if t.Env.Kind == drive.UserCommand {
 		t.AwaitAdvice()
 	}
-	return t.driver.Drive(t.ctx, t.env, t.spec.Task)
+	return t.driver.Drive(t.ctx, t.Env, t.spec.Task)
 }
 
-// AwaitAdvice comes before the user's own command, so that the advice is shown before the command's output.
+// AwaitAdvice waits for the notices about what a new session lacks, which come before the output of the user's own command.
 func (t *Turn) AwaitAdvice() { t.advising.Wait() }
+
+// assemble makes the turn's gate, box and journal, once its site is planned.
+func (t *Turn) assemble() {
+	env := t.Env
+	// The owner shows the turn's progress and notes its activity. A check leaves both to the session that it checks.
+	owner := t
+	options := gate.Options{
+		Ledger: t.ledger(), Activity: env.Activity, Above: t.above, OnWait: t.spec.OnWait,
+		Attended: env.Attended, ByUser: env.Kind == drive.UserCommand, Subagent: env.Family.Spec.Role == store.Subagent,
+	}
+	if t.parent != nil {
+		options.Parent = t.parent.gate
+	}
+	if env.Family.Spec.Role == store.Checker {
+		owner = t.parent
+		t.gate = owner.gate.ForCheck(env.Site)
+	} else {
+		t.gate = gate.New(t.runner.Queue, env.Site, options)
+	}
+	env.Gate = t.gate
+	env.Activity = owner.Env.Activity
+	env.Box = box.New(box.Options{
+		Session: env.Session, Site: env.Site, Settings: env.Settings, Mask: env.Book.Mask, Gate: t.gate, Activity: env.Activity,
+		Owner: owner.ledger(), Above: t.above, Resumed: env.Resumed, Supply: t.supply, DiskHint: t.diskHint, OnFailure: t.cancel,
+	})
+	env.Journal = ledger.NewJournal(t.ledger(), env.Box.SaveResult)
+}
+
+// diskHint tells the user how to go on with the top session after a disk has become nearly full.
+func (t *Turn) diskHint() string {
+	top := t.Env.Top()
+	r, resume := top.Record(), "run"
+	if r.Pipeline != nil {
+		resume = "pipeline"
+	} else if top.Kind == drive.UserCommand {
+		resume = "exec"
+	}
+	return fmt.Sprintf("free space there, with `berth prune` or in `berth shell %s`. The work so far is kept: go on with `berth %s -r %[1]s`", r.ID, resume)
+}
+
+// supply gives a new sandbox the session's skills, and the pages that earlier steps of its pipeline have fetched.
+func (t *Turn) supply(ctx context.Context, sandbox *backends.Sandbox) error {
+	t.Env.Knowledge().SupplySkills(ctx, sandbox, t.Env.Record().Skills, t.ledger().Notify)
+	fetched := t.Env.Fetched()
+	if fetched == "" {
+		return nil
+	}
+	const atOnce = 16 // so that a far sandbox does not cost a round trip for each page
+	var writes errgroup.Group
+	writes.SetLimit(atOnce)
+	err := fetched.Each(func(name string, content []byte) {
+		writes.Go(func() error { return sandbox.Write(ctx, path.Join(t.fetchedDir(), name), content) })
+	})
+	if err = errors.Join(err, writes.Wait()); err != nil {
+		return fmt.Errorf("cannot give the sandbox the fetched pages: %w", err)
+	}
+	return nil
+}
+
+// fetchedDir returns the folder in the sandbox that has its own copy of the fetched pages, from which nothing comes back.
+func (t *Turn) fetchedDir() string { return path.Join(t.Env.Site.Layout.State, "fetched") }
+
+// fetchedEnv returns the variable that names that folder, if there are to be any pages.
+func (t *Turn) fetchedEnv() []string {
+	if t.Env.Fetched() == "" {
+		return nil
+	}
+	return []string{"BERTH_FETCHED=" + t.fetchedDir()}
+}
