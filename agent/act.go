@@ -44,7 +44,7 @@ func (a *Agent) act(ctx context.Context, call model.Call) error {
 func (a *Agent) Do(ctx context.Context, call model.Call) tools.Result {
 	a.Journal.Emit(newToolCall(call))
 	result := a.run(ctx, call)
-	a.Journal.Emit(ToolResult{Tool: call.Name, Output: result.Text, Failed: result.Failed})
+	a.Journal.Emit(ToolResult{Tool: call.Name, Output: result.Text, Failed: result.Failed, Cause: result.Cause})
 	return result
 }
 
@@ -93,7 +93,7 @@ func (a *Agent) report(call model.Call, refusal, repeat, low *guard.Finding) (re
 func (a *Agent) answer(call model.Call, result tools.Result) {
 	message := model.Message{Role: model.ToolResult, CallID: call.ID, Text: result.Text, Failed: result.Failed}
 	a.Conversation.Add(message)
-	a.Journal.Emit(ToolResult{ID: call.ID, Tool: call.Name, Output: result.Text, Failed: result.Failed, Entry: message})
+	a.Journal.Emit(ToolResult{ID: call.ID, Tool: call.Name, Output: result.Text, Failed: result.Failed, Cause: result.Cause, Entry: message})
 }
 
 // answerOpenCalls gives a result to each call that has none, as every provider demands.
@@ -108,7 +108,7 @@ func (a *Agent) answerOpenCalls(why string) {
 	}
 	calls, answered := history[last].Calls, len(history)-1-last
 	for _, call := range calls[min(answered, len(calls)):] {
-		a.answer(call, tools.Result{Text: why, Failed: true})
+		a.answer(call, tools.Result{Text: why, Failed: true, Cause: why})
 		why = notRun // calls run in order, so only the first can have started
 	}
 }

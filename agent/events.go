@@ -55,6 +55,8 @@ type ToolResult struct {
 	Tool   string `json:"tool"`
 	Output string `json:"output"`
 	Failed bool   `json:"failed"`
+	// Cause tells a person in one line why the call failed.
+	Cause string `json:"cause,omitempty"`
 	// Entry is the result as the conversation holds it.
 	Entry model.Message `json:"-"`
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/berth/berth/agent/model"
+	"github.com/berth/berth/agent/tools"
 	"github.com/berth/berth/policy"
 )
 
@@ -19,14 +20,10 @@ type Reminders struct {
 	offeredAt, calls int
 }
 
-func (a *Agent) has(tool string) bool {
-	return slices.ContainsFunc(a.Tools.Describe(), func(t model.Tool) bool { return t.Name == tool })
-}
-
 // hear adds a message of the user's.
 func (a *Agent) hear(text string) {
 	r := &a.Reminders
-	if r.Said++; r.Memory > 0 && r.Said%r.Memory == 0 && a.has("memory") {
+	if r.Said++; r.Memory > 0 && r.Said%r.Memory == 0 && a.Tools.Offers(policy.SavesMemory) {
 		text += "\n\n" + rememberNow
 	}
 	a.tell(model.Message{Text: text})
@@ -35,10 +32,10 @@ func (a *Agent) hear(text string) {
 // remindOfSkills returns what to add to a call's result.
 func (a *Agent) remindOfSkills(call model.Call) string {
 	r := &a.Reminders
-	if r.calls++; call.Name == "skill_manage" {
+	if r.calls++; tools.EffectOf(call.Name) == policy.SavesSkill {
 		r.calls = 0
 	}
-	if r.Skill == 0 || r.calls < r.Skill || !a.has("skill_manage") {
+	if r.Skill == 0 || r.calls < r.Skill || !a.Tools.Offers(policy.SavesSkill) {
 		return ""
 	}
 	r.calls = 0
@@ -48,7 +45,7 @@ func (a *Agent) remindOfSkills(call model.Call) string {
 // OwesLastChance reports whether [Agent.LastChance] would ask.
 func (a *Agent) OwesLastChance() bool {
 	r := a.Reminders
-	return r.LastChance > 0 && r.Said >= r.LastChance && r.Said > r.offeredAt && a.has("memory")
+	return r.LastChance > 0 && r.Said >= r.LastChance && r.Said > r.offeredAt && a.Tools.Offers(policy.SavesMemory)
 }
 
 // LastChance lets the model write to its memory before a long conversation is
@@ -75,7 +72,7 @@ func (a *Agent) lastChance(ctx context.Context, route Route) {
 	a.Budget.Spend(&reply.Usage, false)
 	a.Journal.Emit(LastChance{Usage: reply.Usage})
 	for _, call := range reply.Message.Calls {
-		if action, err := a.Tools.Prepare(call); err == nil && call.Name == "memory" && a.Gate.Admit(ctx, action.Request).Verdict == policy.Allow {
+		if action, err := a.Tools.Prepare(call); err == nil && action.Request.Effect == policy.SavesMemory && a.Gate.Admit(ctx, action.Request).Verdict == policy.Allow {
 			if result := action.Run(ctx); result.Failed {
 				a.Journal.Emit(Notice("an entry was not saved to memory: " + firstLine(result.Text)))
 			}

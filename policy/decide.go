@@ -12,7 +12,7 @@ const byPolicy = "policy"
 
 // Decide judges a request by what it would do in a place.
 func (r Rules) Decide(request Request, place Place) Decision {
-	return r.decide(read(request, place), place)
+	return r.decide(analyse(request, place), place)
 }
 
 func (r Rules) decide(s subject, place Place) Decision {
@@ -23,19 +23,19 @@ func (r Rules) decide(s subject, place Place) Decision {
 		return Decision{Deny, fmt.Sprintf("it matches %q in approvals.deny", rule), "approvals.deny"}
 	}
 	d := r.consider(s, place)
-	if d.Verdict == Ask && r.Mode == "off" {
+	if d.Verdict == Ask && r.Mode == Off {
 		return Decision{Allow, d.Reason + ", but approvals.mode is off", "approvals.mode"}
 	}
 	return d
 }
 
-// consider decides what nothing has denied.
+// consider chooses between asking and allowing, for a request that nothing has denied.
 func (r Rules) consider(s subject, place Place) Decision {
 	if rule, ok := s.forbiddenBy(r.Ask); ok {
 		return Decision{Ask, fmt.Sprintf("it matches %q in approvals.ask", rule), "approvals.ask"}
 	}
-	if len(s.tools) > 0 && r.Confirm[s.tools[0]] != "" {
-		return Decision{Ask, r.Confirm[s.tools[0]] + " is on", r.Confirm[s.tools[0]]}
+	if setting := r.Confirm[s.effect]; setting != "" {
+		return Decision{Ask, setting + " is on", setting}
 	}
 	if unread := s.with(func(kind effect.Kind) bool { return kind == effect.Unread }); len(unread) > 0 && len(r.Deny)+len(r.Ask) > 0 {
 		return Decision{Ask, s.explain(unread) + ", so your rules cannot be checked", byPolicy}
@@ -54,24 +54,25 @@ func (r Rules) consider(s subject, place Place) Decision {
 	return Decision{Verdict: Allow, Reason: "it shows no effect beyond the workspace"}
 }
 
-func (r Rules) trusts(place Place) bool { return place.Confined && r.Mode != "manual" }
+// trusts reports whether the sandbox is relied on to contain what a command does to files.
+func (r Rules) trusts(place Place) bool { return place.Confined && r.Mode != Manual }
 
-// risky returns the commands with effects that the place does not hold in.
+// risky returns the commands whose effects the sandbox would not contain.
 func (r Rules) risky(s subject, place Place) []effect.Command {
 	return s.with(func(kind effect.Kind) bool {
 		return s.external != nil || !r.trusts(place) || place.OpenNetwork && kind == effect.Remote || place.SharedLoopback && kind == effect.Service
 	})
 }
 
+// unexcused returns the commands that command_allowlist does not name.
 func (r Rules) unexcused(s subject, commands []effect.Command) []effect.Command {
 	return slices.DeleteFunc(slices.Clone(commands), func(c effect.Command) bool { return s.allowedBy(r.Allow, c) })
 }
 
-// Narrow returns the globs for [Rules.Allow] that would let a request run and
-// nothing else. There are none if its words alone do not say what it does, or
-// if no such rule would stop the asking.
+// Narrow returns the globs for [Rules.Allow] that would allow this request and nothing else. It returns none
+// if the request's words alone do not say what it does, or if the policy would still ask.
 func (r Rules) Narrow(request Request, place Place) (rules []string) {
-	s := read(request, place)
+	s := analyse(request, place)
 	if d := r.decide(s, place); d.Verdict != Ask || d.By != byPolicy {
 		return nil
 	}

@@ -17,7 +17,7 @@ var (
 	confinedOpen = Place{Confined: true, OpenNetwork: true, Workspace: "/workspace", Dir: "/workspace", Home: "/berth/home"}
 )
 
-func shell(line string) Request { return Request{Tool: "terminal", Command: line} }
+func shell(line string) Request { return Shell(line, "") }
 
 // verdicts returns those for a request: unconfined, confined with an open network, and confined.
 func verdicts(r Rules, request Request) string {
@@ -37,7 +37,7 @@ func TestModesAndPlaces(t *testing.T) {
 		{"make && sudo shutdown now", "deny deny deny", "deny deny deny", "deny deny deny"},
 	} {
 		for mode, want := range map[string]string{"auto": c.auto, "manual": c.manual, "off": c.off} {
-			expect.Equal(t, mode+": "+c.line, verdicts(Rules{Mode: mode}, shell(c.line)), want)
+			expect.Equal(t, mode+": "+c.line, verdicts(Rules{Mode: Mode(mode)}, shell(c.line)), want)
 		}
 	}
 }
@@ -86,22 +86,23 @@ func TestEveryToolIsJudged(t *testing.T) {
 		Request
 		want Verdict
 	}{
-		{Request{Tool: "todo"}, Allow},
-		{Request{Tool: "read_file", Path: "main.go"}, Allow},
-		{Request{Tool: "read_file", Path: "/usr/include/stdio.h"}, Allow},
-		{Request{Tool: "read_file", Path: "~/.aws/credentials"}, Ask},
-		{Request{Tool: "read_file", Path: "../../.env"}, Ask},
-		{Request{Tool: "search_files"}, Allow},
-		{Request{Tool: "search_files", Path: "~"}, Ask},
-		{Request{Tool: "write_file", Path: "a/../b"}, Allow},
-		{Request{Tool: "write_file", Path: "a/../../b"}, Ask},
-		{Request{Tool: "patch", Path: "~/.bashrc"}, Ask},
-		{Request{Tool: "terminal", Command: "touch a", Path: "sub"}, Allow},
-		{Request{Tool: "terminal", Command: "touch a", Path: "/etc"}, Ask},
-		{Request{Tool: "terminal", Command: "rm -rf *", Path: "/"}, Deny},
-		{Request{Tool: "process"}, Allow},
-		{Request{Tool: "process", Command: "y\n"}, Allow},
-		{Request{Tool: "process", Command: "git push\n"}, Ask},
+		{Request{Tool: "undeclared"}, Deny},
+		{Request{Tool: "todo", Effect: Indirect}, Allow},
+		{Request{Tool: "read_file", Effect: ReadsPath, Path: "main.go"}, Allow},
+		{Request{Tool: "read_file", Effect: ReadsPath, Path: "/usr/include/stdio.h"}, Allow},
+		{Request{Tool: "read_file", Effect: ReadsPath, Path: "~/.aws/credentials"}, Ask},
+		{Request{Tool: "read_file", Effect: ReadsPath, Path: "../../.env"}, Ask},
+		{Request{Tool: "search_files", Effect: ReadsPath, Alike: "read_file"}, Allow},
+		{Request{Tool: "search_files", Effect: ReadsPath, Alike: "read_file", Path: "~"}, Ask},
+		{Request{Tool: "write_file", Effect: WritesPath, Alike: "patch", Path: "a/../b"}, Allow},
+		{Request{Tool: "write_file", Effect: WritesPath, Alike: "patch", Path: "a/../../b"}, Ask},
+		{Request{Tool: "patch", Effect: WritesPath, Alike: "write_file", Path: "~/.bashrc"}, Ask},
+		{Request{Tool: "terminal", Effect: RunsCommand, Command: "touch a", Path: "sub"}, Allow},
+		{Request{Tool: "terminal", Effect: RunsCommand, Command: "touch a", Path: "/etc"}, Ask},
+		{Request{Tool: "terminal", Effect: RunsCommand, Command: "rm -rf *", Path: "/"}, Deny},
+		{Request{Tool: "process", Effect: SendsInput}, Allow},
+		{Request{Tool: "process", Effect: SendsInput, Command: "y\n"}, Allow},
+		{Request{Tool: "process", Effect: SendsInput, Command: "git push\n"}, Ask},
 	} {
 		expect.Equal(t, fmt.Sprintf("%#v", c.Request), Rules{}.Decide(c.Request, unconfined).Verdict, c.want)
 	}
@@ -110,10 +111,10 @@ func TestEveryToolIsJudged(t *testing.T) {
 func TestOnlyARuleThatNamesAToolIsAboutIt(t *testing.T) {
 	r := Rules{Deny: []string{"*push*", "read_file *.pem"}, Allow: []string{"*", "write_file /srv/*"}}
 	for request, want := range map[Request]string{
-		{Tool: "read_file", Path: "push.go"}:    "allow allow allow",
-		{Tool: "read_file", Path: "a/b.PEM/."}:  "deny deny deny",
-		{Tool: "write_file", Path: "/srv/a"}:    "allow allow allow",
-		{Tool: "write_file", Path: "/srv/../a"}: "ask allow allow",
+		{Tool: "read_file", Effect: ReadsPath, Path: "push.go"}:                     "allow allow allow",
+		{Tool: "read_file", Effect: ReadsPath, Path: "a/b.PEM/."}:                   "deny deny deny",
+		{Tool: "write_file", Effect: WritesPath, Alike: "patch", Path: "/srv/a"}:    "allow allow allow",
+		{Tool: "write_file", Effect: WritesPath, Alike: "patch", Path: "/srv/../a"}: "ask allow allow",
 	} {
 		expect.Equal(t, request.String(), verdicts(r, request), want)
 	}
@@ -178,8 +179,8 @@ func TestLabelledCommandsWhenConfined(t *testing.T) {
 func TestAFileRuleHoldsForToolsThatDoTheSame(t *testing.T) {
 	rules := Rules{Deny: []string{"read_file *.pem", "write_file conf.py"}}
 	for request, want := range map[Request]Verdict{
-		{Tool: "search_files", Path: "keys/a.pem"}: Deny, {Tool: "patch", Path: "./conf.py"}: Deny,
-		{Tool: "read_file", Path: "conf.py"}: Allow, {Tool: "write_file", Path: "a.pem"}: Allow,
+		{Tool: "search_files", Effect: ReadsPath, Alike: "read_file", Path: "keys/a.pem"}: Deny, {Tool: "patch", Effect: WritesPath, Alike: "write_file", Path: "./conf.py"}: Deny,
+		{Tool: "read_file", Effect: ReadsPath, Path: "conf.py"}: Allow, {Tool: "write_file", Effect: WritesPath, Alike: "patch", Path: "a.pem"}: Allow,
 	} {
 		expect.Equal(t, request.String(), rules.Decide(request, confined).Verdict, want)
 	}

@@ -9,17 +9,18 @@ import (
 
 const externalPrefix = "mcp__"
 
-// readExternal takes the tool's name alone for the command, so that is what a rule allows.
-func readExternal(request Request) subject {
+// analyseExternal treats the tool's name, without its arguments, as the command. A rule that allows the tool
+// therefore allows all of its calls.
+func analyseExternal(request Request) subject {
 	command := effect.Command{Text: request.Tool, Fixed: true}
 	if !request.External.ReadOnly {
 		command.Findings = []effect.Finding{{Kind: effect.Remote, Reason: "runs outside the sandbox, and its server does not mark it read-only"}}
 	}
-	return subject{line: request.String(), commands: []effect.Command{command}, external: request.External}
+	return subject{effect: CallsServer, line: request.String(), commands: []effect.Command{command}, external: request.External}
 }
 
-// externalForbiddenBy matches every rule against the tool's names. Only one
-// that is plainly for such tools sees the arguments, where a shell's words are mere text.
+// externalForbiddenBy matches every rule against the tool's names. Only a rule that begins with "mcp" is also
+// matched against the arguments, because a shell's words there are only text.
 func (s subject) externalForbiddenBy(rules []string) (rule string, found bool) {
 	for _, rule := range rules {
 		glob, texts := strings.ToLower(strings.TrimSpace(rule)), []string{s.commands[0].Text, s.external.Alias}

@@ -9,47 +9,52 @@ import (
 	"github.com/berth/berth/policy/internal/effect"
 )
 
-// subject is a request, taken apart into its commands.
+// A subject is a request that has been taken apart into commands, each with what it would do.
 type subject struct {
+	effect   Effect
 	line     string
 	commands []effect.Command
-	// tools are set for one that runs no shell line. Only rules that begin with one of these names are about it.
+	// tools is set for a request that runs no shell line. A rule applies to such a request only if the rule
+	// begins with one of these names.
 	tools []string
 	// external is set for a tool of an MCP server.
 	external *External
 }
 
-// pathEffects has the tools that act on a path.
-var pathEffects = map[string]func(string, effect.Place) []effect.Finding{
-	"read_file": effect.Read, "search_files": effect.Read, "write_file": effect.Write, "patch": effect.Write,
-}
-
-// alike has, for a tool, another whose rules must hold for it too.
-var alike = map[string]string{"search_files": "read_file", "patch": "write_file", "write_file": "patch"}
-
-func read(request Request, place Place) subject {
+// analyse finds out what a request would do in a place.
+func analyse(request Request, place Place) subject {
 	if request.External != nil {
-		return readExternal(request)
+		return analyseExternal(request)
 	}
 	at := effect.Place{
 		Workspace: place.Workspace, Home: place.Home, Dir: place.Dir, Temp: place.Temp, Skills: place.Skills,
 		Private: place.Private, OtherHomes: place.OtherHomes, Guarded: place.Guarded, Resolve: place.Resolve,
 	}
-	if request.Tool == "terminal" || request.Tool == "process" {
+	target := place.locate(request.Path)
+	shownPath := " " + strings.TrimPrefix(target, place.Workspace+"/")
+	command := effect.Command{Text: request.Tool, Fixed: true}
+	switch request.Effect {
+	case RunsCommand, SendsInput:
 		if request.Path != "" {
-			at.Dir = place.locate(request.Path)
+			at.Dir = target
 		}
-		return subject{line: strings.TrimSpace(request.Command), commands: effect.Line(request.Command, at)}
+		return subject{effect: request.Effect, line: strings.TrimSpace(request.Command), commands: effect.Line(request.Command, at)}
+	case ReadsPath:
+		command.Text += shownPath
+		command.Findings = effect.Read(target, at)
+	case WritesPath:
+		command.Text += shownPath
+		command.Findings = effect.Write(target, at)
+	case SavesMemory, SavesSkill, Indirect:
+	default:
+		command.Findings = []effect.Finding{{Kind: effect.Ruin, Reason: "declares no effect that the policy can judge"}}
 	}
-	command, tools := effect.Command{Text: request.Tool, Fixed: true}, []string{request.Tool}
-	if effects := pathEffects[request.Tool]; effects != nil {
-		target := place.locate(request.Path)
-		command.Text, command.Findings = request.Tool+" "+strings.TrimPrefix(target, place.Workspace+"/"), effects(target, at)
-		if other := alike[request.Tool]; other != "" {
-			tools, command.Spellings = append(tools, other), []string{other + strings.TrimPrefix(command.Text, request.Tool)}
-		}
+	tools := []string{request.Tool}
+	if request.Alike != "" {
+		tools = append(tools, request.Alike)
+		command.Spellings = []string{request.Alike + strings.TrimPrefix(command.Text, request.Tool)}
 	}
-	return subject{line: request.String(), commands: []effect.Command{command}, tools: tools}
+	return subject{effect: request.Effect, line: request.String(), commands: []effect.Command{command}, tools: tools}
 }
 
 // concerns reports whether a rule can be about the subject.
@@ -59,7 +64,7 @@ func (s subject) concerns(rule string) bool {
 
 // String returns a request as a person is shown it, and as it is stored.
 func (r Request) String() string {
-	if r.Tool == "terminal" || r.Tool == "process" {
+	if r.Effect == RunsCommand || r.Effect == SendsInput {
 		return r.Command
 	}
 	if r.External != nil {
@@ -79,7 +84,7 @@ func (p Place) locate(name string) string {
 	return path.Join(p.Workspace, name)
 }
 
-// with returns the commands that have findings of some kinds, each with only those.
+// with returns the commands that have a finding of a wanted kind. Their other findings are left out.
 func (s subject) with(wanted func(effect.Kind) bool) (commands []effect.Command) {
 	for _, c := range s.commands {
 		c.Findings = slices.DeleteFunc(slices.Clone(c.Findings), func(f effect.Finding) bool { return !wanted(f.Kind) })
@@ -114,19 +119,21 @@ func (s subject) forbiddenBy(rules []string) (rule string, found bool) {
 	return "", false
 }
 
+// allowedBy reports whether one of the rules of command_allowlist excuses the command.
 func (s subject) allowedBy(rules []string, c effect.Command) bool {
 	return slices.ContainsFunc(rules, func(rule string) bool {
 		rule = strings.TrimSpace(rule)
-		// A rule for a server's tools excuses no command, and no other rule excuses them.
+		// Only a rule for an MCP server's tools can excuse such a tool, and it excuses nothing else.
 		if forServer := strings.HasPrefix(rule, externalPrefix); forServer || s.external != nil {
 			return forServer && s.external != nil && (matchGlob(rule, c.Text) || matchGlob(rule, s.external.Alias))
 		}
-		// A rule for exact words was made in the workspace. Elsewhere they would push another repository.
+		// A rule of exact words was granted for the workspace. In another folder the same words could push another
+		// repository.
 		return s.concerns(rule) && matchGlob(rule, c.Text) && (!c.Away || rule != literalGlob(c.Text))
 	})
 }
 
-// explain says what some of the commands would do.
+// explain says in one sentence what the given commands would do.
 func (s subject) explain(commands []effect.Command) string {
 	const most, longest = 4, 80
 	var reasons []string

@@ -98,6 +98,6 @@ func (c *Client) Policy(ctx context.Context) (decide func(line string) policy.De
 	}
 	rules, place := gate.Rules(c.settings), planned.Place()
 	return func(line string) policy.Decision {
-		return rules.Decide(policy.Request{Tool: "terminal", Command: line}, place)
+		return rules.Decide(policy.Shell(line, ""), place)
 	}, nil
 }

@@ -13,21 +13,21 @@ import (
 	"github.com/berth/berth/agent/tools"
 )
 
-// longestCycle is how many calls back an equal one counts as a repeat.
+// longestCycle is the length of the longest cycle of calls that is noticed as a repetition.
 const longestCycle = 4
 
-// mostRefusals is how often a model is told that a tool has reached its limit.
+// mostRefusals is how often a model is told that a tool has reached its limit before the turn is stopped.
 const mostRefusals = 2
 
-// Counts has a number for each kind of repetition. As a threshold, zero is none.
+// Counts has a number for each kind of repetition. As a threshold, zero switches that rule off.
 type Counts struct{ ExactFailure, SameToolFailure, NoProgress int }
 
 // Options are the settings under tool_loop_guardrails.
 type Options struct {
 	WarnAfter, StopAfter Counts
-	// MaxSearches and MaxSubagents stop a turn, unless they are zero.
+	// MaxSearches and MaxSubagents are caps that stop the turn. Zero means no cap.
 	MaxSearches, MaxSubagents int
-	// ToolLimits has the calls after which a tool is refused.
+	// ToolLimits has the number of calls after which a tool is refused, by the tool's name.
 	ToolLimits map[string]int
 }
 
@@ -41,7 +41,7 @@ const (
 	Stop   Action = "stop"
 )
 
-// Finding is a rule that a call has met.
+// A Finding says that a call has triggered a rule.
 type Finding struct {
 	Rule   string
 	Action Action
@@ -50,18 +50,21 @@ type Finding struct {
 	Text string
 }
 
-// Guard watches the calls that follow one message of the user's.
+// A Guard watches the calls of one turn, which is all that follows one message of the user's.
 type Guard struct {
 	options Options
 	// recent are the latest calls, oldest first, since the files last changed.
-	recent    []step
-	uses      map[string]int
-	subagents int
-	replies   int
+	recent []step
+	// uses counts the calls of each tool, and used counts what has a cap of its own.
+	uses map[string]int
+	used tools.Usage
+	// replies counts the model's replies that had calls.
+	replies int
 	// refused has the replies in which each tool was called past its limit.
 	refused map[string][]int
 }
 
+// A step is a call that has run. The call and its result are kept as digests.
 type step struct {
 	tool         string
 	call, result [sha256.Size]byte
@@ -75,26 +78,27 @@ func New(options Options) *Guard {
 	return &Guard{options: options, uses: map[string]int{}, refused: map[string][]int{}}
 }
 
-// Admit counts a call before it runs. With a finding, it must not run.
+// Admit counts a call before it runs. If it returns a finding, the call must not run.
 func (g *Guard) Admit(call model.Call) *Finding {
 	g.uses[call.Name]++
-	uses, o := g.uses[call.Name], g.options
-	if limit, limited := o.ToolLimits[call.Name]; limited && uses > limit {
+	o := g.options
+	if limit, limited := o.ToolLimits[call.Name]; limited && g.uses[call.Name] > limit {
 		return g.refuse(call.Name, limit)
 	}
-	if call.Name == "delegate_task" {
-		g.subagents += tools.Subagents(call)
-	}
+	usage := tools.UsageOf(call)
+	g.used.Searches += usage.Searches
+	g.used.Subagents += usage.Subagents
 	switch {
-	case call.Name == "web_search" && o.MaxSearches > 0 && uses > o.MaxSearches:
-		return &Finding{"loop_web_search_cap", Stop, uses, fmt.Sprintf("The limit of %d searches has been reached.", o.MaxSearches)}
-	case call.Name == "delegate_task" && o.MaxSubagents > 0 && g.subagents > o.MaxSubagents:
-		return &Finding{"loop_subagent_cap", Stop, g.subagents, fmt.Sprintf("The limit of %d subagents has been reached.", o.MaxSubagents)}
+	case usage.Searches > 0 && o.MaxSearches > 0 && g.used.Searches > o.MaxSearches:
+		return &Finding{"loop_web_search_cap", Stop, g.used.Searches, fmt.Sprintf("The limit of %d searches has been reached.", o.MaxSearches)}
+	case usage.Subagents > 0 && o.MaxSubagents > 0 && g.used.Subagents > o.MaxSubagents:
+		return &Finding{"loop_subagent_cap", Stop, g.used.Subagents, fmt.Sprintf("The limit of %d subagents has been reached.", o.MaxSubagents)}
 	}
 	return nil
 }
 
-// refuse stops a model that will not be told. The calls of one reply count once, since it has seen none of them refused.
+// refuse refuses a call beyond the tool's limit, and stops a model that keeps making such calls. The calls of
+// one reply count once, since the model made them before it saw any refusal.
 func (g *Guard) refuse(tool string, limit int) *Finding {
 	if !slices.Contains(g.refused[tool], g.replies) {
 		g.refused[tool] = append(g.refused[tool], g.replies)
@@ -106,7 +110,7 @@ func (g *Guard) refuse(tool string, limit int) *Finding {
 	return &Finding{"tool_limit", Refuse, g.uses[tool], text + " Do not call it again: finish with what you have."}
 }
 
-// Progress says that the workspace's files have changed, which clears the counts.
+// Progress tells the guard that the workspace's files have changed, which clears the counts of repetitions.
 func (g *Guard) Progress() { g.recent = nil }
 
 // NextReply says that the model has seen all results so far, and has answered with further calls.
@@ -116,11 +120,11 @@ func (g *Guard) NextReply() { g.replies++ }
 func (g *Guard) Observe(call model.Call, result tools.Result) *Finding {
 	now := step{tool: call.Name, reply: g.replies, call: identity(call), result: sha256.Sum256([]byte(result.Text)), failed: result.Failed}
 	sameCall := g.latest(func(s step) bool { return s.call == now.call })
-	if result.Wrote && sameCall.call != now.call { // perhaps an ignored file, which no checkpoint shows
+	if result.Wrote && sameCall.call != now.call { // the file may be an ignored one, which no checkpoint shows
 		g.Progress()
 	}
 	switch {
-	case result.Waiting: // and so is whatever fills the time between two looks
+	case result.Waiting: // waiting is no repetition, and neither are the calls that fill the wait
 		for i := range g.recent {
 			g.recent[i].counts.NoProgress = 0
 		}
@@ -145,7 +149,8 @@ func (g *Guard) failures(now, sameCall step) Counts {
 	if sameTool.failed && sameTool.reply == now.reply {
 		counts.SameToolFailure = max(sameTool.counts.SameToolFailure, 1)
 	}
-	// Another error, after a new call that worked, is a step ahead: one package has been installed, and the next is missing.
+	// A different error after a new, successful call is progress: one package was installed, and now the next is
+	// missing.
 	if last := g.latest(func(step) bool { return true }); sameCall.result != now.result && last.counts.NoProgress == 1 && last.tool == now.tool {
 		counts.ExactFailure = 1
 	}

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/berth/berth/agent/delegate"
-	"github.com/berth/berth/agent/model"
 	"github.com/berth/berth/policy"
 )
 
@@ -18,7 +17,7 @@ type delegateArgs struct {
 	Tasks []delegate.Task `json:"tasks"`
 }
 
-// tasks takes the arguments beside a list for the defaults of its tasks.
+// tasks returns the tasks of a call. With a list of tasks, the other arguments are the defaults for each task.
 func (a delegateArgs) tasks() (tasks []delegate.Task) {
 	if len(a.Tasks) == 0 {
 		return []delegate.Task{a.Task}
@@ -59,25 +58,27 @@ var delegateParameters = []parameter{
 }
 
 func delegateTask(o Options) tool {
-	return define("delegation", "delegate_task",
-		"Have subagents do self-contained work, and wait for them. Each gets its own copy of your files, without ignored ones. "+
+	return define(definition{
+		name: "delegate_task", toolset: "delegation", effect: policy.Indirect, missing: o.Delegate == nil,
+		description: "Have subagents do self-contained work, and wait for them. Each gets its own copy of your files, without ignored ones. " +
 			"Finished work is merged into your files unless it conflicts, so give each task different files. Do small things yourself.",
-		delegateParameters,
-		func(ctx context.Context, a delegateArgs) (Result, error) {
-			reports, err := o.Delegate(ctx, a.tasks())
-			if err != nil {
-				return Result{}, err
-			}
-			failed := !slices.ContainsFunc(reports, func(r delegate.Report) bool { return r.Merged })
-			return Result{Text: delegate.Text(reports, o.MaxSummary, maxResult), Failed: failed}, nil
-		})
+		parameters: delegateParameters,
+	}, func(ctx context.Context, a delegateArgs) (Result, error) {
+		reports, err := o.Delegate(ctx, a.tasks())
+		if err != nil {
+			return Result{}, err
+		}
+		failed := !slices.ContainsFunc(reports, func(r delegate.Report) bool { return r.Merged })
+		return Result{Text: delegate.Text(reports, o.MaxSummary, maxResult), Failed: failed, Cause: "nothing was merged"}, nil
+	})
 }
 
-// Subagents returns how many a call of delegate_task would start.
-func Subagents(call model.Call) int {
-	var a delegateArgs
-	if decode([]byte(call.Arguments), delegateParameters, &a) != nil {
-		return 1 // so that wrong calls come to an end too
+func (a delegateArgs) summary() string {
+	if len(a.Tasks) > 0 {
+		return countOf(len(a.Tasks), "task")
 	}
-	return len(a.tasks())
+	return a.Goal
 }
+
+// usage counts at least one subagent, so that a series of invalid calls reaches the cap too.
+func (a delegateArgs) usage() Usage { return Usage{Subagents: len(a.tasks())} }

@@ -2,17 +2,17 @@ package tools
 
 import "strings"
 
-// lineEndings gives new text the line endings of a file. Its calls must go
-// from the file's beginning to its end, so that a long line is searched once.
+// lineEndings gives new text the line endings of a file. It must be asked about offsets in rising order, so
+// that a long line with many replacements is searched only once.
 type lineEndings struct {
 	text string
-	// ending is that of the line which reaches up to the offset until.
+	// ending is the ending of the last line that was searched, which reaches up to the offset until.
 	ending string
 	until  int
 }
 
-// give returns a replacement with the endings of text[from:to], in order.
-// Further lines get the last of those, or else the ending of the line they join.
+// give returns the replacement with the line endings of text[from:to], in order. Any further lines get the
+// last of those endings, or else the ending of the line that they are inserted into.
 func (e *lineEndings) give(replacement string, from, to int) string {
 	ending, replaced := e.near(from), e.text[from:to]
 	var out strings.Builder
@@ -26,7 +26,8 @@ func (e *lineEndings) give(replacement string, from, to int) string {
 	return out.String()
 }
 
-// near returns the ending of the line at offset. A last line without one has that of the line before.
+// near returns the ending of the line at offset. A last line without an ending gets that of the line before
+// it.
 func (e *lineEndings) near(offset int) string {
 	if offset < e.until {
 		return e.ending

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -19,34 +20,44 @@ type External struct {
 	// Alias and ReadOnly are as in [policy.External].
 	Alias    string
 	ReadOnly bool
-	// Renamed has the server's names of the arguments that the schema calls something else.
+	// Renamed maps an argument's name in the schema to the server's name for it, where the two differ.
 	Renamed map[string]string
-	// Call takes a JSON object. Its text need be neither masked nor short.
+	// Call takes the arguments as a JSON object. The text that it returns is masked and cut afterwards.
 	Call func(ctx context.Context, arguments json.RawMessage) (text string, failed bool)
 }
 
-func externalTools(o Options) (tools []tool) {
-	for _, e := range o.External {
-		tools = append(tools, tool{toolset: e.Toolset, Tool: e.Tool, prepare: func(text []byte) (Action, error) {
-			arguments, err := e.arguments(text)
-			if err != nil {
-				return Action{}, fmt.Errorf("%s was not run: %w", e.Name, err)
-			}
-			request := policy.Request{Tool: e.Name, External: &policy.External{Alias: e.Alias, Arguments: arguments, ReadOnly: e.ReadOnly}}
-			return Action{request, func(ctx context.Context) Result {
-				text, failed := e.Call(ctx, json.RawMessage(arguments))
-				if failed && !strings.HasPrefix(text, "Error") { // most wire formats have no other mark
-					text = "Error: " + text
-				}
-				return Result{Text: beginningOfResult(o.Secrets.Mask(plain([]byte(text)))), Failed: failed}
-			}}, nil
-		}})
-	}
-	return tools
+// externalArgs are the arguments that often say what a call of an MCP server's tool is about.
+type externalArgs struct{ Command, Goal, Query, Pattern, Path, Action, Name string }
+
+func (externalArgs) check() (policy.Request, error) { return policy.Request{}, nil }
+
+func (a externalArgs) summary() string {
+	return cmp.Or(a.Command, a.Goal, a.Query, strings.Join(strings.Fields(a.Pattern+" "+a.Path+" "+a.Action+" "+a.Name), " "))
 }
 
-// arguments writes a model's JSON anew, so that no escape or repeated key can
-// make the server read something else than a person or a rule has.
+// tool makes the tool without [define], since only the server knows which arguments are valid.
+func (e External) tool(secrets *secret.Masker) tool {
+	prepare := func(text []byte) (Action, error) {
+		arguments, err := e.arguments(text)
+		external := &policy.External{Alias: e.Alias, Arguments: arguments, ReadOnly: e.ReadOnly}
+		return Action{policy.Request{Tool: e.Name, Effect: policy.CallsServer, External: external}, func(ctx context.Context) Result {
+			text, failed := e.Call(ctx, json.RawMessage(arguments))
+			if failed && !strings.HasPrefix(text, "Error") { // most wire formats have no other way to mark a failure
+				text = "Error: " + text
+			}
+			return Result{Text: beginningOfResult(secrets.Mask(plain([]byte(text)))), Failed: failed}
+		}}, err
+	}
+	skim := func(text []byte) arguments {
+		var args externalArgs
+		_ = json.Unmarshal(text, &args) // a field that cannot be read stays empty
+		return args
+	}
+	return tool{description: e.Tool, toolset: e.Toolset, effect: policy.CallsServer, prepare: prepare, skim: skim}
+}
+
+// arguments decodes the model's JSON and encodes it again. No escape or repeated key can then make the server
+// read something other than what a person or a rule has approved.
 func (e External) arguments(text []byte) (string, error) {
 	value, err := parse(text)
 	if err != nil {

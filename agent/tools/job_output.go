@@ -6,16 +6,17 @@ import (
 	"github.com/berth/berth/policy/secret"
 )
 
-// remembered is more than a private key has.
-const remembered = 16 << 10
+// shownKept is how many bytes of a job's earlier output are kept. It is more than any private key has.
+const shownKept = 16 << 10
 
-// jobOutputs lets a secret be masked that a background command prints across two polls.
+// jobOutputs keeps the recent output of each background command, by job number, so that a secret is masked
+// even if one poll returns its first half and the next poll its second.
 type jobOutputs map[int]jobOutput
 
 type jobOutput struct {
 	// shown is the end of what the model has been given, unmasked.
 	shown string
-	// held waits for what follows, since it may begin a secret.
+	// held is output that may be the start of a secret. It is withheld until more output arrives.
 	held string
 }
 
@@ -34,13 +35,13 @@ func (outputs jobOutputs) result(p Process, secrets *secret.Masker) Result {
 	return p.Result()
 }
 
-// advance returns what can be shown, masked, now that there is more output.
+// advance adds more output, and returns the masked text that can now be shown.
 func (outputs jobOutputs) advance(p Process, last jobOutput, more string, secrets *secret.Masker) string {
 	text := last.shown + last.held + more
 	end := len(text)
 	if p.Running {
 		end = max(secrets.Settled(text), len(last.shown))
 	}
-	outputs[p.Job] = jobOutput{shown: text[max(0, end-remembered):end], held: text[end:]}
+	outputs[p.Job] = jobOutput{shown: text[max(0, end-shownKept):end], held: text[end:]}
 	return secrets.Scan(text).Masked(len(last.shown), end)
 }

@@ -5,22 +5,24 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/berth/berth/policy/secret"
 )
 
-// maxCounted is enough places to say that a match is ambiguous.
+// maxCounted is the number of matches at which counting stops, since the match is ambiguous by then.
 const maxCounted = 1000
 
-// normal is a text in which every line ending is a line feed.
-type normal struct {
+// A normalText is a text in which every line ending has been replaced by a line feed.
+type normalText struct {
 	text string
 	// pairs are the offsets in text of the line feeds that stand for CRLF.
 	pairs []int
 }
 
-func normalise(original string) normal {
-	var n normal
+func normalise(original string) normalText {
+	var n normalText
 	var text strings.Builder
 	for {
 		line, rest, found := strings.Cut(original, "\r")
@@ -37,16 +39,17 @@ func normalise(original string) normal {
 	}
 }
 
-// original turns an offset in the text into one in what it was made from.
-func (n normal) original(offset int) int {
+// original converts an offset in the normalised text to the offset in the original text.
+func (n normalText) original(offset int) int {
 	pairsBefore, _ := slices.BinarySearch(n.pairs, offset)
 	return offset + pairsBefore
 }
 
-func (n normal) line(offset int) int { return 1 + strings.Count(n.text[:offset], "\n") }
+func (n normalText) line(offset int) int { return 1 + strings.Count(n.text[:offset], "\n") }
 
-// find returns the offsets of old. Matches that overlap are just as ambiguous as others.
-func (n normal) find(old string, overlapping bool) (places []int) {
+// find returns the offsets at which old occurs. With overlapping, it also counts matches that overlap, which
+// are as ambiguous as any others.
+func (n normalText) find(old string, overlapping bool) (places []int) {
 	step := len(old)
 	if overlapping {
 		step = 1
@@ -60,8 +63,8 @@ func (n normal) find(old string, overlapping bool) (places []int) {
 	}
 }
 
-// ambiguity shows the lines at the first few places.
-func (n normal) ambiguity(places []int, shown secret.Text) string {
+// ambiguity returns the message for a text that matches several places. It quotes the first few lines.
+func (n normalText) ambiguity(places []int, shown secret.Text) string {
 	count := strconv.Itoa(len(places))
 	if len(places) == maxCounted {
 		count = "at least " + count
@@ -71,13 +74,13 @@ func (n normal) ambiguity(places []int, shown secret.Text) string {
 	for _, at := range places[:min(len(places), 10)] {
 		start := strings.LastIndexByte(n.text[:at], '\n') + 1
 		line, _, _ := strings.Cut(n.text[start:], "\n")
-		fmt.Fprintf(&out, "line %d: %.200s\n", n.line(at), readable([]byte(shown.Masked(start, start+len(line)))))
+		fmt.Fprintf(&out, "line %d: %.200s\n", n.line(at), showInvalid(shown.Masked(start, start+len(line))))
 	}
 	return out.String()
 }
 
-// nearest shows the lines of the text that are most like old.
-func (n normal) nearest(old string) string {
+// nearest returns a message that quotes the lines which are most like old.
+func (n normalText) nearest(old string) string {
 	const most = 20
 	want := strings.Split(strings.Trim(old, "\n"), "\n")
 	want = want[:min(len(want), most)]
@@ -98,10 +101,41 @@ func (n normal) nearest(old string) string {
 	var out strings.Builder
 	out.WriteString("The nearest text is:\n")
 	for i := best; i < min(best+len(want), len(lines)); i++ {
-		fmt.Fprintf(&out, "%d|%.300s\n", i+1, readable([]byte(lines[i])))
+		fmt.Fprintf(&out, "%d|%.300s\n", i+1, showInvalid(lines[i]))
 	}
 	return out.String()
 }
+
+// showInvalid replaces each byte that is not UTF-8 by U+FFFD.
+func showInvalid(text string) string { return string([]rune(text)) }
+
+// blurred is the byte that stands for an unknown letter while a text is matched. UTF-8 never uses it.
+const blurred = 0xff
+
+// blurInvalid replaces each byte that is not UTF-8 by [blurred]. All offsets stay the same.
+func blurInvalid(text string) string {
+	data := []byte(text)
+	for i, r := range text {
+		if r == utf8.RuneError && !strings.HasPrefix(text[i:], "\ufffd") {
+			data[i] = blurred
+		}
+	}
+	return string(data)
+}
+
+// blurLetters replaces each character beyond ASCII by [blurred], so that every character takes one byte.
+func blurLetters(text string) string {
+	var data []byte
+	for _, r := range text {
+		if isBeyondASCII(r) {
+			r = blurred
+		}
+		data = append(data, byte(r))
+	}
+	return string(data)
+}
+
+func isBeyondASCII(r rune) bool { return r > unicode.MaxASCII }
 
 // pairSet holds the pairs of neighbouring bytes in a line.
 type pairSet struct {
@@ -118,7 +152,7 @@ func letterPairs(line string) *pairSet {
 	return set
 }
 
-// likeness is near 1 for the same line, indentation aside, and 0 for one with nothing in common.
+// likeness is near 1 for the same line, indentation aside, and 0 for a line with nothing in common.
 func (s *pairSet) likeness(line string) float64 {
 	line, shared := strings.TrimSpace(line), 0
 	for i := 1; i < len(line); i++ {

@@ -11,8 +11,7 @@ import (
 )
 
 const (
-	// maxResult is the most that the model gets from one call. Counting bytes
-	// keeps it under as many characters.
+	// maxResult is the most bytes that the model gets from one call.
 	maxResult = 50_000
 	// maxBody leaves room for the notes around a tool's output.
 	maxBody = maxResult - 1_000
@@ -44,6 +43,27 @@ func cut(head, tail string, omitted int64, limit int) string {
 	return first + fmt.Sprintf(note, omitted) + last
 }
 
+// beginning returns the start of a masked text, up to limit bytes, without a piece of a secret at its end.
+func beginning(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return secret.TrimEnd(strings.ToValidUTF8(text[:limit], ""))
+}
+
+func firstLine(text string) string {
+	line, _, _ := strings.Cut(text, "\n")
+	return line
+}
+
+// countOf returns a number with its noun, such as "1 task" or "2 tasks".
+func countOf(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
 // plain returns roughly what a terminal would have left on its screen: no
 // colour codes, and only the last state of a line that was written over.
 func plain(raw []byte) string {
@@ -68,7 +88,7 @@ func plain(raw []byte) string {
 		case r == utf8.RuneError && size == 1, unicode.IsControl(r) && r != '\t':
 			garbled = true
 			if !wasGarbled {
-				out = utf8.AppendRune(out, utf8.RuneError) // one for a whole run of binary data
+				out = utf8.AppendRune(out, utf8.RuneError) // one mark stands for a whole run of binary data
 			}
 		default:
 			if overwrite {

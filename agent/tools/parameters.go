@@ -12,12 +12,12 @@ import (
 	"time"
 )
 
-// parameter declares one argument, for the model and for decode.
+// A parameter declares one argument of a tool. Both the model's schema and the decoding follow from it.
 type parameter struct {
 	name, kind, help string
 	required         bool
 	choices          []string
-	// items are the fields of the objects in an array. Without them, it holds names.
+	// items are the fields of the objects in an array. An array without items holds strings.
 	items []parameter
 }
 
@@ -58,7 +58,8 @@ func decode(text []byte, parameters []parameter, into any) error {
 	return json.Unmarshal(mustJSON(values), into)
 }
 
-// parse keeps numbers as they were written, since one may be meant as text. No text is no arguments.
+// parse decodes JSON, and keeps numbers as they were written, since a number may be meant as text. Empty text
+// gives nil.
 func parse(text []byte) (value any, err error) {
 	if len(bytes.TrimSpace(text)) == 0 {
 		return nil, nil
@@ -72,6 +73,7 @@ func parse(text []byte) (value any, err error) {
 	return value, err
 }
 
+// conform returns the declared arguments of an object, each converted to its declared type.
 func conform(object any, parameters []parameter) (map[string]any, error) {
 	given, ok := object.(map[string]any)
 	if !ok && object != nil {
@@ -133,7 +135,7 @@ func (p parameter) convert(value any) (any, error) {
 	return nil, errors.New("expected a value of type " + p.kind)
 }
 
-// splitList parts a text at spaces and commas, but not at those within a URL.
+// splitList splits a text at spaces and commas, except for the commas within a URL.
 func splitList(text string) (items []string) {
 	for word := range strings.FieldsSeq(strings.ReplaceAll(text, ",http", " http")) {
 		if strings.Contains(word, "://") {
@@ -154,6 +156,14 @@ func (p parameter) convertItems(list []any) (_ []any, err error) {
 		}
 	}
 	return list, err
+}
+
+func mustJSON(value any) json.RawMessage {
+	data, err := json.Marshal(value)
+	if err != nil {
+		panic(err) // every value is built from strings, or has just been decoded from JSON
+	}
+	return data
 }
 
 func seconds(n int) time.Duration { return time.Duration(n) * time.Second }

@@ -14,18 +14,20 @@ import (
 func TestPatch(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct{ file, old, new, want string }{
-		"CRLF":                     {"a\r\nb\r\nc\r\n", "a\nb", "a\nx\ny", "a\r\nx\r\ny\r\nc\r\n"},
-		"CRLF in the call":         {"a\nb\n", "a\r\nb", "x\r\ny", "x\ny\n"},
-		"CR alone":                 {"a\rb\r", "a", "x\ny", "x\ry\rb\r"},
-		"mixed endings":            {"a\r\nb\nc\r\nd", "a\nb\nc\n", "x\ny\nz\n", "x\r\ny\nz\r\nd"},
-		"a line removed":           {"a\r\nb\nc\r\n", "a\nb\nc\n", "a\nc\n", "a\r\nc\r\n"},
-		"no final newline":         {"a\r\nb", "b", "b\nc", "a\r\nb\r\nc"},
-		"a byte-order mark":        {"\ufeffa\n", "a", "é", "\ufeffé\n"},
-		"Latin-1":                  {"caf\xe9 \xfc\n", "café", "thé", "th\xe9 \xfc\n"},
-		"UTF-8 with a stray byte":  {"é é \xff a\n", "a", "ü", "é é \xff ü\n"},
-		"UTF-16":                   {"\xfe\xff\x00a\x00\r\x00\n", "a", "é\nb", "\xfe\xff\x00\xe9\x00\r\x00\n\x00b\x00\r\x00\n"},
-		"letters that begin alike": {"é\n", "é", "è", "è\n"},
-		"everything":               {"a\n", "a\n", "", ""},
+		"CRLF":                      {"a\r\nb\r\nc\r\n", "a\nb", "a\nx\ny", "a\r\nx\r\ny\r\nc\r\n"},
+		"CRLF in the call":          {"a\nb\n", "a\r\nb", "x\r\ny", "x\ny\n"},
+		"CR alone":                  {"a\rb\r", "a", "x\ny", "x\ry\rb\r"},
+		"mixed endings":             {"a\r\nb\nc\r\nd", "a\nb\nc\n", "x\ny\nz\n", "x\r\ny\nz\r\nd"},
+		"a line removed":            {"a\r\nb\nc\r\n", "a\nb\nc\n", "a\nc\n", "a\r\nc\r\n"},
+		"no final newline":          {"a\r\nb", "b", "b\nc", "a\r\nb\r\nc"},
+		"a byte-order mark":         {"\ufeffa\n", "a", "é", "\ufeffé\n"},
+		"Latin-1":                   {"caf\xe9 \xfc\n", "café", "thé", "th\xe9 \xfc\n"},
+		"bytes as they were shown":  {"\xe9\xe8 a\n", "\ufffd\ufffd a", "\ufffd\ufffd b", "\xe9\xe8 b\n"},
+		"an unknown letter removed": {"\xe9\xe8\n", "éè", "è", "\xe8\n"},
+		"UTF-8 with a stray byte":   {"é é \xff a\n", "é é", "é e", "é e \xff a\n"},
+		"UTF-16":                    {"\xfe\xff\x00a\x00\r\x00\n", "a", "é\nb", "\xfe\xff\x00\xe9\x00\r\x00\n\x00b\x00\r\x00\n"},
+		"letters that begin alike":  {"é\n", "é", "è", "è\n"},
+		"everything":                {"a\n", "a\n", "", ""},
 	} {
 		m := &memory{file: c.file}
 		expect.Contains(t, m.call(t, "patch", args{"path": "f", "old_string": c.old, "new_string": c.new}).Text, "Patched f: 1 replacement")
@@ -46,7 +48,12 @@ func TestPatchRefusesWithoutChange(t *testing.T) {
 		{"package p\n\nfunc sum(a, b int) int {\n\treturn a + b\n}\n", "func sum(a, b int) int {\n    return a+b", "z", false, "3|func sum(a, b int) int {\n4|\treturn a + b\n"},
 		{"one\n", "quite different", "z", false, "Nothing in the file is like it"},
 		{"", "\n\n", "z", false, "not found"},
-		{"caf\xe9\n", "café", "世界", false, "Latin-1"},
+		{"caf\xe9\n", "café", "世界", false, "not UTF-8"},
+		{"caf\xe9\n", "café", "cafè", false, "not UTF-8"},
+		{"caf\xe9 caf\xe8\n", "caf\ufffd", "tea", false, "matches 2 places"},
+		{"caf\xe9 a\n", "a\n", "ü\n", false, "not UTF-8"},
+		{"\xff\xfea\x00\x00\xd8", "a", "b", false, "not valid UTF-16"},
+		{"a\x00b\x00", "ab", "c", false, "without a byte-order mark"},
 		{strings.Repeat("a", 1<<16), "a", strings.Repeat("b", 1<<20), true, "would grow beyond"},
 		{strings.Repeat("a", 32<<20+1), "a", "b", false, "larger than 32 MiB"},
 	} {
@@ -84,6 +91,10 @@ func TestPatchLeavesEveryOtherByte(t *testing.T) {
 	t.Parallel()
 	for name, encode := range encodings {
 		r := rand.New(rand.NewPCG(1, 2))
+		added := "new é"
+		if name == "Latin-1" { // only ASCII can be inserted into it
+			added = "new e"
+		}
 		for range 500 {
 			var lines, endings []string
 			for i := range 1 + r.IntN(6) {
@@ -92,7 +103,7 @@ func TestPatchLeavesEveryOtherByte(t *testing.T) {
 			}
 			at := r.IntN(len(lines))
 			from, to := r.IntN(at+1), at+1+r.IntN(len(lines)-at)
-			parts := []string{"new é", "more"}[:1+r.IntN(2)]
+			parts := []string{added, "more"}[:1+r.IntN(2)]
 			if at < len(lines)-1 && r.IntN(2) == 0 {
 				endings[len(lines)-1] = ""
 			}

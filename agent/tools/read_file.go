@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
+	"github.com/berth/berth/internal/userfile"
 	"github.com/berth/berth/policy"
 	"github.com/berth/berth/policy/secret"
 )
@@ -17,7 +19,7 @@ const (
 	defaultLines = 2000
 	maxLine      = 2000
 	readBytes    = 256 << 10
-	// keyLines is more than a private key has.
+	// keyLines is more lines than any private key has.
 	keyLines = 256
 )
 
@@ -29,6 +31,9 @@ type readArgs struct {
 
 func (a readArgs) check() (policy.Request, error) { return onPath(a.Path) }
 
+func (a readArgs) summary() string { return a.Path }
+
+// onPath returns the request for a tool that needs a path.
 func onPath(path string) (policy.Request, error) {
 	if path == "" {
 		return policy.Request{}, errors.New(`the argument "path" is empty`)
@@ -37,53 +42,60 @@ func onPath(path string) (policy.Request, error) {
 }
 
 func readFile(o Options) tool {
-	return define("file", "read_file",
-		"Read a text file. Each line comes as NUMBER|TEXT; the number and the bar are not part of the file. "+
+	return define(definition{
+		name: "read_file", toolset: "file", effect: policy.ReadsPath,
+		description: "Read a text file. Each line comes as NUMBER|TEXT; the number and the bar are not part of the file. " +
 			"A secret comes as a placeholder: keep that in your edits, and the file keeps the real value.",
-		[]parameter{
+		parameters: []parameter{
 			{name: "path", kind: "string", required: true},
 			{name: "offset", kind: "integer", help: "First line, counted from 1."},
 			{name: "limit", kind: "integer", help: fmt.Sprintf("Most lines to return. Default %d.", defaultLines)},
 		},
-		func(ctx context.Context, a readArgs) (Result, error) {
-			a.Limit = cmp.Or(a.Limit, defaultLines)
-			e, err := o.Sandbox.Read(ctx, a.Path, a.Offset, a.Limit, readBytes)
-			if err == nil && bytes.IndexByte(e.Data, 0) >= 0 {
-				e, err = o.readUTF16(ctx, a, e.Size)
-			} else if err == nil {
-				e.Data, err = o.maskExcerpt(ctx, a.Path, e)
-			}
-			return Result{Text: numbered(e)}, err
-		})
+	}, func(ctx context.Context, a readArgs) (Result, error) {
+		a.Limit = cmp.Or(a.Limit, defaultLines)
+		e, err := o.Sandbox.Read(ctx, a.Path, a.Offset, a.Limit, readBytes)
+		if err != nil {
+			return Result{}, err
+		}
+		if bytes.IndexByte(e.Data, 0) >= 0 {
+			e, err = o.decodeWhole(ctx, a, e.Size)
+		} else {
+			e.Data, err = o.maskExcerpt(ctx, a.Path, e)
+		}
+		return Result{Text: numbered(e)}, err
+	})
 }
 
-// maskExcerpt looks at the lines above an excerpt that may begin inside a private key.
+// maskExcerpt returns an excerpt's text with its secrets masked. If the excerpt may begin inside a private
+// key, the lines above it are read too, since a key is recognised by its first line.
 func (o Options) maskExcerpt(ctx context.Context, path string, e Excerpt) (_ []byte, err error) {
 	var above Excerpt
-	text := readable(e.Data)
-	if e.Skipped > 0 && slices.ContainsFunc(strings.SplitN(text[:min(len(text), 512)], "\n", 6), secret.MayBeKeyData) {
+	text := string(e.Data)
+	if e.Skipped == 0 {
+		text = userfile.Decode(e.Data)
+	} else if slices.ContainsFunc(strings.SplitN(text[:min(len(text), 512)], "\n", 6), secret.MayBeKeyData) {
 		lines := min(e.Skipped, keyLines)
 		above, err = o.Sandbox.Read(ctx, path, e.Skipped-lines+1, lines, maxPatchSize)
 	}
-	before := readable(above.Data)
+	before := string(above.Data)
 	return []byte(o.Secrets.Scan(before+text).Masked(len(before), len(before)+len(text))), err
 }
 
-// readUTF16 is for a file with NUL bytes, which is otherwise binary.
-func (o Options) readUTF16(ctx context.Context, a readArgs, size int64) (Excerpt, error) {
-	binary := fmt.Errorf("%s is a binary file of %d bytes; look at it with a command such as file, od or strings", a.Path, size)
-	mark, err := o.Sandbox.Read(ctx, a.Path, 0, 0, 2)
-	order := utf16Order(mark.Data)
-	if err != nil || order == nil || size > maxPatchSize {
-		return Excerpt{}, cmp.Or(err, binary)
-	}
-	whole, err := o.Sandbox.Read(ctx, a.Path, 0, 0, maxPatchSize)
-	if err != nil {
-		return Excerpt{}, err
-	}
-	text, ok := fromUTF16(whole.Data, order)
-	if !ok || strings.Contains(text, "\x00") {
-		return Excerpt{}, binary
+// decodeWhole returns a masked excerpt of a file that has NUL bytes. The sandbox cannot count the lines of
+// such a file, so the whole file is decoded here. A file that still has a NUL then is binary.
+func (o Options) decodeWhole(ctx context.Context, a readArgs, size int64) (Excerpt, error) {
+	const sample = 1 << 10 // enough to refuse most binary files before they are fetched whole
+	var text string
+	for _, limit := range []int{sample, maxPatchSize} {
+		file, err := o.Sandbox.Read(ctx, a.Path, 0, 0, limit)
+		if err != nil {
+			return Excerpt{}, err
+		}
+		text = userfile.Decode(file.Data)
+		if strings.Contains(text, "\x00") || size > maxPatchSize {
+			return Excerpt{}, fmt.Errorf("%s is a binary file of %d bytes, or text in UTF-32 or in UTF-16 without a byte-order mark; "+
+				"look at it with a command such as file, od, strings or iconv", a.Path, size)
+		}
 	}
 	lines := slices.Collect(strings.Lines(o.Secrets.Mask(text)))
 	from := min(max(a.Offset-1, 0), len(lines))
@@ -91,6 +103,7 @@ func (o Options) readUTF16(ctx context.Context, a readArgs, size int64) (Excerpt
 	return Excerpt{Data: []byte(strings.Join(lines[from:to], "")), Size: size, Skipped: from, More: to < len(lines)}, nil
 }
 
+// numbered returns an excerpt's lines with their numbers, and notes on what could not be shown.
 func numbered(e Excerpt) string {
 	switch {
 	case len(e.Data) > 0:
@@ -100,21 +113,27 @@ func numbered(e Excerpt) string {
 		return fmt.Sprintf("[the file has only %d lines]", e.Skipped)
 	}
 	if whole := bytes.LastIndexByte(e.Data, '\n') + 1; e.More && whole > 0 {
-		e.Data = e.Data[:whole] // a line that is not all there comes first next time
+		e.Data = e.Data[:whole] // the next read begins with the incomplete line
 	}
 	var out strings.Builder
-	number := e.Skipped
-	for line := range strings.Lines(strings.TrimPrefix(readable(e.Data), "\ufeff")) {
+	number, firstInvalid := e.Skipped, 0
+	for line := range strings.Lines(string(e.Data)) {
 		line = strings.TrimRight(line, "\r\n")
 		if len(line) > maxLine {
-			line = strings.ToValidUTF8(line[:maxLine], "") + " [... the rest of this line is cut]"
+			line = strings.TrimRight(line[:maxLine], "\ufffd") + " [... the rest of this line is cut]"
 		}
 		if out.Len()+len(line) > maxBody {
 			e.More = true
 			break
 		}
 		number++
-		fmt.Fprintf(&out, "%d|%s\n", number, line)
+		if firstInvalid == 0 && !utf8.ValidString(line) {
+			firstInvalid = number
+		}
+		fmt.Fprintf(&out, "%d|%s\n", number, showInvalid(line))
+	}
+	if firstInvalid > 0 {
+		fmt.Fprintf(&out, "[line %d has a byte that is not UTF-8; such bytes are shown as \ufffd, and iconv can show the file in its own encoding]\n", firstInvalid)
 	}
 	if e.More {
 		fmt.Fprintf(&out, "[cut here: the file has %d bytes; go on with offset %d]", e.Size, number+1)

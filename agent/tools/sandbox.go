@@ -7,21 +7,22 @@ import (
 
 // Sandbox is where the tools act. Paths are relative to its workspace.
 type Sandbox interface {
-	// Run runs a command, or with background only starts it.
+	// Run runs a shell line. With background, it returns as soon as the command has started.
 	Run(ctx context.Context, line, dir string, timeout time.Duration, background bool) (Process, error)
-	// Job does one of the process tool's actions.
+	// Job carries out an action of the process tool: list, poll, wait, write or kill.
 	Job(ctx context.Context, action string, job int, data string, timeout time.Duration) ([]Process, error)
-	// Read returns lines from the one numbered line, up to a number of them
-	// unless that is zero, and up to a number of bytes.
+	// Read returns a file from the given line on, counted from 1. It stops after so many lines, unless that number
+	// is zero, and after so many bytes.
 	Read(ctx context.Context, path string, line, lines, bytes int) (Excerpt, error)
 	Write(ctx context.Context, path string, content []byte) error
-	// Search returns matching lines, or with names paths, and whether there are more.
+	// Search returns the matching lines or, with names, the matching paths. It also reports whether there are more
+	// than limit.
 	Search(ctx context.Context, pattern string, names bool, path, glob string, limit int) ([]string, bool, error)
 }
 
-// Process is what is known of a command.
+// A Process is the state and the output of a command.
 type Process struct {
-	// Job and Line are a background command's number and beginning.
+	// Job is a background command's number, and Line is the beginning of its shell line.
 	Job  int
 	Line string
 
@@ -31,12 +32,13 @@ type Process struct {
 	Dir  string
 	Note string
 
-	// The output, less Omitted bytes in the middle.
+	// Head and Tail are the output. Omitted counts the bytes that were dropped between them.
 	Head, Tail []byte
 	Omitted    int64
 }
 
-// Excerpt is a part of a file of Size bytes, after Skipped lines.
+// An Excerpt is a part of a file. Size is the whole file's size in bytes, Skipped counts the lines before
+// Data, and More says that the file goes on after Data.
 type Excerpt struct {
 	Data    []byte
 	Size    int64

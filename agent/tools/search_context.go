@@ -9,22 +9,22 @@ import (
 )
 
 const (
-	// cutBefore and cutAfter stand around a part of a long line.
+	// cutBefore and cutAfter surround a result that is only a part of a long line.
 	cutBefore, cutAfter = "[...] ", " [...]"
-	// contextBytes bounds what is read of all files for one search, and contextFile what is read of one.
+	// contextBytes limits how much is read from all files for one search. contextFile limits it for each file.
 	contextBytes, contextFile = 16 << 20, 2 << 20
 )
 
-// searched is a file in which a search has found something.
+// searched is a file in which a search has found a match.
 type searched struct {
 	path, text string
 	secrets    secret.Text
-	// starts are the offsets of its lines, and of its end.
+	// starts has the offset of each line, and then the offset of the file's end.
 	starts []int
 }
 
-// maskInContext masks those results that cannot be judged alone: a part of a
-// long line, which may cut through a key, and what may be a line of a private key.
+// maskInContext masks the results that cannot be judged without their file: a part of a long line, which may
+// cut through a key, and a line that may belong to a private key.
 func (o Options) maskInContext(ctx context.Context, results []string) {
 	var file searched
 	budget := contextBytes
@@ -50,7 +50,7 @@ func (o Options) maskInContext(ctx context.Context, results []string) {
 	}
 }
 
-// withoutContext gives up what could be a part of a key.
+// withoutContext removes whatever could be a part of a key, for a result whose file could not be read.
 func withoutContext(text string, isPart bool) string {
 	switch word := strings.TrimSpace(text); {
 	case isPart:
@@ -75,7 +75,7 @@ func splitResult(result string) (path string, number int, text string) {
 }
 
 func (o Options) readSearched(ctx context.Context, path string) searched {
-	e, _ := o.Sandbox.Read(ctx, path, 0, 0, contextFile) // without it, the results are not found in it
+	e, _ := o.Sandbox.Read(ctx, path, 0, 0, contextFile) // if the read fails, the results are masked without context
 	file := searched{path: path, text: string(e.Data), starts: []int{0}}
 	file.secrets = o.Secrets.Scan(file.text)
 	for line := range strings.Lines(file.text) {

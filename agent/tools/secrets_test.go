@@ -128,6 +128,9 @@ func TestEditsKeepTheRealValues(t *testing.T) {
 	t.Parallel()
 	text := "a = " + token + "\r\nb = " + phrase + "\r\n" + strings.Join(pem, "\r\n") + "\r\nport = 1\r\n"
 	for name, encode := range encodings {
+		if name == "Latin-1" { // the next test has a file that is not UTF-8
+			continue
+		}
 		v := newVault(encode(text))
 		var seen strings.Builder
 		for line := range strings.Lines(call(t, v.set, "read_file", args{"path": "f"}).Text) {
@@ -140,6 +143,21 @@ func TestEditsKeepTheRealValues(t *testing.T) {
 		call(t, v.set, "write_file", args{"path": "f", "content": seen.String() + "more\n"})
 		expect.Equal(t, "written from "+name, v.file, strings.ReplaceAll(text, "\r", "")+"more\n")
 	}
+}
+
+func TestAPatchKeepsTheRealValuesBesideBytesThatAreNotUTF8(t *testing.T) {
+	t.Parallel()
+	text := "a = " + token + "\r\nb = caf\xe9\r\n" + strings.Join(pem, "\r\n") + "\r\n"
+	v := newVault(text)
+	shown, _, _ := strings.Cut(call(t, v.set, "read_file", args{"path": "f"}).Text, "[line 2 has a byte that is not UTF-8")
+	var seen strings.Builder
+	for line := range strings.Lines(shown) {
+		seen.WriteString(line[len("1|"):])
+	}
+	wantNoPiece(t, seen.String(), token, pem[1])
+
+	call(t, v.set, "patch", args{"path": "f", "old_string": seen.String(), "new_string": strings.Replace(seen.String(), "b = ", "c = ", 1)})
+	expect.Equal(t, "the patched file", v.file, strings.Replace(text, "b = ", "c = ", 1))
 }
 
 func TestAPlaceholderGoesNowhereElse(t *testing.T) {

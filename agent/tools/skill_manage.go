@@ -23,7 +23,7 @@ type skillManageArgs struct {
 	patchArgs
 }
 
-// tidy leaves the text to write in Content, and drops a path that the action has no use for.
+// tidy moves the text to write into Content, and drops a path that the action does not use.
 func (a skillManageArgs) tidy() skillManageArgs {
 	switch a.Action {
 	case "create", "edit":
@@ -52,11 +52,14 @@ func (a skillManageArgs) check() (_ policy.Request, err error) {
 	return policy.Request{Saves: strings.TrimSpace(fmt.Sprintf("%s %s %s\n%s", a.Action, a.Name, a.File, a.Content))}, err
 }
 
+func (a skillManageArgs) summary() string { return a.Action + " " + a.Name }
+
 func skillManage(o Options) tool {
-	return define("skills", "skill_manage",
-		"Save a procedure for later sessions, or change one. create and edit take content: Markdown that begins with YAML front matter, "+
+	return define(definition{
+		name: "skill_manage", toolset: "skills", effect: policy.SavesSkill, missing: !o.Skills.Writable,
+		description: "Save a procedure for later sessions, or change one. create and edit take content: Markdown that begins with YAML front matter, " +
 			"with name and description. patch takes old_string and new_string. write_file takes file_path and file_content.",
-		[]parameter{
+		parameters: []parameter{
 			{name: "action", kind: "string", required: true, choices: []string{"create", "edit", "patch", "delete", "write_file", "remove_file"}},
 			{name: "name", kind: "string", required: true},
 			{name: "category", kind: "string"},
@@ -67,24 +70,24 @@ func skillManage(o Options) tool {
 			{name: "new_string", kind: "string"},
 			{name: "replace_all", kind: "boolean"},
 		},
-		func(ctx context.Context, a skillManageArgs) (Result, error) {
-			a = a.tidy()
-			if err := o.refuseSecrets(a.Content); err != nil {
-				return Result{}, err
-			}
-			skill, err := o.manage(a)
-			if err != nil {
-				return Result{}, fmt.Errorf("nothing was saved: %w", err)
-			}
-			o.Saved(Saved{
-				Kind: "skill", Name: path.Join(skill.Name, a.File), Action: a.Action, Text: skill.Description,
-				Scope: scopeOf(o.Skills.IsLocal(skill)), Path: filepath.Join(skill.Dir, a.File),
-			})
-			return Result{Text: fmt.Sprintf("Done: %s %s.", a.Action, path.Join(skill.Name, a.File)) + o.Skills.refresh(ctx, skill.Name, a.Action)}, nil
+	}, func(ctx context.Context, a skillManageArgs) (Result, error) {
+		a = a.tidy()
+		if err := o.refuseSecrets(a.Content); err != nil {
+			return Result{}, err
+		}
+		skill, err := o.manage(a)
+		if err != nil {
+			return Result{}, fmt.Errorf("nothing was saved: %w", err)
+		}
+		o.Saved(Saved{
+			Kind: "skill", Name: path.Join(skill.Name, a.File), Action: a.Action, Text: skill.Description,
+			Scope: scopeOf(o.Skills.IsLocal(skill)), Path: filepath.Join(skill.Dir, a.File),
 		})
+		return Result{Text: fmt.Sprintf("Done: %s %s.", a.Action, path.Join(skill.Name, a.File)) + o.Skills.refresh(ctx, skill.Name, a.Action)}, nil
+	})
 }
 
-// refresh brings the sandbox's copy up to date after a write, and returns what to tell the model.
+// refresh updates the sandbox's copy of a skill after a write, and returns a note for the model.
 func (s Skills) refresh(ctx context.Context, name, action string) string {
 	skill, err := s.Find(name)
 	if err != nil || skill.Name != name {
@@ -100,12 +103,13 @@ func (s Skills) refresh(ctx context.Context, name, action string) string {
 	return strings.TrimRight("\n"+note, "\n")
 }
 
+// manage carries out the action on the host's copy of the skill.
 func (o Options) manage(a skillManageArgs) (skills.Skill, error) {
 	skill, err := o.Skills.Find(a.Name)
 	if err != nil || a.Action == "create" {
 		skill = skills.Skill{Name: a.Name}
 	}
-	// The next sandbox may have the skill elsewhere.
+	// The saved text must not name this sandbox's folder for the skill, since the next sandbox may use another.
 	portable := func(text string) string { return skill.Portable(a.File, text, o.Skills.folder(skill)) }
 	switch a.Action {
 	case "create":

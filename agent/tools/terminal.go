@@ -12,7 +12,7 @@ import (
 	"github.com/berth/berth/policy/secret"
 )
 
-// longestTimeout bounds what the model may ask for, unless the user's own is longer.
+// longestTimeout limits the timeout that the model may ask for, unless the user's own timeout is longer.
 const longestTimeout = time.Hour
 
 type terminalArgs struct {
@@ -29,7 +29,10 @@ func (a terminalArgs) check() (policy.Request, error) {
 	return policy.Request{Command: a.Command, Path: a.Workdir}, refusePlaceholder(a.Command)
 }
 
-// refusePlaceholder is for what goes to a program, which could write it anywhere in a secret's place.
+func (a terminalArgs) summary() string { return a.Command }
+
+// refusePlaceholder refuses text for a program if the text holds a secret's placeholder. The program could
+// write the placeholder over the real secret.
 func refusePlaceholder(text string) error {
 	if placeholder := secret.Placeholder(text); placeholder != "" {
 		return fmt.Errorf("%s only stands for a secret, and a command would take it literally. "+
@@ -43,29 +46,30 @@ func terminal(o Options) tool {
 	if o.Timeout > 0 {
 		limit = fmt.Sprintf("Default %.0f.", o.Timeout.Seconds())
 	}
-	return define("terminal", "terminal",
-		"Run a shell command and get its output and exit code. The directory and exported variables persist between calls. "+
+	return define(definition{
+		name: "terminal", toolset: "terminal", effect: policy.RunsCommand,
+		description: "Run a shell command and get its output and exit code. The directory and exported variables persist between calls. " +
 			"There is no terminal and no input. Long output is cut in the middle. For files, prefer the file tools.",
-		[]parameter{
+		parameters: []parameter{
 			{name: "command", kind: "string", required: true},
 			{name: "timeout", kind: "integer", help: "Seconds until the command is killed. " + limit},
 			{name: "workdir", kind: "string", help: "Directory for this command only."},
 			{name: "background", kind: "boolean", help: "Return at once, for a server or a long job. Follow it with the process tool."},
 		},
-		func(ctx context.Context, a terminalArgs) (Result, error) {
-			timeout := o.timeout(a.Timeout)
-			if a.Background {
-				timeout = 0
-			}
-			p, err := o.Sandbox.Run(ctx, a.Command, a.Workdir, timeout, a.Background)
-			if p.TimedOut {
-				p.Note = join(p.Note, fmt.Sprintf("timed out after %.0f s; give a longer timeout, or run it in the background", timeout.Seconds()))
-			}
-			delete(o.jobs, p.Job) // a new sandbox counts its jobs from 1 again
-			result := p.result(o.Secrets.Mask)
-			result.Waiting = err == nil && !a.Background && o.waits(ctx, a.Command)
-			return result, err
-		})
+	}, func(ctx context.Context, a terminalArgs) (Result, error) {
+		timeout := o.timeout(a.Timeout)
+		if a.Background {
+			timeout = 0
+		}
+		p, err := o.Sandbox.Run(ctx, a.Command, a.Workdir, timeout, a.Background)
+		if p.TimedOut {
+			p.Note = join(p.Note, fmt.Sprintf("timed out after %.0f s; give a longer timeout, or run it in the background", timeout.Seconds()))
+		}
+		delete(o.jobs, p.Job) // a new sandbox counts its jobs from 1 again
+		result := p.result(o.Secrets.Mask)
+		result.Waiting = err == nil && !a.Background && o.waits(ctx, a.Command)
+		return result, err
+	})
 }
 
 // waits reports whether a command is a way of waiting for a background one.
@@ -78,6 +82,7 @@ func (o Options) waits(ctx context.Context, command string) bool {
 	return slices.ContainsFunc(jobs, func(p Process) bool { return p.Running })
 }
 
+// timeout returns the limit for a command for which the model has asked for so many seconds.
 func (o Options) timeout(asked int) time.Duration {
 	switch {
 	case asked == 0:
@@ -88,8 +93,8 @@ func (o Options) timeout(asked int) time.Duration {
 	return min(seconds(asked), max(o.Timeout, longestTimeout))
 }
 
-// Result returns the command's output as plain text, with a last line on how it stands.
-// It is not masked.
+// Result returns the command's output as plain text, followed by a line with its status. Secrets are not
+// masked.
 func (p Process) Result() Result { return p.result(func(text string) string { return text }) }
 
 func (p Process) result(mask func(string) string) Result {
@@ -102,7 +107,12 @@ func (p Process) result(mask func(string) string) Result {
 		status = join(status, "the directory is now "+p.Dir)
 	}
 	failed := !p.Running && (p.Code != 0 || p.TimedOut || p.Stopped)
-	return Result{Text: text + "[" + strings.ToValidUTF8(status, "\ufffd") + "]", Failed: failed}
+	status = "[" + strings.ToValidUTF8(status, "\ufffd") + "]"
+	result := Result{Text: text + status, Failed: failed}
+	if failed {
+		result.Cause = status
+	}
+	return result
 }
 
 func (p Process) status() string {
@@ -121,6 +131,7 @@ func (p Process) status() string {
 	return status
 }
 
+// join puts a semicolon between two notes, either of which may be empty.
 func join(first, second string) string {
 	if first == "" || second == "" {
 		return first + second

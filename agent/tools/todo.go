@@ -22,6 +22,13 @@ type todoItem struct {
 
 func (todoArgs) check() (policy.Request, error) { return policy.Request{}, nil }
 
+func (a todoArgs) summary() string {
+	if len(a.Todos) == 0 {
+		return ""
+	}
+	return countOf(len(a.Todos), "item")
+}
+
 var todoParameters = []parameter{{name: "todos", kind: "array", items: []parameter{
 	{name: "id", kind: "string"},
 	{name: "content", kind: "string", required: true},
@@ -29,15 +36,16 @@ var todoParameters = []parameter{{name: "todos", kind: "array", items: []paramet
 }}}
 
 func todo(o Options) tool {
-	return define("todo", "todo",
-		"Keep a plan for work of several steps. Give todos to replace the whole list, or nothing to read it.",
-		todoParameters,
-		func(_ context.Context, a todoArgs) (Result, error) {
-			if a.Todos != nil {
-				*o.plan = a.Todos
-			}
-			return Result{Text: cmp.Or(o.plan.String(), "The list is empty.")}, nil
-		})
+	return define(definition{
+		name: "todo", toolset: "todo", effect: policy.Indirect,
+		description: "Keep a plan for work of several steps. Give todos to replace the whole list, or nothing to read it.",
+		parameters:  todoParameters,
+	}, func(_ context.Context, a todoArgs) (Result, error) {
+		if a.Todos != nil {
+			*o.plan = a.Todos
+		}
+		return Result{Text: cmp.Or(o.plan.String(), "The list is empty.")}, nil
+	})
 }
 
 type plan []todoItem
@@ -51,17 +59,17 @@ func (p plan) String() string {
 }
 
 // Plan returns the todo list, with a line for each item.
-func (s Set) Plan() string { return s.plan.String() }
+func (s Set) Plan() string { return s.options.plan.String() }
 
 // Forget empties the todo list.
-func (s Set) Forget() { *s.plan = nil }
+func (s Set) Forget() { *s.options.plan = nil }
 
-// Recall takes the todo list from a message of an earlier turn, if that has set one.
+// Recall restores the todo list from a stored message, if that message has a call that set the list.
 func (s Set) Recall(message model.Message) {
 	for _, call := range message.Calls {
 		var a todoArgs
 		if call.Name == "todo" && decode([]byte(call.Arguments), todoParameters, &a) == nil && a.Todos != nil {
-			*s.plan = a.Todos
+			*s.options.plan = a.Todos
 		}
 	}
 }

@@ -1,11 +1,12 @@
-// Package tools holds what the model can call. Each tool is one file, with its
-// description beside it. Those for commands and files act through a [Sandbox].
+// Package tools holds the tools that a model can call. Each tool is one file, which declares the tool's
+// description, its effect and its one-line summary, and one line in the list builtIn. No other package
+// needs to know a tool by its name. The tools for commands and files act through a [Sandbox].
 package tools
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -19,107 +20,88 @@ import (
 	"github.com/berth/berth/policy/secret"
 )
 
-// Options choose and set up the tools.
+// builtIn lists Berth's own tools, in the order in which a model sees them.
+var builtIn = []func(Options) tool{
+	terminal,
+	process,
+	readFile,
+	writeFile,
+	patch,
+	searchFiles,
+	todo,
+	delegateTask,
+	remember,
+	skillsList,
+	skillView,
+	skillManage,
+	webSearch,
+	webExtract,
+}
+
+// Options choose the tools, and give them what they work with.
 type Options struct {
 	Sandbox Sandbox
-	// Toolsets names those to offer. See [Toolsets].
+	// Toolsets names the groups of tools to offer. See [Toolsets].
 	Toolsets []string
-	// Timeout is for a command that the model gives none. Zero means no limit.
+	// Timeout limits a command for which the model gives no timeout. Zero means no limit.
 	Timeout time.Duration
-	// Secrets masks what the model is told. Without it, only well-known formats are masked.
+	// Secrets masks every result. If it is nil, only secrets in well-known formats are masked.
 	Secrets *secret.Masker
-	// Delegate has subagents do tasks. Without it, there is no such tool.
+	// Delegate has subagents do tasks. If it is nil, the model cannot delegate.
 	Delegate func(context.Context, []delegate.Task) ([]delegate.Report, error)
-	// MaxSummary bounds the characters of a subagent's answer, unless it is zero.
+	// MaxSummary limits the characters of a subagent's answer. Zero means no limit.
 	MaxSummary int
-	// Each of these is unset where its tools are not set up.
+	// Memory has the memory files, by the names that the model uses for them.
 	Memory map[string]memory.File
 	Skills Skills
 	Web    Web
-	// Saved, if set, hears of each write to memory or to a skill.
+	// Saved, if set, is called after each write to memory or to a skill.
 	Saved func(Saved)
-	// Warning, if set, is asked after each call for something that the model must hear with the result.
+	// Warning, if set, is called after each tool call. Its text is added to the result.
 	Warning func() string
-	// External are those of MCP servers.
+	// External are the tools of MCP servers.
 	External []External
 
+	// The tools of one set share this state, which [New] creates.
 	plan    *plan
 	jobs    jobOutputs
 	sources *sources
 }
 
-// Saved is a write that outlives the sandbox. Kind is memory, user or skill.
+// Saved describes a write that outlives the sandbox. It has the fields of the event of the same name.
 type Saved struct{ Kind, Name, Action, Text, Scope, Path string }
 
-// Set is the tools that a model is offered. Only [New] makes a usable one.
+// A Set is the tools that a model is offered. Use [New] to make a set.
 type Set struct {
+	options      Options
 	tools        []tool
 	descriptions []model.Tool
-	plan         *plan
-	sources      *sources
-	secrets      *secret.Masker
-	warning      func() string
 }
 
-type tool struct {
-	toolset string
-	model.Tool
-	prepare func(arguments []byte) (Action, error)
-	// absent says that what it needs is not set up.
-	absent bool
-}
-
-// given returns a tool that is offered only if what it needs is there.
-func (t tool) given(there bool) tool {
-	t.absent = !there
-	return t
-}
-
-// Action is a call whose arguments are in order.
+// An Action is a call with valid arguments that has not run yet.
 type Action struct {
-	// Request is what the policy must allow first.
+	// Request is what the policy must allow before Run is called.
 	Request policy.Request
 	Run     func(context.Context) Result
 }
 
-// Result is what the model is told.
+// A Result is the outcome of a call.
 type Result struct {
+	// Text is what the model is told.
 	Text   string
 	Failed bool
-	// Waiting says that the call has waited for, or looked at, a background command that is still running.
+	// Cause tells a person in one line why the call failed. It defaults to the first line of Text.
+	Cause string
+	// Waiting says that the call waited for, or looked at, a background command that is still running.
 	Waiting bool
-	// Wrote says that it has written a file.
+	// Wrote says that the call wrote a file. It follows from the tool's effect.
 	Wrote bool
 }
 
-// Failure returns the result for an error.
+// Failure returns the result that reports an error to the model.
 func Failure(err error) Result {
-	return Result{Text: shorten("Error: "+strings.ToValidUTF8(err.Error(), "\ufffd"), maxResult), Failed: true}
-}
-
-func all(o Options) []tool {
-	core := []tool{terminal(o), process(o), readFile(o), writeFile(o), patch(o), searchFiles(o), todo(o), delegateTask(o).given(o.Delegate != nil)}
-	lasting := []tool{
-		remember(o).given(len(o.Memory) > 0),
-		skillsList(o).given(o.Skills.Readable), skillView(o).given(o.Skills.Readable), skillManage(o).given(o.Skills.Writable),
-	}
-	return slices.Concat(core, lasting, webTools(o), externalTools(o))
-}
-
-// Toolsets returns the names of Berth's own toolsets.
-func Toolsets() (names []string) {
-	for _, t := range all(Options{}) {
-		names = append(names, t.toolset)
-	}
-	return slices.Compact(names)
-}
-
-// Names returns those of Berth's own tools.
-func Names() (names []string) {
-	for _, t := range all(Options{}) {
-		names = append(names, t.Name)
-	}
-	return names
+	text := shorten("Error: "+strings.ToValidUTF8(err.Error(), "\ufffd"), maxResult)
+	return Result{Text: text, Failed: true, Cause: firstLine(text)}
 }
 
 // New returns the tools of the chosen toolsets.
@@ -130,86 +112,77 @@ func New(o Options) Set {
 	if o.Saved == nil {
 		o.Saved = func(Saved) {}
 	}
-	if o.Warning == nil {
-		o.Warning = func() string { return "" }
-	}
-	o.plan, o.jobs, o.sources = new(plan), jobOutputs{}, new(sources)
-	s := Set{plan: o.plan, sources: o.sources, secrets: o.Secrets, warning: o.Warning}
-	for _, t := range all(o) {
-		if slices.Contains(o.Toolsets, t.toolset) && !t.absent {
-			s.tools, s.descriptions = append(s.tools, t), append(s.descriptions, t.Tool)
+	o.plan = new(plan)
+	o.jobs = jobOutputs{}
+	o.sources = new(sources)
+	s := Set{options: o}
+	for _, t := range allTools(o) {
+		if slices.Contains(o.Toolsets, t.toolset) && !t.missing {
+			s.tools = append(s.tools, t)
+			s.descriptions = append(s.descriptions, t.description)
 		}
 	}
 	return s
 }
 
-// Describe returns the tools as a request lists them.
+// allTools returns the built-in tools and then the external ones, whether or not they are offered.
+func allTools(o Options) (all []tool) {
+	for _, build := range builtIn {
+		all = append(all, build(o))
+	}
+	for _, external := range o.External {
+		all = append(all, external.tool(o.Secrets))
+	}
+	return all
+}
+
+// Describe returns the tools as a request to a model lists them.
 func (s Set) Describe() []model.Tool { return s.descriptions }
 
-// Prepare checks a call, and runs nothing. Its error is meant for the model.
+// Offers reports whether the set has a tool with the given effect.
+func (s Set) Offers(effect policy.Effect) bool {
+	return slices.ContainsFunc(s.tools, func(t tool) bool { return t.effect == effect })
+}
+
+// Prepare checks a call's arguments, and runs nothing. The text of its error is written for the model.
 func (s Set) Prepare(call model.Call) (Action, error) {
-	var names []string
-	for _, t := range s.tools {
-		if t.Name == call.Name {
-			action, err := t.prepare([]byte(call.Arguments))
-			if err != nil {
-				return Action{}, err
-			}
-			return s.guarded(action), nil
-		}
-		names = append(names, t.Name)
+	i := slices.IndexFunc(s.tools, func(t tool) bool { return t.description.Name == call.Name })
+	if i < 0 {
+		return Action{}, s.unknownTool(call.Name)
 	}
-	if len(names) == 0 {
-		return Action{}, errors.New("there are no tools in this session; answer in words")
-	}
-	return Action{}, fmt.Errorf("unknown tool %q; the tools are %s", call.Name, strings.Join(names, ", "))
-}
-
-// guarded masks and bounds the result of every tool, errors included. A tool that cuts a text must mask it first.
-func (s Set) guarded(action Action) Action {
-	return Action{action.Request, func(ctx context.Context) Result {
-		result := action.Run(ctx)
-		result.Text = shorten(s.secrets.Mask(result.Text), maxResult)
-		if warning := s.warning(); warning != "" {
-			result.Text += "\n\n[Berth] Warning: " + s.secrets.Mask(warning)
-		}
-		return result
-	}}
-}
-
-// arguments is the struct that a tool's JSON is read into.
-type arguments interface {
-	// check returns the request for the policy, or what is wrong with the values.
-	check() (policy.Request, error)
-}
-
-// define makes a tool from its description and a function.
-func define[A arguments](toolset, name, description string, parameters []parameter, run func(context.Context, A) (Result, error)) tool {
-	prepare := func(text []byte) (Action, error) {
-		var args A
-		if err := decode(text, parameters, &args); err != nil {
-			return Action{}, fmt.Errorf("%s was not run: %w", name, err)
-		}
-		request, err := args.check()
-		if err != nil {
-			return Action{}, fmt.Errorf("%s was not run: %w", name, err)
-		}
-		request.Tool = name
-		return Action{request, func(ctx context.Context) Result {
-			result, err := run(ctx, args)
-			if err != nil {
-				return Failure(err)
-			}
-			return result
-		}}, nil
-	}
-	return tool{toolset: toolset, Tool: model.Tool{Name: name, Description: description, Schema: schema(parameters)}, prepare: prepare}
-}
-
-func mustJSON(value any) json.RawMessage {
-	data, err := json.Marshal(value)
+	action, err := s.tools[i].prepare([]byte(call.Arguments))
 	if err != nil {
-		panic(err) // only maps and strings of this package's own get here
+		return Action{}, fmt.Errorf("%s was not run: %w", call.Name, err)
 	}
-	return data
+	return Action{action.Request, func(ctx context.Context) Result { return s.finish(action.Run(ctx)) }}, nil
+}
+
+func (s Set) unknownTool(name string) error {
+	if len(s.tools) == 0 {
+		return errors.New("there are no tools in this session; answer in words")
+	}
+	var names []string
+	for _, description := range s.descriptions {
+		names = append(names, description.Name)
+	}
+	return fmt.Errorf("unknown tool %q; the tools are %s", name, strings.Join(names, ", "))
+}
+
+// finish masks the secrets in any tool's result and limits its length. A tool that cuts a text itself must
+// mask the text first, since half a secret is no longer recognised.
+func (s Set) finish(result Result) Result {
+	const maxCause = 400
+	mask := s.options.Secrets.Mask
+	result.Text = shorten(mask(result.Text), maxResult)
+	if result.Failed {
+		result.Cause = beginning(mask(cmp.Or(result.Cause, firstLine(result.Text))), maxCause)
+	} else {
+		result.Cause = ""
+	}
+	if s.options.Warning != nil {
+		if warning := s.options.Warning(); warning != "" {
+			result.Text += "\n\n[Berth] Warning: " + mask(warning)
+		}
+	}
+	return result
 }

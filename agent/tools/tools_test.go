@@ -11,6 +11,7 @@ import (
 	"github.com/berth/berth/agent/model"
 	"github.com/berth/berth/agent/tools"
 	"github.com/berth/berth/internal/dev/expect"
+	"github.com/berth/berth/policy"
 )
 
 // memory is a sandbox of one file and one command's result. The end-to-end tests use a real one.
@@ -160,7 +161,7 @@ func TestReadFile(t *testing.T) {
 		{"\ufeffa\r\nb", 0, 0, "1|a\n2|b\n"},
 		{"a\nb\nc\n", 2, 1, "2|b\n[cut here: the file has 6 bytes; go on with offset 3]"},
 		{"a\nb\n", 5, 0, "[the file has only 2 lines]"},
-		{"caf\xe9\n", 0, 0, "1|café\n"},
+		{"caf\xe9\n", 0, 0, "1|caf\ufffd\n[line 1 has a byte that is not UTF-8"},
 		{"\xff\xfea\x00\n\x00\xe9\x00", 2, 0, "2|é\n"},
 		{"\x7fELF\x00\x00", 0, 0, "binary file of 6 bytes"},
 		{"\xff\xfe\x00\x00\x01\x00", 0, 0, "binary file of 6 bytes"},
@@ -169,6 +170,73 @@ func TestReadFile(t *testing.T) {
 	} {
 		expect.Contains(t, (&memory{file: c.file}).call(t, "read_file", args{"path": "f", "offset": c.offset, "limit": c.limit}).Text, c.want)
 	}
+}
+
+func TestALongLineThatIsCutWithinALetterIsStillUTF8(t *testing.T) {
+	t.Parallel()
+	m := &memory{file: "a" + strings.Repeat("世", 1<<20)}
+	expect.Lacks(t, m.call(t, "read_file", args{"path": "f"}).Text, "not UTF-8", "\ufffd")
+}
+
+func TestWritingBackWhatWasShownLosesNoByte(t *testing.T) {
+	t.Parallel()
+	m := &memory{file: "caf\xe9\n"}
+	expect.Contains(t, m.call(t, "write_file", args{"path": "f", "content": "caf\ufffd\nmore\n"}).Text, "was not written", "not UTF-8")
+	expect.Equal(t, "the file", m.file, "caf\xe9\n")
+	m.file = "valid\n"
+	expect.Equal(t, "wrote U+FFFD to a valid file", m.call(t, "write_file", args{"path": "f", "content": "\ufffd"}).Wrote, true)
+}
+
+func TestSummary(t *testing.T) {
+	t.Parallel()
+	for _, c := range [][3]string{
+		{"terminal", `{"command": "go test", "timeout": "soon"}`, "go test"},
+		{"terminal", `"not JSON"`, ""},
+		{"process", `{"action": "poll", "session_id": "proc_1"}`, "poll proc_1"},
+		{"read_file", `{"path": "a.go"}`, "a.go"},
+		{"write_file", `{"path": "a.go"}`, "a.go"},
+		{"patch", `{"path": "a.go"}`, "a.go"},
+		{"search_files", `{"pattern": "x+", "path": "src"}`, "x+ src"},
+		{"todo", `{"todos": [{"content": "a"}]}`, "1 item"},
+		{"delegate_task", `{"goal": "fix it"}`, "fix it"},
+		{"delegate_task", `{"tasks": [{"goal": "a"}, {"goal": "b"}]}`, "2 tasks"},
+		{"memory", `{"action": "add", "content": "a"}`, "add"},
+		{"skill_view", `{"name": "deploy"}`, "deploy"},
+		{"skill_manage", `{"action": "edit", "name": "deploy", "path": "x"}`, "edit deploy"},
+		{"web_search", `{"query": "go"}`, "go"},
+		{"web_extract", `{"urls": ["a.test", "b.test"]}`, "a.test b.test"},
+		{"mcp__db__run", `{"query": "select 1"}`, "select 1"},
+	} {
+		expect.Equal(t, c[0]+" "+c[1], tools.Summary(c[0], []byte(c[1])), c[2])
+	}
+}
+
+func TestThePolicyCanJudgeEveryTool(t *testing.T) {
+	t.Parallel()
+	for _, name := range tools.Names() {
+		request := policy.Request{Tool: name, Effect: tools.EffectOf(name)}
+		expect.Equal(t, name, policy.Rules{}.Decide(request, policy.Place{Confined: true, Workspace: "/w", Dir: "/w"}).Verdict, policy.Allow)
+	}
+}
+
+func TestARuleHoldsForToolsThatDoTheSame(t *testing.T) {
+	t.Parallel()
+	set := tools.New(tools.Options{Toolsets: tools.Toolsets()})
+	for name, rule := range map[string]string{"search_files": "read_file a", "patch": "write_file a", "write_file": "patch a"} {
+		action, err := set.Prepare(model.Call{Name: name, Arguments: `{"path": "a", "pattern": "b", "content": "b", "old_string": "b", "new_string": "c"}`})
+		expect.NoError(t, err)
+		decision := policy.Rules{Deny: []string{rule}}.Decide(action.Request, policy.Place{Confined: true, Workspace: "/w"})
+		expect.Equal(t, name, decision.By, "approvals.deny")
+	}
+}
+
+func TestAFailureHasItsCause(t *testing.T) {
+	t.Parallel()
+	m := &memory{process: tools.Process{Head: []byte("Error: output\n"), Code: 3}}
+	expect.Equal(t, "of a command", m.call(t, "terminal", args{"command": "make"}).Cause, "[exit code 3]")
+	expect.Equal(t, "of an error", m.call(t, "patch", args{"path": "f", "old_string": "a", "new_string": "b"}).Cause,
+		"Error: f was not changed: old_string was not found. Nothing in the file is like it; read the file again.")
+	expect.Equal(t, "of a success", m.call(t, "read_file", args{"path": "f"}).Cause, "")
 }
 
 func TestTodo(t *testing.T) {

@@ -20,18 +20,14 @@ type Hit struct{ Title, URL, Text string }
 
 // Page is the readable part of what a URL leads to.
 type Page struct {
-	// URL is where it was found, after any redirects.
+	// URL is the page's address after any redirects.
 	URL         string
 	Title, Text string
 	// Partial says that the page is larger than Berth reads.
 	Partial bool
 }
 
-func webTools(o Options) []tool {
-	return []tool{webSearch(o).given(o.Web.Search != nil), webExtract(o).given(o.Web.Extract != nil)}
-}
-
-// sources are the pages that the web tools have come upon, each once.
+// sources are the pages that the web tools have found or read, each listed once.
 type sources []Hit
 
 func (s *sources) add(hit Hit) {
@@ -40,16 +36,16 @@ func (s *sources) add(hit Hit) {
 	}
 }
 
-// Sources lists what has been found on the web, for a summary that the model has not given.
+// Sources lists the pages that the web tools have found. Berth's own summary of a stopped turn includes them.
 func (s Set) Sources() string {
 	const most = 50
 	var text strings.Builder
-	for i, hit := range *s.sources {
+	for i, hit := range *s.options.sources {
 		if i == most {
-			fmt.Fprintf(&text, "and %d more\n", len(*s.sources)-most)
+			fmt.Fprintf(&text, "and %d more\n", len(*s.options.sources)-most)
 			break
 		}
 		fmt.Fprintf(&text, "- %s <%s> %s\n", cmp.Or(hit.Title, "(no title)"), hit.URL, beginning(hit.Text, 200))
 	}
-	return s.secrets.Mask(text.String())
+	return s.options.Secrets.Mask(text.String())
 }

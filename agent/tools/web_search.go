@@ -24,21 +24,26 @@ func (a webSearchArgs) check() (policy.Request, error) { //nolint:unparam // the
 	return policy.Request{}, nil
 }
 
+func (a webSearchArgs) summary() string { return a.Query }
+
+func (webSearchArgs) usage() Usage { return Usage{Searches: 1} }
+
 func webSearch(o Options) tool {
-	return define("web", "web_search",
-		"Search the web. Gives titles, URLs and excerpts.",
-		[]parameter{{name: "query", kind: "string", required: true}, {name: "limit", kind: "integer", help: "5 unless given; at most 20."}},
-		func(ctx context.Context, a webSearchArgs) (Result, error) {
-			if o.Secrets.Mask(a.Query) != a.Query {
-				return Result{}, errors.New("the query holds a secret, so it was not sent")
-			}
-			hits, err := o.Web.Search(ctx, a.Query, min(cmp.Or(a.Limit, usualHits), mostHits))
-			var text strings.Builder
-			for i, hit := range hits {
-				o.sources.add(hit)
-				fmt.Fprintf(&text, "%d. %s\n%s\n%s\n\n", i+1, hit.Title, hit.URL, hit.Text)
-			}
-			// A repeat reads the same, so that the guardrails know it for one.
-			return Result{Text: cmp.Or(strings.TrimSpace(text.String()), "No results. Try other words.")}, err
-		})
+	return define(definition{
+		name: "web_search", toolset: "web", effect: policy.Indirect, missing: o.Web.Search == nil,
+		description: "Search the web. Gives titles, URLs and excerpts.",
+		parameters:  []parameter{{name: "query", kind: "string", required: true}, {name: "limit", kind: "integer", help: "5 unless given; at most 20."}},
+	}, func(ctx context.Context, a webSearchArgs) (Result, error) {
+		if o.Secrets.Mask(a.Query) != a.Query {
+			return Result{}, errors.New("the query holds a secret, so it was not sent")
+		}
+		hits, err := o.Web.Search(ctx, a.Query, min(cmp.Or(a.Limit, usualHits), mostHits))
+		var text strings.Builder
+		for i, hit := range hits {
+			o.sources.add(hit)
+			fmt.Fprintf(&text, "%d. %s\n%s\n%s\n\n", i+1, hit.Title, hit.URL, hit.Text)
+		}
+		// A repeated search gives the same text, so that the guardrails recognise the repetition.
+		return Result{Text: cmp.Or(strings.TrimSpace(text.String()), "No results. Try other words.")}, err
+	})
 }

@@ -26,7 +26,7 @@ func ReadFile(name string, limit int64) ([]byte, error) {
 	return data, nil
 }
 
-// ReadText returns a regular file of at most limit bytes, as [Text] does.
+// ReadText reads a regular file of at most limit bytes, and decodes it as [Text] does.
 func ReadText(name string, limit int64) (string, error) {
 	data, err := ReadFile(name, limit)
 	if err != nil {
@@ -39,7 +39,7 @@ func ReadText(name string, limit int64) (string, error) {
 	return text, nil
 }
 
-// Content returns that of a regular file of at most limit bytes.
+// Content returns the bytes of an open regular file of at most limit bytes.
 func Content(file fs.File, limit int64) ([]byte, error) {
 	info, err := file.Stat()
 	switch {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -21,7 +22,26 @@ func Decode(data []byte) string {
 	return string(text)
 }
 
-// Text decodes a file, with "\n" for its line endings. It reports false for a binary one.
+// Encode is the reverse of [Decode]. It returns text in the encoding that the byte-order mark of original
+// names, and with that mark.
+func Encode(text string, original []byte) []byte {
+	for mark, markedEncoding := range markedEncodings {
+		if bytes.HasPrefix(original, []byte(mark)) {
+			data, _ := markedEncoding.NewEncoder().Bytes([]byte(text)) // these encoders take any input
+			return append([]byte(mark), data...)
+		}
+	}
+	return []byte(text)
+}
+
+// markedEncodings has the encoding of the text that follows each byte-order mark.
+var markedEncodings = map[string]encoding.Encoding{
+	"\xef\xbb\xbf": encoding.Nop,
+	"\xff\xfe":     unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM),
+	"\xfe\xff":     unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM),
+}
+
+// Text decodes a file and turns all its line endings into "\n". It reports false for a binary file.
 func Text(data []byte) (string, bool) {
 	text := withPlainEndings(Decode(data))
 	return text, !strings.Contains(text, "\x00")
@@ -82,7 +102,7 @@ func UnescapeInvalid(text string) string {
 	return out.String()
 }
 
-// HasEscaped reports whether a part of what [EscapeInvalid] returned had an invalid byte.
+// HasEscaped reports whether a piece of a text from [EscapeInvalid] had an invalid byte.
 func HasEscaped(text string) bool {
 	return strings.ContainsFunc(text, func(r rune) bool { return r&^0xf == highBits })
 }
@@ -90,16 +110,11 @@ func HasEscaped(text string) bool {
 // Rewrite returns the bytes for an edit of a file's [Text]. They keep the
 // file's byte-order mark, its encoding and its line endings.
 func Rewrite(original []byte, text string) ([]byte, error) {
-	data := []byte(withEndingsOf(Decode(original), text))
-	switch {
-	case bytes.HasPrefix(original, []byte("\xef\xbb\xbf")):
-		return append([]byte("\xef\xbb\xbf"), data...), nil
-	case bytes.HasPrefix(original, []byte("\xff\xfe")):
-		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes(data)
-	case bytes.HasPrefix(original, []byte("\xfe\xff")):
-		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().Bytes(data)
+	decoded := Decode(original)
+	if !bytes.Equal(Encode(decoded, original), original) {
+		return nil, hint.Errorf("the file is not valid UTF-16, and an edit would lose some of its bytes").Hint("save the file as UTF-8")
 	}
-	return data, nil
+	return Encode(withEndingsOf(decoded, text), original), nil
 }
 
 // withEndingsOf gives the lines before and after an edit the endings that

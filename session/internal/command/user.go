@@ -123,5 +123,5 @@ func runAsCall(ctx context.Context, env *drive.Env, sandbox *backends.Sandbox, l
 }
 
 func saveResult(env *drive.Env, result tools.Result) error {
-	return env.Ledger().Save(agent.ToolResult{Tool: "terminal", Output: result.Text, Failed: result.Failed})
+	return env.Ledger().Save(agent.ToolResult{Tool: "terminal", Output: result.Text, Failed: result.Failed, Cause: result.Cause})
 }

@@ -84,12 +84,12 @@ func newGate(a *approver, sandbox Sandbox) *Gate {
 // Rules returns the approval policy that the settings describe.
 func Rules(settings *config.Config) policy.Rules {
 	a := settings.Approvals
-	rules := policy.Rules{Mode: a.Mode, Deny: a.Deny, Ask: a.Ask, Allow: settings.CommandAllowlist, Confirm: map[string]string{}}
+	rules := policy.Rules{Mode: policy.Mode(a.Mode), Deny: a.Deny, Ask: a.Ask, Allow: settings.CommandAllowlist, Confirm: map[policy.Effect]string{}}
 	if settings.Memory.WriteApproval {
-		rules.Confirm["memory"] = "memory.write_approval"
+		rules.Confirm[policy.SavesMemory] = "memory.write_approval"
 	}
 	if settings.Skills.WriteApproval {
-		rules.Confirm["skill_manage"] = "skills.write_approval"
+		rules.Confirm[policy.SavesSkill] = "skills.write_approval"
 	}
 	return rules
 }
@@ -104,7 +104,7 @@ func (g *Gate) Admit(ctx context.Context, request policy.Request, settle func() 
 		}
 	}
 	decision := g.decide(ctx, q)
-	if request.Tool == "process" && decision.Verdict == policy.Allow {
+	if request.Effect == policy.SendsInput && decision.Verdict == policy.Allow {
 		g.mu.Lock()
 		defer g.mu.Unlock()
 		g.input += request.Command
@@ -115,7 +115,7 @@ func (g *Gate) Admit(ctx context.Context, request policy.Request, settle func() 
 
 // AdmitScript decides about a line that Berth is to run in dir for a repository, a pipeline or a model.
 func (g *Gate) AdmitScript(ctx context.Context, line, dir string) policy.Decision {
-	return g.decide(ctx, g.judge(policy.Request{Tool: "terminal", Command: line, Path: dir}))
+	return g.decide(ctx, g.judge(policy.Shell(line, dir)))
 }
 
 func deny(reason string) policy.Decision {
@@ -133,8 +133,8 @@ func (g *Gate) judge(request policy.Request) question {
 
 	decision := g.rules.Decide(request, place)
 	// A line that arrives in pieces is still that line.
-	if request.Tool == "process" && begun != "" && request.Command != "" && decision.Verdict != policy.Deny {
-		whole := policy.Request{Tool: request.Tool, Command: begun + request.Command}
+	if request.Effect == policy.SendsInput && begun != "" && request.Command != "" && decision.Verdict != policy.Deny {
+		whole := policy.Request{Tool: request.Tool, Effect: request.Effect, Command: begun + request.Command}
 		if d := g.rules.Decide(whole, place); d.Verdict != policy.Allow {
 			request, decision = whole, d
 		}
@@ -159,9 +159,9 @@ func (g *Gate) where(request policy.Request, place policy.Place) string {
 	switch dir := request.Path; {
 	case request.External != nil:
 		return "outside the sandbox, with the rights of its MCP server"
-	case request.Tool == "process":
+	case request.Effect == policy.SendsInput:
 		return sandbox + ", as input to a background command"
-	case request.Tool != "terminal":
+	case request.Effect != policy.RunsCommand:
 		return sandbox + ", in " + place.Workspace
 	case dir == "":
 		return sandbox + ", in " + place.Dir
@@ -270,7 +270,7 @@ func (g *Gate) hostQuestion(target string, byRules policy.Decision) question {
 	q.Always = []string{target}
 	q.grants = digests("\x00" + target)
 	// Where nobody is ever asked, the host is refused: turning questions off must not open the network.
-	if g.rules.Mode == "off" || g.approver.ByUser {
+	if g.rules.Mode == policy.Off || g.approver.ByUser {
 		q.verdict = policy.Deny
 	}
 	return q
