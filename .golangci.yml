@@ -29,7 +29,7 @@ linters:
       forbid:
         - pattern: ^(fmt\.Print.*|print|println|os\.Exit|log\.(Fatal|Print).*)$
           msg: packages return errors; only programs print or exit
-    # The import rules. docs/architecture.md gives the reasons.
+    # The import rules. docs/dev/architecture.md gives the reasons.
     depguard:
       rules:
         guest:

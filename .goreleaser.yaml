@@ -56,7 +56,7 @@ nfpms:
       - { src: CONTRIBUTING.md, dst: /usr/share/doc/berth/CONTRIBUTING.md }
       - { src: CHANGELOG.md, dst: /usr/share/doc/berth/CHANGELOG.md }
       - { src: README.md, dst: /usr/share/doc/berth/README.md }
-      - { src: docs/*, dst: /usr/share/doc/berth/docs/ }
+      - { src: docs, dst: /usr/share/doc/berth/docs, type: tree }
       - { src: examples/*.yaml, dst: /usr/share/doc/berth/examples/ }
       - { src: examples/library/main.go, dst: /usr/share/doc/berth/examples/library/main.go }
       - { src: deploy/kubernetes/*, dst: /usr/share/doc/berth/deploy/kubernetes/ }

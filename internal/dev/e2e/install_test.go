@@ -80,13 +80,13 @@ func TestInstalledFromARelease(t *testing.T) {
 	w.compile(`make release RELEASE=--skip=publish,validate; mv dist ..; rm -rf "$PWD"`)
 	w = w.in(w.root)
 	t.Run("archive", func(t *testing.T) {
-		w.sh("tar -xzf dist/*.tar.gz; mv berth_* archive; cd archive; ls LICENSE docs/commands.md share/berth.bash share/berth.zsh share/berth.fish share/berth.1.gz")
+		w.sh("tar -xzf dist/*.tar.gz; mv berth_* archive; cd archive; ls LICENSE docs/commands.md docs/reference/json.md share/berth.bash share/berth.zsh share/berth.fish share/berth.1.gz")
 		expect.Contains(t, w.read("archive/share/licences.txt"), "===== github.com/spf13/cobra", "Apache License")
 		tryInstalled(t, w.root+"/archive/berth", false)
 	})
 	t.Run("deb", func(t *testing.T) {
 		w.sh(`mkdir -p system/var/lib/dpkg; PATH=$PATH:/usr/sbin:/sbin dpkg --root=system --force-not-root --force-depends --log=/dev/null --install dist/*.deb
-			cd system/usr/share; ls bash-completion/completions/berth zsh/vendor-completions/_berth fish/vendor_completions.d/berth.fish doc/berth/docs/commands.md`)
+			cd system/usr/share; ls bash-completion/completions/berth zsh/vendor-completions/_berth fish/vendor_completions.d/berth.fish doc/berth/docs/commands.md doc/berth/docs/reference/json.md`)
 		expect.Equal(t, "groff's warnings", w.sh("gzip -dc system/usr/share/man/man1/berth.1.gz | groff -man -ww -z 2>&1"), "")
 		tryInstalled(t, w.root+"/system/usr/bin/berth", false)
 	})

@@ -1,5 +1,5 @@
 // Package table knows what programs do with their arguments. The knowledge is
-// in the text files beside it, whose format docs/effects.md gives.
+// in the text files beside it, whose format docs/dev/policy.md gives.
 package table
 
 import "strings"
