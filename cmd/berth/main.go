@@ -11,7 +11,6 @@ import (
 	"runtime/debug"
 	"sync/atomic"
 	"syscall"
-	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
@@ -35,7 +34,6 @@ const (
 )
 
 func main() {
-	time.AfterFunc(200*time.Millisecond, trimProgram) // once the start is over
 	deferSuspension()
 	os.Exit(execute(os.Args[1:]))
 }
