@@ -32,6 +32,12 @@ type Backend interface {
 // Layout describes a sandbox as it really is.
 type Layout = wire.Layout
 
+// Wall says what the thing that holds commands can do.
+type Wall = wire.Wall
+
+// NetworkError says that a backend cannot enforce the network that was asked for.
+type NetworkError = wire.NetworkError
+
 // Ceilings bound a sandbox that is no container. The zero value asks for the defaults.
 type Ceilings = ceiling.Settings
 

@@ -97,7 +97,7 @@ func (c *Chat) describeNew(ctx context.Context) {
 		repo.Close()
 	}
 	c.status = Status{
-		Backend: settings.Terminal.Backend, InPlace: !settings.Worktree && c.start.Fork == "", NoRepository: errors.Is(err, worktree.ErrNoRepository),
+		Backend: string(settings.Terminal.Backend), InPlace: !settings.Worktree && c.start.Fork == "", NoRepository: errors.Is(err, worktree.ErrNoRepository),
 	}
 }
 
@@ -116,7 +116,7 @@ func (c *Chat) describeResumed(ctx context.Context) error {
 	total, _ := client.book.TotalUsage(record) // it has the session's own usage in any case
 	c.start.Resume = record.ID
 	c.status = Status{
-		Session: record.ID, Backend: record.Backend, Usage: total, InPlace: record.InPlace, NoRepository: record.Private,
+		Session: record.ID, Backend: string(record.Backend), Usage: total, InPlace: record.InPlace, NoRepository: record.Private,
 		Tokens: native.StoredTokens(client.book, client.settings, record),
 	}
 	return nil

@@ -80,7 +80,7 @@ func (c *Chat) noteStatus(env *drive.Env) {
 	total, _ := env.Book.TotalUsage(record) // it has the session's own usage in any case
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.status.Backend = record.Backend
+	c.status.Backend = string(record.Backend)
 	c.status.Usage = total
 	if loop := c.conversation.Loop(); env.Kind == drive.Chat {
 		c.status.Tokens = loop.Conversation.Tokens()

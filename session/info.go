@@ -154,7 +154,7 @@ func describe(s store.Session) Info {
 	info := Info{
 		Session: s.ID, State: State(s.State), Answer: s.Answer,
 		StopReason: optional(agent.StopReason(s.StopReason)), StopDetail: optional(s.StopDetail),
-		Backend: s.Backend, Confined: s.Confined, Network: s.Network,
+		Backend: string(s.Backend), Confined: s.Confined, Network: s.Network,
 		Branch: optional(s.Branch), Worktree: optional(s.Worktree), Base: cmp.Or(s.WorkBase, s.Base), Head: s.Head,
 		Turns: s.Turns, Usage: ledger.Usage(s),
 		LeftOut: []LeftOut{}, ReviewFlags: []ReviewFlag{}, Denied: []Denial{}, Children: []Info{},

@@ -143,7 +143,7 @@ type Seat interface {
 func (c *Client) Shell(ctx context.Context, seat Seat, start Start) (e Execution, err error) {
 	defer c.leave(&err)
 	run := func(ctx context.Context, env *drive.Env, sandbox *backends.Sandbox) (backends.Result, error) {
-		console, err := seat.Attach(env.Session.ID(), env.Site.Layout.Wall != "landlock")
+		console, err := seat.Attach(env.Session.ID(), !env.Site.Layout.Wall.NoTerminals)
 		if err != nil {
 			return backends.Result{}, err
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/backends/internal/jail"
 	"github.com/berth/berth/backends/internal/program"
+	"github.com/berth/berth/backends/internal/wire"
 	"github.com/berth/berth/internal/hint"
 )
 
@@ -41,7 +42,7 @@ func (b *Backend) layout() backends.Layout {
 	o := b.options
 	layout := backends.Layout{
 		System: b.info.OSType + "/" + cmp.Or(program.CPU(b.info.Architecture), b.info.Architecture), Container: true, Far: b.engine != nil && !b.engine.Near(),
-		Confined: true, Wall: "container", Network: o.Network, Workspace: jail.WorkspacePath, Borrowed: o.Mount != "",
+		Confined: true, Wall: wire.Container, Network: o.Network, Workspace: jail.WorkspacePath, Borrowed: o.Mount != "",
 		Packs: jail.PacksPath, State: jail.StatePath, Scratch: jail.StatePath,
 		Env: jail.ForImage(o.Environ),
 	}

@@ -43,8 +43,8 @@ func (b *Backend) planNetwork(ctx context.Context, servers []string) (backends.L
 }
 
 func cannotClose(why string) error {
-	return hint.Errorf("the kubernetes backend cannot enforce terminal.network: %s", why).
-		Hint("apply Berth's deploy/kubernetes/network-policy.yaml, on a cluster that enforces such policies; or set terminal.network to open")
+	return &backends.NetworkError{Err: hint.Errorf("the kubernetes backend cannot enforce terminal.network: %s", why).
+		Hint("apply Berth's deploy/kubernetes/network-policy.yaml, on a cluster that enforces such policies; or set terminal.network to open")}
 }
 
 func notEnforced(reached error) string {

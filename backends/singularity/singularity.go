@@ -16,6 +16,7 @@ import (
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/backends/internal/jail"
+	"github.com/berth/berth/backends/internal/wire"
 	"github.com/berth/berth/internal/hint"
 )
 
@@ -116,14 +117,14 @@ func chooseNetwork(chosen string) (string, error) {
 	case chosen == "" || chosen == "open":
 		return "open", nil
 	}
-	return "", hint.Errorf("terminal.network: %s cannot be enforced: this machine forbids network namespaces", chosen).
-		Hint("ask its administrator to raise user.max_net_namespaces")
+	return "", &backends.NetworkError{Err: hint.Errorf("terminal.network: %s cannot be enforced: this machine forbids network namespaces", chosen).
+		Hint("ask its administrator to raise user.max_net_namespaces")}
 }
 
 func (b *Backend) layout() backends.Layout {
 	o := b.options
 	layout := backends.Layout{
-		System: "linux/" + runtime.GOARCH, Container: true, Confined: true, Wall: "container",
+		System: "linux/" + runtime.GOARCH, Container: true, Confined: true, Wall: wire.Container,
 		Network: b.network, HostNetwork: b.network == "open",
 		Workspace: jail.WorkspacePath, Packs: jail.PacksPath, State: jail.StatePath, Scratch: jail.StatePath,
 		Env: slices.Concat(jail.ForImage(o.Environ), []string{"HOME=" + jail.HomePath}, o.Extra),

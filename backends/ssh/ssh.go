@@ -109,11 +109,15 @@ func (b *Backend) plan(ctx context.Context, patience time.Duration) (layout back
 	if err != nil {
 		return layout, err
 	}
-	if err := l.ask(ctx, keeper.Plan, &layout); err != nil {
+	var planned keeper.Planned
+	if err := l.ask(ctx, keeper.Plan, &planned); err != nil {
 		return layout, l.fail(err)
 	}
+	if planned.NetworkRefusal != nil {
+		return layout, l.fail(&backends.NetworkError{Err: planned.NetworkRefusal})
+	}
 	b.planned = l
-	return layout, nil
+	return planned.Layout, nil
 }
 
 // Connect implements [backends.Backend]. Each stream has a connection of its own.

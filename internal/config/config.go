@@ -10,12 +10,15 @@
 package config
 
 import (
-	"errors"
-	"fmt"
-	"io/fs"
 	"path/filepath"
 	"slices"
-	"syscall"
+	"strings"
+
+	"github.com/berth/berth/backends"
+	"github.com/berth/berth/internal/config/file"
+	"github.com/berth/berth/internal/config/hermes"
+	"github.com/berth/berth/internal/config/provider"
+	"github.com/berth/berth/internal/config/setting"
 )
 
 const (
@@ -38,6 +41,10 @@ type Options struct {
 // Config is the settings in force. It does not change after Load.
 type Config struct {
 	Settings
+	// Resolver has the methods that return endpoints.
+	*provider.Resolver
+	// Backend is the declaration of the backend that terminal.backend names.
+	Backend backends.Factory
 
 	// Home and HermesHome are absolute, and need not exist.
 	Home, HermesHome string
@@ -51,8 +58,8 @@ type Config struct {
 
 	sources Options
 	env     *environment
-	entries map[string]*entry // in force, by dotted key
-	foreign []foreignKey      // lowest layer first
+	entries setting.Entries // in force, by dotted key
+	foreign hermes.Keys     // lowest layer first
 }
 
 // Load reads and checks all settings. It writes nothing.
@@ -62,7 +69,7 @@ func Load(o Options) (*Config, error) {
 		return nil, err
 	}
 	env.workspace = o.Dir
-	c := &Config{Home: env.home, HermesHome: env.hermesHome, sources: o, env: env, entries: map[string]*entry{}}
+	c := &Config{Home: env.home, HermesHome: env.hermesHome, sources: o, env: env, entries: setting.Entries{}}
 	if o.File != "" {
 		if c.sources.File, err = env.absolute(o.File); err != nil {
 			return nil, err
@@ -98,13 +105,13 @@ func (c *Config) PrivatePaths() []string {
 
 // addLayers merges the layers, lowest first.
 func (c *Config) addLayers(o Options) error {
-	if err := c.addVariables(hermesVariable); err != nil {
+	if err := c.addVariables(setting.HermesVariable); err != nil {
 		return err
 	}
 	if err := c.addFiles(o.File); err != nil {
 		return err
 	}
-	if err := c.addVariables(berthVariable); err != nil {
+	if err := c.addVariables(setting.BerthVariable); err != nil {
 		return err
 	}
 	return c.addFlags(o.Set)
@@ -112,18 +119,18 @@ func (c *Config) addLayers(o Options) error {
 
 func (c *Config) addFiles(named string) error {
 	if named != "" {
-		file, err := c.env.absolute(named)
+		path, err := c.env.absolute(named)
 		if err != nil {
 			return err
 		}
-		return c.addFile(file, berthFile)
+		return c.addFile(path, setting.BerthFile)
 	}
 	if c.HermesHome != c.Home {
-		if err := optional(c.addFile(filepath.Join(c.HermesHome, configName), hermesFile)); err != nil {
+		if err := file.IgnoreMissing(c.addFile(filepath.Join(c.HermesHome, configName), setting.HermesFile)); err != nil {
 			return err
 		}
 	}
-	return optional(c.addFile(filepath.Join(c.Home, configName), berthFile))
+	return file.IgnoreMissing(c.addFile(filepath.Join(c.Home, configName), setting.BerthFile))
 }
 
 // Home returns Berth's home folder, which need not exist.
@@ -159,19 +166,13 @@ func (c *Config) LookupEnv(name string) (string, bool) {
 
 func (c *Config) warn(warnings ...string) { c.Warnings = append(c.Warnings, warnings...) }
 
-// optional forgives a file that is not there.
-func optional(err error) error {
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
-		return nil
+// IsOwn reports whether a setting has its value from Berth's own file, a BERTH_
+// variable or the command line, and not from a default or from Hermes Agent.
+func (c *Config) IsOwn(key string) bool {
+	e := c.entries[key]
+	if e == nil || e.Source < setting.BerthFile {
+		return false
 	}
-	return err
-}
-
-// shown quotes what the user wrote, unless it is long enough to be a secret
-// that was pasted in the wrong place.
-func shown(text string) string {
-	if len(text) >= 20 {
-		return "this value"
-	}
-	return fmt.Sprintf("%q", text)
+	// Options.File may name Hermes's file. If the homes are one, that file is Berth's too.
+	return c.HermesHome == c.Home || !strings.HasPrefix(e.Origin, filepath.Join(c.HermesHome, configName)+":")
 }

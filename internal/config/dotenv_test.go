@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/berth/berth/internal/config/file"
 )
 
 func TestDotenv(t *testing.T) {
@@ -41,11 +43,11 @@ func TestAnyValueIsReadBackExactly(t *testing.T) {
 	pieces := []string{"a", "é", " ", "\t", "\n", "\r", `"`, "'", `\`, "n", "$", "${A}", "#", "="}
 	rapid.Check(t, func(t *rapid.T) {
 		value := strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 1, 8).Draw(t, "value"), "")
-		f := textFile{text: "K=old # note\nZ=z\n"}
-		f.text = assignVariable(f, "K", value)
+		f := file.Text{Content: "K=old # note\nZ=z\n"}
+		f.Content = file.AssignVariable(f, "K", value)
 		env := &environment{vars: map[string]variable{}}
 		if _, err := env.addDotenv(f); err != nil || env.vars["K"].value != value || env.vars["Z"].value != "z" {
-			t.Fatalf("%q reads as %v, %v", f.text, env.vars, err)
+			t.Fatalf("%q reads as %v, %v", f.Content, env.vars, err)
 		}
 	})
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/berth/berth/internal/config/setting"
 	"github.com/berth/berth/internal/dev/expect"
 )
 
@@ -62,12 +63,12 @@ func TestEveryKeyIsReadOrSaysWhyNot(t *testing.T) {
 	has := func(word string) bool {
 		return slices.ContainsFunc(files, func(words map[string]bool) bool { return words[word] })
 	}
-	for _, s := range table {
-		fields := fieldsOf(s.key)
-		last := s.key[strings.LastIndexByte(s.key, '.')+1:]
-		read := has(fields[0]) && (has(fields[len(fields)-1]) || strings.HasPrefix(s.key, "providers.") && has(strconv.Quote(last))) || has(strconv.Quote(s.key))
+	for _, s := range commonSettings { // the tests of backends/all look at the keys of the backends
+		fields := fieldsOf(s.Key)
+		last := s.Key[strings.LastIndexByte(s.Key, '.')+1:]
+		read := s.Is(setting.PassesVariables) || has(fields[0]) && (has(fields[len(fields)-1]) || strings.HasPrefix(s.Key, "providers.") && has(strconv.Quote(last))) || has(strconv.Quote(s.Key))
 		if !read {
-			t.Errorf("nothing reads %s", s.key)
+			t.Errorf("nothing reads %s", s.Key)
 		}
 	}
 }

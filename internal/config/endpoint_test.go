@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"testing"
 	"time"
+
+	"github.com/berth/berth/internal/config/provider"
 )
 
 var allKeys = []string{
@@ -11,7 +13,7 @@ var allKeys = []string{
 	"NOUS_API_KEY=nous", "DEEPSEEK_API_KEY=ds", "XAI_API_KEY=x", "LM_API_KEY=lm", "LAB_KEY=lab",
 }
 
-func (s setup) endpoint(t *testing.T) Endpoint {
+func (s setup) endpoint(t *testing.T) provider.Endpoint {
 	t.Helper()
 	e, err := s.load(t).Endpoint()
 	if err != nil {
@@ -20,7 +22,7 @@ func (s setup) endpoint(t *testing.T) Endpoint {
 	return e
 }
 
-func route(e Endpoint) string {
+func route(e provider.Endpoint) string {
 	return fmt.Sprintf("%s %s %s %s key=%s", e.Provider, e.Model, e.BaseURL, e.APIMode, e.APIKey)
 }
 
@@ -94,7 +96,7 @@ providers:
     extra_headers: {X-Team: "${TEAM}"}
     extra_body: {top_k: 5, think: no, stop: "no", options: {teams: ["${TEAM}", null]}}
 `}.endpoint(t)
-	equal(t, "endpoint", got, Endpoint{
+	equal(t, "endpoint", got, provider.Endpoint{
 		Provider: "ollama", Model: "m", BaseURL: "http://127.0.0.1:11434/v1", APIMode: "chat_completions",
 		ReasoningEffort: "high", CacheTTL: "1h", MaxTokens: 100, ContextLength: 8000,
 		Headers:           map[string]string{"X-A": "1", "X-Team": "blue"},
@@ -124,15 +126,6 @@ func TestTimeouts(t *testing.T) {
 			env:   test.env,
 		}.endpoint(t)
 		equal(t, test.provider, []float64{e.FirstTokenTimeout.Seconds(), e.StaleTimeout.Seconds()}, []float64{test.first, test.stale})
-	}
-}
-
-func TestIsLocal(t *testing.T) {
-	for host, want := range map[string]bool{
-		"localhost:1": true, "[::1]:1": true, "192.168.1.2": true, "100.100.1.1": true, "gpu": true, "host.docker.internal": true,
-		"8.8.8.8": false, "[2001:db8::1]": false, "localhost.example.com": false,
-	} {
-		equal(t, host, isLocal("http://"+host+"/v1"), want)
 	}
 }
 

@@ -9,8 +9,26 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/berth/berth/internal/config/file"
+	"github.com/berth/berth/internal/config/setting"
 	"github.com/berth/berth/internal/hint"
 )
+
+// Expand replaces the references to variables in one text.
+func (env *environment) Expand(text string) (string, error) {
+	return env.expand(text, new(file.MaxExpanded))
+}
+
+// FirstVariable returns the first of the named variables that has a value.
+func (env *environment) FirstVariable(candidates ...string) (setting.Value, bool) {
+	for _, name := range candidates {
+		v := env.vars[name]
+		if value := strings.TrimSpace(v.value); value != "" {
+			return setting.Value{Text: value, Data: value, Origin: v.origin(name)}, true
+		}
+	}
+	return setting.Value{}, false
+}
 
 // An environment is the variables in force and the folders that they name.
 type environment struct {
@@ -69,8 +87,8 @@ func (env *environment) readHomes() (warnings []string, err error) {
 		homes = homes[1:]
 	}
 	for _, home := range homes {
-		f, err := readText(filepath.Join(home, dotenvName))
-		if optional(err) != nil {
+		f, err := file.Read(filepath.Join(home, dotenvName))
+		if file.IgnoreMissing(err) != nil {
 			return nil, err
 		}
 		more, err := env.addDotenv(f)
@@ -101,15 +119,6 @@ func (env *environment) expandHome(path string) string {
 	return path
 }
 
-// An unsetError names a variable that a value refers to in vain.
-type unsetError struct{ name string }
-
-func (e unsetError) Error() string { return fmt.Sprintf("the variable %s is not set", e.name) }
-
-func (e unsetError) explain(err error) error {
-	return hint.For(err).Hint("export it, or run: berth config set %s VALUE", e.name)
-}
-
 var errTooLarge = errors.New("the variables in it expand to too much text")
 
 // expand replaces ${NAME}, ${env:NAME} and ${NAME:-fallback}. budget is what
@@ -133,7 +142,7 @@ func (env *environment) expand(text string, budget *int) (string, error) {
 			return "", v.err
 		}
 		if !set && fallback == "" {
-			return "", unsetError{name}
+			return "", setting.UnsetError{name}
 		}
 		value := cmp.Or(v.value, fallback)
 		if *budget -= len(value); *budget < 0 {
@@ -147,7 +156,7 @@ func (env *environment) expand(text string, budget *int) (string, error) {
 		return text, nil
 	}
 	if text = out.String() + text; strings.TrimSpace(text) == "" {
-		return "", unsetError{last}
+		return "", setting.UnsetError{last}
 	}
 	return text, nil
 }
@@ -162,7 +171,7 @@ func nextReference(text string) (before, name, fallback, after string) {
 		end := from + length
 		if start := strings.LastIndex(text[from:end], "${"); start >= 0 {
 			name, fallback, _ = strings.Cut(strings.TrimPrefix(text[from+start+2:end], "env:"), ":-")
-			if isVariableName(name) {
+			if file.IsVariableName(name) {
 				return text[:from+start], name, fallback, text[end+1:]
 			}
 		}

@@ -1,38 +1,21 @@
 package config
 
 import (
-	"fmt"
-	"math"
-	"net/url"
-	"slices"
-	"strconv"
+	"cmp"
 	"strings"
-	"time"
 
 	"gopkg.in/yaml.v3"
+
+	"github.com/berth/berth/internal/config/file"
+	"github.com/berth/berth/internal/config/setting"
 )
-
-// Value is a key's value in force.
-type Value struct {
-	// Text is the value alone, with no line ending: a list has one item a
-	// line, a section is YAML, and an unset value is "".
-	Text string
-	// Origin is a file and line, a variable, "command line" or "default".
-	Origin string
-	// Data is the same value for encoding/json.
-	Data any
-	// Default says that no layer set the value, and Flag that Options.Set did.
-	Default, Flag bool
-}
-
-const hidden = "(hidden)"
 
 // Get returns the value of a setting, a section, a variable, or a key in a
 // file that Berth has no use for. A secret is returned when it is asked for by
 // its own name, and hidden inside a section or a list.
-func (c *Config) Get(key string) (Value, error) {
-	if isVariableKey(key) {
-		v, _ := c.firstVariable(key)
+func (c *Config) Get(key string) (setting.Value, error) {
+	if file.IsVariableKey(key) {
+		v, _ := c.env.FirstVariable(key)
 		if v.Origin == "" {
 			return unsetValue(), nil
 		}
@@ -40,95 +23,50 @@ func (c *Config) Get(key string) (Value, error) {
 	}
 	path, b := schema().find(key, ".")
 	if b != nil && b.setting != nil {
-		return c.getSetting(fill(b.setting.key, path))
+		return c.getSetting(setting.Fill(b.setting.Key, path))
 	}
-	if n, origin := c.findForeign(key); n != nil {
-		data := asWritten(n)
+	if n, origin := c.foreign.Find(key); n != nil {
+		data := setting.AsWritten(n)
 		if n.Kind != yaml.ScalarNode {
-			data = hide(key[strings.LastIndexByte(key, '.')+1:], data)
+			data = setting.Hide(key[strings.LastIndexByte(key, '.')+1:], data)
 		}
-		return Value{Text: format(data), Data: data, Origin: origin}, nil
+		return setting.Value{Text: setting.Format(data), Data: data, Origin: origin}, nil
 	}
-	if b == nil || isPlaceholder(b.name) && len(c.under(path...)) == 0 {
-		return Value{}, unknownKey(key)
+	if b == nil || setting.IsPlaceholder(b.name) && len(c.entries.Under(path...)) == 0 {
+		return setting.Value{}, unknownKey(key)
 	}
 	return c.getSection(path), nil
 }
 
-// isVariableKey tells OPENROUTER_API_KEY from a setting's key.
-func isVariableKey(key string) bool { return isVariableName(key) && key == strings.ToUpper(key) }
+func unsetValue() setting.Value { return setting.Value{Origin: "default", Default: true} }
 
-func unsetValue() Value { return Value{Origin: "default", Default: true} }
-
-func (c *Config) getSetting(path []string) (Value, error) {
-	if dotted(path) == "model.api_key" {
+func (c *Config) getSetting(path []string) (setting.Value, error) {
+	if file.Dotted(path) == "model.api_key" {
 		// A vendor's variable may be in force in its place.
-		if t, err := c.findTarget("model", c.mainRoute()); err == nil {
-			if key, _ := c.findKey(t); key.Text != "" {
-				return key, nil
-			}
+		if key := c.MainKey(); key.Text != "" {
+			return key, nil
 		}
 	}
-	if e := c.inForce(path); e != nil {
-		return e.get()
+	if e := cmp.Or(c.entries[file.Dotted(path)], c.env.Default(path)); e != nil {
+		return e.Get()
 	}
 	return unsetValue(), nil
 }
 
-// inForce returns a setting's entry, also under a name that no layer
-// mentions, or nil if it has no value.
-func (c *Config) inForce(path []string) *entry {
-	if e := c.entries[dotted(path)]; e != nil {
-		return e
-	}
-	return c.defaultEntry(schema().at(path...).setting, path)
-}
-
-func (e *entry) get() (Value, error) {
-	if e.needsVariable() {
-		return Value{}, e.err
-	}
-	data := e.data()
-	if e.setting.kind == routes {
-		data = hide("", data)
-	}
-	return Value{Text: format(data), Data: data, Origin: e.origin, Default: e.source == builtIn, Flag: e.source == commandLine}, nil
-}
-
-// data returns the value as JSON would hold it, or as written if it has none.
-func (e *entry) data() any {
-	if e.err != nil {
-		return asWritten(e.node)
-	}
-	d, ok := e.value.(time.Duration)
-	if !ok {
-		return e.value
-	}
-	if s := d.Seconds(); s != math.Trunc(s) {
-		return s
-	}
-	return int64(d / time.Second)
-}
-
-func asWritten(n *yaml.Node) any {
-	data, _ := decode(n, func(s string) (string, error) { return s, nil }) // only expanding can fail
-	return data
-}
-
-func (c *Config) getSection(path []string) Value {
+func (c *Config) getSection(path []string) setting.Value {
 	v := unsetValue()
-	section, highest := map[string]any{}, builtIn
-	for _, e := range c.under(path...) {
-		data := hide(e.path[len(e.path)-1], e.data())
-		if e.setting.is(secret) {
-			data = hidden
+	section, highest := map[string]any{}, setting.BuiltIn
+	for _, e := range c.entries.Under(path...) {
+		data := setting.Hide(e.Path[len(e.Path)-1], e.Data())
+		if e.Setting.Is(setting.Secret) {
+			data = setting.Hidden
 		}
-		nest(section, e.path[len(path):], data)
-		if e.source > highest {
-			highest, v.Origin = e.source, e.origin
+		nest(section, e.Path[len(path):], data)
+		if e.Source > highest {
+			highest, v.Origin = e.Source, e.Origin
 		}
 	}
-	v.Text, v.Data, v.Default, v.Flag = format(section), section, highest == builtIn, highest == commandLine
+	v.Text, v.Data, v.Default, v.Flag = setting.Format(section), section, highest == setting.BuiltIn, highest == setting.CommandLine
 	return v
 }
 
@@ -142,59 +80,4 @@ func nest(section map[string]any, path []string, data any) {
 		section = inner
 	}
 	section[path[len(path)-1]] = data
-}
-
-// hide returns a copy of the data under a name, without what looks secret.
-func hide(name string, data any) any {
-	switch data := data.(type) {
-	case map[string]any:
-		out := make(map[string]any, len(data))
-		for name, item := range data {
-			out[name] = hide(name, item)
-		}
-		return out
-	case []any:
-		out := make([]any, len(data))
-		for i, item := range data {
-			out[i] = hide(name, item)
-		}
-		return out
-	case string:
-		if data != "" && looksSecret(name) {
-			return hidden
-		}
-		if u, err := url.Parse(data); err == nil && u.User != nil {
-			return u.Redacted()
-		}
-	}
-	return data
-}
-
-// looksSecret judges a name by its last word. ssh_key names a file.
-func looksSecret(name string) bool {
-	endings := []string{"key", "token", "secret", "password", "authorization", "cookie"}
-	return name != "ssh_key" && slices.ContainsFunc(endings, func(ending string) bool {
-		return strings.HasSuffix(strings.ToLower(name), ending)
-	})
-}
-
-func format(data any) string {
-	switch data := data.(type) {
-	case nil:
-		return ""
-	case float64:
-		return strconv.FormatFloat(data, 'f', -1, 64)
-	case map[string]any:
-		return marshal(data, 2)
-	case []any:
-		lines := make([]string, len(data))
-		for i, item := range data {
-			if _, nested := item.(map[string]any); nested {
-				return marshal(data, 2)
-			}
-			lines[i] = format(item)
-		}
-		return strings.Join(lines, "\n")
-	}
-	return fmt.Sprint(data)
 }

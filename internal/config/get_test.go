@@ -3,6 +3,8 @@ package config
 import (
 	"encoding/json"
 	"testing"
+
+	"github.com/berth/berth/internal/config/setting"
 )
 
 func TestGet(t *testing.T) {
@@ -59,5 +61,5 @@ stt: {enabled: yes, local: {model: base, api_key: in-file}}
 
 func TestGetShowsTheKeyInForce(t *testing.T) {
 	c := setup{berth: "model: {provider: xai, api_key: in-file}", env: []string{"XAI_API_KEY=k"}}.load(t)
-	equal(t, "key", get(t, c, "model.api_key"), Value{Text: "k", Data: "k", Origin: "$XAI_API_KEY"})
+	equal(t, "key", get(t, c, "model.api_key"), setting.Value{Text: "k", Data: "k", Origin: "$XAI_API_KEY"})
 }

@@ -3,10 +3,13 @@ package config
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/berth/berth/internal/config/setting"
 )
 
 // A setup is what a user has: files in both homes, variables and flags.
@@ -82,7 +85,7 @@ func symlink(t testing.TB, target, name string) {
 	}
 }
 
-func get(t testing.TB, c *Config, key string) Value {
+func get(t testing.TB, c *Config, key string) setting.Value {
 	t.Helper()
 	v, err := c.Get(key)
 	if err != nil {
@@ -118,4 +121,16 @@ func wantError(t testing.TB, err error, parts ...string) {
 	if strings.Contains(err.Error(), testSecret) {
 		t.Errorf("error shows a secret:\n%v", err)
 	}
+}
+
+// backendValues returns the values of the keys that the backends declare.
+func backendValues(c *Config) map[string]any {
+	values := map[string]any{}
+	declared := backendSettings()
+	for key, e := range c.entries {
+		if slices.Contains(declared, *e.Setting) {
+			values[key] = e.Value
+		}
+	}
+	return values
 }

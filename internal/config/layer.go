@@ -8,79 +8,48 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"github.com/berth/berth/internal/config/file"
+	"github.com/berth/berth/internal/config/hermes"
+	"github.com/berth/berth/internal/config/setting"
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/userfile"
 )
 
-// A source is a layer's rank. Higher ones win.
-type source uint8
-
-const (
-	builtIn source = iota
-	hermesVariable
-	hermesFile
-	berthFile
-	berthVariable
-	commandLine
-)
-
-// An entry is one layer's value for one setting.
-type entry struct {
-	path    []string
-	setting *setting
-	// node is the value as written, and value what it means.
-	node  *yaml.Node
-	value any
-	// err says why there is no value. It is reported when the value is needed.
-	err error
-
-	source    source
-	origin    string
-	respelled bool
-}
-
-// A foreignKey is a key in a file that Berth has no use for.
-type foreignKey struct {
-	name      string // dotted
-	key, node *yaml.Node
-	at        func(line int) string
-}
-
 // A layer collects what one source says.
 type layer struct {
 	env    *environment
-	source source
+	source setting.Source
 	// at names the place of a node that starts on that line.
 	at func(line int) string
 	// budget is how many bytes variables may still add to the values.
 	budget int
 
-	entries  []*entry
-	foreign  []foreignKey
+	entries  []*setting.Entry
+	foreign  hermes.Keys
 	warnings []string
 }
 
-func newLayer(env *environment, from source) *layer {
-	return &layer{env: env, source: from, budget: maxBytes}
+func newLayer(env *environment, from setting.Source) *layer {
+	return &layer{env: env, source: from, budget: file.MaxExpanded}
 }
 
-func (l *layer) isFile() bool { return l.source == hermesFile || l.source == berthFile }
+func (l *layer) isFile() bool { return l.source == setting.HermesFile || l.source == setting.BerthFile }
 
-func (c *Config) addFile(name string, from source) error {
-	f, err := readText(name)
+func (c *Config) addFile(name string, from setting.Source) error {
+	f, err := file.Read(name)
 	if err != nil {
 		return err
 	}
 	return c.addText(f, from)
 }
 
-func (c *Config) addText(f textFile, from source) error {
-	root, err := readDocument(f)
+func (c *Config) addText(f file.Text, from setting.Source) error {
+	root, err := file.ReadDocument(f)
 	if err != nil {
 		return err
 	}
 	l := newLayer(c.env, from)
-	l.at = f.at
+	l.at = f.At
 	if err := l.read(schema(), nil, root.Line, root); err != nil {
 		return err
 	}
@@ -89,11 +58,11 @@ func (c *Config) addText(f textFile, from source) error {
 }
 
 func (c *Config) addFlags(assignments []string) error {
-	l := newLayer(c.env, commandLine)
+	l := newLayer(c.env, setting.CommandLine)
 	for _, assignment := range assignments {
 		key, value, ok := strings.Cut(assignment, "=")
 		if !ok {
-			return hint.Errorf("--set needs KEY=VALUE, not %s", shown(assignment)).Hint("for example, --set agent.max_turns=30")
+			return hint.Errorf("--set needs KEY=VALUE, not %s", setting.Shown(assignment)).Hint("for example, --set agent.max_turns=30")
 		}
 		if err := l.readTyped("command line", key, value); err != nil {
 			return err
@@ -111,7 +80,7 @@ func (l *layer) readTyped(origin, key, value string) error {
 		return unknownKey(key)
 	}
 	// A mistyped key after a placeholder reads as part of that name.
-	if b.setting == nil && isPlaceholder(b.name) && !isInlineSection(value) {
+	if b.setting == nil && setting.IsPlaceholder(b.name) && !isInlineSection(value) {
 		return unknownKey(key)
 	}
 	return l.readString(origin, b, path, value)
@@ -124,10 +93,10 @@ func (l *layer) readString(origin string, b *branch, path []string, value string
 	if value == "null" {
 		return nil
 	}
-	n := scalar(value)
-	structured := b.setting == nil && isInlineSection(value) || b.setting != nil && b.setting.kind.shape >= freeForm
+	n := file.Scalar(value)
+	structured := b.setting == nil && isInlineSection(value) || b.setting != nil && b.setting.Kind.Shape >= setting.FreeForm
 	if structured {
-		if parsed := inline(value); parsed != nil {
+		if parsed := file.Inline(value); parsed != nil {
 			n = parsed
 		}
 	}
@@ -140,13 +109,13 @@ func isInlineSection(value string) bool { return strings.HasPrefix(strings.TrimS
 func (l *layer) read(b *branch, path []string, line int, n *yaml.Node) error {
 	switch {
 	case n.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(n.Tag, "!!"):
-		return hint.Errorf("%s: %s: YAML tags are not supported", l.at(line), dotted(path)).
+		return hint.Errorf("%s: %s: YAML tags are not supported", l.at(line), file.Dotted(path)).
 			Hint("put quotes round a value that starts with !")
-	case isUnset(n):
+	case file.IsUnset(n):
 		return nil
 	case b.setting != nil:
 		return l.readSetting(b, path, line, n)
-	case n.Kind == yaml.MappingNode || isEmpty(n):
+	case n.Kind == yaml.MappingNode || file.IsEmpty(n):
 		return l.readSection(b, path, n)
 	case n.Kind == yaml.ScalarNode && strings.Contains(n.Value, ":\u00a0"): // YAML takes the key and its value for one text
 		return hint.Errorf("%s: a no-break space follows the colon", l.at(n.Line)).Hint("type a plain space in its place")
@@ -155,12 +124,12 @@ func (l *layer) read(b *branch, path []string, line int, n *yaml.Node) error {
 	case n.Kind == yaml.SequenceNode && b.name == "models":
 		return nil // Hermes Agent also takes a plain list of a provider's models
 	}
-	example := dotted(path)
+	example := file.Dotted(path)
 	for b.setting == nil {
 		b = b.children[0]
 		example += "." + b.name
 	}
-	err := fmt.Errorf("%s: %s is a section and cannot hold a value", l.at(line), dotted(path))
+	err := fmt.Errorf("%s: %s is a section and cannot hold a value", l.at(line), file.Dotted(path))
 	return hint.For(err).Hint("set one of its keys, such as %s", example)
 }
 
@@ -168,12 +137,12 @@ func (l *layer) read(b *branch, path []string, line int, n *yaml.Node) error {
 func isModelSection(path []string) bool { return slices.Equal(path, []string{"model"}) }
 
 func (l *layer) readSection(b *branch, path []string, n *yaml.Node) error {
-	for key, value := range pairs(n) {
+	for key, value := range file.Pairs(n) {
 		var err error
 		if child := b.child(key.Value); child != nil && userfile.HasEscaped(key.Value) {
-			err = explain(userfile.ErrNotUTF8, l.at(key.Line), "a name in "+dotted(path), nil)
+			err = explain(userfile.ErrNotUTF8, l.at(key.Line), "a name in "+file.Dotted(path), nil)
 		} else if child != nil {
-			err = l.read(child, extend(path, key.Value), key.Line, value)
+			err = l.read(child, file.Extend(path, key.Value), key.Line, value)
 		} else {
 			err = l.readUnknown(b, path, key, value)
 		}
@@ -186,12 +155,12 @@ func (l *layer) readSection(b *branch, path []string, n *yaml.Node) error {
 
 func (l *layer) readSetting(b *branch, path []string, line int, n *yaml.Node) error {
 	s := b.setting
-	e := &entry{path: fill(s.key, path), setting: s, node: n, source: l.source, origin: l.at(line), respelled: b.respelled}
+	e := &setting.Entry{Path: setting.Fill(s.Key, path), Setting: s, Node: n, Source: l.source, Origin: l.at(line), Respelled: b.respelled}
 	var err error
-	if e.value, err = l.convert(s.kind, n); err != nil {
-		e.value, e.err = nil, explain(err, e.origin, dotted(path), s.kind)
+	if e.Value, err = l.convert(s.Kind, n); err != nil {
+		e.Value, e.Err = nil, explain(err, e.Origin, file.Dotted(path), s.Kind)
 		if !canWait(err) {
-			return e.err
+			return e.Err
 		}
 	}
 	l.entries = append(l.entries, e)
@@ -199,19 +168,13 @@ func (l *layer) readSetting(b *branch, path []string, line int, n *yaml.Node) er
 }
 
 // explain adds to a value's problem its place and its cure.
-func explain(err error, origin, key string, k *kind) error {
+func explain(err error, origin, key string, k *setting.Kind) error {
 	err = fmt.Errorf("%s: %s: %w", origin, key, err)
-	if unset, ok := errors.AsType[unsetError](err); ok {
-		return unset.explain(err)
+	if unset, ok := errors.AsType[setting.UnsetError](err); ok {
+		return unset.Explain(err)
 	}
 	if errors.Is(err, userfile.ErrNotUTF8) {
 		return hint.For(err).Hint("save the file as UTF-8")
 	}
-	return hint.For(err).Hint("use %s", k.want)
-}
-
-// needsVariable reports whether the entry refers to a variable that is not set.
-func (e *entry) needsVariable() bool {
-	_, unset := errors.AsType[unsetError](e.err)
-	return unset
+	return hint.For(err).Hint("use %s", k.Want)
 }

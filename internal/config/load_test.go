@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/berth/berth/internal/config/provider"
 )
 
 func TestDefaults(t *testing.T) {
@@ -17,8 +19,12 @@ func TestDefaults(t *testing.T) {
 	equal(t, "terminal", c.Terminal, Terminal{
 		Backend: "local", Cwd: ".", HomeMode: "auto", Confine: "auto", GitDepth: 50, ContainerMemory: 5120,
 		Timeout: 3 * time.Minute, SetupTimeout: 30 * time.Minute, Lifetime: 5 * time.Minute,
-		NetworkAllow: []string{"packages"}, DockerNetwork: true, SSHWorkspaceRoot: "~/.cache/berth",
-		KubernetesCPURequest: 0.1, KubernetesMemoryRequest: 256, KubernetesWait: 10 * time.Minute, CloudMaxSeconds: 21600,
+		NetworkAllow: []string{"packages"},
+	})
+	equal(t, "the backends' keys", backendValues(c), map[string]any{
+		"terminal.docker_network": true, "terminal.docker_mount_cwd_to_workspace": false, "terminal.docker_run_as_host_user": false,
+		"terminal.ssh_workspace_root": "~/.cache/berth", "terminal.cloud_max_seconds": 21600,
+		"terminal.kubernetes_cpu_request": 0.1, "terminal.kubernetes_memory_request": 256, "terminal.kubernetes_wait_seconds": 10 * time.Minute,
 	})
 	equal(t, "worktree and sync", []bool{c.Worktree, c.WorktreeSync}, []bool{true, false})
 	equal(t, "reports", len(c.Warnings)+len(c.Unused)+len(c.Unhonoured), 0)
@@ -142,10 +148,12 @@ mcp_servers:
   clock: {command: tick, args: [-n, 1, ""], env: {TZ: UTC}}
 `}.options(t)
 	c := load(t, o)
-	equal(t, "read_paths", c.Terminal.ReadPaths, []string{inHome(o, "sdk"), "/opt"})
+	var local struct{ ReadPaths []string }
+	c.DecodeTerminal(&local)
+	equal(t, "read_paths", local.ReadPaths, []string{inHome(o, "sdk"), "/opt"})
 	equal(t, "host_ports", c.Terminal.HostPorts, []int{5432})
-	equal(t, "fallbacks", append(c.FallbackProviders, c.FallbackModel...), []Fallback{
-		{Route: Route{Provider: "xai", Model: "grok-4", APIKey: "${UNSET}"}}, {Route: Route{Model: "m", BaseURL: "http://h"}},
+	equal(t, "fallbacks", append(c.FallbackProviders, c.FallbackModel...), []provider.Fallback{
+		{Route: provider.Route{Provider: "xai", Model: "grok-4", APIKey: "${UNSET}"}}, {Route: provider.Route{Model: "m", BaseURL: "http://h"}},
 	})
 	equal(t, "mcp_servers", c.MCPServers, map[string]MCPServer{"clock": {
 		Command: "tick", Args: []string{"-n", "1", ""}, Env: map[string]string{"TZ": "UTC"}, Timeout: 5 * time.Minute, ConnectTimeout: 15 * time.Second, Enabled: true,
@@ -173,7 +181,7 @@ func TestEncodings(t *testing.T) {
 	for name, encode := range encodings {
 		t.Run(name, func(t *testing.T) {
 			c := setup{berth: encode("model: é${A}\nterminal:\n  backend: ssh\n"), berthEnv: encode("A=é\nB=b\n")}.load(t)
-			equal(t, "values", []string{c.Model.Default, c.Terminal.Backend, c.Getenv("B")}, []string{"éé", "ssh", "b"})
+			equal(t, "values", []string{c.Model.Default, string(c.Terminal.Backend), c.Getenv("B")}, []string{"éé", "ssh", "b"})
 		})
 	}
 }
@@ -187,6 +195,24 @@ func TestDockerNetwork(t *testing.T) {
 	} {
 		equal(t, "network", s.load(t).Terminal.Network, want)
 	}
+}
+
+func TestOnlyTheChosenBackendsVariablesArePassed(t *testing.T) {
+	s := setup{
+		berth: "terminal: {env_passthrough: [A, UNSET], docker_forward_env: [B], docker_env: {Z: z, A: own}}",
+		env:   []string{"A=a", "B=b", "C=c"},
+	}
+	equal(t, "on local", s.load(t).PassedVariables(), []string{"A=a"})
+	s.set = []string{"terminal.backend=docker"}
+	equal(t, "on docker", s.load(t).PassedVariables(), []string{"A=a", "B=b", "A=own", "Z=z"})
+}
+
+func TestABackendsKeyNeedsItsVariableOnlyOnThatBackend(t *testing.T) {
+	s := setup{berth: "terminal: {ssh_host: '${UNSET}'}"}
+	s.load(t)
+	s.set = []string{"terminal.backend=ssh"}
+	_, err := Load(s.options(t))
+	wantError(t, err, "terminal.ssh_host", "UNSET is not set")
 }
 
 func TestHome(t *testing.T) {

@@ -1,29 +1,30 @@
 package config
 
 import (
+	"maps"
 	"slices"
-	"strings"
+
+	"github.com/berth/berth/internal/config/file"
+	"github.com/berth/berth/internal/config/hermes"
+	"github.com/berth/berth/internal/config/setting"
 )
 
 // MCPServersAreImplied reports whether the toolsets of the command line are Hermes
 // Agent's list, which stands for all servers too unless it names one, or no_mcp.
 func (c *Config) MCPServersAreImplied() bool {
 	e := c.entries["platform_toolsets.cli"]
-	return e != nil && e.source == hermesFile && !slices.ContainsFunc(c.PlatformToolsets["cli"], func(name string) bool {
-		_, bare := c.MCPServers[name]
-		return bare || name == "no_mcp" || strings.HasPrefix(name, "mcp-")
-	})
+	return e != nil && e.Source == setting.HermesFile && hermes.ImpliesAllServers(c.PlatformToolsets["cli"], slices.Collect(maps.Keys(c.MCPServers)))
 }
 
 // MCPServerError returns why a server's settings cannot be used, such as a
 // variable that is not set. One that is switched off needs none of them.
 func (c *Config) MCPServerError(name string) error {
-	if e := c.entries[dotted([]string{"mcp_servers", name, "enabled"})]; e != nil && e.err == nil && e.value == false {
+	if e := c.entries[file.Dotted([]string{"mcp_servers", name, "enabled"})]; e != nil && e.Err == nil && e.Value == false {
 		return nil
 	}
-	for _, e := range c.under("mcp_servers", name) {
-		if e.err != nil {
-			return e.err
+	for _, e := range c.entries.Under("mcp_servers", name) {
+		if e.Err != nil {
+			return e.Err
 		}
 	}
 	return nil

@@ -3,8 +3,14 @@ package config
 import (
 	"fmt"
 	"reflect"
-	"slices"
 	"strings"
+
+	"github.com/berth/berth/backends"
+	"github.com/berth/berth/backends/all"
+	"github.com/berth/berth/internal/config/file"
+	"github.com/berth/berth/internal/config/hermes"
+	"github.com/berth/berth/internal/config/provider"
+	"github.com/berth/berth/internal/config/setting"
 )
 
 // merge lays a layer over the entries in force.
@@ -12,13 +18,13 @@ func (c *Config) merge(l *layer) {
 	c.warn(l.warnings...)
 	c.foreign = append(c.foreign, l.foreign...)
 	for _, e := range l.entries {
-		if strings.HasSuffix(e.setting.key, ".provider") {
-			c.leaveProvider(e)
+		if strings.HasSuffix(e.Setting.Key, ".provider") {
+			provider.DropOtherProvider(c.entries, e)
 		}
 	}
 	for _, e := range l.entries {
-		key := dotted(e.path)
-		if other := c.entries[key]; other != nil && other.source == e.source && l.isFile() {
+		key := file.Dotted(e.Path)
+		if other := c.entries[key]; other != nil && other.Source == e.Source && l.isFile() {
 			e = c.preferSpelling(e, other)
 		}
 		c.entries[key] = e
@@ -26,110 +32,64 @@ func (c *Config) merge(l *layer) {
 }
 
 // preferSpelling chooses between two spellings of a setting in one file.
-func (c *Config) preferSpelling(a, b *entry) *entry {
-	if a.respelled {
+func (c *Config) preferSpelling(a, b *setting.Entry) *setting.Entry {
+	if a.Respelled {
 		a, b = b, a
 	}
-	if !reflect.DeepEqual(a.value, b.value) {
-		c.warn(fmt.Sprintf("%s: ignored, because %s also sets %s", b.origin, a.origin, dotted(a.path)))
+	if !reflect.DeepEqual(a.Value, b.Value) {
+		c.warn(fmt.Sprintf("%s: ignored, because %s also sets %s", b.Origin, a.Origin, file.Dotted(a.Path)))
 	}
 	return a
-}
-
-// leaveProvider drops what lower layers say of the way to a provider when e
-// names another, so that one provider's key is never sent to the next.
-func (c *Config) leaveProvider(e *entry) {
-	section := dotted(e.path[:len(e.path)-1]) + "."
-	baseURL := c.text(section + "base_url")
-	named, _ := e.value.(string)
-	if providerOf(named, baseURL) == providerOf(c.text(section+"provider"), baseURL) {
-		return
-	}
-	for _, name := range []string{"base_url", "api_key", "api_mode"} {
-		if lower := c.entries[section+name]; lower != nil && lower.source < e.source {
-			delete(c.entries, section+name)
-		}
-	}
-}
-
-// text returns the string that a key has in force, or "".
-func (c *Config) text(key string) string {
-	if e := c.entries[key]; e != nil {
-		s, _ := e.value.(string)
-		return s
-	}
-	return ""
-}
-
-// under returns the entries at or below a path, sorted by key.
-func (c *Config) under(path ...string) []*entry {
-	var found []*entry
-	for _, e := range c.entries {
-		if hasPrefix(e.path, path) {
-			found = append(found, e)
-		}
-	}
-	slices.SortFunc(found, func(a, b *entry) int { return slices.Compare(a.path, b.path) })
-	return found
 }
 
 // settle turns the merged entries into the typed settings and the reports.
 func (c *Config) settle() error {
 	c.addDefaults(schema(), nil)
-	c.applyDockerNetwork()
-	for _, e := range c.under() {
-		switch {
-		case e.err == nil:
-			assign(reflect.ValueOf(&c.Settings).Elem(), e.path, e.value)
-		case !e.setting.is(onDemand) || strings.HasPrefix(e.setting.key, "terminal."+c.text("terminal.backend")+"_"):
-			return e.err
+	backend, _ := all.Find(backends.Name(c.entries.Text("terminal.backend"))) // the entry has the error of an unknown name
+	for _, e := range c.entries.Under() {
+		if e.Err != nil && (!e.Setting.Is(setting.OnDemand) || backend.Declares(e.Setting.Key)) {
+			return e.Err
 		}
 	}
-	if c.entries["terminal.network"].source == builtIn {
+	c.applyNetworkSwitch(backend)
+	c.entries.Decode(&c.Settings)
+	if c.entries["terminal.network"].Source == setting.BuiltIn {
 		c.Terminal.Network = ""
 	}
-	for _, f := range c.foreign {
-		c.Unused = append(c.Unused, f.name)
-	}
-	slices.Sort(c.Unused)
-	c.Unused = slices.Compact(c.Unused)
-	c.Unhonoured = c.unhonoured()
+	c.Backend = backend
+	c.Resolver = provider.NewResolver(c.entries, c.env)
+	c.Unused = c.foreign.Names()
+	c.Unhonoured = hermes.Unhonoured(backend.Unsupported, c.foreign, c.env.FirstVariable)
 	c.checkToolsets()
 	return nil
 }
 
 // addDefaults fills the gaps, also under each name that the user chose.
 func (c *Config) addDefaults(b *branch, path []string) {
-	if b.setting != nil && b.setting.def != "" && !b.respelled && c.entries[dotted(path)] == nil {
-		c.entries[dotted(path)] = c.defaultEntry(b.setting, path)
+	if b.setting != nil && b.setting.Default != "" && !b.respelled && c.entries[file.Dotted(path)] == nil {
+		c.entries[file.Dotted(path)] = c.env.Default(path)
 	}
 	for _, child := range b.children {
 		switch {
-		case !isPlaceholder(child.name):
-			c.addDefaults(child, extend(path, child.name))
+		case !setting.IsPlaceholder(child.name):
+			c.addDefaults(child, file.Extend(path, child.name))
 		case len(path) == 1: // no deeper placeholder has defaults below it
-			for _, name := range c.namesUnder(path...) {
-				c.addDefaults(child, extend(path, name))
+			for _, name := range c.entries.NamesUnder(path...) {
+				c.addDefaults(child, file.Extend(path, name))
 			}
 		}
 	}
 }
 
-// namesUnder lists the keys of a section that hold a value.
-func (c *Config) namesUnder(path ...string) []string {
-	var found []string
-	for _, e := range c.under(path...) {
-		found = append(found, e.path[len(path)])
-	}
-	return slices.Compact(found)
-}
-
-// applyDockerNetwork lets docker_network: false stand for network: none,
-// unless a higher layer chooses the network.
-func (c *Config) applyDockerNetwork() {
-	docker, chosen := c.entries["terminal.docker_network"], c.entries["terminal.network"]
-	if c.text("terminal.backend") == "docker" && docker.value == false && docker.source >= chosen.source {
-		chosen.value, chosen.source, chosen.origin = "none", docker.source, docker.origin
+// applyNetworkSwitch lets a backend's own switch, such as docker_network: false,
+// stand for network: none, unless a higher layer chooses the network.
+func (c *Config) applyNetworkSwitch(backend backends.Factory) {
+	chosen := c.entries["terminal.network"]
+	for _, s := range backend.Settings {
+		if e := c.entries[s.Key]; s.Is(setting.AllowsNetwork) && e != nil && e.Value == false && e.Source >= chosen.Source {
+			chosen.Value = "none"
+			chosen.Source, chosen.Origin = e.Source, e.Origin
+		}
 	}
 }
 
@@ -138,8 +98,8 @@ func (c *Config) applyDockerNetwork() {
 func (c *Config) checkToolsets() {
 	known := []string{"terminal", "file", "delegation", "memory", "skills", "todo", "web"}
 	for _, name := range c.Agent.DisabledToolsets {
-		if near := nearest(name, known); near != "" && near != name {
-			origin := c.entries["agent.disabled_toolsets"].origin
+		if near := setting.Nearest(name, known); near != "" && near != name {
+			origin := c.entries["agent.disabled_toolsets"].Origin
 			c.warn(fmt.Sprintf("%s: agent.disabled_toolsets: there is no toolset %s; did you mean %s?", origin, name, near))
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/berth/berth/internal/config/file"
 )
 
 func TestWrongFiles(t *testing.T) {
@@ -62,7 +64,7 @@ func TestWrongFiles(t *testing.T) {
 		{"pasted fence", "```yaml\nmodel: m\n```", ":1: ", "Markdown"},
 		{"first line", "a: b: c\nd: e", ":1: ", "not valid YAML"},
 		{"binary", "a: b\x00\x01", "config.yaml", "not a text file"},
-		{"large", strings.Repeat("#", maxFileSize+1), "config.yaml", "1 MiB"},
+		{"large", strings.Repeat("#", file.MaxSize+1), "config.yaml", "1 MiB"},
 		{"alias loop", "a: &a [*a]", ":1: ", "aliases"},
 		{"alias bomb", aliasBomb(), "config.yaml:", "aliases"},
 	} {

@@ -10,6 +10,8 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"github.com/berth/berth/internal/config/file"
+	"github.com/berth/berth/internal/config/setting"
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/userfile"
 )
@@ -30,63 +32,63 @@ type Repo struct {
 func LoadRepo(checkoutDir string) (Repo, error) {
 	f, err := readRepoFile(checkoutDir)
 	if err != nil {
-		return Repo{}, optional(err)
+		return Repo{}, file.IgnoreMissing(err)
 	}
-	root, err := readDocument(f)
+	root, err := file.ReadDocument(f)
 	if err != nil {
 		return Repo{}, err
 	}
 	var repo Repo
-	for key, value := range pairs(root) {
-		if err := checkUTF8(value); err != nil {
-			return Repo{}, hint.Errorf("%s: %s: %w", f.at(key.Line), key.Value, err).Hint("save the file as UTF-8")
+	for key, value := range file.Pairs(root) {
+		if err := file.CheckUTF8(value); err != nil {
+			return Repo{}, hint.Errorf("%s: %s: %w", f.At(key.Line), key.Value, err).Hint("save the file as UTF-8")
 		}
 		var ok bool
 		want := fmt.Sprintf(`a command or a list of up to %d; quote one that starts with ! or [, or holds ": "`, maxCommands)
 		switch key.Value {
 		case "setup":
-			repo.Setup, ok = commands(f.lines(), value)
+			repo.Setup, ok = commands(f.Lines(), value)
 		case "verify":
-			repo.Verify, ok = commands(f.lines(), value)
+			repo.Verify, ok = commands(f.Lines(), value)
 		case "image":
 			repo.Image, ok = imageName(value)
 			want = "an image's name, such as golang:1.26"
 		default:
-			return Repo{}, foreignRepoKey(f.at(key.Line), key.Value)
+			return Repo{}, foreignRepoKey(f.At(key.Line), key.Value)
 		}
 		if !ok {
-			return Repo{}, hint.Errorf("%s: %s is not valid", f.at(key.Line), key.Value).Hint("use %s", want)
+			return Repo{}, hint.Errorf("%s: %s is not valid", f.At(key.Line), key.Value).Hint("use %s", want)
 		}
 	}
 	return repo, nil
 }
 
 // readRepoFile follows no link out of the checkout, and waits on no pipe.
-func readRepoFile(dir string) (textFile, error) {
+func readRepoFile(dir string) (file.Text, error) {
 	name := filepath.Join(dir, repoName)
 	root, err := os.OpenRoot(dir)
 	if err != nil {
-		return textFile{}, unreadable(name, err)
+		return file.Text{}, file.Unreadable(name, err)
 	}
 	defer func() { _ = root.Close() }()
 	irregular := hint.Errorf("%s is not a regular file inside the repository", name).Hint("replace it with one, or remove it")
 	f, err := root.OpenFile(repoName, userfile.ReadOnly, 0)
 	if errors.Is(err, os.ErrNotExist) || errors.Is(err, os.ErrPermission) {
-		return textFile{}, unreadable(name, err)
+		return file.Text{}, file.Unreadable(name, err)
 	}
 	if err != nil {
-		return textFile{}, irregular
+		return file.Text{}, irregular
 	}
 	defer func() { _ = f.Close() }()
 	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
-		return textFile{}, irregular
+		return file.Text{}, irregular
 	}
-	return decodeText(name, f)
+	return file.Decode(name, f)
 }
 
 func foreignRepoKey(at, key string) error {
 	err := fmt.Errorf("%s: a repository cannot set %.80q", at, key)
-	if near := nearest(key, []string{"setup", "verify", "image"}); near != "" {
+	if near := setting.Nearest(key, []string{"setup", "verify", "image"}); near != "" {
 		return hint.For(err).Hint("did you mean %s?", near)
 	}
 	return hint.For(err).Hint("it can set only setup, verify and image; the rest belongs in your own config.yaml")
@@ -104,7 +106,7 @@ func commands(source []string, n *yaml.Node) (found []string, ok bool) {
 		if item.Kind != yaml.ScalarNode || strings.ContainsRune(item.Value, 0) || lostShellSyntax(source, item) {
 			return nil, false
 		}
-		if !isUnset(item) {
+		if !file.IsUnset(item) {
 			found = append(found, strings.TrimSpace(item.Value))
 		}
 	}
@@ -131,7 +133,7 @@ func lostShellSyntax(source []string, n *yaml.Node) bool {
 
 // imageName refuses what a program could take for an option or a second word.
 func imageName(n *yaml.Node) (string, bool) {
-	if isUnset(n) {
+	if file.IsUnset(n) {
 		return "", true
 	}
 	name := strings.TrimSpace(n.Value)

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/berth/berth/internal/config/file"
 )
 
 func TestLoadRepo(t *testing.T) {
@@ -40,7 +42,7 @@ func TestWrongRepoFiles(t *testing.T) {
 		"image: [a]":                         ":1: image",
 		"- a":                                "key: value",
 		aliasBomb():                          "aliases",
-		strings.Repeat("#", maxFileSize+1):   "1 MiB",
+		strings.Repeat("#", file.MaxSize+1):  "1 MiB",
 	} {
 		dir := t.TempDir()
 		write(t, filepath.Join(dir, repoName), text)

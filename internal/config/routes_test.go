@@ -4,14 +4,16 @@ import (
 	"errors"
 	"testing"
 	"time"
+
+	"github.com/berth/berth/internal/config/provider"
 )
 
-func (s setup) fallbacks(t *testing.T) ([]Endpoint, []error) {
+func (s setup) fallbacks(t *testing.T) ([]provider.Endpoint, []error) {
 	t.Helper()
 	return s.load(t).Fallbacks(s.endpoint(t))
 }
 
-func (s setup) fallback(t *testing.T) Endpoint {
+func (s setup) fallback(t *testing.T) provider.Endpoint {
 	t.Helper()
 	endpoints, problems := s.fallbacks(t)
 	if len(endpoints) != 1 {
@@ -52,7 +54,7 @@ func TestAProvidersSecretsStayWithItsServer(t *testing.T) {
 	} {
 		s := setup{berth: main + "\nfallback_model: {model: f, base_url: 'http://other'}\nauxiliary: {compression: {base_url: 'http://other'}}"}
 		equal(t, "the main key", s.endpoint(t).APIKey, "k")
-		for _, e := range []Endpoint{s.fallback(t), s.summariser(t, s.endpoint(t))} {
+		for _, e := range []provider.Endpoint{s.fallback(t), s.summariser(t, s.endpoint(t))} {
 			equal(t, "key and header", e.APIKey+e.Headers["X-Token"], "")
 		}
 		equal(t, "timeout", s.fallback(t).FirstTokenTimeout, 7*time.Second)
@@ -122,7 +124,7 @@ providers:
 	}
 }
 
-func (s setup) summariser(t *testing.T, current Endpoint) Endpoint {
+func (s setup) summariser(t *testing.T, current provider.Endpoint) provider.Endpoint {
 	t.Helper()
 	e, err := s.load(t).Summariser(current)
 	if err != nil {

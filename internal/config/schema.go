@@ -4,13 +4,16 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/berth/berth/internal/config/hermes"
+	"github.com/berth/berth/internal/config/setting"
 )
 
 // A branch is a section or a setting in the tree that the table's keys form.
 type branch struct {
 	name, folded string
 	children     []*branch
-	setting      *setting // nil for a section
+	setting      *setting.Setting // nil for a section
 	// respelled says that the setting has another key, which is preferred.
 	respelled bool
 }
@@ -18,11 +21,11 @@ type branch struct {
 var schema = sync.OnceValue(func() *branch {
 	root := &branch{}
 	for i := range table {
-		root.grow(table[i].key).setting = &table[i]
+		root.grow(table[i].Key).setting = &table[i]
 	}
-	for _, other := range otherSpellings {
-		b := root.grow(other.key)
-		b.setting, b.respelled = root.grow(other.means).setting, true
+	for _, other := range hermes.Spellings {
+		b := root.grow(other.Key)
+		b.setting, b.respelled = root.grow(other.Means).setting, true
 	}
 	return root
 })
@@ -32,19 +35,17 @@ func (b *branch) grow(key string) *branch {
 		i := slices.IndexFunc(b.children, func(c *branch) bool { return c.name == name })
 		if i < 0 {
 			i = len(b.children)
-			b.children = append(b.children, &branch{name: name, folded: fold(name)})
+			b.children = append(b.children, &branch{name: name, folded: setting.Fold(name)})
 		}
 		b = b.children[i]
 	}
 	return b
 }
 
-func isPlaceholder(name string) bool { return strings.HasPrefix(name, "<") }
-
 // child returns the branch that a key of that name stands for, or nil.
 func (b *branch) child(name string) *branch {
 	for _, c := range b.children {
-		if c.name == name || isPlaceholder(c.name) {
+		if c.name == name || setting.IsPlaceholder(c.name) {
 			return c
 		}
 	}
@@ -70,7 +71,7 @@ func (b *branch) find(key, sep string) ([]string, *branch) {
 	for _, c := range b.children {
 		for end := 1; end <= len(key); end++ {
 			name := key[:end]
-			if name != c.name && !isPlaceholder(c.name) {
+			if name != c.name && !setting.IsPlaceholder(c.name) {
 				continue
 			}
 			if end == len(key) {
@@ -88,28 +89,5 @@ func (b *branch) find(key, sep string) ([]string, *branch) {
 
 // guarded reports whether the branch is a guard or holds one.
 func (b *branch) guarded() bool {
-	return b.setting != nil && b.setting.is(guard) || slices.ContainsFunc(b.children, (*branch).guarded)
-}
-
-// fill turns a key of the table into a path, with the user's own names taken
-// from the same places in like.
-func fill(key string, like []string) []string {
-	path := strings.Split(key, ".")
-	for i, name := range path {
-		if isPlaceholder(name) && i < len(like) {
-			path[i] = like[i]
-		}
-	}
-	return path
-}
-
-func dotted(path []string) string { return strings.Join(path, ".") }
-
-// extend returns a longer path that shares no memory with the shorter one.
-func extend(path []string, name string) []string {
-	return append(slices.Clip(path), name)
-}
-
-func hasPrefix(path, prefix []string) bool {
-	return len(path) >= len(prefix) && slices.Equal(path[:len(prefix)], prefix)
+	return b.setting != nil && b.setting.Is(setting.Guard) || slices.ContainsFunc(b.children, (*branch).guarded)
 }

@@ -10,8 +10,57 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"github.com/berth/berth/internal/config/file"
+	"github.com/berth/berth/internal/config/hermes"
+	"github.com/berth/berth/internal/config/provider"
+	"github.com/berth/berth/internal/config/setting"
 	"github.com/berth/berth/internal/hint"
+	"github.com/berth/berth/internal/userfile"
 )
+
+// putSetting returns the file's text with a setting at path and under no
+// other spelling. A nil value removes it.
+func putSetting(f file.Text, path []string, s *setting.Setting, value *yaml.Node) (text string, err error) {
+	if f.Content, err = editor.Rewrite(f, path, value); err != nil {
+		return "", err
+	}
+	for _, other := range hermes.Spellings {
+		if other.Means != s.Key {
+			continue
+		}
+		if f.Content, err = editor.Rewrite(f, setting.Fill(other.Key, path), nil); err != nil {
+			return "", err
+		}
+	}
+	return f.Content, nil
+}
+
+// removeKey returns the file's text without a dotted key.
+func removeKey(f file.Text, key string) (string, error) {
+	root, err := file.ReadDocument(f)
+	if err != nil {
+		return "", err
+	}
+	written, _, _ := file.Locate(root, key)
+	if written != nil {
+		if f.Content, err = editor.Rewrite(f, written, nil); err != nil {
+			return "", err
+		}
+	}
+	switch path, b := schema().find(key, "."); {
+	case b != nil && b.setting != nil:
+		return putSetting(f, setting.Fill(b.setting.Key, path), b.setting, nil)
+	case written == nil && (b == nil || setting.IsPlaceholder(b.name)):
+		return "", unknownKey(key)
+	}
+	return f.Content, nil
+}
+
+// editor changes keys in a settings file.
+var editor = file.Editor{
+	MainKey:    func(section []string) string { return schema().at(section...).children[0].name },
+	MayBeShort: isModelSection,
+}
 
 // Set checks a value and writes it to Berth's config.yaml, or to Options.File.
 // It returns the file that now holds the value.
@@ -19,7 +68,7 @@ import (
 // A key in capitals is a variable and goes to Berth's .env. So does a secret
 // setting, with a reference to it in the YAML. An empty value unsets the key.
 // Nothing else in the file has to be right, so that Set can repair it.
-func Set(o Options, key, value string) (file string, err error) {
+func Set(o Options, key, value string) (changed string, err error) {
 	if value = strings.TrimSpace(value); value == "" || value == "null" {
 		return Unset(o, key)
 	}
@@ -27,13 +76,13 @@ func Set(o Options, key, value string) (file string, err error) {
 	if err != nil {
 		return "", err
 	}
-	if isVariableKey(key) {
+	if file.IsVariableKey(key) {
 		if err := w.checkVariable(key, value); err != nil {
 			return "", err
 		}
 		return w.dotenv, w.setVariable(key, value)
 	}
-	l := newLayer(w.env, commandLine)
+	l := newLayer(w.env, setting.CommandLine)
 	if err := l.readTyped("config set", key, value); err != nil {
 		return "", err
 	}
@@ -48,18 +97,18 @@ func Set(o Options, key, value string) (file string, err error) {
 // Unset removes a key, a section or a variable from the file that Set would
 // write it to, and returns that file. A key that is in the file can be removed
 // whether or not Berth knows it. A known key that is not there is no error.
-func Unset(o Options, key string) (file string, err error) {
+func Unset(o Options, key string) (changed string, err error) {
 	w, err := newWriter(o)
 	if err != nil {
 		return "", err
 	}
-	if isVariableKey(key) {
+	if file.IsVariableKey(key) {
 		return w.dotenv, w.setVariable(key, "")
 	}
 	var secrets []string
-	err = w.update(w.config, func(f textFile) (string, error) {
+	err = w.target(w.config).Update(func(f file.Text) (string, error) {
 		text, err := removeKey(f, key)
-		secrets = w.lostSecrets(f.text, text)
+		secrets = w.lostSecrets(f.Content, text)
 		return text, err
 	})
 	for _, name := range secrets {
@@ -86,7 +135,7 @@ func newWriter(o Options) (*writer, error) {
 	// The variables only help to check a value, and a broken .env must not
 	// stand in the way of its own repair.
 	_, _ = env.readHomes()
-	w := &writer{env: env, dotenv: filepath.Join(env.home, dotenvName), secretPrefix: secretPrefix}
+	w := &writer{env: env, dotenv: filepath.Join(env.home, dotenvName), secretPrefix: setting.SecretPrefix}
 	if w.config, err = env.configFile(o.File); err != nil {
 		return nil, err
 	}
@@ -102,87 +151,89 @@ func (w *writer) checkVariable(name, value string) error {
 		return hint.Errorf("%s has no effect in a .env file", name).Hint("export it in your shell")
 	case strings.ContainsRune(value, 0):
 		return hint.Errorf("%s cannot hold a NUL character", name).Hint("check the value")
-	case strings.HasPrefix(name, berthPrefix) || strings.HasPrefix(name, terminalPrefix):
-		return newLayer(w.env, commandLine).readVariable(name, variable{value: value, file: "config set"})
+	case strings.HasPrefix(name, setting.VariablePrefix) || strings.HasPrefix(name, hermes.TerminalPrefix):
+		return newLayer(w.env, setting.CommandLine).readVariable(name, variable{value: value, file: "config set"})
 	}
 	return nil
 }
 
 // checkEntry is stricter than Load, which must bear with Hermes Agent's file.
-func checkEntry(o Options, e *entry) error {
-	if e.err != nil && (!e.needsVariable() || !e.setting.is(onDemand)) {
-		return e.err
+func checkEntry(o Options, e *setting.Entry) error {
+	if e.Err != nil && (!e.NeedsVariable() || !e.Setting.Is(setting.OnDemand)) {
+		return e.Err
 	}
-	if e.setting.kind == routes && holdsKey(e.node) {
+	if e.Setting.Kind == setting.Routes && holdsKey(e.Node) {
 		err := errors.New("a fallback's api_key would be written to the settings file")
 		return hint.For(err).Hint("store it with `berth config set NAME KEY`, and write api_key: \"${NAME}\"")
 	}
 	// Any other name may be a provider that the user is about to add.
-	name, _ := e.value.(string)
-	if !strings.HasSuffix(e.setting.key, ".provider") || vendorNamed(name) != nil {
+	name, _ := e.Value.(string)
+	if !strings.HasSuffix(e.Setting.Key, ".provider") || provider.IsKnown(name) {
 		return nil
 	}
-	near := nearest(name, vendorNames())
-	if c, err := Load(o); near == "" || err == nil && len(c.under("providers", name)) > 0 {
+	near := setting.Nearest(name, provider.Names())
+	if c, err := Load(o); near == "" || err == nil && len(c.entries.Under("providers", name)) > 0 {
 		return nil
 	}
-	return hint.Errorf("there is no provider called %s", shown(name)).Hint("did you mean %s?", near)
+	return hint.Errorf("there is no provider called %s", setting.Shown(name)).Hint("did you mean %s?", near)
 }
 
 func holdsKey(n *yaml.Node) bool {
-	_, key := member(n, "api_key")
-	return key != nil && !isUnset(key) && !hasReference(key.Value) || slices.ContainsFunc(n.Content, holdsKey)
+	_, key := file.Member(n, "api_key")
+	return key != nil && !file.IsUnset(key) && !hasReference(key.Value) || slices.ContainsFunc(n.Content, holdsKey)
 }
 
 // setEntries tries the edit, then stores the secrets, then writes the YAML, so
 // that a failure leaves no reference to a variable that is not there.
-func (w *writer) setEntries(entries []*entry) (file string, err error) {
-	edit := func(f textFile) (text string, err error) {
+func (w *writer) setEntries(entries []*setting.Entry) (changed string, err error) {
+	edit := func(f file.Text) (text string, err error) {
 		for _, e := range entries {
-			if f.text, err = putSetting(f, e.path, e.setting, w.written(e)); err != nil {
+			if f.Content, err = putSetting(f, e.Path, e.Setting, w.written(e)); err != nil {
 				return "", err
 			}
 		}
-		return f.text, nil
+		return f.Content, nil
 	}
-	file = w.config
+	changed = w.config
 	for _, e := range entries {
 		if !isSecret(e) {
 			continue
 		}
-		if _, _, err := w.prepare(w.config, edit); err != nil {
+		if err := w.target(w.config).Try(edit); err != nil {
 			return "", err
 		}
-		if err := w.setVariable(w.variableFor(e), e.node.Value); err != nil {
+		if err := w.setVariable(w.variableFor(e), e.Node.Value); err != nil {
 			return "", err
 		}
-		file = w.dotenv
+		changed = w.dotenv
 	}
-	return file, w.update(w.config, edit)
+	return changed, w.target(w.config).Update(edit)
 }
 
 // isSecret reports whether an entry's value must stay out of the YAML. Among
 // headers and variables, that goes by the name.
-func isSecret(e *entry) bool {
-	return e.setting.is(secret) && looksSecret(e.path[len(e.path)-1]) && !hasReference(e.node.Value)
+func isSecret(e *setting.Entry) bool {
+	return e.Setting.Is(setting.Secret) && setting.LooksSecret(e.Path[len(e.Path)-1]) && !hasReference(e.Node.Value)
 }
 
-func (w *writer) variableFor(e *entry) string { return w.secretPrefix + variableFor(dotted(e.path)) }
+func (w *writer) variableFor(e *setting.Entry) string {
+	return w.secretPrefix + setting.VariableFor(file.Dotted(e.Path))
+}
 
 // written returns the YAML for an entry.
-func (w *writer) written(e *entry) *yaml.Node {
-	k := e.setting.kind
-	_, isString := e.value.(string)
+func (w *writer) written(e *setting.Entry) *yaml.Node {
+	k := e.Setting.Kind
+	_, isString := e.Value.(string)
 	switch {
 	case isSecret(e):
-		return scalar("${" + w.variableFor(e) + "}")
-	case k.shape == list || k.shape == commaList:
-		items, _ := listItems(k, e.node) // checked when the entry was read
+		return file.Scalar("${" + w.variableFor(e) + "}")
+	case k.Shape == setting.List || k.Shape == setting.CommaList:
+		items, _ := listItems(k, e.Node) // checked when the entry was read
 		return &yaml.Node{Kind: yaml.SequenceNode, Style: yaml.FlowStyle, Content: items}
-	case k.shape == single && !isString:
-		return &yaml.Node{Kind: yaml.ScalarNode, Value: e.node.Value} // a number or boolean, unquoted
+	case k.Shape == setting.Single && !isString:
+		return &yaml.Node{Kind: yaml.ScalarNode, Value: e.Node.Value} // a number or boolean, unquoted
 	}
-	return e.node
+	return e.Node
 }
 
 // lostSecrets lists the variables that Set made, and that an edit of the YAML
@@ -200,5 +251,18 @@ func (w *writer) lostSecrets(before, after string) []string {
 }
 
 func (w *writer) setVariable(name, value string) error {
-	return w.update(w.dotenv, func(f textFile) (string, error) { return assignVariable(f, name, value), nil })
+	return w.target(w.dotenv).Update(func(f file.Text) (string, error) { return file.AssignVariable(f, name, value), nil })
+}
+
+func (w *writer) target(name string) file.Target {
+	return file.Target{Name: name, Private: name == w.dotenv, Check: w.refuseHermesFile}
+}
+
+func (w *writer) refuseHermesFile(path string) error {
+	for _, name := range []string{configName, dotenvName} {
+		if path == userfile.Resolve(filepath.Join(w.env.hermesHome, name)) {
+			return hint.Errorf("%s is Hermes Agent's, and Berth never writes it", path).Hint("give Berth a file of its own; it reads both")
+		}
+	}
+	return nil
 }

@@ -9,6 +9,9 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/berth/berth/internal/config/file"
+	"github.com/berth/berth/internal/config/setting"
 )
 
 func set(t testing.TB, o Options, key, value string) string {
@@ -203,31 +206,31 @@ notify:
 	keys := []string{"model.default", "model.api_key", "terminal.cwd", "terminal.ssh_user", "terminal.docker_env.A", "terminal.docker_env.B", "notify.command"}
 	values := []string{"", "a", "a: b", "#", "'", "- x", "~", "1.10", "x\ny", "é", "*a", "{"}
 	rapid.Check(t, func(t *rapid.T) {
-		f := textFile{text: start}
+		f := file.Text{Content: start}
 		want := map[string]string{"model.default": "m", "terminal.cwd": "here", "terminal.ssh_user": "text", "terminal.docker_env.A": "m"}
 		for range rapid.IntRange(1, 6).Draw(t, "edits") {
 			key, value := rapid.SampledFrom(keys).Draw(t, "key"), rapid.SampledFrom(values).Draw(t, "value")
-			node := scalar(value)
+			node := file.Scalar(value)
 			if want[key] = value; value == "" {
 				node = nil
 			}
 			var err error
-			if f.text, err = rewrite(f, strings.Split(key, "."), node); err != nil {
+			if f.Content, err = editor.Rewrite(f, strings.Split(key, "."), node); err != nil {
 				t.Fatal(err)
 			}
 		}
-		c := &Config{env: &environment{}, entries: map[string]*entry{}}
-		if err := c.addText(f, berthFile); err != nil {
+		c := &Config{env: &environment{}, entries: setting.Entries{}}
+		if err := c.addText(f, setting.BerthFile); err != nil {
 			t.Fatal(err)
 		}
 		for _, key := range keys {
-			if got := c.text(key); got != want[key] {
-				t.Fatalf("%s is %q, want %q:\n%s", key, got, want[key], f.text)
+			if got := c.entries.Text(key); got != want[key] {
+				t.Fatalf("%s is %q, want %q:\n%s", key, got, want[key], f.Content)
 			}
 		}
 		for _, comment := range []string{"one", "two", "three", "four", "five", "six"} {
-			if !strings.Contains(f.text, "# "+comment) {
-				t.Fatalf("lost comment %s:\n%s", comment, f.text)
+			if !strings.Contains(f.Content, "# "+comment) {
+				t.Fatalf("lost comment %s:\n%s", comment, f.Content)
 			}
 		}
 	})

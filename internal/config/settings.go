@@ -1,21 +1,26 @@
 package config
 
-import "time"
+import (
+	"time"
+
+	"github.com/berth/berth/backends"
+	"github.com/berth/berth/internal/config/provider"
+)
 
 // Settings mirrors config.yaml: a field's name is its key without the
 // underscores, unless a tag gives the key. The table says what each one means.
 // A limit of 0 means none.
 type Settings struct {
-	Model             Model
-	Providers         map[string]Provider
-	FallbackProviders []Fallback
-	FallbackModel     []Fallback
+	Model             provider.Model
+	Providers         map[string]provider.Provider
+	FallbackProviders []provider.Fallback
+	FallbackModel     []provider.Fallback
 	PromptCaching     struct{ CacheTTL string }
 
 	Agent              Agent
 	ToolLoopGuardrails Guardrails
 	Compression        Compression
-	Auxiliary          struct{ Compression Summariser }
+	Auxiliary          struct{ Compression provider.Summariser }
 
 	Terminal               Terminal
 	Worktree, WorktreeSync bool
@@ -34,42 +39,6 @@ type Settings struct {
 	PlatformToolsets map[string][]string
 	SessionReset     SessionReset
 	Display          struct{ Compact bool }
-}
-
-// Route names a model and the way to it.
-type Route struct {
-	Provider, Model, BaseURL, APIKey, APIMode string
-}
-
-// Fallback is a model that stands in for the main one. A reference to an unset
-// variable, or what Berth lacks, stays as written, so that it stops no other.
-type Fallback struct {
-	Route
-	// KeyEnv names the variable that holds its key, unless APIKey is set.
-	KeyEnv string
-}
-
-// Model is the main model as the user wrote it. Config.Endpoint resolves it.
-type Model struct {
-	Default, Provider, BaseURL, APIKey, APIMode string
-	MaxTokens, ContextLength                    int
-	Price                                       struct{ Input, Output, Cached float64 }
-}
-
-// Provider is one of the user's own, or changes to a known one.
-type Provider struct {
-	BaseURL, APIKey, KeyEnv, APIMode string
-	ExtraHeaders                     map[string]string
-	ExtraBody                        map[string]any
-	RequestTimeout                   time.Duration `key:"request_timeout_seconds"`
-	StaleTimeout                     time.Duration `key:"stale_timeout_seconds"`
-	Models                           map[string]ModelTimeouts
-}
-
-// ModelTimeouts beat their provider's.
-type ModelTimeouts struct {
-	Timeout      time.Duration `key:"timeout_seconds"`
-	StaleTimeout time.Duration `key:"stale_timeout_seconds"`
 }
 
 // Agent holds the loop's limits.
@@ -106,44 +75,23 @@ type Compression struct {
 	TotalCeiling time.Duration `key:"context_total_ceiling_seconds"`
 }
 
-// Summariser is the model that compresses.
-type Summariser struct {
-	Route
-	Timeout       time.Duration
-	ContextLength int
-}
-
-// Terminal describes the sandbox.
+// Terminal describes the sandbox, whatever its backend. Each backend reads its own keys with [Config.DecodeTerminal].
 type Terminal struct {
-	Backend, HomeMode, Confine string
+	Backend           backends.Name
+	HomeMode, Confine string
 	// Cwd keeps a leading ~, which may stand for a home on another machine.
 	Cwd string
 	// Network is "" when the user made no choice.
-	Network string
+	Network      string
+	NetworkAllow []string
+	HostPorts    []int
 
-	Timeout, SetupTimeout                   time.Duration
-	Lifetime                                time.Duration `key:"lifetime_seconds"`
-	ReadPaths, EnvPassthrough, NetworkAllow []string
-	HostPorts                               []int
-	GitDepth                                int
+	Timeout, SetupTimeout time.Duration
+	Lifetime              time.Duration `key:"lifetime_seconds"`
+	GitDepth              int
 
-	DockerImage, SingularityImage, ModalImage, DaytonaImage, KubernetesImage string
-
-	DockerForwardEnv, DockerVolumes                               []string
-	DockerEnv                                                     map[string]string
-	DockerMountCwdToWorkspace, DockerNetwork, DockerRunAsHostUser bool
-	ContainerCPU                                                  float64
-	ContainerMemory, MaxProcesses                                 int
-
-	SSHHost, SSHUser, SSHKey, SSHConfig, SSHKnownHosts, SSHWorkspaceRoot string
-	SSHPort                                                              int
-
-	KubernetesContext, KubernetesNamespace, KubernetesRuntimeClass string
-	KubernetesCPURequest                                           float64
-	KubernetesMemoryRequest                                        int
-	KubernetesWait                                                 time.Duration `key:"kubernetes_wait_seconds"`
-
-	CloudMaxSeconds int
+	ContainerCPU                  float64
+	ContainerMemory, MaxProcesses int
 }
 
 // Approvals says which commands wait for a person.
@@ -155,8 +103,8 @@ type Approvals struct {
 
 // Delegation bounds subagents.
 type Delegation struct {
-	Route
-	Backend string
+	provider.Route
+	Backend backends.Name
 	// SubagentAutoApprove is "false", "true" or "queue".
 	SubagentAutoApprove string
 

@@ -1,226 +1,171 @@
 package config
 
-import "strings"
+import (
+	"slices"
+	"strings"
 
-// A setting is one row of the table. A <placeholder> in its key stands for a
-// name of the user's choice.
-type setting struct {
-	key    string
-	kind   *kind
-	def    string
-	traits trait
-	help   string
-}
-
-type trait uint8
-
-const (
-	// own marks a key that Hermes Agent does not have.
-	own trait = 1 << iota
-	// guard marks a key whose loss weakens the sandbox. Misspelling it is an
-	// error rather than a warning.
-	guard
-	// onDemand marks a key that not every session needs. An unset variable in
-	// it, or a service that Berth lacks, is an error only for those that do.
-	onDemand
-	// secret marks a value that is never shown unasked.
-	secret
+	"github.com/berth/berth/internal/config/provider"
+	"github.com/berth/berth/internal/config/setting"
 )
-
-func (s *setting) is(t trait) bool { return s.traits&t != 0 }
 
 // Keys returns those of all settings whose key has no part of the user's choice.
 func Keys() (keys []string) {
 	for _, s := range table {
-		if !strings.Contains(s.key, "<") {
-			keys = append(keys, s.key)
+		if !strings.Contains(s.Key, "<") {
+			keys = append(keys, s.Key)
 		}
 	}
 	return keys
 }
 
-// Backends returns the values of terminal.backend.
-func Backends() []string { return backend.choices }
+// The kinds that are a choice among a few words.
+var (
+	confine       = setting.OneOf("auto", "require|true", "off|false")
+	network       = setting.OneOf("open", "allowlist", "none|false")
+	approvalMode  = setting.OneOf("auto|smart", "manual", "off|false")
+	resetMode     = setting.OneOf("none|false", "idle", "daily", "both")
+	effort        = setting.OneOf("none|false|disabled", "minimal", "low", "medium", "high", "xhigh", "max|ultra")
+	cacheTTL      = setting.OneOf("5m", "1h", "off|false|none|disabled")
+	searchService = setting.OneOf("searxng", "tavily", "brave|brave-free", "ddgs").Lacking()
+)
 
-// table declares every setting. docs/settings.md is generated from it.
-var table = []setting{
-	{"model.default", text, "", onDemand, "The model's name."},
-	{"model.provider", text, "auto", onDemand, "A known provider, or a name under `providers`. `auto` picks from `base_url`, else from the keys present."},
-	{"model.base_url", address, "", onDemand, "Any compatible endpoint, in place of the provider's own."},
-	{"model.api_key", text, "", onDemand | secret, "The key for that endpoint. A local one needs none."},
-	{"model.api_mode", apiMode, "", onDemand, "The wire format. Unset: the provider's."},
-	{"model.max_tokens", count, "", onDemand, "The most tokens in one reply."},
-	{"model.context_length", count, "", onDemand, "The model's window in tokens. Unset: the endpoint's own figure, else 128,000."},
-	{"model.price.input", amount, "", own, "Dollars for a million input tokens, where the provider reports no cost."},
-	{"model.price.output", amount, "", own, "The same for output tokens."},
-	{"model.price.cached", amount, "", own, "The same for cached input tokens."},
-	{"providers.<name>.base_url", address, "", onDemand, "The provider's endpoint."},
-	{"providers.<name>.api_key", text, "", onDemand | secret, "Its key."},
-	{"providers.<name>.key_env", variableName, "", onDemand, "The variable that holds its key. Beats `api_key`."},
-	{"providers.<name>.api_mode", apiMode, "", onDemand, "Its wire format."},
-	{"providers.<name>.extra_headers.<header>", text, "", onDemand | secret, "Sent with every request."},
-	{"providers.<name>.extra_body.<field>", anything, "", onDemand, "Added to every request's body."},
-	{"providers.<name>.request_timeout_seconds", seconds, "1800", onDemand, "The wait for a stream's first token (when unset: 300, or 900 for a local endpoint), or for a whole call that does not stream."},
-	{"providers.<name>.stale_timeout_seconds", seconds, "90", onDemand, "The longest silence of a stream after its first token (when unset: 180, or 900 for a local endpoint), or of a call that does not stream."},
-	{"providers.<name>.models.<model>.timeout_seconds", seconds, "", onDemand, "Beats `request_timeout_seconds` for one model."},
-	{"providers.<name>.models.<model>.stale_timeout_seconds", seconds, "", onDemand, "Beats `stale_timeout_seconds` for one model."},
-	{"fallback_providers", routes, "", onDemand, "Tried in order when the main model fails."},
-	{"fallback_model", routes, "", onDemand, "One more fallback."},
-	{"prompt_caching.cache_ttl", cacheTTL, "5m", onDemand, "How long Claude keeps a prompt's prefix, direct or through OpenRouter. `off` asks for no caching."},
+// table has every setting. The reference in docs/settings.md is generated from it.
+var table = slices.Concat(commonSettings, backendSettings())
 
-	{"agent.max_turns", turns, "500", 0, "Model calls with tools for each user message. One more, without tools, then asks for a summary."},
-	{"agent.api_max_retries", count, "3", 0, "Further attempts on one provider."},
-	{"agent.reasoning_effort", effort, "", onDemand, "Sent in each API's own form. Unset: the provider's default."},
-	{"agent.disabled_toolsets", names, "", guard, "Toolsets that are never offered."},
-	{"agent.gateway_timeout", seconds, "1800", 0, "An unattended session that is idle this long is stopped."},
-	{"agent.max_tokens_total", count, "0", own, "A budget of tokens for a session and its children."},
-	{"agent.max_cost_usd", amount, "0", own, "The same in dollars."},
-	{"agent.max_seconds", seconds, "0", own, "The same in time."},
+// commonSettings declares the settings that belong to no one backend. [Settings] has a field for each value that code reads.
+var commonSettings = []setting.Setting{
+	{Key: "model.default", Kind: setting.Text, Traits: setting.OnDemand, Help: "The model's name."},
+	{Key: "model.provider", Kind: setting.Text, Default: "auto", Traits: setting.OnDemand, Help: "A known provider, or a name under `providers`. `auto` picks from `base_url`, else from the keys present."},
+	{Key: "model.base_url", Kind: setting.URL, Traits: setting.OnDemand, Help: "Any compatible endpoint, in place of the provider's own address."},
+	{Key: "model.api_key", Kind: setting.Text, Traits: setting.OnDemand | setting.Secret, Help: "The key for the endpoint. A local endpoint needs none."},
+	{Key: "model.api_mode", Kind: provider.APIMode, Traits: setting.OnDemand, Help: "The wire format. Unset: the provider's."},
+	{Key: "model.max_tokens", Kind: setting.Count, Traits: setting.OnDemand, Help: "The most tokens in one reply."},
+	{Key: "model.context_length", Kind: setting.Count, Traits: setting.OnDemand, Help: "The model's window in tokens. Unset: the endpoint's own figure, else 128,000."},
+	{Key: "model.price.input", Kind: setting.Amount, Traits: setting.Own, Help: "Dollars for a million input tokens, where the provider reports no cost."},
+	{Key: "model.price.output", Kind: setting.Amount, Traits: setting.Own, Help: "Dollars for a million output tokens."},
+	{Key: "model.price.cached", Kind: setting.Amount, Traits: setting.Own, Help: "Dollars for a million cached input tokens."},
+	{Key: "providers.<name>.base_url", Kind: setting.URL, Traits: setting.OnDemand, Help: "The provider's endpoint."},
+	{Key: "providers.<name>.api_key", Kind: setting.Text, Traits: setting.OnDemand | setting.Secret, Help: "The provider's key."},
+	{Key: "providers.<name>.key_env", Kind: setting.VariableName, Traits: setting.OnDemand, Help: "The variable that holds the provider's key. It beats `api_key`."},
+	{Key: "providers.<name>.api_mode", Kind: provider.APIMode, Traits: setting.OnDemand, Help: "The provider's wire format."},
+	{Key: "providers.<name>.extra_headers.<header>", Kind: setting.Text, Traits: setting.OnDemand | setting.Secret, Help: "A header to send with every request."},
+	{Key: "providers.<name>.extra_body.<field>", Kind: setting.Anything, Traits: setting.OnDemand, Help: "A field to add to every request's body."},
+	{Key: "providers.<name>.request_timeout_seconds", Kind: setting.Seconds, Default: "1800", Traits: setting.OnDemand, Help: "The wait for a stream's first token (when unset: 300, or 900 for a local endpoint), or for a whole call that does not stream."},
+	{Key: "providers.<name>.stale_timeout_seconds", Kind: setting.Seconds, Default: "90", Traits: setting.OnDemand, Help: "The longest silence of a stream after its first token (when unset: 180, or 900 for a local endpoint), or of a call that does not stream."},
+	{Key: "providers.<name>.models.<model>.timeout_seconds", Kind: setting.Seconds, Traits: setting.OnDemand, Help: "Beats `request_timeout_seconds` for one model."},
+	{Key: "providers.<name>.models.<model>.stale_timeout_seconds", Kind: setting.Seconds, Traits: setting.OnDemand, Help: "Beats `stale_timeout_seconds` for one model."},
+	{Key: "fallback_providers", Kind: setting.Routes, Traits: setting.OnDemand, Help: "Models to try in order when the main model fails."},
+	{Key: "fallback_model", Kind: setting.Routes, Traits: setting.OnDemand, Help: "One more model to try, after `fallback_providers`."},
+	{Key: "prompt_caching.cache_ttl", Kind: cacheTTL, Default: "5m", Traits: setting.OnDemand, Help: "How long Claude keeps a prompt's prefix, direct or through OpenRouter. `off` asks for no caching."},
 
-	{"tool_loop_guardrails.warnings_enabled", boolean, "true", 0, "Add a warning to the result of a call that repeats."},
-	{"tool_loop_guardrails.hard_stop_enabled", boolean, "false", 0, "Stop a session that keeps repeating."},
-	{"tool_loop_guardrails.non_interactive_hard_stop_enabled", boolean, "true", 0, "The same, everywhere but in chat."},
-	{"tool_loop_guardrails.warn_after.exact_failure", count, "2", 0, "Failures of the same call before a warning."},
-	{"tool_loop_guardrails.warn_after.same_tool_failure", count, "3", 0, "Failures of one tool in a row before a warning."},
-	{"tool_loop_guardrails.warn_after.idempotent_no_progress", count, "2", 0, "Equal results of the same call before a warning."},
-	{"tool_loop_guardrails.hard_stop_after.exact_failure", count, "5", 0, "Failures of the same call before a stop."},
-	{"tool_loop_guardrails.hard_stop_after.same_tool_failure", count, "8", 0, "Failures of one tool in a row before a stop."},
-	{"tool_loop_guardrails.hard_stop_after.idempotent_no_progress", count, "5", 0, "Equal results of the same call before a stop."},
-	{"tool_loop_guardrails.loop_caps.max_web_searches", count, "50", 0, "Searches for each user message."},
-	{"tool_loop_guardrails.loop_caps.max_subagents", count, "50", 0, "Subagents for each user message."},
-	{"tool_loop_guardrails.tool_limits.<tool>", count, "", own, "Calls after which that tool is refused."},
+	{Key: "agent.max_turns", Kind: setting.Turns, Default: "500", Help: "The most model calls with tools for one user message. One more call, without tools, then asks for a summary."},
+	{Key: "agent.api_max_retries", Kind: setting.Count, Default: "3", Help: "How often a failed request is tried again on one provider."},
+	{Key: "agent.reasoning_effort", Kind: effort, Traits: setting.OnDemand, Help: "How hard the model thinks, sent in each API's own form. Unset: the provider's default."},
+	{Key: "agent.disabled_toolsets", Kind: setting.Names, Traits: setting.Guard, Help: "Toolsets that are never offered."},
+	{Key: "agent.gateway_timeout", Kind: setting.Seconds, Default: "1800", Help: "An unattended session that is idle this long is stopped."},
+	{Key: "agent.max_tokens_total", Kind: setting.Count, Default: "0", Traits: setting.Own, Help: "A budget of tokens for a session and its children."},
+	{Key: "agent.max_cost_usd", Kind: setting.Amount, Default: "0", Traits: setting.Own, Help: "A budget of dollars for a session and its children."},
+	{Key: "agent.max_seconds", Kind: setting.Seconds, Default: "0", Traits: setting.Own, Help: "A budget of time for a session and its children."},
 
-	{"compression.enabled", boolean, "true", 0, "Summarise a conversation that nears the window."},
-	{"compression.threshold", share, "0.5", 0, "The share of the window that triggers it."},
-	{"compression.threshold_tokens", count, "0", 0, "An upper bound on the trigger."},
-	{"compression.target_ratio", share, "0.2", 0, "The share of the trigger that is kept as the recent tail."},
-	{"compression.protect_first_n", count, "3", 0, "Opening messages that are kept as they are."},
-	{"compression.protect_last_n", count, "20", 0, "Recent messages that are kept as they are."},
-	{"compression.context_timeout_seconds", seconds, "120", 0, "The summariser's longest silence."},
-	{"compression.context_total_ceiling_seconds", seconds, "600", 0, "The limit for one whole compression."},
-	{"auxiliary.compression.provider", text, "auto", onDemand, "The summariser's provider. `auto` and `main` mean the main model's."},
-	{"auxiliary.compression.model", text, "", onDemand, "Its model. Unset: the main model."},
-	{"auxiliary.compression.base_url", address, "", onDemand, "Its endpoint."},
-	{"auxiliary.compression.api_key", text, "", onDemand | secret, "Its key."},
-	{"auxiliary.compression.timeout", seconds, "300", onDemand, "The limit for one call to it."},
-	{"auxiliary.compression.context_length", count, "", onDemand, "Its window in tokens."},
+	{Key: "tool_loop_guardrails.warnings_enabled", Kind: setting.Boolean, Default: "true", Help: "Add a warning to the result of a call that repeats."},
+	{Key: "tool_loop_guardrails.hard_stop_enabled", Kind: setting.Boolean, Default: "false", Help: "Stop a session that keeps repeating."},
+	{Key: "tool_loop_guardrails.non_interactive_hard_stop_enabled", Kind: setting.Boolean, Default: "true", Help: "Stop a session that keeps repeating, everywhere but in chat."},
+	{Key: "tool_loop_guardrails.warn_after.exact_failure", Kind: setting.Count, Default: "2", Help: "Failures of the same call before a warning."},
+	{Key: "tool_loop_guardrails.warn_after.same_tool_failure", Kind: setting.Count, Default: "3", Help: "Failures of one tool in a row before a warning."},
+	{Key: "tool_loop_guardrails.warn_after.idempotent_no_progress", Kind: setting.Count, Default: "2", Help: "Equal results of the same call before a warning."},
+	{Key: "tool_loop_guardrails.hard_stop_after.exact_failure", Kind: setting.Count, Default: "5", Help: "Failures of the same call before a stop."},
+	{Key: "tool_loop_guardrails.hard_stop_after.same_tool_failure", Kind: setting.Count, Default: "8", Help: "Failures of one tool in a row before a stop."},
+	{Key: "tool_loop_guardrails.hard_stop_after.idempotent_no_progress", Kind: setting.Count, Default: "5", Help: "Equal results of the same call before a stop."},
+	{Key: "tool_loop_guardrails.loop_caps.max_web_searches", Kind: setting.Count, Default: "50", Help: "The most searches for one user message."},
+	{Key: "tool_loop_guardrails.loop_caps.max_subagents", Kind: setting.Count, Default: "50", Help: "The most subagents for one user message."},
+	{Key: "tool_loop_guardrails.tool_limits.<tool>", Kind: setting.Count, Traits: setting.Own, Help: "The number of calls after which the tool is refused."},
 
-	{"terminal.backend", backend, "local", guard, "Where commands run. See [backends.md](backends.md)."},
-	{"terminal.cwd", text, ".", 0, "Where commands start, relative to the workspace. `/workspace` means its root. With `ssh` and `worktree: false`, the remote folder to work in."},
-	{"terminal.timeout", seconds, "180", 0, "The limit for one command."},
-	{"terminal.setup_timeout", seconds, "1800", own, "The limit for `setup`."},
-	{"terminal.home_mode", oneOf("auto", "real", "profile"), "auto", 0, "`real` is the user's home, and `profile` one of Berth's for each repository. `auto` is `profile` when confined."},
-	{"terminal.read_paths", paths, "", own, "More host folders to show read-only on `local`."},
-	{"terminal.confine", confine, "auto", own | guard, "`auto` confines commands where the machine can, and says so when it cannot."},
-	{"terminal.network", network, "allowlist", own | guard, "What commands can reach. Left unset, it is `open` where the backend cannot enforce `allowlist`."},
-	{"terminal.env_passthrough", names, "", 0, "Variables that reach commands, beyond the harmless ones."},
-	{"terminal.network_allow", hosts, "packages", own | guard, "What `allowlist` lets through. `packages` stands for the package registries."},
-	{"terminal.host_ports", ports, "", own, "Ports of the host's loopback to offer on the sandbox's."},
-	{"terminal.git_depth", count, "50", own, "Commits of history in a sandbox off this machine. 0 sends all."},
-	{"terminal.lifetime_seconds", seconds, "300", 0, "A container that no Berth process holds is removed after this long."},
-	{"terminal.container_cpu", amount, "0", 0, "The cores of a sandbox. On `local` and `ssh` it counts only from Berth's own settings. See [ceilings](ceilings.md)."},
-	{"terminal.container_memory", count, "5120", 0, "A container's memory in MiB, swap included. `local` and `ssh` get three quarters of the RAM, unless Berth's own settings have this key."},
-	{"terminal.max_processes", count, "", own, "The processes and threads of a sandbox on `local` and `ssh`. Unset: 4,096, or 128 for each core if that is more."},
-	{"terminal.docker_image", text, "", onDemand, "Unset: Berth's own image. `image` in `.berth.yaml` beats it, unless it is on the command line."},
-	{"terminal.docker_forward_env", names, "", onDemand, "Variables of the host that reach the container."},
-	{"terminal.docker_env.<VARIABLE>", text, "", onDemand | secret, "A variable to set in the container."},
-	{"terminal.docker_mount_cwd_to_workspace", boolean, "false", 0, "Mount the session's worktree in place of a copy."},
-	{"terminal.docker_volumes", paths, "", onDemand, "Mounts, each `/host:/container` or `volume:/container`, with an optional `:ro`."},
-	{"terminal.docker_network", boolean, "true", guard, "`false` means `network: none` on `docker`."},
-	{"terminal.docker_run_as_host_user", boolean, "false", 0, "Run commands with the user's own ids."},
-	{"terminal.ssh_host", text, "", onDemand, "A host, or an alias from the SSH configuration."},
-	{"terminal.ssh_user", text, "", onDemand, "Unset: from the SSH configuration."},
-	{"terminal.ssh_port", port, "", onDemand, "Unset: from the SSH configuration."},
-	{"terminal.ssh_key", hostPath, "", onDemand, "A private key's file. Unset: from the SSH configuration."},
-	{"terminal.ssh_config", hostPath, "", own | onDemand, "Read in place of `~/.ssh/config`."},
-	{"terminal.ssh_known_hosts", hostPath, "", own | onDemand, "Read in place of `~/.ssh/known_hosts`."},
-	{"terminal.ssh_workspace_root", text, "~/.cache/berth", own | onDemand, "The remote folder that holds workspaces."},
-	{"terminal.singularity_image", text, "", onDemand, "The image for `singularity`: a SIF file, a folder or a `docker://` name."},
-	{"terminal.modal_image", text, "", onDemand, "The image for `modal`."},
-	{"terminal.daytona_image", text, "", onDemand, "The image for `daytona`."},
-	{"terminal.cloud_max_seconds", positive, "21600", own, "The longest life of a sandbox at Modal or Daytona. A session then gets a new one."},
-	{"terminal.kubernetes_image", text, "", own | onDemand, "The image for `kubernetes`."},
-	{"terminal.kubernetes_context", text, "", own | onDemand, "Unset: from the kubeconfig."},
-	{"terminal.kubernetes_namespace", text, "", own | onDemand, "Unset: from the kubeconfig."},
-	{"terminal.kubernetes_runtime_class", text, "", own | onDemand, "The pod's runtime class."},
-	{"terminal.kubernetes_cpu_request", amount, "0.1", own, "The cores that a pod is scheduled by. `container_cpu` is its limit."},
-	{"terminal.kubernetes_memory_request", count, "256", own, "The MiB that a pod is scheduled by. `container_memory` is its limit."},
-	{"terminal.kubernetes_wait_seconds", seconds, "600", own, "The longest wait for a pod to start."},
-	{"worktree", boolean, "true", 0, "`false` works in the folder itself, with `diff` and `undo` but no branch."},
-	{"worktree_sync", boolean, "false", 0, "Start from the remote's tip, after a fetch of at most 5 seconds."},
+	{Key: "compression.enabled", Kind: setting.Boolean, Default: "true", Help: "Summarise a conversation that nears the window."},
+	{Key: "compression.threshold", Kind: setting.Share, Default: "0.5", Help: "The share of the window at which compression is triggered."},
+	{Key: "compression.threshold_tokens", Kind: setting.Count, Default: "0", Help: "An upper bound on that trigger, in tokens."},
+	{Key: "compression.target_ratio", Kind: setting.Share, Default: "0.2", Help: "The share of the trigger that is kept as the recent tail."},
+	{Key: "compression.protect_first_n", Kind: setting.Count, Default: "3", Help: "Opening messages that are kept as they are."},
+	{Key: "compression.protect_last_n", Kind: setting.Count, Default: "20", Help: "Recent messages that are kept as they are."},
+	{Key: "compression.context_timeout_seconds", Kind: setting.Seconds, Default: "120", Help: "How long the summariser may be silent."},
+	{Key: "compression.context_total_ceiling_seconds", Kind: setting.Seconds, Default: "600", Help: "The limit for one whole compression."},
+	{Key: "auxiliary.compression.provider", Kind: setting.Text, Default: "auto", Traits: setting.OnDemand, Help: "The summariser's provider. `auto` and `main` mean the main model's."},
+	{Key: "auxiliary.compression.model", Kind: setting.Text, Traits: setting.OnDemand, Help: "The summariser's model. Unset: the main model."},
+	{Key: "auxiliary.compression.base_url", Kind: setting.URL, Traits: setting.OnDemand, Help: "The summariser's endpoint."},
+	{Key: "auxiliary.compression.api_key", Kind: setting.Text, Traits: setting.OnDemand | setting.Secret, Help: "The summariser's key."},
+	{Key: "auxiliary.compression.timeout", Kind: setting.Seconds, Default: "300", Traits: setting.OnDemand, Help: "The limit for one call to the summariser."},
+	{Key: "auxiliary.compression.context_length", Kind: setting.Count, Traits: setting.OnDemand, Help: "The summariser's window in tokens."},
 
-	{"approvals.mode", approvalMode, "auto", guard, "`auto` decides by effect, `manual` judges every command as if unconfined, and `off` never asks."},
-	{"approvals.deny", words, "", guard, "Globs of commands that are refused."},
-	{"approvals.ask", words, "", own | guard, "Globs of commands that need approval."},
-	{"approvals.timeout", seconds, "300", 0, "No answer at a prompt within this time is a denial."},
-	{"approvals.unattended", oneOf("deny", "queue"), "deny", own, "What becomes of a question when nobody is there."},
-	{"command_allowlist", words, "", onDemand, "Globs of commands that need no approval."},
+	{Key: "terminal.backend", Kind: backendKind, Default: "local", Traits: setting.Guard | setting.Kept, Help: "Where commands run. See [backends.md](backends.md)."},
+	{Key: "terminal.cwd", Kind: setting.Text, Default: ".", Help: "Where commands start, relative to the workspace. `/workspace` means its root. With `ssh` and `worktree: false`, the remote folder to work in."},
+	{Key: "terminal.timeout", Kind: setting.Seconds, Default: "180", Help: "The time limit for one command."},
+	{Key: "terminal.setup_timeout", Kind: setting.Seconds, Default: "1800", Traits: setting.Own, Help: "The time limit for the `setup` commands of `.berth.yaml`."},
+	{Key: "terminal.home_mode", Kind: setting.OneOf("auto", "real", "profile"), Default: "auto", Help: "The home folder of commands. `real` is the user's home, and `profile` is a home that Berth keeps for each repository. `auto` is `profile` when commands are confined."},
+	{Key: "terminal.confine", Kind: confine, Default: "auto", Traits: setting.Own | setting.Guard | setting.Kept, Help: "`auto` confines commands where the machine can, and says so when it cannot."},
+	{Key: "terminal.network", Kind: network, Default: "allowlist", Traits: setting.Own | setting.Guard, Help: "What commands can reach. Left unset, it is `open` where the backend cannot enforce `allowlist`."},
+	{Key: "terminal.env_passthrough", Kind: setting.Names, Traits: setting.PassesVariables, Help: "Variables that reach commands, beyond the harmless ones."},
+	{Key: "terminal.network_allow", Kind: setting.Hosts, Default: "packages", Traits: setting.Own | setting.Guard | setting.Kept, Help: "What `allowlist` lets through. `packages` stands for the package registries."},
+	{Key: "terminal.host_ports", Kind: setting.Ports, Traits: setting.Own, Help: "Ports of the host's loopback to offer on the sandbox's."},
+	{Key: "terminal.git_depth", Kind: setting.Count, Default: "50", Traits: setting.Own | setting.Kept, Help: "Commits of history in a sandbox off this machine. 0 sends all."},
+	{Key: "terminal.lifetime_seconds", Kind: setting.Seconds, Default: "300", Traits: setting.Kept, Help: "A container that no Berth process holds is removed after this long."},
+	{Key: "terminal.container_cpu", Kind: setting.Amount, Default: "0", Traits: setting.Kept, Help: "The cores of a sandbox. On `local` and `ssh` it counts only from Berth's own settings. See [ceilings](ceilings.md)."},
+	{Key: "terminal.container_memory", Kind: setting.Count, Default: "5120", Traits: setting.Kept, Help: "A container's memory in MiB, swap included. `local` and `ssh` get three quarters of the RAM, unless Berth's own settings have this key."},
+	{Key: "terminal.max_processes", Kind: setting.Count, Traits: setting.Own | setting.Kept, Help: "The processes and threads of a sandbox on `local` and `ssh`. Unset: 4,096, or 128 for each core if that is more."},
+	{Key: "worktree", Kind: setting.Boolean, Default: "true", Help: "`false` works in the folder itself, with `diff` and `undo` but no branch."},
+	{Key: "worktree_sync", Kind: setting.Boolean, Default: "false", Help: "Start from the remote's tip, after a fetch of at most 5 seconds."},
 
-	{"delegation.max_iterations", turns, "50", 0, "A child's `max_turns`."},
-	{"delegation.max_concurrent_children", positive, "3", 0, "More tasks wait their turn."},
-	{"delegation.max_spawn_depth", positive, "1", 0, "At 1, children cannot delegate."},
-	{"delegation.subagent_auto_approve", oneOf("false", "true", "queue"), "false", 0, "Deny what a child would ask, approve it, or wait for a person."},
-	{"delegation.model", text, "", onDemand, "Unset: the parent's."},
-	{"delegation.provider", text, "", onDemand, "Unset: the parent's."},
-	{"delegation.base_url", address, "", onDemand, "Unset: the parent's."},
-	{"delegation.api_key", text, "", onDemand | secret, "Unset: the parent's."},
-	{"delegation.backend", backend, "", own | guard, "Unset: the parent's."},
-	{"delegation.child_timeout_seconds", seconds, "0", 0, "The limit for one child."},
-	{"delegation.max_summary_chars", count, "24000", 0, "The longest answer from a child."},
-	{"verify.max_attempts", positive, "3", own, "Checks of a session's work, in all."},
-	{"notify.command", text, "", own | onDemand, "Run on the host when a session ends or waits."},
+	{Key: "approvals.mode", Kind: approvalMode, Default: "auto", Traits: setting.Guard, Help: "`auto` decides by effect, `manual` judges every command as if unconfined, and `off` never asks."},
+	{Key: "approvals.deny", Kind: setting.Words, Traits: setting.Guard, Help: "Globs of commands that are refused."},
+	{Key: "approvals.ask", Kind: setting.Words, Traits: setting.Own | setting.Guard, Help: "Globs of commands that need approval."},
+	{Key: "approvals.timeout", Kind: setting.Seconds, Default: "300", Help: "No answer at a prompt within this time is a denial."},
+	{Key: "approvals.unattended", Kind: setting.OneOf("deny", "queue"), Default: "deny", Traits: setting.Own, Help: "What becomes of a question when nobody is there."},
+	{Key: "command_allowlist", Kind: setting.Words, Traits: setting.OnDemand, Help: "Globs of commands that need no approval."},
 
-	{"memory.memory_enabled", boolean, "true", 0, "Put `memories/MEMORY.md` in the prompt."},
-	{"memory.user_profile_enabled", boolean, "true", 0, "Put `memories/USER.md` in the prompt."},
-	{"memory.memory_char_limit", count, "2200", 0, "Characters in `MEMORY.md`."},
-	{"memory.user_char_limit", count, "1375", 0, "Characters in `USER.md`."},
-	{"memory.nudge_interval", count, "10", 0, "User turns between reminders to save."},
-	{"memory.flush_min_turns", count, "6", 0, "The fewest user turns for a last chance to save."},
-	{"memory.write_approval", boolean, "false", guard, "Whether each write to memory asks."},
-	{"skills.external_dirs", paths, "", onDemand, "Read-only folders of `<name>/SKILL.md`."},
-	{"skills.disabled", names, "", 0, "Skills to leave out."},
-	{"skills.write_approval", boolean, "false", guard, "Whether each write to a skill asks."},
-	{"skills.creation_nudge_interval", count, "15", 0, "Steps between reminders to save a skill."},
-	{"mcp_servers.<name>.command", hostPath, "", onDemand, "The server's program."},
-	{"mcp_servers.<name>.args", words, "", onDemand, "Its arguments."},
-	{"mcp_servers.<name>.cwd", hostPath, "", onDemand, "The folder that it starts in. Unset, that is outside the repository."},
-	{"mcp_servers.<name>.env.<VARIABLE>", text, "", onDemand | secret, "A variable to set for it."},
-	{"mcp_servers.<name>.url", address, "", onDemand, "The server's address, in place of a program."},
-	{"mcp_servers.<name>.headers.<header>", text, "", onDemand | secret, "Sent with every request to it."},
-	{"mcp_servers.<name>.timeout", seconds, "300", onDemand, "The limit for one call."},
-	{"mcp_servers.<name>.connect_timeout", seconds, "15", onDemand, "The limit for it to start and list its tools."},
-	{"mcp_servers.<name>.enabled", boolean, "true", onDemand, "Whether the server is used."},
-	{"mcp_servers.<name>.tools.include", names, "", onDemand, "The only tools to offer."},
-	{"mcp_servers.<name>.tools.exclude", names, "", onDemand, "Tools to leave out."},
-	{"web.backend", searchService, "", onDemand, "The search service. Unset: from the keys present."},
-	{"web.search_backend", searchService, "", onDemand, "The same, and it beats `web.backend`."},
-	{"security.website_blocklist.enabled", boolean, "false", guard, "Whether the web tools keep away from the sites below."},
-	{"security.website_blocklist.domains", words, "", guard, "Domains, each with all below it, or patterns such as `*.example.com`."},
-	{"security.website_blocklist.shared_files", paths, "", guard, "Files with one such rule a line. A relative path starts in Berth's home, else in Hermes's."},
-	{"platform_toolsets.cli", names, "all", guard, "Toolsets or presets for the command line. Those that Berth lacks are skipped."},
-	{"platform_toolsets.background", names, "all", own, "The same for `--bg`. Unset: those of `cli`."},
-	{"platform_toolsets.mcp", names, "all", own, "The same for `berth mcp`."},
-	{"session_reset.mode", resetMode, "none", 0, "When a continued chat starts a fresh conversation."},
-	{"session_reset.idle_minutes", count, "1440", 0, "The pause that counts as idle."},
-	{"session_reset.at_hour", hour, "4", 0, "The hour at which a day ends."},
-	{"display.compact", boolean, "false", 0, "A one-line banner and terse progress."},
-}
+	{Key: "delegation.max_iterations", Kind: setting.Turns, Default: "50", Help: "`agent.max_turns` for a child."},
+	{Key: "delegation.max_concurrent_children", Kind: setting.Positive, Default: "3", Help: "How many children work at once. More tasks wait."},
+	{Key: "delegation.max_spawn_depth", Kind: setting.Positive, Default: "1", Help: "How many levels of children there may be. At 1, children cannot delegate."},
+	{Key: "delegation.subagent_auto_approve", Kind: setting.OneOf("false", "true", "queue"), Default: "false", Help: "What happens when a child needs approval: `false` denies, `true` approves, and `queue` waits for a person."},
+	{Key: "delegation.model", Kind: setting.Text, Traits: setting.OnDemand, Help: "The children's model. Unset: the parent's."},
+	{Key: "delegation.provider", Kind: setting.Text, Traits: setting.OnDemand, Help: "The children's provider. Unset: the parent's."},
+	{Key: "delegation.base_url", Kind: setting.URL, Traits: setting.OnDemand, Help: "The children's endpoint. Unset: the parent's."},
+	{Key: "delegation.api_key", Kind: setting.Text, Traits: setting.OnDemand | setting.Secret, Help: "The children's key. Unset: the parent's."},
+	{Key: "delegation.backend", Kind: backendKind, Traits: setting.Own | setting.Guard, Help: "The children's backend. Unset: the parent's."},
+	{Key: "delegation.child_timeout_seconds", Kind: setting.Seconds, Default: "0", Help: "The time limit for one child."},
+	{Key: "delegation.max_summary_chars", Kind: setting.Count, Default: "24000", Help: "The most characters in a child's answer."},
+	{Key: "verify.max_attempts", Kind: setting.Positive, Default: "3", Traits: setting.Own, Help: "How often a session's work is checked, in all."},
+	{Key: "notify.command", Kind: setting.Text, Traits: setting.Own | setting.OnDemand, Help: "A command to run on this machine when a session ends or waits."},
 
-// otherSpellings maps keys that Hermes Agent also accepts to their setting.
-var otherSpellings = []struct{ key, means string }{
-	{"model.model", "model.default"},
-	{"provider", "model.provider"},
-	{"base_url", "model.base_url"},
-	{"max_turns", "agent.max_turns"},
-	{"terminal.env_type", "terminal.backend"},
-	{"providers.<name>.api", "providers.<name>.base_url"},
-	{"providers.<name>.url", "providers.<name>.base_url"},
-	{"providers.<name>.api_key_env", "providers.<name>.key_env"},
-	{"providers.<name>.transport", "providers.<name>.api_mode"},
-}
-
-// defaultVariables are Hermes Agent's variables that replace a default.
-var defaultVariables = map[string]string{
-	"providers.<name>.request_timeout_seconds": "HERMES_API_TIMEOUT",
-	"providers.<name>.stale_timeout_seconds":   "HERMES_API_CALL_STALE_TIMEOUT",
+	{Key: "memory.memory_enabled", Kind: setting.Boolean, Default: "true", Help: "Put `memories/MEMORY.md` in the prompt."},
+	{Key: "memory.user_profile_enabled", Kind: setting.Boolean, Default: "true", Help: "Put `memories/USER.md` in the prompt."},
+	{Key: "memory.memory_char_limit", Kind: setting.Count, Default: "2200", Help: "The most characters in `MEMORY.md`."},
+	{Key: "memory.user_char_limit", Kind: setting.Count, Default: "1375", Help: "The most characters in `USER.md`."},
+	{Key: "memory.nudge_interval", Kind: setting.Count, Default: "10", Help: "User messages between reminders to save to memory."},
+	{Key: "memory.flush_min_turns", Kind: setting.Count, Default: "6", Help: "The fewest user messages after which the model gets a last chance to save to memory."},
+	{Key: "memory.write_approval", Kind: setting.Boolean, Default: "false", Traits: setting.Guard, Help: "Whether each write to memory needs approval."},
+	{Key: "skills.external_dirs", Kind: setting.Paths, Traits: setting.OnDemand, Help: "Read-only folders of `<name>/SKILL.md`."},
+	{Key: "skills.disabled", Kind: setting.Names, Help: "Skills to leave out."},
+	{Key: "skills.write_approval", Kind: setting.Boolean, Default: "false", Traits: setting.Guard, Help: "Whether each write to a skill needs approval."},
+	{Key: "skills.creation_nudge_interval", Kind: setting.Count, Default: "15", Help: "Steps between reminders to save a skill."},
+	{Key: "mcp_servers.<name>.command", Kind: setting.HostPath, Traits: setting.OnDemand, Help: "The server's program."},
+	{Key: "mcp_servers.<name>.args", Kind: setting.Words, Traits: setting.OnDemand, Help: "The program's arguments."},
+	{Key: "mcp_servers.<name>.cwd", Kind: setting.HostPath, Traits: setting.OnDemand, Help: "The folder that the program starts in. Unset: a folder outside the repository."},
+	{Key: "mcp_servers.<name>.env.<VARIABLE>", Kind: setting.Text, Traits: setting.OnDemand | setting.Secret, Help: "A variable to set for the program."},
+	{Key: "mcp_servers.<name>.url", Kind: setting.URL, Traits: setting.OnDemand, Help: "The server's address, in place of a program."},
+	{Key: "mcp_servers.<name>.headers.<header>", Kind: setting.Text, Traits: setting.OnDemand | setting.Secret, Help: "A header to send with every request to the server."},
+	{Key: "mcp_servers.<name>.timeout", Kind: setting.Seconds, Default: "300", Traits: setting.OnDemand, Help: "The time limit for one call."},
+	{Key: "mcp_servers.<name>.connect_timeout", Kind: setting.Seconds, Default: "15", Traits: setting.OnDemand, Help: "The time limit for the server to start and list its tools."},
+	{Key: "mcp_servers.<name>.enabled", Kind: setting.Boolean, Default: "true", Traits: setting.OnDemand, Help: "Whether the server is used."},
+	{Key: "mcp_servers.<name>.tools.include", Kind: setting.Names, Traits: setting.OnDemand, Help: "The only tools to offer."},
+	{Key: "mcp_servers.<name>.tools.exclude", Kind: setting.Names, Traits: setting.OnDemand, Help: "Tools to leave out."},
+	{Key: "web.backend", Kind: searchService, Traits: setting.OnDemand, Help: "The search service. Unset: from the keys present."},
+	{Key: "web.search_backend", Kind: searchService, Traits: setting.OnDemand, Help: "The search service. It beats `web.backend`."},
+	{Key: "security.website_blocklist.enabled", Kind: setting.Boolean, Default: "false", Traits: setting.Guard, Help: "Whether the web tools keep away from the listed sites."},
+	{Key: "security.website_blocklist.domains", Kind: setting.Words, Traits: setting.Guard, Help: "Domains to block, each with its subdomains, or patterns such as `*.example.com`."},
+	{Key: "security.website_blocklist.shared_files", Kind: setting.Paths, Traits: setting.Guard, Help: "Files with one domain or pattern a line. A relative path starts in Berth's home, else in Hermes's."},
+	{Key: "platform_toolsets.cli", Kind: setting.Names, Default: "all", Traits: setting.Guard, Help: "Toolsets or presets for the command line. Those that Berth lacks are skipped."},
+	{Key: "platform_toolsets.background", Kind: setting.Names, Default: "all", Traits: setting.Own, Help: "Toolsets or presets for `--bg`. Unset: those of `cli`."},
+	{Key: "platform_toolsets.mcp", Kind: setting.Names, Default: "all", Traits: setting.Own, Help: "Toolsets or presets for `berth mcp`."},
+	{Key: "session_reset.mode", Kind: resetMode, Default: "none", Help: "When a continued chat starts a fresh conversation."},
+	{Key: "session_reset.idle_minutes", Kind: setting.Count, Default: "1440", Help: "The pause that counts as idle."},
+	{Key: "session_reset.at_hour", Kind: setting.Hour, Default: "4", Help: "The hour at which a day ends."},
+	{Key: "display.compact", Kind: setting.Boolean, Default: "false", Help: "A one-line banner and terse progress."},
 }

@@ -7,28 +7,32 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"github.com/berth/berth/backends/all"
+	"github.com/berth/berth/internal/config/file"
+	"github.com/berth/berth/internal/config/hermes"
+	"github.com/berth/berth/internal/config/setting"
 	"github.com/berth/berth/internal/hint"
 )
 
 // readUnknown sorts a key that its section does not declare. Most are Hermes
 // Agent's and pass quietly, so this looks for signs that one of Berth's was meant.
 func (l *layer) readUnknown(section *branch, parent []string, key, value *yaml.Node) error {
-	path := extend(parent, key.Value)
+	path := file.Extend(parent, key.Value)
 	if !l.isFile() {
-		return unknownKey(dotted(path))
+		return unknownKey(file.Dotted(path))
 	}
-	l.foreign = append(l.foreign, foreignKey{name: dotted(path), key: key, node: value, at: l.at})
-	if isUnset(value) && len(parent) == 0 {
+	l.foreign = append(l.foreign, hermes.Key{Name: file.Dotted(path), Key: key, Value: value, At: l.at})
+	if file.IsUnset(value) && len(parent) == 0 {
 		return nil
 	}
 	at := l.at(key.Line)
-	if near := section.nearChild(key.Value); near != nil && !isHermesOnly(path) {
-		meant := dotted(extend(parent, near.name))
-		return l.nearMiss(at, dotted(path), meant, losesGuard(near, value))
+	if near := section.nearChild(key.Value); near != nil && !hermes.IsOwnKey(path) {
+		meant := file.Dotted(file.Extend(parent, near.name))
+		return l.nearMiss(at, file.Dotted(path), meant, losesGuard(near, value))
 	}
 	if meant := flatKey(section, parent, key.Value); meant != nil {
-		err := fmt.Errorf("%s: %s is written as one key", at, dotted(path))
-		return hint.For(err).Hint("put %s on a line of its own, indented under %s:", meant[len(meant)-1], dotted(meant[:len(meant)-1]))
+		err := fmt.Errorf("%s: %s is written as one key", at, file.Dotted(path))
+		return hint.For(err).Hint("put %s on a line of its own, indented under %s:", meant[len(meant)-1], file.Dotted(meant[:len(meant)-1]))
 	}
 	if len(parent) == 0 {
 		if homes := sectionsWith(key.Value, value); len(homes) > 0 {
@@ -37,7 +41,7 @@ func (l *layer) readUnknown(section *branch, parent []string, key, value *yaml.N
 		}
 	}
 	if slices.Equal(parent, []string{"terminal"}) && tightens("backend", value.Value) {
-		return l.nearMiss(at, dotted(path), "terminal.backend", true)
+		return l.nearMiss(at, file.Dotted(path), "terminal.backend", true)
 	}
 	return l.findStrayGuard(path, key, value)
 }
@@ -51,22 +55,17 @@ func (l *layer) nearMiss(at, name, meant string, harmful bool) error {
 	return nil
 }
 
-// isHermesOnly recognises providers.<name>.model, which is no slip for models.
-func isHermesOnly(path []string) bool {
-	return len(path) == 3 && path[0] == "providers" && path[2] == "model"
-}
-
 // losesGuard reports whether n, had it been read at b, could have changed a guard.
 func losesGuard(b *branch, n *yaml.Node) bool {
 	switch {
-	case !b.guarded() || isUnset(n):
+	case !b.guarded() || file.IsUnset(n):
 		return false
 	case b.setting != nil:
-		return n.Kind != yaml.ScalarNode || n.Value != b.setting.def
+		return n.Kind != yaml.ScalarNode || n.Value != b.setting.Default
 	case n.Kind != yaml.MappingNode:
 		return b.children[0].guarded()
 	}
-	for key, value := range pairs(n) {
+	for key, value := range file.Pairs(n) {
 		if child := b.nearChild(key.Value); child != nil && losesGuard(child, value) {
 			return true
 		}
@@ -82,7 +81,7 @@ func flatKey(section *branch, parent []string, name string) []string {
 	if path, b := section.find(name, "."); b != nil {
 		return slices.Concat(parent, path)
 	}
-	if likely := likelyKey(dotted(extend(parent, name))); strings.Contains(likely, ".") {
+	if likely := likelyKey(file.Dotted(file.Extend(parent, name))); strings.Contains(likely, ".") {
 		if path, b := schema().find(likely, "."); b != nil && b.guarded() {
 			return path
 		}
@@ -97,9 +96,9 @@ func sectionsWith(name string, value *yaml.Node) []string {
 	asKey := "." + strings.TrimSpace(name)
 	asSection := asKey + "."
 	for _, s := range table {
-		section, found := strings.CutSuffix(s.key, asKey)
+		section, found := strings.CutSuffix(s.Key, asKey)
 		if value.Kind == yaml.MappingNode {
-			section, _, found = strings.Cut(s.key, asSection)
+			section, _, found = strings.Cut(s.Key, asSection)
 			found = found && !strings.Contains(section, "<")
 		}
 		if found {
@@ -110,13 +109,21 @@ func sectionsWith(name string, value *yaml.Node) []string {
 }
 
 // sandboxChoices are the guards under terminal that can be known by their
-// name and value alone, wherever they stand, each with its strict values.
-var sandboxChoices = map[string][]string{
-	"backend":        backend.choices[1:], // all but local
-	"confine":        {"require"},
-	"network":        {"none", "allowlist"},
-	"docker_network": {"false", "no", "off"},
-}
+// name and value alone, wherever they stand. Each name has its strict values.
+var sandboxChoices = func() map[string][]string {
+	choices := map[string][]string{"confine": {"require"}, "network": {"none", "allowlist"}}
+	for _, backend := range all.Backends {
+		if !backend.OnThisSystem {
+			choices["backend"] = append(choices["backend"], string(backend.Name))
+		}
+		for _, s := range backend.Settings {
+			if s.Is(setting.AllowsNetwork) {
+				choices[strings.TrimPrefix(s.Key, "terminal.")] = []string{"false", "no", "off"}
+			}
+		}
+	}
+	return choices
+}()
 
 func tightens(name, value string) bool {
 	return slices.Contains(sandboxChoices[name], strings.ToLower(strings.TrimSpace(value)))
@@ -125,7 +132,7 @@ func tightens(name, value string) bool {
 // strayChoice returns the sandbox choice that a key and value look like, or "".
 func strayChoice(name, value string) string {
 	for choice := range sandboxChoices {
-		if tightens(choice, value) && nearest(name, []string{choice}) != "" {
+		if tightens(choice, value) && setting.Nearest(name, []string{choice}) != "" {
 			return choice
 		}
 	}
@@ -138,7 +145,7 @@ func strayChoice(name, value string) string {
 func (l *layer) findStrayGuard(path []string, key, value *yaml.Node) error {
 	const deepest = 3
 	misplaced := func() error {
-		return fmt.Errorf("%s: %s is in the wrong place, and ignoring it could weaken the sandbox", l.at(key.Line), dotted(path))
+		return fmt.Errorf("%s: %s is in the wrong place, and ignoring it could weaken the sandbox", l.at(key.Line), file.Dotted(path))
 	}
 	if choice := strayChoice(key.Value, value.Value); choice != "" {
 		return hint.For(misplaced()).Hint("move %s under a top-level terminal:", choice)
@@ -149,8 +156,8 @@ func (l *layer) findStrayGuard(path []string, key, value *yaml.Node) error {
 	if len(path) == deepest {
 		return nil
 	}
-	for key, value := range pairs(value) {
-		if err := l.findStrayGuard(extend(path, key.Value), key, value); err != nil {
+	for key, value := range file.Pairs(value) {
+		if err := l.findStrayGuard(file.Extend(path, key.Value), key, value); err != nil {
 			return err
 		}
 	}

@@ -4,21 +4,17 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth/berth/internal/config/file"
+	"github.com/berth/berth/internal/config/hermes"
+	"github.com/berth/berth/internal/config/setting"
 	"github.com/berth/berth/internal/hint"
 )
 
-const (
-	berthPrefix    = "BERTH_"
-	terminalPrefix = "TERMINAL_"
-	// secretPrefix starts the variables in which Set keeps secrets.
-	secretPrefix = berthPrefix + "SECRET_"
-)
-
 // addVariables merges the layer of BERTH_* or of TERMINAL_* variables.
-func (c *Config) addVariables(from source) error {
-	prefix := berthPrefix
-	if from == hermesVariable {
-		prefix = terminalPrefix
+func (c *Config) addVariables(from setting.Source) error {
+	prefix := setting.VariablePrefix
+	if from == setting.HermesVariable {
+		prefix = hermes.TerminalPrefix
 	}
 	var found []string
 	for name, v := range c.env.vars {
@@ -47,8 +43,8 @@ func (c *Config) addVariables(from source) error {
 // readVariable reads a variable if it names a setting. Other programs use
 // these prefixes too, so one that names none is an error only as a near miss.
 func (l *layer) readVariable(name string, v variable) error {
-	key := strings.ToLower(strings.TrimPrefix(name, berthPrefix))
-	if key == "terminal_env" {
+	key := strings.ToLower(strings.TrimPrefix(name, setting.VariablePrefix))
+	if strings.EqualFold(key, hermes.BackendVariable) {
 		key = "terminal_backend"
 	}
 	path, b := schema().find(key, "_")
@@ -62,25 +58,25 @@ func (l *layer) readVariable(name string, v variable) error {
 	if at == "" {
 		at = "environment"
 	}
-	prefix := strings.TrimSuffix(name, strings.TrimPrefix(name, berthPrefix))
+	prefix := strings.TrimSuffix(name, strings.TrimPrefix(name, setting.VariablePrefix))
 	if s := nearSetting(key); s != nil {
-		return l.nearMiss(at, name, prefix+variableFor(s.key), s.is(guard) && v.value != s.def)
+		return l.nearMiss(at, name, prefix+setting.VariableFor(s.Key), s.Is(setting.Guard) && v.value != s.Default)
 	}
 	if choice := strayChoice(key, v.value); choice != "" {
-		return l.nearMiss(at, name, prefix+variableFor("terminal."+choice), false)
+		return l.nearMiss(at, name, prefix+setting.VariableFor("terminal."+choice), false)
 	}
 	if strings.HasPrefix(key, "terminal") && tightens("backend", v.value) {
-		return l.nearMiss(at, name, prefix+variableFor("terminal.backend"), false)
+		return l.nearMiss(at, name, prefix+setting.VariableFor("terminal.backend"), false)
 	}
 	return nil
 }
 
-func nearSetting(key string) *setting {
+func nearSetting(key string) *setting.Setting {
 	keys := make([]string, len(table))
 	for i, s := range table {
-		keys[i] = strings.ReplaceAll(s.key, ".", "_")
+		keys[i] = strings.ReplaceAll(s.Key, ".", "_")
 	}
-	if i := slices.Index(keys, nearest(key, keys)); i >= 0 {
+	if i := slices.Index(keys, setting.Nearest(key, keys)); i >= 0 {
 		return &table[i]
 	}
 	return nil
@@ -88,42 +84,33 @@ func nearSetting(key string) *setting {
 
 // respell gives the names in a variable's key, which cannot hold dots or
 // dashes, the spelling that they have in the lower layers.
-func (c *Config) respell(e *entry) {
-	for i, name := range strings.Split(e.setting.key, ".") {
-		if !isPlaceholder(name) {
+func (c *Config) respell(e *setting.Entry) {
+	for i, name := range strings.Split(e.Setting.Key, ".") {
+		if !setting.IsPlaceholder(name) {
 			continue
 		}
-		for _, lower := range c.under(e.path[:i]...) {
-			if variableFor(lower.path[i]) == variableFor(e.path[i]) {
-				e.path[i] = lower.path[i]
+		for _, lower := range c.entries.Under(e.Path[:i]...) {
+			if setting.VariableFor(lower.Path[i]) == setting.VariableFor(e.Path[i]) {
+				e.Path[i] = lower.Path[i]
 			}
 		}
 	}
 }
 
-// variableFor spells a key as a variable's name.
-func variableFor(key string) string {
-	return strings.Map(func(r rune) rune {
-		if 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' {
-			return r
-		}
-		return '_'
-	}, strings.ToUpper(key))
-}
-
-// defaultEntry returns what a setting is when no layer sets it, or nil.
-func (c *Config) defaultEntry(s *setting, path []string) *entry {
-	e := &entry{path: path, setting: s, node: scalar(s.def), origin: "default"}
-	name := defaultVariables[s.key]
-	if v := c.env.vars[name]; name != "" && v.value != "" {
-		e.node, e.source, e.origin = scalar(v.value), hermesVariable, v.origin(name)
+// Default returns the entry that the setting at a path has if no layer sets it, or nil.
+func (env *environment) Default(path []string) *setting.Entry {
+	s := schema().at(path...).setting
+	e := &setting.Entry{Path: path, Setting: s, Node: file.Scalar(s.Default), Origin: "default"}
+	name := hermes.DefaultVariables[s.Key]
+	if v := env.vars[name]; name != "" && v.value != "" {
+		e.Node, e.Source, e.Origin = file.Scalar(v.value), setting.HermesVariable, v.origin(name)
 	}
-	if e.node.Value == "" {
+	if e.Node.Value == "" {
 		return nil
 	}
 	var err error
-	if e.value, err = newLayer(c.env, e.source).convert(s.kind, e.node); err != nil {
-		e.err = hint.Errorf("%s: %w", e.origin, err).Hint("use %s", s.kind.want)
+	if e.Value, err = newLayer(env, e.Source).convert(s.Kind, e.Node); err != nil {
+		e.Err = hint.Errorf("%s: %w", e.Origin, err).Hint("use %s", s.Kind.Want)
 	}
 	return e
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth/berth/internal/config/file"
+	"github.com/berth/berth/internal/config/setting"
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/userfile"
 )
@@ -13,8 +15,8 @@ import (
 // SearchService returns the one that the settings name, even if Berth lacks it, or "".
 func (c *Config) SearchService() string {
 	for _, key := range []string{"web.search_backend", "web.backend"} {
-		if e := c.entries[key]; e != nil && format(e.data()) != "" {
-			return format(e.data())
+		if e := c.entries[key]; e != nil && setting.Format(e.Data()) != "" {
+			return setting.Format(e.Data())
 		}
 	}
 	return ""
@@ -33,13 +35,13 @@ func (c *Config) BlockedSites() (rules []string, err error) {
 			}
 			name = own
 		}
-		f, err := readText(name)
+		f, err := file.Read(name)
 		if err != nil {
 			return nil, hint.Errorf("cannot read a list of blocked sites: %w", err).Hint("mend security.website_blocklist.shared_files")
 		}
-		for i, line := range f.lines() {
+		for i, line := range f.Lines() {
 			if rule, _, _ := strings.Cut(line, "#"); userfile.HasEscaped(rule) {
-				return nil, hint.Errorf("%s: %w", f.at(i+1), userfile.ErrNotUTF8).Hint("save the file as UTF-8")
+				return nil, hint.Errorf("%s: %w", f.At(i+1), userfile.ErrNotUTF8).Hint("save the file as UTF-8")
 			}
 			rules = append(rules, line)
 		}

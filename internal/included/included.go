@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/config/secrets"
 	"github.com/berth/berth/internal/userfile"
 	"github.com/berth/berth/policy/secret"
 )
@@ -56,21 +56,21 @@ func Search(checkout string, paths []string) (found Found, unsearched []string) 
 
 type candidate struct {
 	path      string
-	kind      config.FileKind
+	kind      secrets.FileKind
 	generated bool
 }
 
 // candidates takes only the dotenv files from generated folders, and those last.
 func candidates(paths []string) (list []candidate) {
 	for _, path := range paths {
-		c := candidate{path, config.KindOfFile(path), generatedFolder(path) != ""}
-		if !c.generated || c.kind == config.DotenvFile {
+		c := candidate{path, secrets.KindOfFile(path), generatedFolder(path) != ""}
+		if !c.generated || c.kind == secrets.DotenvFile {
 			list = append(list, c)
 		}
 	}
-	rank := func(c candidate) config.FileKind {
+	rank := func(c candidate) secrets.FileKind {
 		if c.generated {
-			return config.OtherFile + 1
+			return secrets.OtherFile + 1
 		}
 		return c.kind
 	}
@@ -106,19 +106,19 @@ func (s *search) addFile(checkout, path string) bool {
 	}
 	data, err := userfile.ReadFile(name, maxFileSize)
 	if err != nil {
-		return config.KindOfFile(path) == config.OtherFile // such as a video or a database
+		return secrets.KindOfFile(path) == secrets.OtherFile // such as a video or a database
 	}
 	s.totalSize += len(data)
 	if key := digest(data); len(data) >= leastCopySize && s.Files[key] == "" {
 		s.Files[key] = path
 	}
 	text, _ := userfile.Text(data)
-	secrets := config.SecretsInFile(path, strings.ReplaceAll(text, "\x00", ""), maxValues)
-	whole := len(secrets) <= maxValues
+	inFile := secrets.InFile(path, strings.ReplaceAll(text, "\x00", ""), maxValues)
+	whole := len(inFile) <= maxValues
 	if bytes.IndexByte(data, 0) >= 0 {
-		secrets = withWideForms(secrets)
+		inFile = withWideForms(inFile)
 	}
-	for _, value := range secrets {
+	for _, value := range inFile {
 		switch size := len(value.Value); {
 		case s.known[value.Value]:
 		case len(s.Values) == maxValues || size > maxValueSize || s.valuesSize+size > maxValuesSize:
@@ -133,10 +133,10 @@ func (s *search) addFile(checkout, path string) bool {
 }
 
 // withWideForms adds each secret as the model sees it when a command prints UTF-16: with a replacement character for each zero.
-func withWideForms(secrets []config.Secret) (all []config.Secret) {
-	for _, s := range secrets {
+func withWideForms(inFile []secrets.Secret) (all []secrets.Secret) {
+	for _, s := range inFile {
 		wide := strings.Join(strings.Split(s.Value, ""), "\ufffd")
-		all = append(all, s, config.Secret{Name: s.Name, Value: wide})
+		all = append(all, s, secrets.Secret{Name: s.Name, Value: wide})
 	}
 	return all
 }

@@ -3,6 +3,8 @@ package store
 import (
 	"encoding/json"
 	"time"
+
+	"github.com/berth/berth/backends"
 )
 
 // Session is the state of a session. Its JSON form is part of the store's
@@ -52,11 +54,11 @@ type Session struct {
 
 	Model string `json:"model,omitempty"`
 	// Pinned are the settings, as KEY=VALUE, by which a command line chose the model.
-	Pinned   []string `json:"pinned,omitempty"`
-	Toolsets []string `json:"toolsets,omitempty"`
-	Backend  string   `json:"backend"`
-	Confined bool     `json:"confined"`
-	Network  string   `json:"network"`
+	Pinned   []string      `json:"pinned,omitempty"`
+	Toolsets []string      `json:"toolsets,omitempty"`
+	Backend  backends.Name `json:"backend"`
+	Confined bool          `json:"confined"`
+	Network  string        `json:"network"`
 	// Terminal holds the settings that a later turn's sandbox keeps.
 	Terminal []Setting `json:"terminal,omitempty"`
 	// Sandboxes are those that may still exist, with the one in use last.
@@ -182,7 +184,7 @@ type Setting struct {
 
 // Sandbox is a place where a session has run.
 type Sandbox struct {
-	Backend string `json:"backend"`
+	Backend backends.Name `json:"backend"`
 	// Address and Shape are in forms of the backend's own. A sandbox of another shape replaces this one.
 	Address json.RawMessage `json:"address,omitempty"`
 	Shape   json.RawMessage `json:"shape,omitempty"`

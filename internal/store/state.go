@@ -41,6 +41,12 @@ func (s Session) Location() Location {
 	return InWorktree
 }
 
+// SetLocation notes where the session's files live. The folder is that on the SSH host, and empty for any other location.
+func (s *Session) SetLocation(location Location, folder string) {
+	s.InPlace = location != InWorktree
+	s.Project = folder
+}
+
 // HasCheckpoints reports whether Berth sees the files in this location.
 func (l Location) HasCheckpoints() bool { return l != OnSSHHost }
 

@@ -106,11 +106,11 @@ func Plan(ctx context.Context, o Options) (*Site, error) {
 		return nil, hint.Errorf("terminal.home_mode: real lets commands write to your home, which terminal.confine: require forbids").
 			Hint("berth config unset terminal.home_mode")
 	case obstacle == nil:
-		site.Layout.Wall = "bubblewrap"
+		site.Layout.Wall = wire.Bubblewrap
 		site.limits.Mounts, site.limits.Sized, site.limits.Namespaces = scratchDirs, bwrap.sizes, true
 		return site, site.planConfined(bwrap.path, host)
 	case chosen != "" && chosen != "open":
-		return nil, fmt.Errorf("terminal.network: %s cannot be enforced: %w", chosen, obstacle)
+		return nil, &wire.NetworkError{Err: fmt.Errorf("terminal.network: %s cannot be enforced: %w", chosen, obstacle)}
 	case o.Confine == "require":
 		return nil, fmt.Errorf("commands cannot be confined, as terminal.confine requires: %w", obstacle)
 	}

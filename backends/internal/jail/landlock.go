@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/berth/berth/backends/internal/wire"
 	"github.com/berth/berth/internal/hint"
 )
 
@@ -74,7 +75,8 @@ func (s *Site) planFence(abi int, h host, missing error) error {
 		v.add(secret, "", path)
 	}
 
-	s.fence, layout.Wall = &fence{abi: abi, mounts: v.mounts}, "landlock"
+	s.fence = &fence{abi: abi, mounts: v.mounts}
+	layout.Wall = wire.Landlock
 	if root := h.rootVariables[rustup.variable]; root != "" && !exists(root+"/update-hashes") {
 		s.fence.rustup, h.rootVariables[rustup.variable] = root, o.rustup()
 	}

@@ -35,7 +35,7 @@ type Action string
 
 // The actions.
 const (
-	// Plan's result is a [wire.Layout].
+	// Plan's result is a [Planned].
 	Plan Action = "plan"
 	// Enter makes the call a stream to a guest in the sandbox that was planned.
 	Enter Action = "enter"
@@ -58,6 +58,13 @@ type Place struct {
 	Confine, Network, HomeMode string
 	Env                        []string
 	Ceilings                   ceiling.Settings
+}
+
+// Planned is the result of [Plan].
+type Planned struct {
+	Layout wire.Layout
+	// NetworkRefusal, if set, is a [wire.NetworkError] in place of the layout. Sent as an error, it would lose its type.
+	NetworkRefusal *hint.Flat
 }
 
 type keeper struct {
@@ -117,7 +124,7 @@ func (k *keeper) shared(p Place, name string) string {
 	return filepath.Join(k.root, "repositories", p.Repository, name)
 }
 
-func (k *keeper) plan(ctx context.Context, p Place) (layout wire.Layout, err error) {
+func (k *keeper) plan(ctx context.Context, p Place) (planned Planned, err error) {
 	o := jail.Options{
 		Dir: k.session(p, "sandbox"), Confine: p.Confine, Network: p.Network, HomeMode: p.HomeMode, Profile: k.shared(p, "home"),
 		Hidden: []string{k.root}, Environ: loginEnviron(ctx), Extra: p.Env, Ceilings: p.Ceilings,
@@ -125,17 +132,20 @@ func (k *keeper) plan(ctx context.Context, p Place) (layout wire.Layout, err err
 	if p.Project == "" {
 		o.Git = true
 	} else if o.Checkout, err = findProject(p.Project); err != nil {
-		return layout, err
+		return planned, err
 	}
 	o.InPlace, o.AsItIs = o.Checkout != "", o.Checkout != ""
 	site, err := jail.Plan(ctx, o)
+	if errors.As(err, new(*wire.NetworkError)) {
+		return Planned{NetworkRefusal: new(hint.Flatten(err))}, nil
+	}
 	if err != nil {
-		return layout, err
+		return planned, err
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.site, layout = site, site.Layout
-	return layout, nil
+	k.site = site
+	return Planned{Layout: site.Layout}, nil
 }
 
 func findProject(path string) (string, error) {

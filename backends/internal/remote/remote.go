@@ -14,6 +14,7 @@ import (
 
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/backends/internal/jail"
+	"github.com/berth/berth/backends/internal/wire"
 	"github.com/berth/berth/internal/hint"
 )
 
@@ -72,7 +73,7 @@ type Sandbox struct {
 // Layout returns that of a sandbox with this network.
 func (s *Sandbox) Layout(network string) backends.Layout {
 	layout := backends.Layout{
-		System: "linux", Container: true, Far: true, Confined: true, Wall: "container", Network: network, Workspace: workspace,
+		System: "linux", Container: true, Far: true, Confined: true, Wall: wire.Container, Network: network, Workspace: workspace,
 		Packs: jail.PacksPath, State: jail.StatePath, Scratch: jail.StatePath, Env: jail.ForImage(s.Options.Environ),
 	}
 	if s.Options.HomeMode != "real" {

@@ -15,8 +15,8 @@ type Layout struct {
 	Confined bool
 	// Unconfined says why commands are not confined. It is nil if they are, or if the user chose that.
 	Unconfined *Obstacle
-	// Wall names what holds commands: bubblewrap, landlock or container. It is empty if nothing does.
-	Wall string
+	// Wall is what stands between commands and the rest of the machine that they run on.
+	Wall Wall
 	// Network is open, allowlist or none. With the last two the sandbox has only a
 	// loopback of its own, unless Firewall says what closes the network that it has.
 	Network, Firewall string
@@ -44,3 +44,31 @@ type Layout struct {
 
 // An Obstacle is what keeps commands from being confined.
 type Obstacle struct{ Cause, Cure string }
+
+// A Wall is described by what it can do. The zero value is no wall at all.
+type Wall struct {
+	// Name is for people to read. Code goes by the other fields.
+	Name string
+	// GuardsFiles says that commands can neither read nor write the user's files, apart from those that are lent to them.
+	GuardsFiles bool
+	// OwnView says that commands have mounts and processes of their own. Without it they see the machine's paths and processes.
+	OwnView bool
+	// NoTerminals says that commands cannot be given a pseudo-terminal.
+	NoTerminals bool
+}
+
+// The walls.
+var (
+	Bubblewrap = Wall{Name: "bubblewrap", GuardsFiles: true, OwnView: true}
+	Container  = Wall{Name: "a container", GuardsFiles: true, OwnView: true}
+	Landlock   = Wall{Name: "Landlock", GuardsFiles: true, NoTerminals: true}
+)
+
+// GuardsOnlyFiles reports whether the wall keeps commands from the user's files, and leaves the rest of the machine in sight.
+func (w Wall) GuardsOnlyFiles() bool { return w.GuardsFiles && !w.OwnView }
+
+// A NetworkError says that a sandbox cannot have as narrow a network as was asked for.
+type NetworkError struct{ Err error }
+
+func (e *NetworkError) Error() string { return e.Err.Error() }
+func (e *NetworkError) Unwrap() error { return e.Err }

@@ -41,7 +41,7 @@ func emptyLastSandbox(ctx context.Context, planner *site.Planner, s *work.Sessio
 	request := SiteRequest(s)
 	last := request.Record.Sandboxes[len(request.Record.Sandboxes)-1]
 	request.Earlier = &last
-	request.Overrides = []string{"terminal.backend=" + last.Backend}
+	request.Overrides = []string{"terminal.backend=" + string(last.Backend)}
 	planned, err := planner.Plan(ctx, request)
 	defer planned.Close()
 	switch {

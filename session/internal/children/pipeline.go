@@ -13,6 +13,8 @@ import (
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/agent/pipeline"
 	"github.com/berth/berth/agent/tools"
+	"github.com/berth/berth/backends"
+	"github.com/berth/berth/backends/all"
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/store"
@@ -85,7 +87,7 @@ func (p *Pipeline) prepare(ctx context.Context, env *drive.Env) error {
 	if !record.Location().HasCheckpoints() {
 		return usage.Errorf("a pipeline needs copies of the files, and with worktree: false on ssh there are none").Hint("add --worktree")
 	}
-	tried := map[string]bool{"": true, record.Backend: true}
+	tried := map[backends.Name]bool{"": true, record.Backend: true}
 	for _, step := range p.steps.Steps {
 		if err := validateStep(ctx, env, step, tried); err != nil {
 			return fmt.Errorf("%s:%d: the step %s cannot run: %w", p.given.File, step.Line, step.ID, err)
@@ -101,12 +103,13 @@ func (p *Pipeline) prepare(ctx context.Context, env *drive.Env) error {
 }
 
 // validateStep refuses a step that could not run. It adds the step's backend to those that have been tried.
-func validateStep(ctx context.Context, env *drive.Env, step *pipeline.Step, tried map[string]bool) error {
+func validateStep(ctx context.Context, env *drive.Env, step *pipeline.Step, tried map[backends.Name]bool) error {
 	record := env.Record()
-	if step.Backend == "local" && record.Backend != "local" {
-		return usage.Errorf("local is weaker than %s, which the settings choose", record.Backend).Hint("take backend out of the step")
+	name := backends.Name(step.Backend)
+	if wanted, _ := all.Find(name); wanted.OnThisSystem && !env.Site.Settings.Backend.OnThisSystem {
+		return usage.Errorf("%s is weaker than %s, which the settings choose", name, record.Backend).Hint("take backend out of the step")
 	}
-	if backend := cmp.Or(step.Backend, env.Settings.Delegation.Backend); !tried[backend] {
+	if backend := cmp.Or(name, env.Settings.Delegation.Backend); !tried[backend] {
 		tried[backend] = true
 		if err := env.Children.RequireBackend(ctx, backend); err != nil {
 			return err

@@ -13,6 +13,7 @@ import (
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/agent/delegate"
 	"github.com/berth/berth/agent/pipeline"
+	"github.com/berth/berth/backends"
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/session/internal/command"
@@ -173,7 +174,7 @@ func (r *stepRunner) saveFinished(ctx context.Context, child *work.Session, dige
 func (r *stepRunner) spawn(ctx context.Context, job pipeline.Job, slot *delegate.Slot) (*drive.Child, error) {
 	env, mask := r.env, r.env.Book.Mask
 	spec := drive.ChildSpec{
-		Task: job.Task, Base: r.start, Backend: cmp.Or(job.Backend, env.Settings.Delegation.Backend), Check: mask.Script(job.Verify, false),
+		Task: job.Task, Base: r.start, Backend: cmp.Or(backends.Name(job.Backend), env.Settings.Delegation.Backend), Check: mask.Script(job.Verify, false),
 		MaxTurns: job.MaxTurns, ToolLimits: job.ToolLimits, Step: job.Step, Item: job.Item, Slot: slot,
 	}
 	if job.Toolsets != nil {

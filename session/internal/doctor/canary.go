@@ -75,7 +75,7 @@ func checkIsolation(ctx context.Context, t *trial, o outside) Check {
 		}
 		tried = append(tried, dir)
 	}
-	if t.site.Layout.Wall == "landlock" && !t.site.Layout.Remote && readsBerth(ctx, t) {
+	if t.site.Layout.Wall.GuardsOnlyFiles() && !t.site.Layout.Remote && readsBerth(ctx, t) {
 		reached = append(reached, "can read Berth's environment")
 	}
 	return judgeIsolation(t.site.Layout, tried, reached)
@@ -97,9 +97,9 @@ func judgeIsolation(layout backends.Layout, tried, reached []string) Check {
 		return warn("isolation", "not tried, since no canary file could be written")
 	case layout.Confined && len(reached) == 0:
 		return ok("isolation", "confined: %s", found)
-	case layout.Wall == "landlock" && len(reached) == 0:
-		return warn("isolation", "held by Landlock: %s; %s", found, whyUnconfined(layout))
-	case layout.Confined || layout.Wall == "landlock":
+	case layout.Wall.GuardsOnlyFiles() && len(reached) == 0:
+		return warn("isolation", "held by %s: %s; %s", layout.Wall.Name, found, whyUnconfined(layout))
+	case layout.Confined || layout.Wall.GuardsOnlyFiles():
 		return fail("isolation", hint.Errorf("%s", found).
 			Hint("take those folders out of terminal.read_paths, terminal.docker_volumes and PATH"))
 	case layout.Unconfined != nil:

@@ -84,7 +84,7 @@ func (d *Doctor) checkGit(ctx context.Context) []Check {
 	}
 	mode := "true: each session gets its own copy and branch, from HEAD"
 	switch {
-	case !d.Settings.Worktree && d.Settings.Terminal.Backend == "ssh":
+	case !d.Settings.Worktree && d.Settings.Backend.HostKey != "":
 		mode = "false: sessions change " + d.Settings.Terminal.Cwd + " on the SSH host, with no checkpoints and no branch"
 	case !d.Settings.Worktree:
 		mode = "false: sessions change this folder itself, and make no branch"

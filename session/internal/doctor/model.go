@@ -11,6 +11,7 @@ import (
 	"github.com/berth/berth/agent/compress"
 	"github.com/berth/berth/agent/model"
 	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/config/provider"
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/session/internal/models"
 	"github.com/berth/berth/session/internal/native"
@@ -34,11 +35,11 @@ func (d *Doctor) checkModel(ctx context.Context) []Check {
 	for i, f := range fallbacks {
 		wg.Go(func() { others[1+i] = checkFallback(ctx, f) })
 	}
-	provider, name, listed := checkEndpoint(ctx, e)
+	server, name, listed := checkEndpoint(ctx, e)
 	wg.Wait()
 
 	window := cmp.Or(e.ContextLength, listed, compress.DefaultWindow)
-	checks := []Check{provider, name, checkWindow(e, listed), ok("timeouts", "%s", timeoutsOf(e)), d.checkCompression(e, window)}
+	checks := []Check{server, name, checkWindow(e, listed), ok("timeouts", "%s", timeoutsOf(e)), d.checkCompression(e, window)}
 	checks = append(checks, others...)
 	for _, problem := range problems {
 		checks = append(checks, warn("fallback", "%v", problem))
@@ -49,42 +50,42 @@ func (d *Doctor) checkModel(ctx context.Context) []Check {
 	return checks
 }
 
-func checkEndpoint(ctx context.Context, e config.Endpoint) (provider, name Check, listed int) {
+func checkEndpoint(ctx context.Context, e provider.Endpoint) (server, name Check, listed int) {
 	ctx, cancel := context.WithTimeoutCause(ctx, listingLimit, fmt.Errorf("no answer in %s", listingLimit))
 	defer cancel()
 	listed, err := models.ListedWindow(ctx, e)
 
 	where := fmt.Sprintf("%s at %s, over %s", e.Provider, models.WithoutSecrets(e.BaseURL), e.APIMode)
-	provider = ok("provider", "%s; it answers", where)
+	server = ok("provider", "%s; it answers", where)
 	name = ok("model", "%s, reasoning effort %s", e.Model, cmp.Or(e.ReasoningEffort, "as the provider sets it"))
 	switch failure, known := errors.AsType[*model.Error](err); {
 	case err == nil:
 	case errors.Is(err, model.ErrUnlisted):
 		name = warn("model", "%s: %v; check its name", e.Model, err)
 	case ctx.Err() != nil:
-		provider = fail("provider", fmt.Errorf("%s: %w", where, context.Cause(ctx)))
+		server = fail("provider", fmt.Errorf("%s: %w", where, context.Cause(ctx)))
 	case known && (failure.Kind == model.Unreachable || failure.Kind == model.BadKey):
-		provider = fail("provider", fmt.Errorf("%s: %w", where, err))
+		server = fail("provider", fmt.Errorf("%s: %w", where, err))
 	case known && failure.Kind == model.NotFound:
-		provider = ok("provider", "%s; it answers, and has no list of models", where)
+		server = ok("provider", "%s; it answers, and has no list of models", where)
 	default:
-		provider = warn("provider", "%s; asked for its models, it failed: %v", where, err)
+		server = warn("provider", "%s; asked for its models, it failed: %v", where, err)
 	}
-	return provider, name, listed
+	return server, name, listed
 }
 
-func checkFallback(ctx context.Context, e config.Endpoint) Check {
-	provider, name, _ := checkEndpoint(ctx, e)
+func checkFallback(ctx context.Context, e provider.Endpoint) Check {
+	server, name, _ := checkEndpoint(ctx, e)
 	if name.Status != "ok" {
 		return warn("fallback", "%s", name.Detail)
 	}
-	if provider.Status != "ok" {
-		return warn("fallback", "%s: %s", e.Model, provider.Detail)
+	if server.Status != "ok" {
+		return warn("fallback", "%s: %s", e.Model, server.Detail)
 	}
-	return ok("fallback", "%s: %s\n%s", e.Model, provider.Detail, timeoutsOf(e))
+	return ok("fallback", "%s: %s\n%s", e.Model, server.Detail, timeoutsOf(e))
 }
 
-func checkWindow(e config.Endpoint, listed int) Check {
+func checkWindow(e provider.Endpoint, listed int) Check {
 	switch {
 	case e.ContextLength > 0:
 		return ok("window", "%d tokens, from model.context_length", e.ContextLength)
@@ -94,12 +95,12 @@ func checkWindow(e config.Endpoint, listed int) Check {
 	return ok("window", "%d tokens, assumed; model.context_length sets it", compress.DefaultWindow)
 }
 
-func timeoutsOf(e config.Endpoint) string {
+func timeoutsOf(e provider.Endpoint) string {
 	return fmt.Sprintf("request, to the first token: %s (%s)\nstale, between tokens: %s (%s)",
 		inSeconds(e.FirstTokenTimeout), e.FirstTokenOrigin, inSeconds(e.StaleTimeout), e.StaleOrigin)
 }
 
-func (d *Doctor) checkCompression(e config.Endpoint, window int) Check {
+func (d *Doctor) checkCompression(e provider.Endpoint, window int) Check {
 	options := native.CompressionOptions(d.Settings)
 	if !options.Enabled {
 		return warn("compression", "off, so a conversation that outgrows the window ends its session")
@@ -110,7 +111,7 @@ func (d *Doctor) checkCompression(e config.Endpoint, window int) Check {
 }
 
 // checkSummariser only warns, since a session goes on without a summariser.
-func checkSummariser(ctx context.Context, settings *config.Config, e config.Endpoint) Check {
+func checkSummariser(ctx context.Context, settings *config.Config, e provider.Endpoint) Check {
 	const name, without = "summariser", "; until that is mended, old steps are listed rather than summarised"
 	if !settings.Compression.Enabled {
 		return ok(name, "not used")

@@ -11,6 +11,7 @@ import (
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/backends"
+	"github.com/berth/berth/backends/all"
 	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/store"
@@ -48,9 +49,9 @@ func (d *Doctor) checkSandbox(ctx context.Context) []Check {
 
 // checkVendor says which of the backends in use has never met its real service.
 func (d *Doctor) checkVendor() (checks []Check) {
-	for _, vendor := range []string{"modal", "daytona"} {
-		if d.Settings.Terminal.Backend == vendor || d.Settings.Delegation.Backend == vendor {
-			checks = append(checks, warn("vendor", "the %s backend has not been run against the real service, only against a stand-in written from its source", vendor))
+	for _, backend := range all.Backends {
+		if inUse := d.Settings.Terminal.Backend == backend.Name || d.Settings.Delegation.Backend == backend.Name; inUse && backend.Untried {
+			checks = append(checks, warn("vendor", "the %s backend has not been run against the real service, only against a stand-in written from its source", backend.Name))
 		}
 	}
 	return checks

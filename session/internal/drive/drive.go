@@ -11,6 +11,7 @@ import (
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/agent/delegate"
 	"github.com/berth/berth/agent/guard"
+	"github.com/berth/berth/backends"
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/internal/web"
@@ -134,7 +135,7 @@ type Spawner interface {
 	// It fails only if no child has started. The caller hands the child's session to the cleaner, or closes it.
 	Spawn(ctx context.Context, spec ChildSpec, driver Driver) (*Child, error)
 	// RequireBackend returns an error if no child could run on a backend.
-	RequireBackend(ctx context.Context, name string) error
+	RequireBackend(ctx context.Context, name backends.Name) error
 }
 
 // A ChildSpec is what a turn asks of a session that it starts.
@@ -145,7 +146,7 @@ type ChildSpec struct {
 	// Exact is the checkpoint that Base was made of, where the child's work comes back as files.
 	Exact string
 	// Backend is empty for the parent's backend.
-	Backend string
+	Backend backends.Name
 	Check   store.Script
 	// Toolsets narrow the parent's toolsets. The empty list keeps them all.
 	Toolsets []string

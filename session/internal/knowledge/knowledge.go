@@ -67,7 +67,7 @@ func (s Scope) Library() skills.Library {
 			library.Others = append(library.Others, filepath.Join(settings.Home, dir), filepath.Join(settings.HermesHome, dir))
 		}
 	}
-	if settings.Terminal.Backend == "local" {
+	if settings.Backend.OnThisSystem {
 		library.System = runtime.GOOS
 	}
 	return library

@@ -12,6 +12,7 @@ import (
 	"github.com/berth/berth/agent/model/chat"
 	"github.com/berth/berth/agent/model/responses"
 	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/config/provider"
 	"github.com/berth/berth/session/internal/usage"
 )
 
@@ -27,7 +28,7 @@ var formats = map[string]struct {
 
 // A Choice is the model of one turn. The zero value is no model.
 type Choice struct {
-	Endpoint config.Endpoint
+	Endpoint provider.Endpoint
 	// Pinned are the settings by which the command line has chosen the model, as KEY=VALUE.
 	Pinned []string
 	// Routes begin with the endpoint, and go on with its fallbacks.
@@ -41,7 +42,7 @@ type Choice struct {
 // Choose resolves the main model. A resumed session keeps what its earlier command line has pinned,
 // so that its conversation goes to no other endpoint unasked, unless today's command line names a provider.
 func Choose(settings *config.Config, pinned []string) (c Choice, err error) {
-	if provider, _ := settings.Get("model.provider"); len(pinned) > 0 && !provider.Flag {
+	if chosen, _ := settings.Get("model.provider"); len(pinned) > 0 && !chosen.Flag {
 		if settings, err = settings.With(pinned, nil); err != nil {
 			return c, usage.Wrap(err)
 		}
@@ -75,7 +76,7 @@ func (c Choice) ForChild(name string) (_ Choice, err error) {
 }
 
 // CheckCost refuses a budget in dollars for an endpoint whose cost is known to be beyond counting.
-func CheckCost(settings *config.Config, e config.Endpoint) error {
+func CheckCost(settings *config.Config, e provider.Endpoint) error {
 	if settings.Agent.MaxCostUSD > 0 && guard.Price(settings.Model.Price) == (guard.Price{}) && !e.MayReportCost() {
 		return usage.Wrap(guard.ErrNoPrice)
 	}
@@ -83,11 +84,11 @@ func CheckCost(settings *config.Config, e config.Endpoint) error {
 }
 
 // ListedWindow asks an endpoint how many tokens its model takes.
-func ListedWindow(ctx context.Context, e config.Endpoint) (int, error) {
+func ListedWindow(ctx context.Context, e provider.Endpoint) (int, error) {
 	return formats[e.APIMode].window(ctx, toEndpoint(e))
 }
 
-func toEndpoint(e config.Endpoint) model.Endpoint {
+func toEndpoint(e provider.Endpoint) model.Endpoint {
 	return model.Endpoint{
 		Provider: e.Provider, Model: e.Model, BaseURL: e.BaseURL, APIKey: e.APIKey,
 		ReasoningEffort: e.ReasoningEffort, CacheTTL: e.CacheTTL, MaxTokens: e.MaxTokens,
@@ -96,7 +97,7 @@ func toEndpoint(e config.Endpoint) model.Endpoint {
 	}
 }
 
-func open(e config.Endpoint) model.Model { return formats[e.APIMode].open(toEndpoint(e)) }
+func open(e provider.Endpoint) model.Model { return formats[e.APIMode].open(toEndpoint(e)) }
 
 // WithoutSecrets returns an address without its user and its query.
 func WithoutSecrets(address string) string {

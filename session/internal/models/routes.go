@@ -11,15 +11,16 @@ import (
 	"github.com/berth/berth/agent/compress"
 	"github.com/berth/berth/agent/model"
 	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/config/provider"
 	"github.com/berth/berth/internal/hint"
 )
 
 // findRoutes sets the main model and its fallbacks up, each with its summariser.
-func findRoutes(settings *config.Config, main config.Endpoint) (routes []agent.Route, notices []string) {
+func findRoutes(settings *config.Config, main provider.Endpoint) (routes []agent.Route, notices []string) {
 	fallbacks, problems := settings.Fallbacks(main)
 	// Routes with the same summariser share what is learnt of it.
 	summarisers := map[string]*compress.Summariser{}
-	for i, e := range append([]config.Endpoint{main}, fallbacks...) {
+	for i, e := range append([]provider.Endpoint{main}, fallbacks...) {
 		summariser, err := Summariser(settings, e)
 		if i == 0 && err != nil && settings.Compression.Enabled {
 			problems = append(problems, fmt.Errorf("a long conversation will be compressed without a summariser: %w", err))
@@ -44,7 +45,7 @@ func findRoutes(settings *config.Config, main config.Endpoint) (routes []agent.R
 }
 
 // Summariser returns the summariser for the current endpoint. On error it also returns a stub whose calls fail with that error.
-func Summariser(settings *config.Config, current config.Endpoint) (*compress.Summariser, error) {
+func Summariser(settings *config.Config, current provider.Endpoint) (*compress.Summariser, error) {
 	e, err := settings.Summariser(current)
 	if err != nil {
 		return &compress.Summariser{Name: "none", Model: unusable{err}, Window: &compress.Window{}}, err
@@ -72,9 +73,9 @@ func (u unusable) Complete(context.Context, model.Request) (model.Reply, error) 
 	return model.Reply{}, u.err
 }
 
-func nameOf(e config.Endpoint) string { return e.Model + " at " + WithoutSecrets(e.BaseURL) }
+func nameOf(e provider.Endpoint) string { return e.Model + " at " + WithoutSecrets(e.BaseURL) }
 
-func windowOf(e config.Endpoint) *compress.Window {
+func windowOf(e provider.Endpoint) *compress.Window {
 	return &compress.Window{Tokens: e.ContextLength, Output: e.MaxTokens, Listed: func(ctx context.Context) (int, error) {
 		return ListedWindow(ctx, e)
 	}}

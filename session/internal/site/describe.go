@@ -25,12 +25,12 @@ func (s *Site) Place() policy.Place {
 	if layout.State != "" {
 		place.Skills = s.SkillsDir()
 	}
-	if r.Backend == "local" {
+	if s.Settings.Backend.OnThisSystem {
 		place.Private = s.planner.Settings.PrivatePaths()
 		if userHome, err := os.UserHomeDir(); err == nil {
 			place.OtherHomes = []string{userHome}
 		}
-		if layout.Wall != "bubblewrap" { // commands see this machine's own paths
+		if !layout.Wall.OwnView { // commands see this machine's own paths
 			place.Resolve = userfile.Resolve
 		}
 	}
@@ -61,12 +61,13 @@ func (s *Site) String() string {
 	wall := "not confined"
 	if s.Layout.Confined {
 		wall = "confined"
-	} else if s.Layout.Wall == "landlock" {
-		wall = "under Landlock"
+	} else if s.Layout.Wall.GuardsOnlyFiles() {
+		wall = "under " + s.Layout.Wall.Name
 	}
-	machine := s.Record.Backend
-	if machine == "ssh" {
-		machine += " " + s.Settings.Terminal.SSHHost
+	machine := string(s.Record.Backend)
+	if key := s.Settings.Backend.HostKey; key != "" {
+		host, _ := s.Settings.Get(key) // the plan has reported any error
+		machine += " " + host.Text
 	}
 	return fmt.Sprintf("%s, %s, network %s", machine, wall, s.Layout.Network)
 }

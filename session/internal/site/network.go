@@ -1,12 +1,14 @@
 package site
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
 	"slices"
 	"strings"
 
+	"github.com/berth/berth/backends"
 	"github.com/berth/berth/internal/registry"
 	"github.com/berth/berth/internal/tunnel"
 	"github.com/berth/berth/policy/network"
@@ -21,15 +23,13 @@ func (s *Site) chooseNetwork() (err error) {
 	if !s.keepsNetwork {
 		r.Network = wanted
 	}
-	if s.Rules, err = network.Parse(s.Settings.Terminal.NetworkAllow); err != nil {
-		return err
-	}
-	return nil
+	s.Rules, err = network.Parse(s.Settings.Terminal.NetworkAllow)
+	return err
 }
 
 // explainNetwork adds to a backend's refusal that the network is the session's own, which no setting shows.
 func (s *Site) explainNetwork(err error) error {
-	if !s.keepsNetwork || !strings.Contains(err.Error(), "terminal.network") {
+	if !s.keepsNetwork || !errors.As(err, new(*backends.NetworkError)) {
 		return err
 	}
 	return fmt.Errorf("%w; or widen the network that the session has had, with --set terminal.network=open", err)
@@ -50,7 +50,7 @@ func (s *Site) TunnelOptions() (options tunnel.Options, env []string) {
 
 // unlessPassed leaves out what the user passes on by name, which keeps its credentials.
 func (s *Site) unlessPassed(env []string) []string {
-	passed := s.passedVariables()
+	passed := s.Settings.PassedVariables()
 	return slices.DeleteFunc(env, func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
 		return slices.ContainsFunc(passed, func(p string) bool { return strings.HasPrefix(strings.ToUpper(p), strings.ToUpper(name)+"=") })
@@ -59,7 +59,7 @@ func (s *Site) unlessPassed(env []string) []string {
 
 // RegistryUser returns the reader of the user's settings for package registries.
 func (s *Site) RegistryUser() registry.User {
-	return registry.NewUser(append(os.Environ(), s.passedVariables()...), append(s.hidden(), s.Record.Checkout))
+	return registry.NewUser(append(os.Environ(), s.Settings.PassedVariables()...), append(s.hidden(), s.Record.Checkout))
 }
 
 // Authorities returns the files of certificates that the sandbox must be given, by their paths there, and the variables that name them.

@@ -5,10 +5,10 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/backends"
-	"github.com/berth/berth/backends/ssh"
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/store"
@@ -23,7 +23,8 @@ type Planner struct {
 	// Ask puts a question to the user, such as whether to trust a host's key. It may be nil.
 	Ask func(ctx context.Context, question string, secret bool) (string, error)
 
-	logins ssh.Logins
+	// shared is for the backends, which keep in it what outlasts one sandbox, such as a login.
+	shared sync.Map
 }
 
 // A Request says whose sandbox is wanted.
@@ -73,7 +74,7 @@ func (p *Planner) Plan(ctx context.Context, request Request) (*Site, error) {
 	if err := s.choose(); err != nil {
 		return s, usage.Wrap(err)
 	}
-	backend, sandbox, err := s.backend(s.Record.Backend)
+	backend, sandbox, err := s.newBackend(s.Record.Backend)
 	if err != nil {
 		return s, usage.Wrap(err)
 	}
@@ -105,7 +106,7 @@ func (s *Site) choose() (err error) {
 		}
 	}
 	r.Backend = s.Settings.Terminal.Backend
-	if r.Location() == store.OnSSHHost && r.Backend != "ssh" {
+	if r.Location() == store.OnSSHHost && s.Settings.Backend.HostKey == "" {
 		return hint.Errorf("the session %s works in a folder on an SSH host, of which %s has no copy", r.ID, r.Backend).
 			Hint("resume it with --backend ssh")
 	}
@@ -118,18 +119,6 @@ func (s *Site) Close() error {
 		return nil
 	}
 	return s.Backend.Close()
-}
-
-// Destroy removes a sandbox that a session has had.
-func (p *Planner) Destroy(ctx context.Context, request Request, sandbox store.Sandbox) error {
-	request.Earlier = &sandbox
-	s := p.newSite(request)
-	backend, _, err := s.backend(sandbox.Backend)
-	if err != nil {
-		return err
-	}
-	defer s.progress("", 0, 0)
-	return errors.Join(backend.Destroy(ctx), backend.Close())
 }
 
 func (s *Site) progress(what string, done, total int64) {

@@ -202,7 +202,7 @@ func (t *Turn) markRunning() agent.SessionStarted {
 	r := t.Env.Record()
 	started := agent.SessionStarted{
 		Model: chosen.Endpoint.Model, Resumed: t.Env.Resumed,
-		Backend: r.Backend, Confined: r.Confined, Network: r.Network, Base: r.Base,
+		Backend: string(r.Backend), Confined: r.Confined, Network: r.Network, Base: r.Base,
 	}
 	t.ledger().SetClock(kind != drive.UserCommand && kind != drive.Lent)
 	t.ledger().Edit(func(r *store.Session) {
@@ -239,7 +239,7 @@ func (t *Turn) create() error {
 	if t.parent == nil || r.Role == store.Checker {
 		return nil
 	}
-	return t.parent.ledger().Save(agent.ChildStarted{Child: r.ID, Title: r.Title, Backend: r.Backend, Step: r.Step, Item: r.Item})
+	return t.parent.ledger().Save(agent.ChildStarted{Child: r.ID, Title: r.Title, Backend: string(r.Backend), Step: r.Step, Item: r.Item})
 }
 
 // launch starts what runs beside the driver: the sandbox, the watch for a stop, and the advice.

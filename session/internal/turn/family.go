@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth/berth/agent/delegate"
 	"github.com/berth/berth/agent/guard"
+	"github.com/berth/berth/backends"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/internal/web"
 	"github.com/berth/berth/session/internal/box"
@@ -101,12 +102,12 @@ func (t *Turn) childRecord(spec drive.ChildSpec) store.Session {
 }
 
 // RequireBackend implements [drive.Spawner].
-func (t *Turn) RequireBackend(ctx context.Context, name string) error {
+func (t *Turn) RequireBackend(ctx context.Context, name backends.Name) error {
 	if t.Env.Site.Backend == nil { // the turn's own backend is out of reach, which ends the turn
 		return nil
 	}
 	request := box.SiteRequest(t.Env.Session)
-	request.Record.InPlace = false
+	request.Record.SetLocation(store.InWorktree, "")
 	planned, err := t.Env.Site.PlanChild(ctx, request, name)
 	return errors.Join(err, planned.Close())
 }

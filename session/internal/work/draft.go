@@ -59,10 +59,14 @@ func (o *Opener) Draft(ctx context.Context, task string, origin Origin) (*Sessio
 
 // Locate notes in the record of a new session where its files are to live, as the settings say.
 func (o *Opener) Locate(r *store.Session) {
-	r.InPlace = !o.Settings.Worktree
-	if r.InPlace && o.Settings.Terminal.Backend == "ssh" {
-		r.Project = o.Settings.Terminal.Cwd
+	switch {
+	case o.Settings.Worktree:
+		r.SetLocation(store.InWorktree, "")
+	case o.Settings.Backend.HostKey != "":
+		r.SetLocation(store.OnSSHHost, o.Settings.Terminal.Cwd)
 		r.Dir = ""
+	default:
+		r.SetLocation(store.InCheckout, "")
 	}
 }
 

@@ -1,0 +1,182 @@
+package provider
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/internal/config/setting"
+	"github.com/berth/berth/internal/hint"
+)
+
+// ChildEndpoint resolves the model for a subagent of the one at parent.
+// A name that is not empty beats delegation.model.
+func (r *Resolver) ChildEndpoint(parent Endpoint, name string) (e Endpoint, err error) {
+	const section = "delegation"
+	for _, key := range []string{"model", "provider", "base_url"} {
+		if err := need(r.entries.Under(section, key)); err != nil {
+			return e, err
+		}
+	}
+	route := r.settings.Delegation
+	if strings.EqualFold(route.Provider, "main") {
+		route.Provider = auto
+	}
+	route.Model = cmp.Or(name, route.Model, parent.Model)
+	if providerOf(route.Provider, route.BaseURL) != auto {
+		e, err = r.resolveBeside(parent, section, route, "")
+		e.ReasoningEffort, e.CacheTTL, e.MaxTokens = parent.ReasoningEffort, parent.CacheTTL, parent.MaxTokens
+		return e, err
+	}
+	e = parent.withModel(route.Model)
+	e.APIKey = cmp.Or(route.APIKey, e.APIKey)
+	if t, err := r.findTarget("model", r.mainRoute()); err == nil && t.name == e.Provider && e.Model != parent.Model {
+		own, err := r.endpointAt(t, route, "")
+		if err != nil {
+			return e, err
+		}
+		e.FirstTokenTimeout, e.StaleTimeout, e.PlainTimeout = own.FirstTokenTimeout, own.StaleTimeout, own.PlainTimeout
+	}
+	return e, need(r.entries.Under(section, "api_key"))
+}
+
+// Fallbacks resolves the models that stand in for main, in order. One that
+// cannot be used is left out, with an error that says why.
+func (r *Resolver) Fallbacks(main Endpoint) (endpoints []Endpoint, problems []error) {
+	for i, route := range slices.Concat(r.settings.FallbackProviders, r.settings.FallbackModel) {
+		section := "fallback_providers"
+		if i >= len(r.settings.FallbackProviders) {
+			section = "fallback_model"
+		}
+		e, err := r.resolveFallback(main, section, route)
+		if err != nil {
+			problems = append(problems, fmt.Errorf("%s: %s cannot be used: %w", section, route.Model, err))
+		} else if !e.is(main) && !slices.ContainsFunc(endpoints, e.is) {
+			e.ReasoningEffort, e.CacheTTL, e.MaxTokens = main.ReasoningEffort, main.CacheTTL, main.MaxTokens
+			endpoints = append(endpoints, e)
+		}
+	}
+	return endpoints, problems
+}
+
+func (r *Resolver) resolveFallback(main Endpoint, section string, f Fallback) (Endpoint, error) {
+	for _, value := range []string{f.Provider, f.Model, f.BaseURL, f.APIKey, f.KeyEnv, f.APIMode} {
+		_, err := r.env.Expand(value)
+		if unset, ok := errors.AsType[setting.UnsetError](err); ok {
+			return Endpoint{}, unset.Explain(unset)
+		}
+	}
+	if _, ok := APIMode.Parse(f.APIMode); f.APIMode != "" && !ok {
+		return Endpoint{}, hint.Errorf("api_mode: %s %w", setting.Shown(f.APIMode), setting.ErrUnsupported).Hint("use %s", APIMode.Want)
+	}
+	if f.APIKey == "" && f.KeyEnv != "" {
+		key, ok := r.env.FirstVariable(f.KeyEnv)
+		if !ok {
+			return Endpoint{}, hint.Errorf("the variable that its key_env names is not set").Hint("berth config set %s YOUR_KEY", f.KeyEnv)
+		}
+		f.APIKey = key.Text
+	}
+	return r.resolveBeside(main, section, f.Route, f.APIKey)
+}
+
+func (e Endpoint) is(other Endpoint) bool {
+	return e.BaseURL == other.BaseURL && e.Model == other.Model && e.APIKey == other.APIKey && e.APIMode == other.APIMode
+}
+
+// Summariser resolves the model that compresses a conversation with the model at current.
+func (r *Resolver) Summariser(current Endpoint) (e Endpoint, err error) {
+	const section = "auxiliary.compression"
+	own := r.settings.Auxiliary.Compression
+	if err := need(r.entries.Under("auxiliary", "compression")); err != nil {
+		return e, err
+	}
+	route := own.Route
+	if strings.EqualFold(route.Provider, "main") {
+		route.Provider = auto
+	}
+	// A model or a key that is named here is meant for the main provider, and not for its fallbacks.
+	if route.Model != "" || route.APIKey != "" || providerOf(route.Provider, route.BaseURL) != auto {
+		if current, err = r.Endpoint(); err != nil {
+			return e, err
+		}
+	}
+	if key := r.entries[section+".api_key"]; providerOf(route.Provider, route.BaseURL) != auto {
+		route.Model = cmp.Or(route.Model, current.Model)
+		e, err = r.resolveBeside(current, section, route, "")
+	} else if key != nil && key.Err != nil {
+		err = key.Err
+	} else {
+		e = current.withModel(route.Model)
+		e.APIKey, e.ReasoningEffort, e.MaxTokens = cmp.Or(route.APIKey, e.APIKey), "", 0
+	}
+	// Its prompts have nothing in common, so writing them to a cache would only cost.
+	e.CacheTTL, e.ContextLength = "off", cmp.Or(own.ContextLength, e.ContextLength)
+	e.FirstTokenTimeout, e.StaleTimeout, e.PlainTimeout = r.settings.Compression.ContextTimeoutSeconds, r.settings.Compression.ContextTimeoutSeconds, own.Timeout
+	return e, err
+}
+
+// withModel returns the endpoint with another of its models, unless that is empty.
+func (e Endpoint) withModel(name string) Endpoint {
+	if v := cmp.Or(vendorAt(e.BaseURL), vendorNamed(e.Provider)); v != nil {
+		name = v.ownName(name)
+	}
+	if name != "" && name != e.Model {
+		e.Model, e.ContextLength = name, 0
+	}
+	return e
+}
+
+// resolveBeside resolves a second route, with its own key if that is not empty.
+// It gets main's key only where it leads to main's own address.
+func (r *Resolver) resolveBeside(main Endpoint, section string, route Route, key string) (Endpoint, error) {
+	if providerOf(route.Provider, route.BaseURL) == custom && main.Provider == custom && r.settings.Providers[custom].BaseURL == "" {
+		route.BaseURL = cmp.Or(route.BaseURL, main.BaseURL)
+	}
+	t, err := r.findTarget(section, route)
+	if err != nil {
+		return Endpoint{}, err
+	}
+	t.elsewhere = route.BaseURL != "" && r.isElsewhere(t, main)
+	atMain := t.name == main.Provider && strings.TrimRight(t.baseURL, "/") == strings.TrimRight(main.BaseURL, "/")
+	if key == "" {
+		found, err := r.findKey(t)
+		if key = found.Text; key == "" && atMain && r.entries[section+".api_key"] == nil {
+			key = main.APIKey
+		} else if err != nil {
+			return Endpoint{}, err
+		}
+	}
+	if atMain {
+		route.APIMode = cmp.Or(route.APIMode, main.APIMode)
+	}
+	e, err := r.endpointAt(t, route, key)
+	if atMain && e.Model == main.Model {
+		e.ContextLength = main.ContextLength
+	}
+	return e, err
+}
+
+// isElsewhere reports whether a target's block under providers is known to be meant for other servers.
+func (r *Resolver) isElsewhere(t target, main Endpoint) bool {
+	var servers []string
+	if own := r.settings.Providers[t.block].BaseURL; own != "" {
+		servers = append(servers, serverOf(own))
+	} else if t.named != nil && !t.named.selfHosted {
+		servers = append(servers, serverOf(t.named.baseURL))
+	}
+	if t.name == main.Provider {
+		servers = append(servers, serverOf(main.BaseURL))
+	}
+	return len(servers) > 0 && !slices.Contains(servers, serverOf(t.baseURL))
+}
+
+func serverOf(baseURL string) string {
+	u, err := url.Parse(baseURL)
+	if err != nil {
+		return ""
+	}
+	return u.Scheme + "://" + strings.ToLower(u.Host)
+}

@@ -1,0 +1,92 @@
+// Package provider works out from the settings how to reach a model: its address, its key, its wire format and its timeouts.
+//
+// A key is sent only to the server that it was given for.
+package provider
+
+import (
+	"time"
+
+	"github.com/berth/berth/internal/config/setting"
+)
+
+// Route names a model and the way to it.
+type Route struct {
+	Provider, Model, BaseURL, APIKey, APIMode string
+}
+
+// Fallback is a model that stands in for the main one. A reference to an unset
+// variable, or what Berth lacks, stays as written, so that it stops no other.
+type Fallback struct {
+	Route
+	// KeyEnv names the variable that holds its key, unless APIKey is set.
+	KeyEnv string
+}
+
+// Model is the main model as the user wrote it. Config.Endpoint resolves it.
+type Model struct {
+	Default, Provider, BaseURL, APIKey, APIMode string
+	MaxTokens, ContextLength                    int
+	Price                                       struct{ Input, Output, Cached float64 }
+}
+
+// Provider is one of the user's own, or changes to a known one.
+type Provider struct {
+	BaseURL, APIKey, KeyEnv, APIMode string
+	ExtraHeaders                     map[string]string
+	ExtraBody                        map[string]any
+	RequestTimeout                   time.Duration `key:"request_timeout_seconds"`
+	StaleTimeout                     time.Duration `key:"stale_timeout_seconds"`
+	Models                           map[string]ModelTimeouts
+}
+
+// ModelTimeouts beat their provider's.
+type ModelTimeouts struct {
+	Timeout      time.Duration `key:"timeout_seconds"`
+	StaleTimeout time.Duration `key:"stale_timeout_seconds"`
+}
+
+// Summariser is the model that compresses.
+type Summariser struct {
+	Route
+	Timeout       time.Duration
+	ContextLength int
+}
+
+// APIMode is the kind of the settings that name a wire format.
+var APIMode = setting.OneOf(chatCompletions+"|openai_chat", anthropicMessages, openAIResponses).Lacking("bedrock_converse", "codex_app_server")
+
+// settings are the keys that a [Resolver] goes by.
+type settings struct {
+	Model                            Model
+	Providers                        map[string]Provider
+	FallbackProviders, FallbackModel []Fallback
+	PromptCaching                    struct{ CacheTTL string }
+	Agent                            struct{ ReasoningEffort string }
+	Auxiliary                        struct{ Compression Summariser }
+	Delegation                       Route
+	Compression                      struct{ ContextTimeoutSeconds time.Duration }
+}
+
+// An Environment answers what the entries alone cannot.
+type Environment interface {
+	// FirstVariable returns the first of the named variables that has a value.
+	FirstVariable(names ...string) (setting.Value, bool)
+	// Expand replaces the references to variables in a text.
+	Expand(text string) (string, error)
+	// Default returns the entry that the setting at a path has if no source sets it, or nil.
+	Default(path []string) *setting.Entry
+}
+
+// A Resolver turns the routes in the settings into endpoints.
+type Resolver struct {
+	settings settings
+	entries  setting.Entries
+	env      Environment
+}
+
+// NewResolver returns the resolver for the entries in force.
+func NewResolver(entries setting.Entries, env Environment) *Resolver {
+	r := &Resolver{entries: entries, env: env}
+	entries.Decode(&r.settings)
+	return r
+}
