@@ -1,3 +1,6 @@
+// Package agent has the vocabulary of a session: the events that it emits, and the reasons why a turn stops.
+// Together with package session, these names are Berth's public API. The packages below this one, which begin
+// with the loop in agent/loop, are parts of the program and may change in any release.
 package agent
 
 import (
@@ -9,15 +12,14 @@ import (
 	"github.com/berth/berth/policy"
 )
 
-// Event is something that happened in a session. One stream of them feeds the
-// terminal, the JSON output, the log and the store.
+// An Event is something that happened in a session. One stream of events feeds the terminal, the JSON output,
+// the log and the store. An event that is stored must be listed in storedEvents.
 type Event interface {
-	// Type is the event's name in JSON. It is empty for an event that is
-	// only shown as it happens, and not kept.
+	// Type returns the event's name in JSON. It is empty for an event that is shown live and never stored.
 	Type() string
 }
 
-// SessionStarted begins a turn, also one that resumes a session.
+// SessionStarted begins every turn, whether the session is new or resumed.
 type SessionStarted struct {
 	Model    string `json:"model,omitempty"`
 	Backend  string `json:"backend"`
@@ -29,18 +31,24 @@ type SessionStarted struct {
 	Summariser string `json:"summariser,omitempty"`
 }
 
-// Message is a message of the user's or the model's.
+// Type implements [Event].
+func (SessionStarted) Type() string { return "session_started" }
+
+// Message is a message from the user or from the model.
 type Message struct {
 	Role  model.Role   `json:"role"`
 	Text  string       `json:"text"`
 	Usage *model.Usage `json:"usage,omitempty"`
-	// Summary marks the reply that follows a limit, which is not a turn.
+	// Summary marks the reply that sums up the work after a limit. It does not count as a turn.
 	Summary bool `json:"summary,omitempty"`
 	// Entry is the message as the conversation holds it.
 	Entry model.Message `json:"-"`
 }
 
-// ToolCall is a call that is about to be checked and run.
+// Type implements [Event].
+func (Message) Type() string { return "message" }
+
+// ToolCall is a call that is about to be judged by the policy and, if allowed, run.
 type ToolCall struct {
 	// ID is empty for the user's own command.
 	ID   string `json:"id"`
@@ -49,7 +57,10 @@ type ToolCall struct {
 	Arguments json.RawMessage `json:"arguments"`
 }
 
-// ToolResult is what the model is told of a call.
+// Type implements [Event].
+func (ToolCall) Type() string { return "tool_call" }
+
+// ToolResult is the result of a call, as the model gets it.
 type ToolResult struct {
 	ID     string `json:"id"`
 	Tool   string `json:"tool"`
@@ -61,14 +72,20 @@ type ToolResult struct {
 	Entry model.Message `json:"-"`
 }
 
-// ModelRetry is a failed call to the model that will be made again.
+// Type implements [Event].
+func (ToolResult) Type() string { return "tool_result" }
+
+// ModelRetry is a failed request to the model that will be sent again.
 type ModelRetry struct {
 	Attempt     int     `json:"attempt"`
 	Error       string  `json:"error"`
 	WaitSeconds float64 `json:"wait_seconds"`
 }
 
-// ModelFallback is a change to another model. Without an Error, it is back to one that had failed before.
+// Type implements [Event].
+func (ModelRetry) Type() string { return "model_retry" }
+
+// ModelFallback is a switch to another model. Without an Error, it is a return to a model that had failed.
 type ModelFallback struct {
 	From         string `json:"from"`
 	FromProvider string `json:"from_provider"`
@@ -76,6 +93,9 @@ type ModelFallback struct {
 	ToProvider   string `json:"to_provider"`
 	Error        string `json:"error,omitempty"`
 }
+
+// Type implements [Event].
+func (ModelFallback) Type() string { return "model_fallback" }
 
 // Compression is an attempt to make the conversation smaller. Its sizes are in tokens.
 type Compression struct {
@@ -90,11 +110,14 @@ type Compression struct {
 	Usage      model.Usage `json:"usage"`
 	// Error says why the summariser gave no summary.
 	Error string `json:"error,omitempty"`
-	// State is the conversation from now on, unless that is unchanged.
+	// State is the conversation after the compression. It is nil if nothing changed.
 	State *compress.State `json:"-"`
 }
 
-// Guardrail is a rule that a tool call has met.
+// Type implements [Event].
+func (Compression) Type() string { return "compression" }
+
+// Guardrail says that a tool call has triggered one of the guardrails' rules.
 type Guardrail struct {
 	Rule string `json:"rule"`
 	// Action is warn, refuse or stop.
@@ -104,26 +127,37 @@ type Guardrail struct {
 	Text   string `json:"text"`
 }
 
+// Type implements [Event].
+func (Guardrail) Type() string { return "guardrail" }
+
 // ApprovalRequested is a question that has begun to wait for a person.
 type ApprovalRequested struct {
 	ID      string `json:"id"`
 	Command string `json:"command"`
 	Reason  string `json:"reason"`
-	// Queued says that it is not put at the terminal.
+	// Queued says that the question waits in the queue, and is not asked at the terminal.
 	Queued bool `json:"queued"`
 }
 
-// Approval is a decision other than a plain allow.
+// Type implements [Event].
+func (ApprovalRequested) Type() string { return "approval_requested" }
+
+// Approval is a decision of the gate, other than a plain allow.
 type Approval struct {
 	Command  string         `json:"command"`
 	Decision policy.Verdict `json:"decision"`
-	// By is user, policy, a setting's key, or why no answer came: unattended, timeout, interruption or error.
+	// By says who or what decided: user, policy, or a setting's key. If no answer came, it says why: unattended,
+	// timeout, interruption or error.
 	By     string `json:"by"`
 	Reason string `json:"reason"`
-	// Scope is once, session or always, where a user has approved. Earlier says that this was of another call.
+	// Scope is how far a user's approval reaches: once, session or always. Earlier says that the user gave the
+	// approval for an earlier call.
 	Scope   string `json:"scope,omitempty"`
 	Earlier bool   `json:"earlier,omitempty"`
 }
+
+// Type implements [Event].
+func (Approval) Type() string { return "approval" }
 
 // Checkpoint is a state of the session's files that undo can go back to.
 type Checkpoint struct {
@@ -131,23 +165,29 @@ type Checkpoint struct {
 	Commit string `json:"commit"`
 	// Reason is start, setup, work, child, steps, edit or undo.
 	Reason string `json:"reason"`
-	// Files counts the files that changed, and Paths has the first of them.
+	// Files counts the files that changed. Paths names some or all of them.
 	Files int      `json:"files"`
 	Paths []string `json:"paths"`
 }
 
+// Type implements [Event].
+func (Checkpoint) Type() string { return "checkpoint" }
+
 // Saved is a write to memory or to a skill, which outlives the sandbox.
 type Saved struct {
-	// Kind is memory, user or skill. Name is a skill's, with the path of a file in it.
+	// Kind is memory, user or skill. Name is the skill's name, followed by the path of a file in the skill.
 	Kind   string `json:"kind"`
 	Name   string `json:"name,omitempty"`
 	Action string `json:"action"`
-	// Text is a memory's entry, or a skill's description.
+	// Text is the memory's entry, or the skill's description.
 	Text string `json:"text,omitempty"`
 	// Scope is shared, or repository if only that repository's sessions get it. Path is the file or folder on the host.
 	Scope string `json:"scope,omitempty"`
 	Path  string `json:"path,omitempty"`
 }
+
+// Type implements [Event].
+func (Saved) Type() string { return "saved" }
 
 // SessionFinished ends a turn.
 type SessionFinished struct {
@@ -157,74 +197,53 @@ type SessionFinished struct {
 	Branch     string     `json:"branch,omitempty"`
 }
 
-// Text is the next piece of a reply that is arriving.
-type Text string
-
-// Waiting says what the session is busy with, and how far that is if Total is
-// set. With nothing in For, the wait is over.
-type Waiting struct {
-	For         string
-	Done, Total int
-	// Bytes says that those count bytes.
-	Bytes bool
-	// Limit, unless it is zero, is the longest that the wait can take.
-	Limit time.Duration
-	// Silent is set on a wait that is announced again and again while it
-	// advances. It names the wait since the last time, and Limit bounds only that.
-	Silent string
-	// Sandbox marks the sandbox's own work, which goes on beside the loop's.
-	Sandbox bool
-}
-
-// Type implements [Event].
-func (SessionStarted) Type() string { return "session_started" }
-
-// Type implements [Event].
-func (Message) Type() string { return "message" }
-
-// Type implements [Event].
-func (ToolCall) Type() string { return "tool_call" }
-
-// Type implements [Event].
-func (ToolResult) Type() string { return "tool_result" }
-
-// Type implements [Event].
-func (ModelRetry) Type() string { return "model_retry" }
-
-// Type implements [Event].
-func (ModelFallback) Type() string { return "model_fallback" }
-
-// Type implements [Event].
-func (Compression) Type() string { return "compression" }
-
-// Type implements [Event].
-func (Guardrail) Type() string { return "guardrail" }
-
-// Type implements [Event].
-func (ApprovalRequested) Type() string { return "approval_requested" }
-
-// Type implements [Event].
-func (Approval) Type() string { return "approval" }
-
-// Type implements [Event].
-func (Checkpoint) Type() string { return "checkpoint" }
-
-// Type implements [Event].
-func (Saved) Type() string { return "saved" }
-
 // Type implements [Event].
 func (SessionFinished) Type() string { return "session_finished" }
+
+// Text is the next piece of a reply that is being streamed.
+type Text string
 
 // Type implements [Event].
 func (Text) Type() string { return "" }
 
+// Waiting says what the session is busy with. If Total is set, Done says how far it is. An empty For means
+// that the wait is over.
+type Waiting struct {
+	For         string
+	Done, Total int
+	// Bytes says that Done and Total count bytes.
+	Bytes bool
+	// Limit, unless it is zero, is the longest that the wait can take.
+	Limit time.Duration
+	// Silent is set for a wait that is announced again each time that it advances, such as a streamed reply. It
+	// describes the silence since the last announcement, and Limit then applies to that silence.
+	Silent string
+	// Sandbox marks the sandbox's own work, such as its setup, which runs at the same time as the loop.
+	Sandbox bool
+}
+
 // Type implements [Event].
 func (Waiting) Type() string { return "" }
 
-func newToolCall(call model.Call) ToolCall {
-	arguments := []byte(call.Arguments)
-	if !json.Valid(arguments) {
-		arguments, _ = json.Marshal(call.Arguments) // a string always encodes
-	}
-	return ToolCall{ID: call.ID, Tool: call.Name, Arguments: arguments}
+// Reset begins a fresh conversation on the same files.
+type Reset struct {
+	// By is user, or the rule of session_reset: idle or daily.
+	By string `json:"by"`
 }
+
+// Type implements [Event].
+func (Reset) Type() string { return "reset" }
+
+// LastChance says that the model was asked to save to its memory before its conversation was shortened.
+type LastChance struct {
+	Usage model.Usage `json:"usage"`
+}
+
+// Type implements [Event].
+func (LastChance) Type() string { return "last_chance" }
+
+// Edits is the beginning of a patch that shows what a step has changed. Only a chat emits it.
+type Edits string
+
+// Type implements [Event].
+func (Edits) Type() string { return "" }

@@ -9,39 +9,44 @@ import (
 type Verify struct {
 	Passed  bool `json:"passed"`
 	Attempt int  `json:"attempt"`
-	// Command is the one that has failed, or else the last. Output ends with how it did.
+	// Command is the command that failed, or else the last command. The last line of Output is its status.
 	Command string `json:"command"`
 	Output  string `json:"output"`
-	// Denied says that the policy did not let it run, which no change to the files can mend.
+	// Denied says that the policy refused the command, which no change to the files can fix.
 	Denied bool `json:"denied,omitempty"`
 }
 
-// Failure says in one line why a check has not passed.
+// Type implements [Event].
+func (Verify) Type() string { return "verify" }
+
+// Failure says in one line why the check did not pass.
 func (v Verify) Failure() string {
-	return fmt.Sprintf("%.200s %.400s", firstLine(v.Command), v.Output[strings.LastIndexByte(v.Output, '\n')+1:])
+	command, _, _ := strings.Cut(v.Command, "\n")
+	status := v.Output[strings.LastIndexByte(v.Output, '\n')+1:]
+	return fmt.Sprintf("%.200s %.400s", command, status)
 }
 
-func firstLine(text string) string {
-	line, _, _ := strings.Cut(text, "\n")
-	return line
-}
-
-// ChildStarted is a subagent, a pipeline's step or an attempt that has begun. Its own events name it as their session.
+// ChildStarted says that a subagent, a pipeline's step or an attempt has begun. The child's own events have
+// the child's id as their session.
 type ChildStarted struct {
 	Child string `json:"child"`
-	// Title is the beginning of its task.
+	// Title is the beginning of the child's task.
 	Title   string `json:"title"`
 	Backend string `json:"backend"`
 	Step    string `json:"step,omitempty"`
 	Item    string `json:"item,omitempty"`
 }
 
-// ChildFinished is the end of such a session.
+// Type implements [Event].
+func (ChildStarted) Type() string { return "child_started" }
+
+// ChildFinished says that a child session has ended.
 type ChildFinished struct {
 	Child      string     `json:"child"`
 	StopReason StopReason `json:"stop_reason"`
 	StopDetail string     `json:"stop_detail,omitempty"`
-	// Files counts those that it has changed. Merged says that its parent has taken them. Otherwise they are on Branch.
+	// Files counts the files that the child changed. Merged says that the parent has taken the changes. Otherwise
+	// they are on Branch.
 	Files     int      `json:"files"`
 	Merged    bool     `json:"merged"`
 	Branch    string   `json:"branch,omitempty"`
@@ -49,27 +54,21 @@ type ChildFinished struct {
 
 	Step string `json:"step,omitempty"`
 	Item string `json:"item,omitempty"`
-	// Job is a digest of all that a step was given, and Commit has its files.
+	// Job is a digest of everything that a pipeline's step was given. Commit has the files that the step left.
 	Job    string `json:"job,omitempty"`
 	Commit string `json:"commit,omitempty"`
 }
 
-// Step is a change in how a pipeline's step stands.
+// Type implements [Event].
+func (ChildFinished) Type() string { return "child_finished" }
+
+// Step says that a pipeline's step has changed its state.
 type Step struct {
 	Step string `json:"step"`
 	// State is pending, running, finished, failed or skipped.
 	State  string `json:"state"`
 	Reason string `json:"reason,omitempty"`
 }
-
-// Type implements [Event].
-func (Verify) Type() string { return "verify" }
-
-// Type implements [Event].
-func (ChildStarted) Type() string { return "child_started" }
-
-// Type implements [Event].
-func (ChildFinished) Type() string { return "child_finished" }
 
 // Type implements [Event].
 func (Step) Type() string { return "step" }

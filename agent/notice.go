@@ -2,7 +2,7 @@ package agent
 
 import "encoding/json"
 
-// Notice is something that the user should know.
+// Notice is a sentence that the user should read.
 type Notice string
 
 type noticeFields struct {

@@ -6,6 +6,15 @@ import (
 	"time"
 )
 
+// storedEvents has a decoder for each type of event that is stored.
+var storedEvents = []func(data []byte, name string) (Event, error){
+	decodeAs[SessionStarted], decodeAs[SessionFinished], decodeAs[Notice],
+	decodeAs[Message], decodeAs[ModelRetry], decodeAs[ModelFallback], decodeAs[Compression],
+	decodeAs[ToolCall], decodeAs[ToolResult], decodeAs[Guardrail], decodeAs[ApprovalRequested], decodeAs[Approval],
+	decodeAs[Checkpoint], decodeAs[Verify], decodeAs[ChildStarted], decodeAs[ChildFinished], decodeAs[Step],
+	decodeAs[Saved], decodeAs[Reset], decodeAs[LastChance],
+}
+
 // Record is an event with its session and time. In JSON it is one flat object.
 type Record struct {
 	Session string
@@ -19,7 +28,7 @@ type recordHeader struct {
 	Time    time.Time `json:"time"`
 }
 
-// MarshalJSON implements [json.Marshaler], for an event that has a type.
+// MarshalJSON implements [json.Marshaler]. An event without a type is written without its fields.
 func (r Record) MarshalJSON() ([]byte, error) {
 	header, err := json.Marshal(recordHeader{r.Event.Type(), r.Session, r.Time})
 	if err != nil || r.Event.Type() == "" {
@@ -41,13 +50,7 @@ func (r *Record) UnmarshalJSON(data []byte) error {
 		return err
 	}
 	r.Session, r.Time = header.Session, header.Time
-	for _, decode := range []func([]byte, string) (Event, error){
-		decodeAs[SessionStarted], decodeAs[Message], decodeAs[ToolCall], decodeAs[ToolResult],
-		decodeAs[ModelRetry], decodeAs[ModelFallback], decodeAs[Compression], decodeAs[Guardrail],
-		decodeAs[ApprovalRequested], decodeAs[Approval], decodeAs[Checkpoint], decodeAs[SessionFinished],
-		decodeAs[Verify], decodeAs[ChildStarted], decodeAs[ChildFinished], decodeAs[Step], decodeAs[Saved], decodeAs[Reset], decodeAs[LastChance],
-		decodeAs[Notice],
-	} {
+	for _, decode := range storedEvents {
 		if r.Event, err = decode(data, header.Type); r.Event != nil {
 			return err
 		}
@@ -55,7 +58,7 @@ func (r *Record) UnmarshalJSON(data []byte) error {
 	return fmt.Errorf("unknown type of event %q", header.Type)
 }
 
-// decodeAs returns nil if E is not the type with that name.
+// decodeAs decodes an event of the type E. It returns nil if name is the name of another type.
 func decodeAs[E Event](data []byte, name string) (Event, error) {
 	var event E
 	if event.Type() != name {

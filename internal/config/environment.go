@@ -142,7 +142,7 @@ func (env *environment) expand(text string, budget *int) (string, error) {
 			return "", v.err
 		}
 		if !set && fallback == "" {
-			return "", setting.UnsetError{name}
+			return "", setting.UnsetError{Name: name}
 		}
 		value := cmp.Or(v.value, fallback)
 		if *budget -= len(value); *budget < 0 {
@@ -156,7 +156,7 @@ func (env *environment) expand(text string, budget *int) (string, error) {
 		return text, nil
 	}
 	if text = out.String() + text; strings.TrimSpace(text) == "" {
-		return "", setting.UnsetError{last}
+		return "", setting.UnsetError{Name: last}
 	}
 	return text, nil
 }

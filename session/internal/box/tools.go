@@ -12,7 +12,7 @@ import (
 	"github.com/berth/berth/backends"
 )
 
-// Tools is a box as the model's tools and the loop use it. It is a [tools.Sandbox] and an [agent.Workspace].
+// Tools is a box as the model's tools and the loop use it. It is a [tools.Sandbox] and an [loop.Workspace].
 type Tools struct {
 	box *Box
 	// listed is a digest of the files of a project on an SSH host, at the last look.

@@ -11,6 +11,7 @@ import (
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/agent/delegate"
 	"github.com/berth/berth/agent/guard"
+	"github.com/berth/berth/agent/loop"
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/store"
@@ -95,7 +96,7 @@ type Env struct {
 	Site     *site.Site
 	Box      *box.Box
 	Gate     Gate
-	Journal  agent.Journal
+	Journal  loop.Journal
 	Children Spawner
 	Activity *activity.Monitor
 	Family   Family

@@ -6,7 +6,7 @@ import (
 	"github.com/berth/berth/agent"
 )
 
-// A Journal is the [agent.Journal] of a turn. It stores events in order, on a
+// A Journal is the [loop.Journal] of a turn. It stores events in order, on a
 // goroutine of its own, so that a step's checkpoint overlaps the next request to the model.
 type Journal struct {
 	ledger     *Ledger

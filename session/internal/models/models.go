@@ -5,8 +5,8 @@ import (
 	"context"
 	"net/url"
 
-	"github.com/berth/berth/agent"
 	"github.com/berth/berth/agent/guard"
+	"github.com/berth/berth/agent/loop"
 	"github.com/berth/berth/agent/model"
 	"github.com/berth/berth/agent/model/anthropic"
 	"github.com/berth/berth/agent/model/chat"
@@ -32,7 +32,7 @@ type Choice struct {
 	// Pinned are the settings by which the command line has chosen the model, as KEY=VALUE.
 	Pinned []string
 	// Routes begin with the endpoint, and go on with its fallbacks.
-	Routes []agent.Route
+	Routes []loop.Route
 	// Notices say which fallbacks or summarisers cannot be used.
 	Notices []string
 

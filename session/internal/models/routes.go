@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/berth/berth/agent"
 	"github.com/berth/berth/agent/compress"
+	"github.com/berth/berth/agent/loop"
 	"github.com/berth/berth/agent/model"
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/config/provider"
@@ -16,7 +16,7 @@ import (
 )
 
 // findRoutes sets the main model and its fallbacks up, each with its summariser.
-func findRoutes(settings *config.Config, main provider.Endpoint) (routes []agent.Route, notices []string) {
+func findRoutes(settings *config.Config, main provider.Endpoint) (routes []loop.Route, notices []string) {
 	fallbacks, problems := settings.Fallbacks(main)
 	// Routes with the same summariser share what is learnt of it.
 	summarisers := map[string]*compress.Summariser{}
@@ -33,7 +33,7 @@ func findRoutes(settings *config.Config, main provider.Endpoint) (routes []agent
 			}
 		}
 		summarisers[key] = cmp.Or(summarisers[key], summariser)
-		routes = append(routes, agent.Route{
+		routes = append(routes, loop.Route{
 			Provider: e.Provider, Name: e.Model, Model: open(e), FirstToken: e.FirstTokenTimeout, Stale: e.StaleTimeout,
 			Window: window, Summariser: summarisers[key],
 		})

@@ -10,6 +10,7 @@ import (
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/agent/compress"
 	"github.com/berth/berth/agent/guard"
+	"github.com/berth/berth/agent/loop"
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/policy"
@@ -18,43 +19,43 @@ import (
 )
 
 // newLoop sets the model's loop up, with an empty conversation.
-func (c *Conversation) newLoop() *agent.Agent {
+func (c *Conversation) newLoop() *loop.Agent {
 	env := c.env
 	settings, record, sandbox := env.Settings, env.Record(), env.Box.Tools()
 	offered, remembered := c.newTools(sandbox)
-	loop := &agent.Agent{
+	a := &loop.Agent{
 		Routes: c.driver.Model.Routes, Retries: settings.Agent.APIMaxRetries, CacheKey: record.ID,
 		System: env.Mask(describePlace(env).Prompt() + remembered),
 		Tools:  offered, Gate: loopGate{env}, Journal: env.Journal, Workspace: sandbox, Losses: sandbox.LostStep,
 		MaxTurns: settings.Agent.MaxTurns, Guardrails: GuardOptions(settings, env.Kind.StaysUp()), Budget: env.Family.Budget,
-		Reminders: agent.Reminders{
+		Reminders: loop.Reminders{
 			Memory: settings.Memory.NudgeInterval, LastChance: settings.Memory.FlushMinTurns, Skill: settings.Skills.CreationNudgeInterval, Said: record.Said,
 		},
 	}
-	loop.Conversation = compress.New(CompressionOptions(settings), loop.System, offered.Describe())
+	a.Conversation = compress.New(CompressionOptions(settings), a.System, offered.Describe())
 	if c.driver.Inbox != nil {
-		loop.Inbox = c.readInbox
+		a.Inbox = c.readInbox
 	}
 	if len(record.Check.Lines) > 0 {
 		check := func(ctx context.Context) (agent.Verify, error) { return command.Verify(ctx, env) }
-		loop.Verifier = agent.Verifier{Attempts: settings.Verify.MaxAttempts, Check: check}
+		a.Verifier = loop.Verifier{Attempts: settings.Verify.MaxAttempts, Check: check}
 	}
 	if env.Kind.StaysUp() { // in a chat, many answers have changed nothing
-		loop.Verifier.Needed = func() bool { return env.Ledger().LastWork() != c.workAtMessage }
+		a.Verifier.Needed = func() bool { return env.Ledger().LastWork() != c.workAtMessage }
 	}
 	if !env.Attended {
-		loop.Watchdog = agent.Watchdog{Limit: settings.Agent.GatewayTimeout, Idle: env.Activity.Idle}
+		a.Watchdog = loop.Watchdog{Limit: settings.Agent.GatewayTimeout, Idle: env.Activity.Idle}
 	}
 	if env.IsChild() {
-		loop.Budget = env.Family.Budget.Share(loop.Conversation.Tokens())
+		a.Budget = env.Family.Budget.Share(a.Conversation.Tokens())
 	}
 	if spec := env.Family.Spec; spec.Role == store.Subagent {
-		loop.MaxTurns = cmp.Or(spec.MaxTurns, settings.Delegation.MaxIterations)
-		loop.Guardrails.ToolLimits = withinLimits(settings, spec.ToolLimits)
-		loop.Watchdog.Total = settings.Delegation.ChildTimeout
-		loop.Watchdog.Begun = time.Now()
+		a.MaxTurns = cmp.Or(spec.MaxTurns, settings.Delegation.MaxIterations)
+		a.Guardrails.ToolLimits = withinLimits(settings, spec.ToolLimits)
+		a.Watchdog.Total = settings.Delegation.ChildTimeout
+		a.Watchdog.Begun = time.Now()
 	}
-	return loop
+	return a
 }
 
 func (c *Conversation) readInbox() []string {
@@ -63,7 +64,7 @@ func (c *Conversation) readInbox() []string {
 	return messages
 }
 
-// loopGate is the [agent.Gate] of a turn.
+// loopGate is the [loop.Gate] of a turn.
 type loopGate struct{ env *drive.Env }
 
 func (g loopGate) Admit(ctx context.Context, request policy.Request) policy.Decision {

@@ -10,6 +10,7 @@ import (
 	"github.com/berth/berth/agent/compress"
 	"github.com/berth/berth/agent/delegate"
 	"github.com/berth/berth/agent/guard"
+	"github.com/berth/berth/agent/loop"
 	"github.com/berth/berth/agent/model"
 	"github.com/berth/berth/agent/tools"
 	"github.com/berth/berth/internal/config"
@@ -63,7 +64,7 @@ type Conversation struct {
 	env    *drive.Env
 	// turnCtx is the context of the whole turn, which in a chat outlives each message.
 	turnCtx context.Context
-	loop    *agent.Agent
+	loop    *loop.Agent
 	// greeted says that the model has heard how this turn's sandbox stands.
 	greeted bool
 	// workAtMessage is the checkpoint of the last work before the latest message.
@@ -81,30 +82,30 @@ func (d *Driver) Open(ctx context.Context, env *drive.Env) (*Conversation, error
 }
 
 // restore gives a loop a session's stored conversation.
-func restore(book *ledger.Book, record store.Session, loop *agent.Agent) error {
+func restore(book *ledger.Book, record store.Session, a *loop.Agent) error {
 	add := func(message model.Message) {
-		loop.Conversation.Add(message)
-		loop.Tools.Recall(message)
+		a.Conversation.Add(message)
+		a.Tools.Recall(message)
 	}
 	return book.Conversation(record, add, func(state compress.State) {
-		loop.Conversation.Restore(state)
+		a.Conversation.Restore(state)
 		if len(state.Messages) == 0 {
-			loop.Tools.Forget()
+			a.Tools.Forget()
 		}
 	})
 }
 
 // StoredTokens returns the size of a session's stored conversation, or 0 if that cannot be read.
 func StoredTokens(book *ledger.Book, settings *config.Config, record store.Session) int {
-	loop := &agent.Agent{Conversation: compress.New(CompressionOptions(settings), "", nil), Tools: tools.New(tools.Options{})}
-	if restore(book, record, loop) != nil || len(loop.Conversation.Messages()) == 0 {
+	a := &loop.Agent{Conversation: compress.New(CompressionOptions(settings), "", nil), Tools: tools.New(tools.Options{})}
+	if restore(book, record, a) != nil || len(a.Conversation.Messages()) == 0 {
 		return 0
 	}
-	return loop.Conversation.Tokens()
+	return a.Conversation.Tokens()
 }
 
 // Loop returns the model's loop, for what a chat does between messages.
-func (c *Conversation) Loop() *agent.Agent { return c.loop }
+func (c *Conversation) Loop() *loop.Agent { return c.loop }
 
 // Work has the model work on the pending task, to its end.
 func (c *Conversation) Work(ctx context.Context) (result drive.Result) {

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/berth/berth/agent"
+	"github.com/berth/berth/agent/loop"
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/internal/userfile"
@@ -22,9 +22,9 @@ const maxInstructions = 64 << 10
 
 // describePlace returns what the system prompt says of where the model works. It uses only
 // what the host knows, since the first request goes out while the sandbox is still starting.
-func describePlace(env *drive.Env) agent.Place {
+func describePlace(env *drive.Env) loop.Place {
 	r, layout, mode := env.Record(), env.Site.Layout, env.Settings.Approvals.Mode
-	place := agent.Place{
+	place := loop.Place{
 		Workspace: layout.Workspace, Dir: path.Join(layout.Workspace, r.Dir), System: layout.System,
 		Container: layout.Container, Remote: layout.Remote,
 		Date: r.Created.Format(time.DateOnly), Confined: r.Confined, Network: r.Network, InPlace: r.Location() != store.InWorktree, Empty: r.OwnsRepo(),
@@ -44,7 +44,7 @@ func describePlace(env *drive.Env) agent.Place {
 
 // findInstructions returns a folder's AGENTS.md, else its CLAUDE.md: from the
 // session's base or, since many users keep them uncommitted, from the checkout.
-func findInstructions(env *drive.Env, r store.Session, dir string) (agent.Instructions, bool) {
+func findInstructions(env *drive.Env, r store.Session, dir string) (loop.Instructions, bool) {
 	sources := []func(name string) (string, bool){
 		func(name string) (string, bool) { return env.Session.Repo.ReadFile(r.Base, name, maxInstructions+1) },
 		func(name string) (string, bool) { return readRegular(r.Checkout, name, maxInstructions+1) },
@@ -64,11 +64,11 @@ func findInstructions(env *drive.Env, r store.Session, dir string) (agent.Instru
 				} else if err := userfile.CheckUTF8(name, text); err != nil && !env.IsChild() {
 					env.Ledger().Notify(hint.OneLine(err))
 				}
-				return agent.Instructions{Path: name, Text: strings.ToValidUTF8(text, "\ufffd")}, true
+				return loop.Instructions{Path: name, Text: strings.ToValidUTF8(text, "\ufffd")}, true
 			}
 		}
 	}
-	return agent.Instructions{}, false
+	return loop.Instructions{}, false
 }
 
 // readRegular follows no link, with which a repository could have any file of the user's sent to the model.

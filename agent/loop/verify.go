@@ -1,42 +1,44 @@
-package agent
+package loop
 
 import (
 	"context"
 	"errors"
 	"fmt"
 
+	"github.com/berth/berth/agent"
+
 	"github.com/berth/berth/agent/model"
 )
 
-// Verifier checks work that the model calls done. The zero value checks nothing.
+// A Verifier checks the work when the model says that it is done. The zero value checks nothing.
 type Verifier struct {
 	// Check is called while the journal is settled. Its error says that the check could not be made.
-	Check func(context.Context) (Verify, error)
+	Check func(context.Context) (agent.Verify, error)
 	// Needed, if set, says whether there is anything new to check.
 	Needed func() bool
-	// Attempts bounds the checks of one turn.
+	// Attempts is the most checks that one turn may have.
 	Attempts int
 }
 
 // failedCheck ends a turn whose last check has not passed.
-type failedCheck struct{ Verify }
+type failedCheck struct{ agent.Verify }
 
 func (f failedCheck) Error() string { return f.Failure() }
 
-// verify reports whether the model has been told to mend its work.
+// verify checks the work. It reports true if the check failed and the model has been told to try again.
 func (a *Agent) verify(ctx context.Context) (again bool, err error) {
 	if a.Verifier.Check == nil {
 		return false, nil
 	}
 	if err := a.Journal.Settle(); err != nil {
-		return false, sandboxError{err}
+		return false, sandboxFailure{err}
 	}
 	if a.Verifier.Needed != nil && !a.Verifier.Needed() {
 		return false, nil
 	}
 	v, err := a.Verifier.Check(ctx)
 	if err = errors.Join(err, ctx.Err()); err != nil {
-		return false, sandboxError{err}
+		return false, sandboxFailure{err}
 	}
 	a.checks++
 	v.Attempt = a.checks
@@ -47,7 +49,7 @@ func (a *Agent) verify(ctx context.Context) (again bool, err error) {
 	case v.Denied || a.checks >= a.Verifier.Attempts:
 		return false, failedCheck{v}
 	}
-	a.guard.Progress() // running the check's command again is no loop
+	a.guard.Progress() // running the check's command again is not going round in circles
 	a.tell(model.Message{Text: fmt.Sprintf(mendWork, v.Attempt, a.Verifier.Attempts, v.Command, v.Output), Origin: model.FromBerth})
 	return true, nil
 }

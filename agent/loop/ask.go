@@ -1,9 +1,11 @@
-package agent
+package loop
 
 import (
 	"context"
 	"errors"
 	"time"
+
+	"github.com/berth/berth/agent"
 
 	"github.com/berth/berth/agent/compress"
 	"github.com/berth/berth/agent/model"
@@ -14,19 +16,20 @@ import (
 // maxOverflows bounds how often one request is made smaller for one model.
 const maxOverflows = 3
 
-// Route is one way to a model.
+// A Route is one model at one endpoint, with what is known of its limits.
 type Route struct {
 	// Provider and Name are what the user is shown.
 	Provider, Name string
-	// Model makes one attempt at a request, and waits FirstToken for its answer to begin, and Stale for it to go on.
+	// Model makes one attempt at a request. It waits at most FirstToken for the reply to begin, and at most Stale
+	// for each further token.
 	Model             model.Model
 	FirstToken, Stale time.Duration
 	Window            *compress.Window
 	Summariser        *compress.Summariser
 }
 
-// ask gets the next reply. A failure that may pass is tried again, a request that
-// is too large is made smaller, and any other failure goes to the next model.
+// ask gets the model's next reply and adds it to the conversation. After a passing failure it tries again,
+// after an overflow it shortens the request, and after any other failure it turns to the next route.
 func (a *Agent) ask(ctx context.Context, textOnly bool) (reply model.Reply, err error) {
 	err = a.chain.Try(func(attempt fallback.Attempt) (err error) {
 		route := a.Routes[attempt.Index]
@@ -39,27 +42,28 @@ func (a *Agent) ask(ctx context.Context, textOnly bool) (reply model.Reply, err 
 	}
 	a.Budget.Spend(&reply.Usage, true)
 	a.Conversation.Add(reply.Message)
-	a.Journal.Emit(Message{Role: model.Assistant, Text: reply.Message.Text, Usage: &reply.Usage, Summary: textOnly, Entry: reply.Message})
+	a.Journal.Emit(agent.Message{Role: model.Assistant, Text: reply.Message.Text, Usage: &reply.Usage, Summary: textOnly, Entry: reply.Message})
 	return reply, a.Budget.Blind()
 }
 
 func (a *Agent) switched(s fallback.Switch) {
 	from, to := a.Routes[s.From], a.Routes[s.To]
-	event := ModelFallback{From: from.Name, FromProvider: from.Provider, To: to.Name, ToProvider: to.Provider}
+	event := agent.ModelFallback{From: from.Name, FromProvider: from.Provider, To: to.Name, ToProvider: to.Provider}
 	if s.Cause != nil {
 		event.Error = s.Cause.Error()
 	}
 	a.Journal.Emit(event)
 }
 
-// askWithin sends one model a request that fits its window. What was given up
-// for a stand-in, or after an overflow, is taken back if no answer comes of it.
-func (a *Agent) askWithin(ctx context.Context, route Route, standIn, textOnly bool) (reply model.Reply, err error) {
-	before, window, changed := a.Conversation.State(), *route.Window, false
+// askWithin sends one model a request that fits its window. If the conversation was compressed for a fallback
+// or after an overflow, and still no reply came, the compression is undone.
+func (a *Agent) askWithin(ctx context.Context, route Route, isFallback, textOnly bool) (reply model.Reply, err error) {
+	before, window := a.Conversation.State(), *route.Window
+	changed := false
 	overflows := 0
 	for ; ; overflows++ {
 		var compressed bool
-		compressed, err = a.fit(ctx, route)
+		compressed, err = a.compress(ctx, route, a.Conversation.Fit)
 		changed = changed || compressed
 		if err != nil {
 			break
@@ -69,34 +73,35 @@ func (a *Agent) askWithin(ctx context.Context, route Route, standIn, textOnly bo
 		if !ok || failure.Kind != model.Overflow || overflows == maxOverflows || !a.Conversation.Overflowed(ctx, route.Window, failure) {
 			break
 		}
-		a.Journal.Emit(ModelRetry{Attempt: overflows + 1, Error: failure.Message})
+		a.Journal.Emit(agent.ModelRetry{Attempt: overflows + 1, Error: failure.Message})
 	}
 	if err != nil && overflows > 0 {
 		*route.Window = window
 	}
-	if err != nil && changed && (standIn || overflows > 0) {
+	if err != nil && changed && (isFallback || overflows > 0) {
 		a.restore(before)
 	}
 	return reply, err
 }
 
 func (a *Agent) send(ctx context.Context, route Route, textOnly bool) (model.Reply, error) {
-	waiting := Waiting{For: "waiting for " + route.Name, Limit: route.FirstToken}
+	waiting := agent.Waiting{For: "waiting for " + route.Name, Limit: route.FirstToken}
 	a.Journal.Emit(waiting)
 	return route.Model.Complete(ctx, model.Request{
 		System: a.System, Messages: a.Conversation.Messages(), Tools: a.Tools.Describe(), TextOnly: textOnly, CacheKey: a.CacheKey,
-		OnToken: a.pulse(Waiting{For: route.Name + " is answering", Silent: "waiting for more from " + route.Name, Limit: route.Stale}),
-		OnText:  func(text string) { a.Journal.Emit(Text(text)) },
+		OnToken: a.heartbeat(agent.Waiting{For: route.Name + " is answering", Silent: "waiting for more from " + route.Name, Limit: route.Stale}),
+		OnText:  func(text string) { a.Journal.Emit(agent.Text(text)) },
 		OnRetry: func(attempt int, cause error, wait time.Duration) {
-			a.Journal.Emit(ModelRetry{Attempt: attempt, Error: cause.Error(), WaitSeconds: wait.Seconds()})
-			a.Journal.Emit(Waiting{For: "waiting to try " + route.Name + " again", Limit: wait})
+			a.Journal.Emit(agent.ModelRetry{Attempt: attempt, Error: cause.Error(), WaitSeconds: wait.Seconds()})
+			a.Journal.Emit(agent.Waiting{For: "waiting to try " + route.Name + " again", Limit: wait})
 		},
 		OnAttempt: func() { a.Journal.Emit(waiting) },
 	})
 }
 
-// pulse returns a function that says now and then that tokens are arriving, which may be ones that nobody is shown.
-func (a *Agent) pulse(w Waiting) func() {
+// heartbeat returns a function to call for each token that arrives. It emits w a few times a second, so that a
+// model which sends only hidden tokens is not taken for idle.
+func (a *Agent) heartbeat(w agent.Waiting) func() {
 	var last time.Time
 	return func() {
 		if time.Since(last) > 200*time.Millisecond {

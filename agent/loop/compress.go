@@ -1,26 +1,29 @@
-package agent
+package loop
 
 import (
 	"context"
 	"fmt"
 	"strings"
 
+	"github.com/berth/berth/agent"
+
 	"github.com/berth/berth/agent/compress"
 )
 
+// restore undoes a compression.
 func (a *Agent) restore(state compress.State) {
-	event := Compression{Outcome: string(compress.Restored), Before: a.Conversation.Tokens(), State: &state}
+	event := agent.Compression{Outcome: string(compress.Restored), Before: a.Conversation.Tokens(), State: &state}
 	a.Conversation.Restore(state)
 	event.After = a.Conversation.Tokens()
 	a.Journal.Emit(event)
 }
 
-// Compress has the conversation summarised now. It reports false if that has no steps to summarise.
+// Compress summarises the conversation now. It reports false if the conversation has no steps to summarise.
 func (a *Agent) Compress(ctx context.Context) bool {
 	a.answerOpenCalls(unknownOutcome)
-	defer a.Journal.Emit(Waiting{})
+	defer a.Journal.Emit(agent.Waiting{})
 	tried := false
-	_, _ = a.compress(ctx, a.Routes[0], func(ctx context.Context, target compress.Target) (*compress.Report, error) { // its event has the error
+	_, _ = a.compress(ctx, a.Routes[0], func(ctx context.Context, target compress.Target) (*compress.Report, error) { // the event reports any error
 		r, err := a.Conversation.Force(ctx, target)
 		tried = r != nil
 		return r, err
@@ -28,27 +31,24 @@ func (a *Agent) Compress(ctx context.Context) bool {
 	return tried
 }
 
-func (a *Agent) fit(ctx context.Context, route Route) (changed bool, err error) {
-	return a.compress(ctx, route, a.Conversation.Fit)
-}
-
+// compress shortens the conversation in the given way, and emits what came of it.
 func (a *Agent) compress(ctx context.Context, route Route, how func(context.Context, compress.Target) (*compress.Report, error)) (changed bool, err error) {
 	s := route.Summariser
 	r, err := how(ctx, compress.Target{
-		Window: route.Window, Summariser: s, Records: a.records, Before: func() { a.lastChance(ctx, route) },
-		Alive: a.pulse(Waiting{For: "compressing: the summariser is answering", Silent: "compressing: waiting for more from the summariser", Limit: s.Silence}),
+		Window: route.Window, Summariser: s, Records: a.knownFacts, Before: func() { a.lastChance(ctx, route) },
+		Alive: a.heartbeat(agent.Waiting{For: "compressing: the summariser is answering", Silent: "compressing: waiting for more from the summariser", Limit: s.Silence}),
 		Waiting: func(part, parts int) {
 			what := "compressing: waiting for the summariser"
 			if parts > 1 {
 				what += fmt.Sprintf(", part %d of %d", part, parts)
 			}
-			a.Journal.Emit(Waiting{For: what, Limit: s.Silence})
+			a.Journal.Emit(agent.Waiting{For: what, Limit: s.Silence})
 		},
 	})
 	if r == nil {
 		return false, err
 	}
-	event := Compression{Outcome: string(r.Outcome), Before: r.Before, After: r.After, Trigger: r.Trigger, Window: r.Window, Summariser: s.Name, State: r.State}
+	event := agent.Compression{Outcome: string(r.Outcome), Before: r.Before, After: r.After, Trigger: r.Trigger, Window: r.Window, Summariser: s.Name, State: r.State}
 	if r.Err != nil {
 		event.Error = r.Err.Error()
 	}
@@ -58,18 +58,18 @@ func (a *Agent) compress(ctx context.Context, route Route, how func(context.Cont
 	}
 	a.Journal.Emit(event)
 	if r.CutSaid {
-		a.Journal.Emit(Notice("your own messages do not all fit the window, so the model gets some with their middle cut; long material belongs in a file"))
+		a.Journal.Emit(agent.Notice("your own messages do not all fit the window, so the model gets some with their middle cut; long material belongs in a file"))
 	}
 	return r.State != nil, err
 }
 
-// records returns what is known of the work without asking any model.
-func (a *Agent) records() string {
+// knownFacts returns what Berth knows of the work without asking a model: the todo list and the changed files.
+func (a *Agent) knownFacts() string {
 	var text strings.Builder
 	if plan := a.Tools.Plan(); plan != "" {
 		text.WriteString("## The todo list\n" + plan + "\n")
 	}
-	if a.Journal.Settle() != nil { // the next call reports that
+	if a.Journal.Settle() != nil { // the next tool call reports the failure
 		return text.String()
 	}
 	const most = 200

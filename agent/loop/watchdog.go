@@ -1,4 +1,4 @@
-package agent
+package loop
 
 import (
 	"cmp"
@@ -6,26 +6,29 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/berth/berth/agent"
 )
 
-// Watchdog stops a turn in which nothing happens, and a subagent's that takes too long.
+// A Watchdog stops a turn in which nothing happens, and a subagent's turn that takes too long.
 type Watchdog struct {
-	// Limit is zero for none.
+	// Limit is how long nothing may happen. Zero means no limit.
 	Limit time.Duration
 	// Idle returns how long nothing has happened. It is called from another goroutine.
 	Idle func(context.Context) time.Duration
-	// Total, unless it is zero, bounds the time from Begun on.
+	// Total is how long the turn may take, counted from Begun. Zero means no limit.
 	Total time.Duration
 	Begun time.Time
 }
 
+// shortest returns the shorter of the limits that are set.
 func (w Watchdog) shortest() time.Duration {
 	return min(cmp.Or(w.Limit, w.Total), cmp.Or(w.Total, w.Limit))
 }
 
-// watched returns a context that ends, with a [*limit] as its cause, when the
-// turn is idle or its time is up. With closing, that is a little later.
-func (a *Agent) watched(ctx context.Context, closing bool) (context.Context, context.CancelFunc) {
+// withTimeLimits returns a context that ends, with a [*limit] as its cause, when the turn is idle or its time
+// is up. With closing, the deadline leaves a little more time, for the summary.
+func (a *Agent) withTimeLimits(ctx context.Context, closing bool) (context.Context, context.CancelFunc) {
 	ctx, stop := context.WithCancelCause(ctx)
 	if a.Watchdog.Limit > 0 {
 		go a.Watchdog.watch(ctx, stop)
@@ -44,16 +47,16 @@ func (a *Agent) watched(ctx context.Context, closing bool) (context.Context, con
 	}
 }
 
-// Await waits for other work of a turn, before or after [Agent.Turn], within the
-// same limits on time. It returns outcome, with the reason if one of those has ended the wait.
-func (a *Agent) Await(ctx context.Context, done <-chan struct{}, outcome Outcome) Outcome {
-	ctx, cancel := a.watched(ctx, false)
+// Await waits for other work of the turn, before or after [Agent.Turn], under the same time limits. It returns
+// the given outcome, with the stop reason replaced if a limit has ended the wait.
+func (a *Agent) Await(ctx context.Context, done <-chan struct{}, outcome agent.Outcome) agent.Outcome {
+	ctx, cancel := a.withTimeLimits(ctx, false)
 	defer cancel()
 	select {
 	case <-done:
 	case <-ctx.Done():
 		if reached, ok := errors.AsType[*limit](context.Cause(ctx)); ok {
-			a.Journal.Emit(Notice("stopping. " + reached.text))
+			a.Journal.Emit(agent.Notice("stopping. " + reached.text))
 			outcome.Reason, outcome.Rule = reached.reason, reached.rule
 			outcome.Answer = cmp.Or(outcome.Answer, a.ownSummary(reached))
 		}
@@ -64,7 +67,7 @@ func (a *Agent) Await(ctx context.Context, done <-chan struct{}, outcome Outcome
 func (w Watchdog) expire(ctx context.Context, stop context.CancelCauseFunc) {
 	select {
 	case <-time.After(time.Until(w.Begun.Add(w.Total))):
-		stop(&limit{Timeout, "child_timeout_seconds", fmt.Sprintf("The limit of %g seconds has been reached.", w.Total.Seconds())})
+		stop(&limit{agent.Timeout, "child_timeout_seconds", fmt.Sprintf("The limit of %g seconds has been reached.", w.Total.Seconds())})
 	case <-ctx.Done():
 	}
 }
@@ -77,5 +80,5 @@ func (w Watchdog) watch(ctx context.Context, stop context.CancelCauseFunc) {
 			return
 		}
 	}
-	stop(&limit{Timeout, "gateway_timeout", fmt.Sprintf("Nothing has happened for %g seconds.", w.Limit.Seconds())})
+	stop(&limit{agent.Timeout, "gateway_timeout", fmt.Sprintf("Nothing has happened for %g seconds.", w.Limit.Seconds())})
 }

@@ -1,11 +1,13 @@
-// Package agent is the loop: ask the model, run its tool calls, and go on
-// until it answers in words or a limit is reached. It knows nothing of
-// sandboxes or git, and tells all that it does through events.
-package agent
+// Package loop is the agent's loop: ask the model, run its tool calls, and repeat until the model answers in
+// words or a limit is reached. Start at [Agent.Turn]. The loop knows nothing of sandboxes or git, and reports
+// all that it does as events.
+package loop
 
 import (
 	"context"
 	"errors"
+
+	"github.com/berth/berth/agent"
 
 	"github.com/berth/berth/agent/compress"
 	"github.com/berth/berth/agent/guard"
@@ -15,35 +17,35 @@ import (
 	"github.com/berth/berth/policy"
 )
 
-// Journal keeps the record of a session.
+// A Journal stores a session's events.
 type Journal interface {
 	// Emit adds an event, without waiting for it to be stored.
-	Emit(Event)
-	// Settle waits until all events are stored, each tool's result together
-	// with the files that the tool changed.
+	Emit(agent.Event)
+	// Settle waits until all events are stored, and with each tool's result the files that the tool changed.
 	Settle() error
 }
 
-// Gate is the one place that every call passes.
+// A Gate decides about every tool call before the call runs.
 type Gate interface {
 	// Admit allows or denies a request. It may wait for a person first.
 	Admit(context.Context, policy.Request) policy.Decision
 }
 
-// Workspace is what Berth itself knows of the files. It is asked only while the journal is settled.
+// A Workspace reports on the session's files. It is asked only while the journal is settled.
 type Workspace interface {
-	// Version changes whenever the files do. With fresh, it covers the call whose result is not yet emitted.
+	// Version returns a text that changes whenever the files change. With fresh, it also covers the call that has
+	// just run, whose result is not emitted yet.
 	Version(fresh bool) string
-	// Changed has a line for each file that the session has changed.
+	// Changed returns a line for each file that the session has changed.
 	Changed() []string
 }
 
-// Agent holds one conversation. A turn needs Routes, Conversation, Tools, Gate,
-// Journal, Workspace and Budget; the other fields may be zero.
+// An Agent holds one conversation with a model. A turn needs Routes, Conversation, Tools, Gate, Journal,
+// Workspace and Budget. The other fields may be zero.
 type Agent struct {
 	// Routes are the main model and its fallbacks.
 	Routes []Route
-	// Retries are the further attempts on one of them.
+	// Retries is how often a failed request is sent again on one route.
 	Retries      int
 	Conversation *compress.Conversation
 	System       string
@@ -63,31 +65,32 @@ type Agent struct {
 	Reminders  Reminders
 	// Inbox, if set, returns what the user has said since it was last called.
 	Inbox func() []string
-	// Losses, if set, returns what has become of a step since the model got its result, if that
-	// result no longer holds. It is asked after each call, and before the turn ends with an answer.
+	// Losses, if set, reports a step whose changes were lost after the model got its result, as when a sandbox
+	// dies. It is asked after each call, and before the turn ends with an answer.
 	Losses func(context.Context) string
 
 	chain *fallback.Chain
 	guard *guard.Guard
-	// version is that of the files as the guard knows them.
+	// version is the version of the files that the guard last heard of.
 	version string
-	// checks counts those of this turn.
+	// checks counts the checks of the work in this turn.
 	checks int
 }
 
 // maxContinuations bounds how often a model is asked to finish a reply that was cut off.
 const maxContinuations = 3
 
-// Turn works on a user's message to its end.
-func (a *Agent) Turn(ctx context.Context, text string) Outcome {
+// Turn gives the model a message from the user, and lets it work until it answers or is stopped.
+func (a *Agent) Turn(ctx context.Context, text string) agent.Outcome {
 	if a.chain == nil {
 		a.chain = fallback.New(len(a.Routes), a.Retries)
 	}
-	a.guard, a.checks = guard.New(a.Guardrails), 0
+	a.guard = guard.New(a.Guardrails)
+	a.checks = 0
 	a.answerOpenCalls(unknownOutcome)
-	a.hear(text)
+	a.addUserMessage(text)
 
-	working, cancel := a.watched(ctx, false)
+	working, cancel := a.withTimeLimits(ctx, false)
 	defer cancel()
 	answer, err := a.work(working)
 	a.answerOpenCalls(notRun)
@@ -97,7 +100,7 @@ func (a *Agent) Turn(ctx context.Context, text string) Outcome {
 	return a.conclude(ctx, answer, err)
 }
 
-// work returns the model's answer, or else why there is none.
+// work is the loop itself. It returns the model's answer, or an error that says why there is none.
 func (a *Agent) work(ctx context.Context) (answer string, err error) {
 	for step, continued := 1, 0; a.MaxTurns == 0 || step <= a.MaxTurns; step++ {
 		if finding := a.Budget.Short(a.nextRequest()); finding != nil {
@@ -110,7 +113,7 @@ func (a *Agent) work(ctx context.Context) (answer string, err error) {
 			return "", err
 		case len(reply.Message.Calls) > 0:
 			answer, continued = "", 0
-			if err := a.actOn(ctx, reply.Message.Calls); err != nil {
+			if err := a.runCalls(ctx, reply.Message.Calls); err != nil {
 				return "", err
 			}
 		case reply.Truncated && continued < maxContinuations:
@@ -120,7 +123,7 @@ func (a *Agent) work(ctx context.Context) (answer string, err error) {
 			answer, continued = "", 0
 		default:
 			if reply.Truncated {
-				a.Journal.Emit(Notice("the answer is cut off at the model's limit on output; model.max_tokens raises that"))
+				a.Journal.Emit(agent.Notice("the answer is cut off at the model's limit on output; model.max_tokens raises that"))
 			}
 			if again, err := a.verify(ctx); !again {
 				return answer + reply.Message.Text, err
@@ -131,47 +134,50 @@ func (a *Agent) work(ctx context.Context) (answer string, err error) {
 	return "", turnLimit(a.MaxTurns)
 }
 
-// readInbox reports whether the user has said more.
+// readInbox adds the messages that the user has sent during the turn, and reports whether there were any.
 func (a *Agent) readInbox() bool {
 	if a.Inbox == nil {
 		return false
 	}
 	messages := a.Inbox()
 	for _, text := range messages {
-		a.hear(text)
+		a.addUserMessage(text)
 	}
 	return len(messages) > 0
 }
 
-// tellLosses reports whether the model has answered without knowing of a loss.
+// tellLosses tells the model of a lost step that it did not know of when it answered, and reports whether
+// there was such a step.
 func (a *Agent) tellLosses(ctx context.Context) bool {
 	if a.Losses == nil || a.Journal.Settle() != nil {
 		return false
 	}
 	news := a.Losses(ctx)
 	if news != "" {
-		a.guard.Progress() // doing the step again is no loop
+		a.guard.Progress() // repeating the lost step is not going round in circles
 		a.tell(model.Message{Text: "[Berth] " + news, Origin: model.FromBerth})
 	}
 	return news != ""
 }
 
-func (a *Agent) actOn(ctx context.Context, calls []model.Call) error {
+// runCalls runs the calls of one reply, in order.
+func (a *Agent) runCalls(ctx context.Context, calls []model.Call) error {
 	a.guard.NextReply()
 	for _, call := range calls {
-		// No call starts before the step ahead of it is safe, and its own request too.
+		// A call starts only once the step before it, and the reply that asks for it, are stored.
 		if err := errors.Join(a.Journal.Settle(), ctx.Err()); err != nil {
-			return sandboxError{err}
+			return sandboxFailure{err}
 		}
-		if err := a.act(ctx, call); err != nil {
+		if err := a.handleCall(ctx, call); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// tell adds a message in the user's role to the conversation.
 func (a *Agent) tell(message model.Message) {
 	message.Role = model.User
 	a.Conversation.Add(message)
-	a.Journal.Emit(Message{Role: model.User, Text: message.Text, Entry: message})
+	a.Journal.Emit(agent.Message{Role: model.User, Text: message.Text, Entry: message})
 }

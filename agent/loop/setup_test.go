@@ -1,4 +1,4 @@
-package agent_test
+package loop_test
 
 import (
 	"context"
@@ -14,6 +14,7 @@ import (
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/agent/compress"
 	"github.com/berth/berth/agent/guard"
+	"github.com/berth/berth/agent/loop"
 	"github.com/berth/berth/agent/model"
 	"github.com/berth/berth/agent/tools"
 	"github.com/berth/berth/policy"
@@ -71,7 +72,7 @@ func failing(times int, failure model.Error, then script) script {
 
 // rig is a loop and all that it calls. It notes the order in which that happens.
 type rig struct {
-	*agent.Agent
+	*loop.Agent
 	tools.Sandbox
 	main, summariser *fake
 	broken           error
@@ -84,7 +85,7 @@ type rig struct {
 
 func newRig(replies ...model.Message) *rig {
 	r := &rig{summariser: &fake{script: forEver("")}}
-	r.Agent = &agent.Agent{
+	r.Agent = &loop.Agent{
 		Conversation: compress.New(compress.Options{Enabled: true, First: 1, Last: 2}, "", nil),
 		Gate:         r, Journal: r, Workspace: r, Tools: tools.New(tools.Options{Sandbox: r, Toolsets: tools.Toolsets()}),
 		Budget: guard.NewBudget(guard.Amount{}, guard.Amount{}, guard.Price{}), Retries: 2, MaxTurns: 200,
@@ -96,7 +97,7 @@ func newRig(replies ...model.Message) *rig {
 
 func (r *rig) route(name string, s script) *fake {
 	f := &fake{script: s}
-	r.Routes = append(r.Routes, agent.Route{
+	r.Routes = append(r.Routes, loop.Route{
 		Name: name, Model: f, Window: &compress.Window{}, Summariser: &compress.Summariser{Model: r.summariser, Window: &compress.Window{}},
 	})
 	return f

@@ -1,4 +1,4 @@
-package agent
+package loop
 
 import (
 	"fmt"
@@ -21,9 +21,8 @@ const (
 		"Give a summary: what you did and found, what you checked, and what is left to do."
 )
 
-// Place is what the system prompt says of the model's surroundings. It holds
-// only what the host knows before the sandbox is up, and nothing that changes
-// during a session, so that providers can cache the prompt.
+// A Place is what the system prompt says of the model's surroundings. It holds only what the host knows before
+// the sandbox is up. Nothing in it changes during a session, so providers can cache the prompt.
 type Place struct {
 	// Workspace and Dir, where commands start, are paths in the sandbox.
 	Workspace, Dir string
@@ -32,9 +31,9 @@ type Place struct {
 	Confined       bool
 	// Network is open, allowlist or none.
 	Network string
-	// Asks says that what reaches beyond the workspace needs approval.
+	// Asks says that a command which reaches beyond the workspace needs approval.
 	Asks bool
-	// Container says that the system is an image's, and Remote that it is another machine's.
+	// Container says that commands run in a container. Remote says that they run on another machine.
 	Container, Remote bool
 	// InPlace says that the workspace is the user's own folder.
 	InPlace bool
@@ -46,7 +45,7 @@ type Place struct {
 	Subagent bool
 	// Check has the commands that will check the work.
 	Check []string
-	// Instructions are the repository's own.
+	// Instructions are the repository's own instructions for agents.
 	Instructions []Instructions
 }
 
