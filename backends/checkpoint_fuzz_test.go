@@ -17,7 +17,9 @@ import (
 
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/internal/dev/expect"
+	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/worktree"
+	"github.com/berth/berth/worktree/inside"
 )
 
 const (
@@ -71,10 +73,10 @@ func outside(t *testing.T, top string) []string {
 // follows the script, as a turn does. It returns what the guest has made fail.
 func playTurn(t *testing.T, top string, script []byte) error {
 	ctx := t.Context()
-	repo, err := worktree.Find(ctx, top+"/repo")
+	repo, err := git.Find(ctx, top+"/repo")
 	expect.NoError(t, err)
 	defer repo.Close()
-	base, err := repo.Base(ctx, worktree.Origin{}, func(string) {})
+	base, err := worktree.FindBase(ctx, repo, worktree.Origin{}, func(string) {})
 	expect.NoError(t, err)
 	files, err := worktree.Open(ctx, repo, worktree.Options{
 		ID: "fuzz", Dir: filepath.Join(top, worktreeDir), StateDir: top + "/state", Base: base,
@@ -92,7 +94,7 @@ func playTurn(t *testing.T, top string, script []byte) error {
 	}
 	err = errors.Join(
 		files.Record(ctx, box.Workspace(), worktree.Work), files.Record(ctx, box.Workspace(), worktree.Work),
-		files.Collect(ctx, worktree.Sandbox{Workspace: box.Workspace(), GitDir: box.Workspace(), Shell: shell}),
+		files.Collect(ctx, inside.Sandbox{Workspace: box.Workspace(), GitDir: box.Workspace(), Shell: shell}),
 	)
 	// Whatever the guest has said, the work so far must reach the branch.
 	expect.NoError(t, files.Publish(ctx, "Work"))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/berth/berth/agent/model"
 	"github.com/berth/berth/backends"
+	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/session/internal/children"
 	"github.com/berth/berth/session/internal/command"
@@ -19,7 +20,6 @@ import (
 	"github.com/berth/berth/session/internal/native"
 	"github.com/berth/berth/session/internal/usage"
 	"github.com/berth/berth/session/internal/work"
-	"github.com/berth/berth/worktree"
 )
 
 // Chat is a session whose sandbox stays up from one message to the next, with
@@ -92,12 +92,12 @@ func (c *Client) Chat(ctx context.Context, start Start) (_ *Chat, err error) {
 
 func (c *Chat) describeNew(ctx context.Context) {
 	settings := c.client.settings
-	repo, err := worktree.Find(ctx, c.client.opener.Dir) // the first use reports any error but the lack of a repository
+	repo, err := git.Find(ctx, c.client.opener.Dir) // the first use reports any error but the lack of a repository
 	if err == nil {
 		repo.Close()
 	}
 	c.status = Status{
-		Backend: string(settings.Terminal.Backend), InPlace: !settings.Worktree && c.start.Fork == "", NoRepository: errors.Is(err, worktree.ErrNoRepository),
+		Backend: string(settings.Terminal.Backend), InPlace: !settings.Worktree && c.start.Fork == "", NoRepository: errors.Is(err, git.ErrNoRepository),
 	}
 }
 

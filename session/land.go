@@ -4,14 +4,15 @@ import (
 	"context"
 	"errors"
 
+	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/session/internal/flags"
 	"github.com/berth/berth/session/internal/work"
-	"github.com/berth/berth/worktree"
+	"github.com/berth/berth/worktree/land"
 )
 
 // ErrConflict is wrapped by the error of a merge or an apply that would
 // conflict. Nothing was changed.
-var ErrConflict = worktree.ErrConflict
+var ErrConflict = git.ErrConflict
 
 // Landed is a session after its work was brought into the checkout. Its
 // ChangedFiles are exactly those that this has changed there, in the branch or on disk.
@@ -92,7 +93,7 @@ func (c *Client) landTaken(ctx context.Context, s *work.Session, way work.Landin
 	return landed, err
 }
 
-func (c *Client) describeCommits(commits []worktree.Commit) (described []Commit) {
+func (c *Client) describeCommits(commits []land.Commit) (described []Commit) {
 	for _, commit := range commits {
 		described = append(described, Commit{ID: commit.ID, Subject: c.Mask(commit.Subject)})
 	}

@@ -8,13 +8,13 @@ import (
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/agent/skills"
 	"github.com/berth/berth/backends"
+	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/policy"
 	"github.com/berth/berth/session/internal/doctor"
 	"github.com/berth/berth/session/internal/gate"
 	"github.com/berth/berth/session/internal/site"
-	"github.com/berth/berth/worktree"
 )
 
 // Check is one finding of [Doctor].
@@ -79,7 +79,7 @@ func (c *Client) Skills() []skills.Skill {
 func (c *Client) Policy(ctx context.Context) (decide func(line string) policy.Decision, err error) {
 	defer c.leave(&err)
 	r := store.Session{ID: "policy-check", Checkout: c.opener.Dir}
-	if repo, err := worktree.Find(ctx, c.opener.Dir); err == nil {
+	if repo, err := git.Find(ctx, c.opener.Dir); err == nil {
 		r.Checkout = cmp.Or(repo.Top, repo.Common)
 		r.Dir = repo.Prefix
 		repo.Close()

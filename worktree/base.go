@@ -10,7 +10,10 @@ import (
 	"time"
 
 	"github.com/berth/berth/backends/change"
+	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/internal/hint"
+	"github.com/berth/berth/worktree/internal/notice"
+	"github.com/berth/berth/worktree/internal/twins"
 )
 
 const fetchLimit = 5 * time.Second
@@ -39,17 +42,17 @@ type Base struct {
 	Branch string
 }
 
-// Base finds or makes the commit for an origin. It changes nothing in the checkout.
-func (r *Repo) Base(ctx context.Context, origin Origin, notify func(string)) (Base, error) {
-	head, branch := r.headAndBranch(ctx)
-	base, err := r.baseFrom(ctx, head, origin, notify)
+// FindBase finds or makes the commit for an origin. It changes nothing in the checkout.
+func FindBase(ctx context.Context, repo *git.Repo, origin Origin, notify func(string)) (Base, error) {
+	head, branch := headAndBranch(ctx, repo)
+	base, err := baseFrom(ctx, repo, head, origin, notify)
 	base.Branch = branch
 	return base, err
 }
 
 // headAndBranch returns the checkout's commit and its branch. Both are empty before the first commit.
-func (r *Repo) headAndBranch(ctx context.Context) (head, branch string) {
-	output, err := r.git.query(ctx, "rev-parse", "HEAD^{commit}", "--symbolic-full-name", "HEAD", "--")
+func headAndBranch(ctx context.Context, repo *git.Repo) (head, branch string) {
+	output, err := repo.Git.Query(ctx, "rev-parse", "HEAD^{commit}", "--symbolic-full-name", "HEAD", "--")
 	if lines := strings.Split(output, "\n"); err == nil && len(lines) > 1 {
 		head, branch = lines[0], lines[1]
 	}
@@ -59,74 +62,68 @@ func (r *Repo) headAndBranch(ctx context.Context) (head, branch string) {
 	return head, branch
 }
 
-func (r *Repo) baseFrom(ctx context.Context, head string, origin Origin, notify func(string)) (Base, error) {
+func baseFrom(ctx context.Context, repo *git.Repo, head string, origin Origin, notify func(string)) (Base, error) {
 	if origin.Ref != "" {
-		if commit := r.commit(ctx, origin.Ref); commit != "" {
+		if commit := repo.Resolve(ctx, origin.Ref); commit != "" {
 			return Base{Commit: commit}, nil
 		}
 		return Base{}, hint.Errorf("%w: %q", ErrUnknownRef, origin.Ref).Hint("give a branch, a tag or a commit of this repository")
 	}
-	if origin.Dirty && r.Top != "" {
-		if base, err := r.snapshot(ctx, head, origin.Secret, notify); err != nil || base.Snapshot {
+	if origin.Dirty && repo.Top != "" {
+		if base, err := snapshotCheckout(ctx, repo, head, origin.Secret, notify); err != nil || base.Snapshot {
 			return base, err
 		}
 	} else if origin.Sync {
-		head = r.remoteTip(ctx, head, notify)
+		head = remoteTip(ctx, repo, head, notify)
 	}
 	if head != "" {
 		return Base{Commit: head}, nil
 	}
-	empty, err := r.objects.edit("", nil)
+	empty, err := repo.Objects.EditTree("", nil)
 	if err != nil {
 		return Base{}, err
 	}
-	root, err := r.userCommit(empty, "Start the history")
+	root, err := repo.CommitAsUser(empty, "Start the history")
 	return Base{Commit: root}, err
 }
 
-// Dirty reports whether the checkout has uncommitted changes.
-func (r *Repo) Dirty(ctx context.Context) bool {
-	status, err := r.git.run(ctx, "status", "--porcelain", "--untracked-files=normal", "--no-renames", "--ignore-submodules=dirty")
-	return err == nil && status != ""
-}
-
-func (r *Repo) snapshot(ctx context.Context, head string, secret []string, notify func(string)) (Base, error) {
-	index, err := r.copyIndex()
+func snapshotCheckout(ctx context.Context, repo *git.Repo, head string, secret []string, notify func(string)) (Base, error) {
+	index, err := repo.CopyIndex()
 	if err != nil {
 		return Base{}, err
 	}
-	defer index.remove()
+	defer index.Remove()
 	add := []string{"add", "--all", "--ignore-errors", "--", "."}
-	for _, path := range append(r.inside(ctx, secret), r.tooLarge(ctx, notify)...) {
+	for _, path := range append(pathsInCheckout(ctx, repo, secret), tooLarge(ctx, repo, notify)...) {
 		add = append(add, ":(exclude,literal)"+path)
 	}
 	// git fails on a nested repository without a commit, but adds the rest.
-	if err := index.set("core.safecrlf=false").do(ctx, add...); err != nil && !strings.Contains(err.Error(), "does not have a commit") {
+	if err := index.WithConfig("core.safecrlf=false").Run(ctx, add...); err != nil && !strings.Contains(err.Error(), "does not have a commit") {
 		return Base{}, fmt.Errorf("cannot take a snapshot of the checkout: %w", err)
 	}
-	tree, err := index.run(ctx, "write-tree")
+	tree, err := index.Output(ctx, "write-tree")
 	if err != nil {
 		return Base{}, err
 	}
 	if head != "" {
-		clean, err := r.objects.treeOf(head)
+		clean, err := repo.Objects.TreeOf(head)
 		if err != nil {
 			return Base{}, err
 		}
-		if tree, err = r.withoutTwinChanges(clean, tree); err != nil || clean == tree {
+		if tree, err = twins.WithoutFalseChanges(repo, clean, tree); err != nil || clean == tree {
 			return Base{}, err
 		}
 	}
-	commit, err := r.userCommit(tree, "Keep uncommitted changes", head)
+	commit, err := repo.CommitAsUser(tree, "Keep uncommitted changes", head)
 	return Base{Commit: commit, Snapshot: true}, err
 }
 
-// inside returns the paths in the checkout of those folders that git would look at.
-func (r *Repo) inside(ctx context.Context, dirs []string) (paths []string) {
+// pathsInCheckout returns the paths in the checkout of those folders that git would look at.
+func pathsInCheckout(ctx context.Context, repo *git.Repo, dirs []string) (paths []string) {
 	for _, dir := range dirs {
 		dir, _ = filepath.EvalSymlinks(dir)
 		// git refuses to be told of a path that it ignores anyway.
-		if path, inside := strings.CutPrefix(dir, r.Top+"/"); inside && r.git.do(ctx, "check-ignore", "--quiet", "./"+path) != nil {
+		if path, inside := strings.CutPrefix(dir, repo.Top+"/"); inside && repo.Git.Run(ctx, "check-ignore", "--quiet", "./"+path) != nil {
 			paths = append(paths, path)
 		}
 	}
@@ -134,11 +131,11 @@ func (r *Repo) inside(ctx context.Context, dirs []string) (paths []string) {
 }
 
 // tooLarge returns the changed and untracked files that are over the limit.
-func (r *Repo) tooLarge(ctx context.Context, notify func(string)) (paths []string) {
-	changed, _ := r.git.list(ctx, "ls-files", "-z", "--modified", "--others", "--exclude-standard", "--deduplicate") // `git add` would fail too
+func tooLarge(ctx context.Context, repo *git.Repo, notify func(string)) (paths []string) {
+	changed, _ := repo.Git.List(ctx, "ls-files", "-z", "--modified", "--others", "--exclude-standard", "--deduplicate") // `git add` would fail too
 	for _, path := range changed {
-		if info, err := os.Lstat(filepath.Join(r.Top, path)); err == nil && info.Size() > change.MaxFileSize {
-			notify(fmt.Sprintf("%s is left out of your uncommitted changes: larger than %d MiB", shortPath(path), change.MaxFileSize>>20))
+		if info, err := os.Lstat(filepath.Join(repo.Top, path)); err == nil && info.Size() > change.MaxFileSize {
+			notify(fmt.Sprintf("%s is left out of your uncommitted changes: larger than %d MiB", notice.Path(path), change.MaxFileSize>>20))
 			paths = append(paths, path)
 		}
 	}
@@ -146,39 +143,39 @@ func (r *Repo) tooLarge(ctx context.Context, notify func(string)) (paths []strin
 }
 
 // remoteTip returns the tip of the upstream, else of origin/HEAD, else head.
-func (r *Repo) remoteTip(ctx context.Context, head string, notify func(string)) string {
-	remote, theirs, ours := r.upstream(ctx)
+func remoteTip(ctx context.Context, repo *git.Repo, head string, notify func(string)) string {
+	remote, theirs, ours := upstreamOf(ctx, repo)
 	if remote == "" {
 		return head
 	}
 	name := strings.TrimPrefix(ours, "refs/remotes/")
 	limited, cancel := context.WithTimeoutCause(ctx, fetchLimit, fmt.Errorf("no answer in %s", fetchLimit))
 	defer cancel()
-	err := r.git.with("SSH_ASKPASS_REQUIRE=never").do(limited, "fetch", "--quiet", "--no-tags", "--no-prune",
+	err := repo.Git.WithEnv("SSH_ASKPASS_REQUIRE=never").Run(limited, "fetch", "--quiet", "--no-tags", "--no-prune",
 		"--no-write-fetch-head", "--no-recurse-submodules", "--", remote, "+"+theirs+":"+ours)
 	if err != nil {
 		cause, _, _ := strings.Cut(err.Error(), "\n")
 		notify(fmt.Sprintf("could not fetch %s (%s); going on from its last known tip", name, cause))
 	}
-	tip := r.commit(ctx, ours)
+	tip := repo.Resolve(ctx, ours)
 	if tip == "" {
 		return head
 	}
-	if count, err := r.git.run(ctx, "rev-list", "--count", head, "^"+tip); err == nil && count != "0" {
+	if count, err := repo.Git.Output(ctx, "rev-list", "--count", head, "^"+tip); err == nil && count != "0" {
 		notify(fmt.Sprintf("worktree_sync starts from %s, which leaves out %s of your local commits; --from HEAD includes them", name, count))
 	}
 	return tip
 }
 
-// upstream returns a remote, a ref there, and the ref here that tracks it.
-func (r *Repo) upstream(ctx context.Context) (remote, theirs, ours string) {
-	if branch, err := r.git.run(ctx, "symbolic-ref", "--quiet", "HEAD"); err == nil {
-		line, _ := r.git.run(ctx, "for-each-ref", "--format=%(upstream:remotename) %(upstream:remoteref) %(upstream)", branch)
+// upstreamOf returns a remote, a ref there, and the ref here that tracks it.
+func upstreamOf(ctx context.Context, repo *git.Repo) (remote, theirs, ours string) {
+	if branch, err := repo.Git.Output(ctx, "symbolic-ref", "--quiet", "HEAD"); err == nil {
+		line, _ := repo.Git.Output(ctx, "for-each-ref", "--format=%(upstream:remotename) %(upstream:remoteref) %(upstream)", branch)
 		if f := strings.Fields(line); len(f) == 3 && strings.HasPrefix(f[2], "refs/remotes/") {
 			return f[0], f[1], f[2]
 		}
 	}
-	ours, _ = r.git.run(ctx, "symbolic-ref", "--quiet", "refs/remotes/origin/HEAD")
+	ours, _ = repo.Git.Output(ctx, "symbolic-ref", "--quiet", "refs/remotes/origin/HEAD")
 	if name, ok := strings.CutPrefix(ours, "refs/remotes/origin/"); ok {
 		return "origin", "refs/heads/" + name, ours
 	}

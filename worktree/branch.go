@@ -2,174 +2,183 @@ package worktree
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/berth/berth/internal/git"
+	"github.com/berth/berth/worktree/internal/lineage"
 )
 
-// BranchName returns the name of a session's branch.
-func BranchName(id string) string { return "berth/" + id }
-
-func (w *Worktree) branchRef() string { return "refs/heads/" + BranchName(w.options.ID) }
-
-// Branch returns the session's branch, or nothing if there is none.
-func (w *Worktree) Branch(ctx context.Context) string {
-	if w.repo.commit(ctx, w.branchRef()) == "" {
-		return ""
-	}
-	return BranchName(w.options.ID)
-}
-
-// Publish commits what the last checkpoint has beyond the session's head, moves
-// the branch there, and puts it all on the disk. A session that has changed
-// nothing is left with no branch and no worktree.
-func (w *Worktree) Publish(ctx context.Context, message string) error {
-	if w.options.InPlace || w.first.commit == "" {
-		return w.objects.sync()
-	}
-	_, tree, err := w.result(ctx)
-	if err != nil {
-		return err
-	}
-	head, before := w.head, w.repo.commit(ctx, w.ref("head"))
-	if tree != head.tree {
-		head.tree = tree
-		if head.commit, err = w.repo.userCommit(tree, message, head.commit); err != nil {
-			return err
-		}
-	}
-	if err := w.objects.sync(); err != nil {
-		return err
-	}
-	if before != "" || head != w.base {
-		if err := w.setHead(ctx, head); err != nil {
-			return err
-		}
-		if err := w.moveBranch(ctx, before); err != nil {
-			return err
-		}
-	}
-	if err := w.noteCommandsOutput(); err != nil {
-		return err
-	}
-	if w.head == w.base && !w.holdsStrays() {
-		return w.dropMirror(ctx)
-	}
-	if w.options.Hidden {
-		return nil
-	}
-	return w.completeMirror(ctx)
-}
-
-// Committed reports whether a [Worktree.Publish] that failed has got as far as the session's head.
-func (w *Worktree) Committed() bool {
-	return w.cleaned.from == w.last.tree && w.cleaned.to == w.head.tree
-}
-
-// Reveal writes the worktree that [Options.Hidden] has put off, once there is published work.
-func (w *Worktree) Reveal(ctx context.Context) error {
-	if w.options.Hidden = false; w.head == w.base {
-		return nil
-	}
-	return w.completeMirror(ctx)
-}
-
-// setHead stores the session's head, and its bases if they have moved.
-func (w *Worktree) setHead(ctx context.Context, head revision) (err error) {
-	if w.bases == w.saved.bases {
-		err = w.setRef("head", head.commit)
-	} else {
-		err = w.saveRebase(ctx, head)
-	}
-	if err != nil {
-		return err
-	}
-	w.head = head
-	w.saved.head = head
-	w.saved.bases = w.bases
-	return nil
+// A branch keeps a session's git branch and worktree in step with its head, and takes in what the user does to either.
+type branch struct {
+	*kit
+	timeline *timeline
 }
 
 // moveBranch leaves the branch alone where moving it would disturb the user.
 // The work is safe under the session's own ref, which diff and merge use.
-func (w *Worktree) moveBranch(ctx context.Context, before string) error {
-	name := BranchName(w.options.ID)
-	obstacle, err := w.tryBranch(ctx, before)
+func (b *branch) moveBranch(ctx context.Context, before string) error {
+	name := b.line.Branch()
+	obstacle, err := b.tryBranch(ctx, before)
 	if err != nil {
 		return fmt.Errorf("cannot move the branch %s: %w", name, err)
 	}
 	if obstacle != "" {
-		w.notify(fmt.Sprintf("the branch %s was not moved: %s. The newest work is commit %.12s, which `berth merge %s` brings in",
-			name, obstacle, w.head.commit, w.options.ID))
+		b.notices.Say(fmt.Sprintf("the branch %s was not moved: %s. The newest work is commit %.12s, which `berth merge %s` brings in",
+			name, obstacle, b.line.Head.Commit, b.options.ID))
 	}
 	return nil
 }
 
 // tryBranch moves the branch, or returns what the user has done that stands in the way.
-func (w *Worktree) tryBranch(ctx context.Context, before string) (obstacle string, err error) {
-	tip := w.repo.commit(ctx, w.branchRef())
-	if tip == w.head.commit || tip == "" && w.head == w.base {
+func (b *branch) tryBranch(ctx context.Context, before string) (obstacle string, err error) {
+	tip := b.repo.Resolve(ctx, b.line.BranchRef())
+	if tip == b.line.Head.Commit || tip == "" && b.line.Head == b.line.Start {
 		return "", nil
 	}
 	if tip != "" {
-		if refs, err := w.repo.checkedOutBranches(ctx); err != nil || slices.Contains(refs, w.branchRef()) {
+		if refs, err := b.repo.CheckedOutBranches(ctx); err != nil || slices.Contains(refs, b.line.BranchRef()) {
 			return "it is checked out", err
 		}
-		if tip != before && !w.repo.descends(ctx, w.head.commit, tip) {
+		if tip != before && !b.repo.Descends(ctx, b.line.Head.Commit, tip) {
 			return "it has commits that the session does not", nil
 		}
 	}
-	w.breakLock(w.branchRef())
-	err = w.repo.git.do(ctx, "update-ref", "-m", "berth: session "+w.options.ID, w.branchRef(), w.head.commit, tip)
+	b.repo.BreakLock(b.line.BranchRef())
+	err = b.repo.Git.Run(ctx, "update-ref", "-m", "berth: session "+b.options.ID, b.line.BranchRef(), b.line.Head.Commit, tip)
 	if err != nil && strings.Contains(err.Error(), "exists; cannot create") { // such as a branch named berth
 		return err.Error(), nil
 	}
 	return "", err
 }
 
-// checkedOutBranches returns the refs that the repository's worktrees are on.
-func (r *Repo) checkedOutBranches(ctx context.Context) (refs []string, err error) {
-	unlock, err := r.lockWorktrees()
-	if err != nil {
-		return nil, err
+// followBranch has the session and its branch agree, whichever has moved.
+func (b *branch) followBranch(ctx context.Context) error {
+	switch tip := b.repo.Resolve(ctx, b.line.BranchRef()); {
+	case tip == "" || tip == b.line.Head.Commit:
+	case b.line.IsAhead(ctx, tip) || b.rewritten(ctx, tip):
+		return b.adopt(ctx, tip, Edit)
+	default:
+		return b.moveBranch(ctx, b.line.Saved().Commit)
 	}
-	defer unlock()
-	lines, err := r.git.list(ctx, "worktree", "list", "--porcelain", "-z")
-	for _, line := range lines {
-		if ref, ok := strings.CutPrefix(line, "branch "); ok {
-			refs = append(refs, ref)
+	return nil
+}
+
+// rewritten reports whether the branch had all of the session's work before the user took it to tip.
+func (b *branch) rewritten(ctx context.Context, tip string) bool {
+	history, _ := b.repo.Git.Output(ctx, "rev-list", "--walk-reflogs", b.line.BranchRef())
+	if !strings.Contains(history, b.line.Head.Commit) {
+		return false
+	}
+	_, err := b.line.BasesOf(ctx, tip)
+	return err == nil
+}
+
+// adopt makes a commit from elsewhere the session's head.
+func (b *branch) adopt(ctx context.Context, commit string, reason Reason) error {
+	tip, err := b.objects.Revision(commit)
+	if err != nil {
+		return err
+	}
+	moved, err := b.line.BasesOf(ctx, commit)
+	if err != nil && !errors.Is(err, lineage.ErrUnrelated) {
+		return err
+	}
+	changes, err := b.converter.CheckedOutDiff(ctx, b.line.Head.Tree, tip.Tree)
+	if err != nil {
+		return err
+	}
+	if err := b.timeline.advance(ctx, changes, reason); err != nil {
+		return err
+	}
+	b.line.Bases = moved
+	if err := b.line.Save(ctx, tip); err != nil {
+		return err
+	}
+	if b.mirror.Ready() {
+		b.showHead(ctx)
+	}
+	return nil
+}
+
+// changesInWorktree follows the user's commits in the worktree, and returns the files that the user has changed there.
+func (b *branch) changesInWorktree(ctx context.Context) (git.Files, error) {
+	if tip := b.mirror.Head(ctx); b.line.IsAhead(ctx, tip) {
+		if err := b.line.Follow(ctx, tip); err != nil {
+			return nil, err
 		}
 	}
-	return refs, err
+	return b.mirror.Edits(ctx, b.timeline.last.Tree)
 }
 
 // completeMirror returns once the worktree has the last checkpoint and the session's head.
-func (w *Worktree) completeMirror(ctx context.Context) error {
-	w.mirror.fillLater(w.last.tree)
-	if err := w.mirror.wait(); err != nil {
+func (b *branch) completeMirror(ctx context.Context) error {
+	b.mirror.FillLater(b.timeline.last.Tree)
+	if err := b.mirror.Wait(); err != nil {
 		return err
 	}
-	if err := w.moveTo(ctx, w.last.tree, Work); err != nil {
+	if err := b.timeline.moveTo(ctx, b.timeline.last.Tree, Work); err != nil {
 		return err
 	}
-	w.showHead(ctx)
+	b.showHead(ctx)
 	return nil
 }
 
 // showHead has git in the worktree show the user's own edits, and nothing else.
-func (w *Worktree) showHead(ctx context.Context) {
-	if err := w.mirror.setHead(ctx, w.head.commit); err != nil {
-		w.notify("git in the session's worktree may show stale changes: " + err.Error())
+func (b *branch) showHead(ctx context.Context) {
+	if err := b.mirror.SetHead(ctx, b.line.Head.Commit); err != nil {
+		b.notices.Say("git in the session's worktree may show stale changes: " + err.Error())
 	}
 }
 
 // dropMirror removes the worktree, unless the user has changed something there.
-func (w *Worktree) dropMirror(ctx context.Context) error {
-	w.mirror.stop()
-	if w.mirror.ready() {
-		if edits, err := w.edits(ctx); err != nil || len(edits) > 0 {
+func (b *branch) dropMirror(ctx context.Context) error {
+	b.mirror.Stop()
+	if b.mirror.Ready() {
+		if edits, err := b.mirror.Edits(ctx, b.timeline.last.Tree); err != nil || len(edits) > 0 {
 			return err
 		}
 	}
-	return w.mirror.erase()
+	return b.mirror.Erase()
+}
+
+// returnToBases goes back to the bases that the last checkpoint's files were made on, and to the
+// head of that time. Otherwise an undo to before a rebase would revert the user's newer commits.
+// Only the files can tell which bases those are, since a rebase is seen when its turn ends.
+func (b *branch) returnToBases(ctx context.Context) error {
+	earlier, err := b.line.Earlier(ctx)
+	if err != nil || len(earlier) == 0 {
+		return err
+	}
+	_, files, err := b.timeline.result(ctx)
+	if err != nil {
+		return err
+	}
+	nearest, err := treeDistance(ctx, b.repo, b.line.Bases.Work.Tree, files)
+	if err != nil {
+		return err
+	}
+	for _, position := range earlier {
+		distance, err := treeDistance(ctx, b.repo, position.Bases.Work.Tree, files)
+		if err != nil {
+			return err
+		}
+		if distance < nearest {
+			nearest = distance
+			b.line.Move(position)
+		}
+	}
+	return nil
+}
+
+// treeDistance counts the files and the lines that differ between two trees.
+func treeDistance(ctx context.Context, repo *git.Repo, from, to string) (int, error) {
+	changed, err := repo.ChangedFiles(ctx, from, to)
+	distance := len(changed)
+	for _, file := range changed {
+		distance += file.Insertions + file.Deletions
+	}
+	return distance, err
 }

@@ -2,8 +2,12 @@ package worktree
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
+
+	"github.com/berth/berth/internal/git"
+	"github.com/berth/berth/worktree/internal/lineage"
 )
 
 // checkoutsFreshFor is for how many sessions one list of the branches that are checked out is relied on: a few seconds' worth.
@@ -12,7 +16,7 @@ const checkoutsFreshFor = 100
 // A Census answers the questions about a repository that removing a session
 // raises. Each answer costs time in proportion to all its sessions, so many sessions share one census.
 type Census struct {
-	repo *Repo
+	repo *git.Repo
 	// refs has the refs of each session, by its id.
 	refs map[string][]string
 	// tips are those of the user's branches.
@@ -25,9 +29,9 @@ type Census struct {
 	checkoutsLeft int
 }
 
-// Census looks at the repository's refs, and at once finds out which of some commits are on the user's branches.
-func (r *Repo) Census(ctx context.Context, commits ...string) (*Census, error) {
-	c, err := r.censusOf(ctx, "refs/heads", "refs/berth")
+// TakeCensus looks at the repository's refs, and at once finds out which of some commits are on the user's branches.
+func TakeCensus(ctx context.Context, repo *git.Repo, commits ...string) (*Census, error) {
+	c, err := censusOf(ctx, repo, "refs/heads", lineage.RefPrefix)
 	if err != nil {
 		return nil, err
 	}
@@ -35,18 +39,18 @@ func (r *Repo) Census(ctx context.Context, commits ...string) (*Census, error) {
 }
 
 // censusOf looks only at the refs that begin with one of the prefixes.
-func (r *Repo) censusOf(ctx context.Context, prefixes ...string) (*Census, error) {
-	c := &Census{repo: r, refs: map[string][]string{}, onBranches: map[string]bool{}}
-	lines, err := r.git.run(ctx, append([]string{"for-each-ref", "--format=%(objectname) %(refname)"}, prefixes...)...)
+func censusOf(ctx context.Context, repo *git.Repo, prefixes ...string) (*Census, error) {
+	c := &Census{repo: repo, refs: map[string][]string{}, onBranches: map[string]bool{}}
+	lines, err := repo.Git.Output(ctx, append([]string{"for-each-ref", "--format=%(objectname) %(refname)"}, prefixes...)...)
 	if err != nil {
 		return nil, err
 	}
 	for line := range strings.Lines(lines) {
 		commit, ref, _ := strings.Cut(strings.TrimSpace(line), " ")
-		if rest, isSessions := strings.CutPrefix(ref, "refs/berth/"); isSessions {
+		if rest, isSessions := strings.CutPrefix(ref, lineage.RefPrefix); isSessions {
 			id, _, _ := strings.Cut(rest, "/")
 			c.refs[id] = append(c.refs[id], ref)
-		} else if isUsersBranch(ref) {
+		} else if lineage.IsUsersBranch(ref) {
 			c.tips = append(c.tips, commit)
 		}
 	}
@@ -55,7 +59,7 @@ func (r *Repo) censusOf(ctx context.Context, prefixes ...string) (*Census, error
 
 // locate fills in onBranches for commits.
 func (c *Census) locate(ctx context.Context, commits []string) error {
-	commits = slices.DeleteFunc(slices.Clone(commits), func(id string) bool { return id == "" || !c.repo.objects.exists(id) })
+	commits = slices.DeleteFunc(slices.Clone(commits), func(id string) bool { return id == "" || !c.repo.Objects.Has(id) })
 	if len(commits) == 0 {
 		return nil
 	}
@@ -63,7 +67,7 @@ func (c *Census) locate(ctx context.Context, commits []string) error {
 	for _, tip := range c.tips {
 		revisions += "^" + tip + "\n"
 	}
-	elsewhere, err := c.repo.git.input(revisions).run(ctx, "rev-list", "--stdin")
+	elsewhere, err := c.repo.Git.WithInput(revisions).Output(ctx, "rev-list", "--stdin")
 	if err != nil {
 		return err
 	}
@@ -87,22 +91,16 @@ func (c *Census) isOnBranch(ctx context.Context, commit string) bool {
 // mayBeCheckedOut reports whether a worktree is on a branch, or that cannot be told.
 func (c *Census) mayBeCheckedOut(ctx context.Context, ref string) bool {
 	if c.checkoutsLeft == 0 {
-		checkouts, err := c.repo.checkedOutBranches(ctx)
+		checkouts, err := c.repo.CheckedOutBranches(ctx)
 		if err != nil {
 			return true
 		}
-		c.checkouts, c.checkoutsLeft = checkouts, checkoutsFreshFor
+		c.checkouts = checkouts
+		c.checkoutsLeft = checkoutsFreshFor
 	}
 	c.checkoutsLeft--
 	return slices.Contains(c.checkouts, ref)
 }
 
-// Sessions returns the ids of those that have checkpoints in the repository.
-func (c *Census) Sessions() (ids []string) {
-	for id, refs := range c.refs {
-		if slices.Contains(refs, "refs/berth/"+id+"/checkpoint") {
-			ids = append(ids, id)
-		}
-	}
-	return ids
-}
+// Sessions returns the ids of the sessions that have refs in the repository.
+func (c *Census) Sessions() []string { return slices.Collect(maps.Keys(c.refs)) }

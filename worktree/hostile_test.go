@@ -12,7 +12,9 @@ import (
 	"testing"
 
 	"github.com/berth/berth/backends/change"
+	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/worktree"
+	"github.com/berth/berth/worktree/inside"
 )
 
 // liar is a guest that reports whatever files it likes. Each holds its ID.
@@ -54,10 +56,10 @@ func newFixture(t *testing.T) *fixture {
 	f := &fixture{T: t, root: t.TempDir()}
 	f.must(os.MkdirAll(f.root+"/outside", 0o755))
 	f.must(os.WriteFile(f.root+"/outside/canary", []byte("alive"), 0o644))
-	repo, err := worktree.Private(t.Context(), f.root+"/repo.git")
+	repo, err := git.Private(t.Context(), f.root+"/repo.git")
 	f.must(err)
 	t.Cleanup(repo.Close)
-	base, err := repo.Base(t.Context(), worktree.Origin{}, nil)
+	base, err := worktree.FindBase(t.Context(), repo, worktree.Origin{}, nil)
 	f.must(err)
 	f.files, err = worktree.Open(t.Context(), repo, worktree.Options{
 		ID: "test", Dir: f.root + "/outside/worktree", StateDir: t.TempDir(), Base: base,
@@ -120,7 +122,7 @@ func TestPathsThatLeaveTheWorktreeAreRefused(t *testing.T) {
 		guest = append(guest, file(path))
 	}
 	f.must(f.files.Record(t.Context(), guest, worktree.Work))
-	f.must(f.files.Collect(t.Context(), worktree.Sandbox{Workspace: append(guest, file("other"))}))
+	f.must(f.files.Collect(t.Context(), inside.Sandbox{Workspace: append(guest, file("other"))}))
 	f.check("honest", "other")
 	if want := len(refused) + 1; len(f.notices) != want {
 		t.Errorf("got %d notices, want %d: %q", len(f.notices), want, f.notices)
@@ -150,18 +152,18 @@ func TestImpossibleFilesAreLeftOut(t *testing.T) {
 func TestCommitsThatHoldAGitDirectoryAreRefused(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
-	inside := t.TempDir()
+	clone := t.TempDir()
 	shell := func(ctx context.Context, line string, stdout io.Writer) error {
 		cmd := exec.CommandContext(ctx, "sh", "-ec", line)
-		cmd.Dir, cmd.Stdout = inside, stdout
-		cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + inside, "GIT_CONFIG_NOSYSTEM=1"}
+		cmd.Dir, cmd.Stdout = clone, stdout
+		cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + clone, "GIT_CONFIG_NOSYSTEM=1"}
 		return cmd.Run()
 	}
 	f.must(shell(t.Context(), `git clone -q --shared --branch berth/test `+f.root+`/repo.git .
 		config=$(printf '100644 blob %s\tconfig\n' "$(git rev-parse HEAD:honest)" | git mktree)
 		tree=$(printf '40000 tree %s\t.git\n' "$config" | git mktree)
 		git update-ref HEAD "$(git -c user.name=a -c user.email=a@b commit-tree -p HEAD -m Planted "$tree")"`, nil))
-	f.must(f.files.Collect(t.Context(), worktree.Sandbox{Workspace: liar{file("honest")}, GitDir: liar{}, Shell: shell}))
+	f.must(f.files.Collect(t.Context(), inside.Sandbox{Workspace: liar{file("honest")}, GitDir: liar{}, Shell: shell}))
 	f.check("honest")
 	if len(f.notices) != 1 || !strings.Contains(f.notices[0], "commits are left out") {
 		t.Errorf("notices: %q", f.notices)

@@ -5,40 +5,84 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/berth/berth/worktree/land"
 )
 
-// Remove deletes the session's worktree, branch and checkpoints. A branch that
+// Remove deletes the session's worktree, branch and refs. A branch that
 // is checked out, or has commits that the session does not, stays. The census may be nil.
 // It first puts right a killed merge, which without the session nobody might run again.
 func (w *Worktree) Remove(ctx context.Context, census *Census) (err error) {
 	if !w.options.Hidden {
-		w.repo.recoverCheckouts(ctx, w.notify)
+		land.Recover(ctx, w.repo, w.notices.Say)
 	}
 	if w.mirror != nil {
-		w.mirror.stop()
-		if err := w.mirror.erase(); err != nil {
+		w.mirror.Stop()
+		if err := w.mirror.Erase(); err != nil {
 			return err
 		}
 	}
-	w.breakLocks()
-	if census == nil || w.bases.work != w.base { // a rebase may have added refs since
-		if census, err = w.repo.censusOf(ctx, w.ref("")); err != nil {
+	w.line.BreakLocks()
+	if census == nil || w.line.Bases.Work != w.line.Start { // a rebase may have added refs since
+		if census, err = censusOf(ctx, w.repo, w.line.Ref("")); err != nil {
 			return err
 		}
 	}
-	refs := slices.Concat(census.refs[w.options.ID], []string{w.ref("checkpoint"), w.ref("head"), w.ref("landed")})
+	refs := slices.Concat(census.refs[w.options.ID], w.line.UsualRefs())
 	slices.Sort(refs)
 	var orders strings.Builder
 	for _, ref := range slices.Compact(refs) {
 		fmt.Fprintf(&orders, "delete %s\n", ref)
 	}
-	switch tip := w.repo.commit(ctx, w.branchRef()); {
+	switch tip := w.repo.Resolve(ctx, w.line.BranchRef()); {
 	case tip == "":
-	case census.mayBeCheckedOut(ctx, w.branchRef()), !w.repo.descends(ctx, w.head.commit, tip):
-		w.notify(fmt.Sprintf("the branch %s stays, since you have checked it out or changed it", BranchName(w.options.ID)))
+	case census.mayBeCheckedOut(ctx, w.line.BranchRef()), !w.repo.Descends(ctx, w.line.Head.Commit, tip):
+		w.notices.Say(fmt.Sprintf("the branch %s stays, since you have checked it out or changed it", w.line.Branch()))
 	default:
-		fmt.Fprintf(&orders, "delete %s %s\n", w.branchRef(), tip)
+		fmt.Fprintf(&orders, "delete %s %s\n", w.line.BranchRef(), tip)
 	}
 	// Every deletion locks packed-refs, which another session may be doing too.
-	return w.repo.git.input(orders.String()).set("core.packedRefsTimeout=10000").do(ctx, "update-ref", "--stdin")
+	return w.repo.Git.WithInput(orders.String()).WithConfig("core.packedRefsTimeout=10000").Run(ctx, "update-ref", "--stdin")
+}
+
+// UsersFiles returns the files and folders in the worktree that the user has put there, and that no checkpoint has.
+func (w *Worktree) UsersFiles() []string { return w.mirror.UsersFiles() }
+
+// Merged reports whether the session's work is on one of the user's branches,
+// as its own commits or squashed, or amounts to nothing.
+func (w *Worktree) Merged(ctx context.Context, census *Census, last land.Landing) bool {
+	if w.line.Head.Tree == w.line.Bases.Work.Tree {
+		return true
+	}
+	if last.Head != w.line.Head.Commit {
+		return census.isOnBranch(ctx, w.line.Head.Commit) || w.squashed(ctx, census)
+	}
+	if census.isOnBranch(ctx, last.Into) {
+		return true
+	}
+	// A detached HEAD counts only after a merge: otherwise the user may just be having a look.
+	if w.repo.Descends(ctx, "HEAD", last.Into) && !census.mayBeCheckedOut(ctx, w.line.BranchRef()) {
+		return true
+	}
+	return w.squashed(ctx, census)
+}
+
+// squashed reports whether a merge would add nothing to some commit on the
+// user's branches. Their tips are not enough: they may have changed the same lines since.
+func (w *Worktree) squashed(ctx context.Context, census *Census) bool {
+	const most = 50
+	changes, err := w.objects.Diff(w.line.Bases.Work.Tree, w.line.Head.Tree)
+	if err != nil {
+		return false
+	}
+	args := []string{"rev-list", "--reverse", "--stdin", "^" + w.line.Bases.Work.Commit, "--"}
+	paths := changes.Paths()
+	output, _ := w.repo.Git.WithInput(strings.Join(census.tips, "\n")).WithEnv("GIT_LITERAL_PATHSPECS=1").Output(ctx, append(args, paths[:min(len(paths), most)]...)...)
+	commits := strings.Fields(output)
+	for _, commit := range commits[:min(len(commits), most)] {
+		if tree, err := w.objects.TreeOf(commit); err == nil && w.line.Holds(ctx, tree, w.line.Head) {
+			return true
+		}
+	}
+	return false
 }

@@ -6,100 +6,97 @@ import (
 	"slices"
 
 	"github.com/berth/berth/backends/change"
+	"github.com/berth/berth/internal/git"
+	"github.com/berth/berth/worktree/inside"
+	"github.com/berth/berth/worktree/internal/leftout"
 )
+
+// reports gathers what a sandbox says has changed, until the next checkpoint takes it.
+type reports struct {
+	*kit
+	timeline *timeline
+	received report
+	leftOut  *leftout.Tracker
+}
+
+// LeftOut returns the session's work that its branch does not have.
+func (w *Worktree) LeftOut() []leftout.Item { return w.reports.leftOut.List() }
+
+// LeftOutNews tells a model of the work that has been left out since it last heard, if any.
+func (w *Worktree) LeftOutNews() string { return w.reports.leftOut.News() }
+
+// NoteSideWork lists the sandbox's stashes as left out, and its branches with commits whose changes its files lack.
+func (w *Worktree) NoteSideWork(ctx context.Context, sandbox inside.Sandbox) error {
+	return w.reports.leftOut.NoteSideWork(ctx, sandbox)
+}
+
+// NoteWrite follows [Worktree.Receive] when a file tool has written content to
+// a path, which is relative to the workspace. [Worktree.Record] returns any failure.
+func (w *Worktree) NoteWrite(ctx context.Context, sandbox inside.Sandbox, name string, content []byte) {
+	if r := w.reports; r.received.err == nil {
+		r.received.err = r.leftOut.NoteWrite(ctx, sandbox, name, content)
+	}
+}
 
 // A report is what the workspace has said to have changed since the last checkpoint. The content is stored already.
 type report struct {
-	changes items
+	changes git.Files
 	// complete says that Receive has just read all there is, so that Record need not ask again.
 	complete bool
 	// err is what Receive has failed with.
 	err error
 }
 
-// Receive reads what a tool call has changed, and notes the work that is left
-// out, so that the model can hear of it at once. The checkpoint is left to
-// [Worktree.Record], which also returns any failure.
-func (w *Worktree) Receive(ctx context.Context, sandbox Sandbox) {
-	if w.received.err != nil {
-		return
-	}
-	clear(w.refused)
-	err := w.readReport(ctx, sandbox.Workspace)
-	if err == nil {
-		w.addRefused(sandbox, w.refused)
-		for _, item := range w.omitted.inSandbox(ignoredFile) { // of which no report tells
-			w.suspects[item.Path] = true
-		}
-		err = w.examineSuspects(ctx, sandbox)
-	}
-	if err == nil {
-		err = w.omitted.save()
-	}
-	w.received.complete = true
-	w.received.err = err
-}
-
-// Record makes a checkpoint of what the workspace reports as changed, if anything.
-func (w *Worktree) Record(ctx context.Context, workspace change.Files, reason Reason) error {
-	tree, err := w.reported(ctx, workspace, w.last.tree)
-	if err != nil {
-		return err
-	}
-	if reason == Setup {
-		clear(w.suspects)
-		if err := w.noteSetup(tree); err != nil {
-			return err
-		}
-	}
-	return w.arrive(ctx, tree, reason)
-}
-
 // readReport adds the workspace's changes to those that have been received.
-func (w *Worktree) readReport(ctx context.Context, workspace change.Files) error {
-	if w.received.changes == nil {
-		w.received.changes = items{}
+func (r *reports) readReport(ctx context.Context, workspace change.Files) error {
+	if r.received.changes == nil {
+		r.received.changes = git.Files{}
 	}
-	store := w.intake(w.received.changes, w.last.tree)
+	store := r.reader.StoreInto(r.received.changes, r.timeline.last.Tree)
 	return workspace.Changes(ctx, func(f change.File, content io.Reader) error {
-		delete(w.received.changes, f.Path) // it may have changed back
-		if f.Exists() {
-			w.omitted.noteContent(f.Path, f.ID)
-		} else if f.Mode == change.Gone && w.omitted.written(f.Path) && !w.omitted.has(f.Path) {
-			w.suspects[f.Path] = true // it may only have moved, or come under an ignore rule
-		}
+		delete(r.received.changes, f.Path) // it may have changed back
+		r.leftOut.NoteChange(f)
 		return store(f, content)
 	})
 }
 
 // reported returns tree with the changes that the workspace has reported since the last checkpoint.
-func (w *Worktree) reported(ctx context.Context, workspace change.Files, tree string) (string, error) {
-	if !w.received.complete {
-		w.received.err = w.readReport(ctx, workspace)
+func (r *reports) reported(ctx context.Context, workspace change.Files, tree string) (string, error) {
+	if !r.received.complete {
+		r.received.err = r.readReport(ctx, workspace)
 	}
-	changes, err := w.received.changes, w.received.err
-	w.received = report{}
+	changes, err := r.received.changes, r.received.err
+	r.received = report{}
 	if err != nil {
 		return "", err
 	}
-	switch doubtful, err := w.mayBeMisspelled(tree, changes); {
+	switch doubtful, err := r.twins.MayBeMisspelled(tree, changes); {
 	case err != nil:
 		return "", err
 	case !doubtful:
-		return w.objects.edit(tree, changes)
+		return r.objects.EditTree(tree, changes)
 	}
-	files, err := w.objects.all(tree)
+	files, err := r.objects.ListFiles(tree)
 	if err != nil {
 		return "", err
 	}
-	return w.inspect(ctx, workspace, tree, slices.Concat(files.paths(), changes.paths()))
+	return r.reader.Inspect(ctx, workspace, tree, slices.Concat(files.Paths(), changes.Paths()))
 }
 
-// current returns what the next checkpoint will have at a path, or the submodule that the path lies in.
-func (w *Worktree) current(path string) item {
-	if now, changed := w.received.changes[path]; changed {
+// Current returns what the next checkpoint will have at a path, or the submodule that the path lies in.
+func (r *reports) Current(path string) git.Entry {
+	if now, changed := r.received.changes[path]; changed {
 		return now
 	}
-	found, _ := w.objects.lookup(w.last.tree, path) // the next checkpoint reports a failure
+	found, _ := r.objects.Lookup(r.timeline.last.Tree, path) // the next checkpoint reports a failure
 	return found
 }
+
+// Received returns the changes that the sandbox has reported since the last checkpoint.
+func (r *reports) Received() git.Files { return r.received.changes }
+
+// LastTree returns the last checkpoint's tree.
+func (r *reports) LastTree() string { return r.timeline.last.Tree }
+
+// InUsersFolder reports whether the sandbox's files are the user's own.
+func (r *reports) InUsersFolder() bool { return r.options.InPlace && r.timeline.lent }

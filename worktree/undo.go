@@ -1,78 +1,71 @@
 package worktree
 
-import (
-	"context"
-	"maps"
-	"slices"
-
-	"github.com/berth/berth/backends/change"
-)
+import "context"
 
 // Undo takes back all that has changed since a checkpoint. Edits by hand that
 // no checkpoint has yet get one first, and stay unless they are to the same files.
 func (w *Worktree) Undo(ctx context.Context, checkpoint string) error {
-	target, err := w.objects.treeOf(checkpoint)
+	target, err := w.objects.TreeOf(checkpoint)
 	if err != nil {
 		return err
 	}
-	changes, err := w.objects.diff(w.last.tree, target)
+	changes, err := w.objects.Diff(w.timeline.last.Tree, target)
 	if err != nil {
 		return err
 	}
 	if w.options.InPlace {
-		return w.undoInPlace(ctx, target, changes)
+		return w.timeline.undoInPlace(ctx, target, changes)
 	}
 	if err := w.CatchUp(ctx); err != nil {
 		return err
 	}
-	if err := w.advance(ctx, changes, Undo); err != nil {
+	if err := w.timeline.advance(ctx, changes, Undo); err != nil {
 		return err
 	}
-	return w.returnToBases(ctx)
+	return w.branch.returnToBases(ctx)
 }
 
 // Salvage makes a checkpoint of what a crashed turn has left in the user's folder.
 // A session with a worktree has none of that: its sandbox keeps it for the next turn.
 func (w *Worktree) Salvage(ctx context.Context) error {
-	if !w.options.InPlace || w.first.commit == "" {
+	if !w.options.InPlace || w.timeline.first.Commit == "" {
 		return nil
 	}
-	return w.Capture(ctx, w.Folder(), Work)
+	return w.timeline.capture(ctx, w.timeline.usersFolder(), Work)
 }
 
-func (w *Worktree) undoInPlace(ctx context.Context, target string, changes items) error {
-	folder := w.Folder()
-	if err := w.rescueInPlace(ctx, folder, changes); err != nil {
+// Rebuild gives a session whose checkpoints have been lost with their repository
+// two new ones: its base, and the files of its worktree. The paths in tracked count even if git ignores them.
+// The session must have been opened without checkpoints.
+func (w *Worktree) Rebuild(ctx context.Context, tracked []string) error {
+	if err := w.timeline.begin(ctx, nil); err != nil || !w.mirror.Ready() {
 		return err
 	}
-	writes := maps.Clone(changes)
-	if touchesRules(changes) {
-		if err := w.spareIgnored(ctx, folder, target, writes); err != nil {
-			return err
-		}
-	}
-	if err := w.write(ctx, folder, writes, nil); err != nil {
+	if err := w.mirror.Mark(w.timeline.first.Tree); err != nil {
 		return err
 	}
-	return w.advance(ctx, changes, Undo)
-}
-
-// spareIgnored puts the ignore rules back, and drops from writes the removal of
-// what they leave out. Such a file, an .env for one, may only have come to light.
-func (w *Worktree) spareIgnored(ctx context.Context, folder change.Files, target string, writes items) error {
-	rules := writes.where(func(path string, _ item) bool { return isRules(path) })
-	if err := w.write(ctx, folder, rules, nil); err != nil {
-		return err
-	}
-	want, err := w.objects.all(target)
+	files, err := w.objects.ListFiles(w.timeline.first.Tree)
 	if err != nil {
 		return err
 	}
-	files, err := folder.List(ctx, slices.Collect(maps.Keys(want)))
-	visible := map[string]bool{}
-	for _, f := range files {
-		visible[f.Path] = true
+	tree, err := w.reader.Inspect(ctx, w.mirror.Folder(), w.timeline.first.Tree, append(files.Paths(), tracked...))
+	if err != nil {
+		return err
 	}
-	maps.DeleteFunc(writes, func(path string, i item) bool { return !i.exists() && !visible[path] })
-	return err
+	if tree != w.timeline.first.Tree {
+		if err := w.timeline.add(tree, Edit); err != nil {
+			return err
+		}
+	}
+	return w.mirror.Mark(tree)
+}
+
+// Repin is for a session whose refs have been lost while its objects are still there, as after
+// a clone on the same disk. It makes head the session's again if it can. [Worktree.Publish] must follow.
+func (w *Worktree) Repin(ctx context.Context, head string) error {
+	if err := w.line.Save(ctx, w.line.Head); err != nil {
+		return err
+	}
+	_ = w.line.Follow(ctx, head) // without its commits, the files become one commit
+	return nil
 }

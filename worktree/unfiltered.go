@@ -6,25 +6,28 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/berth/berth/internal/git"
+	"github.com/berth/berth/worktree/internal/notice"
 )
 
 // Unfiltered says why files would be merged without the filter that is meant
 // for them, such as one that encrypts. It has at most one reason for each path.
-func (w *Worktree) Unfiltered(ctx context.Context, versions []Version) (map[string]string, error) {
+func (r *Review) Unfiltered(ctx context.Context, versions []Version) (map[string]string, error) {
 	reasons := map[string]string{}
-	if w.options.InPlace { // the user's own `git add` stores those files
+	if r.options.InPlace { // the user's own `git add` stores those files
 		return reasons, nil
 	}
 	versions = slices.DeleteFunc(slices.Clone(versions), func(v Version) bool { return v.Blob == "" || v.Blob == v.Before })
 	if len(versions) == 0 {
 		return reasons, nil
 	}
-	rules, err := w.filterRules(ctx, versions)
+	rules, err := r.filterRules(ctx, versions)
 	if err != nil {
 		return nil, err
 	}
 	for _, v := range versions { // the result comes before the history
-		reason := w.whyUnfiltered(v, rules)
+		reason := r.whyUnfiltered(v, rules)
 		switch {
 		case reason == "" || reasons[v.Path] != "":
 		case v.Commit == "":
@@ -46,23 +49,23 @@ type filterRules struct {
 	contents map[string]string
 }
 
-func (w *Worktree) filterRules(ctx context.Context, versions []Version) (rules filterRules, err error) {
-	all, byCommit := items{}, map[string]items{}
+func (r *Review) filterRules(ctx context.Context, versions []Version) (rules filterRules, err error) {
+	all, byCommit := git.Files{}, map[string]git.Files{}
 	for _, v := range versions {
 		if byCommit[v.Commit] == nil {
-			byCommit[v.Commit] = items{}
+			byCommit[v.Commit] = git.Files{}
 		}
-		all[v.Path] = item{modeRegular, v.Blob}
+		all[v.Path] = git.Entry{Mode: git.ModeRegular, ID: v.Blob}
 		byCommit[v.Commit][v.Path] = all[v.Path]
 	}
 	byCommit[""] = all
 	rules.contents = map[string]string{}
-	for _, path := range slices.Sorted(maps.Keys(w.extras.StandIns)) {
-		rules.contents[w.extras.StandIns[path].Content] = path
+	for _, path := range slices.Sorted(maps.Keys(r.extras.StandIns)) {
+		rules.contents[r.extras.StandIns[path].Content] = path
 	}
-	empty, _ := w.repo.Hash.Sum(strings.NewReader(""), 0) // reading a string cannot fail
+	empty, _ := r.repo.Hash.Sum(strings.NewReader(""), 0) // reading a string cannot fail
 	delete(rules.contents, empty)
-	from, to, err := w.result(ctx)
+	from, to, err := r.timeline.result(ctx)
 	if err != nil {
 		return rules, err
 	}
@@ -70,45 +73,45 @@ func (w *Worktree) filterRules(ctx context.Context, versions []Version) (rules f
 	for commit, files := range byCommit {
 		tree := to
 		if commit != "" {
-			if tree, err = w.objects.treeOf(commit); err != nil {
+			if tree, err = r.objects.TreeOf(commit); err != nil {
 				return rules, err
 			}
 		}
-		if rules.own[commit], err = w.repo.filtersIn(ctx, tree, files); err != nil {
+		if rules.own[commit], err = filtersIn(ctx, r.repo, tree, files); err != nil {
 			return rules, err
 		}
 	}
-	if rules.users, err = w.repo.filtersInCheckout(ctx, all); err != nil {
+	if rules.users, err = filtersInCheckout(ctx, r.repo, all); err != nil {
 		return rules, err
 	}
-	atBase, err := w.repo.filtersIn(ctx, from, all)
+	atBase, err := filtersIn(ctx, r.repo, from, all)
 	maps.Copy(rules.users, atBase)
 	return rules, err
 }
 
 // filtersIn returns the filters that a tree gives to files. It starts no program where there can be none.
-func (r *Repo) filtersIn(ctx context.Context, tree string, files items) (map[string]string, error) {
-	rules, err := r.objects.attributeFiles(tree, files.paths())
-	if err != nil || len(rules) == 0 && len(r.customFilters()) == 0 {
+func filtersIn(ctx context.Context, repo *git.Repo, tree string, files git.Files) (map[string]string, error) {
+	rules, err := repo.Objects.AttributeFiles(tree, files.Paths())
+	if err != nil || len(rules) == 0 && len(repo.CustomFilters()) == 0 {
 		return nil, err
 	}
-	attrs, err := r.attributesIn(ctx, tree, files)
+	attrs, err := repo.AttributesIn(ctx, tree, files)
 	filters := map[string]string{}
 	for path, a := range attrs {
-		if a.has("filter") {
+		if a.Has("filter") {
 			filters[path] = a["filter"]
 		}
 	}
 	return filters, err
 }
 
-// filtersInCheckout returns those of customFilters that the checkout's attribute files give to files.
-func (r *Repo) filtersInCheckout(ctx context.Context, files items) (map[string]string, error) {
-	filters, custom := map[string]string{}, r.customFilters()
-	if len(custom) == 0 || r.Top == "" {
+// filtersInCheckout returns the user's filters, other than LFS, that the checkout's attribute files give to files.
+func filtersInCheckout(ctx context.Context, repo *git.Repo, files git.Files) (map[string]string, error) {
+	filters, custom := map[string]string{}, repo.CustomFilters()
+	if len(custom) == 0 || repo.Top == "" {
 		return filters, nil
 	}
-	fields, err := r.git.input(joinNUL(files.paths())).list(ctx, "check-attr", "-z", "--stdin", "filter")
+	fields, err := repo.Git.WithInput(git.JoinNUL(files.Paths())).List(ctx, "check-attr", "-z", "--stdin", "filter")
 	for ; len(fields) >= 3; fields = fields[3:] {
 		if slices.Contains(custom, fields[2]) {
 			filters[fields[0]] = fields[2]
@@ -118,19 +121,19 @@ func (r *Repo) filtersInCheckout(ctx context.Context, files items) (map[string]s
 }
 
 // whyUnfiltered returns nothing for a version that has passed through its filter, or has none.
-func (w *Worktree) whyUnfiltered(v Version, rules filterRules) string {
+func (r *Review) whyUnfiltered(v Version, rules filterRules) string {
 	own, last, users := rules.own[v.Commit][v.Path], rules.own[""][v.Path], rules.users[v.Path]
 	switch {
 	case users != "" && users != "lfs" && own != users:
 		return fmt.Sprintf("the session's attributes do not give it your filter %.50q", users)
 	case last != "" && last != "lfs" && own != last:
 		return fmt.Sprintf("the rule for the filter %.50q came later", last)
-	case own != "" && !w.repo.filtered(attributes{"filter": own}):
+	case own != "" && !r.repo.IsFiltered(git.Attributes{"filter": own}):
 		return fmt.Sprintf("the filter %.50q is not set up in your git", own)
-	case own != "" && w.extras.Unfiltered[v.Blob]:
+	case own != "" && r.extras.Unfiltered[v.Blob]:
 		return fmt.Sprintf("the filter %.50q failed, or was turned off", own)
 	case own == "" && users == "" && rules.contents[v.Blob] != "":
-		return "it has the content of " + shortPath(rules.contents[v.Blob]) + ", without that file's filter"
+		return "it has the content of " + notice.Path(rules.contents[v.Blob]) + ", without that file's filter"
 	}
 	return ""
 }

@@ -1,19 +1,26 @@
-// Package worktree is all of Berth's git: a session's checkpoints, worktree
-// and branch, and bringing its work into the user's checkout.
+// Package worktree keeps a session's files: its checkpoints, its worktree and its branch.
 //
 // The host never runs git with the agent's files as its working tree. Files
-// arrive as bytes, are checked, and are written to the repository as objects.
+// arrive as bytes, are checked, and are written as objects to a store in the
+// session's own folder. The user's repository gets only what the branch holds.
 // Filters run only in the user's checkout, as the user has set them up.
 package worktree
 
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io"
-	"os"
+	"path/filepath"
 
-	"github.com/berth/berth/backends/change"
+	"github.com/berth/berth/internal/git"
+	"github.com/berth/berth/worktree/internal/convert"
+	"github.com/berth/berth/worktree/internal/extras"
+	"github.com/berth/berth/worktree/internal/intake"
+	"github.com/berth/berth/worktree/internal/leftout"
+	"github.com/berth/berth/worktree/internal/lineage"
+	"github.com/berth/berth/worktree/internal/mirror"
+	"github.com/berth/berth/worktree/internal/notice"
+	"github.com/berth/berth/worktree/internal/restore"
+	"github.com/berth/berth/worktree/internal/twins"
 )
 
 // Reason says what made a checkpoint.
@@ -57,8 +64,6 @@ type Options struct {
 	StateDir string
 
 	Base Base
-	// Exact, if set, is the checkpoint of another session that Base was made of. The files start with its very bytes.
-	Exact string
 	// First and Last are the commits of the checkpoints that Save was given, if any.
 	First, Last string
 
@@ -68,151 +73,119 @@ type Options struct {
 	Notify func(string)
 }
 
-// Sandbox is the part of a sandbox that files and commits pass through.
-// Nothing that comes from it is trusted.
-type Sandbox struct {
-	Workspace change.Files
-	// GitDir is the private git directory, or nil.
-	GitDir change.Files
-	// Foreign are paths in the workspace that are no part of it.
-	Foreign []string
-
-	// Packs is the object folder that GitDir borrows from, at PacksPath in the sandbox.
-	// It may be nil if GitDir is. Shelf is nil if the sandbox shares no packs with others.
-	Packs     change.Files
-	PacksPath string
-	Shelf     Shelf
-	// PackDir is the folder behind Packs, for a sandbox on this machine, which gets the whole history.
-	PackDir string
-	// Any other is sent Depth commits, or all for zero, and Unpack writes a tree
-	// from those into the workspace. Far says that bytes cost more than time.
-	Unpack func(ctx context.Context, tree string) error
-	Depth  int
-	Far    bool
-
-	// Shell runs a line at the top of the workspace, and fails if that does.
-	Shell func(ctx context.Context, line string, stdout io.Writer) error
-}
+// The folders in [Options.StateDir] that may be large.
+const (
+	// CheckpointsFolder is the object store that has the checkpoints.
+	CheckpointsFolder = "objects"
+	// LeftOutFolder has the copies of left-out work.
+	LeftOutFolder = leftout.Folder
+)
 
 // Worktree is one session's files and history. It serves one goroutine at a time.
 type Worktree struct {
-	repo    *Repo
-	objects *objects
-	options Options
-	refs    refWriter
-	mirror  *mirror // nil when the session works in place
+	*kit
+	timeline *timeline
+	branch   *branch
+	reports  *reports
 
-	base, first, last revision
-	// head is the newest commit of the session's result.
-	head revision
-	// bases are the commits that the work counts from.
-	bases bases
-	// saved is the head and the bases as the session's refs have them.
-	saved struct {
-		head  revision
-		bases bases
-	}
-	// cleaned is the last tree of exact bytes that was made into one for a commit.
-	cleaned struct{ from, to string }
 	// filled says that the sandbox reports its changes since Fill.
 	filled bool
 	// seeded is the head that the sandbox's git directory was given.
 	seeded string
-	// lent says that the sandbox works in the session's folder, and not on a copy.
-	lent bool
-
-	// usersFiles are the user's own files in the worktree, at the time that it was lent.
-	usersFiles []string
-
-	received report
-	omitted  *omissions
-	// suspects are the paths that may have left-out work, and are still to be looked at.
-	suspects map[string]bool
-	// refused has the paths that the latest look at a folder could not take, each with the reason.
-	refused map[string]string
-
-	extras   extras
-	smudged  smudged
-	notified map[string]bool
-	// fileNotices counts the notices about single files.
-	fileNotices int
 }
 
-// Open returns a session's worktree, and changes nothing. The caller closes it.
-func Open(ctx context.Context, repo *Repo, options Options) (*Worktree, error) {
-	w := &Worktree{repo: repo, objects: repo.objects, options: options, refs: refWriter{git: repo.git}, notified: map[string]bool{}}
-	w.suspects, w.refused = map[string]bool{}, map[string]string{}
-	w.smudged.parent = options.StateDir
-	head := options.Base.Commit
-	if options.First != "" {
-		if saved := repo.commit(ctx, w.ref("head")); saved != "" {
-			head = saved
-		}
+// A kit has the parts that a worktree's timeline, branch and reports all work with.
+type kit struct {
+	options Options
+	repo    *git.Repo
+	objects *git.Objects
+	line    *lineage.Line
+	extras  *extras.Extras
+	notices *notice.Notices
+
+	scratch   *git.Scratch
+	twins     *twins.Finder
+	converter *convert.Converter
+	reader    *intake.Reader
+	writer    *restore.Writer
+	mirror    *mirror.Mirror // nil when the session works in place
+}
+
+// Open returns a session's worktree, and changes nothing in the repository. From then on
+// repo reads and writes the session's object store, so no other session may use it. The caller closes the worktree.
+func Open(ctx context.Context, repo *git.Repo, options Options) (*Worktree, error) {
+	k, err := newKit(ctx, repo, options)
+	if err != nil {
+		return nil, err
 	}
-	var errs [7]error
-	w.base, errs[0] = w.objects.revision(options.Base.Commit)
-	w.first, errs[1] = w.objects.revision(options.First)
-	w.last, errs[2] = w.objects.revision(options.Last)
-	w.head, errs[3] = w.objects.revision(head)
-	w.extras, errs[4] = loadExtras(options.StateDir)
-	w.bases, errs[5] = w.loadBases(ctx)
-	w.omitted, errs[6] = loadOmissions(options.StateDir)
-	w.saved.head = w.head
-	w.saved.bases = w.bases
+	t := &timeline{kit: k}
+	if t.first, err = k.objects.Revision(options.First); err != nil {
+		return nil, err
+	}
+	if t.last, err = k.objects.Revision(options.Last); err != nil {
+		return nil, err
+	}
+	r := &reports{kit: k, timeline: t}
+	if r.leftOut, err = leftout.Open(options.StateDir, k.line, r, k.extras, k.notices); err != nil {
+		return nil, err
+	}
+	k.reader.InSubmodule = r.leftOut.Suspect
+	return &Worktree{kit: k, timeline: t, branch: &branch{kit: k, timeline: t}, reports: r}, nil
+}
+
+func newKit(ctx context.Context, repo *git.Repo, options Options) (k *kit, err error) {
+	if err := repo.UseStore(filepath.Join(options.StateDir, CheckpointsFolder)); err != nil {
+		return nil, err
+	}
+	k = &kit{options: options, repo: repo, objects: repo.Objects, notices: notice.New(options.ID, options.Notify)}
+	start, err := k.objects.Revision(options.Base.Commit)
+	if err != nil {
+		return nil, err
+	}
+	k.line = &lineage.Line{Repo: repo, ID: options.ID, Start: start, Snapshot: options.Base.Snapshot, StartBranch: options.Base.Branch}
+	if err := k.line.Load(ctx, options.First != ""); err != nil {
+		return nil, err
+	}
+	if k.extras, err = extras.Load(options.StateDir); err != nil {
+		return nil, err
+	}
+	k.scratch = &git.Scratch{Parent: options.StateDir}
+	k.twins = &twins.Finder{Objects: k.objects}
+	k.converter = &convert.Converter{Repo: repo, Extras: k.extras, Scratch: k.scratch, Base: start.Tree}
+	k.reader = &intake.Reader{Objects: k.objects, Extras: k.extras, Notices: k.notices}
+	k.writer = &restore.Writer{Repo: repo, Extras: k.extras, Scratch: k.scratch, Twins: k.twins, Notices: k.notices, Base: start.Tree}
 	if !options.InPlace {
-		w.mirror = newMirror(w)
+		k.mirror = mirror.Open(mirror.Options{
+			Repo: repo, Dir: options.Dir, StateDir: options.StateDir, Base: start.Commit, Reader: k.reader, Writer: k.writer, Extras: k.extras,
+		})
 	}
-	return w, errors.Join(errs[:]...)
+	return k, nil
 }
+
+// BranchName returns the name of a session's branch.
+func BranchName(id string) string { return lineage.BranchName(id) }
+
+// HasSession reports whether a repository has the ref that pins a session's base.
+func HasSession(repo *git.Repo, id string) bool { return lineage.IsPinned(repo, id) }
 
 // Close stops what runs in the background, and removes temporary files.
 func (w *Worktree) Close() error {
-	w.refs.close()
-	return errors.Join(w.mirror.close(), w.smudged.remove())
+	return errors.Join(w.mirror.Close(), w.scratch.Remove())
 }
 
 // Head returns the newest commit of the session's result.
 // In place, where there is no branch, that is the last checkpoint.
 func (w *Worktree) Head() string {
-	if w.options.InPlace && w.last.tree != w.first.tree {
-		return w.last.commit
+	if w.options.InPlace && w.timeline.last.Tree != w.timeline.first.Tree {
+		return w.timeline.last.Commit
 	}
-	return w.head.commit
+	return w.line.Head.Commit
 }
 
 // Path returns the worktree's folder, or nothing if there is none.
 func (w *Worktree) Path() string {
-	if w.mirror == nil || !w.mirror.present() {
+	if w.mirror == nil || !w.mirror.Exists() {
 		return ""
 	}
 	return w.options.Dir
-}
-
-// notify says a thing once.
-func (w *Worktree) notify(text string) {
-	if !w.notified[text] {
-		w.notified[text] = true
-		w.options.Notify(text)
-	}
-}
-
-// notifyOfFile is notify for a notice about a single file. There may be thousands of those, so only the first few are given.
-func (w *Worktree) notifyOfFile(text string) {
-	const most = 20
-	switch {
-	case w.notified[text]:
-	case w.fileNotices < most:
-		w.fileNotices++
-		w.notify(text)
-	default:
-		w.notify(fmt.Sprintf("there are more notices about single files; `berth show --json %s` lists all that is left out", w.options.ID))
-	}
-}
-
-// replaceFile writes a file of the package's own in one step.
-func replaceFile(path string, content []byte) error {
-	if err := os.WriteFile(path+".new", content, 0o600); err != nil {
-		return err
-	}
-	return os.Rename(path+".new", path)
 }

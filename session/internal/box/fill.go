@@ -16,6 +16,7 @@ import (
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/worktree"
+	"github.com/berth/berth/worktree/inside"
 )
 
 // Marks that a sandbox keeps with its files.
@@ -166,7 +167,7 @@ func (b *Box) Refresh(ctx context.Context) error {
 }
 
 // ForFiles returns the sandbox as the worktree package uses it.
-func (b *Box) ForFiles(sandbox *backends.Sandbox) worktree.Sandbox {
+func (b *Box) ForFiles(sandbox *backends.Sandbox) inside.Sandbox {
 	shell := func(ctx context.Context, line string, stdout io.Writer) error {
 		ctx, cancel := context.WithTimeout(ctx, gitLimit)
 		defer cancel()
@@ -176,7 +177,7 @@ func (b *Box) ForFiles(sandbox *backends.Sandbox) worktree.Sandbox {
 		}
 		return err
 	}
-	return worktree.Sandbox{
+	return inside.Sandbox{
 		Workspace: sandbox.Workspace(), GitDir: sandbox.GitDir(), Foreign: b.layout.Foreign, Shell: shell,
 		Packs: sandbox.Packs(), PacksPath: b.layout.Packs, PackDir: sandbox.PackDir(), Shelf: sandbox.Shelf(),
 		Unpack: sandbox.Unpack, Depth: b.options.Site.Settings.Terminal.GitDepth, Far: b.layout.Far,

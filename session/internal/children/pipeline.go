@@ -165,7 +165,7 @@ func (p *Pipeline) Drive(ctx context.Context, env *drive.Env, _ string) drive.Re
 // takeResult makes the joined work of the finished steps the session's own.
 func takeResult(ctx context.Context, env *drive.Env, commit string) error {
 	stored := env.Record().Pipeline
-	if err := env.Session.Files.Replace(ctx, cmp.Or(stored.Result, stored.Start), commit); err != nil {
+	if err := env.Session.Files.Pipeline().Replace(ctx, cmp.Or(stored.Result, stored.Start), commit); err != nil {
 		return fmt.Errorf("cannot join the steps' work with the session's own: %w", err)
 	}
 	editPipeline(env, func(stored *store.Pipeline) { stored.Result = commit })

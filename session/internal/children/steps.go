@@ -14,6 +14,7 @@ import (
 	"github.com/berth/berth/agent/delegate"
 	"github.com/berth/berth/agent/pipeline"
 	"github.com/berth/berth/backends"
+	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/session/internal/command"
@@ -55,7 +56,7 @@ func newStepRunner(ctx context.Context, env *drive.Env, agents Agents) (*stepRun
 			return nil, err
 		}
 		editPipeline(env, func(stored *store.Pipeline) { stored.Start = fork.Base.Commit })
-		if err := errors.Join(s.Files.Keep(ctx, fork.Base.Commit), s.Ledger.Save()); err != nil {
+		if err := errors.Join(s.Files.Pipeline().Keep(ctx, fork.Base.Commit), s.Ledger.Save()); err != nil {
 			return nil, err
 		}
 	}
@@ -96,7 +97,7 @@ func (r *stepRunner) findEarlierResults(ctx context.Context) error {
 // removeJoined removes the finished steps whose work the result has. Any other step keeps its branch.
 func (r *stepRunner) removeJoined(ctx context.Context, result string) error {
 	return r.eachChild(func(child store.Session, finished agent.ChildFinished) {
-		if finished.Commit != "" && !child.Removed && r.env.Session.Repo.Includes(ctx, result, finished.Commit) {
+		if finished.Commit != "" && !child.Removed && r.env.Session.Repo.Descends(ctx, result, finished.Commit) {
 			r.remove(ctx, child, store.Merged)
 		}
 	})
@@ -151,7 +152,7 @@ func (r *stepRunner) saveFinished(ctx context.Context, child *work.Session, dige
 	finished := finishedEvent(record, len(record.Changed) == 0)
 	finished.Job = digest
 	finished.Commit = record.Head
-	err := env.Session.Files.Keep(ctx, finished.Commit)
+	err := env.Session.Files.Pipeline().Keep(ctx, finished.Commit)
 	if err == nil {
 		err = env.Ledger().Save(finished)
 	}
@@ -211,8 +212,8 @@ func newStepError(child *drive.Child) error {
 func (r *stepRunner) Merge(ctx context.Context, ours, theirs string) (string, error) {
 	r.joining.Lock()
 	defer r.joining.Unlock()
-	commit, err := r.env.Session.Files.Join(context.WithoutCancel(ctx), ours, theirs)
-	if conflict, ok := errors.AsType[*worktree.ConflictError](err); ok {
+	commit, err := r.env.Session.Files.Pipeline().Join(context.WithoutCancel(ctx), ours, theirs)
+	if conflict, ok := errors.AsType[*git.ConflictError](err); ok {
 		return "", hint.Errorf("they conflict in %s", strings.Join(conflict.Paths, ", ")).
 			Hint("give them different files, or put them in steps that need each other")
 	}

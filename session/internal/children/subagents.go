@@ -11,6 +11,7 @@ import (
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/agent/delegate"
+	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/session/internal/box"
@@ -151,7 +152,7 @@ func (b *batch) bringBack(ctx context.Context, child *work.Session, report *dele
 		}
 	}
 	why := "it did not complete"
-	if conflict, ok := errors.AsType[*worktree.ConflictError](err); ok {
+	if conflict, ok := errors.AsType[*git.ConflictError](err); ok {
 		why = "it conflicts with changes that your files already have"
 		report.Conflicts = conflict.Paths
 	} else if completed {

@@ -15,6 +15,7 @@ import (
 	"github.com/berth/berth/session/internal/box"
 	"github.com/berth/berth/session/internal/ledger"
 	"github.com/berth/berth/session/internal/site"
+	"github.com/berth/berth/session/internal/summary"
 	"github.com/berth/berth/session/internal/work"
 	"github.com/berth/berth/worktree"
 )
@@ -118,12 +119,15 @@ func (c *Cleaner) takeInAllWork(ctx context.Context, s *work.Session) error {
 		}
 	}
 	err := s.CatchUp(ctx)
-	checkpoints := s.Ledger.Checkpoints()
-	if !errors.Is(err, work.ErrUncommitted) || ctx.Err() != nil || len(checkpoints) == 0 {
+	if !errors.Is(err, work.ErrUncommitted) || ctx.Err() != nil || len(s.Ledger.Checkpoints()) == 0 {
 		return err
 	}
-	s.Ledger.Edit(func(r *store.Session) { r.Head = checkpoints[len(checkpoints)-1].Commit })
 	s.Ledger.Notify(err.Error())
+	head, err := s.Files.CommitAsItIs(summary.CommitMessage(s.ID(), s.Record().Title, work.CutShort))
+	if err != nil {
+		return err
+	}
+	s.Ledger.Edit(func(r *store.Session) { r.Head = head })
 	return nil
 }
 
@@ -193,7 +197,10 @@ func (c *Cleaner) erase(r store.Session) (store.Session, error) {
 	}
 	hasWork := r.Location() == store.InWorktree && r.Head != r.Base
 	if r.OwnsRepo() && (hasWork || c.hasWorkOfChildren(r)) { // its repository is the only place that has the work
-		return r, change.RemoveAll(filepath.Join(dirs.Session(r.ID), worktree.LeftOutFolder))
+		return r, errors.Join(
+			change.RemoveAll(filepath.Join(dirs.Session(r.ID), worktree.LeftOutFolder)),
+			change.RemoveAll(filepath.Join(dirs.Session(r.ID), worktree.CheckpointsFolder)),
+		)
 	}
 	return r, change.RemoveAll(dirs.Session(r.ID))
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/agent"
+	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/session/internal/ledger"
 	"github.com/berth/berth/session/internal/work"
@@ -64,7 +65,7 @@ func sweepRepositories(records []store.Session) {
 	for _, record := range records {
 		if !swept[record.Repo] {
 			swept[record.Repo] = true
-			worktree.Sweep(record.Repo)
+			git.Sweep(record.Repo)
 		}
 	}
 }
@@ -159,7 +160,7 @@ type censuses struct {
 	// commits has the commits that may have been merged, by repository.
 	commits map[string][]string
 	taken   map[string]*worktree.Census
-	open    []*worktree.Repo
+	open    []*git.Repo
 }
 
 func newCensuses(records []store.Session) *censuses {
@@ -177,12 +178,12 @@ func (c *censuses) of(ctx context.Context, r store.Session) (*worktree.Census, e
 	if census, taken := c.taken[r.Repo]; taken || r.Private {
 		return census, nil
 	}
-	repo, err := worktree.Find(ctx, r.Repo)
+	repo, err := git.Find(ctx, r.Repo)
 	if err != nil {
 		return nil, err
 	}
 	c.open = append(c.open, repo)
-	census, err := repo.Census(ctx, c.commits[r.Repo]...)
+	census, err := worktree.TakeCensus(ctx, repo, c.commits[r.Repo]...)
 	if err == nil {
 		c.taken[r.Repo] = census
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/internal/shell"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/worktree"
@@ -28,7 +29,7 @@ func (c *Cleaner) recovery(ctx context.Context, r store.Session) string {
 		}
 		return fmt.Sprintf("git --git-dir=%s archive %s | tar x", shell.Quote(c.book().Home.PrivateRepo(r)), r.Head)
 	}
-	repo, err := worktree.Find(ctx, r.Repo)
+	repo, err := git.Find(ctx, r.Repo)
 	if err != nil {
 		return ""
 	}
@@ -36,14 +37,14 @@ func (c *Cleaner) recovery(ctx context.Context, r store.Session) string {
 	if !repo.HasCommit(r.Head) {
 		return ""
 	}
-	git := shell.Quote("git", "-C", cmp.Or(Existing(r.Checkout), r.Repo))
-	if here, err := worktree.Find(ctx, "."); err == nil {
+	program := shell.Quote("git", "-C", cmp.Or(Existing(r.Checkout), r.Repo))
+	if here, err := git.Find(ctx, "."); err == nil {
 		defer here.Close()
 		if here.Common == r.Repo {
-			git = "git"
+			program = "git"
 		}
 	}
-	return fmt.Sprintf("%s branch %s %s", git, freeBranch(repo, r.ID), r.Head)
+	return fmt.Sprintf("%s branch %s %s", program, freeBranch(repo, r.ID), r.Head)
 }
 
 // Existing returns the path if there is something there, and else nothing.
@@ -55,7 +56,7 @@ func Existing(path string) string {
 }
 
 // freeBranch returns a name for a session's work that no branch has.
-func freeBranch(repo *worktree.Repo, id string) string {
+func freeBranch(repo *git.Repo, id string) string {
 	if name := worktree.BranchName(id); !repo.HasBranch(name) && !repo.HasBranch("berth") {
 		return name
 	}

@@ -10,11 +10,11 @@ import (
 	"strings"
 
 	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/session/internal/ledger"
 	"github.com/berth/berth/session/internal/mcptools"
 	"github.com/berth/berth/session/internal/site"
 	"github.com/berth/berth/session/internal/work"
-	"github.com/berth/berth/worktree"
 )
 
 // A Check is one finding.
@@ -78,7 +78,7 @@ func (d *Doctor) checkStore() Check {
 }
 
 func (d *Doctor) checkGit(ctx context.Context) []Check {
-	version, err := worktree.GitVersion(ctx)
+	version, err := git.Version(ctx)
 	if err != nil {
 		return []Check{fail("git", err)}
 	}
@@ -96,7 +96,7 @@ func (d *Doctor) checkGit(ctx context.Context) []Check {
 
 // checkout returns the top of the client's repository, or else its folder.
 func (d *Doctor) checkout(ctx context.Context) string {
-	repo, err := worktree.Find(ctx, d.Opener.Dir)
+	repo, err := git.Find(ctx, d.Opener.Dir)
 	if err != nil {
 		return d.Opener.Dir
 	}
@@ -105,8 +105,8 @@ func (d *Doctor) checkout(ctx context.Context) string {
 }
 
 func (d *Doctor) checkRepository(ctx context.Context) Check {
-	repo, err := worktree.Find(ctx, d.Opener.Dir)
-	if errors.Is(err, worktree.ErrNoRepository) {
+	repo, err := git.Find(ctx, d.Opener.Dir)
+	if errors.Is(err, git.ErrNoRepository) {
 		return warn("repository", "%s is not in a git repository, so a session here makes no branch", d.Opener.Dir)
 	}
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/policy/review"
 	"github.com/berth/berth/worktree"
 )
@@ -17,13 +18,13 @@ const (
 
 // contents reads the versions of files, within largestReviewed and mostReviewed.
 type contents struct {
-	repo *worktree.Repo
+	repo *git.Repo
 	// readable has the blobs that fit, and the empty name, which stands for no file.
 	readable map[string]bool
 }
 
 // newContents gives the room to the smallest files.
-func newContents(ctx context.Context, repo *worktree.Repo, versions []worktree.Version) (contents, error) {
+func newContents(ctx context.Context, repo *git.Repo, versions []worktree.Version) (contents, error) {
 	var blobs []string
 	for _, v := range versions {
 		blobs = append(blobs, v.Blob, v.Before)

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/internal/included"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/policy/review"
@@ -17,7 +18,7 @@ import (
 // Work is what is to be reviewed.
 type Work struct {
 	Record  store.Session
-	Repo    *worktree.Repo
+	Repo    *git.Repo
 	Files   *worktree.Worktree
 	Secrets *secret.Masker
 	// Included is what is known of the ignored files that the sandbox was given.
@@ -27,7 +28,7 @@ type Work struct {
 // Find returns the flags: first on secrets, then on files that have missed their filter, then on files that would run.
 // A path has at most one flag of each kind.
 func Find(ctx context.Context, w Work) ([]store.Flag, error) {
-	out, err := w.Files.Outgoing(ctx)
+	out, err := w.Files.Review().Outgoing(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -39,7 +40,7 @@ func Find(ctx context.Context, w Work) ([]store.Flag, error) {
 	if err != nil {
 		return nil, err
 	}
-	unfiltered, err := w.Files.Unfiltered(ctx, out.Versions)
+	unfiltered, err := w.Files.Review().Unfiltered(ctx, out.Versions)
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +50,7 @@ func Find(ctx context.Context, w Work) ([]store.Flag, error) {
 
 // runningFlags judges the result alone, since no earlier commit is checked out by a merge.
 func (w Work) runningFlags(ctx context.Context, versions []worktree.Version, files contents) ([]store.Flag, error) {
-	linksBefore, links, err := w.Files.Links(ctx)
+	linksBefore, links, err := w.Files.Review().Links(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -7,8 +7,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/internal/userfile"
-	"github.com/berth/berth/worktree"
 )
 
 // serverFolders keep a server's program from running a repository's code, which
@@ -23,7 +23,7 @@ type serverFolders struct {
 // chooseFolders takes the folder that Berth works in, Berth's home, and the server's cwd, which may be empty.
 func chooseFolders(ctx context.Context, dir, berthHome, cwd string) (serverFolders, error) {
 	checkout := dir
-	if repo, err := worktree.Find(ctx, dir); err == nil {
+	if repo, err := git.Find(ctx, dir); err == nil {
 		checkout = cmp.Or(repo.Top, dir)
 		repo.Close()
 	}

@@ -10,11 +10,11 @@ import (
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/policy/network"
 	"github.com/berth/berth/session/internal/usage"
-	"github.com/berth/berth/worktree"
 )
 
 // A Planner plans the sandboxes of one client. Its methods may be called at the same time.
@@ -33,7 +33,7 @@ type Request struct {
 	// Dir is the session's folder, in which the backend may have a folder of its own.
 	Dir string
 	// Repo is the session's repository, parts of which no sandbox may see. It may be nil.
-	Repo *worktree.Repo
+	Repo *git.Repo
 	// Show hears of the backend's progress and notices.
 	Show func(agent.Event)
 

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/session/internal/summary"
 	"github.com/berth/berth/session/internal/usage"
@@ -28,9 +29,9 @@ type Origin struct {
 // Draft returns a new session in the user's folder, which is not stored yet. The caller begins a turn, or calls [Session.Abandon].
 func (o *Opener) Draft(ctx context.Context, task string, origin Origin) (*Session, error) {
 	r := store.Session{Created: time.Now().UTC(), Title: summary.Title(task), Repo: o.Dir, Checkout: o.Dir}
-	repo, err := worktree.Find(ctx, o.Dir)
+	repo, err := git.Find(ctx, o.Dir)
 	switch {
-	case errors.Is(err, worktree.ErrNoRepository):
+	case errors.Is(err, git.ErrNoRepository):
 		r.Private = true
 	case err != nil:
 		return nil, err
@@ -81,7 +82,7 @@ func (o Origin) check(r store.Session) error {
 }
 
 // checkFolder refuses a folder that commands must not change in place.
-func checkFolder(r store.Session, repo *worktree.Repo) error {
+func checkFolder(r store.Session, repo *git.Repo) error {
 	userHome, _ := os.UserHomeDir()
 	userHome, _ = filepath.EvalSymlinks(userHome)
 	switch {
@@ -103,7 +104,9 @@ func (s *Session) claimID(ctx context.Context, r store.Session) (err error) {
 			return err
 		}
 	}
-	s.Ledger, err = s.opener.Book.Draft(r, func(id string) bool { return !r.Private && s.Repo.Knows(id) })
+	s.Ledger, err = s.opener.Book.Draft(r, func(id string) bool {
+		return !r.Private && (s.Repo.HasBranch(worktree.BranchName(id)) || worktree.HasSession(s.Repo, id))
+	})
 	if err == nil && r.Private {
 		s.Repo, err = s.opener.findRepo(ctx, s.Record())
 	}
@@ -187,7 +190,7 @@ func (s *Session) chooseBase(ctx context.Context, origin Origin) error {
 	if s.Record().Location() == store.InWorktree {
 		from = worktree.Origin{Ref: origin.From, Dirty: origin.Dirty, Secret: []string{settings.Home, settings.HermesHome}, Sync: settings.WorktreeSync}
 	}
-	base, err := s.Repo.Base(ctx, from, s.Ledger.Notify)
+	base, err := worktree.FindBase(ctx, s.Repo, from, s.Ledger.Notify)
 	if errors.Is(err, worktree.ErrUnknownRef) {
 		return usage.Wrap(fmt.Errorf("--from: %w", err))
 	}

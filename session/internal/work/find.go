@@ -7,15 +7,15 @@ import (
 
 	"github.com/berth/berth/session/internal/knowledge"
 
+	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/session/internal/usage"
-	"github.com/berth/berth/worktree"
 )
 
 // RepoKey returns what the sessions that begin in the user's folder are filed under.
 func (o *Opener) RepoKey(ctx context.Context) (string, error) {
-	repo, err := worktree.Find(ctx, o.Dir)
-	if errors.Is(err, worktree.ErrNoRepository) {
+	repo, err := git.Find(ctx, o.Dir)
+	if errors.Is(err, git.ErrNoRepository) {
 		return o.Dir, nil
 	}
 	if err != nil {

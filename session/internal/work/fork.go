@@ -28,7 +28,7 @@ func (o *Opener) DraftFork(ctx context.Context, task string, from store.Session)
 	r := Derive(from, task, fork.Base)
 	r.Check = from.Check
 	r.Toolsets = from.Toolsets
-	return (&Session{opener: o}).draftFrom(ctx, source, r)
+	return (&Session{opener: o}).draftFrom(ctx, source, r, "")
 }
 
 // DraftChild returns a new session below this one, which is not stored yet. The record comes from [Derive], and has the child's role.
@@ -41,15 +41,22 @@ func (s *Session) DraftChild(ctx context.Context, r store.Session, exact string)
 	if r.Private && helper {
 		r.Lender = cmp.Or(parent.Lender, parent.ID)
 	}
-	return (&Session{opener: s.opener, hidden: helper, exact: exact}).draftFrom(ctx, s, r)
+	return (&Session{opener: s.opener, hidden: helper}).draftFrom(ctx, s, r, exact)
 }
 
-func (s *Session) draftFrom(ctx context.Context, source *Session, r store.Session) (*Session, error) {
+func (s *Session) draftFrom(ctx context.Context, source *Session, r store.Session, exact string) (*Session, error) {
 	err := s.claimID(ctx, r)
 	if err == nil && r.OwnsRepo() {
 		err = s.Repo.Import(ctx, source.Repo, r.Base)
 	}
-	return s.finishDraft(ctx, err)
+	if s, err = s.finishDraft(ctx, err); err != nil || exact == "" {
+		return s, err
+	}
+	if err := s.Files.StartAt(source.Files, exact); err != nil {
+		s.Abandon()
+		return nil, err
+	}
+	return s, nil
 }
 
 // Derive returns the record of a new session that works in the same repository, and the same kind of sandbox, as another.

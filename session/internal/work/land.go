@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"path/filepath"
 
+	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/session/internal/ledger"
 	"github.com/berth/berth/session/internal/summary"
 	"github.com/berth/berth/session/internal/usage"
 	"github.com/berth/berth/worktree"
+	"github.com/berth/berth/worktree/land"
 )
 
 // A Landing is a way to bring a session's work into the user's checkout.
@@ -29,7 +31,7 @@ const (
 )
 
 // Land brings the session's work into the checkout at the user's folder, all or nothing.
-func (s *Session) Land(ctx context.Context, way Landing) (landed worktree.Landed, err error) {
+func (s *Session) Land(ctx context.Context, way Landing) (landed land.Result, err error) {
 	into, err := s.destination(ctx)
 	if err != nil {
 		return landed, err
@@ -43,19 +45,19 @@ func (s *Session) Land(ctx context.Context, way Landing) (landed worktree.Landed
 		return landed, err
 	}
 	if way == Apply {
-		landed, err = s.Files.Apply(ctx, into)
+		landed, err = s.Files.Landing().Apply(ctx, into)
 	} else {
 		landed, err = s.merge(ctx, into, way == Squash)
 	}
-	if conflict, ok := errors.AsType[*worktree.ConflictError](err); ok {
+	if conflict, ok := errors.AsType[*git.ConflictError](err); ok {
 		err = hint.For(err).Hint("%s", cureForConflict(conflict, s.Record()))
 	}
 	return landed, err
 }
 
-func (s *Session) merge(ctx context.Context, into *worktree.Repo, squash bool) (worktree.Landed, error) {
+func (s *Session) merge(ctx context.Context, into *git.Repo, squash bool) (land.Result, error) {
 	r := s.Record()
-	landed, err := s.Files.Merge(ctx, into, worktree.MergeOptions{
+	landed, err := s.Files.Landing().Merge(ctx, into, land.MergeOptions{
 		Squash: squash, Message: summary.CommitMessage(r.ID, r.Title, r.Answer), Earlier: LastMerge(r),
 	})
 	// On its own branch, which the user has checked out, the work has not landed anywhere.
@@ -70,11 +72,11 @@ func (s *Session) merge(ctx context.Context, into *worktree.Repo, squash bool) (
 }
 
 // LastMerge returns the commits of a session's latest merge, if it has had one.
-func LastMerge(r store.Session) worktree.Landing {
-	return worktree.Landing{Head: r.MergedHead, Into: r.MergedInto}
+func LastMerge(r store.Session) land.Landing {
+	return land.Landing{Head: r.MergedHead, Into: r.MergedInto}
 }
 
-func cureForConflict(conflict *worktree.ConflictError, r store.Session) string {
+func cureForConflict(conflict *git.ConflictError, r store.Session) string {
 	tip := cmp.Or(r.Branch, r.Head)
 	switch {
 	case conflict.Uncommitted:
@@ -87,7 +89,7 @@ func cureForConflict(conflict *worktree.ConflictError, r store.Session) string {
 }
 
 // destination returns the checkout at the user's folder, if the session's work can go there.
-func (s *Session) destination(ctx context.Context) (*worktree.Repo, error) {
+func (s *Session) destination(ctx context.Context) (*git.Repo, error) {
 	r := s.Record()
 	if err := cmp.Or(ledger.RequireCheckpoints(r), ledger.RequireOwnWork(r)); err != nil {
 		return nil, err
@@ -100,8 +102,8 @@ func (s *Session) destination(ctx context.Context) (*worktree.Repo, error) {
 		return nil, usage.Errorf("the session %s began outside a git repository", r.ID).
 			Hint("copy its files from %s", cmp.Or(r.Worktree, "its worktree, once it has any"))
 	}
-	into, err := worktree.Find(ctx, s.opener.Dir)
-	if err != nil && !errors.Is(err, worktree.ErrNoRepository) {
+	into, err := git.Find(ctx, s.opener.Dir)
+	if err != nil && !errors.Is(err, git.ErrNoRepository) {
 		return nil, err
 	}
 	if err != nil || into.Common != r.Repo || into.Top == "" || s.opener.isWorktree(into.Top) {

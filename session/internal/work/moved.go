@@ -9,13 +9,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/session/internal/home"
 	"github.com/berth/berth/worktree"
 )
 
 // followIfMoved is followMove for a repository that has no sessions under its present path.
-func (o *Opener) followIfMoved(ctx context.Context, repo *worktree.Repo) error {
+func (o *Opener) followIfMoved(ctx context.Context, repo *git.Repo) error {
 	if filed, err := o.Book.Store.Newest(repo.Common, 1); err != nil || len(filed) > 0 {
 		return err
 	}
@@ -24,13 +25,13 @@ func (o *Opener) followIfMoved(ctx context.Context, repo *worktree.Repo) error {
 
 // followMove files under a repository the sessions that it had at an earlier path.
 // A copy of a repository takes none from the original.
-func (o *Opener) followMove(ctx context.Context, repo *worktree.Repo) error {
+func (o *Opener) followMove(ctx context.Context, repo *git.Repo) error {
 	paths, err := o.Book.Store.Repositories()
 	paths = slices.DeleteFunc(paths, func(path string) bool { return path == repo.Common })
 	if err != nil || len(paths) == 0 {
 		return err
 	}
-	census, err := repo.Census(ctx)
+	census, err := worktree.TakeCensus(ctx, repo)
 	if err != nil {
 		return err
 	}
@@ -71,8 +72,8 @@ func countKept(sessions []store.Session) (count int) {
 }
 
 // cameFrom reports whether a repository is the one that some sessions worked in, whose path has
-// vanished. Their checkpoints show that. Where all of them have been removed, a commit that one has landed does.
-func cameFrom(repo *worktree.Repo, sessions []store.Session, ids []string) bool {
+// vanished. Their refs show that. Where all of them have been removed, a commit that one has landed does.
+func cameFrom(repo *git.Repo, sessions []store.Session, ids []string) bool {
 	if slices.ContainsFunc(sessions, func(s store.Session) bool { return !s.Removed || s.Private }) {
 		return slices.ContainsFunc(sessions, func(s store.Session) bool { return !s.Private && slices.Contains(ids, s.ID) })
 	}
@@ -86,16 +87,16 @@ func takenFrom(ctx context.Context, path string, sessions []store.Session, ids [
 	if len(sessions) == 0 {
 		return nil
 	}
-	other, err := worktree.Find(ctx, path)
+	other, err := git.Find(ctx, path)
 	if err != nil {
 		return nil // it may be the original, and out of reach for now
 	}
 	defer other.Close()
-	return slices.DeleteFunc(sessions, func(s store.Session) bool { return other.HasCheckpoints(s.ID) })
+	return slices.DeleteFunc(sessions, func(s store.Session) bool { return worktree.HasSession(other, s.ID) })
 }
 
 // move files sessions of one repository under another. With all, the home and the memories that they have shared go along.
-func (o *Opener) move(sessions []store.Session, to *worktree.Repo, all bool) error {
+func (o *Opener) move(sessions []store.Session, to *git.Repo, all bool) error {
 	if len(sessions) == 0 {
 		return nil
 	}

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/session/internal/flags"
 	"github.com/berth/berth/session/internal/ledger"
 	"github.com/berth/berth/session/internal/summary"
-	"github.com/berth/berth/worktree"
 )
 
 // ErrUncommitted says that the session's last checkpoint could not be made into a commit.
@@ -66,7 +66,7 @@ func (s *Session) takeAccount(ctx context.Context) error {
 	return nil
 }
 
-func (s *Session) maskFiles(changed []worktree.Changed) (files []store.Changed) {
+func (s *Session) maskFiles(changed []git.Changed) (files []store.Changed) {
 	for _, file := range changed {
 		file.Path = s.opener.Book.Mask.Text(file.Path)
 		files = append(files, store.Changed(file))
@@ -128,7 +128,7 @@ func (s *Session) CatchUp(ctx context.Context) error {
 
 func (s *Session) publishLeftovers(ctx context.Context) error {
 	r := s.Record()
-	refsLost := r.Location() == store.InWorktree && r.Head != r.Base && s.Files.Head() == r.Base
+	refsLost := r.Location() == store.InWorktree && (s.refsLost() || r.Head != r.Base && s.Files.Head() == r.Base)
 	if refsLost {
 		if err := s.Files.Repin(ctx, r.Head); err != nil {
 			return err

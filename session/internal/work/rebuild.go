@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/worktree"
@@ -18,7 +19,7 @@ var (
 	ErrDamaged  = errors.New("its repository is damaged")
 )
 
-// repoGone returns the error for a session whose checkpoints are in no repository that Berth can find.
+// repoGone returns the error for a session whose repository Berth cannot find.
 func (o *Opener) repoGone(r store.Session) error {
 	cure := "if it has moved, run the command there"
 	if o.HasWorktree(r) {
@@ -34,15 +35,23 @@ func (o *Opener) HasWorktree(r store.Session) bool {
 	return len(files) > 0
 }
 
-// reopen is for a session whose repository is not where it was, or lacks its checkpoints. It looks for the
-// checkpoints in the user's folder. Failing that, it rebuilds the session from its worktree, if this process has taken it.
+// refsLost reports whether the session has begun, and its repository has none of its refs.
+func (s *Session) refsLost() bool {
+	return len(s.Ledger.Checkpoints()) > 0 && !worktree.HasSession(s.Repo, s.ID())
+}
+
+// reopen is for a session whose repository is not where it was, or lacks its refs. It looks for the refs in the user's folder.
+// Failing that, a session whose commits are gone is rebuilt from its worktree, if this process has taken it.
 func (s *Session) reopen(ctx context.Context) error {
 	r := s.Record()
-	if here, err := worktree.Find(ctx, s.opener.Dir); err == nil {
+	if here, err := git.Find(ctx, s.opener.Dir); err == nil {
 		defer here.Close()
-		if here.Common != r.Repo && here.HasCheckpoints(r.ID) {
+		if here.Common != r.Repo && worktree.HasSession(here, r.ID) {
 			return s.follow(ctx, here)
 		}
+	}
+	if s.Files != nil && (r.Location() != store.InWorktree || s.Repo.HasCommit(r.Head)) {
+		return nil // the next turn sets its refs again
 	}
 	if s.Repo == nil || !s.Ledger.Taken() || r.Location() != store.InWorktree {
 		return s.opener.repoGone(r)
@@ -51,7 +60,7 @@ func (s *Session) reopen(ctx context.Context) error {
 }
 
 // follow opens the session in the repository that it has moved to.
-func (s *Session) follow(ctx context.Context, to *worktree.Repo) error {
+func (s *Session) follow(ctx context.Context, to *git.Repo) error {
 	if err := s.opener.followMove(ctx, to); err != nil {
 		return err
 	}

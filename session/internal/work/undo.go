@@ -57,7 +57,7 @@ func (s *Session) Checkpoint(number int) (agent.Checkpoint, error) {
 		return agent.Checkpoint{}, usage.Errorf("the session %s has no checkpoint %d", s.ID(), number).
 			Hint("`berth show %s` lists them, from 0 to %d", s.ID(), max(0, len(checkpoints)-1))
 	}
-	if !s.Repo.HasCommit(checkpoints[number].Commit) {
+	if number < s.Record().StartsAt {
 		return agent.Checkpoint{}, usage.Errorf("checkpoint %d of the session %s was lost with its repository", number, s.ID()).
 			Hint("those from %d on are there", s.Record().StartsAt)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/session/internal/capture"
@@ -27,14 +28,12 @@ type Opener struct {
 // A Session is a session with its repository open. Its files serve one goroutine at a time.
 type Session struct {
 	Ledger *ledger.Ledger
-	Repo   *worktree.Repo
+	Repo   *git.Repo
 	Files  *worktree.Worktree
 
 	opener *Opener
 	// hidden puts off the worktree of a child, whose work may be merged without one.
-	hidden bool
-	// exact is the parent's checkpoint that a new subagent starts with.
-	exact      string
+	hidden     bool
 	showsEdits bool
 }
 
@@ -72,7 +71,7 @@ func (o *Opener) Peek(ctx context.Context, record store.Session) (*Session, erro
 func (o *Opener) load(ctx context.Context, l *ledger.Ledger) (*Session, error) {
 	s := &Session{Ledger: l, opener: o}
 	err := s.open(ctx)
-	if errors.Is(err, ErrRepoGone) {
+	if errors.Is(err, ErrRepoGone) || err == nil && s.refsLost() {
 		err = s.reopen(ctx)
 	}
 	if err != nil {
@@ -94,13 +93,13 @@ func (s *Session) open(ctx context.Context) (err error) {
 	return s.openFiles(ctx)
 }
 
-func (o *Opener) findRepo(ctx context.Context, r store.Session) (*worktree.Repo, error) {
+func (o *Opener) findRepo(ctx context.Context, r store.Session) (*git.Repo, error) {
 	if r.Private {
-		return worktree.Private(ctx, o.Book.Home.PrivateRepo(r))
+		return git.Private(ctx, o.Book.Home.PrivateRepo(r))
 	}
 	// The checkout may have been a linked worktree that is no longer there.
 	for _, dir := range []string{r.Checkout, o.Dir, r.Repo} {
-		if repo, err := worktree.Find(ctx, dir); err == nil && repo.Common == r.Repo {
+		if repo, err := git.Find(ctx, dir); err == nil && repo.Common == r.Repo {
 			return repo, nil
 		}
 	}
@@ -117,7 +116,7 @@ func (s *Session) openFiles(ctx context.Context) (err error) {
 	}
 	options := worktree.Options{
 		ID: r.ID, Dir: o.Book.Home.Files(r), StateDir: s.Ledger.Dir(), Base: BaseOf(r),
-		InPlace: r.Location() != store.InWorktree, Hidden: s.hidden, Exact: s.exact, Secret: o.Settings.PrivatePaths(),
+		InPlace: r.Location() != store.InWorktree, Hidden: s.hidden, Secret: o.Settings.PrivatePaths(),
 		Save: s.saveCheckpoint, Notify: s.Ledger.Notify,
 	}
 	if checkpoints := s.Ledger.Checkpoints(); len(checkpoints) > r.StartsAt {
@@ -126,9 +125,9 @@ func (s *Session) openFiles(ctx context.Context) (err error) {
 	}
 	s.Files, err = worktree.Open(ctx, s.Repo, options)
 	switch {
-	case !errors.Is(err, worktree.ErrMissing):
+	case !errors.Is(err, git.ErrMissing):
 		return err
-	case s.Repo.HasCheckpoints(r.ID):
+	case worktree.HasSession(s.Repo, r.ID):
 		return hint.Errorf("cannot open the session %s: %w: %w", r.ID, ErrDamaged, err).
 			Hint("`git fsck` names what is missing; the session's files are in %s", options.Dir)
 	}
@@ -164,7 +163,7 @@ func (s *Session) saveCheckpoint(c worktree.Checkpoint) error {
 		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 		defer cancel()
 		patch := &capture.Head{Limit: 256 << 10}
-		_ = s.Repo.Edits(ctx, patch, earlier[len(earlier)-1].Commit, c.Commit) // as much of the patch as there is by then is shown
+		_ = s.Repo.WriteEdits(ctx, patch, earlier[len(earlier)-1].Commit, c.Commit) // as much of the patch as there is by then is shown
 		s.Ledger.Show(agent.Edits(patch.Data))
 	}
 	return nil

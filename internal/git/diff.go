@@ -1,0 +1,62 @@
+package git
+
+import (
+	"context"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/berth/berth/internal/hint"
+)
+
+// Changed is one file that differs between two trees.
+type Changed struct {
+	Path string
+	// Status is added, modified or deleted.
+	Status string
+	// Insertions and Deletions count lines, and are zero for a binary file.
+	Insertions, Deletions int
+}
+
+// ChangedFiles lists the files that differ between two trees. The empty id is the empty tree.
+func (r *Repo) ChangedFiles(ctx context.Context, from, to string) ([]Changed, error) {
+	if from == to {
+		return nil, nil
+	}
+	from, err := r.Objects.EditTree(from, nil)
+	if err != nil {
+		return nil, err
+	}
+	// First ":modes ids status" and a path for each file, then "insertions deletions path" for each.
+	fields, err := r.Git.List(ctx, "diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", "--raw", "--numstat", from, to)
+	if err != nil {
+		return nil, hint.Errorf("cannot compare the session's files: %w", err).
+			Hint("`git fsck` names what the repository has lost")
+	}
+	changed := make([]Changed, len(fields)/3)
+	for i := range changed {
+		c := Changed{Path: fields[2*i+1], Status: "modified"}
+		if strings.HasSuffix(fields[2*i], " A") {
+			c.Status = "added"
+		} else if strings.HasSuffix(fields[2*i], " D") {
+			c.Status = "deleted"
+		}
+		insertions, rest, _ := strings.Cut(fields[2*len(changed)+i], "\t")
+		deletions, _, _ := strings.Cut(rest, "\t")
+		c.Insertions, _ = strconv.Atoi(insertions) // a binary file has dashes
+		c.Deletions, _ = strconv.Atoi(deletions)
+		changed[i] = c
+	}
+	return changed, nil
+}
+
+// WriteEdits writes what has changed between two checkpoints, for a person to read.
+func (r *Repo) WriteEdits(ctx context.Context, out io.Writer, from, to string) error {
+	return r.Diff(ctx, out, "--unified=2", from, to)
+}
+
+// Diff writes the changes between two trees or commits. The format is an option of `git diff`, such as --stat.
+func (r *Repo) Diff(ctx context.Context, out io.Writer, format, from, to string) error {
+	return r.Git.WithConfig("core.quotePath=false").Stream(ctx, out, "diff-tree", "-r", "--find-renames", "--no-ext-diff", "--no-textconv",
+		"--ignore-submodules=none", format, from, to)
+}

@@ -1,0 +1,69 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// ErrConflict is wrapped by every [ConflictError].
+var ErrConflict = errors.New("conflict")
+
+// ConflictError says that work cannot be brought in. Nothing was changed.
+type ConflictError struct {
+	Paths []string
+	// Uncommitted says that what is in the way has not been committed.
+	Uncommitted bool
+	// Since is set where only the commits after this one were to land, because the branch lacks it.
+	Since string
+}
+
+func (e *ConflictError) Unwrap() error { return ErrConflict }
+
+func (e *ConflictError) Error() string {
+	cause := "the session's changes conflict with yours"
+	if e.Uncommitted {
+		cause = "the session's changes would overwrite uncommitted ones"
+	}
+	return cause + ", so nothing was changed:\n  " + strings.Join(e.Paths, "\n  ")
+}
+
+// movedAside ends the name that git gives a file whose path a folder has taken.
+var movedAside = regexp.MustCompile(`~[0-9a-f]{40,64}$`)
+
+// MergeTrees merges two commits, without a working tree.
+func (r *Repo) MergeTrees(ctx context.Context, ours, theirs string) (string, error) {
+	fields, err := r.Objects.writing(r.Git).List(ctx, "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", "--allow-unrelated-histories", ours, theirs)
+	switch {
+	case ExitedWithOne(err) && len(fields) > 0:
+		for i, path := range fields {
+			fields[i] = movedAside.ReplaceAllString(path, "")
+		}
+		return "", &ConflictError{Paths: slices.Compact(fields[1:])}
+	case err != nil:
+		return "", err
+	}
+	return fields[0], nil
+}
+
+// MergeFrom merges two trees as changes to the commit base.
+func (r *Repo) MergeFrom(ctx context.Context, base, ours, theirs string) (string, error) {
+	return r.MergeSharing(ctx, Revision{Tree: ours}, Revision{Tree: theirs}, base)
+}
+
+// MergeSharing merges two revisions as if both had the shared commits in their
+// history. The changes of those commits are therefore not brought into ours.
+func (r *Repo) MergeSharing(ctx context.Context, ours, theirs Revision, shared ...string) (string, error) {
+	// Throwaway commits set the merge base, for which git 2.39 has no option.
+	left, err := r.Objects.CommitAsBerth(ours.Tree, "Ours", append([]string{ours.Commit}, shared...)...)
+	if err != nil {
+		return "", err
+	}
+	right, err := r.Objects.CommitAsBerth(theirs.Tree, "Theirs", append([]string{theirs.Commit}, shared...)...)
+	if err != nil {
+		return "", err
+	}
+	return r.MergeTrees(ctx, left, right)
+}

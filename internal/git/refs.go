@@ -1,0 +1,71 @@
+package git
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Resolve returns the commit that a name stands for, or nothing.
+func (r *Repo) Resolve(ctx context.Context, name string) string {
+	id, err := r.Git.Query(ctx, "rev-parse", "--quiet", "--verify", "--end-of-options", name+"^{commit}")
+	if err != nil {
+		return ""
+	}
+	return id
+}
+
+// Descends reports whether commit is from, or has it in its history.
+func (r *Repo) Descends(ctx context.Context, commit, from string) bool {
+	if commit == from {
+		return true
+	}
+	_, err := r.Git.Query(ctx, "merge-base", "--is-ancestor", from, commit)
+	return err == nil
+}
+
+// HasCommit reports whether the repository has the commit with this id.
+func (r *Repo) HasCommit(id string) bool { return id != "" && r.Objects.Has(id+"^{commit}") }
+
+// HasBranch reports whether a name is taken by a branch.
+func (r *Repo) HasBranch(name string) bool { return r.Objects.Has("refs/heads/" + name) }
+
+// OnBranch reports whether the checkout is on the named branch.
+func (r *Repo) OnBranch(ctx context.Context, name string) bool {
+	ref, _ := r.Git.Output(ctx, "symbolic-ref", "--quiet", "HEAD")
+	return ref == "refs/heads/"+name
+}
+
+// CommitsBetween lists the history of tip, oldest first, less that of the excluded commits.
+func (r *Repo) CommitsBetween(ctx context.Context, tip string, excluded []string, flags ...string) ([]string, error) {
+	args := slices.Concat([]string{"rev-list", "--reverse"}, flags, []string{tip})
+	for _, commit := range excluded {
+		if commit != "" {
+			args = append(args, "^"+commit)
+		}
+	}
+	ids, err := r.Git.Output(ctx, args...)
+	return strings.Fields(ids), err
+}
+
+// StaleAfter is far longer than a live git holds the lock of a ref.
+const StaleAfter = 3 * time.Second
+
+// BreakLock removes the lock that a killed git has left on a ref of the session's,
+// which no git ever would. It first waits for one that may be in use.
+func (r *Repo) BreakLock(ref string) {
+	lock := filepath.Join(r.Common, ref+".lock")
+	for begun := time.Now(); ; time.Sleep(20 * time.Millisecond) {
+		info, err := os.Lstat(lock)
+		if err != nil {
+			return
+		}
+		if max(time.Since(info.ModTime()), time.Since(begun)) > StaleAfter {
+			_ = os.Remove(lock) // git names one that stays
+			return
+		}
+	}
+}

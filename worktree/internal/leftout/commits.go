@@ -1,0 +1,170 @@
+package leftout
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/berth/berth/backends/change"
+	"github.com/berth/berth/internal/git"
+	"github.com/berth/berth/worktree/inside"
+	"github.com/berth/berth/worktree/internal/lineage"
+)
+
+// maxSideWork bounds the branches and stashes of a sandbox that are looked at.
+const maxSideWork = 200
+
+// reflogEntry is a stash, or the newest entry of a branch.
+var reflogEntry = regexp.MustCompile(`^([0-9a-f]{40,64}) (?:refs/(stash@\{\d+\})|([^\x00-\x20\x7f]{1,250})@\{0\})$`)
+
+// leftDetached is an entry of HEAD's reflog that tells of leaving a commit which was on no branch.
+var leftDetached = regexp.MustCompile(`^checkout: moving from ([0-9a-f]{40,64}) to `)
+
+// worktreeHead is the HEAD of a further worktree.
+var worktreeHead = regexp.MustCompile(`^HEAD ([0-9a-f]{40,64})$`)
+
+// tagEntry is a tag: its name, its id and, if it is annotated, its commit.
+var tagEntry = regexp.MustCompile(`^refs/tags/([^\x00-\x20\x7f]{1,250}) ([0-9a-f]{40,64}) ([0-9a-f]{40,64})?$`)
+
+// sideWork returns the sandbox's stashes, the branches and tags that the agent has made or moved,
+// the detached commits that it has left, and the heads of its further worktrees.
+// The user's branches have no reflog there, so they are not among them. It fails only if the sandbox runs nothing.
+func (t *Tracker) sideWork(ctx context.Context, sandbox inside.Sandbox) (found []omission, err error) {
+	if sandbox.GitDir == nil {
+		return nil, nil
+	}
+	own := t.line.Branch()
+	// Berth sets the session's own branch without git, so its reflog may be stale.
+	ownTip := fmt.Sprintf("%s for-each-ref --format='%%(objectname) %s@{0}' %s", inside.Git, own, t.line.BranchRef())
+	reflogs := inside.Git + "log --walk-reflogs --no-show-signature --no-color --format='%H %gD' --exclude=" + own + " --branches --glob='refs/stas[h]' --"
+	moves := inside.Git + "log --walk-reflogs --no-show-signature --no-color --format=%gs HEAD --"
+	tags := inside.Git + "for-each-ref --format='%(refname) %(objectname) %(*objectname)' refs/tags"
+	worktrees := inside.Git + "worktree list --porcelain | sed 1,2d"
+	line := fmt.Sprintf("%[1]s --no-merged HEAD || %[1]s; %[2]s; %[3]s --no-merged HEAD || %[3]s; %[4]s; %[5]s; true", // the agent may have deleted .git
+		ownTip, reflogs, tags, moves, worktrees)
+	output, err := inside.Output(ctx, sandbox, line)
+	if err != nil && output == "" {
+		return nil, err
+	}
+	usersTags := sync.OnceValue(func() map[string]bool { return usersRefIDs(ctx, t.repo) })
+	addCommit := func(name, id string) {
+		if !slices.ContainsFunc(found, func(item omission) bool { return item.ID == id }) {
+			found = append(found, omission{Kind: sideBranch, Path: name, ID: id})
+		}
+	}
+	for entry := range strings.SplitSeq(output, "\n") {
+		detached := leftDetached.FindStringSubmatch(entry)
+		if detached == nil {
+			detached = worktreeHead.FindStringSubmatch(entry)
+		}
+		switch match, tag := reflogEntry.FindStringSubmatch(entry), tagEntry.FindStringSubmatch(entry); {
+		case len(found) == maxSideWork:
+		case detached != nil:
+			addCommit(fmt.Sprintf("commit %.12s", detached[1]), detached[1])
+		case tag != nil && !usersTags()[tag[2]]:
+			addCommit("tag "+tag[1], cmp.Or(tag[3], tag[2]))
+		case match == nil:
+		case match[2] != "":
+			found = append(found, omission{Kind: stash, Path: match[2], ID: match[1], Reason: "it is a stash in the sandbox"})
+		default:
+			found = append(found, omission{Kind: sideBranch, Path: match[3], ID: match[1]})
+		}
+	}
+	return found, nil
+}
+
+// usersRefIDs returns the ids that the user's branches and tags name.
+func usersRefIDs(ctx context.Context, repo *git.Repo) map[string]bool {
+	refs, _ := lineage.UsersRefs(ctx, repo) // commitsApart tells the user's commits apart too, though one at a time
+	ids := map[string]bool{}
+	for _, ref := range refs {
+		ids[ref.ID] = true
+	}
+	return ids
+}
+
+// NoteSideWork lists the sandbox's stashes as left out, and its branches with commits whose changes its files lack.
+func (t *Tracker) NoteSideWork(ctx context.Context, sandbox inside.Sandbox) error {
+	found, err := t.sideWork(ctx, sandbox)
+	if err != nil {
+		return nil //nolint:nilerr // the list stays as it is, and the files are saved without running anything
+	}
+	current := map[string]bool{}
+	for _, item := range found {
+		if item.Kind == sideBranch {
+			count := t.commitsApart(ctx, sandbox, item)
+			if count == 0 {
+				continue
+			}
+			item.Reason = fmt.Sprintf("it has commits in the sandbox that the result lacks (%d)", count)
+		}
+		item.Copy = t.omissions.Items[item.key()].Copy
+		current[item.key()] = true
+		t.omissions.put(item)
+	}
+	for _, item := range t.omissions.inSandbox(sideBranch, stash) {
+		if !current[item.key()] {
+			t.omissions.drop(item)
+		}
+	}
+	return t.omissions.save()
+}
+
+// commitsApart counts the commits of a sandbox's branch that are not the user's, and whose change its HEAD does not have.
+func (t *Tracker) commitsApart(ctx context.Context, sandbox inside.Sandbox, branch omission) int {
+	if branch.ID == t.line.Start.Commit {
+		return 0
+	}
+	// Without a HEAD, as on a new orphan branch, all its commits count.
+	line := fmt.Sprintf(`%[1]s rev-list --count --right-only --cherry-pick --no-merges HEAD...%[2]s ^%[3]s || %[1]s rev-list --count %[2]s ^%[3]s`,
+		inside.Git, branch.ID, t.line.Start.Commit)
+	count, _ := strconv.Atoi(strings.TrimSpace(inside.PartialOutput(ctx, sandbox, line)))
+	if count == 0 || !t.repo.Objects.Has(branch.ID) {
+		return count
+	}
+	if unknown, err := t.repo.Git.Output(ctx, slices.Concat([]string{"rev-list", "--max-count=1", branch.ID}, lineage.NotUsers)...); err == nil && unknown == "" {
+		return 0
+	}
+	return count
+}
+
+// bundleSideWork copies each left-out branch and stash to this machine. One that cannot be copied stays listed, without a copy.
+func (t *Tracker) bundleSideWork(ctx context.Context, sandbox inside.Sandbox) {
+	for _, item := range t.omissions.inSandbox(sideBranch, stash) {
+		if item.Copy != "" {
+			continue
+		}
+		if name, err := t.writeBundle(ctx, sandbox, item); err == nil {
+			item.Copy = name
+			t.omissions.put(item)
+		}
+	}
+}
+
+// writeBundle returns the name of a new git bundle whose HEAD is the item's commit. Berth never reads it.
+func (t *Tracker) writeBundle(ctx context.Context, sandbox inside.Sandbox, item omission) (name string, err error) {
+	if err := os.MkdirAll(t.omissions.dir, 0o700); err != nil {
+		return "", err
+	}
+	file, err := os.CreateTemp(t.omissions.dir, fmt.Sprintf("%.12s-*.bundle", item.ID))
+	if err != nil {
+		return "", err
+	}
+	_, err = fmt.Fprintf(file, "# v3 git bundle\n@object-format=%s\n-%s\n%s HEAD\n\n", t.repo.Hash, t.line.Start.Commit, item.ID)
+	if err == nil {
+		line := fmt.Sprintf("{ echo %s; echo ^%s; } | %s pack-objects --revs --stdout -q", item.ID, t.line.Start.Commit, inside.Git)
+		err = sandbox.Shell(ctx, line, &inside.BoundedWriter{To: file, Room: change.MaxFileSize})
+	}
+	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return "", errors.Join(err, os.Remove(file.Name()))
+	}
+	return filepath.Base(file.Name()), nil
+}

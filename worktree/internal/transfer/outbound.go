@@ -1,0 +1,62 @@
+// Package transfer gives git in a sandbox the history that it needs, and brings the agent's commits back.
+package transfer
+
+import (
+	"context"
+	"strings"
+
+	"github.com/berth/berth/backends/change"
+	"github.com/berth/berth/internal/git"
+	"github.com/berth/berth/worktree/inside"
+	"github.com/berth/berth/worktree/internal/extras"
+	"github.com/berth/berth/worktree/internal/lineage"
+	"github.com/berth/berth/worktree/internal/restore"
+)
+
+// Outbound sends one session's history to its sandbox.
+type Outbound struct {
+	Repo   *git.Repo
+	Line   *lineage.Line
+	Extras *extras.Extras
+	Writer *restore.Writer
+	// StateDir is the session's folder, in which packs are made.
+	StateDir string
+	// Tree is the last checkpoint's.
+	Tree string
+	// InPlace says that the work goes to the user's own folder. Lent says that the sandbox works in the session's folder, and not on a copy.
+	InPlace, Lent bool
+	// UsersBase says that the session's base is no snapshot, and no work of its parent.
+	UsersBase bool
+}
+
+// Offer gives git in the sandbox a child's branch to look at. It needs no git there.
+func (o *Outbound) Offer(ctx context.Context, sandbox inside.Sandbox, child *lineage.Line) error {
+	// The sandbox was filled from the head that was last published, or from the base.
+	had := map[string]bool{o.Line.Start.Commit: true, o.Line.Saved().Commit: true}
+	if sandbox.PackDir != "" {
+		have, err := readNotes(ctx, sandbox.Packs.Changes)
+		if err != nil {
+			return err
+		}
+		had = have.roots()
+	}
+	sandbox.PackDir = "" // these packs go through the stream, into the git directory
+	p, err := newPacker(o.Repo, o.StateDir, sandbox)
+	if err != nil {
+		return err
+	}
+	defer p.remove()
+	if err := p.listHistory(ctx, []string{child.Head.Commit}, had); err != nil {
+		return err
+	}
+	packs, err := p.pack(ctx)
+	if err != nil {
+		return err
+	}
+	return sandbox.GitDir.Apply(ctx, func(visit change.Visit) error {
+		if err := p.files(packs, "objects/", nil)(visit); err != nil {
+			return err
+		}
+		return visit(change.File{Path: child.BranchRef(), Mode: change.Regular}, strings.NewReader(child.Head.Commit+"\n"))
+	})
+}

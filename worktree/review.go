@@ -1,0 +1,157 @@
+package worktree
+
+import (
+	"context"
+	"io"
+
+	"github.com/berth/berth/internal/git"
+)
+
+// A Review reads what a merge would bring into the user's repository, so that risky changes can be flagged.
+type Review struct {
+	*kit
+	timeline *timeline
+}
+
+// Review returns a view of the session's work, up to its last checkpoint.
+func (w *Worktree) Review() *Review { return &Review{w.kit, w.timeline} }
+
+// Version is a file as a session leaves it, or as one of its commits has it.
+type Version struct {
+	Path string
+	// Blob is its content, and Before that of the path at the base. Either is empty where there is no file.
+	Blob, Before string
+	// Deleted, Link and Submodule are for what is no file.
+	Deleted, Link, Submodule bool
+	// Moved says that the base has the same content, under a path that has changed.
+	Moved bool
+	// Commit is set if only the history has this version.
+	Commit string
+}
+
+// Outgoing is all that a merge would bring into the user's repository.
+type Outgoing struct {
+	// Versions has the result first, by path, and then the history.
+	Versions []Version
+	// Messages are those of the commits, by their ids.
+	Messages map[string]string
+}
+
+// Outgoing lists every version of a file, and every commit message, that a merge would bring.
+func (r *Review) Outgoing(ctx context.Context) (out Outgoing, err error) {
+	from, to, err := r.outgoingTrees(ctx)
+	if err != nil {
+		return out, err
+	}
+	list := versionList{objects: r.objects, base: from, seen: map[[2]string]bool{}, old: map[string]bool{}}
+	if err := list.add(from, to, ""); err != nil {
+		return out, err
+	}
+	commits, err := r.ownCommits(ctx)
+	if err != nil {
+		return out, err
+	}
+	out.Messages = map[string]string{}
+	for _, id := range commits {
+		if out.Messages[id], err = list.addCommit(id); err != nil {
+			return out, err
+		}
+	}
+	for i, v := range list.versions {
+		list.versions[i].Moved = v.Blob != "" && list.old[v.Blob]
+	}
+	out.Versions = list.versions
+	return out, nil
+}
+
+// outgoingTrees is result, with the uncommitted changes that a merge would bring along.
+func (r *Review) outgoingTrees(ctx context.Context) (from, to string, err error) {
+	from, to, err = r.timeline.result(ctx)
+	if !r.options.InPlace {
+		from = r.line.Bases.Committed.Tree
+	}
+	return from, to, err
+}
+
+func (r *Review) ownCommits(ctx context.Context) ([]string, error) {
+	if r.options.InPlace || r.line.Head == r.line.Bases.Committed {
+		return nil, nil
+	}
+	return r.repo.CommitsBetween(ctx, r.line.Head.Commit, []string{r.line.Bases.Committed.Commit}, "--topo-order")
+}
+
+type versionList struct {
+	objects  *git.Objects
+	base     string
+	versions []Version
+	// seen has the paths with their blobs, and old the blobs that those paths have at the base.
+	seen map[[2]string]bool
+	old  map[string]bool
+}
+
+func (l *versionList) addCommit(id string) (message string, err error) {
+	c, err := l.objects.ReadCommit(id)
+	if err != nil {
+		return "", err
+	}
+	parent, err := l.objects.FirstParent(id)
+	if err != nil {
+		return "", err
+	}
+	return c.Message, l.add(parent.Tree, c.Tree, id)
+}
+
+func (l *versionList) add(from, to, commit string) error {
+	changes, err := l.objects.Diff(from, to)
+	if err != nil {
+		return err
+	}
+	before, err := l.objects.LookupAll(l.base, changes.Paths())
+	for _, path := range changes.Paths() {
+		now := changes[path]
+		if l.seen[[2]string{path, now.ID}] || commit != "" && (!now.IsFile() || now == before[path]) {
+			continue
+		}
+		v := Version{Path: path, Deleted: !now.Exists(), Link: now.Mode == git.ModeSymlink, Submodule: now.Mode == git.ModeSubmodule, Commit: commit}
+		if now.IsFile() {
+			v.Blob = now.ID
+		}
+		if before[path].IsFile() {
+			v.Before = before[path].ID
+		}
+		l.seen[[2]string{path, now.ID}] = true
+		l.old[v.Before] = true
+		l.versions = append(l.versions, v)
+	}
+	return err
+}
+
+// Links returns the targets of all symbolic links by their paths, before and after the session's work.
+func (r *Review) Links(ctx context.Context) (before, after map[string]string, err error) {
+	from, to, err := r.outgoingTrees(ctx)
+	if err == nil {
+		before, err = linksIn(r.objects, from)
+	}
+	if err == nil {
+		after, err = linksIn(r.objects, to)
+	}
+	return before, after, err
+}
+
+func linksIn(objects *git.Objects, tree string) (map[string]string, error) {
+	const longestTarget = 4096
+	files, err := objects.ListFiles(tree)
+	if err != nil {
+		return nil, err
+	}
+	paths := files.Filter(func(_ string, i git.Entry) bool { return i.Mode == git.ModeSymlink }).Paths()
+	ids, targets := make([]string, len(paths)), map[string]string{}
+	for i, path := range paths {
+		ids[i] = files[path].ID
+	}
+	return targets, objects.ReadEach(ids, func(i int, content io.Reader, _ int64) error {
+		target, err := io.ReadAll(io.LimitReader(content, longestTarget))
+		targets[paths[i]] = string(target)
+		return err
+	})
+}

@@ -1,0 +1,201 @@
+package worktree
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/berth/berth/backends/change"
+	"github.com/berth/berth/internal/git"
+	"github.com/berth/berth/worktree/internal/lineage"
+	"github.com/berth/berth/worktree/internal/notice"
+	"github.com/berth/berth/worktree/internal/twins"
+)
+
+// A timeline is a session's checkpoints. It brings the worktree along as it adds one.
+type timeline struct {
+	*kit
+	first, last git.Revision
+	// exact is the tree that a child starts with, in place of its base's.
+	exact string
+	// lent says that the sandbox works in the session's folder, and not on a copy.
+	lent bool
+	// cleaned is the last tree of exact bytes that was made into a tree for a commit.
+	cleaned cleaning
+}
+
+// A cleaning says that the tree from is stored as the tree to, while the session has these bases.
+type cleaning struct {
+	from, to string
+	bases    lineage.Bases
+}
+
+// Begin makes checkpoint 0 of a session that has none: the base as a checkout
+// would have it or, in place, the workspace as it is.
+func (w *Worktree) Begin(ctx context.Context, workspace change.Files) error {
+	return w.timeline.begin(ctx, workspace)
+}
+
+// Capture makes a checkpoint of the session's own folder, from a look at every file.
+func (w *Worktree) Capture(ctx context.Context, folder change.Files, reason Reason) error {
+	return w.timeline.capture(ctx, folder, reason)
+}
+
+func (t *timeline) begin(ctx context.Context, workspace change.Files) error {
+	if t.first.Commit != "" {
+		return nil
+	}
+	// The checkpoints lean on the base's files, which the ref keeps from `git gc`.
+	if err := t.line.Save(ctx, t.line.Head); err != nil {
+		return err
+	}
+	tree, err := t.startingTree(ctx, workspace)
+	if err != nil {
+		return err
+	}
+	t.last = t.line.Start
+	if err := t.add(tree, Start); err != nil {
+		return err
+	}
+	t.first = t.last
+	return nil
+}
+
+func (t *timeline) capture(ctx context.Context, folder change.Files, reason Reason) error {
+	files, err := t.objects.ListFiles(t.last.Tree)
+	if err != nil {
+		return err
+	}
+	tree, err := t.reader.Inspect(ctx, folder, t.last.Tree, files.Paths())
+	if err != nil || tree == t.last.Tree {
+		return err
+	}
+	return t.moveTo(ctx, tree, reason)
+}
+
+func (t *timeline) startingTree(ctx context.Context, workspace change.Files) (string, error) {
+	files, err := t.repo.FetchFiles(ctx, t.line.Start.Tree)
+	if err != nil {
+		return "", err
+	}
+	if t.options.InPlace {
+		// A submodule's files are the user's too, and must come back with an undo.
+		removals := git.Files{}
+		for path := range files.Filter(git.IsSubmodule) {
+			removals[path] = git.Entry{}
+		}
+		plain, err := t.objects.EditTree(t.line.Start.Tree, removals)
+		if err != nil {
+			return "", err
+		}
+		return t.reader.Inspect(ctx, workspace, plain, files.Paths())
+	}
+	changes, err := t.prepareBase(ctx, files)
+	if err != nil {
+		return "", err
+	}
+	if t.exact != "" {
+		return t.exact, nil
+	}
+	return t.objects.EditTree(t.line.Start.Tree, changes)
+}
+
+// advance makes a checkpoint with the changes, and brings the worktree to it.
+func (t *timeline) advance(ctx context.Context, changes git.Files, reason Reason) error {
+	if len(changes) == 0 {
+		return nil
+	}
+	tree, err := t.objects.EditTree(t.last.Tree, changes)
+	if err != nil {
+		return err
+	}
+	return t.moveTo(ctx, tree, reason)
+}
+
+// moveTo makes a checkpoint of a tree, unless the last one has it, and brings the worktree to it.
+func (t *timeline) moveTo(ctx context.Context, tree string, reason Reason) error {
+	follows := t.mirror.ReadySoon()
+	if follows && !t.lent {
+		if err := t.rescueEdits(ctx, tree); err != nil {
+			return err
+		}
+	}
+	if tree != t.last.Tree {
+		if err := t.add(tree, reason); err != nil {
+			return err
+		}
+	}
+	switch {
+	case !follows:
+		return nil
+	case t.lent: // the files are there already
+		return t.mirror.Mark(tree)
+	}
+	return t.mirror.Update(ctx, tree)
+}
+
+// add stores a tree as the next checkpoint.
+func (t *timeline) add(tree string, reason Reason) error {
+	checkpoint := Checkpoint{Reason: reason}
+	if reason != Start {
+		changes, err := t.objects.Diff(t.last.Tree, tree)
+		if err != nil {
+			return err
+		}
+		checkpoint.Paths = changes.Paths()
+	}
+	// Files may have come with a commit that the user later drops, and that git then prunes.
+	err := t.objects.Import(t.objects, tree, t.last.Tree)
+	if err != nil {
+		return err
+	}
+	if checkpoint.Commit, err = t.objects.CommitAsBerth(tree, "Checkpoint: "+string(reason), t.last.Commit); err != nil {
+		return err
+	}
+	if err := t.options.Save(checkpoint); err != nil {
+		return err
+	}
+	t.last = git.Revision{Commit: checkpoint.Commit, Tree: tree}
+	if reason == Start {
+		return nil // Fill reports on its twins
+	}
+	return t.reportTwins(false)
+}
+
+// rescueEdits makes a checkpoint of the user's edits, if an update of the
+// worktree to tree would overwrite one of them.
+func (t *timeline) rescueEdits(ctx context.Context, tree string) error {
+	if overwrites, err := t.mirror.WouldOverwrite(ctx, tree); err != nil || !overwrites {
+		return err
+	}
+	edits, err := t.mirror.Edits(ctx, t.last.Tree)
+	if err != nil {
+		return err
+	}
+	edited, err := t.objects.EditTree(t.last.Tree, edits)
+	if err != nil || edited == t.last.Tree || edited == tree {
+		return err
+	}
+	t.notices.Say(fmt.Sprintf("files that you changed in the worktree were changed by the session too; "+
+		"your version is the checkpoint marked %q in `berth show %s`", Edit, t.options.ID))
+	return t.add(edited, Edit)
+}
+
+// reportTwins tells the user of the clashes in the last checkpoint, if a disk has no room for them.
+// sandboxFolds says that the sandbox's disk is known to have none.
+func (t *timeline) reportTwins(sandboxFolds bool) error {
+	found, err := t.twins.In(t.last.Tree)
+	if err != nil || len(found.Clashes) == 0 {
+		return err
+	}
+	first := found.Clashes[0]
+	if !sandboxFolds && !t.repo.IgnoresCase() && !twins.TakesForOne(t.options.StateDir, first[0], first[1]) {
+		return nil
+	}
+	more := ""
+	if len(found.Clashes) > 1 {
+		more = fmt.Sprintf(" (%d such clashes in all)", len(found.Clashes))
+	}
+	t.notices.Say(fmt.Sprintf("%s and %s are one name on a disk that ignores case or Unicode form%s; "+
+		"a folder there shows only one of them, and the other is kept as it is", notice.Path(first[0]), notice.Path(first[1]), more))
+	return nil
+}
