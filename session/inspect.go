@@ -90,7 +90,7 @@ func (c *Client) Diff(ctx context.Context, id string, out io.Writer, stat bool) 
 
 // DiffCheckpoint writes what one checkpoint has changed since the checkpoint before it, as a patch or a stat.
 // Checkpoints are numbered as in [Info.Checkpoints]. Checkpoint 0 is the start, and has changed nothing.
-func (c *Client) DiffCheckpoint(ctx context.Context, id string, out io.Writer, stat bool, n int) (err error) {
+func (c *Client) DiffCheckpoint(ctx context.Context, id string, n int, out io.Writer, stat bool) (err error) {
 	defer c.leave(&err)
 	record, err := c.find(ctx, id)
 	if err != nil {

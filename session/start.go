@@ -164,3 +164,12 @@ func (t *activeTurn) finish(result drive.Result) (Info, error) {
 	sendNotice(info)
 	return info, t.client.book.Mask.Error(cmp.Or(endErr, closeErr)) // after a failed end, closing fails for the same cause
 }
+
+// Resuming returns the start for going on with a session that this start has begun.
+func (s Start) Resuming(id string) Start {
+	s.Resume = id
+	s.From = ""
+	s.Dirty = false
+	s.Fork = ""
+	return s
+}

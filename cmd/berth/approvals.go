@@ -2,15 +2,11 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/berth/berth/agent"
 	"github.com/berth/berth/internal/hint"
-	"github.com/berth/berth/policy"
+	"github.com/berth/berth/internal/ui/view"
 	"github.com/berth/berth/session"
 )
 
@@ -24,15 +20,10 @@ An unattended session waits only with approvals.unattended: queue.`,
 			if err != nil {
 				return err
 			}
-			return a.report(requests, func(s *screen) {
-				if len(requests) == 0 {
-					a.err.printf("nothing waits for approval\n")
-				}
-				for _, r := range requests {
-					s.printf("%s of %s, %s ago\n%s", s.style(bold, "request "+r.ID), r.Session, age(r.Created), describeRequest(s, r))
-					s.printf("%s berth approve %s, or berth deny %[2]s\n\n", s.style(dim, "next:  "), r.ID)
-				}
-			})
+			if len(requests) == 0 && !a.json {
+				a.Progress.Show(view.Rowf("nothing waits for approval"))
+			}
+			return a.report(requests, view.Requests(requests, a.Out.Columns())...)
 		}),
 	}
 }
@@ -51,7 +42,7 @@ func (a *app) approveCommand() *cobra.Command {
 		case *forSession:
 			answer.Scope = session.ForSession
 		}
-		return a.answer(ctx, client, args[0], answer, "approved")
+		return a.answer(ctx, client, args[0], answer)
 	})
 	return command
 }
@@ -60,7 +51,7 @@ func (a *app) denyCommand() *cobra.Command {
 	command := &cobra.Command{Use: "deny REQ", Short: "Refuse a request that waits", Args: oneRequest}
 	message := command.Flags().StringP("message", "m", "", "tell the model `TEXT` with the refusal")
 	command.RunE = a.withClient("", func(ctx context.Context, client *session.Client, args []string) error {
-		return a.answer(ctx, client, args[0], session.Answer{Message: *message}, "denied")
+		return a.answer(ctx, client, args[0], session.Answer{Message: *message})
 	})
 	return command
 }
@@ -72,44 +63,10 @@ func oneRequest(command *cobra.Command, args []string) error {
 	return nil
 }
 
-func (a *app) answer(ctx context.Context, client *session.Client, id string, answer session.Answer, verb string) error {
+func (a *app) answer(ctx context.Context, client *session.Client, id string, answer session.Answer) error {
 	request, err := client.Answer(ctx, id, answer)
 	if err != nil {
 		return err
 	}
-	return a.report(request, func(s *screen) {
-		s.printf("%s for %s: %s\n", verb, s.style(bold, request.Session), oneLine(request.Command, s.columns()-30))
-	})
-}
-
-func requestLine(s *screen, e agent.ApprovalRequested) string {
-	return fmt.Sprintf("%s %s: %s\n  `berth approvals` shows it; then `berth approve %s` or `berth deny %[4]s`\n",
-		s.style(yellow, "waiting for approval:"), oneLine(e.Command, 100), oneLine(e.Reason, 400), e.ID)
-}
-
-func approvalLine(s *screen, e agent.Approval) string {
-	label := s.style(yellow, "allowed:")
-	if e.Decision == policy.Deny {
-		label = s.style(red, "denied:")
-	}
-	by := strings.TrimSpace(e.By + " " + e.Scope)
-	return fmt.Sprintf("%s %s: %s %s\n", label, oneLine(e.Command, 100), oneLine(e.Reason, 400), s.style(dim, "("+by+")"))
-}
-
-func printDenied(s *screen, info session.Info) {
-	const most = 10
-	for below := info.Children; len(below) > 0; below = slices.Concat(below[1:], below[0].Children) {
-		for _, d := range below[0].Denied {
-			info.Denied = append(slices.Clip(info.Denied), session.Denial{Command: d.Command, Reason: "for " + below[0].Session + ", " + d.Reason})
-		}
-	}
-	for _, d := range info.Denied[:min(len(info.Denied), most)] {
-		s.printf("%s %s\n        %s\n", s.style(red, "denied:"), oneLine(d.Command, s.columns()-8), s.style(dim, oneLine(d.Reason, 400)))
-	}
-	if more := len(info.Denied) - most; more > 0 {
-		s.printf("        and %d more; `berth show --json %s` has them\n", more, info.Session)
-	}
-	if slices.ContainsFunc(info.Denied, func(d session.Denial) bool { return strings.Contains(d.Reason, "nobody is there to ask") }) {
-		s.printf("        %s\n", s.style(dim, "with approvals.unattended: queue, such a request waits for `berth approve`"))
-	}
+	return a.report(request, view.Answered(request, answer, a.Out.Columns()))
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
 
+	"github.com/berth/berth/internal/ui/view"
 	"github.com/berth/berth/session"
 )
 
@@ -32,7 +33,10 @@ func (a *app) launch(ctx context.Context, command *cobra.Command, input string) 
 	}
 	defer started.Close()
 	cmd := exec.Command(self, slices.Insert(slices.Clone(os.Args[1:]), 0, "--detached")...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = strings.NewReader(input), os.Stdout, os.Stderr, []*os.File{theirs}
+	cmd.Stdin = strings.NewReader(input)
+	cmd.Stdout = os.Stdout
+	cmd.Stderr = os.Stderr
+	cmd.ExtraFiles = []*os.File{theirs}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := errors.Join(cmd.Start(), theirs.Close()); err != nil {
 		return fmt.Errorf("cannot start %s in the background: %w", command.Name(), err)
@@ -42,7 +46,8 @@ func (a *app) launch(ctx context.Context, command *cobra.Command, input string) 
 		return nil
 	}
 	_ = cmd.Wait() // it has said why
-	if a.exit = cmd.ProcessState.ExitCode(); a.exit < 0 {
+	a.exit = cmd.ProcessState.ExitCode()
+	if a.exit < 0 {
 		a.exit = exitFailed
 	}
 	return nil
@@ -50,13 +55,13 @@ func (a *app) launch(ctx context.Context, command *cobra.Command, input string) 
 
 // detach names the session that has started, and lets go of the terminal.
 func (a *app) detach(info session.Info) {
-	a.progress.stop()
+	a.Progress.Stop()
 	if a.json {
-		_ = a.out.printJSON(info) // the session goes on without a reader
+		_ = a.Out.PrintJSON(info) // the session goes on without a reader
 	} else {
-		a.out.printf("%s\n", info.Session)
-		a.err.printf("%s runs in the background\n", a.err.style(bold, info.Session))
-		printNext(a.err, "berth attach "+info.Session, "berth wait "+info.Session, "berth stop "+info.Session)
+		a.Out.Printf("%s\n", info.Session)
+		a.Err.Printf("%s runs in the background\n", a.Err.Style(view.Strong, info.Session))
+		a.Err.Print(view.Next("berth attach "+info.Session, "berth wait "+info.Session, "berth stop "+info.Session)...)
 	}
 	if null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0); err == nil {
 		for fd := range launcherFD {

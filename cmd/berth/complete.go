@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/ui/display"
 	"github.com/berth/berth/session"
 )
 
@@ -49,7 +50,7 @@ func (a *app) completeSession(command *cobra.Command, _ []string, begun string) 
 	choices = []string{cobra.CompletionWithDesc("last", "the newest session")}
 	for _, info := range infos {
 		if info.State != session.Discarded {
-			choices = append(choices, cobra.CompletionWithDesc(info.Session, oneLine(info.Title, 60)))
+			choices = append(choices, cobra.CompletionWithDesc(info.Session, display.OneLine(info.Title, 60)))
 		}
 	}
 	choices = slices.DeleteFunc(choices, func(choice string) bool { return !strings.HasPrefix(choice, begun) })

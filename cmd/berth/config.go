@@ -7,6 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/ui/display"
+	"github.com/berth/berth/internal/ui/view"
 )
 
 func (a *app) configCommand() *cobra.Command {
@@ -63,7 +65,7 @@ func (a *app) reportFile(file string, err error, words string) error {
 	if err != nil {
 		return usage(err)
 	}
-	return a.report(map[string]string{"file": file}, func(s *screen) { s.printf("%s\n", inert(words+file)) })
+	return a.report(map[string]string{"file": file}, view.Rowf("%s", display.Inert(words+file)))
 }
 
 func (a *app) configGetCommand() *cobra.Command {
@@ -75,7 +77,7 @@ func (a *app) configGetCommand() *cobra.Command {
 			return usage(err)
 		}
 		for _, warning := range cfg.Warnings {
-			a.progress.note(warning)
+			a.Progress.Note(warning)
 		}
 		value, err := cfg.Get(args[0])
 		if err != nil {
@@ -85,12 +87,10 @@ func (a *app) configGetCommand() *cobra.Command {
 		if *origin {
 			data, text = map[string]any{"value": value.Data, "origin": value.Origin}, fmt.Sprintf("%s\t%s", value.Text, value.Origin)
 		}
-		return a.report(data, func(s *screen) {
-			if s.watched() {
-				text = inert(text)
-			}
-			s.printf("%s\n", text)
-		})
+		if a.Out.Watched() {
+			text = display.Inert(text)
+		}
+		return a.report(data, view.Rowf("%s", text))
 	}
 	return command
 }

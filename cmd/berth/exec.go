@@ -45,26 +45,26 @@ The exit code is the command's own, 124 after a timeout, and 125 if Berth failed
 
 func (a *app) exec(command *cobra.Command, flags *startFlags, line string) error {
 	changed := false
-	client, err := a.open(command, flags, a.observeOwn(&changed, a.progress.notices))
+	client, err := a.open(command, flags, a.observeOwn(&changed, a.Progress.Notices))
 	if err != nil {
 		return err
 	}
 	defer client.Close()
 	var stdout, stderr io.Writer
 	if !a.json && !flags.events && !flags.background {
-		stdout, stderr = a.out.raw(), a.err.raw()
+		stdout, stderr = a.Out.Raw(), a.Err.Raw()
 	}
 	result, err := client.Exec(command.Context(), line, stdout, stderr, flags.start)
-	a.progress.stop()
+	a.Progress.Stop()
 	if result.Session == "" {
 		return err
 	}
 	a.exit = result.ExitCode
 	if a.json {
-		return errors.Join(err, a.out.printJSON(result))
+		return errors.Join(err, a.Out.PrintJSON(result))
 	}
 	if changed || len(result.LeftOut) > 0 {
-		printSummary(a.err, result.Info)
+		a.printSummary(result.Info)
 	}
 	return err
 }
@@ -75,8 +75,8 @@ func (a *app) observeOwn(changed *bool, next func(agent.Record)) func(agent.Reco
 		if checkpoint, ok := record.Event.(agent.Checkpoint); ok && checkpoint.Number > 0 && checkpoint.Reason != "setup" {
 			*changed = true
 		}
-		if check, ok := record.Event.(agent.Verify); ok {
-			a.progress.lines(verifyLine(a.err, check))
+		if _, ok := record.Event.(agent.Verify); ok {
+			a.Progress.ShowEvent(record)
 		}
 		next(record)
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/berth/berth/internal/ui/view"
 	"github.com/berth/berth/session"
 )
 
@@ -23,7 +24,7 @@ Sessions use the result, whatever it was built on.`,
 		if err != nil {
 			return err
 		}
-		return a.report(map[string]string{"image": name}, func(s *screen) { s.printf("%s\n", name) })
+		return a.report(map[string]string{"image": name}, view.Rowf("%s", name))
 	})
 	image := &cobra.Command{Use: "image", Short: "Build the default sandbox image", Args: cobra.NoArgs}
 	image.RunE = func(command *cobra.Command, _ []string) error { return command.Help() }

@@ -1,5 +1,5 @@
 // Berth lets a model work on a git repository in a sandbox, and brings the
-// work back as a branch. This package holds the flags and all that is printed.
+// work back as a branch. This package holds the commands and their flags.
 package main
 
 import (
@@ -7,9 +7,7 @@ import (
 	"context"
 	"errors"
 	"os"
-	"os/signal"
 	"runtime/debug"
-	"sync/atomic"
 	"syscall"
 
 	"github.com/go-logr/logr"
@@ -19,6 +17,7 @@ import (
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/internal/hint"
+	"github.com/berth/berth/internal/ui/terminal"
 	"github.com/berth/berth/session"
 )
 
@@ -30,18 +29,17 @@ const (
 	exitUnverified  = 4
 	exitConflict    = 5
 	exitExecFailed  = 125
-	exitInterrupted = 130
+	exitInterrupted = terminal.ExitInterrupted
 )
 
 func main() {
-	deferSuspension()
+	terminal.DeferSuspension()
 	os.Exit(execute(os.Args[1:]))
 }
 
 // app is one run of the program.
 type app struct {
-	out, err *screen
-	progress *progress
+	*terminal.Terminal
 
 	dir, configFile string
 	set             []string
@@ -53,19 +51,12 @@ type app struct {
 	started bool
 	// exit is the code of a command that has said all there is to say.
 	exit int
-	// interrupt does what the first Ctrl-C does.
-	interrupt func()
-	// step, if set, is what the next Ctrl-C stops, in place of the program.
-	step atomic.Pointer[context.CancelFunc]
-	// console is set while a chat has the keyboard.
-	console atomic.Pointer[console]
 }
 
 func execute(args []string) int {
 	klog.SetLogger(logr.Discard()) // client-go would log to the terminal
-	a := &app{out: newScreen(os.Stdout), err: newScreen(os.Stderr)}
-	a.progress = newProgress(a.err)
-	ctx, stop := a.interruptible()
+	a := &app{Terminal: terminal.New()}
+	ctx, stop := a.Interruptible()
 	defer stop()
 
 	if len(args) > 0 && args[0] == "--detached" {
@@ -74,7 +65,7 @@ func execute(args []string) int {
 	root := a.rootCommand()
 	root.SetArgs(args)
 	command, err := root.ExecuteContextC(ctx)
-	a.progress.stop()
+	a.Progress.Stop()
 	if err == nil {
 		return a.exit
 	}
@@ -85,7 +76,7 @@ func execute(args []string) int {
 	} else if code == exitFailed && command.Name() == "exec" {
 		code = exitExecFailed
 	}
-	a.printError(err)
+	a.ShowError(err)
 	return cmp.Or(a.exit, code)
 }
 
@@ -106,68 +97,6 @@ func usage(err error) error {
 		return nil
 	}
 	return &session.UsageError{Err: err}
-}
-
-func (a *app) printError(err error) {
-	if err != nil {
-		a.progress.lines(errorLines(a.err, err))
-	}
-}
-
-func errorLines(s *screen, err error) string {
-	if errors.Is(err, context.Canceled) {
-		err = errors.New("interrupted")
-	}
-	harmless := hint.Flat{Text: inert(err.Error())}
-	for _, cure := range hint.All(err) {
-		harmless.Lines = append(harmless.Lines, inert(cure))
-	}
-	text := hint.Format(harmless, func(cure string) string { return "\n" + s.style(yellow, hint.Label) + " " + cure })
-	return s.style(red, "berth:") + " " + text + "\n"
-}
-
-// interruptible returns a context that ends at the first Ctrl-C, which leaves
-// time to save the work. The third ends the program; finished steps are safe even then.
-func (a *app) interruptible() (context.Context, func()) {
-	ctx, cancel := context.WithCancel(context.Background())
-	a.interrupt = cancel
-	signals := make(chan os.Signal, 3)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
-		signal.Notify(signals, syscall.SIGHUP)
-	}
-	go func() {
-		count := 0
-		for received := range signals {
-			if received == os.Interrupt && a.stopStep() {
-				continue
-			}
-			switch count++; count {
-			case 1:
-				cancel()
-			case 2:
-				a.progress.note("saving the work; press Ctrl-C once more to leave at once")
-			default:
-				if console := a.console.Load(); console != nil {
-					console.restore()
-				}
-				os.Exit(exitInterrupted)
-			}
-		}
-	}()
-	return ctx, func() {
-		signal.Stop(signals)
-		close(signals)
-		cancel()
-	}
-}
-
-func (a *app) stopStep() (stopped bool) {
-	stop := a.step.Swap(nil)
-	if stop != nil {
-		(*stop)()
-	}
-	return stop != nil
 }
 
 func (a *app) rootCommand() *cobra.Command {
@@ -213,10 +142,14 @@ func version() string {
 	return "(devel)"
 }
 
-func (a *app) options(observe func(agent.Record)) session.Options {
+// attended reports whether a person at a terminal can answer questions.
+func (a *app) attended() bool { return !a.json && a.Attended() }
+
+func (a *app) clientOptions(observe func(agent.Record)) session.Options {
 	options := session.Options{Dir: a.dir, ConfigFile: a.configFile, Set: a.set, Observe: observe}
 	if a.attended() {
-		options.Ask, options.Approve = a.ask, a.approve
+		options.Ask = a.Ask
+		options.Approve = a.Approve
 	}
 	return options
 }
@@ -225,11 +158,11 @@ func (a *app) options(observe func(agent.Record)) session.Options {
 // Anything slow gets a spinner with the words in doing.
 func (a *app) withClient(doing string, action func(context.Context, *session.Client, []string) error) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
-		client, err := session.Open(a.options(a.progress.notices))
+		client, err := session.Open(a.clientOptions(a.Progress.Notices))
 		if err != nil {
 			return err
 		}
-		a.progress.busy(doing)
+		a.Progress.Busy(doing)
 		return errors.Join(action(command.Context(), client, args), client.Close())
 	}
 }

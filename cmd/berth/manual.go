@@ -66,8 +66,8 @@ func (a *app) manualCommand() *cobra.Command {
 			root.PersistentFlags().VisitAll(page.flag)
 			page.printf(".SH COMMANDS\n")
 			page.commandsOf(root)
-			a.out.printf("%s%s", page.String(), manualEnd)
-			return a.out.failure
+			a.Out.Printf("%s%s", page.String(), manualEnd)
+			return a.Out.Failure()
 		},
 	}
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -10,10 +9,10 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/internal/hint"
+	"github.com/berth/berth/internal/mcpserver"
 )
 
 // notForMCP are the flags of a start that need a model, or standard output.
@@ -43,7 +42,7 @@ and undo this repository's sessions. Merging and approving stay with you.`,
 			return a.serveMCP(command, flags)
 		}
 		if a.attended() {
-			a.err.printf("waiting for an MCP client on standard input; `berth mcp --help` shows how to register this in one\n")
+			a.Err.Printf("waiting for an MCP client on standard input; `berth mcp --help` shows how to register this in one\n")
 		}
 		return a.relayMCP(command.Context())
 	}
@@ -58,7 +57,9 @@ func (a *app) relayMCP(ctx context.Context) error {
 		return err
 	}
 	cmd := exec.Command(self, slices.Insert(slices.Clone(os.Args[1:]), 0, "--detached")...)
-	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = os.Stdout, os.Stderr, &syscall.SysProcAttr{Setsid: true}
+	cmd.Stdout = os.Stdout
+	cmd.Stderr = os.Stderr
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	input, err := cmd.StdinPipe()
 	if err == nil {
 		err = cmd.Start()
@@ -79,36 +80,12 @@ func (a *app) relayMCP(ctx context.Context) error {
 	return nil
 }
 
-const mcpInstructions = "These tools work in a sandbox, on a copy of the user's repository. The work comes back as the git branch berth/<session>, " +
-	"which only the user merges, with `berth merge <session>`. The first call starts a session, and later calls stay in it unless they name another."
-
 func (a *app) serveMCP(command *cobra.Command, flags *startFlags) error {
-	client, err := a.open(command, flags, a.progress.notices)
+	client, err := a.open(command, flags, a.Progress.Notices)
 	if err != nil {
 		return err
 	}
 	defer client.Close()
-	ctx, stop := context.WithCancel(command.Context())
-	defer stop()
-	d, err := openDesk(ctx, client, flags.start)
-	if err != nil {
-		return err
-	}
-	server := mcp.NewServer(&mcp.Implementation{Name: "berth", Version: version()}, &mcp.ServerOptions{
-		Instructions: mcpInstructions, Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
-	})
-	stream := newMCPStream(os.Stdin, os.Stdout, stop)
-	addSessionTools(server, d)
-	if err = addSandboxTools(server, d); err == nil {
-		_, err = server.Connect(ctx, stream, nil)
-	}
-	if err != nil {
-		return err
-	}
-	<-ctx.Done()
-	return errors.Join(stream.failure(), d.close(func(id string) {
-		if info, err := client.Show(context.WithoutCancel(ctx), id); err == nil && len(info.ChangedFiles) > 0 {
-			printSummary(a.err, info)
-		}
-	}))
+	server := mcpserver.Server{Client: client, Start: flags.start, Version: version(), Closed: a.printSummary}
+	return server.Serve(command.Context(), os.Stdin, os.Stdout)
 }

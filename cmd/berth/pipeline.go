@@ -6,6 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/internal/hint"
+	"github.com/berth/berth/internal/ui/display"
+	"github.com/berth/berth/internal/ui/terminal"
 )
 
 func (a *app) pipelineCommand() *cobra.Command {
@@ -26,7 +28,7 @@ and FILE and the inputs may be left out.`,
 		for _, pair := range *pairs {
 			name, value, ok := strings.Cut(pair, "=")
 			if !ok {
-				return usage(hint.Errorf("--input %q has no value", oneLine(pair, 40)).Hint("write it as NAME=VALUE"))
+				return usage(hint.Errorf("--input %q has no value", display.OneLine(pair, 40)).Hint("write it as NAME=VALUE"))
 			}
 			inputs[name] = value
 		}
@@ -36,14 +38,15 @@ and FILE and the inputs may be left out.`,
 		if flags.background && !a.detached {
 			return a.launch(command.Context(), command, "")
 		}
-		client, err := a.open(command, flags, newLive(a.progress).show)
+		client, err := a.open(command, flags, terminal.NewLive(a.Progress).Show)
 		if err != nil {
 			return err
 		}
 		defer client.Close()
-		a.progress.busy("starting")
+		a.Progress.Busy("starting")
 		info, err := client.Pipeline(command.Context(), strings.Join(args, ""), inputs, flags.start)
-		if a.progress.stop(); info.Session == "" {
+		a.Progress.Stop()
+		if info.Session == "" {
 			return err
 		}
 		a.conclude(info, err, !flags.events)

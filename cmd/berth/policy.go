@@ -12,11 +12,11 @@ import (
 
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/shell"
+	"github.com/berth/berth/internal/ui/chat"
+	"github.com/berth/berth/internal/ui/view"
 	"github.com/berth/berth/policy"
 	"github.com/berth/berth/session"
 )
-
-var verdictStyles = map[policy.Verdict]string{policy.Allow: green, policy.Ask: yellow, policy.Deny: red}
 
 func (a *app) policyCommand() *cobra.Command {
 	check := &cobra.Command{
@@ -54,9 +54,7 @@ func (a *app) checkPolicy(ctx context.Context, client *session.Client, args []st
 		return a.checkLines(ctx, decide)
 	}
 	d := decide(line)
-	return a.report(d, func(s *screen) {
-		s.printf("%s: %s\n", s.style(verdictStyles[d.Verdict], string(d.Verdict)), exact(d.Reason))
-	})
+	return a.report(d, view.Verdict(d))
 }
 
 // checkLines answers each line as it comes. One that is no JSON string is denied, so that answers stay in step.
@@ -64,7 +62,7 @@ func (a *app) checkLines(ctx context.Context, decide func(string) policy.Decisio
 	done := make(chan error, 1)
 	go func() {
 		lines, wrong := bufio.NewScanner(os.Stdin), error(nil)
-		lines.Buffer(nil, maxTaskSize)
+		lines.Buffer(nil, chat.MaxMessage)
 		for number := 1; lines.Scan(); number++ {
 			text := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\ufeff")))
 			if len(text) == 0 {
@@ -76,13 +74,13 @@ func (a *app) checkLines(ctx context.Context, decide func(string) policy.Decisio
 			} else if wrong == nil {
 				wrong = hint.Errorf("%s", d.Reason).Hint("`jq -R .` quotes each line of a file")
 			}
-			if err := a.out.printJSON(d); err != nil {
+			if err := a.Out.PrintJSON(d); err != nil {
 				done <- err
 				return
 			}
 		}
 		if err := lines.Err(); err != nil {
-			wrong = hint.Errorf("cannot read standard input: %w", err).Hint("a line may have %d MiB", maxTaskSize>>20)
+			wrong = hint.Errorf("cannot read standard input: %w", err).Hint("a line may have %d MiB", chat.MaxMessage>>20)
 		}
 		done <- usage(wrong)
 	}()

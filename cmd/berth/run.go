@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -13,11 +12,12 @@ import (
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/internal/hint"
+	"github.com/berth/berth/internal/ui/chat"
+	"github.com/berth/berth/internal/ui/terminal"
+	"github.com/berth/berth/internal/ui/view"
 	"github.com/berth/berth/internal/userfile"
 	"github.com/berth/berth/session"
 )
-
-const maxTaskSize = 16 << 20
 
 var exitCodes = map[agent.StopReason]int{
 	agent.MaxTurns: exitLimit, agent.GuardrailStop: exitLimit, agent.Budget: exitLimit, agent.Timeout: exitLimit,
@@ -62,15 +62,15 @@ func readTask(ctx context.Context, args []string) (string, error) {
 	done := make(chan error, 1)
 	go func() {
 		var err error
-		text, err = io.ReadAll(io.LimitReader(os.Stdin, maxTaskSize+1))
+		text, err = io.ReadAll(io.LimitReader(os.Stdin, chat.MaxMessage+1))
 		done <- err
 	}()
 	select {
 	case <-ctx.Done():
 		return "", ctx.Err()
 	case err := <-done:
-		if err == nil && len(text) > maxTaskSize {
-			err = hint.Errorf("the task is longer than %d MiB", maxTaskSize>>20).
+		if err == nil && len(text) > chat.MaxMessage {
+			err = hint.Errorf("the task is longer than %d MiB", chat.MaxMessage>>20).
 				Hint("put the material into a file of the repository, and name it in the task")
 		}
 		return userfile.Decode(text), usage(err)
@@ -78,20 +78,20 @@ func readTask(ctx context.Context, args []string) (string, error) {
 }
 
 func (a *app) run(command *cobra.Command, flags *startFlags, task string) error {
-	view := newLive(a.progress)
-	client, err := a.open(command, flags, view.show)
+	live := terminal.NewLive(a.Progress)
+	client, err := a.open(command, flags, live.Show)
 	if err != nil {
 		return err
 	}
 	defer client.Close()
 	flags.start.Attended = a.attended()
-	a.progress.busy("starting")
+	a.Progress.Busy("starting")
 	info, err := client.Run(command.Context(), task, flags.start)
-	a.progress.stop()
+	a.Progress.Stop()
 	if info.Session == "" {
 		return err
 	}
-	shown := a.out.same(a.err) && view.said == info.Answer
+	shown := a.Out.Same(a.Err) && live.Said() == info.Answer
 	a.conclude(info, err, !flags.events && !shown)
 	return nil
 }
@@ -99,23 +99,25 @@ func (a *app) run(command *cobra.Command, flags *startFlags, task string) error 
 // conclude prints how a turn has ended, and chooses the exit code.
 func (a *app) conclude(info session.Info, err error, showAnswer bool) {
 	a.printOutcome(info, err, showAnswer)
-	printSummary(a.err, info)
+	a.printSummary(info)
 }
 
 func (a *app) printOutcome(info session.Info, err error, showAnswer bool) {
-	a.progress.stop()
+	a.Progress.Stop()
 	a.exit = exitCodes[*info.StopReason]
 	if _, wrongSettings := errors.AsType[*session.UsageError](err); wrongSettings {
 		a.exit = exitUsage
 	}
 	if a.json {
-		err = errors.Join(err, a.out.printJSON(info))
+		err = errors.Join(err, a.Out.PrintJSON(info))
 	} else if showAnswer && info.Answer != "" {
-		_, writeErr := fmt.Fprintln(a.out.file, strings.TrimRight(inert(info.Answer), "\n"))
-		err = errors.Join(err, writeErr)
+		a.Out.Print(view.Answer(info))
+		err = errors.Join(err, a.Out.Failure())
 	}
 	if err != nil {
-		a.printError(err)
+		a.ShowError(err)
 		a.exit = cmp.Or(a.exit, exitFailed)
 	}
 }
+
+func (a *app) printSummary(info session.Info) { a.Err.Print(view.Summary(info, a.Err.Columns())...) }

@@ -52,17 +52,18 @@ func (a *app) shell(command *cobra.Command, flags *startFlags) error {
 	// Left to the runtime, this signal would end the program with the terminal still raw.
 	ctx, stop := signal.NotifyContext(command.Context(), syscall.SIGQUIT)
 	defer stop()
-	changed, seat := false, &seat{app: a, ctx: ctx}
-	client, err := a.open(command, flags, a.observeOwn(&changed, seat.show))
+	changed, shell := false, a.Shell(ctx)
+	client, err := a.open(command, flags, a.observeOwn(&changed, shell.Show))
 	if err != nil {
 		return err
 	}
 	defer client.Close()
 	flags.start.Attended = a.attended()
-	result, err := client.Shell(ctx, seat, flags.start)
-	a.progress.stop()
-	if a.exit = result.ExitCode; result.Session != "" && (changed || len(result.LeftOut) > 0) {
-		printSummary(a.err, result.Info)
+	result, err := client.Shell(ctx, shell, flags.start)
+	a.Progress.Stop()
+	a.exit = result.ExitCode
+	if result.Session != "" && (changed || len(result.LeftOut) > 0) {
+		a.printSummary(result.Info)
 	}
 	return err
 }

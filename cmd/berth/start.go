@@ -80,31 +80,40 @@ func (a *app) readSettingFlags(command *cobra.Command) (err error) {
 	return err
 }
 
-// open returns a client with the flags' settings, whose events go to show.
-func (a *app) open(command *cobra.Command, f *startFlags, show func(agent.Record)) (*session.Client, error) {
+// readStartFlags checks the flags of a start, and applies those that are settings.
+func (a *app) readStartFlags(command *cobra.Command, f *startFlags) error {
 	if err := a.readSettingFlags(command); err != nil {
-		return nil, err
+		return err
 	}
-	if f.last && f.start.Resume != "" {
-		return nil, usage(hint.Errorf("--continue and --resume cannot go together").Hint("drop one of them"))
-	} else if f.last {
+	switch {
+	case f.last && f.start.Resume != "":
+		return usage(hint.Errorf("--continue and --resume cannot go together").Hint("drop one of them"))
+	case f.start.Attempts < 1:
+		return usage(hint.Errorf("--attempts is below 1").Hint("give 2 or more, or leave it out"))
+	case f.background && f.events:
+		return usage(hint.Errorf("--bg and --events cannot go together").
+			Hint("`berth log -f --json ID` prints the events of a session in the background"))
+	}
+	if f.last {
 		f.start.Resume = "last"
 	}
-	if f.start.Attempts < 1 {
-		return nil, usage(hint.Errorf("--attempts is below 1").Hint("give 2 or more, or leave it out"))
-	}
 	if f.background {
-		f.start.Background, f.start.Started = true, a.detach
+		f.start.Background = true
+		f.start.Started = a.detach
 	}
 	// A reader that has left, such as head, must not end the session before its work is saved.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	if f.background && f.events {
-		return nil, usage(hint.Errorf("--bg and --events cannot go together").
-			Hint("`berth log -f --json ID` prints the events of a session in the background"))
+	return nil
+}
+
+// open returns a client with the flags' settings, whose events go to show.
+func (a *app) open(command *cobra.Command, f *startFlags, show func(agent.Record)) (*session.Client, error) {
+	if err := a.readStartFlags(command, f); err != nil {
+		return nil, err
 	}
-	client, err := session.Open(a.options(a.observer(f, show)))
+	client, err := session.Open(a.clientOptions(a.observer(f, show)))
 	if err == nil {
-		a.progress.setCompact(client.Compact())
+		a.Progress.SetCompact(client.Compact())
 	}
 	return client, err
 }
@@ -112,14 +121,14 @@ func (a *app) open(command *cobra.Command, f *startFlags, show func(agent.Record
 // observer returns show, unless the flags send the events elsewhere.
 func (a *app) observer(f *startFlags, show func(agent.Record)) func(agent.Record) {
 	if f.background {
-		return a.progress.notices
+		return a.Progress.Notices
 	} else if !f.events {
 		return show
 	}
 	return func(record agent.Record) {
-		a.progress.notices(record)
+		a.Progress.Notices(record)
 		if record.Event.Type() != "" && record.Session != "" {
-			_ = a.out.printJSON(record) // the session goes on without a reader
+			_ = a.Out.PrintJSON(record) // the session goes on without a reader
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/internal/hint"
+	"github.com/berth/berth/internal/ui/view"
 	"github.com/berth/berth/session"
 )
 
@@ -19,8 +20,8 @@ func (a *app) waitCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			a.progress.stop()
-			printNotices(a.err, info)
+			a.Progress.Stop()
+			a.Err.Print(view.Notices(info)...)
 			return a.concludeStored(info, true)
 		}),
 	}
@@ -34,17 +35,17 @@ its requests for approval are asked here; they wait only with approvals.unattend
 Ctrl-C leaves the session running.`,
 		RunE: a.withClient("", func(ctx context.Context, client *session.Client, args []string) error {
 			info, err := client.Attach(ctx, args[0], func(record agent.Record) error {
-				a.progress.lines(logLines(a.err, record))
+				a.Progress.Show(view.LogEntry(record, a.Err.Columns())...)
 				return nil
 			})
 			if errors.Is(err, context.Canceled) {
-				a.progress.note("the session goes on; `berth stop " + args[0] + "` ends it")
+				a.Progress.Note("the session goes on; `berth stop " + args[0] + "` ends it")
 				a.exit = exitInterrupted
 				return nil
 			} else if err != nil {
 				return err
 			}
-			return a.concludeStored(info, !a.out.same(a.err) || info.Pipeline != "" || info.Role != "")
+			return a.concludeStored(info, !a.Out.Same(a.Err) || info.Pipeline != "" || info.Role != "")
 		}),
 	}
 }
@@ -57,13 +58,10 @@ func (a *app) stopCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.report(info, func(s *screen) {
-				if info.StopReason == nil {
-					s.printf("%s is not running: it has %s\n", info.Session, info.State)
-				} else {
-					printSummary(s, info)
-				}
-			})
+			if info.StopReason == nil {
+				return a.report(info, view.Rowf("%s is not running: it has %s", info.Session, info.State))
+			}
+			return a.report(info, view.Summary(info, a.Out.Columns())...)
 		}),
 	}
 }
@@ -74,16 +72,16 @@ func (a *app) concludeStored(info session.Info, showAnswer bool) error {
 	switch {
 	case info.StopReason == nil:
 		err = hint.Errorf("the session %s has crashed", info.Session).
-			Hint("`%s` goes on from its last finished step", resumeCommand(info))
-		if info.Role == "contest" {
+			Hint("`%s` goes on from its last finished step", view.ResumeCommand(info))
+		if info.Role == session.RoleContest {
 			err = hint.Errorf("the session %s has crashed", info.Session).
 				Hint("`berth show %s` lists its attempts, and `berth run -r ID` goes on with one", info.Session)
 		}
 		if a.json {
-			err = errors.Join(err, a.out.printJSON(info))
+			err = errors.Join(err, a.Out.PrintJSON(info))
 		}
 		return err
-	case info.Error != "" && costUnknown(info):
+	case info.Error != "" && view.CostUnknown(info):
 		err = usage(errors.New(info.Error))
 	case info.Error != "":
 		err = errors.New(info.Error)

@@ -1,0 +1,73 @@
+package mcpserver
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+const sessionHelp = `A session's id, or "last". Default: the current one.`
+
+// hints returns annotations with nothing left to the protocol's defaults.
+func hints(readOnly, destructive, openWorld bool) *mcp.ToolAnnotations {
+	return &mcp.ToolAnnotations{ReadOnlyHint: readOnly, IdempotentHint: readOnly, DestructiveHint: &destructive, OpenWorldHint: &openWorld}
+}
+
+func hintsFor(tool string) *mcp.ToolAnnotations {
+	switch tool {
+	case "read_file", "search_files":
+		return hints(true, false, false)
+	case "write_file", "patch":
+		return hints(false, true, false)
+	}
+	return hints(false, true, true)
+}
+
+// addSandboxTools offers a model's own tools, each with one more argument for the session.
+func addSandboxTools(server *mcp.Server, p *pool) error {
+	for _, tool := range p.current.Tools() {
+		var schema map[string]any
+		if err := json.Unmarshal(tool.Schema, &schema); err != nil {
+			return err
+		}
+		schema["properties"].(map[string]any)["session"] = map[string]string{"type": "string", "description": sessionHelp}
+		offered := &mcp.Tool{Name: tool.Name, Description: "In Berth's sandbox. " + tool.Description, InputSchema: schema, Annotations: hintsFor(tool.Name)}
+		server.AddTool(offered, func(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			result := &mcp.CallToolResult{}
+			if err := p.serve(ctx, func(ctx context.Context) error { return p.call(ctx, request.Params, result) }); err != nil {
+				result.IsError = true
+				result.Content = append(texts(err.Error()), result.Content...)
+			}
+			return result, nil
+		})
+	}
+	return nil
+}
+
+func (p *pool) call(ctx context.Context, params *mcp.CallToolParamsRaw, into *mcp.CallToolResult) error {
+	arguments := cmp.Or(string(params.Arguments), "{}")
+	var named struct{ Session string }
+	if json.Unmarshal([]byte(arguments), &named) != nil {
+		return errors.New("the arguments are no object, or session is no string")
+	}
+	chat, err := p.chat(ctx, named.Session)
+	if err != nil {
+		return err
+	}
+	isNew := chat.ID() == ""
+	result, err := chat.Call(ctx, params.Name, arguments)
+	if err == nil {
+		into.IsError = result.Failed
+		into.Content = texts(result.Text)
+	}
+	if isNew && chat.ID() != "" {
+		into.Content = append(into.Content, texts(fmt.Sprintf("[Berth] This call has started the session %s.", chat.ID()))...)
+	}
+	return err
+}
+
+func texts(text string) []mcp.Content { return []mcp.Content{&mcp.TextContent{Text: text}} }

@@ -1,0 +1,166 @@
+package chat
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/berth/berth/internal/hint"
+	"github.com/berth/berth/internal/ui/display"
+	"github.com/berth/berth/internal/ui/terminal"
+	"github.com/berth/berth/internal/ui/view"
+	"github.com/berth/berth/session"
+)
+
+// backgroundRuns are the sessions of /bg. Each has its own process, and so outlives the chat.
+type backgroundRuns struct {
+	waiting sync.WaitGroup
+
+	mu sync.Mutex
+	// stopWaiting has a function for each session that still runs, by its id.
+	stopWaiting map[string]func()
+}
+
+func (c *Chat) startBackground(ctx context.Context, prompt string) error {
+	if prompt == "" {
+		return hint.Errorf("/bg needs a task").Hint("/bg write tests for the parser")
+	}
+	// Only the session knows how to read a folder that it works in.
+	if c.session.Status().InPlace && !c.job.steerable {
+		if _, err := c.session.Refresh(ctx); err != nil {
+			return err
+		}
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	var stdout, stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, self, c.backgroundArguments()...)
+	cmd.Stdin = strings.NewReader(prompt)
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
+	var info session.Info
+	if runErr := cmd.Run(); runErr != nil {
+		c.progress.Lines(display.Inert(stderr.String()))
+		return cmp.Or(ctx.Err(), fmt.Errorf("cannot start it in the background: %w", runErr))
+	}
+	if err := json.Unmarshal(stdout.Bytes(), &info); err != nil {
+		return err
+	}
+	c.remark("%s works on it in the background", info.Session)
+	return c.announceEnd(ctx, info.Session)
+}
+
+func (c *Chat) backgroundArguments() []string {
+	arguments, start := []string{"run", "--bg", "--json"}, c.Start
+	add := func(flag string, values ...string) {
+		for _, value := range values {
+			if value != "" {
+				arguments = append(arguments, "--"+flag+"="+value)
+			}
+		}
+	}
+	add("directory", c.settings.Dir)
+	add("config", c.settings.ConfigFile)
+	add("set", c.settings.Set...)
+	add("setup", start.Setup...)
+	add("verify", start.Verify...)
+	add("toolsets", start.Toolsets...)
+	add("fork", cmp.Or(c.session.ID(), start.Fork))
+	if c.session.ID() == "" {
+		add("from", start.From)
+		add("dirty", strconv.FormatBool(start.Dirty))
+	} else {
+		add("aside", "true")
+	}
+	return append(arguments, "-")
+}
+
+// announceEnd shows how a session has ended, once it has. It has a client of its own, since the chat's may be replaced meanwhile.
+func (c *Chat) announceEnd(ctx context.Context, id string) error {
+	client, err := session.Open(session.Options{Dir: c.settings.Dir, ConfigFile: c.settings.ConfigFile, Set: c.settings.Set})
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	b := &c.background
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.stopWaiting == nil {
+		b.stopWaiting = map[string]func(){}
+	}
+	b.stopWaiting[id] = cancel
+	b.waiting.Go(func() {
+		defer client.Close()
+		if info, err := client.Wait(ctx, id); err == nil {
+			b.mu.Lock()
+			delete(b.stopWaiting, id)
+			b.mu.Unlock()
+			showBackgroundEnd(c.progress, info)
+		}
+		cancel()
+	})
+	return nil
+}
+
+func showBackgroundEnd(p *terminal.Progress, info session.Info) {
+	width := p.Screen().Columns()
+	heading := view.Rows{{}, view.Labelled(view.Accent.Text("from the background:"), display.OneLine(info.Title, width-22))}
+	if info.StopReason == nil {
+		p.Show(append(heading, view.Rowf("%s has crashed; `%s` goes on", info.Session, view.ResumeCommand(info)))...)
+		return
+	}
+	p.Show(append(heading, view.Notices(info)...)...)
+	p.ShowMarkdown(info.Answer)
+	if info.Error != "" {
+		p.Show(view.Error(errors.New(info.Error))...)
+	}
+	p.Show(view.BackgroundSummary(info, width)...)
+}
+
+func (b *backgroundRuns) running() []string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return slices.Sorted(maps.Keys(b.stopWaiting))
+}
+
+func (b *backgroundRuns) list() view.Rows {
+	ids := b.running()
+	if len(ids) == 0 {
+		return nil
+	}
+	return view.Rows{{}, view.Labelled(view.Faint.Text("in the background:"), strings.Join(ids, ", "))}
+}
+
+// wait returns when the end of every session has been announced, or ctx has ended.
+func (b *backgroundRuns) wait(ctx context.Context) {
+	defer context.AfterFunc(ctx, b.giveUp)()
+	b.waiting.Wait()
+}
+
+func (b *backgroundRuns) giveUp() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, stop := range b.stopWaiting {
+		stop()
+	}
+}
+
+func (b *backgroundRuns) leave(p *terminal.Progress) {
+	b.giveUp()
+	b.waiting.Wait()
+	for _, id := range b.running() {
+		p.Note(id + " goes on in the background; `berth wait " + id + "` waits for it")
+	}
+}

@@ -1,0 +1,174 @@
+// Package chat is a conversation at the terminal, or on plain lines of input: messages, slash commands and the user's own commands.
+package chat
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/berth/berth/agent"
+	"github.com/berth/berth/internal/ui/terminal"
+	"github.com/berth/berth/internal/ui/view"
+	"github.com/berth/berth/session"
+)
+
+// MaxMessage is the most bytes that one message or task may have.
+const MaxMessage = 16 << 20
+
+// A Program is the command that a chat runs in.
+type Program interface {
+	// ClientOptions returns the options for a client whose events are to go to show.
+	ClientOptions(show func(agent.Record)) session.Options
+	// Answered prints how a turn has ended, where the chat has no transcript. Shown says that the user has seen the answer.
+	Answered(info session.Info, err error, shown bool)
+	// Failed sets the exit code for an error, where the chat has no transcript.
+	Failed(ctx context.Context, err error)
+}
+
+// Options say how a chat is run.
+type Options struct {
+	Terminal *terminal.Terminal
+	Program  Program
+	Start    session.Start
+	// Plain reads whole lines and shows events as a run does, without the line editor and Markdown.
+	Plain bool
+	// Quiet shows only the answers and errors.
+	Quiet bool
+}
+
+// A Chat is one run of `berth chat`.
+type Chat struct {
+	Options
+	progress *terminal.Progress
+	live     *terminal.Live
+	// transcript is nil in a plain chat.
+	transcript *transcript
+
+	// These are replaced when the settings are read again.
+	settings session.Options
+	client   *session.Client
+	session  *session.Chat
+
+	job *job
+	// queue has what was typed during a job, and must wait for its end.
+	queue      []string
+	leaving    bool
+	background backgroundRuns
+}
+
+// Open reads the settings, and returns a chat that has not begun its session yet. The caller closes it.
+func Open(ctx context.Context, options Options) (c *Chat, err error) {
+	if !options.Plain {
+		options.Terminal.UseOnlyOut()
+	}
+	c = &Chat{Options: options, progress: options.Terminal.Progress}
+	c.live = terminal.NewLive(c.progress)
+	show := c.live.Show
+	switch {
+	case options.Quiet:
+		show = func(agent.Record) {}
+	case !options.Plain:
+		c.transcript = newTranscript(c.progress, c.live)
+		c.Start.Attended = true
+		show = c.transcript.show
+	}
+	c.settings = c.Program.ClientOptions(show)
+	if c.client, c.session, err = connect(ctx, c.settings, c.Start); err != nil {
+		return nil, err
+	}
+	c.progress.SetCompact(c.client.Compact())
+	return c, nil
+}
+
+func connect(ctx context.Context, settings session.Options, start session.Start) (*session.Client, *session.Chat, error) {
+	client, err := session.Open(settings)
+	if err != nil {
+		return nil, nil, err
+	}
+	chat, err := client.Chat(ctx, start)
+	if err != nil {
+		return nil, nil, errors.Join(err, client.Close())
+	}
+	return client, chat, nil
+}
+
+// Close lets go of the client. All has been stored by then.
+func (c *Chat) Close() { _ = c.client.Close() }
+
+// Run takes the user's messages and commands until the user leaves, and then sums the session up.
+func (c *Chat) Run(ctx context.Context) error {
+	if c.Plain {
+		return c.readLines(ctx)
+	}
+	return c.interact(ctx)
+}
+
+// AnswerOne sends one message, and then sums the session up.
+func (c *Chat) AnswerOne(ctx context.Context, text string) error {
+	info, err := c.session.Say(ctx, text)
+	if info.Session == "" {
+		return err
+	}
+	c.printAnswer(info, err)
+	return c.end(ctx)
+}
+
+// reopen reads the settings again, with more overrides. between is called once they have
+// been accepted. After an error the chat goes on as it was.
+func (c *Chat) reopen(ctx context.Context, set []string, between func() error) error {
+	settings, start := c.settings, c.Start
+	settings.Set = slices.Concat(settings.Set, set)
+	if id := c.session.ID(); id != "" {
+		start = start.Resuming(id)
+	}
+	client, next, err := connect(ctx, settings, start)
+	if err != nil {
+		return err
+	}
+	if err := between(); err != nil {
+		return errors.Join(err, client.Close())
+	}
+	err = errors.Join(c.session.Close(), c.client.Close())
+	c.settings = settings
+	c.client = client
+	c.session = next
+	c.progress.SetCompact(client.Compact())
+	return err
+}
+
+func (c *Chat) printAnswer(info session.Info, err error) {
+	c.Program.Answered(info, err, c.Terminal.Out.Same(c.Terminal.Err) && c.live.Said() == info.Answer)
+}
+
+// end closes the session, and sums it up.
+func (c *Chat) end(ctx context.Context) error {
+	var err error
+	if ctx.Err() == nil {
+		err = c.session.LastChance(ctx)
+	}
+	err = errors.Join(err, c.session.Close())
+	c.progress.Stop()
+	c.background.leave(c.progress)
+	id := c.session.ID()
+	if id == "" {
+		return err
+	}
+	info, showErr := c.client.Show(context.WithoutCancel(ctx), id)
+	switch {
+	case showErr != nil || info.StopReason == nil: // another process has the session
+	case c.Quiet:
+		c.progress.Show(view.Saved(info)...)
+	default:
+		c.progress.Show(view.ChatSummary(info, c.width())...)
+	}
+	return err
+}
+
+func (c *Chat) width() int { return c.progress.Screen().Columns() }
+
+func (c *Chat) remark(format string, args ...any) {
+	if !c.Quiet {
+		c.progress.Show(view.Remark(fmt.Sprintf(format, args...)))
+	}
+}

@@ -1,0 +1,92 @@
+package view
+
+import (
+	"slices"
+
+	"github.com/berth/berth/internal/ui/display"
+	"github.com/berth/berth/session"
+)
+
+// Landed reports a merge or an apply, which the verb names. It lists every changed
+// file, however many there are, and closes with the remark.
+func Landed(landed session.Landed, verb, remark string, width int) (rows Rows) {
+	switch {
+	case landed.Changed:
+		rows.add(Plain.Text(verb+" "), Strong.Text(landed.Session))
+		if files := landed.ChangedFiles; len(files) > 0 { // commits that cancel each other out change no file
+			rows = slices.Concat(rows, fileTable(files, len(files), width), Rows{total(landed.Info)})
+		}
+		return slices.Concat(rows,
+			fileList("it has also committed the uncommitted changes that the session began with:", landed.BeganWith, width),
+			commitList("these commits of the branch's upstream have come along:", landed.Upstream, width),
+			commitList("the session began on these commits, which have not come along:", landed.LeftBehind, width),
+			reviewFlags(landed.Info, width), leftOut(landed.Info, width), Rows{Remark(remark)})
+	case landed.Empty:
+		rows.addf("%s changed nothing, so there is nothing to bring in", landed.Session)
+	default:
+		rows.addf("your checkout already has the work of %s", landed.Session)
+	}
+	return append(rows, leftOut(landed.Info, width)...)
+}
+
+// FailedCheckWarning warns that work which has just landed has failed its check. For other work it is empty.
+func FailedCheckWarning(info session.Info) (rows Rows) {
+	if checkFailed(info) && len(info.ChangedFiles) > 0 {
+		rows.add(Bad.Text("warning:"), Plain.Textf(" the work of %s has failed its check; `berth log %[1]s` shows how", info.Session))
+	}
+	return rows
+}
+
+// commitList lists the newest commits under a heading. Without commits it is empty.
+func commitList(heading string, commits []session.Commit, width int) (rows Rows) {
+	if len(commits) == 0 {
+		return nil
+	}
+	rows.addf(" %s", heading)
+	older := max(0, len(commits)-maxFilesShown)
+	if older > 0 {
+		rows.addf("   %s, and then", plural(older, "older commit"))
+	}
+	for _, commit := range commits[older:] {
+		rows.addf("   %.8s %s", commit.ID, display.OneLine(commit.Subject, width-12))
+	}
+	return rows
+}
+
+// Undone reports the checkpoint that an undo has made, and the changes that remain.
+func Undone(info session.Info, width int) Rows {
+	now := checkpoint(info.Checkpoints[len(info.Checkpoints)-1])
+	return append(Rows{Labelled(Strong.Text(info.Session), "is now at checkpoint "+now)}, changes(info, width)...)
+}
+
+// Discarded names all that has been removed, and ends with the command that gets the work back.
+func Discarded(removal session.Removal, width int) (rows Rows) {
+	rows.add(Plain.Text("discarded "), Strong.Text(removal.Session))
+	if !removal.InPlace {
+		rows = append(rows, fileTable(removal.ChangedFiles, maxFilesShown, width)...)
+	}
+	for _, item := range removal.LeftOut {
+		rows = append(rows, leftOutItem("gone for good", item, width))
+	}
+	switch {
+	case removal.Recover == "":
+		return rows
+	case removal.Rescued != "":
+		rows.addf("no repository has its work, so its files stay in %s until you delete them. This copies them here:", display.Inert(removal.Rescued))
+	default:
+		rows.addf("until git prunes it, this gets the work back:")
+	}
+	return append(rows, Rowf("  %s", display.Inert(removal.Recover)))
+}
+
+// Pruned lists the sessions that have been pruned, each with the reason.
+func Pruned(removed []session.Info) (rows Rows) {
+	for _, info := range removed {
+		reason := "empty"
+		if info.State == session.Merged {
+			reason = "merged"
+		}
+		rows.addf("removed %s (%s)", info.Session, reason)
+	}
+	return rows
+}
