@@ -14,6 +14,8 @@ import (
 	"strings"
 	"time"
 
+	socks "golang.org/x/net/proxy"
+
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/policy/network"
 )
@@ -62,7 +64,7 @@ func (t *Tunnel) through(conn stream, proxy *url.URL, target network.Target) (st
 	return conn, nil
 }
 
-func askHTTP(conn io.ReadWriter, user *url.Userinfo, target network.Target) error {
+func askHTTP(conn stream, user *url.Userinfo, target network.Target) error {
 	request := fmt.Sprintf("CONNECT %s HTTP/1.1\r\nHost: %[1]s\r\n", target)
 	if user != nil {
 		password, _ := user.Password()
@@ -83,3 +85,21 @@ func askHTTP(conn io.ReadWriter, user *url.Userinfo, target network.Target) erro
 type byteByByte struct{ io.Reader }
 
 func (b byteByByte) Read(p []byte) (int, error) { return b.Reader.Read(p[:min(len(p), 1)]) }
+
+func askSOCKS(conn stream, user *url.Userinfo, target network.Target) error {
+	var auth *socks.Auth
+	if user != nil {
+		password, _ := user.Password()
+		auth = &socks.Auth{User: user.Username(), Password: password}
+	}
+	dialer, err := socks.SOCKS5("tcp", conn.RemoteAddr().String(), auth, connected{conn})
+	if err == nil {
+		_, err = dialer.Dial("tcp", target.String())
+	}
+	return err
+}
+
+// connected is a dialer whose one connection has been made already.
+type connected struct{ conn net.Conn }
+
+func (c connected) Dial(string, string) (net.Conn, error) { return c.conn, nil }

@@ -63,5 +63,5 @@ func TestTheHostsSOCKSProxy(t *testing.T) {
 		shout(conn)
 	})
 	expect.Equal(t, "a tunnel", behind(t, "socks5", "right", port).client().connect("far.test:443", "x"), established+"first X")
-	expect.Contains(t, behind(t, "socks5h", "wrong", port).client().connect("far.test:443", "x"), "502 ", "credentials")
+	expect.Contains(t, behind(t, "socks5h", "wrong", port).client().connect("far.test:443", "x"), "502 ", "authentication failed")
 }

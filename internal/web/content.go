@@ -26,9 +26,11 @@ func fromHTML(u *url.URL, text string) (page Page) {
 		skip func(*html.Node) bool
 	}{{first(document, isMain), isFurniture}, {document, isFurniture}, {document, isUnseen}} {
 		if try.root != nil && page.Text == "" {
-			m := &markdown{base: u, skip: try.skip}
-			m.children(try.root)
-			page.Text, page.Partial = m.out.String(), cut || m.full()
+			p := &pruner{base: u, skip: try.skip}
+			if content := p.copy(try.root, 0); content != nil {
+				page.Text = toMarkdown(content)
+			}
+			page.Partial = cut || p.full()
 		}
 	}
 	return page

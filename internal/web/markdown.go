@@ -2,121 +2,111 @@ package web
 
 import (
 	"net/url"
+	"slices"
 	"strings"
-	"unicode"
 
+	"github.com/JohannesKaufmann/html-to-markdown/v2/converter"
+	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/base"
+	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/commonmark"
+	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/table"
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 )
 
-// markdown writes elements out. It has no marks for emphasis and escapes
-// nothing, so that a sentence can be quoted as it stands.
-type markdown struct {
+// toMarkdown converts a tree that a [pruner] has made. It escapes nothing, so that a sentence can be quoted as it stands.
+func toMarkdown(root *html.Node) string {
+	c := converter.NewConverter(converter.WithEscapeMode(converter.EscapeModeDisabled), converter.WithPlugins(
+		base.NewBasePlugin(),
+		commonmark.NewCommonmarkPlugin(commonmark.WithListEndComment(false), commonmark.WithLinkEmptyContentBehavior(commonmark.LinkBehaviorSkip)),
+		table.NewTablePlugin(table.WithHeaderPromotion(true), table.WithCellPaddingBehavior(table.CellPaddingBehaviorMinimal),
+			table.WithNewlineBehavior(table.NewlineBehaviorPreserve)),
+	))
+	// The cells of a table that only lays a page out must not run together.
+	c.Register.TagType("td", converter.TagTypeBlock, converter.PriorityStandard)
+	brackets := strings.NewReplacer("&lt;", "<", "&gt;", ">") // which the base plugin has escaped
+	c.Register.TextTransformer(func(_ converter.Context, text string) string { return brackets.Replace(text) }, converter.PriorityLate)
+	text, _ := c.ConvertNode(root) // it fails only without a plugin
+	return string(text)
+}
+
+// A pruner copies the part of a page that is worth reading. It stops where the Markdown
+// would grow too large, which a small page can bring about with deep lists, wide tables or long links.
+type pruner struct {
 	base *url.URL
 	skip func(*html.Node) bool
-	out  strings.Builder
-
-	// These wait for the next word, so that an empty element leaves no trace.
-	breaks          int
-	space           bool
-	marker, opening string
-
-	// indent begins each line, in a list or a quotation.
-	indent string
-	// flat counts the cells, headings and links around, in which a line cannot end.
-	flat int
+	// size estimates the bytes of Markdown so far.
+	size int
 }
 
-func (m *markdown) full() bool { return m.out.Len() > maxBody }
+func (p *pruner) full() bool { return p.size > maxBody }
 
-func (m *markdown) children(n *html.Node) {
-	for child := range n.ChildNodes() {
-		m.node(child)
-	}
-}
-
-func (m *markdown) node(n *html.Node) {
+// copy returns a pruned copy of a node, or nil. Indent is about how far the node's lines are indented.
+func (p *pruner) copy(n *html.Node, indent int) *html.Node {
 	switch {
-	case m.full():
+	case p.full() || n.Type == html.ElementNode && p.skip(n):
+		return nil
 	case n.Type == html.TextNode:
-		m.text(n.Data)
-	case n.Type == html.ElementNode && !m.skip(n):
-		m.element(n)
+		return p.text(strings.ReplaceAll(n.Data, "\u00a0", " "), indent)
 	}
-}
-
-func (m *markdown) element(n *html.Node) {
+	out := &html.Node{Type: n.Type, Data: n.Data, DataAtom: n.DataAtom, Attr: n.Attr}
+	p.size += indent
 	switch n.DataAtom {
-	case atom.H1, atom.H2, atom.H3, atom.H4, atom.H5, atom.H6:
-		m.block(2, func() { m.around(strings.Repeat("#", int(n.Data[1]-'0'))+" ", n, "") })
-	case atom.P, atom.Table, atom.Dl, atom.Figure, atom.Hr:
-		m.block(2, func() { m.children(n) })
-	case atom.Div, atom.Section, atom.Article, atom.Main, atom.Header, atom.Footer, atom.Aside, atom.Nav, atom.Form, atom.Address,
-		atom.Dt, atom.Dd, atom.Br, atom.Caption, atom.Figcaption, atom.Details, atom.Summary, atom.Center, atom.Li:
-		m.block(1, func() { m.children(n) })
-	case atom.Ul, atom.Ol:
-		m.list(n)
-	case atom.Blockquote:
-		m.block(2, func() { m.indented("> ", "> ", n) })
-	case atom.Tr:
-		m.block(1, func() { m.row(n) })
+	case atom.Li, atom.Blockquote:
+		indent += len("10. ")
+	case atom.Table:
+		p.size += len(" | ") * cellsOf(n)
 	case atom.Pre:
-		m.block(2, func() { m.preformatted(strings.Trim(textOf(n), "\n")) })
-	case atom.Code:
-		m.around("`", n, "`")
-	case atom.A:
-		m.link(n)
+		out.AppendChild(p.text(strings.Trim(textOf(n), "\n"), indent))
+		return out
 	case atom.Sup:
-		m.around("^", n, "")
+		out.AppendChild(p.text("^", indent))
 	case atom.Img:
 		if alt := oneLine(attribute(n, "alt")); alt != "" {
-			m.word("[image: " + alt + "]")
+			return p.text("[image: "+alt+"]", indent)
 		}
-	default:
-		m.children(n)
+		return nil
+	case atom.A:
+		if out = p.link(n); out == nil {
+			return nil
+		}
 	}
+	for child := range n.ChildNodes() {
+		if copied := p.copy(child, indent); copied != nil {
+			out.AppendChild(copied)
+		}
+	}
+	return out
 }
 
-func (m *markdown) text(text string) {
-	m.space = m.space || strings.TrimLeftFunc(text, unicode.IsSpace) != text
-	if words := oneLine(text); words != "" {
-		m.word(words)
-		m.space = strings.TrimRightFunc(text, unicode.IsSpace) != text
-	}
+func (p *pruner) text(text string, indent int) *html.Node {
+	lineCost := 1 + indent*strings.Count(text, "\n")/max(len(text), 1)
+	text = text[:min(len(text), max(maxBody-p.size, 0)/lineCost+1)]
+	p.size += len(text) * lineCost
+	return &html.Node{Type: html.TextNode, Data: text}
 }
 
-// word writes all that has waited for it first.
-func (m *markdown) word(text string) {
+// link returns an empty link with a whole address, a span for a link that leads to no other page, or nil for the mark beside a heading.
+func (p *pruner) link(n *html.Node) *html.Node {
+	href := strings.TrimSpace(attribute(n, "href"))
+	u, err := p.base.Parse(href)
 	switch {
-	case m.out.Len() == 0 || m.breaks > 0:
-		m.out.WriteString(strings.Repeat("\n", min(m.breaks, m.out.Len())))
-		m.out.WriteString(m.indent[:len(m.indent)-len(m.marker)] + m.marker)
-	case m.space:
-		m.out.WriteByte(' ')
+	case strings.HasPrefix(href, "#") && strings.Trim(textOf(n), "¶#§🔗 \n") == "":
+		return nil
+	case err != nil || !isWeb(u) || href == "" || href[0] == '#':
+		return &html.Node{Type: html.ElementNode, Data: "span", DataAtom: atom.Span}
 	}
-	m.out.WriteString(m.opening + text)
-	m.breaks, m.space, m.marker, m.opening = 0, false, "", ""
+	p.size += len("[]()") + len(u.String())
+	return &html.Node{Type: html.ElementNode, Data: "a", DataAtom: atom.A, Attr: []html.Attribute{{Key: "href", Val: u.String()}}}
 }
 
-func (m *markdown) block(breaks int, write func()) {
-	if m.flat > 0 {
-		breaks = 0
+// cellsOf returns how many cells a table has, once each row is as long as the longest.
+func cellsOf(table *html.Node) int {
+	rows, widest := 0, 0
+	for section := range table.ChildNodes() {
+		for row := range section.ChildNodes() {
+			rows++
+			widest = max(widest, len(slices.Collect(row.ChildNodes())))
+		}
 	}
-	m.breaks, m.space = max(m.breaks, breaks), true
-	write()
-	m.breaks, m.space = max(m.breaks, breaks), true
-}
-
-// around puts marks around an element, on one line, unless it is empty.
-func (m *markdown) around(opening string, n *html.Node, closing string) {
-	waiting, written := m.opening, m.out.Len()
-	m.opening += opening
-	m.flat++
-	m.children(n)
-	m.flat--
-	if m.out.Len() > written {
-		m.out.WriteString(closing)
-	} else {
-		m.opening = waiting
-	}
+	return rows * widest
 }

@@ -3,13 +3,12 @@ package web
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"mime"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"golang.org/x/net/html/charset"
 
@@ -21,7 +20,8 @@ func readable(u *url.URL, a answer) (Page, error) {
 	if coding := a.header.Get("Content-Encoding"); !slices.Contains([]string{"", "identity", "none", "utf-8"}, strings.ToLower(coding)) {
 		return Page{}, fmt.Errorf("it is compressed as %.20q, which was not asked for and cannot be read", coding)
 	}
-	kind, text := kindOf(a), decode(a)
+	kind := kindOf(a)
+	text := decode(a, kind)
 	switch {
 	case kind == "application/pdf":
 		return Page{}, hint.Errorf("it is a PDF, and only HTML, text and JSON can be read").Hint("look for an HTML version of it")
@@ -33,7 +33,8 @@ func readable(u *url.URL, a answer) (Page, error) {
 	if kind == "text/html" || kind == "application/xhtml+xml" {
 		page = fromHTML(u, text)
 	}
-	page.Text, page.Partial = strings.Trim(printable(page.Text), "\n"), page.Partial || a.cut
+	page.Text = strings.Trim(printable(page.Text), "\n")
+	page.Partial = page.Partial || a.cut
 	if strings.TrimSpace(page.Text) == "" {
 		return Page{}, hint.Errorf("the page has no text").Hint("it may need JavaScript, which is not run; use another source")
 	}
@@ -64,23 +65,19 @@ func isBinary(kind, text string) bool {
 	return isMedia || controls > strays || controls > 0 && family != "text"
 }
 
-var xmlEncoding = regexp.MustCompile(`^<\?xml [^>]*encoding=["']([\w-]+)`)
-
-func decode(a answer) string {
-	encoding, name, certain := charset.DetermineEncoding(a.body, a.header.Get("Content-Type"))
-	if declared := xmlEncoding.FindSubmatch(a.body); declared != nil && !certain {
-		if known, _ := charset.Lookup(string(declared[1])); known != nil {
-			encoding = known
-		}
+// decode reads an answer in the charset that its header names. Without one, a page is read as a browser would, and all else as UTF-8.
+func decode(a answer, kind string) string {
+	contentType := a.header.Get("Content-Type")
+	if _, parameters, _ := mime.ParseMediaType(contentType); kind != "text/html" && parameters["charset"] == "" {
+		contentType = "text/plain; charset=utf-8"
 	}
-	// The guess rests on the first kilobyte, where a page in UTF-8 often has only ASCII.
-	whole := a.body
+	reader, err := charset.NewReader(bytes.NewReader(a.body), contentType)
+	if err != nil {
+		return "" // the body is empty
+	}
+	text, _ := io.ReadAll(reader) // the decoder replaces what it cannot read
 	if a.cut { // perhaps within a character
-		whole = bytes.TrimRightFunc(whole, func(r rune) bool { return r == utf8.RuneError })
+		text = bytes.TrimRight(text, "\ufffd")
 	}
-	if !certain && name != "iso-2022-jp" && utf8.Valid(whole) {
-		return string(whole)
-	}
-	text, _ := encoding.NewDecoder().Bytes(a.body) // it replaces what it cannot read
-	return string(text)
+	return strings.TrimPrefix(string(text), "\ufeff")
 }

@@ -14,23 +14,41 @@ type calls struct {
 	socket, socketpair, truncate, openat uint32
 	// open is missing where openat is all there is.
 	open []uint32
-	// unwatched reach what is the user's without a path: keyrings, System V IPC,
-	// message queues and file handles.
-	unwatched []uint32
 }
 
+// The guest may use only the standard library, which does not name all of these numbers.
 var cpus = map[string]calls{
-	"amd64": {
-		arch: 0xc000003e, socket: 41, socketpair: 53, truncate: 76, openat: 257, open: []uint32{2},
-		unwatched: []uint32{248, 249, 250, 29, 30, 31, 64, 65, 66, 68, 69, 70, 71, 220, 240, 241, 304},
-	},
-	"arm64": {
-		arch: 0xc00000b7, socket: 198, socketpair: 199, truncate: 45, openat: 56,
-		unwatched: []uint32{217, 218, 219, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 180, 181, 265},
-	},
+	"amd64": {arch: auditArchAMD64, socket: 41, socketpair: 53, truncate: 76, openat: 257, open: []uint32{sysOpenAMD64}},
+	"arm64": {arch: auditArchARM64, socket: 198, socketpair: 199, truncate: 45, openat: 56},
+}
+
+// unwatched are the calls that reach what is the user's without a path:
+// keyrings, System V IPC, message queues and file handles.
+var unwatched = map[string]struct{ amd64, arm64 uint32 }{
+	"add_key": {248, 217}, "request_key": {249, 218}, "keyctl": {250, 219},
+	"shmget": {29, 194}, "shmat": {30, 196}, "shmctl": {31, 195},
+	"semget": {64, 190}, "semop": {65, 193}, "semctl": {66, 191}, "semtimedop": {220, 192},
+	"msgget": {68, 186}, "msgsnd": {69, 189}, "msgrcv": {70, 188}, "msgctl": {71, 187},
+	"mq_open": {240, 180}, "mq_unlink": {241, 181}, "open_by_handle_at": {304, 265},
+}
+
+// unwatched returns the numbers that those calls have on this kind of CPU.
+func (c calls) unwatched() (numbers []uint32) {
+	for _, call := range unwatched {
+		if c.arch == auditArchARM64 {
+			numbers = append(numbers, call.arm64)
+		} else {
+			numbers = append(numbers, call.amd64)
+		}
+	}
+	return numbers
 }
 
 const (
+	auditArchAMD64 = 0xc000003e
+	auditArchARM64 = 0xc00000b7
+	sysOpenAMD64   = 2
+
 	// These have one number everywhere, and arguments that no filter can see.
 	sysIOUringSetup = 425
 	sysOpenat2      = 437
@@ -72,7 +90,7 @@ func (c calls) filter(abi int) program {
 		load(atArch), jump(syscall.BPF_JEQ, c.arch, 1, 0), answer(killProcess),
 		load(atNumber), jump(syscall.BPF_JGE, firstForeignCall, 0, 1), answer(failWith | uint32(syscall.ENOSYS)),
 	}
-	code = append(code, lack(append(c.unwatched, sysIOUringSetup)...)...)
+	code = append(code, lack(append(c.unwatched(), sysIOUringSetup)...)...)
 	if abi < abiSockets {
 		// A socket could be connected to Docker's or ssh-agent's. Of a pair, only one for datagrams can.
 		const typeMask = 0xf
