@@ -59,7 +59,7 @@ func TestKindsAndCharsets(t *testing.T) {
 		{"text/html", "<meta charset=shift_jis><p>\x93\xfa\x96\x7b", "日本"},
 		{"text/html", `<meta http-equiv=Content-Type content="text/html; charset=koi8-r"><p>` + "\xc4\xc1", "да"},
 		{"application/xml; charset=koi8-r", "<a>\xc4\xc1", "<a>да"},
-		{"text/html", "<p>café", "café"},
+		{"text/html", "<p>café au lait", "café au lait"},
 		{"text/plain", padding + "café", padding + "café"},
 		{"text/html; charset=nonsense", "<p>caf\xe9", "café"},
 		{"text/plain", "\xff\xfeh\x00i\x00", "hi"},

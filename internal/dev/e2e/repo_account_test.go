@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -287,7 +288,7 @@ func TestAMissingBlobIsAnError(t *testing.T) {
 	w := newWorld(t, "file", "old\n")
 	s := w.exec("echo one > a; echo two > b; echo three > c")
 	blob := w.git("rev-parse", s.Head+":b")
-	w.sh("rm -f .git/objects/" + blob[:2] + "/" + blob[2:])
+	w.sh(fmt.Sprintf("rm .git/objects/%s/%s ~/.berth/sessions/%s/objects/%[1]s/%[2]s", blob[:2], blob[2:], s.Session))
 	for _, command := range []string{"show", "diff", "merge", "apply"} {
 		stderr := w.berth(command, "last").want(1).stderr
 		expect.Contains(w, stderr, blob)
