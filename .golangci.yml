@@ -73,6 +73,8 @@ linters:
             - github.com/berth/berth/backends
             - github.com/berth/berth$
             - github.com/berth/berth/images$
+            - github.com/berth/berth/internal/config/hermes$
+            - github.com/berth/berth/internal/config/setting$
             - github.com/berth/berth/internal/filelock$
             - github.com/berth/berth/internal/hint$
             - github.com/berth/berth/internal/shell$
@@ -90,22 +92,46 @@ linters:
           deny: *project
         worktree:
           list-mode: lax
-          files: ["**/worktree/*.go", "!$test"]
+          files: ["**/worktree/**", "**/internal/git/*.go", "!$test"]
           allow:
             - github.com/berth/berth/backends/change$
             - github.com/berth/berth/internal/filelock$
             - github.com/berth/berth/internal/hint$
             - github.com/berth/berth/internal/shell$
-            - github.com/berth/berth/worktree/internal
+            - github.com/berth/berth/internal/git$
+            - github.com/berth/berth/worktree/
           deny: *project
         leaves:
           list-mode: lax
-          files: ["**/images/*.go", "**/internal/config/*.go", "**/internal/store/*.go", "**/internal/dev/scripted/*.go", "**/internal/userfile/*.go", "!$test"]
+          files: ["**/images/*.go", "**/internal/dev/scripted/*.go", "**/internal/userfile/*.go", "!$test"]
           allow:
             - github.com/berth/berth/internal/filelock$
             - github.com/berth/berth/internal/hint$
             - github.com/berth/berth/internal/userfile$
           deny: *project
+        settings-and-store:
+          list-mode: lax
+          files: ["**/internal/config/**", "**/internal/store/*.go", "!$test"]
+          allow:
+            - github.com/berth/berth/backends$
+            - github.com/berth/berth/backends/all$
+            - github.com/berth/berth/internal/config/
+            - github.com/berth/berth/internal/filelock$
+            - github.com/berth/berth/internal/hint$
+            - github.com/berth/berth/internal/userfile$
+          deny: *project
+        front-ends:
+          list-mode: lax
+          files: ["**/cmd/berth/*.go", "**/internal/ui/**", "**/internal/mcpserver/*.go", "!$test"]
+          deny:
+            - { pkg: github.com/berth/berth/worktree, desc: a front end goes through package session }
+            - { pkg: github.com/berth/berth/internal/store, desc: a front end goes through package session }
+        model-sdks:
+          list-mode: lax
+          files: ["$all", "!**/internal/dev/**", "!$test"]
+          deny:
+            - { pkg: github.com/openai, desc: the SDKs are the tests' independent reader }
+            - { pkg: github.com/anthropics, desc: the SDKs are the tests' independent reader }
         policy:
           list-mode: lax
           files: ["**/policy/**", "!$test"]
@@ -117,7 +143,7 @@ linters:
             - { pkg: net/http, desc: the policy does no I/O }
   exclusions:
     rules:
-      - path: ^(cmd|examples|internal/dev/(demo|bench))/|main_test\.go$
+      - path: ^(cmd|examples|internal/dev/(demo|bench))/|main_test\.go$|^internal/ui/terminal/terminal\.go$
         linters: [forbidigo]
       # A deferred clean-up has nobody to report to. What was written is closed in plain sight.
       - source: ^\s*defer [\w.]+\.(Close|close|Remove|RemoveAll)\(

@@ -1,19 +1,29 @@
 GO ?= go
-LINT_VERSION := v2.15.0
-LINT := bin/golangci-lint-$(LINT_VERSION)
-RUN := CGO_ENABLED=0 $(GO) run -trimpath
-BUILD := CGO_ENABLED=0 $(GO) build -trimpath -ldflags='-s -w'
+LINT_VERSION := v2.12.2
+LINT ?= bin/golangci-lint-$(LINT_VERSION)
+# Every target compiles in the same way, so that they all share the build cache. Only -race needs cgo.
+export CGO_ENABLED := $(if $(findstring -race,$(TESTFLAGS)),1,0)
+export GOFLAGS := $(shell $(GO) env GOFLAGS) -trimpath
+# RAPID_SEED=0 gives the property tests a random seed.
+export RAPID_SEED ?= 1
+RUN := $(GO) run
+BUILD := $(GO) build -ldflags='-s -w'
 HOST := $(shell $(GO) env GOOS)-$(shell $(GO) env GOARCH)
 # The system that a file's name stands for.
 SYSTEM = GOOS=$(word 1,$(subst -, ,$*)) GOARCH=$(word 2,$(subst -, ,$*))
 RELEASE ?= --snapshot
+# Many tests wait more than they work, so more of them run at once than there are cores.
+TEST = $(GO) test -count=1 -parallel 6 $(TESTFLAGS)
+# The files of the end-to-end tests that cover the main job.
+MAIN_TESTS := $(addsuffix _test.go,run provider approval secrets review verify delegate attempts background chat mcp_server \
+	repo_start repo_checkpoints repo_leftout repo_merge stored)
 # The folder with the newest git, and the files of the end-to-end tests that run on it too.
 NEWEST_GIT ?= /opt/berth-git/bin
 REPO_TESTS := repo_*_test.go merge*_test.go review*_test.go
 # A pattern for the names of the end-to-end tests in some files.
 TESTS_IN = ^($(shell cd internal/dev/e2e && grep -ho '^func Test[A-Za-z0-9_]*' $(1) | cut -c6- | paste -sd '|' -))$$
 
-.PHONY: build carried demo picture test test-newest-git soak check bench peers manual licences release clean always
+.PHONY: build carried demo picture test test-all test-newest-git soak check bench peers manual licences release clean always
 
 build: carried
 	$(BUILD) -tags guests -o bin/berth ./cmd/berth
@@ -34,17 +44,22 @@ demo: build
 picture: build
 	@$(RUN) ./internal/dev/demo -picture docs/chat.svg bin/berth
 
-# For example: make test TESTFLAGS=-race. RAPID_SEED=0 gives the property tests a random seed.
+# The quick set, which starts no server. For the race detector: make test TESTFLAGS=-race
 test:
-	RAPID_SEED=$${RAPID_SEED:-1} $(GO) test -count=1 -timeout 70m $(TESTFLAGS) ./...
+	$(TEST) -short $$($(GO) list ./... | grep -v /internal/dev/e2e)
+	@echo 'the end-to-end tests of the main job'
+	@$(TEST) -short -run '$(call TESTS_IN,$(MAIN_TESTS))' ./internal/dev/e2e
+
+test-all:
+	$(TEST) -timeout 50m ./...
 
 # To be quick, only the tests of transfers have subtests on SSH, and none on Docker, for which
-# the host's git does the same. The flags reuse what `make build` has compiled.
+# the host's git does the same.
 test-newest-git:
 	$(NEWEST_GIT)/git version
-	export PATH="$(NEWEST_GIT):$$PATH" TEST_NEWEST_GIT=1 TEST_HISTORIES=4 RAPID_SEED=1 CGO_ENABLED=0 GOFLAGS="$$GOFLAGS -trimpath"; \
-	$(GO) test -count=1 ./worktree/... && \
-	$(GO) test -count=1 -timeout 20m -run '$(call TESTS_IN,$(REPO_TESTS) transfer*_test.go)' \
+	export PATH="$(NEWEST_GIT):$$PATH" TEST_NEWEST_GIT=1 TEST_HISTORIES=4; \
+	$(TEST) ./internal/git ./worktree/... && \
+	$(TEST) -timeout 20m -run '$(call TESTS_IN,$(REPO_TESTS) transfer*_test.go)' \
 		-skip '/^(docker|busybox)$$|$(call TESTS_IN,$(REPO_TESTS))/^ssh$$' ./internal/dev/e2e
 
 # As root. For other faults: make soak TEST_SEED=2
@@ -55,10 +70,10 @@ soak:
 check: $(LINT)
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
 	$(GO) vet ./...
-	GOOS=darwin $(GO) vet ./backends/... ./worktree/... ./internal/config/...
+	GOOS=darwin $(GO) vet ./backends/... ./worktree/... ./internal/config/... ./internal/ui/...
 	$(LINT) run
 
-$(LINT):
+bin/golangci-lint-$(LINT_VERSION):
 	GOBIN=$(CURDIR)/bin $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 	mv bin/golangci-lint $@
 

@@ -129,8 +129,8 @@ func (c *Client) Exec(ctx context.Context, line string, stdout, stderr io.Writer
 	return c.execute(ctx, "Run "+c.Mask(line), start, command.Exec(backends.Command{Line: []byte(line)}, stdout, stderr))
 }
 
-// A Terminal is where a person uses a shell.
-type Terminal interface {
+// A Seat is the terminal at which a person uses a shell.
+type Seat interface {
 	// Attach is called once the session's sandbox is up and has no more
 	// questions. If terminals is false, the sandbox cannot make a terminal, and the console must not ask for one.
 	Attach(session string, terminals bool) (backends.Console, error)
@@ -140,14 +140,14 @@ type Terminal interface {
 
 // Shell runs the user's own shell in a sandbox, as Exec runs a line, but
 // without a limit on time. Neither its input nor its output is stored.
-func (c *Client) Shell(ctx context.Context, terminal Terminal, start Start) (e Execution, err error) {
+func (c *Client) Shell(ctx context.Context, seat Seat, start Start) (e Execution, err error) {
 	defer c.leave(&err)
 	run := func(ctx context.Context, env *drive.Env, sandbox *backends.Sandbox) (backends.Result, error) {
-		console, err := terminal.Attach(env.Session.ID(), !env.Site.Layout.Wall.NoTerminals)
+		console, err := seat.Attach(env.Session.ID(), !env.Site.Layout.Wall.NoTerminals)
 		if err != nil {
 			return backends.Result{}, err
 		}
-		defer terminal.Detach()
+		defer seat.Detach()
 		return sandbox.Shell(ctx, console)
 	}
 	return c.execute(ctx, "Work in a shell", start, &command.User{Line: "berth shell", Run: run, Streams: true})

@@ -1,6 +1,10 @@
 package worktree
 
-import "context"
+import (
+	"context"
+
+	"github.com/berth/berth/internal/git"
+)
 
 // Undo takes back all that has changed since a checkpoint. Edits by hand that
 // no checkpoint has yet get one first, and stay unless they are to the same files.
@@ -34,30 +38,54 @@ func (w *Worktree) Salvage(ctx context.Context) error {
 	return w.timeline.capture(ctx, w.timeline.usersFolder(), Work)
 }
 
-// Rebuild gives a session whose checkpoints have been lost with their repository
-// two new ones: its base, and the files of its worktree. The paths in tracked count even if git ignores them.
+// Rebuild gives a session whose checkpoints have been lost new ones: its base, its head if its refs
+// are still there, and the files of its worktree. The paths in tracked count even if git ignores them.
 // The session must have been opened without checkpoints.
 func (w *Worktree) Rebuild(ctx context.Context, tracked []string) error {
-	if err := w.timeline.begin(ctx, nil); err != nil || !w.mirror.Ready() {
+	t := w.timeline
+	if err := t.begin(ctx, nil); err != nil {
 		return err
 	}
-	if err := w.mirror.Mark(w.timeline.first.Tree); err != nil {
-		return err
-	}
-	files, err := w.objects.ListFiles(w.timeline.first.Tree)
+	committed, err := w.converter.CheckedOutDiff(ctx, w.line.Start.Tree, w.line.Head.Tree)
 	if err != nil {
 		return err
 	}
-	tree, err := w.reader.Inspect(ctx, w.mirror.Folder(), w.timeline.first.Tree, append(files.Paths(), tracked...))
+	tree, err := w.objects.EditTree(t.first.Tree, committed)
 	if err != nil {
 		return err
 	}
-	if tree != w.timeline.first.Tree {
-		if err := w.timeline.add(tree, Edit); err != nil {
+	complete := w.mirror.Ready()
+	if w.mirror.Exists() {
+		if tree, err = w.withWorktree(ctx, tree, tracked, complete); err != nil {
 			return err
 		}
 	}
+	if tree != t.first.Tree {
+		if err := t.add(tree, Edit); err != nil {
+			return err
+		}
+	}
+	if !complete {
+		return nil // the worktree is written anew
+	}
 	return w.mirror.Mark(tree)
+}
+
+// withWorktree returns a tree with the worktree's files. Only in a worktree that is known to be complete has a missing file been deleted.
+func (w *Worktree) withWorktree(ctx context.Context, tree string, tracked []string, complete bool) (string, error) {
+	files, err := w.objects.ListFiles(tree)
+	if err != nil {
+		return "", err
+	}
+	found, err := w.reader.Inspect(ctx, w.mirror.Folder(), tree, append(files.Paths(), tracked...))
+	if err != nil || complete {
+		return found, err
+	}
+	changes, err := w.objects.Diff(tree, found)
+	if err != nil {
+		return "", err
+	}
+	return w.objects.EditTree(tree, changes.Filter(func(_ string, entry git.Entry) bool { return entry.Exists() }))
 }
 
 // Repin is for a session whose refs have been lost while its objects are still there, as after

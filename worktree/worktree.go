@@ -111,6 +111,9 @@ type kit struct {
 	mirror    *mirror.Mirror // nil when the session works in place
 }
 
+// ErrCheckpointsLost is returned by Open for a session whose object store has been deleted. [Worktree.Rebuild] mends such a session.
+var ErrCheckpointsLost = errors.New("its checkpoints have been deleted")
+
 // Open returns a session's worktree, and changes nothing in the repository. From then on
 // repo reads and writes the session's object store, so no other session may use it. The caller closes the worktree.
 func Open(ctx context.Context, repo *git.Repo, options Options) (*Worktree, error) {
@@ -119,10 +122,12 @@ func Open(ctx context.Context, repo *git.Repo, options Options) (*Worktree, erro
 		return nil, err
 	}
 	t := &timeline{kit: k}
-	if t.first, err = k.objects.Revision(options.First); err != nil {
-		return nil, err
+	if t.first, err = k.objects.Revision(options.First); err == nil {
+		t.last, err = k.objects.Revision(options.Last)
 	}
-	if t.last, err = k.objects.Revision(options.Last); err != nil {
+	if errors.Is(err, git.ErrMissing) {
+		return nil, ErrCheckpointsLost
+	} else if err != nil {
 		return nil, err
 	}
 	r := &reports{kit: k, timeline: t}
@@ -143,7 +148,7 @@ func newKit(ctx context.Context, repo *git.Repo, options Options) (k *kit, err e
 		return nil, err
 	}
 	k.line = &lineage.Line{Repo: repo, ID: options.ID, Start: start, Snapshot: options.Base.Snapshot, StartBranch: options.Base.Branch}
-	if err := k.line.Load(ctx, options.First != ""); err != nil {
+	if err := k.line.Load(ctx); err != nil {
 		return nil, err
 	}
 	if k.extras, err = extras.Load(options.StateDir); err != nil {

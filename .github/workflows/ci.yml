@@ -33,6 +33,7 @@ jobs:
       - run: make check
       - run: make demo
       - run: make test TESTFLAGS=-race
+      - run: make test-all
 
   release:
     if: startsWith(github.ref, 'refs/tags/')

@@ -167,7 +167,7 @@ func TestAFileThatIsWrittenInAnotherSpellingKeepsItsName(t *testing.T) {
 		expect.Equal(w, "changes", s.changes(), "modified "+composed+", added src/new, modified src/readme")
 		for i, want := range []string{"src/readme", "src/new", `"caf\303\251"`} {
 			checkpoint := w.show(s.Session).Checkpoints[i+1].Commit
-			expect.Equal(w, "a checkpoint", w.git("diff", "--name-only", checkpoint+"~", checkpoint), want)
+			expect.Equal(w, "a checkpoint", w.gitOnCheckpoints("diff", "--name-only", checkpoint+"~", checkpoint), want)
 		}
 	})
 }

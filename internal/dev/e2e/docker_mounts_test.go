@@ -108,7 +108,7 @@ func TestACopyIsWrittenBackToTheUsersFolder(t *testing.T) {
 	expect.Contains(w, r.stderr, "both")
 	var versions string
 	for _, c := range w.show(s.Session).Checkpoints {
-		versions += w.git("show", c.Commit+":both")
+		versions += w.gitOnCheckpoints("show", c.Commit+":both")
 	}
 	expect.Contains(w, versions+w.read("both"), "my own words", "theirs")
 

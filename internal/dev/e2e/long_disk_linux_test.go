@@ -62,6 +62,9 @@ func TestAFullDiskLosesNoFinishedStep(t *testing.T) {
 				run := w.berth("run", "--events", ledgerTask).want(1)
 				expect.Contains(t, run.stderr, "free space", "berth run -r ")
 				expect.Equal(t, "times that the cause is named in\n"+run.stderr, len(diskIsFull.FindAllString(run.stderr, -1)), 1)
+				if place == "repo/.git" { // which the steps do not write to, so a little room would do
+					fill(0)
+				}
 				w.berth("run", "-c").want(1)
 
 				free()

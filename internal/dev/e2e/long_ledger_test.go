@@ -78,7 +78,7 @@ func (l *ledger) checkResultsHaveTheirFiles(log string) {
 
 func (l *ledger) checkFiles(commit string, steps []int) {
 	l.w.Helper()
-	files, ran := strings.Fields(l.w.git("ls-tree", "--name-only", commit)), strings.Fields(l.w.git("show", commit+":ran"))
+	files, ran := strings.Fields(l.w.gitOnCheckpoints("ls-tree", "--name-only", commit)), strings.Fields(l.w.gitOnCheckpoints("show", commit+":ran"))
 	for _, step := range steps {
 		if !slices.Contains(files, fmt.Sprint("file-", step)) || !slices.Contains(ran, fmt.Sprint("step-", step)) {
 			l.w.Fatalf("step %d has a result, and %s has %v and ran %v", step, commit, files, ran)

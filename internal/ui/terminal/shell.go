@@ -44,7 +44,7 @@ func (s *Shell) Show(record agent.Record) {
 	}
 }
 
-// Attach implements [session.Terminal].
+// Attach implements [session.Seat].
 func (s *Shell) Attach(session string, terminals bool) (backends.Console, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -82,7 +82,7 @@ func (s *Shell) takeTerminal() (backends.Console, error) {
 	return backends.Console{In: keys{ctx}, Out: out, Terminal: terminal, Resized: resized}, nil
 }
 
-// Detach implements [session.Terminal].
+// Detach implements [session.Seat].
 func (s *Shell) Detach() {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -67,7 +67,11 @@ func (t *Turn) saveWork(ctx context.Context, outcome agent.Outcome) agent.Outcom
 	case sameCause(outcome.Err, err):
 		outcome.Err = nil
 	}
-	err = hint.Errorf("cannot save all of the work: %w", err).Hint("mend the cause, then `berth exec -r %s true` saves the rest", t.ledger().ID())
+	cure := "mend the cause"
+	if errors.Is(err, syscall.ENOSPC) {
+		cure = "free space on that disk"
+	}
+	err = hint.Errorf("cannot save all of the work: %w", err).Hint("%s, then `berth exec -r %s true` saves the rest", cure, t.ledger().ID())
 	outcome.Err = errors.Join(outcome.Err, err)
 	return outcome
 }

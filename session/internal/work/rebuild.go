@@ -86,17 +86,12 @@ func (s *Session) rebuild(ctx context.Context) error {
 	if !s.Repo.HasCommit(base) || len(before.Changed) > 0 && !s.opener.HasWorktree(before) {
 		return s.opener.repoGone(before)
 	}
-	lostCheckpoints := len(s.Ledger.Checkpoints())
 	s.Ledger.Edit(func(r *store.Session) {
 		r.Base = base
 		r.Head = base
 		r.Snapshot = false
-		r.StartsAt = lostCheckpoints
 	})
-	if err := s.openFiles(ctx); err != nil {
-		return err
-	}
-	if err := s.Files.Rebuild(ctx, pathsOf(before.Changed)); err != nil {
+	if err := s.startOver(ctx, before); err != nil {
 		return err
 	}
 	s.Ledger.Notify(fmt.Sprintf("the repository was made anew, so the work of %s has been taken from its worktree, as one commit and without its earlier checkpoints", s.ID()))
@@ -104,6 +99,29 @@ func (s *Session) rebuild(ctx context.Context) error {
 		s.Ledger.Notify(fmt.Sprintf("that commit also has the uncommitted changes that the session began with: %q", pathsOf(before.BeganWith)))
 	}
 	return errors.Join(s.Publish(ctx, before.Title, before.Answer), s.Ledger.Save())
+}
+
+// replaceCheckpoints gives new checkpoints to a session whose own folder has been deleted, if this process has taken it.
+func (s *Session) replaceCheckpoints(ctx context.Context) error {
+	before := s.Record()
+	if !s.Ledger.Taken() || before.Location() != store.InWorktree {
+		return fmt.Errorf("cannot open the session %s: %w from %s", s.ID(), worktree.ErrCheckpointsLost, s.Ledger.Dir())
+	}
+	if err := s.startOver(ctx, before); err != nil {
+		return err
+	}
+	s.Ledger.Notify(fmt.Sprintf("the checkpoints of %s have been deleted, so its files have been taken from its branch and its worktree", s.ID()))
+	return errors.Join(s.Publish(ctx, before.Title, before.Answer), s.Ledger.Save())
+}
+
+// startOver opens the session's files without its earlier checkpoints, and makes new ones.
+func (s *Session) startOver(ctx context.Context, before store.Session) error {
+	lost := len(s.Ledger.Checkpoints())
+	s.Ledger.Edit(func(r *store.Session) { r.StartsAt = lost })
+	if err := s.openFiles(ctx); err != nil {
+		return err
+	}
+	return s.Files.Rebuild(ctx, pathsOf(before.Changed))
 }
 
 func pathsOf(files []store.Changed) (paths []string) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/worktree"
 )
 
 // Refresh returns a session's record with an account of its files as they are now.
@@ -13,7 +14,7 @@ import (
 func (o *Opener) Refresh(ctx context.Context, record store.Session) (store.Session, error) {
 	live := record.State.Live()
 	s, err := o.Peek(ctx, record)
-	if errors.Is(err, ErrRepoGone) && !live {
+	if (errors.Is(err, ErrRepoGone) || errors.Is(err, worktree.ErrCheckpointsLost)) && !live {
 		if rebuilt, err := o.CatchUp(ctx, record); err == nil {
 			return rebuilt, nil
 		}

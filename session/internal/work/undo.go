@@ -58,7 +58,7 @@ func (s *Session) Checkpoint(number int) (agent.Checkpoint, error) {
 			Hint("`berth show %s` lists them, from 0 to %d", s.ID(), max(0, len(checkpoints)-1))
 	}
 	if number < s.Record().StartsAt {
-		return agent.Checkpoint{}, usage.Errorf("checkpoint %d of the session %s was lost with its repository", number, s.ID()).
+		return agent.Checkpoint{}, usage.Errorf("checkpoint %d of the session %s has been lost", number, s.ID()).
 			Hint("those from %d on are there", s.Record().StartsAt)
 	}
 	return checkpoints[number], nil

@@ -125,6 +125,9 @@ func (s *Session) openFiles(ctx context.Context) (err error) {
 	}
 	s.Files, err = worktree.Open(ctx, s.Repo, options)
 	switch {
+	case errors.Is(err, worktree.ErrCheckpointsLost) && worktree.HasSession(s.Repo, r.ID):
+		return s.replaceCheckpoints(ctx)
+	case errors.Is(err, worktree.ErrCheckpointsLost):
 	case !errors.Is(err, git.ErrMissing):
 		return err
 	case worktree.HasSession(s.Repo, r.ID):

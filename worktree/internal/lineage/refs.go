@@ -1,7 +1,6 @@
 package lineage
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -47,15 +46,15 @@ func IsPinned(repo *git.Repo, id string) bool {
 	return repo.Objects.Has(RefPrefix+id+"/"+refHead) || repo.Objects.Has(RefPrefix+id+"/"+refCheckpoint)
 }
 
-// Load finds the session's position. One that has not begun is at its start, whatever the refs say.
-func (l *Line) Load(ctx context.Context, begun bool) (err error) {
+// Load finds the session's position. A session without refs is at its start.
+func (l *Line) Load(ctx context.Context) (err error) {
 	l.Head = l.Start
-	if begun {
-		if l.Head, err = l.Repo.Objects.Revision(cmp.Or(l.Repo.Resolve(ctx, l.Ref(refHead)), l.Start.Commit)); err != nil {
+	if l.Repo.Objects.Has(l.Ref(refHead)) {
+		if l.Head, err = l.Repo.Objects.Revision(l.Repo.Resolve(ctx, l.Ref(refHead))); err != nil {
 			return err
 		}
 	}
-	if begun && l.Repo.Objects.Has(l.Ref(refWorkBase)) {
+	if l.Repo.Objects.Has(l.Ref(refWorkBase)) {
 		l.Bases, err = l.basesAt(l.Repo.Resolve(ctx, l.Ref(refWorkBase)), l.Repo.Resolve(ctx, l.Ref(refCommittedBase)))
 	} else {
 		l.Bases, err = l.firstBases()
