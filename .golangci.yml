@@ -36,7 +36,7 @@ linters:
           list-mode: strict
           files:
             - "**/backends/{change,guest}/*.go"
-            - "**/backends/internal/{ceiling,claim,jail,keeper,pack,wire}/*.go"
+            - "**/backends/internal/{ceiling,claim,jail,keeper,pack,shelf,wire}/*.go"
             - "**/internal/{filelock,hint}/*.go"
             - "!$test"
           allow:
@@ -49,6 +49,7 @@ linters:
             - github.com/berth/berth/backends/internal/jail$
             - github.com/berth/berth/backends/internal/keeper$
             - github.com/berth/berth/backends/internal/pack$
+            - github.com/berth/berth/backends/internal/shelf$
             - github.com/berth/berth/backends/internal/wire$
         guest-main:
           list-mode: strict

@@ -115,7 +115,7 @@ func (b *branch) changesInWorktree(ctx context.Context) (git.Files, error) {
 
 // completeMirror returns once the worktree has the last checkpoint and the session's head.
 func (b *branch) completeMirror(ctx context.Context) error {
-	b.mirror.FillLater(b.timeline.last.Tree)
+	b.mirror.FillLater(b.timeline.last.Tree, 0)
 	if err := b.mirror.Wait(); err != nil {
 		return err
 	}

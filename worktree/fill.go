@@ -11,14 +11,10 @@ import (
 	"github.com/berth/berth/worktree/internal/twins"
 )
 
-// fillWorkspace makes a sandbox's files those of the last checkpoint.
-func (t *timeline) fillWorkspace(ctx context.Context, workspace change.Files, fresh bool, progress inside.Progress) error {
+// fillWorkspace makes a sandbox's files the wanted ones, which are the last checkpoint's.
+func (t *timeline) fillWorkspace(ctx context.Context, workspace change.Files, want git.Files, fresh bool, progress inside.Progress) error {
 	if t.options.InPlace && t.lent {
 		return nil
-	}
-	want, err := t.objects.ListFiles(t.last.Tree)
-	if err != nil {
-		return err
 	}
 	// A change to the ignore rules can bring to light files that must go too.
 	for again, rounds := !t.lent, 0; again && rounds < 8; rounds++ {
@@ -40,13 +36,9 @@ func (t *timeline) fillWorkspace(ctx context.Context, workspace change.Files, fr
 
 // overlookTwins has git in the sandbox leave alone the files that its disk has
 // no room for. It would otherwise commit their twins' content in their place.
-func (t *timeline) overlookTwins(ctx context.Context, sandbox inside.Sandbox, found twins.Set) error {
+func (t *timeline) overlookTwins(ctx context.Context, sandbox inside.Sandbox, want git.Files, found twins.Set) error {
 	if len(found.Clashes) == 0 {
 		return nil
-	}
-	want, err := t.objects.ListFiles(t.last.Tree)
-	if err != nil {
-		return err
 	}
 	files, err := t.reader.Look(ctx, sandbox.Workspace, want.Paths(), want)
 	if err != nil {

@@ -43,6 +43,10 @@ func (w *Worktree) Fill(ctx context.Context, sandbox inside.Sandbox, fresh bool,
 			return err
 		}
 	}
+	want, err := w.objects.ListFiles(w.timeline.last.Tree)
+	if err != nil {
+		return err
+	}
 	found, err := w.twins.In(w.timeline.last.Tree)
 	if err != nil {
 		return err
@@ -50,7 +54,7 @@ func (w *Worktree) Fill(ctx context.Context, sandbox inside.Sandbox, fresh bool,
 	facts := transfer.SeedFacts{Twins: found, Filtered: w.timeline.filteredPairs(ctx)}
 	seeded := make(chan error, 1)
 	go func() { seeded <- outbound.Seed(ctx, sandbox, history, facts) }()
-	err = w.timeline.fillWorkspace(ctx, sandbox.Workspace, fresh, progress)
+	err = w.timeline.fillWorkspace(ctx, sandbox.Workspace, want, fresh, progress)
 	if seedErr := <-seeded; err == nil {
 		err = seedErr
 	}
@@ -58,7 +62,7 @@ func (w *Worktree) Fill(ctx context.Context, sandbox inside.Sandbox, fresh bool,
 		return err
 	}
 	transfer.Overlook(ctx, sandbox, sandbox.Foreign)
-	if err := w.timeline.overlookTwins(ctx, sandbox, found); err != nil {
+	if err := w.timeline.overlookTwins(ctx, sandbox, want, found); err != nil {
 		return err
 	}
 	w.reports.received = report{}
@@ -68,7 +72,7 @@ func (w *Worktree) Fill(ctx context.Context, sandbox inside.Sandbox, fresh bool,
 	w.filled = true
 	w.seeded = w.line.Head.Commit
 	if !w.options.Hidden {
-		w.mirror.FillLater(w.timeline.last.Tree)
+		w.mirror.FillLater(w.timeline.last.Tree, len(want))
 	}
 	return nil
 }

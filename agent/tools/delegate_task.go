@@ -32,7 +32,7 @@ func (a delegateArgs) tasks() (tasks []delegate.Task) {
 	return tasks
 }
 
-func (a delegateArgs) check() (policy.Request, error) { //nolint:unparam // the interface has it
+func (a delegateArgs) check() (policy.Request, error) {
 	switch i := slices.IndexFunc(a.tasks(), func(t delegate.Task) bool { return strings.TrimSpace(t.Goal) == "" }); {
 	case len(a.Tasks) > 0 && strings.TrimSpace(a.Goal) != "":
 		return policy.Request{}, errors.New(`give either a "goal" or "tasks"; what all tasks must know goes into "context"`)

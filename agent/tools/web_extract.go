@@ -24,7 +24,7 @@ type webExtractArgs struct {
 	Offset int      `json:"offset"`
 }
 
-func (a webExtractArgs) check() (policy.Request, error) { //nolint:unparam // the interface has it
+func (a webExtractArgs) check() (policy.Request, error) {
 	if len(a.URLs) == 0 {
 		return policy.Request{}, errors.New(`give at least one URL in "urls"`)
 	}

@@ -17,7 +17,7 @@ type webSearchArgs struct {
 	Limit int    `json:"limit"`
 }
 
-func (a webSearchArgs) check() (policy.Request, error) { //nolint:unparam // the interface has it
+func (a webSearchArgs) check() (policy.Request, error) {
 	if strings.TrimSpace(a.Query) == "" || len(a.Query) > maxQuery {
 		return policy.Request{}, fmt.Errorf(`the "query" must have some words, and at most %d bytes`, maxQuery)
 	}

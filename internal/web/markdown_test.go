@@ -18,7 +18,7 @@ var pages = map[string]string{
 	"<pre><code>a</code><code>b</code><div>c</div><button>copy</button>": "```\na\nb\nc\n```",
 	"<blockquote>a<br>b</blockquote>c":                                   "> a  \n> b\n\nc",
 	"<p>Use <code>a &lt; b</code>.<pre><code>if a {\n\t<i>b</i>\n}\n":    "Use `a < b`.\n\n```\nif a {\n\tb\n}\n```",
-	"<table><tr><th>a<th>b<tr><td><p>1 &lt; 2<td></table>":                  "| a | b |\n|---|---|\n| 1 < 2 |  |",
+	"<table><tr><th>a<th>b<tr><td><p>1 &lt; 2<td></table>":               "| a | b |\n|---|---|\n| 1 < 2 |  |",
 	"<table><tr><td><h1>Layout</h1><td>text</table>":                     "# Layout\n\ntext",
 	"<a href='../a_(b)'> x </a>y <a href=javascript:f()>z</a><a href=c>": "[x](https://site.test/a_%28b%29) y z",
 	"<base href=//other.test/><a href=a><img alt=Logo></a>":              "[[image: Logo]](https://other.test/a)",

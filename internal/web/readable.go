@@ -76,7 +76,7 @@ func decode(a answer, kind string) string {
 		return "" // the body is empty
 	}
 	text, _ := io.ReadAll(reader) // the decoder replaces what it cannot read
-	if a.cut { // perhaps within a character
+	if a.cut {                    // perhaps within a character
 		text = bytes.TrimRight(text, "\ufffd")
 	}
 	return strings.TrimPrefix(string(text), "\ufeff")

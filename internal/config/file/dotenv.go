@@ -17,6 +17,7 @@ type Assignment struct {
 	Malformed bool
 }
 
+// ParseDotenv returns the assignments in the lines of a .env file.
 func ParseDotenv(lines []string) []Assignment {
 	var all []Assignment
 	for i := 0; i < len(lines); i++ {
@@ -135,6 +136,7 @@ func quoteValue(value string) string {
 // IsVariableKey tells OPENROUTER_API_KEY from a setting's key.
 func IsVariableKey(key string) bool { return IsVariableName(key) && key == strings.ToUpper(key) }
 
+// IsVariableName reports whether a shell would take s for the name of a variable.
 func IsVariableName(s string) bool {
 	for i, r := range s {
 		letter := r == '_' || 'A' <= r && r <= 'Z' || 'a' <= r && r <= 'z'

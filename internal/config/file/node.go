@@ -68,6 +68,7 @@ func IsEmpty(n *yaml.Node) bool {
 	return IsUnset(n) || n.Kind != yaml.ScalarNode && len(n.Content) == 0
 }
 
+// Scalar returns a node that holds a string.
 func Scalar(value string) *yaml.Node {
 	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: value}
 }
@@ -97,6 +98,7 @@ func Marshal(data any, indent int) string {
 	return strings.TrimSuffix(out.String(), "\n")
 }
 
+// Dotted returns the key that a path of names stands for.
 func Dotted(path []string) string { return strings.Join(path, ".") }
 
 // Extend returns a longer path that shares no memory with the shorter one.

@@ -55,6 +55,7 @@ func isOpenFile(name string) bool {
 	return name == "/dev/stdin" || strings.HasPrefix(name, "/dev/fd/") || strings.HasPrefix(name, "/proc/self/fd/")
 }
 
+// Unreadable returns the error, with its hint, for a file that could not be read.
 func Unreadable(name string, err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
@@ -66,6 +67,7 @@ func Unreadable(name string, err error) error {
 	return hint.Errorf("cannot read %s: %w", name, err).Hint("check that it is a file that you may read")
 }
 
+// Decode reads the text of the file with this name, and refuses a file that is too large or binary.
 func Decode(name string, r io.Reader) (Text, error) {
 	data, err := io.ReadAll(io.LimitReader(r, MaxSize+1))
 	if err != nil {

@@ -64,7 +64,7 @@ type settings struct {
 	Agent                            struct{ ReasoningEffort string }
 	Auxiliary                        struct{ Compression Summariser }
 	Delegation                       Route
-	Compression                      struct{ ContextTimeoutSeconds time.Duration }
+	Compression                      struct{ ContextTimeoutSeconds time.Duration } //nolint:staticcheck // a field is named after its key
 }
 
 // An Environment answers what the entries alone cannot.

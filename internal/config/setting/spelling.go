@@ -34,6 +34,7 @@ func Nearest(name string, candidates []string) string {
 	return ""
 }
 
+// Closest returns the index of the candidate that a misspelt name most likely means, or -1.
 func Closest[T any](name string, candidates []T, foldedName func(T) string) int {
 	name = Fold(name)
 	best, least := -1, len(name)

@@ -71,8 +71,10 @@ type Value struct {
 	Default, Flag bool
 }
 
+// Hidden is shown in place of a secret.
 const Hidden = "(hidden)"
 
+// Get returns the entry's value for a person to read, without its secrets.
 func (e *Entry) Get() (Value, error) {
 	if e.NeedsVariable() {
 		return Value{}, e.Err
@@ -99,6 +101,7 @@ func (e *Entry) Data() any {
 	return int64(d / time.Second)
 }
 
+// AsWritten returns the data of a node, without expanding any variable.
 func AsWritten(n *yaml.Node) any {
 	data, _ := DecodeYAML(n, func(s string) (string, error) { return s, nil }) // only expanding can fail
 	return data
@@ -138,6 +141,7 @@ func LooksSecret(name string) bool {
 	})
 }
 
+// Format returns data as the text that `berth config get` prints.
 func Format(data any) string {
 	switch data := data.(type) {
 	case nil:

@@ -48,13 +48,13 @@ func (w *world) onFoldingDisk(dir string) {
 
 // commitUnwritten commits files without writing them, as somebody on another
 // disk would have, and then checks the commit out. So their names may collide.
-func (w *world) commitUnwritten(message string, files ...string) {
+func (w *world) commitUnwritten(files ...string) {
 	w.Helper()
 	for i := 0; i < len(files); i += 2 {
 		w.write(w.root+"/content", files[i+1])
 		blob := w.git("hash-object", "-w", w.root+"/content")
 		w.git("-c", "core.ignoreCase=false", "update-index", "--add", "--cacheinfo", "100644,"+blob+","+files[i])
 	}
-	w.git("commit", "--quiet", "--message", message)
+	w.git("commit", "--quiet", "--message", "Twins")
 	w.git("reset", "--quiet", "--hard")
 }

@@ -41,7 +41,7 @@ func (w *world) namesIn(dir string) string {
 func TestTwinsAreNoChange(t *testing.T) {
 	t.Parallel()
 	onMac(t, "local ssh", []string{"file", "old\n"}, func(w *world) {
-		w.commitUnwritten("Twins", "xt_MARK.h", "upper\n", "xt_mark.h", "lower\n", composed, "1\n", decomposed, "2\n",
+		w.commitUnwritten("xt_MARK.h", "upper\n", "xt_mark.h", "lower\n", composed, "1\n", decomposed, "2\n",
 			"Docs/a", "3\n", "Docs/same", "4\n", "docs/b", "5\n", "docs/same", "6\n", "BUILD", "7\n", "build/x", "8\n")
 		run := w.berth("exec", "--json", "git status --porcelain").want(0)
 		expect.Contains(w, run.stderr, twinNotice, "4 such clashes")
@@ -70,7 +70,7 @@ func TestTwinsAreNoChangeOnDocker(t *testing.T) {
 			t.Parallel()
 			w := newFoldingWorld(t, where, "file", "old\n")
 			w.on("busybox")
-			w.commitUnwritten("Twins", "xt_MARK.h", "upper\n", "xt_mark.h", "lower\n")
+			w.commitUnwritten("xt_MARK.h", "upper\n", "xt_mark.h", "lower\n")
 			run := w.berth("exec", "--json", "true").want(0)
 			expect.Contains(w, run.stderr, twinNotice)
 			s := w.again(run.info(), "echo new > file")
@@ -110,7 +110,7 @@ func TestTwinsThatASandboxChangesReachTheBranch(t *testing.T) {
 func TestGitInTheSandboxResolvesTwins(t *testing.T) {
 	t.Parallel()
 	onMac(t, "local", []string{"file", ""}, func(w *world) {
-		w.commitUnwritten("Twins", "A", "upper\n", "a", "lower\n")
+		w.commitUnwritten("A", "upper\n", "a", "lower\n")
 		s := w.exec("git rm -q --cached --sparse A; git commit -qm 'Drop A'")
 		expect.Equal(w, "changes", s.changes(), "deleted A")
 		expect.Equal(w, "at the next turn", w.again(s, "cat a").Output, "lower\n")
@@ -202,7 +202,7 @@ func TestNewNamesAreComposedWhereGitIsToldTo(t *testing.T) {
 func TestTwinsAreNoUncommittedChange(t *testing.T) {
 	t.Parallel()
 	onMac(t, "local busybox", []string{"file", "old\n"}, func(w *world) {
-		w.commitUnwritten("Twins", "xt_MARK.h", "upper\n", "xt_mark.h", "lower\n", "BUILD", "1\n", "build/x", "2\n")
+		w.commitUnwritten("xt_MARK.h", "upper\n", "xt_mark.h", "lower\n", "BUILD", "1\n", "build/x", "2\n")
 		w.write("file", "mine\n")
 		expect.Equal(w, "what --dirty begins with", w.git("diff", "--name-only", "HEAD", w.exec("true", "--dirty").Base), "file")
 		w.write("xt_mark.h", "mine\n")

@@ -185,7 +185,7 @@ func (r *Relay) carry(link *relayLink, from, to net.Conn, count *atomic.Int64) {
 		}
 	}
 	// Draining lets collect finish.
-	for range parcels {
+	for range parcels { //nolint:revive // receiving is all there is to do
 	}
 }
 

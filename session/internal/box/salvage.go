@@ -43,7 +43,7 @@ func emptyLastSandbox(ctx context.Context, planner *site.Planner, s *work.Sessio
 	request.Earlier = &last
 	request.Overrides = []string{"terminal.backend=" + string(last.Backend)}
 	planned, err := planner.Plan(ctx, request)
-	defer planned.Close()
+	defer planned.Close() //nolint:staticcheck // a site comes beside an error too
 	switch {
 	case err != nil:
 		return err

@@ -101,7 +101,7 @@ func (d *Doctor) plan(ctx context.Context, request site.Request) (*site.Site, er
 // writes nothing there. If that sandbox is confined, nothing is settled until the canaries have been tried.
 func (d *Doctor) checkProject(ctx context.Context) (_ Check, settled bool) {
 	planned, err := d.plan(ctx, site.Request{Record: store.Session{Project: d.Settings.Terminal.Cwd}})
-	defer planned.Close()
+	defer planned.Close() //nolint:staticcheck // a site comes beside an error too
 	if err != nil {
 		return fail("isolation", err), true
 	}

@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/internal/git"
@@ -44,19 +43,6 @@ type Mirror struct {
 	trees []string
 
 	filling *filling
-}
-
-// moment is how long a filling waits to be needed, which spares a quick command
-// that changes nothing, and how long the first step waits for a filling.
-const moment = 250 * time.Millisecond
-
-// filling is the first writing of the files, in the background.
-type filling struct {
-	hurry, cancel func()
-	done          chan struct{}
-	err           error
-	// awaited says that a step has waited for it.
-	awaited bool
 }
 
 // Open returns a session's worktree, which need not exist yet.
@@ -109,57 +95,6 @@ func (m *Mirror) Ready() bool {
 		m.trees = nil
 	}
 	return len(m.trees) > 0
-}
-
-// ReadySoon is Ready, after a moment's wait for a filling. A long one is waited
-// for only once, and the first step after it makes up for those that it missed.
-func (m *Mirror) ReadySoon() bool {
-	if m != nil && m.filling != nil && !m.filling.awaited {
-		m.filling.awaited = true
-		m.filling.hurry()
-		select {
-		case <-m.filling.done:
-		case <-time.After(moment):
-		}
-	}
-	return m.Ready()
-}
-
-// FillLater starts to write the files of a tree in the background, unless the folder is filled.
-func (m *Mirror) FillLater(tree string) {
-	if m == nil || m.Ready() || m.filling != nil {
-		return
-	}
-	ctx, cancel := context.WithCancel(context.Background())
-	delay, hurry := context.WithTimeout(ctx, moment)
-	f := &filling{hurry: hurry, cancel: cancel, done: make(chan struct{})}
-	m.filling = f
-	go func() {
-		defer close(f.done)
-		<-delay.Done()
-		f.err = m.fill(ctx, tree)
-	}()
-}
-
-// Wait returns once the first filling is done.
-func (m *Mirror) Wait() error {
-	f := m.filling
-	if f == nil {
-		return nil
-	}
-	f.hurry()
-	<-f.done
-	f.cancel()
-	m.filling = nil
-	return f.err
-}
-
-// Stop gives up a filling that is under way.
-func (m *Mirror) Stop() {
-	if m.filling != nil {
-		m.filling.cancel()
-		_ = m.Wait() // the next one starts over
-	}
 }
 
 // Close stops a filling, and saves what is known of the files.

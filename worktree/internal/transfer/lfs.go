@@ -119,7 +119,7 @@ func linkOrCopy(source, target string, mayCopy bool) error {
 		return err
 	}
 	if err := os.Link(source, target); err == nil || !mayCopy || errors.Is(err, fs.ErrExist) {
-		return nil //nolint:nilerr // git-lfs leaves a pointer where it lacks the content
+		return nil // git-lfs leaves a pointer where it lacks the content
 	}
 	return convert.ReadFrom("", source, func(content *os.File, _ int64) error {
 		file, err := os.Create(target + ".new")

@@ -16,12 +16,13 @@ import (
 
 var (
 	rounds  = flag.Int("rounds", 5, "how often each program has its turn")
-	only    = flag.String("only", "steps,start,memory,long,ls,large", "the `parts` to measure")
+	only    = flag.String("only", "steps,start,memory,long,ls,large,early", "the `parts` to measure")
 	offline = flag.String("offline", "", "the `folder` with the peers, once this process has its own network")
 )
 
 var parts = map[string]func(*race) error{
 	"steps": (*race).steps, "start": (*race).start, "memory": (*race).memory, "long": (*race).long, "ls": (*race).ls, "large": (*race).large,
+	"early": (*race).early,
 }
 
 func main() {

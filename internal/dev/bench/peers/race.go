@@ -104,7 +104,7 @@ func (r *race) steps() error {
 		name    string
 		change  bool
 		targets []float64
-	}{{"runs a command", false, []float64{1. / 15, 1. / 3}}, {"also changes a file", true, []float64{1. / 8}}} {
+	}{{"runs a command", false, []float64{1. / 20, 1. / 3}}, {"also changes a file", true, []float64{1. / 8}}} {
 		laps, err := r.turns(*rounds, r.field, course{dir: r.small, steps: manySteps, change: kind.change})
 		if err != nil {
 			return err

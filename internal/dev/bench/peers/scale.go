@@ -25,12 +25,45 @@ func (r *race) long() error {
 	return nil
 }
 
+// These scripts fill a repository with Go's standard library, and with ten copies of it.
+const (
+	library = `cp -RH "$(go env GOROOT)/src/." .; chmod -R u+w .; git add -A`
+	tenfold = library + `; tree=$(git write-tree); for n in 1 2 3 4 5 6 7 8 9; do git read-tree -u --prefix=copy-$n/ $tree; done`
+)
+
+// early compares the first steps of a session on Go's standard library with those on one file.
+// The mean shows work that holds up only a few steps, which the median hides.
+func (r *race) early() error {
+	const steps = 200
+	dir, err := r.repository("early", library)
+	if err != nil {
+		return err
+	}
+	for _, kind := range []struct {
+		name   string
+		weigh  bool
+		figure func(*lap) float64
+		target float64
+	}{{"the mean step, in ms", false, (*lap).meanStep, 1.3}, {"peak memory, in MiB", true, (*lap).peakMemory, 1.5}} {
+		var onLarge, onSmall []*lap
+		for range *rounds {
+			large, err1 := r.lap(r.field[0], course{dir: dir, steps: steps, change: true, weigh: kind.weigh})
+			small, err2 := r.lap(r.field[0], course{dir: r.small, steps: steps, change: true, weigh: kind.weigh})
+			if err := errors.Join(err1, err2); err != nil {
+				return err
+			}
+			onLarge = append(onLarge, large)
+			onSmall = append(onSmall, small)
+		}
+		r.table.heading(fmt.Sprintf("the first %d steps that change a file, on the standard library", steps))
+		r.table.own(kind.name, each(onLarge, kind.figure))
+		r.table.against("on one file", each(onSmall, kind.figure), each(onLarge, kind.figure), kind.target)
+	}
+	return nil
+}
+
 // large measures on Go's standard library, and on ten copies of it.
 func (r *race) large() error {
-	const (
-		library = `cp -RH "$(go env GOROOT)/src/." .; chmod -R u+w .; git add -A`
-		tenfold = library + `; tree=$(git write-tree); for n in 1 2 3 4 5 6 7 8 9; do git read-tree -u --prefix=copy-$n/ $tree; done`
-	)
 	return errors.Join(r.measureOn("library", library, 1.5, 1.3), r.measureOn("tenfold", tenfold, 2, 0))
 }
 

@@ -79,7 +79,7 @@ func (b *Sandbox) watch() {
 	limit := time.AfterFunc(b.limit(), func() { b.Age(0) })
 	defer limit.Stop()
 	select {
-	case <-failed: //nolint:errcheck // the engine has gone, or the container
+	case <-failed: // the engine may have gone, or the container
 		b.end(pb.GenericResult_GENERIC_STATUS_INTERNAL_FAILURE, 1)
 	case exit := <-exited:
 		if exit.StatusCode == 0 {
