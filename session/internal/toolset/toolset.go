@@ -26,6 +26,9 @@ var lacking = strings.Fields(`browser clarify code_execution computer_use cronjo
 // none stands for no toolset, since an empty list stands for the toolsets of the settings.
 const none = "none"
 
+// noMCP, in a list of toolsets, keeps the list from offering any MCP server.
+const noMCP = "no_mcp"
+
 // OrNone returns toolsets as a session stores them, where the empty list would mean the default.
 func OrNone(toolsets []string) []string {
 	if len(toolsets) == 0 {
@@ -39,6 +42,8 @@ func IsNone(toolsets []string) bool { return slices.Equal(toolsets, []string{non
 
 // OfServer returns the name of the toolset with an MCP server's tools.
 func OfServer(name string) string { return "mcp-" + name }
+
+func isOfServer(toolset string) bool { return strings.HasPrefix(toolset, OfServer("")) }
 
 // A Catalog knows the toolsets that some settings have.
 type Catalog struct{ Settings *config.Config }
@@ -94,16 +99,16 @@ func (c Catalog) Offered(asked []string) []string {
 		asked = c.defaults()
 	}
 	disabled := c.expand(c.Settings.Agent.DisabledToolsets)
+	if slices.Contains(asked, noMCP) {
+		disabled = append(disabled, c.ofServers()...)
+	}
 	return slices.DeleteFunc(c.expand(asked), func(name string) bool { return slices.Contains(disabled, name) })
 }
 
 // defaults returns platform_toolsets.cli, with the meaning that it has in the file that sets it.
 func (c Catalog) defaults() []string {
 	listed := c.Settings.PlatformToolsets["cli"]
-	switch {
-	case slices.Contains(listed, "no_mcp"):
-		return slices.DeleteFunc(c.expand(listed), func(name string) bool { return strings.HasPrefix(name, OfServer("")) })
-	case c.Settings.MCPServersAreImplied():
+	if c.Settings.MCPServersAreImplied() {
 		return slices.Concat(listed, c.ofServers())
 	}
 	return listed
@@ -126,7 +131,12 @@ func (c Catalog) ForAgent(asked []string) []string {
 
 // ForChild returns those of a parent's toolsets that a child asks for, or all of them if it names none.
 func (c Catalog) ForChild(parents, asked []string) []string {
-	return OrNone(c.narrow(c.Offered(parents), asked))
+	toolsets := c.narrow(c.Offered(parents), asked)
+	// A name such as "memory" may also be the name of a server, which the child must not gain by it.
+	if !slices.ContainsFunc(toolsets, isOfServer) && slices.ContainsFunc(c.expand(toolsets), isOfServer) {
+		toolsets = append(toolsets, noMCP)
+	}
+	return OrNone(toolsets)
 }
 
 func (c Catalog) narrow(offered, asked []string) []string {
