@@ -36,6 +36,7 @@ func (l *Ledger) AddCheckpoint(c worktree.Checkpoint) error {
 		Number: len(l.checkpoints), Commit: c.Commit, Reason: string(c.Reason),
 		Files: len(c.Paths), Paths: append([]string{}, c.Paths[:min(len(c.Paths), maxEventPaths)]...),
 	}
+	checkpoint = l.book.Mask.Event(checkpoint).(agent.Checkpoint) // the list in memory must be as the stored one
 	events := []agent.Event{checkpoint}
 	if c.Reason == worktree.Work && l.result != nil {
 		events = []agent.Event{l.result, checkpoint}
