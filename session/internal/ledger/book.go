@@ -33,7 +33,8 @@ type Book struct {
 	// Mask is applied to every event before it is stored or shown.
 	Mask *redact.Masker
 
-	feed *feed
+	// feed takes records to the observer.
+	feed *queue[agent.Record]
 	log  *eventLog
 	// running has the id of each session with a turn in this process.
 	running sync.Map
@@ -48,7 +49,7 @@ func Open(dir home.Dir, mask *redact.Masker, observe func(agent.Record)) (*Book,
 	if err != nil {
 		return nil, err
 	}
-	return &Book{Home: dir, Store: db, Mask: mask, feed: newFeed(observe), log: newEventLog(dir.Path("logs", "agent.log"))}, nil
+	return &Book{Home: dir, Store: db, Mask: mask, feed: newQueue(observe), log: newEventLog(dir.Path("logs", "agent.log"))}, nil
 }
 
 // Close waits for the observer, and closes the store and the log.

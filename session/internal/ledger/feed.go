@@ -2,75 +2,17 @@ package ledger
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"github.com/berth/berth/agent"
 )
-
-// A feed hands records to the observer one at a time, in order, and makes no publisher wait.
-type feed struct {
-	observe func(agent.Record)
-
-	mu sync.Mutex
-	// queue has the records that the observer has not finished with. A goroutine drains it while it has any.
-	queue []agent.Record
-	// delivered counts the records that have left the queue, and progress signals each.
-	delivered int
-	progress  sync.Cond
-}
-
-func newFeed(observe func(agent.Record)) *feed {
-	f := &feed{observe: observe}
-	f.progress.L = &f.mu
-	return f
-}
-
-func (f *feed) publish(record agent.Record) {
-	if f.observe == nil {
-		return
-	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.queue = append(f.queue, record)
-	if len(f.queue) == 1 {
-		go f.drain()
-	}
-}
-
-func (f *feed) drain() {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	for len(f.queue) > 0 {
-		record := f.queue[0]
-		f.mu.Unlock()
-		f.observe(record)
-		f.mu.Lock()
-		f.queue = f.queue[1:]
-		f.delivered++
-		f.progress.Broadcast()
-	}
-}
 
 // Flush returns once the observer has had every event so far.
 func (b *Book) Flush() { b.AwaitObserver(context.Background()) }
 
 // AwaitObserver is [Book.Flush] for a turn that is about to reach the user by another way, such as a
 // question or a command's output. It gives up when ctx ends, so that a stuck observer holds up no stop.
-func (b *Book) AwaitObserver(ctx context.Context) {
-	f := b.feed
-	release := context.AfterFunc(ctx, func() {
-		f.mu.Lock()
-		defer f.mu.Unlock()
-		f.progress.Broadcast()
-	})
-	defer release()
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	for target := f.delivered + len(f.queue); f.delivered < target && ctx.Err() == nil; {
-		f.progress.Wait()
-	}
-}
+func (b *Book) AwaitObserver(ctx context.Context) { b.feed.await(ctx) }
 
 func (b *Book) newRecord(id string, event agent.Event) agent.Record {
 	return agent.Record{Session: id, Time: time.Now().UTC(), Event: b.Mask.Event(event)}
@@ -78,7 +20,9 @@ func (b *Book) newRecord(id string, event agent.Event) agent.Record {
 
 func (b *Book) announce(record agent.Record) {
 	b.log.write(record)
-	b.feed.publish(record)
+	if b.feed.handle != nil {
+		b.feed.send(record)
+	}
 }
 
 // Show tells the observer of an event that belongs to no step. Of those, only a notice is stored.

@@ -1,7 +1,8 @@
 package ledger
 
 import (
-	"sync"
+	"context"
+	"sync/atomic"
 
 	"github.com/berth/berth/agent"
 )
@@ -11,56 +12,38 @@ import (
 type Journal struct {
 	ledger     *Ledger
 	saveResult func(agent.ToolResult) error
-
-	mu      sync.Mutex
-	idle    sync.Cond
-	queue   []agent.Event
-	working bool
-	err     error
+	events     *queue[agent.Event]
+	// failure is the first error of storing an event.
+	failure atomic.Pointer[error]
 }
 
 // NewJournal returns a journal that leaves the results of tools to saveResult, which stores each with its files.
 func NewJournal(l *Ledger, saveResult func(agent.ToolResult) error) *Journal {
 	j := &Journal{ledger: l, saveResult: saveResult}
-	j.idle.L = &j.mu
+	j.events = newQueue(j.handle)
 	return j
 }
 
 // Emit queues an event.
-func (j *Journal) Emit(event agent.Event) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.queue = append(j.queue, event)
-	if !j.working {
-		j.working = true
-		go j.work()
-	}
-}
+func (j *Journal) Emit(event agent.Event) { j.events.send(event) }
 
-// Settle waits until all events are stored, and returns the first failure.
+// Settle waits until all events so far are stored, and returns the first failure.
 func (j *Journal) Settle() error {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	for j.working {
-		j.idle.Wait()
+	j.events.await(context.Background())
+	if failure := j.failure.Load(); failure != nil {
+		return *failure
 	}
-	return j.err
+	return nil
 }
 
-// work stores nothing after a failure, so that the record has no gap.
-func (j *Journal) work() {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	for ; len(j.queue) > 0; j.queue = j.queue[1:] {
-		if event := j.queue[0]; j.err == nil {
-			j.mu.Unlock()
-			err := j.store(event)
-			j.mu.Lock()
-			j.err = err
-		}
+// handle stores nothing after a failure, so that the record has no gap.
+func (j *Journal) handle(event agent.Event) {
+	if j.failure.Load() != nil {
+		return
 	}
-	j.queue, j.working = nil, false
-	j.idle.Broadcast()
+	if err := j.store(event); err != nil {
+		j.failure.Store(&err)
+	}
 }
 
 func (j *Journal) store(event agent.Event) error {
