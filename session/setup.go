@@ -1,14 +1,12 @@
 package session
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/agent/skills"
 	"github.com/berth/berth/backends"
-	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/policy"
@@ -78,12 +76,8 @@ func (c *Client) Skills() []skills.Skill {
 // shell line. It makes no sandbox, and runs nothing.
 func (c *Client) Policy(ctx context.Context) (decide func(line string) policy.Decision, err error) {
 	defer c.leave(&err)
-	r := store.Session{ID: "policy-check", Checkout: c.opener.Dir}
-	if repo, err := git.Find(ctx, c.opener.Dir); err == nil {
-		r.Checkout = cmp.Or(repo.Top, repo.Common)
-		r.Dir = repo.Prefix
-		repo.Close()
-	}
+	r := store.Session{ID: "policy-check"}
+	r.Checkout, r.Dir = c.opener.Checkout(ctx)
 	c.opener.Locate(&r)
 	planned, err := c.planner.Plan(ctx, site.Request{Record: r, Dir: c.book.Home.Session(r.ID), Show: c.show})
 	if site.Unavailable(err) {

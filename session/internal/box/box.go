@@ -183,7 +183,7 @@ func (b *Box) bringUp(ctx context.Context, newTurn bool) {
 		if !errors.Is(err, backends.ErrLost) || !b.layout.Container || b.current().losses == maxLosses || ctx.Err() != nil {
 			break
 		}
-		b.dropSandbox()
+		b.Drop()
 	}
 	if err != nil && ctx.Err() == nil {
 		b.fail(err)
@@ -251,7 +251,7 @@ func (b *Box) Ready(ctx context.Context) (*backends.Sandbox, error) {
 }
 
 func (b *Box) replace(ctx context.Context) {
-	b.dropSandbox()
+	b.Drop()
 	if losses := b.current().losses; losses > maxLosses {
 		b.fail(hint.Errorf("the sandbox was lost %d times", losses).Hint("`berth doctor` checks it"))
 		return
@@ -259,7 +259,8 @@ func (b *Box) replace(ctx context.Context) {
 	b.bringUp(ctx, false)
 }
 
-func (b *Box) dropSandbox() {
+// Drop ends the sandbox, takes in none of its work, and counts the sandbox as lost.
+func (b *Box) Drop() {
 	if sandbox := b.current().sandbox; sandbox != nil {
 		_ = sandbox.Close() // the call that met the loss has reported it
 	}
@@ -300,6 +301,3 @@ func (b *Box) ForgetLosses() { b.change(func(s *state) { s.losses = 0 }) }
 
 // Moved notes that the session's last turn ran in another place.
 func (b *Box) Moved() { b.change(func(s *state) { s.moved = true }) }
-
-// Drop ends the sandbox, and takes in none of its work.
-func (b *Box) Drop() { b.dropSandbox() }

@@ -94,16 +94,6 @@ func (d *Doctor) checkGit(ctx context.Context) []Check {
 	return []Check{ok("git", "%s", version), d.checkRepository(ctx), ok("worktree", "%s", mode)}
 }
 
-// checkout returns the top of the client's repository, or else its folder.
-func (d *Doctor) checkout(ctx context.Context) string {
-	repo, err := git.Find(ctx, d.Opener.Dir)
-	if err != nil {
-		return d.Opener.Dir
-	}
-	defer repo.Close()
-	return cmp.Or(repo.Top, repo.Common)
-}
-
 func (d *Doctor) checkRepository(ctx context.Context) Check {
 	repo, err := git.Find(ctx, d.Opener.Dir)
 	if errors.Is(err, git.ErrNoRepository) {

@@ -118,7 +118,8 @@ func (d *Doctor) startTrial(ctx context.Context, set ...string) (*trial, error) 
 		Record: store.Session{Created: time.Now(), Checkout: d.Opener.Dir}, Dir: dir,
 		Overrides: append([]string{"terminal.docker_mount_cwd_to_workspace=false"}, set...),
 	}
-	if repo, err := config.LoadRepo(d.checkout(ctx)); err == nil { // the check of the repository reports an error
+	checkout, _ := d.Opener.Checkout(ctx)
+	if repo, err := config.LoadRepo(checkout); err == nil { // the check of the repository reports an error
 		request.Record.Image = repo.Image
 	}
 	t := &trial{dir: dir}

@@ -2,7 +2,9 @@ package flags
 
 import (
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/berth/berth/internal/included"
 	"github.com/berth/berth/internal/store"
@@ -19,36 +21,37 @@ func secretFlags(out worktree.Outgoing, files contents, finder secretFinder, ear
 	if err != nil {
 		return nil, err
 	}
-	reasons, found, known := map[string]string{}, map[string]store.Flag{}, map[string]string{}
+	known := map[string]string{}
 	for _, flag := range earlier {
 		known[flag.Blob] = flag.Kind
 	}
+	found := map[string]store.Flag{}
 	for _, v := range versions { // the result comes before the history
+		if _, flagged := found[v.Path]; flagged {
+			continue
+		}
 		kind := known[v.Blob]
-		if kind == "" && suspect[v.Blob] && reasons[v.Path] == "" {
+		if kind == "" && suspect[v.Blob] {
 			if kind, err = addedSecret(v, files, finder); err != nil {
 				return nil, err
 			}
 		}
-		if kind != "" && reasons[v.Path] == "" {
-			reasons[v.Path], found[v.Path] = secretReason(kind, v.Commit), store.Flag{Blob: v.Blob, Kind: kind}
+		if kind != "" {
+			found[v.Path] = store.Flag{Path: v.Path, Reason: secretReason(kind, v.Commit), Blob: v.Blob, Kind: kind}
 		}
 	}
 	for id, message := range out.Messages {
 		if matches := finder.masker.Scan(message).Matches; len(matches) > 0 {
-			reasons[fmt.Sprintf("commit %.12s", id)] = fmt.Sprintf("has a secret (%s) in its message; merge --squash leaves it out", matches[0].Kind)
+			name := fmt.Sprintf("commit %.12s", id)
+			found[name] = store.Flag{Path: name, Reason: fmt.Sprintf("has a secret (%s) in its message; merge --squash leaves it out", matches[0].Kind)}
 		}
 	}
 	for _, v := range versions {
-		if !files.readable[v.Blob] && reasons[v.Path] == "" {
-			reasons[v.Path] = "was not searched for secrets, because of its size"
+		if _, flagged := found[v.Path]; !flagged && !files.readable[v.Blob] {
+			found[v.Path] = store.Flag{Path: v.Path, Reason: "was not searched for secrets, because of its size"}
 		}
 	}
-	flags := sortedFlags(reasons)
-	for i, flag := range flags {
-		flags[i].Blob, flags[i].Kind = found[flag.Path].Blob, found[flag.Path].Kind
-	}
-	return flags, nil
+	return slices.SortedFunc(maps.Values(found), func(a, b store.Flag) int { return strings.Compare(a.Path, b.Path) }), nil
 }
 
 func secretReason(kind, commit string) string {

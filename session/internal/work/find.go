@@ -1,6 +1,7 @@
 package work
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -23,6 +24,16 @@ func (o *Opener) RepoKey(ctx context.Context) (string, error) {
 	}
 	defer repo.Close()
 	return repo.Common, o.followIfMoved(ctx, repo)
+}
+
+// Checkout returns the top of the user's repository and the user's folder relative to that. Outside a repository, the folder is the top.
+func (o *Opener) Checkout(ctx context.Context) (top, dir string) {
+	repo, err := git.Find(ctx, o.Dir)
+	if err != nil {
+		return o.Dir, ""
+	}
+	defer repo.Close()
+	return cmp.Or(repo.Top, repo.Common), repo.Prefix
 }
 
 // Knowledge returns the scope for reading the memories and skills of the user's folder.
