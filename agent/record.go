@@ -38,6 +38,9 @@ func (r Record) MarshalJSON() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	if string(fields) == "{}" {
+		return header, nil
+	}
 	header[len(header)-1] = ','
 	return append(header, fields[1:]...), nil
 }

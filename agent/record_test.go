@@ -12,7 +12,7 @@ import (
 	"github.com/berth/berth/agent/model"
 )
 
-func TestEveryKeptEventSurvivesJSON(t *testing.T) {
+func TestEveryStoredEventSurvivesJSON(t *testing.T) {
 	usage := model.Usage{Input: 3, Output: 2, Cached: 1, Cost: new(0.5)}
 	for _, event := range []agent.Event{
 		agent.SessionStarted{Model: "m", Backend: "local", Confined: true, Network: "none", Base: "abc", Resumed: true, Summariser: "s"},
@@ -24,6 +24,8 @@ func TestEveryKeptEventSurvivesJSON(t *testing.T) {
 		agent.Compression{Outcome: "digested", Before: 4, After: 1, Trigger: 3, Window: 5, Summariser: "s", Usage: usage, Error: "cause"},
 		agent.Guardrail{Rule: "exact_failure", Action: "warn", Tool: "terminal", Count: 2, Text: "text"},
 		agent.Checkpoint{Number: 1, Commit: "abc", Reason: "work", Files: 1, Paths: []string{"a"}},
+		agent.Notice("text"), agent.Reset{By: "user"}, agent.LastChance{}, agent.Saved{Kind: "memory"}, agent.Verify{Passed: true},
+		agent.ApprovalRequested{ID: "1"}, agent.Approval{Command: "c"}, agent.ChildStarted{Child: "c"}, agent.ChildFinished{Child: "c"}, agent.Step{Step: "s"},
 		agent.SessionFinished{StopReason: agent.Budget, StopDetail: "max_seconds", Answer: "done", Branch: "b"},
 	} {
 		want := agent.Record{Session: "quiet-otter", Time: time.Unix(1, 0).UTC(), Event: event}

@@ -70,7 +70,7 @@ func (c *Client) Chat(ctx context.Context, start Start) (_ *Chat, err error) {
 	if err := start.validate(c.settings); err != nil {
 		return nil, err
 	}
-	chat := &Chat{client: c, start: start, driver: &native.Driver{Kind: drive.Lent}}
+	chat := &Chat{client: c, start: start, driver: &native.Driver{Kind: drive.Driven}}
 	if start.Resume == "" {
 		chat.describeNew(ctx)
 	} else if err := chat.describeResumed(ctx); err != nil {
@@ -135,7 +135,7 @@ func (c *Chat) ID() string { return c.Status().Session }
 // Say has the model work on a message, and puts the work on the branchat. Its results are as those of [Client.Run].
 func (c *Chat) Say(ctx context.Context, text string) (Info, error) {
 	text = c.client.book.Mask.Typed(text)
-	if text == "" || c.driver.Kind == drive.Lent {
+	if text == "" || c.driver.Kind == drive.Driven {
 		return Info{}, publicError(usage.Errorf("the message is empty, or there is no model to hear it").Hint("say what to do"))
 	}
 	return c.use(ctx, text, func(ctx context.Context, env *drive.Env) drive.Result {

@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/agent/model"
 	"github.com/berth/berth/internal/store"
-	"github.com/berth/berth/session/internal/gate"
 	"github.com/berth/berth/session/internal/ledger"
 )
 
@@ -173,7 +171,7 @@ func describe(s store.Session) Info {
 		info.LeftOut = append(info.LeftOut, LeftOut{Path: item.Path, Reason: item.Reason, Copy: item.Copy})
 	}
 	for _, denial := range s.Denied {
-		info.Denied = append(info.Denied, Denial{Command: denial.Command, Reason: denial.Reason})
+		info.Denied = append(info.Denied, Denial(denial))
 	}
 	for _, flag := range s.Flags {
 		info.ReviewFlags = append(info.ReviewFlags, ReviewFlag{flag.Path, flag.Reason})
@@ -219,14 +217,6 @@ func (c *Client) describeTree(r store.Session) Info {
 	info := describe(r)
 	if r.Saved > 0 {
 		info.Saved, _ = ledger.Events[agent.Saved](c.book, r)
-	}
-	if len(r.Denied) > 0 {
-		approvals, _ := ledger.Events[agent.Approval](c.book, r)
-		for i, denial := range info.Denied {
-			info.Denied[i].Unattended = slices.ContainsFunc(approvals, func(e agent.Approval) bool {
-				return e.By == gate.ByUnattended && strings.HasPrefix(e.Command, denial.Command) && strings.HasPrefix(e.Reason, denial.Reason) // the record cuts both
-			})
-		}
 	}
 	if !r.HasChildren {
 		return info

@@ -7,6 +7,7 @@ import (
 	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/worktree/inside"
+	"github.com/berth/berth/worktree/internal/notice"
 )
 
 // Fork is a session's files at one time, for other sessions to start from.
@@ -18,14 +19,51 @@ type Fork struct {
 
 // Fork returns the last checkpoint's files, on top of the session's commits.
 func (w *Worktree) Fork(ctx context.Context) (Fork, error) {
+	_, tree, err := w.timeline.result(ctx)
+	if err != nil {
+		return Fork{}, err
+	}
+	return w.forkWith(tree)
+}
+
+// ForkForBranch is Fork for a session whose base goes on a branch of its own. In place, where Berth runs no filter,
+// a filtered file stays as it was committed. Its content might otherwise be a secret that the filter should encrypt.
+func (w *Worktree) ForkForBranch(ctx context.Context) (Fork, error) {
+	if !w.options.InPlace {
+		return w.Fork(ctx)
+	}
+	_, tree, err := w.timeline.result(ctx)
+	if err != nil {
+		return Fork{}, err
+	}
+	changes, err := w.objects.Diff(w.line.Start.Tree, tree)
+	if err != nil {
+		return Fork{}, err
+	}
+	attrs, err := w.repo.AttributesIn(ctx, tree, changes)
+	if err != nil {
+		return Fork{}, err
+	}
+	for _, path := range changes.Paths() {
+		if w.repo.IsFiltered(attrs[path]) {
+			delete(changes, path)
+			w.notices.AboutFile(notice.Path(path) + " has a filter, so the fork has it without any uncommitted change")
+		}
+	}
+	if tree, err = w.objects.EditTree(w.line.Start.Tree, changes); err != nil {
+		return Fork{}, err
+	}
+	return w.forkWith(tree)
+}
+
+func (w *Worktree) forkWith(tree string) (_ Fork, err error) {
 	fork := Fork{Base: w.options.Base, Checkpoint: w.timeline.last.Commit}
 	if w.line.Head != w.line.Start {
 		fork.Base.Commit = w.line.Head.Commit
 		fork.Base.Snapshot = false
 	}
-	_, tree, err := w.timeline.result(ctx)
-	if err != nil || tree == w.line.Head.Tree {
-		return fork, err
+	if tree == w.line.Head.Tree {
+		return fork, nil
 	}
 	fork.Base.Snapshot = w.options.InPlace // where the changes are in the user's checkout
 	fork.Base.Commit, err = w.repo.CommitAsUser(tree, "Keep the uncommitted changes of "+w.options.ID, w.line.Head.Commit)
@@ -67,7 +105,7 @@ func (w *Worktree) Absorb(ctx context.Context, workspace change.Files, fork Fork
 	return w.timeline.arrive(ctx, merged, Child)
 }
 
-// Holds reports whether the last checkpoint has each of a child's changed files as that has left it.
+// Holds reports whether every file that a child has changed is the same in this session's last checkpoint.
 func (w *Worktree) Holds(child *Worktree) bool {
 	work, err := child.timeline.ownChanges()
 	return err == nil && len(work.Filter(func(path string, i git.Entry) bool {

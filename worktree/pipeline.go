@@ -31,7 +31,7 @@ func (p *Pipeline) Keep(ctx context.Context, commit string) error {
 }
 
 // Join returns a commit with the work of two: the same one each time, until the
-// session is removed. It may be called at the same time as Keep, but not as itself.
+// session is removed. Join may run at the same time as Keep, but not as another Join.
 func (p *Pipeline) Join(ctx context.Context, ours, theirs string) (string, error) {
 	name := ours + "+" + theirs
 	switch earlier := p.repo.Resolve(ctx, p.line.Ref(refKept+name)); {

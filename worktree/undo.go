@@ -43,6 +43,9 @@ func (w *Worktree) Salvage(ctx context.Context) error {
 // The session must have been opened without checkpoints.
 func (w *Worktree) Rebuild(ctx context.Context, tracked []string) error {
 	t := w.timeline
+	if w.options.InPlace {
+		return t.begin(ctx, t.usersFolder())
+	}
 	if err := t.begin(ctx, nil); err != nil {
 		return err
 	}

@@ -1,6 +1,6 @@
 // Package tools holds the tools that a model can call. Each tool is one file, which declares the tool's
-// description, its effect and its one-line summary, and one line in the list builtIn. No other package
-// needs to know a tool by its name. The tools for commands and files act through a [Sandbox].
+// description, its effect and its one-line summary, and one line in the list builtIn.
+// The tools for commands and files act through a [Sandbox].
 package tools
 
 import (

@@ -133,15 +133,6 @@ func (c *Config) addFiles(named string) error {
 	return file.IgnoreMissing(c.addFile(filepath.Join(c.Home, configName), setting.BerthFile))
 }
 
-// Home returns Berth's home folder, which need not exist.
-func Home(environ []string) (string, error) {
-	env, err := newEnvironment(environ)
-	if err != nil {
-		return "", err
-	}
-	return env.home, nil
-}
-
 // Path returns the file that Set writes. It reads no settings, so it works
 // when they are broken.
 func Path(o Options) (string, error) {

@@ -220,9 +220,8 @@ func TestHome(t *testing.T) {
 	t.Chdir(dir)
 	for variable, want := range map[string]string{"": "/u/.berth", "~/b": "/u/b", "/b/": "/b", "b": dir + "/b"} {
 		environ := []string{"HOME=/u", "BERTH_HOME=" + variable}
-		home, homeErr := Home(environ)
 		file, pathErr := Path(Options{Environ: environ})
-		equal(t, variable, []any{home, file, homeErr, pathErr}, []any{want, want + "/config.yaml", nil, nil})
+		equal(t, variable, []any{file, pathErr}, []any{want + "/config.yaml", nil})
 	}
 }
 

@@ -138,5 +138,6 @@ func (g Runner) commitTree(ctx context.Context, c Commit, signing string) (strin
 	for _, parent := range c.parents() {
 		args = append(args, "-p", parent)
 	}
+	g = g.WithConfig("i18n.commitEncoding=" + cmp.Or(string(c.encoding), "UTF-8"))
 	return g.WithInput(c.Message).Output(ctx, args...)
 }

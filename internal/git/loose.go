@@ -37,8 +37,8 @@ func (s *looseStore) has(id string) bool {
 	if s == nil || !IsID(id) {
 		return false
 	}
-	_, err := os.Lstat(s.path(id))
-	return err == nil
+	info, err := os.Lstat(s.path(id))
+	return err == nil && info.Size() > 0 // a power cut can leave an empty file
 }
 
 // read gives an object's content to visit.
@@ -63,7 +63,7 @@ func (s *looseStore) read(id string, visit func(content io.Reader, size int64) e
 // write stores an object under its id, unless the store has it already.
 func (s *looseStore) write(id string, kind plumbing.ObjectType, content io.Reader, size int64) error {
 	// A new time keeps a running `git gc` from pruning an object that is there.
-	if now := time.Now(); os.Chtimes(s.path(id), now, now) == nil {
+	if now := time.Now(); s.has(id) && os.Chtimes(s.path(id), now, now) == nil {
 		return nil
 	}
 	if err := s.create(id, kind, content, size); err != nil {

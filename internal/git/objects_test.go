@@ -159,3 +159,20 @@ func (c *changing) ReadAt(p []byte, _ int64) (int, error) {
 	c.reads++
 	return copy(p, bytes.Repeat([]byte{c.reads}, len(p))), nil
 }
+
+func TestAnObjectThatTheStoreHasLostIsNotPublished(t *testing.T) {
+	forEachHash(t, func(f *fixture) {
+		store := f.TempDir()
+		expect.NoError(f, f.repo.UseStore(store))
+		tree := f.edit(f.base.Tree, map[string]string{"dir/new": "new"})
+		file, err := f.repo.Objects.Lookup(tree, "dir/new")
+		expect.NoError(f, err)
+		f.sh(fmt.Sprintf("cd %s/%s; rm -f %s; : >%[3]s", store, file.ID[:2], file.ID[2:]))
+		_, err = f.repo.CommitAsUser(tree, "Work", f.base.Commit)
+		expect.Equal(f, "it is missing", errors.Is(err, git.ErrMissing), true)
+		expect.Equal(f, "the repository", f.sh("git count-objects"), "0 objects, 0 kilobytes")
+
+		_, err = f.repo.CommitAsUser(f.edit(f.base.Tree, map[string]string{"dir/new": "new"}), "Written again", f.base.Commit)
+		expect.NoError(f, err)
+	})
+}

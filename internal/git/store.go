@@ -57,7 +57,8 @@ func (o *Objects) export(tree, like string) error {
 	if o.own == nil {
 		return nil
 	}
-	return o.copyBeyond(o.shared, tree, like, o.own.has)
+	// An object that neither has is asked for too, so that the copy fails before a tree leads to it.
+	return o.copyBeyond(o.shared, tree, like, func(id string) bool { return o.own.has(id) || !o.Has(id) })
 }
 
 // copyBeyond copies the wanted objects of tree that differ from those at the same paths

@@ -8,6 +8,9 @@ import (
 	"fmt"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/berth/berth/agent/tools"
+	"github.com/berth/berth/policy"
 )
 
 const sessionHelp = `A session's id, or "last". Default: the current one.`
@@ -18,10 +21,10 @@ func hints(readOnly, destructive, openWorld bool) *mcp.ToolAnnotations {
 }
 
 func hintsFor(tool string) *mcp.ToolAnnotations {
-	switch tool {
-	case "read_file", "search_files":
+	switch tools.EffectOf(tool) {
+	case policy.ReadsPath:
 		return hints(true, false, false)
-	case "write_file", "patch":
+	case policy.WritesPath:
 		return hints(false, true, false)
 	}
 	return hints(false, true, true)

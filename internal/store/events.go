@@ -44,10 +44,10 @@ func Events[E any](s *Store, session *Session, eventType string, after int64, li
 }
 
 // Conversation visits, in order, what a session's events have done to its
-// conversation. For an event of the type whole or fresh, that is to replace it.
-func (s *Store) Conversation(session *Session, whole, fresh string, visit func(text []byte, replaces bool) error) error {
+// conversation. An event of the type compression or reset replaces the conversation, and any other adds to it.
+func (s *Store) Conversation(session *Session, compression, reset string, visit func(text []byte, replaces bool) error) error {
 	return s.query(`SELECT type IN (?2, ?3), message FROM events WHERE session = ?1 AND message IS NOT NULL ORDER BY number`,
-		[]any{session.number, whole, fresh}, func(replaces int64, text []byte) error { return visit(text, replaces != 0) })
+		[]any{session.number, compression, reset}, func(replaces int64, text []byte) error { return visit(text, replaces != 0) })
 }
 
 func decodeOnto[T any](list *[]T, text []byte) error {

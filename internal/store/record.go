@@ -226,4 +226,6 @@ type Flag struct {
 type Denial struct {
 	Command string `json:"command"`
 	Reason  string `json:"reason"`
+	// Unattended says that nobody was there to approve the command.
+	Unattended bool `json:"unattended,omitempty"`
 }

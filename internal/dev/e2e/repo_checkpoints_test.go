@@ -31,3 +31,29 @@ func (w *world) gitOnCheckpoints(args ...string) string {
 	expect.NoError(w, err)
 	return w.sh("GIT_ALTERNATE_OBJECT_DIRECTORIES=" + shell.Quote(strings.Join(stores, ":")) + " git " + shell.Quote(args...))
 }
+
+func TestASessionGoesOnWithoutItsCheckpoints(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "file", "old\n")
+	s := w.exec("echo work >file")
+	w.sh("echo hand >" + *s.Worktree + "/edit; git switch -q " + *s.Branch + "; echo mine >commit; git add commit; git commit -qm Mine; git switch -q main")
+	inPlace := w.exec("true", "--set", "worktree=false")
+	w.sh("rm -r ~/.berth/sessions/" + s.Session + "/objects ~/.berth/sessions/" + inPlace.Session + "/objects")
+
+	expect.Contains(w, w.berth("merge", s.Session).want(0).stderr, "have been deleted")
+	expect.Equal(w, "the files", w.sh("cat file edit commit"), "work\nhand\nmine")
+	expect.Contains(w, w.berth("undo", inPlace.Session).want(2).stderr, "nothing to undo")
+	w.berth("prune").want(0)
+	expect.Equal(w, "refs", w.git("for-each-ref", "refs/berth"), "")
+}
+
+func TestAForkOfTheUsersFolderCommitsNoFilteredFileAsItIs(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, ".gitattributes", "secret filter=rot\n")
+	w.sh("for way in clean smudge; do git config filter.rot.$way 'tr a-z n-za-m'; done")
+	w.commit("Secret", "secret", "hello\n")
+	s := w.exec("echo work >file", "--set", "worktree=false")
+	fork := w.exec("cat secret file; echo more >more", "--fork", s.Session)
+	expect.Equal(w, "the sandbox", fork.Output, "hello\nwork\n")
+	expect.Equal(w, "the branch", w.onBranch(fork, "secret"), "uryyb")
+}

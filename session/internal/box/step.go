@@ -10,7 +10,7 @@ import (
 	"github.com/berth/berth/backends"
 )
 
-// longCall is the time after which a result may have waited for a Berth that was stopped, or for a machine that slept.
+// longCall is the time after which Berth checks that the guest is still alive. During such a call, Berth or the machine may have been suspended.
 const longCall = time.Second
 
 // ErrStepLost says that a call has succeeded, and that its sandbox has then taken its files with it.

@@ -95,7 +95,7 @@ func (c *Cleaner) removeOne(ctx context.Context, record store.Session, state sto
 	switch {
 	case errors.Is(err, ledger.ErrBusy):
 		return removal, c.book().InUse(record.ID)
-	case errors.Is(err, work.ErrRepoGone), errors.Is(err, work.ErrDamaged), errors.Is(err, worktree.ErrCheckpointsLost):
+	case errors.Is(err, work.ErrRepoGone), errors.Is(err, work.ErrDamaged):
 		return c.removeWithoutRepo(record, state)
 	case err != nil:
 		return removal, err

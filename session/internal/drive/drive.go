@@ -56,8 +56,8 @@ const (
 	Task Kind = iota
 	// Chat has a model work on one message after another. The sandbox stays up in between.
 	Chat
-	// Lent is like Chat, but another agent makes the calls.
-	Lent
+	// Driven is like Chat, but another agent makes the calls.
+	Driven
 	// UserCommand runs the user's own command or shell.
 	UserCommand
 	// Script runs a check, or the command of a pipeline's step.
@@ -67,7 +67,7 @@ const (
 )
 
 // StaysUp reports whether the sandbox of such a turn is kept from one use to the next.
-func (k Kind) StaysUp() bool { return k == Chat || k == Lent }
+func (k Kind) StaysUp() bool { return k == Chat || k == Driven }
 
 // A Result says how a driver's work has ended.
 type Result struct {

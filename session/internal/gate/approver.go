@@ -13,6 +13,7 @@ import (
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/policy"
+	"github.com/berth/berth/session/internal/ledger"
 )
 
 // An approver gets the answers to one session's questions, and stores each decision with that session.
@@ -37,8 +38,6 @@ type question struct {
 
 // Values of By in [agent.Approval], for a question that has had no answer.
 const (
-	// ByUnattended says that nobody was there to ask.
-	ByUnattended   = "unattended"
 	byInterruption = "interruption"
 )
 
@@ -76,7 +75,7 @@ func (a *approver) resolve(ctx context.Context, q question) agent.Approval {
 		return event
 	}
 	if !a.atTerminal() && !a.Subagent && a.queue.Settings.Approvals.Unattended != "queue" {
-		return denied(ByUnattended, "needs approval and nobody is there to ask: "+q.Reason)
+		return denied(ledger.ByUnattended, "needs approval and nobody is there to ask: "+q.Reason)
 	}
 
 	answer, err := a.ask(ctx, q.Request)

@@ -80,7 +80,7 @@ func TestWithNobodyThereAQuestionIsADenial(t *testing.T) {
 	expect.Equal(t, "a denied command", f.admit("publish it").Verdict, policy.Deny)
 	asked := f.admit("deploy it")
 	expect.Equal(t, "a question", asked.Verdict, policy.Deny)
-	expect.Equal(t, "by", asked.By, gate.ByUnattended)
+	expect.Equal(t, "by", asked.By, ledger.ByUnattended)
 
 	stored, err := ledger.Events[agent.Approval](f.world.Book, f.ledger.Record())
 	expect.NoError(t, err)

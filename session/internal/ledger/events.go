@@ -14,6 +14,9 @@ import (
 	"github.com/berth/berth/worktree"
 )
 
+// ByUnattended is the decider of an approval that was denied because nobody was there to ask.
+const ByUnattended = "unattended"
+
 // toRow returns an event as it is stored, with what it adds to the conversation.
 func toRow(record agent.Record) (row store.Event, err error) {
 	switch e := record.Event.(type) {
@@ -97,7 +100,7 @@ func ForgetPass(r *store.Session) {
 // withDenial adds a denial to a list that it keeps short, since the record is stored at every step. The events have every denial.
 func withDenial(denied []store.Denial, e agent.Approval) []store.Denial {
 	const most, longest = 100, 2000
-	denial := store.Denial{Command: fmt.Sprintf("%.*s", longest, e.Command), Reason: fmt.Sprintf("%.*s", longest, e.Reason)}
+	denial := store.Denial{Command: fmt.Sprintf("%.*s", longest, e.Command), Reason: fmt.Sprintf("%.*s", longest, e.Reason), Unattended: e.By == ByUnattended}
 	if e.Decision != policy.Deny || len(denied) == most || slices.Contains(denied, denial) {
 		return denied
 	}

@@ -23,7 +23,7 @@ func (c *Conversation) newTools(sandbox *box.Tools) (_ tools.Set, remembered str
 		Sandbox: sandbox, Timeout: settings.Terminal.Timeout, MaxSummary: settings.Delegation.MaxSummaryChars,
 		Secrets: env.Book.Mask.Secrets(), Warning: sandbox.LeftOutNews,
 	}
-	if env.Kind == drive.Lent {
+	if env.Kind == drive.Driven {
 		options.Toolsets = env.Toolsets().ForAgent(record.Toolsets)
 		return tools.New(options), ""
 	}

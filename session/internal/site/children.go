@@ -31,7 +31,7 @@ func (s *Site) checkRights(backend backends.Name, child backends.Layout) error {
 	own, parent := s.Record.Backend, s.Layout
 	hasAllRights := s.Settings.Backend.OnThisSystem && !parent.Wall.GuardsFiles
 	switch {
-	case !child.Confined && !hasAllRights && (parent.Confined || backend != own || child.Wall != parent.Wall):
+	case !child.Confined && !hasAllRights && (parent.Confined || backend != own || parent.Wall.GuardsFiles && !child.Wall.GuardsFiles):
 		return usage.Errorf("on %s its commands would not be confined, which is more than the session on %s may do", backend, own).
 			Hint("`berth doctor --backend %s` says why", backend)
 	case slices.Index(widths, child.Network) > slices.Index(widths, parent.Network):

@@ -40,7 +40,7 @@ func valueToKeep(settings *config.Config, declared setting.Setting) (value setti
 	switch declared.Key {
 	case "terminal.confine": // any other value could open the sandbox further than later settings ask
 		return value, value.Text == "require"
-	case "terminal.container_cpu", "terminal.container_memory": // a kept value counts as Berth's own, and so would bound sandboxes that are no containers
+	case "terminal.container_cpu", "terminal.container_memory": // only from Berth's own settings: a resumed session would take any other value as a ceiling for local and ssh too
 		return value, settings.IsOwn(declared.Key)
 	case "terminal.network_allow": // a file's list is the user's word of today, also when it has shrunk
 		list, _ := json.Marshal(append([]string{}, settings.Terminal.NetworkAllow...)) // strings always encode

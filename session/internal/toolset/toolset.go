@@ -122,7 +122,7 @@ func (c Catalog) Background() []string {
 	return OrNone(c.Settings.PlatformToolsets["background"])
 }
 
-// ForAgent returns the toolsets for another agent, which has all but a terminal and files itself.
+// ForAgent returns the toolsets that `berth mcp` offers: at most terminal and file, since the other agent has its own tools for the rest.
 func (c Catalog) ForAgent(asked []string) []string {
 	offered := c.Offered(OrNone(c.Settings.PlatformToolsets["mcp"]))
 	offered = slices.DeleteFunc(offered, func(name string) bool { return name != "terminal" && name != "file" })

@@ -204,7 +204,7 @@ func (t *Turn) markRunning() agent.SessionStarted {
 		Model: chosen.Endpoint.Model, Resumed: t.Env.Resumed,
 		Backend: string(r.Backend), Confined: r.Confined, Network: r.Network, Base: r.Base,
 	}
-	t.ledger().SetClock(kind != drive.UserCommand && kind != drive.Lent)
+	t.ledger().SetClock(kind != drive.UserCommand && kind != drive.Driven)
 	t.ledger().Edit(func(r *store.Session) {
 		r.State = store.Running
 		r.StopReason = ""

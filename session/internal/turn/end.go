@@ -139,7 +139,7 @@ func (t *Turn) Pause(result drive.Result) error {
 	if sandbox == nil {
 		return errSandboxLost
 	}
-	if env.Kind == drive.Lent {
+	if env.Kind == drive.Driven {
 		return t.ledger().Update(func(r *store.Session) { r.Kept = true })
 	}
 	defer env.Activity.Touch()
@@ -171,7 +171,7 @@ func (t *Turn) Resume(ctx context.Context, task string) error {
 	}
 	t.spec.Task = task
 	env.Box.ForgetLosses()
-	if env.Kind == drive.Lent {
+	if env.Kind == drive.Driven {
 		return t.ledger().Update(func(r *store.Session) { r.Kept = false })
 	}
 	t.gate.Close()

@@ -53,6 +53,7 @@ type Spec struct {
 }
 
 // A Turn is one use of a session: a task, a command, or a chat for as long as its sandbox stays up.
+// In a chat it therefore lasts over several messages, each of which the manual calls a turn.
 // Its methods serve one goroutine at a time.
 type Turn struct {
 	// Env is what the turn's driver works with.

@@ -92,7 +92,7 @@ func (o *Opener) last(ctx context.Context) (store.Session, error) {
 }
 
 // countsAsLast is true of a session without a model, such as an exec's, once that has changed files.
-// Flags without changed files are those of commits whose changes cancel each other out.
+// Review flags count too: one commit may add a secret that a later commit removes.
 func countsAsLast(r store.Session) bool {
 	if r.Aside {
 		return false

@@ -21,7 +21,7 @@ func (o *Opener) DraftFork(ctx context.Context, task string, from store.Session)
 		return nil, err
 	}
 	defer source.Close()
-	fork, err := source.Files.Fork(ctx)
+	fork, err := source.Files.ForkForBranch(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -104,13 +104,16 @@ func (s *Session) rebuild(ctx context.Context) error {
 // replaceCheckpoints gives new checkpoints to a session whose own folder has been deleted, if this process has taken it.
 func (s *Session) replaceCheckpoints(ctx context.Context) error {
 	before := s.Record()
-	if !s.Ledger.Taken() || before.Location() != store.InWorktree {
+	if !s.Ledger.Taken() {
 		return fmt.Errorf("cannot open the session %s: %w from %s", s.ID(), worktree.ErrCheckpointsLost, s.Ledger.Dir())
 	}
 	if err := s.startOver(ctx, before); err != nil {
 		return err
 	}
-	s.Ledger.Notify(fmt.Sprintf("the checkpoints of %s have been deleted, so its files have been taken from its branch and its worktree", s.ID()))
+	s.Ledger.Notify(fmt.Sprintf("the checkpoints of %s have been deleted, so it goes on from its files as they are now", s.ID()))
+	if err := s.Files.CatchUp(ctx); err != nil {
+		return err
+	}
 	return errors.Join(s.Publish(ctx, before.Title, before.Answer), s.Ledger.Save())
 }
 

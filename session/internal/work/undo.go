@@ -44,7 +44,7 @@ func (s *Session) undoTarget(ctx context.Context, number *int) (int, error) {
 		return *number, s.CatchUp(ctx)
 	}
 	count := len(s.Ledger.Checkpoints())
-	if count < 2 {
+	if count-r.StartsAt < 2 {
 		return 0, usage.Wrap(fmt.Errorf("the session %s has changed nothing, so there is nothing to undo", r.ID))
 	}
 	return count - 2, nil
