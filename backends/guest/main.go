@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"strconv"
 	"syscall"
 
@@ -21,6 +22,7 @@ import (
 // Main runs the guest until its stream ends, kills its commands, and returns
 // the exit code. The host passes on what it prints.
 func Main(args []string) int {
+	debug.SetGCPercent(40) // most of the heap is the table of files, which lasts, and many guests may run at once
 	if err := run(args); err != nil {
 		fmt.Fprintln(os.Stderr, "berth-guest:", err)
 		return 1

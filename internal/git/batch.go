@@ -81,7 +81,7 @@ func (r *reader) start() (*batch, error) {
 	if !r.once {
 		return startBatch(r.git, "cat-file", "--batch")
 	}
-	return startBatch(r.git, "cat-file", "--batch", "--buffer")
+	return startBatch(r.git.Streaming(), "cat-file", "--batch", "--buffer")
 }
 
 func (r *reader) each(ids []string, visit func(i int, content io.Reader, size int64) error) (err error) {

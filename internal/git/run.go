@@ -65,6 +65,11 @@ func (g Runner) WithConfig(settings ...string) Runner {
 	return g
 }
 
+// Streaming is for a git that reads each object once. By default git maps whole packs, and caches 96 MiB of objects.
+func (g Runner) Streaming() Runner {
+	return g.WithConfig("core.packedGitWindowSize=1m", "core.packedGitLimit=4m", "core.deltaBaseCacheLimit=4m")
+}
+
 func (g Runner) withIndex(file string) Runner { return g.WithEnv("GIT_INDEX_FILE=" + file) }
 
 // WithInput sets the standard input.

@@ -64,13 +64,14 @@ func (p *packer) pack(ctx context.Context) (names []string, err error) {
 	}
 	defer list.Close()
 	args := []string{"pack-objects", "--quiet", "--non-empty", "--delta-base-offset", "--index-version=2"}
+	g := p.repo.Objects.WritingTo(p.dir)
 	if !p.far {
+		g = g.Streaming()
 		args = append(args, "--window=0", "--compression=1")
 	}
 	if p.copied {
 		args = append(args, "--max-pack-size=512m")
 	}
-	g := p.repo.Objects.WritingTo(p.dir)
 	g.Stdin = list
 	made, err := g.Output(ctx, append(args, filepath.Join(p.dir, "pack", "pack"))...)
 	for id := range strings.FieldsSeq(made) {
