@@ -65,9 +65,10 @@ func (g Runner) WithConfig(settings ...string) Runner {
 	return g
 }
 
-// Streaming is for a git that reads each object once. By default git maps whole packs, and caches 96 MiB of objects.
+// Streaming is for a git that reads each object once. By default git maps whole packs,
+// caches 96 MiB of objects, and holds any file of up to 512 MiB in memory.
 func (g Runner) Streaming() Runner {
-	return g.WithConfig("core.packedGitWindowSize=1m", "core.packedGitLimit=4m", "core.deltaBaseCacheLimit=4m")
+	return g.WithConfig("core.packedGitWindowSize=1m", "core.packedGitLimit=4m", "core.deltaBaseCacheLimit=4m", "core.bigFileThreshold=1m")
 }
 
 func (g Runner) withIndex(file string) Runner { return g.WithEnv("GIT_INDEX_FILE=" + file) }
