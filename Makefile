@@ -23,7 +23,7 @@ REPO_TESTS := repo_*_test.go merge*_test.go review*_test.go
 # A pattern for the names of the end-to-end tests in some files.
 TESTS_IN = ^($(shell cd internal/dev/e2e && grep -ho '^func Test[A-Za-z0-9_]*' $(1) | cut -c6- | paste -sd '|' -))$$
 
-.PHONY: build carried demo picture test test-all test-newest-git soak check bench peers manual licences release clean always
+.PHONY: build carried demo picture test test-all test-newest-git soak check check-macos bench peers manual licences release clean always
 
 build: carried
 	$(BUILD) -tags guests -o bin/berth ./cmd/berth
@@ -50,8 +50,9 @@ test:
 	@echo 'the end-to-end tests of the main job'
 	@$(TEST) -short -run '$(call TESTS_IN,$(MAIN_TESTS))' ./internal/dev/e2e
 
+# The longest package starts first, and the others run beside it.
 test-all:
-	$(TEST) -timeout 50m ./...
+	$(TEST) -timeout 50m ./internal/dev/e2e ./...
 
 # To be quick, only the tests of transfers have subtests on SSH, and none on Docker, for which
 # the host's git does the same.
@@ -70,8 +71,11 @@ soak:
 check: $(LINT)
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
 	$(GO) vet ./...
-	GOOS=darwin $(GO) vet ./backends/... ./worktree/... ./internal/config/... ./internal/ui/...
+	GOOS=darwin $(GO) vet ./cmd/berth-guest ./backends/guest ./backends/change
 	$(LINT) run
+
+check-macos:
+	GOOS=darwin $(GO) vet ./cmd/... ./backends/... ./worktree/... ./internal/config/... ./internal/ui/...
 
 bin/golangci-lint-$(LINT_VERSION):
 	GOBIN=$(CURDIR)/bin $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)

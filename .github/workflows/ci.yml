@@ -30,7 +30,7 @@ jobs:
           sudo apt-get update -qq
           sudo apt-get install -y -qq bubblewrap
           sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
-      - run: make check
+      - run: make check check-macos
       - run: make demo
       - run: make test TESTFLAGS=-race
       - run: make test-all

@@ -10,12 +10,12 @@ import (
 func TestHeadKeepsTheFirstBytesAndAcceptsTheRest(t *testing.T) {
 	t.Parallel()
 	head := &Head{Limit: 4}
-	fmt.Fprint(head, "abcd")
+	_, _ = fmt.Fprint(head, "abcd")
 	expect.Equal(t, "cut at exactly the limit", head.Cut, false)
 	n, err := head.Write([]byte("ef"))
 	expect.NoError(t, err)
 	expect.Equal(t, "the bytes accepted", n, 2)
-	fmt.Fprint(head, "")
+	_, _ = fmt.Fprint(head, "")
 	expect.Equal(t, "cut", head.Cut, true)
 	expect.Equal(t, "the data", string(head.Data), "abcd")
 }
@@ -23,9 +23,9 @@ func TestHeadKeepsTheFirstBytesAndAcceptsTheRest(t *testing.T) {
 func TestTailKeepsTheLastBytesAsValidText(t *testing.T) {
 	t.Parallel()
 	tail := &Tail{Limit: 4}
-	fmt.Fprint(tail, "abé")
+	_, _ = fmt.Fprint(tail, "abé")
 	expect.Equal(t, "the whole", tail.String(), "abé")
-	fmt.Fprint(tail, "xyz")
+	_, _ = fmt.Fprint(tail, "xyz")
 	expect.Equal(t, "with half a character", tail.String(), "\ufffdxyz")
 }
 

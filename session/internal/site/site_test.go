@@ -70,7 +70,7 @@ func TestAChildGetsNoWiderNetworkThanItsParent(t *testing.T) {
 	parent, err := plan(t, store.Session{Network: "none"})
 	expect.NoError(t, err)
 	child, err := parent.PlanChild(t.Context(), request(t, store.Session{}), "")
-	defer child.Close()
+	defer child.Close() //nolint:staticcheck // a site comes beside an error too
 	sessiontest.Mistake(t, err, "its network would be allowlist, where the session's is none")
 }
 
