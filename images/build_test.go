@@ -19,6 +19,7 @@ import (
 // stocked returns the engine in which withdocker has built the image.
 func stocked(t *testing.T) *lab.Docker {
 	t.Helper()
+	testenv.Slow(t)
 	if os.Getenv(lab.DockerVariable) == "" {
 		testenv.Skip(t, "the default image is built by go run ./internal/dev/lab/withdocker")
 	}
