@@ -146,5 +146,5 @@ func TestANewCloneTakesInTheWorkFromTheWorktree(t *testing.T) {
 
 	s := w.Take(r.ID)
 	expect.Equal(t, "the file", w.Git("show", r.Branch+":a"), "2")
-	sessiontest.Mistake(t, s.Undo(t.Context(), new(1)), "was lost with its repository")
+	sessiontest.Mistake(t, s.Undo(t.Context(), new(1)), "has been lost")
 }
