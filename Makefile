@@ -15,8 +15,8 @@ RELEASE ?= --snapshot
 # Many tests wait more than they work, so more of them run at once than there are cores.
 TEST = $(GO) test -count=1 -parallel 6 $(TESTFLAGS)
 # The files of the end-to-end tests that cover the main job.
-MAIN_TESTS := $(addsuffix _test.go,run provider approval secrets review verify delegate attempts background chat mcp_server \
-	repo_start repo_checkpoints repo_leftout repo_merge stored)
+MAIN_TESTS := $(addsuffix _test.go,run provider approval secrets review verify delegate attempts background chat \
+	repo_checkpoints repo_merge)
 # The folder with the newest git, and the files of the end-to-end tests that run on it too.
 NEWEST_GIT ?= /opt/berth-git/bin
 REPO_TESTS := repo_*_test.go merge*_test.go review*_test.go

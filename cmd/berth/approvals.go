@@ -10,7 +10,7 @@ import (
 	"github.com/berth/berth/session"
 )
 
-func (a *app) approvalsCommand() *cobra.Command {
+func approvalsCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use: "approvals", Short: "List the requests that wait for a person", Args: cobra.NoArgs,
 		Long: `List the requests that wait for a person, in all repositories.
@@ -28,7 +28,7 @@ An unattended session waits only with approvals.unattended: queue.`,
 	}
 }
 
-func (a *app) approveCommand() *cobra.Command {
+func approveCommand(a *app) *cobra.Command {
 	command := &cobra.Command{Use: "approve REQ", Short: "Let a request that waits go ahead", Args: oneRequest}
 	forSession := command.Flags().Bool("session", false, "also the same again, for the rest of its session")
 	always := command.Flags().Bool("always", false, "also in later sessions, by a narrow rule in your settings")
@@ -47,7 +47,7 @@ func (a *app) approveCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) denyCommand() *cobra.Command {
+func denyCommand(a *app) *cobra.Command {
 	command := &cobra.Command{Use: "deny REQ", Short: "Refuse a request that waits", Args: oneRequest}
 	message := command.Flags().StringP("message", "m", "", "tell the model `TEXT` with the refusal")
 	command.RunE = a.withClient("", func(ctx context.Context, client *session.Client, args []string) error {

@@ -12,7 +12,7 @@ import (
 	"github.com/berth/berth/session"
 )
 
-func (a *app) chatCommand() *cobra.Command {
+func chatCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "chat",
 		Short: "Talk with the model, which works in a sandbox",

@@ -11,7 +11,7 @@ import (
 	"github.com/berth/berth/internal/ui/view"
 )
 
-func (a *app) configCommand() *cobra.Command {
+func configCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use: "config", Short: "Read and change settings", Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
@@ -53,7 +53,7 @@ func (a *app) configCommand() *cobra.Command {
 			return a.reportFile(file, err, "")
 		},
 	}
-	command.AddCommand(a.configGetCommand(), set, unset, path)
+	command.AddCommand(configGetCommand(a), set, unset, path)
 	return command
 }
 
@@ -68,7 +68,7 @@ func (a *app) reportFile(file string, err error, words string) error {
 	return a.report(map[string]string{"file": file}, view.Rowf("%s", display.Inert(words+file)))
 }
 
-func (a *app) configGetCommand() *cobra.Command {
+func configGetCommand(a *app) *cobra.Command {
 	command := &cobra.Command{Use: "get KEY", Short: "Print the value in force", Args: cobra.ExactArgs(1)}
 	origin := command.Flags().Bool("origin", false, "add where it came from")
 	command.RunE = func(_ *cobra.Command, args []string) error {

@@ -13,7 +13,7 @@ import (
 	"github.com/berth/berth/session"
 )
 
-func (a *app) diffCommand() *cobra.Command {
+func diffCommand(a *app) *cobra.Command {
 	command := &cobra.Command{Use: "diff ID", Short: "Print what a session changed, as a git patch", Args: oneID}
 	stat := command.Flags().Bool("stat", false, "only count the changed lines of each file")
 	checkpoint := command.Flags().Int("checkpoint", 0, "only what checkpoint `N` changed; \"berth show\" lists them")

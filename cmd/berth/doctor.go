@@ -9,7 +9,7 @@ import (
 	"github.com/berth/berth/session"
 )
 
-func (a *app) doctorCommand() *cobra.Command {
+func doctorCommand(a *app) *cobra.Command {
 	command := &cobra.Command{Use: "doctor", Short: "Check the set-up by trying it", Args: cobra.NoArgs}
 	addSettingFlags(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {

@@ -11,7 +11,7 @@ import (
 	"github.com/berth/berth/internal/shell"
 )
 
-func (a *app) execCommand() *cobra.Command {
+func execCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "exec [flags] -- COMMAND...",
 		Short: "Run your own command in a sandbox",

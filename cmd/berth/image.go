@@ -9,7 +9,7 @@ import (
 	"github.com/berth/berth/session"
 )
 
-func (a *app) imageCommand() *cobra.Command {
+func imageCommand(a *app) *cobra.Command {
 	build := &cobra.Command{
 		Use:   "build",
 		Short: "Build the default image of the docker backend",

@@ -21,7 +21,7 @@ func (a *app) report(value any, rows ...view.Row) error {
 	return a.Out.Failure()
 }
 
-func (a *app) lsCommand() *cobra.Command {
+func lsCommand(a *app) *cobra.Command {
 	const shownByDefault = 50
 	command := &cobra.Command{Use: "ls", Short: "List sessions, newest first", Args: cobra.NoArgs}
 	all := command.Flags().Bool("all", false, "those of every repository")
@@ -47,7 +47,7 @@ func (a *app) lsCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) showCommand() *cobra.Command {
+func showCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use: "show ID", Short: "Show a session, its checkpoints and its children", Args: oneID,
 		RunE: a.withClient("", func(ctx context.Context, client *session.Client, args []string) error {
@@ -60,7 +60,7 @@ func (a *app) showCommand() *cobra.Command {
 	}
 }
 
-func (a *app) logCommand() *cobra.Command {
+func logCommand(a *app) *cobra.Command {
 	command := &cobra.Command{Use: "log ID", Short: "Print a session's events", Args: oneID}
 	follow := command.Flags().BoolP("follow", "f", false, "go on until the session has ended")
 	command.RunE = a.withClient("", func(ctx context.Context, client *session.Client, args []string) error {

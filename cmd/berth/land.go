@@ -11,7 +11,7 @@ import (
 	"github.com/berth/berth/session"
 )
 
-func (a *app) mergeCommand() *cobra.Command {
+func mergeCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use: "merge ID", Short: "Bring a session's work into the current branch", Args: oneID,
 		Long: `Bring a session's work into the current branch, by a fast-forward where possible.
@@ -28,7 +28,7 @@ On a conflict nothing is changed, and the exit code is 5.`,
 	return command
 }
 
-func (a *app) applyCommand() *cobra.Command {
+func applyCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use: "apply ID", Short: "Bring a session's work into your files, uncommitted", Args: oneID,
 		RunE: a.withClient("applying", func(ctx context.Context, client *session.Client, args []string) error {
@@ -46,7 +46,7 @@ func (a *app) reportLanded(landed session.Landed, err error, verb, remark string
 	return a.report(landed, view.Landed(landed, verb, remark, a.Out.Columns())...)
 }
 
-func (a *app) undoCommand() *cobra.Command {
+func undoCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use: "undo ID", Short: "Put a session's files back before its last change", Args: oneID,
 		Long: `Put a session's files back before its last change, or at a checkpoint that
@@ -68,7 +68,7 @@ func (a *app) undoCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) discardCommand() *cobra.Command {
+func discardCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use: "discard ID", Short: "Remove a session's worktree, branch and sandbox", Args: oneID,
 		RunE: a.withClient("removing", func(ctx context.Context, client *session.Client, args []string) error {
@@ -81,7 +81,7 @@ func (a *app) discardCommand() *cobra.Command {
 	}
 }
 
-func (a *app) pruneCommand() *cobra.Command {
+func pruneCommand(a *app) *cobra.Command {
 	command := &cobra.Command{Use: "prune", Short: "Remove what merged and empty sessions have left", Args: cobra.NoArgs}
 	all := command.Flags().Bool("all", false, "in every repository")
 	command.RunE = a.withClient("pruning", func(ctx context.Context, client *session.Client, _ []string) error {

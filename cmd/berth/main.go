@@ -62,7 +62,7 @@ func execute(args []string) int {
 	if len(args) > 0 && args[0] == "--detached" {
 		syscall.CloseOnExec(launcherFD)
 	}
-	root := a.rootCommand()
+	root := rootCommand(a)
 	root.SetArgs(args)
 	command, err := root.ExecuteContextC(ctx)
 	a.Progress.Stop()
@@ -99,7 +99,7 @@ func usage(err error) error {
 	return &session.UsageError{Err: err}
 }
 
-func (a *app) rootCommand() *cobra.Command {
+func rootCommand(a *app) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "berth",
 		Short: "Let a model work on a repository in a sandbox, and get the work back as a branch",
@@ -121,13 +121,13 @@ func (a *app) rootCommand() *cobra.Command {
 	_ = flags.MarkHidden("detached") // it has just been declared
 	cobra.EnableCommandSorting = false
 	root.AddCommand(
-		a.chatCommand(), a.runCommand(), a.execCommand(), a.pipelineCommand(),
-		a.shellCommand(), a.mcpCommand(),
-		a.waitCommand(), a.attachCommand(), a.stopCommand(),
-		a.lsCommand(), a.showCommand(), a.logCommand(), a.diffCommand(),
-		a.mergeCommand(), a.applyCommand(), a.undoCommand(), a.discardCommand(), a.pruneCommand(),
-		a.approvalsCommand(), a.approveCommand(), a.denyCommand(), a.policyCommand(),
-		a.configCommand(), a.doctorCommand(), a.imageCommand(), a.manualCommand(),
+		chatCommand(a), runCommand(a), execCommand(a), pipelineCommand(a),
+		shellCommand(a), mcpCommand(a),
+		waitCommand(a), attachCommand(a), stopCommand(a),
+		lsCommand(a), showCommand(a), logCommand(a), diffCommand(a),
+		mergeCommand(a), applyCommand(a), undoCommand(a), discardCommand(a), pruneCommand(a),
+		approvalsCommand(a), approveCommand(a), denyCommand(a), policyCommand(a),
+		configCommand(a), doctorCommand(a), imageCommand(a), manualCommand(a),
 	)
 	a.addChat(root)
 	a.addCompletions(root)

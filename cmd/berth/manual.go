@@ -53,7 +53,7 @@ The whole manual is in \fI/usr/share/doc/berth\fR, or in the folder \fIdocs\fR o
 
 // manualCommand writes one page for all commands. Cobra's own generator writes
 // one for each, and would bring a Markdown parser into every start.
-func (a *app) manualCommand() *cobra.Command {
+func manualCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use: "manual", Short: "Print the man page", Example: "  berth manual | man -l -", Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {

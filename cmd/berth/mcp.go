@@ -18,7 +18,7 @@ import (
 // notForMCP are the flags of a start that need a model, or standard output.
 var notForMCP = []string{"model", "provider", "max-turns", "verify", "attempts", "bg", "events", "fork"}
 
-func (a *app) mcpCommand() *cobra.Command {
+func mcpCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "mcp",
 		Short: "Serve Berth's sandboxes to another agent",

@@ -10,7 +10,7 @@ import (
 	"github.com/berth/berth/internal/ui/terminal"
 )
 
-func (a *app) pipelineCommand() *cobra.Command {
+func pipelineCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "pipeline FILE",
 		Short: "Run a pipeline of tasks and commands",

@@ -18,7 +18,7 @@ import (
 	"github.com/berth/berth/session"
 )
 
-func (a *app) policyCommand() *cobra.Command {
+func policyCommand(a *app) *cobra.Command {
 	check := &cobra.Command{
 		Use:   "check [flags] -- COMMAND...",
 		Short: "Say whether a command would run, ask or be denied, and why",

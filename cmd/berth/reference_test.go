@@ -22,7 +22,7 @@ func TestReferenceIsCurrent(t *testing.T) {
 	text, err := os.ReadFile(page)
 	expect.NoError(t, err)
 	prose, _, _ := strings.Cut(string(text), marker)
-	want := prose + marker + reference((&app{}).rootCommand())
+	want := prose + marker + reference(rootCommand(&app{}))
 	if *update {
 		expect.NoError(t, os.WriteFile(page, []byte(want), 0o644))
 	} else if string(text) != want {

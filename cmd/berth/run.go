@@ -25,7 +25,7 @@ var exitCodes = map[agent.StopReason]int{
 	agent.ProviderError: exitFailed, agent.SandboxError: exitFailed,
 }
 
-func (a *app) runCommand() *cobra.Command {
+func runCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "run TASK",
 		Short: "Have the model work on a task to its end",

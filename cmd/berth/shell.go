@@ -9,7 +9,7 @@ import (
 	"github.com/berth/berth/internal/hint"
 )
 
-func (a *app) shellCommand() *cobra.Command {
+func shellCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "shell [ID]",
 		Short: "Open a shell in a session's sandbox",

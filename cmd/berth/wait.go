@@ -12,7 +12,7 @@ import (
 	"github.com/berth/berth/session"
 )
 
-func (a *app) waitCommand() *cobra.Command {
+func waitCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use: "wait ID", Short: "Wait for a session, and end as its run would have", Args: oneID,
 		RunE: a.withClient("waiting", func(ctx context.Context, client *session.Client, args []string) error {
@@ -27,7 +27,7 @@ func (a *app) waitCommand() *cobra.Command {
 	}
 }
 
-func (a *app) attachCommand() *cobra.Command {
+func attachCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use: "attach ID", Short: "Follow a session, and answer its requests", Args: oneID,
 		Long: `Follow a session until it ends, and then end as "berth wait" does. On a terminal,
@@ -50,7 +50,7 @@ Ctrl-C leaves the session running.`,
 	}
 }
 
-func (a *app) stopCommand() *cobra.Command {
+func stopCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use: "stop ID", Short: "Stop a running session and its children, and keep the work so far", Args: oneID,
 		RunE: a.withClient("stopping", func(ctx context.Context, client *session.Client, args []string) error {
