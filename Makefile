@@ -60,8 +60,8 @@ test-newest-git:
 	$(NEWEST_GIT)/git version
 	export PATH="$(NEWEST_GIT):$$PATH" TEST_NEWEST_GIT=1 TEST_HISTORIES=4; \
 	$(TEST) ./internal/git ./worktree/... && \
-	$(TEST) -timeout 20m -run '$(call TESTS_IN,$(REPO_TESTS) transfer*_test.go)' \
-		-skip '/^(docker|busybox)$$|$(call TESTS_IN,$(REPO_TESTS))/^ssh$$' ./internal/dev/e2e
+	$(TEST) -timeout 20m -short -run '$(call TESTS_IN,$(REPO_TESTS))' ./internal/dev/e2e && \
+	$(TEST) -run '$(call TESTS_IN,transfer*_test.go)' -skip '/^(docker|busybox)$$' ./internal/dev/e2e
 
 # As root. For other faults: make soak TEST_SEED=2
 soak:
