@@ -27,6 +27,8 @@ type Census struct {
 	// checkouts are the branches that are checked out, and checkoutsLeft says how often that list may still be used.
 	checkouts     []string
 	checkoutsLeft int
+	// recovered says that the checkouts have been searched for killed merges.
+	recovered bool
 }
 
 // TakeCensus looks at the repository's refs, and at once finds out which of some commits are on the user's branches.

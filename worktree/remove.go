@@ -13,8 +13,11 @@ import (
 // is checked out, or has commits that the session does not, stays. The census may be nil.
 // It first puts right a killed merge, which without the session nobody might run again.
 func (w *Worktree) Remove(ctx context.Context, census *Census) (err error) {
-	if !w.options.Hidden {
+	if !w.options.Hidden && (census == nil || !census.recovered) {
 		land.Recover(ctx, w.repo, w.notices.Say)
+		if census != nil {
+			census.recovered = true
+		}
 	}
 	if w.mirror != nil {
 		w.mirror.Stop()
