@@ -4,6 +4,8 @@ LINT ?= bin/golangci-lint-$(LINT_VERSION)
 # Every target compiles in the same way, so that they all share the build cache. Only -race needs cgo.
 export CGO_ENABLED := $(if $(findstring -race,$(TESTFLAGS)),1,0)
 export GOFLAGS := $(shell $(GO) env GOFLAGS) -trimpath
+# The linter's cache holds absolute paths, so one that checkouts shared would give each the other's findings.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 # RAPID_SEED=0 gives the property tests a random seed.
 export RAPID_SEED ?= 1
 RUN := $(GO) run
