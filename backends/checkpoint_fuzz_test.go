@@ -78,7 +78,7 @@ func playTurn(t *testing.T, top string, script []byte) error {
 	defer repo.Close()
 	base, err := worktree.FindBase(ctx, repo, worktree.Origin{}, func(string) {})
 	expect.NoError(t, err)
-	files, err := worktree.Open(ctx, repo, worktree.Options{
+	files, err := worktree.Open(repo, worktree.Options{
 		ID: "fuzz", Dir: filepath.Join(top, worktreeDir), StateDir: top + "/state", Base: base,
 		Save: func(worktree.Checkpoint) error { return nil }, Notify: func(string) {},
 	})

@@ -28,9 +28,11 @@ func (c *Client) List(ctx context.Context, all bool, limit int) ([]Info, error) 
 	if err != nil {
 		return nil, publicError(err)
 	}
+	opener, done := c.opener.ForMany()
+	defer done()
 	infos := make([]Info, len(records))
 	for i, record := range records {
-		infos[i] = c.describeTree(c.opener.WithoutStalePass(ctx, c.book.Current(record)))
+		infos[i] = c.describeTree(opener.WithoutStalePass(ctx, c.book.Current(record)))
 	}
 	return infos, nil
 }

@@ -64,7 +64,7 @@ func headAndBranch(ctx context.Context, repo *git.Repo) (head, branch string) {
 
 func baseFrom(ctx context.Context, repo *git.Repo, head string, origin Origin, notify func(string)) (Base, error) {
 	if origin.Ref != "" {
-		if commit := repo.Resolve(ctx, origin.Ref); commit != "" {
+		if commit := repo.Resolve(origin.Ref); commit != "" {
 			return Base{Commit: commit}, nil
 		}
 		return Base{}, hint.Errorf("%w: %q", ErrUnknownRef, origin.Ref).Hint("give a branch, a tag or a commit of this repository")
@@ -157,7 +157,7 @@ func remoteTip(ctx context.Context, repo *git.Repo, head string, notify func(str
 		cause, _, _ := strings.Cut(err.Error(), "\n")
 		notify(fmt.Sprintf("could not fetch %s (%s); going on from its last known tip", name, cause))
 	}
-	tip := repo.Resolve(ctx, ours)
+	tip := repo.Resolve(ours)
 	if tip == "" {
 		return head
 	}

@@ -34,7 +34,7 @@ func (b *branch) moveBranch(ctx context.Context, before string) error {
 
 // tryBranch moves the branch, or returns what the user has done that stands in the way.
 func (b *branch) tryBranch(ctx context.Context, before string) (obstacle string, err error) {
-	tip := b.repo.Resolve(ctx, b.line.BranchRef())
+	tip := b.repo.Resolve(b.line.BranchRef())
 	if tip == b.line.Head.Commit || tip == "" && b.line.Head == b.line.Start {
 		return "", nil
 	}
@@ -56,7 +56,7 @@ func (b *branch) tryBranch(ctx context.Context, before string) (obstacle string,
 
 // followBranch has the session and its branch agree, whichever has moved.
 func (b *branch) followBranch(ctx context.Context) error {
-	switch tip := b.repo.Resolve(ctx, b.line.BranchRef()); {
+	switch tip := b.repo.Resolve(b.line.BranchRef()); {
 	case tip == "" || tip == b.line.Head.Commit:
 	case b.line.IsAhead(ctx, tip) || b.rewritten(ctx, tip):
 		return b.adopt(ctx, tip, Edit)
@@ -105,7 +105,7 @@ func (b *branch) adopt(ctx context.Context, commit string, reason Reason) error 
 
 // changesInWorktree follows the user's commits in the worktree, and returns the files that the user has changed there.
 func (b *branch) changesInWorktree(ctx context.Context) (git.Files, error) {
-	if tip := b.mirror.Head(ctx); b.line.IsAhead(ctx, tip) {
+	if tip := b.mirror.Head(); b.line.IsAhead(ctx, tip) {
 		if err := b.line.Follow(ctx, tip); err != nil {
 			return nil, err
 		}

@@ -16,7 +16,6 @@ const checkoutsFreshFor = 100
 // A Census answers the questions about a repository that removing a session
 // raises. Each answer costs time in proportion to all its sessions, so many sessions share one census.
 type Census struct {
-	repo *git.Repo
 	// refs has the refs of each session, by its id.
 	refs map[string][]string
 	// tips are those of the user's branches.
@@ -37,12 +36,12 @@ func TakeCensus(ctx context.Context, repo *git.Repo, commits ...string) (*Census
 	if err != nil {
 		return nil, err
 	}
-	return c, c.locate(ctx, commits)
+	return c, c.locate(ctx, repo, commits)
 }
 
 // censusOf looks only at the refs that begin with one of the prefixes.
 func censusOf(ctx context.Context, repo *git.Repo, prefixes ...string) (*Census, error) {
-	c := &Census{repo: repo, refs: map[string][]string{}, onBranches: map[string]bool{}}
+	c := &Census{refs: map[string][]string{}, onBranches: map[string]bool{}}
 	lines, err := repo.Git.Output(ctx, append([]string{"for-each-ref", "--format=%(objectname) %(refname)"}, prefixes...)...)
 	if err != nil {
 		return nil, err
@@ -60,8 +59,8 @@ func censusOf(ctx context.Context, repo *git.Repo, prefixes ...string) (*Census,
 }
 
 // locate fills in onBranches for commits.
-func (c *Census) locate(ctx context.Context, commits []string) error {
-	commits = slices.DeleteFunc(slices.Clone(commits), func(id string) bool { return id == "" || !c.repo.Objects.Has(id) })
+func (c *Census) locate(ctx context.Context, repo *git.Repo, commits []string) error {
+	commits = slices.DeleteFunc(slices.Clone(commits), func(id string) bool { return id == "" || !repo.Objects.Has(id) })
 	if len(commits) == 0 {
 		return nil
 	}
@@ -69,7 +68,7 @@ func (c *Census) locate(ctx context.Context, commits []string) error {
 	for _, tip := range c.tips {
 		revisions += "^" + tip + "\n"
 	}
-	elsewhere, err := c.repo.Git.WithInput(revisions).Output(ctx, "rev-list", "--stdin")
+	elsewhere, err := repo.Git.WithInput(revisions).Output(ctx, "rev-list", "--stdin")
 	if err != nil {
 		return err
 	}
@@ -83,17 +82,17 @@ func (c *Census) locate(ctx context.Context, commits []string) error {
 }
 
 // isOnBranch reports whether one of the user's branches has a commit.
-func (c *Census) isOnBranch(ctx context.Context, commit string) bool {
+func (c *Census) isOnBranch(ctx context.Context, repo *git.Repo, commit string) bool {
 	if _, known := c.onBranches[commit]; !known {
-		_ = c.locate(ctx, []string{commit}) // then the commit counts as not merged
+		_ = c.locate(ctx, repo, []string{commit}) // then the commit counts as not merged
 	}
 	return c.onBranches[commit]
 }
 
 // mayBeCheckedOut reports whether a worktree is on a branch, or that cannot be told.
-func (c *Census) mayBeCheckedOut(ctx context.Context, ref string) bool {
+func (c *Census) mayBeCheckedOut(ctx context.Context, repo *git.Repo, ref string) bool {
 	if c.checkoutsLeft == 0 {
-		checkouts, err := c.repo.CheckedOutBranches(ctx)
+		checkouts, err := repo.CheckedOutBranches(ctx)
 		if err != nil {
 			return true
 		}

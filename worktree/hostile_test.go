@@ -61,7 +61,7 @@ func newFixture(t *testing.T) *fixture {
 	t.Cleanup(repo.Close)
 	base, err := worktree.FindBase(t.Context(), repo, worktree.Origin{}, nil)
 	f.must(err)
-	f.files, err = worktree.Open(t.Context(), repo, worktree.Options{
+	f.files, err = worktree.Open(repo, worktree.Options{
 		ID: "test", Dir: f.root + "/outside/worktree", StateDir: t.TempDir(), Base: base,
 		Save:   func(worktree.Checkpoint) error { return nil },
 		Notify: func(text string) { f.notices = append(f.notices, text) },

@@ -34,7 +34,7 @@ func (p *Pipeline) Keep(ctx context.Context, commit string) error {
 // session is removed. Join may run at the same time as Keep, but not as another Join.
 func (p *Pipeline) Join(ctx context.Context, ours, theirs string) (string, error) {
 	name := ours + "+" + theirs
-	switch earlier := p.repo.Resolve(ctx, p.line.Ref(refKept+name)); {
+	switch earlier := p.repo.Resolve(p.line.Ref(refKept + name)); {
 	case earlier != "":
 		return earlier, nil
 	case p.repo.Descends(ctx, ours, theirs):

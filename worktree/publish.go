@@ -10,8 +10,8 @@ import (
 )
 
 // Branch returns the session's branch, or nothing if there is none.
-func (w *Worktree) Branch(ctx context.Context) string {
-	if w.repo.Resolve(ctx, w.line.BranchRef()) == "" {
+func (w *Worktree) Branch() string {
+	if w.repo.Resolve(w.line.BranchRef()) == "" {
 		return ""
 	}
 	return w.line.Branch()
@@ -108,7 +108,7 @@ func (w *Worktree) Preview(ctx context.Context) (altered bool, err error) {
 		return false, nil
 	}
 	changes := git.Files{}
-	if tip := w.repo.Resolve(ctx, w.line.BranchRef()); tip != "" && tip != w.line.Head.Commit && (w.line.IsAhead(ctx, tip) || w.branch.rewritten(ctx, tip)) {
+	if tip := w.repo.Resolve(w.line.BranchRef()); tip != "" && tip != w.line.Head.Commit && (w.line.IsAhead(ctx, tip) || w.branch.rewritten(ctx, tip)) {
 		before := w.line.Head
 		if err := w.line.Follow(ctx, tip); err != nil {
 			return false, err

@@ -37,9 +37,9 @@ func (w *Worktree) Remove(ctx context.Context, census *Census) (err error) {
 	for _, ref := range slices.Compact(refs) {
 		fmt.Fprintf(&orders, "delete %s\n", ref)
 	}
-	switch tip := w.repo.Resolve(ctx, w.line.BranchRef()); {
+	switch tip := w.repo.Resolve(w.line.BranchRef()); {
 	case tip == "":
-	case census.mayBeCheckedOut(ctx, w.line.BranchRef()), !w.repo.Descends(ctx, w.line.Head.Commit, tip):
+	case census.mayBeCheckedOut(ctx, w.repo, w.line.BranchRef()), !w.repo.Descends(ctx, w.line.Head.Commit, tip):
 		w.notices.Say(fmt.Sprintf("the branch %s stays, since you have checked it out or changed it", w.line.Branch()))
 	default:
 		fmt.Fprintf(&orders, "delete %s %s\n", w.line.BranchRef(), tip)
@@ -58,13 +58,13 @@ func (w *Worktree) Merged(ctx context.Context, census *Census, last land.Landing
 		return true
 	}
 	if last.Head != w.line.Head.Commit {
-		return census.isOnBranch(ctx, w.line.Head.Commit) || w.squashed(ctx, census)
+		return census.isOnBranch(ctx, w.repo, w.line.Head.Commit) || w.squashed(ctx, census)
 	}
-	if census.isOnBranch(ctx, last.Into) {
+	if census.isOnBranch(ctx, w.repo, last.Into) {
 		return true
 	}
 	// A detached HEAD counts only after a merge: otherwise the user may just be having a look.
-	if w.repo.Descends(ctx, "HEAD", last.Into) && !census.mayBeCheckedOut(ctx, w.line.BranchRef()) {
+	if w.repo.Descends(ctx, "HEAD", last.Into) && !census.mayBeCheckedOut(ctx, w.repo, w.line.BranchRef()) {
 		return true
 	}
 	return w.squashed(ctx, census)

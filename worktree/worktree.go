@@ -7,7 +7,6 @@
 package worktree
 
 import (
-	"context"
 	"errors"
 	"path/filepath"
 
@@ -116,8 +115,8 @@ var ErrCheckpointsLost = errors.New("its checkpoints have been deleted")
 
 // Open returns a session's worktree, and changes nothing in the repository. From then on
 // repo reads and writes the session's object store, so no other session may use it. The caller closes the worktree.
-func Open(ctx context.Context, repo *git.Repo, options Options) (*Worktree, error) {
-	k, err := newKit(ctx, repo, options)
+func Open(repo *git.Repo, options Options) (*Worktree, error) {
+	k, err := newKit(repo, options)
 	if err != nil {
 		return nil, err
 	}
@@ -138,7 +137,7 @@ func Open(ctx context.Context, repo *git.Repo, options Options) (*Worktree, erro
 	return &Worktree{kit: k, timeline: t, branch: &branch{kit: k, timeline: t}, reports: r}, nil
 }
 
-func newKit(ctx context.Context, repo *git.Repo, options Options) (k *kit, err error) {
+func newKit(repo *git.Repo, options Options) (k *kit, err error) {
 	if err := repo.UseStore(filepath.Join(options.StateDir, CheckpointsFolder)); err != nil {
 		return nil, err
 	}
@@ -148,7 +147,7 @@ func newKit(ctx context.Context, repo *git.Repo, options Options) (k *kit, err e
 		return nil, err
 	}
 	k.line = &lineage.Line{Repo: repo, ID: options.ID, Start: start, Snapshot: options.Base.Snapshot, StartBranch: options.Base.Branch}
-	if err := k.line.Load(ctx); err != nil {
+	if err := k.line.Load(); err != nil {
 		return nil, err
 	}
 	if k.extras, err = extras.Load(options.StateDir); err != nil {

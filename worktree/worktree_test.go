@@ -51,9 +51,9 @@ func (p *project) begin(id string, parent *session, fork worktree.Fork) *session
 	p.Cleanup(repo.Close)
 	s := &session{p: p, folder: p.TempDir()}
 	s.sandbox = inside.Sandbox{Workspace: change.Open(s.folder, change.Options{Hash: repo.Hash}), Shell: s.shell}
-	s.Worktree, err = worktree.Open(ctx, repo, worktree.Options{
+	s.Worktree, err = worktree.Open(repo, worktree.Options{
 		ID: id, Dir: filepath.Join(p.TempDir(), id), StateDir: p.TempDir(), Notify: func(string) {},
-		Base: cmp.Or(fork.Base, worktree.Base{Commit: repo.Resolve(ctx, "HEAD")}),
+		Base: cmp.Or(fork.Base, worktree.Base{Commit: repo.Resolve("HEAD")}),
 		Save: func(c worktree.Checkpoint) error {
 			s.checkpoints = append(s.checkpoints, c)
 			return nil

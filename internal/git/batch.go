@@ -84,8 +84,9 @@ func (r *reader) start() (*batch, error) {
 	return startBatch(r.git.Streaming(), "cat-file", "--batch", "--buffer")
 }
 
-func (r *reader) each(ids []string, visit func(i int, content io.Reader, size int64) error) (err error) {
-	if len(ids) == 0 {
+// each visits the objects that names stand for, in order.
+func (r *reader) each(names []string, visit func(i int, id string, content io.Reader, size int64) error) (err error) {
+	if len(names) == 0 {
 		return nil
 	}
 	r.mu.Lock()
@@ -97,11 +98,11 @@ func (r *reader) each(ids []string, visit func(i int, content io.Reader, size in
 		}
 	}
 	// All are asked for at once, so that git works while the answers are used.
-	go r.batch.ask(ids, r.once)
-	for i := 0; i < len(ids) && err == nil; i++ {
-		err = r.next(ids[i], func(content io.Reader, size int64) error { return visit(i, content, size) })
+	go r.batch.ask(names, r.once)
+	for i := 0; i < len(names) && err == nil; i++ {
+		err = r.next(names[i], func(id string, content io.Reader, size int64) error { return visit(i, id, content, size) })
 	}
-	if err != nil && (len(ids) > 1 || !errors.Is(err, ErrMissing)) { // further answers are on their way
+	if err != nil && (len(names) > 1 || !errors.Is(err, ErrMissing)) { // further answers are on their way
 		if message := r.batch.stop(); message != "" {
 			err = fmt.Errorf("%w (%s)", err, message)
 		}
@@ -110,20 +111,20 @@ func (r *reader) each(ids []string, visit func(i int, content io.Reader, size in
 	return err
 }
 
-func (r *reader) next(id string, visit func(content io.Reader, size int64) error) error {
+func (r *reader) next(name string, visit func(id string, content io.Reader, size int64) error) error {
 	header, _ := r.batch.out.ReadString('\n')
 	fields := strings.Fields(header)
 	if len(fields) == 2 {
-		return fmt.Errorf("%w %s", ErrMissing, id)
+		return fmt.Errorf("%w %s", ErrMissing, name)
 	} else if len(fields) != 3 {
-		return fmt.Errorf("git cannot read the object %s", id)
+		return fmt.Errorf("git cannot read the object %s", name)
 	}
 	size, err := strconv.ParseInt(fields[2], 10, 64)
 	if err != nil {
 		return err
 	}
 	content := &io.LimitedReader{R: r.batch.out, N: size}
-	if err := visit(content, size); err != nil {
+	if err := visit(fields[0], content, size); err != nil {
 		return err
 	}
 	_, err = r.batch.out.Discard(int(content.N) + 1)

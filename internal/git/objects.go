@@ -38,8 +38,8 @@ type Objects struct {
 	trees map[string][]TreeEntry
 }
 
-func newObjects(g Runner, dir string, hash change.Hash) *Objects {
-	o := &Objects{hash: hash, git: g, reader: &reader{git: g}, shared: &looseStore{dir: dir}, trees: map[string][]TreeEntry{}}
+func newObjects(g Runner, reader *reader, dir string, hash change.Hash) *Objects {
+	o := &Objects{hash: hash, git: g, reader: reader, shared: &looseStore{dir: dir}, trees: map[string][]TreeEntry{}}
 	o.format = sha1Format{o}
 	if hash != change.SHA1 {
 		o.format = sha256Format{o}
@@ -58,7 +58,6 @@ func IsID(word string) bool {
 	return (len(word) == 40 || len(word) == 64) && strings.Trim(word, "0123456789abcdef") == ""
 }
 
-func (o *Objects) close() { o.reader.close() }
 
 // WriteBlob stores content of unknown size in bounded memory, and returns its id.
 func (o *Objects) WriteBlob(content io.Reader) (string, error) {
@@ -147,7 +146,7 @@ func (o *Objects) ReadEach(ids []string, visit func(i int, content io.Reader, si
 		}
 		return nil
 	}
-	err := o.readShared(shared, func(i int, content io.Reader, size int64) error {
+	err := o.readShared(shared, func(i int, _ string, content io.Reader, size int64) error {
 		if err := visitOwnBefore(places[i]); err != nil {
 			return err
 		}
@@ -161,7 +160,7 @@ func (o *Objects) ReadEach(ids []string, visit func(i int, content io.Reader, si
 }
 
 // readShared visits objects of the repository in order. Many get a git process of their own, so that other reads need not wait.
-func (o *Objects) readShared(ids []string, visit func(i int, content io.Reader, size int64) error) error {
+func (o *Objects) readShared(ids []string, visit func(i int, id string, content io.Reader, size int64) error) error {
 	if len(ids) <= few {
 		return o.reader.each(ids, visit)
 	}

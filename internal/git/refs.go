@@ -2,6 +2,8 @@ package git
 
 import (
 	"context"
+	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -9,13 +11,21 @@ import (
 	"time"
 )
 
-// Resolve returns the commit that a name stands for, or nothing.
-func (r *Repo) Resolve(ctx context.Context, name string) string {
-	id, err := r.Git.Query(ctx, "rev-parse", "--quiet", "--verify", "--end-of-options", name+"^{commit}")
-	if err != nil {
+// Resolve returns the commit that a name stands for, or nothing. It asks the git that reads the objects, and so starts no process.
+func (r *Repo) Resolve(name string) (commit string) {
+	if name == "" || strings.Contains(name, "\n") {
 		return ""
 	}
-	return id
+	for range 2 { // a git that was killed has given no answer, and is asked again
+		err := r.Objects.reader.each([]string{name + "^{commit}"}, func(_ int, id string, _ io.Reader, _ int64) error {
+			commit = id
+			return nil
+		})
+		if err == nil || errors.Is(err, ErrMissing) {
+			break
+		}
+	}
+	return commit
 }
 
 // Descends reports whether commit is from, or has it in its history.
@@ -28,7 +38,7 @@ func (r *Repo) Descends(ctx context.Context, commit, from string) bool {
 }
 
 // HasCommit reports whether the repository has the commit with this id.
-func (r *Repo) HasCommit(id string) bool { return id != "" && r.Objects.Has(id+"^{commit}") }
+func (r *Repo) HasCommit(id string) bool { return r.Resolve(id) != "" }
 
 // HasBranch reports whether a name is taken by a branch.
 func (r *Repo) HasBranch(name string) bool { return r.Objects.Has("refs/heads/" + name) }

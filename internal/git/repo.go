@@ -36,6 +36,8 @@ type Repo struct {
 	Objects *Objects
 	// Config returns git's settings by key, as they were when it was first called.
 	Config func() map[string]string
+
+	borrowed bool
 }
 
 // Find returns the repository that dir is in. The caller closes it.
@@ -62,9 +64,17 @@ func find(ctx context.Context, g Runner) (*Repo, error) {
 	if r.Top == "" {
 		r.Git = r.Git.WithEnv("GIT_DIR=" + r.GitDir)
 	}
-	r.Objects = newObjects(r.Git, filepath.Join(r.Common, "objects"), r.Hash)
+	r.Objects = newObjects(r.Git, &reader{git: r.Git}, filepath.Join(r.Common, "objects"), r.Hash)
 	r.Config = sync.OnceValue(r.readConfig)
 	return r, nil
+}
+
+// Borrow returns the repository for another user, who shares its git process and what is known of its settings.
+// Closing the borrowed repository leaves that process running.
+func (r *Repo) Borrow() *Repo {
+	borrowed := *r
+	borrowed.borrowed = true
+	return &borrowed
 }
 
 // Private returns the bare repository at dir, and makes it if need be. It
@@ -79,7 +89,11 @@ func Private(ctx context.Context, dir string) (*Repo, error) {
 }
 
 // Close ends the git processes that the repository keeps running.
-func (r *Repo) Close() { r.Objects.close() }
+func (r *Repo) Close() {
+	if !r.borrowed {
+		r.Objects.reader.close()
+	}
+}
 
 // Has reports whether a commit has a file at path.
 func (r *Repo) Has(commit, path string) bool {
@@ -176,9 +190,14 @@ func (r *Repo) FetchFiles(ctx context.Context, tree string) (Files, error) {
 func (r *Repo) Submodule(ctx context.Context, path, commit string) *Repo {
 	// A linked worktree often has not checked out what the main one has.
 	for _, dir := range []string{absolute(r.Git.Dir, path), filepath.Join(r.Common, "..", path), filepath.Join(r.Common, "modules", path)} {
-		if sub, err := Find(ctx, dir); err == nil && sub.Common != r.Common && sub.Resolve(ctx, commit) != "" {
+		sub, err := Find(ctx, dir)
+		if err != nil {
+			continue
+		}
+		if sub.Common != r.Common && sub.HasCommit(commit) {
 			return sub
 		}
+		sub.Close()
 	}
 	return nil
 }

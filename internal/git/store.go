@@ -16,8 +16,7 @@ func (r *Repo) UseStore(dir string) error {
 		return err
 	}
 	r.Git = r.Git.WithEnv("GIT_ALTERNATE_OBJECT_DIRECTORIES=" + quotePath(dir))
-	r.Objects.close()
-	r.Objects = newObjects(r.Git, r.Objects.Dir(), r.Hash)
+	r.Objects = newObjects(r.Git, r.Objects.reader, r.Objects.Dir(), r.Hash)
 	r.Objects.own = &looseStore{dir: dir}
 	return nil
 }

@@ -16,7 +16,7 @@ func (w *Work) Apply(ctx context.Context, into *git.Repo) (Result, error) {
 	}
 	defer c.release()
 	defer c.passOnNotices(w.Notify)
-	since, err := w.Line.Landed(ctx)
+	since, err := w.Line.Landed()
 	if err != nil {
 		return Result{}, err
 	}

@@ -54,7 +54,7 @@ func (c *checkout) open(ctx context.Context) (err error) {
 	if err := c.recover(ctx); err != nil {
 		return err
 	}
-	if c.head, err = r.Objects.Revision(r.Resolve(ctx, "HEAD")); err != nil {
+	if c.head, err = r.Objects.Revision(r.Resolve("HEAD")); err != nil {
 		return err
 	}
 	return c.copyIndex()

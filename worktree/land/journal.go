@@ -146,12 +146,12 @@ func (j *journal) moveHead(ctx context.Context, lock *checkoutLock, reason strin
 
 func (j *journal) headHasMoved(ctx context.Context) bool {
 	_, err := os.Stat(j.movingFile())
-	return err == nil && j.repo.Descends(ctx, j.repo.Resolve(ctx, "HEAD"), j.plan.To)
+	return err == nil && j.repo.Descends(ctx, j.repo.Resolve("HEAD"), j.plan.To)
 }
 
 // finish ends a merge whose commit and index are in place.
 func (j *journal) finish(ctx context.Context, lock *checkoutLock) error {
-	if j.plan.From != "" && j.repo.Resolve(ctx, "HEAD") == j.plan.To {
+	if j.plan.From != "" && j.repo.Resolve("HEAD") == j.plan.To {
 		// A convenience, as after `git merge`.
 		if git.WasKilled(lock.sharedWith(j.repo.Git).Run(ctx, "update-ref", "ORIG_HEAD", j.plan.From)) {
 			j.breakRefLocks(ctx)
@@ -188,7 +188,7 @@ func (j *journal) repairIndex(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	head, err := r.Objects.Revision(r.Resolve(ctx, "HEAD"))
+	head, err := r.Objects.Revision(r.Resolve("HEAD"))
 	if err != nil {
 		return err
 	}

@@ -27,10 +27,10 @@ func newFixture(t *testing.T) *fixture {
 	expect.NoError(t, err)
 	t.Cleanup(repo.Close)
 	line := &lineage.Line{Repo: repo, ID: "test"}
-	line.Start, err = repo.Objects.Revision(repo.Resolve(t.Context(), "main"))
+	line.Start, err = repo.Objects.Revision(repo.Resolve("main"))
 	expect.NoError(t, err)
-	expect.NoError(t, line.Load(t.Context()))
-	expect.NoError(t, line.Follow(t.Context(), repo.Resolve(t.Context(), "berth/test")))
+	expect.NoError(t, line.Load())
+	expect.NoError(t, line.Follow(t.Context(), repo.Resolve("berth/test")))
 	return &fixture{T: t, repo: repo, work: &land.Work{Line: line, Notify: func(text string) { t.Errorf("a notice: %s", text) }}}
 }
 

@@ -137,7 +137,7 @@ func (m *merge) findLanded(ctx context.Context) {
 	}
 	m.options.Earlier = earlier
 	m.landed = earlier.Head
-	applied, err := w.Line.Landed(ctx)
+	applied, err := w.Line.Landed()
 	if err == nil && applied.Commit != "" && applied.Commit != earlier.Head && w.Line.StillHeld(ctx, m.ours.Tree, applied) {
 		m.landed = applied.Commit
 	}
@@ -203,7 +203,7 @@ func (m *merge) firstThrownAway(ctx context.Context, uncommitted git.Files) (str
 	if err != nil {
 		return "", err
 	}
-	applied, err := m.work.Line.Landed(ctx)
+	applied, err := m.work.Line.Landed()
 	if err != nil {
 		return "", err
 	}

@@ -53,7 +53,7 @@ func (w *Work) signedTwin(ctx context.Context, earlier Landing) string {
 	}
 	// It is the commit that was made or, if that is a merge, its second parent.
 	for _, name := range []string{earlier.Into, earlier.Into + "^2"} {
-		if twin, err := w.Line.Repo.Objects.Revision(w.Line.Repo.Resolve(ctx, name)); err == nil && twin.Tree == tree {
+		if twin, err := w.Line.Repo.Objects.Revision(w.Line.Repo.Resolve(name)); err == nil && twin.Tree == tree {
 			return twin.Commit
 		}
 	}

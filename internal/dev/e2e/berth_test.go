@@ -138,13 +138,16 @@ func (t *transcript) String() string {
 	return t.text.String()
 }
 
-// until waits for something that another process brings about.
+// until waits for something that another process brings about. A look
+// that starts programs is followed by a longer pause, which leaves the CPU to other tests.
 func (w *world) until(what string, happened func() bool) {
 	w.Helper()
-	for deadline := time.Now().Add(patience); !happened(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
+	deadline := time.Now().Add(patience)
+	for looked := time.Now(); !happened(); looked = time.Now() {
+		if looked.After(deadline) {
 			w.Fatalf("gave up waiting for %s", what)
 		}
+		time.Sleep(min(5*time.Millisecond+3*time.Since(looked), time.Second))
 	}
 }
 

@@ -291,7 +291,7 @@ func TestPruneLooksAtAllSessionsOnce(t *testing.T) {
 	}
 	w.env = append(w.env, "GIT_TRACE="+w.root+"/trace")
 	expect.Equal(w, "sessions removed", strings.Count(w.berth("prune").want(0).stdout, "(merged)"), 4)
-	for _, command := range []string{"worktree list", "for-each-ref", "rev-list"} {
+	for _, command := range []string{"worktree list", "for-each-ref", "rev-list", "cat-file"} {
 		expect.Equal(w, "calls of git "+command, strings.Count(w.read("../trace"), "built-in: git "+command), 1)
 	}
 }

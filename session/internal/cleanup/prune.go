@@ -31,9 +31,9 @@ func (c *Cleaner) Prune(ctx context.Context, all bool) (removed []store.Session,
 	c.sweepNames()
 	sweepRepositories(records)
 
-	away := unreachable{}
-	censuses := newCensuses(records)
-	defer censuses.close()
+	opener, done := c.Opener.ForMany()
+	defer done()
+	away, censuses := unreachable{}, newCensuses(records)
 	for _, record := range records {
 		if ctx.Err() != nil {
 			break
@@ -44,7 +44,7 @@ func (c *Cleaner) Prune(ctx context.Context, all bool) (removed []store.Session,
 			}
 			continue
 		}
-		pruned, err := c.pruneOne(ctx, record, censuses)
+		pruned, err := c.pruneOne(ctx, opener, record, censuses)
 		if pruned.Removed {
 			if !pruned.Internal() {
 				removed = append(removed, pruned)
@@ -91,8 +91,8 @@ func (c *Cleaner) sweepNames() {
 }
 
 // pruneOne returns the session's record, which says whether it has been removed.
-func (c *Cleaner) pruneOne(ctx context.Context, record store.Session, censuses *censuses) (store.Session, error) {
-	s, err := c.Opener.TryTake(ctx, record)
+func (c *Cleaner) pruneOne(ctx context.Context, opener *work.Opener, record store.Session, censuses *censuses) (store.Session, error) {
+	s, err := opener.TryTake(ctx, record)
 	if err != nil {
 		return record, err
 	}
@@ -110,7 +110,7 @@ func (c *Cleaner) pruneOne(ctx context.Context, record store.Session, censuses *
 		return record, err
 	}
 	r := s.Record()
-	census, err := censuses.of(ctx, r)
+	census, err := censuses.of(ctx, r, s.Repo)
 	if err != nil {
 		return record, err
 	}
@@ -160,7 +160,6 @@ type censuses struct {
 	// commits has the commits that may have been merged, by repository.
 	commits map[string][]string
 	taken   map[string]*worktree.Census
-	open    []*git.Repo
 }
 
 func newCensuses(records []store.Session) *censuses {
@@ -174,15 +173,10 @@ func newCensuses(records []store.Session) *censuses {
 }
 
 // of returns the census of a session's repository, or nil for a session that began outside any repository.
-func (c *censuses) of(ctx context.Context, r store.Session) (*worktree.Census, error) {
+func (c *censuses) of(ctx context.Context, r store.Session, repo *git.Repo) (*worktree.Census, error) {
 	if census, taken := c.taken[r.Repo]; taken || r.Private {
 		return census, nil
 	}
-	repo, err := git.Find(ctx, r.Repo)
-	if err != nil {
-		return nil, err
-	}
-	c.open = append(c.open, repo)
 	census, err := worktree.TakeCensus(ctx, repo, c.commits[r.Repo]...)
 	if err == nil {
 		c.taken[r.Repo] = census
@@ -190,8 +184,3 @@ func (c *censuses) of(ctx context.Context, r store.Session) (*worktree.Census, e
 	return census, err
 }
 
-func (c *censuses) close() {
-	for _, repo := range c.open {
-		repo.Close()
-	}
-}

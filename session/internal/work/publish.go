@@ -28,7 +28,7 @@ func (s *Session) Publish(ctx context.Context, task, answer string) error {
 
 // Survey notes in the record where the session's work is, what it has changed, and what deserves a look. It saves nothing.
 func (s *Session) Survey(ctx context.Context) error {
-	head, branch, folder := s.Files.Head(), s.Files.Branch(ctx), s.Files.Path()
+	head, branch, folder := s.Files.Head(), s.Files.Branch(), s.Files.Path()
 	s.Ledger.Edit(func(r *store.Session) {
 		r.Head = head
 		r.Worktree = folder

@@ -23,6 +23,19 @@ type Opener struct {
 	Settings *config.Config
 	// Dir is the user's folder. New sessions begin there, and a repository that has moved is looked for there.
 	Dir string
+
+	// found has the repositories that sessions have been opened in, by git directory and checkout. It is nil unless the opener is from ForMany.
+	found map[[2]string]*git.Repo
+}
+
+// ForMany returns an opener for one goroutine's pass over many sessions, which then share their repository's git process.
+func (o *Opener) ForMany() (_ *Opener, done func()) {
+	many := &Opener{Book: o.Book, Settings: o.Settings, Dir: o.Dir, found: map[[2]string]*git.Repo{}}
+	return many, func() {
+		for _, repo := range many.found {
+			repo.Close()
+		}
+	}
 }
 
 // A Session is a session with its repository open. Its files serve one goroutine at a time.
@@ -97,10 +110,18 @@ func (o *Opener) findRepo(ctx context.Context, r store.Session) (*git.Repo, erro
 	if r.Private {
 		return git.Private(ctx, o.Book.Home.PrivateRepo(r))
 	}
+	key := [2]string{r.Repo, r.Checkout}
+	if repo := o.found[key]; repo != nil {
+		return repo.Borrow(), nil
+	}
 	// The checkout may have been a linked worktree that is no longer there.
 	for _, dir := range []string{r.Checkout, o.Dir, r.Repo} {
 		if repo, err := git.Find(ctx, dir); err == nil && repo.Common == r.Repo {
-			return repo, nil
+			if o.found == nil {
+				return repo, nil
+			}
+			o.found[key] = repo
+			return repo.Borrow(), nil
 		}
 	}
 	return nil, o.repoGone(r)
@@ -123,7 +144,7 @@ func (s *Session) openFiles(ctx context.Context) (err error) {
 		options.First = checkpoints[r.StartsAt].Commit
 		options.Last = checkpoints[len(checkpoints)-1].Commit
 	}
-	s.Files, err = worktree.Open(ctx, s.Repo, options)
+	s.Files, err = worktree.Open(s.Repo, options)
 	switch {
 	case errors.Is(err, worktree.ErrCheckpointsLost) && worktree.HasSession(s.Repo, r.ID):
 		return s.replaceCheckpoints(ctx)

@@ -23,7 +23,7 @@ func begin(t *testing.T) (line *lineage.Line, sh func(string) string) {
 	start, err := repo.Objects.Revision(base)
 	expect.NoError(t, err)
 	line = &lineage.Line{Repo: repo, ID: "test", Start: start, StartBranch: "refs/heads/main"}
-	expect.NoError(t, line.Load(t.Context()))
+	expect.NoError(t, line.Load())
 	return line, sh
 }
 
@@ -39,7 +39,7 @@ func TestTheBaseFollowsARebaseAndIsStored(t *testing.T) {
 	expect.NoError(t, line.Save(t.Context(), line.Head))
 
 	later := &lineage.Line{Repo: line.Repo, ID: "test", Start: line.Start}
-	expect.NoError(t, later.Load(t.Context()))
+	expect.NoError(t, later.Load())
 	expect.Equal(t, "the head", later.Head.Commit, rebased)
 	expect.Equal(t, "the base", later.Bases.Work.Commit, sh("git rev-parse main"))
 	earlier, err := later.Earlier(t.Context())

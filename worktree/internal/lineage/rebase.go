@@ -54,7 +54,7 @@ func (l *Line) startBranches(ctx context.Context) (tips []string) {
 		return nil
 	}
 	for _, name := range []string{branch, strings.TrimPrefix(branch, "refs/heads/") + "@{upstream}"} {
-		if tip := l.Repo.Resolve(ctx, name); tip != "" {
+		if tip := l.Repo.Resolve(name); tip != "" {
 			tips = append(tips, tip)
 		}
 	}

@@ -1,6 +1,7 @@
 package lineage
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -47,15 +48,12 @@ func IsPinned(repo *git.Repo, id string) bool {
 }
 
 // Load finds the session's position. A session without refs is at its start.
-func (l *Line) Load(ctx context.Context) (err error) {
-	l.Head = l.Start
-	if l.Repo.Objects.Has(l.Ref(refHead)) {
-		if l.Head, err = l.Repo.Objects.Revision(l.Repo.Resolve(ctx, l.Ref(refHead))); err != nil {
-			return err
-		}
+func (l *Line) Load() (err error) {
+	if l.Head, err = l.Repo.Objects.Revision(cmp.Or(l.Repo.Resolve(l.Ref(refHead)), l.Start.Commit)); err != nil {
+		return err
 	}
-	if l.Repo.Objects.Has(l.Ref(refWorkBase)) {
-		l.Bases, err = l.basesAt(l.Repo.Resolve(ctx, l.Ref(refWorkBase)), l.Repo.Resolve(ctx, l.Ref(refCommittedBase)))
+	if work := l.Repo.Resolve(l.Ref(refWorkBase)); work != "" {
+		l.Bases, err = l.basesAt(work, l.Repo.Resolve(l.Ref(refCommittedBase)))
 	} else {
 		l.Bases, err = l.firstBases()
 	}
@@ -107,8 +105,8 @@ func (l *Line) NoteLanded(ctx context.Context) {
 }
 
 // Landed returns the head as it was at the last merge or apply, or the zero revision.
-func (l *Line) Landed(ctx context.Context) (git.Revision, error) {
-	return l.Repo.Objects.Revision(l.Repo.Resolve(ctx, l.Ref(refLanded)))
+func (l *Line) Landed() (git.Revision, error) {
+	return l.Repo.Objects.Revision(l.Repo.Resolve(l.Ref(refLanded)))
 }
 
 // Earlier returns the positions that rebases have taken the session away from.

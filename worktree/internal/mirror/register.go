@@ -54,17 +54,17 @@ func (m *Mirror) registerAgain(ctx context.Context) error {
 func (m *Mirror) gitDir() string { return m.Repo.WorktreeRecord(m.Dir) }
 
 // Head returns the commit that the worktree is at, or nothing if it is not registered.
-func (m *Mirror) Head(ctx context.Context) string {
+func (m *Mirror) Head() string {
 	dir := m.gitDir()
 	if _, err := os.Lstat(filepath.Join(m.Dir, ".git")); err != nil || dir == "" {
 		return ""
 	}
-	return m.Repo.Resolve(ctx, "worktrees/"+filepath.Base(dir)+"/HEAD")
+	return m.Repo.Resolve("worktrees/" + filepath.Base(dir) + "/HEAD")
 }
 
 // SetHead moves the worktree's HEAD and index. Git runs away from its files.
 func (m *Mirror) SetHead(ctx context.Context, commit string) error {
-	switch m.Head(ctx) {
+	switch m.Head() {
 	case commit:
 		return nil
 	case "":

@@ -50,7 +50,7 @@ func (o *Outbound) HistoryFor(ctx context.Context, sandbox inside.Sandbox) (h Hi
 	h = History{head: o.Line.Head.Commit, base: o.Line.Start.Commit, whole: sandbox.PackDir != ""}
 	h.usersBase = o.UsersBase
 	if o.InPlace {
-		if head := o.Repo.Resolve(ctx, "HEAD"); head != "" {
+		if head := o.Repo.Resolve("HEAD"); head != "" {
 			h.head = head
 		}
 	}
