@@ -9,7 +9,7 @@ import (
 
 // A decoder undoes one kind of escape, which could hide a secret or its beginning.
 type decoder struct {
-	lead byte
+	lead string
 	// unescape returns what text begins with and its size there, or zero for no escape.
 	unescape func(text string) (meaning string, size int)
 	// then are the decoders for the result.
@@ -17,9 +17,9 @@ type decoder struct {
 }
 
 var decoders = []decoder{
-	{'\x1b', colour, nil},
-	{'\\', backslash, []decoder{{'\\', backslash, nil}}}, // JSON is often quoted in JSON
-	{'%', percent, nil},
+	{"\x1b", colour, nil},
+	{`\`, backslash, []decoder{{`\`, backslash, nil}}}, // JSON is often quoted in JSON
+	{"%", percent, nil},
 }
 
 func colour(text string) (string, int) {
@@ -84,21 +84,17 @@ type escape struct{ start, end, sourceEnd int }
 func (d decoder) read(text string) (v view, differs bool) {
 	var out strings.Builder
 	done := 0
-	for at := 0; ; {
-		next := strings.IndexByte(text[at:], d.lead)
-		if next < 0 {
-			break
+	for at := range occurrences(text, d.lead) {
+		if at < done { // it is a part of the last escape
+			continue
 		}
-		at += next
-		meaning, size := d.unescape(text[at:])
-		if size > 0 {
+		if meaning, size := d.unescape(text[at:]); size > 0 {
 			out.Grow(len(text) - done)
 			out.WriteString(text[done:at])
 			out.WriteString(meaning)
 			done = at + size
 			v.escapes = append(v.escapes, escape{out.Len() - len(meaning), out.Len(), done})
 		}
-		at += max(size, 1)
 	}
 	if done == 0 {
 		return v, false

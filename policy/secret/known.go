@@ -3,7 +3,6 @@ package secret
 import (
 	"encoding/base64"
 	"fmt"
-	"iter"
 	"slices"
 	"strings"
 	"sync"
@@ -24,7 +23,7 @@ type knownValues struct {
 	kinds, texts map[string]bool
 	short, long  []form
 	// filter has two bits set for each gram of the long forms.
-	filter *[1 << filterBits / 64]uint64
+	filter [1 << filterBits / 64]uint64
 	// grams returns, in order, a number for each gram of the long forms: its hash in the
 	// high half, and the form's index in the low half. Most texts never pass the filter to need it.
 	grams func() []uint64
@@ -54,17 +53,6 @@ func (k *knownValues) sortGrams() (grams []uint64) {
 	return slices.Compact(grams)
 }
 
-// formsWith yields the long forms that may hold the gram at the start of a text.
-func (k *knownValues) formsWith(text string) iter.Seq[form] {
-	return func(yield func(form) bool) {
-		grams, hash := k.grams(), hashGram(text)>>32
-		i, _ := slices.BinarySearch(grams, hash<<32)
-		for i < len(grams) && grams[i]>>32 == hash && yield(k.long[uint32(grams[i])]) {
-			i++
-		}
-	}
-}
-
 // form is one way to write a value.
 type form struct{ kind, text string }
 
@@ -75,21 +63,14 @@ func (k *knownValues) add(kind, value string) {
 		case len(text) < leastPiece:
 			k.short = append(k.short, form{kind, text})
 		default:
-			k.addLong(form{kind, text})
+			k.long = append(k.long, form{kind, text})
+			for i := 0; i+gram <= len(text); i++ {
+				a, b := filterPlaces(text[i:])
+				k.filter[a/64] |= 1 << (a % 64)
+				k.filter[b/64] |= 1 << (b % 64)
+			}
 		}
 		k.texts[text] = true
-	}
-}
-
-func (k *knownValues) addLong(f form) {
-	if k.filter == nil {
-		k.filter = new([1 << filterBits / 64]uint64)
-	}
-	k.long = append(k.long, f)
-	for i := 0; i+gram <= len(f.text); i++ {
-		a, b := filterPlaces(f.text[i:])
-		k.filter[a/64] |= 1 << (a % 64)
-		k.filter[b/64] |= 1 << (b % 64)
 	}
 }
 
@@ -127,13 +108,15 @@ func (k *knownValues) find(text string) (found []Match) {
 			found = append(found, Match{at, at + len(f.text), f.kind, true})
 		}
 	}
-	for at := 0; k.filter != nil && at+gram <= len(text); at += gram {
+	for at := 0; len(k.long) > 0 && at+gram <= len(text); at += gram {
 		if a, b := filterPlaces(text[at:]); k.filter[a/64]>>(a%64)&(k.filter[b/64]>>(b%64))&1 == 0 {
 			continue
 		}
 		reached := at
-		for f := range k.formsWith(text[at:]) {
-			if match, ok := f.around(text, at); ok {
+		// The long forms that may hold this gram are those with its hash.
+		grams, hash := k.grams(), hashGram(text[at:])>>32
+		for i, _ := slices.BinarySearch(grams, hash<<32); i < len(grams) && grams[i]>>32 == hash; i++ {
+			if match, ok := k.long[uint32(grams[i])].around(text, at); ok {
 				found, reached = append(found, match), max(reached, match.End-gram)
 			}
 		}

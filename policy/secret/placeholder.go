@@ -5,9 +5,10 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"iter"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // A placeholder is [redacted:KIND:TAG]. It needs no escaping in JSON.
@@ -39,28 +40,21 @@ func kindOf(name string) string {
 	return string(kind)
 }
 
-// placeholders yields all that has the shape of one.
-func placeholders(text string) iter.Seq[Match] {
-	return func(yield func(Match) bool) {
-		for start := range occurrences(text, Opening) {
-			kind := start + len(Opening)
-			colon := dotted.skip(text, kind)
-			end := colon + 1 + tagLength
-			whole := colon > kind && end < len(text) && text[colon] == ':' && text[end] == ']' && hex.skip(text, colon+1) == end
-			if whole && !yield(Match{Start: start, End: end + 1, Kind: text[kind:colon]}) {
-				return
-			}
-		}
+// placeholderShape matches all that looks like a placeholder. Its group is the kind.
+var placeholderShape = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(fmt.Sprintf(`%s([\w.-]+):[0-9a-f]{%d}\]`, regexp.QuoteMeta(Opening), tagLength))
+})
+
+// placeholders returns all that has the shape of one.
+func placeholders(text string) (found []Match) {
+	for _, at := range placeholderShape().FindAllStringSubmatchIndex(text, -1) {
+		found = append(found, Match{Start: at[0], End: at[1], Kind: text[at[2]:at[3]]})
 	}
+	return found
 }
 
 // Placeholder returns the first one in text, or nothing.
-func Placeholder(text string) string {
-	for p := range placeholders(text) {
-		return text[p.Start:p.End]
-	}
-	return ""
-}
+func Placeholder(text string) string { return placeholderShape().FindString(text) }
 
 // MayHoldPlaceholder also counts one that was copied wrongly.
 func MayHoldPlaceholder(text string) bool { return countOpenings(text) > 0 }
@@ -79,7 +73,7 @@ func (t Text) Restore(edit string) (string, error) {
 	meanings := t.meanings()
 	var out strings.Builder
 	done := 0
-	for p := range placeholders(edit) {
+	for _, p := range placeholders(edit) {
 		placeholder := edit[p.Start:p.End]
 		meaning, held := meanings[placeholder]
 		if !held {
@@ -100,7 +94,7 @@ func (t Text) Restore(edit string) (string, error) {
 // meanings maps the placeholders of the masked text to what is really there, or to nothing if that is ambiguous.
 func (t Text) meanings() map[string]string {
 	meanings := map[string]string{}
-	for p := range placeholders(t.text) {
+	for _, p := range placeholders(t.text) {
 		meanings[t.text[p.Start:p.End]] = t.text[p.Start:p.End]
 	}
 	for _, match := range t.Matches {

@@ -67,7 +67,7 @@ type Text struct {
 // Scan finds the secrets in text.
 func (m *Masker) Scan(text string) Text {
 	t, from := Text{text: text, masker: m}, 0
-	for p := range placeholders(text) {
+	for _, p := range placeholders(text) {
 		if m.known.Load().kinds[p.Kind] {
 			t.scan(from, p.Start)
 			from = p.End
