@@ -12,9 +12,9 @@ import (
 // These tests judge commands. None is ever run.
 
 var (
-	unconfined   = Place{OpenNetwork: true, Workspace: "/home/me/.berth/s/w", Dir: "/home/me/.berth/s/w", Home: "/home/me", Private: []string{"/home/me/.berth"}}
-	confined     = Place{Confined: true, Workspace: "/workspace", Dir: "/workspace", Home: "/berth/home"}
-	confinedOpen = Place{Confined: true, OpenNetwork: true, Workspace: "/workspace", Dir: "/workspace", Home: "/berth/home"}
+	unconfined   = Place{OpenNetwork: true, Paths: Paths{Workspace: "/home/me/.berth/s/w", Dir: "/home/me/.berth/s/w", Home: "/home/me", Private: []string{"/home/me/.berth"}}}
+	confined     = Place{Confined: true, Paths: Paths{Workspace: "/workspace", Dir: "/workspace", Home: "/berth/home"}}
+	confinedOpen = Place{Confined: true, OpenNetwork: true, Paths: Paths{Workspace: "/workspace", Dir: "/workspace", Home: "/berth/home"}}
 )
 
 func shell(line string) Request { return Shell(line, "") }

@@ -2,6 +2,8 @@
 // repository, may run: at once, after asking, or never. It does no I/O of its own.
 package policy
 
+import "github.com/berth/berth/policy/internal/effect"
+
 // An Effect is the kind of thing that a tool does. It tells the policy which fields of a request to judge.
 type Effect string
 
@@ -93,7 +95,7 @@ type Rules struct {
 	Confirm map[Effect]string
 }
 
-// Place is where a request would run. Its paths are absolute, as commands see them.
+// Place is where a request would run.
 type Place struct {
 	// Confined says that commands can reach none of the host's files except the workspace.
 	Confined bool
@@ -101,15 +103,8 @@ type Place struct {
 	// services on their host's loopback.
 	OpenNetwork, SharedLoopback bool
 
-	// Dir is the shell's directory, and Temp the session's own $TMPDIR, if it has one.
-	Workspace, Home, Dir, Temp string
-	// Skills is the folder with the sandbox's copies of skills. Like Temp, it may be changed freely.
-	Skills string
-	// Private lists files and folders that hold credentials, beyond the well-known ones.
-	Private []string
-	// OtherHomes are more folders to treat as a home. Guarded are folders in the workspace that only git may
-	// change.
-	OtherHomes, Guarded []string
-	// Resolve, if set, follows the symbolic links in the part of a path that exists.
-	Resolve func(path string) string
+	Paths
 }
+
+// Paths are the folders of a [Place]. They are absolute, as commands see them.
+type Paths = effect.Place

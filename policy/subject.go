@@ -26,10 +26,7 @@ func analyse(request Request, place Place) subject {
 	if request.External != nil {
 		return analyseExternal(request)
 	}
-	at := effect.Place{
-		Workspace: place.Workspace, Home: place.Home, Dir: place.Dir, Temp: place.Temp, Skills: place.Skills,
-		Private: place.Private, OtherHomes: place.OtherHomes, Guarded: place.Guarded, Resolve: place.Resolve,
-	}
+	at := place.Paths
 	target := place.locate(request.Path)
 	shownPath := " " + strings.TrimPrefix(target, place.Workspace+"/")
 	command := effect.Command{Text: request.Tool, Fixed: true}
@@ -97,26 +94,31 @@ func (s subject) with(wanted func(effect.Kind) bool) (commands []effect.Command)
 
 // forbiddenBy returns the first rule that matches the line or a command, in any spelling and letter case.
 func (s subject) forbiddenBy(rules []string) (rule string, found bool) {
-	if len(rules) == 0 {
-		return "", false
+	for _, rule := range rules {
+		glob := strings.ToLower(strings.TrimSpace(rule))
+		if slices.ContainsFunc(s.textsFor(glob), func(text string) bool { return matchGlob(glob, strings.ToLower(text)) }) {
+			return rule, true
+		}
 	}
-	if s.external != nil {
-		return s.externalForbiddenBy(rules)
+	return "", false
+}
+
+// textsFor returns what a rule that forbids is matched against. For a server's tool those are its names. Only a
+// rule that begins with "mcp" is also matched against the arguments, because a shell's words there are only text.
+func (s subject) textsFor(glob string) []string {
+	switch {
+	case s.external != nil && strings.HasPrefix(glob, "mcp"):
+		return []string{s.commands[0].Text, s.external.Alias, s.line, s.external.Alias + " " + s.external.Arguments}
+	case s.external != nil:
+		return []string{s.commands[0].Text, s.external.Alias}
+	case !s.concerns(glob):
+		return nil
 	}
 	texts := []string{s.line}
 	for _, c := range s.commands {
 		texts = append(append(texts, c.Text), c.Spellings...)
 	}
-	for i, text := range texts {
-		texts[i] = strings.ToLower(text)
-	}
-	for _, rule := range rules {
-		glob := strings.ToLower(strings.TrimSpace(rule))
-		if s.concerns(glob) && slices.ContainsFunc(texts, func(text string) bool { return matchGlob(glob, text) }) {
-			return rule, true
-		}
-	}
-	return "", false
+	return texts
 }
 
 // allowedBy reports whether one of the rules of command_allowlist excuses the command.

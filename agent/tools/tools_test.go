@@ -215,7 +215,7 @@ func TestThePolicyCanJudgeEveryTool(t *testing.T) {
 	t.Parallel()
 	for _, name := range tools.Names() {
 		request := policy.Request{Tool: name, Effect: tools.EffectOf(name)}
-		expect.Equal(t, name, policy.Rules{}.Decide(request, policy.Place{Confined: true, Workspace: "/w", Dir: "/w"}).Verdict, policy.Allow)
+		expect.Equal(t, name, policy.Rules{}.Decide(request, policy.Place{Confined: true, Paths: policy.Paths{Workspace: "/w", Dir: "/w"}}).Verdict, policy.Allow)
 	}
 }
 
@@ -225,7 +225,7 @@ func TestARuleHoldsForToolsThatDoTheSame(t *testing.T) {
 	for name, rule := range map[string]string{"search_files": "read_file a", "patch": "write_file a", "write_file": "patch a"} {
 		action, err := set.Prepare(model.Call{Name: name, Arguments: `{"path": "a", "pattern": "b", "content": "b", "old_string": "b", "new_string": "c"}`})
 		expect.NoError(t, err)
-		decision := policy.Rules{Deny: []string{rule}}.Decide(action.Request, policy.Place{Confined: true, Workspace: "/w"})
+		decision := policy.Rules{Deny: []string{rule}}.Decide(action.Request, policy.Place{Confined: true, Paths: policy.Paths{Workspace: "/w"}})
 		expect.Equal(t, name, decision.By, "approvals.deny")
 	}
 }

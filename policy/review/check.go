@@ -25,7 +25,7 @@ const maxCheckDepth = 4
 // Files that a line names by a pattern are returned as that pattern, and are not followed.
 // A file that a line only reads, as grep does, is not among them. Read returns a file's text, or nothing.
 func CheckFiles(lines []string, dir string, read func(path string) string) []string {
-	finder := checkFinder{read: read, found: map[string]bool{}}
+	finder := checkFinder{read: read, found: map[string]bool{}, followed: map[string]bool{}}
 	for _, line := range lines {
 		finder.script(line, dir, 0)
 	}
@@ -36,7 +36,7 @@ type checkFinder struct {
 	read  func(path string) string
 	found map[string]bool
 	// followed has the Makefiles and the scripts of package.json that have been read.
-	followed []string
+	followed map[string]bool
 }
 
 // script adds the files that a shell text runs.
@@ -114,11 +114,9 @@ func (f *checkFinder) file(name, dir string, depth int) {
 
 // follow reports whether something is met for the first time.
 func (f *checkFinder) follow(what string) bool {
-	if slices.Contains(f.followed, what) {
-		return false
-	}
-	f.followed = append(f.followed, what)
-	return true
+	first := !f.followed[what]
+	f.followed[what] = true
+	return first
 }
 
 // makefile follows every recipe, whatever the target.

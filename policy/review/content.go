@@ -8,20 +8,20 @@ import (
 	"strings"
 )
 
-// jsonKeys returns some top-level values, however they are laid out. Of a file that does not parse, all counts.
-func jsonKeys(keys ...string) func(string) string {
+// jsonPart returns a part of a JSON object, however that is laid out. Of a file that does not parse, all counts.
+func jsonPart(part func(object map[string]any) string) func(string) string {
 	return func(content string) string {
-		object, ok := parseObject(content)
-		if !ok {
+		var object map[string]any
+		if json.Unmarshal([]byte(strings.TrimPrefix(content, "\ufeff")), &object) != nil {
 			return content
 		}
-		return pick(object, keys)
+		return part(object)
 	}
 }
 
-func parseObject(content string) (object map[string]any, ok bool) {
-	err := json.Unmarshal([]byte(strings.TrimPrefix(content, "\ufeff")), &object)
-	return object, err == nil
+// jsonKeys returns some top-level values.
+func jsonKeys(keys ...string) func(string) string {
+	return jsonPart(func(object map[string]any) string { return pick(object, keys) })
 }
 
 func pick(object map[string]any, keys []string) string {
@@ -35,11 +35,7 @@ func pick(object map[string]any, keys []string) string {
 }
 
 // npmPackage also counts a dependency that does not come from the registry.
-func npmPackage(content string) string {
-	object, ok := parseObject(content)
-	if !ok {
-		return content
-	}
+func npmPackage(object map[string]any) string {
 	running := pick(object, []string{"scripts", "bin", "gypfile", "packageManager", "pnpm", "trustedDependencies", "publishConfig",
 		"husky", "simple-git-hooks", "lint-staged", "gitHooks", "pre-commit", "wireit"})
 	for _, key := range []string{"dependencies", "devDependencies", "optionalDependencies", "peerDependencies", "overrides", "resolutions"} {

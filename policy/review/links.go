@@ -44,16 +44,11 @@ func NewLinks(targets map[string]string) Links {
 func (l Links) Escaping() map[string]string {
 	reasons := map[string]string{}
 	for name := range l.targets {
-		if reason := l.escape(name); reason != "" {
+		if _, reason := l.resolve(name); reason != "" {
 			reasons[name] = reason
 		}
 	}
 	return reasons
-}
-
-func (l Links) escape(name string) string {
-	_, reason := l.resolve(name)
-	return reason
 }
 
 // resolve follows a path as the kernel would, so ".." after a link goes up from where that leads.
@@ -103,9 +98,6 @@ func isAbsolute(target string) bool {
 
 // aliases returns other paths of a file, through links to it or to a folder above it.
 func (l Links) aliases(name string) (found []string) {
-	if len(l.leadTo) == 0 {
-		return nil
-	}
 	for queue := []string{fold(name)}; len(queue) > 0; queue = queue[1:] {
 		name := queue[0]
 		for end := len(name); end >= 0; end = strings.LastIndexByte(name[:end], '/') {

@@ -48,7 +48,7 @@ func (f Finding) Holds(before, after string) bool {
 
 // Judge looks at a change under its own name, and under each that a link gives it.
 func (r Repo) Judge(c Change) Finding {
-	if reason := r.Links.escape(c.Path); c.Link && reason != "" {
+	if _, reason := r.Links.resolve(c.Path); c.Link && reason != "" {
 		return Finding{Reason: reason}
 	}
 	if f := r.judgeName(c); f.Reason != "" {

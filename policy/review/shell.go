@@ -19,7 +19,7 @@ func (v variables) note(node syntax.Node) {
 			v.add(node.Name.Value, []*syntax.Word{node.Value})
 		}
 	case *syntax.WordIter:
-		v.add(node.Name.Value, append(operandsOfSubstitutions(node.Items), node.Items...))
+		v.add(node.Name.Value, append(operands(node.Items...), node.Items...))
 	}
 }
 
@@ -95,7 +95,7 @@ func programSources(node syntax.Node) (words []*syntax.Word) {
 	case *syntax.CallExpr:
 		for i := range node.Args {
 			if lacksProgram(node.Args[:i]) {
-				words = append(words, operandsOfSubstitutions(node.Args[i:i+1])...)
+				words = append(words, operands(node.Args[i])...)
 			}
 		}
 	}
@@ -124,25 +124,20 @@ func isRunner(word *syntax.Word) bool {
 	return word.Lit() != "" && runner.MatchString(path.Base(word.Lit()))
 }
 
-// operands returns the words below a node that may name a file which is read.
-func operands(root syntax.Node) (words []*syntax.Word) {
-	for node := range syntax.Preorder(root) {
-		switch node := node.(type) {
-		case *syntax.CallExpr:
-			words = append(words, node.Args[min(1, len(node.Args)):]...)
-		case *syntax.Redirect:
-			if node.Op == syntax.RdrIn {
-				words = append(words, node.Word)
+// operands returns the words below some nodes that may name a file which is read. Below a word, those are the
+// operands of the commands that are substituted in it.
+func operands[N syntax.Node](roots ...N) (words []*syntax.Word) {
+	for _, root := range roots {
+		for node := range syntax.Preorder(root) {
+			switch node := node.(type) {
+			case *syntax.CallExpr:
+				words = append(words, node.Args[min(1, len(node.Args)):]...)
+			case *syntax.Redirect:
+				if node.Op == syntax.RdrIn {
+					words = append(words, node.Word)
+				}
 			}
 		}
 	}
 	return words
-}
-
-// operandsOfSubstitutions returns the operands of the commands that are substituted in some words.
-func operandsOfSubstitutions(words []*syntax.Word) (found []*syntax.Word) {
-	for _, word := range words {
-		found = append(found, operands(word)...)
-	}
-	return found
 }

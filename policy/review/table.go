@@ -102,7 +102,7 @@ var kinds = []*kind{
 		except: "example examples sample template tmpl tpl dist defaults schema",
 	},
 
-	{reason: "its scripts or sources run on your machine", patterns: "package.json", running: npmPackage},
+	{reason: "its scripts or sources run on your machine", patterns: "package.json", running: jsonPart(npmPackage)},
 	{reason: "its scripts or sources run on your machine", patterns: "composer.json", running: jsonKeys("scripts", "repositories", "config", "bin")},
 	{reason: "its tasks run on your machine", patterns: "deno.json deno.jsonc", running: jsonKeys("tasks")},
 	{

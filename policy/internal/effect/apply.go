@@ -63,23 +63,20 @@ func (c *call) moveTo(role table.Role) {
 
 func (c *call) useAll(uses []table.Use) {
 	for _, u := range uses {
-		if u.Role != table.Text && c.spend(len(u.Value)) && !c.usePath(u.Role, c.arg(u)) && !c.useCode(u) {
+		if u.Role != table.Text && c.spend(len(u.Value)) { // only one of the three knows each role
+			c.usePath(u.Role, c.arg(u))
+			c.useCode(u)
 			c.useNetwork(u.Role, c.arg(u))
 		}
 	}
 }
 
-func (c *call) usePath(role table.Role, w word) bool {
+func (c *call) usePath(role table.Role, w word) {
 	switch role {
 	case table.Name:
 		c.touch(naming, w)
-	case table.Read:
-		c.touch(pick(c.traits.Has(table.Deep), searching, reading), w)
-		if c.traits.Has(table.Edits) {
-			c.touch(changing, w)
-		}
-	case table.Tree:
-		c.touch(searching, w)
+	case table.Read, table.Tree:
+		c.touch(pick(role == table.Tree || c.traits.Has(table.Deep), searching, reading), w)
 		if c.traits.Has(table.Edits) {
 			c.touch(changing, w)
 		}
@@ -95,7 +92,7 @@ func (c *call) usePath(role table.Role, w word) bool {
 		c.touch(pick(c.traits.Has(table.Deep), wiping, deleting), w)
 	case table.Download:
 		c.touch(writing, w)
-		c.remember(c.absolute(w), downloaded)
+		c.files[c.absolute(w)] = downloaded
 	case table.Archive:
 		c.transfer(pick(c.traits.Has(table.Packs), writing, reading), w)
 	case table.Source:
@@ -111,10 +108,7 @@ func (c *call) usePath(role table.Role, w word) bool {
 		c.searchPath(w)
 	case table.Maybe:
 		c.guess(w)
-	default:
-		return false
 	}
-	return true
 }
 
 func pick[T any](first bool, a, b T) T {

@@ -20,7 +20,10 @@ func (c *call) builtin() bool {
 		c.result = c.nested(join(operands(c.args, "--"), " "), c.in)
 		return true
 	case "source", ".":
-		c.sourceFile()
+		if args := operands(c.args, "--"); len(args) > 0 {
+			c.traits |= table.Posix | table.Inline
+			c.runFile(args[0], true)
+		}
 		return true
 	case "trap":
 		if args := operands(c.args, "--", "-p", "-l"); len(args) > 1 && args[0].text != "-" {
@@ -52,13 +55,6 @@ func operands(args []word, options ...string) []word {
 		args = args[1:]
 	}
 	return args
-}
-
-func (c *call) sourceFile() {
-	if args := operands(c.args, "--"); len(args) > 0 {
-		c.traits |= table.Posix | table.Inline
-		c.runFile(args[0], true)
-	}
 }
 
 // readVariables gives a lone variable the line that is known to come, and any other an unknown value.

@@ -79,15 +79,12 @@ func (j *judge) run(assigned []assignment, words []word, in input, byShell bool)
 
 // defined follows a function or an alias, and says whether that is all that the name can be.
 func (c *call) defined() bool {
-	if len(c.state.bindings) == 0 {
-		return false
-	}
 	c.expandAlias(c.name)
 	b := c.state.bindings[functionKey(c.name)]
 	if b == nil {
 		return false
 	}
-	c.result.printed = c.callFunction(b.function, &binding{values: append([]word{unknown}, c.args...)}).printed
+	c.result.printed = c.callFunction(b.function, &binding{values: append([]word{unknown}, c.args...)})
 	return !b.unsure
 }
 

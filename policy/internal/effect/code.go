@@ -26,12 +26,6 @@ func (c *call) inlineCode(code word) {
 // debuggerCommands only step through a program and show its state.
 var debuggerCommands = []string{"run", "r", "bt", "bt full", "backtrace", "where", "thread apply all bt", "info locals", "continue", "c", "quit", "q"}
 
-func (c *call) debuggerCommand(command word) {
-	if !slices.Contains(debuggerCommands, command.text) {
-		c.inlineCode(command)
-	}
-}
-
 // readCode looks for what code in another language plainly does.
 func (c *call) readCode(code string) {
 	var bare strings.Builder // the code without its strings
@@ -89,31 +83,28 @@ func isWordChar(r rune) bool {
 
 // cutQuoted cuts text at the first delimiter that no backslash escapes.
 func cutQuoted(text string, delimiter byte) (inside, after string) {
-	for i := 0; i < len(text); i++ {
-		switch text[i] {
-		case delimiter:
-			return text[:i], text[i+1:]
-		case '\\':
-			i++
-		}
-	}
-	return text, ""
+	return cutAt(text, delimiter, false)
 }
 
 // cutPattern returns what follows a regular expression, in whose brackets the delimiter is plain.
 func cutPattern(text string, delimiter byte) (after string) {
+	_, after = cutAt(text, delimiter, true)
+	return after
+}
+
+func cutAt(text string, delimiter byte, skipBrackets bool) (inside, after string) {
 	for i := 0; i < len(text); i++ {
-		switch text[i] {
-		case delimiter:
-			return text[i+1:]
-		case '\\':
+		switch {
+		case text[i] == delimiter:
+			return text[:i], text[i+1:]
+		case text[i] == '\\':
 			i++
-		case '[':
+		case text[i] == '[' && skipBrackets:
 			first := min(i+2, len(text)) // a bracket that comes first is a member
 			if n := strings.IndexByte(text[first:min(first+maxWords, len(text))], ']'); n >= 0 {
 				i = first + n
 			}
 		}
 	}
-	return ""
+	return text, ""
 }

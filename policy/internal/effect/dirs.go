@@ -60,9 +60,6 @@ func (j *judge) mayBeMissing(dir string) bool {
 }
 
 func (j *judge) noteFolder(dir word) {
-	if j.made == nil {
-		j.made = map[string]bool{}
-	}
 	for name := j.absolute(dir); j.place.owns(name) && !j.made[name] && j.spend(len(name)); name = path.Dir(name) {
 		j.made[name] = true
 	}

@@ -20,20 +20,16 @@ func unescape(text string) string {
 	}
 }
 
+// hexDigits has the most digits that follow each letter which begins a hexadecimal escape. Any other escape is octal.
+var hexDigits = map[byte]int{'x': 2, 'u': 4, 'U': 8}
+
 // escaped returns the character that text starts with after a backslash, and the rest.
 func escaped(text string) (char, rest string) {
 	if i := strings.IndexByte(`abeEfnrtv\'"?`, text[0]); i >= 0 {
 		return "\a\b\x1b\x1b\f\n\r\t\v\\'\"?"[i : i+1], text[1:]
 	}
-	digits, base, most := text[1:], 16, 0
-	switch text[0] {
-	case 'x':
-		most = 2
-	case 'u':
-		most = 4
-	case 'U':
-		most = 8
-	default:
+	digits, base, most := text[1:], 16, hexDigits[text[0]]
+	if most == 0 {
 		digits, base, most = text, 8, 3
 	}
 	for n := min(most, len(digits)); n > 0; n-- {

@@ -161,7 +161,7 @@ func (j *judge) substitute(part syntax.WordPart) []word {
 	case *syntax.ProcSubst:
 		printed := j.subshell(part.Stmts, piped)
 		name := "/dev/fd/" + strconv.Itoa(63+len(j.files))
-		j.remember(name, printed)
+		j.files[name] = printed
 		return []word{{text: name}}
 	case *syntax.ArithmExp:
 		j.expressions(part)

@@ -39,8 +39,8 @@ func (c *call) touch(how access, w word) {
 			break
 		}
 		name := c.place.locate(dir, w)
-		if host, ok := socketHost(name); ok {
-			c.contact(w.with(host))
+		if strings.HasPrefix(name, "/dev/tcp/") || strings.HasPrefix(name, "/dev/udp/") { // bash opens it as a connection
+			c.contact(w.with(name[len("/dev/tcp/"):]))
 			c.send()
 		} else if how <= searching {
 			c.read(how, name, w)
@@ -104,7 +104,8 @@ func (c *call) write(how access, name string, w word, likely bool) {
 	case likely && how >= deleting && !c.picksAmong(w) && c.place.ruinedBy(name, w.glob, how == wiping):
 		c.find(Ruin, "deletes all of "+shown(strings.TrimRight(name, pathHoles)))
 	case !c.place.owns(name):
-		c.find(Outside, verbs[how]+" "+shownPath(name)+", which is outside the workspace"+c.place.hint(name))
+		advice := pick(c.place.Temp != "" && isSharedTemp(name), "; use $TMPDIR for temporary files", "")
+		c.find(Outside, verbs[how]+" "+shownPath(name)+", which is outside the workspace"+advice)
 	case c.name != "git" && c.place.guards(name, w.glob, how == wiping):
 		c.find(Outside, verbs[how]+" "+shownPath(name)+", and so the user's own repository, which only git may change")
 	case c.place.secrecy(name, w.glob) == inOrAt:
@@ -117,13 +118,6 @@ func shownPath(name string) string {
 		return "files in " + shown(path.Dir(name[:i+1]))
 	}
 	return shown(name)
-}
-
-func (p *place) hint(name string) string {
-	if p.Temp != "" && isSharedTemp(name) {
-		return "; use $TMPDIR for temporary files"
-	}
-	return ""
 }
 
 func isSharedTemp(name string) bool {
@@ -176,12 +170,4 @@ var diskNames = []string{"sd", "hd", "vd", "xvd", "nvme", "mmcblk", "md", "dm-",
 func isDisk(name string) bool {
 	device, ok := strings.CutPrefix(name, "/dev/")
 	return ok && slices.ContainsFunc(diskNames, func(start string) bool { return strings.HasPrefix(device, start) })
-}
-
-// socketHost returns the host of a path that bash opens as a connection.
-func socketHost(name string) (string, bool) {
-	if strings.HasPrefix(name, "/dev/tcp/") || strings.HasPrefix(name, "/dev/udp/") {
-		return name[len("/dev/tcp/"):], true
-	}
-	return "", false
 }

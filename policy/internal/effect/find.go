@@ -53,19 +53,15 @@ func (s *selection) test(primary, value string) {
 	}
 }
 
-func (s *selection) files() []word {
-	switch {
-	case s.narrowed || s.shallow && s.onlyFiles:
-		return found(s.roots, somePath)
-	case s.shallow: // everything, but only for a command that goes into folders itself
-		return found(s.roots, everyEntry)
-	}
-	return found(s.roots, everyPath)
-}
-
 // selected returns the files, and by its name a guarded folder that find is looking for.
 func (c *call) selected(s *selection) []word {
-	files := s.files()
+	which := everyPath
+	if s.narrowed || s.shallow && s.onlyFiles {
+		which = somePath
+	} else if s.shallow { // everything, but only for a command that goes into folders itself
+		which = everyEntry
+	}
+	files := found(s.roots, which)
 	for _, dir := range c.place.guarded {
 		if name := path.Base(dir); matchesName(s.name, name) {
 			files = append(files, found(s.roots, name)...)

@@ -67,12 +67,11 @@ func (j *judge) define(decl *syntax.FuncDecl) {
 	j.bind(functionKey(decl.Name.Value), &binding{function: j.functions[i]})
 }
 
-func (c *call) callFunction(f *function, params *binding) outcome {
-	for _, active := range c.frames {
-		if active.function == f {
-			c.recurse(active)
-			return c.either(unknown)
-		}
+// callFunction follows a call, and returns what it prints.
+func (c *call) callFunction(f *function, params *binding) word {
+	if i := slices.IndexFunc(c.frames, func(active *frame) bool { return active.function == f }); i >= 0 {
+		c.recurse(c.frames[i])
+		return unknown
 	}
 	return c.enter(f, params, c.in)
 }
@@ -92,20 +91,19 @@ func (c *call) recurse(f *frame) {
 	}
 }
 
-func (j *judge) enter(f *function, params *binding, in input) outcome {
+func (j *judge) enter(f *function, params *binding, in input) (printed word) {
 	f.called = true
 	this := &frame{function: f, entry: j.branching, locals: map[string]*binding{}}
 	j.frames = append(j.frames, this)
 	outer := j.state.params
 	j.change(func(s *state) { s.params = params })
-	var printed word
 	j.pass(func() { printed = j.settle(j.walkFrom(f.source, []*syntax.Stmt{f.body}, in)) })
 	j.change(func(s *state) { s.params = outer })
 	for name, hidden := range this.locals {
 		j.bind(name, hidden)
 	}
 	j.frames = j.frames[:len(j.frames)-1]
-	return j.either(printed)
+	return printed
 }
 
 // uncalledFunctions follows the functions that no call was seen of: an exported one or a hook still runs.

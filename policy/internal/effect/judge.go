@@ -65,7 +65,8 @@ type outcome struct {
 
 func newJudge(at Place) *judge {
 	p := newPlace(at)
-	return &judge{place: p, state: &state{dirs: []string{cmp.Or(p.Dir, p.Workspace, anything)}}}
+	start := &state{dirs: []string{cmp.Or(p.Dir, p.Workspace, anything)}}
+	return &judge{place: p, state: start, files: map[string]word{}, made: map[string]bool{}}
 }
 
 // either is the outcome of a statement that leaves the same state whether or not it fails.
@@ -106,18 +107,8 @@ func (j *judge) descend() bool {
 
 func (j *judge) ascend() { j.depth-- }
 
-func (j *judge) remember(path string, content word) {
-	if j.files == nil {
-		j.files = map[string]word{}
-	}
-	j.files[path] = content
-}
-
 // distinct joins the commands that have one text, as a loop gives them.
 func distinct(commands []Command) []Command {
-	if len(commands) < 2 {
-		return commands
-	}
 	places := make(map[string]int, len(commands))
 	kept := commands[:0]
 	for _, c := range commands {

@@ -2,12 +2,13 @@ package effect
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/berth/berth/policy/internal/effect/table"
 )
 
-func (c *call) useCode(u table.Use) bool {
+func (c *call) useCode(u table.Use) {
 	w := c.arg(u)
 	switch u.Role {
 	case table.Command:
@@ -31,7 +32,9 @@ func (c *call) useCode(u table.Use) bool {
 	case table.Code:
 		c.inlineCode(w)
 	case table.Debug:
-		c.debuggerCommand(w)
+		if !slices.Contains(debuggerCommands, w.text) {
+			c.inlineCode(w)
+		}
 	case table.Sed:
 		c.sed(w)
 	case table.Awk:
@@ -43,10 +46,7 @@ func (c *call) useCode(u table.Use) bool {
 	case table.Alias:
 		line, isShell := strings.CutPrefix(w.text, "!")
 		c.childShell(w.with(pick(isShell, line, "git "+line)), nil, piped)
-	default:
-		return false
 	}
-	return true
 }
 
 // shellArgument follows the line of sh -c, or one that a program hands to a shell, such as a pager.

@@ -106,7 +106,7 @@ func (c *call) contact(w word) {
 	host := hostOf(w.text)
 	if c.traits.Has(table.Saves) {
 		name, _, _ := strings.Cut(w.text, "?")
-		c.remember(c.absolute(word{text: path.Base(name)}), downloaded)
+		c.files[c.absolute(word{text: path.Base(name)})] = downloaded
 	}
 	if isLocal(host) {
 		return

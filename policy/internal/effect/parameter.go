@@ -182,10 +182,8 @@ func (j *judge) replaced(w, from, to word, all bool) word {
 	switch {
 	case !from.known() || !to.known() || from.text == "" || !j.spend(len(w.text)*(len(to.text)+1)):
 		return unknown
-	case w.known() && !w.glob && !strings.ContainsAny(from.text, "*?[#%") && all:
-		return w.with(strings.ReplaceAll(w.text, from.text, to.text))
 	case w.known() && !w.glob && !strings.ContainsAny(from.text, "*?[#%"):
-		return w.with(strings.Replace(w.text, from.text, to.text, 1))
+		return w.with(strings.Replace(w.text, from.text, to.text, pick(all, -1, 1)))
 	case strings.ContainsAny(from.text+to.text, "/*") || strings.Contains(to.text, ".."):
 		return unknown
 	}

@@ -4,12 +4,9 @@ import (
 	"errors"
 	"runtime"
 	"strings"
-	"sync"
 
 	"mvdan.cc/sh/v3/syntax"
 )
-
-var parsers = sync.Pool{New: func() any { return syntax.NewParser(syntax.Variant(syntax.LangBash)) }}
 
 var errTooDeep = errors.New("nested too deeply")
 
@@ -29,8 +26,7 @@ func (j *judge) parse(text string) (stmts []*syntax.Stmt, err error) {
 	if !j.spend(len(text)) {
 		return nil, nil
 	}
-	parser := parsers.Get().(*syntax.Parser)
-	defer parsers.Put(parser)
+	parser := syntax.NewParser(syntax.Variant(syntax.LangBash))
 	for stmt, stmtErr := range parser.StmtsSeq(shallowReader{strings.NewReader(text)}) {
 		if stmtErr != nil {
 			err = stmtErr

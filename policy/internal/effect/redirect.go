@@ -67,11 +67,7 @@ func (j *judge) redirect(r *syntax.Redirect, fd string) (target word) {
 		}
 		operator := fd + r.Op.String()
 		c := j.begin(Command{Text: operator + " " + display(target), Fixed: target.fixed()})
-		if r.Op == syntax.RdrIn {
-			c.touch(reading, target)
-		} else {
-			c.touch(writing, target)
-		}
+		c.touch(pick(r.Op == syntax.RdrIn, reading, writing), target)
 		if len(c.command().Findings) == 0 {
 			j.commands = j.commands[:c.index]
 		} else {
@@ -93,7 +89,7 @@ func (j *judge) divert(printed word, to diversion) word {
 		printed = join([]word{old, printed}, "")
 	}
 	if !isHarmlessDevice(to.path) {
-		j.remember(to.path, printed)
+		j.files[to.path] = printed
 	}
 	return word{}
 }

@@ -14,10 +14,7 @@ func (c *call) later(code word) {
 
 // runTraps follows the traps from one on again, with the variables and the directory that the shell ends with.
 func (j *judge) runTraps(first int) {
-	if len(j.state.traps) <= first {
-		return
-	}
-	if !j.descend() {
+	if len(j.state.traps) <= first || !j.descend() {
 		return
 	}
 	defer j.ascend()

@@ -47,8 +47,6 @@ func (w word) with(text string) word {
 
 func hasHole(text string) bool { return strings.ContainsAny(text, holes) }
 
-func isHole(r rune) bool { return r >= rune(anything[0]) && r <= rune(everyEntry[0]) }
-
 // fewer turns all of a folder's paths into some of them.
 func fewer(text string) string {
 	return strings.ReplaceAll(strings.ReplaceAll(text, everyPath, somePath), everyEntry, somePath)
@@ -58,18 +56,10 @@ func fewer(text string) string {
 func withoutHoles(text string) string { return fillHoles(text, aName) }
 
 func fillHoles(text, with string) string {
-	if !hasHole(text) {
-		return text
+	for i := range len(holes) {
+		text = strings.ReplaceAll(text, holes[i:i+1], with)
 	}
-	var b strings.Builder
-	for i := range len(text) {
-		if isHole(rune(text[i])) {
-			b.WriteString(with)
-		} else {
-			b.WriteByte(text[i])
-		}
-	}
-	return b.String()
+	return text
 }
 
 // shown is text as a reason gives it.

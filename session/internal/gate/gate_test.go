@@ -22,7 +22,7 @@ func TestMain(m *testing.M) { sessiontest.Main(m) }
 type pretendSandbox struct{}
 
 func (pretendSandbox) Place() policy.Place {
-	return policy.Place{Confined: true, Workspace: "/workspace", Dir: "/workspace", Home: "/home/me"}
+	return policy.Place{Confined: true, Paths: policy.Paths{Workspace: "/workspace", Dir: "/workspace", Home: "/home/me"}}
 }
 
 func (pretendSandbox) String() string { return "a sandbox" }

@@ -19,8 +19,10 @@ func (s *Site) Place() policy.Place {
 	open := layout.Network == "open"
 	place := policy.Place{
 		Confined: layout.Confined, OpenNetwork: open, SharedLoopback: open && !layout.Container || layout.HostNetwork,
-		Workspace: layout.Workspace, Dir: path.Join(layout.Workspace, r.Dir),
-		Home: cmp.Or(s.Getenv("HOME"), "/root"), Temp: s.Getenv("TMPDIR"),
+		Paths: policy.Paths{
+			Workspace: layout.Workspace, Dir: path.Join(layout.Workspace, r.Dir),
+			Home: cmp.Or(s.Getenv("HOME"), "/root"), Temp: s.Getenv("TMPDIR"),
+		},
 	}
 	if layout.State != "" {
 		place.Skills = s.SkillsDir()
