@@ -46,11 +46,11 @@ func (a *Agent) ask(ctx context.Context, textOnly bool) (reply model.Reply, err 
 	return reply, a.Budget.Blind()
 }
 
-func (a *Agent) switched(s fallback.Switch) {
-	from, to := a.Routes[s.From], a.Routes[s.To]
-	event := agent.ModelFallback{From: from.Name, FromProvider: from.Provider, To: to.Name, ToProvider: to.Provider}
-	if s.Cause != nil {
-		event.Error = s.Cause.Error()
+func (a *Agent) switched(from, to int, cause error) {
+	left, taken := a.Routes[from], a.Routes[to]
+	event := agent.ModelFallback{From: left.Name, FromProvider: left.Provider, To: taken.Name, ToProvider: taken.Provider}
+	if cause != nil {
+		event.Error = cause.Error()
 	}
 	a.Journal.Emit(event)
 }
@@ -62,9 +62,9 @@ func (a *Agent) askWithin(ctx context.Context, route Route, isFallback, textOnly
 	changed := false
 	overflows := 0
 	for ; ; overflows++ {
-		var compressed bool
-		compressed, err = a.compress(ctx, route, a.Conversation.Fit)
-		changed = changed || compressed
+		var report *compress.Report
+		report, err = a.compress(ctx, route, a.Conversation.Fit)
+		changed = changed || report != nil && report.State != nil
 		if err != nil {
 			break
 		}

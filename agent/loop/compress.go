@@ -22,17 +22,12 @@ func (a *Agent) restore(state compress.State) {
 func (a *Agent) Compress(ctx context.Context) bool {
 	a.answerOpenCalls(unknownOutcome)
 	defer a.Journal.Emit(agent.Waiting{})
-	tried := false
-	_, _ = a.compress(ctx, a.Routes[0], func(ctx context.Context, target compress.Target) (*compress.Report, error) { // the event reports any error
-		r, err := a.Conversation.Force(ctx, target)
-		tried = r != nil
-		return r, err
-	})
-	return tried
+	report, _ := a.compress(ctx, a.Routes[0], a.Conversation.Force) // the event reports any error
+	return report != nil
 }
 
 // compress shortens the conversation in the given way, and emits what came of it.
-func (a *Agent) compress(ctx context.Context, route Route, how func(context.Context, compress.Target) (*compress.Report, error)) (changed bool, err error) {
+func (a *Agent) compress(ctx context.Context, route Route, how func(context.Context, compress.Target) (*compress.Report, error)) (*compress.Report, error) {
 	s := route.Summariser
 	r, err := how(ctx, compress.Target{
 		Window: route.Window, Summariser: s, Records: a.knownFacts, Before: func() { a.lastChance(ctx, route) },
@@ -46,7 +41,7 @@ func (a *Agent) compress(ctx context.Context, route Route, how func(context.Cont
 		},
 	})
 	if r == nil {
-		return false, err
+		return nil, err
 	}
 	event := agent.Compression{Outcome: string(r.Outcome), Before: r.Before, After: r.After, Trigger: r.Trigger, Window: r.Window, Summariser: s.Name, State: r.State}
 	if r.Err != nil {
@@ -60,7 +55,7 @@ func (a *Agent) compress(ctx context.Context, route Route, how func(context.Cont
 	if r.CutSaid {
 		a.Journal.Emit(agent.Notice("your own messages do not all fit the window, so the model gets some with their middle cut; long material belongs in a file"))
 	}
-	return r.State != nil, err
+	return r, err
 }
 
 // knownFacts returns what Berth knows of the work without asking a model: the todo list and the changed files.

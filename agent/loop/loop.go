@@ -6,6 +6,7 @@ package loop
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/berth/berth/agent"
 
@@ -131,7 +132,7 @@ func (a *Agent) work(ctx context.Context) (answer string, err error) {
 			answer, continued = "", 0
 		}
 	}
-	return "", turnLimit(a.MaxTurns)
+	return "", &limit{agent.MaxTurns, "", fmt.Sprintf("The limit of %d turns has been reached.", a.MaxTurns)}
 }
 
 // readInbox adds the messages that the user has sent during the turn, and reports whether there were any.

@@ -21,10 +21,6 @@ type limit struct {
 
 func (l *limit) Error() string { return l.text }
 
-func turnLimit(turns int) *limit {
-	return &limit{agent.MaxTurns, "", fmt.Sprintf("The limit of %d turns has been reached.", turns)}
-}
-
 func budgetLimit(f *guard.Finding) *limit { return &limit{agent.Budget, f.Rule, f.Text} }
 
 // A sandboxFailure says that a step could not be stored, or that a check could not be made.

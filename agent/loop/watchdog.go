@@ -33,8 +33,10 @@ func (a *Agent) withTimeLimits(ctx context.Context, closing bool) (context.Conte
 	if a.Watchdog.Limit > 0 {
 		go a.Watchdog.watch(ctx, stop)
 	}
-	if a.Watchdog.Total > 0 && !closing {
-		go a.Watchdog.expire(ctx, stop)
+	if w := a.Watchdog; w.Total > 0 && !closing {
+		expired := &limit{agent.Timeout, "child_timeout_seconds", fmt.Sprintf("The limit of %g seconds has been reached.", w.Total.Seconds())}
+		timer := time.AfterFunc(time.Until(w.Begun.Add(w.Total)), func() { stop(expired) })
+		context.AfterFunc(ctx, func() { timer.Stop() })
 	}
 	deadline, finding := a.Budget.Deadline(closing)
 	if finding == nil {
@@ -62,14 +64,6 @@ func (a *Agent) Await(ctx context.Context, done <-chan struct{}, outcome agent.O
 		}
 	}
 	return outcome
-}
-
-func (w Watchdog) expire(ctx context.Context, stop context.CancelCauseFunc) {
-	select {
-	case <-time.After(time.Until(w.Begun.Add(w.Total))):
-		stop(&limit{agent.Timeout, "child_timeout_seconds", fmt.Sprintf("The limit of %g seconds has been reached.", w.Total.Seconds())})
-	case <-ctx.Done():
-	}
 }
 
 func (w Watchdog) watch(ctx context.Context, stop context.CancelCauseFunc) {

@@ -60,12 +60,7 @@ const (
 
 // Retryable reports whether the same request may succeed later.
 func (e *Error) Retryable() bool {
-	switch e.Kind {
-	case Unreachable, Unavailable, Stalled, BadReply:
-		return true
-	default:
-		return false
-	}
+	return e.Kind == Unreachable || e.Kind == Unavailable || e.Kind == Stalled || e.Kind == BadReply
 }
 
 // ErrUnlisted says that an endpoint's list of models has only others.

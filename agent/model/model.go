@@ -3,6 +3,7 @@
 package model
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -121,4 +122,14 @@ func (u Usage) Plus(other Usage) Usage {
 		sum.Cost = new(*u.Cost + *other.Cost)
 	}
 	return sum
+}
+
+// Marshal encodes a value as JSON for a model to read. It leaves <, > and & as they are, since a model would
+// copy their escapes into its next calls.
+func Marshal(value any) ([]byte, error) {
+	var data bytes.Buffer
+	encoder := json.NewEncoder(&data)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(value)
+	return bytes.TrimSuffix(data.Bytes(), []byte("\n")), err
 }

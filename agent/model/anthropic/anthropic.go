@@ -17,6 +17,8 @@ import (
 // implement, and that the requests here are written for.
 const apiVersion = "2023-06-01"
 
+var format = wire.Format{Name: "anthropic", Path: "v1/messages", List: "messages"}
+
 // New returns the model at e, which is safe for concurrent use. It makes one
 // attempt at each request. The base URL may end in /v1 or not.
 func New(e model.Endpoint) model.Model { return newMessages(e) }
@@ -31,7 +33,6 @@ func Window(ctx context.Context, e model.Endpoint) (int, error) {
 type messages struct {
 	client  *wire.Client
 	release release
-	history wire.History
 	// unbound is set once the API has refused thinking because what came
 	// before it has changed.
 	unbound atomic.Bool
@@ -44,7 +45,7 @@ func newMessages(e model.Endpoint) *messages {
 		// Some compatible servers read this header, and others the bearer token.
 		header.Set("X-Api-Key", e.APIKey)
 	}
-	return &messages{client: wire.NewClient("anthropic", e, header), release: releaseOf(e.Model)}
+	return &messages{client: wire.NewClient(format, e, header), release: releaseOf(e.Model)}
 }
 
 func withoutVersion(baseURL string) string {
@@ -70,14 +71,11 @@ func (m *messages) complete(ctx context.Context, req model.Request) (model.Reply
 	fields := m.fields(req)
 	// A later reply has no thinking, so it must not pass for an opening when a compression puts it first.
 	opens := len(req.Messages) > 0 && req.Messages[len(req.Messages)-1].Role == model.User
-	dec := &decoder{budgeted: m.addThinking(fields, req.Messages) && opens}
-	body, err := m.client.Body(fields, "messages", m.turns(req))
-	if err != nil {
-		return model.Reply{}, err
-	}
+	dec := &decoder{blocks: map[int64]*wire.Part{}, inputs: map[*wire.Part]string{}}
+	dec.budgeted = m.addThinking(fields, req.Messages) && opens
 	client := m.client
 	if m.unbound.Load() {
 		client = client.WithHeader("Anthropic-Beta", bindingBeta)
 	}
-	return client.Post(ctx, "v1/messages", body, req, dec.decode)
+	return client.Post(ctx, req, fields, m.turns(req), dec.decode)
 }

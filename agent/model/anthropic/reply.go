@@ -60,9 +60,6 @@ func (dec *decoder) whole(d *wire.Draft, message gjson.Result) error {
 }
 
 func (dec *decoder) start(d *wire.Draft, index int64, block gjson.Result) {
-	if dec.blocks == nil {
-		dec.blocks, dec.inputs = map[int64]*wire.Part{}, map[*wire.Part]string{}
-	}
 	var p *wire.Part
 	switch block.Get("type").Str {
 	case "text":

@@ -1,6 +1,7 @@
 package anthropic
 
 import (
+	"bytes"
 	"encoding/json"
 
 	"github.com/berth/berth/agent/model"
@@ -61,48 +62,40 @@ func (m *messages) tools(tools []model.Tool) []object {
 	return list
 }
 
+// A turn is all that one role says before the other speaks.
+type turn struct {
+	Role    string `json:"role"`
+	Content []any  `json:"content"`
+}
+
 // turns groups the messages' blocks so that the roles alternate, with all
 // results of one step and any words of the user in a single turn.
 func (m *messages) turns(req model.Request) [][]byte {
-	var (
-		user      = []byte(`{"role":"user","content":[`)
-		assistant = []byte(`{"role":"assistant","content":[`)
-		end       = []byte(`]}`)
-		comma     = []byte(`,`)
-	)
 	fromModel := func(i int) bool { return req.Messages[i].Role == model.Assistant }
-	list := make([][]byte, 0, 4*len(req.Messages))
-	for i, blocks := range m.history.Encode(req, m.encode) {
-		if i > 0 {
-			list = append(list, comma)
-		}
-		if opens := i == 0 || fromModel(i) != fromModel(i-1); opens && fromModel(i) {
-			list = append(list, assistant)
-		} else if opens {
-			list = append(list, user)
-		}
-		list = append(list, blocks)
-		if i == len(req.Messages)-1 || fromModel(i) != fromModel(i+1) {
-			list = append(list, end)
+	items := m.client.History.Encode(req, m.encode)
+	for i := 1; i < len(items); i++ {
+		if fromModel(i) == fromModel(i-1) { // its blocks go on in the content of the turn before
+			items[i-1] = bytes.TrimSuffix(items[i-1], []byte("]}"))
+			_, items[i], _ = bytes.Cut(items[i], []byte("["))
 		}
 	}
-	return list
+	return items
 }
 
-// encode returns a message's content blocks.
+// encode returns a message as a turn of its own.
 func (m *messages) encode(msg model.Message) []byte {
 	switch msg.Role {
 	case model.Assistant:
-		return wire.MarshalItems(m.assistant(msg))
+		return wire.Marshal(turn{"assistant", m.assistant(msg)})
 	case model.ToolResult:
 		block := object{"type": "tool_result", "tool_use_id": msg.CallID,
 			"content": []object{textBlock(wire.NonBlank(msg.Text))}}
 		if msg.Failed {
 			block["is_error"] = true
 		}
-		return wire.Marshal(block)
+		return wire.Marshal(turn{"user", []any{block}})
 	default:
-		return wire.Marshal(textBlock(wire.NonBlank(msg.Text)))
+		return wire.Marshal(turn{"user", []any{textBlock(wire.NonBlank(msg.Text))}})
 	}
 }
 

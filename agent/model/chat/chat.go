@@ -9,7 +9,7 @@ import (
 	"github.com/berth/berth/agent/model/internal/wire"
 )
 
-const format = "chat"
+var format = wire.Format{Name: "chat", Path: "chat/completions", List: "messages"}
 
 // New returns the model at e, which is safe for concurrent use. It makes one
 // attempt at each request.
@@ -31,16 +31,9 @@ func Window(ctx context.Context, e model.Endpoint) (int, error) {
 	return client.Window(ctx, "models")
 }
 
-type chat struct {
-	client  *wire.Client
-	history wire.History
-}
+type chat struct{ client *wire.Client }
 
 func (c *chat) Complete(ctx context.Context, req model.Request) (model.Reply, error) {
-	body, err := c.client.Body(c.fields(req), "messages", c.messages(req))
-	if err != nil {
-		return model.Reply{}, err
-	}
 	dec := &decoder{calls: callJoiner{tools: req.Tools}}
-	return c.client.Post(ctx, "chat/completions", body, req, dec.decode)
+	return c.client.Post(ctx, req, c.fields(req), c.messages(req), dec.decode)
 }

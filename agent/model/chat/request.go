@@ -74,7 +74,7 @@ func (c *chat) addEffort(f object) {
 }
 
 func (c *chat) messages(req model.Request) [][]byte {
-	items := c.history.Encode(req, c.encode)
+	items := c.client.History.Encode(req, c.encode)
 	if req.System != "" {
 		var content any = req.System
 		if c.marksCache() {
@@ -82,7 +82,7 @@ func (c *chat) messages(req model.Request) [][]byte {
 		}
 		items = slices.Insert(items, 0, wire.Marshal(object{"role": "system", "content": content}))
 	}
-	return wire.Commas(items)
+	return items
 }
 
 func (c *chat) encode(m model.Message) []byte {

@@ -60,30 +60,29 @@ type Attempt struct {
 	Patience time.Duration
 }
 
-// Switch is a change from one model to another. Without a Cause, To is back from its rest.
-type Switch struct {
-	From, To int
-	Cause    error
-}
-
 // Try calls one model after another, those that rest last, until one does not
 // fail with a [model.Error]. It returns that one's error, or else all of theirs.
 // One that was left early for another's sake gets its full turn if that fails too.
-func (c *Chain) Try(try func(Attempt) error, switched func(Switch)) error {
+// Switched hears of each change from one model to another. Without a cause, that model is back from its rest.
+func (c *Chain) Try(try func(Attempt) error, switched func(from, to int, cause error)) error {
 	failures, order := make([]error, len(c.rests)), c.order()
 	for n := 0; n < len(order); n++ {
 		i, begin := order[n], time.Now()
 		if n > 0 {
-			switched(Switch{From: order[n-1], To: i, Cause: failures[order[n-1]]})
+			switched(order[n-1], i, failures[order[n-1]])
 			c.current = i
 		}
 		attempt := c.attempt(order, n)
 		err := try(attempt)
+		if err == nil {
+			if i != c.current {
+				switched(c.current, i, nil)
+			}
+			c.rests[i].Worked()
+			c.current = i
+		}
 		failure, failed := errors.AsType[*model.Error](err)
 		if !failed {
-			if err == nil {
-				c.worked(i, switched)
-			}
 			return err
 		}
 		c.rests[i].Failed(err, time.Since(begin))
@@ -108,14 +107,6 @@ func (c *Chain) attempt(order []int, n int) Attempt {
 func (c *Chain) leftEarly(attempt Attempt, failure *model.Error) bool {
 	return c.retries > 0 && failure.Retryable() && failure.RetryAfter <= waitBeforeFailure &&
 		(attempt.Retries == 0 || failure.RetryAfter > attempt.Patience)
-}
-
-func (c *Chain) worked(i int, switched func(Switch)) {
-	if i != c.current {
-		switched(Switch{From: c.current, To: i})
-	}
-	c.rests[i].Worked()
-	c.current = i
 }
 
 func (c *Chain) order() (order []int) {

@@ -25,7 +25,7 @@ func try(c *fallback.Chain, results ...error) string {
 	err := c.Try(func(a fallback.Attempt) error {
 		log = append(log, fmt.Sprintf("%d(%d, %v)", a.Index, a.Retries, a.Patience))
 		return results[a.Index]
-	}, func(s fallback.Switch) { log = append(log, fmt.Sprintf("%d>%d:%v", s.From, s.To, s.Cause)) })
+	}, func(from, to int, cause error) { log = append(log, fmt.Sprintf("%d>%d:%v", from, to, cause)) })
 	if err != nil {
 		log = append(log, "fails: "+err.Error())
 	}

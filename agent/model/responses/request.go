@@ -53,7 +53,8 @@ func tools(tools []model.Tool) []object {
 func (r *responses) encode(m model.Message) []byte {
 	switch m.Role {
 	case model.Assistant:
-		return wire.MarshalItems(r.assistant(m))
+		list := wire.Marshal(r.assistant(m))
+		return list[1 : len(list)-1] // without its brackets
 	case model.ToolResult:
 		return wire.Marshal(object{"type": "function_call_output", "call_id": m.CallID, "output": wire.NonBlank(m.Text)})
 	default:

@@ -9,7 +9,7 @@ import (
 	"github.com/berth/berth/agent/model/internal/wire"
 )
 
-const format = "responses"
+var format = wire.Format{Name: "responses", Path: "responses", List: "input"}
 
 // New returns the model at e, which is safe for concurrent use. It makes one
 // attempt at each request.
@@ -24,15 +24,9 @@ func Window(ctx context.Context, e model.Endpoint) (int, error) {
 	return wire.NewOpenAIClient(format, e).Window(ctx, "models")
 }
 
-type responses struct {
-	client  *wire.Client
-	history wire.History
-}
+type responses struct{ client *wire.Client }
 
 func (r *responses) Complete(ctx context.Context, req model.Request) (model.Reply, error) {
-	body, err := r.client.Body(r.fields(req), "input", wire.Commas(r.history.Encode(req, r.encode)))
-	if err != nil {
-		return model.Reply{}, err
-	}
-	return r.client.Post(ctx, "responses", body, req, new(decoder).decode)
+	input := r.client.History.Encode(req, r.encode)
+	return r.client.Post(ctx, req, r.fields(req), input, new(decoder).decode)
 }

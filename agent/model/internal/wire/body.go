@@ -6,63 +6,42 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"maps"
+	"slices"
 
 	"github.com/berth/berth/agent/model"
 )
 
-// Body returns a request: fields with the endpoint's own on top, and last the
-// conversation, as a list under key whose text is the concatenation of list.
+// body returns a request: fields with the endpoint's own on top, and last the
+// conversation, as a list of the encoded items, which it uses up.
 // So each request begins with the bytes of the one before.
-func (c *Client) Body(fields map[string]any, key string, list [][]byte) ([]byte, error) {
+func (c *Client) body(fields map[string]any, items [][]byte) ([]byte, error) {
 	maps.Copy(fields, c.ExtraBody)
-	maps.DeleteFunc(fields, func(name string, value any) bool { return value == nil || name == key })
+	maps.DeleteFunc(fields, func(name string, value any) bool { return value == nil || name == c.format.List })
 	fields["model"] = c.Model
-	head, err := marshal(fields)
+	head, err := model.Marshal(fields)
 	if err != nil {
 		return nil, &model.Error{Kind: model.Refused, Message: "cannot encode the request: " + err.Error(),
 			Hint: "check extra_body and the tools' schemas"}
 	}
-	head = append(head[:len(head)-1], `,"`+key+`":[`...)
-	all := make([][]byte, 0, len(list)+2)
-	all = append(append(append(all, head), list...), []byte("]}"))
-	return bytes.Join(all, nil), nil
-}
-
-// Commas separates the items of a list.
-func Commas(items [][]byte) [][]byte {
-	list, comma := make([][]byte, 0, 2*len(items)), []byte(",")
-	for i, item := range items {
-		if i > 0 {
-			list = append(list, comma)
-		}
-		list = append(list, item)
+	head = append(head[:len(head)-1], `,"`+c.format.List+`":[`...)
+	if len(items) == 0 {
+		return append(head, "]}"...), nil
 	}
-	return list
+	// The first and the last item take the rest of the body, so that a long conversation is copied only once.
+	items[0] = slices.Concat(head, items[0])
+	items[len(items)-1] = slices.Concat(items[len(items)-1], []byte("]}"))
+	return bytes.Join(items, []byte(",")), nil
 }
 
 // Marshal encodes a value that was built from strings and decoded JSON. Keys
 // are sorted, so equal values give equal bytes.
 func Marshal(v any) []byte {
-	data, err := marshal(v)
+	data, err := model.Marshal(v)
 	if err != nil {
 		// Only a number that a server sent and float64 cannot hold gets here.
 		return []byte("null")
 	}
 	return data
-}
-
-// MarshalItems encodes a list without its brackets.
-func MarshalItems(items []any) []byte {
-	data := Marshal(items)
-	return data[1 : len(data)-1]
-}
-
-func marshal(v any) ([]byte, error) {
-	var buf bytes.Buffer
-	enc := json.NewEncoder(&buf)
-	enc.SetEscapeHTML(false)
-	err := enc.Encode(v)
-	return bytes.TrimSuffix(buf.Bytes(), []byte("\n")), err
 }
 
 // Schema returns a tool's schema, or that of a tool without arguments.

@@ -21,24 +21,29 @@ import (
 // The name is the event's type, if it has one.
 type Decode func(d *Draft, name string, event gjson.Result) error
 
+// A Format has the name of a wire format, the path that its requests go to, and the key of their list of messages.
+type Format struct{ Name, Path, List string }
+
 // Client calls one endpoint. It is safe for concurrent use.
 type Client struct {
 	model.Endpoint
 	// Source marks the reasoning that this endpoint may be sent back.
-	Source string
+	Source  string
+	History *History
 
+	format Format
 	base   *url.URL // empty if BaseURL is not usable
 	header http.Header
 }
 
-// NewClient returns a client for e that speaks the named format. Every request
+// NewClient returns a client for e that speaks a format. Every request
 // carries formatHeader, unless the endpoint sets a header of the same name.
-func NewClient(format string, e model.Endpoint, formatHeader http.Header) *Client {
+func NewClient(format Format, e model.Endpoint, formatHeader http.Header) *Client {
 	base, err := url.Parse(e.BaseURL)
 	if err != nil || base.Scheme != "http" && base.Scheme != "https" {
 		base = new(url.URL)
 	}
-	source := format + " " + base.Host + strings.TrimRight(base.Path, "/") + " " + e.Model
+	source := format.Name + " " + base.Host + strings.TrimRight(base.Path, "/") + " " + e.Model
 
 	header := http.Header{"Accept": {"application/json"}, "User-Agent": {"Berth"}}
 	if e.APIKey != "" {
@@ -48,11 +53,11 @@ func NewClient(format string, e model.Endpoint, formatHeader http.Header) *Clien
 	for name, value := range e.Headers {
 		header.Set(name, value)
 	}
-	return &Client{Endpoint: e, Source: source, base: base, header: header}
+	return &Client{Endpoint: e, Source: source, History: new(History), format: format, base: base, header: header}
 }
 
 // NewOpenAIClient returns a client for one of OpenAI's formats.
-func NewOpenAIClient(format string, e model.Endpoint) *Client {
+func NewOpenAIClient(format Format, e model.Endpoint) *Client {
 	e.BaseURL = cmp.Or(e.BaseURL, "https://api.openai.com/v1")
 	return NewClient(format, e, nil)
 }
@@ -80,12 +85,15 @@ func (c *Client) IsClaude() bool {
 	return strings.Contains(strings.ToLower(c.Model), "claude")
 }
 
-// Post sends body, which encodes req, and reads the reply. It fails with
+// Post sends req, which is encoded as fields and the items of its list of messages, and reads the reply. It fails with
 // the context's error or a *model.Error.
-func (c *Client) Post(ctx context.Context, path string, body []byte, req model.Request, decode Decode) (model.Reply, error) {
-	draft := new(Draft)
-	err := c.exchange(ctx, http.MethodPost, path, body, draft, decode, req)
+func (c *Client) Post(ctx context.Context, req model.Request, fields map[string]any, items [][]byte, decode Decode) (model.Reply, error) {
+	body, err := c.body(fields, items)
 	if err != nil {
+		return model.Reply{}, err
+	}
+	draft := new(Draft)
+	if err := c.exchange(ctx, http.MethodPost, c.format.Path, body, draft, decode, req); err != nil {
 		return model.Reply{}, draft.delay(err)
 	}
 	reply, err := draft.reply(c.Source, req.Messages, len(body))

@@ -128,7 +128,11 @@ func (d *Draft) reply(source string, history []model.Message, requestSize int) (
 	}
 	msg.Text = text.String()
 	if Blank(msg.Text) && len(msg.Calls) == 0 {
-		return model.Reply{}, d.emptyError()
+		if d.Truncated {
+			return model.Reply{}, &model.Error{Kind: model.BadReply, Message: "the reply is empty: the limit on output came before any answer",
+				Hint: "raise max_tokens, or lower reasoning_effort"}
+		}
+		return model.Reply{}, BadReply("the reply is empty")
 	}
 	repairIDs(msg.Calls, history)
 	return model.Reply{Message: msg, Usage: d.usage(requestSize), Truncated: d.Truncated}, nil
@@ -139,14 +143,6 @@ func (d *Draft) delay(err error) error {
 		failure.RetryAfter = d.retryAfter
 	}
 	return err
-}
-
-func (d *Draft) emptyError() error {
-	if d.Truncated {
-		return &model.Error{Kind: model.BadReply, Message: "the reply is empty: the limit on output came before any answer",
-			Hint: "raise max_tokens, or lower reasoning_effort"}
-	}
-	return BadReply("the reply is empty")
 }
 
 // usage estimates the figures that the endpoint did not give.
@@ -174,9 +170,6 @@ func believed(tokens int) int {
 // would refuse.
 func repairIDs(calls []model.Call, history []model.Message) {
 	const longestID = 40 // Chat Completions' limit
-	if len(calls) == 0 {
-		return
-	}
 	free := make(map[string]bool, len(calls))
 	for _, c := range calls {
 		free[c.ID] = c.ID != "" && c.ID == identifier(c.ID, longestID)

@@ -26,6 +26,8 @@ type boundedReader struct {
 	io.Reader
 	left int
 	err  error
+	// progress, if set, is called whenever more than white space has been read.
+	progress func()
 }
 
 func (r *boundedReader) Read(p []byte) (int, error) {
@@ -34,6 +36,9 @@ func (r *boundedReader) Read(p []byte) (int, error) {
 	}
 	n, err := r.Reader.Read(p[:min(len(p), r.left)])
 	r.left -= n
+	if r.progress != nil && len(bytes.TrimSpace(p[:n])) > 0 {
+		r.progress()
+	}
 	return n, err
 }
 
@@ -47,7 +52,7 @@ type event struct{ name, data string }
 // types are often wrong. It calls progress while plain JSON is arriving.
 func events(body io.Reader, progress func()) iter.Seq2[event, error] {
 	return func(yield func(event, error) bool) {
-		r := bufio.NewReader(&boundedReader{body, maxBody, errLargeBody})
+		r := bufio.NewReader(&boundedReader{body, maxBody, errLargeBody, nil})
 		first, err := skipBlanks(r)
 		switch {
 		case errors.Is(err, io.EOF):
@@ -55,7 +60,7 @@ func events(body io.Reader, progress func()) iter.Seq2[event, error] {
 		case err != nil:
 			yield(event{}, err)
 		case first == '{' || first == '[':
-			plainEvents(&progressReader{r, progress}, yield)
+			plainEvents(&boundedReader{r, maxEvent, errLargeEvent, progress}, yield)
 		case first == '<':
 			page, _ := r.Peek(r.Buffered()) // the rest may never come
 			yield(event{}, notAReply(string(page)))
@@ -83,29 +88,16 @@ func skipBlanks(r *bufio.Reader) (rune, error) {
 	}
 }
 
-func plainEvents(r *progressReader, yield func(event, error) bool) {
-	values := json.NewDecoder(&boundedReader{r, maxEvent, errLargeEvent})
+func plainEvents(r *boundedReader, yield func(event, error) bool) {
+	values := json.NewDecoder(r)
 	for {
 		var value json.RawMessage
 		err := values.Decode(&value)
 		if errors.Is(err, io.EOF) || !yield(event{data: string(value)}, err) || err != nil {
 			return
 		}
-		r.progress = func() {} // further values are a stream, where only tokens count
+		r.progress = nil // further values are a stream, where only tokens count
 	}
-}
-
-type progressReader struct {
-	io.Reader
-	progress func()
-}
-
-func (r *progressReader) Read(p []byte) (int, error) {
-	n, err := r.Reader.Read(p)
-	if len(bytes.TrimSpace(p[:n])) > 0 {
-		r.progress()
-	}
-	return n, err
 }
 
 // streamEvents reads server-sent events. Unlike the SDKs' readers it does not

@@ -11,7 +11,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 
 	"github.com/tidwall/gjson"
@@ -109,7 +108,10 @@ func classify(status int, body string) model.ErrorKind {
 func describe(body string) string {
 	body = strings.TrimSpace(body)
 	if strings.HasPrefix(body, "<") {
-		return describePage(body)
+		if m := regexp.MustCompile(`(?i)<(?:title|h1)[^>]*>\s*([^<]*[^<\s])`).FindStringSubmatch(body); m != nil {
+			return fmt.Sprintf("an HTML page (%s)", html.UnescapeString(m[1]))
+		}
+		return "an HTML page"
 	}
 	if !json.Valid([]byte(body)) {
 		return body
@@ -121,17 +123,6 @@ func describe(body string) string {
 		}
 	}
 	return body
-}
-
-var headingPattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)<(?:title|h1)[^>]*>\s*([^<]*[^<\s])`)
-})
-
-func describePage(page string) string {
-	if m := headingPattern().FindStringSubmatch(page); m != nil {
-		return fmt.Sprintf("an HTML page (%s)", html.UnescapeString(m[1]))
-	}
-	return "an HTML page"
 }
 
 // explain makes err fit to be shown: one short line with the host, no

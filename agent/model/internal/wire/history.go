@@ -27,7 +27,15 @@ type conversation struct {
 // Encode returns each message of req as encode gives it, which must depend on
 // the message alone.
 func (h *History) Encode(req model.Request, encode func(model.Message) []byte) [][]byte {
-	c := h.take(req.CacheKey)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	c := conversation{key: req.CacheKey}
+	if i := slices.IndexFunc(h.recent, func(other conversation) bool { return other.key == c.key }); i >= 0 {
+		c = h.recent[i]
+		h.recent = slices.Delete(h.recent, i, i+1)
+	} else if len(h.recent) == maxConversations {
+		h.recent = slices.Delete(h.recent, 0, 1)
+	}
 	n := 0
 	for n < len(c.messages) && n < len(req.Messages) && same(&c.messages[n], &req.Messages[n]) {
 		n++
@@ -38,31 +46,8 @@ func (h *History) Encode(req model.Request, encode func(model.Message) []byte) [
 		c.messages = append(c.messages, snapshot(m))
 		c.encoded = append(c.encoded, encode(m))
 	}
-	encoded := slices.Clone(c.encoded)
-	h.put(c)
-	return encoded
-}
-
-// take removes a conversation, which gives the caller the sole use of it.
-func (h *History) take(key string) conversation {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	i := slices.IndexFunc(h.recent, func(c conversation) bool { return c.key == key })
-	if i < 0 {
-		return conversation{key: key}
-	}
-	c := h.recent[i]
-	h.recent = slices.Delete(h.recent, i, i+1)
-	return c
-}
-
-func (h *History) put(c conversation) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if len(h.recent) == maxConversations {
-		h.recent = slices.Delete(h.recent, 0, 1)
-	}
 	h.recent = append(h.recent, c)
+	return slices.Clone(c.encoded)
 }
 
 // snapshot copies what a caller might edit in place.

@@ -1,7 +1,9 @@
 package wire
 
 import (
+	"regexp"
 	"strings"
+	"sync"
 	"unicode/utf8"
 )
 
@@ -25,13 +27,10 @@ func NonBlank(text string) string {
 	return ValidText(text)
 }
 
+var notInIdentifier = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[^A-Za-z0-9-]`) })
+
 // identifier fits text to the letters that all formats allow in names and ids.
 func identifier(text string, longest int) string {
-	text = strings.Map(func(r rune) rune {
-		if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '-' {
-			return r
-		}
-		return '_'
-	}, text)
+	text = notInIdentifier().ReplaceAllString(text, "_")
 	return text[:min(len(text), longest)]
 }

@@ -25,22 +25,25 @@ var windowFields = []string{
 // Window looks the model up in the listing at path. It returns 0 if the
 // listing lacks the figure, and [model.ErrUnlisted] if it has only other models.
 func (c *Client) Window(ctx context.Context, path string) (int, error) {
-	var tokens int
-	var unlisted error
+	var entries []gjson.Result
 	decode := func(d *Draft, _ string, listing gjson.Result) error {
 		d.Done = true
-		entries := listing.Get("data").Array()
-		entry := c.entry(entries)
-		if len(entries) > 0 && !entry.Exists() {
-			unlisted = model.ErrUnlisted
-		}
-		tokens = windowOf(entry)
+		entries = listing.Get("data").Array()
 		return nil
 	}
 	if err := c.exchange(ctx, http.MethodGet, path, nil, new(Draft), decode, model.Request{}); err != nil {
 		return 0, err
 	}
-	return tokens, unlisted
+	entry := c.entry(entries)
+	if len(entries) > 0 && !entry.Exists() {
+		return 0, model.ErrUnlisted
+	}
+	for _, field := range windowFields {
+		if n := entry.Get(field).Int(); n > 0 {
+			return int(n), nil
+		}
+	}
+	return 0, nil
 }
 
 // entry finds the model by its name, or else by the dated name behind an
@@ -58,13 +61,4 @@ func (c *Client) entry(entries []gjson.Result) gjson.Result {
 		}
 	}
 	return near
-}
-
-func windowOf(entry gjson.Result) int {
-	for _, field := range windowFields {
-		if n := entry.Get(field).Int(); n > 0 {
-			return int(n)
-		}
-	}
-	return 0
 }
