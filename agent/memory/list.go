@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"unicode"
@@ -25,15 +23,11 @@ type list struct {
 // readList reads the first of the files that exists. With none, the list is empty.
 func readList(paths ...string) (*list, error) {
 	for _, path := range paths {
-		data, err := userfile.ReadFile(path, maxFileSize)
+		text, data, err := userfile.ReadText(path, maxFileSize)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		} else if err != nil {
 			return nil, err
-		}
-		text, ok := userfile.Text(data)
-		if !ok {
-			return nil, fmt.Errorf("%s: it is not a text file", path)
 		}
 		return &list{source: path, original: data, text: text}, nil
 	}
@@ -130,9 +124,5 @@ func (l *list) save(path string) error {
 	if len(data) > maxFileSize {
 		return fmt.Errorf("the file would be larger than %d KiB; remove or shorten entries first", maxFileSize>>10)
 	}
-	target := userfile.Resolve(path)
-	if err := os.MkdirAll(filepath.Dir(target), 0o700); err != nil {
-		return err
-	}
-	return userfile.Replace(target, data, 0o600)
+	return userfile.Replace(userfile.Resolve(path), data, 0o600)
 }

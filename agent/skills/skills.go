@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -54,11 +55,8 @@ func (l Library) List() (skills []Skill, problems []error) {
 			break
 		}
 	}
-	for _, skill := range s.found {
-		skills = append(skills, skill)
-	}
-	slices.SortFunc(skills, func(a, b Skill) int { return strings.Compare(a.Name, b.Name) })
-	return skills, s.problems
+	byName := func(a, b Skill) int { return strings.Compare(a.Name, b.Name) }
+	return slices.SortedFunc(maps.Values(s.found), byName), s.problems
 }
 
 // IsLocal reports whether a skill is one of this repository's alone.
@@ -123,7 +121,7 @@ func (s *search) visit(dir, resolved string) {
 
 func (s *search) add(dir string) {
 	file := filepath.Join(dir, Main)
-	text, err := userfile.ReadText(file, maxText)
+	text, _, err := userfile.ReadText(file, maxText)
 	if err != nil {
 		s.problems = append(s.problems, err)
 		return

@@ -99,22 +99,15 @@ func (l Library) Remove(name, file string) (skill Skill, err error) {
 		if _, err := os.Lstat(target); err != nil {
 			return fmt.Errorf("the skill %s has no file %s", skill.Name, file)
 		}
-		if inner, ok := l.otherSkillIn(target, skill); ok {
-			return fmt.Errorf("the skill %s is inside it, and would go too; delete that first", inner.Name)
+		all, _ := l.List()
+		for _, other := range all {
+			if other.Name != skill.Name && strings.HasPrefix(other.Dir+"/", target+"/") {
+				return fmt.Errorf("the skill %s is inside it, and would go too; delete that first", other.Name)
+			}
 		}
 		return l.keepOld(skill, file, os.Rename)
 	})
 	return skill, err
-}
-
-func (l Library) otherSkillIn(dir string, than Skill) (Skill, bool) {
-	skills, _ := l.List()
-	for _, skill := range skills {
-		if skill.Name != than.Name && strings.HasPrefix(skill.Dir+"/", dir+"/") {
-			return skill, true
-		}
-	}
-	return Skill{}, false
 }
 
 func (l Library) locked(do func() error) error {
@@ -208,14 +201,11 @@ func (l Library) replace(skill Skill, file File) error {
 }
 
 func (f File) writeIn(dir string) error {
-	target, mode := filepath.Join(dir, f.Path), fs.FileMode(0o600)
+	mode := fs.FileMode(0o600)
 	if f.Executable || isScript(f.Content) {
 		mode = 0o700
 	}
-	if err := os.MkdirAll(filepath.Dir(target), 0o700); err != nil {
-		return err
-	}
-	return userfile.Replace(target, f.Content, mode)
+	return userfile.Replace(filepath.Join(dir, f.Path), f.Content, mode)
 }
 
 // keepOld moves or copies a part of a skill to the attic.

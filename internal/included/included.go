@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -55,27 +56,25 @@ func Search(checkout string, paths []string) (found Found, unsearched []string) 
 }
 
 type candidate struct {
-	path      string
-	kind      secrets.FileKind
-	generated bool
+	path string
+	// rank is the kind of the file, or generatedRank.
+	rank secrets.FileKind
 }
+
+// generatedRank puts a file of a generated folder behind every kind of file.
+const generatedRank = secrets.OtherFile + 1
 
 // candidates takes only the dotenv files from generated folders, and those last.
 func candidates(paths []string) (list []candidate) {
 	for _, path := range paths {
-		c := candidate{path, secrets.KindOfFile(path), generatedFolder(path) != ""}
-		if !c.generated || c.kind == secrets.DotenvFile {
-			list = append(list, c)
+		if kind := secrets.KindOfFile(path); generatedFolder(path) == "" {
+			list = append(list, candidate{path, kind})
+		} else if kind == secrets.DotenvFile {
+			list = append(list, candidate{path, generatedRank})
 		}
-	}
-	rank := func(c candidate) secrets.FileKind {
-		if c.generated {
-			return secrets.OtherFile + 1
-		}
-		return c.kind
 	}
 	slices.SortFunc(list, func(a, b candidate) int {
-		return cmp.Or(cmp.Compare(rank(a), rank(b)), strings.Count(a.path, "/")-strings.Count(b.path, "/"), strings.Compare(a.path, b.path))
+		return cmp.Or(cmp.Compare(a.rank, b.rank), strings.Count(a.path, "/")-strings.Count(b.path, "/"), strings.Compare(a.path, b.path))
 	})
 	return list
 }
@@ -158,22 +157,19 @@ func (f Found) Original(content string) string {
 // Names lists paths in a bounded text: first the likeliest to hold secrets, and a generated folder as a whole.
 func Names(paths []string) string {
 	const most = 10
-	var names, folders []string
+	var names []string
 	counts := map[string]int{}
 	for _, c := range candidates(paths) {
-		if !c.generated {
+		if c.rank != generatedRank {
 			names = append(names, c.path)
 		}
 	}
 	for _, path := range paths {
 		if folder := generatedFolder(path); folder != "" {
-			if counts[folder]++; counts[folder] == 1 {
-				folders = append(folders, folder)
-			}
+			counts[folder]++
 		}
 	}
-	slices.Sort(folders)
-	names = append(names, folders...)
+	names = append(names, slices.Sorted(maps.Keys(counts))...)
 	names = names[:min(len(names), most)]
 	left := len(paths)
 	for i, name := range names {

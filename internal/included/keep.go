@@ -52,9 +52,6 @@ func (f Folder) Keep(found Found) error {
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(f.Path, 0o700); err != nil {
-		return err
-	}
 	return userfile.Replace(name, aead.Seal(nil, nil, plain, nil), 0o600)
 }
 

@@ -26,17 +26,17 @@ func ReadFile(name string, limit int64) ([]byte, error) {
 	return data, nil
 }
 
-// ReadText reads a regular file of at most limit bytes, and decodes it as [Text] does.
-func ReadText(name string, limit int64) (string, error) {
-	data, err := ReadFile(name, limit)
+// ReadText reads a regular file of at most limit bytes, and decodes it as [Text] does. It returns the bytes too.
+func ReadText(name string, limit int64) (text string, data []byte, err error) {
+	data, err = ReadFile(name, limit)
 	if err != nil {
-		return "", err
+		return "", nil, err
 	}
 	text, ok := Text(data)
 	if !ok {
-		return "", fmt.Errorf("%s: it is not a text file", name)
+		return "", nil, fmt.Errorf("%s: it is not a text file", name)
 	}
-	return text, nil
+	return text, data, nil
 }
 
 // Content returns the bytes of an open regular file of at most limit bytes.

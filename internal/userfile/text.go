@@ -3,6 +3,7 @@ package userfile
 import (
 	"bytes"
 	"errors"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -43,11 +44,12 @@ var markedEncodings = map[string]encoding.Encoding{
 
 // Text decodes a file and turns all its line endings into "\n". It reports false for a binary file.
 func Text(data []byte) (string, bool) {
-	text := withPlainEndings(Decode(data))
+	text := WithPlainEndings(Decode(data))
 	return text, !strings.Contains(text, "\x00")
 }
 
-func withPlainEndings(text string) string {
+// WithPlainEndings turns all line endings into "\n".
+func WithPlainEndings(text string) string {
 	return strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
 }
 
@@ -69,37 +71,24 @@ const highBits, lowBits = 0xfdd0, 0xfde0
 // EscapeInvalid makes a text valid for a parser that refuses a whole file for
 // one byte in a comment. [UnescapeInvalid] gives the bytes back.
 func EscapeInvalid(text string) string {
-	if utf8.ValidString(text) {
-		return text
-	}
 	var out strings.Builder
-	for text != "" {
-		r, size := utf8.DecodeRuneInString(text)
-		if r == utf8.RuneError && size == 1 {
-			out.WriteRune(highBits + rune(text[0]>>4))
-			r = lowBits + rune(text[0]&0xf)
+	for i, r := range text {
+		if r == utf8.RuneError && !strings.HasPrefix(text[i:], "\ufffd") {
+			out.WriteRune(highBits + rune(text[i]>>4))
+			r = lowBits + rune(text[i]&0xf)
 		}
 		out.WriteRune(r)
-		text = text[size:]
 	}
 	return out.String()
 }
 
 // UnescapeInvalid undoes [EscapeInvalid].
 func UnescapeInvalid(text string) string {
-	var out strings.Builder
-	for text != "" {
-		first, size := utf8.DecodeRuneInString(text)
-		second, next := utf8.DecodeRuneInString(text[size:])
-		if first&^0xf == highBits && second&^0xf == lowBits {
-			out.WriteByte(byte(first&0xf<<4 | second&0xf))
-			size += next
-		} else {
-			out.WriteString(text[:size])
-		}
-		text = text[size:]
-	}
-	return out.String()
+	escapedByte := regexp.MustCompile(`[\x{fdd0}-\x{fddf}][\x{fde0}-\x{fdef}]`)
+	return escapedByte.ReplaceAllStringFunc(text, func(escaped string) string {
+		halves := []rune(escaped)
+		return string([]byte{byte((halves[0]-highBits)<<4 | (halves[1] - lowBits))})
+	})
 }
 
 // HasEscaped reports whether a piece of a text from [EscapeInvalid] had an invalid byte.
@@ -124,7 +113,7 @@ func withEndingsOf(original, text string) string {
 		return text
 	}
 	before, after := splitLines(original), splitLines(text)
-	same := func(i, j int) bool { return withPlainEndings(before[i]) == after[j] }
+	same := func(i, j int) bool { return WithPlainEndings(before[i]) == after[j] }
 	shorter := min(len(before), len(after))
 	head, tail := 0, 0
 	for head < shorter && same(head, head) {
@@ -139,16 +128,6 @@ func withEndingsOf(original, text string) string {
 }
 
 // splitLines returns each line with its ending, which is "\n", "\r\n" or "\r".
-func splitLines(text string) (lines []string) {
-	for text != "" {
-		end := strings.IndexAny(text, "\r\n") + 1
-		if end == 0 {
-			end = len(text)
-		} else if strings.HasPrefix(text[end-1:], "\r\n") {
-			end++
-		}
-		lines = append(lines, text[:end])
-		text = text[end:]
-	}
-	return lines
+func splitLines(text string) []string {
+	return regexp.MustCompile(`[^\r\n]*(\r\n|\r|\n)|[^\r\n]+`).FindAllString(text, -1)
 }

@@ -20,8 +20,11 @@ func LockDir(name string) (*filelock.Brief, error) {
 	return filelock.Wait{What: "the folder " + name}.LockBriefly(context.Background(), name, os.O_RDONLY)
 }
 
-// Replace writes a file in one step.
+// Replace writes a file in one step, so that no reader sees a part of it. It makes any missing folders.
 func Replace(name string, data []byte, mode fs.FileMode) error {
+	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+		return err
+	}
 	f, err := os.CreateTemp(filepath.Dir(name), ".berth-*.tmp")
 	if err != nil {
 		return err
