@@ -102,14 +102,6 @@ func (c *Conversation) calibrate(tokens int) {
 	c.state.Density = float64(tokens) / float64(c.fixed+c.size)
 }
 
-// turnTo forgets the count of another model, which has its own tokeniser and is sent other reasoning.
-func (c *Conversation) turnTo(w *Window) {
-	if c.window != nil && c.window != w {
-		c.counted = 0
-	}
-	c.window = w
-}
-
 // State returns the conversation as it is now. What it returns never changes.
 func (c *Conversation) State() State {
 	state := c.state

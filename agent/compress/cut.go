@@ -62,11 +62,8 @@ func clipArguments(arguments string, tokens int) string {
 			fields[name] = clip(text, tokens/2/len(fields))
 		}
 	}
-	var cut strings.Builder
-	encoder := json.NewEncoder(&cut)
-	encoder.SetEscapeHTML(false) // the model would copy that into its next calls
-	if encoder.Encode(fields) == nil && fields != nil && estimate(cut.String()) <= tokens {
-		return strings.TrimSpace(cut.String())
+	if cut, err := model.Marshal(fields); err == nil && fields != nil && estimate(string(cut)) <= tokens {
+		return string(cut)
 	}
 	return `{"arguments":"cut by Berth to make room"}`
 }
@@ -97,20 +94,20 @@ func (r room) squeeze(messages []model.Message) []model.Message {
 	s.oldestFirst(r.limit, func(i int) bool { return messages[i].Role == model.Assistant })
 	s.evenly(r.limit, 0, s.isResult)
 	s.oldestFirst(r.limit, func(i int) bool { return !byUser(messages[i]) })
-	if s.size > r.limit {
-		s.cutSaid(r.limit * 9 / 10) // the model needs some room to work in
+	var said []int // the places of the user's messages
+	for i, m := range messages {
+		if byUser(m) {
+			said = append(said, i)
+		}
 	}
-	return s.dropSaid(r.limit)
+	if s.size > r.limit && len(said) > 0 {
+		s.cutSaid(said[0], said[len(said)-1], r.limit*9/10) // the model needs some room to work in
+	}
+	return s.dropSaid(said, r.limit)
 }
 
 // cutSaid cuts the oldest of the user's messages first, and spares the first and the last as long as it can.
-func (s *squeezer) cutSaid(goal int) {
-	first, last := slices.IndexFunc(s.messages, byUser), 0
-	for i, m := range s.messages {
-		if byUser(m) {
-			last = i
-		}
-	}
+func (s *squeezer) cutSaid(first, last, goal int) {
 	s.oldestFirst(goal, func(i int) bool { return byUser(s.messages[i]) && i != first && i != last })
 	s.evenly(goal, 0, func(i int) bool { return i == first || i == last })
 }
@@ -157,13 +154,7 @@ func (s *squeezer) evenly(goal, least int, chosen func(i int) bool) {
 }
 
 // dropSaid takes out the oldest of the user's messages but the first and the last, when there are too many even to cut.
-func (s *squeezer) dropSaid(goal int) []model.Message {
-	var said []int
-	for i, m := range s.messages {
-		if byUser(m) {
-			said = append(said, i)
-		}
-	}
+func (s *squeezer) dropSaid(said []int, goal int) []model.Message {
 	dropped := 0
 	for n := 1; n < len(said)-1 && s.size > goal; n, dropped = n+1, dropped+1 {
 		i := said[n] - dropped

@@ -60,20 +60,19 @@ func (c *Conversation) Fit(ctx context.Context, target Target) (*Report, error) 
 	if !c.options.Enabled {
 		return nil, nil
 	}
-	c.turnTo(target.Window)
-	r := &Report{Before: c.Tokens(), After: c.Tokens(), Outcome: Cut}
-	r.Window = target.Window.size(ctx, r.Before)
-	r.Trigger = c.options.Trigger(r.Window, target.Window.Output)
+	r, room, fits := c.assess(ctx, target.Window)
 	if r.Before < r.Trigger {
 		return nil, nil
 	}
-	limit := largest(r.Window, target.Window.Output)
-	room := room{trigger: c.unscale(r.Trigger) - c.fixed, limit: c.unscale(limit) - c.fixed}
-	p, fits := c.split(room), r.Before <= limit
+	p := c.split(room, c.options)
 	small := sizeOf(p.news()...) < c.worthSummary(room)
 	switch hopeless := room.limit < 2*leastText; {
 	case fits && (hopeless || small || target.Summariser.rest.Resting()):
-		return c.leave(r), nil
+		if c.left { // a request that goes as it is has been reported since the last change
+			return nil, nil
+		}
+		r.Outcome, c.left = Unchanged, true
+		return r, nil
 	case hopeless:
 		return nil, c.tooSmall(r.Window)
 	case small && sizeOf(p.head...)+sizeOf(p.tail...) >= room.trigger: // their output is cut in any case
@@ -87,17 +86,24 @@ func (c *Conversation) Fit(ctx context.Context, target Target) (*Report, error) 
 // Force summarises all but the first and the last message, also below the trigger.
 // It returns no report if there is nothing between them that the summary lacks.
 func (c *Conversation) Force(ctx context.Context, target Target) (*Report, error) {
-	c.turnTo(target.Window)
-	r := &Report{Before: c.Tokens(), After: c.Tokens(), Window: target.Window.size(ctx, c.Tokens())}
-	r.Trigger = c.options.Trigger(r.Window, target.Window.Output)
-	limit := largest(r.Window, target.Window.Output)
-	room, usual := room{trigger: c.unscale(r.Trigger) - c.fixed, limit: c.unscale(limit) - c.fixed}, c.options
-	c.options.First, c.options.Last, c.options.TailShare = min(usual.First, 1), 1, 0
-	p := c.split(room)
-	if c.options = usual; len(p.news()) == 0 {
+	r, room, fits := c.assess(ctx, target.Window)
+	p := c.split(room, Options{First: min(c.options.First, 1), Last: 1})
+	if len(p.news()) == 0 {
 		return nil, nil
 	}
-	return c.recap(ctx, p, room, r.Before <= limit, target, r)
+	return c.recap(ctx, p, room, fits, target, r)
+}
+
+// assess begins the report on a request into a window. It also returns the room for the messages, and whether they fit.
+func (c *Conversation) assess(ctx context.Context, w *Window) (r *Report, _ room, fits bool) {
+	if c.window != nil && c.window != w {
+		c.counted = 0 // another model has its own tokeniser, and is sent other reasoning
+	}
+	c.window = w
+	r = &Report{Outcome: Cut, Before: c.Tokens(), After: c.Tokens(), Window: w.size(ctx, c.Tokens())}
+	r.Trigger = c.options.Trigger(r.Window, w.Output)
+	limit := largest(r.Window, w.Output)
+	return r, room{trigger: c.unscale(r.Trigger) - c.fixed, limit: c.unscale(limit) - c.fixed}, r.Before <= limit
 }
 
 // worthSummary returns the size of a middle that repays a call, and the loss of
@@ -128,15 +134,6 @@ func (c *Conversation) recap(ctx context.Context, p parts, room room, fits bool,
 	}
 	r.Outcome, c.left = Unchanged, true
 	return r, err
-}
-
-// leave reports a request that goes as it is, unless one has been since the last change.
-func (c *Conversation) leave(r *Report) *Report {
-	if c.left {
-		return nil
-	}
-	r.Outcome, c.left = Unchanged, true
-	return r
 }
 
 func (c *Conversation) become(messages []model.Message, summary string, r *Report) *Report {

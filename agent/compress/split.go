@@ -22,16 +22,16 @@ type parts struct{ head, middle, tail []model.Message }
 func byUser(m model.Message) bool { return m.Role == model.User && m.Origin == "" }
 
 // split protects the first and last messages, as far as they can be made to fit.
-func (c *Conversation) split(r room) parts {
+func (c *Conversation) split(r room, keep Options) parts {
 	all := c.state.Messages
-	head := min(c.options.First, len(all))
+	head := min(keep.First, len(all))
 	if i := slices.IndexFunc(all[:head], func(m model.Message) bool { return m.Origin == model.Recap }); i >= 0 {
 		head = i
 	}
 	head = nextStep(all, head)
 
-	tail := max(len(all)-max(c.options.Last, 1), 0)
-	for size := sizeOf(all[tail:]...); tail > 0 && size+sizeOf(all[tail-1]) <= int(c.options.TailShare*float64(r.trigger)); tail-- {
+	tail := max(len(all)-max(keep.Last, 1), 0)
+	for size := sizeOf(all[tail:]...); tail > 0 && size+sizeOf(all[tail-1]) <= int(keep.TailShare*float64(r.trigger)); tail-- {
 		size += sizeOf(all[tail-1])
 	}
 	for tail > 0 && tail < len(all) && all[tail].Role == model.ToolResult {

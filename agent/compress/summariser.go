@@ -78,14 +78,6 @@ func (j *job) limit(window int) int {
 	return min(limit, cmp.Or(j.most, limit))
 }
 
-// overflowed learns from the refusal of a request of so many estimated tokens.
-// A guess stays out of the window, which may be the main model's too.
-func (j *job) overflowed(ctx context.Context, request int, failure *model.Error) {
-	if limit := j.limit(j.Window.learn(ctx, failure)); request <= limit {
-		j.most = request / 2
-	}
-}
-
 // read goes through a transcript in parts that fit the summariser's own window.
 func (j *job) read(ctx context.Context, entries []string) error {
 	for part, overflows := 1, 0; len(entries) > 0; {
@@ -103,7 +95,10 @@ func (j *job) read(ctx context.Context, entries []string) error {
 		prompt := opening + "<transcript>\n" + text + "</transcript>"
 		err := j.ask(ctx, system, prompt)
 		if failure, ok := errors.AsType[*model.Error](err); ok && failure.Kind == model.Overflow && overflows < maxOverflows {
-			j.overflowed(ctx, estimate(system, prompt), failure)
+			// A guess stays out of the window, which may be the main model's too.
+			if request := estimate(system, prompt); request <= j.limit(j.Window.learn(ctx, failure)) {
+				j.most = request / 2
+			}
 			overflows++
 			continue
 		}

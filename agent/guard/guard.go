@@ -70,7 +70,6 @@ type step struct {
 	call, result [sha256.Size]byte
 	counts       Counts
 	reply        int
-	failed       bool
 }
 
 // New returns a guard that has seen no call.
@@ -118,7 +117,7 @@ func (g *Guard) NextReply() { g.replies++ }
 
 // Observe counts a call's result, and returns the gravest finding, if any.
 func (g *Guard) Observe(call model.Call, result tools.Result) *Finding {
-	now := step{tool: call.Name, reply: g.replies, call: identity(call), result: sha256.Sum256([]byte(result.Text)), failed: result.Failed}
+	now := step{tool: call.Name, reply: g.replies, call: identity(call), result: sha256.Sum256([]byte(result.Text))}
 	sameCall := g.latest(func(s step) bool { return s.call == now.call })
 	if result.Wrote && sameCall.call != now.call { // the file may be an ignored one, which no checkpoint shows
 		g.Progress()
@@ -146,7 +145,7 @@ func (g *Guard) failures(now, sameCall step) Counts {
 	sameTool := g.latest(func(s step) bool { return s.tool == now.tool })
 	counts := Counts{ExactFailure: sameCall.counts.ExactFailure + 1, SameToolFailure: sameTool.counts.SameToolFailure + 1}
 	// The calls of one reply count once, since the model has seen none of them fail.
-	if sameTool.failed && sameTool.reply == now.reply {
+	if sameTool.reply == now.reply {
 		counts.SameToolFailure = max(sameTool.counts.SameToolFailure, 1)
 	}
 	// A different error after a new, successful call is progress: one package was installed, and now the next is

@@ -163,15 +163,7 @@ func (r run) job(s *Step, item, files string) Job {
 }
 
 func (r run) values(item string) func(name string) string {
-	return func(name string) string {
-		switch parts := strings.Split(name, "."); parts[0] {
-		case "inputs":
-			return r.inputs[parts[1]]
-		case "steps":
-			return r.ends[parts[1]].Answer
-		}
-		return item
-	}
+	return valuesOf(r.inputs, item, func(step string) string { return r.ends[step].Answer })
 }
 
 // conclude joins the finished steps that no other finished one needs.

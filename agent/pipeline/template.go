@@ -88,3 +88,16 @@ func (t template) fill(value func(name string) string) string {
 	}
 	return b.String() + unescape(t.text[done:])
 }
+
+// valuesOf returns what [template.fill] needs for the references of a file that has been checked.
+func valuesOf(inputs map[string]string, item string, answerOf func(step string) string) func(name string) string {
+	return func(name string) string {
+		switch parts := strings.Split(name, "."); parts[0] {
+		case "inputs":
+			return inputs[parts[1]]
+		case "steps":
+			return answerOf(parts[1])
+		}
+		return item
+	}
+}

@@ -15,14 +15,7 @@ func (p *Pipeline) UserText(inputs map[string]string) string {
 		if text.Len() > enough {
 			return ""
 		}
-		filled := t.fill(func(name string) string {
-			if input, isInput := strings.CutPrefix(name, "inputs."); isInput {
-				return inputs[input]
-			} else if name == "item" {
-				return item
-			}
-			return " "
-		})
+		filled := t.fill(valuesOf(inputs, item, func(string) string { return " " }))
 		text.WriteString(filled + "\n")
 		return filled
 	}

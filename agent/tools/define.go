@@ -41,10 +41,8 @@ type Usage struct{ Searches, Subagents int }
 
 // A tool is a definition in the form that the rest of the package uses.
 type tool struct {
-	description model.Tool
-	toolset     string
-	effect      policy.Effect
-	missing     bool
+	definition
+	schema json.RawMessage
 	// prepare decodes and checks a call's arguments.
 	prepare func(text []byte) (Action, error)
 	// skim decodes as much of a call's arguments as it can, and checks nothing.
@@ -76,10 +74,7 @@ func define[A arguments](d definition, run func(context.Context, A) (Result, err
 		}
 		return args
 	}
-	return tool{
-		description: model.Tool{Name: d.name, Description: d.description, Schema: schema(d.parameters)},
-		toolset:     d.toolset, effect: d.effect, missing: d.missing, prepare: prepare, skim: skim,
-	}
+	return tool{d, schema(d.parameters), prepare, skim}
 }
 
 // catalogue has the built-in tools without any options, for questions that run no tool.
@@ -88,7 +83,7 @@ var catalogue = sync.OnceValue(func() []tool { return allTools(Options{}) })
 // lookUp returns the built-in tool with the given name. Any other name is taken for an external tool's.
 func lookUp(name string) tool {
 	for _, t := range catalogue() {
-		if t.description.Name == name {
+		if t.name == name {
 			return t
 		}
 	}
@@ -98,7 +93,7 @@ func lookUp(name string) tool {
 // Names returns the names of the built-in tools.
 func Names() (names []string) {
 	for _, t := range catalogue() {
-		names = append(names, t.description.Name)
+		names = append(names, t.name)
 	}
 	return names
 }

@@ -53,7 +53,7 @@ func (e External) tool(secrets *secret.Masker) tool {
 		_ = json.Unmarshal(text, &args) // a field that cannot be read stays empty
 		return args
 	}
-	return tool{description: e.Tool, toolset: e.Toolset, effect: policy.CallsServer, prepare: prepare, skim: skim}
+	return tool{definition{name: e.Name, toolset: e.Toolset, effect: policy.CallsServer, description: e.Description}, e.Schema, prepare, skim}
 }
 
 // arguments decodes the model's JSON and encodes it again. No escape or repeated key can then make the server
@@ -76,14 +76,11 @@ func (e External) arguments(text []byte) (string, error) {
 	if len(given) == 0 {
 		return "{}", nil
 	}
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(given) // it has just been decoded
-	if placeholder := secret.Placeholder(out.String()); placeholder != "" {
+	out, _ := model.Marshal(given) // it has just been decoded
+	if placeholder := secret.Placeholder(string(out)); placeholder != "" {
 		return "", fmt.Errorf("%s only stands for a secret, and the server would take it literally", placeholder)
 	}
-	return strings.TrimSpace(out.String()), nil
+	return string(out), nil
 }
 
 func beginningOfResult(text string) string {

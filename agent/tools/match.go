@@ -2,12 +2,14 @@ package tools
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/berth/berth/internal/userfile"
 	"github.com/berth/berth/policy/secret"
 )
 
@@ -22,21 +24,13 @@ type normalText struct {
 }
 
 func normalise(original string) normalText {
-	var n normalText
-	var text strings.Builder
-	for {
-		line, rest, found := strings.Cut(original, "\r")
-		text.WriteString(line)
-		if !found {
-			n.text = text.String()
-			return n
+	n := normalText{text: userfile.WithPlainEndings(original)}
+	for i := range len(original) {
+		if strings.HasPrefix(original[i:], "\r\n") {
+			n.pairs = append(n.pairs, i-len(n.pairs))
 		}
-		original, found = strings.CutPrefix(rest, "\n")
-		if found {
-			n.pairs = append(n.pairs, text.Len())
-		}
-		text.WriteByte('\n')
 	}
+	return n
 }
 
 // original converts an offset in the normalised text to the offset in the original text.
@@ -89,9 +83,9 @@ func (n normalText) nearest(old string) string {
 	// scores[i] says how well want fits when it begins at line i.
 	scores := make([]float64, len(lines))
 	for offset, wanted := range want {
-		pairs := letterPairs(wanted)
+		likeness := likenessTo(wanted)
 		for i := offset; i < len(lines); i++ {
-			scores[i-offset] += pairs.likeness(lines[i])
+			scores[i-offset] += likeness(lines[i])
 		}
 	}
 	best := slices.Index(scores, slices.Max(scores))
@@ -125,40 +119,26 @@ func blurInvalid(text string) string {
 
 // blurLetters replaces each character beyond ASCII by [blurred], so that every character takes one byte.
 func blurLetters(text string) string {
-	var data []byte
-	for _, r := range text {
-		if isBeyondASCII(r) {
-			r = blurred
-		}
-		data = append(data, byte(r))
-	}
-	return string(data)
+	return regexp.MustCompile(`[[:^ascii:]]`).ReplaceAllLiteralString(text, string([]byte{blurred}))
 }
 
 func isBeyondASCII(r rune) bool { return r > unicode.MaxASCII }
 
-// pairSet holds the pairs of neighbouring bytes in a line.
-type pairSet struct {
-	has  [1 << 16]bool
-	size int
-}
-
-func letterPairs(line string) *pairSet {
-	line = strings.TrimSpace(line)
-	set := &pairSet{size: len(line)}
-	for i := 1; i < len(line); i++ {
-		set.has[int(line[i-1])<<8|int(line[i])] = true
+// likenessTo returns a measure of the pairs of neighbouring bytes that a line shares with wanted. It is near 1
+// for the same line, indentation aside, and 0 for a line with nothing in common.
+func likenessTo(wanted string) func(line string) float64 {
+	wanted = strings.TrimSpace(wanted)
+	var has [256][256]bool
+	for i := 1; i < len(wanted); i++ {
+		has[wanted[i-1]][wanted[i]] = true
 	}
-	return set
-}
-
-// likeness is near 1 for the same line, indentation aside, and 0 for a line with nothing in common.
-func (s *pairSet) likeness(line string) float64 {
-	line, shared := strings.TrimSpace(line), 0
-	for i := 1; i < len(line); i++ {
-		if s.has[int(line[i-1])<<8|int(line[i])] {
-			shared++
+	return func(line string) float64 {
+		line, shared := strings.TrimSpace(line), 0
+		for i := 1; i < len(line); i++ {
+			if has[line[i-1]][line[i]] {
+				shared++
+			}
 		}
+		return 2 * float64(min(shared, len(wanted))) / float64(len(wanted)+len(line)+1)
 	}
-	return 2 * float64(min(shared, s.size)) / float64(s.size+len(line)+1)
 }

@@ -2,8 +2,10 @@ package tools
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 
@@ -75,7 +77,7 @@ func plain(raw []byte) string {
 		garbled = false
 		switch {
 		case r == '\x1b':
-			size = escapeLength(raw[i:])
+			size = len(terminalSequence().Find(raw[i:]))
 		case r == '\r':
 			overwrite = true
 		case r == '\n':
@@ -101,29 +103,8 @@ func plain(raw []byte) string {
 	return string(out)
 }
 
-// escapeLength returns the length of the terminal sequence that raw begins with.
-func escapeLength(raw []byte) int {
-	if len(raw) < 2 {
-		return 1
-	}
-	i := 1
-	switch raw[1] {
-	case ']', 'P', '_', '^': // a string, such as a title or a link, up to a bell or ESC \
-		for i < len(raw) && raw[i] != '\a' && raw[i] != '\x1b' && raw[i] != '\n' {
-			i++
-		}
-		return i
-	case '[':
-		i++
-		for i < len(raw) && raw[i] >= '0' && raw[i] <= '?' {
-			i++
-		}
-	}
-	for i < len(raw) && raw[i] >= ' ' && raw[i] <= '/' {
-		i++
-	}
-	if i < len(raw) && raw[i] >= '0' && raw[i] <= '~' {
-		i++
-	}
-	return i
-}
+// terminalSequence matches the sequence that a text begins with. That is a string, such as a title or a link, up to
+// a bell or ESC \. Or else it is any parameters, then intermediate bytes, and a final byte.
+var terminalSequence = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^\x1b(?:[\]P_^][^\a\x1b\n]*|(?:\[[0-?]*)?[ -/]*[0-~]?)`)
+})

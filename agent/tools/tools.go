@@ -119,7 +119,7 @@ func New(o Options) Set {
 	for _, t := range allTools(o) {
 		if slices.Contains(o.Toolsets, t.toolset) && !t.missing {
 			s.tools = append(s.tools, t)
-			s.descriptions = append(s.descriptions, t.description)
+			s.descriptions = append(s.descriptions, model.Tool{Name: t.name, Description: t.description, Schema: t.schema})
 		}
 	}
 	return s
@@ -146,7 +146,7 @@ func (s Set) Offers(effect policy.Effect) bool {
 
 // Prepare checks a call's arguments, and runs nothing. The text of its error is written for the model.
 func (s Set) Prepare(call model.Call) (Action, error) {
-	i := slices.IndexFunc(s.tools, func(t tool) bool { return t.description.Name == call.Name })
+	i := slices.IndexFunc(s.tools, func(t tool) bool { return t.name == call.Name })
 	if i < 0 {
 		return Action{}, s.unknownTool(call.Name)
 	}
