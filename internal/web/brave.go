@@ -3,6 +3,7 @@ package web
 import (
 	"encoding/json"
 	"net/http"
+	"net/url"
 	"strconv"
 	"strings"
 
@@ -10,21 +11,15 @@ import (
 	"golang.org/x/net/html"
 )
 
-func brave() vendor {
-	return vendor{
-		name: "brave", title: "Brave Search", keys: []string{"BRAVE_SEARCH_API_KEY", "BRAVE_API_KEY"},
-		base: "https://api.search.brave.com", path: "/res/v1/web/search",
-		request: askBrave, parse: parseBrave,
-	}
+var brave = vendor{
+	name: "brave", title: "Brave Search", keys: []string{"BRAVE_SEARCH_API_KEY", "BRAVE_API_KEY"},
+	base: "https://api.search.brave.com", path: "/res/v1/web/search",
+	request: askBrave, parse: parseBrave,
 }
 
 func askBrave(s *Service, query string, limit int) (*http.Request, error) {
-	request, err := s.get(map[string]string{"q": query, "count": strconv.Itoa(limit), "text_decorations": "false"})
-	if err == nil {
-		request.Header.Set("Accept", "application/json")
-		request.Header.Set("X-Subscription-Token", s.key)
-	}
-	return request, err
+	header := http.Header{"Accept": {"application/json"}, "X-Subscription-Token": {s.key}}
+	return s.get(url.Values{"q": {query}, "count": {strconv.Itoa(limit)}, "text_decorations": {"false"}}, header)
 }
 
 func parseBrave(body []byte) ([]Hit, error) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/JohannesKaufmann/dom"
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 )
@@ -12,10 +13,10 @@ import (
 // fromHTML returns a page's own content as Markdown, without what a site puts around each page.
 func fromHTML(u *url.URL, text string) (page Page) {
 	document, cut := parseHTML(text)
-	if title := first(document, func(n *html.Node) bool { return n.DataAtom == atom.Title && n.Namespace == "" }); title != nil {
+	if title := dom.FindFirstNode(document, func(n *html.Node) bool { return n.DataAtom == atom.Title && n.Namespace == "" }); title != nil {
 		page.Title = textOf(title)
 	}
-	if base := first(document, func(n *html.Node) bool { return n.DataAtom == atom.Base }); base != nil {
+	if base := dom.FindFirstNode(document, func(n *html.Node) bool { return n.DataAtom == atom.Base }); base != nil {
 		if other, err := u.Parse(attribute(base, "href")); err == nil {
 			u = other
 		}
@@ -24,7 +25,7 @@ func fromHTML(u *url.URL, text string) (page Page) {
 	for _, try := range []struct {
 		root *html.Node
 		skip func(*html.Node) bool
-	}{{first(document, isMain), isFurniture}, {document, isFurniture}, {document, isUnseen}} {
+	}{{dom.FindFirstNode(document, isMain), isFurniture}, {document, isFurniture}, {document, isUnseen}} {
 		if try.root != nil && page.Text == "" {
 			p := &pruner{base: u, skip: try.skip}
 			if content := p.copy(try.root, 0); content != nil {
@@ -77,9 +78,9 @@ func isFurniture(n *html.Node) bool {
 	case atom.Aside, atom.Footer:
 		return !inArticle(n)
 	case atom.Header:
-		return !inArticle(n) && first(n, isHeading) == nil
+		return !inArticle(n) && !dom.ContainsNode(n, isHeading)
 	case atom.Div, atom.Ul, atom.Ol:
-		return slices.ContainsFunc(furnitureNames, func(name string) bool { return hasClass(n, name) || attribute(n, "id") == name }) && !inArticle(n)
+		return slices.ContainsFunc(furnitureNames, func(name string) bool { return dom.HasClass(n, name) || attribute(n, "id") == name }) && !inArticle(n)
 	}
 	return false
 }
@@ -93,6 +94,4 @@ func inArticle(n *html.Node) bool {
 	return false
 }
 
-func isHeading(n *html.Node) bool {
-	return slices.Contains([]atom.Atom{atom.H1, atom.H2, atom.H3, atom.H4, atom.H5, atom.H6}, n.DataAtom)
-}
+func isHeading(n *html.Node) bool { return dom.NameIsHeading(dom.NodeName(n)) }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/berth/berth/agent/tools"
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/policy/secret"
 )
@@ -18,13 +19,7 @@ import (
 const maxRedirects = 10
 
 // Page is the readable part of what a URL leads to.
-type Page struct {
-	// URL is where it was found, after any redirects.
-	URL         string
-	Title, Text string
-	// Partial says that the page is larger than Berth reads.
-	Partial bool
-}
+type Page = tools.Page
 
 // Reach decides on a URL, and returns the way to it. It may wait for a person.
 type Reach func(context.Context, *url.URL) (http.RoundTripper, error)

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/berth/berth/internal/userfile"
 )
 
 // Fetched is a folder with a file for each page that has been read. A file's
@@ -28,7 +30,7 @@ func (f Fetched) Keep(asked string, page Page) error {
 		urls[i], _, _ = strings.Cut(urls[i], "#")
 	}
 	content := fmt.Sprintf("%s\n%s\n\n%s\n", strings.Join(slices.Compact(urls), " "), page.Title, page.Text)
-	return writeWhole(filepath.Join(string(f), digest(content)+pageSuffix), []byte(content))
+	return userfile.Replace(filepath.Join(string(f), digest(content)+pageSuffix), []byte(content), 0o600)
 }
 
 // Each visits the pages' files, and then their index, which has a line of a URL, a tab and a file's name for each URL.

@@ -7,7 +7,6 @@ import (
 	"os"
 	"regexp"
 	"strings"
-	"sync"
 )
 
 // maxGivenPerText bounds the addresses that are taken from one text.
@@ -20,10 +19,10 @@ const maxGivenPerText = 10_000
 type Given string
 
 // addressPattern matches a URL, and one that begins with its host.
-var addressPattern = sync.OnceValue(func() *regexp.Regexp {
-	const rest = `[^\s<>"` + "`" + `\pZ“”«»，。]`
-	return regexp.MustCompile(`(?i)https?://` + rest + `+|(?:[a-z0-9-]+\.)+[a-z]{2,}(?::\d+)?(?:[/?]` + rest + `*)?`)
-})
+const addressPattern = `(?i)https?://` + inAddress + `+|(?:[a-z0-9-]+\.)+[a-z]{2,}(?::\d+)?(?:[/?]` + inAddress + `*)?`
+
+// inAddress matches a character that does not end an address.
+const inAddress = `[^\s<>"` + "`" + `\pZ“”«»，。]`
 
 // AddFrom adds the addresses in a text that the user has written.
 func (g Given) AddFrom(text string) error {
@@ -33,7 +32,7 @@ func (g Given) AddFrom(text string) error {
 	const punctuation, mostTrimmed = ".,;:!?)]}'’*_|", 8
 	var addresses []string
 	text = strings.NewReplacer("](", " ", ",http", " http").Replace(text) // a Markdown link, and a list
-	for _, address := range addressPattern().FindAllString(text, maxGivenPerText) {
+	for _, address := range regexp.MustCompile(addressPattern).FindAllString(text, maxGivenPerText) {
 		// A sign at the end may be the address's or the sentence's.
 		for range mostTrimmed {
 			addresses = append(addresses, address)

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/berth/berth/internal/userfile"
 )
 
 const (
@@ -55,7 +57,7 @@ func (h *History) Search(ctx context.Context, dir string, s Searcher, query stri
 	hits, err := s.Search(ctx, query, asked)
 	if err == nil {
 		text, _ := json.Marshal(past{time.Now(), asked, hits}) // only strings and numbers
-		_ = writeWhole(file, text)                             // at worst, it is sent again
+		_ = userfile.Replace(file, text, 0o600)                // at worst, it is sent again
 	}
 	return hits[:min(limit, len(hits))], err
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/JohannesKaufmann/dom"
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 )
@@ -62,18 +63,7 @@ func isUnread(a html.Attribute) bool {
 	return len(a.Val) > maxURL || !slices.Contains([]string{"href", "class", "id", "role", "hidden", "aria-hidden", "style", "alt", "start"}, a.Key)
 }
 
-func attribute(n *html.Node, name string) string {
-	for _, a := range n.Attr {
-		if a.Key == name {
-			return a.Val
-		}
-	}
-	return ""
-}
-
-func hasClass(n *html.Node, class string) bool {
-	return slices.Contains(strings.Fields(attribute(n, "class")), class)
-}
+func attribute(n *html.Node, name string) string { return dom.GetAttributeOr(n, name, "") }
 
 // textOf returns all the text below a node, with its spaces as they are.
 func textOf(n *html.Node) string {
@@ -88,14 +78,4 @@ func textOf(n *html.Node) string {
 		}
 	}
 	return text.String()
-}
-
-// first returns the first element below a node that matches, or nil.
-func first(n *html.Node, matches func(*html.Node) bool) *html.Node {
-	for d := range n.Descendants() {
-		if d.Type == html.ElementNode && matches(d) {
-			return d
-		}
-	}
-	return nil
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/berth/berth/agent/tools"
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/policy/secret"
 )
@@ -25,11 +26,7 @@ const (
 )
 
 // Hit is one result of a search.
-type Hit struct {
-	Title string `json:"title"`
-	URL   string `json:"url"`
-	Text  string `json:"text"`
-}
+type Hit = tools.Hit
 
 // Searcher asks one service. That is the user's own choice, so it may have any address.
 type Searcher struct {
@@ -102,7 +99,7 @@ func (s Searcher) tidy(hits []Hit, limit int) (kept []Hit) {
 		if err != nil || !isWeb(u) || len(hit.URL) > maxURL || s.Blocked.check(u) != nil {
 			continue
 		}
-		hit = Hit{brief(s.Secrets, hit.Title, maxTitle), s.Secrets.Mask(oneLine(hit.URL)), brief(s.Secrets, hit.Text, maxSnippet)}
+		hit = Hit{Title: brief(s.Secrets, hit.Title, maxTitle), URL: s.Secrets.Mask(oneLine(hit.URL)), Text: brief(s.Secrets, hit.Text, maxSnippet)}
 		if !slices.ContainsFunc(kept, func(other Hit) bool { return other.URL == hit.URL }) {
 			kept = append(kept, hit)
 		}
@@ -172,7 +169,7 @@ func hitsIn(body []byte, path, text string) (hits []Hit, err error) {
 		return nil, errors.New("has sent something other than JSON with a list of results")
 	}
 	for _, item := range list.Array() {
-		hits = append(hits, Hit{item.Get("title").Str, item.Get("url").Str, item.Get(text).Str})
+		hits = append(hits, Hit{Title: item.Get("title").Str, URL: item.Get("url").Str, Text: item.Get(text).Str})
 	}
 	return hits, nil
 }

@@ -3,25 +3,24 @@ package web
 import (
 	"fmt"
 	"net/http"
+	"net/url"
 	"strings"
 
 	"github.com/tidwall/gjson"
 )
 
-func searxng() vendor {
-	return vendor{
-		name: "searxng", title: "SearXNG", bases: []string{"SEARXNG_URL"}, path: "/search",
-		request: askSearXNG, parse: parseSearXNG, onePage: true,
-		cures: map[int]string{
-			http.StatusUnauthorized:    "it wants a login; put that into SEARXNG_URL, as in https://user:password@host",
-			http.StatusForbidden:       "its JSON format is most likely switched off; add json to search.formats in its settings.yml, and restart it",
-			http.StatusTooManyRequests: "its limiter takes Berth for a bot; set server.limiter to false in its settings.yml, or wait",
-		},
-	}
+var searxng = vendor{
+	name: "searxng", title: "SearXNG", bases: []string{"SEARXNG_URL"}, path: "/search",
+	request: askSearXNG, parse: parseSearXNG, onePage: true,
+	cures: map[int]string{
+		http.StatusUnauthorized:    "it wants a login; put that into SEARXNG_URL, as in https://user:password@host",
+		http.StatusForbidden:       "its JSON format is most likely switched off; add json to search.formats in its settings.yml, and restart it",
+		http.StatusTooManyRequests: "its limiter takes Berth for a bot; set server.limiter to false in its settings.yml, or wait",
+	},
 }
 
 func askSearXNG(s *Service, query string, _ int) (*http.Request, error) {
-	return s.get(map[string]string{"q": query, "format": "json"})
+	return s.get(url.Values{"q": {query}, "format": {"json"}}, nil)
 }
 
 func parseSearXNG(body []byte) ([]Hit, error) {

@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -37,12 +38,12 @@ type vendor struct {
 }
 
 // vendors are in the order in which Hermes Agent prefers them.
-func vendors() []vendor { return []vendor{tavily(), searxng(), brave(), duckduckgo()} }
+var vendors = []vendor{tavily, searxng, brave, duckduckgo}
 
 // Choose returns the service with that name, or without a name the first whose
 // variable is set. With neither, it returns nil.
 func Choose(name string, getenv func(string) string) (*Service, error) {
-	for _, v := range vendors() {
+	for _, v := range vendors {
 		needs := v.keys
 		if v.base == "" {
 			needs = v.bases
@@ -94,11 +95,17 @@ func (s *Service) String() string { return s.title + " at " + s.endpoint.Host }
 func (s *Service) Own() bool { return s.base == "" }
 
 // get returns a request with these parameters beside those of the user's URL.
-func (s *Service) get(parameters map[string]string) (*http.Request, error) {
+func (s *Service) get(parameters url.Values, header http.Header) (*http.Request, error) {
 	u, query := *s.endpoint, s.endpoint.Query()
-	for name, value := range parameters {
-		query.Set(name, value)
-	}
+	maps.Copy(query, parameters)
 	u.RawQuery = query.Encode()
-	return http.NewRequest(http.MethodGet, u.String(), nil)
+	return newRequest(http.MethodGet, &u, header, "")
+}
+
+func newRequest(method string, u *url.URL, header http.Header, body string) (*http.Request, error) {
+	request, err := http.NewRequest(method, u.String(), strings.NewReader(body))
+	if err == nil {
+		maps.Copy(request.Header, header)
+	}
+	return request, err
 }

@@ -71,11 +71,10 @@ func (w webTools) notifyOnce(text string) {
 
 func (w webTools) searchWith(searcher web.Searcher) func(context.Context, string, int) ([]tools.Hit, error) {
 	shared := w.env.Family.Shared
-	return func(ctx context.Context, query string, limit int) (hits []tools.Hit, err error) {
-		found, err := shared.Searches.Search(ctx, shared.SearchesFile, searcher, query, limit)
+	return func(ctx context.Context, query string, limit int) ([]tools.Hit, error) {
+		hits, err := shared.Searches.Search(ctx, shared.SearchesFile, searcher, query, limit)
 		var addresses []string
-		for _, hit := range found {
-			hits = append(hits, tools.Hit(hit))
+		for _, hit := range hits {
 			addresses = append(addresses, hit.URL)
 		}
 		return hits, errors.Join(err, shared.Addresses.Add(addresses...))
@@ -91,7 +90,7 @@ func (w webTools) extractWith(searcher web.Searcher, reach web.Reach) func(conte
 		} else if fetched := w.env.Fetched(); fetched != "" {
 			err = fetched.Keep(address, page)
 		}
-		return tools.Page(page), err
+		return page, err
 	}
 }
 
