@@ -9,6 +9,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/berth/berth/agent/model"
 )
 
 // render turns a result into text. What is not text is named.
@@ -20,8 +22,10 @@ func render(result *mcp.CallToolResult) string {
 	text := strings.Join(parts, "\n")
 	// Most servers send their data a second time as text, and some only a summary of it.
 	if data := result.StructuredContent; data != nil && !json.Valid([]byte(text)) {
-		if whole := plainJSON(data); text == "" || !strings.Contains(whole, plainJSON(text)) {
-			text = strings.TrimPrefix(text+"\n"+whole, "\n")
+		whole, _ := model.Marshal(data) // both came from JSON
+		quoted, _ := model.Marshal(text)
+		if text == "" || !bytes.Contains(whole, quoted) {
+			text = strings.TrimPrefix(text+"\n"+string(whole), "\n")
 		}
 	}
 	return cmp.Or(text, "(no output)")
@@ -49,12 +53,4 @@ func renderContent(content mcp.Content) string {
 
 func notShown(what, mimeType string, data []byte) string {
 	return fmt.Sprintf("[%s: %d bytes of %s, not shown]", what, len(data), cmp.Or(mimeType, "binary data"))
-}
-
-func plainJSON(value any) string {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // it came from JSON
-	return strings.TrimSpace(text.String())
 }

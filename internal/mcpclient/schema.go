@@ -3,6 +3,7 @@ package mcpclient
 import (
 	"encoding/json"
 	"maps"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -44,7 +45,7 @@ func (m *mender) gather(root, part object, binding bool, depth int) {
 	for name, property := range properties {
 		if earlier, ok := all[name]; !ok {
 			all[name] = property
-		} else if depth > 0 && !binding && !sameJSON(earlier, property) {
+		} else if depth > 0 && !binding && !reflect.DeepEqual(earlier, property) {
 			all[name] = object{"anyOf": []any{earlier, property}}
 		}
 	}
@@ -65,12 +66,6 @@ func (m *mender) gather(root, part object, binding bool, depth int) {
 			m.gather(root, branch, binding && key == "allOf", depth+1)
 		}
 	}
-}
-
-func sameJSON(a, b any) bool {
-	first, _ := json.Marshal(a) // both came from JSON
-	second, _ := json.Marshal(b)
-	return slices.Equal(first, second)
 }
 
 // resolve follows a reference within the schema. It returns nil for any other.

@@ -6,8 +6,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
@@ -30,15 +32,10 @@ type Tool struct {
 	ReadOnly bool
 }
 
+var notAlphanumeric = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[^A-Za-z0-9]`) })
+
 // clean spells a name as Hermes Agent does, so that its users' skills and rules carry over.
-func clean(name string) string {
-	return strings.Map(func(r rune) rune {
-		if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' {
-			return r
-		}
-		return '_'
-	}, name)
-}
+func clean(name string) string { return notAlphanumeric().ReplaceAllString(name, "_") }
 
 // tagged ends a cleaned name, within a length, in a sum of the original.
 func tagged(cleaned, original string, length int) string {
