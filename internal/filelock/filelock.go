@@ -90,12 +90,9 @@ func tryBriefly(path string, flags int) (*Brief, error) {
 
 // isAt reports whether an open file is still the one at path.
 func isAt(file *os.File, path string) bool {
-	opened, err := file.Stat()
-	if err != nil {
-		return false
-	}
-	named, err := os.Stat(path)
-	return err == nil && os.SameFile(opened, named)
+	opened, openedErr := file.Stat()
+	named, namedErr := os.Stat(path)
+	return openedErr == nil && namedErr == nil && os.SameFile(opened, named)
 }
 
 // Release lets the next process in.

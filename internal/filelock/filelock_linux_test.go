@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -95,24 +96,22 @@ func TestHoldersThatRemoveTheFileTakeTurns(t *testing.T) {
 }
 
 func TestAStopWaitsForNestedLocks(t *testing.T) {
-	var gate stopGate
+	gate := stopGate{changed: sync.NewCond(new(sync.Mutex))}
 	allowOuter := gate.delay()
-	holdsAtStop := make(chan int)
-	go gate.whileFree(time.Hour, func() { holdsAtStop <- gate.holds })
+	holdsAtStop := -1
+	go gate.whileFree(time.Hour, func() { holdsAtStop = gate.holds })
 	for waiting := false; !waiting; time.Sleep(time.Millisecond) {
-		gate.mu.Lock()
-		waiting = gate.free != nil
-		gate.mu.Unlock()
+		gate.change(func() { waiting = gate.stops > 0 })
 	}
 	gate.delay()()
 	allowOuter()
-	expect.Equal(t, "a lock can be taken during the stop", gate.mu.TryLock(), false)
-	expect.Equal(t, "locks held at the stop", <-holdsAtStop, 0)
-	gate.delay()()
+	defer gate.delay()()
+	expect.Equal(t, "a lock can be taken before the stop is over", holdsAtStop < 0, false)
+	expect.Equal(t, "locks held at the stop", holdsAtStop, 0)
 }
 
 func TestAStopDoesNotWaitForEver(t *testing.T) {
-	var gate stopGate
+	gate := stopGate{changed: sync.NewCond(new(sync.Mutex))}
 	defer gate.delay()()
 	stopped := false
 	gate.whileFree(time.Millisecond, func() { stopped = true })

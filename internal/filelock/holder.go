@@ -61,33 +61,24 @@ func findProcess(paths []string, matches func(fdinfo []byte) bool) Holder {
 			targets = append(targets, target)
 		}
 	}
-	for _, process := range namesIn("/proc") {
-		pid, err := strconv.Atoi(process)
+	processes, _ := os.ReadDir("/proc") // some systems have none
+	for _, process := range processes {
+		pid, err := strconv.Atoi(process.Name())
 		if err != nil {
 			continue
 		}
-		dir := "/proc/" + process
-		for _, fd := range namesIn(dir + "/fd") {
-			if target, _ := os.Readlink(dir + "/fd/" + fd); !slices.Contains(targets, target) {
+		dir := "/proc/" + process.Name()
+		fds, _ := os.ReadDir(dir + "/fd") // there are none for a process that has ended, or that is another user's
+		for _, fd := range fds {
+			if target, _ := os.Readlink(dir + "/fd/" + fd.Name()); !slices.Contains(targets, target) {
 				continue
 			}
-			if info, err := os.ReadFile(dir + "/fdinfo/" + fd); err == nil && matches(info) {
+			if info, err := os.ReadFile(dir + "/fdinfo/" + fd.Name()); err == nil && matches(info) {
 				return Holder{PID: pid, Command: commandOf(dir), Stopped: isStopped(dir)}
 			}
 		}
 	}
 	return Holder{}
-}
-
-// namesIn returns nothing for a process that has ended, or that is another user's.
-func namesIn(path string) []string {
-	dir, err := os.Open(path)
-	if err != nil {
-		return nil
-	}
-	defer dir.Close()
-	names, _ := dir.Readdirnames(-1)
-	return names
 }
 
 func isSubcommand(word string) bool {

@@ -6,7 +6,7 @@ import (
 )
 
 // process is the gate of this process. A stop takes all its goroutines at once.
-var process stopGate
+var process = stopGate{changed: sync.NewCond(new(sync.Mutex))}
 
 // DelayStop keeps [WhileFree] waiting until the function that it returns is
 // called. It is for work, such as a write to SQLite, that holds a lock of its own.
@@ -19,62 +19,40 @@ func WhileFree(stop func()) { process.whileFree(defaultPatience, stop) }
 
 // stopGate is like a sync.RWMutex whose readers may nest, as a merge writes to the store.
 type stopGate struct {
-	// stopping lets one stop at a time wait.
-	stopping sync.Mutex
-
-	// mu guards the rest, and is held throughout a stop.
-	mu    sync.Mutex
-	holds int
-	// free is set while a stop waits. The last holder closes it, and hands mu over to the stop.
-	free chan struct{}
+	// changed tells of each change to the counts. Its lock guards them, and is held throughout a stop.
+	changed *sync.Cond
+	// holds counts the delays in force, and stops the stops that wait for them.
+	holds, stops int
 }
 
 func (g *stopGate) delay() func() {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.holds++
-	return sync.OnceFunc(g.allow)
-}
-
-func (g *stopGate) allow() {
-	g.mu.Lock()
-	g.holds--
-	if g.holds > 0 || g.free == nil {
-		g.mu.Unlock()
-		return
+	g.changed.L.Lock()
+	defer g.changed.L.Unlock()
+	for g.holds == 0 && g.stops > 0 { // the last holder has let go, so a waiting stop comes first
+		g.changed.Wait()
 	}
-	g.handOver()
+	g.holds++
+	return sync.OnceFunc(func() { g.change(func() { g.holds-- }) })
 }
 
-// handOver wakes the waiting stop, which from then on owns the locked mu.
-func (g *stopGate) handOver() {
-	free := g.free
-	g.free = nil
-	close(free)
+// change makes an edit under the lock, and wakes all who wait.
+func (g *stopGate) change(edit func()) {
+	g.changed.L.Lock()
+	defer g.changed.L.Unlock()
+	edit()
+	g.changed.Broadcast()
 }
 
 func (g *stopGate) whileFree(patience time.Duration, stop func()) {
-	g.stopping.Lock()
-	defer g.stopping.Unlock()
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.holds > 0 {
-		free := make(chan struct{})
-		g.free = free
-		g.mu.Unlock()
-		timer := time.AfterFunc(patience, func() { g.giveUp(free) })
-		<-free
-		timer.Stop()
-	}
-	stop()
-}
-
-// giveUp ends the wait on free, unless the last holder has done so.
-func (g *stopGate) giveUp(free chan struct{}) {
-	g.mu.Lock()
-	if g.free != free {
-		g.mu.Unlock()
-		return
-	}
-	g.handOver()
+	late := false
+	timer := time.AfterFunc(patience, func() { g.change(func() { late = true }) })
+	defer timer.Stop()
+	g.change(func() {
+		g.stops++
+		for g.holds > 0 && !late {
+			g.changed.Wait()
+		}
+		g.stops--
+		stop()
+	})
 }
