@@ -7,7 +7,6 @@ package ledger
 
 import (
 	"context"
-	"errors"
 	"os"
 	"slices"
 	"strings"
@@ -52,10 +51,10 @@ func Open(dir home.Dir, mask *redact.Masker, observe func(agent.Record)) (*Book,
 	return &Book{Home: dir, Store: db, Mask: mask, feed: newQueue(observe), log: newEventLog(dir.Path("logs", "agent.log"))}, nil
 }
 
-// Close waits for the observer, and closes the store and the log.
+// Close waits for the observer, and closes the store.
 func (b *Book) Close() error {
 	b.Flush()
-	return errors.Join(b.Store.Close(), b.log.close())
+	return b.Store.Close()
 }
 
 // Lookup returns the session with an id, a unique prefix of an id, or a branch's name.
