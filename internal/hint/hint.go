@@ -14,12 +14,6 @@ import (
 // Label begins the line of a hint.
 const Label = "hint:"
 
-// A Hinter is an error with hints. Its text has each hint as [Line] writes it.
-type Hinter interface {
-	error
-	Hints() []string
-}
-
 // Line returns a hint as it follows the cause in an error's text.
 func Line(hint string) string { return "\n" + Label + " " + hint }
 
@@ -55,6 +49,7 @@ func (d Draft) Default(format string, args ...any) error {
 }
 
 // All returns the hints of err and of the errors that it wraps, in the order of its text.
+// An error has hints by its method Hints, and its text then has each hint as [Line] writes it.
 func All(err error) (hints []string) {
 	switch wrapper := err.(type) { //nolint:errorlint // this is the walk through the tree
 	case interface{ Unwrap() error }:
@@ -64,7 +59,7 @@ func All(err error) (hints []string) {
 			hints = append(hints, All(inner)...)
 		}
 	}
-	if hinter, ok := err.(Hinter); ok { //nolint:errorlint // as above
+	if hinter, ok := err.(interface{ Hints() []string }); ok { //nolint:errorlint // as above
 		hints = append(hints, hinter.Hints()...)
 	}
 	return hints
