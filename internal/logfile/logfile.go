@@ -5,51 +5,79 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-
-	"github.com/berth/berth/internal/filelock"
+	"syscall"
 )
 
-// Writer appends to the file at Path. It opens the file anew for each record, and so follows another
-// process's rotation. It never waits for another process.
+// Writer appends to the file at Path. It serves one goroutine at a time, and never waits for another process.
 type Writer struct {
 	Path string
 	// MaxSize is the size in bytes at which the file is renamed to Path + ".1", and a new one is begun.
 	MaxSize int64
+
+	file *os.File
 }
 
 // Write appends one record, which no rotation splits.
 func (w *Writer) Write(record []byte) (int, error) {
-	file, err := w.open()
-	if err == nil && w.rotate(file, len(record)) {
-		_ = file.Close() // nothing was written, and this unlocks it
-		file, err = w.open()
+	size, err := w.openCurrent()
+	if err == nil && size > 0 && size+int64(len(record)) > w.MaxSize {
+		w.rotate()
+		_, err = w.openCurrent()
 	}
 	if err != nil {
 		return 0, err
 	}
-	n, err := file.Write(record)
-	return n, errors.Join(err, file.Close())
+	return w.file.Write(record)
 }
 
-func (w *Writer) open() (*os.File, error) {
+// openCurrent opens the file that is at Path now, unless it is open already, and returns its size.
+func (w *Writer) openCurrent() (size int64, err error) {
+	if size, current := w.isCurrent(); current {
+		return size, nil
+	}
+	_ = w.Close() // each write has reported its own error
 	if err := os.MkdirAll(filepath.Dir(w.Path), 0o700); err != nil {
-		return nil, err
+		return 0, err
 	}
-	return os.OpenFile(w.Path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if w.file, err = os.OpenFile(w.Path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
+		return 0, err
+	}
+	size, _ = w.isCurrent()
+	return size, nil
 }
 
-// rotate reports whether the file lacks the room for a record, and if so renames it. The lock keeps a second
-// writer from renaming the new file too, which would overwrite the full one.
-func (w *Writer) rotate(file *os.File, record int) (full bool) {
-	opened, err := file.Stat()
-	if err != nil || opened.Size() == 0 || opened.Size()+int64(record) <= w.MaxSize {
-		return false
+// isCurrent reports whether the open file is still the one at Path, and if so its size.
+func (w *Writer) isCurrent() (size int64, current bool) {
+	if w.file == nil {
+		return 0, false
 	}
-	if locked, err := filelock.Try(file, filelock.Exclusive); !locked && err == nil {
-		return true // another writer is rotating it
+	open, openErr := w.file.Stat()
+	named, namedErr := os.Stat(w.Path)
+	if openErr != nil || namedErr != nil || !os.SameFile(open, named) {
+		return 0, false
 	}
-	if named, err := os.Stat(w.Path); err == nil && os.SameFile(opened, named) {
+	return open.Size(), true
+}
+
+// rotate renames the full file. The lock keeps a second writer from renaming
+// the new file too, which would overwrite the full one.
+func (w *Writer) rotate() {
+	fd := int(w.file.Fd())
+	if err := syscall.Flock(fd, syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
+		return // another writer is rotating it
+	}
+	if _, current := w.isCurrent(); current {
 		_ = os.Rename(w.Path, w.Path+".1") // the next write tries again
 	}
-	return true
+	_ = syscall.Flock(fd, syscall.LOCK_UN) // closing the file unlocks it too
+}
+
+// Close closes the file. A later write opens it again.
+func (w *Writer) Close() error {
+	if w.file == nil {
+		return nil
+	}
+	err := w.file.Close()
+	w.file = nil
+	return err
 }

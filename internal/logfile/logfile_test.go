@@ -20,6 +20,7 @@ func read(t *testing.T, path string) string {
 
 func TestOneWriterRotatesAgainAndAgain(t *testing.T) {
 	w := &Writer{Path: filepath.Join(t.TempDir(), "logs", "log"), MaxSize: 4}
+	defer w.Close()
 	for i := range 7 {
 		_, err := fmt.Fprintln(w, i)
 		expect.NoError(t, err)
@@ -31,6 +32,8 @@ func TestOneWriterRotatesAgainAndAgain(t *testing.T) {
 func TestAnIdleWriterFollowsARotation(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "log")
 	idle, busy := &Writer{Path: path, MaxSize: 4}, &Writer{Path: path, MaxSize: 4}
+	defer idle.Close()
+	defer busy.Close()
 	for i, w := range []*Writer{idle, busy, busy, idle} {
 		_, err := fmt.Fprintln(w, i)
 		expect.NoError(t, err)
@@ -48,6 +51,7 @@ func TestManyWritersRotateOnceAndLoseNothing(t *testing.T) {
 		for range writers {
 			all.Go(func() {
 				w := &Writer{Path: path, MaxSize: int64(writers * lines * len(line) * 6 / 10)}
+				defer w.Close()
 				for range lines {
 					if _, err := w.Write([]byte(line)); err != nil {
 						t.Error(err)

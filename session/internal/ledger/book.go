@@ -7,6 +7,7 @@ package ledger
 
 import (
 	"context"
+	"errors"
 	"os"
 	"slices"
 	"strings"
@@ -51,10 +52,10 @@ func Open(dir home.Dir, mask *redact.Masker, observe func(agent.Record)) (*Book,
 	return &Book{Home: dir, Store: db, Mask: mask, feed: newQueue(observe), log: newEventLog(dir.Path("logs", "agent.log"))}, nil
 }
 
-// Close waits for the observer, and closes the store.
+// Close waits for the observer, and closes the store and the log.
 func (b *Book) Close() error {
 	b.Flush()
-	return b.Store.Close()
+	return errors.Join(b.Store.Close(), b.log.close())
 }
 
 // Lookup returns the session with an id, a unique prefix of an id, or a branch's name.

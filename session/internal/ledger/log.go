@@ -13,12 +13,13 @@ const maxLogSize = 10 << 20
 // eventLog writes a line for each event to agent.log, without the text of
 // messages or of tool calls. A log that cannot be written stops nothing.
 type eventLog struct {
+	file   *logfile.Writer
 	logger *slog.Logger
 }
 
 func newEventLog(path string) *eventLog {
 	file := &logfile.Writer{Path: path, MaxSize: maxLogSize}
-	return &eventLog{logger: slog.New(slog.NewTextHandler(file, nil))}
+	return &eventLog{file: file, logger: slog.New(slog.NewTextHandler(file, nil))}
 }
 
 func (l *eventLog) write(record agent.Record) {
@@ -70,3 +71,5 @@ func (l *eventLog) write(record agent.Record) {
 		l.logger.Info(name, append([]any{"session", record.Session}, details...)...)
 	}
 }
+
+func (l *eventLog) close() error { return l.file.Close() }
