@@ -15,18 +15,15 @@ type Event struct {
 
 // Save stores a session's state together with new events, all or nothing.
 func (s *Store) Save(session *Session, events ...Event) error {
-	state, err := json.Marshal(session)
-	if err != nil {
-		return err
-	}
 	return s.explain(s.transact(func(tx *sql.Tx) error {
 		for _, e := range events {
 			message := sql.NullString{String: string(e.Message), Valid: e.Message != nil}
-			if _, err := tx.Stmt(s.insertEvent).Exec(session.number, e.Type, string(e.JSON), message); err != nil {
+			_, err := tx.Exec(`INSERT INTO events (session, type, event, message) VALUES (?, ?, ?, ?)`, session.number, e.Type, string(e.JSON), message)
+			if err != nil {
 				return err
 			}
 		}
-		_, err := tx.Stmt(s.updateSession).Exec(string(state), session.number)
+		_, err := tx.Exec(`UPDATE sessions SET state = ? WHERE number = ?`, asJSON{session}, session.number)
 		return err
 	}))
 }

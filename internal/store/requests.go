@@ -8,11 +8,7 @@ import (
 
 // Enqueue stores a request that waits for a person, and returns its number. No other ever has the same.
 func (s *Store) Enqueue(session *Session, request any) (number int64, err error) {
-	text, err := json.Marshal(request)
-	if err != nil {
-		return 0, err
-	}
-	err = s.scanRow(`INSERT INTO requests (session, request) VALUES (?, ?) RETURNING number`, []any{session.number, string(text)}, &number)
+	err = s.scanRow(`INSERT INTO requests (session, request) VALUES (?, ?) RETURNING number`, []any{session.number, asJSON{request}}, &number)
 	return number, s.explain(err)
 }
 
@@ -35,33 +31,23 @@ func (s *Store) Unanswered(number int64) (waiting bool) {
 
 // Answer gives a request its answer. It reports false if that has one already, or is gone.
 func (s *Store) Answer(number int64, answer any) (taken bool, err error) {
-	text, err := json.Marshal(answer)
-	if err != nil {
-		return false, err
+	err = s.scanRow(`UPDATE requests SET answer = ? WHERE number = ? AND answer IS NULL RETURNING 1`, []any{asJSON{answer}, number}, new(int))
+	if errors.Is(err, sql.ErrNoRows) {
+		return false, nil
 	}
-	result, err := s.exec(`UPDATE requests SET answer = ? WHERE number = ? AND answer IS NULL`, string(text), number)
-	if err != nil {
-		return false, s.explain(err)
-	}
-	rows, err := result.RowsAffected()
-	return rows == 1, s.explain(err)
+	return err == nil, s.explain(err)
 }
 
 // Answered reads a request's answer, if it has one.
 func (s *Store) Answered(number int64, answer any) (found bool, err error) {
-	var text []byte
-	err = s.scanRow(`SELECT answer FROM requests WHERE number = ? AND answer IS NOT NULL`, []any{number}, &text)
-	if errors.Is(err, sql.ErrNoRows) {
-		return false, nil
-	}
-	if err != nil {
-		return false, s.explain(err)
-	}
-	return true, json.Unmarshal(text, answer)
+	err = s.query(`SELECT number, answer FROM requests WHERE number = ? AND answer IS NOT NULL`, []any{number}, func(_ int64, text []byte) error {
+		found = true
+		return json.Unmarshal(text, answer)
+	})
+	return found, err
 }
 
 // Dequeue removes a session's requests.
 func (s *Store) Dequeue(session *Session) error {
-	_, err := s.exec(`DELETE FROM requests WHERE session = ?`, session.number)
-	return s.explain(err)
+	return s.exec(`DELETE FROM requests WHERE session = ?`, session.number)
 }

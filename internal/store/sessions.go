@@ -8,12 +8,8 @@ import (
 
 // Create stores a new session.
 func (s *Store) Create(session *Session) error {
-	state, err := json.Marshal(session)
-	if err != nil {
-		return err
-	}
 	return s.explain(s.scanRow(`INSERT INTO sessions (id, repo, parent, state) VALUES (?, ?, ?, ?) RETURNING number`,
-		[]any{session.ID, session.Repo, session.Parent, string(state)}, &session.number))
+		[]any{session.ID, session.Repo, session.Parent, asJSON{session}}, &session.number))
 }
 
 // Delete removes a session and its events.
@@ -27,8 +23,7 @@ func (s *Store) Delete(session *Session) error {
 
 // Promote puts a child in its parent's place. The parent and its other children become its own.
 func (s *Store) Promote(child, parent string) error {
-	_, err := s.exec(`UPDATE sessions SET parent = iif(id = ?1, '', ?1) WHERE parent = ?2 OR id = ?2`, child, parent)
-	return s.explain(err)
+	return s.exec(`UPDATE sessions SET parent = iif(id = ?1, '', ?1) WHERE parent = ?2 OR id = ?2`, child, parent)
 }
 
 // WithPrefix returns the sessions whose id begins with prefix, in order of id.

@@ -53,8 +53,6 @@ type Store struct {
 	path string
 	// using gives the one connection to one goroutine at a time.
 	using sync.Mutex
-	// Statements of every step, prepared once.
-	insertEvent, updateSession *sql.Stmt
 }
 
 // Open opens the store at path, and makes or upgrades it if need be.
@@ -87,18 +85,7 @@ func (s *Store) open() error {
 		return err
 	}
 	s.db.SetMaxOpenConns(1)
-	if err := s.migrate(); err != nil {
-		return err
-	}
-	return s.withTurn(s.prepare)
-}
-
-func (s *Store) prepare() (err error) {
-	if s.insertEvent, err = s.db.Prepare(`INSERT INTO events (session, type, event, message) VALUES (?, ?, ?, ?)`); err != nil {
-		return err
-	}
-	s.updateSession, err = s.db.Prepare(`UPDATE sessions SET state = ? WHERE number = ?`)
-	return err
+	return s.migrate()
 }
 
 var errNewer = errors.New("a newer version of Berth has written it")
@@ -150,10 +137,8 @@ func (s *Store) Close() error {
 func (s *Store) explain(err error) error {
 	cure := "check the disk's free space and the file's permissions; if it is damaged, move it away, and the branches stay"
 	switch {
-	case errors.As(err, new(*filelock.BusyError)):
+	case err == nil, errors.As(err, new(*filelock.BusyError)):
 		return err
-	case err == nil:
-		return nil
 	case errors.Is(err, errNewer):
 		cure = "upgrade Berth, or set BERTH_HOME to another folder"
 	}

@@ -3,6 +3,8 @@ package store
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
+	"encoding/json"
 	"errors"
 
 	"modernc.org/sqlite"
@@ -55,12 +57,19 @@ func (s *Store) transact(do func(*sql.Tx) error) error {
 }
 
 // exec runs a statement that returns no rows.
-func (s *Store) exec(statement string, args ...any) (result sql.Result, err error) {
-	err = s.withTurn(func() error {
-		result, err = s.db.Exec(statement, args...)
+func (s *Store) exec(statement string, args ...any) error {
+	return s.explain(s.withTurn(func() error {
+		_, err := s.db.Exec(statement, args...)
 		return err
-	})
-	return result, err
+	}))
+}
+
+// asJSON is an argument of a statement that is stored as the text of its JSON.
+type asJSON struct{ value any }
+
+func (j asJSON) Value() (driver.Value, error) {
+	text, err := json.Marshal(j.value)
+	return string(text), err
 }
 
 // scanRow runs a statement that returns one value.
