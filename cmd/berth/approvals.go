@@ -56,12 +56,7 @@ func denyCommand(a *app) *cobra.Command {
 	return command
 }
 
-func oneRequest(command *cobra.Command, args []string) error {
-	if len(args) != 1 {
-		return hint.Errorf("%s takes the id of one request", command.Name()).Hint("`berth approvals` lists them")
-	}
-	return nil
-}
+var oneRequest = explainArgs(cobra.ExactArgs(1), "takes the id of one request", "`berth approvals` lists them")
 
 func (a *app) answer(ctx context.Context, client *session.Client, id string, answer session.Answer) error {
 	request, err := client.Answer(ctx, id, answer)

@@ -22,12 +22,7 @@ After each message the work is on the branch berth/<id>. /help lists the command
 		Example: `  berth
   berth chat -c
   berth chat -Q -q "what does this repository do?"`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) > 0 {
-				return hint.Errorf("chat takes no arguments").Hint("berth chat -q TEXT sends one message")
-			}
-			return nil
-		},
+		Args: explainArgs(cobra.NoArgs, "takes no arguments", "berth chat -q TEXT sends one message"),
 	}
 	a.addChat(command)
 	return command
@@ -53,8 +48,12 @@ func (a *app) chat(command *cobra.Command, flags *startFlags, query string, quie
 	ctx := command.Context()
 	flags.start.Attended = a.attended()
 	c, err := chat.Open(ctx, chat.Options{
-		Terminal: a.Terminal, Program: chatProgram{a, flags}, Start: flags.start, Quiet: quiet,
+		Terminal: a.Terminal, Start: flags.start, Quiet: quiet,
 		Plain: query != "" || quiet || a.json || flags.events || !a.Out.CanRedraw() || !terminal.HasKeyboard(),
+
+		ClientOptions: func(show func(agent.Record)) session.Options { return a.clientOptions(a.observer(flags, show)) },
+		Answered:      func(info session.Info, err error, shown bool) { a.printOutcome(info, err, !flags.events && !shown) },
+		Failed:        func(ctx context.Context, err error) { a.exit = exitCode(ctx, err) },
 	})
 	if err != nil {
 		return err
@@ -69,19 +68,3 @@ func (a *app) chat(command *cobra.Command, flags *startFlags, query string, quie
 	}
 	return c.AnswerOne(ctx, message)
 }
-
-// chatProgram is this program as a chat sees it.
-type chatProgram struct {
-	app   *app
-	flags *startFlags
-}
-
-func (p chatProgram) ClientOptions(show func(agent.Record)) session.Options {
-	return p.app.clientOptions(p.app.observer(p.flags, show))
-}
-
-func (p chatProgram) Answered(info session.Info, err error, shown bool) {
-	p.app.printOutcome(info, err, !p.flags.events && !shown)
-}
-
-func (p chatProgram) Failed(ctx context.Context, err error) { p.app.exit = exitCode(ctx, err) }

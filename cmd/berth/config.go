@@ -12,10 +12,6 @@ import (
 )
 
 func configCommand(a *app) *cobra.Command {
-	command := &cobra.Command{
-		Use: "config", Short: "Read and change settings", Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
-	}
 	set := &cobra.Command{
 		Use: "set KEY VALUE", Short: "Check a value and save it; a secret goes to .env",
 		Example: `  berth config set model.default anthropic/claude-sonnet-4.5
@@ -53,8 +49,7 @@ func configCommand(a *app) *cobra.Command {
 			return a.reportFile(file, err, "")
 		},
 	}
-	command.AddCommand(configGetCommand(a), set, unset, path)
-	return command
+	return group("config", "Read and change settings", configGetCommand(a), set, unset, path)
 }
 
 func (a *app) configOptions() config.Options {

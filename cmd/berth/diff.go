@@ -39,8 +39,8 @@ func diffCommand(a *app) *cobra.Command {
 		}
 		patch, w := io.Pipe()
 		go func() { w.CloseWithError(write(w)) }()
-		err := view.WholePatch(patch, a.Out.Print)
-		if err == nil && !a.Out.Written() {
+		lines, err := view.WholePatch(patch, a.Out.Print)
+		if err == nil && lines == 0 {
 			a.Err.Printf("%s\n", unchanged)
 		}
 		return err

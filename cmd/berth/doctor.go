@@ -12,10 +12,8 @@ import (
 func doctorCommand(a *app) *cobra.Command {
 	command := &cobra.Command{Use: "doctor", Short: "Check the set-up by trying it", Args: cobra.NoArgs}
 	addSettingFlags(command)
+	command.PreRunE = a.readSettingFlags
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		if err := a.readSettingFlags(command); err != nil {
-			return err
-		}
 		a.Progress.Busy("checking")
 		checks := session.Doctor(command.Context(), a.clientOptions(a.Progress.Notices))
 		if slices.ContainsFunc(checks, func(c session.Check) bool { return c.Status == session.CheckFail }) {

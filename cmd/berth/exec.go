@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/agent"
-	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/shell"
 )
 
@@ -22,12 +21,7 @@ It needs no model, and what it changes comes back as a branch.
 The exit code is the command's own, 124 after a timeout, and 125 if Berth failed.`,
 		Example: `  berth exec -- go test ./...
   berth exec -r last -- 'git log --oneline | head'`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				return hint.Errorf("exec needs a command").Hint("berth exec -- make test")
-			}
-			return nil
-		},
+		Args: explainArgs(cobra.MinimumNArgs(1), "needs a command", "berth exec -- make test"),
 	}
 	flags := addStartFlags(command)
 	command.Flags().SetInterspersed(false)

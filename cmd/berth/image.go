@@ -26,8 +26,5 @@ Sessions use the result, whatever it was built on.`,
 		}
 		return a.report(map[string]string{"image": name}, view.Rowf("%s", name))
 	})
-	image := &cobra.Command{Use: "image", Short: "Build the default sandbox image", Args: cobra.NoArgs}
-	image.RunE = func(command *cobra.Command, _ []string) error { return command.Help() }
-	image.AddCommand(build)
-	return image
+	return group("image", "Build the default sandbox image", build)
 }

@@ -73,7 +73,7 @@ func execute(args []string) int {
 	if !a.started {
 		code = exitUsage
 		err = hint.For(err).Default("see `%s --help`", command.CommandPath())
-	} else if code == exitFailed && command.Name() == "exec" {
+	} else if code == exitFailed && (command.Name() == "exec" || command.Name() == "shell") {
 		code = exitExecFailed
 	}
 	a.ShowError(err)
@@ -174,4 +174,34 @@ func oneID(command *cobra.Command, args []string) error {
 			Hint("`%s last` is for the newest, and `berth ls` lists them", command.CommandPath())
 	}
 	return nil
+}
+
+// explainArgs words the failure of a check of the arguments. The problem follows the command's name.
+func explainArgs(check cobra.PositionalArgs, problem, cure string) cobra.PositionalArgs {
+	return func(command *cobra.Command, args []string) error {
+		if check(command, args) != nil {
+			return hint.Errorf("%s %s", command.Name(), problem).Hint("%s", cure)
+		}
+		return nil
+	}
+}
+
+// group returns a command that only holds others. Alone, it prints its help.
+func group(name, short string, commands ...*cobra.Command) *cobra.Command {
+	parent := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs}
+	parent.RunE = func(*cobra.Command, []string) error { return parent.Help() }
+	parent.AddCommand(commands...)
+	return parent
+}
+
+// untilDone waits for a function that reads standard input, which cannot be interrupted. If ctx ends first, the function is left behind.
+func untilDone(ctx context.Context, read func() error) error {
+	done := make(chan error, 1)
+	go func() { done <- read() }()
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case err := <-done:
+		return err
+	}
 }

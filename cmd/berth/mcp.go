@@ -29,10 +29,7 @@ and undo this repository's sessions. Merging and approving stay with you.`,
   codex mcp add berth -- berth mcp --backend docker`,
 		Args: cobra.NoArgs,
 	}
-	flags := addStartFlags(command)
-	for _, name := range notForMCP {
-		_ = command.Flags().MarkHidden(name) // one that is not there needs no hiding
-	}
+	flags := addStartFlags(command, notForMCP...)
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		if i := slices.IndexFunc(notForMCP, command.Flags().Changed); i >= 0 {
 			return usage(hint.Errorf("--%s is not for `berth mcp`, where the other agent does the work", notForMCP[i]).

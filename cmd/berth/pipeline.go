@@ -7,7 +7,7 @@ import (
 
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/ui/display"
-	"github.com/berth/berth/internal/ui/terminal"
+	"github.com/berth/berth/session"
 )
 
 func pipelineCommand(a *app) *cobra.Command {
@@ -35,22 +35,9 @@ and FILE and the inputs may be left out.`,
 		if len(args) == 1 && args[0] == "" {
 			return usage(hint.Errorf("the name of the pipeline's file is empty").Hint("berth pipeline FILE"))
 		}
-		if flags.background && !a.detached {
-			return a.launch(command.Context(), command, "")
-		}
-		client, err := a.open(command, flags, terminal.NewLive(a.Progress).Show)
-		if err != nil {
-			return err
-		}
-		defer client.Close()
-		a.Progress.Busy("starting")
-		info, err := client.Pipeline(command.Context(), strings.Join(args, ""), inputs, flags.start)
-		a.Progress.Stop()
-		if info.Session == "" {
-			return err
-		}
-		a.conclude(info, err, !flags.events)
-		return nil
+		return a.run(command, flags, "", func(client *session.Client) (session.Info, error) {
+			return client.Pipeline(command.Context(), strings.Join(args, ""), inputs, flags.start)
+		})
 	}
 	return command
 }

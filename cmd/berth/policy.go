@@ -27,19 +27,12 @@ One argument is a shell line; several are a program and its arguments.
 With -, each line of standard input is a JSON string, and gets one JSON object.`,
 		Example: `  berth policy check -- 'git push origin topic'
   berth policy check --set terminal.confine=off -- rm -r ../other`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				return hint.Errorf("check needs a command").Hint("berth policy check -- git push")
-			}
-			return nil
-		},
-		PreRunE: func(command *cobra.Command, _ []string) error { return a.readSettingFlags(command) },
+		Args:    explainArgs(cobra.MinimumNArgs(1), "needs a command", "berth policy check -- git push"),
+		PreRunE: a.readSettingFlags,
 		RunE:    a.withClient("", a.checkPolicy),
 	}
 	addSettingFlags(check)
-	command := &cobra.Command{Use: "policy", Short: "Explain the approval policy", Args: cobra.NoArgs, RunE: func(command *cobra.Command, _ []string) error { return command.Help() }}
-	command.AddCommand(check)
-	return command
+	return group("policy", "Explain the approval policy", check)
 }
 
 func (a *app) checkPolicy(ctx context.Context, client *session.Client, args []string) error {
@@ -51,43 +44,33 @@ func (a *app) checkPolicy(ctx context.Context, client *session.Client, args []st
 	if len(args) > 1 {
 		line = shell.Quote(args...)
 	} else if line == "-" {
-		return a.checkLines(ctx, decide)
+		return untilDone(ctx, func() error { return a.checkLines(decide) })
 	}
 	d := decide(line)
 	return a.report(d, view.Verdict(d))
 }
 
 // checkLines answers each line as it comes. One that is no JSON string is denied, so that answers stay in step.
-func (a *app) checkLines(ctx context.Context, decide func(string) policy.Decision) error {
-	done := make(chan error, 1)
-	go func() {
-		lines, wrong := bufio.NewScanner(os.Stdin), error(nil)
-		lines.Buffer(nil, chat.MaxMessage)
-		for number := 1; lines.Scan(); number++ {
-			text := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\ufeff")))
-			if len(text) == 0 {
-				continue
-			}
-			d, line := policy.Decision{Verdict: policy.Deny, Reason: fmt.Sprintf("line %d is not a JSON string", number)}, ""
-			if text[0] == '"' && json.Unmarshal(text, &line) == nil {
-				d = decide(line)
-			} else if wrong == nil {
-				wrong = hint.Errorf("%s", d.Reason).Hint("`jq -R .` quotes each line of a file")
-			}
-			if err := a.Out.PrintJSON(d); err != nil {
-				done <- err
-				return
-			}
+func (a *app) checkLines(decide func(string) policy.Decision) error {
+	lines, wrong := bufio.NewScanner(os.Stdin), error(nil)
+	lines.Buffer(nil, chat.MaxMessage)
+	for number := 1; lines.Scan(); number++ {
+		text := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\ufeff")))
+		if len(text) == 0 {
+			continue
 		}
-		if err := lines.Err(); err != nil {
-			wrong = hint.Errorf("cannot read standard input: %w", err).Hint("a line may have %d MiB", chat.MaxMessage>>20)
+		d, line := policy.Decision{Verdict: policy.Deny, Reason: fmt.Sprintf("line %d is not a JSON string", number)}, ""
+		if text[0] == '"' && json.Unmarshal(text, &line) == nil {
+			d = decide(line)
+		} else if wrong == nil {
+			wrong = hint.Errorf("%s", d.Reason).Hint("`jq -R .` quotes each line of a file")
 		}
-		done <- usage(wrong)
-	}()
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case err := <-done:
-		return err
+		if err := a.Out.PrintJSON(d); err != nil {
+			return err
+		}
 	}
+	if err := lines.Err(); err != nil {
+		wrong = hint.Errorf("cannot read standard input: %w", err).Hint("a line may have %d MiB", chat.MaxMessage>>20)
+	}
+	return usage(wrong)
 }

@@ -46,10 +46,9 @@ the model goes on with the one it had.`,
 		if err != nil {
 			return err
 		}
-		if flags.background && !a.detached {
-			return a.launch(command.Context(), command, task)
-		}
-		return a.run(command, flags, task)
+		return a.run(command, flags, task, func(client *session.Client) (session.Info, error) {
+			return client.Run(command.Context(), task, flags.start)
+		})
 	}
 	return command
 }
@@ -59,25 +58,25 @@ func readTask(ctx context.Context, args []string) (string, error) {
 		return strings.Join(args, " "), nil
 	}
 	var text []byte
-	done := make(chan error, 1)
-	go func() {
-		var err error
+	err := untilDone(ctx, func() (err error) {
 		text, err = io.ReadAll(io.LimitReader(os.Stdin, chat.MaxMessage+1))
-		done <- err
-	}()
-	select {
-	case <-ctx.Done():
-		return "", ctx.Err()
-	case err := <-done:
 		if err == nil && len(text) > chat.MaxMessage {
 			err = hint.Errorf("the task is longer than %d MiB", chat.MaxMessage>>20).
 				Hint("put the material into a file of the repository, and name it in the task")
 		}
-		return userfile.Decode(text), usage(err)
+		return usage(err)
+	})
+	if err != nil {
+		return "", err
 	}
+	return userfile.Decode(text), nil
 }
 
-func (a *app) run(command *cobra.Command, flags *startFlags, task string) error {
+// run shows a task or a pipeline from its start to its summary. With --bg it leaves that to a second process, which gets the input.
+func (a *app) run(command *cobra.Command, flags *startFlags, input string, work func(*session.Client) (session.Info, error)) error {
+	if flags.background && !a.detached {
+		return a.launch(command.Context(), command, input)
+	}
 	live := terminal.NewLive(a.Progress)
 	client, err := a.open(command, flags, live.Show)
 	if err != nil {
@@ -86,7 +85,7 @@ func (a *app) run(command *cobra.Command, flags *startFlags, task string) error 
 	defer client.Close()
 	flags.start.Attended = a.attended()
 	a.Progress.Busy("starting")
-	info, err := client.Run(command.Context(), task, flags.start)
+	info, err := work(client)
 	a.Progress.Stop()
 	if info.Session == "" {
 		return err

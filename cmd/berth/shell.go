@@ -22,10 +22,7 @@ The exit code is the shell's own, and 125 if Berth failed.`,
   berth shell --backend docker --publish 3000
   berth shell last < steps.sh`,
 	}
-	flags := addStartFlags(command)
-	for _, name := range []string{"resume", "attempts", "bg", "events", "toolsets", "model", "provider", "max-turns", "yolo"} {
-		_ = command.Flags().MarkHidden(name) // it has just been declared
-	}
+	flags := addStartFlags(command, "resume", "attempts", "bg", "events", "toolsets", "model", "provider", "max-turns", "yolo")
 	command.Args = func(_ *cobra.Command, args []string) error {
 		switch {
 		case len(args) > 1, len(args) == 1 && (args[0] == "" || flags.last || flags.start.Resume != ""):
@@ -38,13 +35,7 @@ The exit code is the shell's own, and 125 if Berth failed.`,
 		}
 		return nil
 	}
-	command.RunE = func(command *cobra.Command, _ []string) error {
-		err := a.shell(command, flags)
-		if err != nil && exitCode(command.Context(), err) == exitFailed {
-			a.exit = exitExecFailed
-		}
-		return err
-	}
+	command.RunE = func(command *cobra.Command, _ []string) error { return a.shell(command, flags) }
 	return command
 }
 

@@ -29,7 +29,8 @@ type startFlags struct {
 	last, events, background bool
 }
 
-func addStartFlags(command *cobra.Command) *startFlags {
+// addStartFlags declares the flags of a start. The command's help leaves out those in hidden.
+func addStartFlags(command *cobra.Command, hidden ...string) *startFlags {
 	f, flags := &startFlags{}, command.Flags()
 	flags.SortFlags = false
 	flags.StringVarP(&f.start.Resume, "resume", "r", "", "go on with the session `ID`")
@@ -38,7 +39,6 @@ func addStartFlags(command *cobra.Command) *startFlags {
 	flags.BoolVar(&f.start.Dirty, "dirty", false, "start with the checkout's uncommitted changes")
 	flags.StringVar(&f.start.Fork, "fork", "", "start with the latest files of the session `ID`")
 	flags.BoolVar(&f.start.Aside, "aside", false, "keep the fork from becoming the last session")
-	_ = flags.MarkHidden("aside") // it is for /bg, and has just been added
 	flags.StringArrayVar(&f.start.Setup, "setup", nil, "run `CMD` once in each new sandbox, in place of .berth.yaml's setup")
 	flags.StringArrayVar(&f.start.Verify, "verify", nil, "check the work with `CMD` in a new sandbox, in place of .berth.yaml's verify")
 	flags.IntVar(&f.start.Attempts, "attempts", 1, "run `N` sessions side by side, and take the first that passes its check")
@@ -47,6 +47,9 @@ func addStartFlags(command *cobra.Command) *startFlags {
 	flags.StringSliceVarP(&f.start.Toolsets, "toolsets", "t", nil, "offer the model only these `SETS`, such as terminal,file,web")
 	flags.BoolVar(&f.events, "events", false, "print each event as a line of JSON")
 	addSettingFlags(command)
+	for _, name := range append(hidden, "aside") { // which is for /bg
+		_ = flags.MarkHidden(name) // it has just been declared
+	}
 	return f
 }
 
@@ -60,7 +63,7 @@ func addSettingFlags(command *cobra.Command) {
 	}
 }
 
-func (a *app) readSettingFlags(command *cobra.Command) (err error) {
+func (a *app) readSettingFlags(command *cobra.Command, _ []string) (err error) {
 	// An unset variable in a script must not quietly mean the default.
 	command.Flags().Visit(func(flag *pflag.Flag) {
 		if flag.Value.String() == "" {
@@ -82,7 +85,7 @@ func (a *app) readSettingFlags(command *cobra.Command) (err error) {
 
 // readStartFlags checks the flags of a start, and applies those that are settings.
 func (a *app) readStartFlags(command *cobra.Command, f *startFlags) error {
-	if err := a.readSettingFlags(command); err != nil {
+	if err := a.readSettingFlags(command, nil); err != nil {
 		return err
 	}
 	switch {

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"os/exec"
 	"slices"
@@ -24,11 +23,14 @@ import (
 
 // backgroundRuns are the sessions of /bg. Each has its own process, and so outlives the chat.
 type backgroundRuns struct {
-	waiting sync.WaitGroup
+	// The chat waits for the sessions until giveUp ends watching.
+	watching context.Context
+	giveUp   context.CancelFunc
+	waiting  sync.WaitGroup
 
 	mu sync.Mutex
-	// stopWaiting has a function for each session that still runs, by its id.
-	stopWaiting map[string]func()
+	// ids are those of the sessions that still run.
+	ids []string
 }
 
 func (c *Chat) startBackground(ctx context.Context, prompt string) error {
@@ -59,7 +61,7 @@ func (c *Chat) startBackground(ctx context.Context, prompt string) error {
 		return err
 	}
 	c.remark("%s works on it in the background", info.Session)
-	return c.announceEnd(ctx, info.Session)
+	return c.announceEnd(info.Session)
 }
 
 func (c *Chat) backgroundArguments() []string {
@@ -88,28 +90,23 @@ func (c *Chat) backgroundArguments() []string {
 }
 
 // announceEnd shows how a session has ended, once it has. It has a client of its own, since the chat's may be replaced meanwhile.
-func (c *Chat) announceEnd(ctx context.Context, id string) error {
+func (c *Chat) announceEnd(id string) error {
 	client, err := session.Open(session.Options{Dir: c.settings.Dir, ConfigFile: c.settings.ConfigFile, Set: c.settings.Set})
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	b := &c.background
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.stopWaiting == nil {
-		b.stopWaiting = map[string]func(){}
-	}
-	b.stopWaiting[id] = cancel
+	b.ids = append(b.ids, id)
 	b.waiting.Go(func() {
 		defer client.Close()
-		if info, err := client.Wait(ctx, id); err == nil {
+		if info, err := client.Wait(b.watching, id); err == nil {
 			b.mu.Lock()
-			delete(b.stopWaiting, id)
+			b.ids = slices.DeleteFunc(b.ids, func(other string) bool { return other == id })
 			b.mu.Unlock()
 			showBackgroundEnd(c.progress, info)
 		}
-		cancel()
 	})
 	return nil
 }
@@ -132,7 +129,7 @@ func showBackgroundEnd(p *terminal.Progress, info session.Info) {
 func (b *backgroundRuns) running() []string {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return slices.Sorted(maps.Keys(b.stopWaiting))
+	return slices.Sorted(slices.Values(b.ids))
 }
 
 func (b *backgroundRuns) list() view.Rows {
@@ -147,14 +144,6 @@ func (b *backgroundRuns) list() view.Rows {
 func (b *backgroundRuns) wait(ctx context.Context) {
 	defer context.AfterFunc(ctx, b.giveUp)()
 	b.waiting.Wait()
-}
-
-func (b *backgroundRuns) giveUp() {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	for _, stop := range b.stopWaiting {
-		stop()
-	}
 }
 
 func (b *backgroundRuns) leave(p *terminal.Progress) {

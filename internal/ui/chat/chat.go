@@ -16,25 +16,21 @@ import (
 // MaxMessage is the most bytes that one message or task may have.
 const MaxMessage = 16 << 20
 
-// A Program is the command that a chat runs in.
-type Program interface {
-	// ClientOptions returns the options for a client whose events are to go to show.
-	ClientOptions(show func(agent.Record)) session.Options
-	// Answered prints how a turn has ended, where the chat has no transcript. Shown says that the user has seen the answer.
-	Answered(info session.Info, err error, shown bool)
-	// Failed sets the exit code for an error, where the chat has no transcript.
-	Failed(ctx context.Context, err error)
-}
-
 // Options say how a chat is run.
 type Options struct {
 	Terminal *terminal.Terminal
-	Program  Program
 	Start    session.Start
 	// Plain reads whole lines and shows events as a run does, without the line editor and Markdown.
 	Plain bool
 	// Quiet shows only the answers and errors.
 	Quiet bool
+
+	// ClientOptions returns the options for a client whose events are to go to show.
+	ClientOptions func(show func(agent.Record)) session.Options
+	// Answered prints how a turn has ended, where the chat has no transcript. Shown says that the user has seen the answer.
+	Answered func(info session.Info, err error, shown bool)
+	// Failed sets the exit code for an error, where the chat has no transcript.
+	Failed func(ctx context.Context, err error)
 }
 
 // A Chat is one run of `berth chat`.
@@ -69,15 +65,16 @@ func Open(ctx context.Context, options Options) (c *Chat, err error) {
 	case options.Quiet:
 		show = func(agent.Record) {}
 	case !options.Plain:
-		c.transcript = newTranscript(c.progress, c.live)
+		c.transcript = &transcript{progress: c.progress, live: c.live, output: commandOutput{progress: c.progress}}
 		c.Start.Attended = true
 		show = c.transcript.show
 	}
-	c.settings = c.Program.ClientOptions(show)
+	c.settings = c.ClientOptions(show)
 	if c.client, c.session, err = connect(ctx, c.settings, c.Start); err != nil {
 		return nil, err
 	}
 	c.progress.SetCompact(c.client.Compact())
+	c.background.watching, c.background.giveUp = context.WithCancel(context.WithoutCancel(ctx))
 	return c, nil
 }
 
@@ -138,7 +135,7 @@ func (c *Chat) reopen(ctx context.Context, set []string, between func() error) e
 }
 
 func (c *Chat) printAnswer(info session.Info, err error) {
-	c.Program.Answered(info, err, c.Terminal.Out.Same(c.Terminal.Err) && c.live.Said() == info.Answer)
+	c.Answered(info, err, c.Terminal.Out.Same(c.Terminal.Err) && c.live.Said() == info.Answer)
 }
 
 // end closes the session, and sums it up.

@@ -55,10 +55,7 @@ var otherNames = map[string]string{"/quit": "/exit", "/background": "/bg", "/cle
 
 // parseSlash returns no command for a message, which may begin with a path.
 func parseSlash(text string) (command *slashCommand, argument string, err error) {
-	name := text
-	if end := strings.IndexFunc(text, unicode.IsSpace); end >= 0 {
-		name = text[:end]
-	}
+	name := text[:strings.IndexFunc(text+" ", unicode.IsSpace)]
 	if !strings.HasPrefix(name, "/") || strings.ContainsAny(name[1:], "/.*") {
 		return nil, "", nil
 	}

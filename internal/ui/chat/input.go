@@ -59,7 +59,7 @@ func (c *Chat) readLines(ctx context.Context) error {
 		}
 	}
 	if ctx.Err() != nil {
-		c.Program.Failed(ctx, ctx.Err())
+		c.Failed(ctx, ctx.Err())
 	}
 	return c.end(ctx)
 }
@@ -82,7 +82,7 @@ func (c *Chat) takeAndWait(ctx context.Context, text string, person bool) {
 func (c *Chat) fail(ctx context.Context, err error) {
 	c.Terminal.ShowError(err)
 	if err != nil && c.transcript == nil {
-		c.Program.Failed(ctx, err)
+		c.Failed(ctx, err)
 	}
 }
 

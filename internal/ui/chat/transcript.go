@@ -30,10 +30,6 @@ type transcript struct {
 	files  int
 }
 
-func newTranscript(progress *terminal.Progress, live *terminal.Live) *transcript {
-	return &transcript{progress: progress, live: live, output: commandOutput{progress: progress}}
-}
-
 func (t *transcript) greet(status session.Status) {
 	t.status = status
 	if t.progress.Compact() {

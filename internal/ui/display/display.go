@@ -13,16 +13,21 @@ import (
 // Inert spells out control characters and changes of writing direction, so that
 // the text cannot act on a terminal. Newlines and tabs stay.
 func Inert(text string) string {
-	return escapeActive(strings.ReplaceAll(text, "\r\n", "\n"), "<U+%04X>")
+	return spellOut(strings.ReplaceAll(text, "\r\n", "\n"), "<U+%04X>", isActive)
 }
 
 // InertJSON escapes the characters that JSON allows but that act on a terminal. The encoded value stays the same.
-func InertJSON(encoded string) string { return escapeActive(encoded, `\u%04x`) }
+func InertJSON(encoded string) string { return spellOut(encoded, `\u%04x`, isActive) }
 
-func escapeActive(text, format string) string {
+func isActive(r rune) bool {
+	return r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r))
+}
+
+// spellOut replaces the chosen characters with their numbers, in a format.
+func spellOut(text, format string, chosen func(rune) bool) string {
 	var out strings.Builder
 	for _, r := range text {
-		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+		if chosen(r) {
 			fmt.Fprintf(&out, format, r)
 		} else {
 			out.WriteRune(r)
@@ -34,18 +39,9 @@ func escapeActive(text, format string) string {
 // Exact spells out every character that is invisible, or that only looks like a space.
 // It is for text that a person approves.
 func Exact(text string) string {
-	var out strings.Builder
-	for _, r := range text {
-		switch {
-		case unicode.IsPrint(r) && !unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point):
-			out.WriteRune(r)
-		case r == '\t':
-			out.WriteString("<TAB>")
-		default:
-			fmt.Fprintf(&out, "<U+%04X>", r)
-		}
-	}
-	return out.String()
+	return spellOut(strings.ReplaceAll(text, "\t", "<TAB>"), "<U+%04X>", func(r rune) bool {
+		return !unicode.IsPrint(r) || unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
+	})
 }
 
 // OneLine returns the text inert and on one line, cut to the given number of columns.

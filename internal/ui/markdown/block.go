@@ -89,11 +89,6 @@ func headingLevel(text string) int {
 }
 
 // run counts the marks that text begins with.
-func run(text string, mark byte) (n int) {
-	for n < len(text) && text[n] == mark {
-		n++
-	}
-	return n
-}
+func run(text string, mark byte) int { return len(text) - len(strings.TrimLeft(text, string(mark))) }
 
 func isSpace(c rune) bool { return c == ' ' || c == '\t' }

@@ -1,6 +1,7 @@
 package markdown
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/berth/berth/internal/ui/display"
@@ -52,11 +53,9 @@ func (r *Renderer) border(label string) {
 // code takes a line, unless it is outside the quote that the fence is in.
 func (r *Renderer) code(line string) bool {
 	kept, text := follow(r.nest, line)
-	for _, c := range r.nest[kept:] {
-		if c == quote {
-			r.closeFence()
-			return false
-		}
+	if slices.Contains(r.nest[kept:], quote) {
+		r.closeFence()
+		return false
 	}
 	indent, rest := indentation(text)
 	if indent < r.fence.indent+4 && strings.HasPrefix(rest, r.fence.marker) && strings.Trim(rest, rest[:1]+" \t") == "" {

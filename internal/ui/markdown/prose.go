@@ -1,6 +1,7 @@
 package markdown
 
 import (
+	"cmp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -103,10 +104,7 @@ func (l cellList) breakAt(room int) int {
 			break
 		}
 	}
-	if best > 0 {
-		return best
-	}
-	return end
+	return cmp.Or(best, end)
 }
 
 // mayBreak allows a break between wide characters too, since Chinese and Japanese have no blanks.

@@ -29,9 +29,8 @@ type Screen struct {
 	// isRaw says that the terminal does not turn a newline into a new line.
 	isRaw atomic.Bool
 
-	// written and failure are what has become of the writes so far.
+	// failure is the error of the first write that failed.
 	mu      sync.Mutex
-	written bool
 	failure error
 }
 
@@ -75,16 +74,8 @@ func (s *Screen) Write(p []byte) (int, error) {
 		out = bytes.ReplaceAll(p, []byte("\n"), []byte("\r\n"))
 	}
 	n, err := s.file.Write(out)
-	s.written = true
 	s.failure = cmp.Or(s.failure, err)
 	return min(n, len(p)), err
-}
-
-// Written reports whether anything has been written.
-func (s *Screen) Written() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.written
 }
 
 // Failure returns the error of the first write that failed.

@@ -93,9 +93,7 @@ func denials(info session.Info, width int) (rows Rows) {
 		rows.add(Bad.Text("denied:"), Plain.Text(" "+display.OneLine(d.Command, width-len(indent))))
 		rows.add(Plain.Text(indent), Faint.Text(display.OneLine(d.Reason, 400)))
 	}
-	if more > 0 {
-		rows.addf("%sand %d more; `berth show --json %s` has them", indent, more, info.Session)
-	}
+	rows.addMore(len(indent), more, "; `berth show --json "+info.Session+"` has them")
 	if slices.ContainsFunc(all, func(d session.Denial) bool { return d.Unattended }) {
 		rows.add(Plain.Text(indent), Faint.Text("with approvals.unattended: queue, such a request waits for `berth approve`"))
 	}

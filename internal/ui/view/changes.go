@@ -61,7 +61,8 @@ func fileTable(files []session.ChangedFile, limit, width int) (rows Rows) {
 		}
 		rows = append(rows, append(Rowf(" %s %-*s | ", statusLetter(file), nameWidth, longText(file.Path, width)), lines...))
 	}
-	return append(rows, andMore(more)...)
+	rows.addMore(3, more, "")
+	return rows
 }
 
 // fileList lists the names of files under a heading. Without files it is empty.
@@ -74,13 +75,7 @@ func fileList(heading string, files []session.ChangedFile, width int) (rows Rows
 	for _, file := range files {
 		rows.addf("   %s %s", statusLetter(file), longText(file.Path, width))
 	}
-	return append(rows, andMore(more)...)
-}
-
-func andMore(more int) (rows Rows) {
-	if more > 0 {
-		rows.addf("   and %d more", more)
-	}
+	rows.addMore(3, more, "")
 	return rows
 }
 
@@ -103,9 +98,7 @@ func reviewFlags(info session.Info, width int) (rows Rows) {
 			rows.add(Plain.Text(" "), Warning.Text("review"), Plain.Textf(" %s: %s", longText(flag.Path, width), display.Inert(flag.Reason)))
 		}
 	}
-	if more := len(info.ReviewFlags) - len(rows); more > 0 {
-		rows.addf("   and %d more to review, which `berth show --json %s` lists", more, info.Session)
-	}
+	rows.addMore(3, len(info.ReviewFlags)-len(rows), " to review, which `berth show --json "+info.Session+"` lists")
 	return rows
 }
 
@@ -118,9 +111,7 @@ func leftOut(info session.Info, width int) (rows Rows) {
 			rows.add(Plain.Text("   "), Faint.Text("kept in "+display.Inert(item.Copy)))
 		}
 	}
-	if more > 0 {
-		rows.addf("   and %d more left out, which `berth show --json %s` lists", more, info.Session)
-	}
+	rows.addMore(3, more, " left out, which `berth show --json "+info.Session+"` lists")
 	return rows
 }
 

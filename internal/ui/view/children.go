@@ -71,9 +71,7 @@ func unmergedWork(info session.Info, width int) (rows Rows) {
 		text := fmt.Sprintf("%s, %s: %s", child.Session, plural(len(child.ChangedFiles), "file"), child.Title)
 		rows = append(rows, Labelled(Warning.Text("not merged:"), display.OneLine(text, width-13)))
 	}
-	if more > 0 {
-		rows.addf("            and %d more, which `berth show %s` lists", more, info.Session)
-	}
+	rows.addMore(len("not merged: "), more, ", which `berth show "+info.Session+"` lists")
 	return rows
 }
 

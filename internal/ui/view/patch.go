@@ -57,15 +57,15 @@ func newName(names string) string {
 	return name
 }
 
-// WholePatch gives show each line of a git patch as it is read, styled and inert.
-func WholePatch(patch io.Reader, show func(...Row)) error {
+// WholePatch gives show each line of a git patch as it is read, styled and inert. It returns the number of lines.
+func WholePatch(patch io.Reader, show func(...Row)) (count int, err error) {
 	inHeader := false
-	for lines := bufio.NewReader(patch); ; {
+	for lines := bufio.NewReader(patch); ; count++ {
 		line, err := lines.ReadString('\n')
 		if errors.Is(err, io.EOF) {
-			return nil
+			return count, nil
 		} else if err != nil {
-			return err
+			return count, err
 		}
 		inHeader = strings.HasPrefix(line, "diff ") || inHeader && !strings.HasPrefix(line, "@@")
 		style := patchStyles[line[0]]

@@ -53,6 +53,13 @@ type Rows []Row
 func (r *Rows) add(spans ...Span)               { *r = append(*r, spans) }
 func (r *Rows) addf(format string, args ...any) { r.add(Plain.Textf(format, args...)) }
 
+// addMore ends a list that has left out some items. The remark follows the words "and N more".
+func (r *Rows) addMore(indent, more int, remark string) {
+	if more > 0 {
+		r.addf("%*sand %d more%s", indent, "", more, remark)
+	}
+}
+
 // table returns one row for each list of cells, with the columns aligned.
 func table(cells [][]string) (rows Rows) {
 	var aligned strings.Builder
