@@ -118,36 +118,19 @@ func (p *pool) chat(ctx context.Context, id string) (chat *session.Chat, err err
 	if id, err = p.resolve(ctx, id); err != nil {
 		return nil, err
 	}
-	if chat = p.held(id); chat == nil {
-		chat, err = p.resume(ctx, id)
+	if chat = p.held(id); chat != nil {
+		return p.use(chat, false), nil
 	}
-	if err != nil {
-		return nil, err
-	}
-	return p.use(chat, false), nil
-}
-
-func (p *pool) resume(ctx context.Context, id string) (*session.Chat, error) {
 	info, err := p.client.Show(ctx, id)
 	if err != nil {
 		return nil, err
 	}
 	start := p.start.Resuming(id)
 	start.Title = info.Title
-	return p.client.Chat(ctx, start)
-}
-
-// begin starts a new session, and makes it the current one.
-func (p *pool) begin(ctx context.Context, start session.Start) (session.Info, error) {
-	chat, err := p.client.Chat(ctx, start)
-	if err != nil {
-		return session.Info{}, err
+	if chat, err = p.client.Chat(ctx, start); err != nil {
+		return nil, err
 	}
-	info, err := chat.Refresh(ctx)
-	if chat.ID() != "" {
-		p.use(chat, err == nil)
-	}
-	return info, err
+	return p.use(chat, false), nil
 }
 
 // use returns the pool's own chat for the same session, and for nil the current one.

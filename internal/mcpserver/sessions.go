@@ -67,13 +67,21 @@ func addTool[A any](server *mcp.Server, p *pool, name, description string, annot
 	})
 }
 
+// startSession starts a new session, and makes it the current one.
 func (p *pool) startSession(ctx context.Context, a startArguments) (string, error) {
 	start := p.start
 	start.Title = p.client.Mask(strings.TrimSpace(a.Title))
 	if a.From != "" || a.Dirty {
 		start.From, start.Dirty = a.From, a.Dirty
 	}
-	info, err := p.begin(ctx, start)
+	chat, err := p.client.Chat(ctx, start)
+	if err != nil {
+		return "", err
+	}
+	info, err := chat.Refresh(ctx)
+	if chat.ID() != "" {
+		p.use(chat, err == nil)
+	}
 	return p.describe(info), err
 }
 
