@@ -20,7 +20,7 @@ func Append(o Options, key string, items []string) error {
 	}
 	// What a variable or a flag says today is not for the file.
 	c := &Config{Home: w.env.home, HermesHome: w.env.hermesHome, env: w.env, entries: setting.Entries{}}
-	if err := errors.Join(c.addVariables(setting.HermesVariable), c.addFiles(o.File)); err != nil {
+	if err := errors.Join(c.addVariables(setting.HermesVariable), c.addFiles()); err != nil {
 		return err
 	}
 	path, b := schema().find(key, ".")

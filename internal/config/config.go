@@ -64,17 +64,13 @@ type Config struct {
 
 // Load reads and checks all settings. It writes nothing.
 func Load(o Options) (*Config, error) {
-	env, err := newEnvironment(o.Environ)
+	env, err := newEnvironment(o)
 	if err != nil {
 		return nil, err
 	}
 	env.workspace = o.Dir
 	c := &Config{Home: env.home, HermesHome: env.hermesHome, sources: o, env: env, entries: setting.Entries{}}
-	if o.File != "" {
-		if c.sources.File, err = env.absolute(o.File); err != nil {
-			return nil, err
-		}
-	}
+	c.sources.File = env.namedFile
 	if c.Warnings, err = env.readHomes(); err != nil {
 		return nil, err
 	}
@@ -108,7 +104,7 @@ func (c *Config) addLayers(o Options) error {
 	if err := c.addVariables(setting.HermesVariable); err != nil {
 		return err
 	}
-	if err := c.addFiles(o.File); err != nil {
+	if err := c.addFiles(); err != nil {
 		return err
 	}
 	if err := c.addVariables(setting.BerthVariable); err != nil {
@@ -117,13 +113,9 @@ func (c *Config) addLayers(o Options) error {
 	return c.addFlags(o.Set)
 }
 
-func (c *Config) addFiles(named string) error {
-	if named != "" {
-		path, err := c.env.absolute(named)
-		if err != nil {
-			return err
-		}
-		return c.addFile(path, setting.BerthFile)
+func (c *Config) addFiles() error {
+	if c.env.namedFile != "" {
+		return c.addFile(c.env.namedFile, setting.BerthFile)
 	}
 	if c.HermesHome != c.Home {
 		if err := file.IgnoreMissing(c.addFile(filepath.Join(c.HermesHome, configName), setting.HermesFile)); err != nil {
@@ -136,11 +128,11 @@ func (c *Config) addFiles(named string) error {
 // Path returns the file that Set writes. It reads no settings, so it works
 // when they are broken.
 func Path(o Options) (string, error) {
-	env, err := newEnvironment(o.Environ)
+	env, err := newEnvironment(o)
 	if err != nil {
 		return "", err
 	}
-	return env.configFile(o.File)
+	return env.configFile(), nil
 }
 
 // Getenv returns a variable's value, or "" when it is not set.

@@ -36,20 +36,16 @@ func (l *layer) convert(k *setting.Kind, n *yaml.Node) (any, error) {
 	return l.convertScalar(k, n)
 }
 
+// convertScalar expands a text and reads it. Errors quote it as it was written, so they never
+// show a variable's value.
 func (l *layer) convertScalar(k *setting.Kind, n *yaml.Node) (any, error) {
 	if n.Kind != yaml.ScalarNode {
-		return nil, wrongShape(n)
+		return nil, invalid(n)
 	}
 	expanded, err := l.env.expand(n.Value, &l.budget)
 	if err != nil {
 		return nil, err
 	}
-	return l.parse(k, expanded, n.Value)
-}
-
-// parse reads expanded text. Errors quote it as it was written, so they never
-// show a variable's value.
-func (l *layer) parse(k *setting.Kind, expanded, written string) (any, error) {
 	// Spaces matter in a glob or an argument, and nowhere else.
 	if k != setting.Words {
 		expanded = strings.TrimSpace(expanded)
@@ -61,12 +57,12 @@ func (l *layer) parse(k *setting.Kind, expanded, written string) (any, error) {
 		return value, nil
 	}
 	if k.Lacks != nil && k.Lacks(expanded) {
-		return nil, fmt.Errorf("%s %w", setting.Shown(written), setting.ErrUnsupported)
+		return nil, fmt.Errorf("%s %w", setting.Shown(n.Value), setting.ErrUnsupported)
 	}
-	return nil, fmt.Errorf("%s is not valid", setting.Shown(written))
+	return nil, invalid(n)
 }
 
-func wrongShape(n *yaml.Node) error {
+func invalid(n *yaml.Node) error {
 	switch n.Kind {
 	case yaml.MappingNode:
 		return errors.New("a section is not valid here")
@@ -102,7 +98,7 @@ func listItems(k *setting.Kind, n *yaml.Node) ([]*yaml.Node, error) {
 	case n.Kind == yaml.SequenceNode:
 		return n.Content, nil
 	case n.Kind != yaml.ScalarNode:
-		return nil, wrongShape(n)
+		return nil, invalid(n)
 	case strings.HasPrefix(text, "[") && strings.HasSuffix(text, "]"):
 		if parsed := file.Inline(text); parsed != nil && parsed.Kind == yaml.SequenceNode {
 			return parsed.Content, nil
@@ -135,7 +131,7 @@ func (l *layer) convertRoutes(n *yaml.Node) (any, error) {
 	values := []any{}
 	for _, item := range items {
 		if item.Kind != yaml.MappingNode && !file.IsUnset(item) {
-			return nil, wrongShape(item)
+			return nil, invalid(item)
 		}
 		route, err := l.convertRoute(item)
 		switch {
@@ -171,6 +167,5 @@ func (l *layer) convertRoute(n *yaml.Node) (map[string]any, error) {
 
 // canWait reports whether a problem matters only once the value is needed.
 func canWait(err error) bool {
-	_, unset := errors.AsType[setting.UnsetError](err)
-	return unset || errors.Is(err, setting.ErrUnsupported) || errors.Is(err, userfile.ErrNotUTF8)
+	return errors.As(err, new(setting.UnsetError)) || errors.Is(err, setting.ErrUnsupported) || errors.Is(err, userfile.ErrNotUTF8)
 }

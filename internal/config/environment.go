@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/berth/berth/internal/config/file"
@@ -34,6 +35,8 @@ func (env *environment) FirstVariable(candidates ...string) (setting.Value, bool
 type environment struct {
 	vars                       map[string]variable
 	userHome, home, hermesHome string
+	// namedFile is the absolute path of Options.File, if that is set.
+	namedFile string
 	// workspace is the folder that Berth works in.
 	workspace string
 }
@@ -54,7 +57,8 @@ func (v variable) origin(name string) string {
 }
 
 // newEnvironment takes the homes from the shell alone: a .env cannot move them.
-func newEnvironment(environ []string) (*environment, error) {
+func newEnvironment(o Options) (*environment, error) {
+	environ := o.Environ
 	if environ == nil {
 		environ = os.Environ()
 	}
@@ -76,17 +80,18 @@ func newEnvironment(environ []string) (*environment, error) {
 	if env.home, err = env.absolute(cmp.Or(env.vars["BERTH_HOME"].value, "~/.berth")); err != nil {
 		return nil, err
 	}
+	if o.File != "" {
+		if env.namedFile, err = env.absolute(o.File); err != nil {
+			return nil, err
+		}
+	}
 	env.hermesHome, err = env.absolute(cmp.Or(env.vars["HERMES_HOME"].value, "~/.hermes"))
 	return env, err
 }
 
 // readHomes lays both homes' .env over the shell's variables.
 func (env *environment) readHomes() (warnings []string, err error) {
-	homes := []string{env.hermesHome, env.home}
-	if env.hermesHome == env.home {
-		homes = homes[1:]
-	}
-	for _, home := range homes {
+	for _, home := range slices.Compact([]string{env.hermesHome, env.home}) {
 		f, err := file.Read(filepath.Join(home, dotenvName))
 		if file.IgnoreMissing(err) != nil {
 			return nil, err
@@ -100,8 +105,9 @@ func (env *environment) readHomes() (warnings []string, err error) {
 	return warnings, nil
 }
 
-func (env *environment) configFile(named string) (string, error) {
-	return env.absolute(cmp.Or(named, filepath.Join(env.home, configName)))
+// configFile returns the file that Set writes.
+func (env *environment) configFile() string {
+	return cmp.Or(env.namedFile, filepath.Join(env.home, configName))
 }
 
 func (env *environment) absolute(path string) (string, error) {

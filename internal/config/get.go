@@ -15,11 +15,10 @@ import (
 // its own name, and hidden inside a section or a list.
 func (c *Config) Get(key string) (setting.Value, error) {
 	if file.IsVariableKey(key) {
-		v, _ := c.env.FirstVariable(key)
-		if v.Origin == "" {
-			return unsetValue(), nil
+		if v, ok := c.env.FirstVariable(key); ok {
+			return v, nil
 		}
-		return v, nil
+		return unsetValue(), nil
 	}
 	path, b := schema().find(key, ".")
 	if b != nil && b.setting != nil {

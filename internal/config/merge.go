@@ -57,7 +57,7 @@ func (c *Config) settle() error {
 		c.Terminal.Network = ""
 	}
 	c.Backend = backend
-	c.Resolver = provider.NewResolver(c.entries, c.env)
+	c.Resolver = provider.NewResolver(c.Sections, c.entries, c.env)
 	c.Unused = c.foreign.Names()
 	c.Unhonoured = hermes.Unhonoured(backend.Unsupported, c.foreign, c.env.FirstVariable)
 	c.checkToolsets()

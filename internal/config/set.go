@@ -128,17 +128,14 @@ type writer struct {
 }
 
 func newWriter(o Options) (*writer, error) {
-	env, err := newEnvironment(o.Environ)
+	env, err := newEnvironment(o)
 	if err != nil {
 		return nil, err
 	}
 	// The variables only help to check a value, and a broken .env must not
 	// stand in the way of its own repair.
 	_, _ = env.readHomes()
-	w := &writer{env: env, dotenv: filepath.Join(env.home, dotenvName), secretPrefix: setting.SecretPrefix}
-	if w.config, err = env.configFile(o.File); err != nil {
-		return nil, err
-	}
+	w := &writer{env: env, config: env.configFile(), dotenv: filepath.Join(env.home, dotenvName), secretPrefix: setting.SecretPrefix}
 	if w.config != filepath.Join(env.home, configName) {
 		w.secretPrefix += fmt.Sprintf("%08X_", crc32.ChecksumIEEE([]byte(w.config)))
 	}

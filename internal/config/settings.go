@@ -11,16 +11,11 @@ import (
 // underscores, unless a tag gives the key. The table says what each one means.
 // A limit of 0 means none.
 type Settings struct {
-	Model             provider.Model
-	Providers         map[string]provider.Provider
-	FallbackProviders []provider.Fallback
-	FallbackModel     []provider.Fallback
-	PromptCaching     struct{ CacheTTL string }
+	provider.Sections
 
 	Agent              Agent
 	ToolLoopGuardrails Guardrails
 	Compression        Compression
-	Auxiliary          struct{ Compression provider.Summariser }
 
 	Terminal               Terminal
 	Worktree, WorktreeSync bool

@@ -21,7 +21,7 @@ func (l *layer) readUnknown(section *branch, parent []string, key, value *yaml.N
 	if !l.isFile() {
 		return unknownKey(file.Dotted(path))
 	}
-	l.foreign = append(l.foreign, hermes.Key{Name: file.Dotted(path), Key: key, Value: value, At: l.at})
+	l.foreign = append(l.foreign, hermes.Key{Name: file.Dotted(path), Line: key.Line, Value: value, At: l.at})
 	if file.IsUnset(value) && len(parent) == 0 {
 		return nil
 	}

@@ -1,6 +1,8 @@
 package config
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -16,16 +18,12 @@ func (c *Config) addVariables(from setting.Source) error {
 	if from == setting.HermesVariable {
 		prefix = hermes.TerminalPrefix
 	}
-	var found []string
-	for name, v := range c.env.vars {
-		if strings.HasPrefix(name, prefix) && (v.value != "" || v.err != nil) {
-			found = append(found, name)
-		}
-	}
-	slices.Sort(found)
 	l := newLayer(c.env, from)
-	for _, name := range found {
+	for _, name := range slices.Sorted(maps.Keys(c.env.vars)) {
 		v := c.env.vars[name]
+		if !strings.HasPrefix(name, prefix) || v.value == "" && v.err == nil {
+			continue
+		}
 		if v.err != nil {
 			v.value = "${" + name + "}" // reported like any other reference
 		}
@@ -54,12 +52,11 @@ func (l *layer) readVariable(name string, v variable) error {
 		}
 		return l.readString(v.origin(name), b, path, v.value)
 	}
-	at := v.file
-	if at == "" {
-		at = "environment"
-	}
+	at := cmp.Or(v.file, "environment")
 	prefix := strings.TrimSuffix(name, strings.TrimPrefix(name, setting.VariablePrefix))
-	if s := nearSetting(key); s != nil {
+	folded := func(s setting.Setting) string { return setting.Fold(strings.ReplaceAll(s.Key, ".", "_")) }
+	if i := setting.Closest(key, table, folded); i >= 0 {
+		s := table[i]
 		return l.nearMiss(at, name, prefix+setting.VariableFor(s.Key), s.Is(setting.Guard) && v.value != s.Default)
 	}
 	if choice := strayChoice(key, v.value); choice != "" {
@@ -67,17 +64,6 @@ func (l *layer) readVariable(name string, v variable) error {
 	}
 	if strings.HasPrefix(key, "terminal") && tightens("backend", v.value) {
 		return l.nearMiss(at, name, prefix+setting.VariableFor("terminal.backend"), false)
-	}
-	return nil
-}
-
-func nearSetting(key string) *setting.Setting {
-	keys := make([]string, len(table))
-	for i, s := range table {
-		keys[i] = strings.ReplaceAll(s.Key, ".", "_")
-	}
-	if i := slices.Index(keys, setting.Nearest(key, keys)); i >= 0 {
-		return &table[i]
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"sort"
 	"strconv"
 	"strings"
 
@@ -108,21 +109,14 @@ func withoutLine(err error) string {
 
 // faultyLine finds by bisection how many lines it takes to show the problem.
 func faultyLine(lines []string, problem string) int {
-	low, high := 1, len(lines)
-	for low < high {
-		middle := (low + high) / 2
-		decoder := yaml.NewDecoder(strings.NewReader(joinLines(lines[:middle])))
+	return 1 + sort.Search(len(lines)-1, func(last int) bool {
+		decoder := yaml.NewDecoder(strings.NewReader(joinLines(lines[:last+1])))
 		var err error
 		for err == nil {
 			err = decoder.Decode(new(yaml.Node))
 		}
-		if withoutLine(err) == problem {
-			high = middle
-		} else {
-			low = middle + 1
-		}
-	}
-	return low
+		return withoutLine(err) == problem
+	})
 }
 
 // flatten copies a tree with its aliases and merge keys expanded, and refuses

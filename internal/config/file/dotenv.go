@@ -35,6 +35,7 @@ func ParseDotenv(lines []string) []Assignment {
 		a.Malformed = !ok || !IsVariableName(a.Name) || !a.readValue(value, lines[i+1:])
 		if a.Malformed {
 			a.end = i + 1
+			a.suffix = ""
 		}
 		all = append(all, a)
 		i = a.end - 1
@@ -103,7 +104,7 @@ func AssignVariable(f Text, name, value string) string {
 		switch {
 		case a.Name != name:
 		case pending:
-			lines = slices.Replace(lines, a.Start, a.end, a.prefix+name+"="+quoteValue(value)+a.comment())
+			lines = slices.Replace(lines, a.Start, a.end, a.prefix+name+"="+quoteValue(value)+a.suffix)
 			pending = false
 		default:
 			lines = slices.Delete(lines, a.Start, a.end)
@@ -113,13 +114,6 @@ func AssignVariable(f Text, name, value string) string {
 		lines = append(lines, name+"="+quoteValue(value))
 	}
 	return joinLines(lines)
-}
-
-func (a Assignment) comment() string {
-	if a.Malformed {
-		return ""
-	}
-	return a.suffix
 }
 
 // quoteValue writes a value so that it is read back exactly.

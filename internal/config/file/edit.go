@@ -19,10 +19,9 @@ type Editor struct {
 
 // Rewrite returns the file's text with one key changed and nothing else. A nil value removes the key.
 //
-// It edits the lines that hold the
-// key, and reads the result back to be sure. Where that would change more or
-// less, as with an anchor that another key uses, it writes the whole document
-// anew, which keeps comments and order but not spacing.
+// It edits the lines that hold the key, and reads the result back to be sure. Where
+// that would change more or less, as with an anchor that another key uses, it writes
+// the whole document anew, which keeps comments and order but not spacing.
 func (e Editor) Rewrite(f Text, path []string, value *yaml.Node) (string, error) {
 	doc, err := parseDocument(f)
 	if err != nil {
@@ -87,7 +86,7 @@ func (e Editor) put(f Text, mapping *yaml.Node, path []string, depth int, value 
 		return false, nil
 	case short:
 		name := *old
-		*old = yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{Scalar(e.MainKey(section)), &name}}
+		*old = *Pair(Scalar(e.MainKey(section)), &name)
 	case IsEmpty(old) || old.Kind != yaml.MappingNode && len(path) == depth+2 && path[depth+1] == e.MainKey(section):
 		*old = yaml.Node{Kind: yaml.MappingNode}
 	case old.Kind != yaml.MappingNode:

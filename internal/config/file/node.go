@@ -73,6 +73,11 @@ func Scalar(value string) *yaml.Node {
 	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: value}
 }
 
+// Pair returns a mapping with one key.
+func Pair(key, value *yaml.Node) *yaml.Node {
+	return &yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{key, value}}
+}
+
 // Inline reads text that came as one string as the YAML that it spells, or
 // returns nil.
 func Inline(text string) *yaml.Node {

@@ -28,14 +28,14 @@ func splice(lines []string, written, want *yaml.Node, path []string, step int) [
 	}
 	var pair []string
 	if newKey != nil {
-		pair = render(newKey, newValue, margin, step)
+		pair = render(Pair(newKey, newValue), margin, step)
 	}
 	if key == nil {
 		return slices.Insert(lines, end, pair...)
 	}
 	if added := addedItems(value, newValue); added != nil {
 		dashes := strings.Repeat(" ", value.Column-1)
-		return slices.Insert(lines, end, indent(Marshal(withoutComments(added), step), dashes)...)
+		return slices.Insert(lines, end, render(added, dashes, step)...)
 	}
 	start := key.Line - 1
 	pair = keepComments(pair, lines[start:end], margin, slices.Concat(lineComments(key), lineComments(value)))
@@ -90,13 +90,9 @@ func isCommentOrBlank(line string) bool {
 	return line == "" || line[0] == '#'
 }
 
-func render(key, value *yaml.Node, margin string, step int) []string {
-	pair := &yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{key, value}}
-	return indent(Marshal(withoutComments(pair), step), margin)
-}
-
-func indent(text, margin string) []string {
-	lines := strings.Split(text, "\n")
+// render returns the lines of a node, without its comments and behind a margin.
+func render(n *yaml.Node, margin string, step int) []string {
+	lines := strings.Split(Marshal(withoutComments(n), step), "\n")
 	for i := range lines {
 		lines[i] = margin + lines[i]
 	}

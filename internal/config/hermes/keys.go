@@ -2,7 +2,6 @@ package hermes
 
 import (
 	"slices"
-	"strings"
 
 	"gopkg.in/yaml.v3"
 
@@ -13,8 +12,9 @@ import (
 type Key struct {
 	// Name is the dotted name.
 	Name string
-	// Key and Value are the two halves of the pair, as they are written.
-	Key, Value *yaml.Node
+	// Line is where the key stands, and Value is as it is written.
+	Line  int
+	Value *yaml.Node
 	// At names a line of the key's file.
 	At func(line int) string
 }
@@ -34,20 +34,10 @@ func (keys Keys) Names() (names []string) {
 // Find returns the value under a dotted name, from the highest layer that has one. The value is nil if no layer has the name.
 func (keys Keys) Find(name string) (found *yaml.Node, origin string) {
 	for _, k := range keys {
-		if key, value := k.find(name); key != nil && (found == nil || !file.IsUnset(value)) {
+		pair := file.Pair(&yaml.Node{Value: k.Name, Line: k.Line}, k.Value)
+		if _, key, value := file.Locate(pair, name); key != nil && (found == nil || !file.IsUnset(value)) {
 			found, origin = value, k.At(key.Line)
 		}
 	}
 	return found, origin
-}
-
-// find returns the pair that has a dotted name: k itself, or a pair below k.
-func (k Key) find(name string) (key, value *yaml.Node) {
-	if name == k.Name {
-		return k.Key, k.Value
-	}
-	if rest, below := strings.CutPrefix(name, k.Name+"."); below {
-		_, key, value = file.Locate(k.Value, rest)
-	}
-	return key, value
 }

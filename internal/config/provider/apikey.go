@@ -93,13 +93,6 @@ func (r *Resolver) vendorWithKey(route Route) *vendor {
 	return nil
 }
 
-func maker(model string) *vendor {
-	if i := slices.IndexFunc(vendors, func(v *vendor) bool { return v.makes(model) }); i >= 0 {
-		return vendors[i]
-	}
-	return nil
-}
-
 // KeyVariables returns the variables that hold a provider's key, whatever they are called.
 func (r *Resolver) KeyVariables() (names []string) {
 	for _, v := range vendors {

@@ -62,12 +62,20 @@ func (r *Resolver) Endpoint() (Endpoint, error) {
 	if r.settings.Model.Default == "" {
 		return Endpoint{}, r.noModel()
 	}
-	e, err := r.resolve("model", r.mainRoute())
+	t, err := r.findTarget("model", r.mainRoute())
+	if err != nil {
+		return Endpoint{}, err
+	}
+	key, err := r.findKey(t)
+	if err != nil {
+		return Endpoint{}, err
+	}
+	e, err := r.endpointAt(t, r.mainRoute(), key.Text)
 	if err != nil {
 		return Endpoint{}, err
 	}
 	e.MaxTokens, e.ContextLength = r.settings.Model.MaxTokens, r.settings.Model.ContextLength
-	e.ReasoningEffort, e.CacheTTL = r.settings.Agent.ReasoningEffort, r.settings.PromptCaching.CacheTTL
+	e.ReasoningEffort, e.CacheTTL = r.entries.Text("agent.reasoning_effort"), r.settings.PromptCaching.CacheTTL
 	return e, nil
 }
 
@@ -79,11 +87,9 @@ func (r *Resolver) mainRoute() Route {
 // need returns the first problem that Load put off in these entries. Keys are
 // left to findKey, since only one of them is needed.
 func need(groups ...[]*setting.Entry) error {
-	for _, group := range groups {
-		for _, e := range group {
-			if e.Err != nil && !strings.HasSuffix(e.Setting.Key, ".api_key") {
-				return e.Err
-			}
+	for _, e := range slices.Concat(groups...) {
+		if e.Err != nil && !strings.HasSuffix(e.Setting.Key, ".api_key") {
+			return e.Err
 		}
 	}
 	return nil
@@ -115,19 +121,6 @@ func howToSet(section, field, value string) string {
 		return fmt.Sprintf("give its entry under %s the line %s: %s", section, field, value)
 	}
 	return fmt.Sprintf("berth config set %s.%s %s", section, field, value)
-}
-
-// resolve follows the route that a section of the settings describes.
-func (r *Resolver) resolve(section string, route Route) (Endpoint, error) {
-	t, err := r.findTarget(section, route)
-	if err != nil {
-		return Endpoint{}, err
-	}
-	key, err := r.findKey(t)
-	if err != nil {
-		return Endpoint{}, err
-	}
-	return r.endpointAt(t, route, key.Text)
 }
 
 func (r *Resolver) endpointAt(t target, route Route, key string) (Endpoint, error) {
@@ -282,8 +275,5 @@ func (r *Resolver) unknownProvider(section, name string) error {
 
 // inForce returns a setting's entry, also under a name that no source mentions, or nil if it has no value.
 func (r *Resolver) inForce(path []string) *setting.Entry {
-	if e := r.entries[file.Dotted(path)]; e != nil {
-		return e
-	}
-	return r.env.Default(path)
+	return cmp.Or(r.entries[file.Dotted(path)], r.env.Default(path))
 }

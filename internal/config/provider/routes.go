@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/berth/berth/internal/config/setting"
 	"github.com/berth/berth/internal/hint"
@@ -16,12 +17,11 @@ import (
 // A name that is not empty beats delegation.model.
 func (r *Resolver) ChildEndpoint(parent Endpoint, name string) (e Endpoint, err error) {
 	const section = "delegation"
-	for _, key := range []string{"model", "provider", "base_url"} {
-		if err := need(r.entries.Under(section, key)); err != nil {
-			return e, err
-		}
+	if err := need(r.entries.Under(section, "model"), r.entries.Under(section, "provider"), r.entries.Under(section, "base_url")); err != nil {
+		return e, err
 	}
-	route := r.settings.Delegation
+	var route Route
+	r.entries.Decode(&route, section)
 	if strings.EqualFold(route.Provider, "main") {
 		route.Provider = auto
 	}
@@ -114,7 +114,8 @@ func (r *Resolver) Summariser(current Endpoint) (e Endpoint, err error) {
 	}
 	// Its prompts have nothing in common, so writing them to a cache would only cost.
 	e.CacheTTL, e.ContextLength = "off", cmp.Or(own.ContextLength, e.ContextLength)
-	e.FirstTokenTimeout, e.StaleTimeout, e.PlainTimeout = r.settings.Compression.ContextTimeoutSeconds, r.settings.Compression.ContextTimeoutSeconds, own.Timeout
+	silence := r.entries["compression.context_timeout_seconds"].Value.(time.Duration) // it has a default
+	e.FirstTokenTimeout, e.StaleTimeout, e.PlainTimeout = silence, silence, own.Timeout
 	return e, err
 }
 

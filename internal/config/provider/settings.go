@@ -55,16 +55,13 @@ type Summariser struct {
 // APIMode is the kind of the settings that name a wire format.
 var APIMode = setting.OneOf(chatCompletions+"|openai_chat", anthropicMessages, openAIResponses).Lacking("bedrock_converse", "codex_app_server")
 
-// settings are the keys that a [Resolver] goes by.
-type settings struct {
+// Sections are the parts of the settings that are only about reaching models.
+type Sections struct {
 	Model                            Model
 	Providers                        map[string]Provider
 	FallbackProviders, FallbackModel []Fallback
 	PromptCaching                    struct{ CacheTTL string }
-	Agent                            struct{ ReasoningEffort string }
 	Auxiliary                        struct{ Compression Summariser }
-	Delegation                       Route
-	Compression                      struct{ ContextTimeoutSeconds time.Duration } //nolint:staticcheck // a field is named after its key
 }
 
 // An Environment answers what the entries alone cannot.
@@ -79,14 +76,12 @@ type Environment interface {
 
 // A Resolver turns the routes in the settings into endpoints.
 type Resolver struct {
-	settings settings
+	settings Sections
 	entries  setting.Entries
 	env      Environment
 }
 
-// NewResolver returns the resolver for the entries in force.
-func NewResolver(entries setting.Entries, env Environment) *Resolver {
-	r := &Resolver{entries: entries, env: env}
-	entries.Decode(&r.settings)
-	return r
+// NewResolver returns the resolver for the entries in force, from which the sections were decoded.
+func NewResolver(sections Sections, entries setting.Entries, env Environment) *Resolver {
+	return &Resolver{settings: sections, entries: entries, env: env}
 }

@@ -73,14 +73,17 @@ var vendors = []*vendor{
 	{name: custom, aliases: []string{"llamacpp"}, apiMode: chatCompletions, selfHosted: true},
 }
 
-func vendorNamed(name string) *vendor {
-	name = strings.ToLower(name)
-	for _, v := range vendors {
-		if v.name == name || slices.Contains(v.aliases, name) {
-			return v
-		}
+// firstVendor returns the first vendor that matches, or nil.
+func firstVendor(matches func(*vendor) bool) *vendor {
+	if i := slices.IndexFunc(vendors, matches); i >= 0 {
+		return vendors[i]
 	}
 	return nil
+}
+
+func vendorNamed(name string) *vendor {
+	name = strings.ToLower(name)
+	return firstVendor(func(v *vendor) bool { return v.name == name || slices.Contains(v.aliases, name) })
 }
 
 // IsKnown reports whether Berth knows a provider by this name.
@@ -98,12 +101,7 @@ func Names() []string {
 // vendorAt returns the vendor whose host an address names, or nil.
 func vendorAt(baseURL string) *vendor {
 	host := hostOf(baseURL)
-	for _, v := range vendors {
-		if !v.selfHosted && hostOf(v.baseURL) == host {
-			return v
-		}
-	}
-	return nil
+	return firstVendor(func(v *vendor) bool { return !v.selfHosted && hostOf(v.baseURL) == host })
 }
 
 // providerOf returns one name for all the ways to say a provider. It is
@@ -134,9 +132,11 @@ func (v *vendor) ownName(model string) string {
 	return model
 }
 
-// makes reports whether a model is the vendor's, under either name.
-func (v *vendor) makes(model string) bool {
-	return v.slug != "" && (strings.HasPrefix(model, v.slug) || strings.HasPrefix(model, v.family))
+// maker returns the vendor whose model this is, under either name, or nil.
+func maker(model string) *vendor {
+	return firstVendor(func(v *vendor) bool {
+		return v.slug != "" && (strings.HasPrefix(model, v.slug) || strings.HasPrefix(model, v.family))
+	})
 }
 
 func hostOf(baseURL string) string {

@@ -52,10 +52,7 @@ type Entry struct {
 }
 
 // NeedsVariable reports whether the entry refers to a variable that is not set.
-func (e *Entry) NeedsVariable() bool {
-	_, unset := errors.AsType[UnsetError](e.Err)
-	return unset
-}
+func (e *Entry) NeedsVariable() bool { return errors.As(e.Err, new(UnsetError)) }
 
 // Entries are the entries in force, by dotted key.
 type Entries map[string]*Entry
