@@ -176,3 +176,9 @@ func TestSummarisersThatCannotBeUsed(t *testing.T) {
 		wantError(t, err, want)
 	}
 }
+
+func TestAChildsKeyThatIsNotSetIsNotReplacedByItsParents(t *testing.T) {
+	s := setup{berth: localMain + "delegation: {api_key: '${CHILD_KEY}'}"}
+	_, err := s.load(t).ChildEndpoint(s.endpoint(t), "")
+	wantError(t, err, "delegation.api_key", "CHILD_KEY is not set")
+}

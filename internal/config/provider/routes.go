@@ -40,7 +40,10 @@ func (r *Resolver) ChildEndpoint(parent Endpoint, name string) (e Endpoint, err 
 		}
 		e.FirstTokenTimeout, e.StaleTimeout, e.PlainTimeout = own.FirstTokenTimeout, own.StaleTimeout, own.PlainTimeout
 	}
-	return e, need(r.entries.Under(section, "api_key"))
+	if key := r.entries[section+".api_key"]; key != nil {
+		return e, key.Err
+	}
+	return e, nil
 }
 
 // Fallbacks resolves the models that stand in for main, in order. One that
