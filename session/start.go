@@ -68,19 +68,13 @@ func (s Start) validate(settings *config.Config) error {
 		return usage.Errorf("a session that is resumed already has its base").Hint("drop --from and --dirty")
 	case slices.ContainsFunc(s.Verify, func(line string) bool { return strings.TrimSpace(line) == "" }):
 		return usage.Errorf("--verify is empty, and would pass anything").Hint("give it a command, or leave it out")
-	}
-	return s.validateAttempts(!settings.Worktree && s.Fork == "")
-}
-
-func (s Start) validateAttempts(inPlace bool) error {
-	switch {
 	case s.Attempts < 0 || s.Attempts > maxAttempts:
 		return usage.Errorf("--attempts is %d", s.Attempts).Hint("give a number from 1 to %d", maxAttempts)
-	case s.Attempts <= 1:
+	case s.Attempts <= 1: // the rest is about several attempts
 	case s.Resume != "":
 		return usage.Errorf("attempts are new sessions, so they cannot resume one").
 			Hint("--from berth/ID starts them from its work")
-	case inPlace:
+	case !settings.Worktree && s.Fork == "":
 		return usage.Errorf("with worktree: false, attempts would overwrite each other's files").Hint("add --worktree")
 	case len(s.Publish) > 0:
 		return usage.Errorf("attempts cannot share a published port").Hint("drop --publish")

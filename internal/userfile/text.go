@@ -82,9 +82,10 @@ func EscapeInvalid(text string) string {
 	return out.String()
 }
 
+var escapedByte = regexp.MustCompile(`[\x{fdd0}-\x{fddf}][\x{fde0}-\x{fdef}]`)
+
 // UnescapeInvalid undoes [EscapeInvalid].
 func UnescapeInvalid(text string) string {
-	escapedByte := regexp.MustCompile(`[\x{fdd0}-\x{fddf}][\x{fde0}-\x{fdef}]`)
 	return escapedByte.ReplaceAllStringFunc(text, func(escaped string) string {
 		halves := []rune(escaped)
 		return string([]byte{byte((halves[0]-highBits)<<4 | (halves[1] - lowBits))})

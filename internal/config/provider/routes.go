@@ -117,7 +117,7 @@ func (r *Resolver) Summariser(current Endpoint) (e Endpoint, err error) {
 	}
 	// Its prompts have nothing in common, so writing them to a cache would only cost.
 	e.CacheTTL, e.ContextLength = "off", cmp.Or(own.ContextLength, e.ContextLength)
-	silence := r.entries["compression.context_timeout_seconds"].Value.(time.Duration) // it has a default
+	silence, _ := r.entries["compression.context_timeout_seconds"].Value.(time.Duration) // it has a default
 	e.FirstTokenTimeout, e.StaleTimeout, e.PlainTimeout = silence, silence, own.Timeout
 	return e, err
 }
