@@ -36,7 +36,7 @@ linters:
           list-mode: strict
           files:
             - "**/backends/{change,guest}/*.go"
-            - "**/backends/internal/{ceiling,claim,jail,keeper,pack,shelf,wire}/*.go"
+            - "**/backends/internal/{ceiling,claim,envvar,jail,keeper,pack,shelf,wire}/*.go"
             - "**/internal/{filelock,hint}/*.go"
             - "!$test"
           allow:
@@ -46,6 +46,7 @@ linters:
             - github.com/berth/berth/backends/change$
             - github.com/berth/berth/backends/internal/ceiling$
             - github.com/berth/berth/backends/internal/claim$
+            - github.com/berth/berth/backends/internal/envvar$
             - github.com/berth/berth/backends/internal/jail$
             - github.com/berth/berth/backends/internal/keeper$
             - github.com/berth/berth/backends/internal/pack$

@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"github.com/berth/berth/backends/internal/ceiling"
+	"github.com/berth/berth/backends/internal/envvar"
 	"github.com/berth/berth/backends/internal/wire"
 )
 
@@ -51,7 +52,7 @@ type ceilings struct {
 
 func newCeilings(bounds bounds, options wire.Start, reapers *reapers, scratch string) *ceilings {
 	c := &ceilings{bounds: bounds, reapers: reapers}
-	c.watchdog = ceiling.NewWatchdog(bounds.limits, c, scratch, options.Workspace, options.State, lookup(options.Env, "HOME"), bounds.limits.TempDir)
+	c.watchdog = ceiling.NewWatchdog(bounds.limits, c, scratch, options.Workspace, options.State, envvar.Get(options.Env, "HOME"), bounds.limits.TempDir)
 	return c
 }
 

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/backends/change"
+	"github.com/berth/berth/backends/internal/envvar"
 	"github.com/berth/berth/backends/internal/jail"
 	"github.com/berth/berth/backends/internal/wire"
 )
@@ -164,7 +165,7 @@ func (g *guest) handle(ctx context.Context, call *wire.Call, req wire.Request) (
 // begins with ~ as a command's may.
 func (g *guest) locate(path string) string {
 	if rest, ok := strings.CutPrefix(path+"/", "~/"); ok {
-		return filepath.Join(lookup(g.options.Env, "HOME"), rest)
+		return filepath.Join(envvar.Get(g.options.Env, "HOME"), rest)
 	}
 	if filepath.IsAbs(path) {
 		return filepath.Clean(path)

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"syscall"
 
+	"github.com/berth/berth/backends/internal/envvar"
 	"github.com/berth/berth/backends/internal/wire"
 )
 
@@ -16,7 +17,7 @@ func trustWorkspace(options wire.Start) []string {
 	if options.GitDir == "" || !disowns(options.State) {
 		return options.Env
 	}
-	count, _ := strconv.Atoi(lookup(options.Env, "GIT_CONFIG_COUNT")) // mostly there is none
+	count, _ := strconv.Atoi(envvar.Get(options.Env, "GIT_CONFIG_COUNT")) // mostly there is none
 	workspace, err := filepath.EvalSymlinks(options.Workspace)
 	if err != nil {
 		workspace = options.Workspace

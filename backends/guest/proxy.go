@@ -5,6 +5,8 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+
+	"github.com/berth/berth/backends/internal/envvar"
 )
 
 // otherProxies would lead programs to a proxy that the sandbox cannot reach. They count in any letter case.
@@ -28,7 +30,7 @@ func withProxy(env []string, proxy netip.AddrPort, proxyLoopback bool) []string 
 		"HTTP_PROXY=" + url, "HTTPS_PROXY=" + url, "NO_PROXY=" + direct,
 		"http_proxy=" + url, "https_proxy=" + url, "no_proxy=" + direct,
 		"YARN_HTTP_PROXY=" + url, "YARN_HTTPS_PROXY=" + url, "NODE_USE_ENV_PROXY=1",
-		"JAVA_TOOL_OPTIONS=" + strings.TrimSpace(lookup(env, "JAVA_TOOL_OPTIONS")+" "+java),
+		"JAVA_TOOL_OPTIONS=" + strings.TrimSpace(envvar.Get(env, "JAVA_TOOL_OPTIONS")+" "+java),
 	})
 }
 

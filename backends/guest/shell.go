@@ -13,6 +13,7 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/berth/berth/backends/internal/envvar"
 	"github.com/berth/berth/backends/internal/wire"
 	"github.com/berth/berth/internal/hint"
 )
@@ -101,7 +102,7 @@ func newShell(options wire.Start) (*shell, error) {
 
 func (s *shell) setEnv(env []string) {
 	// Without the first two, bash would look the user up. The third has it load the locale while it waits.
-	s.startEnv = []string{"HOME=/", "SHELL=" + s.program, "LANG=" + cmp.Or(lookup(env, "LC_ALL"), lookup(env, "LANG"))}
+	s.startEnv = []string{"HOME=/", "SHELL=" + s.program, "LANG=" + cmp.Or(envvar.Get(env, "LC_ALL"), envvar.Get(env, "LANG"))}
 	for _, variable := range env {
 		if name, value, _ := strings.Cut(variable, "="); isName(name) {
 			s.firstExports = fmt.Appendf(s.firstExports, "export %s=%s\n", name, quote(value))
@@ -110,15 +111,6 @@ func (s *shell) setEnv(env []string) {
 		}
 	}
 	s.exports = s.firstExports
-}
-
-func lookup(env []string, name string) string {
-	for _, variable := range env {
-		if value, ok := strings.CutPrefix(variable, name+"="); ok {
-			return value
-		}
-	}
-	return ""
 }
 
 func isName(name string) bool {

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/berth/berth/backends/internal/envvar"
 	"github.com/berth/berth/internal/hint"
 )
 
@@ -54,7 +55,7 @@ func (p *program) controllers() []string {
 		return nil
 	case os.Geteuid() == 0:
 		return []string{"cpu", "memory", "pids"}
-	case !throughSystemd || lookup(p.environ, "XDG_RUNTIME_DIR") == "" || lookup(p.environ, "DBUS_SESSION_BUS_ADDRESS") == "":
+	case !throughSystemd || envvar.Get(p.environ, "XDG_RUNTIME_DIR") == "" || envvar.Get(p.environ, "DBUS_SESSION_BUS_ADDRESS") == "":
 		return nil
 	}
 	delegated, _ := os.ReadFile(fmt.Sprintf("/sys/fs/cgroup/user.slice/user-%d.slice/user@%[1]d.service/cgroup.controllers", os.Geteuid())) // none in version 1

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/berth/berth/backends/internal/envvar"
 	"github.com/berth/berth/internal/hint"
 )
 
@@ -33,16 +34,13 @@ func findProgram(ctx context.Context, environ []string) (*program, error) {
 		return nil, hint.Errorf("the singularity backend needs Linux").Hint("use --backend docker")
 	}
 	for _, name := range []string{"apptainer", "singularity"} {
-		for _, dir := range filepath.SplitList(lookup(environ, "PATH")) {
-			// A relative folder would let a repository supply the program.
-			if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil && filepath.IsAbs(dir) {
-				p := &program{name: name, path: path, environ: environ}
-				if err := p.describe(ctx); err != nil {
-					return nil, hint.Errorf("%s cannot run: %w", path, err).
-						Hint("`%s buildcfg` has to work for this user; or use --backend local", name)
-				}
-				return p, nil
+		if path := envvar.LookPath(filepath.SplitList(envvar.Get(environ, "PATH")), name); path != "" {
+			p := &program{name: name, path: path, environ: environ}
+			if err := p.describe(ctx); err != nil {
+				return nil, hint.Errorf("%s cannot run: %w", path, err).
+					Hint("`%s buildcfg` has to work for this user; or use --backend local", name)
 			}
+			return p, nil
 		}
 	}
 	return nil, hint.Errorf("neither apptainer nor singularity is on PATH").
@@ -121,7 +119,7 @@ func ownVariable(name, value string) []string {
 
 // temp returns the folder that the user has chosen for the program's temporary files.
 func (p *program) temp() string {
-	return cmp.Or(lookup(p.environ, "APPTAINER_TMPDIR"), lookup(p.environ, "SINGULARITY_TMPDIR"), lookup(p.environ, "TMPDIR"), "/tmp")
+	return cmp.Or(envvar.Get(p.environ, "APPTAINER_TMPDIR"), envvar.Get(p.environ, "SINGULARITY_TMPDIR"), envvar.Get(p.environ, "TMPDIR"), "/tmp")
 }
 
 // environToPull keeps what proxies and credential helpers need. A pull runs nothing of the image's.
@@ -145,16 +143,6 @@ func (p *program) variables(keep func(name string, own bool) bool) []string {
 		}
 		return !keep(name, false)
 	})
-}
-
-// lookup returns a variable's last value.
-func lookup(environ []string, name string) string {
-	for _, variable := range slices.Backward(environ) {
-		if value, ok := strings.CutPrefix(variable, name+"="); ok {
-			return value
-		}
-	}
-	return ""
 }
 
 // settings reads lines of the form "name = value". Of two with one name the first counts, as for the program.

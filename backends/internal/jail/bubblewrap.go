@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/backends/internal/ceiling"
+	"github.com/berth/berth/backends/internal/envvar"
 	"github.com/berth/berth/internal/hint"
 )
 
@@ -65,7 +66,7 @@ type bubblewrap struct {
 }
 
 func findBubblewrap(ctx context.Context, h host, network string) (bubblewrap, error) {
-	bwrap := bubblewrap{path: h.lookPath("bwrap"), sizes: true}
+	bwrap := bubblewrap{path: envvar.LookPath(h.path, "bwrap"), sizes: true}
 	if bwrap.path == "" {
 		return bubblewrap{}, errors.New("bubblewrap (bwrap) is not installed")
 	}

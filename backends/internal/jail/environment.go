@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/berth/berth/backends/internal/envvar"
 )
 
 // harmless variables reach commands, as do those that begin with LC_.
@@ -59,7 +61,7 @@ type host struct {
 }
 
 func readHost(o Options) host {
-	h := host{env: variables(o.Environ), rootVariables: map[string]string{}}
+	h := host{env: envvar.Map(o.Environ), rootVariables: map[string]string{}}
 	h.home = filepath.Clean(cmp.Or(h.env["HOME"], "/"))
 	for _, dir := range append([]string{o.Checkout}, o.Hidden...) {
 		if dir != "" && !within(resolve(h.home), resolve(dir)) { // a home may be a repository itself
@@ -116,17 +118,8 @@ func (h host) environment(home string, extra []string) []string {
 	maps.Copy(env, h.rootVariables)
 	maps.Copy(env, unattended)
 	env["HOME"], env["PATH"] = home, strings.Join(path, ":")
-	maps.Copy(env, variables(extra))
+	maps.Copy(env, envvar.Map(extra))
 	return list(env)
-}
-
-func variables(environ []string) map[string]string {
-	env := map[string]string{}
-	for _, variable := range environ {
-		name, value, _ := strings.Cut(variable, "=")
-		env[name] = value
-	}
-	return env
 }
 
 func list(env map[string]string) (environ []string) {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/berth/berth/backends/internal/envvar"
 )
 
 const (
@@ -34,10 +36,10 @@ func ForImage(environ []string) []string {
 // those that every sandbox has, and extra. A later one beats an earlier one.
 func InImage(image, extra []string) []string {
 	h := readHost(Options{Environ: image})
-	home := cmp.Or(variables(extra)["HOME"], h.home)
+	home := cmp.Or(envvar.Get(extra, "HOME"), h.home)
 	// The golang images have the module cache outside the home, and so outside the volume.
 	if gopath := h.env["GOPATH"]; home != h.home && gopath != "" && !exists(gopath+"/pkg/mod") {
 		image = append([]string{"GOMODCACHE=" + home + "/go/pkg/mod"}, image...)
 	}
-	return list(variables(slices.Concat(image, h.environment(home, extra))))
+	return list(envvar.Map(slices.Concat(image, h.environment(home, extra))))
 }

@@ -1,7 +1,6 @@
 package jail
 
 import (
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -78,16 +77,6 @@ func (h host) cargoHomes() (homes []string) {
 		homes = append(homes, filepath.Clean(home))
 	}
 	return homes
-}
-
-// lookPath returns the path of a program of the user's, or nothing.
-func (h host) lookPath(name string) string {
-	for _, dir := range h.absolutePath() {
-		if program, err := exec.LookPath(filepath.Join(dir, name)); err == nil {
-			return program
-		}
-	}
-	return ""
 }
 
 // absolutePath leaves out the folders of PATH that the repository's own files would decide.

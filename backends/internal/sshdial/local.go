@@ -4,8 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"os/user"
-	"slices"
 	"strings"
+
+	"github.com/berth/berth/backends/internal/envvar"
 )
 
 // local is the side that connects.
@@ -24,19 +25,7 @@ func newLocal(environ []string) *local {
 	return l
 }
 
-func (l *local) lookupEnv(name string) (string, bool) {
-	for _, entry := range slices.Backward(l.environ) {
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value, true
-		}
-	}
-	return "", false
-}
-
-func (l *local) getenv(name string) string {
-	value, _ := l.lookupEnv(name)
-	return value
-}
+func (l *local) getenv(name string) string { return envvar.Get(l.environ, name) }
 
 // splitHome returns the folder that a leading ~ or ~name stands for, if any,
 // and the rest of the path.

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/berth/berth/backends/internal/envvar"
 	"github.com/berth/berth/internal/hint"
 )
 
@@ -54,7 +55,7 @@ func (c *config) variable(text string) (value, rest string, err error) {
 	if !closed {
 		return "", "", errors.New("a ${ is not closed")
 	}
-	value, set := c.lookupEnv(name)
+	value, set := envvar.Map(c.environ)[name]
 	if !set {
 		return "", "", fmt.Errorf("%s is not set", name)
 	}

@@ -3,23 +3,15 @@ package engine
 import (
 	"cmp"
 	"fmt"
-	"os/exec"
 	"path/filepath"
-	"slices"
-	"strings"
+
+	"github.com/berth/berth/backends/internal/envvar"
 )
 
 // environment is a list of NAME=value, in which the last of a name counts.
 type environment []string
 
-func (env environment) get(name string) string {
-	for _, entry := range slices.Backward(env) {
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}
+func (env environment) get(name string) string { return envvar.Get(env, name) }
 
 // configFolder is never a default that depends on the current folder, where a
 // repository could choose the engine and name a credential helper.
@@ -34,13 +26,8 @@ func (env environment) wantsTLS() bool {
 
 // program finds a program in the absolute folders of this list's PATH.
 func (env environment) program(name string) (string, error) {
-	for _, folder := range filepath.SplitList(env.get("PATH")) {
-		if !filepath.IsAbs(folder) {
-			continue
-		}
-		if path, err := exec.LookPath(filepath.Join(folder, name)); err == nil {
-			return path, nil
-		}
+	if path := envvar.LookPath(filepath.SplitList(env.get("PATH")), name); path != "" {
+		return path, nil
 	}
 	return "", fmt.Errorf("%s is not on PATH", name)
 }
