@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/backends/internal/ceiling"
+	"github.com/berth/berth/backends/internal/jail"
 	"github.com/berth/berth/backends/internal/wire"
 )
 
@@ -53,8 +54,15 @@ func (e *UnavailableError) Unwrap() error { return e.Err }
 // Progress hears what a backend is busy with, and how many of a total of bytes that has moved, if any.
 type Progress func(what string, done, total int64)
 
-// Remote describes a sandbox in a container that some service keeps.
-type Remote struct {
+// Report calls p, unless that is nil.
+func (p Progress) Report(what string, done, total int64) {
+	if p != nil {
+		p(what, done, total)
+	}
+}
+
+// Container describes a sandbox in a container, whichever backend makes that.
+type Container struct {
 	// Session tells the container from all others there. It has at most 63 lower-case letters, digits and hyphens.
 	Session string
 	Image   string
@@ -69,8 +77,27 @@ type Remote struct {
 	Lifetime time.Duration
 	CPUs     float64
 	Memory   int
-	// Existing has Connect make no container, and take the session's however it was made.
+	// MemoryOptional accepts a machine that cannot limit memory.
+	MemoryOptional bool
+	// Existing has Connect make no container. Where a service keeps them, it takes the session's however that was made.
 	Existing bool
-	// Progress may be nil.
+	// Progress and Notice may be nil.
 	Progress Progress
+	Notice   func(text string)
+}
+
+// Layout returns what all containers have in common, for one whose workspace is at that path.
+func (c Container) Layout(workspace string) Layout {
+	layout := Layout{
+		System: "linux", Container: true, Confined: true, Wall: wire.Container, Network: c.Network, Workspace: workspace,
+		Packs: jail.PacksPath, State: jail.StatePath, Scratch: jail.StatePath, Env: jail.ForImage(c.Environ),
+	}
+	if c.HomeMode != "real" {
+		layout.Env = append(layout.Env, "HOME="+jail.HomePath)
+	}
+	layout.Env = append(layout.Env, c.Extra...)
+	if c.Git {
+		layout.GitDir = workspace + "/.git"
+	}
+	return layout
 }

@@ -1,8 +1,10 @@
 package backends
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"os"
 	"slices"
 	"sync"
 	"time"
@@ -103,6 +105,15 @@ type Request struct {
 	Ask    func(ctx context.Context, question string, secret bool) (string, error)
 	// Shared holds what a backend shares among all sandboxes of one client, under the backend's name.
 	Shared *sync.Map
+}
+
+// Container returns the container that the request asks for. The image is the backend's own choice, which the repository's beats.
+func (r Request) Container(image string) Container {
+	return Container{
+		Session: r.Session.Key, Git: r.Session.Git, Existing: r.Earlier != nil,
+		Image: cmp.Or(r.RepoImage, image), Network: r.Network, HomeMode: r.HomeMode, Environ: os.Environ(), Extra: r.Extra,
+		Lifetime: r.Lifetime, CPUs: r.CPUs, Memory: r.Memory, MemoryOptional: r.MemoryOptional, Progress: r.Progress, Notice: r.Notice,
+	}
 }
 
 // Session describes the session that a sandbox is for.

@@ -48,21 +48,8 @@ const (
 	syncLimit = 30 * time.Minute
 )
 
-// Options are what a guest needs to know of the repository.
-type Options struct {
-	// Dir is where commands start, relative to the workspace.
-	Dir  string
-	Hash change.Hash
-	// Ignore holds the ignore rules that do not come from the workspace's own files.
-	Ignore []byte
-	// IgnoreCase has the ignore rules match in any letter case.
-	IgnoreCase bool
-	// Portable has the guest do without what only Linux has.
-	Portable bool
-	Ports    Ports
-	// Stores are the folders on this machine in which the workspace's changes are kept.
-	Stores []string
-}
+// Options are what a guest needs to know of the repository, and where the host keeps its changes.
+type Options = wire.Options
 
 // Sandbox is a running guest. Its methods may be called at the same time.
 type Sandbox struct {
@@ -85,7 +72,7 @@ func Open(ctx context.Context, backend Backend, layout Layout, options Options) 
 	if layout.Far {
 		s.conn.Compress()
 	}
-	start := wire.Start{Layout: layout, Dir: options.Dir, Hash: options.Hash, Ignore: options.Ignore, IgnoreCase: options.IgnoreCase, Portable: options.Portable, Ports: options.Ports}
+	start := wire.Start{Layout: layout, Options: options}
 	if err := s.ask(ctx, toolLimit, wire.Request{Start: &start}, nil); err != nil {
 		if cause := s.Close(); cause != nil && errors.Is(err, ErrLost) {
 			err = cause

@@ -29,12 +29,6 @@ const (
 	addressHint = "check DAYTONA_API_URL, which ends in /api"
 )
 
-// api makes calls to Daytona's REST API.
-type api struct {
-	Account
-	progress backends.Progress
-}
-
 // refusal is a reply other than a success.
 type refusal struct {
 	what, words string
@@ -77,10 +71,10 @@ func unavailable(err error) bool {
 	return ok
 }
 
-// call does what, which an error names, and decodes the reply into result.
-func (a api) call(ctx context.Context, what, method, path string, body, result any) error {
+// call does what, which an error names, through the REST API, and decodes the reply into result.
+func (s service) call(ctx context.Context, what, method, path string, body, result any) error {
 	for waits := 0; ; waits++ {
-		err := a.try(ctx, what, method, path, body, result)
+		err := s.try(ctx, what, method, path, body, result)
 		r, refused := errors.AsType[*refusal](err)
 		switch {
 		case ctx.Err() != nil && err != nil:
@@ -92,48 +86,48 @@ func (a api) call(ctx context.Context, what, method, path string, body, result a
 		case r.wait < 0:
 			r.wait = time.Second << waits
 		}
-		a.progress("waiting out Daytona's rate limit", 0, 0)
+		s.Progress.Report("waiting out Daytona's rate limit", 0, 0)
 		if err := remote.Pause(ctx, r.wait); err != nil {
 			return err
 		}
 	}
 }
 
-func (a api) try(ctx context.Context, what, method, path string, body, result any) error {
-	header, status, reply, err := a.exchange(ctx, method, path, body)
+func (s service) try(ctx context.Context, what, method, path string, body, result any) error {
+	header, status, reply, err := s.exchange(ctx, method, path, body)
 	if err != nil {
 		if failure, ok := errors.AsType[*url.Error](err); ok {
 			err = failure.Err
 		}
-		return &backends.UnavailableError{Err: hint.Errorf("cannot reach Daytona at %s: %s", a.API, a.quote(err.Error())).
+		return &backends.UnavailableError{Err: hint.Errorf("cannot reach Daytona at %s: %s", s.Account.API, s.quote(err.Error())).
 			Hint("check the network, and DAYTONA_API_URL")}
 	}
 	if status/100 != 2 {
 		var said struct{ Message string }
 		_ = json.Unmarshal(reply, &said) // a proxy's page has no words of Daytona's
-		return &refusal{what: what, words: a.quote(cmp.Or(said.Message, http.StatusText(status))), status: status, wait: retryAfter(header)}
+		return &refusal{what: what, words: s.quote(cmp.Or(said.Message, http.StatusText(status))), status: status, wait: retryAfter(header)}
 	}
 	if result != nil && json.Unmarshal(reply, result) != nil {
-		return hint.Errorf("cannot %s: %s does not answer as Daytona's API does", what, a.API).Hint("%s", addressHint)
+		return hint.Errorf("cannot %s: %s does not answer as Daytona's API does", what, s.Account.API).Hint("%s", addressHint)
 	}
 	return nil
 }
 
-func (a api) exchange(ctx context.Context, method, path string, body any) (header http.Header, status int, reply []byte, err error) {
+func (s service) exchange(ctx context.Context, method, path string, body any) (header http.Header, status int, reply []byte, err error) {
 	var content []byte
 	if body != nil {
 		content, _ = json.Marshal(body) // it holds plain values
 	}
-	request, err := http.NewRequestWithContext(ctx, method, a.API+path, bytes.NewReader(content))
+	request, err := http.NewRequestWithContext(ctx, method, s.Account.API+path, bytes.NewReader(content))
 	if err != nil {
 		return nil, 0, nil, err
 	}
-	request.Header.Set("Authorization", "Bearer "+a.Key)
+	request.Header.Set("Authorization", "Bearer "+s.Account.Key)
 	if body != nil {
 		request.Header.Set("Content-Type", "application/json")
 	}
-	if a.Organization != "" {
-		request.Header.Set("X-Daytona-Organization-ID", a.Organization)
+	if s.Account.Organization != "" {
+		request.Header.Set("X-Daytona-Organization-ID", s.Account.Organization)
 	}
 	// A redirect would take the key along.
 	client := http.Client{Timeout: callLimit, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
@@ -158,9 +152,9 @@ func retryAfter(header http.Header) time.Duration {
 }
 
 // quote makes one short line of a server's words, without the key or anything that steers a terminal.
-func (a api) quote(words string) string {
-	if a.Key != "" {
-		words = strings.ReplaceAll(words, a.Key, "[the key]")
+func (s service) quote(words string) string {
+	if s.Account.Key != "" {
+		words = strings.ReplaceAll(words, s.Account.Key, "[the key]")
 	}
 	return fmt.Sprintf("%.600s", strings.Join(strings.FieldsFunc(words, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " "))
 }

@@ -42,8 +42,8 @@ func TestConformance(t *testing.T) {
 
 func optionsFor(t testing.TB, account Account, image string) Options {
 	return Options{
-		Remote:  backends.Remote{Session: strings.ToLower(rand.Text()), Image: image, HomeMode: "auto", Git: true, Lifetime: 5 * time.Minute},
-		Account: account, MaxLife: 30 * time.Minute, KnownHosts: filepath.Join(t.TempDir(), "known_hosts"),
+		Container: backends.Container{Session: strings.ToLower(rand.Text()), Image: image, HomeMode: "auto", Git: true, Lifetime: 5 * time.Minute},
+		Account:   account, MaxLife: 30 * time.Minute, KnownHosts: filepath.Join(t.TempDir(), "known_hosts"),
 	}
 }
 

@@ -21,7 +21,7 @@ import (
 
 // Options describe one sandbox. Daytona counts whole cores, GiB and minutes, so each is rounded up.
 type Options struct {
-	backends.Remote
+	backends.Container
 	Account Account
 	// MaxLife is the age at which Daytona removes the sandbox, in use or not. It must be set.
 	MaxLife time.Duration
@@ -37,10 +37,9 @@ type Backend struct {
 
 // New returns a backend, and touches nothing yet.
 func New(options Options, guests backends.Guests) *Backend {
-	b := &Backend{}
-	b.service = service{options: options, api: api{Account: options.Account, progress: b.sandbox.Progress}}
+	b := &Backend{service: service{options}}
 	b.sandbox = remote.Sandbox{
-		Service: b.service, Options: options.Remote, Guests: guests, Name: "the Daytona sandbox",
+		Service: b.service, Options: options.Container, Guests: guests, Name: "the Daytona sandbox",
 		Shape: []any{options.MaxLife, options.Account.Target, options.blocked()},
 	}
 	// On its lower tiers, Daytona's own service leaves git hosts open to a sandbox that it reports as blocked.
@@ -55,7 +54,7 @@ func (o Options) blocked() bool { return o.Network != "open" }
 
 // Plan implements [backends.Backend]. It sees whether Daytona takes the key.
 func (b *Backend) Plan(ctx context.Context) (backends.Layout, error) {
-	o := b.service.options
+	o := b.service.Options
 	layout := b.sandbox.Layout(cmp.Or(o.Network, "allowlist"))
 	if o.blocked() {
 		layout.Firewall = "Daytona reports that it blocks the sandbox's network"
@@ -63,13 +62,13 @@ func (b *Backend) Plan(ctx context.Context) (backends.Layout, error) {
 	if _, err := o.order(""); err != nil {
 		return layout, err
 	}
-	return layout, b.service.api.call(ctx, "list the sandboxes", http.MethodGet, "/sandbox?limit=1", nil, new(json.RawMessage))
+	return layout, b.service.call(ctx, "list the sandboxes", http.MethodGet, "/sandbox?limit=1", nil, new(json.RawMessage))
 }
 
 // Connect implements [backends.Backend].
 func (b *Backend) Connect(ctx context.Context) (io.ReadWriteCloser, error) {
 	stream, err := b.sandbox.Connect(ctx)
-	if errors.Is(err, remote.ErrGone) && !b.service.options.Existing {
+	if errors.Is(err, remote.ErrGone) && !b.service.Existing {
 		err = hint.For(err).Hint("each new sandbox was taken away at once; the audit log in Daytona's dashboard says by whom")
 	}
 	if errors.Is(err, remote.ErrReaches) {

@@ -42,7 +42,7 @@ func fromRequest(r backends.Request) (backends.Backend, backends.Stored, error) 
 			Hint("set DAYTONA_API_URL and DAYTONA_API_KEY as they were")
 	}
 	options := Options{
-		Remote: remote.OptionsFor(r, own.DaytonaImage), Account: account,
+		Container: remote.OptionsFor(r, own.DaytonaImage), Account: account,
 		MaxLife: time.Duration(own.CloudMaxSeconds) * time.Second, KnownHosts: filepath.Join(r.Home, "daytona_known_hosts"),
 	}
 	return New(options, r.Guests), backends.Stored{Address: address, Expires: true}, err

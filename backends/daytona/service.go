@@ -23,10 +23,7 @@ const (
 )
 
 // service is a [remote.Service].
-type service struct {
-	options Options
-	api     api
-}
+type service struct{ Options }
 
 // sandbox is the API's Sandbox.
 type sandbox struct {
@@ -45,25 +42,25 @@ func (s sandbox) blocked() bool {
 func pathOf(idOrName string) string { return "/sandbox/" + url.PathEscape(idOrName) }
 
 func (s service) look(ctx context.Context, idOrName string) (found sandbox, err error) {
-	err = s.api.call(ctx, "look at the sandbox", http.MethodGet, pathOf(idOrName), nil, &found)
+	err = s.call(ctx, "look at the sandbox", http.MethodGet, pathOf(idOrName), nil, &found)
 	return found, err
 }
 
 func (s service) describe(found sandbox) string {
-	return s.api.quote(strings.TrimSuffix("its state is "+found.State+": "+found.ErrorReason, ": "))
+	return s.quote(strings.TrimSuffix("its state is "+found.State+": "+found.ErrorReason, ": "))
 }
 
 // Find implements [remote.Service].
 func (s service) Find(ctx context.Context) ([]remote.Container, error) {
-	found, err := s.look(ctx, s.options.name())
+	found, err := s.look(ctx, s.name())
 	switch {
 	case hasStatus(err, http.StatusNotFound):
 		return nil, nil
-	case err != nil || found.Labels[remote.SessionLabel] != s.options.Session:
+	case err != nil || found.Labels[remote.SessionLabel] != s.Session:
 		return nil, err
 	}
 	c := remote.Container{ID: found.ID}
-	if s.options.shortfall(found) == nil { // else somebody has changed it, and it is replaced
+	if s.shortfall(found) == nil { // else somebody has changed it, and it is replaced
 		c.Spec = found.Labels[remote.SpecLabel]
 	}
 	if found.State != "started" {
@@ -74,12 +71,12 @@ func (s service) Find(ctx context.Context) ([]remote.Container, error) {
 
 // Create implements [remote.Service].
 func (s service) Create(ctx context.Context, spec string) (string, error) {
-	wanted, err := s.options.order(spec)
+	wanted, err := s.order(spec)
 	if err != nil {
 		return "", err
 	}
 	var made sandbox
-	err = s.api.call(ctx, "make a sandbox", http.MethodPost, "/sandbox", wanted, &made)
+	err = s.call(ctx, "make a sandbox", http.MethodPost, "/sandbox", wanted, &made)
 	// A request that had no answer may have made one.
 	mayExist := err == nil || ctx.Err() != nil || unavailable(err) && !hasStatus(err, http.StatusTooManyRequests)
 	if err == nil {
@@ -104,14 +101,14 @@ func (s service) awaitStart(ctx context.Context, id string) error {
 		}
 		switch found.State {
 		case "started":
-			return true, s.options.shortfall(found)
+			return true, s.shortfall(found)
 		case "error", "build_failed":
-			return false, hint.Errorf("cannot start a Daytona sandbox from %s: %s", s.options.Image, s.describe(found)).
+			return false, hint.Errorf("cannot start a Daytona sandbox from %s: %s", s.Image, s.describe(found)).
 				Hint("terminal.daytona_image must name an image that Daytona can pull, with /bin/sh")
 		case "stopping", "stopped", "destroying", "destroyed":
 			return false, fmt.Errorf("%w: %s", remote.ErrGone, s.describe(found))
 		case "pending_build", "building_snapshot", "pulling_snapshot":
-			s.api.progress("Daytona prepares the image "+s.options.Image, 0, 0)
+			s.Progress.Report("Daytona prepares the image "+s.Image, 0, 0)
 		}
 		return false, nil
 	})
@@ -124,7 +121,7 @@ func (s service) Remove(ctx context.Context, id string) error {
 		var found sandbox
 		var err error
 		if !asked {
-			err = s.api.call(ctx, "remove the sandbox", http.MethodDelete, pathOf(id), nil, nil)
+			err = s.call(ctx, "remove the sandbox", http.MethodDelete, pathOf(id), nil, nil)
 			asked = err == nil
 		}
 		if asked {

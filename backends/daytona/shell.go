@@ -101,10 +101,10 @@ func (s service) open(ctx context.Context, id string, stdout io.Writer) (*shell,
 // access asks for a token. It needs only a short life, since only the login is checked against it.
 func (s service) access(ctx context.Context, id string) (sshdial.Gateway, error) {
 	var access struct{ SSHCommand string }
-	if err := s.api.call(ctx, "get SSH access to the sandbox", http.MethodPost, pathOf(id)+"/ssh-access?expiresInMinutes=2", nil, &access); err != nil {
+	if err := s.call(ctx, "get SSH access to the sandbox", http.MethodPost, pathOf(id)+"/ssh-access?expiresInMinutes=2", nil, &access); err != nil {
 		return sshdial.Gateway{}, err
 	}
-	return gatewayIn(access.SSHCommand, s.options.KnownHosts)
+	return gatewayIn(access.SSHCommand, s.KnownHosts)
 }
 
 // gatewayIn reads a command for people to run, since nothing else names the gateway of the sandbox's region.

@@ -82,7 +82,7 @@ func (b *Backend) create(ctx context.Context, s *spec) (name string, err error) 
 		return "", err
 	}
 	s.config.Labels[labelUser] = cmp.Or(s.config.Labels[labelUser], image.user, "0")
-	b.options.Progress("starting the container", 0, 0)
+	b.options.Progress.Report("starting the container", 0, 0)
 	// An interrupted request would leave the engine to finish it unseen.
 	steady, cancel := context.WithTimeout(context.WithoutCancel(ctx), engineLimit)
 	defer cancel()

@@ -23,56 +23,33 @@ const (
 	reconnectPatience = 30 * time.Second
 )
 
-// errGone is the error of Connect with [Options.Existing].
+// errGone is the error of Connect with [backends.Container.Existing].
 var errGone = errors.New("its container is gone, or was made with other settings")
 
 // Address says which engine. It holds no secrets, and its JSON form may be stored.
 type Address = engine.Address
 
-// Find returns the engine that the docker command would use with these variables.
-func Find(environ []string) (Address, error) { return engine.Find(environ) }
-
-// Options describe one sandbox.
+// Options describe one sandbox. Its Image is empty for the default one, and
+// its Network must be set. Its Environ is also for registry credentials.
 type Options struct {
+	backends.Container
 	Address Address
-	// Environ is the user's environment, for registry credentials and for harmless
-	// variables. Extra is passed on to commands as it is.
-	Environ, Extra []string
 	// Dir is a folder on this machine for the backend's own use.
 	Dir string
-	// Session tells the container from all others on the engine. Sessions with
-	// the same Repository, unless that is empty, share a volume for their home.
-	Session, Repository string
+	// Sessions with the same Repository, unless that is empty, share a volume for their home.
+	Repository string
 	// Checkout is the user's folder, for a label by which people tell containers apart.
 	Checkout string
-
-	// Image is empty for the default one.
-	Image string
-	// Network is open, allowlist or none. HomeMode is auto, real or profile.
-	Network, HomeMode string
-	// Lifetime, CPUs and Memory, which is in MiB, are zero for no limit.
-	Lifetime time.Duration
-	CPUs     float64
-	Memory   int
-	// MemoryOptional accepts an engine that cannot limit memory.
-	MemoryOptional bool
 
 	// Mount, if set, is a folder to work in, in place of a copy. Hidden are
 	// paths that commands must not see in it.
 	Mount  string
 	Hidden []string
-	// Git asks for a private git directory.
-	Git bool
 	// Volumes are written as for `docker run --volume`.
 	// Secret paths are covered where they lie in one.
 	Volumes, Secret []string
 	// HostUser runs commands with the ids of the user on this machine.
 	HostUser bool
-
-	// Existing has Connect make no container.
-	Existing bool
-	// Progress may be nil.
-	Progress backends.Progress
 }
 
 // Backend is a [backends.Backend].
@@ -90,9 +67,6 @@ type Backend struct {
 
 // New returns a backend, and touches nothing yet.
 func New(options Options, guests backends.Guests) *Backend {
-	if options.Progress == nil {
-		options.Progress = func(string, int64, int64) {}
-	}
 	return &Backend{options: options, guests: guests}
 }
 
@@ -109,7 +83,7 @@ func (b *Backend) open(ctx context.Context) (err error) {
 func (b *Backend) reopen(ctx context.Context) error {
 	_ = b.Close() // nothing is under way on them
 	for deadline := time.Now().Add(reconnectPatience); ; {
-		b.options.Progress("connecting to the Docker daemon", 0, 0)
+		b.options.Progress.Report("connecting to the Docker daemon", 0, 0)
 		if err := b.open(ctx); err == nil || time.Now().After(deadline) {
 			return err
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/filters"
 
+	"github.com/berth/berth/backends"
 	"github.com/berth/berth/backends/backendtest"
 	"github.com/berth/berth/backends/docker"
 	"github.com/berth/berth/images"
@@ -48,8 +49,11 @@ type kind struct {
 
 func (k kind) site(t testing.TB, lifetime time.Duration) backendtest.Site {
 	options := docker.Options{
-		Address: docker.Address{Host: k.engine.Host}, Environ: []string{"HOME=" + t.TempDir()}, Dir: t.TempDir(),
-		Session: strings.ToLower(rand.Text()), Image: k.image, Network: "allowlist", HomeMode: "auto", Lifetime: lifetime, Git: true,
+		Address: docker.Address{Host: k.engine.Host}, Dir: t.TempDir(),
+		Container: backends.Container{
+			Environ: []string{"HOME=" + t.TempDir()},
+			Session: strings.ToLower(rand.Text()), Image: k.image, Network: "allowlist", HomeMode: "auto", Lifetime: lifetime, Git: true,
+		},
 	}
 	site := backendtest.Site{Left: func() []string { return k.containers(t, options.Session) }}
 	site.Kill = func() {

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/berth/berth/backends"
+	"github.com/berth/berth/backends/docker/internal/engine"
 	"github.com/berth/berth/internal/config/hermes"
 	"github.com/berth/berth/internal/config/setting"
 )
@@ -69,22 +69,20 @@ func OptionsFor(r backends.Request) (options Options, err error) {
 	var own settings
 	r.Settings.DecodeTerminal(&own)
 	options = Options{
-		Environ: append(os.Environ(), r.Settings.Variables(engineVariables...)...), Extra: r.Extra,
-		Dir: filepath.Join(r.Dir, "docker"), Session: r.Session.Key, Checkout: r.Session.Checkout, Git: r.Session.Git,
+		Container: r.Container(own.Image), Dir: filepath.Join(r.Dir, "docker"), Checkout: r.Session.Checkout,
 		// A container cannot change its volumes, so the session keeps its home when the repository moves.
 		Repository: r.Session.FirstRepository,
-		Image:      cmp.Or(r.RepoImage, own.Image), Network: cmp.Or(r.Network, "allowlist"), HomeMode: r.HomeMode,
-		Lifetime: r.Lifetime, CPUs: r.CPUs, Memory: r.Memory, MemoryOptional: r.MemoryOptional,
-		Hidden: r.Hidden, Secret: r.Secret, Volumes: append([]string{}, own.Volumes...), HostUser: own.HostUser, Progress: r.Progress,
+		Hidden:     r.Hidden, Secret: r.Secret, Volumes: append([]string{}, own.Volumes...), HostUser: own.HostUser,
 	}
+	options.Environ = append(options.Environ, r.Settings.Variables(engineVariables...)...)
+	options.Network = cmp.Or(r.Network, "allowlist")
 	if own.Mount {
 		options.Mount = r.Session.Files
 	}
 	if r.Earlier == nil {
-		options.Address, err = Find(options.Environ)
+		options.Address, err = engine.Find(options.Environ)
 		return options, err
 	}
-	options.Existing = true
 	options.MemoryOptional = true
 	err = errors.Join(json.Unmarshal(r.Earlier.Address, &options.Address), json.Unmarshal(r.Earlier.Shape, options.shape()))
 	return options, err

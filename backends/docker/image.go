@@ -47,8 +47,8 @@ func (b *Backend) inspect(ctx context.Context, image string) (t traits, err erro
 }
 
 func (b *Backend) pull(ctx context.Context, image string) error {
-	b.options.Progress("pulling "+image, 0, 0)
-	return b.engine.Pull(ctx, image, func(done, total int64) { b.options.Progress("pulling "+image, done, total) })
+	b.options.Progress.Report("pulling "+image, 0, 0)
+	return b.engine.Pull(ctx, image, func(done, total int64) { b.options.Progress.Report("pulling "+image, done, total) })
 }
 
 // buildOnce has sessions that start together wait for one build.
@@ -62,7 +62,7 @@ func (b *Backend) buildOnce(ctx context.Context) error {
 	}
 	defer lock.Close()
 	wait := filelock.Wait{What: "the build of Berth's image", Patience: time.Hour, Waiting: func() {
-		b.options.Progress("waiting for another session to build the image", 0, 0)
+		b.options.Progress.Report("waiting for another session to build the image", 0, 0)
 	}}
 	// Two builds do no harm, so a session that is stopped keeps no other from building.
 	if err := wait.Lock(ctx, lock, filelock.Exclusive); err != nil && !filelock.IsStopped(err) {
@@ -87,6 +87,6 @@ func (b *Backend) Build(ctx context.Context, options images.Options) error {
 		}
 	}
 	options.Environ = b.options.Environ
-	options.Step = func(text string) { b.options.Progress("building Berth's image: "+text, 0, 0) }
+	options.Step = func(text string) { b.options.Progress.Report("building Berth's image: "+text, 0, 0) }
 	return images.Build(ctx, b.engine, options)
 }

@@ -15,14 +15,6 @@ import (
 	"github.com/berth/berth/internal/hint"
 )
 
-func (b *Backend) gitDir() string {
-	// A worktree's .git is a file, over which only another file can be mounted.
-	if info, err := os.Stat(b.options.Mount + "/.git"); b.options.Mount != "" && (err != nil || !info.IsDir()) {
-		return jail.StatePath + "/git"
-	}
-	return jail.WorkspacePath + "/.git"
-}
-
 func (b *Backend) addMounts(s *spec) error {
 	o := b.options
 	if o.Repository != "" && o.HomeMode != "real" {

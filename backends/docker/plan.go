@@ -5,12 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/backends/internal/jail"
 	"github.com/berth/berth/backends/internal/program"
-	"github.com/berth/berth/backends/internal/wire"
 	"github.com/berth/berth/internal/hint"
 )
 
@@ -40,18 +40,13 @@ func (b *Backend) Plan(ctx context.Context) (layout backends.Layout, err error) 
 
 func (b *Backend) layout() backends.Layout {
 	o := b.options
-	layout := backends.Layout{
-		System: b.info.OSType + "/" + cmp.Or(program.CPU(b.info.Architecture), b.info.Architecture), Container: true, Far: b.engine != nil && !b.engine.Near(),
-		Confined: true, Wall: wire.Container, Network: o.Network, Workspace: jail.WorkspacePath, Borrowed: o.Mount != "",
-		Packs: jail.PacksPath, State: jail.StatePath, Scratch: jail.StatePath,
-		Env: jail.ForImage(o.Environ),
-	}
-	if o.HomeMode != "real" {
-		layout.Env = append(layout.Env, "HOME="+jail.HomePath)
-	}
-	layout.Env = slices.Concat(layout.Env, o.Extra)
-	if o.Git {
-		layout.GitDir = b.gitDir()
+	layout := o.Layout(jail.WorkspacePath)
+	layout.System = b.info.OSType + "/" + cmp.Or(program.CPU(b.info.Architecture), b.info.Architecture)
+	layout.Far = b.engine != nil && !b.engine.Near()
+	layout.Borrowed = o.Mount != ""
+	// A worktree's .git is a file, over which only another file can be mounted.
+	if info, err := os.Stat(o.Mount + "/.git"); o.Git && layout.Borrowed && (err != nil || !info.IsDir()) {
+		layout.GitDir = jail.StatePath + "/git"
 	}
 	for _, v := range b.volumes {
 		if rest, inside := v.inWorkspace(); inside {

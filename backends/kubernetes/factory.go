@@ -50,8 +50,8 @@ func optionsFor(r backends.Request) (options Options, err error) {
 	var own settings
 	r.Settings.DecodeTerminal(&own)
 	options = Options{
-		Remote: remote.OptionsFor(r, own.Image), RuntimeClass: own.RuntimeClass,
-		CPURequest: own.CPURequest, MemoryRequest: own.MemoryRequest, Wait: own.Wait, Notice: r.Notice,
+		Container: remote.OptionsFor(r, own.Image), RuntimeClass: own.RuntimeClass,
+		CPURequest: own.CPURequest, MemoryRequest: own.MemoryRequest, Wait: own.Wait,
 	}
 	if r.Earlier != nil {
 		err = json.Unmarshal(r.Earlier.Address, &options.Address)
@@ -65,8 +65,13 @@ func optionsFor(r backends.Request) (options Options, err error) {
 func sweep(ctx context.Context, r backends.Request) {
 	removed := 0
 	options, err := optionsFor(r)
+	p := pods{options: options}
 	if err == nil {
-		removed, err = New(options, r.Guests).Sweep(ctx)
+		p.cluster, err = openCluster(options.Address)
+	}
+	if err == nil {
+		defer p.cluster.hangUp()
+		removed, err = p.sweep(ctx)
 	}
 	if err != nil {
 		r.Notice("pods that have ended may be left: " + hint.OneLine(err))

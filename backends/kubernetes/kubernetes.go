@@ -15,9 +15,9 @@ import (
 	"github.com/berth/berth/internal/hint"
 )
 
-// Options describe one sandbox. Its CPUs and Memory are the pod's limits.
+// Options describe one sandbox. Its CPUs and Memory are the pod's limits, and its Notice hears why a pod has to wait.
 type Options struct {
-	backends.Remote
+	backends.Container
 	Address      Address
 	RuntimeClass string
 	// CPURequest and MemoryRequest, which is in MiB, are what the pod is scheduled by.
@@ -25,23 +25,19 @@ type Options struct {
 	MemoryRequest int
 	// Wait bounds the wait for the pod to start, unless it is zero.
 	Wait time.Duration
-	// Notice, if set, hears why a pod has to wait.
-	Notice func(text string)
 }
 
 // Backend is a [backends.Backend].
 type Backend struct {
-	options Options
 	pods    pods
 	sandbox remote.Sandbox
 }
 
 // New returns a backend, and touches nothing yet.
 func New(options Options, guests backends.Guests) *Backend {
-	b := &Backend{options: options}
-	b.pods = pods{options: options, sandbox: &b.sandbox}
+	b := &Backend{pods: pods{options: options}}
 	b.sandbox = remote.Sandbox{
-		Service: &b.pods, Options: options.Remote, Guests: guests, Name: "the pod",
+		Service: &b.pods, Options: options.Container, Guests: guests, Name: "the pod",
 		Shape: []any{options.RuntimeClass, options.CPURequest, options.MemoryRequest}, Patience: nodeLimit,
 	}
 	return b
@@ -49,7 +45,7 @@ func New(options Options, guests backends.Guests) *Backend {
 
 func (b *Backend) open() (err error) {
 	if b.pods.cluster == nil {
-		b.pods.cluster, err = openCluster(b.options.Address)
+		b.pods.cluster, err = openCluster(b.pods.options.Address)
 	}
 	return err
 }
@@ -68,7 +64,7 @@ func (b *Backend) Plan(ctx context.Context) (layout backends.Layout, err error) 
 	if _, err := b.pods.Find(ctx); err != nil {
 		return layout, err
 	}
-	if b.options.Network == "open" {
+	if b.pods.options.Network == "open" {
 		return b.sandbox.Layout("open"), nil
 	}
 	return b.planNetwork(ctx, servers)
@@ -100,15 +96,6 @@ func (b *Backend) Destroy(ctx context.Context) error {
 	}
 	b.pods.unused = false
 	return b.sandbox.Destroy(ctx)
-}
-
-// Sweep removes the pods, of any session in the namespace, that have ended or that nobody waits for any more.
-func (b *Backend) Sweep(ctx context.Context) (removed int, err error) {
-	if err := b.open(); err != nil {
-		return 0, err
-	}
-	defer b.pods.cluster.hangUp()
-	return b.pods.sweep(ctx)
 }
 
 // Close implements [backends.Backend]. It removes a pod that was only made to try its network.

@@ -38,8 +38,8 @@ func site(t testing.TB, namespace lab.Namespace, lifetime time.Duration) backend
 	kubeconfig := t.TempDir() + "/kubeconfig"
 	expect.NoError(t, os.WriteFile(kubeconfig, []byte(namespace.Kubeconfig(relay)), 0o600))
 	options := Options{
-		Remote:  backends.Remote{Session: strings.ToLower(rand.Text()), Image: lab.PodImage, Lifetime: lifetime, Git: true},
-		Address: Address{Files: []string{kubeconfig}, Namespace: namespace.Name},
+		Container: backends.Container{Session: strings.ToLower(rand.Text()), Image: lab.PodImage, Lifetime: lifetime, Git: true},
+		Address:   Address{Files: []string{kubeconfig}, Namespace: namespace.Name},
 	}
 	kubectl := func(args ...string) string {
 		out, err := namespace.Kubectl("", append(args, "--selector=berth.session="+options.Session)...)
@@ -58,8 +58,8 @@ func site(t testing.TB, namespace lab.Namespace, lifetime time.Duration) backend
 
 func TestRequestsStayWithinLimits(t *testing.T) {
 	for want, o := range map[string]Options{
-		"100m 256Mi, 0 5Gi":      {CPURequest: 0.1, MemoryRequest: 256, Remote: backends.Remote{Memory: 5120}},
-		"500m 128Mi, 500m 128Mi": {CPURequest: 1, MemoryRequest: 256, Remote: backends.Remote{CPUs: 0.5, Memory: 128}},
+		"100m 256Mi, 0 5Gi":      {CPURequest: 0.1, MemoryRequest: 256, Container: backends.Container{Memory: 5120}},
+		"500m 128Mi, 500m 128Mi": {CPURequest: 1, MemoryRequest: 256, Container: backends.Container{CPUs: 0.5, Memory: 128}},
 	} {
 		r := o.resources()
 		expect.Equal(t, "requests, and limits", fmt.Sprintf("%s %s, %s %s", r.Requests.Cpu(), r.Requests.Memory(), r.Limits.Cpu(), r.Limits.Memory()), want)

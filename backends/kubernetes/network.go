@@ -22,7 +22,7 @@ func (b *Backend) planNetwork(ctx context.Context, servers []string) (backends.L
 	policy, whyOpen, err := b.closingPolicy(ctx)
 	if err == nil && whyOpen == "" {
 		b.sandbox.Unreachable = servers
-		if b.options.Network == "" {
+		if b.pods.options.Network == "" {
 			whyOpen, err = b.tryPod(ctx)
 		}
 	}
@@ -30,10 +30,10 @@ func (b *Backend) planNetwork(ctx context.Context, servers []string) (backends.L
 	case err != nil:
 		return backends.Layout{}, err
 	case whyOpen == "":
-		layout := b.sandbox.Layout(cmp.Or(b.options.Network, "allowlist"))
+		layout := b.sandbox.Layout(cmp.Or(b.pods.options.Network, "allowlist"))
 		layout.Firewall = "the NetworkPolicy " + policy + " selects the pod, which could not reach the API server"
 		return layout, nil
-	case b.options.Network != "":
+	case b.pods.options.Network != "":
 		return backends.Layout{}, cannotClose(whyOpen)
 	}
 	b.sandbox.Unreachable = nil

@@ -33,7 +33,6 @@ const (
 // pods is the [remote.Service] of a namespace.
 type pods struct {
 	options Options
-	sandbox *remote.Sandbox
 	cluster *cluster
 	// unused says that a pod has been made, and has had no guest.
 	unused bool
@@ -179,6 +178,7 @@ func (p *pods) Remove(ctx context.Context, name string) error {
 	return err
 }
 
+// sweep removes the pods, of any session in the namespace, that have ended or that nobody waits for any more.
 func (p *pods) sweep(ctx context.Context) (removed int, err error) {
 	list, err := p.list(ctx, remote.SessionLabel)
 	for _, pod := range list {

@@ -37,7 +37,7 @@ func (p *pods) spec(digest string) *corev1.Pod {
 			},
 			Volumes: []corev1.Volume{emptyDir("berth"), emptyDir("tmp")},
 			Containers: []corev1.Container{{
-				Name: containerName, Image: o.Image, Command: p.sandbox.Command(), WorkingDir: "/", Resources: o.resources(),
+				Name: containerName, Image: o.Image, Command: remote.Command(o.Lifetime), WorkingDir: "/", Resources: o.resources(),
 				VolumeMounts:             []corev1.VolumeMount{{Name: "berth", MountPath: "/berth"}, {Name: "tmp", MountPath: "/tmp"}},
 				TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
 				SecurityContext: &corev1.SecurityContext{

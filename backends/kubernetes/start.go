@@ -109,7 +109,7 @@ func (v *vigil) bear(ctx context.Context, name string, o obstacle) error {
 		return hint.Errorf("the pod has not started in %s: %s", now.Sub(v.began).Round(time.Second), o.words).
 			Hint("%s", cmp.Or(o.cure, "if it only needs longer, raise terminal.kubernetes_wait_seconds"))
 	}
-	v.sandbox.Progress("waiting for the pod: "+o.words, 0, 0)
+	v.options.Progress.Report("waiting for the pod: "+o.words, 0, 0)
 	if o.cure != "" {
 		v.pause = time.Second
 	}

@@ -31,7 +31,7 @@ const exitLimit = 10 * time.Second
 
 // bridgePath returns that of the program which has Modal's SDK.
 func (s *service) bridgePath(ctx context.Context) (string, error) {
-	path := filepath.Join(s.sandbox.Guests.Dir, fmt.Sprintf("modal-%s-%s-%s", runtime.GOOS, runtime.GOARCH, program.Version(bridgeSource, berth.Module, berth.Shared)))
+	path := filepath.Join(s.guests.Dir, fmt.Sprintf("modal-%s-%s-%s", runtime.GOOS, runtime.GOARCH, program.Version(bridgeSource, berth.Module, berth.Shared)))
 	return path, program.Program{
 		What: "Berth's bridge to Modal", GOOS: runtime.GOOS, GOARCH: runtime.GOARCH, Main: "./backends/modal/internal/bridge",
 		Tags:    "grpcnotrace", // without the templates of its debug page, the linker drops what is unused
@@ -39,7 +39,7 @@ func (s *service) bridgePath(ctx context.Context) (string, error) {
 		Source: func(dir string) error {
 			return errors.Join(os.CopyFS(dir, berth.Module), os.CopyFS(dir, berth.Shared), os.CopyFS(filepath.Join(dir, "backends", "modal"), bridgeSource))
 		},
-		Compiling: func() { s.sandbox.Progress("compiling the bridge to Modal, once", 0, 0) },
+		Compiling: func() { s.options.Progress.Report("compiling the bridge to Modal, once", 0, 0) },
 	}.Put(ctx, path)
 }
 
@@ -103,7 +103,7 @@ func (s *service) await(reports io.Reader) order.Report {
 		if decoder.Decode(&report) != nil || report.Done {
 			return report
 		}
-		s.sandbox.Progress(report.Progress, 0, 0)
+		s.options.Progress.Report(report.Progress, 0, 0)
 	}
 }
 

@@ -40,7 +40,7 @@ func fromRequest(r backends.Request) (backends.Backend, backends.Stored, error) 
 	if err != nil {
 		return nil, backends.Stored{}, err
 	}
-	options := Options{Remote: remote.OptionsFor(r, own.ModalImage), Login: login, MaxSeconds: own.CloudMaxSeconds}
+	options := Options{Container: remote.OptionsFor(r, own.ModalImage), Login: login, MaxSeconds: own.CloudMaxSeconds}
 	address, err := json.Marshal(login.Address)
 	return New(options, r.Guests), backends.Stored{Address: address}, err
 }

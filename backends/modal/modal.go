@@ -22,7 +22,7 @@ const leastSeconds, mostSeconds = 10, 24 * 60 * 60
 
 // Options describe one sandbox. Its CPUs and Memory are limits.
 type Options struct {
-	backends.Remote
+	backends.Container
 	Login Login
 	// MaxSeconds is when Modal ends the sandbox. It is brought into the range that Modal accepts; zero is the longest.
 	MaxSeconds int
@@ -38,10 +38,9 @@ type Backend struct {
 func New(options Options, guests backends.Guests) *Backend {
 	options.Network = cmp.Or(options.Network, "allowlist")
 	options.MaxSeconds = min(max(cmp.Or(options.MaxSeconds, mostSeconds), leastSeconds), mostSeconds)
-	b := &Backend{}
-	b.service.options, b.service.sandbox = options, &b.sandbox
+	b := &Backend{service: service{options: options, guests: guests}}
 	b.sandbox = remote.Sandbox{
-		Service: &b.service, Options: options.Remote, Guests: guests, Name: "the Modal sandbox",
+		Service: &b.service, Options: options.Container, Guests: guests, Name: "the Modal sandbox",
 		Shape: []any{options.blocked(), options.MaxSeconds},
 	}
 	return b

@@ -55,8 +55,8 @@ func TestBackend(t *testing.T) {
 }
 
 func newOptions(login modal.Login, image string, lifetime time.Duration) modal.Options {
-	remote := backends.Remote{Session: strings.ToLower(rand.Text()), Image: image, HomeMode: "auto", Lifetime: lifetime, Git: true}
-	return modal.Options{Remote: remote, Login: login, MaxSeconds: 900}
+	container := backends.Container{Session: strings.ToLower(rand.Text()), Image: image, HomeMode: "auto", Lifetime: lifetime, Git: true}
+	return modal.Options{Container: container, Login: login, MaxSeconds: 900}
 }
 
 func liveSite(t testing.TB, lifetime time.Duration) backendtest.Site {

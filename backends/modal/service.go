@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/berth/berth/backends"
 	"github.com/berth/berth/backends/internal/remote"
 	"github.com/berth/berth/backends/modal/internal/order"
 )
@@ -14,7 +15,7 @@ import (
 // service is the [remote.Service] of one environment at Modal.
 type service struct {
 	options Options
-	sandbox *remote.Sandbox
+	guests  backends.Guests
 	// ended has the ids of sandboxes that were seen to end, which Modal may still list.
 	ended sync.Map
 }
@@ -39,7 +40,7 @@ func (s *service) Create(ctx context.Context, spec string) (id string, err error
 	o := s.options
 	made, err := s.ask(ctx, order.Order{
 		Verb: order.Create, Tags: map[string]string{remote.SessionLabel: o.Session, remote.SpecLabel: spec}, Image: o.Image, Built: isImageID(o.Image),
-		Blocked: o.blocked(), Command: s.sandbox.Command(), CPUs: o.CPUs, Memory: o.Memory, MaxSeconds: o.MaxSeconds,
+		Blocked: o.blocked(), Command: remote.Command(o.Lifetime), CPUs: o.CPUs, Memory: o.Memory, MaxSeconds: o.MaxSeconds,
 	})
 	if err != nil {
 		return "", err

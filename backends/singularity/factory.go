@@ -31,11 +31,9 @@ func fromRequest(r backends.Request) (backends.Backend, backends.Stored, error) 
 	options := Options{
 		Dir: filepath.Join(r.Dir, "singularity"), Images: filepath.Join(r.Home, "images"),
 		// The home is not the local backend's: what is built in it fits the image, and not this machine.
-		Profile: filepath.Join(r.Home, "homes", session.Repository+"-singularity"),
-		Image:   cmp.Or(r.RepoImage, usersImage(own.SingularityImage, session)), Untrusted: r.RepoImage != "",
-		Hidden: append(slices.Clip(r.Hidden), session.Checkout), Git: session.Git,
-		Network: r.Network, HomeMode: r.HomeMode, Environ: os.Environ(), Extra: r.Extra,
-		CPUs: r.CPUs, Memory: r.Memory, MemoryOptional: r.MemoryOptional, Progress: r.Progress, Notice: r.Notice,
+		Profile:   filepath.Join(r.Home, "homes", session.Repository+"-singularity"),
+		Container: r.Container(usersImage(own.SingularityImage, session)), Untrusted: r.RepoImage != "",
+		Hidden: append(slices.Clip(r.Hidden), session.Checkout),
 	}
 	if session.Repository == "" {
 		options.Profile = filepath.Join(options.Dir, "home")

@@ -37,7 +37,7 @@ func (b *Backend) obtain(ctx context.Context, guest string) error {
 	}
 	defer lock.Close()
 	wait := filelock.Wait{What: "the pull of " + b.image.source, Patience: time.Hour, Waiting: func() {
-		b.options.Progress("waiting for another session to pull "+b.image.source, 0, 0)
+		b.options.Progress.Report("waiting for another session to pull "+b.image.source, 0, 0)
 	}}
 	// Two pulls do no harm, so a session that is stopped keeps no other from pulling.
 	if err := wait.Lock(ctx, lock, filelock.Exclusive); err != nil && !filelock.IsStopped(err) {
@@ -65,7 +65,7 @@ func (b *Backend) pull(ctx context.Context, guest string) error {
 	}
 	defer func() { _ = change.RemoveAll(temp) }() // it is among the temporary files
 	file := filepath.Join(dir, "image.sif")
-	log := &pullLog{report: func(stage string) { b.options.Progress("pulling "+b.image.source+stage, 0, 0) }}
+	log := &pullLog{report: func(stage string) { b.options.Progress.Report("pulling "+b.image.source+stage, 0, 0) }}
 	log.report("")
 
 	cmd := b.pullCommand(ctx, file, temp, log)

@@ -16,40 +16,21 @@ import (
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/backends/internal/jail"
-	"github.com/berth/berth/backends/internal/wire"
 	"github.com/berth/berth/internal/hint"
 )
 
-// Options describe one sandbox. All paths are absolute.
+// Options describe one sandbox. All paths are absolute. Its Image is a file, a folder, or docker:// and a
+// name in a registry. Its HomeMode is auto or profile, and its Session, Lifetime and Existing do not count.
 type Options struct {
+	backends.Container
 	// Dir is the sandbox's own folder, and Profile is the home of its commands.
 	// Images keeps what has been pulled. Sandboxes may share the last two.
 	Dir, Profile, Images string
 
-	// Image is a file, a folder, or docker:// and a name in a registry.
-	Image string
 	// Untrusted says that the user has not chosen Image. It is then a name in a registry, whatever it looks like.
 	Untrusted bool
 	// Hidden are paths that an image's folder must not hold.
 	Hidden []string
-
-	// Network is open, allowlist or none; if empty, it is allowlist where that can be enforced.
-	// HomeMode is auto or profile.
-	Network, HomeMode string
-	// Environ is the user's environment. Extra is passed on to commands as it is.
-	Environ, Extra []string
-	// Git asks for a private git directory.
-	Git bool
-
-	// CPUs and Memory, which is in MiB, are zero for no limit.
-	CPUs   float64
-	Memory int
-	// MemoryOptional accepts a machine that cannot limit memory.
-	MemoryOptional bool
-
-	// Progress and Notice may be nil.
-	Progress backends.Progress
-	Notice   func(text string)
 }
 
 // Backend is a [backends.Backend].
@@ -66,12 +47,6 @@ type Backend struct {
 
 // New returns a backend, and touches nothing yet.
 func New(options Options, guests backends.Guests) *Backend {
-	if options.Progress == nil {
-		options.Progress = func(string, int64, int64) {}
-	}
-	if options.Notice == nil {
-		options.Notice = func(string) {}
-	}
 	return &Backend{options: options, guests: guests}
 }
 
@@ -123,15 +98,9 @@ func chooseNetwork(chosen string) (string, error) {
 
 func (b *Backend) layout() backends.Layout {
 	o := b.options
-	layout := backends.Layout{
-		System: "linux/" + runtime.GOARCH, Container: true, Confined: true, Wall: wire.Container,
-		Network: b.network, HostNetwork: b.network == "open",
-		Workspace: jail.WorkspacePath, Packs: jail.PacksPath, State: jail.StatePath, Scratch: jail.StatePath,
-		Env: slices.Concat(jail.ForImage(o.Environ), []string{"HOME=" + jail.HomePath}, o.Extra),
-	}
-	if o.Git {
-		layout.GitDir = jail.WorkspacePath + "/.git"
-	}
+	layout := o.Layout(jail.WorkspacePath)
+	layout.System = "linux/" + runtime.GOARCH
+	layout.Network, layout.HostNetwork = b.network, b.network == "open"
 	if o.Network == "" && b.network == "open" {
 		layout.Notices = []string{"this machine forbids network namespaces, so the sandbox's network is open"}
 	}
@@ -154,7 +123,9 @@ func (b *Backend) Connect(ctx context.Context) (io.ReadWriteCloser, error) {
 	// A batch job may have the variables of a login whose systemd it cannot reach.
 	if err != nil && b.limits.optional && strings.Contains(err.Error(), "cgroup") {
 		b.limits = limits{}
-		b.options.Notice(b.program.name + " cannot limit the container's memory or processes here")
+		if b.options.Notice != nil {
+			b.options.Notice(b.program.name + " cannot limit the container's memory or processes here")
+		}
 		stream, err = b.start(ctx, guest)
 	}
 	if err != nil && ctx.Err() == nil {

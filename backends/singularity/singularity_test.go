@@ -52,8 +52,8 @@ func siteWith(t testing.TB, image string) backendtest.Site {
 	home := t.TempDir()
 	odd := filepath.Join(home, `a, b:c "d" $(e)`)
 	options := singularity.Options{
-		Dir: odd + "/sandbox", Profile: odd + "/profile", Image: image, HomeMode: "auto", Git: true,
-		Environ: []string{"HOME=" + home, "PATH=" + os.Getenv("PATH")},
+		Dir: odd + "/sandbox", Profile: odd + "/profile",
+		Container: backends.Container{Image: image, HomeMode: "auto", Git: true, Environ: []string{"HOME=" + home, "PATH=" + os.Getenv("PATH")}},
 	}
 	return backendtest.Site{Options: options, Left: backendtest.Existing(options.Dir)}
 }

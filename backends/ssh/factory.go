@@ -50,9 +50,11 @@ func fromRequest(r backends.Request) (backends.Backend, backends.Stored, error) 
 	logins, _ := r.Shared.LoadOrStore(backends.Name("ssh"), new(Logins))
 	options := Options{
 		Login:  Login{Host: a.Host, User: a.User, Port: a.Port, Key: a.Key, Config: a.Config, KnownHosts: a.KnownHosts, Environ: os.Environ(), Ask: r.Ask},
-		Logins: logins.(*Logins),
-		Root:   a.Root, Session: r.Session.Key, Repository: r.Session.Repository, Project: r.Session.HostFolder,
-		Confine: r.Confine, Network: r.Network, HomeMode: r.HomeMode, Extra: r.Extra, Ceilings: r.Ceilings, Progress: r.Progress,
+		Logins: logins.(*Logins), Root: a.Root, Progress: r.Progress,
+		Place: Place{
+			Session: r.Session.Key, Repository: r.Session.Repository, Project: r.Session.HostFolder,
+			Confine: r.Confine, Network: r.Network, HomeMode: r.HomeMode, Env: r.Extra, Ceilings: r.Ceilings,
+		},
 	}
 	stored, err := json.Marshal(a)
 	return New(options, r.Guests), backends.Stored{Address: stored}, err

@@ -53,7 +53,7 @@ func (b *Backend) dial(ctx context.Context) (*link, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &link{host: b.dialer.String(), place: b.place(), client: client, exited: make(chan struct{})}
+	l := &link{host: b.dialer.String(), place: b.options.Place, client: client, exited: make(chan struct{})}
 	l.close = sync.OnceValue(l.hangUp)
 	defer context.AfterFunc(ctx, func() { _ = client.Close() })()
 	if err := l.startShell(); err != nil {

@@ -8,13 +8,10 @@ import (
 )
 
 // Logins lets backends share what the user has answered, so that a passphrase
-// is asked for once. The zero value is ready, and nil shares nothing.
+// is asked for once. The zero value is ready.
 type Logins struct{ dialers sync.Map }
 
 func (l *Logins) dialer(login Login) (*sshdial.Dialer, error) {
-	if l == nil {
-		return sshdial.New(login)
-	}
 	key := fmt.Sprintf("%q %d", []string{login.Host, login.User, login.Key, login.Config, login.KnownHosts}, login.Port)
 	known, found := l.dialers.Load(key)
 	if !found {

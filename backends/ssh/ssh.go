@@ -4,6 +4,7 @@
 package ssh
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,27 +28,17 @@ const (
 // Login says which host to log in to, and how.
 type Login = sshdial.Options
 
+// Place describes the sandbox on the host. Its Project may begin with ~.
+type Place = keeper.Place
+
 // Options describe one sandbox.
 type Options struct {
 	Login Login
 	// Logins may be nil.
 	Logins *Logins
-	// Root is the folder on the host that holds all of Berth's files. It and
-	// Project may begin with ~, or be relative to the home.
-	Root string
-	// Session names the sandbox's folder. Sessions with the same Repository,
-	// unless that is empty, share a home and the history that has been sent.
-	Session, Repository string
-	// Project, if set, is an existing folder to work in as it is.
-	Project string
-
-	// Confine is auto, require or off. HomeMode is auto, real or profile. Network is
-	// open, allowlist or none; if empty, it is allowlist where the host can enforce that.
-	Confine, Network, HomeMode string
-	// Extra are variables for commands, beside the harmless ones of the account.
-	Extra []string
-	// Ceilings go by the host's own size where they are not set.
-	Ceilings backends.Ceilings
+	// Root is the folder on the host that holds all of Berth's files. It may begin with ~, or be relative to the home.
+	Root  string
+	Place Place
 	// Progress may be nil.
 	Progress backends.Progress
 }
@@ -64,20 +55,9 @@ type Backend struct {
 
 // New returns a backend, and touches nothing yet.
 func New(options Options, guests backends.Guests) *Backend {
-	if options.Progress == nil {
-		options.Progress = func(string, int64, int64) {}
-	}
+	options.Place.Project = fromHome(options.Place.Project)
+	options.Logins = cmp.Or(options.Logins, new(Logins))
 	return &Backend{options: options, guests: guests}
-}
-
-func (b *Backend) place() keeper.Place {
-	o := b.options
-	place := keeper.Place{Session: o.Session, Repository: o.Repository, Confine: o.Confine, Network: o.Network, HomeMode: o.HomeMode, Env: o.Extra}
-	place.Ceilings = o.Ceilings
-	if o.Project != "" {
-		place.Project = fromHome(o.Project)
-	}
-	return place
 }
 
 // fromHome returns an absolute path, or one that is relative to the home.
@@ -171,7 +151,7 @@ func (b *Backend) open(ctx context.Context, patience time.Duration) (l *link, er
 	}
 	deadline := time.Now().Add(patience)
 	for pause := 100 * time.Millisecond; ; pause = min(2*pause, 3*time.Second) {
-		b.options.Progress("connecting to "+b.dialer.String(), 0, 0)
+		b.options.Progress.Report("connecting to "+b.dialer.String(), 0, 0)
 		if l, err = b.dial(ctx); err == nil {
 			return l, nil
 		}

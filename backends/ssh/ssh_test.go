@@ -27,7 +27,7 @@ type place struct {
 
 func newBackend(p place, guests backends.Guests) *ssh.Backend {
 	return ssh.New(ssh.Options{
-		Login: p.Login, Root: "~/berth", Session: p.Name, Repository: p.Name, Confine: p.Confine, HomeMode: "auto",
+		Login: p.Login, Root: "~/berth", Place: ssh.Place{Session: p.Name, Repository: p.Name, Confine: p.Confine, HomeMode: "auto"},
 	}, guests)
 }
 

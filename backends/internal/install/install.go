@@ -134,7 +134,7 @@ func (s Shell) upload(guest []byte, compress bool) (string, error) {
 	}
 	sent := 0
 	for chunk := range slices.Chunk(guest, 256<<10) {
-		s.Progress("sending Berth's guest to "+s.Name, int64(sent), int64(len(guest)))
+		s.Progress.Report("sending Berth's guest to "+s.Name, int64(sent), int64(len(guest)))
 		if _, err := s.Out.Write(chunk); err != nil {
 			break // the answer, or the lack of one, says why
 		}

@@ -51,13 +51,18 @@ const (
 
 // Place describes a sandbox, in the terms of [jail.Options].
 type Place struct {
-	// Session and Repository name folders. Without Repository, the session shares nothing.
+	// Session and Repository name folders. Sessions with the same Repository,
+	// unless that is empty, share a home and the history that has been sent.
 	Session, Repository string
-	// Project, if set, is an existing folder to work in. It may be relative to the home.
-	Project                    string
+	// Project, if set, is an existing folder to work in as it is. It may be relative to the home.
+	Project string
+	// Confine is auto, require or off. HomeMode is auto, real or profile. Network is
+	// open, allowlist or none; if empty, it is allowlist where the host can enforce that.
 	Confine, Network, HomeMode string
-	Env                        []string
-	Ceilings                   ceiling.Settings
+	// Env are variables for commands, beside the harmless ones of the account.
+	Env []string
+	// Ceilings go by the host's own size where they are not set.
+	Ceilings ceiling.Settings
 }
 
 // Planned is the result of [Plan].

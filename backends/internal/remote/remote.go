@@ -9,12 +9,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"time"
 
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/backends/internal/jail"
-	"github.com/berth/berth/backends/internal/wire"
 	"github.com/berth/berth/internal/hint"
 )
 
@@ -58,7 +56,7 @@ var ErrGone = errors.New("its container is gone")
 // Sandbox has the Connect and the Destroy of a [backends.Backend].
 type Sandbox struct {
 	Service Service
-	Options backends.Remote
+	Options backends.Container
 	Guests  backends.Guests
 	// Name is what people call the container, such as "the pod".
 	Name string
@@ -72,31 +70,15 @@ type Sandbox struct {
 
 // Layout returns that of a sandbox with this network.
 func (s *Sandbox) Layout(network string) backends.Layout {
-	layout := backends.Layout{
-		System: "linux", Container: true, Far: true, Confined: true, Wall: wire.Container, Network: network, Workspace: workspace,
-		Packs: jail.PacksPath, State: jail.StatePath, Scratch: jail.StatePath, Env: jail.ForImage(s.Options.Environ),
-	}
-	if s.Options.HomeMode != "real" {
-		layout.Env = append(layout.Env, "HOME="+jail.HomePath)
-	}
-	if s.Options.Git {
-		layout.GitDir = workspace + "/.git"
-	}
-	layout.Env = slices.Concat(layout.Env, s.Options.Extra)
+	layout := s.Options.Layout(workspace)
+	layout.Far, layout.Network = true, network
 	return layout
 }
 
 // Command returns a container's first process. It ends if no guest arrives, and then once none has had the container for its lifetime.
-func (s *Sandbox) Command() []string {
+func Command(lifetime time.Duration) []string {
 	const script = `waited=0; until [ -x "$1" ]; do [ $((waited += 1)) -le 120 ] && sleep 1 || exit; done; exec "$1" -hold "$2"`
-	return []string{"/bin/sh", "-c", script, "berth", jail.GuestPath, s.Options.Lifetime.String()}
-}
-
-// Progress tells the user what is waited for.
-func (s *Sandbox) Progress(what string, done, total int64) {
-	if s.Options.Progress != nil {
-		s.Options.Progress(what, done, total)
-	}
+	return []string{"/bin/sh", "-c", script, "berth", jail.GuestPath, lifetime.String()}
 }
 
 // Connect starts a guest in the session's container, which it makes unless there is one as it would be made now.
@@ -137,7 +119,7 @@ func (s *Sandbox) tryToEnter(ctx context.Context, start string) (io.ReadWriteClo
 	if id != "" {
 		return s.reach(ctx, id, start)
 	}
-	s.Progress("starting "+s.Name, 0, 0)
+	s.Options.Progress.Report("starting "+s.Name, 0, 0)
 	if id, err = s.Service.Create(ctx, spec); err != nil {
 		return nil, err
 	}
@@ -159,7 +141,7 @@ func (s *Sandbox) reach(ctx context.Context, id, start string) (io.ReadWriteClos
 		if _, unavailable := errors.AsType[*backends.UnavailableError](err); !unavailable || time.Now().After(deadline) {
 			return nil, err
 		}
-		s.Progress("waiting for "+s.Name+" to answer", 0, 0)
+		s.Options.Progress.Report("waiting for "+s.Name+" to answer", 0, 0)
 		if err := Pause(ctx, time.Second); err != nil {
 			return nil, err
 		}
@@ -187,7 +169,7 @@ func (s *Sandbox) find(ctx context.Context) ([]Container, error) {
 		if _, unavailable := errors.AsType[*backends.UnavailableError](err); !unavailable || time.Now().After(deadline) {
 			return found, err
 		}
-		s.Progress("looking for "+s.Name, 0, 0)
+		s.Options.Progress.Report("looking for "+s.Name, 0, 0)
 		if err := Pause(ctx, time.Second); err != nil {
 			return nil, err
 		}

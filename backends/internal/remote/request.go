@@ -2,7 +2,6 @@ package remote
 
 import (
 	"cmp"
-	"os"
 
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/images"
@@ -13,11 +12,6 @@ import (
 var MaxSeconds = setting.Setting{Key: "terminal.cloud_max_seconds", Kind: setting.Positive, Default: "21600", Traits: setting.Own | setting.Kept, Help: "The longest life of a sandbox at Modal or Daytona, in seconds. The session then gets a new sandbox."}
 
 // OptionsFor returns the options that a request asks for. The image is that of the backend's setting, and may be empty.
-func OptionsFor(r backends.Request, image string) backends.Remote {
-	return backends.Remote{
-		Session: r.Session.Key, Git: r.Session.Git, Existing: r.Earlier != nil,
-		Image: cmp.Or(r.RepoImage, image, images.Public), Network: r.Network, HomeMode: r.HomeMode,
-		Environ: os.Environ(), Extra: r.Extra,
-		Lifetime: r.Lifetime, CPUs: r.CPUs, Memory: r.Memory, Progress: r.Progress,
-	}
+func OptionsFor(r backends.Request, image string) backends.Container {
+	return r.Container(cmp.Or(image, images.Public))
 }

@@ -42,7 +42,7 @@ func (s *Sandbox) attach(ctx context.Context, id, start string) (io.ReadWriteClo
 	l := s.startShell(id)
 	defer context.AfterFunc(ctx, l.abort)()
 	answer, err := install.Shell{
-		Name: s.Name, In: l.in, Out: l.input, Abort: l.abort, Close: l.Close, Explain: l.stderr.Explain, Guests: s.Guests, Progress: s.Progress,
+		Name: s.Name, In: l.in, Out: l.input, Abort: l.abort, Close: l.Close, Explain: l.stderr.Explain, Guests: s.Guests, Progress: s.Options.Progress,
 	}.Start(ctx, "/berth", s.begin(start))
 	switch {
 	case errors.Is(err, install.ErrNoRoom):
@@ -75,7 +75,7 @@ type lossError struct{ error }
 
 func (e lossError) Unwrap() []error { return []error{e.error, wire.ErrBroken} }
 
-// begin returns the commands that lead up to start. The link is for [Sandbox.Command].
+// begin returns the commands that lead up to start. The link is for [Command].
 func (s *Sandbox) begin(start string) string {
 	link := `ln -sf "$guest" ` + jail.GuestPath
 	start = "answer ready; " + start

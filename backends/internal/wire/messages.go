@@ -37,15 +37,23 @@ type Request struct {
 // Start is the first request.
 type Start struct {
 	Layout
+	Options
+}
+
+// Options are what a guest needs to know of the repository.
+type Options struct {
 	// Dir is where commands start, relative to the workspace.
-	Dir    string
-	Hash   change.Hash
+	Dir  string
+	Hash change.Hash
+	// Ignore holds the ignore rules that do not come from the workspace's own files.
 	Ignore []byte
 	// IgnoreCase has the ignore rules match in any letter case.
 	IgnoreCase bool
 	// Portable does without what only Linux has, so that Linux can test it.
 	Portable bool
 	Ports    Ports
+	// Stores are the host's folders in which the workspace's changes are kept. The guest is not told of them.
+	Stores []string `json:"-"`
 }
 
 // ProxyPort stands for the address of the proxy, which a guest offers where the network is allowlist.

@@ -54,8 +54,8 @@ func measureCluster(s *stage.Stage, r report) error {
 
 func measurePod(s *stage.Stage, r report, namespace lab.Namespace, kubeconfig string) error {
 	backend := kubernetes.New(kubernetes.Options{
-		Remote:  backends.Remote{Session: "bench", Image: lab.PodImage, Lifetime: time.Minute},
-		Address: kubernetes.Address{Files: []string{kubeconfig}, Namespace: namespace.Name},
+		Container: backends.Container{Session: "bench", Image: lab.PodImage, Lifetime: time.Minute},
+		Address:   kubernetes.Address{Files: []string{kubeconfig}, Namespace: namespace.Name},
 	}, guests(s))
 	var pod string
 	execs, commands, err := compareTrue(backend, 3, 100, func() (err error) {

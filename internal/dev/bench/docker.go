@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/berth/berth/backends"
 	"github.com/berth/berth/backends/docker"
 	"github.com/berth/berth/images"
 	"github.com/berth/berth/internal/dev/lab"
@@ -41,7 +42,8 @@ func measureDocker(s *stage.Stage, r report) error {
 func measureImage(s *stage.Stage, r report, engine *lab.Docker, name, image string) error {
 	session := fmt.Sprintf("bench-%d", os.Getpid())
 	backend := docker.New(docker.Options{
-		Address: docker.Address{Host: engine.Host}, Session: session, Image: image, Network: "allowlist", Lifetime: time.Minute,
+		Address:   docker.Address{Host: engine.Host},
+		Container: backends.Container{Session: session, Image: image, Network: "allowlist", Lifetime: time.Minute},
 	}, guests(s))
 	var container string
 	execs, commands, err := compareTrue(backend, 5, 100, func() error {

@@ -46,7 +46,7 @@ func measureSSH(s *stage.Stage, r report) error {
 func measureRoundTrips(s *stage.Stage, r report, login string) error {
 	backend := ssh.New(ssh.Options{
 		Login: ssh.Login{Host: lab.SSHAlias, Config: login, Environ: []string{"HOME=" + s.Dir}},
-		Root:  "commands", Session: "bench", Confine: "require", Network: "allowlist",
+		Root:  "commands", Place: ssh.Place{Session: "bench", Confine: "require", Network: "allowlist"},
 	}, guests(s))
 	var trips, commands []time.Duration
 	err := withEcho(func(roundTrip func() error) (err error) {
