@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"path"
-	"sync"
 	"time"
 
 	"github.com/berth/berth/backends/change"
@@ -56,7 +55,7 @@ type Sandbox struct {
 	layout  Layout
 	stream  io.ReadWriteCloser
 	conn    *wire.Conn
-	close   func() error
+	closer  io.Closer
 	reports reports
 	disks   *disks
 }
@@ -67,8 +66,9 @@ func Open(ctx context.Context, backend Backend, layout Layout, options Options) 
 	if err != nil {
 		return nil, err
 	}
-	s := &Sandbox{layout: layout, stream: stream, close: sync.OnceValue(stream.Close), disks: newDisks(options.Stores)}
-	s.conn = wire.NewConn(closer{stream, s.close}, nil)
+	once := wire.Releasing(stream, func() {}) // the connection closes it too
+	s := &Sandbox{layout: layout, stream: stream, closer: once, disks: newDisks(options.Stores)}
+	s.conn = wire.NewConn(once, nil)
 	if layout.Far {
 		s.conn.Compress()
 	}
@@ -82,17 +82,10 @@ func Open(ctx context.Context, backend Backend, layout Layout, options Options) 
 	return s, nil
 }
 
-type closer struct {
-	io.ReadWriter
-	close func() error
-}
-
-func (c closer) Close() error { return c.close() }
-
 // Close ends the guest and all its commands. The sandbox's files stay.
 func (s *Sandbox) Close() error {
 	s.conn.Break(errors.New("it was closed"))
-	return s.close()
+	return s.closer.Close()
 }
 
 // Lost reports whether the stream has ended.
@@ -211,7 +204,7 @@ func (s *Sandbox) Read(ctx context.Context, read Read) (Excerpt, error) {
 
 // Write replaces a file's content, or makes the file and its folders.
 func (s *Sandbox) Write(ctx context.Context, path string, content []byte) error {
-	return s.call(ctx, toolLimit, wire.Request{Write: &wire.Write{Path: path}}, func(call *wire.Call) error {
+	return s.call(ctx, toolLimit, wire.Request{Write: &path}, func(call *wire.Call) error {
 		err := call.PutFiles(func(visit change.Visit) error { return visit(change.File{}, bytes.NewReader(content)) })
 		if err != nil {
 			return err

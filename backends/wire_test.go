@@ -54,10 +54,10 @@ func compressed(t *testing.T, data []byte) int {
 		arrived <- got
 	})
 	host.Compress()
-	stream := host.Open().Stream()
-	_, err := stream.Write(data)
+	call := host.Open()
+	_, err := call.Stream().Write(data)
 	expect.NoError(t, err)
-	expect.NoError(t, stream.Close())
+	call.Close()
 	expect.Equal(t, "the data is whole", bytes.Equal(<-arrived, data), true)
 	return int(traffic.Load())
 }

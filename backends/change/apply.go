@@ -245,7 +245,7 @@ func (w *writer) create(dir *os.Root, name string, mode Mode, content io.Reader)
 	if err != nil {
 		return err
 	}
-	if err = errors.Join(copyContent(file, content), file.Close()); err != nil {
+	if err = errors.Join(Copy(file, content), file.Close()); err != nil {
 		_ = dir.Remove(name) // half a file would pass for a command's work
 	}
 	return err

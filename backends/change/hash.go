@@ -33,6 +33,6 @@ func (h Hash) New(kind string, size int64) hash.Hash {
 // Sum returns the name of a file's content.
 func (h Hash) Sum(content io.Reader, size int64) (string, error) {
 	digest := h.New("blob", size)
-	err := copyContent(digest, io.LimitReader(content, size))
+	err := Copy(digest, io.LimitReader(content, size))
 	return hex.EncodeToString(digest.Sum(nil)), err
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/berth/berth/backends/internal/wire"
 	"github.com/berth/berth/internal/filelock"
 	"github.com/berth/berth/internal/hint"
 )
@@ -19,10 +20,9 @@ type mountPoint struct {
 	isFile bool
 }
 
-// scaffold is a stream for whose container mount points were made in the user's
+// scaffold has the mount points that were made for a container in the user's
 // folder. The engine would make them as root, and leave them to be taken for work.
 type scaffold struct {
-	io.ReadWriteCloser
 	root *os.Root // commands may have left links in the folder
 	// held are locked, since removing one takes the mount from other sessions too.
 	held []*os.File
@@ -41,14 +41,15 @@ func withMountPoints(top string, points []mountPoint, start func() (io.ReadWrite
 	for _, point := range points {
 		err = errors.Join(err, s.hold(point))
 	}
+	var stream io.ReadWriteCloser
 	if err == nil {
-		s.ReadWriteCloser, err = start()
+		stream, err = start()
 	}
 	if err != nil {
 		s.release()
 		return nil, err
 	}
-	return s, nil
+	return wire.Releasing(stream, s.release), nil
 }
 
 func (s *scaffold) hold(point mountPoint) error {
@@ -75,11 +76,6 @@ func (s *scaffold) make(name string, isFile bool) error {
 		return s.root.WriteFile(name, nil, 0o666)
 	}
 	return s.root.Mkdir(name, 0o777)
-}
-
-func (s *scaffold) Close() error {
-	defer s.release()
-	return s.ReadWriteCloser.Close()
 }
 
 // release removes what was made and is still empty, unless another session needs it.

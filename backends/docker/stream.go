@@ -148,8 +148,5 @@ func (s *stream) hangUp() error {
 	case <-time.After(wire.ExitLimit):
 		return errors.New("the container does not answer")
 	}
-	if s.failure != nil {
-		return s.stderr.Explain(s.failure)
-	}
-	return nil
+	return s.stderr.Explain(s.failure)
 }

@@ -47,11 +47,11 @@ func holdContainer(lifetime time.Duration) error {
 // serveContainer prepares the folders and, if a user is named, goes
 // from root to that. It says with a line break that it is ready.
 func serveContainer(stream io.ReadWriteCloser, name string, dirs []string) error {
-	held, err := claim.Take(claimPath)
+	asked, release, err := claim.Take(claimPath)
 	if err != nil {
 		return err
 	}
-	defer held.Release()
+	defer release()
 	if err := moveIn(name, dirs); err != nil {
 		return err
 	}
@@ -61,7 +61,7 @@ func serveContainer(stream io.ReadWriteCloser, name string, dirs []string) error
 	if _, err := io.WriteString(stream, "\n"); err != nil {
 		return err
 	}
-	return serve(stream, held.Asked, bounds{})
+	return serve(stream, asked, bounds{})
 }
 
 func moveIn(name string, dirs []string) (err error) {

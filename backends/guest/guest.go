@@ -142,7 +142,7 @@ func (g *guest) handle(ctx context.Context, call *wire.Call, req wire.Request) (
 		return g.read(ctx, call, *req.Read)
 	case req.Write != nil:
 		return nil, call.GetFiles(func(_ change.File, content io.Reader) error {
-			return g.write(req.Write.Path, content)
+			return g.write(*req.Write, content)
 		})
 	case req.Search != nil:
 		return g.search(ctx, *req.Search)

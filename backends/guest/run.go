@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/backends/internal/wire"
 )
 
@@ -115,21 +116,13 @@ func (c *command) wait(stdout, stderr io.Writer) report {
 	return rep
 }
 
-var pumpBuffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
-
 // pump copies from a pipe until its deadline, and then what is left in it.
 // It goes on after a failed write, so that the command is never blocked.
 func pump(w io.Writer, pipe *os.File) {
-	buffer := pumpBuffers.Get().(*[64 << 10]byte)
-	defer pumpBuffers.Put(buffer)
-	for {
-		n, err := pipe.Read(buffer[:])
-		if err != nil {
-			break
-		}
-		_, _ = w.Write(buffer[:n])
-	}
+	_ = change.Copy(wire.Lenient{Writer: w}, pipe) // the deadline ends it
 	_ = pipe.SetReadDeadline(time.Time{})
+	buffer := change.Buffers.Get().(*[64 << 10]byte)
+	defer change.Buffers.Put(buffer)
 	if raw, err := pipe.SyscallConn(); err == nil {
 		_ = raw.Control(func(fd uintptr) {
 			// A pipe holds a megabyte at most. More than that is a background job's.

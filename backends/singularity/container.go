@@ -12,12 +12,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 
 	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/backends/internal/jail"
+	"github.com/berth/berth/backends/internal/wire"
 )
 
 const (
@@ -128,11 +128,8 @@ func bind(host, inside string) string {
 // container is the stream to a guest.
 type container struct {
 	*bufio.Reader
-	io.Writer
-	close func() error
+	io.WriteCloser
 }
-
-func (c container) Close() error { return c.close() }
 
 // start returns once the guest has greeted.
 func (b *Backend) start(ctx context.Context, guest string) (io.ReadWriteCloser, error) {
@@ -141,11 +138,7 @@ func (b *Backend) start(ctx context.Context, guest string) (io.ReadWriteCloser, 
 	if err != nil {
 		return nil, err
 	}
-	dismiss := watch(group, 0, "")
-	c := container{bufio.NewReader(process), process, sync.OnceValue(func() error {
-		defer dismiss()
-		return process.Close()
-	})}
+	c := container{bufio.NewReader(process), wire.Releasing(process, watch(group, 0, ""))}
 
 	ctx, cancel := context.WithTimeoutCause(ctx, startLimit, fmt.Errorf("it has not started in %s", startLimit))
 	defer cancel()

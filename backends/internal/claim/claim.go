@@ -25,28 +25,22 @@ const (
 	Stuck = 6 * beat
 )
 
-// Claim is a file that this process has signed and locked.
-type Claim struct {
-	// Asked is closed when another process has signed it, and waits for the lock.
-	Asked <-chan struct{}
-	file  *os.File
-}
-
-// Take signs the file at path, and waits for its holder to leave.
-func Take(path string) (*Claim, error) {
+// Take signs the file at path, waits for its holder to leave, and locks it. asked is closed
+// when another process has signed it, and waits for the lock. release lets the next process in.
+func Take(path string) (asked <-chan struct{}, release func(), err error) {
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o644)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	ours := []byte(rand.Text())
 	if _, err := file.WriteAt(ours, 0); err != nil {
-		return nil, errors.Join(err, file.Close())
+		return nil, nil, errors.Join(err, file.Close())
 	}
 	wait := filelock.Wait{What: "the sandbox", Patience: patience}
 	if err := wait.Lock(context.Background(), file, filelock.Exclusive); err != nil {
-		return nil, errors.Join(fmt.Errorf("another guest has not left: %w", err), file.Close())
+		return nil, nil, errors.Join(fmt.Errorf("another guest has not left: %w", err), file.Close())
 	}
-	asked := make(chan struct{})
+	signed := make(chan struct{})
 	go func() {
 		for polls := 1; !signedByAnother(file, ours); polls++ {
 			time.Sleep(Poll)
@@ -54,14 +48,9 @@ func Take(path string) (*Claim, error) {
 				_, _ = file.WriteAt(fmt.Appendf(nil, " %20d", polls), int64(len(ours))) // else the holder only seems stuck
 			}
 		}
-		close(asked)
+		close(signed)
 	}()
-	return &Claim{Asked: asked, file: file}, nil
-}
-
-// Release lets the next process in.
-func (c *Claim) Release() {
-	_ = c.file.Close() // the signature was written long ago
+	return signed, func() { _ = file.Close() }, nil // the signature was written long ago
 }
 
 func signedByAnother(file *os.File, ours []byte) bool {

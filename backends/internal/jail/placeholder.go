@@ -5,17 +5,12 @@ import (
 	"io"
 	"os"
 
+	"github.com/berth/berth/backends/internal/wire"
 	"github.com/berth/berth/internal/filelock"
 )
 
-// placeholder is an empty folder of the user's that sandboxes mount over. The
-// last of them to end removes it, since that takes the mount from all.
-type placeholder struct {
-	io.ReadWriteCloser
-	dir *os.File
-}
-
-// WithPlaceholder has an empty folder at path, unless that is empty, for as long as a sandbox runs.
+// WithPlaceholder has an empty folder at path, unless that is empty, for as long as a sandbox runs. Sandboxes
+// mount over this folder of the user's. The last of them to end removes it, since that takes the mount from all.
 func WithPlaceholder(path string, start func() (io.ReadWriteCloser, error)) (io.ReadWriteCloser, error) {
 	if path == "" {
 		return start()
@@ -27,27 +22,21 @@ func WithPlaceholder(path string, start func() (io.ReadWriteCloser, error)) (io.
 	if err != nil {
 		return nil, err
 	}
-	p := placeholder{dir: dir}
+	release := func() {
+		defer filelock.DelayStop()()
+		defer dir.Close()
+		if last, _ := filelock.Try(dir, filelock.Exclusive); last {
+			_ = os.Remove(path) // fails, rightly, if the user has made a repository there
+		}
+	}
+	var stream io.ReadWriteCloser
 	wait := filelock.Wait{What: "the folder " + path}
 	if err = wait.Lock(context.Background(), dir, filelock.Shared); err == nil {
-		p.ReadWriteCloser, err = start()
+		stream, err = start()
 	}
 	if err != nil {
-		p.release()
+		release()
 		return nil, err
 	}
-	return p, nil
-}
-
-func (p placeholder) Close() error {
-	defer p.release()
-	return p.ReadWriteCloser.Close()
-}
-
-func (p placeholder) release() {
-	defer filelock.DelayStop()()
-	defer p.dir.Close()
-	if last, _ := filelock.Try(p.dir, filelock.Exclusive); last {
-		_ = os.Remove(p.dir.Name()) // fails, rightly, if the user has made a repository there
-	}
+	return wire.Releasing(stream, release), nil
 }

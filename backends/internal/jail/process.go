@@ -106,8 +106,5 @@ func (p *process) Close() error {
 	p.closePipes()
 	timer := time.AfterFunc(wire.ExitLimit, func() { _ = p.cmd.Process.Kill() })
 	defer timer.Stop()
-	if err := <-p.exited; err != nil {
-		return p.stderr.Explain(err)
-	}
-	return nil
+	return p.stderr.Explain(<-p.exited)
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/backends/internal/ceiling"
+	"github.com/berth/berth/backends/internal/wire"
 )
 
 // shortTemp is the temporary folder of the sandbox in dir. It lies in /tmp
@@ -45,12 +46,6 @@ func taken(path string) bool {
 	return syscall.Lstat(path, &stat) == nil && os.Geteuid() != 0 && int(stat.Uid) != os.Geteuid()
 }
 
-// temporary is a stream whose sandbox's temporary folder ends with it.
-type temporary struct {
-	io.ReadWriteCloser
-	dir string
-}
-
 // withTemp has a new, private folder at dir for as long as a sandbox runs.
 func withTemp(dir string, start func() (io.ReadWriteCloser, error)) (io.ReadWriteCloser, error) {
 	// Mkdir fails if somebody else is quicker, so the folder is never theirs.
@@ -61,13 +56,7 @@ func withTemp(dir string, start func() (io.ReadWriteCloser, error)) (io.ReadWrit
 	if err != nil {
 		return nil, errors.Join(err, os.Remove(dir))
 	}
-	return temporary{stream, dir}, nil
-}
-
-func (t temporary) Close() error {
-	err := t.ReadWriteCloser.Close()
-	_ = change.RemoveAll(t.dir) // Remove tries again, and reports
-	return err
+	return wire.Releasing(stream, func() { _ = change.RemoveAll(dir) }), nil // Remove tries again, and reports
 }
 
 // Remove removes the sandbox in dir, with the temporary folder and the cgroups that a killed Berth has left.

@@ -167,53 +167,50 @@ func findProject(path string) (string, error) {
 
 // enter passes bytes between the call and a new guest, until either ends.
 func (k *keeper) enter(call *wire.Call, p Place) error {
-	guest, leave, err := k.start(p)
+	guest, err := k.start(p)
 	if err != nil {
 		return err
 	}
 	host := call.Stream()
 	go func() {
 		pass(guest, host)
-		_ = leave() // reported below
+		_ = guest.Close() // reported below
 	}()
 	pass(host, guest)
-	return leave()
+	return guest.Close()
 }
 
 func pass(to io.Writer, from io.Reader) {
 	_, _ = io.CopyBuffer(to, from, make([]byte, 128<<10)) // how the guest ends is what counts
 }
 
-func (k *keeper) start(p Place) (guest io.ReadWriter, leave func() error, err error) {
+func (k *keeper) start(p Place) (io.ReadWriteCloser, error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	program, err := os.Executable()
 	if k.site == nil {
-		return nil, nil, errors.New("no sandbox has been planned")
+		return nil, errors.New("no sandbox has been planned")
 	}
 	err = errors.Join(err, os.MkdirAll(k.session(p), 0o700))
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	held, err := claim.Take(k.session(p, "claim"))
+	asked, release, err := claim.Take(k.session(p, "claim"))
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	stream, err := k.site.Start(program)
 	if err != nil {
-		held.Release()
-		return nil, nil, err
+		release()
+		return nil, err
 	}
-	leave = sync.OnceValue(func() error {
-		defer held.Release()
-		return stream.Close()
-	})
+	guest := wire.Releasing(stream, release)
 	go func() {
-		<-held.Asked
-		_ = leave() // reported by enter
+		<-asked
+		_ = guest.Close() // reported by enter
 	}()
-	k.site, k.leave = nil, leave
-	return stream, leave, nil
+	k.site, k.leave = nil, guest.Close
+	return guest, nil
 }
 
 // serveShelf answers the actions on the packs that the repository's sessions share.
@@ -241,9 +238,9 @@ func (k *keeper) packDir(p Place) string {
 }
 
 func (k *keeper) destroy(p Place) error {
-	held, err := claim.Take(k.session(p, "claim"))
+	_, release, err := claim.Take(k.session(p, "claim"))
 	if err == nil {
-		held.Release() // the guest has left
+		release() // the guest has left
 	} else if !errors.Is(err, os.ErrNotExist) && !errors.Is(err, syscall.ENOSPC) && !errors.Is(err, syscall.EDQUOT) {
 		return err
 	}

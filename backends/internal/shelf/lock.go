@@ -32,11 +32,10 @@ func lock(ctx context.Context, dir string) (unlock func(), err error) {
 }
 
 func keepTouching(dir string, released <-chan struct{}) {
-	ticker := time.NewTicker(beat)
-	defer ticker.Stop()
+	ticks := time.Tick(beat)
 	for {
 		select {
-		case now := <-ticker.C:
+		case now := <-ticks:
 			_ = os.Chtimes(dir, now, now) // at worst, others do the same work again
 		case <-released:
 			return

@@ -57,14 +57,13 @@ func (c *Client) Err() error {
 // keepAlive takes any byte for an answer, since the real one may be queued
 // behind a long upload.
 func (c *Client) keepAlive(ended <-chan struct{}) {
-	ticker := time.NewTicker(c.host.aliveInterval)
-	defer ticker.Stop()
+	ticks := time.Tick(c.host.aliveInterval)
 	var probing atomic.Bool
 	for silent := 0; silent < c.host.aliveCount; {
 		select {
 		case <-ended:
 			return
-		case <-ticker.C:
+		case <-ticks:
 		}
 		if silent++; c.wire.heard.Swap(false) {
 			silent = 0

@@ -24,23 +24,21 @@ type Call struct {
 	unacked  int
 	readable chan struct{}
 	writable chan struct{}
-	hungUp   chan struct{}
-	// ended is closed when no more data will come, although some may be left to read.
-	ended chan struct{}
+	// ended is done when no more data will come, although some may be left to read. hungUp is done when either end has closed the call.
+	ended, hungUp       context.Context
+	setEnded, setHungUp context.CancelFunc
 
 	mu     sync.Mutex
 	in     bytes.Buffer
 	credit int
-	closed bool
-	spent  bool
 }
 
 func newCall(conn *Conn, id uint32) *Call {
-	ctx, fail := context.WithCancelCause(context.Background())
-	return &Call{
-		conn: conn, id: id, ctx: ctx, fail: fail, credit: window,
-		readable: make(chan struct{}, 1), writable: make(chan struct{}, 1), hungUp: make(chan struct{}), ended: make(chan struct{}),
-	}
+	c := &Call{conn: conn, id: id, credit: window, readable: make(chan struct{}, 1), writable: make(chan struct{}, 1)}
+	c.ctx, c.fail = context.WithCancelCause(context.Background())
+	c.ended, c.setEnded = context.WithCancel(context.Background())
+	c.hungUp, c.setHungUp = context.WithCancel(context.Background())
+	return c
 }
 
 // Conn returns the connection that the call is on.
@@ -54,13 +52,7 @@ func (c *Call) Within(ctx context.Context) (release func() bool) {
 // Context returns one that ends with the call, or with cancel.
 func (c *Call) Context() (ctx context.Context, cancel func()) {
 	ctx, cancel = context.WithCancel(c.conn.ctx)
-	go func() {
-		select {
-		case <-c.hungUp:
-			cancel()
-		case <-ctx.Done():
-		}
-	}()
+	context.AfterFunc(c.hungUp, cancel)
 	return ctx, cancel
 }
 
@@ -69,9 +61,7 @@ func (c *Call) Close() {
 	c.conn.mu.Lock()
 	delete(c.conn.calls, c.id)
 	c.conn.mu.Unlock()
-	select {
-	case <-c.hungUp:
-	default:
+	if c.hungUp.Err() == nil {
 		c.hangUp()                                      // frees a receiver at this end
 		_ = c.conn.writeFrame(frameClose, c.id, 0, nil) // a failed write breaks the connection
 	}
@@ -95,24 +85,9 @@ func (c *Call) grant(credit int) {
 	signal(c.writable)
 }
 
-func (c *Call) end() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if !c.spent {
-		c.spent = true
-		close(c.ended)
-	}
-	signal(c.readable)
-}
-
 func (c *Call) hangUp() {
-	c.end()
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if !c.closed {
-		c.closed = true
-		close(c.hungUp)
-	}
+	c.setEnded()
+	c.setHungUp()
 }
 
 func signal(ch chan struct{}) {
@@ -122,10 +97,11 @@ func signal(ch chan struct{}) {
 	}
 }
 
-func (c *Call) wait(ready chan struct{}) error {
+// wait returns when ready is signalled, or over is done.
+func (c *Call) wait(ready chan struct{}, over context.Context) error {
 	select {
 	case <-ready:
-	case <-c.hungUp:
+	case <-over.Done():
 	case <-c.ctx.Done():
 		return context.Cause(c.ctx)
 	case <-c.conn.Done():
@@ -136,23 +112,11 @@ func (c *Call) wait(ready chan struct{}) error {
 
 // readFull fills p with the call's next bytes.
 func (c *Call) readFull(p []byte) error {
-	for len(p) > 0 {
-		n, spent := c.take(p)
-		p = p[n:]
-		var err error
-		switch {
-		case n > 0:
-			err = c.acknowledge(n)
-		case spent:
-			err = io.ErrUnexpectedEOF
-		default:
-			err = c.wait(c.readable)
-		}
-		if err != nil {
-			return err
-		}
+	_, err := io.ReadFull(c.Socket(), p)
+	if err == io.EOF { // not errors.Is: the cause of a break stays as it is
+		return io.ErrUnexpectedEOF
 	}
-	return nil
+	return err
 }
 
 // acknowledge notes bytes that have been read, so that the other end may send more.
@@ -168,7 +132,7 @@ func (c *Call) take(p []byte) (n int, spent bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	n, _ = c.in.Read(p) // nothing yet is no error here
-	return n, c.spent
+	return n, c.ended.Err() != nil
 }
 
 // errHungUp tells a sender that the other end has finished with the call,
@@ -178,13 +142,13 @@ var errHungUp = errors.New("the other end has closed the call")
 // flush sends the records that are buffered.
 func (c *Call) flush() error {
 	for out := c.out; len(out) > 0; {
-		n, closed := c.spend(min(len(out), maxFrameSize))
+		n := c.spend(min(len(out), maxFrameSize))
 		var err error
 		switch {
-		case closed:
+		case c.hungUp.Err() != nil:
 			err = errHungUp
 		case n == 0:
-			err = c.wait(c.writable)
+			err = c.wait(c.writable, c.hungUp)
 		case c.opened:
 			err = c.conn.writeFrame(frameData, c.id, n, out[:n])
 		default:
@@ -201,10 +165,10 @@ func (c *Call) flush() error {
 	return nil
 }
 
-func (c *Call) spend(want int) (n int, closed bool) {
+func (c *Call) spend(want int) int {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	n = min(want, c.credit)
+	n := min(want, c.credit)
 	c.credit -= n
-	return n, c.closed
+	return n
 }

@@ -20,11 +20,11 @@ func (c *Complaint) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// Explain puts the text, if there is any, before an error that says how the guest ended.
+// Explain puts the text, if there is any, before an error that says how the guest ended. Nil stays nil.
 func (c *Complaint) Explain(err error) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if text := strings.TrimSpace(string(c.text)); text != "" {
+	if text := strings.TrimSpace(string(c.text)); err != nil && text != "" {
 		return fmt.Errorf("%s (%w)", text, err)
 	}
 	return err

@@ -117,11 +117,10 @@ func (c *Conn) Open() *Call {
 }
 
 func (c *Conn) everyPing(do func()) {
-	ticker := time.NewTicker(pingInterval)
-	defer ticker.Stop()
+	ticks := time.Tick(pingInterval)
 	for {
 		select {
-		case <-ticker.C:
+		case <-ticks:
 			do()
 		case <-c.Done():
 			return
@@ -166,28 +165,22 @@ func (c *Conn) readFrames() error {
 
 func (c *Conn) readFrame(in io.Reader, kind byte, id, length uint32) error {
 	call := c.find(id, kind&^squeezed == frameOpen)
-	switch kind {
-	case frameOpen, frameData, frameOpen | squeezed, frameData | squeezed:
+	switch {
+	case kind&^squeezed == frameOpen, kind&^squeezed == frameData:
 		data, err := c.readData(in, length, kind&squeezed != 0)
 		if err != nil || call == nil {
 			return err
 		}
 		return call.receive(data)
-	case frameCredit:
-		if call != nil {
-			call.grant(int(min(length, window)))
-		}
-	case frameClose:
-		if call != nil {
-			call.hangUp()
-		}
-	case frameEnd:
-		if call != nil {
-			call.end()
-		}
-	case framePing:
-	default:
+	case kind < frameOpen || kind > frameEnd:
 		return fmt.Errorf("it sent a frame of unknown kind %d", kind)
+	case kind == framePing || call == nil:
+	case kind == frameCredit:
+		call.grant(int(min(length, window)))
+	case kind == frameClose:
+		call.hangUp()
+	case kind == frameEnd:
+		call.setEnded()
 	}
 	return nil
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"strings"
-	"sync"
 
 	"github.com/berth/berth/backends/change"
 )
@@ -17,23 +16,15 @@ const (
 	maxListBytes = 32 << 30
 )
 
-var buffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
-
 // PutFiles sends a list of files with their content. A nil content is empty.
 func (c *Call) PutFiles(files change.Source) error {
-	buffer := buffers.Get().(*[64 << 10]byte)
-	defer buffers.Put(buffer)
 	err := files(func(f change.File, content io.Reader) error {
 		header := string(rune(f.Mode)) + f.ID + "\x00" + f.Problem + "\x00" + f.Path
 		err := c.put(recordFile, []byte(header))
-		for n := 0; err == nil && content != nil; {
-			if n, err = content.Read(buffer[:]); n > 0 {
-				if err := c.put(recordData, buffer[:n]); err != nil {
-					return err
-				}
-			}
+		if err == nil && content != nil {
+			err = change.Copy(records{c, recordData}, content)
 		}
-		if err != nil && !errors.Is(err, io.EOF) {
+		if err != nil {
 			return err
 		}
 		return c.put(recordEnd, nil)

@@ -13,9 +13,10 @@ type Request struct {
 	Shell  *Shell   `json:",omitempty"`
 	Job    *JobCall `json:",omitempty"`
 	Read   *Read    `json:",omitempty"`
-	Write  *Write   `json:",omitempty"`
 	Search *Search  `json:",omitempty"`
 	Sync   *Sync    `json:",omitempty"`
+	// Write is the path of a file, whose content is replaced with that of the one file that follows the request.
+	Write *string `json:",omitempty"`
 	// Unpack names a tree in the packs to write into the workspace.
 	Unpack string `json:",omitempty"`
 	// Silence asks how long no command has printed anything.
@@ -165,11 +166,6 @@ type Excerpt struct {
 	Skipped int
 	// More says that the file goes on after Data.
 	More bool
-}
-
-// Write replaces a file's content with that of the one file that follows the request.
-type Write struct {
-	Path string
 }
 
 // Search looks for a regular expression in files, or for a glob in their

@@ -151,22 +151,34 @@ func (c *Call) Get(value any, stdout, stderr io.Writer) error {
 // They may be used at the same time.
 func (c *Call) Outputs() (stdout, stderr io.Writer) {
 	mu := new(sync.Mutex)
-	return output{c, mu, recordData}, output{c, mu, recordStderr}
+	return output{records{c, recordData}, mu}, output{records{c, recordStderr}, mu}
 }
 
 type output struct {
-	call *Call
-	mu   *sync.Mutex
-	kind byte
+	records
+	mu *sync.Mutex
 }
 
 func (o output) Write(p []byte) (int, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	if _, err := o.records.Write(p); err != nil {
+		return 0, err
+	}
+	return len(p), o.call.flush()
+}
+
+// records buffers what is written to it, as records of one kind.
+type records struct {
+	call *Call
+	kind byte
+}
+
+func (r records) Write(p []byte) (int, error) {
 	for chunk := range slices.Chunk(p, maxFrameSize) {
-		if err := o.call.put(o.kind, chunk); err != nil {
+		if err := r.call.put(r.kind, chunk); err != nil {
 			return 0, err
 		}
 	}
-	return len(p), o.call.flush()
+	return len(p), nil
 }

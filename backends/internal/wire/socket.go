@@ -43,7 +43,7 @@ func (s *Socket) wait() error {
 		}
 		defer time.AfterFunc(left, func() { signal(s.call.readable) }).Stop()
 	}
-	return s.call.wait(s.call.readable)
+	return s.call.wait(s.call.readable, s.call.ended)
 }
 
 // SetReadDeadline bounds the wait of a Read, also of one that has begun.
@@ -68,10 +68,10 @@ func (s *Socket) Write(p []byte) (n int, err error) {
 func (s *Socket) CloseWrite() error { return s.call.conn.writeFrame(frameEnd, s.call.id, 0, nil) }
 
 // Ended is closed once the other end has stopped writing, even if its bytes have not all been read.
-func (s *Socket) Ended() <-chan struct{} { return s.call.ended }
+func (s *Socket) Ended() <-chan struct{} { return s.call.ended.Done() }
 
 // Done is closed once either end has closed the socket.
-func (s *Socket) Done() <-chan struct{} { return s.call.hungUp }
+func (s *Socket) Done() <-chan struct{} { return s.call.hungUp.Done() }
 
 // Close ends both directions. The other end can still read what was written.
 func (s *Socket) Close() error {
@@ -102,6 +102,6 @@ func (s *Socket) Join(peer Duplex) {
 	_ = peer.CloseWrite()
 	select {
 	case <-sent:
-	case <-s.call.hungUp:
+	case <-s.Done():
 	}
 }

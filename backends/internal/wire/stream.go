@@ -2,13 +2,13 @@ package wire
 
 import (
 	"io"
-	"slices"
+	"sync"
 )
 
 // Stream makes a call a stream of bytes in both directions. One goroutine may
 // write while another reads. An error with which the other end finishes the
 // call is that of Read.
-func (c *Call) Stream() io.ReadWriteCloser { return &stream{call: c} }
+func (c *Call) Stream() io.ReadWriter { return &stream{call: c} }
 
 type stream struct {
 	call *Call
@@ -32,15 +32,23 @@ func (s *stream) Read(p []byte) (int, error) {
 }
 
 func (s *stream) Write(p []byte) (int, error) {
-	for chunk := range slices.Chunk(p, maxFrameSize) {
-		if err := s.call.put(recordData, chunk); err != nil {
-			return 0, err
-		}
+	if _, err := (records{s.call, recordData}).Write(p); err != nil {
+		return 0, err
 	}
 	return len(p), s.call.Send()
 }
 
-func (s *stream) Close() error {
-	s.call.Close()
-	return nil
+// Releasing returns the stream with a Close that then calls release. Only the first Close acts, and a later one has its result.
+func Releasing(stream io.ReadWriteCloser, release func()) io.ReadWriteCloser {
+	return closer{stream, sync.OnceValue(func() error {
+		defer release()
+		return stream.Close()
+	})}
 }
+
+type closer struct {
+	io.ReadWriter
+	close func() error
+}
+
+func (c closer) Close() error { return c.close() }
