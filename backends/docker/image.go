@@ -4,14 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
-	"time"
 
 	cerrdefs "github.com/containerd/errdefs"
 
+	"github.com/berth/berth/backends/internal/jail"
 	"github.com/berth/berth/images"
-	"github.com/berth/berth/internal/filelock"
 )
 
 // traits are what a container has to know of its image.
@@ -53,25 +51,13 @@ func (b *Backend) pull(ctx context.Context, image string) error {
 
 // buildOnce has sessions that start together wait for one build.
 func (b *Backend) buildOnce(ctx context.Context) error {
-	if err := os.MkdirAll(b.guests.Dir, 0o700); err != nil {
-		return err
-	}
-	lock, err := os.Create(filepath.Join(b.guests.Dir, "image.lock"))
-	if err != nil {
-		return err
-	}
-	defer lock.Close()
-	wait := filelock.Wait{What: "the build of Berth's image", Patience: time.Hour, Waiting: func() {
-		b.options.Progress.Report("waiting for another session to build the image", 0, 0)
-	}}
-	// Two builds do no harm, so a session that is stopped keeps no other from building.
-	if err := wait.Lock(ctx, lock, filelock.Exclusive); err != nil && !filelock.IsStopped(err) {
-		return err
-	}
-	if _, err := b.inspect(ctx, images.Name()); !cerrdefs.IsNotFound(err) {
-		return err
-	}
-	return b.Build(ctx, images.Options{})
+	waiting := func() { b.options.Progress.Report("waiting for another session to build the image", 0, 0) }
+	return jail.ObtainImage(ctx, filepath.Join(b.guests.Dir, "image.lock"), "the build of Berth's image", waiting, func() error {
+		if _, err := b.inspect(ctx, images.Name()); !cerrdefs.IsNotFound(err) {
+			return err
+		}
+		return b.Build(ctx, images.Options{})
+	})
 }
 
 // Build builds the default image. Its base is pulled, with the user's credentials, if the engine lacks it.

@@ -5,8 +5,9 @@ import (
 	"os"
 	"os/exec"
 	"strings"
-	"syscall"
 	"time"
+
+	"github.com/berth/berth/backends/internal/jail"
 )
 
 // janitor takes a request, and an open connection as descriptor 3. Unless it is
@@ -19,24 +20,15 @@ for pause in 1 1 2 4; do sleep $pause; printf %s "$1" >&3; done; sleep 2`
 // The engine removes only one that has been started, and no single request both
 // makes and starts one. A shell cannot speak TLS or SSH, so there tidy has to do.
 func (b *Backend) insure(name string) (release func()) {
-	nothing := func() {}
 	connection := b.rawConnection()
 	if connection == nil {
-		return nothing
+		return func() {}
 	}
 	defer connection.Close()
 	request := "DELETE /v" + b.engine.ClientVersion() + "/containers/" + name + "?force=1&v=1 HTTP/1.1\r\nHost: docker\r\n\r\n"
 	cmd := exec.Command("/bin/sh", "-c", janitor, "berth-janitor", request)
-	cmd.Dir, cmd.Env, cmd.ExtraFiles = "/", []string{"PATH=" + os.Getenv("PATH")}, []*os.File{connection}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	input, err := cmd.StdinPipe()
-	if err != nil || cmd.Start() != nil {
-		return nothing
-	}
-	return func() {
-		_, _ = input.Write([]byte("\n")) // it may have been killed
-		_ = cmd.Wait()
-	}
+	cmd.ExtraFiles = []*os.File{connection}
+	return jail.Insure(cmd, os.Getenv("PATH"))
 }
 
 func (b *Backend) rawConnection() *os.File {

@@ -1,6 +1,7 @@
 package singularity
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"os"
@@ -22,12 +23,7 @@ type image struct {
 	folder       bool
 }
 
-func (i image) String() string {
-	if i.source != "" {
-		return i.source
-	}
-	return i.path
-}
+func (i image) String() string { return cmp.Or(i.source, i.path) }
 
 func findImage(o Options) (image, error) {
 	const kinds = "terminal.singularity_image takes a SIF file, a folder, or a name such as docker://python:3.13"

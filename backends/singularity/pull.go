@@ -15,7 +15,6 @@ import (
 	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/backends/internal/jail"
 	"github.com/berth/berth/backends/internal/wire"
-	"github.com/berth/berth/internal/filelock"
 	"github.com/berth/berth/internal/hint"
 )
 
@@ -28,25 +27,13 @@ func (b *Backend) obtain(ctx context.Context, guest string) error {
 	if !missing() {
 		return nil
 	}
-	if err := os.MkdirAll(b.options.Images, 0o700); err != nil {
-		return err
-	}
-	lock, err := os.Create(b.image.path + ".lock")
-	if err != nil {
-		return err
-	}
-	defer lock.Close()
-	wait := filelock.Wait{What: "the pull of " + b.image.source, Patience: time.Hour, Waiting: func() {
-		b.options.Progress.Report("waiting for another session to pull "+b.image.source, 0, 0)
-	}}
-	// Two pulls do no harm, so a session that is stopped keeps no other from pulling.
-	if err := wait.Lock(ctx, lock, filelock.Exclusive); err != nil && !filelock.IsStopped(err) {
-		return err
-	}
-	if !missing() {
-		return nil
-	}
-	return b.pull(ctx, guest)
+	waiting := func() { b.options.Progress.Report("waiting for another session to pull "+b.image.source, 0, 0) }
+	return jail.ObtainImage(ctx, b.image.path+".lock", "the pull of "+b.image.source, waiting, func() error {
+		if !missing() {
+			return nil
+		}
+		return b.pull(ctx, guest)
+	})
 }
 
 // pull has the image appear whole or not at all, also on a file system without locks.

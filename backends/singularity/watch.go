@@ -5,6 +5,8 @@ import (
 	"os/exec"
 	"strconv"
 	"syscall"
+
+	"github.com/berth/berth/backends/internal/jail"
 )
 
 // watcher takes a process group, a signal, and folders to remove. Unless it is dismissed with a
@@ -21,14 +23,5 @@ shift 2
 func watch(group int, first syscall.Signal, litter ...string) (dismiss func()) {
 	cmd := exec.Command("/bin/sh", "-c", watcher, "berth-watcher", strconv.Itoa(group), strconv.Itoa(int(first)))
 	cmd.Args = append(cmd.Args, litter...)
-	cmd.Dir, cmd.Env = "/", []string{"PATH=/usr/bin:/bin:" + os.Getenv("PATH")}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	input, err := cmd.StdinPipe()
-	if err != nil || cmd.Start() != nil {
-		return func() {} // a guest still ends with its stream, and a pull by itself
-	}
-	return func() {
-		_, _ = input.Write([]byte("\n")) // it may have been killed
-		_ = cmd.Wait()
-	}
+	return jail.Insure(cmd, "/usr/bin:/bin:"+os.Getenv("PATH")) // without it, a guest still ends with its stream, and a pull by itself
 }

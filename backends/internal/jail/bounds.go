@@ -18,18 +18,15 @@ type bounds struct {
 // had. The guest's watchdog holds what no cgroup does. ruleset is nil without Landlock.
 func (b bounds) start(args []string, prepare func() error, ruleset *os.File) (io.ReadWriteCloser, error) {
 	cgroup := ceiling.NewCgroup(b.sandbox, b.limits)
-	p, err := b.startIn(cgroup, args, prepare, ruleset)
+	stream, err := b.startIn(cgroup, args, prepare, ruleset)
 	if err != nil && !cgroup.Empty() { // a kernel may let a user make a cgroup, and not enter it
 		cgroup.Remove()
-		p, err = b.startIn(&ceiling.Cgroup{}, args, prepare, ruleset)
+		return b.startIn(&ceiling.Cgroup{}, args, prepare, ruleset)
 	}
-	if err != nil {
-		return nil, err
-	}
-	return p, nil
+	return stream, err
 }
 
-func (b bounds) startIn(cgroup *ceiling.Cgroup, args []string, prepare func() error, ruleset *os.File) (*process, error) {
+func (b bounds) startIn(cgroup *ceiling.Cgroup, args []string, prepare func() error, ruleset *os.File) (io.ReadWriteCloser, error) {
 	const first = 3
 	b.limits.Cgroup = cgroup.Held
 	files := []*os.File{
@@ -37,5 +34,6 @@ func (b bounds) startIn(cgroup *ceiling.Cgroup, args []string, prepare func() er
 		ceiling.MemoryEventsDescriptor - first:  cgroup.MemoryEvents,
 		ceiling.ProcessEventsDescriptor - first: cgroup.ProcessEvents,
 	}
-	return startWith(nil, slices.Concat(args, []string{"-ceilings", b.limits.String()}), prepare, files, cgroup)
+	stream, _, err := startWith(nil, slices.Concat(args, []string{"-ceilings", b.limits.String()}), prepare, files, cgroup)
+	return stream, err
 }

@@ -84,9 +84,8 @@ func findBubblewrap(ctx context.Context, h host, network string) (bubblewrap, er
 }
 
 func (b bubblewrap) probe(ctx context.Context, network string) ([]byte, error) {
-	j := jail{network: network}
 	temp := scratchArgs("/tmp", ceiling.Limits{Temp: 32 << 20, Sized: b.sizes})
-	args := slices.Concat(j.isolation(), []string{"--ro-bind", "/", "/", "--proc", "/proc"}, temp, []string{"/bin/sh", "-c", ":"})
+	args := slices.Concat(isolation(network), []string{"--ro-bind", "/", "/", "--proc", "/proc"}, temp, []string{"/bin/sh", "-c", ":"})
 	output, err := try(ctx, b.path, args)
 	if err != nil && len(output) == 0 && ctx.Err() == nil { // it was killed, which is no reason for a weaker sandbox
 		return try(ctx, b.path, args)
@@ -110,13 +109,13 @@ func try(ctx context.Context, bwrap string, args []string) ([]byte, error) {
 	return output, err
 }
 
-func (j *jail) isolation() []string {
+func isolation(network string) []string {
 	// As process 1 the guest cannot be killed from inside, and its end is that of all commands.
 	args := []string{
 		"--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try",
 		"--as-pid-1", "--new-session", "--cap-drop", "ALL",
 	}
-	if j.network != "open" {
+	if network != "open" {
 		args = append(args, "--unshare-net")
 	}
 	return args
@@ -139,18 +138,14 @@ func (j *jail) start(guest, dir string, bounds bounds) (io.ReadWriteCloser, erro
 			}
 		}
 	}
-	args := slices.Concat([]string{j.bwrap, "--die-with-parent"}, j.isolation(), mountArgs(mounts, bounds.limits))
+	args := slices.Concat([]string{j.bwrap, "--die-with-parent"}, isolation(j.network), mountArgs(mounts, bounds.limits))
 	if os.Geteuid() != 0 {
-		return bounds.start(append(args, GuestPath, "-confine"), func() error {
-			leaveKeyring()
-			return nil
-		}, nil)
+		return bounds.start(append(args, GuestPath, "-confine"), leaveKeyring, nil)
 	}
 	// The guest gives these up before it reads its first request.
 	args = append(args, "--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID", "--cap-add", "CAP_SETPCAP")
 	return bounds.start(append(args, GuestPath, "-confine", "-user", strconv.Itoa(nobody)), func() error {
-		leaveKeyring()
-		return lend(mounts)
+		return errors.Join(leaveKeyring(), lend(mounts))
 	}, nil)
 }
 

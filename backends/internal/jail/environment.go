@@ -90,15 +90,6 @@ func (h host) private(path string) bool {
 	return slices.ContainsFunc(h.privateDirs, func(dir string) bool { return within(path, dir) })
 }
 
-func (h host) certificates() (files []string) {
-	for _, name := range certificateVariables {
-		if file := h.env[name]; file != "" {
-			files = append(files, filepath.Clean(file))
-		}
-	}
-	return files
-}
-
 // environment returns all the variables of commands that have the given home.
 func (h host) environment(home string, extra []string) []string {
 	env := map[string]string{"LANG": "C.UTF-8", "SHELL": "/bin/sh"}

@@ -16,49 +16,35 @@ func handOver(user int, dirs ...string) error {
 		if syscall.Stat(dir, &stat) == nil && int(stat.Uid) == user {
 			continue
 		}
-		if err := chownAll(dir, user); err != nil {
+		if err := chownAll(os.OpenRoot, dir, user); err != nil {
 			return hint.Errorf("cannot give %s to the user that commands run as: %w", dir, err).Hint("run Berth as an ordinary user")
 		}
 	}
 	return nil
 }
 
-// chownAll stays inside dir, whatever the commands of another session do there meanwhile.
-func chownAll(dir string, user int) error {
-	root, err := os.OpenRoot(dir)
+// chownAll stays inside the folder that open returns, whatever the commands of another session do there meanwhile.
+func chownAll(open func(dir string) (*os.Root, error), dir string, user int) error {
+	root, err := open(dir)
 	if err != nil {
 		return err
 	}
 	defer root.Close()
-	if err := chownBelow(root, user); err != nil {
+	entries, err := fs.ReadDir(root.FS(), ".")
+	if err != nil {
 		return err
 	}
-	return root.Lchown(".", user, user) // last, as it marks the work as done
-}
-
-func chownBelow(root *os.Root, user int) error {
-	entries, err := fs.ReadDir(root.FS(), ".")
 	for _, entry := range entries {
-		if err = chownEntry(root, entry, user); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
+		if entry.IsDir() {
+			err = chownAll(root.OpenRoot, entry.Name(), user)
+		} else {
+			err = root.Lchown(entry.Name(), user, user)
 		}
-		err = nil
-	}
-	return err
-}
-
-func chownEntry(root *os.Root, entry fs.DirEntry, user int) error {
-	if entry.IsDir() {
-		below, err := root.OpenRoot(entry.Name())
-		if err != nil {
-			return err
-		}
-		defer below.Close()
-		if err := chownBelow(below, user); err != nil {
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
-	return root.Lchown(entry.Name(), user, user)
+	return root.Lchown(".", user, user) // last, as it marks the work as done
 }
 
 // takeBack undoes handOver for commands that run as root, whose git would refuse another user's repository.

@@ -2,10 +2,15 @@ package jail
 
 import (
 	"cmp"
+	"context"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/berth/berth/backends/internal/envvar"
+	"github.com/berth/berth/internal/filelock"
 )
 
 const (
@@ -42,4 +47,23 @@ func InImage(image, extra []string) []string {
 		image = append([]string{"GOMODCACHE=" + home + "/go/pkg/mod"}, image...)
 	}
 	return list(envvar.Map(slices.Concat(image, h.environment(home, extra))))
+}
+
+// ObtainImage calls obtain, which builds or pulls an image unless that has appeared, while it holds a lock
+// on a file. So sessions that start together wait for one of them. What is the thing that they wait for.
+func ObtainImage(ctx context.Context, lockFile, what string, waiting func(), obtain func() error) error {
+	if err := os.MkdirAll(filepath.Dir(lockFile), 0o700); err != nil {
+		return err
+	}
+	lock, err := os.Create(lockFile)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	wait := filelock.Wait{What: what, Patience: time.Hour, Waiting: waiting}
+	// Doing the work twice does no harm, so a session that is stopped keeps no other from it.
+	if err := wait.Lock(ctx, lock, filelock.Exclusive); err != nil && !filelock.IsStopped(err) {
+		return err
+	}
+	return obtain()
 }

@@ -4,7 +4,9 @@ import "syscall"
 
 // leaveKeyring gives the calling thread an empty session keyring. No namespace
 // hides the user's own, which may hold Kerberos tickets and disk keys.
-func leaveKeyring() {
+// It never fails, and has the form of what [startWith] calls first.
+func leaveKeyring() error {
 	const joinSessionKeyring = 1
 	_, _, _ = syscall.RawSyscall(syscall.SYS_KEYCTL, joinSessionKeyring, 0, 0) // containers forbid keyrings altogether
+	return nil
 }

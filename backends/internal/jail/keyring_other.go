@@ -2,4 +2,4 @@
 
 package jail
 
-func leaveKeyring() {}
+func leaveKeyring() error { return nil }

@@ -118,10 +118,7 @@ func (f *fence) start(guest string, o Options, temp string, bounds bounds) (io.R
 			return nil, err
 		}
 	}
-	return bounds.start([]string{guest, "-landlock", strconv.Itoa(f.abi)}, func() error {
-		leaveKeyring()
-		return nil
-	}, ruleset)
+	return bounds.start([]string{guest, "-landlock", strconv.Itoa(f.abi)}, leaveKeyring, ruleset)
 }
 
 // places adds to the plan what may not have existed then.

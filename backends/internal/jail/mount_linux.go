@@ -40,7 +40,13 @@ func cloneTree(path string) (*os.File, error) {
 // mapOwners has a tree show its files' owners as a user namespace maps them.
 // It becomes private, or the mounts that go on top of it would show on the host.
 func mapOwners(tree, namespace *os.File) error {
-	attr := struct{ set, clear, propagation, namespace uint64 }{mountAttrMapsIDs, 0, syscall.MS_PRIVATE, uint64(namespace.Fd())}
+	return setAttributes(tree, mountAttributes{mountAttrMapsIDs, 0, syscall.MS_PRIVATE, uint64(namespace.Fd())})
+}
+
+type mountAttributes struct{ set, clear, propagation, namespace uint64 }
+
+// setAttributes changes a mount and all below it.
+func setAttributes(tree *os.File, attr mountAttributes) error {
 	_, _, errno := syscall.Syscall6(sysMountSetattr, tree.Fd(), uintptr(unsafe.Pointer(&emptyPath)), atEmptyPath|atRecursive,
 		uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
 	return asError(errno)

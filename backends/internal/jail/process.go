@@ -24,27 +24,21 @@ type process struct {
 
 // StartRuntime runs another program that puts the guest in a container. It also returns its process group.
 func StartRuntime(args, env []string) (stream io.ReadWriteCloser, group int, err error) {
-	p, err := startWith(env, args, func() error {
-		leaveKeyring()
-		return nil
-	}, nil, &ceiling.Cgroup{})
-	if err != nil {
-		return nil, 0, err
-	}
-	return p, p.cmd.Process.Pid, nil
+	return startWith(env, args, leaveKeyring, nil, &ceiling.Cgroup{})
 }
 
-// startWith runs a program, with files from descriptor 3 on. prepare, if set, runs first, on the thread that starts it.
-func startWith(env, args []string, prepare func() error, files []*os.File, cgroup *ceiling.Cgroup) (*process, error) {
+// startWith runs a program, with files from descriptor 3 on, and also returns its process group.
+// prepare, if set, runs first, on the thread that starts it.
+func startWith(env, args []string, prepare func() error, files []*os.File, cgroup *ceiling.Cgroup) (io.ReadWriteCloser, int, error) {
 	theirIn, ourOut, err := os.Pipe()
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	defer theirIn.Close()
 	ourIn, theirOut, err := os.Pipe()
 	if err != nil {
 		_ = ourOut.Close()
-		return nil, err
+		return nil, 0, err
 	}
 	defer theirOut.Close()
 
@@ -59,9 +53,9 @@ func startWith(env, args []string, prepare func() error, files []*os.File, cgrou
 	go p.run(prepare, cgroup, started)
 	if err := <-started; err != nil {
 		p.closePipes()
-		return nil, err
+		return nil, 0, err
 	}
-	return p, nil
+	return p, p.cmd.Process.Pid, nil
 }
 
 // run keeps a thread to itself. bubblewrap dies with the thread that started
@@ -107,4 +101,18 @@ func (p *process) Close() error {
 	timer := time.AfterFunc(wire.ExitLimit, func() { _ = p.cmd.Process.Kill() })
 	defer timer.Stop()
 	return p.stderr.Explain(<-p.exited)
+}
+
+// Insure has a shell run a script, in a session of its own, for the case that Berth is killed. The script
+// must end when it reads a line, which dismiss sends. If no shell starts, there is nothing to dismiss.
+func Insure(shell *exec.Cmd, path string) (dismiss func()) {
+	shell.Dir, shell.Env, shell.SysProcAttr = "/", []string{"PATH=" + path}, &syscall.SysProcAttr{Setsid: true}
+	input, err := shell.StdinPipe()
+	if err != nil || shell.Start() != nil {
+		return func() {}
+	}
+	return func() {
+		_, _ = input.Write([]byte("\n")) // it may have been killed
+		_ = shell.Wait()
+	}
 }

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"syscall"
-	"unsafe"
 )
 
 const (
@@ -67,7 +66,7 @@ func sealMounts(writable []string) error {
 			return err
 		}
 		defer tree.Close()
-		if err := restrict(tree, attributes); err != nil {
+		if err := setAttributes(tree, mountAttributes{set: attributes}); err != nil {
 			return err
 		}
 		trees[path] = tree
@@ -77,17 +76,9 @@ func sealMounts(writable []string) error {
 		return err
 	}
 	defer top.Close()
-	err = restrict(top, mountAttrReadOnly|mountAttrNoDevices)
+	err = setAttributes(top, mountAttributes{set: mountAttrReadOnly | mountAttrNoDevices})
 	for path, tree := range trees {
 		err = errors.Join(err, attachTree(tree, path))
 	}
 	return err
-}
-
-// restrict sets attributes on a mount and all below it.
-func restrict(tree *os.File, attributes uint64) error {
-	attr := struct{ set, clear, propagation, namespace uint64 }{set: attributes}
-	_, _, errno := syscall.Syscall6(sysMountSetattr, tree.Fd(), uintptr(unsafe.Pointer(&emptyPath)), atEmptyPath|atRecursive,
-		uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
-	return asError(errno)
 }

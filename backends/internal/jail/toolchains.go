@@ -29,8 +29,8 @@ func (v view) showToolchains() {
 		v.showTool(root)
 	}
 	v.completeRustup(v.host.rootVariables[rustup.variable])
-	for _, file := range v.host.certificates() {
-		v.showTool(file)
+	for _, name := range certificateVariables {
+		v.showTool(filepath.Clean(v.host.env[name])) // which passes over a path that is not absolute
 	}
 	for _, dir := range v.host.absolutePath() {
 		names := linkedTools
