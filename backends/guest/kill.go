@@ -1,11 +1,10 @@
 package guest
 
 import (
-	"bytes"
-	"os"
-	"strconv"
 	"syscall"
 	"time"
+
+	"github.com/berth/berth/backends/internal/ceiling"
 )
 
 const (
@@ -44,14 +43,14 @@ func liveGroup(leader int) []int {
 
 // descendants returns the living processes below root, but not those at or
 // below a spared one. It collects the dead children of a root that spares some.
-func descendants(root int, spared map[int]bool) []int {
-	children, dead := processTable()
+func descendants(root int, spared map[int]*reaper) []int {
+	children, dead := ceiling.Family()
 	var found []int
 	for queue := []int{root}; len(queue) > 0; queue = queue[1:] {
 		parent := queue[0]
 		for _, pid := range children[parent] {
 			switch {
-			case spared[pid]:
+			case spared[pid] != nil:
 				continue
 			case !dead[pid]:
 				found = append(found, pid)
@@ -63,26 +62,4 @@ func descendants(root int, spared map[int]bool) []int {
 		delete(children, parent)
 	}
 	return found
-}
-
-// processTable reads /proc, and is empty where there is none.
-func processTable() (children map[int][]int, dead map[int]bool) {
-	children, dead = map[int][]int{}, map[int]bool{}
-	entries, _ := os.ReadDir("/proc")
-	for _, entry := range entries {
-		pid, err := strconv.Atoi(entry.Name())
-		if err != nil {
-			continue
-		}
-		// "pid (name) state parent ...", where the name may hold anything.
-		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat")
-		const state, parent, threads = 0, 1, 17
-		fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
-		if len(fields) > threads {
-			ppid, _ := strconv.Atoi(string(fields[parent]))
-			children[ppid] = append(children[ppid], pid)
-			dead[pid] = fields[state][0] == 'Z' && string(fields[threads]) == "1"
-		}
-	}
-	return children, dead
 }

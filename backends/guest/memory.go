@@ -2,10 +2,8 @@ package guest
 
 import (
 	"bytes"
-	"fmt"
 	"os"
 	"strconv"
-	"strings"
 	"sync/atomic"
 
 	"github.com/berth/berth/backends/internal/ceiling"
@@ -56,15 +54,13 @@ func containerKills() *counter {
 	return nil
 }
 
-func (c *counter) read() (count int64) {
+func (c *counter) read() int64 {
 	if c == nil {
 		return 0
 	}
 	var text [512]byte
 	n, _ := c.file.ReadAt(text[:], 0) // ends early
-	_, rest, _ := strings.Cut("\n"+string(text[:n]), "\n"+c.field+" ")
-	_, _ = fmt.Sscan(rest, &count)
-	return count
+	return ceiling.Number(string(text[:n]), c.field+" ")
 }
 
 // news returns the note if the count has risen since the last call.

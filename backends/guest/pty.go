@@ -38,7 +38,7 @@ func openPTY() (*pty, error) {
 	return p, nil
 }
 
-func (p *pty) close() { closeAll([]*os.File{p.outside, p.inside}) }
+func (p *pty) close() { closeAll(p.outside, p.inside) }
 
 func (p *pty) resize(size wire.Size) {
 	window := [4]uint16{size.Rows, size.Columns}

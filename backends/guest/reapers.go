@@ -20,7 +20,7 @@ type reapers struct {
 	starter   starter
 
 	mu     sync.Mutex
-	all    map[*reaper]bool
+	all    map[int]*reaper // by process
 	idle   *reaper
 	closed bool
 }
@@ -51,7 +51,7 @@ func newReapers(shell *shell, starter starter, portable bool) (*reapers, error) 
 		adoptOrphans() // for the commands of a reaper that is killed
 	}
 	args := append([]string{program, "-reaper", "-portable=" + strconv.FormatBool(portable)}, shell.args()...)
-	p := &reapers{args: args, env: shell.startEnv, starter: starter, all: map[*reaper]bool{}}
+	p := &reapers{args: args, env: shell.startEnv, starter: starter, all: map[int]*reaper{}}
 	p.idle, err = p.take()
 	return p, err
 }
@@ -88,7 +88,7 @@ func (p *reapers) take() (*reaper, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.all[r] = true
+	p.all[r.pid] = r
 	go p.bury(r)
 	return r, nil
 }
@@ -97,7 +97,7 @@ func (p *reapers) take() (*reaper, error) {
 func (p *reapers) keep(r *reaper) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.idle != nil || !p.all[r] {
+	if p.idle != nil || p.all[r.pid] != r {
 		return false
 	}
 	p.idle = r
@@ -108,7 +108,7 @@ func (p *reapers) keep(r *reaper) bool {
 func (p *reapers) busy() (pids []int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for r := range p.all {
+	for _, r := range p.all {
 		if r != p.idle {
 			pids = append(pids, r.pid)
 		}
@@ -120,22 +120,17 @@ func (p *reapers) busy() (pids []int) {
 func (p *reapers) find(pid int) *reaper {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for r := range p.all {
-		if r.pid == pid {
-			return r
-		}
-	}
-	return nil
+	return p.all[pid]
 }
 
 func startReaper(args, env []string) (*reaper, error) {
 	var ours, theirs [5]*os.File
-	defer closeAll(theirs[:])
+	defer closeAll(theirs[:]...)
 	attr := &syscall.ProcAttr{Env: env, Dir: "/", Sys: &syscall.SysProcAttr{Setsid: true}}
 	for fd := range ours {
 		read, write, err := os.Pipe()
 		if err != nil {
-			closeAll(ours[:])
+			closeAll(ours[:]...)
 			return nil, err
 		}
 		ours[fd], theirs[fd] = read, write
@@ -146,7 +141,7 @@ func startReaper(args, env []string) (*reaper, error) {
 	}
 	pid, err := syscall.ForkExec(args[0], args, attr)
 	if err != nil {
-		closeAll(ours[:])
+		closeAll(ours[:]...)
 		return nil, err
 	}
 	return &reaper{
@@ -155,7 +150,7 @@ func startReaper(args, env []string) (*reaper, error) {
 	}, nil
 }
 
-func closeAll(pipes []*os.File) {
+func closeAll(pipes ...*os.File) {
 	for _, pipe := range pipes {
 		_ = pipe.Close() // nil, closed or open: all the same here
 	}
@@ -168,24 +163,20 @@ func (p *reapers) bury(r *reaper) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	defer close(r.exited)
-	delete(p.all, r)
+	maps.DeleteFunc(p.all, func(_ int, other *reaper) bool { return other == r }) // a new reaper may have its number
 	if p.idle == r {
 		p.idle = nil
 		r.close()
 	}
 	if killed {
-		spared := map[int]bool{}
-		for other := range p.all {
-			spared[other.pid] = true
-		}
-		kill(func() []int { return descendants(os.Getpid(), spared) })
+		kill(func() []int { return descendants(os.Getpid(), p.all) })
 	}
 }
 
 // killAll ends every command, and returns when they are gone.
 func (p *reapers) killAll() {
 	p.mu.Lock()
-	all := slices.Collect(maps.Keys(p.all))
+	all := slices.Collect(maps.Values(p.all))
 	p.mu.Unlock()
 	var wg sync.WaitGroup
 	for _, r := range all {
@@ -203,7 +194,7 @@ func (p *reapers) close() {
 
 // kill ends the reaper with all below it, and returns when they are gone.
 func (r *reaper) kill() {
-	closeAll([]*os.File{r.orders})
+	closeAll(r.orders)
 	select {
 	case <-r.exited:
 	case <-time.After(killLimit + time.Second):
@@ -238,5 +229,5 @@ func (r *reaper) wait() report {
 }
 
 func (r *reaper) close() {
-	closeAll([]*os.File{r.stdin, r.stdout, r.stderr, r.orders, r.reports})
+	closeAll(r.stdin, r.stdout, r.stderr, r.orders, r.reports)
 }

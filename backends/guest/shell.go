@@ -173,24 +173,21 @@ func (s *shell) prelude(sc *script, req wire.Command, reads bool) []byte {
 }
 
 func (s *shell) chooseDir(sc *script, req wire.Command) error {
-	if req.Dir == "" {
-		s.makeStart()
-	}
-	switch {
-	case req.Dir != "":
+	if req.Dir != "" {
 		sc.dir = req.Dir
 		if !enterable(sc.dir) {
 			return fmt.Errorf("the working directory %s does not exist", sc.dir)
 		}
-	case req.Isolated:
-		return s.enter(sc, s.start)
-	default:
-		sc.note, s.note = s.note, ""
-		err := s.enter(sc, s.dir)
-		s.dir = sc.dir
-		return err
+		return nil
 	}
-	return nil
+	s.makeStart()
+	if req.Isolated {
+		return s.enter(sc, s.start)
+	}
+	sc.note, s.note = s.note, ""
+	err := s.enter(sc, s.dir)
+	s.dir = sc.dir
+	return err
 }
 
 // enter falls back to the workspace for a directory that is gone.

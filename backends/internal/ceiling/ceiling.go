@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"runtime"
+	"strings"
 
 	"github.com/berth/berth/internal/hint"
 )
@@ -113,6 +114,15 @@ var tempShares = map[string]int64{"/tmp": 16, "/dev/shm": 8, "/var/tmp": 4, "/ru
 
 // SizeOf returns the bytes that one of the Mounts may hold.
 func (l *Limits) SizeOf(mount string) int64 { return l.Temp / 30 * max(1, tempShares[mount]) }
+
+// sizes lists the Mounts, each with what it may hold.
+func (l *Limits) sizes() string {
+	var sizes []string
+	for _, dir := range l.Mounts {
+		sizes = append(sizes, dir+" "+inMiB(l.SizeOf(dir)))
+	}
+	return strings.Join(sizes, ", ")
+}
 
 // hardProcesses is where the kernel refuses more processes. It lies above the
 // ceiling, so that the guest has threads to end the command with.

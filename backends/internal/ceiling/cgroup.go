@@ -37,8 +37,9 @@ type Cgroup struct {
 	legacy  []string
 	unified *os.File
 	// made are the folders to remove, outer ones first.
-	made    []string
-	janitor *janitor
+	made []string
+	// releaseJanitor is nil if there is no janitor.
+	releaseJanitor func(gone bool)
 }
 
 // NewCgroup makes what it can of a cgroup for the sandbox in a folder.
@@ -50,7 +51,7 @@ func NewCgroup(sandbox string, limits Limits) *Cgroup {
 		c.add(h, filepath.Join(h.parent, name), limits)
 	}
 	if len(c.made) > 0 {
-		c.janitor = startJanitor(c.made)
+		c.releaseJanitor = startJanitor(c.made)
 	}
 	return c
 }
@@ -105,7 +106,7 @@ func limitMemory(dir string, unified bool, bytes int64) *os.File {
 		return nil
 	}
 	// Where the kernel does not count swap, the watchdog must.
-	if write(dir, swapFile, swap) != nil && kilobytes([]byte(readText("/proc/meminfo")), "SwapTotal") > 0 {
+	if write(dir, swapFile, swap) != nil && kilobytes(readText("/proc/meminfo"), "SwapTotal") > 0 {
 		return nil
 	}
 	if !unified && write(dir, eventsFile, "0") != nil { // it may have inherited that processes hang instead of being killed
@@ -164,7 +165,9 @@ func (c *Cgroup) Remove() {
 			gone = false
 		}
 	}
-	c.janitor.release(gone)
+	if c.releaseJanitor != nil {
+		c.releaseJanitor(gone)
+	}
 }
 
 // RemoveCgroups removes what a process that was killed has left for the sandbox in a folder.

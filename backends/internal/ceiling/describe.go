@@ -2,7 +2,6 @@ package ceiling
 
 import (
 	"fmt"
-	"strings"
 )
 
 // Describe returns a line for each ceiling, with what holds it.
@@ -48,9 +47,5 @@ func (w *Watchdog) describeTemp() string {
 	if !w.limits.Sized {
 		return describe("temporary files", true, inMiB(w.limits.Temp), false)
 	}
-	var sizes []string
-	for _, dir := range w.limits.Mounts {
-		sizes = append(sizes, dir+" "+inMiB(w.limits.SizeOf(dir)))
-	}
-	return "temporary files: " + strings.Join(sizes, ", ") + ", held by the kernel"
+	return "temporary files: " + w.limits.sizes() + ", held by the kernel"
 }

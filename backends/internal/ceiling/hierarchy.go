@@ -41,10 +41,11 @@ func findHierarchies(membership string, mounts []mount, root bool) (found []hier
 		case own == "":
 		case h.unified:
 			h.parent = unifiedParent(own, top)
-			h.controllers = enabledBelow(h.parent)
+			h.controllers = strings.Fields(readText(filepath.Join(h.parent, "cgroup.subtree_control")))
 		case root:
-			h.parent, h.controllers = own, onlyWanted(names)
+			h.parent, h.controllers = own, names
 		}
+		h.controllers = slices.DeleteFunc(h.controllers, func(name string) bool { return !slices.Contains(wantedControllers, name) })
 		if len(h.controllers) > 0 {
 			found = append(found, h)
 		}
@@ -78,12 +79,4 @@ func unifiedParent(own, top string) string {
 		return own
 	}
 	return filepath.Dir(own)
-}
-
-func enabledBelow(dir string) []string {
-	return onlyWanted(strings.Fields(readText(filepath.Join(dir, "cgroup.subtree_control"))))
-}
-
-func onlyWanted(controllers []string) []string {
-	return slices.DeleteFunc(controllers, func(name string) bool { return !slices.Contains(wantedControllers, name) })
 }

@@ -1,7 +1,6 @@
 package ceiling
 
 import (
-	"io"
 	"os/exec"
 	"slices"
 	"syscall"
@@ -13,14 +12,10 @@ for dir; do
 	while [ -d "$dir" ] && ! rmdir "$dir" && [ $((tries += 1)) -lt 300 ]; do sleep 0.1; done
 done`
 
-// janitor is a shell that removes cgroups which outlast this process, as they do when it is killed.
-type janitor struct {
-	cmd   *exec.Cmd
-	input io.Closer
-}
-
-// startJanitor takes folders with the outer ones first. It returns nil if no shell starts, which leaves them to [sweep].
-func startJanitor(dirs []string) *janitor {
+// startJanitor starts a shell that removes cgroups which outlast this process, as they do when it is killed.
+// It takes folders with the outer ones first. It returns nil if no shell starts, which leaves them to [sweep].
+// release lets the janitor do its work and end. It waits for that only if the cgroups are gone already.
+func startJanitor(dirs []string) (release func(gone bool)) {
 	dirs = slices.Clone(dirs)
 	slices.Reverse(dirs)
 	cmd := exec.Command("/bin/sh", append([]string{"-c", janitorScript, "berth-janitor"}, dirs...)...)
@@ -29,18 +24,12 @@ func startJanitor(dirs []string) *janitor {
 	if err != nil || cmd.Start() != nil {
 		return nil
 	}
-	return &janitor{cmd, input}
-}
-
-// release lets the janitor do its work and end. It waits for that only if the cgroups are gone already.
-func (j *janitor) release(gone bool) {
-	if j == nil {
-		return
-	}
-	_ = j.input.Close() // nothing was written
-	if gone {
-		_ = j.cmd.Wait() // it had nothing to do
-	} else {
-		go j.cmd.Wait() //nolint:errcheck // a later sweep tries again
+	return func(gone bool) {
+		_ = input.Close() // nothing was written
+		if gone {
+			_ = cmd.Wait() // it had nothing to do
+		} else {
+			go cmd.Wait() //nolint:errcheck // a later sweep tries again
+		}
 	}
 }

@@ -47,11 +47,11 @@ func measureMemory(processes []process, limit int64, temp *tempFiles) (used usag
 	}
 	private, shared := make([]int64, len(processes)), make([]int64, len(processes))
 	for i, p := range processes {
-		status, _ := os.ReadFile(p.dir() + "/status") // it may have ended
+		status := readText(p.dir() + "/status") // it may have ended
 		private[i], shared[i] = kilobytes(status, "RssAnon", "VmSwap"), kilobytes(status, "RssShmem")
 		used.add(p.root, private[i])
 	}
-	machine, _ := os.ReadFile("/proc/meminfo")
+	machine := readText("/proc/meminfo")
 	if allShared := kilobytes(machine, "Shmem") + temp.inMounts(); used.total+allShared < limit/2 {
 		used.add(0, allShared)
 		return used
@@ -77,11 +77,10 @@ func measureMemory(processes []process, limit int64, temp *tempFiles) (used usag
 // ownPart returns the written pages of the process in dir, with each one divided among the processes
 // that share it. If the process hides that, has ended, or the kernel is older than 5.3, they count whole.
 func ownPart(dir string) int64 {
-	if sums, _ := os.ReadFile(dir + "/smaps_rollup"); kilobytes(sums, "Pss_Anon") > 0 {
+	if sums := readText(dir + "/smaps_rollup"); kilobytes(sums, "Pss_Anon") > 0 {
 		return kilobytes(sums, "Pss_Anon", "SwapPss")
 	}
-	status, _ := os.ReadFile(dir + "/status")
-	return kilobytes(status, "RssAnon", "VmSwap")
+	return kilobytes(readText(dir+"/status"), "RssAnon", "VmSwap")
 }
 
 // hiddenFiles finds the files in memory that are in none of the sandbox's temporary folders. It counts each once.

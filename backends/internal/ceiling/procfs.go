@@ -1,30 +1,26 @@
 package ceiling
 
 import (
-	"bytes"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
 )
 
-// number returns the one that follows name at the start of a line, or zero.
-func number(text []byte, name string) int64 {
-	for line := range bytes.Lines(text) {
-		if rest, found := bytes.CutPrefix(line, []byte(name)); found {
-			first, _, _ := bytes.Cut(bytes.TrimSpace(rest), []byte(" "))
-			return toInt(string(first))
-		}
-	}
-	return 0
-}
-
 // kilobytes returns, in bytes, the sum of the named fields in a file such as /proc/meminfo.
-func kilobytes(text []byte, names ...string) (sum int64) {
+func kilobytes(text string, names ...string) (sum int64) {
 	for _, name := range names {
-		sum += number(text, name+":") << 10
+		sum += Number(text, name+":") << 10
 	}
 	return sum
+}
+
+// Number returns the one that follows name at the start of a line, or zero.
+func Number(text, name string) int64 {
+	_, rest, _ := strings.Cut("\n"+text, "\n"+name)
+	line, _, _ := strings.Cut(rest, "\n")
+	first, _, _ := strings.Cut(strings.TrimSpace(line), " ")
+	return toInt(first)
 }
 
 func toInt(text string) int64 {

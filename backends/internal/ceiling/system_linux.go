@@ -11,7 +11,7 @@ import (
 
 func physicalMemory() (int64, error) {
 	text, err := os.ReadFile("/proc/meminfo")
-	if total := kilobytes(text, "MemTotal"); total > 0 {
+	if total := kilobytes(string(text), "MemTotal"); total > 0 {
 		return total, nil
 	}
 	return 0, errors.Join(err, errors.New("/proc/meminfo does not tell"))
@@ -29,11 +29,9 @@ func blockSize(fs *syscall.Statfs_t) int64 { return int64(fs.Frsize) } //nolint:
 // whether it does. The kernel counts by user, so this is only for a sandbox
 // with a user namespace of its own, which Linux counts apart since 5.14.
 func limitOwnUser(processes int) bool {
-	users, _ := os.ReadFile("/proc/self/uid_map")
-	release, _ := os.ReadFile("/proc/sys/kernel/osrelease")
 	var major, minor int
-	_, _ = fmt.Sscanf(string(release), "%d.%d", &major, &minor) // an unknown kernel counts as old
-	mapping := strings.Fields(string(users))
+	_, _ = fmt.Sscanf(readText("/proc/sys/kernel/osrelease"), "%d.%d", &major, &minor) // an unknown kernel counts as old
+	mapping := strings.Fields(readText("/proc/self/uid_map"))
 	if len(mapping) != 3 || mapping[2] != "1" || major*1000+minor < 5014 {
 		return false
 	}

@@ -125,15 +125,3 @@ func (t *tempFiles) full() (notes []string) {
 	}
 	return notes
 }
-
-// sizes returns a note on the limits of the mounts, if they have any.
-func (t *tempFiles) sizes() string {
-	if !t.limits.Sized || len(t.limits.Mounts) == 0 {
-		return ""
-	}
-	var sizes []string
-	for _, dir := range t.limits.Mounts {
-		sizes = append(sizes, dir+" "+inMiB(t.limits.SizeOf(dir)))
-	}
-	return "a temporary folder may have run out of space (their limits are " + strings.Join(sizes, ", ") + ", parts of terminal.container_memory)"
-}

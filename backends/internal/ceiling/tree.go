@@ -1,7 +1,6 @@
 package ceiling
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"os/exec"
@@ -115,6 +114,18 @@ func (t *tree) descend(all []process) (found []process) {
 	return found
 }
 
+// Family returns the children of each process, and those processes that have ended and
+// wait to be collected. It reads /proc, and is empty where there is none.
+func Family() (children map[int][]int, dead map[int]bool) {
+	children, dead = map[int][]int{}, map[int]bool{}
+	all, _ := listFromProc(func(int) bool { return false })
+	for _, p := range all {
+		children[p.parent] = append(children[p.parent], p.pid)
+		dead[p.pid] = p.state == 'Z' && p.threads == 1
+	}
+	return children, dead
+}
+
 func listNames(dir string) ([]string, error) {
 	file, err := os.Open(dir)
 	if err != nil {
@@ -140,8 +151,8 @@ func readProcess(pid int) (_ process, alive bool) {
 	// The fields of /proc/PID/stat that follow the name, which may hold anything.
 	const state, parent, terminal, user, system, reapedUser, reapedSystem, threads, pages = 0, 1, 4, 11, 12, 13, 14, 17, 21
 	const tick = 10 * time.Millisecond
-	stat, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
-	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+	stat := readText("/proc/" + strconv.Itoa(pid) + "/stat")
+	fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:])
 	if len(fields) <= pages {
 		return process{}, false
 	}

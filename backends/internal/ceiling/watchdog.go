@@ -3,6 +3,7 @@ package ceiling
 import (
 	"fmt"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -176,7 +177,12 @@ func (w *Watchdog) FullFolders() []string {
 }
 
 // FolderSizes returns a note on the limits of the temporary folders, or nothing if a write cannot fail on them.
-func (w *Watchdog) FolderSizes() string { return w.temp.sizes() }
+func (w *Watchdog) FolderSizes() string {
+	if !w.limits.Sized || len(w.limits.Mounts) == 0 {
+		return ""
+	}
+	return "a temporary folder may have run out of space (their limits are " + w.limits.sizes() + ", parts of terminal.container_memory)"
+}
 
 // breach is a ceiling that has been passed.
 type breach struct {
@@ -273,13 +279,11 @@ func (w *Watchdog) noteCalm(threads int64) time.Duration {
 
 // end kills the commands of some roots. The processes that are known go at once, with no time to tidy up.
 func (w *Watchdog) end(processes []process, note string, roots ...int) {
-	doomed := map[int]bool{}
 	for _, root := range roots {
-		doomed[root] = true
 		w.commands.Blame(root, note)
 	}
 	for _, p := range processes {
-		if doomed[p.root] && p.pid != p.root {
+		if slices.Contains(roots, p.root) && p.pid != p.root {
 			_ = syscall.Kill(p.pid, syscall.SIGKILL) // it may have ended by itself
 		}
 	}

@@ -80,9 +80,7 @@ func Open(dir string, idSize int) (*Store, error) {
 // Close closes the packs.
 func (s *Store) Close() {
 	for _, p := range s.packs {
-		if p.file != nil {
-			_ = p.file.Close() // opened for reading
-		}
+		_ = p.file.Close() // nil, or opened for reading
 	}
 }
 
@@ -135,6 +133,9 @@ func (s *Store) open(id string) (content io.Reader, size int64, err error) {
 
 // read returns an object whole.
 func (s *Store) read(at place, depth int) ([]byte, error) {
+	if depth > maxDeltaDepth {
+		return nil, errDamaged
+	}
 	if data, ok := s.cache[at]; ok {
 		return data, nil
 	}
@@ -144,7 +145,10 @@ func (s *Store) read(at place, depth int) ([]byte, error) {
 	}
 	data, err := io.ReadAll(content)
 	if err == nil && base != 0 {
-		data, err = s.rebuild(place{at.pack, base}, data, depth+1)
+		var from []byte
+		if from, err = s.read(place{at.pack, base}, depth+1); err == nil {
+			data, err = applyDelta(from, data)
+		}
 	}
 	if err != nil {
 		return nil, err
@@ -155,17 +159,6 @@ func (s *Store) read(at place, depth int) ([]byte, error) {
 	}
 	s.cache[at] = data
 	return data, nil
-}
-
-func (s *Store) rebuild(base place, delta []byte, depth int) ([]byte, error) {
-	if depth > maxDeltaDepth {
-		return nil, errDamaged
-	}
-	from, err := s.read(base, depth)
-	if err != nil {
-		return nil, err
-	}
-	return applyDelta(from, delta)
 }
 
 // entry returns what a pack has at a place: an object, or a delta on the one at the offset base.
