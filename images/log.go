@@ -41,13 +41,10 @@ func (l *buildLog) follow(body io.Reader) error {
 }
 
 // colours are what the builder wraps a command's standard error in.
-var colours = []string{"\x1b[91m", "\x1b[0m"}
+var colours = strings.NewReplacer("\x1b[91m", "", "\x1b[0m", "")
 
 func (l *buildLog) write(text string) {
-	for _, colour := range colours {
-		text = strings.ReplaceAll(text, colour, "")
-	}
-	lines := strings.Split(l.partial+text, "\n")
+	lines := strings.Split(l.partial+colours.Replace(text), "\n")
 	l.partial = lines[len(lines)-1]
 	for _, line := range lines[:len(lines)-1] {
 		l.add(strings.Join(strings.Fields(line), " "))
@@ -76,13 +73,8 @@ func (l *buildLog) report(line string) {
 	}
 }
 
-func (l *buildLog) tail() string {
-	var text strings.Builder
-	for _, line := range l.lines {
-		text.WriteString("\n  " + line)
-	}
-	return text.String()
-}
+// tail returns the lines, each indented after a line break.
+func (l *buildLog) tail() string { return strings.Join(append([]string{""}, l.lines...), "\n  ") }
 
 func (l *buildLog) cure() string {
 	const otherwise = ", or set terminal.docker_image to an image of your own"

@@ -12,6 +12,11 @@ func Match(glob, path string) bool {
 	return ok && p.match(strings.Split(path, "/"), false, exactCase) != p.negated
 }
 
+// MatchText reports whether all of a text fits a pattern in which only * and ? are special. They match slashes too.
+func MatchText(pattern, text string) bool {
+	return exactCase.matchName(strings.ReplaceAll(strings.ReplaceAll(pattern, `\`, `\\`), "[", `\[`), text)
+}
+
 // A matcher matches names with globs. ignoreCase is git's core.ignoreCase.
 type matcher struct{ ignoreCase bool }
 

@@ -1,6 +1,7 @@
 package docker
 
 import (
+	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/json"
@@ -45,22 +46,19 @@ type spec struct {
 }
 
 func (b *Backend) spec() (*spec, error) {
-	o, no := b.options, false
+	o := b.options
 	s := &spec{
 		config: container.Config{
-			Image: o.Image, User: "0:0", Entrypoint: []string{jail.GuestPath}, Cmd: []string{"-hold", o.Lifetime.String()},
+			Image: cmp.Or(o.Image, images.Name()), User: "0:0", Entrypoint: []string{jail.GuestPath}, Cmd: []string{"-hold", o.Lifetime.String()},
 			WorkingDir: "/", StopSignal: "SIGKILL", Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},
 			Labels: map[string]string{labelSession: o.Session, labelRepository: o.Repository, labelUser: b.user()},
 		},
 		host: container.HostConfig{
-			AutoRemove: true, Init: &no, LogConfig: container.LogConfig{Type: "none"}, ShmSize: b.sharedMemory(),
+			AutoRemove: true, Init: new(false), LogConfig: container.LogConfig{Type: "none"}, ShmSize: b.sharedMemory(),
 			CapDrop: []string{"ALL"}, CapAdd: capabilities, SecurityOpt: []string{"no-new-privileges"},
 			Resources: b.limits(),
 		},
 		dirs: []string{jail.StatePath},
-	}
-	if o.Image == "" {
-		s.config.Image = images.Name()
 	}
 	if o.Network != "open" {
 		s.host.NetworkMode = "none"
@@ -80,11 +78,8 @@ func (b *Backend) spec() (*spec, error) {
 
 // sharedMemory stays well below the limit, since files there outlive the command that the kernel kills.
 func (b *Backend) sharedMemory() int64 {
-	const most = 1024
-	if b.options.Memory == 0 {
-		return most << 20
-	}
-	return min(most<<20, int64(b.options.Memory)<<20/2)
+	const most = 1024 << 20
+	return min(most, cmp.Or(int64(b.options.Memory)<<20/2, most))
 }
 
 func (b *Backend) limits() (r container.Resources) {

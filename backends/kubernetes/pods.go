@@ -123,18 +123,12 @@ func (p *pods) Shell(ctx context.Context, name string, stdin io.Reader, stdout, 
 	u := c.on(http.MethodPost, "pods").Name(name).SubResource("exec").Param("container", containerName).Param("command", "/bin/sh").
 		Param("stdin", "true").Param("stdout", "true").Param("stderr", "true").URL()
 	// As kubectl does: WebSockets, else SPDY for servers before 1.30.
-	sockets, err := remotecommand.NewWebSocketExecutor(c.config, http.MethodGet, u.String())
-	if err != nil {
-		return err
-	}
-	spdy, err := remotecommand.NewSPDYExecutor(c.config, http.MethodPost, u)
-	if err != nil {
-		return err
-	}
+	sockets, socketsErr := remotecommand.NewWebSocketExecutor(c.config, http.MethodGet, u.String())
+	spdy, spdyErr := remotecommand.NewSPDYExecutor(c.config, http.MethodPost, u)
 	either, err := remotecommand.NewFallbackExecutor(sockets, spdy, func(err error) bool {
 		return httpstream.IsUpgradeFailure(err) || httpstream.IsHTTPSProxyError(err)
 	})
-	if err != nil {
+	if err := cmp.Or(socketsErr, spdyErr, err); err != nil {
 		return err
 	}
 	err = either.StreamWithContext(logr.NewContext(ctx, logr.Discard()), remotecommand.StreamOptions{Stdin: stdin, Stdout: stdout, Stderr: stderr})
@@ -163,17 +157,15 @@ func (p *pods) delete(ctx context.Context, request *rest.Request) error {
 func (p *pods) Remove(ctx context.Context, name string) error {
 	err := p.delete(ctx, p.deletion(name))
 	for deadline, pause := time.Now().Add(removalLimit), firstPause; err == nil; pause = longer(pause) {
-		var pod corev1.Pod
-		if pod, err = p.get(ctx, name); err != nil {
-			break
-		}
-		if isStranded(pod) || time.Now().After(deadline) {
+		switch pod, err := p.get(ctx, name); {
+		case apierrors.IsNotFound(err):
+			return nil
+		case err != nil:
+			return err
+		case isStranded(pod) || time.Now().After(deadline):
 			return p.delete(ctx, p.deletion(name).Param("gracePeriodSeconds", "0"))
 		}
 		err = remote.Pause(ctx, pause)
-	}
-	if apierrors.IsNotFound(err) {
-		return nil
 	}
 	return err
 }

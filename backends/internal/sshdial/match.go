@@ -8,6 +8,8 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+
+	"github.com/berth/berth/backends/change"
 )
 
 // block is the verdict on a Host or Match line.
@@ -128,9 +130,10 @@ func matchHost(patterns, name string) bool {
 }
 
 // matchList reports whether some pattern matches, and none that begins with a !.
+// Brackets are themselves, as in [host]:port.
 func matchList(patterns []string, text string) (found bool) {
 	for _, pattern := range patterns {
-		if pattern, negated := strings.CutPrefix(pattern, "!"); matchPattern(pattern, text) {
+		if pattern, negated := strings.CutPrefix(pattern, "!"); change.MatchText(pattern, text) {
 			if negated {
 				return false
 			}
@@ -138,26 +141,4 @@ func matchList(patterns []string, text string) (found bool) {
 		}
 	}
 	return found
-}
-
-// matchPattern knows * and ?. Brackets are themselves, as in [host]:port.
-func matchPattern(pattern, text string) bool {
-	p, t := 0, 0
-	// After a mismatch, the latest * takes one more byte.
-	afterStar, taken := -1, 0
-	for t < len(text) {
-		switch {
-		case p < len(pattern) && pattern[p] == '*':
-			p++
-			afterStar, taken = p, t
-		case p < len(pattern) && (pattern[p] == '?' || pattern[p] == text[t]):
-			p, t = p+1, t+1
-		case afterStar >= 0:
-			taken++
-			p, t = afterStar, taken
-		default:
-			return false
-		}
-	}
-	return strings.Trim(pattern[p:], "*") == ""
 }

@@ -59,7 +59,7 @@ func (d *dialer) dial(ctx context.Context, _, _ string) (net.Conn, error) {
 		_ = conn.Close() // nothing was sent
 		return nil, net.ErrClosed
 	}
-	t := &tracked{stream: conn.(stream), dialer: d}
+	t := &tracked{watched{conn.(stream), d.note}, d}
 	d.open[t] = true
 	return t, nil
 }
@@ -91,19 +91,26 @@ func (d *dialer) close() {
 	}
 }
 
-type tracked struct {
+// watched passes the errors of reading and writing through a function.
+type watched struct {
 	stream
+	onError func(error) error
+}
+
+// tracked is a connection that its dialer knows to be open.
+type tracked struct {
+	watched
 	dialer *dialer
 }
 
-func (t *tracked) Read(p []byte) (int, error) {
-	n, err := t.stream.Read(p)
-	return n, t.dialer.note(err)
+func (w watched) Read(p []byte) (int, error) {
+	n, err := w.stream.Read(p)
+	return n, w.onError(err)
 }
 
-func (t *tracked) Write(p []byte) (int, error) {
-	n, err := t.stream.Write(p)
-	return n, t.dialer.note(err)
+func (w watched) Write(p []byte) (int, error) {
+	n, err := w.stream.Write(p)
+	return n, w.onError(err)
 }
 
 func (t *tracked) Close() error {

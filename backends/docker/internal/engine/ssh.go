@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -45,7 +46,7 @@ func sshArguments(target *url.URL) []string {
 // sshConn is a connection through one ssh process. Its standard streams are a
 // socket, which brings deadlines and half-closing with it.
 type sshConn struct {
-	stream
+	watched
 	cmd     *exec.Cmd
 	stderr  lastBytes
 	exited  chan struct{}
@@ -67,7 +68,8 @@ func dialSSH(target *url.URL, env environment) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &sshConn{stream: conn.(stream), cmd: exec.Command(program, sshArguments(target)...), exited: make(chan struct{})}
+	c := &sshConn{cmd: exec.Command(program, sshArguments(target)...), exited: make(chan struct{})}
+	c.watched = watched{conn.(stream), c.explain}
 	c.cmd.Env, c.cmd.SysProcAttr, c.cmd.WaitDelay = env, tethered(), time.Second
 	c.cmd.Dir = "/" // a ProxyCommand must not find the repository's code
 	c.cmd.Stdin, c.cmd.Stdout, c.cmd.Stderr = theirs, theirs, &c.stderr
@@ -107,16 +109,6 @@ func (c *sshConn) run(started chan<- error) {
 	close(c.exited)
 }
 
-func (c *sshConn) Read(p []byte) (int, error) {
-	n, err := c.stream.Read(p)
-	return n, c.explain(err)
-}
-
-func (c *sshConn) Write(p []byte) (int, error) {
-	n, err := c.stream.Write(p)
-	return n, c.explain(err)
-}
-
 // explain puts what a failed ssh said in the place of a bare end of stream.
 func (c *sshConn) explain(err error) error {
 	if err == nil || errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, net.ErrClosed) {
@@ -124,12 +116,10 @@ func (c *sshConn) explain(err error) error {
 	}
 	select {
 	case <-c.exited:
-		if c.failure != nil {
-			return c.failure
-		}
+		return cmp.Or(c.failure, err)
 	case <-time.After(2 * time.Second):
+		return err
 	}
-	return err
 }
 
 func (c *sshConn) Close() error {
