@@ -101,3 +101,13 @@ func (c Container) Layout(workspace string) Layout {
 	}
 	return layout
 }
+
+// Pause waits, unless ctx ends first.
+func Pause(ctx context.Context, length time.Duration) error {
+	select {
+	case <-time.After(length):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}

@@ -16,7 +16,6 @@ import (
 	"unicode"
 
 	"github.com/berth/berth/backends"
-	"github.com/berth/berth/backends/internal/remote"
 	"github.com/berth/berth/internal/hint"
 )
 
@@ -87,7 +86,7 @@ func (s service) call(ctx context.Context, what, method, path string, body, resu
 			r.wait = time.Second << waits
 		}
 		s.Progress.Report("waiting out Daytona's rate limit", 0, 0)
-		if err := remote.Pause(ctx, r.wait); err != nil {
+		if err := backends.Pause(ctx, r.wait); err != nil {
 			return err
 		}
 	}

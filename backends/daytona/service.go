@@ -153,7 +153,7 @@ func poll(ctx context.Context, limit time.Duration, wanted string, check func(co
 		default:
 			failures = 0
 		}
-		if err := remote.Pause(ctx, pause); err != nil {
+		if err := backends.Pause(ctx, pause); err != nil {
 			return err
 		}
 	}

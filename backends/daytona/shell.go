@@ -15,7 +15,6 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/berth/berth/backends"
-	"github.com/berth/berth/backends/internal/remote"
 	"github.com/berth/berth/backends/internal/sshdial"
 	"github.com/berth/berth/internal/hint"
 )
@@ -92,7 +91,7 @@ func (s service) open(ctx context.Context, id string, stdout io.Writer) (*shell,
 			return nil, &backends.UnavailableError{Err: hint.Errorf("the gateway %s has hung up: %w", gateway.Name, err).
 				Hint("try again in a few minutes")}
 		}
-		if err := remote.Pause(ctx, time.Duration(attempt)*time.Second); err != nil {
+		if err := backends.Pause(ctx, time.Duration(attempt)*time.Second); err != nil {
 			return nil, err
 		}
 	}

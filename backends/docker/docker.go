@@ -87,9 +87,7 @@ func (b *Backend) reopen(ctx context.Context) error {
 		if err := b.open(ctx); err == nil || time.Now().After(deadline) {
 			return err
 		}
-		select {
-		case <-time.After(500 * time.Millisecond):
-		case <-ctx.Done():
+		if backends.Pause(ctx, 500*time.Millisecond) != nil {
 			return ctx.Err()
 		}
 	}

@@ -1,7 +1,6 @@
 package guest
 
 import (
-	"bytes"
 	"os"
 	"strconv"
 	"sync/atomic"
@@ -45,8 +44,8 @@ func containerKills() *counter {
 		}
 		text, _ := os.ReadFile(files[1])
 		const none = 1 << 60
-		limit, err := strconv.ParseInt(string(bytes.TrimSpace(text)), 10, 64)
-		if err != nil || limit >= none {
+		limit := ceiling.Number(string(text), "")
+		if limit >= none {
 			limit = 0
 		}
 		return newKillCounter(events, limit)
@@ -73,8 +72,5 @@ func (c *counter) news() string {
 
 // offerFirst has the kernel kill a shell and its children, rather than the guest, when memory runs out.
 func offerFirst(pid int) {
-	if file, err := os.OpenFile("/proc/"+strconv.Itoa(pid)+"/oom_score_adj", os.O_WRONLY, 0); err == nil {
-		_, _ = file.WriteString("500") // else the largest process goes, as ever
-		_ = file.Close()
-	}
+	_ = os.WriteFile("/proc/"+strconv.Itoa(pid)+"/oom_score_adj", []byte("500"), 0) // else the largest process goes, as ever
 }

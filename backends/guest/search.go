@@ -32,6 +32,7 @@ func (g *guest) search(ctx context.Context, req wire.Search) (wire.Matches, erro
 		return wire.Matches{}, explain("search", req.Path, err)
 	}
 	var found wire.Matches
+	limit := max(0, min(req.Limit, wire.MaxMatches))
 	for path := range g.filesBelow(top) {
 		if ctx.Err() != nil {
 			return found, ctx.Err()
@@ -41,20 +42,17 @@ func (g *guest) search(ctx context.Context, req wire.Search) (wire.Matches, erro
 		if req.Glob != "" && !matchGlob(req.Glob, name, below) {
 			continue
 		}
-		for line := range find(path, name, below) {
-			if len(found.Lines) >= min(req.Limit, wire.MaxMatches) {
-				found.More = true
-				return found, nil
-			}
-			found.Lines = append(found.Lines, line)
+		found.Lines = append(found.Lines, find(path, name, below, limit+1-len(found.Lines))...)
+		if len(found.Lines) > limit {
+			return wire.Matches{Lines: found.Lines[:limit], More: true}, nil
 		}
 	}
 	return found, nil
 }
 
-// finder yields a file's matches. Its name is relative to the workspace, and
+// finder returns a file's first matches, up to most. Its name is relative to the workspace, and
 // below is relative to the folder that is searched.
-type finder func(path, name, below string) iter.Seq[string]
+type finder func(path, name, below string, most int) []string
 
 func newFinder(req wire.Search) (finder, error) {
 	if req.Names {
@@ -62,12 +60,11 @@ func newFinder(req wire.Search) (finder, error) {
 		if !strings.ContainsAny(glob, "*?[{/") {
 			glob = "*" + glob + "*"
 		}
-		return func(_, name, below string) iter.Seq[string] {
-			return func(yield func(string) bool) {
-				if matchGlob(glob, name, below) {
-					yield(name)
-				}
+		return func(_, name, below string, _ int) []string {
+			if matchGlob(glob, name, below) {
+				return []string{name}
 			}
+			return nil
 		}, nil
 	}
 	re, err := regexp.Compile(req.Pattern)
@@ -75,9 +72,7 @@ func newFinder(req wire.Search) (finder, error) {
 		return nil, fmt.Errorf("%w; the syntax is RE2, and a backslash makes a character literal", err)
 	}
 	in := bufio.NewReaderSize(nil, searchBuffer)
-	return func(path, name, _ string) iter.Seq[string] {
-		return func(yield func(string) bool) { grep(in, re, path, name, yield) }
-	}, nil
+	return func(path, name, _ string, most int) []string { return grep(in, re, path, name, most) }, nil
 }
 
 // matchGlob adds {a,b} to the syntax of ignore files.
@@ -97,28 +92,29 @@ func matchGlob(glob string, name, below string) bool {
 }
 
 // grep passes over a file that is binary or cannot be read.
-func grep(in *bufio.Reader, re *regexp.Regexp, path, name string, yield func(string) bool) {
+func grep(in *bufio.Reader, re *regexp.Regexp, path, name string, most int) (matches []string) {
 	file, _, err := openRegular(path)
 	if err != nil {
-		return
+		return nil
 	}
 	defer file.Close()
 	in.Reset(file)
 	if start, _ := in.Peek(8000); bytes.IndexByte(start, 0) >= 0 {
-		return
+		return nil
 	}
-	for number := 1; ; {
+	for number := 1; len(matches) < most; {
 		line, partial, err := in.ReadLine()
 		if err != nil {
-			return
+			break
 		}
-		if at := re.FindIndex(line); at != nil && !yield(fmt.Sprintf("%s:%d:%s", name, number, around(line, at[0]))) {
-			return
+		if at := re.FindIndex(line); at != nil {
+			matches = append(matches, fmt.Sprintf("%s:%d:%s", name, number, around(line, at[0])))
 		}
 		if !partial {
 			number++
 		}
 	}
+	return matches
 }
 
 func around(line []byte, at int) string {

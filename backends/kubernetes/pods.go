@@ -165,7 +165,7 @@ func (p *pods) Remove(ctx context.Context, name string) error {
 		case isStranded(pod) || time.Now().After(deadline):
 			return p.delete(ctx, p.deletion(name).Param("gracePeriodSeconds", "0"))
 		}
-		err = remote.Pause(ctx, pause)
+		err = backends.Pause(ctx, pause)
 	}
 	return err
 }

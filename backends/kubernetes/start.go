@@ -118,7 +118,7 @@ func (v *vigil) bear(ctx context.Context, name string, o obstacle) error {
 		v.told = append(v.told, o.cure)
 	}
 	v.pause = longer(v.pause)
-	return remote.Pause(ctx, v.pause)
+	return backends.Pause(ctx, v.pause)
 }
 
 // roomMayCome reports whether other sessions have pods, which will end, or a node is being added.

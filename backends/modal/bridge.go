@@ -60,15 +60,9 @@ func (s *service) send(ctx context.Context, o order.Order, stdin io.Reader, stdo
 	if err != nil {
 		return nil, err
 	}
-	theirOrders, orders, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
+	theirOrders, orders, ordersErr := os.Pipe()
+	reports, theirReports, reportsErr := os.Pipe()
 	defer orders.Close()
-	reports, theirReports, err := os.Pipe()
-	if err != nil {
-		return nil, errors.Join(err, theirOrders.Close())
-	}
 	defer reports.Close()
 
 	cmd := exec.CommandContext(ctx, path)
@@ -76,7 +70,7 @@ func (s *service) send(ctx context.Context, o order.Order, stdin io.Reader, stdo
 	cmd.ExtraFiles, cmd.Cancel, cmd.WaitDelay = []*os.File{theirOrders, theirReports}, orders.Close, exitLimit
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // Ctrl-C is for Berth, which still has files to fetch
 	input, err := cmd.StdinPipe()
-	if err == nil {
+	if err = errors.Join(ordersErr, reportsErr, err); err == nil {
 		err = cmd.Start()
 	}
 	_, _ = theirOrders.Close(), theirReports.Close() // the bridge has its own

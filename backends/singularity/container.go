@@ -95,7 +95,7 @@ func (b *Backend) hosts() []byte {
 
 // command returns the one that runs the guest.
 func (b *Backend) command(guest, greeting string) []string {
-	args := slices.Concat([]string{b.program.path, "--quiet", "--nocolor", "exec"}, contained, b.limits.flags)
+	args := slices.Concat([]string{b.program.path, "--quiet", "--nocolor", "exec"}, contained, b.limits)
 	if b.network != "open" {
 		args = append(args, "--net", "--network", "none")
 	}

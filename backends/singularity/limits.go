@@ -15,36 +15,29 @@ import (
 // maxProcesses counts threads too.
 const maxProcesses = 4096
 
-type limits struct {
-	flags []string
-	// optional says that the user has asked for none of them.
-	optional bool
-}
-
-// chooseLimits refuses a limit that the user has set and this machine would not enforce.
-func (p *program) chooseLimits(o Options) (l limits, notice string, err error) {
+// chooseLimits returns the flags for the limits. It refuses a limit that the user has set and this machine would not enforce.
+func (p *program) chooseLimits(o Options) (flags []string, notice string, err error) {
 	const cure = "an ordinary user needs cgroup v2 and a systemd session that delegates the controller; root needs systemd, or `systemd cgroups = no`"
 	controllers := p.controllers()
 	has := func(controller string) bool { return slices.Contains(controllers, controller) }
 	switch {
 	case o.CPUs > 0 && !has("cpu"):
-		return l, "", hint.Errorf("%s cannot enforce terminal.container_cpu here", p.name).Hint("set it to 0; %s", cure)
+		return nil, "", hint.Errorf("%s cannot enforce terminal.container_cpu here", p.name).Hint("set it to 0; %s", cure)
 	case o.Memory > 0 && !has("memory") && !o.MemoryOptional:
-		return l, "", hint.Errorf("%s cannot enforce terminal.container_memory here", p.name).Hint("set it to 0; %s", cure)
+		return nil, "", hint.Errorf("%s cannot enforce terminal.container_memory here", p.name).Hint("set it to 0; %s", cure)
 	case o.Memory > 0 && !has("memory"):
 		notice = p.name + " cannot limit the container's memory or processes here; terminal.container_memory: 0 accepts that"
 	case o.Memory > 0:
 		bytes := strconv.FormatInt(int64(o.Memory)<<20, 10)
-		l.flags = []string{"--memory", bytes, "--memory-swap", bytes} // the second is memory and swap together
+		flags = []string{"--memory", bytes, "--memory-swap", bytes} // the second is memory and swap together
 	}
 	if o.CPUs > 0 {
-		l.flags = append(l.flags, "--cpus", strconv.FormatFloat(min(o.CPUs, float64(runtime.NumCPU())), 'f', -1, 64))
+		flags = append(flags, "--cpus", strconv.FormatFloat(min(o.CPUs, float64(runtime.NumCPU())), 'f', -1, 64))
 	}
-	if l.flags != nil && has("pids") {
-		l.flags = append(l.flags, "--pids-limit", strconv.Itoa(maxProcesses))
+	if flags != nil && has("pids") {
+		flags = append(flags, "--pids-limit", strconv.Itoa(maxProcesses))
 	}
-	l.optional = l.flags != nil && o.CPUs == 0 && o.MemoryOptional
-	return l, notice, nil
+	return flags, notice, nil
 }
 
 // controllers returns those of the kernel's that the program can use for this user.

@@ -42,7 +42,7 @@ type Backend struct {
 	program *program
 	image   image
 	network string
-	limits  limits
+	limits  []string
 }
 
 // New returns a backend, and touches nothing yet.
@@ -120,9 +120,10 @@ func (b *Backend) Connect(ctx context.Context) (io.ReadWriteCloser, error) {
 		return nil, fmt.Errorf("cannot make the sandbox's folders: %w", err)
 	}
 	stream, err := b.start(ctx, guest)
+	optional := b.limits != nil && b.options.CPUs == 0 && b.options.MemoryOptional // the user has asked for no limit
 	// A batch job may have the variables of a login whose systemd it cannot reach.
-	if err != nil && b.limits.optional && strings.Contains(err.Error(), "cgroup") {
-		b.limits = limits{}
+	if err != nil && optional && strings.Contains(err.Error(), "cgroup") {
+		b.limits = nil
 		if b.options.Notice != nil {
 			b.options.Notice(b.program.name + " cannot limit the container's memory or processes here")
 		}

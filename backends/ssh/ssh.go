@@ -158,9 +158,7 @@ func (b *Backend) open(ctx context.Context, patience time.Duration) (l *link, er
 		if !errors.Is(err, sshdial.ErrUnreachable) || time.Now().Add(pause).After(deadline) {
 			return nil, &backends.UnavailableError{Err: err}
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if backends.Pause(ctx, pause) != nil {
 			return nil, ctx.Err()
 		}
 	}

@@ -124,13 +124,9 @@ func limitCPUs(dir string, unified bool, cpus float64) error {
 	return write(dir, "cpu.cfs_quota_us", quota)
 }
 
+// write fails for a file that is not there, since none can be made in a cgroup.
 func write(dir, name, value string) error {
-	file, err := os.OpenFile(filepath.Join(dir, name), os.O_WRONLY, 0)
-	if err != nil {
-		return err
-	}
-	_, err = file.WriteString(value)
-	return errors.Join(err, file.Close())
+	return os.WriteFile(filepath.Join(dir, name), []byte(value), 0)
 }
 
 // Start starts a command inside the cgroup. The calling goroutine must be locked to its thread.

@@ -58,7 +58,8 @@ func measureMemory(processes []process, limit int64, temp *tempFiles) (used usag
 	}
 
 	used.add(0, temp.inMemory())
-	hidden := newHiddenFiles()
+	hidden := &hiddenFiles{inodes: map[uint64]bool{}}
+	hidden.namespace, _ = os.Readlink("/proc/self/ns/mnt")
 	for _, p := range processes {
 		used.add(p.root, hidden.held(p.dir())+hidden.mounted(p.dir()))
 	}
@@ -89,11 +90,6 @@ type hiddenFiles struct {
 	// inodes are those of the files that have been counted, and devices those of the mounts.
 	inodes  map[uint64]bool
 	devices map[string]bool
-}
-
-func newHiddenFiles() *hiddenFiles {
-	namespace, _ := os.Readlink("/proc/self/ns/mnt")
-	return &hiddenFiles{namespace: namespace, inodes: map[uint64]bool{}}
 }
 
 // held returns the size of the files from memfd_create that the process in dir has open.

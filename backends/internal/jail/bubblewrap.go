@@ -27,9 +27,8 @@ const nobody = 65534
 
 // jail is a bubblewrap command line in the making.
 type jail struct {
-	bwrap   string
-	network string
-	mounts  []mount
+	bwrap  string
+	mounts []mount
 	// files are made up for the sandbox: their content by the path inside.
 	files map[string]string
 	// placeholder, if set, is a folder on the host that must exist while the sandbox runs.
@@ -121,11 +120,11 @@ func isolation(network string) []string {
 	return args
 }
 
-// start runs the guest in the jail. The made-up files go into dir.
-func (j *jail) start(guest, dir string, bounds bounds) (io.ReadWriteCloser, error) {
-	mounts := append(slices.Clone(j.mounts), mount{system, guest, GuestPath})
-	for inside, content := range j.files {
-		host := filepath.Join(dir, fmt.Sprintf("file-%.8x", sha256.Sum256([]byte(inside))))
+// startConfined runs the guest in the jail. The made-up files go into the sandbox's folder.
+func (s *Site) startConfined(guest string) (io.ReadWriteCloser, error) {
+	mounts := append(slices.Clone(s.jail.mounts), mount{system, guest, GuestPath})
+	for inside, content := range s.jail.files {
+		host := filepath.Join(s.options.Dir, fmt.Sprintf("file-%.8x", sha256.Sum256([]byte(inside))))
 		if err := makeUp(host, content); err != nil {
 			return nil, err
 		}
@@ -138,13 +137,13 @@ func (j *jail) start(guest, dir string, bounds bounds) (io.ReadWriteCloser, erro
 			}
 		}
 	}
-	args := slices.Concat([]string{j.bwrap, "--die-with-parent"}, isolation(j.network), mountArgs(mounts, bounds.limits))
+	args := slices.Concat([]string{s.jail.bwrap, "--die-with-parent"}, isolation(s.options.Network), mountArgs(mounts, s.limits))
 	if os.Geteuid() != 0 {
-		return bounds.start(append(args, GuestPath, "-confine"), leaveKeyring, nil)
+		return s.startBounded(append(args, GuestPath, "-confine"), leaveKeyring, nil)
 	}
 	// The guest gives these up before it reads its first request.
 	args = append(args, "--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID", "--cap-add", "CAP_SETPCAP")
-	return bounds.start(append(args, GuestPath, "-confine", "-user", strconv.Itoa(nobody)), func() error {
+	return s.startBounded(append(args, GuestPath, "-confine", "-user", strconv.Itoa(nobody)), func() error {
 		return errors.Join(leaveKeyring(), lend(mounts))
 	}, nil)
 }

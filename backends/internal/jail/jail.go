@@ -78,9 +78,8 @@ type Site struct {
 	Layout  wire.Layout
 	options Options
 	limits  ceiling.Limits
-	// jail is nil without bubblewrap. Commands then have temp for their TMPDIR.
+	// jail is nil without bubblewrap. Commands then have the TempDir of the limits for their TMPDIR.
 	jail *jail
-	temp string
 	// fence is set where Landlock stands in.
 	fence *fence
 }
@@ -166,10 +165,9 @@ func (s *Site) planWithoutBubblewrap(h host, obstacle error) error {
 func (s *Site) planBare(h host, home string) {
 	o, layout := s.options, &s.Layout
 	layout.Workspace, layout.State, layout.Scratch = o.workspace(), o.state(), o.state()
-	s.temp = chooseTemp(o.Dir)
-	s.limits.TempDir = s.temp
+	s.limits.TempDir = chooseTemp(o.Dir)
 	// Should a command delete .git, git must not find a repository further up.
-	layout.Env = h.environment(home, slices.Concat([]string{"GIT_CEILING_DIRECTORIES=" + o.Dir}, o.Extra, []string{"TMPDIR=" + s.temp}))
+	layout.Env = h.environment(home, slices.Concat([]string{"GIT_CEILING_DIRECTORIES=" + o.Dir}, o.Extra, []string{"TMPDIR=" + s.limits.TempDir}))
 	if o.Git && !o.InPlace {
 		layout.GitDir = filepath.Join(layout.Workspace, ".git")
 		layout.Packs = o.PackDir()
@@ -191,20 +189,19 @@ func (s *Site) Start(guest string) (io.ReadWriteCloser, error) {
 	if err := os.MkdirAll(filepath.Join(o.PackDir(), "pack"), 0o755); err != nil {
 		return nil, err
 	}
-	bounds := bounds{sandbox: o.Dir, limits: s.limits}
 	if s.jail == nil {
-		return withTemp(s.temp, func() (io.ReadWriteCloser, error) { return s.startBare(guest, bounds) })
+		return withTemp(s.limits.TempDir, func() (io.ReadWriteCloser, error) { return s.startBare(guest) })
 	}
-	return WithPlaceholder(s.jail.placeholder, func() (io.ReadWriteCloser, error) { return s.jail.start(guest, o.Dir, bounds) })
+	return WithPlaceholder(s.jail.placeholder, func() (io.ReadWriteCloser, error) { return s.startConfined(guest) })
 }
 
-func (s *Site) startBare(guest string, bounds bounds) (io.ReadWriteCloser, error) {
+func (s *Site) startBare(guest string) (io.ReadWriteCloser, error) {
 	o := s.options
 	if s.fence != nil {
-		return s.fence.start(guest, o, s.temp, bounds)
+		return s.startFenced(guest)
 	}
 	if err := takeBack(filepath.Join(o.Dir, "workspace"), o.state()); err != nil {
 		return nil, err
 	}
-	return bounds.start([]string{guest}, nil, nil)
+	return s.startBounded([]string{guest}, nil, nil)
 }

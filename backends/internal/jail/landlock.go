@@ -103,8 +103,9 @@ func fenceNotice(abi int, missing error) string {
 		"Not held: %s. They have no %s. For a full sandbox, %s", missing, open, lacking, getBubblewrap)
 }
 
-// start runs the guest, which enters the ruleset that it is handed.
-func (f *fence) start(guest string, o Options, temp string, bounds bounds) (io.ReadWriteCloser, error) {
+// startFenced runs the guest, which enters the ruleset that it is handed.
+func (s *Site) startFenced(guest string) (io.ReadWriteCloser, error) {
+	f, o, temp := s.fence, s.options, s.limits.TempDir
 	if err := f.linkRustup(o.rustup()); err != nil {
 		return nil, err
 	}
@@ -118,7 +119,7 @@ func (f *fence) start(guest string, o Options, temp string, bounds bounds) (io.R
 			return nil, err
 		}
 	}
-	return bounds.start([]string{guest, "-landlock", strconv.Itoa(f.abi)}, leaveKeyring, ruleset)
+	return s.startBounded([]string{guest, "-landlock", strconv.Itoa(f.abi)}, leaveKeyring, ruleset)
 }
 
 // places adds to the plan what may not have existed then.

@@ -1,6 +1,7 @@
 package jail
 
 import (
+	"cmp"
 	"io"
 	"os"
 	"os/exec"
@@ -14,12 +15,11 @@ import (
 
 // process is the stream to a guest that runs as a child process.
 type process struct {
-	io.Reader
-	io.Writer
-	cmd    *exec.Cmd
-	pipes  [2]*os.File
-	stderr wire.Complaint
-	exited chan error
+	// in is what the guest writes, and out what it reads.
+	in, out *os.File
+	cmd     *exec.Cmd
+	stderr  wire.Complaint
+	exited  chan error
 }
 
 // StartRuntime runs another program that puts the guest in a container. It also returns its process group.
@@ -30,19 +30,16 @@ func StartRuntime(args, env []string) (stream io.ReadWriteCloser, group int, err
 // startWith runs a program, with files from descriptor 3 on, and also returns its process group.
 // prepare, if set, runs first, on the thread that starts it.
 func startWith(env, args []string, prepare func() error, files []*os.File, cgroup *ceiling.Cgroup) (io.ReadWriteCloser, int, error) {
-	theirIn, ourOut, err := os.Pipe()
-	if err != nil {
-		return nil, 0, err
-	}
+	theirIn, ourOut, inErr := os.Pipe()
+	ourIn, theirOut, outErr := os.Pipe()
 	defer theirIn.Close()
-	ourIn, theirOut, err := os.Pipe()
-	if err != nil {
-		_ = ourOut.Close()
+	defer theirOut.Close()
+	if err := cmp.Or(inErr, outErr); err != nil {
+		_, _ = ourOut.Close(), ourIn.Close() // nil or unused
 		return nil, 0, err
 	}
-	defer theirOut.Close()
 
-	p := &process{Reader: ourIn, Writer: ourOut, pipes: [2]*os.File{ourOut, ourIn}, exited: make(chan error, 1)}
+	p := &process{in: ourIn, out: ourOut, exited: make(chan error, 1)}
 	p.cmd = &exec.Cmd{
 		Path: args[0], Args: args, Env: append([]string{}, env...), Dir: "/",
 		Stdin: theirIn, Stdout: theirOut, Stderr: &p.stderr, ExtraFiles: files, WaitDelay: time.Second,
@@ -90,10 +87,11 @@ func wait(cmd *exec.Cmd) error {
 	return err
 }
 
+func (p *process) Read(b []byte) (int, error)  { return p.in.Read(b) }
+func (p *process) Write(b []byte) (int, error) { return p.out.Write(b) }
+
 func (p *process) closePipes() {
-	for _, pipe := range p.pipes {
-		_ = pipe.Close() // how the guest ends is what counts
-	}
+	_, _ = p.out.Close(), p.in.Close() // how the guest ends is what counts
 }
 
 func (p *process) Close() error {

@@ -34,7 +34,7 @@ type view struct {
 
 func (s *Site) planConfined(bwrap string, h host) error {
 	o, layout := s.options, &s.Layout
-	v := view{&jail{bwrap: bwrap, network: o.Network, files: map[string]string{}}, h}
+	v := view{&jail{bwrap: bwrap, files: map[string]string{}}, h}
 	s.jail, layout.Confined, layout.State, layout.Scratch = v.jail, true, StatePath, "/run"
 	v.showSystem()
 	v.showToolchains()

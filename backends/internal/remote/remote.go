@@ -142,7 +142,7 @@ func (s *Sandbox) reach(ctx context.Context, id, start string) (io.ReadWriteClos
 			return nil, err
 		}
 		s.Options.Progress.Report("waiting for "+s.Name+" to answer", 0, 0)
-		if err := Pause(ctx, time.Second); err != nil {
+		if err := backends.Pause(ctx, time.Second); err != nil {
 			return nil, err
 		}
 	}
@@ -170,7 +170,7 @@ func (s *Sandbox) find(ctx context.Context) ([]Container, error) {
 			return found, err
 		}
 		s.Options.Progress.Report("looking for "+s.Name, 0, 0)
-		if err := Pause(ctx, time.Second); err != nil {
+		if err := backends.Pause(ctx, time.Second); err != nil {
 			return nil, err
 		}
 	}
@@ -183,14 +183,4 @@ func (s *Sandbox) Destroy(ctx context.Context) error {
 		err = errors.Join(err, s.Service.Remove(ctx, c.ID))
 	}
 	return err
-}
-
-// Pause waits, unless ctx ends first.
-func Pause(ctx context.Context, length time.Duration) error {
-	select {
-	case <-time.After(length):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
 }

@@ -94,14 +94,14 @@ func (p *proxy) explain(err error) error {
 
 func (p *proxy) Close() error { return errors.Join(p.out.Close(), p.in.Close(), p.lifeline.Close()) }
 
-func (p *proxy) LocalAddr() net.Addr                { return &net.TCPAddr{} }
-func (p *proxy) RemoteAddr() net.Addr               { return &net.TCPAddr{} }
-func (p *proxy) SetReadDeadline(t time.Time) error  { return p.in.SetReadDeadline(t) }
-func (p *proxy) SetWriteDeadline(t time.Time) error { return p.out.SetWriteDeadline(t) }
+func (p *proxy) LocalAddr() net.Addr  { return &net.TCPAddr{} }
+func (p *proxy) RemoteAddr() net.Addr { return &net.TCPAddr{} }
 
-func (p *proxy) SetDeadline(t time.Time) error {
-	return errors.Join(p.SetReadDeadline(t), p.SetWriteDeadline(t))
-}
+// The SSH library sets no deadlines.
+
+func (p *proxy) SetDeadline(time.Time) error      { return os.ErrNoDeadline }
+func (p *proxy) SetReadDeadline(time.Time) error  { return os.ErrNoDeadline }
+func (p *proxy) SetWriteDeadline(time.Time) error { return os.ErrNoDeadline }
 
 // lastBytes keeps the end of what is written to it.
 type lastBytes struct {

@@ -112,11 +112,8 @@ func (c *config) hostName() string {
 
 // lowerName spares the name of an interface that follows an address.
 func lowerName(name string) string {
-	name, zone, hasZone := strings.Cut(name, "%")
-	if name = strings.ToLower(name); hasZone {
-		return name + "%" + zone
-	}
-	return name
+	address, _, _ := strings.Cut(name, "%")
+	return strings.ToLower(address) + name[len(address):]
 }
 
 func (c *config) remoteUser() string { return cmp.Or(c.destination.user, c.word("user"), c.local.user) }

@@ -52,14 +52,15 @@ func (c *Call) GetFiles(visit change.Visit) error {
 			return c.violation("a malformed file")
 		}
 		nameBytes += int64(len(header))
-		content := &contentReader{call: c, path: f.Path}
+		file := &fileRecords{call: c, path: f.Path}
+		content := &recordReader{next: file.next}
 		if err := visit(f, content); err != nil {
 			return err
 		}
 		if _, err := io.Copy(io.Discard, content); err != nil {
 			return err
 		}
-		listBytes += content.size
+		listBytes += file.size
 		if listBytes > maxListBytes || nameBytes > maxNameBytes {
 			break
 		}
@@ -76,27 +77,14 @@ func parseFile(header []byte) (f change.File, ok bool) {
 	return change.File{Mode: change.Mode(header[0]), ID: fields[0], Problem: problem, Path: fields[2]}, true
 }
 
-type contentReader struct {
+// fileRecords are those with the content of one file.
+type fileRecords struct {
 	call *Call
 	path string
-	rest []byte
 	size int64
-	err  error
 }
 
-func (r *contentReader) Read(p []byte) (int, error) {
-	if len(r.rest) == 0 && r.err == nil {
-		r.rest, r.err = r.next()
-	}
-	if len(r.rest) == 0 {
-		return 0, r.err
-	}
-	n := copy(p, r.rest)
-	r.rest = r.rest[n:]
-	return n, nil
-}
-
-func (r *contentReader) next() ([]byte, error) {
+func (r *fileRecords) next() ([]byte, error) {
 	kind, data, err := r.call.next()
 	r.size += int64(len(data))
 	switch {

@@ -182,3 +182,22 @@ func (r records) Write(p []byte) (int, error) {
 	}
 	return len(p), nil
 }
+
+// recordReader reads the data of the records that next returns, until that fails.
+type recordReader struct {
+	next func() ([]byte, error)
+	rest []byte
+	err  error
+}
+
+func (r *recordReader) Read(p []byte) (int, error) {
+	for len(r.rest) == 0 {
+		if r.err != nil {
+			return 0, r.err
+		}
+		r.rest, r.err = r.next()
+	}
+	n := copy(p, r.rest)
+	r.rest = r.rest[n:]
+	return n, nil
+}

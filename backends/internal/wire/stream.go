@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"io"
 	"sync"
 )
@@ -8,27 +9,19 @@ import (
 // Stream makes a call a stream of bytes in both directions. One goroutine may
 // write while another reads. An error with which the other end finishes the
 // call is that of Read.
-func (c *Call) Stream() io.ReadWriter { return &stream{call: c} }
+func (c *Call) Stream() io.ReadWriter {
+	return &stream{c, &recordReader{next: func() ([]byte, error) {
+		kind, data, err := c.next()
+		if kind != recordData {
+			return nil, cmp.Or(err, io.EOF)
+		}
+		return data, nil
+	}}}
+}
 
 type stream struct {
 	call *Call
-	rest []byte
-}
-
-func (s *stream) Read(p []byte) (int, error) {
-	for len(s.rest) == 0 {
-		kind, data, err := s.call.next()
-		if err != nil {
-			return 0, err
-		}
-		if kind != recordData {
-			return 0, io.EOF
-		}
-		s.rest = data
-	}
-	n := copy(p, s.rest)
-	s.rest = s.rest[n:]
-	return n, nil
+	io.Reader
 }
 
 func (s *stream) Write(p []byte) (int, error) {

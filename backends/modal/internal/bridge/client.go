@@ -23,7 +23,7 @@ const (
 	longestPause = 30 * time.Second
 )
 
-// newClient returns one that logs nothing, and leaves rate limits to [service.call].
+// newClient returns one that logs nothing, and leaves rate limits to [call].
 func newClient(o order.Order) (*sdk.Client, error) {
 	client, err := sdk.NewClientWithOptions(&sdk.ClientParams{
 		TokenID: o.TokenID, TokenSecret: o.TokenSecret, Environment: o.Environment,
@@ -44,29 +44,29 @@ type request struct {
 }
 
 // call makes a request, waits out rate limits, and explains a failure.
-func (s *service) call(ctx context.Context, r request, attempt func(context.Context) error) error {
+func call[T any](ctx context.Context, s *service, r request, attempt func(context.Context) (T, error)) (none T, _ error) {
 	for tried := 0; ; tried++ {
 		limited, cancel := context.WithTimeout(ctx, r.limit)
-		err := attempt(limited)
+		result, err := attempt(limited)
 		late := limited.Err() != nil
 		cancel()
 		switch {
 		case err == nil:
-			return nil
+			return result, nil
 		case ctx.Err() != nil:
-			return context.Cause(ctx)
+			return none, context.Cause(ctx)
 		case late:
-			return r.explain(status.Errorf(codes.DeadlineExceeded, "no answer in %s", r.limit))
+			return none, r.explain(status.Errorf(codes.DeadlineExceeded, "no answer in %s", r.limit))
 		}
 		pause, throttled := throttle(err)
 		if !throttled || tried == retries {
-			return r.explain(err)
+			return none, r.explain(err)
 		}
 		s.progress("waiting out Modal's rate limit")
 		select {
 		case <-time.After(min(cmp.Or(pause, time.Second<<tried), longestPause)):
 		case <-ctx.Done():
-			return ctx.Err()
+			return none, ctx.Err()
 		}
 	}
 }

@@ -57,14 +57,14 @@ func (s *service) do(ctx context.Context) (_ []order.Sandbox, err error) {
 	case order.Remove:
 		return nil, s.remove(ctx, s.ID)
 	}
-	if err := s.findApp(ctx); err != nil {
+	if s.app, err = s.findApp(ctx); err != nil {
 		return nil, err
 	}
 	switch s.Verb {
 	case order.LogIn:
 		return nil, nil
 	case order.Find:
-		return s.find(ctx)
+		return call(ctx, s, request{"list the sandboxes at Modal", cureForRest, callLimit}, s.list)
 	case order.Create:
 		return s.create(ctx)
 	}

@@ -35,23 +35,15 @@ type service struct {
 }
 
 // findApp logs in and finds Berth's app, which costs nothing to have.
-func (s *service) findApp(ctx context.Context) error {
+func (s *service) findApp(ctx context.Context) (*sdk.App, error) {
 	const cure = "`modal environment list` shows what MODAL_ENVIRONMENT, or the environment of Modal's profile, can name"
-	return s.call(ctx, request{"log in to Modal", cure, callLimit}, func(ctx context.Context) (err error) {
-		s.app, err = s.client.Apps.FromName(ctx, appName, &sdk.AppFromNameParams{CreateIfMissing: true})
+	return call(ctx, s, request{"log in to Modal", cure, callLimit}, func(ctx context.Context) (*sdk.App, error) {
+		app, err := s.client.Apps.FromName(ctx, appName, &sdk.AppFromNameParams{CreateIfMissing: true})
 		if _, missing := errors.AsType[sdk.NotFoundError](err); missing { // the SDK blames the app
-			return fmt.Errorf("it has no environment %.80q", s.Environment)
+			return nil, fmt.Errorf("it has no environment %.80q", s.Environment)
 		}
-		return err
+		return app, err
 	})
-}
-
-func (s *service) find(ctx context.Context) (found []order.Sandbox, err error) {
-	err = s.call(ctx, request{"list the sandboxes at Modal", cureForRest, callLimit}, func(ctx context.Context) (err error) {
-		found, err = s.list(ctx)
-		return err
-	})
-	return found, err
 }
 
 func (s *service) list(ctx context.Context) (found []order.Sandbox, err error) {
@@ -72,27 +64,24 @@ func (s *service) list(ctx context.Context) (found []order.Sandbox, err error) {
 	return found, nil
 }
 
-func (s *service) create(ctx context.Context) (made []order.Sandbox, err error) {
+func (s *service) create(ctx context.Context) ([]order.Sandbox, error) {
 	image, err := s.buildImage(ctx)
 	if err != nil {
 		return nil, err
 	}
 	s.progress("starting the Modal sandbox")
 	const cure = "check terminal.container_cpu, container_memory and cloud_max_seconds against what your Modal workspace allows"
-	err = s.call(ctx, request{"start a sandbox at Modal", cure, startLimit}, func(ctx context.Context) error {
-		box, err := s.client.Sandboxes.Create(ctx, s.app, image, &sdk.SandboxCreateParams{
+	box, err := call(ctx, s, request{"start a sandbox at Modal", cure, startLimit}, func(ctx context.Context) (*sdk.Sandbox, error) {
+		return s.client.Sandboxes.Create(ctx, s.app, image, &sdk.SandboxCreateParams{
 			Command: s.Command, Workdir: "/", BlockNetwork: s.Blocked, Timeout: time.Duration(s.MaxSeconds) * time.Second, Tags: s.Tags,
 			CPU: order.LeastCPUs, CPULimit: s.CPUs, MemoryMiB: order.LeastMemory, MemoryLimitMiB: s.Memory,
 		})
-		if err == nil {
-			made = []order.Sandbox{{ID: box.SandboxID}}
-		}
-		return err
 	})
 	if err != nil {
 		s.takeBack(context.WithoutCancel(ctx))
+		return nil, err
 	}
-	return made, err
+	return []order.Sandbox{{ID: box.SandboxID}}, nil
 }
 
 // takeBack is for a sandbox of which only the answer was lost. If that fails, the sandbox ends when no guest arrives.
@@ -106,33 +95,32 @@ func (s *service) takeBack(ctx context.Context) {
 }
 
 // buildImage returns the image without its entrypoint, which would get the command as its arguments. Modal keeps the result.
-func (s *service) buildImage(ctx context.Context) (image *sdk.Image, err error) {
+func (s *service) buildImage(ctx context.Context) (*sdk.Image, error) {
 	name := s.Image
 	s.progress("preparing " + name + " at Modal")
-	err = s.call(ctx, request{"prepare the image " + name + " at Modal", order.CureForImage, buildLimit}, func(ctx context.Context) (err error) {
+	return call(ctx, s, request{"prepare the image " + name + " at Modal", order.CureForImage, buildLimit}, func(ctx context.Context) (_ *sdk.Image, err error) {
 		base := s.client.Images.FromRegistry(name, nil)
 		if s.Built {
 			if base, err = s.client.Images.FromID(ctx, name, nil); err != nil {
-				return err
+				return nil, err
 			}
 		}
-		image, err = base.DockerfileCommands([]string{"ENTRYPOINT []"}, nil).Build(ctx, s.app, nil)
-		return err
+		return base.DockerfileCommands([]string{"ENTRYPOINT []"}, nil).Build(ctx, s.app, nil)
 	})
-	return image, err
 }
 
 func (s *service) remove(ctx context.Context, id string) error {
-	return s.call(ctx, request{"end the sandbox " + id + " at Modal", cureForRest, 2 * callLimit}, func(ctx context.Context) error {
+	_, err := call(ctx, s, request{"end the sandbox " + id + " at Modal", cureForRest, 2 * callLimit}, func(ctx context.Context) (code int, _ error) {
 		box, err := s.client.Sandboxes.FromID(ctx, id, nil)
 		if err == nil {
-			_, err = box.Terminate(ctx, &sdk.SandboxTerminateParams{Wait: true})
+			code, err = box.Terminate(ctx, &sdk.SandboxTerminateParams{Wait: true})
 		}
 		if isGone(err) {
-			return nil
+			return code, nil
 		}
-		return err
+		return code, err
 	})
+	return err
 }
 
 // isGone knows what Modal says of a sandbox that has ended, that is ending, or that never got to run.

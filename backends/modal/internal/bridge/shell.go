@@ -23,10 +23,8 @@ func (s *service) shell(ctx context.Context, stdin io.Reader, stdout, stderr io.
 	if err != nil {
 		return err
 	}
-	var shell *sdk.ContainerProcess
-	err = s.call(ctx, request{"enter the sandbox at Modal", cureForRest, startLimit}, func(ctx context.Context) (err error) {
-		shell, err = box.Exec(ctx, []string{"/bin/sh"}, nil)
-		return err
+	shell, err := call(ctx, s, request{"enter the sandbox at Modal", cureForRest, startLimit}, func(ctx context.Context) (*sdk.ContainerProcess, error) {
+		return box.Exec(ctx, []string{"/bin/sh"}, nil)
 	})
 	if err == nil {
 		err = converse(ctx, shell, stdin, stdout, stderr)
