@@ -5,6 +5,7 @@ package guest
 
 import (
 	"crypto/sha256"
+	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -25,10 +26,16 @@ func Main(args []string) int {
 	debug.SetGCPercent(40) // most of the heap is the table of files, which lasts, and many guests may run at once
 	if err := run(args); err != nil {
 		fmt.Fprintln(os.Stderr, "berth-guest:", err)
+		if errors.As(err, new(readOnlyError)) {
+			return jail.NotReadOnly
+		}
 		return 1
 	}
 	return 0
 }
+
+// readOnlyError has an exit code of its own, which tells it from a failure of the program that was to run.
+type readOnlyError struct{ error }
 
 func run(args []string) error {
 	flags := flag.NewFlagSet("berth-guest", flag.ContinueOnError)
@@ -71,7 +78,7 @@ func run(args []string) error {
 	stream := stdio{os.Stdin, os.Stdout}
 	switch {
 	case *readOnly:
-		return jail.EnterReadOnly(flags.Args())
+		return readOnlyError{jail.EnterReadOnly(flags.Args())}
 	case *sum:
 		return printSum(stream)
 	case *environ:

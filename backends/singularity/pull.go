@@ -70,7 +70,7 @@ func (b *Backend) pull(ctx context.Context, guest string) error {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case err != nil:
-		return b.explainPull(log.errors.Explain(err), cmd.Process != nil)
+		return b.explainPull(log.errors.Explain(err), cmd.Process == nil || cmd.ProcessState.ExitCode() == jail.NotReadOnly)
 	}
 	return os.Rename(file, b.image.path)
 }
@@ -84,9 +84,9 @@ func (b *Backend) pullCommand(ctx context.Context, file, temp string, log *pullL
 	return cmd
 }
 
-func (b *Backend) explainPull(err error, started bool) error {
+func (b *Backend) explainPull(err error, neverRan bool) error {
 	cure := "check the name, and `" + b.program.name + " registry login` for a private image; without a network, use a SIF file"
-	if b.options.Untrusted && (!started || strings.HasPrefix(err.Error(), "berth-guest:")) {
+	if b.options.Untrusted && neverRan {
 		cure = "a repository's image is pulled with this machine's files read-only, which needs user namespaces and Linux 5.12; " +
 			"if you trust the image, use --set terminal.singularity_image=" + b.image.source
 	}

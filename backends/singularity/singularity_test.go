@@ -2,6 +2,7 @@ package singularity_test
 
 import (
 	"flag"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -106,4 +107,27 @@ func TestAPullReportsItsStages(t *testing.T) {
 	box := backendtest.Open(t, backendtest.Subject{Site: func(testing.TB, time.Duration) backendtest.Site { return site }})
 	expect.Equal(t, "the image's variable", box.Sh("echo $WHICH"), "app")
 	expect.Contains(t, strings.Join(stages, "\n"), "pulling "+options.Image+":latest: Creating SIF file")
+}
+
+func TestAFailedPullIsBlamedOnWhatFailed(t *testing.T) {
+	testenv.NeedBubblewrap(t) // for user namespaces
+	dir := t.TempDir()
+	const program = `#!/bin/sh
+[ "$1" != buildcfg ] || exec echo APPTAINER_CONF_FILE=/dev/null
+echo "berth-guest: so says the registry" >&2
+exit 255`
+	expect.NoError(t, os.WriteFile(dir+"/apptainer", []byte(program), 0o755))
+	backend := singularity.New(singularity.Options{
+		Container: backends.Container{Image: "app", Environ: []string{"PATH=" + dir + ":/bin"}},
+		Dir:       dir + "/sandbox", Images: dir + "/images", Untrusted: true,
+	}, backendtest.Guests())
+	_, err := backend.Plan(t.Context())
+	expect.NoError(t, err)
+
+	_, err = backend.Connect(t.Context())
+	expect.Contains(t, fmt.Sprint(err), "so says the registry", "hint: check the name")
+
+	expect.NoError(t, os.Remove(dir+"/apptainer")) // so that the guest cannot start it
+	_, err = backend.Connect(t.Context())
+	expect.Contains(t, fmt.Sprint(err), "no such file", "is pulled with this machine's files read-only")
 }

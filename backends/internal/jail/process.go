@@ -13,6 +13,9 @@ import (
 	"github.com/berth/berth/backends/internal/wire"
 )
 
+// NotReadOnly is the exit code of a guest that could not start a program as [ReadOnly] asks.
+const NotReadOnly = 125
+
 // process is the stream to a guest that runs as a child process.
 type process struct {
 	// in is what the guest writes, and out what it reads.
