@@ -82,7 +82,10 @@ func (w *Watchdog) Prepare() {
 	w.begin.Do(func() {
 		go w.patrol(w.wakeDisks, 0, w.lookAtDisks)
 		if w.limits.Temp > 0 {
-			go w.watchProcesses()
+			if w.hardLimit {
+				time.AfterFunc(shortestPause, keepSpareThreads)
+			}
+			go w.patrol(w.wakeProcesses, shortestPause, w.lookAtProcesses)
 		}
 	})
 }
@@ -99,13 +102,6 @@ func (w *Watchdog) Wake() {
 
 // Close ends the watch.
 func (w *Watchdog) Close() { close(w.closed) }
-
-func (w *Watchdog) watchProcesses() {
-	if w.hardLimit {
-		time.AfterFunc(shortestPause, keepSpareThreads)
-	}
-	w.patrol(w.wakeProcesses, shortestPause, w.lookAtProcesses)
-}
 
 // patrol calls look for as long as a command runs, with the pauses that look returns. After the start of a command it waits for delay.
 func (w *Watchdog) patrol(wake <-chan struct{}, delay time.Duration, look func(running bool) time.Duration) {
