@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/backends/change"
+	"github.com/berth/berth/backends/internal/envvar"
 	"github.com/berth/berth/backends/internal/jail"
 	"github.com/berth/berth/backends/internal/wire"
 )
@@ -141,7 +142,7 @@ func (g *guest) handle(ctx context.Context, call *wire.Call, req wire.Request) (
 		return g.read(ctx, call, *req.Read)
 	case req.Write != nil:
 		return nil, call.GetFiles(func(_ change.File, content io.Reader) error {
-			return g.write(req.Write.Path, content)
+			return g.write(*req.Write, content)
 		})
 	case req.Search != nil:
 		return g.search(ctx, *req.Search)
@@ -164,7 +165,7 @@ func (g *guest) handle(ctx context.Context, call *wire.Call, req wire.Request) (
 // begins with ~ as a command's may.
 func (g *guest) locate(path string) string {
 	if rest, ok := strings.CutPrefix(path+"/", "~/"); ok {
-		return filepath.Join(lookup(g.options.Env, "HOME"), rest)
+		return filepath.Join(envvar.Get(g.options.Env, "HOME"), rest)
 	}
 	if filepath.IsAbs(path) {
 		return filepath.Clean(path)

@@ -1,11 +1,8 @@
 package guest
 
 import (
-	"bytes"
-	"fmt"
 	"os"
 	"strconv"
-	"strings"
 	"sync/atomic"
 
 	"github.com/berth/berth/backends/internal/ceiling"
@@ -47,8 +44,8 @@ func containerKills() *counter {
 		}
 		text, _ := os.ReadFile(files[1])
 		const none = 1 << 60
-		limit, err := strconv.ParseInt(string(bytes.TrimSpace(text)), 10, 64)
-		if err != nil || limit >= none {
+		limit := ceiling.Number(string(text), "")
+		if limit >= none {
 			limit = 0
 		}
 		return newKillCounter(events, limit)
@@ -56,15 +53,13 @@ func containerKills() *counter {
 	return nil
 }
 
-func (c *counter) read() (count int64) {
+func (c *counter) read() int64 {
 	if c == nil {
 		return 0
 	}
 	var text [512]byte
 	n, _ := c.file.ReadAt(text[:], 0) // ends early
-	_, rest, _ := strings.Cut("\n"+string(text[:n]), "\n"+c.field+" ")
-	_, _ = fmt.Sscan(rest, &count)
-	return count
+	return ceiling.Number(string(text[:n]), c.field+" ")
 }
 
 // news returns the note if the count has risen since the last call.
@@ -77,8 +72,5 @@ func (c *counter) news() string {
 
 // offerFirst has the kernel kill a shell and its children, rather than the guest, when memory runs out.
 func offerFirst(pid int) {
-	if file, err := os.OpenFile("/proc/"+strconv.Itoa(pid)+"/oom_score_adj", os.O_WRONLY, 0); err == nil {
-		_, _ = file.WriteString("500") // else the largest process goes, as ever
-		_ = file.Close()
-	}
+	_ = os.WriteFile("/proc/"+strconv.Itoa(pid)+"/oom_score_adj", []byte("500"), 0) // else the largest process goes, as ever
 }

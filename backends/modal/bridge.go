@@ -31,7 +31,7 @@ const exitLimit = 10 * time.Second
 
 // bridgePath returns that of the program which has Modal's SDK.
 func (s *service) bridgePath(ctx context.Context) (string, error) {
-	path := filepath.Join(s.sandbox.Guests.Dir, fmt.Sprintf("modal-%s-%s-%s", runtime.GOOS, runtime.GOARCH, program.Version(bridgeSource, berth.Module, berth.Shared)))
+	path := filepath.Join(s.guests.Dir, fmt.Sprintf("modal-%s-%s-%s", runtime.GOOS, runtime.GOARCH, program.Version(bridgeSource, berth.Module, berth.Shared)))
 	return path, program.Program{
 		What: "Berth's bridge to Modal", GOOS: runtime.GOOS, GOARCH: runtime.GOARCH, Main: "./backends/modal/internal/bridge",
 		Tags:    "grpcnotrace", // without the templates of its debug page, the linker drops what is unused
@@ -39,7 +39,7 @@ func (s *service) bridgePath(ctx context.Context) (string, error) {
 		Source: func(dir string) error {
 			return errors.Join(os.CopyFS(dir, berth.Module), os.CopyFS(dir, berth.Shared), os.CopyFS(filepath.Join(dir, "backends", "modal"), bridgeSource))
 		},
-		Compiling: func() { s.sandbox.Progress("compiling the bridge to Modal, once", 0, 0) },
+		Compiling: func() { s.options.Progress.Report("compiling the bridge to Modal, once", 0, 0) },
 	}.Put(ctx, path)
 }
 
@@ -60,15 +60,9 @@ func (s *service) send(ctx context.Context, o order.Order, stdin io.Reader, stdo
 	if err != nil {
 		return nil, err
 	}
-	theirOrders, orders, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
+	theirOrders, orders, ordersErr := os.Pipe()
+	reports, theirReports, reportsErr := os.Pipe()
 	defer orders.Close()
-	reports, theirReports, err := os.Pipe()
-	if err != nil {
-		return nil, errors.Join(err, theirOrders.Close())
-	}
 	defer reports.Close()
 
 	cmd := exec.CommandContext(ctx, path)
@@ -76,7 +70,7 @@ func (s *service) send(ctx context.Context, o order.Order, stdin io.Reader, stdo
 	cmd.ExtraFiles, cmd.Cancel, cmd.WaitDelay = []*os.File{theirOrders, theirReports}, orders.Close, exitLimit
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // Ctrl-C is for Berth, which still has files to fetch
 	input, err := cmd.StdinPipe()
-	if err == nil {
+	if err = errors.Join(ordersErr, reportsErr, err); err == nil {
 		err = cmd.Start()
 	}
 	_, _ = theirOrders.Close(), theirReports.Close() // the bridge has its own
@@ -103,7 +97,7 @@ func (s *service) await(reports io.Reader) order.Report {
 		if decoder.Decode(&report) != nil || report.Done {
 			return report
 		}
-		s.sandbox.Progress(report.Progress, 0, 0)
+		s.options.Progress.Report(report.Progress, 0, 0)
 	}
 }
 

@@ -15,7 +15,6 @@ import (
 	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/backends/internal/jail"
 	"github.com/berth/berth/backends/internal/wire"
-	"github.com/berth/berth/internal/filelock"
 	"github.com/berth/berth/internal/hint"
 )
 
@@ -28,25 +27,13 @@ func (b *Backend) obtain(ctx context.Context, guest string) error {
 	if !missing() {
 		return nil
 	}
-	if err := os.MkdirAll(b.options.Images, 0o700); err != nil {
-		return err
-	}
-	lock, err := os.Create(b.image.path + ".lock")
-	if err != nil {
-		return err
-	}
-	defer lock.Close()
-	wait := filelock.Wait{What: "the pull of " + b.image.source, Patience: time.Hour, Waiting: func() {
-		b.options.Progress("waiting for another session to pull "+b.image.source, 0, 0)
-	}}
-	// Two pulls do no harm, so a session that is stopped keeps no other from pulling.
-	if err := wait.Lock(ctx, lock, filelock.Exclusive); err != nil && !filelock.IsStopped(err) {
-		return err
-	}
-	if !missing() {
-		return nil
-	}
-	return b.pull(ctx, guest)
+	waiting := func() { b.options.Progress.Report("waiting for another session to pull "+b.image.source, 0, 0) }
+	return jail.ObtainImage(ctx, b.image.path+".lock", "the pull of "+b.image.source, waiting, func() error {
+		if !missing() {
+			return nil
+		}
+		return b.pull(ctx, guest)
+	})
 }
 
 // pull has the image appear whole or not at all, also on a file system without locks.
@@ -65,7 +52,7 @@ func (b *Backend) pull(ctx context.Context, guest string) error {
 	}
 	defer func() { _ = change.RemoveAll(temp) }() // it is among the temporary files
 	file := filepath.Join(dir, "image.sif")
-	log := &pullLog{report: func(stage string) { b.options.Progress("pulling "+b.image.source+stage, 0, 0) }}
+	log := &pullLog{report: func(stage string) { b.options.Progress.Report("pulling "+b.image.source+stage, 0, 0) }}
 	log.report("")
 
 	cmd := b.pullCommand(ctx, file, temp, log)
@@ -83,7 +70,7 @@ func (b *Backend) pull(ctx context.Context, guest string) error {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case err != nil:
-		return b.explainPull(log.errors.Explain(err), cmd.Process != nil)
+		return b.explainPull(log.errors.Explain(err), cmd.Process == nil || cmd.ProcessState.ExitCode() == jail.NotReadOnly)
 	}
 	return os.Rename(file, b.image.path)
 }
@@ -97,9 +84,9 @@ func (b *Backend) pullCommand(ctx context.Context, file, temp string, log *pullL
 	return cmd
 }
 
-func (b *Backend) explainPull(err error, started bool) error {
+func (b *Backend) explainPull(err error, neverRan bool) error {
 	cure := "check the name, and `" + b.program.name + " registry login` for a private image; without a network, use a SIF file"
-	if b.options.Untrusted && (!started || strings.HasPrefix(err.Error(), "berth-guest:")) {
+	if b.options.Untrusted && neverRan {
 		cure = "a repository's image is pulled with this machine's files read-only, which needs user namespaces and Linux 5.12; " +
 			"if you trust the image, use --set terminal.singularity_image=" + b.image.source
 	}

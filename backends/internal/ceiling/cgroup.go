@@ -37,8 +37,9 @@ type Cgroup struct {
 	legacy  []string
 	unified *os.File
 	// made are the folders to remove, outer ones first.
-	made    []string
-	janitor *janitor
+	made []string
+	// releaseJanitor is nil if there is no janitor.
+	releaseJanitor func(gone bool)
 }
 
 // NewCgroup makes what it can of a cgroup for the sandbox in a folder.
@@ -50,7 +51,7 @@ func NewCgroup(sandbox string, limits Limits) *Cgroup {
 		c.add(h, filepath.Join(h.parent, name), limits)
 	}
 	if len(c.made) > 0 {
-		c.janitor = startJanitor(c.made)
+		c.releaseJanitor = startJanitor(c.made)
 	}
 	return c
 }
@@ -105,7 +106,7 @@ func limitMemory(dir string, unified bool, bytes int64) *os.File {
 		return nil
 	}
 	// Where the kernel does not count swap, the watchdog must.
-	if write(dir, swapFile, swap) != nil && kilobytes([]byte(readText("/proc/meminfo")), "SwapTotal") > 0 {
+	if write(dir, swapFile, swap) != nil && kilobytes(readText("/proc/meminfo"), "SwapTotal") > 0 {
 		return nil
 	}
 	if !unified && write(dir, eventsFile, "0") != nil { // it may have inherited that processes hang instead of being killed
@@ -123,13 +124,9 @@ func limitCPUs(dir string, unified bool, cpus float64) error {
 	return write(dir, "cpu.cfs_quota_us", quota)
 }
 
+// write fails for a file that is not there, since none can be made in a cgroup.
 func write(dir, name, value string) error {
-	file, err := os.OpenFile(filepath.Join(dir, name), os.O_WRONLY, 0)
-	if err != nil {
-		return err
-	}
-	_, err = file.WriteString(value)
-	return errors.Join(err, file.Close())
+	return os.WriteFile(filepath.Join(dir, name), []byte(value), 0)
 }
 
 // Start starts a command inside the cgroup. The calling goroutine must be locked to its thread.
@@ -164,7 +161,9 @@ func (c *Cgroup) Remove() {
 			gone = false
 		}
 	}
-	c.janitor.release(gone)
+	if c.releaseJanitor != nil {
+		c.releaseJanitor(gone)
+	}
 }
 
 // RemoveCgroups removes what a process that was killed has left for the sandbox in a folder.

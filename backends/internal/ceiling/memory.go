@@ -47,18 +47,19 @@ func measureMemory(processes []process, limit int64, temp *tempFiles) (used usag
 	}
 	private, shared := make([]int64, len(processes)), make([]int64, len(processes))
 	for i, p := range processes {
-		status, _ := os.ReadFile(p.dir() + "/status") // it may have ended
+		status := readText(p.dir() + "/status") // it may have ended
 		private[i], shared[i] = kilobytes(status, "RssAnon", "VmSwap"), kilobytes(status, "RssShmem")
 		used.add(p.root, private[i])
 	}
-	machine, _ := os.ReadFile("/proc/meminfo")
+	machine := readText("/proc/meminfo")
 	if allShared := kilobytes(machine, "Shmem") + temp.inMounts(); used.total+allShared < limit/2 {
 		used.add(0, allShared)
 		return used
 	}
 
 	used.add(0, temp.inMemory())
-	hidden := newHiddenFiles()
+	hidden := &hiddenFiles{inodes: map[uint64]bool{}}
+	hidden.namespace, _ = os.Readlink("/proc/self/ns/mnt")
 	for _, p := range processes {
 		used.add(p.root, hidden.held(p.dir())+hidden.mounted(p.dir()))
 	}
@@ -77,11 +78,10 @@ func measureMemory(processes []process, limit int64, temp *tempFiles) (used usag
 // ownPart returns the written pages of the process in dir, with each one divided among the processes
 // that share it. If the process hides that, has ended, or the kernel is older than 5.3, they count whole.
 func ownPart(dir string) int64 {
-	if sums, _ := os.ReadFile(dir + "/smaps_rollup"); kilobytes(sums, "Pss_Anon") > 0 {
+	if sums := readText(dir + "/smaps_rollup"); kilobytes(sums, "Pss_Anon") > 0 {
 		return kilobytes(sums, "Pss_Anon", "SwapPss")
 	}
-	status, _ := os.ReadFile(dir + "/status")
-	return kilobytes(status, "RssAnon", "VmSwap")
+	return kilobytes(readText(dir+"/status"), "RssAnon", "VmSwap")
 }
 
 // hiddenFiles finds the files in memory that are in none of the sandbox's temporary folders. It counts each once.
@@ -90,11 +90,6 @@ type hiddenFiles struct {
 	// inodes are those of the files that have been counted, and devices those of the mounts.
 	inodes  map[uint64]bool
 	devices map[string]bool
-}
-
-func newHiddenFiles() *hiddenFiles {
-	namespace, _ := os.Readlink("/proc/self/ns/mnt")
-	return &hiddenFiles{namespace: namespace, inodes: map[uint64]bool{}}
 }
 
 // held returns the size of the files from memfd_create that the process in dir has open.

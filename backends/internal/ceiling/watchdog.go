@@ -3,6 +3,7 @@ package ceiling
 import (
 	"fmt"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -81,7 +82,10 @@ func (w *Watchdog) Prepare() {
 	w.begin.Do(func() {
 		go w.patrol(w.wakeDisks, 0, w.lookAtDisks)
 		if w.limits.Temp > 0 {
-			go w.watchProcesses()
+			if w.hardLimit {
+				time.AfterFunc(shortestPause, keepSpareThreads)
+			}
+			go w.patrol(w.wakeProcesses, shortestPause, w.lookAtProcesses)
 		}
 	})
 }
@@ -98,13 +102,6 @@ func (w *Watchdog) Wake() {
 
 // Close ends the watch.
 func (w *Watchdog) Close() { close(w.closed) }
-
-func (w *Watchdog) watchProcesses() {
-	if w.hardLimit {
-		time.AfterFunc(shortestPause, keepSpareThreads)
-	}
-	w.patrol(w.wakeProcesses, shortestPause, w.lookAtProcesses)
-}
 
 // patrol calls look for as long as a command runs, with the pauses that look returns. After the start of a command it waits for delay.
 func (w *Watchdog) patrol(wake <-chan struct{}, delay time.Duration, look func(running bool) time.Duration) {
@@ -176,7 +173,12 @@ func (w *Watchdog) FullFolders() []string {
 }
 
 // FolderSizes returns a note on the limits of the temporary folders, or nothing if a write cannot fail on them.
-func (w *Watchdog) FolderSizes() string { return w.temp.sizes() }
+func (w *Watchdog) FolderSizes() string {
+	if !w.limits.Sized || len(w.limits.Mounts) == 0 {
+		return ""
+	}
+	return "a temporary folder may have run out of space (their limits are " + w.limits.sizes() + ", parts of terminal.container_memory)"
+}
 
 // breach is a ceiling that has been passed.
 type breach struct {
@@ -273,13 +275,11 @@ func (w *Watchdog) noteCalm(threads int64) time.Duration {
 
 // end kills the commands of some roots. The processes that are known go at once, with no time to tidy up.
 func (w *Watchdog) end(processes []process, note string, roots ...int) {
-	doomed := map[int]bool{}
 	for _, root := range roots {
-		doomed[root] = true
 		w.commands.Blame(root, note)
 	}
 	for _, p := range processes {
-		if doomed[p.root] && p.pid != p.root {
+		if slices.Contains(roots, p.root) && p.pid != p.root {
 			_ = syscall.Kill(p.pid, syscall.SIGKILL) // it may have ended by itself
 		}
 	}

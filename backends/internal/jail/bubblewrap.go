@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/backends/internal/ceiling"
+	"github.com/berth/berth/backends/internal/envvar"
 	"github.com/berth/berth/internal/hint"
 )
 
@@ -26,9 +27,8 @@ const nobody = 65534
 
 // jail is a bubblewrap command line in the making.
 type jail struct {
-	bwrap   string
-	network string
-	mounts  []mount
+	bwrap  string
+	mounts []mount
 	// files are made up for the sandbox: their content by the path inside.
 	files map[string]string
 	// placeholder, if set, is a folder on the host that must exist while the sandbox runs.
@@ -65,7 +65,7 @@ type bubblewrap struct {
 }
 
 func findBubblewrap(ctx context.Context, h host, network string) (bubblewrap, error) {
-	bwrap := bubblewrap{path: h.lookPath("bwrap"), sizes: true}
+	bwrap := bubblewrap{path: envvar.LookPath(h.path, "bwrap"), sizes: true}
 	if bwrap.path == "" {
 		return bubblewrap{}, errors.New("bubblewrap (bwrap) is not installed")
 	}
@@ -83,9 +83,8 @@ func findBubblewrap(ctx context.Context, h host, network string) (bubblewrap, er
 }
 
 func (b bubblewrap) probe(ctx context.Context, network string) ([]byte, error) {
-	j := jail{network: network}
 	temp := scratchArgs("/tmp", ceiling.Limits{Temp: 32 << 20, Sized: b.sizes})
-	args := slices.Concat(j.isolation(), []string{"--ro-bind", "/", "/", "--proc", "/proc"}, temp, []string{"/bin/sh", "-c", ":"})
+	args := slices.Concat(isolation(network), []string{"--ro-bind", "/", "/", "--proc", "/proc"}, temp, []string{"/bin/sh", "-c", ":"})
 	output, err := try(ctx, b.path, args)
 	if err != nil && len(output) == 0 && ctx.Err() == nil { // it was killed, which is no reason for a weaker sandbox
 		return try(ctx, b.path, args)
@@ -109,23 +108,23 @@ func try(ctx context.Context, bwrap string, args []string) ([]byte, error) {
 	return output, err
 }
 
-func (j *jail) isolation() []string {
+func isolation(network string) []string {
 	// As process 1 the guest cannot be killed from inside, and its end is that of all commands.
 	args := []string{
 		"--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try",
 		"--as-pid-1", "--new-session", "--cap-drop", "ALL",
 	}
-	if j.network != "open" {
+	if network != "open" {
 		args = append(args, "--unshare-net")
 	}
 	return args
 }
 
-// start runs the guest in the jail. The made-up files go into dir.
-func (j *jail) start(guest, dir string, bounds bounds) (io.ReadWriteCloser, error) {
-	mounts := append(slices.Clone(j.mounts), mount{system, guest, GuestPath})
-	for inside, content := range j.files {
-		host := filepath.Join(dir, fmt.Sprintf("file-%.8x", sha256.Sum256([]byte(inside))))
+// startConfined runs the guest in the jail. The made-up files go into the sandbox's folder.
+func (s *Site) startConfined(guest string) (io.ReadWriteCloser, error) {
+	mounts := append(slices.Clone(s.jail.mounts), mount{system, guest, GuestPath})
+	for inside, content := range s.jail.files {
+		host := filepath.Join(s.options.Dir, fmt.Sprintf("file-%.8x", sha256.Sum256([]byte(inside))))
 		if err := makeUp(host, content); err != nil {
 			return nil, err
 		}
@@ -138,18 +137,14 @@ func (j *jail) start(guest, dir string, bounds bounds) (io.ReadWriteCloser, erro
 			}
 		}
 	}
-	args := slices.Concat([]string{j.bwrap, "--die-with-parent"}, j.isolation(), mountArgs(mounts, bounds.limits))
+	args := slices.Concat([]string{s.jail.bwrap, "--die-with-parent"}, isolation(s.options.Network), mountArgs(mounts, s.limits))
 	if os.Geteuid() != 0 {
-		return bounds.start(append(args, GuestPath, "-confine"), func() error {
-			leaveKeyring()
-			return nil
-		}, nil)
+		return s.startBounded(append(args, GuestPath, "-confine"), leaveKeyring, nil)
 	}
 	// The guest gives these up before it reads its first request.
 	args = append(args, "--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID", "--cap-add", "CAP_SETPCAP")
-	return bounds.start(append(args, GuestPath, "-confine", "-user", strconv.Itoa(nobody)), func() error {
-		leaveKeyring()
-		return lend(mounts)
+	return s.startBounded(append(args, GuestPath, "-confine", "-user", strconv.Itoa(nobody)), func() error {
+		return errors.Join(leaveKeyring(), lend(mounts))
 	}, nil)
 }
 

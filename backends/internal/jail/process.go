@@ -1,6 +1,7 @@
 package jail
 
 import (
+	"cmp"
 	"io"
 	"os"
 	"os/exec"
@@ -12,43 +13,36 @@ import (
 	"github.com/berth/berth/backends/internal/wire"
 )
 
+// NotReadOnly is the exit code of a guest that could not start a program as [ReadOnly] asks.
+const NotReadOnly = 125
+
 // process is the stream to a guest that runs as a child process.
 type process struct {
-	io.Reader
-	io.Writer
-	cmd    *exec.Cmd
-	pipes  [2]*os.File
-	stderr wire.Complaint
-	exited chan error
+	// in is what the guest writes, and out what it reads.
+	in, out *os.File
+	cmd     *exec.Cmd
+	stderr  wire.Complaint
+	exited  chan error
 }
 
 // StartRuntime runs another program that puts the guest in a container. It also returns its process group.
 func StartRuntime(args, env []string) (stream io.ReadWriteCloser, group int, err error) {
-	p, err := startWith(env, args, func() error {
-		leaveKeyring()
-		return nil
-	}, nil, &ceiling.Cgroup{})
-	if err != nil {
-		return nil, 0, err
-	}
-	return p, p.cmd.Process.Pid, nil
+	return startWith(env, args, leaveKeyring, nil, &ceiling.Cgroup{})
 }
 
-// startWith runs a program, with files from descriptor 3 on. prepare, if set, runs first, on the thread that starts it.
-func startWith(env, args []string, prepare func() error, files []*os.File, cgroup *ceiling.Cgroup) (*process, error) {
-	theirIn, ourOut, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
+// startWith runs a program, with files from descriptor 3 on, and also returns its process group.
+// prepare, if set, runs first, on the thread that starts it.
+func startWith(env, args []string, prepare func() error, files []*os.File, cgroup *ceiling.Cgroup) (io.ReadWriteCloser, int, error) {
+	theirIn, ourOut, inErr := os.Pipe()
+	ourIn, theirOut, outErr := os.Pipe()
 	defer theirIn.Close()
-	ourIn, theirOut, err := os.Pipe()
-	if err != nil {
-		_ = ourOut.Close()
-		return nil, err
-	}
 	defer theirOut.Close()
+	if err := cmp.Or(inErr, outErr); err != nil {
+		_, _ = ourOut.Close(), ourIn.Close() // nil or unused
+		return nil, 0, err
+	}
 
-	p := &process{Reader: ourIn, Writer: ourOut, pipes: [2]*os.File{ourOut, ourIn}, exited: make(chan error, 1)}
+	p := &process{in: ourIn, out: ourOut, exited: make(chan error, 1)}
 	p.cmd = &exec.Cmd{
 		Path: args[0], Args: args, Env: append([]string{}, env...), Dir: "/",
 		Stdin: theirIn, Stdout: theirOut, Stderr: &p.stderr, ExtraFiles: files, WaitDelay: time.Second,
@@ -59,9 +53,9 @@ func startWith(env, args []string, prepare func() error, files []*os.File, cgrou
 	go p.run(prepare, cgroup, started)
 	if err := <-started; err != nil {
 		p.closePipes()
-		return nil, err
+		return nil, 0, err
 	}
-	return p, nil
+	return p, p.cmd.Process.Pid, nil
 }
 
 // run keeps a thread to itself. bubblewrap dies with the thread that started
@@ -96,18 +90,30 @@ func wait(cmd *exec.Cmd) error {
 	return err
 }
 
+func (p *process) Read(b []byte) (int, error)  { return p.in.Read(b) }
+func (p *process) Write(b []byte) (int, error) { return p.out.Write(b) }
+
 func (p *process) closePipes() {
-	for _, pipe := range p.pipes {
-		_ = pipe.Close() // how the guest ends is what counts
-	}
+	_, _ = p.out.Close(), p.in.Close() // how the guest ends is what counts
 }
 
 func (p *process) Close() error {
 	p.closePipes()
 	timer := time.AfterFunc(wire.ExitLimit, func() { _ = p.cmd.Process.Kill() })
 	defer timer.Stop()
-	if err := <-p.exited; err != nil {
-		return p.stderr.Explain(err)
+	return p.stderr.Explain(<-p.exited)
+}
+
+// Insure has a shell run a script, in a session of its own, for the case that Berth is killed. The script
+// must end when it reads a line, which dismiss sends. If no shell starts, there is nothing to dismiss.
+func Insure(shell *exec.Cmd, path string) (dismiss func()) {
+	shell.Dir, shell.Env, shell.SysProcAttr = "/", []string{"PATH=" + path}, &syscall.SysProcAttr{Setsid: true}
+	input, err := shell.StdinPipe()
+	if err != nil || shell.Start() != nil {
+		return func() {}
 	}
-	return nil
+	return func() {
+		_, _ = input.Write([]byte("\n")) // it may have been killed
+		_ = shell.Wait()
+	}
 }

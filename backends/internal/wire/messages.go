@@ -13,9 +13,10 @@ type Request struct {
 	Shell  *Shell   `json:",omitempty"`
 	Job    *JobCall `json:",omitempty"`
 	Read   *Read    `json:",omitempty"`
-	Write  *Write   `json:",omitempty"`
 	Search *Search  `json:",omitempty"`
 	Sync   *Sync    `json:",omitempty"`
+	// Write is the path of a file, whose content is replaced with that of the one file that follows the request.
+	Write *string `json:",omitempty"`
 	// Unpack names a tree in the packs to write into the workspace.
 	Unpack string `json:",omitempty"`
 	// Silence asks how long no command has printed anything.
@@ -37,15 +38,23 @@ type Request struct {
 // Start is the first request.
 type Start struct {
 	Layout
+	Options
+}
+
+// Options are what a guest needs to know of the repository.
+type Options struct {
 	// Dir is where commands start, relative to the workspace.
-	Dir    string
-	Hash   change.Hash
+	Dir  string
+	Hash change.Hash
+	// Ignore holds the ignore rules that do not come from the workspace's own files.
 	Ignore []byte
 	// IgnoreCase has the ignore rules match in any letter case.
 	IgnoreCase bool
 	// Portable does without what only Linux has, so that Linux can test it.
 	Portable bool
 	Ports    Ports
+	// Stores are the host's folders in which the workspace's changes are kept. The guest is not told of them.
+	Stores []string `json:"-"`
 }
 
 // ProxyPort stands for the address of the proxy, which a guest offers where the network is allowlist.
@@ -157,11 +166,6 @@ type Excerpt struct {
 	Skipped int
 	// More says that the file goes on after Data.
 	More bool
-}
-
-// Write replaces a file's content with that of the one file that follows the request.
-type Write struct {
-	Path string
 }
 
 // Search looks for a regular expression in files, or for a glob in their
