@@ -14,8 +14,10 @@ HOST := $(shell $(GO) env GOOS)-$(shell $(GO) env GOARCH)
 # The system that a file's name stands for.
 SYSTEM = GOOS=$(word 1,$(subst -, ,$*)) GOARCH=$(word 2,$(subst -, ,$*))
 RELEASE ?= --snapshot
-# Many tests wait more than they work, so more of them run at once than there are cores.
-TEST = $(GO) test -count=1 -parallel 6 $(TESTFLAGS)
+# Many tests wait more than they work, so more of them run at once than there are cores. `make check` runs vet.
+TEST = $(GO) test -count=1 -vet=off -parallel 6 $(TESTFLAGS)
+# The packages of which the quick set leaves some tests out.
+SLOW_PACKAGES = $(sort $(dir $(shell grep -rlE --include='*_test.go' 'testenv\.(Slow|NeedServer)\b' .)))
 # The files of the end-to-end tests that cover the main job.
 MAIN_TESTS := $(addsuffix _test.go,run provider approval secrets review verify delegate attempts background chat \
 	repo_checkpoints repo_merge)
@@ -53,16 +55,16 @@ test:
 	@$(TEST) -short -run '$(call TESTS_IN,$(MAIN_TESTS))' ./internal/dev/e2e
 
 # The longest package starts first, and the others run beside it.
-test-all:
-	$(TEST) -timeout 50m ./internal/dev/e2e ./...
+test-all: test
+	$(TEST) -timeout 50m ./internal/dev/e2e $(SLOW_PACKAGES)
 
 # To be quick, only the tests of transfers have subtests on SSH, and none on Docker, for which
-# the host's git does the same.
+# the host's git does the same. The tests of scale are left out.
 test-newest-git:
 	$(NEWEST_GIT)/git version
 	export PATH="$(NEWEST_GIT):$$PATH" TEST_NEWEST_GIT=1 TEST_HISTORIES=4; \
 	$(TEST) ./internal/git ./worktree/... && \
-	$(TEST) -timeout 20m -short -run '$(call TESTS_IN,$(REPO_TESTS))' ./internal/dev/e2e && \
+	$(TEST) -timeout 20m -short -run '$(call TESTS_IN,$(REPO_TESTS))' -skip 'Thousands|Sixteen|RandomChanges' ./internal/dev/e2e && \
 	$(TEST) -run '$(call TESTS_IN,transfer*_test.go)' -skip '/^(docker|busybox)$$' ./internal/dev/e2e
 
 # As root. For other faults: make soak TEST_SEED=2

@@ -13,7 +13,34 @@ import (
 	"github.com/berth/berth/internal/dev/testenv"
 )
 
-var sharedCluster = shared(lab.StartCluster)
+// sharedCluster runs only while tests use it, since even an idle cluster takes a tenth of a core.
+var sharedCluster struct {
+	sync.Mutex
+	*lab.Cluster
+	users int
+}
+
+// useCluster returns the shared cluster, which stays up until the test has ended.
+func useCluster(t *testing.T) *lab.Cluster {
+	t.Helper()
+	shared := &sharedCluster
+	shared.Lock()
+	defer shared.Unlock()
+	if shared.users == 0 {
+		var err error
+		shared.Cluster, err = lab.StartCluster()
+		expect.NoError(t, err)
+	}
+	shared.users++
+	t.Cleanup(func() {
+		shared.Lock()
+		defer shared.Unlock()
+		if shared.users--; shared.users == 0 {
+			_ = shared.Close() // it also ends with this process
+		}
+	})
+	return shared.Cluster
+}
 
 // clusterWorld is a world whose commands run in a namespace of its own, under the shipped RBAC alone.
 type clusterWorld struct {
@@ -25,9 +52,8 @@ func inCluster(t *testing.T) clusterWorld {
 	t.Helper()
 	w := clusterWorld{world: newWorld(t, "a", "1\n")}
 	testenv.NeedServer(w, lab.ClusterMissing)
-	cluster, err := sharedCluster()
-	expect.NoError(t, err)
-	w.namespace, err = cluster.Namespace(w.shipped("rbac.yaml"))
+	var err error
+	w.namespace, err = useCluster(t).Namespace(w.shipped("rbac.yaml"))
 	expect.NoError(t, err)
 	t.Cleanup(func() { w.kubectl("delete", "pods", "--all", "--wait=false") })
 	w.write(w.home+"/.kube/config", w.namespace.Kubeconfig(nil))

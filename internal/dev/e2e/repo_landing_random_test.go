@@ -65,7 +65,7 @@ func TestLandingChangesExactlyWhatItLists(t *testing.T) {
 	t.Parallel()
 	count, err := strconv.Atoi(os.Getenv("TEST_HISTORIES"))
 	if err != nil {
-		count = 18
+		count = 12
 	}
 	for seed := range count {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {

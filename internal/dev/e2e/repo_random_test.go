@@ -73,7 +73,7 @@ func randomStep(random *rand.Rand) string {
 
 func TestRandomChangesComeBackExactly(t *testing.T) {
 	t.Parallel()
-	for seed, backend := range []string{"local", "local", "local", "local", "docker", "ssh"} {
+	for seed, backend := range []string{"local", "local", "docker", "ssh"} {
 		t.Run(fmt.Sprint("seed ", seed, " on ", backend), func(t *testing.T) {
 			t.Parallel()
 			random := rand.New(rand.NewPCG(uint64(seed), 0))

@@ -22,8 +22,11 @@ import (
 // maxSideWork bounds the branches and stashes of a sandbox that are looked at.
 const maxSideWork = 200
 
+// maxEntry bounds the bytes of the line that git in the sandbox prints for one of them, with its name.
+const maxEntry = 400
+
 // reflogEntry is a stash, or the newest entry of a branch.
-var reflogEntry = regexp.MustCompile(`^([0-9a-f]{40,64}) (?:refs/(stash@\{\d+\})|([^\x00-\x20\x7f]{1,250})@\{0\})$`)
+var reflogEntry = regexp.MustCompile(`^([0-9a-f]{40,64}) (?:refs/(stash@\{\d+\})|([^\x00-\x20\x7f]+)@\{0\})$`)
 
 // leftDetached is an entry of HEAD's reflog that tells of leaving a commit which was on no branch.
 var leftDetached = regexp.MustCompile(`^checkout: moving from ([0-9a-f]{40,64}) to `)
@@ -32,7 +35,7 @@ var leftDetached = regexp.MustCompile(`^checkout: moving from ([0-9a-f]{40,64}) 
 var worktreeHead = regexp.MustCompile(`^HEAD ([0-9a-f]{40,64})$`)
 
 // tagEntry is a tag: its name, its id and, if it is annotated, its commit.
-var tagEntry = regexp.MustCompile(`^refs/tags/([^\x00-\x20\x7f]{1,250}) ([0-9a-f]{40,64}) ([0-9a-f]{40,64})?$`)
+var tagEntry = regexp.MustCompile(`^refs/tags/([^\x00-\x20\x7f]+) ([0-9a-f]{40,64}) ([0-9a-f]{40,64})?$`)
 
 // sideWork returns the sandbox's stashes, the branches and tags that the agent has made or moved,
 // the detached commits that it has left, and the heads of its further worktrees.
@@ -66,7 +69,7 @@ func (t *Tracker) sideWork(ctx context.Context, sandbox inside.Sandbox) (found [
 			detached = worktreeHead.FindStringSubmatch(entry)
 		}
 		switch match, tag := reflogEntry.FindStringSubmatch(entry), tagEntry.FindStringSubmatch(entry); {
-		case len(found) == maxSideWork:
+		case len(found) == maxSideWork || len(entry) > maxEntry:
 		case detached != nil:
 			addCommit(fmt.Sprintf("commit %.12s", detached[1]), detached[1])
 		case tag != nil && !usersTags()[tag[2]]:
