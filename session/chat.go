@@ -93,9 +93,7 @@ func (c *Client) Chat(ctx context.Context, start Start) (_ *Chat, err error) {
 func (c *Chat) describeNew(ctx context.Context) {
 	settings := c.client.settings
 	repo, err := git.Find(ctx, c.client.opener.Dir) // the first use reports any error but the lack of a repository
-	if err == nil {
-		repo.Close()
-	}
+	repo.Close()
 	c.status = Status{
 		Backend: string(settings.Terminal.Backend), InPlace: !settings.Worktree && c.start.Fork == "", NoRepository: errors.Is(err, git.ErrNoRepository),
 	}

@@ -2,7 +2,6 @@ package worktree
 
 import (
 	"context"
-	"io"
 
 	"github.com/berth/berth/internal/git"
 )
@@ -94,7 +93,7 @@ func (l *versionList) addCommit(id string) (message string, err error) {
 	if err != nil {
 		return "", err
 	}
-	parent, err := l.objects.FirstParent(id)
+	parent, err := l.objects.Revision(c.FirstParent())
 	if err != nil {
 		return "", err
 	}
@@ -149,9 +148,5 @@ func linksIn(objects *git.Objects, tree string) (map[string]string, error) {
 	for i, path := range paths {
 		ids[i] = files[path].ID
 	}
-	return targets, objects.ReadEach(ids, func(i int, content io.Reader, _ int64) error {
-		target, err := io.ReadAll(io.LimitReader(content, longestTarget))
-		targets[paths[i]] = string(target)
-		return err
-	})
+	return targets, objects.ReadStarts(ids, longestTarget, func(i int, target string) { targets[paths[i]] = target })
 }

@@ -3,7 +3,6 @@ package git
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/berth/berth/backends/change"
 )
@@ -25,14 +24,11 @@ func (r *Repo) AttributesIn(ctx context.Context, tree string, files Files) (map[
 	if err != nil {
 		return nil, err
 	}
-	index, err := r.newIndex()
+	index, err := r.newIndex(func(index Index) error { return index.Stage(ctx, rules) })
 	if err != nil {
 		return nil, err
 	}
 	defer index.Remove()
-	if err := index.Stage(ctx, rules); err != nil {
-		return nil, err
-	}
 	fields, err := index.WithInput(JoinNUL(paths)).List(ctx, "check-attr", "--cached", "--all", "-z", "--stdin")
 	for ; len(fields) >= 3; fields = fields[3:] {
 		if found[fields[0]] == nil {
@@ -91,21 +87,10 @@ func (r *Repo) ConvertedPaths(files Files, attrs map[string]Attributes) (paths [
 // CustomFilters names the user's filters other than LFS.
 func (r *Repo) CustomFilters() (names []string) {
 	for key := range r.Config() {
-		rest, isFilter := strings.CutPrefix(key, "filter.")
-		if dot := strings.LastIndexByte(rest, '.'); isFilter && dot > 0 && rest[:dot] != "lfs" {
-			names = append(names, rest[:dot])
+		if section, name, _ := splitKey(key); section == "filter" && name != "" && name != "lfs" {
+			names = append(names, name)
 		}
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
-}
-
-// CustomFiltered returns those of a tree's files that pass through one of [Repo.CustomFilters].
-func (r *Repo) CustomFiltered(ctx context.Context, tree string, files Files) (Files, error) {
-	names := r.CustomFilters()
-	if len(names) == 0 {
-		return Files{}, nil
-	}
-	attrs, err := r.AttributesIn(ctx, tree, files)
-	return files.Filter(func(path string, _ Entry) bool { return slices.Contains(names, attrs[path]["filter"]) }), err
 }

@@ -22,20 +22,16 @@ type batch struct {
 	stderr bytes.Buffer
 }
 
-func startBatch(g Runner, args ...string) (*batch, error) {
-	b := &batch{cmd: g.command(context.Background(), args...)}
+func startBatch(g Runner, args ...string) (b *batch, err error) {
+	b = &batch{cmd: g.command(context.Background(), args...)}
 	b.cmd.Stderr = &b.stderr
-	in, err := b.cmd.StdinPipe()
-	if err != nil {
+	if b.in, err = b.cmd.StdinPipe(); err != nil {
 		return nil, err
 	}
-	out, err := b.cmd.StdoutPipe()
-	if err != nil {
+	if b.pipe, err = b.cmd.StdoutPipe(); err != nil {
 		return nil, err
 	}
-	b.in = in
-	b.pipe = out
-	b.out = bufio.NewReaderSize(out, 64<<10)
+	b.out = bufio.NewReaderSize(b.pipe, 64<<10)
 	return b, b.cmd.Start()
 }
 

@@ -29,6 +29,9 @@ func (c Commit) parents() []string {
 	return slices.DeleteFunc(slices.Clone(c.Parents), func(id string) bool { return id == "" })
 }
 
+// FirstParent returns the id of the first parent, or nothing.
+func (c Commit) FirstParent() string { return cmp.Or(c.Parents...) }
+
 // A Revision is a commit with its tree. The zero value stands for no commit.
 type Revision struct{ Commit, Tree string }
 
@@ -53,10 +56,10 @@ func (o *Objects) Revision(commit string) (Revision, error) {
 // FirstParent returns a commit's first parent, or the zero revision if the commit has no parent.
 func (o *Objects) FirstParent(commit string) (Revision, error) {
 	c, err := o.ReadCommit(commit)
-	if err != nil || len(c.Parents) == 0 {
+	if err != nil {
 		return Revision{}, err
 	}
-	return o.Revision(c.Parents[0])
+	return o.Revision(c.FirstParent())
 }
 
 // CommitAsBerth writes a commit that is for no branch, such as a checkpoint. It goes to Berth's own store, if there is one.
@@ -85,12 +88,9 @@ func (r *Repo) User(role string) object.Signature {
 // Publish writes a commit to the repository, with those of its files that only
 // Berth's own store has. The repository must have the commit's parents.
 func (r *Repo) Publish(c Commit) (string, error) {
-	var parent Revision
-	if parents := c.parents(); len(parents) > 0 {
-		var err error
-		if parent, err = r.Objects.Revision(parents[0]); err != nil {
-			return "", err
-		}
+	parent, err := r.Objects.Revision(c.FirstParent())
+	if err != nil {
+		return "", err
 	}
 	if err := r.Objects.export(c.Tree, parent.Tree); err != nil {
 		return "", err

@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"strconv"
@@ -17,6 +18,9 @@ type Changed struct {
 	// Insertions and Deletions count lines, and are zero for a binary file.
 	Insertions, Deletions int
 }
+
+// statuses has the words for git's letters. Any other letter stands for a modified file.
+var statuses = map[byte]string{'A': "added", 'D': "deleted"}
 
 // ChangedFiles lists the files that differ between two trees. The empty id is the empty tree.
 func (r *Repo) ChangedFiles(ctx context.Context, from, to string) ([]Changed, error) {
@@ -35,12 +39,8 @@ func (r *Repo) ChangedFiles(ctx context.Context, from, to string) ([]Changed, er
 	}
 	changed := make([]Changed, len(fields)/3)
 	for i := range changed {
-		c := Changed{Path: fields[2*i+1], Status: "modified"}
-		if strings.HasSuffix(fields[2*i], " A") {
-			c.Status = "added"
-		} else if strings.HasSuffix(fields[2*i], " D") {
-			c.Status = "deleted"
-		}
+		letter := fields[2*i][len(fields[2*i])-1]
+		c := Changed{Path: fields[2*i+1], Status: cmp.Or(statuses[letter], "modified")}
 		insertions, rest, _ := strings.Cut(fields[2*len(changed)+i], "\t")
 		deletions, _, _ := strings.Cut(rest, "\t")
 		c.Insertions, _ = strconv.Atoi(insertions) // a binary file has dashes
@@ -48,11 +48,6 @@ func (r *Repo) ChangedFiles(ctx context.Context, from, to string) ([]Changed, er
 		changed[i] = c
 	}
 	return changed, nil
-}
-
-// WriteEdits writes what has changed between two checkpoints, for a person to read.
-func (r *Repo) WriteEdits(ctx context.Context, out io.Writer, from, to string) error {
-	return r.Diff(ctx, out, "--unified=2", from, to)
 }
 
 // Diff writes the changes between two trees or commits. The format is an option of `git diff`, such as --stat.

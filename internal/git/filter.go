@@ -44,15 +44,14 @@ func (r *Repo) awayFromCheckout(index Index) Runner {
 // CleanContent stores content as `git add` would store a file with these attributes, and returns its blob.
 // With strict, a filter that fails is an error even if the user has not made it required.
 func (r *Repo) CleanContent(ctx context.Context, path string, a Attributes, content io.Reader, strict bool) (string, error) {
-	index, err := r.newIndex()
+	index, err := r.newIndex(func(index Index) error {
+		return os.WriteFile(filepath.Join(filepath.Dir(index.File), ".gitattributes"), []byte(a.asRule()), 0o600)
+	})
 	if err != nil {
 		return "", err
 	}
 	defer index.Remove()
 	g := r.awayFromCheckout(index).WithConfig("core.safecrlf=false")
-	if err := os.WriteFile(filepath.Join(g.Dir, ".gitattributes"), []byte(a.asRule()), 0o600); err != nil {
-		return "", err
-	}
 	if strict && r.cleans(a["filter"]) {
 		g = g.withKey("filter."+a["filter"]+".required", "true")
 	}

@@ -19,14 +19,20 @@ type Index struct {
 	hash change.Hash
 }
 
-func (r *Repo) newIndex() (Index, error) {
+// newIndex returns a temporary index that fill has prepared. The caller removes it.
+func (r *Repo) newIndex(fill func(Index) error) (Index, error) {
 	dir, err := os.MkdirTemp("", tempIndexes)
 	if err != nil {
 		return Index{}, hint.Errorf("cannot make a temporary folder: %w", err).
 			Hint("set TMPDIR to a folder that you can write to")
 	}
 	file := filepath.Join(dir, "index")
-	return Index{r.Git.withIndex(file), file, r.Hash}, nil
+	index := Index{r.Git.WithEnv("GIT_INDEX_FILE=" + file), file, r.Hash}
+	if err := fill(index); err != nil {
+		index.Remove()
+		return Index{}, err
+	}
+	return index, nil
 }
 
 // Remove deletes the index.
@@ -38,15 +44,7 @@ func (t Index) Remove() {
 
 // indexOf returns an index that holds all of a tree, also in a sparse checkout.
 func (r *Repo) indexOf(ctx context.Context, tree string) (Index, error) {
-	index, err := r.newIndex()
-	if err != nil {
-		return index, err
-	}
-	if err := index.ReadTree(ctx, tree); err != nil {
-		index.Remove()
-		return index, err
-	}
-	return index, nil
+	return r.newIndex(func(index Index) error { return index.ReadTree(ctx, tree) })
 }
 
 // IndexFile returns the bytes of an index that holds all of a tree.
@@ -83,15 +81,12 @@ func (t Index) Stage(ctx context.Context, files Files) error {
 
 // CopyIndex returns a copy of the checkout's index.
 func (r *Repo) CopyIndex() (Index, error) {
-	index, err := r.newIndex()
-	if err != nil {
-		return index, err
-	}
-	if err := CopyWithTime(filepath.Join(r.GitDir, "index"), index.File); err != nil && !errors.Is(err, os.ErrNotExist) {
-		index.Remove()
-		return index, err
-	}
-	return index, nil
+	return r.newIndex(func(index Index) error {
+		if err := CopyWithTime(filepath.Join(r.GitDir, "index"), index.File); !errors.Is(err, os.ErrNotExist) {
+			return err
+		}
+		return nil
+	})
 }
 
 // CopyWithTime copies a file with its time, from which git knows which entries of an index to doubt.

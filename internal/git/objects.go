@@ -58,7 +58,6 @@ func IsID(word string) bool {
 	return (len(word) == 40 || len(word) == 64) && strings.Trim(word, "0123456789abcdef") == ""
 }
 
-
 // WriteBlob stores content of unknown size in bounded memory, and returns its id.
 func (o *Objects) WriteBlob(content io.Reader) (string, error) {
 	start, err := io.ReadAll(io.LimitReader(content, inMemory))
@@ -113,12 +112,20 @@ func (o *Objects) readWhole(ids []string, visit func(i int, data []byte) error) 
 }
 
 // ReadStart returns up to limit bytes of an object's content.
-func (o *Objects) ReadStart(id string, limit int64) (start []byte, err error) {
-	err = o.ReadEach([]string{id}, func(_ int, content io.Reader, _ int64) (err error) {
-		start, err = io.ReadAll(io.LimitReader(content, limit))
+func (o *Objects) ReadStart(id string, limit int64) (start string, err error) {
+	err = o.ReadStarts([]string{id}, limit, func(_ int, text string) { start = text })
+	return start, err
+}
+
+// ReadStarts visits up to limit bytes of each object's content, in order.
+func (o *Objects) ReadStarts(ids []string, limit int64, visit func(i int, start string)) error {
+	return o.ReadEach(ids, func(i int, content io.Reader, size int64) error {
+		var text strings.Builder
+		text.Grow(int(min(size, limit)))
+		_, err := io.Copy(&text, io.LimitReader(content, limit))
+		visit(i, text.String())
 		return err
 	})
-	return start, err
 }
 
 // Has reports whether a name, which may be a ref's, stands for an object.
@@ -181,17 +188,6 @@ func (r *Repo) Sizes(ctx context.Context, blobs []string) (map[string]int64, err
 		sizes[id], _ = strconv.ParseInt(size, 10, 64) // reading a missing one reports it
 	}
 	return sizes, err
-}
-
-// ReadBlobs visits blobs in order, each whole.
-func (r *Repo) ReadBlobs(blobs []string, visit func(i int, content string)) error {
-	return r.Objects.ReadEach(blobs, func(i int, content io.Reader, size int64) error {
-		var text strings.Builder
-		text.Grow(int(size))
-		_, err := io.Copy(&text, content)
-		visit(i, text.String())
-		return err
-	})
 }
 
 // Source yields the removals among changes, and then the files with their content.

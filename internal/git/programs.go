@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -68,11 +69,8 @@ func (r *Repo) Programs(ctx context.Context) (Programs, error) {
 // InCheckout returns those of the paths, and of the places that they lead to, that lie in the checkout, relative to it.
 func (r *Repo) InCheckout(paths []string) (inside []string) {
 	for _, path := range paths {
-		target, err := filepath.EvalSymlinks(path)
-		if err != nil {
-			target = path
-		}
-		for _, place := range []string{path, target} {
+		target, _ := filepath.EvalSymlinks(path) // a path that leads nowhere counts by itself
+		for _, place := range []string{path, cmp.Or(target, path)} {
 			if relative, err := filepath.Rel(r.Top, place); err == nil && filepath.IsLocal(relative) {
 				inside = append(inside, relative)
 			}

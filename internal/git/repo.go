@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -42,6 +43,18 @@ type Repo struct {
 
 // Find returns the repository that dir is in. The caller closes it.
 func Find(ctx context.Context, dir string) (*Repo, error) { return find(ctx, Runner{Dir: dir}) }
+
+// FindAmong returns the first repository that one of dirs is in and that accept takes, or nil. The caller closes it.
+func FindAmong(ctx context.Context, dirs []string, accept func(*Repo) bool) *Repo {
+	for _, dir := range dirs {
+		repo, err := Find(ctx, dir)
+		if err == nil && accept(repo) {
+			return repo
+		}
+		repo.Close()
+	}
+	return nil
+}
 
 func find(ctx context.Context, g Runner) (*Repo, error) {
 	// Without a checkout, git fails at --show-toplevel, after printing the rest.
@@ -88,9 +101,9 @@ func Private(ctx context.Context, dir string) (*Repo, error) {
 	return find(ctx, Runner{Dir: dir}.WithEnv("GIT_DIR="+dir)) // named, as safe.bareRepository may demand
 }
 
-// Close ends the git processes that the repository keeps running.
+// Close ends the git processes that the repository keeps running. A nil repository has none.
 func (r *Repo) Close() {
-	if !r.borrowed {
+	if r != nil && !r.borrowed {
 		r.Objects.reader.close()
 	}
 }
@@ -118,9 +131,9 @@ func (r *Repo) ReadFile(commit, name string, limit int64) (string, bool) {
 		}
 		text, err := r.Objects.ReadStart(file.ID, limit)
 		if err != nil || file.IsFile() {
-			return string(text), err == nil
+			return text, err == nil
 		}
-		name = path.Join(path.Dir(name), string(text))
+		name = path.Join(path.Dir(name), text)
 	}
 	return "", false
 }
@@ -163,24 +176,22 @@ func (r *Repo) CheckWritable() error {
 		return hint.Errorf("cannot write to %s: %w", r.Objects.Dir(), err).
 			Hint("sessions' branches are written there; use a clone of your own")
 	}
-	index, err := r.newIndex()
+	index, err := r.newIndex(func(Index) error { return nil })
 	index.Remove()
 	return err
 }
 
 // FetchFiles returns a tree's files, with their blobs at hand.
 func (r *Repo) FetchFiles(ctx context.Context, tree string) (Files, error) {
-	for key := range r.Config() {
-		if strings.HasSuffix(key, ".promisor") || key == "extensions.partialclone" {
-			// A diff has a partial clone fetch all that it lacks at once.
-			empty, err := r.Objects.EditTree("", nil)
-			if err == nil {
-				err = r.Git.Run(ctx, "diff-tree", "-r", "--shortstat", empty, tree)
-			}
-			if err != nil {
-				return nil, fmt.Errorf("cannot fetch the files that this partial clone lacks: %w", err)
-			}
-			break
+	isPartial := func(key string) bool { return strings.HasSuffix(key, ".promisor") || key == "extensions.partialclone" }
+	if slices.ContainsFunc(slices.Collect(maps.Keys(r.Config())), isPartial) {
+		// A diff has a partial clone fetch all that it lacks at once.
+		empty, err := r.Objects.EditTree("", nil)
+		if err == nil {
+			err = r.Git.Run(ctx, "diff-tree", "-r", "--shortstat", empty, tree)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("cannot fetch the files that this partial clone lacks: %w", err)
 		}
 	}
 	return r.Objects.ListFiles(tree)
@@ -189,17 +200,8 @@ func (r *Repo) FetchFiles(ctx context.Context, tree string) (Files, error) {
 // Submodule returns the user's clone of the submodule at path, if it has the commit.
 func (r *Repo) Submodule(ctx context.Context, path, commit string) *Repo {
 	// A linked worktree often has not checked out what the main one has.
-	for _, dir := range []string{absolute(r.Git.Dir, path), filepath.Join(r.Common, "..", path), filepath.Join(r.Common, "modules", path)} {
-		sub, err := Find(ctx, dir)
-		if err != nil {
-			continue
-		}
-		if sub.Common != r.Common && sub.HasCommit(commit) {
-			return sub
-		}
-		sub.Close()
-	}
-	return nil
+	dirs := []string{absolute(r.Git.Dir, path), filepath.Join(r.Common, "..", path), filepath.Join(r.Common, "modules", path)}
+	return FindAmong(ctx, dirs, func(sub *Repo) bool { return sub.Common != r.Common && sub.HasCommit(commit) })
 }
 
 // Import copies a commit, with its history, from another repository.

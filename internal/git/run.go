@@ -71,8 +71,6 @@ func (g Runner) Streaming() Runner {
 	return g.WithConfig("core.packedGitWindowSize=1m", "core.packedGitLimit=4m", "core.deltaBaseCacheLimit=4m", "core.bigFileThreshold=1m")
 }
 
-func (g Runner) withIndex(file string) Runner { return g.WithEnv("GIT_INDEX_FILE=" + file) }
-
 // WithInput sets the standard input.
 func (g Runner) WithInput(text string) Runner {
 	g.Stdin = strings.NewReader(text)

@@ -27,11 +27,11 @@ func (e TreeEntry) sortName() string {
 // ReadTree returns the entries of a tree, which the caller must not change. The empty id is the empty tree.
 func (o *Objects) ReadTree(id string) ([]TreeEntry, error) {
 	trees, err := o.readTrees([]string{id})
-	return trees[0], err
+	return trees[id], err
 }
 
-// readTrees returns the entries of each tree. It reads those that are not in the cache many at a time.
-func (o *Objects) readTrees(ids []string) ([][]TreeEntry, error) {
+// readTrees returns the entries of each tree, by its id. It reads those that are not in the cache many at a time.
+func (o *Objects) readTrees(ids []string) (map[string][]TreeEntry, error) {
 	found := map[string][]TreeEntry{}
 	var lacking []string
 	o.mu.Lock()
@@ -47,11 +47,7 @@ func (o *Objects) readTrees(ids []string) ([][]TreeEntry, error) {
 		found[id] = entries
 		o.cacheTree(id, entries)
 	})
-	trees := make([][]TreeEntry, len(ids))
-	for i, id := range ids {
-		trees[i] = found[id]
-	}
-	return trees, err
+	return found, err
 }
 
 func (o *Objects) cacheTree(id string, entries []TreeEntry) {
@@ -152,10 +148,10 @@ func (o *Objects) ListFiles(tree string) (Files, error) {
 		if err != nil {
 			return nil, err
 		}
-		above := dirs
+		above, level := dirs, ids
 		dirs, ids = nil, nil
-		for i, entries := range trees {
-			for _, e := range entries {
+		for i, id := range level {
+			for _, e := range trees[id] {
 				if path := change.Join(above[i], e.Name); e.Mode == ModeTree {
 					dirs = append(dirs, path)
 					ids = append(ids, e.ID)
@@ -180,12 +176,7 @@ func (o *Objects) diffInto(changes Files, dir, from, to string) error {
 	if err != nil {
 		return err
 	}
-	for name := range before {
-		if !after[name].Exists() {
-			after[name] = Entry{}
-		}
-	}
-	for name, now := range after {
+	for name, now := range Compare(before, after) {
 		if before[name].Leaf() != now.Leaf() {
 			changes[change.Join(dir, name)] = now.Leaf()
 		}

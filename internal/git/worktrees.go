@@ -10,30 +10,29 @@ import (
 	"github.com/berth/berth/internal/filelock"
 )
 
-// LockWorktrees keeps Berth processes from changing or reading the list of
-// worktrees at the same time: git fails on one that is half made.
-func (r *Repo) LockWorktrees() (unlock func(), err error) {
+// WithWorktreesLocked keeps other Berth processes from changing or reading the list
+// of worktrees while it calls do: git fails on one that is half made.
+func (r *Repo) WithWorktreesLocked(do func() error) error {
 	wait := filelock.Wait{What: "the list of the worktrees of " + r.Common}
 	lock, err := wait.LockBriefly(context.Background(), r.Common, os.O_RDONLY)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return lock.Release, nil
+	defer lock.Release()
+	return do()
 }
 
 // CheckedOutBranches returns the refs that the repository's worktrees are on.
 func (r *Repo) CheckedOutBranches(ctx context.Context) (refs []string, err error) {
-	unlock, err := r.LockWorktrees()
-	if err != nil {
-		return nil, err
-	}
-	defer unlock()
-	lines, err := r.Git.List(ctx, "worktree", "list", "--porcelain", "-z")
-	for _, line := range lines {
-		if ref, ok := strings.CutPrefix(line, "branch "); ok {
-			refs = append(refs, ref)
+	err = r.WithWorktreesLocked(func() error {
+		lines, err := r.Git.List(ctx, "worktree", "list", "--porcelain", "-z")
+		for _, line := range lines {
+			if ref, ok := strings.CutPrefix(line, "branch "); ok {
+				refs = append(refs, ref)
+			}
 		}
-	}
+		return err
+	})
 	return refs, err
 }
 

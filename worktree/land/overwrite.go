@@ -214,12 +214,19 @@ func (w *fileWriter) runFilters(ctx context.Context, lfsIsDone bool) error {
 	return w.checkout.index.Unfiltered().Stage(ctx, filtered) // or git would remember the blob's size as the file's
 }
 
+// stillToFilter returns those of a tree's files whose filter has yet to run.
 func stillToFilter(ctx context.Context, repo *git.Repo, tree string, files git.Files, lfsIsDone bool) (git.Files, error) {
-	if lfsIsDone {
-		return repo.CustomFiltered(ctx, tree, files)
+	custom := repo.CustomFilters()
+	if lfsIsDone && len(custom) == 0 {
+		return nil, nil
 	}
 	attrs, err := repo.AttributesIn(ctx, tree, files)
-	return files.Filter(func(path string, _ git.Entry) bool { return repo.IsFiltered(attrs[path]) }), err
+	return files.Filter(func(path string, _ git.Entry) bool {
+		if lfsIsDone {
+			return slices.Contains(custom, attrs[path]["filter"])
+		}
+		return repo.IsFiltered(attrs[path])
+	}), err
 }
 
 // canRunLFSAside reports whether git may run LFS among the new files: it needs

@@ -56,15 +56,8 @@ func checkoutOf(ctx context.Context, repo *git.Repo, gitDir string) (*git.Repo, 
 		}
 		folders = []string{folder}
 	}
-	for _, folder := range folders {
-		repo, err := git.Find(ctx, folder)
-		if err != nil {
-			continue
-		}
-		if repo.GitDir == gitDir && repo.Top != "" {
-			return repo, nil
-		}
-		repo.Close()
+	if found := git.FindAmong(ctx, folders, func(r *git.Repo) bool { return r.GitDir == gitDir && r.Top != "" }); found != nil {
+		return found, nil
 	}
 	return nil, errors.New("its checkout cannot be found")
 }

@@ -45,11 +45,7 @@ func (m *merge) pickCommits(ctx context.Context) (picks []git.Commit, err error)
 		if err != nil {
 			return nil, err
 		}
-		parent, err := m.work.Line.Repo.Objects.FirstParent(id)
-		if err != nil {
-			return nil, err
-		}
-		if pick.Tree, err = m.into.MergeFrom(ctx, parent.Commit, current, pick.Tree); err != nil {
+		if pick.Tree, err = m.into.MergeFrom(ctx, pick.FirstParent(), current, pick.Tree); err != nil {
 			return nil, err
 		}
 		if pick.Tree != current {

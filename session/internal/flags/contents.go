@@ -41,12 +41,12 @@ func newContents(ctx context.Context, repo *git.Repo, versions []worktree.Versio
 	return c, err
 }
 
-// read returns nothing for a blob that is not readable.
-func (c contents) read(blob string) (text string, err error) {
-	if blob != "" && c.readable[blob] {
-		err = c.repo.ReadBlobs([]string{blob}, func(_ int, content string) { text = content })
-	}
-	return text, err
+// read returns a file's text at the base, and in a version. A blob that is not readable has no text.
+func (c contents) read(v worktree.Version) (before, after string, err error) {
+	blobs := slices.DeleteFunc([]string{v.Before, v.Blob}, func(id string) bool { return id == "" || !c.readable[id] })
+	texts := map[string]string{}
+	err = c.repo.Objects.ReadStarts(blobs, largestReviewed, func(i int, text string) { texts[blobs[i]] = text })
+	return texts[v.Before], texts[v.Blob], err
 }
 
 // confirm reports whether a finding stands. A finding on a file that is too large to read stands.
@@ -54,10 +54,6 @@ func (c contents) confirm(finding review.Finding, v worktree.Version) (bool, err
 	if !finding.NeedsContent() || !c.readable[v.Blob] || !c.readable[v.Before] {
 		return finding.Reason != "", nil
 	}
-	before, err := c.read(v.Before)
-	if err != nil {
-		return false, err
-	}
-	after, err := c.read(v.Blob)
+	before, after, err := c.read(v)
 	return finding.Holds(before, after), err
 }

@@ -36,7 +36,7 @@ func Find(ctx context.Context, w Work) ([]store.Flag, error) {
 	if err != nil {
 		return nil, err
 	}
-	secrets, err := secretFlags(out, files, secretFinder{w.Secrets, w.Included}, w.Record.Flags)
+	secrets, err := w.secretFlags(out, files)
 	if err != nil {
 		return nil, err
 	}

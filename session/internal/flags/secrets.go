@@ -6,23 +6,21 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/berth/berth/internal/included"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/internal/userfile"
-	"github.com/berth/berth/policy/secret"
 	"github.com/berth/berth/worktree"
 )
 
 // secretFlags names the files and commit messages that add a secret, and the kind of it.
 // An earlier flag holds while its content does, since today's variables may no longer name the secret.
-func secretFlags(out worktree.Outgoing, files contents, finder secretFinder, earlier []store.Flag) ([]store.Flag, error) {
+func (w Work) secretFlags(out worktree.Outgoing, files contents) ([]store.Flag, error) {
 	versions := slices.DeleteFunc(slices.Clone(out.Versions), func(v worktree.Version) bool { return v.Blob == "" || v.Moved })
-	suspect, err := blobsWithSecrets(versions, files, finder)
+	suspect, err := w.blobsWithSecrets(versions, files)
 	if err != nil {
 		return nil, err
 	}
 	known := map[string]string{}
-	for _, flag := range earlier {
+	for _, flag := range w.Record.Flags {
 		known[flag.Blob] = flag.Kind
 	}
 	found := map[string]store.Flag{}
@@ -32,16 +30,18 @@ func secretFlags(out worktree.Outgoing, files contents, finder secretFinder, ear
 		}
 		kind := known[v.Blob]
 		if kind == "" && suspect[v.Blob] {
-			if kind, err = addedSecret(v, files, finder); err != nil {
+			before, after, err := files.read(v)
+			if err != nil {
 				return nil, err
 			}
+			kind = w.addedSecret(before, after)
 		}
 		if kind != "" {
 			found[v.Path] = store.Flag{Path: v.Path, Reason: secretReason(kind, v.Commit), Blob: v.Blob, Kind: kind}
 		}
 	}
 	for id, message := range out.Messages {
-		if matches := finder.masker.Scan(message).Matches; len(matches) > 0 {
+		if matches := w.Secrets.Scan(message).Matches; len(matches) > 0 {
 			name := fmt.Sprintf("commit %.12s", id)
 			found[name] = store.Flag{Path: name, Reason: fmt.Sprintf("has a secret (%s) in its message; merge --squash leaves it out", matches[0].Kind)}
 		}
@@ -62,7 +62,7 @@ func secretReason(kind, commit string) string {
 }
 
 // blobsWithSecrets reads each blob once, in one stream.
-func blobsWithSecrets(versions []worktree.Version, files contents, finder secretFinder) (map[string]bool, error) {
+func (w Work) blobsWithSecrets(versions []worktree.Version, files contents) (map[string]bool, error) {
 	var blobs []string
 	suspect := map[string]bool{}
 	for _, v := range versions {
@@ -70,41 +70,27 @@ func blobsWithSecrets(versions []worktree.Version, files contents, finder secret
 			blobs, suspect[v.Blob] = append(blobs, v.Blob), false
 		}
 	}
-	return suspect, files.repo.ReadBlobs(blobs, func(i int, content string) { suspect[blobs[i]] = finder.added("", content) != "" })
+	return suspect, w.Repo.Objects.ReadStarts(blobs, largestReviewed, func(i int, content string) {
+		suspect[blobs[i]] = w.addedSecret("", content) != ""
+	})
 }
 
-// addedSecret returns the kind of a secret that the file did not have at the base, or nothing.
-func addedSecret(v worktree.Version, files contents, finder secretFinder) (string, error) {
-	before, err := files.read(v.Before)
-	if err != nil {
-		return "", err
-	}
-	after, err := files.read(v.Blob)
-	return finder.added(before, after), err
-}
-
-// A secretFinder knows secrets, and the ignored files that the sandbox was given.
-type secretFinder struct {
-	masker *secret.Masker
-	copied included.Found
-}
-
-// added returns the kind of a secret that a file has after a change and did not have before, or nothing.
-func (f secretFinder) added(before, after string) string {
+// addedSecret returns the kind of a secret that a file has after a change and did not have before, or nothing.
+func (w Work) addedSecret(before, after string) string {
 	had := map[string]bool{}
 	for _, text := range readings(before) {
-		for _, m := range f.masker.Scan(text).Matches {
+		for _, m := range w.Secrets.Scan(text).Matches {
 			had[text[m.Start:m.End]] = true
 		}
 	}
 	for _, text := range readings(after) {
-		for _, m := range f.masker.Scan(text).Matches {
+		for _, m := range w.Secrets.Scan(text).Matches {
 			if !had[text[m.Start:m.End]] {
 				return m.Kind
 			}
 		}
 	}
-	if original := f.copied.Original(after); original != "" && original != f.copied.Original(before) {
+	if original := w.Included.Original(after); original != "" && original != w.Included.Original(before) {
 		return "a copy of " + original
 	}
 	return ""

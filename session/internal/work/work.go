@@ -115,16 +115,15 @@ func (o *Opener) findRepo(ctx context.Context, r store.Session) (*git.Repo, erro
 		return repo.Borrow(), nil
 	}
 	// The checkout may have been a linked worktree that is no longer there.
-	for _, dir := range []string{r.Checkout, o.Dir, r.Repo} {
-		if repo, err := git.Find(ctx, dir); err == nil && repo.Common == r.Repo {
-			if o.found == nil {
-				return repo, nil
-			}
-			o.found[key] = repo
-			return repo.Borrow(), nil
-		}
+	repo := git.FindAmong(ctx, []string{r.Checkout, o.Dir, r.Repo}, func(repo *git.Repo) bool { return repo.Common == r.Repo })
+	if repo == nil {
+		return nil, o.repoGone(r)
 	}
-	return nil, o.repoGone(r)
+	if o.found == nil {
+		return repo, nil
+	}
+	o.found[key] = repo
+	return repo.Borrow(), nil
 }
 
 func (s *Session) openFiles(ctx context.Context) (err error) {
@@ -187,7 +186,8 @@ func (s *Session) saveCheckpoint(c worktree.Checkpoint) error {
 		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 		defer cancel()
 		patch := &capture.Head{Limit: 256 << 10}
-		_ = s.Repo.WriteEdits(ctx, patch, earlier[len(earlier)-1].Commit, c.Commit) // as much of the patch as there is by then is shown
+		// As much of the patch as there is by then is shown.
+		_ = s.Repo.Diff(ctx, patch, "--unified=2", earlier[len(earlier)-1].Commit, c.Commit)
 		s.Ledger.Show(agent.Edits(patch.Data))
 	}
 	return nil
@@ -200,8 +200,6 @@ func (s *Session) closeFiles() (err error) {
 	if s.Files != nil {
 		err = s.Files.Close()
 	}
-	if s.Repo != nil {
-		s.Repo.Close()
-	}
+	s.Repo.Close()
 	return err
 }

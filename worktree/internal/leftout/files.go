@@ -222,8 +222,6 @@ func (r submoduleReader) lookup(ctx context.Context, tree, name string) git.Entr
 
 func (r submoduleReader) close() {
 	for _, repo := range r.open {
-		if repo != nil {
-			repo.Close()
-		}
+		repo.Close()
 	}
 }

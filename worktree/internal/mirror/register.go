@@ -14,23 +14,16 @@ func (m *Mirror) register(ctx context.Context) error {
 	if err := os.MkdirAll(filepath.Dir(m.Dir), 0o700); err != nil {
 		return err
 	}
-	unlock, err := m.Repo.LockWorktrees()
-	if err != nil {
-		return err
-	}
-	defer unlock()
 	// Relative paths would give the repository an extension that older versions of git refuse.
-	return m.Repo.Git.WithConfig("worktree.useRelativePaths=false").Run(ctx, "worktree", "add", "--quiet", "--detach", "--no-checkout", m.Dir, m.Base)
+	g := m.Repo.Git.WithConfig("worktree.useRelativePaths=false")
+	return m.Repo.WithWorktreesLocked(func() error {
+		return g.Run(ctx, "worktree", "add", "--quiet", "--detach", "--no-checkout", m.Dir, m.Base)
+	})
 }
 
 // unregister removes git's record of the worktree.
 func (m *Mirror) unregister() error {
-	unlock, err := m.Repo.LockWorktrees()
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	return os.RemoveAll(m.gitDir())
+	return m.Repo.WithWorktreesLocked(func() error { return os.RemoveAll(m.gitDir()) })
 }
 
 // registerAgain makes a worktree of a folder that has lost its .git or git's

@@ -70,12 +70,10 @@ func (p *packer) lfsContent(ctx context.Context) ([]string, error) {
 
 // lfsContentOf returns the ids of the content that the pointers among some blobs stand for.
 func lfsContentOf(objects *git.Objects, blobs []string) (ids []string, err error) {
-	err = objects.ReadEach(blobs, func(_ int, content io.Reader, _ int64) error {
-		text, err := io.ReadAll(io.LimitReader(content, lfsPointerSize))
-		if match := lfsContentID.FindSubmatch(text); match != nil {
-			ids = append(ids, string(match[1]))
+	err = objects.ReadStarts(blobs, lfsPointerSize, func(_ int, text string) {
+		if match := lfsContentID.FindStringSubmatch(text); match != nil {
+			ids = append(ids, match[1])
 		}
-		return err
 	})
 	return ids, err
 }

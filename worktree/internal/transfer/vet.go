@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -24,30 +25,23 @@ type vetter struct {
 }
 
 // vet returns tip as it may go on the branch. Commits are in order, parents first.
-func (in *Inbound) vet(ctx context.Context, sandbox inside.Sandbox, tip string, commits, objects []string) (git.Revision, error) {
+func (in *Inbound) vet(ctx context.Context, sandbox inside.Sandbox, tip string, commits, objects []string) (string, error) {
 	v := vetter{inbound: in, sandbox: sandbox, fresh: map[string]bool{}, vetted: map[string]git.Revision{}}
 	for _, id := range objects {
 		v.fresh[id] = true
 	}
 	for _, id := range commits {
 		if err := v.commit(ctx, id); err != nil {
-			return git.Revision{}, err
+			return "", err
 		}
 	}
 	// The commits are not cleaned again, so later reviews must know where a filter has failed.
 	if len(in.Extras.Unfiltered) > 0 {
 		if err := in.Extras.Save(); err != nil {
-			return git.Revision{}, err
+			return "", err
 		}
 	}
-	return v.result(tip)
-}
-
-func (v vetter) result(commit string) (git.Revision, error) {
-	if r, ok := v.vetted[commit]; ok {
-		return r, nil
-	}
-	return v.inbound.Repo.Objects.Revision(commit)
+	return cmp.Or(v.vetted[tip].Commit, tip), nil
 }
 
 func (v vetter) commit(ctx context.Context, id string) error {
@@ -55,10 +49,11 @@ func (v vetter) commit(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	tree, same, err := v.tree(ctx, c)
+	tree, err := v.tree(ctx, c)
 	if err != nil {
 		return err
 	}
+	same := tree == c.Tree
 	for i, parent := range c.Parents {
 		if r, ok := v.vetted[parent]; ok && r.Commit != parent {
 			c.Parents[i] = r.Commit
@@ -74,19 +69,15 @@ func (v vetter) commit(ctx context.Context, id string) error {
 	return err
 }
 
-func (v vetter) tree(ctx context.Context, c git.Commit) (tree string, same bool, err error) {
-	var parent, vettedParent git.Revision
-	if len(c.Parents) > 0 {
-		if parent, err = v.inbound.Repo.Objects.Revision(c.Parents[0]); err != nil {
-			return "", false, err
-		}
-		if vettedParent, err = v.result(c.Parents[0]); err != nil {
-			return "", false, err
-		}
+func (v vetter) tree(ctx context.Context, c git.Commit) (string, error) {
+	parent, err := v.inbound.Repo.Objects.Revision(c.FirstParent())
+	if err != nil {
+		return "", err
 	}
+	vettedParent := cmp.Or(v.vetted[parent.Commit], parent)
 	changes, err := v.inbound.Repo.Objects.Diff(parent.Tree, c.Tree)
 	if err != nil {
-		return "", false, err
+		return "", err
 	}
 	maps.DeleteFunc(changes, v.inbound.Extras.FromSetup)
 	attrs, err := v.inbound.Repo.AttributesIn(ctx, c.Tree, changes)
@@ -95,10 +86,10 @@ func (v vetter) tree(ctx context.Context, c git.Commit) (tree string, same bool,
 			changes[path], err = v.file(ctx, path, i, attrs[path])
 		}
 	}
-	if err == nil {
-		tree, err = v.inbound.Repo.Objects.EditTree(vettedParent.Tree, v.inbound.Converter.Precomposed(changes, c.Tree))
+	if err != nil {
+		return "", err
 	}
-	return tree, tree == c.Tree, err
+	return v.inbound.Repo.Objects.EditTree(vettedParent.Tree, v.inbound.Converter.Precomposed(changes, c.Tree))
 }
 
 func (v vetter) file(ctx context.Context, path string, i git.Entry, a git.Attributes) (git.Entry, error) {
@@ -119,7 +110,7 @@ func (v vetter) file(ctx context.Context, path string, i git.Entry, a git.Attrib
 // carryLFS puts the content that a pointer stands for into the user's LFS store.
 func (v vetter) carryLFS(ctx context.Context, path string, pointer git.Entry, a git.Attributes) error {
 	text, err := v.inbound.Repo.Objects.ReadStart(pointer.ID, lfsPointerSize)
-	oid := regexp.MustCompile(`\Aversion \S+\noid sha256:((\w\w)(\w\w)\w{60})\n`).FindSubmatch(text)
+	oid := regexp.MustCompile(`\Aversion \S+\noid sha256:((\w\w)(\w\w)\w{60})\n`).FindStringSubmatch(text)
 	if err != nil || oid == nil {
 		return err
 	}
