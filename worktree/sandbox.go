@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -51,15 +52,12 @@ func (w *Worktree) Fill(ctx context.Context, sandbox inside.Sandbox, fresh bool,
 	if err != nil {
 		return err
 	}
-	facts := transfer.SeedFacts{Twins: found, Filtered: w.timeline.filteredPairs(ctx)}
+	filtered := w.timeline.filteredPairs(ctx)
 	seeded := make(chan error, 1)
-	go func() { seeded <- outbound.Seed(ctx, sandbox, history, facts) }()
+	go func() { seeded <- outbound.Seed(ctx, sandbox, history, found, filtered) }()
 	err = w.timeline.fillWorkspace(ctx, sandbox.Workspace, want, fresh, progress)
-	if seedErr := <-seeded; err == nil {
-		err = seedErr
-	}
-	if err != nil {
-		return err
+	if seedErr := <-seeded; err != nil || seedErr != nil {
+		return cmp.Or(err, seedErr)
 	}
 	transfer.Overlook(ctx, sandbox, sandbox.Foreign)
 	if err := w.timeline.overlookTwins(ctx, sandbox, want, found); err != nil {
@@ -137,7 +135,7 @@ func (w *Worktree) Collect(ctx context.Context, sandbox inside.Sandbox) error {
 		staged = transfer.StagedIgnored(ctx, sandbox)
 	}
 	if sandbox.GitDir != nil && !w.options.InPlace {
-		inbound := transfer.Inbound{Repo: w.repo, Line: w.line, Extras: w.extras, Converter: w.converter}
+		inbound := transfer.Inbound{Converter: w.converter, Line: w.line}
 		if err := inbound.ImportCommits(ctx, sandbox); err != nil {
 			w.notices.Say("the agent's own commits are left out, but its files are kept: " + err.Error())
 		}

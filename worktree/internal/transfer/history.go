@@ -25,8 +25,6 @@ const maxDetour = 1000
 // History is what git in a sandbox knows of the repository.
 type History struct {
 	head, base string
-	// usersBase says that the base is no snapshot, and no work of the session's parent.
-	usersBase bool
 	// refs are the branches and tags to compare with, as lines of packed-refs, and refIDs are what those name.
 	refs   string
 	refIDs []string
@@ -48,11 +46,8 @@ type History struct {
 // HistoryFor chooses what git in a sandbox is to know of the repository.
 func (o *Outbound) HistoryFor(ctx context.Context, sandbox inside.Sandbox) (h History, err error) {
 	h = History{head: o.Line.Head.Commit, base: o.Line.Start.Commit, whole: sandbox.PackDir != ""}
-	h.usersBase = o.UsersBase
 	if o.InPlace {
-		if head := o.Repo.Resolve("HEAD"); head != "" {
-			h.head = head
-		}
+		h.head = cmp.Or(o.Repo.Resolve("HEAD"), h.head)
 	}
 	shallow, _ := os.ReadFile(filepath.Join(o.Repo.Common, "shallow")) // most repositories are whole
 	h.shallow = string(shallow)

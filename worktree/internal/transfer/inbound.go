@@ -13,7 +13,6 @@ import (
 	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/worktree/inside"
 	"github.com/berth/berth/worktree/internal/convert"
-	"github.com/berth/berth/worktree/internal/extras"
 	"github.com/berth/berth/worktree/internal/lineage"
 )
 
@@ -24,10 +23,8 @@ const (
 
 // Inbound brings an agent's commits from its sandbox into the repository.
 type Inbound struct {
-	Repo      *git.Repo
-	Line      *lineage.Line
-	Extras    *extras.Extras
-	Converter *convert.Converter
+	*convert.Converter
+	Line *lineage.Line
 }
 
 // StagedIgnored returns what the agent has added with `git add --force`.

@@ -5,8 +5,6 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-
-	"github.com/berth/berth/internal/git"
 )
 
 const (
@@ -25,14 +23,15 @@ type layer struct {
 	own bool
 }
 
-// layersOf returns a history's layers, for a sandbox that has the given roots.
-func layersOf(ctx context.Context, repo *git.Repo, h History, had map[string]bool) ([]layer, error) {
+// layers returns the history's layers, for a sandbox with the packs that this one has.
+func (s *sender) layers(ctx context.Context) ([]layer, error) {
+	h, had := s.history, s.have.roots()
 	users := layer{tips: h.refIDs}
-	layers := []layer{users, {tips: []string{h.base}, own: !h.usersBase}, {tips: h.tips(), own: true}}
+	layers := []layer{users, {tips: []string{h.base}, own: !s.UsersBase}, {tips: h.tips(), own: true}}
 	if !slices.ContainsFunc(users.tips, func(id string) bool { return !had[id] }) {
 		return layers, nil
 	}
-	trunk, err := listCommits(ctx, repo, []string{h.trunk(ctx)}, "--first-parent", "--max-count="+strconv.Itoa(recentCommits+1))
+	trunk, err := listCommits(ctx, s.Repo, []string{h.trunk(ctx)}, "--first-parent", "--max-count="+strconv.Itoa(recentCommits+1))
 	for _, id := range slices.Backward(trunk) {
 		if _, sent := h.parents[id]; sent || h.whole {
 			return slices.Insert(layers, 0, layer{tips: []string{id}}), err

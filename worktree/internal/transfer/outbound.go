@@ -46,17 +46,35 @@ func (o *Outbound) Offer(ctx context.Context, sandbox inside.Sandbox, child *lin
 		return err
 	}
 	defer p.remove()
-	if err := p.listHistory(ctx, []string{child.Head.Commit}, had); err != nil {
+	if err := p.list(ctx, withHistory([]string{child.Head.Commit}, had)); err != nil {
 		return err
 	}
 	packs, err := p.pack(ctx)
 	if err != nil {
 		return err
 	}
-	return sandbox.GitDir.Apply(ctx, func(visit change.Visit) error {
-		if err := p.files(packs, "objects/", nil)(visit); err != nil {
-			return err
+	branch := textFile(child.BranchRef(), child.Head.Commit+"\n")
+	return apply(ctx, sandbox.GitDir, append(p.files(packs, "objects/", nil), branch)...)
+}
+
+// apply writes and removes files in a folder of the sandbox, in order and in one call.
+func apply(ctx context.Context, folder change.Files, files ...change.Source) error {
+	return folder.Apply(ctx, func(visit change.Visit) error {
+		for _, file := range files {
+			if err := file(visit); err != nil {
+				return err
+			}
 		}
-		return visit(change.File{Path: child.BranchRef(), Mode: change.Regular}, strings.NewReader(child.Head.Commit+"\n"))
+		return nil
 	})
+}
+
+func textFile(path, text string) change.Source {
+	return func(visit change.Visit) error {
+		return visit(change.File{Path: path, Mode: change.Regular}, strings.NewReader(text))
+	}
+}
+
+func removal(path string) change.Source {
+	return func(visit change.Visit) error { return visit(change.File{Path: path}, strings.NewReader("")) }
 }

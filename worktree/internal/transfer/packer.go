@@ -36,23 +36,26 @@ func (p *packer) remove() { _ = os.RemoveAll(p.dir) }
 // listFile has a line for each object. That of a long history does not fit in memory.
 func (p *packer) listFile() string { return filepath.Join(p.dir, "list") }
 
-// listHistory lists all that tips reach, less the history behind had.
-func (p *packer) listHistory(ctx context.Context, tips []string, had map[string]bool) error {
-	return p.list(ctx, slices.Concat(tips, negated(slices.Collect(maps.Keys(had)), "")))
+// A selection is the objects to pack, as the revisions and the options for revList.
+type selection struct{ revisions, options []string }
+
+// withHistory selects all that tips reach, less the history behind had.
+func withHistory(tips []string, had map[string]bool) selection {
+	return selection{revisions: slices.Concat(tips, negated(slices.Collect(maps.Keys(had)), ""))}
 }
 
-// listExactly lists objects with their files but without their parents, less the files of had.
+// withoutParents selects objects with their files but without their parents, less the files of had.
 // Trees stand for those commits, or git would go by ancestry, which the sandbox has only in part.
-func (p *packer) listExactly(ctx context.Context, ids, had []string) error {
-	return p.list(ctx, slices.Concat(ids, negated(had, "^{tree}")), "--no-walk")
+func withoutParents(ids, had []string) selection {
+	return selection{revisions: slices.Concat(ids, negated(had, "^{tree}")), options: []string{"--no-walk"}}
 }
 
-func (p *packer) list(ctx context.Context, revisions []string, options ...string) error {
+func (p *packer) list(ctx context.Context, objects selection) error {
 	file, err := os.Create(p.listFile())
 	if err != nil {
 		return err
 	}
-	err = withRevisions(p.repo, revisions).Stream(ctx, file, slices.Concat(revList, []string{"--objects"}, options)...)
+	err = withRevisions(p.repo, objects.revisions).Stream(ctx, file, slices.Concat(revList, []string{"--objects"}, objects.options)...)
 	return errors.Join(err, file.Close())
 }
 
@@ -127,25 +130,20 @@ func reachedFrom(ctx context.Context, repo *git.Repo, ids, tips []string) (map[s
 	return reached, err
 }
 
-// files yields files that pack has made, with a prefix to their names.
-func (p *packer) files(names []string, prefix string, progress inside.Progress) change.Source {
+// files returns the files that pack has made, with a prefix to their names.
+func (p *packer) files(names []string, prefix string, progress inside.Progress) (files []change.Source) {
 	sent := &meter{progress: progress}
 	for _, name := range names {
 		if info, err := os.Stat(filepath.Join(p.dir, name)); err == nil {
 			sent.total += info.Size()
 		}
-	}
-	return func(visit change.Visit) error {
-		for _, name := range names {
-			err := convert.ReadFrom(p.dir, name, func(content *os.File, _ int64) error {
+		files = append(files, func(visit change.Visit) error {
+			return convert.ReadFrom(p.dir, name, func(content *os.File, _ int64) error {
 				return visit(change.File{Path: prefix + name, Mode: change.Regular}, io.TeeReader(content, sent))
 			})
-			if err != nil {
-				return err
-			}
-		}
-		return nil
+		})
 	}
+	return files
 }
 
 // meter reports the bytes that are written to it, now and then.

@@ -31,19 +31,13 @@ const (
 	userAttributes = "info/user-attributes"
 )
 
-// SeedFacts is what [Outbound.Seed] must know of the last checkpoint.
-type SeedFacts struct {
-	Twins twins.Set
-	// Filtered is the text of filteredBlobs.
-	Filtered string
-}
-
 // alternatesFile names the object folder that a git directory borrows from.
 const alternatesFile = "objects/info/alternates"
 
 // Seed writes the sandbox's private git directory: at the session's head, with
 // the user's branches and tags to compare with, and no remotes, hooks or credentials.
-func (o *Outbound) Seed(ctx context.Context, sandbox inside.Sandbox, history func() (History, error), facts SeedFacts) error {
+// Found is the last checkpoint's twins, and filtered is the text of filteredBlobs.
+func (o *Outbound) Seed(ctx context.Context, sandbox inside.Sandbox, history func() (History, error), found twins.Set, filtered string) error {
 	if sandbox.GitDir == nil {
 		return nil
 	}
@@ -51,7 +45,7 @@ func (o *Outbound) Seed(ctx context.Context, sandbox inside.Sandbox, history fun
 	if err != nil {
 		return err
 	}
-	files := o.seedFiles(sandbox, h, facts)
+	files := o.seedFiles(sandbox, h, found, filtered)
 	if !h.whole {
 		// The index is as large as a list of all files, so git at the other end makes it, if there is one.
 		if err := o.plant(ctx, sandbox, files); err != nil || sandbox.Shell(ctx, makeIndex, io.Discard) == nil {
@@ -69,30 +63,23 @@ const makeIndex = `command -v git-lfs || printf '[filter "lfs"]\nprocess =\nrequ
 
 // plant writes files into the git directory, and removes the empty ones.
 func (o *Outbound) plant(ctx context.Context, sandbox inside.Sandbox, files map[string]string) error {
-	return sandbox.GitDir.Apply(ctx, func(visit change.Visit) error {
-		for _, path := range append([]string{o.Line.BranchRef() + ".lock"}, unfinished...) {
-			// Only a file can be removed, but one can take a folder's place first.
-			for _, mode := range []change.Mode{change.Regular, change.Gone} {
-				if err := visit(change.File{Path: path, Mode: mode}, strings.NewReader("")); err != nil {
-					return err
-				}
-			}
+	var changes []change.Source
+	for _, path := range append([]string{o.Line.BranchRef() + ".lock"}, unfinished...) {
+		// Only a file can be removed, but one can take a folder's place first.
+		changes = append(changes, textFile(path, ""), removal(path))
+	}
+	for _, path := range slices.Sorted(maps.Keys(files)) {
+		if files[path] == "" {
+			changes = append(changes, removal(path))
+		} else {
+			changes = append(changes, textFile(path, files[path]))
 		}
-		for _, path := range slices.Sorted(maps.Keys(files)) {
-			f := change.File{Path: path}
-			if files[path] != "" {
-				f.Mode = change.Regular
-			}
-			if err := visit(f, strings.NewReader(files[path])); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	}
+	return apply(ctx, sandbox.GitDir, changes...)
 }
 
 // seedFiles returns files by path.
-func (o *Outbound) seedFiles(sandbox inside.Sandbox, h History, facts SeedFacts) map[string]string {
+func (o *Outbound) seedFiles(sandbox inside.Sandbox, h History, found twins.Set, filtered string) map[string]string {
 	attributes, _ := os.ReadFile(filepath.Join(o.Repo.Common, "info", "attributes")) // few repositories have one
 	global, _ := os.ReadFile(o.Repo.UserFile("core.attributesfile", "attributes"))
 	excluded := slices.AppendSeq(slices.Clone(sandbox.Foreign), maps.Keys(o.Extras.Included))
@@ -100,8 +87,8 @@ func (o *Outbound) seedFiles(sandbox inside.Sandbox, h History, facts SeedFacts)
 		"HEAD":             "ref: " + o.Line.BranchRef() + "\n",
 		o.Line.BranchRef(): h.head + "\n",
 		"packed-refs":      h.refs,
-		"config":           o.seedConfig(facts.Twins),
-		filteredBlobs:      facts.Filtered,
+		"config":           o.seedConfig(found),
+		filteredBlobs:      filtered,
 		caselessConfig:     "[core]\n\tignoreCase = true\n",
 		userAttributes:     string(global),
 		"shallow":          h.shallow,
@@ -188,14 +175,7 @@ func Overlook(ctx context.Context, sandbox inside.Sandbox, paths []string) {
 		return
 	}
 	for some := range slices.Chunk(paths, 256) { // a line has a limit
-		overlookSome(ctx, sandbox, some)
+		list := inside.Git + "--literal-pathspecs ls-files -z -- " + shell.Quote(some...)
+		_ = sandbox.Shell(ctx, list+" | "+inside.Git+"update-index -z --skip-worktree --stdin", io.Discard) // the sandbox may have no git
 	}
-}
-
-func overlookSome(ctx context.Context, sandbox inside.Sandbox, paths []string) {
-	list := inside.Git + "--literal-pathspecs ls-files -z --"
-	for _, path := range paths {
-		list += " " + shell.Quote(path)
-	}
-	_ = sandbox.Shell(ctx, list+" | "+inside.Git+"update-index -z --skip-worktree --stdin", io.Discard) // the sandbox may have no git
 }

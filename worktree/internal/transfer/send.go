@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/internal/git"
@@ -16,23 +15,18 @@ import (
 
 // A sender gives one sandbox the packs of a history.
 type sender struct {
-	repo    *git.Repo
+	*Outbound
 	sandbox inside.Sandbox
 	history History
-	// stateDir is where packs are made. progress may be nil.
-	stateDir string
+	// progress may be nil.
 	progress inside.Progress
 	// have is what the sandbox's packs hold of this kind of history.
 	have noteSet
 }
 
-func (o *Outbound) newSender(sandbox inside.Sandbox, h History, progress inside.Progress) *sender {
-	return &sender{repo: o.Repo, sandbox: sandbox, history: h, stateDir: o.StateDir, progress: progress}
-}
-
 // SendHistory gives a sandbox's packs what they lack. With unpack, the workspace is then filled from them.
 func (o *Outbound) SendHistory(ctx context.Context, sandbox inside.Sandbox, h History, unpack bool, progress inside.Progress) error {
-	s := o.newSender(sandbox, h, progress)
+	s := &sender{Outbound: o, sandbox: sandbox, history: h, progress: progress}
 	if err := s.send(ctx); err != nil {
 		return err
 	}
@@ -73,17 +67,12 @@ func (s *sender) send(ctx context.Context) (err error) {
 
 // sendAgain replaces the packs of a new sandbox that are damaged.
 func (s *sender) sendAgain(ctx context.Context) error {
-	damaged := s.have.files()
+	var removals []change.Source
+	for _, name := range slices.Backward(s.have.files()) {
+		removals = append(removals, removal(name))
+	}
 	s.have = nil
-	err := s.sandbox.Packs.Apply(ctx, func(visit change.Visit) error {
-		for _, name := range slices.Backward(damaged) {
-			if err := visit(change.File{Path: name}, nil); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	if err != nil {
+	if err := apply(ctx, s.sandbox.Packs, removals...); err != nil {
 		return err
 	}
 	return s.sendMissing(ctx, false)
@@ -108,7 +97,7 @@ func (s *sender) sendThroughShelf(ctx context.Context, reuse bool) (shared noteS
 	if err != nil {
 		return nil, err
 	}
-	layers, err := layersOf(ctx, s.repo, s.history, s.have.roots())
+	layers, err := s.layers(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -130,7 +119,7 @@ func (s *sender) sendThroughShelf(ctx context.Context, reuse bool) (shared noteS
 
 // take gives the sandbox those packs of the shelf that hold only what its own history reaches.
 func (s *sender) take(ctx context.Context, shelved noteSet) error {
-	allowed, err := reachedFrom(ctx, s.repo, slices.Collect(maps.Keys(shelved.roots())), s.history.rootsOf(s.history.tips()))
+	allowed, err := reachedFrom(ctx, s.Repo, slices.Collect(maps.Keys(shelved.roots())), s.history.rootsOf(s.history.tips()))
 	if err != nil {
 		return err
 	}
@@ -151,7 +140,7 @@ func (s *sender) take(ctx context.Context, shelved noteSet) error {
 // linkLoose reports whether the sandbox could be given all the loose objects that go with a note.
 func (s *sender) linkLoose(n note) bool {
 	for _, id := range n.loose {
-		if s.sandbox.PackDir == "" || !linkLooseObject(s.repo.Objects, id, s.sandbox.PackDir) {
+		if s.sandbox.PackDir == "" || !linkLooseObject(s.Repo.Objects, id, s.sandbox.PackDir) {
 			return false
 		}
 	}
@@ -166,24 +155,22 @@ func (s *sender) deliver(ctx context.Context, tips []string, n note) error {
 	if len(n.roots) == 0 {
 		return nil
 	}
-	p, err := newPacker(s.repo, s.stateDir, s.sandbox)
+	if s.history.whole {
+		return s.sendObjects(ctx, withHistory(n.roots, had), n)
+	}
+	return s.sendObjects(ctx, withoutParents(n.roots, s.history.toCompareWith(had)), n)
+}
+
+// sendObjects sends the selected objects, if there are any, and then their note.
+func (s *sender) sendObjects(ctx context.Context, objects selection, n note) error {
+	p, err := newPacker(s.Repo, s.StateDir, s.sandbox)
 	if err != nil {
 		return err
 	}
 	defer p.remove()
-	if s.history.whole {
-		err = p.listHistory(ctx, n.roots, had)
-	} else {
-		err = p.listExactly(ctx, n.roots, s.history.toCompareWith(had))
-	}
-	if err != nil {
+	if err := p.list(ctx, objects); err != nil {
 		return err
 	}
-	return s.sendListed(ctx, p, n)
-}
-
-// sendListed sends the objects that a packer has listed, if there are any.
-func (s *sender) sendListed(ctx context.Context, p *packer, n note) (err error) {
 	if info, err := os.Stat(p.listFile()); err != nil || info.Size() == 0 {
 		return err
 	}
@@ -210,12 +197,7 @@ func (s *sender) sendListed(ctx context.Context, p *packer, n note) (err error) 
 			}
 		}
 	}
-	err = s.sandbox.Packs.Apply(ctx, func(visit change.Visit) error {
-		if err := p.files(toCopy, "", s.progress)(visit); err != nil {
-			return err
-		}
-		return visit(change.File{Path: n.name, Mode: change.Regular}, strings.NewReader(n.text()))
-	})
+	err = apply(ctx, s.sandbox.Packs, append(p.files(toCopy, "", s.progress), textFile(n.name, n.text()))...)
 	if err == nil {
 		s.have = append(s.have, n)
 	}

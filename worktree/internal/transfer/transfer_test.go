@@ -39,7 +39,7 @@ func BenchmarkLooseHistory(b *testing.B) {
 			for b.Loop() {
 				p, err := newPacker(repo, b.TempDir(), inside.Sandbox{PackDir: b.TempDir()})
 				expect.NoError(b, err)
-				expect.NoError(b, p.listHistory(b.Context(), []string{"HEAD"}, nil))
+				expect.NoError(b, p.list(b.Context(), withHistory([]string{"HEAD"}, nil)))
 				if way == "link" {
 					_, err = p.linkLoose(b.TempDir())
 					expect.NoError(b, err)

@@ -5,9 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 
-	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/worktree/inside"
 )
 
@@ -27,24 +25,24 @@ func (o *Outbound) StopBorrowing(ctx context.Context, sandbox inside.Sandbox) er
 	if err != nil || len(notes) > 0 && !slices.ContainsFunc(notes, func(n note) bool { return n.name == borrowingNote }) {
 		return err
 	}
-	if err := applyFile(ctx, sandbox.Packs, change.File{Path: borrowingNote, Mode: change.Regular}, ""); err != nil {
+	if err := apply(ctx, sandbox.Packs, textFile(borrowingNote, "")); err != nil {
 		return err
 	}
 	h, err := o.HistoryFor(ctx, sandbox)
 	if err != nil {
 		return err
 	}
-	s := o.newSender(sandbox, h, nil)
+	s := &sender{Outbound: o, sandbox: sandbox, history: h}
 	if err := s.send(ctx); err != nil {
 		return err
 	}
-	if err := applyFile(ctx, sandbox.GitDir, change.File{Path: alternatesFile, Mode: change.Regular}, sandbox.PacksPath+"\n"); err != nil {
+	if err := apply(ctx, sandbox.GitDir, textFile(alternatesFile, sandbox.PacksPath+"\n")); err != nil {
 		return err
 	}
 	if err := s.sendWhatGitMisses(ctx); err != nil {
 		return err
 	}
-	return applyFile(ctx, sandbox.Packs, change.File{Path: borrowingNote}, "")
+	return apply(ctx, sandbox.Packs, removal(borrowingNote))
 }
 
 // sendWhatGitMisses sends the objects that `git fsck` in the sandbox complains of, with all that they lead to.
@@ -57,21 +55,9 @@ func (s *sender) sendWhatGitMisses(ctx context.Context) error {
 	if len(ids) == 0 {
 		return nil
 	}
-	before, err := listCommits(ctx, s.repo, slices.Concat(ids, negated(s.history.tips(), "")))
+	before, err := listCommits(ctx, s.Repo, slices.Concat(ids, negated(s.history.tips(), "")))
 	if err != nil {
 		return err
 	}
-	p, err := newPacker(s.repo, s.stateDir, s.sandbox)
-	if err != nil {
-		return err
-	}
-	defer p.remove()
-	if err := p.listExactly(ctx, slices.Concat(ids, before), []string{s.history.base}); err != nil {
-		return err
-	}
-	return s.sendListed(ctx, p, note{kind: s.history.kind})
-}
-
-func applyFile(ctx context.Context, folder change.Files, f change.File, content string) error {
-	return folder.Apply(ctx, func(visit change.Visit) error { return visit(f, strings.NewReader(content)) })
+	return s.sendObjects(ctx, withoutParents(slices.Concat(ids, before), []string{s.history.base}), note{kind: s.history.kind})
 }

@@ -89,7 +89,7 @@ func (v vetter) tree(ctx context.Context, c git.Commit) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return v.inbound.Repo.Objects.EditTree(vettedParent.Tree, v.inbound.Converter.Precomposed(changes, c.Tree))
+	return v.inbound.Repo.Objects.EditTree(vettedParent.Tree, v.inbound.Precomposed(changes, c.Tree))
 }
 
 func (v vetter) file(ctx context.Context, path string, i git.Entry, a git.Attributes) (git.Entry, error) {
@@ -104,7 +104,7 @@ func (v vetter) file(ctx context.Context, path string, i git.Entry, a git.Attrib
 			return i, err
 		}
 	}
-	return v.inbound.Converter.Clean(ctx, path, i, a) // which leaves a pointer as it is
+	return v.inbound.Clean(ctx, path, i, a) // which leaves a pointer as it is
 }
 
 // carryLFS puts the content that a pointer stands for into the user's LFS store.
