@@ -40,46 +40,31 @@ func (t *timeline) adoptFiles(ctx context.Context, workspace change.Files, chang
 // withWorkOf returns the last checkpoint's tree with a child's work merged in.
 // It merges exact bytes, so that line endings and filters play no part.
 func (t *timeline) withWorkOf(ctx context.Context, fork Fork, child *Worktree) (string, error) {
-	forked, err := t.objects.TreeOf(fork.Checkpoint)
+	base, work, err := child.timeline.workSince(ctx, fork.Checkpoint)
 	if err != nil {
 		return "", err
 	}
-	work, err := child.timeline.ownChanges()
+	theirs, err := child.objects.EditTree(base.Tree, work)
 	if err != nil {
 		return "", err
 	}
-	if child.line.Bases.Work != child.line.Start {
-		return t.withRebasedWorkOf(ctx, child)
-	}
-	theirs, err := t.importEdited(child, forked, work)
-	if err != nil || t.last.Tree == forked {
+	// The changed files are only in the child's object store.
+	if err := t.objects.Import(child.objects, theirs, base.Tree); err != nil || t.last.Tree == base.Tree {
 		return theirs, err
 	}
-	return t.repo.MergeFrom(ctx, fork.Checkpoint, t.last.Tree, theirs)
+	return t.repo.MergeFrom(ctx, base.Commit, t.last.Tree, theirs)
 }
 
-// withRebasedWorkOf leaves out the user's commits that a child has been rebased onto.
-func (t *timeline) withRebasedWorkOf(ctx context.Context, child *Worktree) (string, error) {
-	from, to, err := child.timeline.result(ctx)
-	if err != nil {
-		return "", err
+// workSince returns a child's changes, and the base that they apply to. That is the checkpoint which it was
+// forked from, unless the child has been rebased. The user's commits that it has been rebased onto are left out.
+func (t *timeline) workSince(ctx context.Context, forked git.Revision) (base git.Revision, work git.Files, err error) {
+	if t.line.Bases.Work == t.line.Start {
+		work, err = t.ownChanges()
+		return forked, work, err
 	}
-	changes, err := child.converter.CheckedOutDiff(ctx, from, to)
-	if err != nil {
-		return "", err
+	from, to, err := t.result(ctx)
+	if err == nil {
+		work, err = t.converter.CheckedOutDiff(ctx, from, to)
 	}
-	theirs, err := t.importEdited(child, from, changes)
-	if err != nil {
-		return "", err
-	}
-	return t.repo.MergeFrom(ctx, child.line.Bases.Work.Commit, t.last.Tree, theirs)
-}
-
-// importEdited returns a tree with changes whose files are in a child's object store, and copies those to the session's.
-func (t *timeline) importEdited(child *Worktree, tree string, changes git.Files) (string, error) {
-	edited, err := child.objects.EditTree(tree, changes)
-	if err != nil {
-		return "", err
-	}
-	return edited, t.objects.Import(child.objects, edited, tree)
+	return t.line.Bases.Work, work, err
 }

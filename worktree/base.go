@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -119,15 +120,21 @@ func snapshotCheckout(ctx context.Context, repo *git.Repo, head string, secret [
 }
 
 // pathsInCheckout returns the paths in the checkout of those folders that git would look at.
-func pathsInCheckout(ctx context.Context, repo *git.Repo, dirs []string) (paths []string) {
-	for _, dir := range dirs {
-		dir, _ = filepath.EvalSymlinks(dir)
-		// git refuses to be told of a path that it ignores anyway.
-		if path, inside := strings.CutPrefix(dir, repo.Top+"/"); inside && repo.Git.Run(ctx, "check-ignore", "--quiet", "./"+path) != nil {
-			paths = append(paths, path)
+func pathsInCheckout(ctx context.Context, repo *git.Repo, dirs []string) []string {
+	// git refuses to be told of a path that it ignores anyway.
+	isIgnored := func(path string) bool { return repo.Git.Run(ctx, "check-ignore", "--quiet", "./"+path) == nil }
+	return slices.DeleteFunc(pathsBelow(repo.Top, dirs), isIgnored)
+}
+
+// pathsBelow returns those of the paths that lead to a place below top, relative to top.
+func pathsBelow(top string, paths []string) (below []string) {
+	for _, path := range paths {
+		resolved, _ := filepath.EvalSymlinks(path) // a path that does not exist has no files
+		if rest, inside := strings.CutPrefix(resolved, top+"/"); inside {
+			below = append(below, rest)
 		}
 	}
-	return paths
+	return below
 }
 
 // tooLarge returns the changed and untracked files that are over the limit.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -12,10 +13,7 @@ import (
 )
 
 // A branch keeps a session's git branch and worktree in step with its head, and takes in what the user does to either.
-type branch struct {
-	*kit
-	timeline *timeline
-}
+type branch struct{ *timeline }
 
 // moveBranch leaves the branch alone where moving it would disturb the user.
 // The work is safe under the session's own ref, which diff and merge use.
@@ -156,18 +154,15 @@ func (b *branch) returnToBases(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	nearest, err := treeDistance(ctx, b.repo, b.line.Bases.Work.Tree, files)
-	if err != nil {
-		return err
-	}
-	for _, position := range earlier {
+	nearest := math.MaxInt
+	for _, position := range append([]lineage.Position{b.line.Position}, earlier...) {
 		distance, err := treeDistance(ctx, b.repo, position.Bases.Work.Tree, files)
 		if err != nil {
 			return err
 		}
 		if distance < nearest {
 			nearest = distance
-			b.line.Move(position)
+			b.line.Position = position
 		}
 	}
 	return nil

@@ -18,11 +18,11 @@ func (t *timeline) fillWorkspace(ctx context.Context, workspace change.Files, wa
 	}
 	// A change to the ignore rules can bring to light files that must go too.
 	for again, rounds := !t.lent, 0; again && rounds < 8; rounds++ {
-		have, err := t.reader.List(ctx, workspace, want.Paths(), want)
+		listing, err := t.reader.List(ctx, workspace, want.Paths(), want)
 		if err != nil {
 			return err
 		}
-		changes := git.Compare(have, want)
+		changes := git.Compare(listing.Have, want)
 		if err := t.writer.Write(ctx, workspace, t.last.Tree, changes, progress); err != nil {
 			return err
 		}
@@ -40,7 +40,7 @@ func (t *timeline) overlookTwins(ctx context.Context, sandbox inside.Sandbox, wa
 	if len(found.Clashes) == 0 {
 		return nil
 	}
-	files, err := t.reader.Look(ctx, sandbox.Workspace, want.Paths(), want)
+	files, err := t.reader.List(ctx, sandbox.Workspace, want.Paths(), want)
 	if err != nil {
 		return err
 	}

@@ -14,50 +14,46 @@ import (
 type Fork struct {
 	// Base has them as git would commit them, and Checkpoint has their exact bytes.
 	Base       Base
-	Checkpoint string
+	Checkpoint git.Revision
 }
 
 // Fork returns the last checkpoint's files, on top of the session's commits.
-func (w *Worktree) Fork(ctx context.Context) (Fork, error) {
-	_, tree, err := w.timeline.result(ctx)
-	if err != nil {
-		return Fork{}, err
-	}
-	return w.forkWith(tree)
-}
+func (w *Worktree) Fork(ctx context.Context) (Fork, error) { return w.fork(ctx, false) }
 
 // ForkForBranch is Fork for a session whose base goes on a branch of its own. In place, where Berth runs no filter,
 // a filtered file stays as it was committed. Its content might otherwise be a secret that the filter should encrypt.
 func (w *Worktree) ForkForBranch(ctx context.Context) (Fork, error) {
-	if !w.options.InPlace {
-		return w.Fork(ctx)
-	}
-	_, tree, err := w.timeline.result(ctx)
-	if err != nil {
-		return Fork{}, err
-	}
-	changes, err := w.objects.Diff(w.line.Start.Tree, tree)
-	if err != nil {
-		return Fork{}, err
-	}
-	attrs, err := w.repo.AttributesIn(ctx, tree, changes)
-	if err != nil {
-		return Fork{}, err
-	}
-	for _, path := range changes.Paths() {
-		if w.repo.IsFiltered(attrs[path]) {
-			delete(changes, path)
-			w.notices.AboutFile(notice.Path(path) + " has a filter, so the fork has it without any uncommitted change")
-		}
-	}
-	if tree, err = w.objects.EditTree(w.line.Start.Tree, changes); err != nil {
-		return Fork{}, err
-	}
-	return w.forkWith(tree)
+	return w.fork(ctx, w.options.InPlace)
 }
 
-func (w *Worktree) forkWith(tree string) (_ Fork, err error) {
-	fork := Fork{Base: w.options.Base, Checkpoint: w.timeline.last.Commit}
+// withoutFilteredChanges returns a tree with each filtered file as the session's base has it.
+func (t *timeline) withoutFilteredChanges(ctx context.Context, tree string) (string, error) {
+	changes, err := t.objects.Diff(t.line.Start.Tree, tree)
+	if err != nil {
+		return "", err
+	}
+	attrs, err := t.repo.AttributesIn(ctx, tree, changes)
+	if err != nil {
+		return "", err
+	}
+	for _, path := range changes.Paths() {
+		if t.repo.IsFiltered(attrs[path]) {
+			delete(changes, path)
+			t.notices.AboutFile(notice.Path(path) + " has a filter, so the fork has it without any uncommitted change")
+		}
+	}
+	return t.objects.EditTree(t.line.Start.Tree, changes)
+}
+
+func (w *Worktree) fork(ctx context.Context, skipFiltered bool) (Fork, error) {
+	_, tree, err := w.timeline.result(ctx)
+	if err == nil && skipFiltered {
+		tree, err = w.timeline.withoutFilteredChanges(ctx, tree)
+	}
+	if err != nil {
+		return Fork{}, err
+	}
+	fork := Fork{Base: w.options.Base, Checkpoint: w.timeline.last}
 	if w.line.Head != w.line.Start {
 		fork.Base.Commit = w.line.Head.Commit
 		fork.Base.Snapshot = false
@@ -70,12 +66,8 @@ func (w *Worktree) forkWith(tree string) (_ Fork, err error) {
 	return fork, errors.Join(err, w.objects.Sync())
 }
 
-// StartAt has a new session begin with the very bytes of a checkpoint of its parent, which its base was made of.
-func (w *Worktree) StartAt(parent *Worktree, checkpoint string) error {
-	tree, err := parent.objects.TreeOf(checkpoint)
-	if err != nil {
-		return err
-	}
+// StartAt has a new session begin with the very tree of a checkpoint of its parent, which its base was made of.
+func (w *Worktree) StartAt(parent *Worktree, tree string) error {
 	w.timeline.exact = tree
 	return w.objects.Import(parent.objects, tree, w.line.Start.Tree)
 }

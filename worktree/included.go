@@ -34,11 +34,8 @@ func (t *timeline) includedNow(ctx context.Context) ([]string, error) {
 	if len(paths) == 0 {
 		return nil, err
 	}
-	for _, secret := range t.options.Secret {
-		resolved, _ := filepath.EvalSymlinks(secret) // a path that does not exist has no files
-		if inside, ok := strings.CutPrefix(resolved, t.repo.Top+"/"); ok {
-			paths = slices.DeleteFunc(paths, func(path string) bool { return path == inside || strings.HasPrefix(path, inside+"/") })
-		}
+	for _, secret := range pathsBelow(t.repo.Top, t.options.Secret) {
+		paths = slices.DeleteFunc(paths, func(path string) bool { return change.Within(path, secret) })
 	}
 	return paths, err
 }

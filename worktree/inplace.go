@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/internal/git"
@@ -19,12 +18,7 @@ func (w *Worktree) Folder() change.Files { return w.timeline.usersFolder() }
 
 func (t *timeline) usersFolder() change.Files {
 	options := change.Options{Hash: t.repo.Hash, Ignore: t.repo.IgnoreRules(), IgnoreCase: t.repo.IgnoresCase(), Borrowed: true}
-	for _, path := range t.options.Secret {
-		path, _ = filepath.EvalSymlinks(path)
-		if rest, inside := strings.CutPrefix(path, t.options.Dir+"/"); inside {
-			options.Foreign = append(options.Foreign, rest)
-		}
-	}
+	options.Foreign = pathsBelow(t.options.Dir, t.options.Secret)
 	return change.Open(t.options.Dir, options)
 }
 

@@ -9,14 +9,10 @@ import (
 const refKept = "kept/"
 
 // A Pipeline brings the work of a pipeline's steps together in its session.
-type Pipeline struct {
-	*kit
-	timeline *timeline
-	branch   *branch
-}
+type Pipeline struct{ *branch }
 
 // Pipeline returns the session as that of a pipeline.
-func (w *Worktree) Pipeline() *Pipeline { return &Pipeline{w.kit, w.timeline, w.branch} }
+func (w *Worktree) Pipeline() *Pipeline { return &Pipeline{w.branch} }
 
 func (p *Pipeline) keep(ctx context.Context, name, commit string) error {
 	if err := p.objects.Sync(); err != nil {

@@ -3,7 +3,6 @@ package worktree
 import (
 	"context"
 	"io"
-	"slices"
 
 	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/internal/git"
@@ -13,8 +12,7 @@ import (
 
 // reports gathers what a sandbox says has changed, until the next checkpoint takes it.
 type reports struct {
-	*kit
-	timeline *timeline
+	*timeline
 	received report
 	leftOut  *leftout.Tracker
 }
@@ -76,11 +74,7 @@ func (r *reports) reported(ctx context.Context, workspace change.Files, tree str
 	case !doubtful:
 		return r.objects.EditTree(tree, changes)
 	}
-	files, err := r.objects.ListFiles(tree)
-	if err != nil {
-		return "", err
-	}
-	return r.reader.Inspect(ctx, workspace, tree, slices.Concat(files.Paths(), changes.Paths()))
+	return r.reader.Revisit(ctx, workspace, tree, changes.Paths()...)
 }
 
 // Current returns what the next checkpoint will have at a path, or the submodule that the path lies in.

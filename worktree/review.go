@@ -7,13 +7,10 @@ import (
 )
 
 // A Review reads what a merge would bring into the user's repository, so that risky changes can be flagged.
-type Review struct {
-	*kit
-	timeline *timeline
-}
+type Review struct{ *timeline }
 
 // Review returns a view of the session's work, up to its last checkpoint.
-func (w *Worktree) Review() *Review { return &Review{w.kit, w.timeline} }
+func (w *Worktree) Review() *Review { return &Review{w.timeline} }
 
 // Version is a file as a session leaves it, or as one of its commits has it.
 type Version struct {

@@ -32,15 +32,7 @@ type cleaning struct {
 // Begin makes checkpoint 0 of a session that has none: the base as a checkout
 // would have it or, in place, the workspace as it is.
 func (w *Worktree) Begin(ctx context.Context, workspace change.Files) error {
-	return w.timeline.begin(ctx, workspace)
-}
-
-// Capture makes a checkpoint of the session's own folder, from a look at every file.
-func (w *Worktree) Capture(ctx context.Context, folder change.Files, reason Reason) error {
-	return w.timeline.capture(ctx, folder, reason)
-}
-
-func (t *timeline) begin(ctx context.Context, workspace change.Files) error {
+	t := w.timeline
 	if t.first.Commit != "" {
 		return nil
 	}
@@ -60,12 +52,13 @@ func (t *timeline) begin(ctx context.Context, workspace change.Files) error {
 	return nil
 }
 
+// Capture makes a checkpoint of the session's own folder, from a look at every file.
+func (w *Worktree) Capture(ctx context.Context, folder change.Files, reason Reason) error {
+	return w.timeline.capture(ctx, folder, reason)
+}
+
 func (t *timeline) capture(ctx context.Context, folder change.Files, reason Reason) error {
-	files, err := t.objects.ListFiles(t.last.Tree)
-	if err != nil {
-		return err
-	}
-	tree, err := t.reader.Inspect(ctx, folder, t.last.Tree, files.Paths())
+	tree, err := t.reader.Revisit(ctx, folder, t.last.Tree)
 	if err != nil || tree == t.last.Tree {
 		return err
 	}

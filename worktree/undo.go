@@ -44,9 +44,9 @@ func (w *Worktree) Salvage(ctx context.Context) error {
 func (w *Worktree) Rebuild(ctx context.Context, tracked []string) error {
 	t := w.timeline
 	if w.options.InPlace {
-		return t.begin(ctx, t.usersFolder())
+		return w.Begin(ctx, t.usersFolder())
 	}
-	if err := t.begin(ctx, nil); err != nil {
+	if err := w.Begin(ctx, nil); err != nil {
 		return err
 	}
 	committed, err := w.converter.CheckedOutDiff(ctx, w.line.Start.Tree, w.line.Head.Tree)
@@ -76,11 +76,7 @@ func (w *Worktree) Rebuild(ctx context.Context, tracked []string) error {
 
 // withWorktree returns a tree with the worktree's files. Only in a worktree that is known to be complete has a missing file been deleted.
 func (w *Worktree) withWorktree(ctx context.Context, tree string, tracked []string, complete bool) (string, error) {
-	files, err := w.objects.ListFiles(tree)
-	if err != nil {
-		return "", err
-	}
-	found, err := w.reader.Inspect(ctx, w.mirror.Folder(), tree, append(files.Paths(), tracked...))
+	found, err := w.reader.Revisit(ctx, w.mirror.Folder(), tree, tracked...)
 	if err != nil || complete {
 		return found, err
 	}

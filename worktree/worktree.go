@@ -129,12 +129,12 @@ func Open(repo *git.Repo, options Options) (*Worktree, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	r := &reports{kit: k, timeline: t}
+	r := &reports{timeline: t}
 	if r.leftOut, err = leftout.Open(options.StateDir, k.line, r, k.extras, k.notices); err != nil {
 		return nil, err
 	}
 	k.reader.InSubmodule = r.leftOut.Suspect
-	return &Worktree{kit: k, timeline: t, branch: &branch{kit: k, timeline: t}, reports: r}, nil
+	return &Worktree{kit: k, timeline: t, branch: &branch{t}, reports: r}, nil
 }
 
 func newKit(repo *git.Repo, options Options) (k *kit, err error) {

@@ -62,7 +62,7 @@ func (p *project) begin(id string, parent *session, fork worktree.Fork) *session
 	expect.NoError(p, err)
 	p.Cleanup(func() { expect.NoError(p, s.Close()) })
 	if parent != nil {
-		expect.NoError(p, s.StartAt(parent.Worktree, fork.Checkpoint))
+		expect.NoError(p, s.StartAt(parent.Worktree, fork.Checkpoint.Tree))
 	}
 	expect.NoError(p, s.Begin(ctx, nil))
 	expect.NoError(p, s.Fill(ctx, s.sandbox, true, nil))

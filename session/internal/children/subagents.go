@@ -91,7 +91,7 @@ func (b *batch) do(ctx context.Context, task delegate.Task, slot *delegate.Slot)
 		return delegate.Report{}, err
 	}
 	spec := drive.ChildSpec{
-		Task: task.Message(), Base: b.fork.Base, Exact: b.fork.Checkpoint, Backend: env.Settings.Delegation.Backend,
+		Task: task.Message(), Base: b.fork.Base, Exact: b.fork.Checkpoint.Tree, Backend: env.Settings.Delegation.Backend,
 		Toolsets: task.Toolsets, ToolLimits: env.Family.Spec.ToolLimits, Slot: slot,
 	}
 	if strings.TrimSpace(task.Verify) != "" {

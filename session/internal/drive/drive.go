@@ -144,7 +144,7 @@ type ChildSpec struct {
 	Role store.Role
 	Task string
 	Base worktree.Base
-	// Exact is the checkpoint that Base was made of, where the child's work comes back as files.
+	// Exact is the tree of the checkpoint that Base was made of, where the child's work comes back as files.
 	Exact string
 	// Backend is empty for the parent's backend.
 	Backend backends.Name

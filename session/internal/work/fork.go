@@ -32,7 +32,7 @@ func (o *Opener) DraftFork(ctx context.Context, task string, from store.Session)
 }
 
 // DraftChild returns a new session below this one, which is not stored yet. The record comes from [Derive], and has the child's role.
-// Exact is the checkpoint that the child's base was made of, if the child's work is to come back as files.
+// Exact is the tree of the checkpoint that the child's base was made of, if the child's work is to come back as files.
 func (s *Session) DraftChild(ctx context.Context, r store.Session, exact string) (*Session, error) {
 	parent := s.Record()
 	r.Parent = parent.ID

@@ -42,15 +42,24 @@ func (r *Reader) Inspect(ctx context.Context, folder change.Files, like string, 
 	if err != nil {
 		return "", err
 	}
-	have, err := r.List(ctx, folder, tracked, want)
+	listing, err := r.List(ctx, folder, tracked, want)
 	if err != nil {
 		return "", err
 	}
-	changes, err := r.Fetch(ctx, folder, like, git.Compare(want, have))
+	changes, err := r.Fetch(ctx, folder, like, git.Compare(want, listing.Have))
 	if err != nil {
 		return "", err
 	}
 	return r.Objects.EditTree(like, changes)
+}
+
+// Revisit is Inspect for a folder that has held a tree, whose files are tracked along with any more.
+func (r *Reader) Revisit(ctx context.Context, folder change.Files, tree string, more ...string) (string, error) {
+	files, err := r.Objects.ListFiles(tree)
+	if err != nil {
+		return "", err
+	}
+	return r.Inspect(ctx, folder, tree, append(files.Paths(), more...))
 }
 
 // Fetch stores the content of changes to tree, and returns them as they are by then.
@@ -71,13 +80,7 @@ func (r *Reader) Fetch(ctx context.Context, folder change.Files, tree string, ch
 
 // List returns a folder's files as a tree would hold them. What the folder
 // cannot speak for, such as a submodule or an unreadable file, is as in want.
-func (r *Reader) List(ctx context.Context, folder change.Files, tracked []string, want git.Files) (git.Files, error) {
-	files, err := r.Look(ctx, folder, tracked, want)
-	return files.Have, err
-}
-
-// Look is List, with what else was found out on the way.
-func (r *Reader) Look(ctx context.Context, folder change.Files, tracked []string, want git.Files) (twins.Listing, error) {
+func (r *Reader) List(ctx context.Context, folder change.Files, tracked []string, want git.Files) (twins.Listing, error) {
 	files, err := listLike(ctx, folder, tracked, want)
 	if err != nil {
 		return twins.Listing{}, err

@@ -4,6 +4,7 @@ package leftout
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/berth/berth/backends/change"
@@ -81,7 +82,16 @@ var advice = map[omissionKind]string{
 }
 
 // List returns the session's work that its branch does not have.
-func (t *Tracker) List() []Item { return t.omissions.list() }
+func (t *Tracker) List() (list []Item) {
+	for _, item := range t.omissions.sorted(func(omission) bool { return true }) {
+		out := Item{Path: item.Path, Reason: item.Reason}
+		if item.Copy != "" {
+			out.Copy = filepath.Join(t.omissions.dir, item.Copy)
+		}
+		list = append(list, out)
+	}
+	return list
+}
 
 // News tells a model of the work that has been left out since it last heard, if any.
 func (t *Tracker) News() string {

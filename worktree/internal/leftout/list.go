@@ -152,14 +152,3 @@ func (o *omissionList) sorted(keep func(omission) bool) []omission {
 func (o *omissionList) inSandbox(kinds ...omissionKind) []omission {
 	return o.sorted(func(item omission) bool { return !item.Detached && slices.Contains(kinds, item.Kind) })
 }
-
-func (o *omissionList) list() (list []Item) {
-	for _, item := range o.sorted(func(omission) bool { return true }) {
-		out := Item{Path: item.Path, Reason: item.Reason}
-		if item.Copy != "" {
-			out.Copy = filepath.Join(o.dir, item.Copy)
-		}
-		list = append(list, out)
-	}
-	return list
-}

@@ -46,10 +46,8 @@ func (t *Tracker) writtenSizes(ctx context.Context, names []string) map[string]i
 			stored = append(stored, id)
 		}
 	}
-	if len(stored) > 0 {
-		blobs, _ := t.repo.Sizes(ctx, stored) // content that cannot be read cannot be looked for
-		maps.Copy(sizes, blobs)
-	}
+	blobs, _ := t.repo.Sizes(ctx, stored) // content that cannot be read cannot be looked for
+	maps.Copy(sizes, blobs)
 	maps.DeleteFunc(sizes, func(_ string, size int64) bool { return size == 0 })
 	return sizes
 }

@@ -19,24 +19,17 @@ type Line struct {
 	// StartBranch is the ref that the checkout was on then, if any.
 	StartBranch string
 
-	// Head is the newest commit of the session's result.
-	Head  git.Revision
-	Bases Bases
-
+	// Position is where the session is, in memory.
+	Position
 	// saved is the head and the bases as the session's refs have them.
 	saved Position
 }
 
 // A Position is a head with the bases that it sits on.
 type Position struct {
+	// Head is the newest commit of the session's result.
 	Head  git.Revision
 	Bases Bases
-}
-
-// Move gives the session a position, in memory.
-func (l *Line) Move(to Position) {
-	l.Head = to.Head
-	l.Bases = to.Bases
 }
 
 // Bases are the commits that a session's work counts from. They begin at the
@@ -84,7 +77,7 @@ func (l *Line) Follow(ctx context.Context, commit string, forwards ...FastForwar
 	if err != nil {
 		return err
 	}
-	l.Move(Position{tip, moved})
+	l.Position = Position{tip, moved}
 	return nil
 }
 

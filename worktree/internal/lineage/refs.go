@@ -57,7 +57,7 @@ func (l *Line) Load() (err error) {
 	} else {
 		l.Bases, err = l.firstBases()
 	}
-	l.saved = Position{l.Head, l.Bases}
+	l.saved = l.Position
 	return err
 }
 
@@ -80,7 +80,7 @@ func (l *Line) Save(ctx context.Context, head git.Revision) error {
 		return err
 	}
 	l.Head = head
-	l.saved = Position{head, l.Bases}
+	l.saved = l.Position
 	return nil
 }
 

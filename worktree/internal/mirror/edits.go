@@ -21,11 +21,11 @@ func (m *Mirror) Edits(ctx context.Context, last string) (git.Files, error) {
 	if err != nil {
 		return nil, err
 	}
-	have, err := m.Reader.List(ctx, m.Folder(), slices.Concat(written.Paths(), pending.Paths()), written)
+	listing, err := m.Reader.List(ctx, m.Folder(), slices.Concat(written.Paths(), pending.Paths()), written)
 	if err != nil {
 		return nil, err
 	}
-	edits := git.Compare(written, have)
+	edits := git.Compare(written, listing.Have)
 	maps.DeleteFunc(edits, func(path string, now git.Entry) bool { return m.wrote(path, now, last) })
 	return m.Reader.Fetch(ctx, m.Folder(), last, edits)
 }

@@ -25,16 +25,14 @@ func (m *Mirror) strays() (paths []string) {
 		case d.IsDir() && err == nil, known[name].Exists(), m.Extras.Included[name] && m.Extras.WasLent:
 		default:
 			name = m.outermostUnknown(name)
-			if len(paths) == 0 || paths[len(paths)-1] != name {
-				paths = append(paths, name)
-			}
+			paths = append(paths, name)
 			if strings.HasSuffix(name, "/") && filepath.Dir(path) != m.Dir {
 				return fs.SkipDir
 			}
 		}
 		return nil
 	})
-	return paths
+	return slices.Compact(paths)
 }
 
 // outermostUnknown returns the first folder on the way to a file that the last checkpoint lacks, with a final slash, or else the file.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"maps"
+	"slices"
 
 	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/internal/git"
@@ -74,10 +75,5 @@ func IsRules(path string) bool {
 
 // TouchesRules reports whether changes alter a file of ignore rules.
 func TouchesRules(changes git.Files) bool {
-	for path := range changes {
-		if IsRules(path) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(slices.Collect(maps.Keys(changes)), IsRules)
 }

@@ -56,10 +56,7 @@ func (u uncoverer) restoreFiles(ctx context.Context, changes git.Files, found tw
 	if err != nil {
 		return nil, err
 	}
-	covered = covered.Filter(func(path string, _ git.Entry) bool {
-		_, changed := changes[path]
-		return !changed && !found.WithFolder[path]
-	})
+	maps.DeleteFunc(covered, func(path string, _ git.Entry) bool { return changes.Has(path) || found.WithFolder[path] })
 	return covered, u.writeMissing(ctx, covered)
 }
 
@@ -119,7 +116,10 @@ func (u uncoverer) writeMissing(ctx context.Context, wanted git.Files) error {
 	if err != nil {
 		return err
 	}
-	there := byFoldedName(files)
+	there := map[string]bool{}
+	for path := range files {
+		there[twins.Fold(path)] = true
+	}
 	return u.writer.Apply(ctx, u.folder, wanted.Filter(func(path string, _ git.Entry) bool { return !there[twins.Fold(path)] }), nil)
 }
 
@@ -135,12 +135,4 @@ func (u uncoverer) read(ctx context.Context, paths []string) (git.Files, error) 
 		}
 		return nil
 	})
-}
-
-func byFoldedName(files git.Files) map[string]bool {
-	names := map[string]bool{}
-	for path := range files {
-		names[twins.Fold(path)] = true
-	}
-	return names
 }

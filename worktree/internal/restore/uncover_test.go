@@ -63,7 +63,7 @@ func TestWhatIsWrittenToADiskThatIgnoresCaseIsNoEdit(t *testing.T) {
 			expect.NoError(t, err)
 			have, err := reader.List(ctx, folder, want.Paths(), want)
 			expect.NoError(t, err)
-			if edits := git.Compare(want, have); len(edits) > 0 {
+			if edits := git.Compare(want, have.Have); len(edits) > 0 {
 				t.Fatalf("seed %d: after changes to %+q, these seem edited: %+q\nthe tree has %+q", seed, changes.Paths(), edits.Paths(), want.Paths())
 			}
 		}

@@ -3,6 +3,7 @@
 package spelling
 
 import (
+	"cmp"
 	"os"
 	"path"
 	"path/filepath"
@@ -65,8 +66,5 @@ func (l *listing) alias(name string) string {
 			l.byKey[Key(listed)] = listed
 		}
 	}
-	if listed, found := l.byKey[Key(name)]; found {
-		return listed
-	}
-	return name
+	return cmp.Or(l.byKey[Key(name)], name)
 }

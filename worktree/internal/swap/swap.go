@@ -7,6 +7,7 @@
 package swap
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -116,9 +117,7 @@ func (s *Swap) Undo(leave func(path string) bool) (int, error) {
 		if done {
 			changed[path] = true
 		}
-		if failure == nil {
-			failure = err
-		}
+		failure = cmp.Or(failure, err)
 	}
 	for _, path := range sorted(next) {
 		attempt(path, func() (bool, error) { return s.undoWrite(path, old[path], next[path]) })

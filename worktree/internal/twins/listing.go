@@ -1,6 +1,7 @@
 package twins
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"path/filepath"
@@ -123,12 +124,7 @@ func ownerOf(file string, content git.Entry, paths []string, before git.Files) s
 		}
 		return rank
 	}
-	return slices.MaxFunc(paths, func(a, b string) int {
-		if rank(a) != rank(b) {
-			return rank(a) - rank(b)
-		}
-		return strings.Compare(a, b)
-	})
+	return slices.MaxFunc(paths, func(a, b string) int { return cmp.Or(rank(a)-rank(b), strings.Compare(a, b)) })
 }
 
 // isRecased reports whether a listed file is its alias with a name in another case, which no wanted path has there.
