@@ -10,12 +10,11 @@ import (
 
 // Apply brings the session's own work into the checkout's files, uncommitted, all or nothing.
 func (w *Work) Apply(ctx context.Context, into *git.Repo) (Result, error) {
-	c, err := lockCheckout(ctx, into)
+	c, err := lockCheckout(ctx, into, w.Notify)
 	if err != nil {
 		return Result{}, err
 	}
 	defer c.release()
-	defer c.passOnNotices(w.Notify)
 	since, err := w.Line.Landed()
 	if err != nil {
 		return Result{}, err

@@ -22,12 +22,13 @@ type checkout struct {
 	head  git.Revision // zero before the first commit
 	index git.Index
 	lock  *checkoutLock
-	// notices tell the user what was done to the checkout beside the work itself.
+	// notices tell the user what was done to the checkout beside the work itself. They go to notify when the checkout is released.
 	notices []string
+	notify  func(string)
 }
 
 // lockCheckout waits for its turn, and puts right what a killed merge or apply has left.
-func lockCheckout(ctx context.Context, repo *git.Repo) (*checkout, error) {
+func lockCheckout(ctx context.Context, repo *git.Repo, notify func(string)) (*checkout, error) {
 	if repo.Top == "" {
 		return nil, hint.Errorf("this repository has no checkout here").Hint("run the command in one of its worktrees")
 	}
@@ -35,7 +36,7 @@ func lockCheckout(ctx context.Context, repo *git.Repo) (*checkout, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &checkout{repo: repo, lock: lock}
+	c := &checkout{repo: repo, lock: lock, notify: notify}
 	if err := c.open(ctx); err != nil {
 		c.release()
 		return nil, err
@@ -70,14 +71,11 @@ func (c *checkout) copyIndex() (err error) {
 }
 
 func (c *checkout) release() {
+	for _, text := range c.notices {
+		c.notify(text)
+	}
 	c.index.Remove()
 	c.lock.release()
-}
-
-func (c *checkout) passOnNotices(notify func(string)) {
-	for _, text := range c.notices {
-		notify(text)
-	}
 }
 
 // readFiles puts paths into the index as they are on disk, ignored or not, and returns its tree.
@@ -187,7 +185,7 @@ func (c *checkout) advance(ctx context.Context, to git.Revision, taken git.Files
 		if c.at(onDisk, path) == i {
 			settled[path] = c.at(to.Tree, path) // also where the session took the change back
 			delete(changes, path)
-		} else if _, changed := changes[path]; !changed {
+		} else if !changes.Has(path) {
 			restaged[path] = c.at(staged, path) // it was read only to be compared
 		}
 	}

@@ -42,12 +42,6 @@ func journalAt(repo *git.Repo, dir string) *journal {
 	return &journal{repo: repo, dir: dir, files: swap.At(repo.Top, dir)}
 }
 
-// newJournal gives each journal its own folder, since a git that outlives Berth may still write to an old one.
-func newJournal(repo *git.Repo) (*journal, error) {
-	dir, err := os.MkdirTemp(repo.GitDir, journalPrefix)
-	return journalAt(repo, dir), err
-}
-
 func (j *journal) planFile() string { return filepath.Join(j.dir, "plan") }
 
 // movingFile is made just before git is told to move HEAD.

@@ -33,13 +33,15 @@ type MergeOptions struct {
 
 // Merge brings the session's work into the checkout's current branch, all or nothing.
 func (w *Work) Merge(ctx context.Context, into *git.Repo, options MergeOptions) (Result, error) {
-	c, err := lockCheckout(ctx, into)
+	c, err := lockCheckout(ctx, into, w.Notify)
 	if err != nil {
 		return Result{}, err
 	}
 	defer c.release()
-	defer c.passOnNotices(w.Notify)
-	m := &merge{work: w, into: into, checkout: c, ours: c.head, options: options}
+	m := &merge{work: w, into: into, checkout: c, ours: c.head, oursOrEmpty: c.head, options: options}
+	if m.oursOrEmpty.Tree, err = into.Objects.EditTree(c.head.Tree, nil); err != nil {
+		return Result{}, err
+	}
 	merged, err := m.commit(ctx)
 	if err != nil || merged == c.head {
 		return Result{Landing: Landing{w.Line.Head.Commit, c.head.Commit}}, err
@@ -67,7 +69,9 @@ type merge struct {
 	into     *git.Repo
 	checkout *checkout
 	ours     git.Revision
-	options  MergeOptions
+	// oursOrEmpty gives a branch without commits the empty tree.
+	oursOrEmpty git.Revision
+	options     MergeOptions
 
 	// landed is the newest of the session's commits whose changes ours has already, if any.
 	landed string
@@ -173,10 +177,7 @@ func (m *merge) uncommittedPending(ctx context.Context) (bool, error) {
 	if b.Committed == b.Work || m.landed != "" {
 		return false, nil
 	}
-	ours, err := m.oursOrEmpty()
-	if err != nil {
-		return false, err
-	}
+	ours := m.oursOrEmpty
 	tree, err := m.into.MergeSharing(ctx, ours, b.Work, b.Committed.Commit)
 	if errors.Is(err, git.ErrConflict) { // which the session's own work may resolve
 		ours, tree = b.Committed, b.Work.Tree
@@ -228,21 +229,11 @@ func (m *merge) treeSince(ctx context.Context, since git.Revision) (string, erro
 	if m.route != replayed {
 		return m.into.MergeSharing(ctx, m.ours, head, m.landed)
 	}
-	ours, err := m.oursOrEmpty()
-	if err != nil {
-		return "", err
-	}
-	tree, err := m.into.MergeSharing(ctx, ours, head, m.landed, since.Commit)
+	tree, err := m.into.MergeSharing(ctx, m.oursOrEmpty, head, m.landed, since.Commit)
 	if conflict, ok := errors.AsType[*git.ConflictError](err); ok {
 		conflict.Since = since.Commit
 	}
 	return tree, err
-}
-
-// oursOrEmpty gives a branch without commits the empty tree.
-func (m *merge) oursOrEmpty() (git.Revision, error) {
-	tree, err := m.into.Objects.EditTree(m.ours.Tree, nil)
-	return git.Revision{Commit: m.ours.Commit, Tree: tree}, err
 }
 
 func (m *merge) chooseRoute(ctx context.Context) route {

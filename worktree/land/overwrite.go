@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/worktree/internal/spelling"
@@ -35,10 +36,12 @@ func (c *checkout) replaceFiles(ctx context.Context, current, target string, pla
 	if err != nil {
 		return nil, err
 	}
-	j, err := newJournal(c.repo)
+	// Each journal has its own folder, since a git that outlives Berth may still write to an old one.
+	dir, err := os.MkdirTemp(c.repo.GitDir, journalPrefix)
 	if err != nil {
 		return nil, hint.Errorf("nothing was changed: %w", err).Hint("%s", checkTheDisk)
 	}
+	j := journalAt(c.repo, dir)
 	j.plan = plan
 	w := &fileWriter{checkout: c, journal: j, current: current, target: target, changes: changes}
 	if err := w.prepare(ctx, restaged); err != nil {
@@ -248,8 +251,8 @@ func canRunLFSAside(ctx context.Context, repo *git.Repo, changes git.Files) (boo
 // touchesAny reports whether a change is at or above one of the paths, in any letter case.
 func touchesAny(changes git.Files, paths []string) bool {
 	for changed := range changes {
-		prefix := strings.ToLower(changed) + "/"
-		if slices.ContainsFunc(paths, func(path string) bool { return strings.HasPrefix(strings.ToLower(path)+"/", prefix) }) {
+		above := strings.ToLower(changed)
+		if slices.ContainsFunc(paths, func(path string) bool { return change.Within(strings.ToLower(path), above) }) {
 			return true
 		}
 	}

@@ -36,11 +36,10 @@ func recoverCheckout(ctx context.Context, repo *git.Repo, gitDir string, notify 
 		return err
 	}
 	defer repo.Close()
-	c, err := lockCheckout(ctx, repo)
+	c, err := lockCheckout(ctx, repo, notify)
 	if err != nil {
 		return err
 	}
-	c.passOnNotices(notify)
 	c.release()
 	return nil
 }

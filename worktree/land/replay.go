@@ -31,15 +31,11 @@ func (m *merge) replay(ctx context.Context, tree string) (git.Revision, error) {
 // pickCommits returns the session's commits, each with the tree that it gives on
 // top of the one before. A merge counts as one commit, and a commit that changes nothing there is dropped.
 func (m *merge) pickCommits(ctx context.Context) (picks []git.Commit, err error) {
-	ours, err := m.oursOrEmpty()
+	ids, err := m.into.CommitsBetween(ctx, m.work.Line.Head.Commit, []string{m.since.Commit, m.landed, m.ours.Commit}, "--first-parent")
 	if err != nil {
 		return nil, err
 	}
-	ids, err := m.into.CommitsBetween(ctx, m.work.Line.Head.Commit, []string{m.since.Commit, m.landed, ours.Commit}, "--first-parent")
-	if err != nil {
-		return nil, err
-	}
-	current := ours.Tree
+	current := m.oursOrEmpty.Tree
 	for _, id := range ids {
 		pick, err := m.work.Line.Repo.Objects.ReadCommit(id)
 		if err != nil {
