@@ -63,11 +63,7 @@ func promptWith(approve func(context.Context, Request) (Answer, error)) func(con
 // Approvals returns the requests that wait, in all repositories, oldest first.
 func (c *Client) Approvals(context.Context) ([]Request, error) {
 	waiting, err := c.queue.Waiting()
-	requests := make([]Request, len(waiting))
-	for i, request := range waiting {
-		requests[i] = Request(request)
-	}
-	return requests, err
+	return describeEach(waiting, func(request gate.Request) Request { return Request(request) }), err
 }
 
 // Answer replies to the request with that id, and returns the request. [Options.Observe] may call it.

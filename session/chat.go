@@ -130,7 +130,7 @@ func (c *Chat) Status() Status {
 // ID returns the session's id, which is empty before the first use of a new session.
 func (c *Chat) ID() string { return c.Status().Session }
 
-// Say has the model work on a message, and puts the work on the branchat. Its results are as those of [Client.Run].
+// Say has the model work on a message, and puts the work on the branch. Its results are as those of [Client.Run].
 func (c *Chat) Say(ctx context.Context, text string) (Info, error) {
 	text = c.client.book.Mask.Typed(text)
 	if text == "" || c.driver.Kind == drive.Driven {
@@ -223,7 +223,7 @@ func (c *Chat) releaseSession() error {
 	return c.endTurn()
 }
 
-// Close ends the sandbox, with all its work on the branchat.
+// Close ends the sandbox, with all its work on the branch.
 func (c *Chat) Close() (err error) {
 	defer c.client.leave(&err)
 	c.busy.Lock()

@@ -66,10 +66,7 @@ func (c *Chat) runningTurn(ctx context.Context, task string) (*activeTurn, error
 
 // noteSession has every later turn resume the session.
 func (c *Chat) noteSession(id string) {
-	c.start.Resume = id
-	c.start.From = ""
-	c.start.Dirty = false
-	c.start.Fork = ""
+	c.start = c.start.Resuming(id)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.status.Session = id

@@ -155,36 +155,35 @@ func describe(s store.Session) Info {
 		Backend: string(s.Backend), Confined: s.Confined, Network: s.Network,
 		Branch: optional(s.Branch), Worktree: optional(s.Worktree), Base: cmp.Or(s.WorkBase, s.Base), Head: s.Head,
 		Turns: s.Turns, Usage: ledger.Usage(s),
-		LeftOut: []LeftOut{}, ReviewFlags: []ReviewFlag{}, Denied: []Denial{}, Children: []Info{},
-		Title: s.Title, Created: s.Created, Model: s.Model, Checkout: s.Checkout, InPlace: s.InPlace, RemoteFolder: s.Project,
+		Children: []Info{},
+		Title:    s.Title, Created: s.Created, Model: s.Model, Checkout: s.Checkout, InPlace: s.InPlace, RemoteFolder: s.Project,
 		Error: s.Error, Exit: s.ExitCode, Parent: s.Parent, Role: Role(s.Role), Step: s.Step, Item: s.Item, Seconds: math.Round(s.Seconds*1000) / 1000,
 		Verify: (*Verification)(s.Verified),
 	}
 	if s.Pipeline != nil {
 		info.Pipeline = s.Pipeline.File
 	}
-	info.setChangedFiles(changedFiles(s.Changed))
+	info.setChangedFiles(describeEach(s.Changed, changedFile))
 	if len(s.BeganWith) > 0 {
-		info.BeganWith = changedFiles(s.BeganWith)
+		info.BeganWith = describeEach(s.BeganWith, changedFile)
 	}
-	for _, item := range s.LeftOut {
-		info.LeftOut = append(info.LeftOut, LeftOut{Path: item.Path, Reason: item.Reason, Copy: item.Copy})
-	}
-	for _, denial := range s.Denied {
-		info.Denied = append(info.Denied, Denial(denial))
-	}
-	for _, flag := range s.Flags {
-		info.ReviewFlags = append(info.ReviewFlags, ReviewFlag{flag.Path, flag.Reason})
-	}
+	info.LeftOut = describeEach(s.LeftOut, func(item store.LeftOut) LeftOut { return leftOutItem(ledger.LeftOut{LeftOut: item}) })
+	info.Denied = describeEach(s.Denied, func(denial store.Denial) Denial { return Denial(denial) })
+	info.ReviewFlags = describeEach(s.Flags, func(flag store.Flag) ReviewFlag { return ReviewFlag{flag.Path, flag.Reason} })
 	return info
 }
 
-func changedFiles(stored []store.Changed) []ChangedFile {
-	files := make([]ChangedFile, len(stored))
-	for i, file := range stored {
-		files[i] = ChangedFile{Path: file.Path, Status: file.Status, Insertions: file.Insertions, Deletions: file.Deletions}
+// describeEach returns the public form of each item. The list is never nil, so that its JSON is never null.
+func describeEach[Item, Public any](items []Item, describe func(Item) Public) []Public {
+	described := make([]Public, len(items))
+	for i, item := range items {
+		described[i] = describe(item)
 	}
-	return files
+	return described
+}
+
+func changedFile(file store.Changed) ChangedFile {
+	return ChangedFile{Path: file.Path, Status: file.Status, Insertions: file.Insertions, Deletions: file.Deletions}
 }
 
 func (i *Info) setChangedFiles(files []ChangedFile) {
@@ -203,12 +202,8 @@ func optional[T ~string](value T) *T {
 	return &value
 }
 
-func leftOutItems(items []ledger.LeftOut) []LeftOut {
-	described := make([]LeftOut, len(items))
-	for i, item := range items {
-		described[i] = LeftOut{Path: item.Path, Reason: item.Reason, Copy: item.Copy, Session: item.Child}
-	}
-	return described
+func leftOutItem(item ledger.LeftOut) LeftOut {
+	return LeftOut{Path: item.Path, Reason: item.Reason, Copy: item.Copy, Session: item.Child}
 }
 
 // describeTree describes a session with its children. A session counts as waiting if one of its children waits.
@@ -221,7 +216,7 @@ func (c *Client) describeTree(r store.Session) Info {
 	if !r.HasChildren {
 		return info
 	}
-	info.LeftOut = leftOutItems(c.book.LeftOut(r))
+	info.LeftOut = describeEach(c.book.LeftOut(r), leftOutItem)
 	below, _ := c.book.Store.Children(r.ID)
 	for _, child := range slices.DeleteFunc(below, store.Session.Internal) {
 		described := c.describeTree(c.book.Current(child))

@@ -30,11 +30,9 @@ func (c *Client) List(ctx context.Context, all bool, limit int) ([]Info, error) 
 	}
 	opener, done := c.opener.ForMany()
 	defer done()
-	infos := make([]Info, len(records))
-	for i, record := range records {
-		infos[i] = c.describeTree(opener.WithoutStalePass(ctx, c.book.Current(record)))
-	}
-	return infos, nil
+	return describeEach(records, func(record store.Session) Info {
+		return c.describeTree(opener.WithoutStalePass(ctx, c.book.Current(record)))
+	}), nil
 }
 
 // Show returns a session with its checkpoints.
@@ -95,10 +93,7 @@ func (c *Client) Diff(ctx context.Context, id string, out io.Writer, stat bool) 
 func (c *Client) DiffCheckpoint(ctx context.Context, id string, n int, out io.Writer, stat bool) (err error) {
 	defer c.leave(&err)
 	record, err := c.find(ctx, id)
-	if err != nil {
-		return err
-	}
-	if err := ledger.RequireCheckpoints(record); err != nil {
+	if err = cmp.Or(err, ledger.RequireCheckpoints(record)); err != nil {
 		return err
 	}
 	s, err := c.opener.Peek(ctx, record)

@@ -83,13 +83,11 @@ func (c *Client) landTaken(ctx context.Context, s *work.Session, way work.Landin
 		Info: c.describeTree(r), Changed: result.Changed, Empty: len(r.Changed) == 0,
 		Upstream: c.describeCommits(result.Upstream), LeftBehind: c.describeCommits(result.LeftBehind),
 	}
-	files := make([]ChangedFile, len(result.Files))
-	for i, file := range result.Files {
-		files[i] = ChangedFile{
+	landed.setChangedFiles(describeEach(result.Files, func(file land.File) ChangedFile {
+		return ChangedFile{
 			Path: c.Mask(file.Path), Status: file.Status, Source: string(file.Source), Insertions: file.Insertions, Deletions: file.Deletions,
 		}
-	}
-	landed.setChangedFiles(files)
+	}))
 	return landed, err
 }
 
@@ -101,7 +99,7 @@ func (c *Client) describeCommits(commits []land.Commit) (described []Commit) {
 }
 
 // Previous stands for the checkpoint before the last.
-const Previous = -1
+const Previous = work.Previous
 
 // Undo puts a session's files back as they were at a checkpoint, which is
 // itself a checkpoint. The sandbox follows at the next turn.
@@ -111,11 +109,7 @@ func (c *Client) Undo(ctx context.Context, id string, to int) (info Info, err er
 	if err != nil {
 		return info, err
 	}
-	number := &to
-	if to == Previous {
-		number = nil
-	}
-	err = s.Undo(ctx, number)
+	err = s.Undo(ctx, to)
 	info = c.describeTree(s.Record())
 	info.Checkpoints = s.Ledger.Checkpoints()
 	return info, errors.Join(err, s.Close())

@@ -32,7 +32,7 @@ func (c *Client) Discard(ctx context.Context, id string) (removal Removal, err e
 		return removal, err
 	}
 	removal = Removal{Info: c.describeTree(removed.Record), Recover: removed.Recover, Rescued: cleanup.Existing(removed.Record.Rescued)}
-	removal.LeftOut = leftOutItems(removed.Lost)
+	removal.LeftOut = describeEach(removed.Lost, leftOutItem)
 	return removal, err
 }
 
@@ -41,9 +41,5 @@ func (c *Client) Discard(ctx context.Context, id string) (removal Removal, err e
 func (c *Client) Prune(ctx context.Context, all bool) (removed []Info, err error) {
 	defer c.leave(&err)
 	records, err := c.cleaner.Prune(ctx, all)
-	removed = make([]Info, len(records))
-	for i, record := range records {
-		removed[i] = describe(record)
-	}
-	return removed, err
+	return describeEach(records, describe), err
 }

@@ -33,7 +33,7 @@ const (
 )
 
 // Doctor checks the set-up by trying it. It asks the summariser for one word, and leaves no session.
-func Doctor(ctx context.Context, options Options) (checks []Check) {
+func Doctor(ctx context.Context, options Options) []Check {
 	if observe := options.Observe; observe != nil { // notices become checks, so only progress is passed on
 		options.Observe = func(record agent.Record) {
 			if _, ok := record.Event.(agent.Waiting); ok {
@@ -50,10 +50,9 @@ func Doctor(ctx context.Context, options Options) (checks []Check) {
 	}
 	defer c.Close()
 	d := doctor.Doctor{Settings: c.settings, Book: c.book, Opener: c.opener, Planner: c.planner, Servers: c.servers}
-	for _, check := range d.Run(ctx) {
-		checks = append(checks, Check{Name: check.Name, Status: CheckStatus(check.Status), Detail: check.Detail})
-	}
-	return checks
+	return describeEach(d.Run(ctx), func(check doctor.Check) Check {
+		return Check{Name: check.Name, Status: CheckStatus(check.Status), Detail: check.Detail}
+	})
 }
 
 // BuildImage builds the docker backend's default image, and returns its name.

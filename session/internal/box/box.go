@@ -9,12 +9,13 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/berth/berth/session/internal/gate"
+
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/redact"
-	"github.com/berth/berth/policy"
 	"github.com/berth/berth/session/internal/activity"
 	"github.com/berth/berth/session/internal/ledger"
 	"github.com/berth/berth/session/internal/site"
@@ -32,7 +33,7 @@ type Options struct {
 	// Settings are the client's, and Mask is its masker.
 	Settings *config.Config
 	Mask     *redact.Masker
-	Gate     Gate
+	Gate     *gate.Gate
 	Activity *activity.Monitor
 	// Owner is the session that tells the user of the sandbox's progress. For a check, that is the session which is checked.
 	Owner *ledger.Ledger
@@ -46,14 +47,6 @@ type Options struct {
 	DiskHint func() string
 	// OnFailure ends the turn. [Box.Failure] then says why.
 	OnFailure func()
-}
-
-// A Gate judges what the sandbox is about to do.
-type Gate interface {
-	AdmitScript(ctx context.Context, line, dir string) policy.Decision
-	AdmitHost(ctx context.Context, target string, byRules policy.Decision) policy.Decision
-	TakeRefusals() string
-	SetDir(dir string)
 }
 
 // A Box keeps the sandbox of one turn.

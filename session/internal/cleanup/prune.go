@@ -33,7 +33,7 @@ func (c *Cleaner) Prune(ctx context.Context, all bool) (removed []store.Session,
 
 	opener, done := c.Opener.ForMany()
 	defer done()
-	away, censuses := unreachable{}, newCensuses(records)
+	away, censuses := unreachable{}, &censuses{records: records, taken: map[string]*worktree.Census{}}
 	for _, record := range records {
 		if ctx.Err() != nil {
 			break
@@ -157,19 +157,8 @@ func (c *Cleaner) hasWorkBelow(r store.Session) bool {
 
 // censuses has a census of each repository that some sessions are in, taken on first use.
 type censuses struct {
-	// commits has the commits that may have been merged, by repository.
-	commits map[string][]string
+	records []store.Session
 	taken   map[string]*worktree.Census
-}
-
-func newCensuses(records []store.Session) *censuses {
-	c := &censuses{commits: map[string][]string{}, taken: map[string]*worktree.Census{}}
-	for _, r := range records {
-		if !r.Removed && len(r.Changed) > 0 {
-			c.commits[r.Repo] = append(c.commits[r.Repo], r.Head, r.MergedInto)
-		}
-	}
-	return c
 }
 
 // of returns the census of a session's repository, or nil for a session that began outside any repository.
@@ -177,10 +166,15 @@ func (c *censuses) of(ctx context.Context, r store.Session, repo *git.Repo) (*wo
 	if census, taken := c.taken[r.Repo]; taken || r.Private {
 		return census, nil
 	}
-	census, err := worktree.TakeCensus(ctx, repo, c.commits[r.Repo]...)
+	var commits []string // that may have been merged
+	for _, s := range c.records {
+		if s.Repo == r.Repo && !s.Removed && len(s.Changed) > 0 {
+			commits = append(commits, s.Head, s.MergedInto)
+		}
+	}
+	census, err := worktree.TakeCensus(ctx, repo, commits...)
 	if err == nil {
 		c.taken[r.Repo] = census
 	}
 	return census, err
 }
-

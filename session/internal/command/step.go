@@ -43,7 +43,7 @@ func (s Step) Drive(turnCtx context.Context, env *drive.Env, _ string) drive.Res
 		stdout, result, err = s.run(ctx, env)
 	}
 
-	var outcome agent.Outcome
+	outcome := agent.Outcome{Reason: agent.Completed}
 	switch {
 	case turnCtx.Err() != nil:
 		outcome = agent.Outcome{Reason: agent.Interrupted}
@@ -57,8 +57,6 @@ func (s Step) Drive(turnCtx context.Context, env *drive.Env, _ string) drive.Res
 		outcome = agent.Outcome{Reason: agent.StepFailed, Err: commandError(result.Text)}
 	case stdout.Cut:
 		outcome = agent.Outcome{Reason: agent.StepFailed, Err: hint.Errorf("its output is over %d MiB", maxAnswer>>20).Hint("send it to a file")}
-	default:
-		outcome = agent.Outcome{Reason: agent.Completed}
 	}
 	outcome.Answer = strings.TrimSpace(strings.ToValidUTF8(string(stdout.Data), "\ufffd"))
 	if outcome.Reason == agent.Completed && len(env.Record().Check.Lines) > 0 {

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/berth/berth/session/internal/gate"
+
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/agent/delegate"
 	"github.com/berth/berth/agent/guard"
@@ -16,7 +18,6 @@ import (
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/internal/web"
-	"github.com/berth/berth/policy"
 	"github.com/berth/berth/session/internal/activity"
 	"github.com/berth/berth/session/internal/box"
 	"github.com/berth/berth/session/internal/cleanup"
@@ -95,7 +96,7 @@ type Env struct {
 	Session  *work.Session
 	Site     *site.Site
 	Box      *box.Box
-	Gate     Gate
+	Gate     *gate.Gate
 	Journal  loop.Journal
 	Children Spawner
 	Activity *activity.Monitor
@@ -104,13 +105,6 @@ type Env struct {
 	Kind Kind
 	// Attended says that a person sees what happens. Resumed says that the session has had an earlier turn.
 	Attended, Resumed bool
-}
-
-// A Gate decides what a model may do. Package gate describes the methods.
-type Gate interface {
-	Admit(ctx context.Context, request policy.Request, settle func() error) policy.Decision
-	AdmitHost(ctx context.Context, target string, byRules policy.Decision) policy.Decision
-	TakeRefusals() string
 }
 
 // Ledger returns the ledger of the turn's session.

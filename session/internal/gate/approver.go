@@ -36,10 +36,8 @@ type question struct {
 	grants []string
 }
 
-// Values of By in [agent.Approval], for a question that has had no answer.
-const (
-	byInterruption = "interruption"
-)
+// byInterruption is the value of By in [agent.Approval] for a question that was withdrawn before its answer.
+const byInterruption = "interruption"
 
 // decide gets the final decision on a question, and stores it. A decision that cannot be stored is a denial.
 func (a *approver) decide(ctx context.Context, q question) policy.Decision {

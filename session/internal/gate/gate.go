@@ -77,6 +77,7 @@ func (g *Gate) ForCheck(sandbox Sandbox) *Gate { return newGate(g.approver, sand
 
 func newGate(a *approver, sandbox Sandbox) *Gate {
 	g := &Gate{approver: a, rules: Rules(a.queue.Settings), sandbox: sandbox, connecting: semaphore.NewWeighted(1)}
+	g.hosts = map[string]policy.Decision{}
 	g.Open()
 	return g
 }
@@ -128,7 +129,7 @@ func (g *Gate) judge(request policy.Request) question {
 	g.mu.Lock()
 	place.Dir = cmp.Or(g.dir, place.Dir)
 	begun := g.input
-	g.hosts = nil
+	clear(g.hosts)
 	g.mu.Unlock()
 
 	decision := g.rules.Decide(request, place)
@@ -289,9 +290,6 @@ func (g *Gate) earlierDecision(key string, byRules policy.Decision) (policy.Deci
 func (g *Gate) noteHost(key string, d policy.Decision) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.hosts == nil {
-		g.hosts = map[string]policy.Decision{}
-	}
 	g.hosts[key] = d
 	// A program that has given up waiting may be long gone, and the next command is not to blame.
 	if d.Verdict == policy.Deny && d.By != byInterruption && len(g.refusals) < maxRefusals {

@@ -8,6 +8,7 @@ package ledger
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"os"
 	"slices"
 	"strings"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/internal/hint"
+	"github.com/berth/berth/internal/logfile"
 	"github.com/berth/berth/internal/redact"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/session/internal/home"
@@ -34,8 +36,9 @@ type Book struct {
 	Mask *redact.Masker
 
 	// feed takes records to the observer.
-	feed *queue[agent.Record]
-	log  *eventLog
+	feed    *queue[agent.Record]
+	logFile *logfile.Writer
+	logger  *slog.Logger
 	// running has the id of each session with a turn in this process.
 	running sync.Map
 }
@@ -49,13 +52,14 @@ func Open(dir home.Dir, mask *redact.Masker, observe func(agent.Record)) (*Book,
 	if err != nil {
 		return nil, err
 	}
-	return &Book{Home: dir, Store: db, Mask: mask, feed: newQueue(observe), log: newEventLog(dir.Path("logs", "agent.log"))}, nil
+	logFile := &logfile.Writer{Path: dir.Path("logs", "agent.log"), MaxSize: maxLogSize}
+	return &Book{Home: dir, Store: db, Mask: mask, feed: newQueue(observe), logFile: logFile, logger: slog.New(slog.NewTextHandler(logFile, nil))}, nil
 }
 
 // Close waits for the observer, and closes the store and the log.
 func (b *Book) Close() error {
 	b.Flush()
-	return errors.Join(b.Store.Close(), b.log.close())
+	return errors.Join(b.Store.Close(), b.logFile.Close())
 }
 
 // Lookup returns the session with an id, a unique prefix of an id, or a branch's name.

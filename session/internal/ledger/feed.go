@@ -19,7 +19,7 @@ func (b *Book) newRecord(id string, event agent.Event) agent.Record {
 }
 
 func (b *Book) announce(record agent.Record) {
-	b.log.write(record)
+	b.log(record)
 	if b.feed.handle != nil {
 		b.feed.send(record)
 	}

@@ -1,28 +1,15 @@
 package ledger
 
 import (
-	"log/slog"
-
 	"github.com/berth/berth/agent"
-	"github.com/berth/berth/internal/logfile"
 	"github.com/berth/berth/session/internal/summary"
 )
 
 const maxLogSize = 10 << 20
 
-// eventLog writes a line for each event to agent.log, without the text of
+// log writes a line for an event to agent.log, without the text of
 // messages or of tool calls. A log that cannot be written stops nothing.
-type eventLog struct {
-	file   *logfile.Writer
-	logger *slog.Logger
-}
-
-func newEventLog(path string) *eventLog {
-	file := &logfile.Writer{Path: path, MaxSize: maxLogSize}
-	return &eventLog{file: file, logger: slog.New(slog.NewTextHandler(file, nil))}
-}
-
-func (l *eventLog) write(record agent.Record) {
+func (b *Book) log(record agent.Record) {
 	name, details := record.Event.Type(), []any(nil)
 	switch e := record.Event.(type) {
 	case agent.SessionStarted:
@@ -68,8 +55,6 @@ func (l *eventLog) write(record agent.Record) {
 		details = []any{"text", string(e)}
 	}
 	if name != "" && record.Session != "" {
-		l.logger.Info(name, append([]any{"session", record.Session}, details...)...)
+		b.logger.Info(name, append([]any{"session", record.Session}, details...)...)
 	}
 }
-
-func (l *eventLog) close() error { return l.file.Close() }

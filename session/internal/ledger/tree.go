@@ -2,12 +2,14 @@ package ledger
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/agent/model"
 	"github.com/berth/berth/internal/store"
-	"github.com/berth/berth/session/internal/summary"
 )
 
 // Descendants returns all sessions below a session. Each comes after its own descendants.
@@ -89,11 +91,16 @@ func OfChild(id string, items []LeftOut) []LeftOut {
 	return items
 }
 
-// NameSome names the first few items, for a sentence.
+// NameSome quotes the paths of the first few items and counts the others, for a sentence.
 func NameSome(items []LeftOut) string {
-	var paths []string
-	for _, item := range items {
-		paths = append(paths, item.Path)
+	const most = 3
+	var names []string
+	for _, item := range items[:min(len(items), most)] {
+		names = append(names, strconv.Quote(item.Path))
 	}
-	return summary.Paths(paths)
+	text := strings.Join(names, ", ")
+	if len(items) > most {
+		text += fmt.Sprintf(" and %d more", len(items)-most)
+	}
+	return text
 }

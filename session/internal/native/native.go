@@ -24,7 +24,7 @@ import (
 
 // A Driver has a model work in a session.
 type Driver struct {
-	// Kind is Task, Chat or Lent. A Lent turn has no model.
+	// Kind is Task, Chat or Driven. A Driven turn has no model.
 	Kind    drive.Kind
 	Model   models.Choice
 	Servers *mcptools.Pool

@@ -1,9 +1,7 @@
-// Package summary makes titles, commit messages and short lists of what users and models have written.
+// Package summary makes titles and commit messages of what users and models have written.
 package summary
 
 import (
-	"fmt"
-	"strconv"
 	"strings"
 	"unicode"
 )
@@ -47,18 +45,4 @@ func CommitMessage(id, task, answer string) string {
 		}
 	}
 	return strings.Join(append(parts, "Berth-Session: "+id), "\n\n")
-}
-
-// Paths quotes the first few paths, and counts the others.
-func Paths(paths []string) string {
-	const most = 3
-	var names []string
-	for _, name := range paths[:min(len(paths), most)] {
-		names = append(names, strconv.Quote(name))
-	}
-	text := strings.Join(names, ", ")
-	if len(paths) > most {
-		text += fmt.Sprintf(" and %d more", len(paths)-most)
-	}
-	return text
 }

@@ -110,7 +110,7 @@ func (t *Turn) endCheck() {
 
 // stopBackgroundWork ends the turn's questions, goroutines and connections. The sandbox stays up.
 func (t *Turn) stopBackgroundWork() {
-	t.gate.Close()
+	t.Env.Gate.Close()
 	t.cancel()
 	<-t.Env.Box.Started()
 	t.advising.Wait()
@@ -144,8 +144,8 @@ func (t *Turn) Pause(result drive.Result) error {
 	}
 	defer env.Activity.Touch()
 	// A background command may be waiting at the gate, which stores its answer.
-	t.gate.Close()
-	defer t.gate.Open()
+	t.Env.Gate.Close()
+	defer t.Env.Gate.Open()
 	ctx := context.WithoutCancel(t.ctx)
 	result.Answer = env.Mask(result.Answer)
 	if err := env.Box.Collect(ctx, sandbox); err != nil {
@@ -174,8 +174,8 @@ func (t *Turn) Resume(ctx context.Context, task string) error {
 	if env.Kind == drive.Driven {
 		return t.ledger().Update(func(r *store.Session) { r.Kept = false })
 	}
-	t.gate.Close()
-	defer t.gate.Open()
+	t.Env.Gate.Close()
+	defer t.Env.Gate.Open()
 	if err := env.Box.Refresh(ctx); err != nil {
 		return err
 	}
@@ -194,8 +194,8 @@ func (t *Turn) WhilePaused(ctx context.Context, use func(*work.Session)) bool {
 	if !t.paused || t.Env.Site.Layout.Borrowed || t.Env.Box.TakeInEdits(ctx) != nil {
 		return false
 	}
-	t.gate.Close()
-	defer t.gate.Open()
+	t.Env.Gate.Close()
+	defer t.Env.Gate.Open()
 	use(t.Env.Session)
 	return true
 }

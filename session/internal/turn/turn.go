@@ -66,7 +66,6 @@ type Turn struct {
 	// parent is nil for the turn that the user has started. above has the ids of the sessions above, the nearest first.
 	parent *Turn
 	above  []string
-	gate   *gate.Gate
 
 	// ctx ends when the turn is interrupted, when the sandbox has failed for good, and when the turn ends.
 	ctx     context.Context
@@ -122,18 +121,17 @@ func (t *Turn) assemble() {
 		Attended: env.Attended, ByUser: env.Kind == drive.UserCommand, Subagent: env.Family.Spec.Role == store.Subagent,
 	}
 	if t.parent != nil {
-		options.Parent = t.parent.gate
+		options.Parent = t.parent.Env.Gate
 	}
 	if env.Family.Spec.Role == store.Checker {
 		owner = t.parent
-		t.gate = owner.gate.ForCheck(env.Site)
+		env.Gate = owner.Env.Gate.ForCheck(env.Site)
 	} else {
-		t.gate = gate.New(t.runner.Queue, env.Site, options)
+		env.Gate = gate.New(t.runner.Queue, env.Site, options)
 	}
-	env.Gate = t.gate
 	env.Activity = owner.Env.Activity
 	env.Box = box.New(box.Options{
-		Session: env.Session, Site: env.Site, Settings: env.Settings, Mask: env.Book.Mask, Gate: t.gate, Activity: env.Activity,
+		Session: env.Session, Site: env.Site, Settings: env.Settings, Mask: env.Book.Mask, Gate: env.Gate, Activity: env.Activity,
 		Owner: owner.ledger(), Above: t.above, Resumed: env.Resumed, Supply: t.supply, DiskHint: t.diskHint, OnFailure: t.cancel,
 	})
 	env.Journal = ledger.NewJournal(t.ledger(), env.Box.SaveResult)

@@ -12,9 +12,11 @@ import (
 	"github.com/berth/berth/session/internal/usage"
 )
 
+// Previous stands for the number of the checkpoint before the last.
+const Previous = -1
+
 // Undo puts the session's files back as they were at a checkpoint. That makes a new checkpoint, and a commit on the branch.
-// A nil number stands for the checkpoint before the last.
-func (s *Session) Undo(ctx context.Context, number *int) error {
+func (s *Session) Undo(ctx context.Context, number int) error {
 	to, err := s.undoTarget(ctx, number)
 	if err != nil {
 		return err
@@ -26,7 +28,7 @@ func (s *Session) Undo(ctx context.Context, number *int) error {
 }
 
 // undoTarget returns the number of the checkpoint to go back to.
-func (s *Session) undoTarget(ctx context.Context, number *int) (int, error) {
+func (s *Session) undoTarget(ctx context.Context, number int) (int, error) {
 	r := s.Record()
 	if err := ledger.RequireCheckpoints(r); err != nil {
 		return 0, err
@@ -36,12 +38,12 @@ func (s *Session) undoTarget(ctx context.Context, number *int) (int, error) {
 			return 0, err
 		}
 	}
-	if number != nil {
-		if _, err := s.Checkpoint(*number); err != nil {
+	if number != Previous {
+		if _, err := s.Checkpoint(number); err != nil {
 			return 0, err
 		}
 		// A checkpoint that is asked for by number comes back exactly, so edits by hand get their own checkpoint first.
-		return *number, s.CatchUp(ctx)
+		return number, s.CatchUp(ctx)
 	}
 	count := len(s.Ledger.Checkpoints())
 	if count-r.StartsAt < 2 {

@@ -65,25 +65,21 @@ func (o *Opener) Take(ctx context.Context, record store.Session) (*Session, erro
 
 // TryTake returns a session for this process alone, or [ledger.ErrBusy].
 func (o *Opener) TryTake(ctx context.Context, record store.Session) (*Session, error) {
-	l, err := o.Book.Take(record)
-	if err != nil {
-		return nil, err
-	}
-	return o.load(ctx, l)
+	return o.load(ctx, record, o.Book.Take)
 }
 
 // Peek returns a session that another process may have, for reading.
 func (o *Opener) Peek(ctx context.Context, record store.Session) (*Session, error) {
-	l, err := o.Book.Peek(record)
+	return o.load(ctx, record, o.Book.Peek)
+}
+
+func (o *Opener) load(ctx context.Context, record store.Session, openLedger func(store.Session) (*ledger.Ledger, error)) (*Session, error) {
+	l, err := openLedger(record)
 	if err != nil {
 		return nil, err
 	}
-	return o.load(ctx, l)
-}
-
-func (o *Opener) load(ctx context.Context, l *ledger.Ledger) (*Session, error) {
 	s := &Session{Ledger: l, opener: o}
-	err := s.open(ctx)
+	err = s.open(ctx)
 	if errors.Is(err, ErrRepoGone) || err == nil && s.refsLost() {
 		err = s.reopen(ctx)
 	}

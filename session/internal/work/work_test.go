@@ -77,12 +77,12 @@ func TestUndoCanBeUndone(t *testing.T) {
 	w.Exec(r.ID, "echo 3 > a")
 	s := w.Take(r.ID)
 	for _, want := range []string{"2", "3"} {
-		expect.NoError(t, s.Undo(t.Context(), nil))
+		expect.NoError(t, s.Undo(t.Context(), work.Previous))
 		expect.Equal(t, "the file", w.Git("show", r.Branch+":a"), want)
 	}
-	expect.NoError(t, s.Undo(t.Context(), new(0)))
+	expect.NoError(t, s.Undo(t.Context(), 0))
 	expect.Equal(t, "changes at the start", sessiontest.Changes(s.Record()), "")
-	sessiontest.Mistake(t, s.Undo(t.Context(), new(99)), "no checkpoint 99")
+	sessiontest.Mistake(t, s.Undo(t.Context(), 99), "no checkpoint 99")
 }
 
 func TestReadingShowsEditsByHandAndOnlyCatchingUpCommitsThem(t *testing.T) {
@@ -146,5 +146,5 @@ func TestANewCloneTakesInTheWorkFromTheWorktree(t *testing.T) {
 
 	s := w.Take(r.ID)
 	expect.Equal(t, "the file", w.Git("show", r.Branch+":a"), "2")
-	sessiontest.Mistake(t, s.Undo(t.Context(), new(1)), "has been lost")
+	sessiontest.Mistake(t, s.Undo(t.Context(), 1), "has been lost")
 }
