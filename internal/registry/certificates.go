@@ -4,8 +4,9 @@ import (
 	"crypto/sha256"
 	"encoding/pem"
 	"fmt"
-	"os"
 	"path"
+
+	"github.com/berth/berth/internal/userfile"
 )
 
 // certificateVariables each name a file of the authorities that some tools trust.
@@ -36,10 +37,7 @@ func (u User) Certificates(dir string) (files map[string][]byte, env []string) {
 
 func certificatesIn(file string) (content []byte) {
 	const largest = 4 << 20
-	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() || info.Size() > largest {
-		return nil
-	}
-	text, _ := os.ReadFile(file) // the tools on this machine cannot use it either
+	text, _ := userfile.ReadFile(file, largest) // the tools on this machine cannot use it either
 	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
 		if block.Type == "CERTIFICATE" {
 			content = append(content, pem.EncodeToMemory(block)...)

@@ -25,11 +25,7 @@ type refusal struct {
 	cure network.Target
 }
 
-func (r *refusal) Error() string { return r.reason + hint.Line(r.Hints()[0]) }
-
-func (r *refusal) Hints() []string {
-	return []string{fmt.Sprintf("the user can allow it by adding %s to terminal.network_allow", r.cure)}
-}
+func (r *refusal) Error() string { return r.reason }
 
 // permit returns the addresses at which a target may be reached. With an upstream
 // proxy there may be none, since that can know names which the host does not.
@@ -68,7 +64,7 @@ func (t *Tunnel) decide(ctx context.Context, target, cure network.Target, apply 
 		}
 	}
 	if d.Verdict != policy.Allow {
-		return &refusal{d.Reason, cure}
+		return hint.For(&refusal{d.Reason, cure}).Hint("the user can allow it by adding %s to terminal.network_allow", cure)
 	}
 	return nil
 }

@@ -20,7 +20,7 @@ type attempt struct {
 }
 
 // dialAny connects to the first of the addresses to answer. There must be one.
-func dialAny(ctx context.Context, addrs []netip.AddrPort) (*net.TCPConn, error) {
+func dialAny(ctx context.Context, addrs []netip.AddrPort) (stream, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialLimit)
 	defer cancel()
 	attempts, over := make(chan attempt), make(chan struct{})

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/internal/hint"
 )
@@ -32,15 +34,7 @@ func ParsePublication(text string) (Publication, error) {
 }
 
 // Published returns the publications with the ports that they have got.
-func (t *Tunnel) Published() []Publication {
-	got := slices.Clone(t.options.Publish)
-	for i, listener := range t.published {
-		if listener != nil {
-			got[i].Host = listener.Addr().(*net.TCPAddr).AddrPort().Port()
-		}
-	}
-	return got
-}
+func (t *Tunnel) Published() []Publication { return t.published }
 
 func (t *Tunnel) publishes(port uint16) bool {
 	return slices.ContainsFunc(t.options.Publish, func(p Publication) bool { return p.Sandbox == port })
@@ -54,31 +48,29 @@ func (t *Tunnel) takePorts() error {
 				Hint("--publish HOST:%d puts it on another port, and 0:%[1]d on any free one", p.Sandbox)
 		}
 		if p.Host == p.Sandbox && t.sharesLoopback() { // the command itself is to have the port
-			_, listener = listener.Close(), nil
+			_ = listener.Close()
+		} else {
+			t.listeners[listener] = p.Sandbox
 		}
-		t.published = append(t.published, listener)
+		p.Host = listener.Addr().(*net.TCPAddr).AddrPort().Port()
+		t.published = append(t.published, p)
 	}
 	return nil
 }
 
 func (t *Tunnel) publish(listener net.Listener, port uint16) {
-	slots := make(chan struct{}, backends.MaxConnections)
-	for {
-		select {
-		case slots <- struct{}{}:
-		case <-t.ctx.Done():
-			return
-		}
+	slots := semaphore.NewWeighted(backends.MaxConnections)
+	for slots.Acquire(t.ctx, 1) == nil {
 		client, err := listener.Accept()
 		if errors.Is(err, net.ErrClosed) {
 			return
 		} else if err != nil { // such as too many open files, which passes
 			time.Sleep(50 * time.Millisecond)
-			<-slots
+			slots.Release(1)
 			continue
 		}
 		go func() {
-			defer func() { <-slots }()
+			defer slots.Release(1)
 			defer client.Close() // which is all that it can be told of a failure
 			if server, err := t.box.Load().Dial(t.ctx, fmt.Sprint("localhost:", port)); err == nil {
 				server.Join(client.(*net.TCPConn))

@@ -40,11 +40,7 @@ func (t *Tunnel) Transport(ctx context.Context, u *url.URL) (http.RoundTripper, 
 	transport := &http.Transport{Proxy: http.ProxyURL(upstream), DisableKeepAlives: true, ForceAttemptHTTP2: true, MaxResponseHeaderBytes: 16 * maxHeader}
 	if upstream == nil {
 		transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) {
-			conn, err := dialAny(ctx, withPort(addrs, target.Port))
-			if err != nil {
-				return nil, err
-			}
-			return conn, nil
+			return dialAny(ctx, withPort(addrs, target.Port))
 		}
 	}
 	return transport, nil

@@ -43,8 +43,10 @@ type Tunnel struct {
 	ports backends.Ports
 	// forwards has the host's addresses behind each address in the sandbox.
 	forwards map[string][]netip.AddrPort
-	// published has the listener for each of options.Publish, or nil where none is needed.
-	published []net.Listener
+	// published is options.Publish with the ports that the host has given.
+	published []Publication
+	// listeners has the sandbox's port behind each listener. A publication may need none.
+	listeners map[net.Listener]uint16
 	opening   sync.Once
 	box       atomic.Pointer[backends.Sandbox]
 
@@ -57,6 +59,7 @@ type Tunnel struct {
 // Open takes the ports that are to be published. The caller closes the tunnel.
 func Open(options Options) (*Tunnel, error) {
 	t := &Tunnel{options: options, lookup: net.DefaultResolver.LookupNetIP, forwards: map[string][]netip.AddrPort{}}
+	t.listeners = map[net.Listener]uint16{}
 	t.ctx, t.cancel = context.WithCancel(context.Background())
 	t.allRules = sync.OnceValue(func() network.Rules {
 		if options.Registries == nil {
@@ -88,10 +91,8 @@ func (t *Tunnel) Serve(box *backends.Sandbox) {
 		go t.forward(box.Listen(inside), addrs)
 	}
 	t.opening.Do(func() {
-		for i, listener := range t.published {
-			if listener != nil {
-				go t.publish(listener, t.options.Publish[i].Sandbox)
-			}
+		for listener, port := range t.listeners {
+			go t.publish(listener, port)
 		}
 	})
 }
@@ -100,10 +101,8 @@ func (t *Tunnel) Serve(box *backends.Sandbox) {
 // open end with their sandbox. No function of the options runs once it has returned.
 func (t *Tunnel) Close() {
 	t.cancel()
-	for _, listener := range t.published {
-		if listener != nil {
-			_ = listener.Close() // nothing is written to one
-		}
+	for listener := range t.listeners {
+		_ = listener.Close() // nothing is written to one
 	}
 	t.deciding.Lock()
 	defer t.deciding.Unlock()
