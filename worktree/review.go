@@ -7,10 +7,20 @@ import (
 )
 
 // A Review reads what a merge would bring into the user's repository, so that risky changes can be flagged.
-type Review struct{ *timeline }
+type Review struct {
+	*timeline
+	// from and to are the trees before and after the work, with the uncommitted changes that a merge would bring along.
+	from, to string
+}
 
 // Review returns a view of the session's work, up to its last checkpoint.
-func (w *Worktree) Review() *Review { return &Review{w.timeline} }
+func (w *Worktree) Review(ctx context.Context) (*Review, error) {
+	from, to, err := w.timeline.result(ctx)
+	if !w.options.InPlace {
+		from = w.line.Bases.Committed.Tree
+	}
+	return &Review{w.timeline, from, to}, err
+}
 
 // Version is a file as a session leaves it, or as one of its commits has it.
 type Version struct {
@@ -35,12 +45,8 @@ type Outgoing struct {
 
 // Outgoing lists every version of a file, and every commit message, that a merge would bring.
 func (r *Review) Outgoing(ctx context.Context) (out Outgoing, err error) {
-	from, to, err := r.outgoingTrees(ctx)
-	if err != nil {
-		return out, err
-	}
-	list := versionList{objects: r.objects, base: from, seen: map[[2]string]bool{}, old: map[string]bool{}}
-	if err := list.add(from, to, ""); err != nil {
+	list := versionList{objects: r.objects, base: r.from, seen: map[[2]string]bool{}, old: map[string]bool{}}
+	if err := list.add(r.from, r.to, ""); err != nil {
 		return out, err
 	}
 	commits, err := r.ownCommits(ctx)
@@ -58,15 +64,6 @@ func (r *Review) Outgoing(ctx context.Context) (out Outgoing, err error) {
 	}
 	out.Versions = list.versions
 	return out, nil
-}
-
-// outgoingTrees is result, with the uncommitted changes that a merge would bring along.
-func (r *Review) outgoingTrees(ctx context.Context) (from, to string, err error) {
-	from, to, err = r.timeline.result(ctx)
-	if !r.options.InPlace {
-		from = r.line.Bases.Committed.Tree
-	}
-	return from, to, err
 }
 
 func (r *Review) ownCommits(ctx context.Context) ([]string, error) {
@@ -123,13 +120,10 @@ func (l *versionList) add(from, to, commit string) error {
 }
 
 // Links returns the targets of all symbolic links by their paths, before and after the session's work.
-func (r *Review) Links(ctx context.Context) (before, after map[string]string, err error) {
-	from, to, err := r.outgoingTrees(ctx)
+func (r *Review) Links() (before, after map[string]string, err error) {
+	before, err = linksIn(r.objects, r.from)
 	if err == nil {
-		before, err = linksIn(r.objects, from)
-	}
-	if err == nil {
-		after, err = linksIn(r.objects, to)
+		after, err = linksIn(r.objects, r.to)
 	}
 	return before, after, err
 }

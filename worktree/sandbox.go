@@ -67,7 +67,6 @@ func (w *Worktree) Fill(ctx context.Context, sandbox inside.Sandbox, fresh bool,
 	if err := w.reports.leftOut.Detach(ctx, sandbox, fresh); err != nil {
 		return err
 	}
-	w.filled = true
 	w.seeded = w.line.Head.Commit
 	if !w.options.Hidden {
 		w.mirror.FillLater(w.timeline.last.Tree, len(want))
@@ -152,7 +151,7 @@ func (w *Worktree) Collect(ctx context.Context, sandbox inside.Sandbox) error {
 		return err
 	}
 	// Only a report shows a change inside a submodule, of which the user must hear.
-	if w.filled && len(committed.Filter(git.IsSubmodule)) > 0 {
+	if w.seeded != "" && len(committed.Filter(git.IsSubmodule)) > 0 {
 		if tree, err = w.reports.reported(ctx, sandbox.Workspace, tree); err != nil {
 			return err
 		}

@@ -65,13 +65,9 @@ func (r *Review) filterRules(ctx context.Context, versions []Version) (rules fil
 	}
 	empty, _ := r.repo.Hash.Sum(strings.NewReader(""), 0) // reading a string cannot fail
 	delete(rules.contents, empty)
-	from, to, err := r.timeline.result(ctx)
-	if err != nil {
-		return rules, err
-	}
 	rules.own = map[string]map[string]string{}
 	for commit, files := range byCommit {
-		tree := to
+		tree := r.to
 		if commit != "" {
 			if tree, err = r.objects.TreeOf(commit); err != nil {
 				return rules, err
@@ -84,7 +80,7 @@ func (r *Review) filterRules(ctx context.Context, versions []Version) (rules fil
 	if rules.users, err = filtersInCheckout(ctx, r.repo, all); err != nil {
 		return rules, err
 	}
-	atBase, err := filtersIn(ctx, r.repo, from, all)
+	atBase, err := filtersIn(ctx, r.repo, r.line.Bases.Work.Tree, all)
 	maps.Copy(rules.users, atBase)
 	return rules, err
 }

@@ -87,9 +87,7 @@ type Worktree struct {
 	branch   *branch
 	reports  *reports
 
-	// filled says that the sandbox reports its changes since Fill.
-	filled bool
-	// seeded is the head that the sandbox's git directory was given.
+	// seeded is the head that Fill has given the sandbox's git directory. Once it is set, the sandbox reports its changes.
 	seeded string
 }
 

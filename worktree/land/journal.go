@@ -196,7 +196,7 @@ func (j *journal) repairIndex(ctx context.Context) error {
 	}
 	lagging := git.Files{}
 	for path, before := range j.plan.Staged {
-		if _, committed := committedSince[path]; committed || entries[path] != before {
+		if committedSince.Has(path) || entries[path] != before {
 			continue
 		}
 		file, err := r.Objects.Lookup(merged.Tree, path)

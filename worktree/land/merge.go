@@ -108,9 +108,9 @@ func (m *merge) commit(ctx context.Context) (git.Revision, error) {
 	case tree == m.ours.Tree && m.into.Enabled("commit.gpgsign") && !m.into.Descends(ctx, w.Line.Head.Commit, m.ours.Commit):
 		return m.ours, nil // a merge that was killed has landed signed copies of the commits
 	case m.options.Squash && m.route == withUpstream:
-		return m.single(ctx, tree, m.since.Commit)
+		return m.single(ctx, tree, m.options.Message, m.since.Commit)
 	case m.options.Squash:
-		return m.single(ctx, tree, m.ours.Commit)
+		return m.single(ctx, tree, m.options.Message, m.ours.Commit)
 	case m.route == replayed:
 		return m.replay(ctx, tree)
 	}
@@ -118,14 +118,12 @@ func (m *merge) commit(ctx context.Context) (git.Revision, error) {
 	if err != nil || m.ours.Commit == "" || m.into.Descends(ctx, theirs, m.ours.Commit) {
 		return git.Revision{Commit: theirs, Tree: w.Line.Head.Tree}, err
 	}
-	message := fmt.Sprintf("Merge branch '%s'\n", w.Line.Branch())
-	id, err := m.into.SignedCommit(ctx, git.Commit{Tree: tree, Parents: []string{m.ours.Commit, theirs}, Message: message})
-	return git.Revision{Commit: id, Tree: tree}, err
+	return m.single(ctx, tree, fmt.Sprintf("Merge branch '%s'\n", w.Line.Branch()), m.ours.Commit, theirs)
 }
 
 // single makes one commit of all the work.
-func (m *merge) single(ctx context.Context, tree, parent string) (git.Revision, error) {
-	id, err := m.into.SignedCommit(ctx, git.Commit{Tree: tree, Parents: []string{parent}, Message: m.options.Message})
+func (m *merge) single(ctx context.Context, tree, message string, parents ...string) (git.Revision, error) {
+	id, err := m.into.SignedCommit(ctx, git.Commit{Tree: tree, Parents: parents, Message: message})
 	return git.Revision{Commit: id, Tree: tree}, err
 }
 

@@ -16,7 +16,7 @@ func (m *merge) replay(ctx context.Context, tree string) (git.Revision, error) {
 		return git.Revision{}, err
 	}
 	if err != nil || len(picks) == 0 || picks[len(picks)-1].Tree != tree {
-		return m.single(ctx, tree, m.ours.Commit)
+		return m.single(ctx, tree, m.options.Message, m.ours.Commit)
 	}
 	tip := m.ours.Commit
 	for _, pick := range picks {

@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/berth/berth/session/internal/gate"
 
 	"github.com/berth/berth/agent"
@@ -185,25 +187,24 @@ func (b *Box) bringUp(ctx context.Context, newTurn bool) {
 
 // connect starts a guest, and gives its workspace the session's files.
 func (b *Box) connect(ctx context.Context, newTurn bool) error {
-	prepared := make(chan error, 1)
-	go func() { prepared <- b.prepareFiles(ctx, newTurn) }()
-	awaitFiles := sync.OnceValue(func() error { return <-prepared })
+	var preparing errgroup.Group
+	preparing.Go(func() error { return b.prepareFiles(ctx, newTurn) })
 	// A folder that is to be mounted must be there first.
-	if b.layout.Borrowed && awaitFiles() != nil {
-		return awaitFiles()
+	if b.layout.Borrowed && preparing.Wait() != nil {
+		return preparing.Wait()
 	}
 	repo := b.options.Session.Repo
 	sandbox, err := backends.Open(ctx, b.options.Site.Backend, b.layout, backends.Options{
 		Stores: b.stores(), Dir: b.ledger.Record().Dir, Hash: repo.Hash, Ignore: repo.IgnoreRules(), IgnoreCase: repo.IgnoresCase(), Ports: b.network.ports,
 	})
 	if err != nil {
-		return errors.Join(err, awaitFiles())
+		return errors.Join(err, preparing.Wait())
 	}
 	err = b.network.serve(ctx, sandbox)
 	if b.options.Supply != nil {
 		err = errors.Join(err, b.options.Supply(ctx, sandbox))
 	}
-	err = errors.Join(err, awaitFiles())
+	err = errors.Join(err, preparing.Wait())
 	if err == nil && b.hasCheckpoints() {
 		err = b.fill(ctx, sandbox, newTurn)
 	}

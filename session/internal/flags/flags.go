@@ -19,7 +19,7 @@ import (
 type Work struct {
 	Record  store.Session
 	Repo    *git.Repo
-	Files   *worktree.Worktree
+	Review  *worktree.Review
 	Secrets *secret.Masker
 	// Included is what is known of the ignored files that the sandbox was given.
 	Included included.Found
@@ -28,7 +28,7 @@ type Work struct {
 // Find returns the flags: first on secrets, then on files that have missed their filter, then on files that would run.
 // A path has at most one flag of each kind.
 func Find(ctx context.Context, w Work) ([]store.Flag, error) {
-	out, err := w.Files.Review().Outgoing(ctx)
+	out, err := w.Review.Outgoing(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -40,7 +40,7 @@ func Find(ctx context.Context, w Work) ([]store.Flag, error) {
 	if err != nil {
 		return nil, err
 	}
-	unfiltered, err := w.Files.Review().Unfiltered(ctx, out.Versions)
+	unfiltered, err := w.Review.Unfiltered(ctx, out.Versions)
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +50,7 @@ func Find(ctx context.Context, w Work) ([]store.Flag, error) {
 
 // runningFlags judges the result alone, since no earlier commit is checked out by a merge.
 func (w Work) runningFlags(ctx context.Context, versions []worktree.Version, files contents) ([]store.Flag, error) {
-	linksBefore, links, err := w.Files.Review().Links(ctx)
+	linksBefore, links, err := w.Review.Links()
 	if err != nil {
 		return nil, err
 	}

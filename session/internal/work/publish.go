@@ -83,7 +83,11 @@ func (s *Session) review(ctx context.Context) ([]store.Flag, error) {
 	if err != nil {
 		return nil, err
 	}
-	found, err := flags.Find(ctx, flags.Work{Record: r, Repo: s.Repo, Files: s.Files, Secrets: mask.Secrets(), Included: copied})
+	review, err := s.Files.Review(ctx)
+	if err != nil {
+		return nil, err
+	}
+	found, err := flags.Find(ctx, flags.Work{Record: r, Repo: s.Repo, Review: review, Secrets: mask.Secrets(), Included: copied})
 	if err != nil {
 		return nil, err
 	}

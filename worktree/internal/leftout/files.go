@@ -83,7 +83,7 @@ func (t *Tracker) copySuspects(ctx context.Context, sandbox inside.Sandbox) (van
 	if len(suspects) == 0 || t.files.InUsersFolder() {
 		return nil, nil
 	}
-	originals := submoduleReader{repo: t.repo, open: map[string]*git.Repo{}}
+	originals := submoduleClones{}
 	defer originals.close()
 	err = sandbox.Workspace.Fetch(ctx, slices.Sorted(maps.Keys(suspects)), func(f change.File, content io.Reader) error {
 		if !suspects[f.Path] || !git.Allowed(f) {
@@ -94,7 +94,7 @@ func (t *Tracker) copySuspects(ctx context.Context, sandbox inside.Sandbox) (van
 		if t.files.Current(f.Path).Mode == git.ModeSubmodule {
 			item.Kind = submoduleFile
 			item.Reason = "it is inside a submodule"
-			unchanged = f.Mode != change.Unreadable && originals.lookup(ctx, t.files.LastTree(), f.Path) == git.EntryOf(f)
+			unchanged = f.Mode != change.Unreadable && originals.lookup(ctx, t.repo, t.files.LastTree(), f.Path) == git.EntryOf(f)
 		}
 		switch {
 		case unchanged && f.Mode == change.Gone && t.omissions.written(f.Path):
@@ -189,16 +189,12 @@ func (t *Tracker) readFileIDs(ctx context.Context, sandbox inside.Sandbox, items
 	})
 }
 
-// submoduleReader finds the files of submodules, in the user's clones of them.
-type submoduleReader struct {
-	repo *git.Repo
-	// open has the clones by their commits, and nil for one that the user lacks.
-	open map[string]*git.Repo
-}
+// submoduleClones has the user's clones of submodules by their commits, and nil for one that the user lacks.
+type submoduleClones map[string]*git.Repo
 
 // lookup returns what a tree has at a path, also inside its submodules.
-func (r submoduleReader) lookup(ctx context.Context, tree, name string) git.Entry {
-	for repo := r.repo; ; {
+func (c submoduleClones) lookup(ctx context.Context, repo *git.Repo, tree, name string) git.Entry {
+	for {
 		found, _ := repo.Objects.Lookup(tree, name) // what cannot be read counts as changed
 		if found.Mode != git.ModeSubmodule {
 			return found.Leaf()
@@ -209,10 +205,10 @@ func (r submoduleReader) lookup(ctx context.Context, tree, name string) git.Entr
 				top = dir
 			}
 		}
-		if _, tried := r.open[found.ID]; !tried {
-			r.open[found.ID] = repo.Submodule(ctx, top, found.ID)
+		if _, tried := c[found.ID]; !tried {
+			c[found.ID] = repo.Submodule(ctx, top, found.ID)
 		}
-		if repo = r.open[found.ID]; repo == nil || top == name {
+		if repo = c[found.ID]; repo == nil || top == name {
 			return git.Entry{}
 		}
 		tree, _ = repo.Objects.TreeOf(found.ID)
@@ -220,8 +216,8 @@ func (r submoduleReader) lookup(ctx context.Context, tree, name string) git.Entr
 	}
 }
 
-func (r submoduleReader) close() {
-	for _, repo := range r.open {
+func (c submoduleClones) close() {
+	for _, repo := range c {
 		repo.Close()
 	}
 }

@@ -139,12 +139,8 @@ func (s *sender) take(ctx context.Context, shelved noteSet) error {
 
 // linkLoose reports whether the sandbox could be given all the loose objects that go with a note.
 func (s *sender) linkLoose(n note) bool {
-	for _, id := range n.loose {
-		if s.sandbox.PackDir == "" || !linkLooseObject(s.Repo.Objects, id, s.sandbox.PackDir) {
-			return false
-		}
-	}
-	return true
+	dir := s.sandbox.PackDir
+	return !slices.ContainsFunc(n.loose, func(id string) bool { return dir == "" || !linkLooseObject(s.Repo.Objects, id, dir) })
 }
 
 // deliver sends what the sandbox lacks of the history behind some tips, if anything, and then its note.
