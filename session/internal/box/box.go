@@ -11,14 +11,13 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/berth/berth/session/internal/gate"
-
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/redact"
 	"github.com/berth/berth/session/internal/activity"
+	"github.com/berth/berth/session/internal/gate"
 	"github.com/berth/berth/session/internal/ledger"
 	"github.com/berth/berth/session/internal/site"
 	"github.com/berth/berth/session/internal/work"

@@ -8,8 +8,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/berth/berth/session/internal/gate"
-
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/agent/delegate"
 	"github.com/berth/berth/agent/guard"
@@ -21,6 +19,7 @@ import (
 	"github.com/berth/berth/session/internal/activity"
 	"github.com/berth/berth/session/internal/box"
 	"github.com/berth/berth/session/internal/cleanup"
+	"github.com/berth/berth/session/internal/gate"
 	"github.com/berth/berth/session/internal/knowledge"
 	"github.com/berth/berth/session/internal/ledger"
 	"github.com/berth/berth/session/internal/models"

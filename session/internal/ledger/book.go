@@ -53,7 +53,8 @@ func Open(dir home.Dir, mask *redact.Masker, observe func(agent.Record)) (*Book,
 		return nil, err
 	}
 	logFile := &logfile.Writer{Path: dir.Path("logs", "agent.log"), MaxSize: maxLogSize}
-	return &Book{Home: dir, Store: db, Mask: mask, feed: newQueue(observe), logFile: logFile, logger: slog.New(slog.NewTextHandler(logFile, nil))}, nil
+	logger := slog.New(slog.NewTextHandler(logFile, nil))
+	return &Book{Home: dir, Store: db, Mask: mask, feed: newQueue(observe), logFile: logFile, logger: logger}, nil
 }
 
 // Close waits for the observer, and closes the store and the log.
