@@ -2,12 +2,14 @@ package land_test
 
 import (
 	"errors"
+	"fmt"
 	"testing"
 
 	"github.com/berth/berth/internal/dev/expect"
 	"github.com/berth/berth/internal/dev/testenv"
 	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/worktree/internal/lineage"
+	"github.com/berth/berth/worktree/internal/state"
 	"github.com/berth/berth/worktree/land"
 )
 
@@ -74,4 +76,15 @@ func TestAnIgnoredFileInTheWayStopsAMerge(t *testing.T) {
 	_, err := f.work.Merge(t.Context(), f.repo, land.MergeOptions{})
 	expect.Equal(t, "a conflict", errors.Is(err, git.ErrConflict), true)
 	expect.Equal(t, "the checkout", f.sh("cat a new; git log --format=%s; ls .git | grep 'berth\\|lock' || true"), "a\nmine\nBase")
+}
+
+func TestARecoveryIsReportedEvenIfTheMergeCannotBegin(t *testing.T) {
+	f := newFixture(t)
+	f.sh("cd .git; mkdir berth-journal-1 berth-journal-2; : >berth-journal-1/moving; echo damaged >berth-journal-2/plan")
+	expect.NoError(t, state.Save(f.repo.GitDir+"/berth-journal-1/plan", struct{ To string }{f.repo.Resolve("HEAD")}))
+	var notices string
+	f.work.Notify = func(text string) { notices += text }
+	_, err := f.work.Merge(t.Context(), f.repo, land.MergeOptions{})
+	expect.Contains(t, fmt.Sprint(err), "cannot put right")
+	expect.Contains(t, notices, "finished an interrupted merge")
 }
