@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -51,15 +52,12 @@ func (w *Worktree) Fill(ctx context.Context, sandbox inside.Sandbox, fresh bool,
 	if err != nil {
 		return err
 	}
-	facts := transfer.SeedFacts{Twins: found, Filtered: w.timeline.filteredPairs(ctx)}
+	filtered := w.timeline.filteredPairs(ctx)
 	seeded := make(chan error, 1)
-	go func() { seeded <- outbound.Seed(ctx, sandbox, history, facts) }()
+	go func() { seeded <- outbound.Seed(ctx, sandbox, history, found, filtered) }()
 	err = w.timeline.fillWorkspace(ctx, sandbox.Workspace, want, fresh, progress)
-	if seedErr := <-seeded; err == nil {
-		err = seedErr
-	}
-	if err != nil {
-		return err
+	if seedErr := <-seeded; err != nil || seedErr != nil {
+		return cmp.Or(err, seedErr)
 	}
 	transfer.Overlook(ctx, sandbox, sandbox.Foreign)
 	if err := w.timeline.overlookTwins(ctx, sandbox, want, found); err != nil {
@@ -69,7 +67,6 @@ func (w *Worktree) Fill(ctx context.Context, sandbox inside.Sandbox, fresh bool,
 	if err := w.reports.leftOut.Detach(ctx, sandbox, fresh); err != nil {
 		return err
 	}
-	w.filled = true
 	w.seeded = w.line.Head.Commit
 	if !w.options.Hidden {
 		w.mirror.FillLater(w.timeline.last.Tree, len(want))
@@ -137,7 +134,7 @@ func (w *Worktree) Collect(ctx context.Context, sandbox inside.Sandbox) error {
 		staged = transfer.StagedIgnored(ctx, sandbox)
 	}
 	if sandbox.GitDir != nil && !w.options.InPlace {
-		inbound := transfer.Inbound{Repo: w.repo, Line: w.line, Extras: w.extras, Converter: w.converter}
+		inbound := transfer.Inbound{Converter: w.converter, Line: w.line}
 		if err := inbound.ImportCommits(ctx, sandbox); err != nil {
 			w.notices.Say("the agent's own commits are left out, but its files are kept: " + err.Error())
 		}
@@ -154,7 +151,7 @@ func (w *Worktree) Collect(ctx context.Context, sandbox inside.Sandbox) error {
 		return err
 	}
 	// Only a report shows a change inside a submodule, of which the user must hear.
-	if w.filled && len(committed.Filter(git.IsSubmodule)) > 0 {
+	if w.seeded != "" && len(committed.Filter(git.IsSubmodule)) > 0 {
 		if tree, err = w.reports.reported(ctx, sandbox.Workspace, tree); err != nil {
 			return err
 		}

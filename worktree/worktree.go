@@ -87,9 +87,7 @@ type Worktree struct {
 	branch   *branch
 	reports  *reports
 
-	// filled says that the sandbox reports its changes since Fill.
-	filled bool
-	// seeded is the head that the sandbox's git directory was given.
+	// seeded is the head that Fill has given the sandbox's git directory. Once it is set, the sandbox reports its changes.
 	seeded string
 }
 
@@ -129,12 +127,12 @@ func Open(repo *git.Repo, options Options) (*Worktree, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	r := &reports{kit: k, timeline: t}
+	r := &reports{timeline: t}
 	if r.leftOut, err = leftout.Open(options.StateDir, k.line, r, k.extras, k.notices); err != nil {
 		return nil, err
 	}
 	k.reader.InSubmodule = r.leftOut.Suspect
-	return &Worktree{kit: k, timeline: t, branch: &branch{kit: k, timeline: t}, reports: r}, nil
+	return &Worktree{kit: k, timeline: t, branch: &branch{t}, reports: r}, nil
 }
 
 func newKit(repo *git.Repo, options Options) (k *kit, err error) {

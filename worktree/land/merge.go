@@ -33,13 +33,15 @@ type MergeOptions struct {
 
 // Merge brings the session's work into the checkout's current branch, all or nothing.
 func (w *Work) Merge(ctx context.Context, into *git.Repo, options MergeOptions) (Result, error) {
-	c, err := lockCheckout(ctx, into)
+	c, err := lockCheckout(ctx, into, w.Notify)
 	if err != nil {
 		return Result{}, err
 	}
 	defer c.release()
-	defer c.passOnNotices(w.Notify)
-	m := &merge{work: w, into: into, checkout: c, ours: c.head, options: options}
+	m := &merge{work: w, into: into, checkout: c, ours: c.head, oursOrEmpty: c.head, options: options}
+	if m.oursOrEmpty.Tree, err = into.Objects.EditTree(c.head.Tree, nil); err != nil {
+		return Result{}, err
+	}
 	merged, err := m.commit(ctx)
 	if err != nil || merged == c.head {
 		return Result{Landing: Landing{w.Line.Head.Commit, c.head.Commit}}, err
@@ -67,7 +69,9 @@ type merge struct {
 	into     *git.Repo
 	checkout *checkout
 	ours     git.Revision
-	options  MergeOptions
+	// oursOrEmpty gives a branch without commits the empty tree.
+	oursOrEmpty git.Revision
+	options     MergeOptions
 
 	// landed is the newest of the session's commits whose changes ours has already, if any.
 	landed string
@@ -104,9 +108,9 @@ func (m *merge) commit(ctx context.Context) (git.Revision, error) {
 	case tree == m.ours.Tree && m.into.Enabled("commit.gpgsign") && !m.into.Descends(ctx, w.Line.Head.Commit, m.ours.Commit):
 		return m.ours, nil // a merge that was killed has landed signed copies of the commits
 	case m.options.Squash && m.route == withUpstream:
-		return m.single(ctx, tree, m.since.Commit)
+		return m.single(ctx, tree, m.options.Message, m.since.Commit)
 	case m.options.Squash:
-		return m.single(ctx, tree, m.ours.Commit)
+		return m.single(ctx, tree, m.options.Message, m.ours.Commit)
 	case m.route == replayed:
 		return m.replay(ctx, tree)
 	}
@@ -114,14 +118,12 @@ func (m *merge) commit(ctx context.Context) (git.Revision, error) {
 	if err != nil || m.ours.Commit == "" || m.into.Descends(ctx, theirs, m.ours.Commit) {
 		return git.Revision{Commit: theirs, Tree: w.Line.Head.Tree}, err
 	}
-	message := fmt.Sprintf("Merge branch '%s'\n", w.Line.Branch())
-	id, err := m.into.SignedCommit(ctx, git.Commit{Tree: tree, Parents: []string{m.ours.Commit, theirs}, Message: message})
-	return git.Revision{Commit: id, Tree: tree}, err
+	return m.single(ctx, tree, fmt.Sprintf("Merge branch '%s'\n", w.Line.Branch()), m.ours.Commit, theirs)
 }
 
 // single makes one commit of all the work.
-func (m *merge) single(ctx context.Context, tree, parent string) (git.Revision, error) {
-	id, err := m.into.SignedCommit(ctx, git.Commit{Tree: tree, Parents: []string{parent}, Message: m.options.Message})
+func (m *merge) single(ctx context.Context, tree, message string, parents ...string) (git.Revision, error) {
+	id, err := m.into.SignedCommit(ctx, git.Commit{Tree: tree, Parents: parents, Message: message})
 	return git.Revision{Commit: id, Tree: tree}, err
 }
 
@@ -173,10 +175,7 @@ func (m *merge) uncommittedPending(ctx context.Context) (bool, error) {
 	if b.Committed == b.Work || m.landed != "" {
 		return false, nil
 	}
-	ours, err := m.oursOrEmpty()
-	if err != nil {
-		return false, err
-	}
+	ours := m.oursOrEmpty
 	tree, err := m.into.MergeSharing(ctx, ours, b.Work, b.Committed.Commit)
 	if errors.Is(err, git.ErrConflict) { // which the session's own work may resolve
 		ours, tree = b.Committed, b.Work.Tree
@@ -228,21 +227,11 @@ func (m *merge) treeSince(ctx context.Context, since git.Revision) (string, erro
 	if m.route != replayed {
 		return m.into.MergeSharing(ctx, m.ours, head, m.landed)
 	}
-	ours, err := m.oursOrEmpty()
-	if err != nil {
-		return "", err
-	}
-	tree, err := m.into.MergeSharing(ctx, ours, head, m.landed, since.Commit)
+	tree, err := m.into.MergeSharing(ctx, m.oursOrEmpty, head, m.landed, since.Commit)
 	if conflict, ok := errors.AsType[*git.ConflictError](err); ok {
 		conflict.Since = since.Commit
 	}
 	return tree, err
-}
-
-// oursOrEmpty gives a branch without commits the empty tree.
-func (m *merge) oursOrEmpty() (git.Revision, error) {
-	tree, err := m.into.Objects.EditTree(m.ours.Tree, nil)
-	return git.Revision{Commit: m.ours.Commit, Tree: tree}, err
 }
 
 func (m *merge) chooseRoute(ctx context.Context) route {

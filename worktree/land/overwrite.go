@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/worktree/internal/spelling"
@@ -35,10 +36,12 @@ func (c *checkout) replaceFiles(ctx context.Context, current, target string, pla
 	if err != nil {
 		return nil, err
 	}
-	j, err := newJournal(c.repo)
+	// Each journal has its own folder, since a git that outlives Berth may still write to an old one.
+	dir, err := os.MkdirTemp(c.repo.GitDir, journalPrefix)
 	if err != nil {
 		return nil, hint.Errorf("nothing was changed: %w", err).Hint("%s", checkTheDisk)
 	}
+	j := journalAt(c.repo, dir)
 	j.plan = plan
 	w := &fileWriter{checkout: c, journal: j, current: current, target: target, changes: changes}
 	if err := w.prepare(ctx, restaged); err != nil {
@@ -214,12 +217,19 @@ func (w *fileWriter) runFilters(ctx context.Context, lfsIsDone bool) error {
 	return w.checkout.index.Unfiltered().Stage(ctx, filtered) // or git would remember the blob's size as the file's
 }
 
+// stillToFilter returns those of a tree's files whose filter has yet to run.
 func stillToFilter(ctx context.Context, repo *git.Repo, tree string, files git.Files, lfsIsDone bool) (git.Files, error) {
-	if lfsIsDone {
-		return repo.CustomFiltered(ctx, tree, files)
+	custom := repo.CustomFilters()
+	if lfsIsDone && len(custom) == 0 {
+		return nil, nil
 	}
 	attrs, err := repo.AttributesIn(ctx, tree, files)
-	return files.Filter(func(path string, _ git.Entry) bool { return repo.IsFiltered(attrs[path]) }), err
+	return files.Filter(func(path string, _ git.Entry) bool {
+		if lfsIsDone {
+			return slices.Contains(custom, attrs[path]["filter"])
+		}
+		return repo.IsFiltered(attrs[path])
+	}), err
 }
 
 // canRunLFSAside reports whether git may run LFS among the new files: it needs
@@ -241,8 +251,8 @@ func canRunLFSAside(ctx context.Context, repo *git.Repo, changes git.Files) (boo
 // touchesAny reports whether a change is at or above one of the paths, in any letter case.
 func touchesAny(changes git.Files, paths []string) bool {
 	for changed := range changes {
-		prefix := strings.ToLower(changed) + "/"
-		if slices.ContainsFunc(paths, func(path string) bool { return strings.HasPrefix(strings.ToLower(path)+"/", prefix) }) {
+		above := strings.ToLower(changed)
+		if slices.ContainsFunc(paths, func(path string) bool { return change.Within(strings.ToLower(path), above) }) {
 			return true
 		}
 	}

@@ -16,7 +16,7 @@ func (m *merge) replay(ctx context.Context, tree string) (git.Revision, error) {
 		return git.Revision{}, err
 	}
 	if err != nil || len(picks) == 0 || picks[len(picks)-1].Tree != tree {
-		return m.single(ctx, tree, m.ours.Commit)
+		return m.single(ctx, tree, m.options.Message, m.ours.Commit)
 	}
 	tip := m.ours.Commit
 	for _, pick := range picks {
@@ -31,25 +31,17 @@ func (m *merge) replay(ctx context.Context, tree string) (git.Revision, error) {
 // pickCommits returns the session's commits, each with the tree that it gives on
 // top of the one before. A merge counts as one commit, and a commit that changes nothing there is dropped.
 func (m *merge) pickCommits(ctx context.Context) (picks []git.Commit, err error) {
-	ours, err := m.oursOrEmpty()
+	ids, err := m.into.CommitsBetween(ctx, m.work.Line.Head.Commit, []string{m.since.Commit, m.landed, m.ours.Commit}, "--first-parent")
 	if err != nil {
 		return nil, err
 	}
-	ids, err := m.into.CommitsBetween(ctx, m.work.Line.Head.Commit, []string{m.since.Commit, m.landed, ours.Commit}, "--first-parent")
-	if err != nil {
-		return nil, err
-	}
-	current := ours.Tree
+	current := m.oursOrEmpty.Tree
 	for _, id := range ids {
 		pick, err := m.work.Line.Repo.Objects.ReadCommit(id)
 		if err != nil {
 			return nil, err
 		}
-		parent, err := m.work.Line.Repo.Objects.FirstParent(id)
-		if err != nil {
-			return nil, err
-		}
-		if pick.Tree, err = m.into.MergeFrom(ctx, parent.Commit, current, pick.Tree); err != nil {
+		if pick.Tree, err = m.into.MergeFrom(ctx, pick.FirstParent(), current, pick.Tree); err != nil {
 			return nil, err
 		}
 		if pick.Tree != current {

@@ -9,13 +9,15 @@ import (
 	"fmt"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/redact"
-	"github.com/berth/berth/policy"
 	"github.com/berth/berth/session/internal/activity"
+	"github.com/berth/berth/session/internal/gate"
 	"github.com/berth/berth/session/internal/ledger"
 	"github.com/berth/berth/session/internal/site"
 	"github.com/berth/berth/session/internal/work"
@@ -32,7 +34,7 @@ type Options struct {
 	// Settings are the client's, and Mask is its masker.
 	Settings *config.Config
 	Mask     *redact.Masker
-	Gate     Gate
+	Gate     *gate.Gate
 	Activity *activity.Monitor
 	// Owner is the session that tells the user of the sandbox's progress. For a check, that is the session which is checked.
 	Owner *ledger.Ledger
@@ -46,14 +48,6 @@ type Options struct {
 	DiskHint func() string
 	// OnFailure ends the turn. [Box.Failure] then says why.
 	OnFailure func()
-}
-
-// A Gate judges what the sandbox is about to do.
-type Gate interface {
-	AdmitScript(ctx context.Context, line, dir string) policy.Decision
-	AdmitHost(ctx context.Context, target string, byRules policy.Decision) policy.Decision
-	TakeRefusals() string
-	SetDir(dir string)
 }
 
 // A Box keeps the sandbox of one turn.
@@ -192,25 +186,24 @@ func (b *Box) bringUp(ctx context.Context, newTurn bool) {
 
 // connect starts a guest, and gives its workspace the session's files.
 func (b *Box) connect(ctx context.Context, newTurn bool) error {
-	prepared := make(chan error, 1)
-	go func() { prepared <- b.prepareFiles(ctx, newTurn) }()
-	awaitFiles := sync.OnceValue(func() error { return <-prepared })
+	var preparing errgroup.Group
+	preparing.Go(func() error { return b.prepareFiles(ctx, newTurn) })
 	// A folder that is to be mounted must be there first.
-	if b.layout.Borrowed && awaitFiles() != nil {
-		return awaitFiles()
+	if b.layout.Borrowed && preparing.Wait() != nil {
+		return preparing.Wait()
 	}
 	repo := b.options.Session.Repo
 	sandbox, err := backends.Open(ctx, b.options.Site.Backend, b.layout, backends.Options{
 		Stores: b.stores(), Dir: b.ledger.Record().Dir, Hash: repo.Hash, Ignore: repo.IgnoreRules(), IgnoreCase: repo.IgnoresCase(), Ports: b.network.ports,
 	})
 	if err != nil {
-		return errors.Join(err, awaitFiles())
+		return errors.Join(err, preparing.Wait())
 	}
 	err = b.network.serve(ctx, sandbox)
 	if b.options.Supply != nil {
 		err = errors.Join(err, b.options.Supply(ctx, sandbox))
 	}
-	err = errors.Join(err, awaitFiles())
+	err = errors.Join(err, preparing.Wait())
 	if err == nil && b.hasCheckpoints() {
 		err = b.fill(ctx, sandbox, newTurn)
 	}

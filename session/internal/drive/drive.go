@@ -16,10 +16,10 @@ import (
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/internal/web"
-	"github.com/berth/berth/policy"
 	"github.com/berth/berth/session/internal/activity"
 	"github.com/berth/berth/session/internal/box"
 	"github.com/berth/berth/session/internal/cleanup"
+	"github.com/berth/berth/session/internal/gate"
 	"github.com/berth/berth/session/internal/knowledge"
 	"github.com/berth/berth/session/internal/ledger"
 	"github.com/berth/berth/session/internal/models"
@@ -95,7 +95,7 @@ type Env struct {
 	Session  *work.Session
 	Site     *site.Site
 	Box      *box.Box
-	Gate     Gate
+	Gate     *gate.Gate
 	Journal  loop.Journal
 	Children Spawner
 	Activity *activity.Monitor
@@ -104,13 +104,6 @@ type Env struct {
 	Kind Kind
 	// Attended says that a person sees what happens. Resumed says that the session has had an earlier turn.
 	Attended, Resumed bool
-}
-
-// A Gate decides what a model may do. Package gate describes the methods.
-type Gate interface {
-	Admit(ctx context.Context, request policy.Request, settle func() error) policy.Decision
-	AdmitHost(ctx context.Context, target string, byRules policy.Decision) policy.Decision
-	TakeRefusals() string
 }
 
 // Ledger returns the ledger of the turn's session.
@@ -144,7 +137,7 @@ type ChildSpec struct {
 	Role store.Role
 	Task string
 	Base worktree.Base
-	// Exact is the checkpoint that Base was made of, where the child's work comes back as files.
+	// Exact is the tree of the checkpoint that Base was made of, where the child's work comes back as files.
 	Exact string
 	// Backend is empty for the parent's backend.
 	Backend backends.Name
