@@ -88,7 +88,7 @@ func (b *branch) adopt(ctx context.Context, commit string, reason Reason) error 
 	if err != nil {
 		return err
 	}
-	if err := b.timeline.advance(ctx, changes, reason); err != nil {
+	if err := b.advance(ctx, changes, reason); err != nil {
 		return err
 	}
 	b.line.Bases = moved
@@ -108,16 +108,16 @@ func (b *branch) changesInWorktree(ctx context.Context) (git.Files, error) {
 			return nil, err
 		}
 	}
-	return b.mirror.Edits(ctx, b.timeline.last.Tree)
+	return b.mirror.Edits(ctx, b.last.Tree)
 }
 
 // completeMirror returns once the worktree has the last checkpoint and the session's head.
 func (b *branch) completeMirror(ctx context.Context) error {
-	b.mirror.FillLater(b.timeline.last.Tree, 0)
+	b.mirror.FillLater(b.last.Tree, 0)
 	if err := b.mirror.Wait(); err != nil {
 		return err
 	}
-	if err := b.timeline.moveTo(ctx, b.timeline.last.Tree, Work); err != nil {
+	if err := b.moveTo(ctx, b.last.Tree, Work); err != nil {
 		return err
 	}
 	b.showHead(ctx)
@@ -135,7 +135,7 @@ func (b *branch) showHead(ctx context.Context) {
 func (b *branch) dropMirror(ctx context.Context) error {
 	b.mirror.Stop()
 	if b.mirror.Ready() {
-		if edits, err := b.mirror.Edits(ctx, b.timeline.last.Tree); err != nil || len(edits) > 0 {
+		if edits, err := b.mirror.Edits(ctx, b.last.Tree); err != nil || len(edits) > 0 {
 			return err
 		}
 	}
@@ -150,7 +150,7 @@ func (b *branch) returnToBases(ctx context.Context) error {
 	if err != nil || len(earlier) == 0 {
 		return err
 	}
-	_, files, err := b.timeline.result(ctx)
+	_, files, err := b.result(ctx)
 	if err != nil {
 		return err
 	}

@@ -64,10 +64,10 @@ func (p *Pipeline) Replace(ctx context.Context, before, next string) (err error)
 			return err
 		}
 	}
-	if err := p.branch.adopt(ctx, next, Steps); err != nil {
+	if err := p.adopt(ctx, next, Steps); err != nil {
 		return err
 	}
-	return p.branch.moveBranch(ctx, published)
+	return p.moveBranch(ctx, published)
 }
 
 // withOwnChanges returns next with what the head has changed since before.
@@ -86,7 +86,7 @@ func (p *Pipeline) withOwnChanges(ctx context.Context, before, next string) (str
 func (p *Pipeline) replaceInPlace(ctx context.Context, before, next string) error {
 	from, fromErr := p.objects.TreeOf(before)
 	to, toErr := p.objects.TreeOf(next)
-	if err := errors.Join(fromErr, toErr, p.timeline.capture(ctx, p.timeline.usersFolder(), Edit)); err != nil {
+	if err := errors.Join(fromErr, toErr, p.capture(ctx, p.usersFolder(), Edit)); err != nil {
 		return err
 	}
 	changes, err := p.converter.CheckedOutDiff(ctx, from, to)
@@ -97,9 +97,9 @@ func (p *Pipeline) replaceInPlace(ctx context.Context, before, next string) erro
 	if err != nil {
 		return err
 	}
-	merged, err := p.repo.MergeFrom(ctx, before, p.timeline.last.Tree, theirs)
+	merged, err := p.repo.MergeFrom(ctx, before, p.last.Tree, theirs)
 	if err != nil {
 		return err
 	}
-	return p.timeline.arrive(ctx, merged, Steps)
+	return p.arrive(ctx, merged, Steps)
 }

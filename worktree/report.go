@@ -50,7 +50,7 @@ func (r *reports) readReport(ctx context.Context, workspace change.Files) error 
 	if r.received.changes == nil {
 		r.received.changes = git.Files{}
 	}
-	store := r.reader.StoreInto(r.received.changes, r.timeline.last.Tree)
+	store := r.reader.StoreInto(r.received.changes, r.last.Tree)
 	return workspace.Changes(ctx, func(f change.File, content io.Reader) error {
 		delete(r.received.changes, f.Path) // it may have changed back
 		r.leftOut.NoteChange(f)
@@ -82,7 +82,7 @@ func (r *reports) Current(path string) git.Entry {
 	if now, changed := r.received.changes[path]; changed {
 		return now
 	}
-	found, _ := r.objects.Lookup(r.timeline.last.Tree, path) // the next checkpoint reports a failure
+	found, _ := r.objects.Lookup(r.last.Tree, path) // the next checkpoint reports a failure
 	return found
 }
 
@@ -90,7 +90,7 @@ func (r *reports) Current(path string) git.Entry {
 func (r *reports) Received() git.Files { return r.received.changes }
 
 // LastTree returns the last checkpoint's tree.
-func (r *reports) LastTree() string { return r.timeline.last.Tree }
+func (r *reports) LastTree() string { return r.last.Tree }
 
 // InUsersFolder reports whether the sandbox's files are the user's own.
-func (r *reports) InUsersFolder() bool { return r.options.InPlace && r.timeline.lent }
+func (r *reports) InUsersFolder() bool { return r.options.InPlace && r.lent }

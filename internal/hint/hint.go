@@ -59,7 +59,7 @@ func All(err error) (hints []string) {
 			hints = append(hints, All(inner)...)
 		}
 	}
-	if hinter, ok := err.(interface{ Hints() []string }); ok { //nolint:errorlint // as above
+	if hinter, ok := err.(interface{ Hints() []string }); ok {
 		hints = append(hints, hinter.Hints()...)
 	}
 	return hints

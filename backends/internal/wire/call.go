@@ -98,7 +98,7 @@ func signal(ch chan struct{}) {
 }
 
 // wait returns when ready is signalled, or over is done.
-func (c *Call) wait(ready chan struct{}, over context.Context) error {
+func (c *Call) wait(over context.Context, ready chan struct{}) error {
 	select {
 	case <-ready:
 	case <-over.Done():
@@ -148,7 +148,7 @@ func (c *Call) flush() error {
 		case c.hungUp.Err() != nil:
 			err = errHungUp
 		case n == 0:
-			err = c.wait(c.writable, c.hungUp)
+			err = c.wait(c.hungUp, c.writable)
 		case c.opened:
 			err = c.conn.writeFrame(frameData, c.id, n, out[:n])
 		default:

@@ -43,7 +43,7 @@ func (s *Socket) wait() error {
 		}
 		defer time.AfterFunc(left, func() { signal(s.call.readable) }).Stop()
 	}
-	return s.call.wait(s.call.readable, s.call.ended)
+	return s.call.wait(s.call.ended, s.call.readable)
 }
 
 // SetReadDeadline bounds the wait of a Read, also of one that has begun.

@@ -38,13 +38,13 @@ func (c *call) touch(how access, w word) {
 		if i > 0 && path.IsAbs(w.text) || !c.spend(pathCost*(len(dir)+len(w.text))) {
 			break
 		}
-		name := c.place.locate(dir, w)
-		if strings.HasPrefix(name, "/dev/tcp/") || strings.HasPrefix(name, "/dev/udp/") { // bash opens it as a connection
+		switch name := c.place.locate(dir, w); {
+		case strings.HasPrefix(name, "/dev/tcp/") || strings.HasPrefix(name, "/dev/udp/"): // bash opens it as a connection
 			c.contact(w.with(name[len("/dev/tcp/"):]))
 			c.send()
-		} else if how <= searching {
+		case how <= searching:
 			c.read(how, name, w)
-		} else {
+		default:
 			c.write(how, name, w, i == 0)
 		}
 	}
