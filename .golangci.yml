@@ -75,6 +75,7 @@ linters:
             - github.com/berth/berth/backends
             - github.com/berth/berth$
             - github.com/berth/berth/images$
+            - github.com/berth/berth/internal/capture$
             - github.com/berth/berth/internal/config/hermes$
             - github.com/berth/berth/internal/config/setting$
             - github.com/berth/berth/internal/filelock$
@@ -101,6 +102,7 @@ linters:
             - github.com/berth/berth/internal/hint$
             - github.com/berth/berth/internal/shell$
             - github.com/berth/berth/internal/git$
+            - github.com/berth/berth/internal/capture$
             - github.com/berth/berth/worktree/
           deny: *project
         leaves:

@@ -5,6 +5,7 @@ package backends
 
 import (
 	"context"
+	"errors"
 	"io"
 	"time"
 
@@ -50,6 +51,9 @@ type UnavailableError struct{ Err error }
 
 func (e *UnavailableError) Error() string { return e.Err.Error() }
 func (e *UnavailableError) Unwrap() error { return e.Err }
+
+// Unavailable reports whether err is, or wraps, an [UnavailableError].
+func Unavailable(err error) bool { return errors.As(err, new(*UnavailableError)) }
 
 // Progress hears what a backend is busy with, and how many of a total of bytes that has moved, if any.
 type Progress func(what string, done, total int64)

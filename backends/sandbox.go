@@ -11,6 +11,7 @@ import (
 
 	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/backends/internal/wire"
+	"github.com/berth/berth/internal/capture"
 )
 
 // The requests that a guest serves, and their results.
@@ -35,10 +36,7 @@ type (
 // The outcome of what it was doing is unknown.
 var ErrLost = wire.ErrBroken
 
-var (
-	errTooMuch     = errors.New("the sandbox sent more than was asked for")
-	errUnconfirmed = errors.New("the command was interrupted, and the sandbox has not confirmed that it has ended")
-)
+var errUnconfirmed = errors.New("the command was interrupted, and the sandbox has not confirmed that it has ended")
 
 // How long a guest may take before it counts as stuck.
 const (
@@ -194,11 +192,11 @@ func (s *Sandbox) Quiet(ctx context.Context) error {
 // Read returns lines of a file, and at most read.Bytes of them.
 func (s *Sandbox) Read(ctx context.Context, read Read) (Excerpt, error) {
 	var excerpt Excerpt
-	data := &boundedBuffer{limit: min(read.Bytes, wire.MaxExcerpt)}
+	var data bytes.Buffer
 	err := s.call(ctx, toolLimit, wire.Request{Read: &read}, func(call *wire.Call) error {
-		return call.Ask(&excerpt, data, nil)
+		return call.Ask(&excerpt, &capture.Bounded{To: &data, Room: min(read.Bytes, wire.MaxExcerpt)}, nil)
 	})
-	excerpt.Data = data.data
+	excerpt.Data = data.Bytes()
 	return excerpt, err
 }
 
@@ -218,7 +216,7 @@ func (s *Sandbox) Search(ctx context.Context, search Search) (Matches, error) {
 	var matches Matches
 	err := s.ask(ctx, toolLimit, wire.Request{Search: &search}, &matches)
 	if len(matches.Lines) > wire.MaxMatches {
-		return Matches{}, errTooMuch
+		return Matches{}, capture.ErrTooMuch
 	}
 	return matches, err
 }
@@ -232,17 +230,4 @@ func (s *Sandbox) Mark(ctx context.Context, name, value string) error {
 func (s *Sandbox) Marked(ctx context.Context, name string) string {
 	excerpt, _ := s.Read(ctx, Read{Path: path.Join(s.layout.State, name), Bytes: 1 << 10})
 	return string(excerpt.Data)
-}
-
-type boundedBuffer struct {
-	data  []byte
-	limit int
-}
-
-func (b *boundedBuffer) Write(p []byte) (int, error) {
-	if len(b.data)+len(p) > b.limit {
-		return 0, errTooMuch
-	}
-	b.data = append(b.data, p...)
-	return len(p), nil
 }

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/berth/berth/agent"
+	"github.com/berth/berth/internal/capture"
 	"github.com/berth/berth/internal/store"
-	"github.com/berth/berth/session/internal/capture"
 	"github.com/berth/berth/session/internal/ledger"
 )
 

@@ -79,7 +79,7 @@ func (c *Client) Policy(ctx context.Context) (decide func(line string) policy.De
 	r.Checkout, r.Dir = c.opener.Checkout(ctx)
 	c.opener.Locate(&r)
 	planned, err := c.planner.Plan(ctx, site.Request{Record: r, Dir: c.book.Home.Session(r.ID), Show: c.show})
-	if site.Unavailable(err) {
+	if backends.Unavailable(err) {
 		how := "as the settings describe it"
 		if planned.Layout.Workspace == "" {
 			how = "as not confined"

@@ -81,7 +81,7 @@ func portsCarryBytesAndHalfClose(p port) {
 	expect.Equal(p, "a read past its deadline", err, os.ErrDeadlineExceeded)
 	_, err = io.WriteString(client, "unread")
 	expect.NoError(p, errors.Join(err, client.Close()))
-	<-server.Ended()
+	<-server.Writing().Done()
 
 	_, err = p.Dial(p.Context(), "example.invalid:80")
 	fails(p, err, "no address of the loopback")

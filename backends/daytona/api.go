@@ -65,11 +65,6 @@ func hasStatus(err error, status int) bool {
 	return ok && r.status == status
 }
 
-func unavailable(err error) bool {
-	_, ok := errors.AsType[*backends.UnavailableError](err)
-	return ok
-}
-
 // call does what, which an error names, through the REST API, and decodes the reply into result.
 func (s service) call(ctx context.Context, what, method, path string, body, result any) error {
 	for waits := 0; ; waits++ {

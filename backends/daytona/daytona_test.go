@@ -172,7 +172,7 @@ func rateLimits(t *testing.T, s *standIn) {
 
 	err := plan(daytonalab.Faults{RateLimited: maxWaits + 1})
 	s.fails(t, err, "Too Many Requests (429)", "fewer sessions")
-	expect.Equal(t, "it may pass", unavailable(err), true)
+	expect.Equal(t, "it may pass", backends.Unavailable(err), true)
 
 	s.fails(t, plan(daytonalab.Faults{RateLimited: 1, RetryAfter: 3600}), "(429)")
 	expect.Equal(t, "waits for a limit of an hour", waits, 0)
@@ -202,13 +202,13 @@ func theGateway(t *testing.T, s *standIn) {
 	s.Relay.Refuse(true)
 	_, err = service.open(t.Context(), id, io.Discard)
 	s.fails(t, err, "cannot reach 127.0.0.1:")
-	expect.Equal(t, "it may pass", unavailable(err), true)
+	expect.Equal(t, "it may pass", backends.Unavailable(err), true)
 	s.Relay.Refuse(false)
 
 	s.ReplaceHostKey()
 	_, err = service.open(t.Context(), id, io.Discard)
 	s.fails(t, err, "has changed", s.options.KnownHosts)
-	expect.Equal(t, "it may pass", unavailable(err), false)
+	expect.Equal(t, "it may pass", backends.Unavailable(err), false)
 
 	// A published key rules out trust on first use.
 	gateway, err := service.access(t.Context(), id)

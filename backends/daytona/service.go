@@ -78,7 +78,7 @@ func (s service) Create(ctx context.Context, spec string) (string, error) {
 	var made sandbox
 	err = s.call(ctx, "make a sandbox", http.MethodPost, "/sandbox", wanted, &made)
 	// A request that had no answer may have made one.
-	mayExist := err == nil || ctx.Err() != nil || unavailable(err) && !hasStatus(err, http.StatusTooManyRequests)
+	mayExist := err == nil || ctx.Err() != nil || backends.Unavailable(err) && !hasStatus(err, http.StatusTooManyRequests)
 	if err == nil {
 		err = s.awaitStart(ctx, made.ID)
 	}
@@ -146,7 +146,7 @@ func poll(ctx context.Context, limit time.Duration, wanted string, check func(co
 	defer cancel()
 	for pause, failures := 100*time.Millisecond, 0; ; pause = min(pause*3/2, 2*time.Second) {
 		switch done, err := check(ctx); {
-		case unavailable(err) && failures < maxFailures:
+		case backends.Unavailable(err) && failures < maxFailures:
 			failures++
 		case done || err != nil:
 			return err

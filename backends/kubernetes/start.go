@@ -79,8 +79,8 @@ func (v *vigil) await(ctx context.Context, name string) error {
 	for {
 		pod, err := v.get(ctx, name)
 		o := v.obstacleOf(ctx, pod)
-		switch _, unavailable := errors.AsType[*backends.UnavailableError](err); {
-		case unavailable:
+		switch {
+		case backends.Unavailable(err):
 			o.words = hint.Cause(err)
 			o.cure = strings.Join(hint.All(err), "; ")
 		case apierrors.IsNotFound(err) || removal(pod) != "":

@@ -7,6 +7,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/berth/berth/internal/userfile"
 )
 
 // settings returns the keys and values in files, of which a later one beats an
@@ -54,8 +56,9 @@ func unquote(value string) string {
 }
 
 func (u User) trusts(path string) bool {
-	target := resolve(path)
-	return filepath.IsAbs(path) && !slices.ContainsFunc(u.untrusted, func(dir string) bool { return within(path, dir) || within(target, dir) })
+	return filepath.IsAbs(path) && !slices.ContainsFunc(u.untrusted, func(dir string) bool {
+		return strings.HasPrefix(filepath.Clean(path), dir+"/") || userfile.Within(path, dir)
+	})
 }
 
 func (u User) inHome(name string) string { return filepath.Join(u.env["HOME"], name) }
@@ -81,19 +84,7 @@ func (u User) program(name string) string {
 // installation returns the folder whose bin holds a program, or nothing.
 func (u User) installation(name string) string {
 	if path := u.program(name); path != "" {
-		return filepath.Dir(filepath.Dir(resolve(path)))
+		return filepath.Dir(filepath.Dir(userfile.Resolve(path)))
 	}
 	return ""
-}
-
-func within(path, dir string) bool {
-	return strings.HasPrefix(filepath.Clean(path)+"/", strings.TrimSuffix(dir, "/")+"/")
-}
-
-// resolve returns path without links, or as it is if it does not exist.
-func resolve(path string) string {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		return target
-	}
-	return path
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth/berth/internal/userfile"
 	"github.com/berth/berth/policy/network"
 )
 
@@ -37,8 +38,8 @@ func NewUser(environ, untrusted []string) User {
 	}
 	maps.DeleteFunc(u.env, func(_, value string) bool { return value == "" })
 	for _, dir := range untrusted {
-		if dir != "" && !within(resolve(u.env["HOME"]), resolve(dir)) {
-			u.untrusted = append(u.untrusted, dir, resolve(dir))
+		if dir != "" && !userfile.Within(cmp.Or(u.env["HOME"], "/"), dir) {
+			u.untrusted = append(u.untrusted, dir, userfile.Resolve(dir))
 		}
 	}
 	return u

@@ -105,8 +105,9 @@ func (p proxy) connect(client *backends.Conn, scheme string, target network.Targ
 		return nil, nil, err
 	}
 	// TCP does not tell a client that has gone from one that has only stopped writing.
-	asking, cancel := until(p.ctx, client.Ended())
+	asking, cancel := context.WithCancel(p.ctx)
 	defer cancel()
+	defer context.AfterFunc(client.Writing(), cancel)()
 	addrs, err := p.permit(asking, target, upstream)
 	if err != nil {
 		return nil, nil, err
@@ -137,8 +138,9 @@ func (p proxy) join(w http.ResponseWriter, client *backends.Conn, server stream)
 func (p proxy) relay(w http.ResponseWriter, r *http.Request, client *backends.Conn, server stream, upstream *url.URL) {
 	defer server.Close()
 	// The request's own context would end when the client stops writing.
-	ctx, cancel := until(p.ctx, client.Done())
+	ctx, cancel := context.WithCancel(p.ctx)
 	defer cancel()
+	defer context.AfterFunc(client.Context(), cancel)()
 	ctx = context.WithValue(ctx, http.ServerContextKey, r.Context().Value(http.ServerContextKey)) // so that a cut answer is seen as cut
 	_ = http.NewResponseController(w).EnableFullDuplex()                                          // HTTP/1 has it
 	w.Header()["Content-Type"] = nil                                                              // else one is guessed
@@ -153,17 +155,4 @@ func (p proxy) relay(w http.ResponseWriter, r *http.Request, client *backends.Co
 			http.Error(w, "berth: "+err.Error(), http.StatusBadGateway)
 		},
 	}).ServeHTTP(w, r.WithContext(ctx))
-}
-
-// until returns a context that also ends when done is closed.
-func until(ctx context.Context, done <-chan struct{}) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancel(ctx)
-	go func() {
-		select {
-		case <-done:
-			cancel()
-		case <-ctx.Done():
-		}
-	}()
-	return ctx, cancel
 }

@@ -3,12 +3,12 @@ package inside
 
 import (
 	"context"
-	"errors"
 	"io"
 	"slices"
 	"strings"
 
 	"github.com/berth/berth/backends/change"
+	"github.com/berth/berth/internal/capture"
 )
 
 // Git begins a git command in the sandbox. It keeps git from finding another repository, or from following what the agent has set up.
@@ -62,21 +62,8 @@ func PartialOutput(ctx context.Context, sandbox Sandbox, line string) string {
 // Output returns the output of a line in the sandbox, which may be 16 MiB at most.
 func Output(ctx context.Context, sandbox Sandbox, line string) (string, error) {
 	var output strings.Builder
-	err := sandbox.Shell(ctx, line, &BoundedWriter{To: &output, Room: 16 << 20})
+	err := sandbox.Shell(ctx, line, &capture.Bounded{To: &output, Room: 16 << 20})
 	return output.String(), err
-}
-
-// BoundedWriter fails once more than Room bytes have been written to it.
-type BoundedWriter struct {
-	To   io.Writer
-	Room int
-}
-
-func (b *BoundedWriter) Write(p []byte) (int, error) {
-	if b.Room -= len(p); b.Room < 0 {
-		return 0, errors.New("too much output")
-	}
-	return b.To.Write(p)
 }
 
 // IsForeign reports whether a path lies in one of the sandbox's Foreign paths.

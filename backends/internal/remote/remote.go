@@ -138,7 +138,7 @@ func (s *Sandbox) reach(ctx context.Context, id, start string) (io.ReadWriteClos
 			return stream, err
 		}
 		err = s.inquest(id, err)
-		if _, unavailable := errors.AsType[*backends.UnavailableError](err); !unavailable || time.Now().After(deadline) {
+		if !backends.Unavailable(err) || time.Now().After(deadline) {
 			return nil, err
 		}
 		s.Options.Progress.Report("waiting for "+s.Name+" to answer", 0, 0)
@@ -166,7 +166,7 @@ func (s *Sandbox) find(ctx context.Context) ([]Container, error) {
 	const patience = 30 * time.Second
 	for deadline := time.Now().Add(patience); ; {
 		found, err := s.Service.Find(ctx)
-		if _, unavailable := errors.AsType[*backends.UnavailableError](err); !unavailable || time.Now().After(deadline) {
+		if !backends.Unavailable(err) || time.Now().After(deadline) {
 			return found, err
 		}
 		s.Options.Progress.Report("looking for "+s.Name, 0, 0)

@@ -7,9 +7,10 @@ import (
 	"os"
 	"os/exec"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
+
+	"github.com/berth/berth/internal/capture"
 )
 
 // supervisor runs its arguments beside a watcher. When the pipe on descriptor
@@ -31,7 +32,7 @@ const commandDir = "/"
 type proxy struct {
 	in, out, lifeline *os.File
 	cmd               *exec.Cmd
-	stderr            lastBytes
+	stderr            capture.Tail
 	exited            chan struct{}
 }
 
@@ -43,7 +44,7 @@ func startProxy(h *host) (net.Conn, error) {
 	defer theirOut.Close()
 	defer theirLifeline.Close()
 
-	p := &proxy{in: in, out: out, lifeline: lifeline, exited: make(chan struct{})}
+	p := &proxy{in: in, out: out, lifeline: lifeline, stderr: capture.Tail{Limit: 2 << 10}, exited: make(chan struct{})}
 	p.cmd = &exec.Cmd{
 		Path: "/bin/sh", Args: []string{"sh", "-c", supervisor, "sh", h.shell, "-c", "exec " + h.proxyCommand}, Env: h.environ, Dir: commandDir,
 		Stdin: theirIn, Stdout: theirOut, Stderr: &p.stderr, ExtraFiles: []*os.File{theirLifeline}, WaitDelay: lastWordsLimit / 2,
@@ -83,13 +84,13 @@ func (p *proxy) explain(err error) error {
 	select {
 	case <-p.exited:
 	case <-time.After(lastWordsLimit):
-		return fmt.Errorf("the ProxyCommand closed its stream%s", p.stderr.suffix())
+		return fmt.Errorf("the ProxyCommand closed its stream%s", p.lastWords())
 	}
 	// These are a shell's codes for a program that it cannot run or find.
 	if code := p.cmd.ProcessState.ExitCode(); code == 126 || code == 127 {
-		return fmt.Errorf("%w%s", errNoProxy, p.stderr.suffix())
+		return fmt.Errorf("%w%s", errNoProxy, p.lastWords())
 	}
-	return fmt.Errorf("the ProxyCommand ended (%v)%s", p.cmd.ProcessState, p.stderr.suffix())
+	return fmt.Errorf("the ProxyCommand ended (%v)%s", p.cmd.ProcessState, p.lastWords())
 }
 
 func (p *proxy) Close() error { return errors.Join(p.out.Close(), p.in.Close(), p.lifeline.Close()) }
@@ -103,25 +104,9 @@ func (p *proxy) SetDeadline(time.Time) error      { return os.ErrNoDeadline }
 func (p *proxy) SetReadDeadline(time.Time) error  { return os.ErrNoDeadline }
 func (p *proxy) SetWriteDeadline(time.Time) error { return os.ErrNoDeadline }
 
-// lastBytes keeps the end of what is written to it.
-type lastBytes struct {
-	mu   sync.Mutex
-	text []byte
-}
-
-func (b *lastBytes) Write(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.text = append(b.text, p...)
-	b.text = b.text[max(0, len(b.text)-2<<10):]
-	return len(p), nil
-}
-
-// suffix returns the text in a form to end an error with.
-func (b *lastBytes) suffix() string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if text := strings.TrimSpace(printable(string(b.text))); text != "" {
+// lastWords returns the end of the command's standard error, in a form to end an error with.
+func (p *proxy) lastWords() string {
+	if text := strings.TrimSpace(printable(p.stderr.String())); text != "" {
 		return ": " + text
 	}
 	return ""

@@ -60,7 +60,7 @@ func (w *wire) failure() error {
 func (w *wire) complaints() string {
 	if w != nil {
 		if p, ok := w.Conn.(*proxy); ok {
-			return p.stderr.suffix()
+			return p.lastWords()
 		}
 	}
 	return ""

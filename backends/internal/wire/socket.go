@@ -67,11 +67,11 @@ func (s *Socket) Write(p []byte) (n int, err error) {
 // CloseWrite tells the other end that nothing more will be written.
 func (s *Socket) CloseWrite() error { return s.call.conn.writeFrame(frameEnd, s.call.id, 0, nil) }
 
-// Ended is closed once the other end has stopped writing, even if its bytes have not all been read.
-func (s *Socket) Ended() <-chan struct{} { return s.call.ended.Done() }
+// Writing returns a context that ends once the other end has stopped writing, even if its bytes have not all been read.
+func (s *Socket) Writing() context.Context { return s.call.ended }
 
-// Done is closed once either end has closed the socket.
-func (s *Socket) Done() <-chan struct{} { return s.call.hungUp.Done() }
+// Context returns a context that ends once either end has closed the socket.
+func (s *Socket) Context() context.Context { return s.call.hungUp }
 
 // Close ends both directions. The other end can still read what was written.
 func (s *Socket) Close() error {
@@ -102,6 +102,6 @@ func (s *Socket) Join(peer Duplex) {
 	_ = peer.CloseWrite()
 	select {
 	case <-sent:
-	case <-s.Done():
+	case <-s.call.hungUp.Done():
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"sync/atomic"
 
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/internal/tunnel"
@@ -21,7 +20,6 @@ type proxy struct {
 	ports backends.Ports
 	// authorities are files of certificates for the sandbox, by their paths there.
 	authorities map[string][]byte
-	closed      atomic.Bool
 }
 
 // OpenNetwork comes before [Box.Start]. It takes the host's ports that are to be published, each given as PORT or HOST:SANDBOX, and returns
@@ -59,7 +57,7 @@ func (b *Box) Transport(ctx context.Context, address *url.URL) (http.RoundTrippe
 
 // serve connects a sandbox that has just started.
 func (p *proxy) serve(ctx context.Context, sandbox *backends.Sandbox) (err error) {
-	if p.tunnel != nil && !p.closed.Load() {
+	if p.tunnel != nil {
 		p.tunnel.Serve(sandbox)
 	}
 	for name, content := range p.authorities {
@@ -70,7 +68,7 @@ func (p *proxy) serve(ctx context.Context, sandbox *backends.Sandbox) (err error
 
 // CloseNetwork returns once no connection is being decided, so that no decision is stored after the turn's end.
 func (b *Box) CloseNetwork() {
-	if p := b.network; p.tunnel != nil && !p.closed.Swap(true) {
-		p.tunnel.Close()
+	if b.network.tunnel != nil {
+		b.network.tunnel.Close()
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/agent"
+	"github.com/berth/berth/backends"
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/session/internal/site"
@@ -29,7 +30,7 @@ func (c *Cleaner) destroySandboxes(ctx context.Context, r store.Session, away un
 		if err == nil {
 			err = c.Planner.Destroy(ctx, request, sandbox)
 		}
-		if site.Unavailable(err) {
+		if backends.Unavailable(err) {
 			away[string(sandbox.Address)] = err
 		}
 		if err != nil && !sandbox.Expires {

@@ -10,10 +10,10 @@ import (
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/agent/tools"
 	"github.com/berth/berth/backends"
+	"github.com/berth/berth/internal/capture"
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/session/internal/box"
-	"github.com/berth/berth/session/internal/capture"
 	"github.com/berth/berth/session/internal/drive"
 )
 

@@ -81,7 +81,7 @@ func (p *Planner) Plan(ctx context.Context, request Request) (*Site, error) {
 	s.Layout, err = backend.Plan(ctx)
 	s.progress("", 0, 0)
 	if err != nil {
-		if !Unavailable(err) && ctx.Err() == nil {
+		if !backends.Unavailable(err) && ctx.Err() == nil {
 			err = usage.Wrap(s.explainNetwork(err))
 		}
 		return s, errors.Join(err, backend.Close())
@@ -93,9 +93,6 @@ func (p *Planner) Plan(ctx context.Context, request Request) (*Site, error) {
 	r.Sandboxes = append(slices.DeleteFunc(slices.Clone(r.Sandboxes), sandbox.Is), sandbox)
 	return s, nil
 }
-
-// Unavailable reports whether a backend has failed because it is out of reach, through no mistake in the settings.
-func Unavailable(err error) bool { return errors.As(err, new(*backends.UnavailableError)) }
 
 // choose settles the sandbox's settings, its backend and its network.
 func (s *Site) choose() (err error) {

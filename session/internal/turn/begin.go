@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"github.com/berth/berth/agent"
+	"github.com/berth/berth/backends"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/session/internal/box"
 	"github.com/berth/berth/session/internal/drive"
 	"github.com/berth/berth/session/internal/ledger"
-	"github.com/berth/berth/session/internal/site"
 	"github.com/berth/berth/session/internal/summary"
 	"github.com/berth/berth/session/internal/usage"
 	"github.com/berth/berth/session/internal/work"
@@ -50,7 +50,7 @@ func (t *Turn) open(ctx context.Context) error {
 	}
 	// A new session whose backend is out of reach is stored with that failure, as it would be for a provider that is out of reach.
 	planErr := t.planSite(ctx)
-	keepsFailure := site.Unavailable(planErr) && !t.spec.Resumed && ctx.Err() == nil
+	keepsFailure := backends.Unavailable(planErr) && !t.spec.Resumed && ctx.Err() == nil
 	if planErr != nil && !keepsFailure {
 		return planErr
 	}

@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"github.com/berth/berth/agent"
+	"github.com/berth/berth/internal/capture"
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/store"
-	"github.com/berth/berth/session/internal/capture"
 	"github.com/berth/berth/session/internal/ledger"
 	"github.com/berth/berth/worktree"
 )

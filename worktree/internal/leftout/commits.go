@@ -14,6 +14,7 @@ import (
 	"sync"
 
 	"github.com/berth/berth/backends/change"
+	"github.com/berth/berth/internal/capture"
 	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/worktree/inside"
 	"github.com/berth/berth/worktree/internal/lineage"
@@ -164,7 +165,7 @@ func (t *Tracker) writeBundle(ctx context.Context, sandbox inside.Sandbox, item 
 	_, err = fmt.Fprintf(file, "# v3 git bundle\n@object-format=%s\n-%s\n%s HEAD\n\n", t.repo.Hash, t.line.Start.Commit, item.ID)
 	if err == nil {
 		line := fmt.Sprintf("{ echo %s; echo ^%s; } | %s pack-objects --revs --stdout -q", item.ID, t.line.Start.Commit, inside.Git)
-		err = sandbox.Shell(ctx, line, &inside.BoundedWriter{To: file, Room: change.MaxFileSize})
+		err = sandbox.Shell(ctx, line, &capture.Bounded{To: file, Room: change.MaxFileSize})
 	}
 	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
 		return "", errors.Join(err, os.Remove(file.Name()))

@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/docker/docker/api/types/registry"
+
+	"github.com/berth/berth/internal/capture"
 )
 
 // hubKey is what `docker login` files Docker Hub's credentials under.
@@ -93,7 +95,7 @@ func askHelper(ctx context.Context, helper, key string, env environment) (regist
 	if err != nil {
 		return registry.AuthConfig{}, err
 	}
-	var stderr lastBytes
+	stderr := capture.Tail{Limit: 1 << 10}
 	cmd := exec.CommandContext(ctx, program, "get")
 	cmd.Env, cmd.Stdin, cmd.Stderr, cmd.WaitDelay = env, strings.NewReader(key), &stderr, time.Second
 	cmd.Dir = "/" // the helper must not find the repository's code
@@ -105,7 +107,7 @@ func askHelper(ctx context.Context, helper, key string, env environment) (regist
 	case err != nil && !errors.Is(err, exec.ErrWaitDelay):
 		// A helper reports its trouble on standard output. An answer there is a secret.
 		said, _, _ := bytes.Cut(output, []byte("{"))
-		return registry.AuthConfig{}, fmt.Errorf("%s: %s (%w)", helper, bytes.TrimSpace(slices.Concat(said, stderr)), err)
+		return registry.AuthConfig{}, fmt.Errorf("%s: %s (%w)", helper, strings.TrimSpace(string(said)+stderr.String()), err)
 	case malformed:
 		return registry.AuthConfig{}, fmt.Errorf("%s did not answer in JSON", helper)
 	case answer.Username == "<token>":

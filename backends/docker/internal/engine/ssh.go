@@ -12,6 +12,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/berth/berth/internal/capture"
 )
 
 // sshOptions override whatever in the user's settings would ask a question,
@@ -48,7 +50,7 @@ func sshArguments(target *url.URL) []string {
 type sshConn struct {
 	watched
 	cmd     *exec.Cmd
-	stderr  lastBytes
+	stderr  capture.Tail // the end, where a banner is not
 	exited  chan struct{}
 	failure error // set before exited is closed
 }
@@ -68,7 +70,7 @@ func dialSSH(target *url.URL, env environment) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &sshConn{cmd: exec.Command(program, sshArguments(target)...), exited: make(chan struct{})}
+	c := &sshConn{cmd: exec.Command(program, sshArguments(target)...), stderr: capture.Tail{Limit: 1 << 10}, exited: make(chan struct{})}
 	c.watched = watched{conn.(stream), c.explain}
 	c.cmd.Env, c.cmd.SysProcAttr, c.cmd.WaitDelay = env, tethered(), time.Second
 	c.cmd.Dir = "/" // a ProxyCommand must not find the repository's code
@@ -104,7 +106,7 @@ func (c *sshConn) run(started chan<- error) {
 		return
 	}
 	if err := c.cmd.Wait(); c.cmd.ProcessState.ExitCode() > 0 {
-		c.failure = fmt.Errorf("%s (ssh: %w)", strings.Join(strings.Fields(string(c.stderr)), " "), err)
+		c.failure = fmt.Errorf("%s (ssh: %w)", strings.Join(strings.Fields(c.stderr.String()), " "), err)
 	}
 	close(c.exited)
 }
@@ -127,13 +129,4 @@ func (c *sshConn) Close() error {
 	_ = c.cmd.Process.Kill() // it may have ended already
 	<-c.exited
 	return err
-}
-
-// lastBytes keeps the end of what is written to it, where a banner is not.
-type lastBytes []byte
-
-func (b *lastBytes) Write(p []byte) (int, error) {
-	*b = append(*b, p...)
-	*b = (*b)[max(0, len(*b)-1<<10):]
-	return len(p), nil
 }

@@ -2,6 +2,8 @@
 package capture
 
 import (
+	"errors"
+	"io"
 	"strings"
 	"sync"
 )
@@ -42,6 +44,23 @@ func (t *Tail) String() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return strings.ToValidUTF8(string(t.data), "\ufffd")
+}
+
+// ErrTooMuch is the error of a [Bounded] writer that has no room left.
+var ErrTooMuch = errors.New("the sandbox sent more than was asked for")
+
+// Bounded passes bytes on, and fails once more than Room bytes have been written to it.
+type Bounded struct {
+	To   io.Writer
+	Room int
+}
+
+func (b *Bounded) Write(p []byte) (int, error) {
+	b.Room -= len(p)
+	if b.Room < 0 {
+		return 0, ErrTooMuch
+	}
+	return b.To.Write(p)
 }
 
 // LastBytes returns at most limit bytes from the end of text, after a mark if it has cut any.

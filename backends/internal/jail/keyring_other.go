@@ -1,5 +1,0 @@
-//go:build !linux
-
-package jail
-
-func leaveKeyring() error { return nil }
