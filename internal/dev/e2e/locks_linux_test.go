@@ -69,7 +69,8 @@ func TestJobControlInAShell(t *testing.T) {
 	keyboard, err := pty.StartWithSize(cmd, &pty.Winsize{Rows: 24, Cols: 200})
 	expect.NoError(w, err)
 	w.Cleanup(func() {
-		_ = keyboard.Close() // the shell hangs up its jobs
+		_ = cmd.Process.Signal(syscall.SIGHUP) // which the shell passes on to its jobs
+		_ = keyboard.Close()
 		_ = cmd.Wait()
 	})
 	var screen transcript
@@ -91,11 +92,13 @@ func TestJobControlInAShell(t *testing.T) {
 	pressAndSee("fg; echo status=$?\n", "status=130") // the stop was asked for
 
 	const pasteOn = "\x1b[?2004h"
-	pressAndSee("bind 'set enable-bracketed-paste off'; "+program+" chat\n", pasteOn)
+	pressAndSee("bind 'set enable-bracketed-paste off'; "+program+" -C "+w.dir+" chat\n", pasteOn)
 	pressAndSee(ctrlZ, "Stopped")
 	pressAndSee("bg\n", "Stopped") // a chat needs the terminal
 	pressAndSee("fg\n", pasteOn)
 	pressAndSee("hello\r", "The answer.")
+	pressAndSee("/quit\r", "\n")
+	w.untilNoProcesses(w.dir + " chat") // which saves its session as it ends
 }
 
 func TestAWaitForAStoppedHolderIsBounded(t *testing.T) {

@@ -97,15 +97,16 @@ func TestPruneSweepsOnlyTheEmptyFoldersOfUnknownSessions(t *testing.T) {
 	t.Parallel()
 	w := sessiontest.New(t)
 	dir, old := w.Book.Home.Session, time.Now().Add(-time.Hour)
-	for id, file := range map[string]string{"dead": "lock", "young": "lock", "with-files": "notes"} {
+	for id, file := range map[string]string{"dead": "lock", "young": "lock", "with-files": "notes", "with-checkpoints": "objects/ab/cd"} {
 		sessiontest.Write(t, dir(id), file, "")
+		expect.NoError(t, os.MkdirAll(filepath.Join(dir(id), "objects"), 0o700))
 		if id != "young" {
 			expect.NoError(t, os.Chtimes(dir(id), old, old))
 		}
 	}
 	_, err := w.Cleaner.Prune(t.Context(), false)
 	expect.NoError(t, err)
-	for id, stays := range map[string]bool{"dead": false, "young": true, "with-files": true} {
+	for id, stays := range map[string]bool{"dead": false, "young": true, "with-files": true, "with-checkpoints": true} {
 		expect.Equal(t, id+" stays", cleanup.Existing(dir(id)) != "", stays)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -83,6 +84,7 @@ func (c *Cleaner) sweepNames() {
 		if known, err := book.Knows(id); known || err != nil {
 			continue
 		}
+		_ = os.Remove(filepath.Join(book.Home.Session(id), worktree.CheckpointsFolder)) // fails, rightly, unless it is empty
 		// A folder with more than its lock may be all that is left of a session whose store was moved away.
 		if files, _ := os.ReadDir(book.Home.Session(id)); len(files) == 0 || len(files) == 1 && files[0].Name() == "lock" {
 			_ = os.RemoveAll(book.Home.Session(id)) // the next prune tries again
