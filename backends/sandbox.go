@@ -67,9 +67,7 @@ func Open(ctx context.Context, backend Backend, layout Layout, options Options) 
 	once := wire.Releasing(stream, func() {}) // the connection closes it too
 	s := &Sandbox{layout: layout, stream: stream, closer: once, disks: newDisks(options.Stores)}
 	s.conn = wire.NewConn(once, nil)
-	if layout.Far {
-		s.conn.Compress()
-	}
+	s.conn.SetFar(layout.Far)
 	start := wire.Start{Layout: layout, Options: options}
 	if err := s.ask(ctx, toolLimit, wire.Request{Start: &start}, nil); err != nil {
 		if cause := s.Close(); cause != nil && errors.Is(err, ErrLost) {

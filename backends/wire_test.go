@@ -53,7 +53,7 @@ func compressed(t *testing.T, data []byte) int {
 		got, _ := io.ReadAll(call.Stream()) // closing the call cuts it off
 		arrived <- got
 	})
-	host.Compress()
+	host.SetFar(true)
 	call := host.Open()
 	_, err := call.Stream().Write(data)
 	expect.NoError(t, err)

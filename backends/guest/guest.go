@@ -40,9 +40,7 @@ func serve(stream io.ReadWriteCloser, leave <-chan struct{}, bounds bounds) erro
 		case started.Load() != nil:
 			started.Load().answer(call, req)
 		case req.Start != nil:
-			if req.Start.Far {
-				call.Conn().Compress()
-			}
+			call.Conn().SetFar(req.Start.Far)
 			g, err := start(*req.Start, bounds)
 			started.Store(g)
 			call.Finish(nil, err)

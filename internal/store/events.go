@@ -18,12 +18,11 @@ func (s *Store) Save(session *Session, events ...Event) error {
 	return s.explain(s.transact(func(tx *sql.Tx) error {
 		for _, e := range events {
 			message := sql.NullString{String: string(e.Message), Valid: e.Message != nil}
-			_, err := tx.Exec(`INSERT INTO events (session, type, event, message) VALUES (?, ?, ?, ?)`, session.number, e.Type, string(e.JSON), message)
-			if err != nil {
+			if _, err := tx.Stmt(s.insertEvent).Exec(session.number, e.Type, string(e.JSON), message); err != nil {
 				return err
 			}
 		}
-		_, err := tx.Exec(`UPDATE sessions SET state = ? WHERE number = ?`, asJSON{session}, session.number)
+		_, err := tx.Stmt(s.updateSession).Exec(asJSON{session}, session.number)
 		return err
 	}))
 }

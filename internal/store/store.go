@@ -53,6 +53,8 @@ type Store struct {
 	path string
 	// using gives the one connection to one goroutine at a time.
 	using sync.Mutex
+	// The statements of every step are prepared once. BenchmarkSave shows what that saves.
+	insertEvent, updateSession *sql.Stmt
 }
 
 // Open opens the store at path, and makes or upgrades it if need be.
@@ -85,7 +87,17 @@ func (s *Store) open() error {
 		return err
 	}
 	s.db.SetMaxOpenConns(1)
-	return s.migrate()
+	if err := s.migrate(); err != nil {
+		return err
+	}
+	return s.withTurn(s.prepare)
+}
+
+func (s *Store) prepare() (err error) {
+	if s.insertEvent, err = s.db.Prepare(`INSERT INTO events (session, type, event, message) VALUES (?, ?, ?, ?)`); err == nil {
+		s.updateSession, err = s.db.Prepare(`UPDATE sessions SET state = ? WHERE number = ?`)
+	}
+	return err
 }
 
 var errNewer = errors.New("a newer version of Berth has written it")

@@ -35,6 +35,9 @@ type Call struct {
 
 func newCall(conn *Conn, id uint32) *Call {
 	c := &Call{conn: conn, id: id, credit: window, readable: make(chan struct{}, 1), writable: make(chan struct{}, 1)}
+	if conn.near.Load() {
+		c.credit = nearWindow
+	}
 	c.ctx, c.fail = context.WithCancelCause(context.Background())
 	c.ended, c.setEnded = context.WithCancel(context.Background())
 	c.hungUp, c.setHungUp = context.WithCancel(context.Background())
@@ -121,7 +124,7 @@ func (c *Call) readFull(p []byte) error {
 
 // acknowledge notes bytes that have been read, so that the other end may send more.
 func (c *Call) acknowledge(n int) error {
-	if c.unacked += n; c.unacked < window/2 {
+	if c.unacked += n; c.unacked < nearWindow/2 {
 		return nil
 	}
 	n, c.unacked = c.unacked, 0

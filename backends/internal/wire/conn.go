@@ -30,6 +30,8 @@ const (
 	maxFrameSize = 128 << 10
 	// window is how much may be sent on a call before the other end has read it.
 	window = 2 << 20
+	// nearWindow is as much as an end uses of the window where no network lies between. More would only fill the other end's memory.
+	nearWindow = 4 * maxFrameSize
 
 	pingInterval = 5 * time.Second
 	// Silence is counted in pings, so a machine that slept does not end the connection.
@@ -58,7 +60,8 @@ type Conn struct {
 	// frame holds the one buffer for writing, so taking it is a writer's turn.
 	frame    chan []byte
 	squeezer squeezer
-	compress atomic.Bool
+	// Both are false until SetFar is called.
+	compress, near atomic.Bool
 
 	mu     sync.Mutex
 	calls  map[uint32]*Call
@@ -103,8 +106,12 @@ func (c *Conn) Break(cause error) {
 	_ = c.stream.Close() // the cause is known
 }
 
-// Compress has this end compress what it sends from now on, where that pays.
-func (c *Conn) Compress() { c.compress.Store(true) }
+// SetFar says whether the stream crosses a network. From now on, this end compresses
+// what it sends over a far stream, where that pays, and keeps to [nearWindow] on a near stream.
+func (c *Conn) SetFar(far bool) {
+	c.compress.Store(far)
+	c.near.Store(!far)
+}
 
 // Open starts a call.
 func (c *Conn) Open() *Call {

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/agent"
+	"github.com/berth/berth/backends"
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/logfile"
 	"github.com/berth/berth/internal/redact"
@@ -162,12 +163,4 @@ func (b *Book) Follow(ctx context.Context, id string, visit func(agent.Record) e
 	}
 }
 
-// Pause waits for [PollInterval], or returns the error of a context that ends sooner.
-func Pause(ctx context.Context) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(PollInterval):
-		return nil
-	}
-}
+func Pause(ctx context.Context) error { return backends.Pause(ctx, PollInterval) }

@@ -283,7 +283,7 @@ func (t *Turn) advise() {
 	select {
 	case <-t.Env.Box.Filled():
 	case <-t.Env.Box.Started():
-	case <-time.After(2 * time.Second):
+	case <-time.After(5 * time.Second):
 	}
 	t.Env.Session.Advise(t.ctx, t.spec.Origin)
 }
