@@ -31,7 +31,6 @@ func newCounter(file *os.File, field, note string) *counter {
 	return c
 }
 
-
 // containerKills returns nil where the kernel keeps no count.
 func containerKills() *counter {
 	for _, files := range memoryFiles {
