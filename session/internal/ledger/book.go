@@ -163,4 +163,5 @@ func (b *Book) Follow(ctx context.Context, id string, visit func(agent.Record) e
 	}
 }
 
+// Pause waits for [PollInterval], or returns the cause of a context that ends sooner.
 func Pause(ctx context.Context) error { return backends.Pause(ctx, PollInterval) }
