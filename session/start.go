@@ -9,7 +9,9 @@ import (
 	"sync"
 
 	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/shell"
 	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/session/internal/cleanup"
 	"github.com/berth/berth/session/internal/drive"
 	"github.com/berth/berth/session/internal/ledger"
 	"github.com/berth/berth/session/internal/toolset"
@@ -130,6 +132,10 @@ func (c *Client) openSession(ctx context.Context, task string, start Start) (*wo
 	record, err := c.opener.Find(ctx, cmp.Or(start.Resume, start.Fork))
 	if err != nil {
 		return nil, err
+	}
+	if !c.settings.HoldFor(record.Checkout) && cleanup.Existing(record.Checkout) != "" {
+		return nil, usage.Errorf("the session %s works in %s, for which your settings under repositories differ from this folder's", record.ID, record.Checkout).
+			Hint("add -C %s", shell.Quote(record.Checkout))
 	}
 	if start.Fork != "" {
 		s, err := c.opener.DraftFork(ctx, task, record)

@@ -40,7 +40,7 @@ func Append(o Options, key string, items []string) error {
 		if err != nil {
 			return "", err
 		}
-		return putSetting(f, path, b.setting, list)
+		return putSetting(f, nil, path, b.setting, list)
 	})
 }
 

@@ -34,7 +34,7 @@ type Options struct {
 	Set []string
 	// Environ is the shell's environment; nil stands for os.Environ().
 	Environ []string
-	// Dir is what ${workspaceFolder} stands for, if that is not the working folder.
+	// Dir is the folder to work in, if that is not the current one. It chooses among the sections under repositories, and ${workspaceFolder} stands for it.
 	Dir string
 }
 
@@ -60,6 +60,8 @@ type Config struct {
 	env     *environment
 	entries setting.Entries // in force, by dotted key
 	foreign hermes.Keys     // lowest layer first
+	// sections are those of all repositories, in force or not.
+	sections []repositorySection
 }
 
 // Load reads and checks all settings. It writes nothing.
@@ -106,6 +108,9 @@ func (c *Config) addLayers(o Options) error {
 	}
 	if err := c.addFiles(); err != nil {
 		return err
+	}
+	for _, section := range c.sectionsFor(o.Dir) {
+		c.merge(section.layer)
 	}
 	if err := c.addVariables(setting.BerthVariable); err != nil {
 		return err

@@ -20,6 +20,15 @@ func (c *Config) Get(key string) (setting.Value, error) {
 		}
 		return unsetValue(), nil
 	}
+	if section, rest := splitSectionKey(key); section != nil {
+		sources := c.sources
+		sources.Dir = section[1]
+		there, err := Load(sources)
+		if err != nil {
+			return setting.Value{}, err
+		}
+		return there.Get(rest)
+	}
 	path, b := schema().find(key, ".")
 	if b != nil && b.setting != nil {
 		return c.getSetting(setting.Fill(b.setting.Key, path))

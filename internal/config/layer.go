@@ -33,7 +33,9 @@ func newLayer(env *environment, from setting.Source) *layer {
 	return &layer{env: env, source: from, budget: file.MaxExpanded}
 }
 
-func (l *layer) isFile() bool { return l.source == setting.HermesFile || l.source == setting.BerthFile }
+func (l *layer) isFile() bool {
+	return l.source >= setting.HermesFile && l.source <= setting.RepositorySection
+}
 
 func (c *Config) addFile(name string, from setting.Source) error {
 	f, err := file.Read(name)
@@ -46,6 +48,9 @@ func (c *Config) addFile(name string, from setting.Source) error {
 func (c *Config) addText(f file.Text, from setting.Source) error {
 	root, err := file.ReadDocument(f)
 	if err != nil {
+		return err
+	}
+	if err := c.takeSections(f, root); err != nil {
 		return err
 	}
 	l := newLayer(c.env, from)
@@ -115,7 +120,7 @@ func (l *layer) read(b *branch, path []string, line int, n *yaml.Node) error {
 		return nil
 	case b.setting != nil:
 		return l.readSetting(b, path, line, n)
-	case n.Kind == yaml.MappingNode || file.IsEmpty(n):
+	case isSection(n):
 		return l.readSection(b, path, n)
 	case n.Kind == yaml.ScalarNode && strings.Contains(n.Value, ":\u00a0"): // YAML takes the key and its value for one text
 		return hint.Errorf("%s: a no-break space follows the colon", l.at(n.Line)).Hint("type a plain space in its place")
@@ -132,6 +137,9 @@ func (l *layer) read(b *branch, path []string, line int, n *yaml.Node) error {
 	err := fmt.Errorf("%s: %s is a section and cannot hold a value", l.at(line), file.Dotted(path))
 	return hint.For(err).Hint("set one of its keys, such as %s", example)
 }
+
+// isSection reports whether a node can stand for a section, which may be empty.
+func isSection(n *yaml.Node) bool { return n.Kind == yaml.MappingNode || file.IsEmpty(n) }
 
 // isModelSection recognises the one section that may be a plain string.
 func isModelSection(path []string) bool { return slices.Equal(path, []string{"model"}) }

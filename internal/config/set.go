@@ -19,16 +19,16 @@ import (
 )
 
 // putSetting returns the file's text with a setting at path and under no
-// other spelling. A nil value removes it.
-func putSetting(f file.Text, path []string, s *setting.Setting, value *yaml.Node) (text string, err error) {
-	if f.Content, err = editor.Rewrite(f, path, value); err != nil {
+// other spelling, in a repository's section if one is given. A nil value removes it.
+func putSetting(f file.Text, section, path []string, s *setting.Setting, value *yaml.Node) (text string, err error) {
+	if f.Content, err = editor.Rewrite(f, slices.Concat(section, path), value); err != nil {
 		return "", err
 	}
 	for _, other := range hermes.Spellings {
 		if other.Means != s.Key {
 			continue
 		}
-		if f.Content, err = editor.Rewrite(f, setting.Fill(other.Key, path), nil); err != nil {
+		if f.Content, err = editor.Rewrite(f, slices.Concat(section, setting.Fill(other.Key, path)), nil); err != nil {
 			return "", err
 		}
 	}
@@ -47,9 +47,10 @@ func removeKey(f file.Text, key string) (string, error) {
 			return "", err
 		}
 	}
-	switch path, b := schema().find(key, "."); {
+	section, rest := splitSectionKey(key)
+	switch path, b := schema().find(rest, "."); {
 	case b != nil && b.setting != nil:
-		return putSetting(f, setting.Fill(b.setting.Key, path), b.setting, nil)
+		return putSetting(f, section, setting.Fill(b.setting.Key, path), b.setting, nil)
 	case written == nil && (b == nil || setting.IsPlaceholder(b.name)):
 		return "", unknownKey(key)
 	}
@@ -58,8 +59,8 @@ func removeKey(f file.Text, key string) (string, error) {
 
 // editor changes keys in a settings file.
 var editor = file.Editor{
-	MainKey:    func(section []string) string { return schema().at(section...).children[0].name },
-	MayBeShort: isModelSection,
+	MainKey:    func(section []string) string { return schema().at(withoutSection(section)...).children[0].name },
+	MayBeShort: func(section []string) bool { return isModelSection(withoutSection(section)) },
 }
 
 // Set checks a value and writes it to Berth's config.yaml, or to Options.File.
@@ -82,6 +83,7 @@ func Set(o Options, key, value string) (changed string, err error) {
 		}
 		return w.dotenv, w.setVariable(key, value)
 	}
+	w.section, key = splitSectionKey(key)
 	l := newLayer(w.env, setting.CommandLine)
 	if err := l.readTyped("config set", key, value); err != nil {
 		return "", err
@@ -125,6 +127,8 @@ type writer struct {
 	config, dotenv string
 	// secretPrefix differs for each config file, since they share one .env.
 	secretPrefix string
+	// section is the repository's section that settings go to, if any.
+	section []string
 }
 
 func newWriter(o Options) (*writer, error) {
@@ -185,7 +189,7 @@ func holdsKey(n *yaml.Node) bool {
 func (w *writer) setEntries(entries []*setting.Entry) (changed string, err error) {
 	edit := func(f file.Text) (text string, err error) {
 		for _, e := range entries {
-			if f.Content, err = putSetting(f, e.Path, e.Setting, w.written(e)); err != nil {
+			if f.Content, err = putSetting(f, w.section, e.Path, e.Setting, w.written(e)); err != nil {
 				return "", err
 			}
 		}
@@ -214,7 +218,11 @@ func isSecret(e *setting.Entry) bool {
 }
 
 func (w *writer) variableFor(e *setting.Entry) string {
-	return w.secretPrefix + setting.VariableFor(file.Dotted(e.Path))
+	prefix := w.secretPrefix
+	if w.section != nil {
+		prefix += fmt.Sprintf("%08X_", crc32.ChecksumIEEE([]byte(w.section[1])))
+	}
+	return prefix + setting.VariableFor(file.Dotted(e.Path))
 }
 
 // written returns the YAML for an entry.

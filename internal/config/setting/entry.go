@@ -29,6 +29,8 @@ const (
 	HermesVariable
 	HermesFile
 	BerthFile
+	// RepositorySection is a part of either file that holds for one repository.
+	RepositorySection
 	BerthVariable
 	CommandLine
 )
