@@ -151,6 +151,11 @@ func (s *Sandbox) Run(ctx context.Context, cmd Command, stdout, stderr io.Writer
 	return result, err
 }
 
+// Export gives all later commands some variables, of which there must be at least one. [wire.Request] says how they are written.
+func (s *Sandbox) Export(ctx context.Context, variables []string) error {
+	return s.ask(ctx, stopLimit, wire.Request{Export: variables}, nil)
+}
+
 // Job acts on a background command.
 func (s *Sandbox) Job(ctx context.Context, job JobCall) ([]Result, error) {
 	var results [wire.MaxJobs]*Result // a longer list is not decoded

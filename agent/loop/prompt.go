@@ -45,6 +45,9 @@ type Place struct {
 	Subagent bool
 	// Check has the commands that will check the work.
 	Check []string
+	// Services names the programs that run beside the commands. Each has NAME.log in the folder ServiceLogs.
+	Services    []string
+	ServiceLogs string
 	// Instructions are the repository's own instructions for agents.
 	Instructions []Instructions
 }
@@ -98,6 +101,9 @@ func (p Place) facts() []string {
 	}
 	if len(p.Check) > 0 {
 		facts = append(facts, fmt.Sprintf("When you finish, your work is checked in a new sandbox with %q.", p.Check))
+	}
+	if len(p.Services) > 0 {
+		facts = append(facts, fmt.Sprintf("These services are started for you, and for any check: %s. Each logs to %s/NAME.log.", strings.Join(p.Services, ", "), p.ServiceLogs))
 	}
 	facts = append(facts, p.rights())
 	if p.Asks {

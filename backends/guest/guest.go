@@ -148,6 +148,9 @@ func (g *guest) handle(ctx context.Context, call *wire.Call, req wire.Request) (
 		return g.sync(ctx, call, *req.Sync)
 	case req.Unpack != "":
 		return g.unpack(ctx, req.Unpack)
+	case len(req.Export) > 0:
+		g.shell.export(g.options.Env, req.Export)
+		return nil, nil
 	case req.Silence:
 		return g.heard.silence(), nil
 	case req.Ceilings:

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,8 +30,9 @@ type shell struct {
 	workspace string
 	scratch   string
 	// startEnv is what a shell waits with. The prelude replaces it.
-	startEnv     []string
-	firstExports []byte
+	startEnv []string
+	// plainExports are the sandbox's own variables.
+	plainExports []byte
 	start        string
 	makeStart    func() // the user may have started in a folder that no commit has
 
@@ -39,8 +41,9 @@ type shell struct {
 	// dir is where the next command starts, and reported is what the host takes for that.
 	dir, reported string
 	// note tells the next command why it starts elsewhere.
-	note    string
-	exports []byte // as `export -p` printed them
+	note string
+	// firstExports are plainExports with the repository's variables. exports are those of the last command, as `export -p` printed them.
+	firstExports, exports []byte
 }
 
 // script is one command, ready to start.
@@ -105,12 +108,43 @@ func (s *shell) setEnv(env []string) {
 	s.startEnv = []string{"HOME=/", "SHELL=" + s.program, "LANG=" + cmp.Or(envvar.Get(env, "LC_ALL"), envvar.Get(env, "LANG"))}
 	for _, variable := range env {
 		if name, value, _ := strings.Cut(variable, "="); isName(name) {
-			s.firstExports = fmt.Appendf(s.firstExports, "export %s=%s\n", name, quote(value))
+			s.plainExports = appendExport(s.plainExports, name, value)
 		} else {
 			s.startEnv = append(s.startEnv, variable) // a shell cannot set it, but may pass it on
 		}
 	}
-	s.exports = s.firstExports
+	s.firstExports = s.plainExports
+	s.exports = s.plainExports
+}
+
+func appendExport(script []byte, name, value string) []byte {
+	return fmt.Appendf(script, "export %s=%s\n", name, quote(value))
+}
+
+// export gives all later commands the added variables beside those in env. Text that names no variable stays as it is.
+func (s *shell) export(env, added []string) {
+	// Variables that repeat each other would otherwise double in size with each line.
+	room := 1 << 20
+	reference := regexp.MustCompile(`\$\w+|\$\{\w+\}`)
+	known := envvar.Map(env)
+	known["PWD"] = s.workspace
+	script := slices.Clone(s.plainExports)
+	for _, variable := range added {
+		name, value, _ := strings.Cut(variable, "=")
+		known[name] = reference.ReplaceAllStringFunc(value, func(text string) string {
+			found, isSet := known[strings.Trim(text, "${}")]
+			room -= len(found)
+			if !isSet || room < 0 {
+				return text
+			}
+			return found
+		})
+		script = appendExport(script, name, known[name])
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.firstExports = script
+	s.exports = script
 }
 
 func isName(name string) bool {
@@ -160,7 +194,9 @@ func (s *shell) prelude(sc *script, req wire.Command, reads bool) []byte {
 		prelude.WriteString("exec 2>&1\n")
 	}
 	exports := s.exports
-	if req.Isolated {
+	if req.Plain {
+		exports = s.plainExports
+	} else if req.Isolated {
 		exports = s.firstExports
 	}
 	fmt.Fprintf(&prelude, setState, quote(sc.dir), exports)

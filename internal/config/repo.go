@@ -26,7 +26,13 @@ const (
 type Repo struct {
 	Setup, Verify []string
 	Image         string
+	// Env has NAME=value for each variable of commands, and Services what runs beside them. Both are in the file's order.
+	Env      []string
+	Services []Service
 }
+
+// repoKeys are all the keys that a repository may set.
+var repoKeys = []string{"setup", "verify", "image", "env", "services"}
 
 // LoadRepo reads a checkout's .berth.yaml. Without one, Repo is empty.
 func LoadRepo(checkoutDir string) (Repo, error) {
@@ -53,8 +59,17 @@ func LoadRepo(checkoutDir string) (Repo, error) {
 		case "image":
 			repo.Image, ok = imageName(value)
 			want = "an image's name, such as golang:1.26"
+		case "env":
+			repo.Env, err = readEnv(f, value)
+			ok, want = isSection(value), "a line of NAME: value for each variable, indented below env:"
+		case "services":
+			repo.Services, err = readServices(f, value)
+			ok, want = isSection(value), "a name for each service, with run: and ready: indented below it"
 		default:
 			return Repo{}, foreignRepoKey(f.At(key.Line), key.Value)
+		}
+		if err != nil {
+			return Repo{}, err
 		}
 		if !ok {
 			return Repo{}, hint.Errorf("%s: %s is not valid", f.At(key.Line), key.Value).Hint("use %s", want)
@@ -88,10 +103,10 @@ func readRepoFile(dir string) (file.Text, error) {
 
 func foreignRepoKey(at, key string) error {
 	err := fmt.Errorf("%s: a repository cannot set %.80q", at, key)
-	if near := setting.Nearest(key, []string{"setup", "verify", "image"}); near != "" {
+	if near := setting.Nearest(key, repoKeys); near != "" {
 		return hint.For(err).Hint("did you mean %s?", near)
 	}
-	return hint.For(err).Hint("it can set only setup, verify and image; the rest belongs in your own config.yaml")
+	return hint.For(err).Hint("it can set only %s; the rest belongs in your own config.yaml", strings.Join(repoKeys, ", "))
 }
 
 func commands(source []string, n *yaml.Node) (found []string, ok bool) {

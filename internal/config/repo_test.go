@@ -12,8 +12,13 @@ import (
 
 func TestLoadRepo(t *testing.T) {
 	for text, want := range map[string]Repo{
-		"# nothing yet":  {},
-		"setup:\nimage:": {},
+		"# nothing yet":      {},
+		"setup:\nimage:":     {},
+		"env:\nservices: {}": {},
+		"env: {PORT: 0800, DEBUG: yes, NONE: , PATH: '$PWD/bin:${PATH}'}": {Env: []string{"PORT=0800", "DEBUG=yes", "NONE=", "PATH=$PWD/bin:${PATH}"}},
+		"services:\n  web: {run: serve}\n  db: {run: start, ready: probe}": {
+			Services: []Service{{Name: "web", Run: "serve"}, {Name: "db", Run: "start", Ready: "probe"}},
+		},
 		"setup: npm ci\nverify: [go vet, true, '! grep x']\nimage: golang:1.26": {
 			Setup: []string{"npm ci"}, Verify: []string{"go vet", "true", "! grep x"}, Image: "golang:1.26",
 		},
@@ -40,9 +45,20 @@ func TestWrongRepoFiles(t *testing.T) {
 		"verify: [ -f x ]":                   "starts with ! or [",
 		"image: --privileged":                ":1: image",
 		"image: [a]":                         ":1: image",
-		"- a":                                "key: value",
-		aliasBomb():                          "aliases",
-		strings.Repeat("#", file.MaxSize+1):  "1 MiB",
+		"env: [A=1]":                         ":1: env is not valid",
+		"env:\n  A B: 1":                     `:2: env: "A B" cannot name`,
+		"env:\n  A: [1]":                     ":2: env: the value of A",
+		"env:\n  A: !secret x":               ":2: env: the value of A",
+		"env:\n  A: " + strings.Repeat("x", maxEnvBytes): "64 KiB",
+		"service: {}":                           "did you mean services?",
+		"services: [db]":                        ":1: services is not valid",
+		"services:\n  db: start":                ":2: the service db has no run",
+		"services:\n  ../db: {run: a}":          `:2: "../db" cannot name a service`,
+		"services:\n  db: {image: a}":           `:2: a service cannot set "image"`,
+		"services:\n  db:\n    ready: [ -f x ]": ":3: services.db.ready",
+		"- a":                                   "key: value",
+		aliasBomb():                             "aliases",
+		strings.Repeat("#", file.MaxSize+1):     "1 MiB",
 	} {
 		dir := t.TempDir()
 		write(t, filepath.Join(dir, repoName), text)

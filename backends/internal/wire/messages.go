@@ -19,6 +19,9 @@ type Request struct {
 	Write *string `json:",omitempty"`
 	// Unpack names a tree in the packs to write into the workspace.
 	Unpack string `json:",omitempty"`
+	// Export has NAME=value for variables that all later commands get, unless they are Plain.
+	// In a value, $NAME and ${NAME} stand for a variable that commands have, and $PWD for the workspace.
+	Export []string `json:",omitempty"`
 	// Silence asks how long no command has printed anything.
 	Silence bool `json:",omitempty"`
 	// Quiet ends every process that commands have left running.
@@ -83,6 +86,8 @@ type Command struct {
 	Background bool
 	// Isolated neither takes nor leaves the shell's directory and variables.
 	Isolated bool
+	// Plain, with Isolated, does without the variables of [Request.Export] too.
+	Plain bool `json:",omitempty"`
 	// Stream sends all output as it comes, in place of the result's excerpt.
 	Stream bool
 }

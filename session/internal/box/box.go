@@ -42,6 +42,8 @@ type Options struct {
 	Above []string
 	// Resumed says that the session has had earlier turns.
 	Resumed bool
+	// Environment is what the repository asks of each sandbox.
+	Environment Environment
 	// Supply, if set, puts into each new sandbox what is no part of its workspace.
 	Supply func(context.Context, *backends.Sandbox) error
 	// DiskHint tells the user how to go on after a disk has become nearly full.
@@ -81,6 +83,8 @@ type state struct {
 	rebuilt bool
 	// moved says that the last turn ran in another place.
 	moved bool
+	// services says what must be done for the repository's services before the next command.
+	services serviceState
 	// news is what the model has yet to hear of a sandbox that was replaced.
 	news string
 	// repositories are the .git entries that the user's folder had at the start. It is nil unless commands change that folder.
@@ -125,7 +129,7 @@ func (b *Box) Forgo(failure error) {
 	close(b.started)
 }
 
-// Started is closed once the sandbox is up and has run the setup, or has failed to.
+// Started is closed once the sandbox is up with its setup and its services, or has failed.
 func (b *Box) Started() <-chan struct{} { return b.started }
 
 // Filled is closed once the sandbox has the session's files, before the setup.
@@ -160,7 +164,7 @@ func (b *Box) Live() *backends.Sandbox {
 // Busy tells the user what the sandbox is doing. The empty text says that it is done.
 func (b *Box) Busy(what string) { b.options.Owner.Show(agent.Waiting{For: what, Sandbox: true}) }
 
-// bringUp starts the sandbox with the session's files, and runs the setup. A failure ends the turn.
+// bringUp starts the sandbox with the session's files, runs the setup and starts the services. A failure ends the turn.
 func (b *Box) bringUp(ctx context.Context, newTurn bool) {
 	b.Busy("starting the sandbox")
 	defer b.Busy("")
@@ -171,7 +175,7 @@ func (b *Box) bringUp(ctx context.Context, newTurn bool) {
 				close(b.filled)
 			}
 			newTurn = false
-			err = b.runSetup(ctx)
+			err = b.setUp(ctx)
 		}
 		// A cluster may take a pod away at any moment.
 		if !errors.Is(err, backends.ErrLost) || !b.layout.Container || b.current().losses == maxLosses || ctx.Err() != nil {
@@ -230,8 +234,10 @@ func (b *Box) Ready(ctx context.Context) (*backends.Sandbox, error) {
 	lost := s.failure == nil && ctx.Err() == nil && s.sandbox != nil && s.sandbox.Lost()
 	if lost {
 		b.replace(ctx)
-		s = b.current()
+	} else if s.services != servicesUp && s.failure == nil && s.sandbox != nil {
+		b.restartServices(ctx)
 	}
+	s = b.current()
 	if s.sandbox == nil || s.failure != nil || ctx.Err() != nil {
 		return nil, fmt.Errorf("not run: %w", errors.Join(s.failure, ctx.Err()))
 	}

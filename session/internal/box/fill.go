@@ -171,7 +171,7 @@ func (b *Box) ForFiles(sandbox *backends.Sandbox) inside.Sandbox {
 	shell := func(ctx context.Context, line string, stdout io.Writer) error {
 		ctx, cancel := context.WithTimeout(ctx, gitLimit)
 		defer cancel()
-		result, err := sandbox.Run(ctx, backends.Command{Line: []byte(line), Dir: ".", Isolated: true}, stdout, io.Discard)
+		result, err := sandbox.Run(ctx, backends.Command{Line: []byte(line), Dir: ".", Isolated: true, Plain: true}, stdout, io.Discard)
 		if err == nil && result.Code != 0 {
 			err = fmt.Errorf("git in the sandbox exited with %d", result.Code)
 		}

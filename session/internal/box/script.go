@@ -43,17 +43,22 @@ func (b *Box) RunLine(ctx context.Context, line Line) (backends.Result, error) {
 			return backends.Result{}, DeniedError(d.Reason)
 		}
 	}
-	if strings.Contains(strings.TrimSpace(text), "\n") { // or else only the last of its commands could fail
-		text = "set -e; " + text
-	}
 	sandbox := b.current().sandbox
 	done := b.options.Activity.WaitOn(sandbox)
 	defer done()
-	result, err := sandbox.Run(ctx, backends.Command{Line: []byte(text), Dir: dir, Isolated: true, Timeout: line.Timeout}, line.Stdout, line.Stderr)
+	result, err := sandbox.Run(ctx, backends.Command{Line: []byte(failingEarly(text)), Dir: dir, Isolated: true, Timeout: line.Timeout}, line.Stdout, line.Stderr)
 	if err != nil {
 		return result, err
 	}
 	return result, b.CheckDisks(sandbox)
+}
+
+// failingEarly has a command of several lines stop at the first that fails. Otherwise only its last line could fail.
+func failingEarly(text string) string {
+	if strings.Contains(strings.TrimSpace(text), "\n") {
+		return "set -e; " + text
+	}
+	return text
 }
 
 // runSetup runs the session's setup, unless this sandbox has had it.
@@ -63,22 +68,49 @@ func (b *Box) runSetup(ctx context.Context) error {
 	if len(script.Lines) == 0 || sandbox.Marked(ctx, markSetup) == digest {
 		return nil
 	}
-	// After a crash, what the setup has written so far must not be taken for work.
+	err := b.asSetup(ctx, func() (err error) {
+		for i := 0; i < len(script.Lines) && err == nil; i++ {
+			err = b.runSetupLine(ctx, Line{Script: script, Text: script.Lines[i], Timeout: b.options.Settings.Terminal.SetupTimeout})
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return sandbox.Mark(ctx, markSetup, digest)
+}
+
+// asSetup calls run, and has the files that it changes count as no work. The last checkpoint must have all earlier work.
+func (b *Box) asSetup(ctx context.Context, run func() error) error {
+	sandbox := b.current().sandbox
+	// After a crash, what has been written so far must not be taken for work either.
 	err := sandbox.Mark(ctx, markLive, "")
-	for i := 0; i < len(script.Lines) && err == nil; i++ {
-		err = b.runSetupLine(ctx, Line{Script: script, Text: script.Lines[i], Timeout: b.options.Settings.Terminal.SetupTimeout})
+	if err == nil {
+		err = run()
 	}
 	if err = errors.Join(err, b.Checkpoint(worktree.Setup)); err != nil {
 		return err
 	}
-	return errors.Join(b.markLive(ctx, sandbox), sandbox.Mark(ctx, markSetup, digest))
+	return b.markLive(ctx, sandbox)
 }
 
-// A SetupError is a line of the setup that has run and failed.
-type SetupError struct{ Line, Output string }
+// A SetupError is a line of the setup, or of a service, that has run and failed.
+type SetupError struct {
+	Line, Output string
+	// Service is empty for the setup itself.
+	Service string
+}
+
+// Subject names what has failed.
+func (e *SetupError) Subject() string {
+	if e.Service != "" {
+		return "service " + e.Service
+	}
+	return "setup"
+}
 
 func (e *SetupError) Error() string {
-	return fmt.Sprintf("setup failed: %s\n%s", summary.Title(e.Line), e.Output)
+	return fmt.Sprintf("%s failed: %s\n%s", e.Subject(), summary.Title(e.Line), e.Output)
 }
 
 func (b *Box) runSetupLine(ctx context.Context, line Line) error {
@@ -92,14 +124,19 @@ func (b *Box) runSetupLine(ctx context.Context, line Line) error {
 	case result.Code == 0 && !result.Stopped && !result.TimedOut:
 		return nil
 	}
+	failure := hint.For(&SetupError{Line: line.Text, Output: b.lastLines(result)})
+	if result.TimedOut {
+		return failure.Hint("it timed out after %s; raise terminal.setup_timeout", line.Timeout)
+	}
+	return failure.Hint("mend it in .berth.yaml or --setup; `berth exec --setup true -- COMMAND` tries one in the same kind of sandbox")
+}
+
+// lastLines returns the end of a failed command's result, with the connections that were refused.
+func (b *Box) lastLines(result backends.Result) string {
 	const shown = 20
 	output := strings.Split(ToProcess(result).Result().Text, "\n")
 	if refusals := b.options.Gate.TakeRefusals(); refusals != "" {
 		output = append(output, refusals)
 	}
-	failure := hint.For(&SetupError{Line: line.Text, Output: strings.Join(output[max(0, len(output)-shown):], "\n")})
-	if result.TimedOut {
-		return failure.Hint("it timed out after %s; raise terminal.setup_timeout", line.Timeout)
-	}
-	return failure.Hint("mend it in .berth.yaml or --setup; `berth exec --setup true -- COMMAND` tries one in the same kind of sandbox")
+	return strings.Join(output[max(0, len(output)-shown):], "\n")
 }

@@ -55,7 +55,7 @@ func collect(ctx context.Context, env *drive.Env) error {
 		return err
 	}
 	if !env.Kind.StaysUp() { // in a chat, the user may be looking at a server that runs in the background
-		err = sandbox.Quiet(ctx)
+		err = env.Box.Quiet(ctx, sandbox)
 	}
 	if err == nil {
 		err = env.Box.Collect(context.WithoutCancel(ctx), sandbox)
@@ -126,7 +126,7 @@ func (c *checker) run(ctx context.Context, env *drive.Env) error {
 	// The box's own failure says more than the context that the failure has cancelled.
 	err = cmp.Or(env.Box.Failure(), err)
 	if failed, ok := errors.AsType[*box.SetupError](err); ok { // the work may have broken what the setup needs
-		c.verdict = agent.Verify{Command: failed.Line, Output: failed.Output + "\n[the setup has failed, so the check did not run]"}
+		c.verdict = agent.Verify{Command: failed.Line, Output: failed.Output + "\n[the " + failed.Subject() + " has failed, so the check did not run]"}
 		return nil
 	}
 	if err != nil {

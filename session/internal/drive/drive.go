@@ -100,6 +100,8 @@ type Env struct {
 	Children Spawner
 	Activity *activity.Monitor
 	Family   Family
+	// Environment is what the repository asks of the sandbox.
+	Environment box.Environment
 
 	Kind Kind
 	// Attended says that a person sees what happens. Resumed says that the session has had an earlier turn.

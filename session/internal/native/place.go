@@ -14,6 +14,7 @@ import (
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/internal/userfile"
+	"github.com/berth/berth/session/internal/box"
 	"github.com/berth/berth/session/internal/drive"
 )
 
@@ -29,7 +30,10 @@ func describePlace(env *drive.Env) loop.Place {
 		Container: layout.Container, Remote: layout.Remote,
 		Date: r.Created.Format(time.DateOnly), Confined: r.Confined, Network: r.Network, InPlace: r.Location() != store.InWorktree, Empty: r.OwnsRepo(),
 		Chat: env.Kind.StaysUp(), Subagent: r.Role == store.Subagent, Check: r.Check.Lines,
-		Asks: mode == "manual" || mode != "off" && !r.Confined,
+		Asks: mode == "manual" || mode != "off" && !r.Confined, ServiceLogs: box.ServiceLogs(layout),
+	}
+	for _, service := range env.Environment.Services {
+		place.Services = append(place.Services, service.Name)
 	}
 	if r.OwnsRepo() && r.Location() == store.InWorktree || r.Location() == store.OnSSHHost { // the user's folder is no part of the work
 		return place

@@ -45,7 +45,7 @@ func (t *Turn) begin(ctx context.Context) (*Turn, error) {
 
 // open plans the sandbox, and stores the session as running.
 func (t *Turn) open(ctx context.Context) error {
-	if err := errors.Join(t.applySpec(), t.joinFamily()); err != nil {
+	if err := errors.Join(t.applySpec(), t.joinFamily(), t.readEnvironment()); err != nil {
 		return err
 	}
 	// A new session whose backend is out of reach is stored with that failure, as it would be for a provider that is out of reach.
@@ -110,6 +110,19 @@ func (t *Turn) applySpec() error {
 		return usage.Errorf("a check needs a copy of the files, and with worktree: false on ssh there is none").Hint("add --worktree, or drop --verify")
 	}
 	return nil
+}
+
+// readEnvironment takes the variables and the services from the user's .berth.yaml. A child has those of its parent.
+func (t *Turn) readEnvironment() error {
+	if t.parent != nil {
+		parent := t.parent.Env
+		t.Env.Environment = parent.Environment
+		t.Env.Environment.Admitted = parent.Environment.Admitted || parent.Kind != drive.Lead
+		return nil
+	}
+	repo, err := t.Env.Session.RepoSettings()
+	t.Env.Environment = box.Environment{Variables: repo.Env, Services: repo.Services}
+	return err
 }
 
 func (t *Turn) planSite(ctx context.Context) (err error) {

@@ -182,6 +182,7 @@ func (t *Turn) Resume(ctx context.Context, task string) error {
 	if err := t.joinFamily(); err != nil {
 		return err
 	}
+	env.Box.DoubtServices()
 	t.paused = false
 	env.Resumed = true
 	env.Activity.Touch()

@@ -132,7 +132,8 @@ func (t *Turn) assemble() {
 	env.Activity = owner.Env.Activity
 	env.Box = box.New(box.Options{
 		Session: env.Session, Site: env.Site, Settings: env.Settings, Mask: env.Book.Mask, Gate: env.Gate, Activity: env.Activity,
-		Owner: owner.ledger(), Above: t.above, Resumed: env.Resumed, Supply: t.supply, DiskHint: t.diskHint, OnFailure: t.cancel,
+		Owner: owner.ledger(), Above: t.above, Resumed: env.Resumed, Environment: env.Environment,
+		Supply: t.supply, DiskHint: t.diskHint, OnFailure: t.cancel,
 	})
 	env.Journal = ledger.NewJournal(t.ledger(), env.Box.SaveResult)
 }

@@ -155,27 +155,30 @@ func (s *Session) chooseDir() error {
 	return nil
 }
 
-// readRepoSettings reads the user's own .berth.yaml, which the agent cannot change.
+// readRepoSettings notes what a new session keeps of the repository's settings.
 func (s *Session) readRepoSettings() error {
-	r := s.Record()
-	if r.Location() == store.OnSSHHost { // whose project may have nothing to do with this folder
-		return nil
-	}
-	if r.Private && r.Location() == store.InWorktree {
+	if r := s.Record(); r.Private && r.Location() == store.InWorktree {
 		s.Ledger.Notify("this folder is not in a git repository, so the session starts with an empty workspace; --set worktree=false works in the folder itself")
-		return nil
 	}
-	settings, err := config.LoadRepo(r.Checkout)
-	if err != nil {
-		return usage.Wrap(err)
-	}
+	settings, err := s.RepoSettings()
 	mask := s.opener.Book.Mask
 	s.Ledger.Edit(func(r *store.Session) {
 		r.Setup = AtTop(mask.Script(settings.Setup, false))
 		r.Check = AtTop(mask.Script(settings.Verify, false))
 		r.Image = settings.Image
 	})
-	return nil
+	return err
+}
+
+// RepoSettings returns the user's own .berth.yaml as it is now, and never the session's copy.
+// It is empty for a session whose files have nothing to do with the user's folder.
+func (s *Session) RepoSettings() (config.Repo, error) {
+	r := s.Record()
+	if r.Location() == store.OnSSHHost || r.Private && r.Location() == store.InWorktree {
+		return config.Repo{}, nil
+	}
+	settings, err := config.LoadRepo(r.Checkout)
+	return settings, usage.Wrap(err)
 }
 
 // AtTop returns a script that runs at the top of the workspace, and not where commands start.

@@ -1,0 +1,127 @@
+package box
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+
+	"github.com/berth/berth/backends"
+	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/hint"
+	"github.com/berth/berth/internal/shell"
+	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/worktree"
+)
+
+// A serviceState says what is known of all the services in a sandbox.
+type serviceState int
+
+const (
+	servicesUp serviceState = iota
+	// servicesUnknown is for a sandbox that has been idle, in which a service may have ended.
+	servicesUnknown
+	servicesDown
+)
+
+// These scripts follow lines that set $berth_files, $berth_run and $berth_ready.
+// They run no command of the repository's as a condition, in which `set -e` would have no effect.
+const (
+	// skipIfReady ends the script if the service is up. A service without a ready command is up until its own command has ended.
+	skipIfReady = `(eval "${berth_ready:-[ ! -s \"\$berth_files.status\" ]}") >/dev/null 2>&1
+[ $? != 0 ] || exit 0
+`
+	// launch leaves the service running. The sandbox ends it with all else that commands have left.
+	launch = `mkdir -p "${berth_files%/*}" && : >"$berth_files.status" || exit
+{ (eval "$berth_run"); echo $? >"$berth_files.status"; } >>"$berth_files.log" 2>&1 &
+`
+	// awaitReady fails once the service has. A command that ends with 0 may have left a daemon behind.
+	awaitReady = `while :; do
+	(eval "$berth_ready") >"$berth_files.ready" 2>&1
+	[ $? != 0 ] || exit 0
+	read -r berth_status <"$berth_files.status"
+	[ "${berth_status:-0}" = 0 ] || exit "$berth_status"
+	sleep 0.1 2>/dev/null || sleep 1
+done
+`
+	showOutput = `tail -n 5 "$berth_files.ready"; tail -n 14 "$berth_files.log"`
+)
+
+// ServiceLogs returns the folder that has NAME.log for each service, in a sandbox of that layout.
+func ServiceLogs(layout backends.Layout) string { return path.Join(layout.State, "services") }
+
+// Quiet ends every process that commands have left running. The services start again before the next command.
+func (b *Box) Quiet(ctx context.Context, sandbox *backends.Sandbox) error {
+	b.change(func(s *state) { s.services = servicesDown })
+	return sandbox.Quiet(ctx)
+}
+
+// DoubtServices has each service that is no longer ready start again before the next command, as for a chat's next message.
+func (b *Box) DoubtServices() {
+	b.change(func(s *state) { s.services = max(s.services, servicesUnknown) })
+}
+
+// restartServices starts the services that have ended since the sandbox came up. A failure ends the turn.
+func (b *Box) restartServices(ctx context.Context) {
+	known := b.current().services
+	var err error
+	if len(b.options.Environment.Services) > 0 {
+		defer b.Busy("")
+		err = b.Checkpoint(worktree.Work)
+	}
+	if err == nil {
+		err = b.startServices(ctx, known)
+	}
+	if err != nil && ctx.Err() == nil && !errors.Is(err, backends.ErrLost) { // the next call replaces a lost sandbox
+		b.fail(err)
+	}
+}
+
+// startServices starts each service once those before it are ready. What they write until then is no work.
+func (b *Box) startServices(ctx context.Context, known serviceState) (err error) {
+	if services := b.options.Environment.Services; len(services) > 0 {
+		err = b.asSetup(ctx, func() (err error) {
+			for i := 0; i < len(services) && err == nil; i++ {
+				err = b.startService(ctx, services[i], known)
+			}
+			return err
+		})
+	}
+	if err == nil {
+		b.change(func(s *state) { s.services = servicesUp })
+	}
+	return err
+}
+
+func (b *Box) startService(ctx context.Context, service config.Service, known serviceState) error {
+	b.Busy("starting the service " + service.Name)
+	script := launch + awaitReady
+	if known == servicesUnknown {
+		script = skipIfReady + script
+	} else if err := errors.Join(b.admit(ctx, service.Run), b.admit(ctx, service.Ready)); err != nil {
+		return err
+	}
+	result, err := b.runForService(ctx, service, script)
+	switch {
+	case err != nil:
+		return fmt.Errorf("cannot start the service %s: %w", service.Name, err)
+	case result.Code == 0 && !result.Stopped && !result.TimedOut:
+		return nil
+	}
+	output, _ := b.runForService(ctx, service, showOutput) // the failure stands without it
+	result.Head = output.Head
+	mask := b.options.Mask
+	failure := &SetupError{Service: service.Name, Line: mask.Text(service.Run), Output: b.lastLines(result)}
+	if result.TimedOut {
+		return hint.For(failure).Hint("%q has not succeeded in %s; mend it in .berth.yaml, or raise terminal.timeout",
+			mask.Text(service.Ready), b.options.Settings.Terminal.Timeout)
+	}
+	return hint.For(failure).Hint("mend services.%s in .berth.yaml, which each turn reads again", service.Name)
+}
+
+// runForService runs one of the scripts above, whose commands have passed the gate.
+func (b *Box) runForService(ctx context.Context, service config.Service, script string) (backends.Result, error) {
+	variables := fmt.Sprintf("set +e; berth_files=%s berth_run=%s berth_ready=%s\n",
+		shell.Quote(path.Join(ServiceLogs(b.layout), service.Name)), shell.Quote(failingEarly(service.Run)), shell.Quote(failingEarly(service.Ready)))
+	return b.RunLine(ctx, Line{Script: store.Script{Typed: true, AtTop: true}, Text: variables + script, Timeout: b.options.Settings.Terminal.Timeout})
+}
