@@ -94,6 +94,10 @@ func start(options wire.Start, bounds bounds) (_ *guest, err error) {
 		return nil, err
 	}
 	g.ceilings = newCeilings(bounds, options, g.reapers, g.shell.scratch)
+	// The reaper must inherit the kernel's limit on processes, which the ceilings have just set.
+	if err := g.reapers.startIdle(); err != nil {
+		return nil, err
+	}
 	g.workspace = change.Open(options.Workspace, change.Options{
 		Hash:       options.Hash,
 		Ignore:     options.Ignore,

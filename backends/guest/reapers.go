@@ -51,9 +51,16 @@ func newReapers(shell *shell, starter starter, portable bool) (*reapers, error) 
 		adoptOrphans() // for the commands of a reaper that is killed
 	}
 	args := append([]string{program, "-reaper", "-portable=" + strconv.FormatBool(portable)}, shell.args()...)
-	p := &reapers{args: args, env: shell.startEnv, starter: starter, all: map[int]*reaper{}}
-	p.idle, err = p.take()
-	return p, err
+	return &reapers{args: args, env: shell.startEnv, starter: starter, all: map[int]*reaper{}}, nil
+}
+
+// startIdle starts the first reaper, before any command.
+func (p *reapers) startIdle() error {
+	r, err := p.take()
+	if err == nil {
+		p.keep(r)
+	}
+	return err
 }
 
 // order has a reaper's shell run the script of that name.

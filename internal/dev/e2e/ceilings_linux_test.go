@@ -131,6 +131,9 @@ func TestTheKernelRefusesProcessesUnderBubblewrap(t *testing.T) {
 	for _, name := range []string{"bubblewrap", "bubblewrap as a user"} {
 		w := worldBehind(t, name)
 		w.set("max_processes", "40")
+		if name != "bubblewrap" { // root has a cgroup for this
+			expect.Equal(t, "the first command's limit", w.exec("ulimit -Hu").Output, "168\n")
+		}
 		const line = `ulimit -u unlimited; perl -e 'for (1..400) { $pid = fork; defined $pid or last; $pid or sleep 600 and exit; syswrite STDOUT, "." }; sleep 600'`
 		run := w.berth("exec", line).want(137)
 		expect.Contains(t, run.stderr, "limit of 40 processes")
