@@ -25,7 +25,7 @@ func (c *Config) merge(l *layer) {
 	}
 	for _, e := range l.entries {
 		key := file.Dotted(e.Path)
-		if other := c.entries[key]; l.isFile() && slices.Contains(l.entries, other) {
+		if other := c.entries[key]; other != nil && l.isFile() && slices.Contains(l.entries, other) {
 			e = c.preferSpelling(e, other)
 		}
 		c.entries[key] = e

@@ -63,34 +63,38 @@ func (b *Box) DoubtServices() {
 
 // restartServices starts the services that have ended since the sandbox came up. A failure ends the turn.
 func (b *Box) restartServices(ctx context.Context) {
-	known := b.current().services
-	var err error
-	if len(b.options.Environment.Services) > 0 {
-		defer b.Busy("")
-		err = b.Checkpoint(worktree.Work)
+	if len(b.options.Environment.Services) == 0 {
+		return
 	}
-	if err == nil {
-		err = b.startServices(ctx, known)
+	defer b.Busy("")
+	var err error
+	if b.current().services == servicesUnknown { // background commands may be writing work meanwhile
+		err = b.startEach(ctx, servicesUnknown)
+	} else if err = b.Checkpoint(worktree.Work); err == nil {
+		err = b.startServices(ctx)
 	}
 	if err != nil && ctx.Err() == nil && !errors.Is(err, backends.ErrLost) { // the next call replaces a lost sandbox
 		b.fail(err)
 	}
 }
 
-// startServices starts each service once those before it are ready. What they write until then is no work.
-func (b *Box) startServices(ctx context.Context, known serviceState) (err error) {
-	if services := b.options.Environment.Services; len(services) > 0 {
-		err = b.asSetup(ctx, func() (err error) {
-			for i := 0; i < len(services) && err == nil; i++ {
-				err = b.startService(ctx, services[i], known)
-			}
+// startServices starts all services, in a sandbox in which nothing runs. What they write until they are ready is no work.
+func (b *Box) startServices(ctx context.Context) error {
+	if len(b.options.Environment.Services) == 0 {
+		return nil
+	}
+	return b.asSetup(ctx, func() error { return b.startEach(ctx, servicesDown) })
+}
+
+// startEach starts each service once those before it are ready.
+func (b *Box) startEach(ctx context.Context, known serviceState) error {
+	for _, service := range b.options.Environment.Services {
+		if err := b.startService(ctx, service, known); err != nil {
 			return err
-		})
+		}
 	}
-	if err == nil {
-		b.change(func(s *state) { s.services = servicesUp })
-	}
-	return err
+	b.change(func(s *state) { s.services = servicesUp })
+	return nil
 }
 
 func (b *Box) startService(ctx context.Context, service config.Service, known serviceState) error {
