@@ -57,12 +57,13 @@ type Options struct {
 // It does one step at a time: a call, and then the checkpoint of that call. So a
 // caller waits for the journal, which makes the checkpoints, before its next call.
 type Box struct {
-	options Options
-	ledger  *ledger.Ledger
-	files   *worktree.Worktree
-	layout  backends.Layout
-	network *proxy
-	step    lastStep
+	options  Options
+	ledger   *ledger.Ledger
+	files    *worktree.Worktree
+	layout   backends.Layout
+	network  *proxy
+	step     lastStep
+	services services
 	// started is closed when the first attempt to bring the sandbox up is over. filled is closed before that, once the sandbox has the files.
 	started, filled chan struct{}
 	// touchedAtStart stands in for the session's list of changed files while the start may change that list.
@@ -83,8 +84,6 @@ type state struct {
 	rebuilt bool
 	// moved says that the last turn ran in another place.
 	moved bool
-	// services says what must be done for the repository's services before the next command.
-	services serviceState
 	// news is what the model has yet to hear of a sandbox that was replaced.
 	news string
 	// repositories are the .git entries that the user's folder had at the start. It is nil unless commands change that folder.
@@ -93,10 +92,12 @@ type state struct {
 
 // New returns a box that has started nothing.
 func New(options Options) *Box {
-	return &Box{
+	b := &Box{
 		options: options, ledger: options.Session.Ledger, files: options.Session.Files, layout: options.Site.Layout,
 		network: &proxy{}, started: make(chan struct{}), filled: make(chan struct{}),
 	}
+	b.services = services{box: b, list: options.Environment.Services}
+	return b
 }
 
 func (b *Box) current() state {
@@ -234,8 +235,8 @@ func (b *Box) Ready(ctx context.Context) (*backends.Sandbox, error) {
 	lost := s.failure == nil && ctx.Err() == nil && s.sandbox != nil && s.sandbox.Lost()
 	if lost {
 		b.replace(ctx)
-	} else if s.services != servicesUp && s.failure == nil && s.sandbox != nil {
-		b.restartServices(ctx)
+	} else if s.failure == nil && s.sandbox != nil {
+		b.services.restart(ctx)
 	}
 	s = b.current()
 	if s.sandbox == nil || s.failure != nil || ctx.Err() != nil {

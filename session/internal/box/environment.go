@@ -29,7 +29,7 @@ func (b *Box) setUp(ctx context.Context) error {
 	if err := b.runSetup(ctx); err != nil {
 		return err
 	}
-	return b.startServices(ctx)
+	return b.services.start(ctx)
 }
 
 // exportVariables has the policy judge the variables, since a variable such as LD_PRELOAD can make any command run the repository's code.

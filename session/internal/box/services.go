@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"sync/atomic"
 
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/internal/config"
@@ -13,6 +14,14 @@ import (
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/worktree"
 )
+
+// services keeps a repository's services running in a box's sandbox.
+type services struct {
+	box  *Box
+	list []config.Service
+	// state holds a serviceState.
+	state atomic.Int32
+}
 
 // A serviceState says what is known of all the services in a sandbox.
 type serviceState int
@@ -52,80 +61,80 @@ func ServiceLogs(layout backends.Layout) string { return path.Join(layout.State,
 
 // Quiet ends every process that commands have left running. The services start again before the next command.
 func (b *Box) Quiet(ctx context.Context, sandbox *backends.Sandbox) error {
-	b.change(func(s *state) { s.services = servicesDown })
+	b.services.state.Store(int32(servicesDown))
 	return sandbox.Quiet(ctx)
 }
 
 // DoubtServices has each service that is no longer ready start again before the next command, as for a chat's next message.
 func (b *Box) DoubtServices() {
-	b.change(func(s *state) { s.services = max(s.services, servicesUnknown) })
+	b.services.state.CompareAndSwap(int32(servicesUp), int32(servicesUnknown))
 }
 
-// restartServices starts the services that have ended since the sandbox came up. A failure ends the turn.
-func (b *Box) restartServices(ctx context.Context) {
-	if len(b.options.Environment.Services) == 0 {
+// restart starts the services that have ended since the sandbox came up. A failure ends the turn.
+func (s *services) restart(ctx context.Context) {
+	if len(s.list) == 0 || serviceState(s.state.Load()) == servicesUp {
 		return
 	}
-	defer b.Busy("")
+	defer s.box.Busy("")
 	var err error
-	if b.current().services == servicesUnknown { // background commands may be writing work meanwhile
-		err = b.startEach(ctx, servicesUnknown)
-	} else if err = b.Checkpoint(worktree.Work); err == nil {
-		err = b.startServices(ctx)
+	if serviceState(s.state.Load()) == servicesUnknown { // background commands may be writing work meanwhile
+		err = s.startEach(ctx, servicesUnknown)
+	} else if err = s.box.Checkpoint(worktree.Work); err == nil {
+		err = s.start(ctx)
 	}
 	if err != nil && ctx.Err() == nil && !errors.Is(err, backends.ErrLost) { // the next call replaces a lost sandbox
-		b.fail(err)
+		s.box.fail(err)
 	}
 }
 
-// startServices starts all services, in a sandbox in which nothing runs. What they write until they are ready is no work.
-func (b *Box) startServices(ctx context.Context) error {
-	if len(b.options.Environment.Services) == 0 {
+// start starts all services, in a sandbox in which nothing runs. What they write until they are ready is no work.
+func (s *services) start(ctx context.Context) error {
+	if len(s.list) == 0 {
 		return nil
 	}
-	return b.asSetup(ctx, func() error { return b.startEach(ctx, servicesDown) })
+	return s.box.asSetup(ctx, func() error { return s.startEach(ctx, servicesDown) })
 }
 
 // startEach starts each service once those before it are ready.
-func (b *Box) startEach(ctx context.Context, known serviceState) error {
-	for _, service := range b.options.Environment.Services {
-		if err := b.startService(ctx, service, known); err != nil {
+func (s *services) startEach(ctx context.Context, known serviceState) error {
+	for _, service := range s.list {
+		if err := s.startOne(ctx, service, known); err != nil {
 			return err
 		}
 	}
-	b.change(func(s *state) { s.services = servicesUp })
+	s.state.Store(int32(servicesUp))
 	return nil
 }
 
-func (b *Box) startService(ctx context.Context, service config.Service, known serviceState) error {
-	b.Busy("starting the service " + service.Name)
+func (s *services) startOne(ctx context.Context, service config.Service, known serviceState) error {
+	s.box.Busy("starting the service " + service.Name)
 	script := launch + awaitReady
 	if known == servicesUnknown {
 		script = skipIfReady + script
-	} else if err := errors.Join(b.admit(ctx, service.Run), b.admit(ctx, service.Ready)); err != nil {
+	} else if err := errors.Join(s.box.admit(ctx, service.Run), s.box.admit(ctx, service.Ready)); err != nil {
 		return err
 	}
-	result, err := b.runForService(ctx, service, script)
+	result, err := s.run(ctx, service, script)
 	switch {
 	case err != nil:
 		return fmt.Errorf("cannot start the service %s: %w", service.Name, err)
 	case result.Code == 0 && !result.Stopped && !result.TimedOut:
 		return nil
 	}
-	output, _ := b.runForService(ctx, service, showOutput) // the failure stands without it
+	output, _ := s.run(ctx, service, showOutput) // the failure stands without it
 	result.Head = output.Head
-	mask := b.options.Mask
-	failure := &SetupError{Service: service.Name, Line: mask.Text(service.Run), Output: b.lastLines(result)}
+	mask := s.box.options.Mask
+	failure := &SetupError{Service: service.Name, Line: mask.Text(service.Run), Output: s.box.lastLines(result)}
 	if result.TimedOut {
 		return hint.For(failure).Hint("%q has not succeeded in %s; mend it in .berth.yaml, or raise terminal.timeout",
-			mask.Text(service.Ready), b.options.Settings.Terminal.Timeout)
+			mask.Text(service.Ready), s.box.options.Settings.Terminal.Timeout)
 	}
 	return hint.For(failure).Hint("mend services.%s in .berth.yaml, which each turn reads again", service.Name)
 }
 
-// runForService runs one of the scripts above, whose commands have passed the gate.
-func (b *Box) runForService(ctx context.Context, service config.Service, script string) (backends.Result, error) {
+// run runs one of the scripts above, whose commands have passed the gate.
+func (s *services) run(ctx context.Context, service config.Service, script string) (backends.Result, error) {
 	variables := fmt.Sprintf("set +e; berth_files=%s berth_run=%s berth_ready=%s\n",
-		shell.Quote(path.Join(ServiceLogs(b.layout), service.Name)), shell.Quote(failingEarly(service.Run)), shell.Quote(failingEarly(service.Ready)))
-	return b.RunLine(ctx, Line{Script: store.Script{Typed: true, AtTop: true}, Text: variables + script, Timeout: b.options.Settings.Terminal.Timeout})
+		shell.Quote(path.Join(ServiceLogs(s.box.layout), service.Name)), shell.Quote(failingEarly(service.Run)), shell.Quote(failingEarly(service.Ready)))
+	return s.box.RunLine(ctx, Line{Script: store.Script{Typed: true, AtTop: true}, Text: variables + script, Timeout: s.box.options.Settings.Terminal.Timeout})
 }
