@@ -9,25 +9,36 @@ import (
 	"github.com/berth/berth/internal/dev/testenv"
 )
 
-// echoService is a service that answers through two pipes, so that it can answer only while it runs.
-const echoService = `services:
+// echoService holds a lock for as long as it runs, and askService answers only while that lock is held.
+const (
+	echoService = `services:
   echo:
     run: |
-      rm -rf "${TMPDIR:-/tmp}/pipes"; mkdir "${TMPDIR:-/tmp}/pipes"; cd "${TMPDIR:-/tmp}/pipes"
       echo "the service has started"
       sleep 0.3
-      mkfifo in out
-      while :; do read -r word <in; echo "$word back" >out; done
-    ready: timeout 1 sh ask.sh probe
+      flock /tmp/lock sleep 600
+    ready: sh ask.sh probe
 `
-
-const askService = `cd "${TMPDIR:-/tmp}/pipes" && test -p out && echo "$1" >in && cat out`
+	askService = `flock --nonblock --conflict-exit-code 7 /tmp/lock true; test $? = 7 && echo "$1 back"`
+)
 
 func TestAServiceIsUpInEveryTurnAndEveryCheck(t *testing.T) {
 	t.Parallel()
 	testenv.NeedBubblewrap(t)
-	w := newWorld(t, ".berth.yaml", echoService, "ask.sh", askService)
-	const ask = "timeout 5 sh ask.sh "
+	for backend, choose := range map[string]func(*world){
+		"local": func(*world) {}, "docker": func(w *world) { w.onDocker("") }, "ssh": func(w *world) { w.onSSH() },
+	} {
+		t.Run(backend, func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t, ".berth.yaml", echoService, "ask.sh", askService)
+			choose(w)
+			checkServiceIsUp(t, w)
+		})
+	}
+}
+
+func checkServiceIsUp(t *testing.T, w *world) {
+	const ask = "sh ask.sh "
 	model := w.serve(scripted.Steps(terminal(ask+"first"), scripted.Say("done"), terminal(ask+"second > answer; cat /berth/state/services/echo.log"), scripted.Say("done")))
 	session := w.berth("run", "--json", "--verify", ask+"check && grep 'second back' answer", "the task").want(0).info()
 	expect.Equal(t, "the changes", session.changes(), "added answer")
@@ -45,7 +56,7 @@ func TestAServiceThatDoesNotComeUpEndsTheTurn(t *testing.T) {
 	expect.Contains(t, failed.stderr, "service db failed", "no such 42nd table", "mend services.db")
 
 	w.write(".berth.yaml", "services:\n  db:\n    run: sleep 600\n    ready: |\n      ls not-yet\n      true\n")
-	expect.Contains(t, w.berth("exec", "-r", "last", "--set", "terminal.timeout=1", "touch ran").want(125).stderr, "not-yet", "has not succeeded in 1s")
+	expect.Contains(t, w.berth("exec", "-r", "last", "--set", "terminal.timeout=5", "touch ran").want(125).stderr, "not-yet", "has not succeeded in 5s")
 
 	w.write(".berth.yaml", "services:\n  db:\n    run: sleep 600 & touch db.pid\n    ready: test -e db.pid\n")
 	expect.Equal(t, "the changes, once the file is mended", w.exec("touch ran", "-r", "last").changes(), "added ran")
