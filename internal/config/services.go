@@ -16,11 +16,6 @@ const (
 	maxServices = 50
 )
 
-var (
-	shellName   = regexp.MustCompile(`^[A-Za-z_]\w*$`)
-	serviceName = regexp.MustCompile(`^\w[\w.-]{0,63}$`)
-)
-
 // A Service is a program that runs in the sandbox beside the commands, such as a database.
 type Service struct {
 	// Name is safe as a file's name.
@@ -36,7 +31,7 @@ func readEnv(f file.Text, section *yaml.Node) (env []string, err error) {
 		at := f.At(name.Line)
 		size += len(name.Value) + len(value.Value)
 		switch {
-		case !shellName.MatchString(name.Value):
+		case !file.IsVariableName(name.Value):
 			return nil, hint.Errorf("%s: env: %.80q cannot name a variable", at, name.Value).Hint("use letters, digits and _, and begin with no digit")
 		case value.Kind != yaml.ScalarNode || value.Style&yaml.TaggedStyle != 0 || strings.ContainsRune(value.Value, 0):
 			return nil, hint.Errorf("%s: env: the value of %s is not plain text", at, name.Value).Hint("put quotes round it")
@@ -49,6 +44,7 @@ func readEnv(f file.Text, section *yaml.Node) (env []string, err error) {
 }
 
 func readServices(f file.Text, section *yaml.Node) (services []Service, err error) {
+	serviceName := regexp.MustCompile(`^\w[\w.-]{0,63}$`)
 	for name, fields := range file.Pairs(section) {
 		if !serviceName.MatchString(name.Value) {
 			return nil, hint.Errorf("%s: %.80q cannot name a service", f.At(name.Line), name.Value).Hint("use up to 64 letters, digits, dots, hyphens and _")
