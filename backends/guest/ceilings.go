@@ -29,7 +29,7 @@ func takeBounds(limits ceiling.Limits) bounds {
 	}
 	b := bounds{limits: limits}
 	if limits.Cgroup.Memory {
-		b.kills = newCounter(take(ceiling.MemoryEventsDescriptor), "oom_kill", ceiling.MemoryNote(limits.Memory))
+		b.kills = newKillCounter(take(ceiling.MemoryEventsDescriptor), limits.Memory)
 	}
 	if limits.Cgroup.Processes {
 		b.refusals = newCounter(take(ceiling.ProcessEventsDescriptor), "max", ceiling.ProcessNote(limits.Processes))

@@ -31,6 +31,10 @@ func newCounter(file *os.File, field, note string) *counter {
 	return c
 }
 
+func newKillCounter(events *os.File, limit int64) *counter {
+	return newCounter(events, "oom_kill", ceiling.MemoryNote(limit))
+}
+
 // containerKills returns nil where the kernel keeps no count.
 func containerKills() *counter {
 	for _, files := range memoryFiles {
@@ -44,7 +48,7 @@ func containerKills() *counter {
 		if limit >= none {
 			limit = 0
 		}
-		return newCounter(events, "oom_kill", ceiling.MemoryNote(limit))
+		return newKillCounter(events, limit)
 	}
 	return nil
 }
