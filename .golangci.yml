@@ -36,7 +36,7 @@ linters:
           list-mode: strict
           files:
             - "**/backends/{change,guest}/*.go"
-            - "**/backends/internal/{ceiling,claim,envvar,jail,keeper,pack,shelf,wire}/*.go"
+            - "**/backends/internal/{ceiling,claim,envvar,jail,keeper,pack,prepared,shelf,wire}/*.go"
             - "**/internal/{filelock,hint}/*.go"
             - "!$test"
           allow:
@@ -50,6 +50,7 @@ linters:
             - github.com/berth/berth/backends/internal/jail$
             - github.com/berth/berth/backends/internal/keeper$
             - github.com/berth/berth/backends/internal/pack$
+            - github.com/berth/berth/backends/internal/prepared$
             - github.com/berth/berth/backends/internal/shelf$
             - github.com/berth/berth/backends/internal/wire$
         guest-main:
@@ -122,6 +123,7 @@ linters:
             - github.com/berth/berth/internal/config/
             - github.com/berth/berth/internal/filelock$
             - github.com/berth/berth/internal/hint$
+            - github.com/berth/berth/internal/shell$
             - github.com/berth/berth/internal/userfile$
           deny: *project
         front-ends:

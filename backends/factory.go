@@ -42,6 +42,8 @@ type Factory struct {
 	// HostKey, if set, is the setting that names the host on which commands run. With worktree: false,
 	// such a backend works in a folder on that host. A session that moves to another host keeps none of the backend's settings.
 	HostKey string
+	// DevContainers says that the backend follows a repository's devcontainer.json.
+	DevContainers bool
 	// Untried says that the backend has run only against a stand-in for its service, which `berth doctor` tells the user.
 	Untried bool
 }

@@ -31,6 +31,8 @@ type Start struct {
 	Fork string
 	// Aside, with Fork, keeps the new session from becoming "last", as for a task that a chat starts beside itself.
 	Aside bool
+	// Prepare has the commands that install the dependencies, in place of those in .berth.yaml or those detected. The one line "none" turns that off.
+	Prepare []string
 	// Setup has the commands that run once in each new sandbox, in place of those in .berth.yaml.
 	Setup []string
 	// Verify has the commands that check the work, in place of those in .berth.yaml.
@@ -70,6 +72,8 @@ func (s Start) validate(settings *config.Config) error {
 		return usage.Errorf("a session that is resumed already has its base").Hint("drop --from and --dirty")
 	case slices.ContainsFunc(s.Verify, func(line string) bool { return strings.TrimSpace(line) == "" }):
 		return usage.Errorf("--verify is empty, and would pass anything").Hint("give it a command, or leave it out")
+	case len(s.Prepare) > 1 && slices.Contains(s.Prepare, "none"):
+		return usage.Errorf("--prepare none turns the preparation off, and so takes no other").Hint("drop one of them")
 	case s.Attempts < 0 || s.Attempts > maxAttempts:
 		return usage.Errorf("--attempts is %d", s.Attempts).Hint("give a number from 1 to %d", maxAttempts)
 	case s.Attempts <= 1: // the rest is about several attempts
@@ -103,7 +107,7 @@ func (c *Client) begin(ctx context.Context, task string, start Start, driver dri
 	}
 	t := &activeTurn{client: c}
 	spec := turn.Spec{
-		Task: task, Resumed: start.Resume != "", Origin: start.origin(), Setup: start.Setup, Verify: start.Verify,
+		Task: task, Resumed: start.Resume != "", Origin: start.origin(), Prepare: start.Prepare, Setup: start.Setup, Verify: start.Verify,
 		Toolsets: start.Toolsets, Publish: start.Publish, Attended: start.Attended,
 	}
 	if c.settings.Notify.Command != "" {

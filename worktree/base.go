@@ -51,6 +51,13 @@ func FindBase(ctx context.Context, repo *git.Repo, origin Origin, notify func(st
 	return base, err
 }
 
+// IsUsers reports whether a commit is on a branch or a tag of the user's, and not only on those of sessions.
+func IsUsers(ctx context.Context, repo *git.Repo, commit string) bool {
+	beyond, err := repo.Git.Query(ctx, "rev-list", "--max-count=1", commit, "--not",
+		"--exclude=berth/*", "--branches", "--exclude=*/berth/*", "--remotes", "--tags")
+	return err == nil && beyond == ""
+}
+
 // headAndBranch returns the checkout's commit and its branch. Both are empty before the first commit.
 func headAndBranch(ctx context.Context, repo *git.Repo) (head, branch string) {
 	output, err := repo.Git.Query(ctx, "rev-parse", "HEAD^{commit}", "--symbolic-full-name", "HEAD", "--")

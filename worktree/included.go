@@ -74,16 +74,7 @@ func listIncluded(ctx context.Context, repo *git.Repo) ([]string, error) {
 	if err != nil || len(named) == 0 {
 		return nil, err
 	}
-	for i, path := range named {
-		named[i] = "./" + path // or a leading colon would be magic
-	}
-	ignored, err := repo.Git.WithInput(git.JoinNUL(named)).List(ctx, "check-ignore", "-z", "--stdin")
-	for i, path := range ignored {
-		ignored[i] = strings.TrimPrefix(path, "./")
-	}
-	if git.ExitedWithOne(err) {
-		err = nil
-	}
+	ignored, err := repo.Ignored(ctx, named)
 	// Git lists a nested repository as a folder, and none of its files.
 	return slices.DeleteFunc(ignored, func(path string) bool { return strings.HasSuffix(path, "/") || !git.Allowed(change.File{Path: path}) }), err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/worktree/inside"
+	"github.com/berth/berth/worktree/internal/restore"
 	"github.com/berth/berth/worktree/internal/transfer"
 )
 
@@ -51,6 +52,12 @@ func (w *Worktree) Fill(ctx context.Context, sandbox inside.Sandbox, fresh bool,
 	found, err := w.twins.In(w.timeline.last.Tree)
 	if err != nil {
 		return err
+	}
+	if fresh && sandbox.Prepared { // without the ignore rules, the environment's files would seem to be in the way
+		rules := want.Filter(func(path string, _ git.Entry) bool { return restore.IsRules(path) })
+		if err := w.writer.Apply(ctx, sandbox.Workspace, rules, nil); err != nil {
+			return err
+		}
 	}
 	filtered := w.timeline.filteredPairs(ctx)
 	seeded := make(chan error, 1)

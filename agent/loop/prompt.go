@@ -12,7 +12,9 @@ const (
 	denied         = "denied, and not run: %s. Do not try to get around that. Go on within what is allowed, and say in your answer what you could not do"
 	continueReply  = "[Berth] Your reply was cut off at the limit on output. Go on from where it stopped."
 	mendWork       = "[Berth] Your work has failed its check (%d of %d). The check ran in a new sandbox with the files that go to the user, " +
-		"so without ignored files, /tmp or background commands. Mend the cause, and do not weaken the check.\n\n$ %s\n%s"
+		"so without your ignored files, your home, /tmp or background commands. Mend the cause, and do not weaken the check.\n\n$ %s\n%s"
+	lacksProgram = "[Berth] The check could not run (%d of %d), since its new sandbox has no program %s, which your changes name. " +
+		"That sandbox has only the dependencies that the repository's files declare. If the program cannot be had in that way, say so in your answer.\n\n$ %s\n%s"
 	rememberNow = "[Berth] Reminder: if you have learnt something about the user or their set-up that later sessions need, save it with the memory tool."
 	keepSkill   = "[Berth] Reminder: if this work has taught you a procedure that later sessions will need, save it with skill_manage when you are done. Most work has none."
 	lastChance  = "[Berth] This conversation is about to be shortened or ended. Save with the memory tool, now, what later sessions need and do not have. " +
@@ -45,6 +47,8 @@ type Place struct {
 	Subagent bool
 	// Check has the commands that will check the work.
 	Check []string
+	// Prepared has the commands that install the dependencies. LeftBehind names ignored files of the user's that the workspace lacks.
+	Prepared, LeftBehind []string
 	// Services names the programs that run beside the commands. Each has NAME.log in the folder ServiceLogs.
 	Services    []string
 	ServiceLogs string
@@ -99,6 +103,12 @@ func (p Place) facts() []string {
 		facts = append(facts, "You have one part of a larger job. Others may be changing other files in copies of their own, so keep to your part. "+
 			"Your answer goes to whoever goes on with the job, who has seen none of your work.")
 	}
+	if len(p.Prepared) > 0 {
+		facts = append(facts, fmt.Sprintf("Dependencies are installed for you with %q. A check gets only those that the repository's files declare.", p.Prepared))
+	}
+	if len(p.LeftBehind) > 0 {
+		facts = append(facts, fmt.Sprintf("The user's checkout has ignored files that were not copied: %.1000s.", strings.Join(p.LeftBehind, ", ")))
+	}
 	if len(p.Check) > 0 {
 		facts = append(facts, fmt.Sprintf("When you finish, your work is checked in a new sandbox with %q.", p.Check))
 	}
@@ -123,11 +133,11 @@ func (p Place) rights() string {
 	const care = " Change nothing outside the workspace, and read no credentials."
 	switch {
 	case p.Container && p.Confined:
-		return "You are in a container of your own, without sudo. Package caches in your home persist; other changes outside the workspace do not."
+		return "You are in a container of your own, without sudo. Changes outside the workspace do not last."
 	case p.Container:
 		return "You are in a container without sudo, in which some of the user's own folders are mounted. Change those only if the task says so."
 	case p.Confined:
-		return "You are in a sandbox. You can write to the workspace, /tmp and your home, where package caches persist. " +
+		return "You are in a sandbox. You can write to the workspace, /tmp and a home of your own. " +
 			"The system is read-only, and you are not root."
 	case p.Remote:
 		return "Commands run on a remote machine with the rights of the user's account." + care

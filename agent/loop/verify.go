@@ -46,10 +46,14 @@ func (a *Agent) verify(ctx context.Context) (again bool, err error) {
 	switch {
 	case v.Passed:
 		return false, nil
-	case v.Denied || a.checks >= a.Verifier.Attempts:
+	case v.Denied || v.Missing != "" && !v.NamedByWork || a.checks >= a.Verifier.Attempts:
 		return false, failedCheck{v}
 	}
 	a.guard.Progress() // running the check's command again is not going round in circles
-	a.tell(model.Message{Text: fmt.Sprintf(mendWork, v.Attempt, a.Verifier.Attempts, v.Command, v.Output), Origin: model.FromBerth})
+	text := fmt.Sprintf(mendWork, v.Attempt, a.Verifier.Attempts, v.Command, v.Output)
+	if v.Missing != "" {
+		text = fmt.Sprintf(lacksProgram, v.Attempt, a.Verifier.Attempts, v.Missing, v.Command, v.Output)
+	}
+	a.tell(model.Message{Text: text, Origin: model.FromBerth})
 	return true, nil
 }

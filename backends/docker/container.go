@@ -45,7 +45,7 @@ func (b *Backend) tidy(ctx context.Context) (ours []container.Summary, err error
 func (b *Backend) rejoin(ctx context.Context, s *spec) (stream io.ReadWriteCloser) {
 	containers, _ := b.tidy(ctx) // making a new one reports an engine that has gone
 	for _, c := range containers {
-		if stream == nil && c.State == container.StateRunning && c.Labels[labelSpec] == s.config.Labels[labelSpec] {
+		if stream == nil && s.fits(c) {
 			if stream, _ = b.attach(ctx, c.ID, c.Labels[labelUser], s); stream != nil {
 				continue
 			}
@@ -53,6 +53,11 @@ func (b *Backend) rejoin(ctx context.Context, s *spec) (stream io.ReadWriteClose
 		_ = b.remove(ctx, c.ID) // else its lifetime ends it
 	}
 	return stream
+}
+
+// fits reports whether a container runs, and was made as the spec says.
+func (s *spec) fits(c container.Summary) bool {
+	return c.State == container.StateRunning && c.Labels[labelSpec] == s.config.Labels[labelSpec]
 }
 
 // remove returns once the container is gone, also if the engine was removing it already.
@@ -88,7 +93,10 @@ func (b *Backend) create(ctx context.Context, s *spec) (name string, err error) 
 	defer cancel()
 	name = "berth-" + b.options.Session + "-" + strings.ToLower(rand.Text()[:4])
 	defer b.insure(name)()
-	if _, err = b.engine.ContainerCreate(steady, &s.config, &s.host, nil, nil, name); err != nil {
+	if err = b.createFromEnvironment(steady, s, name); cerrdefs.IsNotFound(err) {
+		_, err = b.engine.ContainerCreate(steady, &s.config, &s.host, nil, nil, name)
+	}
+	if err != nil {
 		return "", hint.Errorf("cannot make a container of %s: %w", s.config.Image, err).
 			Hint("check the terminal.docker_* and container_* settings")
 	}

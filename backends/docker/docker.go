@@ -36,8 +36,8 @@ type Options struct {
 	Address Address
 	// Dir is a folder on this machine for the backend's own use.
 	Dir string
-	// Sessions with the same Repository, unless that is empty, share a volume for their home.
-	Repository string
+	// Repository is for a label. Sessions with the same Store, unless that is empty, share prepared environments.
+	Repository, Store string
 	// Checkout is the user's folder, for a label by which people tell containers apart.
 	Checkout string
 
@@ -63,6 +63,11 @@ type Backend struct {
 	volumes []volume
 	// used is set once there has been a stream.
 	used bool
+	// environment is the key of the one that a new container starts from.
+	environment string
+	// user is who the container's commands run as, unless elevated makes that root.
+	user     string
+	elevated bool
 }
 
 // New returns a backend, and touches nothing yet.

@@ -2,8 +2,10 @@ package docker
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"time"
 
@@ -15,9 +17,10 @@ import (
 
 // Factory declares the docker backend.
 var Factory = backends.Factory{
-	Name:        "docker",
-	New:         fromRequest,
-	Unsupported: []hermes.Restriction{{Key: "terminal.docker_extra_args", Effect: "the container starts without these arguments"}, hermes.ContainerDisk},
+	Name:          "docker",
+	New:           fromRequest,
+	DevContainers: true,
+	Unsupported:   []hermes.Restriction{{Key: "terminal.docker_extra_args", Effect: "the container starts without these arguments"}, hermes.ContainerDisk},
 	Settings: []setting.Setting{
 		{Key: "terminal.docker_image", Kind: setting.Text, Traits: setting.OnDemand | setting.Kept, Help: "The container's image. Unset: Berth's own image. `image` in `.berth.yaml` beats this key, unless the key is on the command line."},
 		{Key: "terminal.docker_forward_env", Kind: setting.Names, Traits: setting.OnDemand | setting.PassesVariables, Help: "Variables of the host that reach the container."},
@@ -70,11 +73,14 @@ func OptionsFor(r backends.Request) (options Options, err error) {
 	r.Settings.DecodeTerminal(&own)
 	options = Options{
 		Container: r.Container(own.Image), Dir: filepath.Join(r.Dir, "docker"), Checkout: r.Session.Checkout,
-		// A container cannot change its volumes, so the session keeps its home when the repository moves.
+		// A container cannot change its labels, so the session keeps this one when the repository moves.
 		Repository: r.Session.FirstRepository,
 		Hidden:     r.Hidden, Secret: r.Secret, Volumes: append([]string{}, own.Volumes...), HostUser: own.HostUser,
 	}
 	options.Environ = append(options.Environ, r.Settings.Variables(engineVariables...)...)
+	if r.Session.Repository != "" { // an engine may serve several of Berth's homes
+		options.Store = fmt.Sprintf("%s-%.4x", r.Session.Repository, sha256.Sum256([]byte(r.Home)))
+	}
 	options.Network = cmp.Or(r.Network, "allowlist")
 	if own.Mount {
 		options.Mount = r.Session.Files

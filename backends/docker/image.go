@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"path/filepath"
+	"slices"
 
 	cerrdefs "github.com/containerd/errdefs"
 
@@ -13,7 +15,11 @@ import (
 )
 
 // traits are what a container has to know of its image.
-type traits struct{ cpu, user string }
+type traits struct {
+	id, cpu, user string
+	// volumes are the paths at which each container gets a volume.
+	volumes []string
+}
 
 // obtain builds or pulls an image, if the engine lacks it.
 func (b *Backend) obtain(ctx context.Context, image string) (t traits, err error) {
@@ -38,8 +44,10 @@ func (b *Backend) inspect(ctx context.Context, image string) (t traits, err erro
 	if err != nil {
 		return t, fmt.Errorf("cannot use the image %q: %w", image, err)
 	}
-	if t.cpu = found.Architecture; found.Config != nil {
+	t = traits{id: found.ID, cpu: found.Architecture}
+	if found.Config != nil {
 		t.user = found.Config.User
+		t.volumes = slices.Collect(maps.Keys(found.Config.Volumes))
 	}
 	return t, nil
 }

@@ -17,12 +17,6 @@ import (
 
 func (b *Backend) addMounts(s *spec) error {
 	o := b.options
-	if o.Repository != "" && o.HomeMode != "real" {
-		s.host.Mounts = append(s.host.Mounts, mount.Mount{
-			Type: mount.TypeVolume, Source: "berth-" + o.Repository, Target: jail.HomesPath,
-			VolumeOptions: &mount.VolumeOptions{NoCopy: true, Labels: map[string]string{labelRepository: o.Repository}},
-		})
-	}
 	for _, v := range b.volumes {
 		if err := b.addVolume(s, v); err != nil {
 			return hint.Errorf("terminal.docker_volumes: %w", err).Hint("make that folder, or mount another")

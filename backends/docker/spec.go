@@ -20,7 +20,7 @@ import (
 // maxProcesses counts threads too.
 const maxProcesses = 4096
 
-// The labels of containers and volumes.
+// The labels of containers and images.
 const (
 	labelSession    = "berth.session"
 	labelRepository = "berth.repository"
@@ -30,6 +30,9 @@ const (
 	labelUser = "berth.user"
 	// labelSpec sums up how a container was made, so that none is used again under other settings.
 	labelSpec = "berth.spec"
+	// labelStore and labelEnvironment say whose environment an image is, and which.
+	labelStore       = "berth.store"
+	labelEnvironment = "berth.environment"
 )
 
 // capabilities are what root needs to install packages, and the guest to end what those start.
@@ -51,7 +54,7 @@ func (b *Backend) spec() (*spec, error) {
 		config: container.Config{
 			Image: cmp.Or(o.Image, images.Name()), User: "0:0", Entrypoint: []string{jail.GuestPath}, Cmd: []string{"-hold", o.Lifetime.String()},
 			WorkingDir: "/", StopSignal: "SIGKILL", Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},
-			Labels: map[string]string{labelSession: o.Session, labelRepository: o.Repository, labelUser: b.user()},
+			Labels: map[string]string{labelSession: o.Session, labelRepository: o.Repository, labelUser: b.forcedUser()},
 		},
 		host: container.HostConfig{
 			AutoRemove: true, Init: new(false), LogConfig: container.LogConfig{Type: "none"}, ShmSize: b.sharedMemory(),
@@ -97,9 +100,9 @@ func (b *Backend) limits() (r container.Resources) {
 	return r
 }
 
-// user is empty for the image's own. Commands that can write to this machine's
+// forcedUser is empty for the image's own. Commands that can write to this machine's
 // files run as their owner, so that nothing there ends up belonging to root.
-func (b *Backend) user() string {
+func (b *Backend) forcedUser() string {
 	writes := b.options.Mount != "" || b.engine.Near() && slices.ContainsFunc(b.volumes, volume.writesHost)
 	switch {
 	case !writes && !b.options.HostUser:

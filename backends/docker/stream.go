@@ -42,6 +42,10 @@ type stream struct {
 func (b *Backend) attach(ctx context.Context, id, user string, spec *spec) (io.ReadWriteCloser, error) {
 	ctx, cancel := context.WithTimeout(ctx, engineLimit)
 	defer cancel()
+	b.user = user
+	if b.elevated {
+		user = "0:0"
+	}
 	s := &stream{engine: b.engine, container: id, ended: make(chan struct{})}
 	s.close = sync.OnceValue(s.hangUp)
 	exec, err := b.engine.ContainerExecCreate(ctx, id, container.ExecOptions{

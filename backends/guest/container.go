@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/user"
+	"slices"
 	"strconv"
 	"syscall"
 	"time"
@@ -82,17 +83,16 @@ func moveIn(name string, dirs []string) (err error) {
 	return nil
 }
 
-// settle gives the account its folders and a home. Each user has its own in
-// the volume, since images with different users share that.
+// settle gives the account its folders and a home.
 func (a account) settle(dirs []string) error {
-	home := jail.HomePath
-	if _, err := os.Stat(jail.HomesPath); err == nil {
-		home = jail.HomesPath + "/" + strconv.Itoa(a.uid)
-		// The link may be there already, or a folder in which the image has installed something.
-		_ = syscall.Rmdir(jail.HomePath)
-		_ = os.Symlink(home, jail.HomePath)
+	// A guest of another user has been here, as root is for a preparation.
+	var state syscall.Stat_t
+	if syscall.Lstat(jail.StatePath, &state) == nil && int(state.Uid) != a.uid && slices.Contains(dirs, jail.WorkspacePath) {
+		if err := jail.HandOver(a.uid, a.gid, jail.WorkspacePath, jail.HomePath, jail.StatePath); err != nil {
+			return err
+		}
 	}
-	for _, dir := range append(dirs, home) {
+	for _, dir := range append(dirs, jail.HomePath) {
 		if err := errors.Join(os.MkdirAll(dir, 0o755), os.Lchown(dir, a.uid, a.gid)); err != nil {
 			return err
 		}

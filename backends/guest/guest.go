@@ -81,6 +81,9 @@ func start(options wire.Start, bounds bounds) (_ *guest, err error) {
 	if options.Container {
 		options.Env = jail.InImage(os.Environ(), options.Env)
 		bounds.kills = containerKills()
+		if err := completeEnvironment(options.Layout); err != nil {
+			return nil, err
+		}
 	}
 	if options.Env, err = g.ports.offer(options); err != nil {
 		return nil, err
@@ -152,6 +155,8 @@ func (g *guest) handle(ctx context.Context, call *wire.Call, req wire.Request) (
 		return g.sync(ctx, call, *req.Sync)
 	case req.Unpack != "":
 		return g.unpack(ctx, req.Unpack)
+	case req.Strip != nil:
+		return nil, g.strip(*req.Strip)
 	case len(req.Export) > 0:
 		g.shell.export(g.options.Env, req.Export)
 		return nil, nil

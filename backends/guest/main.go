@@ -46,6 +46,7 @@ func run(args []string) error {
 		landlock  = flags.Int("landlock", 0, "enter the rules on descriptor 3, made for this version of Landlock")
 		fenced    = flags.Bool("fenced", false, "go on after -landlock")
 		readOnly  = flags.Bool("readonly", false, "run the program after -- so that it can write only the folders before that")
+		overlay   = flags.String("overlay", "", "mount its environment below the sandbox in this folder, and run the program that follows")
 		contained = flags.String("contained", "", "take over a container as this user, who gets the folders that follow")
 		resident  = flags.Bool("resident", false, "as -contained, but stay who the container has started")
 		reaches   = flags.Bool("reaches", false, "print the first of the addresses that follow to take a connection")
@@ -63,6 +64,9 @@ func run(args []string) error {
 	}
 	if *landlock > 0 {
 		return jail.EnterLandlock(*landlock, "-fenced", "-ceilings", limits.String())
+	}
+	if *overlay != "" {
+		return jail.EnterOverlay(*overlay, flags.Args())
 	}
 	// Only SIGKILL from a command ends the processes that watch over it. The
 	// runtime would die of the others, even as process 1.

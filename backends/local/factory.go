@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/berth/berth/backends"
+	"github.com/berth/berth/backends/internal/prepared"
 	"github.com/berth/berth/internal/config/setting"
 )
 
@@ -24,14 +25,14 @@ func fromRequest(r backends.Request) (backends.Backend, backends.Stored, error) 
 	r.Settings.DecodeTerminal(&own)
 	session := r.Session
 	options := Options{
-		Dir: filepath.Join(r.Dir, "sandbox"), Profile: filepath.Join(r.Home, "homes", session.Repository),
+		Dir:      filepath.Join(r.Dir, "sandbox"),
 		Shelf:    filepath.Join(r.Home, "packs", cmp.Or(session.Repository, "other")),
 		Checkout: session.Checkout, InPlace: session.InCheckout(), Git: session.Git,
 		Confine: r.Confine, Network: r.Network, HomeMode: r.HomeMode, Ceilings: r.Ceilings,
 		Hidden: r.Hidden, ReadPaths: own.ReadPaths, Environ: os.Environ(), Extra: r.Extra,
 	}
-	if session.Repository == "" {
-		options.Profile = filepath.Join(r.Dir, "home")
+	if session.Repository != "" {
+		options.Environments = prepared.Store(filepath.Join(r.Home, "environments", session.Repository, "local"))
 	}
 	return New(options, r.Guests), backends.Stored{}, nil
 }

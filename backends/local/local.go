@@ -21,6 +21,8 @@ type Backend struct {
 	options Options
 	guests  backends.Guests
 	site    *jail.Site
+	// environment is the key of the one that a new sandbox starts from.
+	environment string
 }
 
 // New returns a backend, and touches nothing yet.
@@ -42,7 +44,7 @@ func (b *Backend) Connect(ctx context.Context) (io.ReadWriteCloser, error) {
 	if err != nil {
 		return nil, err
 	}
-	guestStream, err := b.site.Start(guest)
+	guestStream, err := b.site.Start(guest, b.environment)
 	if err != nil {
 		return nil, err
 	}

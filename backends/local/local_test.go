@@ -54,7 +54,7 @@ func (k kind) site(t testing.TB, _ time.Duration) backendtest.Site {
 	expect.NoError(t, err)
 	expect.NoError(t, os.Mkdir(root+"/home", 0o700))
 	options := local.Options{
-		Dir: root + "/sandbox", Profile: root + "/profile", Checkout: root + "/checkout", Git: true,
+		Dir: root + "/sandbox", Checkout: root + "/checkout", Git: true,
 		Confine: "off", Network: "open", HomeMode: "auto", ReadPaths: k.readPaths,
 		Environ: []string{"HOME=" + root + "/home", "PATH=/usr/local/bin:/usr/bin:/bin"},
 	}

@@ -47,7 +47,7 @@ func (b *Backend) own(name ...string) string {
 // folders has /tmp on disk, since the program's own holds 64 MB.
 func (b *Backend) folders() []folder {
 	return []folder{
-		{b.own("workspace"), jail.WorkspacePath}, {b.own("state"), jail.StatePath}, {b.options.Profile, jail.HomePath},
+		{b.own("workspace"), jail.WorkspacePath}, {b.own("state"), jail.StatePath}, {b.own("home"), jail.HomePath},
 		{b.own("temp", "var"), "/var/tmp"}, {b.own("temp", "tmp"), "/tmp"},
 	}
 }

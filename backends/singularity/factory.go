@@ -30,13 +30,8 @@ func fromRequest(r backends.Request) (backends.Backend, backends.Stored, error) 
 	session := r.Session
 	options := Options{
 		Dir: filepath.Join(r.Dir, "singularity"), Images: filepath.Join(r.Home, "images"),
-		// The home is not the local backend's: what is built in it fits the image, and not this machine.
-		Profile:   filepath.Join(r.Home, "homes", session.Repository+"-singularity"),
 		Container: r.Container(usersImage(own.SingularityImage, session)), Untrusted: r.RepoImage != "",
 		Hidden: append(slices.Clip(r.Hidden), session.Checkout),
-	}
-	if session.Repository == "" {
-		options.Profile = filepath.Join(options.Dir, "home")
 	}
 	return New(options, r.Guests), backends.Stored{}, nil
 }

@@ -23,9 +23,9 @@ import (
 // name in a registry. Its HomeMode is auto or profile, and its Session, Lifetime and Existing do not count.
 type Options struct {
 	backends.Container
-	// Dir is the sandbox's own folder, and Profile is the home of its commands.
+	// Dir is the sandbox's own folder.
 	// Images keeps what has been pulled. Sandboxes may share the last two.
-	Dir, Profile, Images string
+	Dir, Images string
 
 	// Untrusted says that the user has not chosen Image. It is then a name in a registry, whatever it looks like.
 	Untrusted bool

@@ -53,7 +53,7 @@ func siteWith(t testing.TB, image string) backendtest.Site {
 	home := t.TempDir()
 	odd := filepath.Join(home, `a, b:c "d" $(e)`)
 	options := singularity.Options{
-		Dir: odd + "/sandbox", Profile: odd + "/profile",
+		Dir:       odd + "/sandbox",
 		Container: backends.Container{Image: image, HomeMode: "auto", Git: true, Environ: []string{"HOME=" + home, "PATH=" + os.Getenv("PATH")}},
 	}
 	return backendtest.Site{Options: options, Left: backendtest.Existing(options.Dir)}

@@ -167,16 +167,16 @@ func (l *link) call(ctx context.Context, req keeper.Request, exchange func(*wire
 	return exchange(call)
 }
 
-func (l *link) ask(ctx context.Context, action keeper.Action, result any) error {
+func (l *link) ask(ctx context.Context, req keeper.Request, result any) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, askLimit, fmt.Errorf("there was no answer in %s", askLimit))
 	defer cancel()
-	return l.call(ctx, keeper.Request{Action: action}, func(call *wire.Call) error { return call.Ask(result, nil, nil) })
+	return l.call(ctx, req, func(call *wire.Call) error { return call.Ask(result, nil, nil) })
 }
 
 // enter returns the stream to a new guest. A failure to start that is the stream's.
-func (l *link) enter() (io.ReadWriteCloser, error) {
+func (l *link) enter(environment string) (io.ReadWriteCloser, error) {
 	call := l.conn.Open()
-	if err := errors.Join(call.Put(keeper.Request{Action: keeper.Enter, Place: l.place}), call.Send()); err != nil {
+	if err := errors.Join(call.Put(keeper.Request{Action: keeper.Enter, Place: l.place, Environment: environment}), call.Send()); err != nil {
 		return nil, l.fail(err)
 	}
 	return stream{call.Stream(), l}, nil

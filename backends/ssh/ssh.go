@@ -51,6 +51,8 @@ type Backend struct {
 	layout  backends.Layout
 	// planned is the link on which Plan has run, until Connect takes it.
 	planned *link
+	// environment is the key of the one that a new sandbox starts from.
+	environment string
 }
 
 // New returns a backend, and touches nothing yet.
@@ -90,7 +92,7 @@ func (b *Backend) plan(ctx context.Context, patience time.Duration) (layout back
 		return layout, err
 	}
 	var planned keeper.Planned
-	if err := l.ask(ctx, keeper.Plan, &planned); err != nil {
+	if err := l.ask(ctx, keeper.Request{Action: keeper.Plan}, &planned); err != nil {
 		return layout, l.fail(err)
 	}
 	if planned.NetworkRefusal != nil {
@@ -102,28 +104,42 @@ func (b *Backend) plan(ctx context.Context, patience time.Duration) (layout back
 
 // Connect implements [backends.Backend]. Each stream has a connection of its own.
 func (b *Backend) Connect(ctx context.Context) (io.ReadWriteCloser, error) {
-	if b.planned == nil || b.planned.conn.Err() != nil {
-		now, err := b.plan(ctx, reconnectPatience)
-		if err != nil {
-			return nil, err
-		}
-		if now.Confined != b.layout.Confined || now.Network != b.layout.Network || now.Workspace != b.layout.Workspace || now.State != b.layout.State {
-			return nil, errors.Join(hint.Errorf("%s no longer confines commands as it did when the turn began", b.dialer).
-				Hint("`berth doctor` checks it"), b.Close())
-		}
+	if err := b.replan(ctx); err != nil {
+		return nil, err
 	}
 	l := b.planned
 	b.planned = nil
-	return l.enter()
+	return l.enter(b.environment)
+}
+
+// replan makes a new link with the same plan, unless the planned link still works.
+func (b *Backend) replan(ctx context.Context) error {
+	if b.planned != nil && b.planned.conn.Err() == nil {
+		return nil
+	}
+	now, err := b.plan(ctx, reconnectPatience)
+	if err != nil {
+		return err
+	}
+	if now.Confined != b.layout.Confined || now.Network != b.layout.Network || now.Workspace != b.layout.Workspace || now.State != b.layout.State {
+		return errors.Join(hint.Errorf("%s no longer confines commands as it did when the turn began", b.dialer).
+			Hint("`berth doctor` checks it"), b.Close())
+	}
+	return nil
 }
 
 // Destroy implements [backends.Backend].
 func (b *Backend) Destroy(ctx context.Context) error {
+	return b.askOnce(ctx, keeper.Request{Action: keeper.Destroy}, nil)
+}
+
+// askOnce makes a request that needs no plan, on a link of its own.
+func (b *Backend) askOnce(ctx context.Context, req keeper.Request, result any) error {
 	l, err := b.open(ctx, firstPatience)
 	if err != nil {
 		return err
 	}
-	if err := l.ask(ctx, keeper.Destroy, nil); err != nil {
+	if err := l.ask(ctx, req, result); err != nil {
 		return l.fail(err)
 	}
 	return l.Close()

@@ -82,7 +82,7 @@ func discardCommand(a *app) *cobra.Command {
 }
 
 func pruneCommand(a *app) *cobra.Command {
-	command := &cobra.Command{Use: "prune", Short: "Remove what merged and empty sessions have left", Args: cobra.NoArgs}
+	command := &cobra.Command{Use: "prune", Short: "Remove merged and empty sessions' files, and unused environments", Args: cobra.NoArgs}
 	all := command.Flags().Bool("all", false, "in every repository")
 	command.RunE = a.withClient("pruning", func(ctx context.Context, client *session.Client, _ []string) error {
 		removed, err := client.Prune(ctx, *all)

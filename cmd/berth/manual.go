@@ -43,7 +43,7 @@ Settings in \fIconfig.yaml\fR, keys in \fI.env\fR, and all sessions. \fBBERTH_HO
 Hermes Agent's settings, memories and skills, which are only read. \fBHERMES_HOME\fR names another folder.
 .TP
 .I .berth.yaml
-A repository's setup, check and image.
+A repository's preparation, setup, check, variables, services and image.
 .SH ENVIRONMENT
 \fBBERTH_\fR and a setting's key in capitals, such as \fBBERTH_AGENT_MAX_TURNS\fR, overrides that setting.
 \fBNO_COLOR\fR turns colour off.

@@ -39,6 +39,7 @@ func addStartFlags(command *cobra.Command, hidden ...string) *startFlags {
 	flags.BoolVar(&f.start.Dirty, "dirty", false, "start with the checkout's uncommitted changes")
 	flags.StringVar(&f.start.Fork, "fork", "", "start with the latest files of the session `ID`")
 	flags.BoolVar(&f.start.Aside, "aside", false, "keep the fork from becoming the last session")
+	flags.StringArrayVar(&f.start.Prepare, "prepare", nil, "install dependencies with `CMD`, once for all sandboxes; none turns that off")
 	flags.StringArrayVar(&f.start.Setup, "setup", nil, "run `CMD` once in each new sandbox, in place of .berth.yaml's setup")
 	flags.StringArrayVar(&f.start.Verify, "verify", nil, "check the work with `CMD` in a new sandbox, in place of .berth.yaml's verify")
 	flags.IntVar(&f.start.Attempts, "attempts", 1, "run `N` sessions side by side, and take the first that passes its check")

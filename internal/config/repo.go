@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -17,14 +18,17 @@ import (
 )
 
 const (
-	repoName    = ".berth.yaml"
+	// RepoFile is the name of a repository's settings, at its top.
+	RepoFile    = ".berth.yaml"
 	maxCommands = 1000
 )
 
 // Repo is what a repository says about itself. It is not trusted: nothing in
 // it is expanded, and its commands are for the sandbox alone.
 type Repo struct {
-	Setup, Verify []string
+	Prepare, Setup, Verify []string
+	// PrepareInputs are patterns as in .gitignore. Nil stands for the default.
+	PrepareInputs []string
 	Image         string
 	// Env has NAME=value for each variable of commands, and Services what runs beside them. Both are in the file's order.
 	Env      []string
@@ -32,11 +36,11 @@ type Repo struct {
 }
 
 // repoKeys are all the keys that a repository may set.
-var repoKeys = []string{"setup", "verify", "image", "env", "services"}
+var repoKeys = []string{"prepare", "prepare_inputs", "setup", "verify", "image", "env", "services"}
 
 // LoadRepo reads a checkout's .berth.yaml. Without one, Repo is empty.
 func LoadRepo(checkoutDir string) (Repo, error) {
-	f, err := readRepoFile(checkoutDir)
+	f, err := readRepoFile(checkoutDir, RepoFile)
 	if err != nil {
 		return Repo{}, file.IgnoreMissing(err)
 	}
@@ -52,6 +56,11 @@ func LoadRepo(checkoutDir string) (Repo, error) {
 		var ok bool
 		want := fmt.Sprintf(`a command or a list of up to %d; quote one that starts with ! or [, or holds ": "`, maxCommands)
 		switch key.Value {
+		case "prepare":
+			repo.Prepare, ok = commands(f.Lines(), value)
+		case "prepare_inputs":
+			repo.PrepareInputs, ok = patterns(f.Lines(), value)
+			want = "a list of paths or of patterns as in .gitignore, without !; quote one that starts with *"
 		case "setup":
 			repo.Setup, ok = commands(f.Lines(), value)
 		case "verify":
@@ -79,15 +88,15 @@ func LoadRepo(checkoutDir string) (Repo, error) {
 }
 
 // readRepoFile follows no link out of the checkout, and waits on no pipe.
-func readRepoFile(dir string) (file.Text, error) {
-	name := filepath.Join(dir, repoName)
+func readRepoFile(dir, path string) (file.Text, error) {
+	name := filepath.Join(dir, path)
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return file.Text{}, file.Unreadable(name, err)
 	}
 	defer func() { _ = root.Close() }()
 	irregular := hint.Errorf("%s is not a regular file inside the repository", name).Hint("replace it with one, or remove it")
-	f, err := root.OpenFile(repoName, userfile.ReadOnly, 0)
+	f, err := root.OpenFile(path, userfile.ReadOnly, 0)
 	if errors.Is(err, os.ErrNotExist) || errors.Is(err, os.ErrPermission) {
 		return file.Text{}, file.Unreadable(name, err)
 	}
@@ -126,6 +135,15 @@ func commands(source []string, n *yaml.Node) (found []string, ok bool) {
 		}
 	}
 	return found, true
+}
+
+// patterns returns an empty list, and not nil, for a list that is written empty.
+func patterns(source []string, n *yaml.Node) ([]string, bool) {
+	found, ok := commands(source, n)
+	if found == nil && n.Kind == yaml.SequenceNode {
+		found = []string{}
+	}
+	return found, ok && !slices.ContainsFunc(found, func(pattern string) bool { return strings.HasPrefix(pattern, "!") })
 }
 
 // lostShellSyntax recognises a command whose first word YAML took for its own.

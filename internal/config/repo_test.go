@@ -26,7 +26,7 @@ func TestLoadRepo(t *testing.T) {
 	} {
 		dir := t.TempDir()
 		write(t, filepath.Join(dir, "real.yaml"), text)
-		symlink(t, "real.yaml", filepath.Join(dir, repoName))
+		symlink(t, "real.yaml", filepath.Join(dir, RepoFile))
 		got, err := LoadRepo(dir)
 		equal(t, text, []any{got, err}, []any{want, nil})
 	}
@@ -61,9 +61,9 @@ func TestWrongRepoFiles(t *testing.T) {
 		strings.Repeat("#", file.MaxSize+1):     "1 MiB",
 	} {
 		dir := t.TempDir()
-		write(t, filepath.Join(dir, repoName), text)
+		write(t, filepath.Join(dir, RepoFile), text)
 		_, err := LoadRepo(dir)
-		wantError(t, err, filepath.Join(dir, repoName), want)
+		wantError(t, err, filepath.Join(dir, RepoFile), want)
 	}
 }
 
@@ -77,11 +77,11 @@ func TestRepoFileMustBeRegular(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := t.TempDir()
-			if err := create(filepath.Join(dir, repoName)); err != nil {
+			if err := create(filepath.Join(dir, RepoFile)); err != nil {
 				t.Fatal(err)
 			}
 			_, err := LoadRepo(dir)
-			wantError(t, err, repoName, "not a regular file")
+			wantError(t, err, RepoFile, "not a regular file")
 		})
 	}
 }

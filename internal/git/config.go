@@ -35,7 +35,17 @@ func (r *Repo) IgnoresCase() bool { return r.Enabled("core.ignorecase") }
 func (r *Repo) IgnoreRules() []byte {
 	global, _ := os.ReadFile(r.UserFile("core.excludesfile", "ignore")) // either may be missing
 	local, _ := os.ReadFile(filepath.Join(r.Common, "info", "exclude"))
-	return slices.Concat(global, []byte("\n"), local, []byte("\n"))
+	return slices.Concat(global, []byte("\n"), local, []byte("\n"), []byte(LiteralRules(r.AlsoIgnored)))
+}
+
+// LiteralRules returns ignore rules for exactly these paths.
+func LiteralRules(paths []string) string {
+	var rules strings.Builder
+	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?")
+	for _, path := range slices.Sorted(slices.Values(paths)) {
+		rules.WriteString("/" + escape.Replace(path) + "\n")
+	}
+	return rules.String()
 }
 
 // UserFile returns the absolute path of the file that a setting names. Where the

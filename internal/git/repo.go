@@ -37,6 +37,8 @@ type Repo struct {
 	Objects *Objects
 	// Config returns git's settings by key, as they were when it was first called.
 	Config func() map[string]string
+	// AlsoIgnored has paths that count as ignored, whatever the user's rules say.
+	AlsoIgnored []string
 
 	borrowed bool
 }

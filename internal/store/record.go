@@ -47,10 +47,19 @@ type Session struct {
 	// InPlace and Project are the stored form of [Session.Location]. Project is the folder on the SSH host.
 	InPlace bool   `json:"in_place,omitempty"`
 	Project string `json:"project,omitempty"`
-	// Image is the one that the repository asks for.
-	Image string `json:"image,omitempty"`
-	Setup Script `json:"setup,omitzero"`
-	Check Script `json:"check,omitzero"`
+	// Image is the one that the repository asks for, and DevImage the one in its devcontainer.json.
+	Image    string `json:"image,omitempty"`
+	DevImage string `json:"dev_image,omitempty"`
+	// Prepare is set only by the command line. Each turn reads the repository's own from the checkout.
+	Prepare Script `json:"prepare,omitzero"`
+	Setup   Script `json:"setup,omitzero"`
+	Check   Script `json:"check,omitzero"`
+	// UsersBase is the user's own commit that the session, or the first session above it, began on. Shared environments are prepared only on such a commit.
+	UsersBase string `json:"users_base,omitempty"`
+	// Unprepared says that the preparation has failed on the user's own files, so that its failure says nothing about the work.
+	Unprepared bool `json:"unprepared,omitempty"`
+	// LeftBehind names some of the checkout's ignored files, which no sandbox gets.
+	LeftBehind []string `json:"left_behind,omitempty"`
 
 	Model string `json:"model,omitempty"`
 	// Pinned are the settings, as KEY=VALUE, by which a command line chose the model.
@@ -145,9 +154,13 @@ const (
 	// Attempt is one of several at the same task, which a Contest starts.
 	Attempt Role = "attempt"
 	Contest Role = "contest"
-	// Checker runs its parent's check. It is deleted afterwards.
-	Checker Role = "checker"
+	// Checker runs its parent's check, and Preparer prepares an environment.
+	Checker  Role = "checker"
+	Preparer Role = "preparer"
 )
+
+// Throwaway reports whether nothing that such a session writes is work. It is deleted when it has ended.
+func (r Role) Throwaway() bool { return r == Checker || r == Preparer }
 
 // Pipeline is what a pipeline needs to go on. Its events have the steps that have finished.
 type Pipeline struct {

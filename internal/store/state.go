@@ -56,5 +56,5 @@ func (s Session) OwnsRepo() bool { return s.Private && s.Lender == "" }
 // Passed reports whether the session's files have passed their check.
 func (s Session) Passed() bool { return s.Verified != nil && s.Verified.Passed }
 
-// Internal reports whether the user knows nothing of the session: it runs a check, or its winning attempt has taken its place.
-func (s Session) Internal() bool { return s.Role == Checker || s.Winner != "" }
+// Internal reports whether the user knows nothing of the session: it runs a check or a preparation, or its winning attempt has taken its place.
+func (s Session) Internal() bool { return s.Role.Throwaway() || s.Winner != "" }

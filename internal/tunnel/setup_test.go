@@ -47,7 +47,7 @@ func newBench(t testing.TB, list string, options Options) *bench {
 	t.Helper()
 	testenv.NeedBubblewrap(t)
 	root, ctx, b := t.TempDir(), t.Context(), &bench{TB: t}
-	backend := local.New(local.Options{Dir: root + "/sandbox", Profile: root + "/profile", Network: "allowlist", Environ: []string{"HOME=" + root}}, guests)
+	backend := local.New(local.Options{Dir: root + "/sandbox", Network: "allowlist", Environ: []string{"HOME=" + root}}, guests)
 	var err error
 	options.Layout, err = backend.Plan(ctx)
 	expect.NoError(t, err)

@@ -25,6 +25,8 @@ type Sandbox struct {
 	GitDir change.Files
 	// Foreign are paths in the workspace that are no part of it.
 	Foreign []string
+	// Prepared says that a new workspace has the ignored files of an environment.
+	Prepared bool
 
 	// Packs is the object folder that GitDir borrows from, at PacksPath in the sandbox.
 	// It may be nil if GitDir is. Shelf is nil if the sandbox shares no packs with others.

@@ -3,6 +3,7 @@ package jail
 import (
 	"io"
 	"os"
+	"os/exec"
 	"slices"
 
 	"github.com/berth/berth/backends/internal/ceiling"
@@ -10,7 +11,7 @@ import (
 
 // startBounded runs args, which end with the guest and its flags, within the ceilings: in a cgroup
 // if there is one to be had. The guest's watchdog holds what no cgroup does. ruleset is nil without Landlock.
-func (s *Site) startBounded(args []string, prepare func() error, ruleset *os.File) (io.ReadWriteCloser, error) {
+func (s *Site) startBounded(args []string, prepare func(*exec.Cmd) error, ruleset *os.File) (io.ReadWriteCloser, error) {
 	cgroup := ceiling.NewCgroup(s.options.Dir, s.limits)
 	stream, err := s.startIn(cgroup, args, prepare, ruleset)
 	if err != nil && !cgroup.Empty() { // a kernel may let a user make a cgroup, and not enter it
@@ -20,7 +21,7 @@ func (s *Site) startBounded(args []string, prepare func() error, ruleset *os.Fil
 	return stream, err
 }
 
-func (s *Site) startIn(cgroup *ceiling.Cgroup, args []string, prepare func() error, ruleset *os.File) (io.ReadWriteCloser, error) {
+func (s *Site) startIn(cgroup *ceiling.Cgroup, args []string, prepare func(*exec.Cmd) error, ruleset *os.File) (io.ReadWriteCloser, error) {
 	const first = 3
 	limits := s.limits
 	limits.Cgroup = cgroup.Held

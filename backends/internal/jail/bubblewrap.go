@@ -138,14 +138,19 @@ func (s *Site) startConfined(guest string) (io.ReadWriteCloser, error) {
 		}
 	}
 	args := slices.Concat([]string{s.jail.bwrap, "--die-with-parent"}, isolation(s.options.Network), mountArgs(mounts, s.limits))
+	prepare := withoutKeyring
 	if os.Geteuid() != 0 {
-		return s.startBounded(append(args, GuestPath, "-confine"), leaveKeyring, nil)
+		args = append(args, GuestPath, "-confine")
+	} else {
+		// The guest gives these up before it reads its first request.
+		args = append(args, "--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID", "--cap-add", "CAP_SETPCAP")
+		args = append(args, GuestPath, "-confine", "-user", strconv.Itoa(nobody))
+		prepare = func(cmd *exec.Cmd) error { return errors.Join(withoutKeyring(cmd), lend(mounts)) }
 	}
-	// The guest gives these up before it reads its first request.
-	args = append(args, "--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID", "--cap-add", "CAP_SETPCAP")
-	return s.startBounded(append(args, GuestPath, "-confine", "-user", strconv.Itoa(nobody)), func() error {
-		return errors.Join(leaveKeyring(), lend(mounts))
-	}, nil)
+	if exists(s.options.overlay()) {
+		return s.startOnOverlay(guest, args, prepare)
+	}
+	return s.startBounded(args, prepare, nil)
 }
 
 // makeUp writes a file that belongs to the sandbox's user, as git demands of a .git.

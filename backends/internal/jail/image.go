@@ -13,12 +13,8 @@ import (
 	"github.com/berth/berth/internal/filelock"
 )
 
-const (
-	// HomesPath is where a container has the volume with its homes.
-	HomesPath = "/berth/homes"
-	// PacksPath is the object folder that the host fills in a container.
-	PacksPath = StatePath + "/objects"
-)
+// PacksPath is the object folder that the host fills in a container.
+const PacksPath = StatePath + "/objects"
 
 // portable variables mean the same in any image.
 var portable = []string{
@@ -42,7 +38,7 @@ func ForImage(environ []string) []string {
 func InImage(image, extra []string) []string {
 	h := readHost(Options{Environ: image})
 	home := cmp.Or(envvar.Get(extra, "HOME"), h.home)
-	// The golang images have the module cache outside the home, and so outside the volume.
+	// The golang images have the module cache outside the home, where a user other than root cannot write.
 	if gopath := h.env["GOPATH"]; home != h.home && gopath != "" && !exists(gopath+"/pkg/mod") {
 		image = append([]string{"GOMODCACHE=" + home + "/go/pkg/mod"}, image...)
 	}

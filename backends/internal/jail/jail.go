@@ -17,6 +17,7 @@ import (
 
 	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/backends/internal/ceiling"
+	"github.com/berth/berth/backends/internal/prepared"
 	"github.com/berth/berth/backends/internal/wire"
 	"github.com/berth/berth/internal/hint"
 )
@@ -29,9 +30,11 @@ type Options struct {
 	// Confine is auto, require or off. Network is open, allowlist or none. If it
 	// is empty, it is allowlist where that can be enforced, and else open.
 	Confine, Network string
-	// HomeMode is auto, real or profile. Profile is the home for the last, and
-	// for auto where bubblewrap or Landlock holds commands.
-	HomeMode, Profile string
+	// HomeMode is auto, real or profile. The sandbox has a home of its own with the last, and
+	// with auto where bubblewrap or Landlock holds commands.
+	HomeMode string
+	// Environments has the repository's prepared environments. It may be empty.
+	Environments prepared.Store
 
 	// Checkout is the user's folder. Commands cannot see it, unless InPlace
 	// makes it their workspace. AsItIs then leaves it its path and its git directories.
@@ -60,8 +63,10 @@ func (o Options) workspace() string {
 	if o.InPlace {
 		return o.Checkout
 	}
-	return filepath.Join(o.Dir, "workspace")
+	return filepath.Join(o.Dir, prepared.Workspace)
 }
+
+func (o Options) home() string { return filepath.Join(o.Dir, prepared.Home) }
 
 func (o Options) state() string { return filepath.Join(o.Dir, "state") }
 
@@ -77,6 +82,7 @@ func (o Options) rustup() string { return filepath.Join(o.Dir, "rustup") }
 type Site struct {
 	Layout  wire.Layout
 	options Options
+	host    host
 	limits  ceiling.Limits
 	// jail is nil without bubblewrap. Commands then have the TempDir of the limits for their TMPDIR.
 	jail *jail
@@ -97,6 +103,7 @@ func Plan(ctx context.Context, o Options) (*Site, error) {
 	}
 	site := &Site{options: o, limits: limits, Layout: wire.Layout{System: runtime.GOOS + "/" + runtime.GOARCH, Network: o.Network, Borrowed: o.InPlace}}
 	host := readHost(o)
+	site.host = host
 	bwrap, obstacle := findWall(ctx, o, host)
 	switch {
 	case ctx.Err() != nil:
@@ -155,7 +162,7 @@ func (s *Site) planWithoutBubblewrap(h host, obstacle error) error {
 		s.Layout.Unconfined = &wire.Obstacle{Cause: "commands cannot be confined: " + hint.Cause(obstacle), Cure: strings.Join(hint.All(obstacle), "; ")}
 	}
 	if o.HomeMode == "profile" {
-		home = o.Profile
+		home = o.home()
 	}
 	s.planBare(h, home)
 	return nil
@@ -175,19 +182,39 @@ func (s *Site) planBare(h host, home string) {
 }
 
 // Start makes the sandbox, unless it is still there, and returns the stream to a guest in it.
-func (s *Site) Start(guest string) (io.ReadWriteCloser, error) {
+// A new sandbox gets a copy of the environment with the given key, if there is one.
+func (s *Site) Start(guest, environment string) (io.ReadWriteCloser, error) {
 	o := s.options
 	// What the guest knows of a workspace that is gone would mislead.
-	if _, err := os.Stat(o.workspace()); err != nil && !o.InPlace {
+	isNew := !o.InPlace && !exists(o.workspace())
+	if isNew {
 		if err := change.RemoveAll(o.Dir); err != nil {
 			return nil, err
 		}
 	}
-	if err := errors.Join(os.MkdirAll(o.state(), 0o700), os.MkdirAll(o.workspace(), 0o777), os.MkdirAll(o.Profile, 0o700)); err != nil {
+	if isNew && environment != "" {
+		return s.startPrepared(guest, environment)
+	}
+	stream, err := s.start(guest)
+	if !errors.Is(err, errNoOverlay) {
+		return stream, err
+	}
+	if err := o.dropEnvironment(); err != nil {
+		return nil, err
+	}
+	return s.start(guest)
+}
+
+func (s *Site) start(guest string) (io.ReadWriteCloser, error) {
+	o := s.options
+	if err := errors.Join(os.MkdirAll(o.state(), 0o700), os.MkdirAll(o.workspace(), 0o777), os.MkdirAll(o.home(), 0o700)); err != nil {
 		return nil, err
 	}
 	if err := os.MkdirAll(filepath.Join(o.PackDir(), "pack"), 0o755); err != nil {
 		return nil, err
+	}
+	if s.jail == nil && exists(o.overlay()) {
+		return nil, errNoOverlay
 	}
 	if s.jail == nil {
 		return withTemp(s.limits.TempDir, func() (io.ReadWriteCloser, error) { return s.startBare(guest) })
@@ -200,7 +227,7 @@ func (s *Site) startBare(guest string) (io.ReadWriteCloser, error) {
 	if s.fence != nil {
 		return s.startFenced(guest)
 	}
-	if err := takeBack(filepath.Join(o.Dir, "workspace"), o.state()); err != nil {
+	if err := takeBack(filepath.Join(o.Dir, prepared.Workspace), o.state(), o.home()); err != nil {
 		return nil, err
 	}
 	return s.startBounded([]string{guest}, nil, nil)

@@ -80,7 +80,7 @@ func (s *Site) planFence(abi int, h host, missing error) error {
 	if root := h.rootVariables[rustup.variable]; root != "" && !exists(root+"/update-hashes") {
 		s.fence.rustup, h.rootVariables[rustup.variable] = root, o.rustup()
 	}
-	s.planBare(h, o.Profile)
+	s.planBare(h, o.home())
 	return nil
 }
 
@@ -115,11 +115,11 @@ func (s *Site) startFenced(guest string) (io.ReadWriteCloser, error) {
 	}
 	defer ruleset.Close()
 	if os.Geteuid() == 0 {
-		if err := handOver(nobody, o.state(), o.workspace(), o.Profile, temp); err != nil {
+		if err := HandOver(nobody, nobody, o.state(), o.workspace(), o.home(), temp); err != nil {
 			return nil, err
 		}
 	}
-	return s.startBounded([]string{guest, "-landlock", strconv.Itoa(f.abi)}, leaveKeyring, ruleset)
+	return s.startBounded([]string{guest, "-landlock", strconv.Itoa(f.abi)}, withoutKeyring, ruleset)
 }
 
 // places adds to the plan what may not have existed then.
@@ -132,7 +132,7 @@ func (f *fence) places(guest string, o Options, temp string) []mount {
 	}
 	add(shown, guest, o.rustup(), "/proc") // Landlock itself closes the environment and the files of other processes
 	add(shown, o.history())
-	add(own, o.workspace(), o.state(), o.Profile, temp)
+	add(own, o.workspace(), o.state(), o.home(), temp)
 	add(own, devices...)
 	return mounts
 }

@@ -21,7 +21,11 @@ type owner struct{ uid, gid int }
 // each of them seems to belong to nobody. No file of the user's is changed.
 func lend(mounts []mount) error {
 	mounts = slices.DeleteFunc(slices.Clone(mounts), func(m mount) bool {
-		return m.kind != shown && m.kind != borrowed && m.kind != own
+		if m.kind == own {
+			current, _ := ownerOf(m.host) // mappedTree reports an error
+			return current.uid == nobody  // as the upper layer of an overlay is, which must not be mapped
+		}
+		return m.kind != shown && m.kind != borrowed
 	})
 	slices.SortFunc(mounts, func(a, b mount) int { return strings.Compare(a.host, b.host) })
 

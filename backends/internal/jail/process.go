@@ -27,12 +27,12 @@ type process struct {
 
 // StartRuntime runs another program that puts the guest in a container. It also returns its process group.
 func StartRuntime(args, env []string) (stream io.ReadWriteCloser, group int, err error) {
-	return startWith(env, args, leaveKeyring, nil, &ceiling.Cgroup{})
+	return startWith(env, args, withoutKeyring, nil, &ceiling.Cgroup{})
 }
 
 // startWith runs a program, with files from descriptor 3 on, and also returns its process group.
 // prepare, if set, runs first, on the thread that starts it.
-func startWith(env, args []string, prepare func() error, files []*os.File, cgroup *ceiling.Cgroup) (io.ReadWriteCloser, int, error) {
+func startWith(env, args []string, prepare func(*exec.Cmd) error, files []*os.File, cgroup *ceiling.Cgroup) (io.ReadWriteCloser, int, error) {
 	theirIn, ourOut, inErr := os.Pipe()
 	ourIn, theirOut, outErr := os.Pipe()
 	defer theirIn.Close()
@@ -60,11 +60,11 @@ func startWith(env, args []string, prepare func() error, files []*os.File, cgrou
 
 // run keeps a thread to itself. bubblewrap dies with the thread that started
 // it, and prepare may change the thread so that it must not be used again.
-func (p *process) run(prepare func() error, cgroup *ceiling.Cgroup, started chan<- error) {
+func (p *process) run(prepare func(*exec.Cmd) error, cgroup *ceiling.Cgroup, started chan<- error) {
 	runtime.LockOSThread()
 	var err error
 	if prepare != nil {
-		err = prepare()
+		err = prepare(p.cmd)
 	}
 	if err == nil {
 		err = cgroup.Start(p.cmd)

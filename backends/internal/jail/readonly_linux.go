@@ -28,8 +28,13 @@ func ReadOnly(cmd *exec.Cmd, guest string, writable ...string) {
 	cmd.Stdin, cmd.Stdout = strings.NewReader(""), cmd.Stderr
 	// Root gets a user namespace too, since that closes /proc/1/root. It is nobody
 	// there, so that the program does not try to give files to users that the namespace lacks.
-	attr := cmd.SysProcAttr
-	attr.Cloneflags, attr.AmbientCaps = syscall.CLONE_NEWUSER|syscall.CLONE_NEWNS, []uintptr{capAdminister}
+	inOwnNamespaces(cmd.SysProcAttr, capAdminister)
+}
+
+// inOwnNamespaces starts a process with mounts of its own, and with capabilities that count only for those and for the user's own files.
+func inOwnNamespaces(attr *syscall.SysProcAttr, capabilities ...uintptr) {
+	attr.Cloneflags = syscall.CLONE_NEWUSER | syscall.CLONE_NEWNS
+	attr.AmbientCaps = capabilities
 	attr.UidMappings = []syscall.SysProcIDMap{{ContainerID: cmp.Or(os.Geteuid(), nobody), HostID: os.Geteuid(), Size: 1}}
 	attr.GidMappings = []syscall.SysProcIDMap{{ContainerID: cmp.Or(os.Getegid(), nobody), HostID: os.Getegid(), Size: 1}}
 }

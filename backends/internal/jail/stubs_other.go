@@ -6,11 +6,12 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"syscall"
 )
 
 // Only Linux can confine commands. Elsewhere, no plan leads to these functions, or they fail.
 
-func leaveKeyring() error { return nil }
+func withoutKeyring(*exec.Cmd) error { return nil }
 
 func lend([]mount) error { return errors.ErrUnsupported }
 
@@ -26,3 +27,8 @@ func ReadOnly(cmd *exec.Cmd, _ string, _ ...string) { cmd.Err = errors.ErrUnsupp
 
 // EnterReadOnly needs Linux.
 func EnterReadOnly([]string) error { return errors.ErrUnsupported }
+
+func mayMount(*syscall.SysProcAttr) {}
+
+// EnterOverlay needs Linux.
+func EnterOverlay(string, []string) error { return errors.ErrUnsupported }

@@ -59,7 +59,7 @@ func (s *Site) planConfined(bwrap string, h host) error {
 	}
 
 	v.add(own, o.state(), StatePath)
-	v.add(own, o.Profile, HomePath)
+	v.add(own, o.home(), HomePath)
 	v.showUser(home)
 	layout.Env = h.environment(home, o.Extra)
 	return v.showWorkspace(o, layout)

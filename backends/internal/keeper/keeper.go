@@ -17,6 +17,7 @@ import (
 	"github.com/berth/berth/backends/internal/ceiling"
 	"github.com/berth/berth/backends/internal/claim"
 	"github.com/berth/berth/backends/internal/jail"
+	"github.com/berth/berth/backends/internal/prepared"
 	"github.com/berth/berth/backends/internal/shelf"
 	"github.com/berth/berth/backends/internal/wire"
 	"github.com/berth/berth/internal/hint"
@@ -28,6 +29,8 @@ type Request struct {
 	Place  Place
 	Sync   wire.Sync
 	Names  []string
+	// Environment is the key for Enter, which may do without, and for Keep.
+	Environment string
 }
 
 // Action is what a keeper can do.
@@ -46,13 +49,17 @@ const (
 	ShelfNotes Action = "shelf-notes"
 	ShelfTake  Action = "shelf-take"
 	ShelfGive  Action = "shelf-give"
-	Destroy    Action = "destroy"
+	// Survey and Keep follow Plan. They and Prune, whose Names are the wanted keys, act on the repository's environments.
+	Survey  Action = "survey"
+	Keep    Action = "keep"
+	Prune   Action = "prune"
+	Destroy Action = "destroy"
 )
 
 // Place describes a sandbox, in the terms of [jail.Options].
 type Place struct {
 	// Session and Repository name folders. Sessions with the same Repository,
-	// unless that is empty, share a home and the history that has been sent.
+	// unless that is empty, share prepared environments and the history that has been sent.
 	Session, Repository string
 	// Project, if set, is an existing folder to work in as it is. It may be relative to the home.
 	Project string
@@ -71,6 +78,8 @@ type Planned struct {
 	// NetworkRefusal, if set, is a [wire.NetworkError] in place of the layout. Sent as an error, it would lose its type.
 	NetworkRefusal *hint.Flat
 }
+
+var errUnplanned = errors.New("no sandbox has been planned")
 
 type keeper struct {
 	root string
@@ -107,11 +116,15 @@ func (k *keeper) handle(ctx context.Context, call *wire.Call) (any, error) {
 	case Plan:
 		return k.plan(ctx, req.Place)
 	case Enter:
-		return nil, k.enter(call, req.Place)
+		return nil, k.enter(call, req)
 	case Packs:
 		return call.ServeFolder(ctx, req.Sync, wire.Packs(k.packDir(req.Place)))
 	case ShelfNotes, ShelfTake, ShelfGive:
 		return k.serveShelf(ctx, call, req)
+	case Survey, Keep:
+		return k.serveEnvironments(req)
+	case Prune:
+		return k.environments(req.Place).Prune(req.Names)
 	case Destroy:
 		return nil, k.destroy(req.Place)
 	}
@@ -131,7 +144,7 @@ func (k *keeper) shared(p Place, name string) string {
 
 func (k *keeper) plan(ctx context.Context, p Place) (planned Planned, err error) {
 	o := jail.Options{
-		Dir: k.session(p, "sandbox"), Confine: p.Confine, Network: p.Network, HomeMode: p.HomeMode, Profile: k.shared(p, "home"),
+		Dir: k.session(p, "sandbox"), Confine: p.Confine, Network: p.Network, HomeMode: p.HomeMode, Environments: k.environments(p),
 		Hidden: []string{k.root}, Environ: loginEnviron(ctx), Extra: p.Env, Ceilings: p.Ceilings,
 	}
 	if p.Project == "" {
@@ -166,8 +179,8 @@ func findProject(path string) (string, error) {
 }
 
 // enter passes bytes between the call and a new guest, until either ends.
-func (k *keeper) enter(call *wire.Call, p Place) error {
-	guest, err := k.start(p)
+func (k *keeper) enter(call *wire.Call, req Request) error {
+	guest, err := k.start(req.Place, req.Environment)
 	if err != nil {
 		return err
 	}
@@ -184,12 +197,12 @@ func pass(to io.Writer, from io.Reader) {
 	_, _ = io.CopyBuffer(to, from, make([]byte, 128<<10)) // how the guest ends is what counts
 }
 
-func (k *keeper) start(p Place) (io.ReadWriteCloser, error) {
+func (k *keeper) start(p Place, environment string) (io.ReadWriteCloser, error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	program, err := os.Executable()
 	if k.site == nil {
-		return nil, errors.New("no sandbox has been planned")
+		return nil, errUnplanned
 	}
 	err = errors.Join(err, os.MkdirAll(k.session(p), 0o700))
 	if err != nil {
@@ -199,7 +212,7 @@ func (k *keeper) start(p Place) (io.ReadWriteCloser, error) {
 	if err != nil {
 		return nil, err
 	}
-	stream, err := k.site.Start(program)
+	stream, err := k.site.Start(program, environment)
 	if err != nil {
 		release()
 		return nil, err
@@ -231,6 +244,23 @@ func (k *keeper) serveShelf(ctx context.Context, call *wire.Call, req Request) (
 		return nil, err
 	}
 	return call.ServeFolder(ctx, req.Sync, wire.Packs(shared.Dir()))
+}
+
+func (k *keeper) environments(p Place) prepared.Store {
+	return prepared.Store(k.shared(p, "environments"))
+}
+
+// serveEnvironments answers the actions on environments that need a planned sandbox.
+func (k *keeper) serveEnvironments(req Request) (any, error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	switch {
+	case k.site == nil:
+		return nil, errUnplanned
+	case req.Action == Keep:
+		return nil, k.site.Keep(req.Environment)
+	}
+	return k.site.Survey(), nil
 }
 
 func (k *keeper) packDir(p Place) string {

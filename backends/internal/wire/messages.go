@@ -22,6 +22,8 @@ type Request struct {
 	// Export has NAME=value for variables that all later commands get, unless they are Plain.
 	// In a value, $NAME and ${NAME} stand for a variable that commands have, and $PWD for the workspace.
 	Export []string `json:",omitempty"`
+	// Strip readies the sandbox to be kept as an environment.
+	Strip *Strip `json:",omitempty"`
 	// Silence asks how long no command has printed anything.
 	Silence bool `json:",omitempty"`
 	// Quiet ends every process that commands have left running.
@@ -73,6 +75,16 @@ type Ports struct {
 	ProxyLoopback bool
 	// Env beats the variables of commands. A name alone removes one.
 	Env []string
+}
+
+// Strip removes all from the workspace but its ignored files.
+type Strip struct {
+	// Key is the value of the mark that the environment's sandboxes start with.
+	Key string
+	// Drop has ignored files that go too.
+	Drop []string
+	// Only, unless it is nil, has the paths at and below which ignored files stay.
+	Only []string
 }
 
 // Command is a shell line to run.

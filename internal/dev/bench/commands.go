@@ -17,7 +17,7 @@ import (
 // measureCommands compares `true` in a sandbox with a bare shell, whose median it returns.
 func measureCommands(s *stage.Stage, r report) (time.Duration, error) {
 	backend := local.New(local.Options{
-		Dir: filepath.Join(s.Dir, "sandbox"), Profile: filepath.Join(s.Dir, "profile"),
+		Dir:     filepath.Join(s.Dir, "sandbox"),
 		Confine: "require", Network: "allowlist", Checkout: s.Repo, Environ: os.Environ(),
 	}, guests(s))
 	bare, inside, err := compareTrue(backend, 100, 100, func() error { return exec.Command("/bin/sh", "-c", "true").Run() })

@@ -76,6 +76,7 @@ func (c *Chat) backgroundArguments() []string {
 	add("directory", c.settings.Dir)
 	add("config", c.settings.ConfigFile)
 	add("set", c.settings.Set...)
+	add("prepare", start.Prepare...)
 	add("setup", start.Setup...)
 	add("verify", start.Verify...)
 	add("toolsets", start.Toolsets...)

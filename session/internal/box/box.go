@@ -19,6 +19,7 @@ import (
 	"github.com/berth/berth/session/internal/activity"
 	"github.com/berth/berth/session/internal/gate"
 	"github.com/berth/berth/session/internal/ledger"
+	"github.com/berth/berth/session/internal/prepare"
 	"github.com/berth/berth/session/internal/site"
 	"github.com/berth/berth/session/internal/work"
 	"github.com/berth/berth/worktree"
@@ -44,6 +45,9 @@ type Options struct {
 	Resumed bool
 	// Environment is what the repository asks of each sandbox.
 	Environment Environment
+	// Choose, if set, has the backend start from a prepared environment. OnUnprepared hears that the user's own files cannot be prepared.
+	Choose       func(context.Context) (prepare.Choice, error)
+	OnUnprepared func()
 	// Supply, if set, puts into each new sandbox what is no part of its workspace.
 	Supply func(context.Context, *backends.Sandbox) error
 	// DiskHint tells the user how to go on after a disk has become nearly full.
@@ -57,6 +61,8 @@ type Options struct {
 // It does one step at a time: a call, and then the checkpoint of that call. So a
 // caller waits for the journal, which makes the checkpoints, before its next call.
 type Box struct {
+	Preparation *Preparation
+
 	options  Options
 	ledger   *ledger.Ledger
 	files    *worktree.Worktree
@@ -97,6 +103,7 @@ func New(options Options) *Box {
 		network: &proxy{}, started: make(chan struct{}), filled: make(chan struct{}),
 	}
 	b.services = services{box: b, list: options.Environment.Services}
+	b.Preparation = &Preparation{box: b, plan: options.Environment.Plan}
 	return b
 }
 
@@ -165,12 +172,15 @@ func (b *Box) Live() *backends.Sandbox {
 // Busy tells the user what the sandbox is doing. The empty text says that it is done.
 func (b *Box) Busy(what string) { b.options.Owner.Show(agent.Waiting{For: what, Sandbox: true}) }
 
-// bringUp starts the sandbox with the session's files, runs the setup and starts the services. A failure ends the turn.
+// bringUp starts the sandbox with the session's files, prepares it, runs the setup and starts the services. A failure ends the turn.
 func (b *Box) bringUp(ctx context.Context, newTurn bool) {
 	b.Busy("starting the sandbox")
 	defer b.Busy("")
 	var err error
-	for {
+	if newTurn {
+		err = b.Preparation.choose(ctx)
+	}
+	for again := err == nil; again; {
 		if err = b.connect(ctx, newTurn); err == nil {
 			if newTurn {
 				close(b.filled)
@@ -179,10 +189,10 @@ func (b *Box) bringUp(ctx context.Context, newTurn bool) {
 			err = b.setUp(ctx)
 		}
 		// A cluster may take a pod away at any moment.
-		if !errors.Is(err, backends.ErrLost) || !b.layout.Container || b.current().losses == maxLosses || ctx.Err() != nil {
-			break
+		again = errors.Is(err, backends.ErrLost) && b.layout.Container && b.current().losses < maxLosses && ctx.Err() == nil
+		if again {
+			b.Drop()
 		}
-		b.Drop()
 	}
 	if err != nil && ctx.Err() == nil {
 		b.fail(err)
@@ -289,7 +299,7 @@ func (b *Box) Lacks() string {
 	case b.layout.Borrowed && b.layout.Container:
 		return "It has the same workspace. Background processes, shell state, installed packages and commits of an unfinished turn are gone."
 	case (s.rebuilt || s.moved) && !b.layout.Borrowed:
-		return "It has the last checkpoint's files. Ignored files, background processes, shell state and commits of an unfinished turn are gone."
+		return "It has the last checkpoint's files. Ignored files that you have made, background processes, shell state and commits of an unfinished turn are gone."
 	case b.layout.Container:
 		return "Background processes have ended, and the shell's directory and variables are reset."
 	}

@@ -3,11 +3,13 @@ package box
 import (
 	"context"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/policy"
+	"github.com/berth/berth/session/internal/prepare"
 	"github.com/berth/berth/session/internal/summary"
 )
 
@@ -17,13 +19,22 @@ type Environment struct {
 	// Variables has NAME=value for each variable of commands.
 	Variables []string
 	Services  []config.Service
+	// Plan says how the sandbox gets its dependencies.
+	Plan prepare.Plan
 	// Admitted says that all of it has passed the gate of a session above.
 	Admitted bool
 }
 
-// setUp gives a sandbox that has the session's files its variables, its setup and its services, in that order.
+// setUp gives a sandbox that has the session's files its variables, its dependencies, its setup and its services, in that order.
 func (b *Box) setUp(ctx context.Context) error {
-	if err := b.exportVariables(ctx); err != nil {
+	// The policy judges the variables, since one such as LD_PRELOAD can make any command run the repository's code.
+	if err := b.admit(ctx, asExports(b.options.Environment.Variables)); err != nil {
+		return err
+	}
+	if err := b.export(ctx); err != nil {
+		return err
+	}
+	if err := b.Preparation.run(ctx); err != nil {
 		return err
 	}
 	if err := b.runSetup(ctx); err != nil {
@@ -32,20 +43,19 @@ func (b *Box) setUp(ctx context.Context) error {
 	return b.services.start(ctx)
 }
 
-// exportVariables has the policy judge the variables, since a variable such as LD_PRELOAD can make any command run the repository's code.
-func (b *Box) exportVariables(ctx context.Context) error {
-	variables := b.options.Environment.Variables
+func (b *Box) export(ctx context.Context) error {
+	variables := slices.Concat(b.options.Environment.Variables, b.Preparation.plan.Env())
 	if len(variables) == 0 {
 		return nil
-	}
-	if err := b.admit(ctx, asExports(variables)); err != nil {
-		return err
 	}
 	return b.current().sandbox.Export(ctx, variables)
 }
 
 // asExports returns a shell line that means what the variables do, so that the policy sees the references in their values.
 func asExports(variables []string) string {
+	if len(variables) == 0 {
+		return ""
+	}
 	special := regexp.MustCompile("\\$\\w+|\\$\\{\\w+\\}|[$\"`\\\\]")
 	var exports []string
 	for _, variable := range variables {

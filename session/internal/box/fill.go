@@ -14,7 +14,6 @@ import (
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/internal/hint"
-	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/worktree"
 	"github.com/berth/berth/worktree/inside"
 )
@@ -24,7 +23,7 @@ const (
 	// markFilled is set once the first files are all there.
 	markFilled = "filled"
 	// markSetup is the setup that has run to its end.
-	markSetup = "setup"
+	markSetup = "set-up"
 	// markLive counts the checkpoints that the sandbox was filled from. It is
 	// set only while the sandbox may hold work that the host has not seen.
 	markLive = "live"
@@ -64,7 +63,7 @@ func (b *Box) fill(ctx context.Context, sandbox *backends.Sandbox, newTurn bool)
 	case !record.Unsaved:
 	case newTurn:
 		giveUpUnsaved(b.ledger, "that is gone")
-	case !b.layout.Borrowed && record.Role != store.Checker:
+	case !b.layout.Borrowed && !record.Role.Throwaway():
 		b.ledger.Notify(b.step.replaced())
 	}
 	if err := b.recoverWork(ctx, sandbox, newTurn); err != nil {
@@ -173,12 +172,12 @@ func (b *Box) ForFiles(sandbox *backends.Sandbox) inside.Sandbox {
 		defer cancel()
 		result, err := sandbox.Run(ctx, backends.Command{Line: []byte(line), Dir: ".", Isolated: true, Plain: true}, stdout, io.Discard)
 		if err == nil && result.Code != 0 {
-			err = fmt.Errorf("git in the sandbox exited with %d", result.Code)
+			err = fmt.Errorf("a command of Berth's in the sandbox exited with %d", result.Code)
 		}
 		return err
 	}
 	return inside.Sandbox{
-		Workspace: sandbox.Workspace(), GitDir: sandbox.GitDir(), Foreign: b.layout.Foreign, Shell: shell,
+		Workspace: sandbox.Workspace(), GitDir: sandbox.GitDir(), Foreign: b.layout.Foreign, Prepared: b.Preparation.choice.Key != "", Shell: shell,
 		Packs: sandbox.Packs(), PacksPath: b.layout.Packs, PackDir: sandbox.PackDir(), Shelf: sandbox.Shelf(),
 		Unpack: sandbox.Unpack, Depth: b.options.Site.Settings.Terminal.GitDepth, Far: b.layout.Far,
 	}

@@ -94,23 +94,17 @@ func (b *Box) asSetup(ctx context.Context, run func() error) error {
 	return b.markLive(ctx, sandbox)
 }
 
-// A SetupError is a line of the setup, or of a service, that has run and failed.
+// A SetupError is a line of the preparation, of the setup or of a service, that has run and failed.
 type SetupError struct {
+	// Subject names what has failed.
+	Subject      string
 	Line, Output string
-	// Service is empty for the setup itself.
-	Service string
-}
-
-// Subject names what has failed.
-func (e *SetupError) Subject() string {
-	if e.Service != "" {
-		return "service " + e.Service
-	}
-	return "setup"
+	// Missing is the program for lack of which the line has failed, if any.
+	Missing string
 }
 
 func (e *SetupError) Error() string {
-	return fmt.Sprintf("%s failed: %s\n%s", e.Subject(), summary.Title(e.Line), e.Output)
+	return fmt.Sprintf("%s failed: %s\n%s", e.Subject, summary.Title(e.Line), e.Output)
 }
 
 func (b *Box) runSetupLine(ctx context.Context, line Line) error {
@@ -124,11 +118,8 @@ func (b *Box) runSetupLine(ctx context.Context, line Line) error {
 	case result.Code == 0 && !result.Stopped && !result.TimedOut:
 		return nil
 	}
-	failure := hint.For(&SetupError{Line: line.Text, Output: b.lastLines(result)})
-	if result.TimedOut {
-		return failure.Hint("it timed out after %s; raise terminal.setup_timeout", line.Timeout)
-	}
-	return failure.Hint("mend it in .berth.yaml or --setup; `berth exec --setup true -- COMMAND` tries one in the same kind of sandbox")
+	failed := &SetupError{Subject: "setup", Line: line.Text, Output: b.lastLines(result), Missing: MissingProgram(result)}
+	return b.Preparation.explain(failed, result, "mend it in .berth.yaml or --setup; `berth exec --setup true -- COMMAND` tries one in the same kind of sandbox")
 }
 
 // lastLines returns the end of a failed command's result, with the connections that were refused.

@@ -124,7 +124,7 @@ func (s *services) startOne(ctx context.Context, service config.Service, known s
 	output, _ := s.run(ctx, service, showOutput) // the failure stands without it
 	result.Head = output.Head
 	mask := s.box.options.Mask
-	failure := &SetupError{Service: service.Name, Line: mask.Text(service.Run), Output: s.box.lastLines(result)}
+	failure := &SetupError{Subject: "service " + service.Name, Line: mask.Text(service.Run), Output: s.box.lastLines(result), Missing: MissingProgram(result)}
 	if result.TimedOut {
 		return hint.For(failure).Hint("%q has not succeeded in %s; mend it in .berth.yaml, or raise terminal.timeout",
 			mask.Text(service.Ready), s.box.options.Settings.Terminal.Timeout)

@@ -88,7 +88,7 @@ func (r *stepRunner) findEarlierResults(ctx context.Context) error {
 	return r.eachChild(func(child store.Session, finished agent.ChildFinished) {
 		if finished.Commit != "" {
 			r.earlier[finished.Job] = pipeline.Result{Answer: r.answerOf(child), Files: finished.Commit}
-		} else if child.Role == store.Checker || child.Step != "" {
+		} else if child.Role.Throwaway() || child.Step != "" {
 			r.remove(ctx, child, store.Discarded)
 		}
 	})

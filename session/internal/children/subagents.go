@@ -186,7 +186,7 @@ func (Agents) SettleOrphans(ctx context.Context, env *drive.Env) (news string) {
 
 // settleOrphan saves the work of a child whose process has died, and ends that child. It returns what the parent's model must hear.
 func settleOrphan(ctx context.Context, env *drive.Env, orphan *work.Session) (news string) {
-	if orphan.Record().Role == store.Checker {
+	if orphan.Record().Role.Throwaway() {
 		env.Cleaner.Forget(ctx, orphan)
 		return ""
 	}

@@ -36,10 +36,10 @@ func (c *Cleaner) Release(ctx context.Context, child *work.Session, merged bool)
 	}
 }
 
-// Forget closes and removes the session of a check. Its record goes too, unless that still names a sandbox.
-func (c *Cleaner) Forget(ctx context.Context, checker *work.Session) {
-	record, err := c.removeFiles(ctx, checker, nil, store.Discarded)
-	err = errors.Join(err, checker.Close())
+// Forget closes and removes the session of a check or a preparation. Its record goes too, unless that still names a sandbox.
+func (c *Cleaner) Forget(ctx context.Context, throwaway *work.Session) {
+	record, err := c.removeFiles(ctx, throwaway, nil, store.Discarded)
+	err = errors.Join(err, throwaway.Close())
 	if err == nil {
 		err = c.DestroySandboxes(ctx, record)
 	}
@@ -47,6 +47,6 @@ func (c *Cleaner) Forget(ctx context.Context, checker *work.Session) {
 		err = c.book().Store.Delete(&record)
 	}
 	if err != nil {
-		checker.Ledger.Notify("cannot tidy up after a check: " + hint.OneLine(err))
+		throwaway.Ledger.Notify("cannot tidy up after " + record.Title + ": " + hint.OneLine(err))
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/session/internal/ledger"
+	"github.com/berth/berth/session/internal/prepare"
 	"github.com/berth/berth/session/internal/work"
 	"github.com/berth/berth/worktree"
 )
@@ -58,7 +59,26 @@ func (c *Cleaner) Prune(ctx context.Context, all bool) (removed []store.Session,
 			failures = errors.Join(failures, err)
 		}
 	}
+	c.pruneEnvironments(ctx, all)
 	return removed, errors.Join(failures, ctx.Err())
+}
+
+// pruneEnvironments comes after the sessions, whose sandboxes may have been the last to use an environment.
+func (c *Cleaner) pruneEnvironments(ctx context.Context, all bool) {
+	var repo string
+	var err error
+	if !all {
+		if repo, err = c.Opener.RepoKey(ctx); err != nil {
+			return // the search for sessions has reported it
+		}
+	}
+	count, err := prepare.Prune(ctx, c.Planner, repo, func(event agent.Event) { c.book().Show("", event) })
+	if count > 0 {
+		c.book().Remark(fmt.Sprintf("removed prepared environments that no session uses: %d", count))
+	}
+	if err != nil {
+		c.book().Remark(err.Error()) // a host that has gone for good must not fail every prune
+	}
 }
 
 func sweepRepositories(records []store.Session) {
@@ -100,7 +120,7 @@ func (c *Cleaner) pruneOne(ctx context.Context, opener *work.Opener, record stor
 	}
 	defer s.Close()
 	switch r := s.Record(); {
-	case r.Role == store.Checker: // which a crash has left
+	case r.Role.Throwaway(): // which a crash has left
 		return c.removeFiles(ctx, s, nil, store.Discarded)
 	case r.Unsaved:
 		c.book().Remark(fmt.Sprintf("%s is kept, since its sandbox may hold more work; `berth exec -r %[1]s true` saves that", r.ID))

@@ -43,6 +43,10 @@ func Verify(ctx context.Context, env *drive.Env) (agent.Verify, error) {
 	if err != nil {
 		return verdict, fmt.Errorf("cannot check the work: %w", err)
 	}
+	if verdict.Missing != "" {
+		r := env.Record()
+		verdict.NamedByWork = env.Session.Repo.Mentions(ctx, cmp.Or(r.WorkBase, r.Base), fork.Base.Commit, verdict.Missing)
+	}
 	verdict.Command = env.Mask(verdict.Command)
 	verdict.Output = capture.LastBytes(env.Mask(verdict.Output), maxOutput)
 	return verdict, nil
@@ -126,7 +130,8 @@ func (c *checker) run(ctx context.Context, env *drive.Env) error {
 	// The box's own failure says more than the context that the failure has cancelled.
 	err = cmp.Or(env.Box.Failure(), err)
 	if failed, ok := errors.AsType[*box.SetupError](err); ok { // the work may have broken what the setup needs
-		c.verdict = agent.Verify{Command: failed.Line, Output: failed.Output + "\n[the " + failed.Subject() + " has failed, so the check did not run]"}
+		c.verdict = agent.Verify{Command: failed.Line, Output: failed.Output + "\n[the " + failed.Subject + " has failed, so the check did not run]"}
+		c.noteMissing(env, failed.Missing)
 		return nil
 	}
 	if err != nil {
@@ -149,10 +154,19 @@ func (c *checker) run(ctx context.Context, env *drive.Env) error {
 		c.verdict.Output = described.Text
 		c.verdict.Passed = !described.Failed
 		if described.Failed {
+			c.noteMissing(env, box.MissingProgram(result))
 			break
 		}
 	}
 	return nil
+}
+
+// noteMissing has the verdict name the program for lack of which the check has failed, if there is one.
+func (c *checker) noteMissing(env *drive.Env, program string) {
+	if program != "" {
+		c.verdict.Missing = program
+		c.verdict.Output += fmt.Sprintf("\n[the sandbox has no program %s: %s]", program, env.Box.Preparation.CureFor(program))
+	}
 }
 
 // describe returns the result of a script's line as a model or a user reads it, with a timeout's limit and the refused connections.

@@ -106,7 +106,7 @@ func (l *Ledger) save(events []agent.Event) (err error) {
 		r.Pending = pending // a later save that finds room must not drop the task
 		return err
 	}
-	if r.Role != store.Checker { // whose parent reports the check
+	if !r.Role.Throwaway() { // whose parent reports the check
 		for _, record := range records {
 			l.announce(record)
 		}

@@ -32,6 +32,10 @@ func describePlace(env *drive.Env) loop.Place {
 		Chat: env.Kind.StaysUp(), Subagent: r.Role == store.Subagent, Check: r.Check.Lines,
 		Asks: mode == "manual" || mode != "off" && !r.Confined, ServiceLogs: box.ServiceLogs(layout),
 	}
+	if plan := env.Environment.Plan; !plan.CachesOnly {
+		place.Prepared = slices.Concat(plan.Lines(), plan.DevSetup.Lines)
+	}
+	place.LeftBehind = r.LeftBehind
 	for _, service := range env.Environment.Services {
 		place.Services = append(place.Services, service.Name)
 	}

@@ -57,13 +57,22 @@ func (s *Site) backendRequest(name backends.Name) backends.Request {
 		Guests: s.guests(), Progress: s.progress, Notice: s.notify, Ask: s.planner.Ask, Shared: &s.planner.shared,
 	}
 	// The repository knows best what image it needs, unless the command line names another.
-	if image, _ := s.Settings.Get(fmt.Sprintf("terminal.%s_image", name)); !image.Flag {
+	if !s.ImageIsTyped(name) {
 		request.RepoImage = s.Record.Image
+		if backend, _ := all.Find(name); backend.DevContainers {
+			request.RepoImage = cmp.Or(s.Record.Image, s.Record.DevImage)
+		}
 	}
 	if earlier := s.request.Earlier; earlier != nil {
 		request.Earlier = &backends.Stored{Address: earlier.Address, Shape: earlier.Shape, Expires: earlier.Expires}
 	}
 	return request
+}
+
+// ImageIsTyped reports whether the command line names the image for a backend.
+func (s *Site) ImageIsTyped(backend backends.Name) bool {
+	image, _ := s.Settings.Get(fmt.Sprintf("terminal.%s_image", backend))
+	return image.Flag
 }
 
 func (s *Site) session() backends.Session {

@@ -26,6 +26,21 @@ func (p *Planner) Destroy(ctx context.Context, request Request, sandbox store.Sa
 	return errors.Join(backend.Destroy(ctx), backend.Close())
 }
 
+// PruneEnvironments calls [backends.Environments.Prune] in the place of a sandbox that a session of the request's repository has had.
+func (p *Planner) PruneEnvironments(ctx context.Context, request Request, sandbox store.Sandbox, wanted []string) (left []string, err error) {
+	request.Earlier = &sandbox
+	s := p.newSite(request)
+	backend, _, err := s.newBackend(sandbox.Backend)
+	if err != nil {
+		return nil, err
+	}
+	defer s.progress("", 0, 0)
+	if environments, keeps := backend.(backends.Environments); keeps {
+		left, err = environments.Prune(ctx, wanted)
+	}
+	return left, errors.Join(err, backend.Close())
+}
+
 // Sweep has each backend that can do so remove its ended sandboxes, in each place that the settings or the records name.
 func (p *Planner) Sweep(ctx context.Context, records []store.Session, show func(agent.Event)) {
 	sweep := func(name backends.Name, place *store.Sandbox) {

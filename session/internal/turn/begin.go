@@ -45,7 +45,7 @@ func (t *Turn) begin(ctx context.Context) (*Turn, error) {
 
 // open plans the sandbox, and stores the session as running.
 func (t *Turn) open(ctx context.Context) error {
-	if err := errors.Join(t.applySpec(), t.joinFamily(), t.readEnvironment()); err != nil {
+	if err := errors.Join(t.applySpec(), t.joinFamily(), t.readRepoSettings()); err != nil {
 		return err
 	}
 	// A new session whose backend is out of reach is stored with that failure, as it would be for a provider that is out of reach.
@@ -58,6 +58,7 @@ func (t *Turn) open(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	notices = append(notices, t.planEnvironment(ctx)...)
 	t.assemble()
 	published, err := t.moveToSite(ctx)
 	if err != nil {
@@ -85,10 +86,13 @@ func (t *Turn) open(ctx context.Context) error {
 	return err
 }
 
-// applySpec replaces the session's setup, check and toolsets with those that the user has given, and refuses commands that cannot be run.
+// applySpec replaces the session's preparation, setup, check and toolsets with those that the user has given, and refuses commands that cannot be run.
 func (t *Turn) applySpec() error {
 	mask, spec := t.runner.Book.Mask, t.spec
 	t.ledger().Edit(func(r *store.Session) {
+		if len(spec.Prepare) > 0 {
+			r.Prepare = mask.Script(spec.Prepare, true)
+		}
 		if len(spec.Setup) > 0 {
 			r.Setup = work.AtTop(mask.Script(spec.Setup, true))
 		}
@@ -102,6 +106,8 @@ func (t *Turn) applySpec() error {
 	r := t.Env.Record()
 	runsCheck := t.Env.Kind != drive.UserCommand || len(spec.Verify) > 0
 	switch {
+	case !mask.CanRun(r.Prepare):
+		return usage.Errorf("the preparation of the session %s held a secret, which was not stored", r.ID).Hint("give it again with --prepare")
 	case !mask.CanRun(r.Setup):
 		return usage.Errorf("the setup of the session %s held a secret, which was not stored", r.ID).Hint("give it again with --setup")
 	case runsCheck && !mask.CanRun(r.Check):
@@ -110,19 +116,6 @@ func (t *Turn) applySpec() error {
 		return usage.Errorf("a check needs a copy of the files, and with worktree: false on ssh there is none").Hint("add --worktree, or drop --verify")
 	}
 	return nil
-}
-
-// readEnvironment takes the variables and the services from the user's .berth.yaml. A child has those of its parent.
-func (t *Turn) readEnvironment() error {
-	if t.parent != nil {
-		parent := t.parent.Env
-		t.Env.Environment = parent.Environment
-		t.Env.Environment.Admitted = parent.Environment.Admitted || parent.Kind != drive.Lead
-		return nil
-	}
-	repo, err := t.Env.Session.RepoSettings()
-	t.Env.Environment = box.Environment{Variables: repo.Env, Services: repo.Services}
-	return err
 }
 
 func (t *Turn) planSite(ctx context.Context) (err error) {
@@ -249,7 +242,7 @@ func (t *Turn) create() error {
 		return err
 	}
 	r := t.Env.Record()
-	if t.parent == nil || r.Role == store.Checker {
+	if t.parent == nil || r.Role.Throwaway() {
 		return nil
 	}
 	return t.parent.ledger().Save(agent.ChildStarted{Child: r.ID, Title: r.Title, Backend: string(r.Backend), Step: r.Step, Item: r.Item})
@@ -275,7 +268,7 @@ func (t *Turn) launch(caller context.Context) {
 	} else {
 		env.Box.Start(t.ctx)
 	}
-	if r := env.Record(); !t.spec.Resumed && t.parent == nil && r.Location() == store.InWorktree && !r.Private {
+	if r := env.Record(); !t.spec.Resumed && t.parent == nil && r.Location() == store.InWorktree && !r.Private && !r.Role.Throwaway() {
 		t.advising.Go(t.advise)
 	}
 }

@@ -100,8 +100,8 @@ func (t *Turn) saveOutcome(result drive.Result) (err error) {
 	return cmp.Or(err, syncErr) // both fail for one cause, such as a full disk, so the first says it all
 }
 
-// endCheck ends the turn of a check. Nothing that a check writes is work, so nothing is saved.
-func (t *Turn) endCheck() {
+// Abandon takes the place of End for a check or a preparation. Nothing that those write is work, so nothing is saved.
+func (t *Turn) Abandon() {
 	t.stopBackgroundWork()
 	t.Env.Box.Drop()
 	t.closeSite()

@@ -79,8 +79,8 @@ func (t *Turn) Spawn(ctx context.Context, spec drive.ChildSpec, driver drive.Dri
 		return nil, err
 	}
 	result := child.Drive()
-	if spec.Role == store.Checker {
-		child.endCheck()
+	if spec.Role.Throwaway() {
+		child.Abandon()
 		return &drive.Child{Session: s, Err: result.Err}, nil
 	}
 	return &drive.Child{Session: s, Err: child.End(result)}, nil
@@ -97,6 +97,9 @@ func (t *Turn) childRecord(spec drive.ChildSpec) store.Session {
 	r.Toolsets = t.Env.Toolsets().ForChild(parent.Toolsets, spec.Toolsets)
 	if t.Env.Kind != drive.Lead { // the setup has passed the gate for the parent
 		r.Setup.Typed = true
+	}
+	if spec.Role == store.Preparer {
+		r.Setup = store.Script{}
 	}
 	return r
 }

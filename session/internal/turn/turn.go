@@ -17,9 +17,11 @@ import (
 	"github.com/berth/berth/session/internal/activity"
 	"github.com/berth/berth/session/internal/box"
 	"github.com/berth/berth/session/internal/cleanup"
+	"github.com/berth/berth/session/internal/command"
 	"github.com/berth/berth/session/internal/drive"
 	"github.com/berth/berth/session/internal/gate"
 	"github.com/berth/berth/session/internal/ledger"
+	"github.com/berth/berth/session/internal/prepare"
 	"github.com/berth/berth/session/internal/site"
 	"github.com/berth/berth/session/internal/work"
 )
@@ -38,8 +40,8 @@ type Spec struct {
 	Task string
 	// Resumed says that the session is stored already.
 	Resumed bool
-	// Setup, Verify and Toolsets replace the session's own, unless they are empty.
-	Setup, Verify, Toolsets []string
+	// Prepare, Setup, Verify and Toolsets replace the session's own, unless they are empty.
+	Prepare, Setup, Verify, Toolsets []string
 	// Publish lists ports of the sandbox that the host is to listen on.
 	Publish []string
 	// Attended says that a person sees the notices, and can be asked.
@@ -63,6 +65,7 @@ type Turn struct {
 	spec   Spec
 	driver drive.Driver
 	plan   drive.Plan
+	repo   repoSettings
 	// parent is nil for the turn that the user has started. above has the ids of the sessions above, the nearest first.
 	parent *Turn
 	above  []string
@@ -114,7 +117,7 @@ func (t *Turn) AwaitAdvice() { t.advising.Wait() }
 // assemble makes the turn's gate, box and journal, once its site is planned.
 func (t *Turn) assemble() {
 	env := t.Env
-	// The owner shows the turn's progress and notes its activity. A check leaves both to the session that it checks.
+	// The owner shows the turn's progress and notes its activity. A check or a preparation leaves both to the session that it serves.
 	owner := t
 	options := gate.Options{
 		Ledger: t.ledger(), Activity: env.Activity, Above: t.above, OnWait: t.spec.OnWait,
@@ -123,17 +126,23 @@ func (t *Turn) assemble() {
 	if t.parent != nil {
 		options.Parent = t.parent.Env.Gate
 	}
-	if env.Family.Spec.Role == store.Checker {
-		owner = t.parent
+	for owner.Env.Family.Spec.Role.Throwaway() {
+		owner = owner.parent
+	}
+	if owner != t {
 		env.Gate = owner.Env.Gate.ForCheck(env.Site)
 	} else {
 		env.Gate = gate.New(t.runner.Queue, env.Site, options)
 	}
 	env.Activity = owner.Env.Activity
+	var choose func(context.Context) (prepare.Choice, error)
+	if env.Family.Spec.Role != store.Preparer {
+		choose = func(ctx context.Context) (prepare.Choice, error) { return command.Chooser(env).Choose(ctx) }
+	}
 	env.Box = box.New(box.Options{
 		Session: env.Session, Site: env.Site, Settings: env.Settings, Mask: env.Book.Mask, Gate: env.Gate, Activity: env.Activity,
 		Owner: owner.ledger(), Above: t.above, Resumed: env.Resumed, Environment: env.Environment,
-		Supply: t.supply, DiskHint: t.diskHint, OnFailure: t.cancel,
+		Choose: choose, OnUnprepared: t.noteUnprepared, Supply: t.supply, DiskHint: t.diskHint, OnFailure: t.cancel,
 	})
 	env.Journal = ledger.NewJournal(t.ledger(), env.Box.SaveResult)
 }
@@ -152,6 +161,9 @@ func (t *Turn) diskHint() string {
 
 // supply gives a new sandbox the session's skills, and the pages that earlier steps of its pipeline have fetched.
 func (t *Turn) supply(ctx context.Context, sandbox *backends.Sandbox) error {
+	if t.Env.Family.Spec.Role == store.Preparer { // whose files other sessions get
+		return nil
+	}
 	t.Env.Knowledge().SupplySkills(ctx, sandbox, t.Env.Record().Skills, t.ledger().Notify)
 	fetched := t.Env.Fetched()
 	if fetched == "" {

@@ -95,7 +95,7 @@ func takenFrom(ctx context.Context, path string, sessions []store.Session, ids [
 	return slices.DeleteFunc(sessions, func(s store.Session) bool { return worktree.HasSession(other, s.ID) })
 }
 
-// move files sessions of one repository under another. With all, the home and the memories that they have shared go along.
+// move files sessions of one repository under another. With all, the memories that they have shared go along.
 func (o *Opener) move(sessions []store.Session, to *git.Repo, all bool) error {
 	if len(sessions) == 0 {
 		return nil
@@ -114,9 +114,7 @@ func (o *Opener) move(sessions []store.Session, to *git.Repo, all bool) error {
 		}
 	}
 	if all {
-		for _, folder := range []string{"homes", "repositories"} {
-			_ = os.Rename(o.Book.Home.Path(folder, oldKey), o.Book.Home.Path(folder, home.RepoKey(sessions[0].Repo))) // there may be none, or one already
-		}
+		_ = os.Rename(o.Book.Home.Path("repositories", oldKey), o.Book.Home.Path("repositories", home.RepoKey(sessions[0].Repo))) // there may be none, or one already
 	}
 	return o.Book.Store.Move(sessions)
 }

@@ -94,7 +94,7 @@ func (o *Outbound) seedFiles(sandbox inside.Sandbox, h History, found twins.Set,
 		"shallow":          h.shallow,
 		alternatesFile:     sandbox.PacksPath + "\n",
 		"info/attributes":  string(attributes),
-		"info/exclude":     string(o.Repo.IgnoreRules()) + literalRules(excluded),
+		"info/exclude":     string(o.Repo.IgnoreRules()) + git.LiteralRules(excluded),
 	}
 }
 
@@ -148,16 +148,6 @@ func (o *Outbound) diskSettings(found twins.Set) (settings [][3]string) {
 		settings = append(settings, [3]string{"core", "ignoreCase", "true"})
 	}
 	return append(settings, [3]string{"include", "path", strings.ToUpper(caselessConfig)})
-}
-
-// literalRules returns ignore rules for exactly these paths.
-func literalRules(paths []string) string {
-	var rules strings.Builder
-	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?")
-	for _, path := range slices.Sorted(slices.Values(paths)) {
-		rules.WriteString("/" + escape.Replace(path) + "\n")
-	}
-	return rules.String()
 }
 
 // sandboxFilter stands in for a filter of the user's in the sandbox, which has neither its program nor

@@ -1,0 +1,87 @@
+package box
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/berth/berth/backends"
+	"github.com/berth/berth/internal/hint"
+)
+
+// notFound is the exit code of a shell that has not found a program.
+const notFound = 127
+
+// missingPatterns have the program's name in their first group. A name with a slash is a file of the work, and is left out.
+var missingPatterns = []string{
+	`(?m)sh: (?:eval: )?(?:line )?(?:\d+: )?(?:eval: |exec: )?([\w.+-]+): (?:command )?not found\r?$`,
+	`(?m): (?:line )?\d+: (?:eval: |exec: )?([\w.+-]+): (?:command )?not found\r?$`,
+	`(?m)^make(?:\[\d+\])?: ([\w.+-]+): (?:No such file or directory|Command not found)\r?$`,
+	`(?m)env: (?:can't execute )?['‘]?([\w.+-]+)['’]?: No such file or directory\r?$`,
+	`(?m)command not found: ([\w.+-]+)\r?$`,
+}
+
+// MissingProgram returns the name of the program for lack of which a command has failed, or nothing.
+func MissingProgram(result backends.Result) string {
+	const lastLines = 20
+	if result.Code == 0 || result.TimedOut || result.Stopped {
+		return ""
+	}
+	lines := strings.Split(strings.TrimSpace(string(result.Head)+string(result.Tail)), "\n")
+	end := strings.Join(lines[max(0, len(lines)-lastLines):], "\n")
+	// make and pnpm have exit codes of their own. A test that prints such words, and fails for another reason, has neither.
+	if result.Code != notFound && !strings.Contains(end, "] Error 127") && !strings.Contains(end, "spawn ENOENT") && !endsInPnpmsFailure(lines) {
+		return ""
+	}
+	for _, pattern := range missingPatterns {
+		if matches := regexp.MustCompile(pattern).FindAllStringSubmatch(end, -1); matches != nil {
+			return matches[len(matches)-1][1]
+		}
+	}
+	return ""
+}
+
+// endsInPnpmsFailure reports whether pnpm has given up on a script right after a shell's complaint.
+func endsInPnpmsFailure(lines []string) bool {
+	for i := max(1, len(lines)-3); i < len(lines); i++ {
+		if strings.Contains(lines[i], "ELIFECYCLE") && strings.HasSuffix(lines[i-1], "not found") {
+			return true
+		}
+	}
+	return false
+}
+
+// explain gives a failed command the hint that fits it best. The usual hint is for a command that is at fault itself.
+func (p *Preparation) explain(failed *SetupError, result backends.Result, usual string) error {
+	installsPackages := regexp.MustCompile(`\b(sudo|apt-get|apt|apk|dnf|yum|zypper|pacman)\s`).MatchString(failed.Line)
+	switch {
+	case result.TimedOut:
+		return hint.For(failed).Hint("it timed out after %s; raise terminal.setup_timeout", p.box.options.Settings.Terminal.SetupTimeout)
+	case installsPackages && !p.box.layout.Container:
+		return hint.For(failed).Hint("commands cannot change the system here. Install the packages %s yourself, or use --backend docker, where prepare can", p.machine())
+	case failed.Missing != "":
+		return hint.For(failed).Hint("%s", p.CureFor(failed.Missing))
+	}
+	return hint.For(failed).Hint("%s", usual)
+}
+
+func (p *Preparation) machine() string {
+	if p.box.layout.Remote {
+		return "on the SSH host"
+	}
+	return "on this machine"
+}
+
+// CureFor tells the user how to give the sandbox a program that it lacks.
+func (p *Preparation) CureFor(program string) string {
+	const declare = "if the project's dependencies should have it, install them with prepare in .berth.yaml"
+	const withApt = "`prepare: apt-get update && apt-get install -y PACKAGE` in .berth.yaml"
+	_, hasRoot := p.box.options.Site.Backend.(backends.Elevator)
+	switch {
+	case !p.box.layout.Container:
+		return fmt.Sprintf("install %s %s, outside the checkout and on your PATH; %s", program, p.machine(), declare)
+	case hasRoot:
+		return fmt.Sprintf("name an image that has %s in .berth.yaml, or install it with %s; %s", program, withApt, declare)
+	}
+	return fmt.Sprintf("name an image that has %s in .berth.yaml; %s", program, declare)
+}
