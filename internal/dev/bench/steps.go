@@ -35,7 +35,7 @@ func (s *stopwatch) steps() (samples []time.Duration) {
 }
 
 // timeRun has the model run a command so many times, in one session.
-func timeRun(s *stage.Stage, command string, steps int) (*stopwatch, error) {
+func timeRun(s *stage.Stage, command string, steps int, flags ...string) (*stopwatch, error) {
 	model := scripted.New(func(request scripted.Request) scripted.Reply {
 		switch last := request.Messages[len(request.Messages)-1]; {
 		case last.Role == "tool" && !strings.Contains(last.Text, "[exit code 0]"):
@@ -48,7 +48,7 @@ func timeRun(s *stage.Stage, command string, steps int) (*stopwatch, error) {
 	model.Forget = true
 	watch := &stopwatch{model: model}
 	s.Serve(watch)
-	return watch, s.Run("berth", "run", "fix the failing test")
+	return watch, s.Run("berth", append([]string{"run", "fix the failing test"}, flags...)...)
 }
 
 // measureSteps times from one request to the next. That includes the scripted

@@ -12,7 +12,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
+	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/internal/dev/scripted"
 )
 
@@ -23,6 +25,7 @@ type Stage struct {
 	program   string
 	env       []string
 	servers   []*httptest.Server
+	user      *syscall.Credential
 }
 
 // New returns a stage for a berth program, with files by path. The caller closes it.
@@ -77,6 +80,18 @@ func (s *Stage) commit(files map[string]string) error {
 		git add .; git commit -qm "Start the project"`)
 }
 
+// GiveTo hands the stage, with a copy of the program, to another user, who runs the commands that follow. Only root can.
+func (s *Stage) GiveTo(id uint32) error {
+	program := filepath.Join(s.Dir, "program")
+	if err := errors.Join(s.Run("cp", s.program, program), s.Run("chown", "-R", fmt.Sprintf("%d:%[1]d", id), s.Dir)); err != nil {
+		return err
+	}
+	s.program = program
+	s.user = &syscall.Credential{Uid: id, Gid: id}
+	s.Set("HOME=" + filepath.Join(s.Dir, "home"))
+	return nil
+}
+
 // Set adds variables for the commands that follow.
 func (s *Stage) Set(variables ...string) { s.env = append(s.env, variables...) }
 
@@ -94,6 +109,7 @@ func (s *Stage) Command(name string, args ...string) *exec.Cmd {
 	}
 	cmd := exec.Command(name, args...)
 	cmd.Dir, cmd.Env = s.Repo, s.env
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: s.user}
 	return cmd
 }
 
@@ -110,5 +126,5 @@ func (s *Stage) Close() error {
 	for _, server := range s.servers {
 		server.Close()
 	}
-	return os.RemoveAll(s.Dir)
+	return change.RemoveAll(s.Dir)
 }

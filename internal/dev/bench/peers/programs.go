@@ -52,7 +52,7 @@ const task = "Fix the failing test."
 // Each is told of a window so large that none compresses its conversation.
 func programs(berth, peers string) []program {
 	return []program{{
-		name: "Berth", line: []string{berth, "run"}, tool: "terminal", argument: "command", tidy: []string{berth, "discard", "last"},
+		name: "Berth", line: []string{berth, "run", "--prepare", "none"}, tool: "terminal", argument: "command", tidy: []string{berth, "discard", "last"},
 		check:    func(home string, c course) error { return checkSession(berth, home, c) },
 		settings: ".berth/config.yaml", text: `
 model: {provider: custom, default: scripted, base_url: %q, context_length: 10000000}
