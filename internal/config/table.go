@@ -98,7 +98,7 @@ var commonSettings = []setting.Setting{
 	{Key: "terminal.backend", Kind: backendKind, Default: "local", Traits: setting.Guard | setting.Kept, Help: "Where commands run. See [backends.md](backends.md)."},
 	{Key: "terminal.cwd", Kind: setting.Text, Default: ".", Help: "Where commands start, relative to the workspace. `/workspace` means its root. With `ssh` and `worktree: false`, the remote folder to work in."},
 	{Key: "terminal.timeout", Kind: setting.Seconds, Default: "180", Help: "The time limit for one command."},
-	{Key: "terminal.setup_timeout", Kind: setting.Seconds, Default: "1800", Traits: setting.Own, Help: "The time limit for the `setup` commands of `.berth.yaml`."},
+	{Key: "terminal.setup_timeout", Kind: setting.Seconds, Default: "1800", Traits: setting.Own, Help: "The time limit for each command of `prepare` and `setup`."},
 	{Key: "terminal.home_mode", Kind: setting.OneOf("auto", "real", "profile"), Default: "auto", Help: "The home folder of commands. `real` is the user's home, and `profile` is a home that Berth keeps for each repository. `auto` is `profile` when commands are confined."},
 	{Key: "terminal.confine", Kind: confine, Default: "auto", Traits: setting.Own | setting.Guard | setting.Kept, Help: "`auto` confines commands where the machine can, and says so when it cannot."},
 	{Key: "terminal.network", Kind: network, Default: "allowlist", Traits: setting.Own | setting.Guard, Help: "What commands can reach. Left unset, it is `open` where the backend cannot enforce `allowlist`."},

@@ -38,21 +38,23 @@ func IsInput(file string) bool {
 		slices.ContainsFunc(inputEndings, func(ending string) bool { return strings.HasSuffix(name, ending) })
 }
 
-// otherManagers have the usual line for each lockfile that [Detect] leaves alone.
-var otherManagers = []struct{ lockfile, install string }{
+// otherManagers have the usual line for each kind of project that [Detect] leaves alone.
+var otherManagers = []struct{ file, install string }{
 	{"bun.lock", "bun install --frozen-lockfile"},
 	{"poetry.lock", "poetry install --no-root"},
 	{"Pipfile.lock", "pipenv sync --dev"},
 	{"pdm.lock", "pdm sync --no-self"},
 	{"Gemfile.lock", "bundle install"},
 	{"composer.lock", "composer install"},
+	{"pom.xml", "mvn --batch-mode dependency:go-offline"},
+	{"gradlew", "./gradlew --no-daemon dependencies"},
 }
 
 // Suggest returns lines that would install what [Detect] leaves alone, for the user to try.
 func Suggest(files Files) (lines []string) {
 	top := openFolder(files, ".")
 	for _, m := range otherManagers {
-		if top.has(m.lockfile) {
+		if top.has(m.file) {
 			lines = append(lines, m.install)
 		}
 	}

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/berth/berth/internal/dev/expect"
@@ -17,7 +18,7 @@ func (w *world) loseInMidCommand(fault func()) (check func()) {
 	model := w.serve(scripted.Steps(append(terminals(
 		"echo 2 >a",
 		"echo ran >>~/count; touch ready; "+w.hang(),
-		"cat a ~/count; ps ax -o args 2>/dev/null || ps; echo 3 >b",
+		"cat a ~/count 2>/dev/null; ps ax -o args 2>/dev/null || ps; echo 3 >b",
 	), scripted.Say("done"))...))
 	run := w.spawn("run", "--json", "the task")
 	w.untilInAnySandbox("ready")
@@ -26,7 +27,8 @@ func (w *world) loseInMidCommand(fault func()) (check func()) {
 		w.Helper()
 		s, told := run.wait().want(0).info(), toolResults(model)
 		expect.Contains(w, told[1], "outcome of this call is unknown")
-		expect.Contains(w, told[2], "2\nran\n", "The sandbox was lost and started again")
+		expect.Contains(w, told[2], "2\n", "The sandbox was lost and started again")
+		expect.Equal(w, "a home that has lasted, with one run of the command", strings.Count(told[2], "ran\n") == 1, !strings.Contains(told[2], "Ignored files"))
 		expect.Lacks(w, told[2], "ran\nran", w.marker())
 		expect.Equal(w, "the branch", w.onBranch(s, "a")+w.onBranch(s, "b"), "23")
 		expect.Equal(w, "commands left running", len(processesWith(w.marker())), 0)

@@ -21,8 +21,7 @@ func TestFiftySessionsLeaveNothingOnAnEngine(t *testing.T) {
 	w.set("docker_image", "soak", "lifetime_seconds", "1")
 	sessions := w.killEveryFifth()
 	w.untilNoContainers()
-	w.until("the containers' volumes to go", func() bool { return len(w.volumes()) <= 1 })
-	expect.Equal(w, "volumes for the cache", len(w.volumes("berth.repository")), 1)
+	w.until("the containers' volumes to go", func() bool { return len(w.volumes()) == 0 })
 	w.untilNoProcesses(w.marker())
 	for _, s := range sessions {
 		w.untilNoProcesses("/containers/berth-" + s.Session) // a janitor's request

@@ -3,8 +3,6 @@ package e2e
 import (
 	"testing"
 
-	"github.com/docker/docker/api/types/mount"
-
 	"github.com/berth/berth/internal/dev/expect"
 	"github.com/berth/berth/internal/dev/scripted"
 	"github.com/berth/berth/internal/dev/testenv"
@@ -55,9 +53,7 @@ func TestAFailingTestIsFixedInASandboxAndMerged(t *testing.T) {
 		expect.Equal(w, "the checkout", w.checkoutState(), before)
 		if w.engine != nil {
 			expect.Equal(w, "confined on docker", s.Confined && s.Backend == "docker", true)
-			for _, m := range w.containers()[0].Mounts {
-				expect.Equal(w, "the kind of the mount at "+m.Destination, m.Type, mount.TypeVolume)
-			}
+			expect.Equal(w, "the container's mounts", len(w.containers()[0].Mounts), 0)
 		} else {
 			expect.Equal(w, "the backend", s.Backend, "ssh")
 		}

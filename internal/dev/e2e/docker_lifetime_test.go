@@ -22,7 +22,8 @@ func TestAContainerLastsForItsLifetime(t *testing.T) {
 	w.again(s, "echo 3 >a; sleep 2; echo installed >/installed") // it is held for longer than that
 	w.untilNoContainers()
 	s, told := w.play(terminals(look), "-r", s.Session)
-	expect.Contains(w, told[0], "setup setup setup 3\n")
+	expect.Contains(w, told[0], "setup 3\n")
+	expect.Lacks(w, told[0], "setup setup")
 	expect.Equal(w, "changes", s.changes(), "modified a")
 }
 

@@ -86,19 +86,12 @@ func TestAContainersNetwork(t *testing.T) {
 	}
 }
 
-func TestARepositorysSessionsShareACache(t *testing.T) {
+func TestEachContainerHasAHomeOfItsOwn(t *testing.T) {
 	t.Parallel()
 	w := inBusybox(t)
-	first := w.exec(`mkdir -p ~/.cache; echo warm >~/.cache/file; echo cold >/tmp/file`)
-	label := "berth.repository=" + w.container().Config.Labels["berth.repository"]
-	w.berth("discard", first.Session).want(0)
-	const look = "cat ~/.cache/file /tmp/file 2>/dev/null || true"
-	expect.Equal(w, "in the next session", w.exec(look).Output, "warm\n")
-	expect.Equal(w, "volumes", len(w.volumes(label)), 1)
-	expect.Equal(w, "with the image's own home", w.exec(`echo "$HOME"; `+look, "--set=terminal.home_mode=real").Output, "/root\n")
-	expect.Equal(w, "with a home of Berth's", w.exec(look, "--set=terminal.home_mode=profile").Output, "warm\n")
-	w.git("clone", "--quiet", ".", "../other/repo")
-	expect.Equal(w, "in another repository", w.in("../other/repo").exec(look).Output, "")
+	expect.Equal(w, "the home", w.exec(`echo "$HOME"; touch ~/file`).Output, "/berth/home\n")
+	expect.Equal(w, "in the next session", w.exec("ls -A ~").Output, "")
+	expect.Equal(w, "with the image's own home", w.exec(`echo "$HOME"`, "--set=terminal.home_mode=real").Output, "/root\n")
 }
 
 func TestRunningOutOfMemoryIsToldAsThat(t *testing.T) {

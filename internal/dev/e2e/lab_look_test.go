@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/docker/docker/api/types/container"
-	"github.com/docker/docker/api/types/filters"
 	"github.com/docker/docker/api/types/volume"
 
 	"github.com/berth/berth/internal/dev/expect"
@@ -30,14 +29,10 @@ func (w *world) untilNoContainers() {
 	w.until("the containers to go", func() bool { return len(w.containers()) == 0 })
 }
 
-// volumes returns the engine's that have a label, given as NAME=VALUE, or else all.
-func (w *world) volumes(label ...string) []*volume.Volume {
+// volumes returns all of the engine's.
+func (w *world) volumes() []*volume.Volume {
 	w.Helper()
-	options := volume.ListOptions{Filters: filters.NewArgs()}
-	for _, l := range label {
-		options.Filters.Add("label", l)
-	}
-	list, err := w.engine.Client.VolumeList(context.Background(), options)
+	list, err := w.engine.Client.VolumeList(context.Background(), volume.ListOptions{})
 	expect.NoError(w, err)
 	return list.Volumes
 }

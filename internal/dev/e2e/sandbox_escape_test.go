@@ -185,8 +185,9 @@ func TestReadPathsAndPassthrough(t *testing.T) {
 func TestHomeMode(t *testing.T) {
 	t.Parallel()
 	asRootAndUser(t, func(*world) {}, func(w *world) {
-		expect.Equal(w, "confined", w.exec("echo kept >~/profile").Confined, true)
-		expect.Equal(w, "the profile, unconfined", w.exec("cat ~/profile", "--set", "terminal.confine=off", "--set", "terminal.home_mode=profile").Output, "kept\n")
+		first := w.exec("echo kept >~/profile")
+		expect.Equal(w, "confined", first.Confined, true)
+		expect.Equal(w, "the profile, unconfined", w.exec("cat ~/profile", "-r", first.Session, "--set", "terminal.confine=off", "--set", "terminal.home_mode=profile").Output, "kept\n")
 		expect.Equal(w, "the user's home has it", w.exists(w.home+"/profile"), false)
 		expect.Equal(w, "the home, unconfined", w.exec("echo $HOME", "--set", "terminal.confine=off").Output, w.home+"\n")
 

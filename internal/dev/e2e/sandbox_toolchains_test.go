@@ -86,9 +86,10 @@ func withEachToolchain(t *testing.T, test func(*world, toolchain)) {
 func TestToolchainsOfThisMachine(t *testing.T) {
 	t.Parallel()
 	withEachToolchain(t, func(w *world, tool toolchain) {
-		expect.Contains(w, w.exec(tool.line).Output, tool.passed)
+		session := w.exec(tool.line, "--prepare", "none")
+		expect.Contains(w, session.Output, tool.passed)
 		if tool.cache != "" {
-			w.exec("test -d ~/" + tool.cache)
+			w.exec("test -d ~/"+tool.cache, "-r", session.Session)
 			expect.Equal(w, "the user's own cache is used", w.exists(w.home+"/"+tool.cache), false)
 		}
 	})
@@ -103,21 +104,23 @@ func TestToolchainsUnderTheHome(t *testing.T) {
 		git, err := exec.LookPath("git")
 		expect.NoError(w, err)
 		w.env = append(w.env, "PATH="+strings.Join([]string{w.home + "/" + tool.path, filepath.Dir(git), "/usr/bin", "/bin"}, ":"))
-		expect.Contains(w, w.berth("exec", tool.line).want(0).stdout, tool.passed, w.home)
+		expect.Contains(w, w.berth("exec", "--prepare", "none", tool.line).want(0).stdout, tool.passed, w.home)
 	})
 }
 
-func TestGoTestIsCachedForTheRepository(t *testing.T) {
+func TestGoTestIsCachedForTheSessionAlone(t *testing.T) {
 	t.Parallel()
 	testenv.NeedBubblewrap(t)
 	w := newWorld(t, "go.mod", "module example\n\ngo 1.21\n", "a_test.go", "package a\n\nimport \"testing\"\n\nfunc Test(*testing.T) {}\n")
 	w.env = append(w.env, "BERTH_TERMINAL_NETWORK=none", "BERTH_TERMINAL_TIMEOUT=0", "GOCACHE="+w.home+"/cache")
-	expect.Contains(w, w.exec("go test -vet=off ./...").Output, "ok")
-	expect.Contains(w, w.exec("go test -vet=off ./...").Output, "(cached)")
+	expect.Contains(w, w.exec("go test ./...; go test ./...").Output, "(cached)")
+	next := w.exec("go test ./...").Output
+	expect.Contains(w, next, "ok")
+	expect.Lacks(w, next, "(cached)")
 	expect.Equal(w, "the user's own cache is used", w.exists(w.home+"/cache"), false)
 
 	w.git("clone", "--quiet", ".", "../other")
-	w.in("../other").exec("test ! -e ~/.cache")
+	w.in("../other").exec("test ! -e ~/.cache", "--prepare", "none")
 }
 
 func TestPipSucceedsUnderPyenv(t *testing.T) {

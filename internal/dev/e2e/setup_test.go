@@ -41,9 +41,9 @@ func TestAProviderErrorDoesNotWaitForTheSetup(t *testing.T) {
 	expect.Equal(t, "stop reason", *w.berth("run", "--json", "--setup", "sleep 600", "the task").want(1).info().StopReason, "provider_error")
 }
 
-func TestALockfileWithoutSetupGetsASuggestion(t *testing.T) {
+func TestALockfileThatIsNotDetectedGetsASuggestion(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, "package-lock.json", "{}\n")
-	expect.Contains(t, w.berth("exec", "true").want(0).stderr, ".berth.yaml", "setup: npm ci")
+	w := newWorld(t, "Gemfile.lock", "GEM\n")
+	expect.Contains(t, w.berth("exec", "true").want(0).stderr, ".berth.yaml", "prepare: bundle install")
 	expect.Equal(t, "with a setup", w.berth("exec", "--setup", "true", "true").want(0).stderr, "")
 }

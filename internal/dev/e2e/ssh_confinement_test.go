@@ -52,8 +52,8 @@ func TestHomeAndNetworkOnAHost(t *testing.T) {
 	t.Parallel()
 	testenv.NeedBubblewrap(t)
 	w := overSSH(t)
-	w.berth("discard", w.exec("echo warm >~/cache").Session).want(0)
-	expect.Equal(w, "the next session's home", w.exec("cat ~/cache").Output, "warm\n")
+	w.exec("echo spoilt >~/cache")
+	expect.Equal(w, "the next session's home", w.exec("ls -A ~").Output, "")
 	expect.Equal(w, "the real home", w.exec(`echo "$HOME"`, "--set=terminal.home_mode=real").Output, w.host.Home+"\n")
 
 	// The one server in reach is the host's own.

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/internal/included"
 	"github.com/berth/berth/internal/store"
@@ -23,6 +24,8 @@ type Work struct {
 	Secrets *secret.Masker
 	// Included is what is known of the ignored files that the sandbox was given.
 	Included included.Found
+	// Settings are the checkout's own.
+	Settings config.Repo
 }
 
 // Find returns the flags: first on secrets, then on files that have missed their filter, then on files that would run.
@@ -85,7 +88,7 @@ func sortedFlags(reasons map[string]string) (flags []store.Flag) {
 	return flags
 }
 
-// filesOfCheck returns the files that the session's check runs, as they were before its work. The setup runs before each check.
+// filesOfCheck returns the files that the session's check runs, as they were before its work. The preparation, the setup and the services run before it.
 func (w Work) filesOfCheck() (paths []string) {
 	const longest = 1 << 20
 	r := w.Record
@@ -96,7 +99,11 @@ func (w Work) filesOfCheck() (paths []string) {
 		text, _ := w.Repo.ReadFile(r.WorkBase, path, longest)
 		return text
 	}
-	for _, script := range []store.Script{r.Setup, r.Check} {
+	before := store.Script{Lines: slices.Concat(r.Prepare.Lines, w.Settings.Prepare), AtTop: true}
+	for _, service := range w.Settings.Services {
+		before.Lines = append(before.Lines, service.Run, service.Ready)
+	}
+	for _, script := range []store.Script{before, r.Setup, r.Check} {
 		dir := r.Dir
 		if script.AtTop {
 			dir = ""

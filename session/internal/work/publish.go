@@ -87,7 +87,8 @@ func (s *Session) review(ctx context.Context) ([]store.Flag, error) {
 	if err != nil {
 		return nil, err
 	}
-	found, err := flags.Find(ctx, flags.Work{Record: r, Repo: s.Repo, Review: review, Secrets: mask.Secrets(), Included: copied})
+	settings, _ := s.RepoSettings() // the next turn reports a mistake there
+	found, err := flags.Find(ctx, flags.Work{Record: r, Repo: s.Repo, Review: review, Secrets: mask.Secrets(), Included: copied, Settings: settings})
 	if err != nil {
 		return nil, err
 	}
