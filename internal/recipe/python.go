@@ -55,7 +55,7 @@ func pipProject(f folder) (project Project, found bool) {
 		project.Scripts = []string{f.run("pip install --no-deps -e .")}
 	}
 	// With the system's packages in sight, a test runner that the user has installed still works.
-	project.Tool = `python3 -m venv --system-site-packages ~/.venv && . ~/.venv/bin/activate`
+	project.Tool = `python3 -m venv --system-site-packages ~/.venv && export PATH="$HOME/.venv/bin:$PATH"`
 	project.Install = f.run("pip install " + strings.Join(wanted, " "))
 	return project, len(wanted) > 0
 }

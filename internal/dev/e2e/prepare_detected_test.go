@@ -25,7 +25,7 @@ func npmWorld(t *testing.T) *world {
 	w := newWorld(t)
 	w.write(w.home+"/.npmrc", "update-notifier=false\nregistry="+w.npmRegistry("plain")+"\n",
 		"package.json", `{"dependencies": {"plain": "1"}, "scripts": {
-			"postinstall": "test -e node_modules/built.js || cp source.js node_modules/built.js",
+			"postinstall": "mkdir -p node_modules; test -e node_modules/built.js || cp source.js node_modules/built.js",
 			"test": "node -e 'require(\"plain\"); process.exit(require(\"built\") == \"mended\" ? 0 : 1)'"}}`,
 		"source.js", "module.exports = 'broken'\n")
 	w.sh("npm install --package-lock-only --ignore-scripts --no-audit")

@@ -220,6 +220,32 @@ func TestWithoutMountsACopyNamesItsOwnPaths(t *testing.T) {
 	expect.Equal(t, "the output", w.exec("echo edited > app/main; deps/run; cat deps/link/main", "--prepare", prepare).Output, "edited\nedited\n")
 }
 
+func TestWhereNothingCanBeKeptEachSandboxPreparesAnew(t *testing.T) {
+	t.Parallel()
+	w := apptainerWorld(t)
+	w.commit("Prepare", preparedFiles...)
+	expect.Contains(t, w.berth("prepare").want(0).stdout, "each sandbox prepares anew")
+	first := w.exec(showToken+"; echo spoilt > ~/token", "--verify", "cmp deps/lib/token ~/token")
+	if w.exec(showToken).Output == first.Output {
+		t.Error("two sandboxes have one preparation")
+	}
+}
+
+func TestAKilledPreparationLeavesNoEnvironment(t *testing.T) {
+	t.Parallel()
+	w := preparedWorld(t)
+	w.set("read_paths", w.root+"/signals")
+	w.write(w.root+"/signals/hang", "")
+	flag := "--prepare=touch ~/half begun; if [ -e " + w.root + "/signals/hang ]; then sleep 600; fi; touch ~/whole"
+	run := w.spawn("exec", flag, "true")
+	w.untilInAnySandbox("begun")
+	run.kill()
+	expect.NoError(t, os.Remove(w.root+"/signals/hang"))
+	w.exec("test -e ~/whole", flag)
+	w.berth("prune").want(0)
+	expect.Equal(t, "the folders left, of the crashed session", w.sh("ls "+w.berthHome+"/sessions | wc -l"), "1")
+}
+
 func TestInTheUsersFolderOnlyAnExplicitPreparationRuns(t *testing.T) {
 	t.Parallel()
 	testenv.NeedBubblewrap(t)

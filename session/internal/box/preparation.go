@@ -119,7 +119,7 @@ func (p *Preparation) runLine(ctx context.Context, script store.Script, text, sh
 	b.Busy("preparing: " + summary.Title(shown))
 	script.AtTop = true
 	timeout := b.options.Settings.Terminal.SetupTimeout
-	result, err := b.RunLine(ctx, Line{Script: script, Text: text, Timeout: timeout})
+	result, err := b.RunLine(ctx, Line{Script: script, Text: text, Gist: shown, Timeout: timeout})
 	switch {
 	case isDenial(err):
 		return hint.Errorf("preparation failed: %q was %w", shown, err).Hint("if you trust it, give it yourself with --prepare"), nil

@@ -25,8 +25,10 @@ func (e DeniedError) Error() string { return "denied: " + string(e) }
 
 // A Line is one line of a script, to be run in a shell of its own.
 type Line struct {
-	Script  store.Script
-	Text    string
+	Script store.Script
+	Text   string
+	// Gist, if set, is Text without Berth's own additions. The gate judges the gist.
+	Gist    string
 	Timeout time.Duration
 	// Stdout and Stderr get the output as it comes. If they are nil, the result has the output.
 	Stdout, Stderr io.Writer
@@ -39,7 +41,7 @@ func (b *Box) RunLine(ctx context.Context, line Line) (backends.Result, error) {
 		dir = "."
 	}
 	if !line.Script.Typed {
-		if d := b.options.Gate.AdmitScript(ctx, text, cmp.Or(dir, b.ledger.Record().Dir, ".")); d.Verdict != policy.Allow {
+		if d := b.options.Gate.AdmitScript(ctx, b.options.Mask.Original(cmp.Or(line.Gist, line.Text)), cmp.Or(dir, b.ledger.Record().Dir, ".")); d.Verdict != policy.Allow {
 			return backends.Result{}, DeniedError(d.Reason)
 		}
 	}

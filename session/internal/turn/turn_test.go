@@ -64,11 +64,11 @@ func TestATurnThatCannotBeginChangesNothing(t *testing.T) {
 func TestANewSessionIsToldWhatItLacks(t *testing.T) {
 	t.Parallel()
 	w := sessiontest.New(t)
-	w.Commit("go.sum", "")
+	w.Commit("Gemfile.lock", "")
 	sessiontest.Write(t, w.Opener.Dir, "a", "uncommitted\n")
 	id := w.Exec("", "grep -x 1 a").ID
-	expect.Contains(t, w.Notices(id), "--dirty includes them", "setup: go mod download")
-	expect.Lacks(t, w.Notices(w.Exec(id, "true").ID), "--dirty", "setup:")
+	expect.Contains(t, w.Notices(id), "--dirty includes them", "prepare: bundle install")
+	expect.Lacks(t, w.Notices(w.Exec(id, "true").ID), "--dirty", "prepare:")
 }
 
 // chat is the driver of a turn whose work the test does itself.
