@@ -26,6 +26,8 @@ func (l *layer) convert(k *setting.Kind, n *yaml.Node) (any, error) {
 		return setting.DecodeYAML(n, func(s string) (string, error) { return l.env.expand(s, &l.budget) })
 	case k.Shape == setting.RouteList:
 		return l.convertRoutes(n)
+	case k.Shape == setting.CredentialList:
+		return l.convertCredentials(n)
 	case k.Shape != setting.Single:
 		return l.convertList(k, n)
 	case k == effort && n.Kind == yaml.MappingNode:

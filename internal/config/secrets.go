@@ -82,6 +82,10 @@ func (c *Config) addData(found *secrets.List, name string, data any) {
 		}
 	case nil:
 	default:
-		found.AddNamed(name, c.expanded(setting.Format(data), false))
+		value := c.expanded(setting.Format(data), false)
+		if strings.HasSuffix(name, "terminal.credentials.value") {
+			found.Add(name, value)
+		}
+		found.AddNamed(name, value)
 	}
 }

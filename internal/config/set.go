@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -197,18 +198,33 @@ func (w *writer) setEntries(entries []*setting.Entry) (changed string, err error
 	}
 	changed = w.config
 	for _, e := range entries {
-		if !isSecret(e) {
+		variables := w.secretVariables(e)
+		if len(variables) == 0 {
 			continue
 		}
 		if err := w.target(w.config).Try(edit); err != nil {
 			return "", err
 		}
-		if err := w.setVariable(w.variableFor(e), e.Node.Value); err != nil {
-			return "", err
+		for _, name := range slices.Sorted(maps.Keys(variables)) {
+			if err := w.setVariable(name, variables[name]); err != nil {
+				return "", err
+			}
 		}
 		changed = w.dotenv
 	}
 	return changed, w.target(w.config).Update(edit)
+}
+
+// secretVariables returns the variables that take an entry's secrets in place of the YAML.
+func (w *writer) secretVariables(e *setting.Entry) map[string]string {
+	if e.Setting.Kind == setting.Credentials {
+		_, variables := withReferences(e.Node, w.variableFor(e))
+		return variables
+	}
+	if isSecret(e) {
+		return map[string]string{w.variableFor(e): e.Node.Value}
+	}
+	return nil
 }
 
 // isSecret reports whether an entry's value must stay out of the YAML. Among
@@ -232,6 +248,9 @@ func (w *writer) written(e *setting.Entry) *yaml.Node {
 	switch {
 	case isSecret(e):
 		return file.Scalar("${" + w.variableFor(e) + "}")
+	case k == setting.Credentials:
+		list, _ := withReferences(e.Node, w.variableFor(e))
+		return list
 	case k.Shape == setting.List || k.Shape == setting.CommaList:
 		items, _ := listItems(k, e.Node) // checked when the entry was read
 		return &yaml.Node{Kind: yaml.SequenceNode, Style: yaml.FlowStyle, Content: items}

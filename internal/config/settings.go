@@ -79,6 +79,8 @@ type Terminal struct {
 	// Network is "" when the user made no choice.
 	Network      string
 	NetworkAllow []string
+	UploadAllow  []string
+	Credentials  []Credential
 	HostPorts    []int
 
 	Timeout, SetupTimeout time.Duration

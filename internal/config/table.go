@@ -104,6 +104,8 @@ var commonSettings = []setting.Setting{
 	{Key: "terminal.network", Kind: network, Default: "allowlist", Traits: setting.Own | setting.Guard, Help: "What commands can reach. Left unset, it is `open` where the backend cannot enforce `allowlist`."},
 	{Key: "terminal.env_passthrough", Kind: setting.Names, Traits: setting.PassesVariables, Help: "Variables that reach commands, beyond the harmless ones."},
 	{Key: "terminal.network_allow", Kind: setting.Hosts, Default: "packages", Traits: setting.Own | setting.Guard | setting.Kept, Help: "What `allowlist` lets through. `packages` stands for the package registries."},
+	{Key: "terminal.upload_allow", Kind: setting.Hosts, Traits: setting.Own, Help: "Registries that take [uploads](network.md#uploads) without a question."},
+	{Key: "terminal.credentials", Kind: setting.Credentials, Traits: setting.Own, Help: "[Headers](network.md#credentials-for-other-hosts) that Berth adds to each request to an allowed host. Commands never see their values."},
 	{Key: "terminal.host_ports", Kind: setting.Ports, Traits: setting.Own, Help: "Ports of the host's loopback to offer on the sandbox's."},
 	{Key: "terminal.git_depth", Kind: setting.Count, Default: "50", Traits: setting.Own | setting.Kept, Help: "Commits of history in a sandbox off this machine. 0 sends all."},
 	{Key: "terminal.lifetime_seconds", Kind: setting.Seconds, Default: "300", Traits: setting.Kept, Help: "A container that no Berth process holds is removed after this long."},

@@ -39,11 +39,12 @@ type Shape uint8
 
 // The shapes.
 const (
-	Single    Shape = iota
-	List            // one string is one item
-	CommaList       // one string is split at its commas
-	FreeForm        // any YAML
-	RouteList       // one Route or a list of them
+	Single         Shape = iota
+	List                 // one string is one item
+	CommaList            // one string is split at its commas
+	FreeForm             // any YAML
+	RouteList            // one Route or a list of them
+	CredentialList       // one host with its header, or a list of them
 )
 
 // The kinds that are not a choice among a few words. [OneOf] makes those.
@@ -55,6 +56,7 @@ var (
 	Boolean      = &Kind{Name: "boolean", Want: "true or false", Parse: func(s string) (any, bool) { return ParseBool(s) }}
 	Anything     = &Kind{Name: "any", Want: "a value that JSON can hold", Shape: FreeForm}
 	Routes       = &Kind{Name: "`{provider, model, base_url, api_key, key_env, api_mode}` or a list of them", Want: "{provider: NAME, model: NAME} or a list of them", Shape: RouteList}
+	Credentials  = &Kind{Name: "a list of `{host, header, value}`", Want: "a list of {host: HOST, header: NAME, value: \"${VARIABLE}\"}", Shape: CredentialList}
 
 	Count    = integer("integer", "a whole number, 0 or more", 0, math.MaxInt)
 	Positive = integer("integer from 1", "a whole number, 1 or more", 1, math.MaxInt)

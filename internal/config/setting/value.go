@@ -80,8 +80,8 @@ func (e *Entry) Get() (Value, error) {
 		return Value{}, e.Err
 	}
 	data := e.Data()
-	if e.Setting.Kind == Routes {
-		data = Hide("", data)
+	if e.Setting.Kind == Routes || e.Setting.Kind == Credentials {
+		data = Hide(e.Path[len(e.Path)-1], data)
 	}
 	return Value{Text: Format(data), Data: data, Origin: e.Origin, Default: e.Source == BuiltIn, Flag: e.Source == CommandLine}, nil
 }
@@ -112,8 +112,11 @@ func Hide(name string, data any) any {
 	switch data := data.(type) {
 	case map[string]any:
 		out := make(map[string]any, len(data))
-		for name, item := range data {
-			out[name] = Hide(name, item)
+		for key, item := range data {
+			out[key] = Hide(key, item)
+			if name == "credentials" && key == "value" {
+				out[key] = Hidden
+			}
 		}
 		return out
 	case []any:
