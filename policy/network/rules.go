@@ -29,16 +29,26 @@ type entry struct {
 
 // Parse reads the entries of terminal.network_allow.
 func Parse(list []string) (Rules, error) {
-	var r Rules
-	for _, text := range list {
-		if strings.EqualFold(text, "packages") {
-			r.Packages = true
-			continue
-		}
+	hosts := slices.DeleteFunc(slices.Clone(list), func(text string) bool { return strings.EqualFold(text, "packages") })
+	r, err := parseHosts("terminal.network_allow", hosts, "; terminal.network: open allows all")
+	r.Packages = len(hosts) < len(list)
+	return r, err
+}
+
+// ParseHosts reads the hosts of another setting, which are written as in terminal.network_allow.
+func ParseHosts(setting string, hosts ...string) (Rules, error) {
+	if slices.ContainsFunc(hosts, func(text string) bool { return strings.EqualFold(text, "packages") }) {
+		return Rules{}, hint.Errorf("%s: packages is no host", setting).Hint("name each registry's host")
+	}
+	return parseHosts(setting, hosts, "")
+}
+
+func parseHosts(setting string, hosts []string, otherCure string) (r Rules, err error) {
+	for _, text := range hosts {
 		e, err := parseEntry(text)
 		if err != nil {
-			return Rules{}, hint.Errorf("terminal.network_allow: %q is malformed: %w", text, err).
-				Hint("write example.com, *.example.com, example.com:443, 10.0.0.5 or [fd00::5]:443; terminal.network: open allows all")
+			return Rules{}, hint.Errorf("%s: %q is malformed: %w", setting, text, err).
+				Hint("write example.com, *.example.com, example.com:443, 10.0.0.5 or [fd00::5]:443%s", otherCure)
 		}
 		r.entries = append(r.entries, e)
 	}
@@ -81,6 +91,11 @@ func (r Rules) Loopback() (targets []Target) {
 	return targets
 }
 
+// Names reports whether an entry names the target. It says nothing of the target's addresses.
+func (r Rules) Names(t Target) bool {
+	return slices.ContainsFunc(r.entries, func(e entry) bool { return e.names(t) })
+}
+
 // Judge decides on a target before its name is looked up, since a lookup can
 // carry data out. What it allows, or a person then does, must still pass [Rules.Filter].
 func (r Rules) Judge(t Target) policy.Decision {
@@ -88,7 +103,7 @@ func (r Rules) Judge(t Target) policy.Decision {
 		_, d := r.Filter(t, addrs)
 		return d
 	}
-	if slices.ContainsFunc(r.entries, func(e entry) bool { return e.names(t) }) {
+	if r.Names(t) {
 		return allow(t)
 	}
 	return policy.Decision{Verdict: policy.Ask, Reason: t.String() + " is not in terminal.network_allow"}

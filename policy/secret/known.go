@@ -57,7 +57,7 @@ func (k *knownValues) sortGrams() (grams []uint64) {
 type form struct{ kind, text string }
 
 func (k *knownValues) add(kind, value string) {
-	for _, text := range spellings(value) {
+	for _, text := range Spellings(value) {
 		switch {
 		case text == "" || k.texts[text]:
 		case len(text) < leastPiece:
@@ -74,9 +74,9 @@ func (k *knownValues) add(kind, value string) {
 	}
 }
 
-// spellings returns a value as it is, in a form's field, in hex, and in base64
+// Spellings returns a value as it is, in a form's field, in hex, and in base64
 // wherever it may lie in what was encoded. The decoders see to escapes.
-func spellings(value string) []string {
+func Spellings(value string) []string {
 	all := []string{value, strings.ReplaceAll(value, " ", "+"), fmt.Sprintf("%x", value)}
 	for before := range 3 {
 		for _, encoding := range []*base64.Encoding{base64.RawStdEncoding, base64.RawURLEncoding} {

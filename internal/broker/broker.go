@@ -1,0 +1,131 @@
+// Package broker reads a sandbox's requests to a few hosts, to refuse uploads to
+// registries and to add the user's credentials. It ends TLS for those hosts with an
+// authority of its own. No credential and no key passes from here into a sandbox.
+//
+// Whether a host may be reached at all is the caller's decision.
+package broker
+
+import (
+	"context"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"sync"
+
+	"github.com/berth/berth/policy/network"
+)
+
+// Options say which hosts a [Broker] reads, and what it does to their requests.
+type Options struct {
+	// Registries are for downloads only.
+	Registries []Registry
+	Logins     []Login
+	Headers    []Header
+	// Listed has the hosts that the user has allowed by name. Git may fetch any repository from them.
+	Listed network.Rules
+	// Uploadable has the registries that take uploads without a question.
+	Uploadable network.Rules
+	// Authorities, if set, returns certificates in PEM that are trusted beside the system's. It is called on first need.
+	Authorities func() []byte
+}
+
+// A Broker serves the sandboxes of one turn. Its methods may be called at the same time.
+type Broker struct {
+	options   Options
+	authority *authority
+	logins    []*login
+	// secrets and transport are made on first use, which a session without a network never comes to.
+	secrets   func() *secrets
+	transport func() *http.Transport
+
+	mu         sync.RWMutex
+	registries []Registry
+	// used says that the transport exists.
+	used bool
+}
+
+// A Route is a connection that has been allowed.
+type Route struct {
+	Target network.Target
+	Client Client
+	// Proxy is the host's own proxy for the target, or nil. Dial connects to that proxy, or else to the target.
+	Proxy *url.URL
+	Dial  func(context.Context) (net.Conn, error)
+	// AdmitUpload returns why a request, given as its method and address, may not go to a registry, or nil.
+	AdmitUpload func(ctx context.Context, request string) error
+}
+
+// A Client is a connection from the sandbox.
+type Client interface {
+	net.Conn
+	CloseWrite() error
+	// Writing ends once the client has stopped writing, and Context once the connection is closed.
+	Writing() context.Context
+	Context() context.Context
+}
+
+// New returns a broker with a new authority. The caller closes the broker.
+func New(options Options) (*Broker, error) {
+	authority, err := newAuthority()
+	if err != nil {
+		return nil, err
+	}
+	b := &Broker{options: options, authority: authority, registries: slices.Clone(options.Registries)}
+	for _, l := range options.Logins {
+		b.logins = append(b.logins, &login{Login: l})
+	}
+	b.secrets = sync.OnceValue(func() *secrets { return newSecrets(options.values()) })
+	b.transport = sync.OnceValue(func() *http.Transport {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		b.used = true
+		return newTransport(options.Authorities)
+	})
+	return b, nil
+}
+
+// Certificate returns the certificate, in PEM, of the authority that a sandbox must trust.
+func (b *Broker) Certificate() []byte { return b.authority.pem() }
+
+// Guard adds registries that were found later.
+func (b *Broker) Guard(registries ...Registry) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.registries = append(b.registries, registries...)
+}
+
+// Reads reports whether connections to a target must pass the broker. A nil broker reads none.
+func (b *Broker) Reads(target network.Target) bool {
+	return b != nil && (len(b.registriesAt(target)) > 0 || b.hasCredentials(target))
+}
+
+// Close ends the idle connections to servers. It does nothing to a nil broker.
+func (b *Broker) Close() {
+	if b == nil {
+		return
+	}
+	b.mu.RLock()
+	used := b.used
+	b.mu.RUnlock()
+	if used {
+		b.transport().CloseIdleConnections()
+	}
+}
+
+// registriesAt returns the registries that a connection to target may lead to.
+func (b *Broker) registriesAt(target network.Target) (found []Registry) {
+	b.mu.RLock()
+	defer b.mu.RUnlock()
+	for _, registry := range b.registries {
+		if mayBeSameServer(registry.Target, target) {
+			found = append(found, registry)
+		}
+	}
+	return found
+}
+
+func (b *Broker) hasCredentials(target network.Target) bool {
+	return slices.ContainsFunc(b.logins, func(l *login) bool { return sameServer(l.Target, target) }) ||
+		slices.ContainsFunc(b.options.Headers, func(h Header) bool { return h.covers(target) })
+}
