@@ -13,6 +13,10 @@ import (
 type (
 	// Ports says what a guest offers on the sandbox's loopback.
 	Ports = wire.Ports
+	// Trust says whom a sandbox's programs must trust, beside those whom they trust already.
+	Trust = wire.Trust
+	// Authorities are certificates.
+	Authorities = wire.Authorities
 	// Duplex is a connection whose directions end one at a time.
 	Duplex = wire.Duplex
 )
@@ -141,3 +145,6 @@ func (l *listener) Close() error {
 }
 
 func (l *listener) Addr() net.Addr { return l.address }
+
+// SystemRoots returns, in PEM, the authorities that this machine's system trusts, or nothing.
+func SystemRoots() []byte { return wire.SystemRoots() }

@@ -68,14 +68,24 @@ func Open(ctx context.Context, backend Backend, layout Layout, options Options) 
 	s := &Sandbox{layout: layout, stream: stream, closer: once, disks: newDisks(options.Stores)}
 	s.conn = wire.NewConn(once, nil)
 	s.conn.SetFar(layout.Far)
-	start := wire.Start{Layout: layout, Options: options}
-	if err := s.ask(ctx, toolLimit, wire.Request{Start: &start}, nil); err != nil {
+	if err := s.start(ctx, wire.Start{Layout: layout, Options: options}); err != nil {
 		if cause := s.Close(); cause != nil && errors.Is(err, ErrLost) {
 			err = cause
 		}
 		return nil, fmt.Errorf("cannot start the sandbox: %w", err)
 	}
 	return s, nil
+}
+
+func (s *Sandbox) start(ctx context.Context, start wire.Start) error {
+	var started wire.Started
+	if err := s.ask(ctx, toolLimit, wire.Request{Start: &start}, &started); err != nil || !started.LacksRoots {
+		return err
+	}
+	if roots := wire.SystemRoots(); len(roots) > 0 {
+		return s.ask(ctx, toolLimit, wire.Request{Roots: roots}, nil)
+	}
+	return nil
 }
 
 // Close ends the guest and all its commands. The sandbox's files stay.

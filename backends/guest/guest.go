@@ -26,6 +26,7 @@ type guest struct {
 	jobs      jobs
 	heard     heard
 	ports     ports
+	trust     trust
 	ceilings  *ceilings
 }
 
@@ -43,7 +44,7 @@ func serve(stream io.ReadWriteCloser, leave <-chan struct{}, bounds bounds) erro
 			call.Conn().SetFar(req.Start.Far)
 			g, err := start(*req.Start, bounds)
 			started.Store(g)
-			call.Finish(nil, err)
+			call.Finish(wire.Started{LacksRoots: err == nil && g.trust.lacksRoots}, err)
 		default:
 			call.Finish(nil, errors.New("the guest has not been started"))
 		}
@@ -88,6 +89,9 @@ func start(options wire.Start, bounds bounds) (_ *guest, err error) {
 	if options.Env, err = g.ports.offer(options); err != nil {
 		return nil, err
 	}
+	var awaitTrust func() error
+	options.Env, awaitTrust = g.trust.install(options)
+	configureCargo(options)
 	options.Env = trustWorkspace(options)
 	g.options = options
 	if g.shell, err = newShell(options); err != nil {
@@ -99,6 +103,9 @@ func start(options wire.Start, bounds bounds) (_ *guest, err error) {
 	g.ceilings = newCeilings(bounds, options, g.reapers, g.shell.scratch)
 	// The reaper must inherit the kernel's limit on processes, which the ceilings have just set.
 	if err := g.reapers.startIdle(); err != nil {
+		return nil, err
+	}
+	if err := awaitTrust(); err != nil {
 		return nil, err
 	}
 	g.workspace = change.Open(options.Workspace, change.Options{
@@ -160,6 +167,8 @@ func (g *guest) handle(ctx context.Context, call *wire.Call, req wire.Request) (
 	case len(req.Export) > 0:
 		g.shell.export(g.options.Env, req.Export)
 		return nil, nil
+	case len(req.Roots) > 0 && g.trust.lacksRoots:
+		return nil, g.trust.write(req.Roots)
 	case req.Silence:
 		return g.heard.silence(), nil
 	case req.Ceilings:

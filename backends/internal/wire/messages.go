@@ -24,6 +24,8 @@ type Request struct {
 	Export []string `json:",omitempty"`
 	// Strip readies the sandbox to be kept as an environment.
 	Strip *Strip `json:",omitempty"`
+	// Roots answers [Started.LacksRoots].
+	Roots []byte `json:",omitempty"`
 	// Silence asks how long no command has printed anything.
 	Silence bool `json:",omitempty"`
 	// Quiet ends every process that commands have left running.
@@ -74,7 +76,10 @@ type Ports struct {
 	// ProxyLoopback has commands use the proxy for the loopback too.
 	ProxyLoopback bool
 	// Env beats the variables of commands. A name alone removes one.
-	Env []string
+	Env   []string
+	Trust Trust
+	// CargoConfig is for cargo's config.toml, unless the sandbox has its own.
+	CargoConfig string `json:",omitempty"`
 }
 
 // Strip removes all from the workspace but its ignored files.
