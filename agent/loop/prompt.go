@@ -124,7 +124,7 @@ func (p Place) facts() []string {
 	case "none":
 		return append(facts, "There is no network.")
 	case "allowlist":
-		return append(facts, "The network reaches only listed hosts, normally the package registries, through the proxy in $HTTPS_PROXY.")
+		return append(facts, "The network reaches only listed hosts, normally the package registries, through the proxy in $HTTPS_PROXY. Registries are for downloads only.")
 	}
 	return append(facts, "The network is open. Use it to fetch dependencies; do not publish or upload anything unless the task says so.")
 }

@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
+	"log"
 	"os"
 	"runtime/debug"
 	"syscall"
@@ -34,6 +36,7 @@ const (
 
 func main() {
 	terminal.DeferSuspension()
+	log.SetOutput(io.Discard) // net/http logs what a server sends unasked, which may repeat a credential
 	os.Exit(execute(os.Args[1:]))
 }
 

@@ -11,14 +11,14 @@ import (
 	"sync"
 	"time"
 
-	"github.com/berth/berth/policy/network"
+	"github.com/berth/berth/internal/broker"
 )
 
 const askLimit = 15 * time.Second
 
 // Ask returns the registries that go and npm report, which they may have from places
 // that [User.Read] does not know. It takes as long as they need to start.
-func (u User) Ask(ctx context.Context) []network.Target {
+func (u User) Ask(ctx context.Context) Found {
 	ctx, cancel := context.WithTimeout(ctx, askLimit)
 	defer cancel()
 	var goEnv struct{ GOPROXY, GOSUMDB string }
@@ -33,10 +33,10 @@ func (u User) Ask(ctx context.Context) []network.Target {
 	f.addGo(goEnv.GOPROXY, goEnv.GOSUMDB)
 	for key, value := range npmConfig {
 		if url, ok := value.(string); ok && (key == "registry" || isScope(key)) {
-			f.add(url)
+			f.add(broker.NPM, url)
 		}
 	}
-	return f.Targets
+	return Found{Registries: f.Registries}
 }
 
 // report runs a program in the root folder, above which there is no project. One

@@ -1,11 +1,12 @@
 package registry
 
 import (
-	"crypto/sha256"
-	"encoding/pem"
+	"bytes"
 	"fmt"
-	"path"
+	"slices"
+	"strings"
 
+	"github.com/berth/berth/backends"
 	"github.com/berth/berth/internal/userfile"
 )
 
@@ -14,33 +15,50 @@ var certificateVariables = []string{
 	"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "PIP_CERT", "GIT_SSL_CAINFO", "CARGO_HTTP_CAINFO",
 }
 
-// Certificates returns the authorities that the user's variables name, as files
-// to put into dir in a sandbox, with the variables that lead there. A mirror or
-// a proxy of the user's may need them. A key in the same file stays behind.
-func (u User) Certificates(dir string) (files map[string][]byte, env []string) {
-	files, copies := map[string][]byte{}, map[string]string{}
-	for _, name := range certificateVariables {
-		original := u.env[name]
-		if _, seen := copies[original]; !seen {
-			copies[original] = ""
-			if content := certificatesIn(original); len(content) > 0 {
-				copies[original] = path.Join(dir, fmt.Sprintf("authorities-%.6x.pem", sha256.Sum256(content)))
-				files[copies[original]] = content
-			}
-		}
-		if copies[original] != "" {
-			env = append(env, name+"="+copies[original])
-		}
-	}
-	return files, env
+// An authoritySource has certificates in a file, or in a setting's text.
+type authoritySource struct {
+	file, text string
+	forNode    bool
 }
 
-func certificatesIn(file string) (content []byte) {
+// Authorities returns the certificates that the user's variables name. A mirror or a proxy of the user's may need them.
+func (u User) Authorities() []backends.Authorities {
+	var sources []authoritySource
+	for _, name := range certificateVariables {
+		sources = append(sources, authoritySource{file: u.env[name], forNode: name == "NODE_EXTRA_CA_CERTS"})
+	}
+	return readAuthorities(sources)
+}
+
+// Authorities returns the certificates that the settings files of npm, pip and cargo name.
+func (f Found) Authorities() []backends.Authorities { return readAuthorities(f.authorities) }
+
+// readAuthorities returns each set of certificates once. A key in the same file stays behind.
+func readAuthorities(sources []authoritySource) (all []backends.Authorities) {
 	const largest = 4 << 20
-	text, _ := userfile.ReadFile(file, largest) // the tools on this machine cannot use it either
-	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
-		if block.Type == "CERTIFICATE" {
-			content = append(content, pem.EncodeToMemory(block)...)
+	files := map[string][]byte{"": nil}
+	for _, s := range sources {
+		if _, read := files[s.file]; !read {
+			text, _ := userfile.ReadFile(s.file, largest) // the tools on this machine cannot use it either
+			files[s.file] = certificatesIn(string(text))
+		}
+		content := slices.Concat(files[s.file], certificatesIn(s.text))
+		if i := slices.IndexFunc(all, func(a backends.Authorities) bool { return bytes.Equal(a.PEM, content) }); i >= 0 {
+			all[i].ForNode = all[i].ForNode || s.forNode
+		} else if len(content) > 0 {
+			all = append(all, backends.Authorities{PEM: content, ForNode: s.forNode})
+		}
+	}
+	return all
+}
+
+// certificatesIn copies the blocks without decoding them, which would take milliseconds for a system's bundle.
+func certificatesIn(text string) []byte {
+	const begin, end = "-----BEGIN CERTIFICATE-----", "-----END CERTIFICATE-----"
+	content := make([]byte, 0, len(text))
+	for _, rest := range strings.Split(text, begin)[1:] {
+		if block, _, ends := strings.Cut(rest, end); ends && !strings.Contains(block, "-") {
+			content = fmt.Append(content, begin, block, end, "\n")
 		}
 	}
 	return content

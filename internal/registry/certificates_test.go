@@ -2,7 +2,6 @@ package registry
 
 import (
 	"os"
-	"strings"
 	"testing"
 
 	"github.com/berth/berth/internal/dev/expect"
@@ -12,10 +11,8 @@ func TestOnlyCertificatesAreCopied(t *testing.T) {
 	block := func(kind string) string { return "-----BEGIN " + kind + "-----\nAAAA\n-----END " + kind + "-----\n" }
 	file := t.TempDir() + "/bundle"
 	expect.NoError(t, os.WriteFile(file, []byte("a note\n"+block("PRIVATE KEY")+block("CERTIFICATE")), 0o600))
-	files, env := NewUser([]string{"SSL_CERT_FILE=" + file, "PIP_CERT=" + file, "CURL_CA_BUNDLE=" + file + "-missing"}, nil).Certificates("/state")
-	expect.Equal(t, "files", len(files), 1)
-	for path, content := range files {
-		expect.Equal(t, "the content", string(content), block("CERTIFICATE"))
-		expect.Equal(t, "the variables", strings.Join(env, " "), "SSL_CERT_FILE="+path+" PIP_CERT="+path)
-	}
+	found := NewUser([]string{"SSL_CERT_FILE=" + file, "NODE_EXTRA_CA_CERTS=" + file, "CURL_CA_BUNDLE=" + file + "-missing"}, nil).Authorities()
+	expect.Equal(t, "sets of certificates", len(found), 1)
+	expect.Equal(t, "the content", string(found[0].PEM), block("CERTIFICATE"))
+	expect.Equal(t, "for Node", found[0].ForNode, true)
 }

@@ -26,7 +26,7 @@ func folder(t *testing.T, files ...string) string {
 
 func read(environ ...string) (targets, env string) {
 	found := registry.NewUser(environ, nil).Read()
-	return fmt.Sprint(found.Targets), strings.Join(found.Env, "\n") + "\n"
+	return fmt.Sprint(found.Targets()), strings.Join(found.Env, "\n") + "\n"
 }
 
 func TestDefaults(t *testing.T) {
@@ -47,7 +47,7 @@ func TestFiles(t *testing.T) {
 	targets, env := read("HOME="+home, "GOENV="+home+"/goenv", "WHERE=npm.test", "TOKEN=hidden")
 	expect.Contains(t, targets, "go.test:8443", "second.test:443", "sums.test:80", "npm.test:443", "127.0.0.1:4873",
 		"pip.test:443", "a.test:443", "b.test:443", "inline.test:443", "own.test:443", "mirror.test:443")
-	expect.Lacks(t, targets, "golang.org", "googleapis", "npmjs", "pypi", "no.test", "direct", " sum.test")
+	expect.Lacks(t, targets, "golang.org", "googleapis", "npmjs", "no.test", "direct", " sum.test")
 	expect.Contains(t, env, "GOPROXY=https://go.test:8443/x|second.test,file:///cache,direct\n", "npm_config_@team:registry=http://127.0.0.1:4873\n",
 		"PIP_INDEX_URL=https://pip.test/simple\n", "PIP_EXTRA_INDEX_URL=https://a.test/?x=1 https://b.test\n",
 		"CARGO_REGISTRIES_IN_LINE_INDEX=sparse+https://inline.test/\n", "CARGO_REGISTRIES_OWN_INDEX=https://own.test/git\n")
@@ -68,7 +68,7 @@ func TestToolsReportTheirRegistries(t *testing.T) {
 	testenv.Need(t, "go", "npm")
 	home := folder(t, "goenv", "GOPROXY=https://go.test\nGOSUMDB=off\n", ".npmrc", "registry=https://npm.test\n@team:registry=https://team.test\n",
 		".config/go/telemetry/mode", "off")
-	targets := registry.NewUser([]string{"HOME=" + home, "PATH=" + os.Getenv("PATH"), "GOENV=" + home + "/goenv"}, nil).Ask(t.Context())
+	targets := registry.NewUser([]string{"HOME=" + home, "PATH=" + os.Getenv("PATH"), "GOENV=" + home + "/goenv"}, nil).Ask(t.Context()).Targets()
 	expect.Contains(t, fmt.Sprint(targets), "go.test:443", "npm.test:443", "team.test:443")
 	expect.Equal(t, "targets", len(targets), 3)
 }
@@ -88,7 +88,7 @@ func TestARepositoryAddsNoHostAndRunsNothing(t *testing.T) {
 		"HOME=" + home, "PATH=bin:" + repo + "/bin:" + os.Getenv("PATH"), "NODE_OPTIONS=--require " + repo + "/hook.js",
 		"NPM_CONFIG_USERCONFIG=" + repo + "/.npmrc", "GOENV=" + repo + "/go.env", "PIP_CONFIG_FILE=pip.conf", "CARGO_HOME=" + repo + "/.cargo",
 	}, []string{repo})
-	asked := user.Ask(t.Context())
+	asked := user.Ask(t.Context()).Targets()
 	expect.Equal(t, "the tools have answered", len(asked) > 1, true)
 	expect.Lacks(t, fmt.Sprint(user.Read(), asked), "planted")
 	_, err := os.Stat(home + "/ran")

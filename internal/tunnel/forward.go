@@ -38,15 +38,18 @@ func (t *Tunnel) planForwards() error {
 
 func (t *Tunnel) addForward(list *[]string, target network.Target) {
 	inside := inSandbox(target)
-	if t.forwards[inside] == nil {
+	way, known := t.forwards[inside]
+	if !known {
 		*list = append(*list, inside)
+		way.target = target
 	}
 	addrs, _ := target.Addresses()
 	for _, addr := range withPort(addrs, target.Port) {
-		if !slices.Contains(t.forwards[inside], addr) {
-			t.forwards[inside] = append(t.forwards[inside], addr)
+		if !slices.Contains(way.addrs, addr) {
+			way.addrs = append(way.addrs, addr)
 		}
 	}
+	t.forwards[inside] = way
 }
 
 // inSandbox names an address of the loopback for the guest. Both meanings of localhost go together.
@@ -57,18 +60,24 @@ func inSandbox(target network.Target) string {
 	return target.String()
 }
 
-func (t *Tunnel) forward(listener net.Listener, addrs []netip.AddrPort) {
+func (t *Tunnel) forward(listener net.Listener, way route) {
 	defer context.AfterFunc(t.ctx, func() { _ = listener.Close() })()
 	for {
 		conn, err := listener.Accept()
 		if err != nil {
 			return
 		}
-		go func() {
-			defer conn.Close() // which is all that a client can be told of a failure
-			if server, err := dialAny(t.ctx, addrs); err == nil {
-				conn.(*backends.Conn).Join(server)
-			}
-		}()
+		go t.carry(conn.(*backends.Conn), way)
+	}
+}
+
+func (t *Tunnel) carry(client *backends.Conn, way route) {
+	if t.options.Broker.Reads(way.target) {
+		t.options.Broker.ServeConnection(t.ctx, t.forBroker(client, way), nil)
+		return
+	}
+	defer client.Close() // which is all that a client can be told of a failure
+	if server, err := t.dial(t.ctx, way); err == nil {
+		client.Join(server)
 	}
 }

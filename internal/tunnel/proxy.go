@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"log"
 	"net"
@@ -13,6 +14,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/backends"
+	"github.com/berth/berth/internal/broker"
 	"github.com/berth/berth/policy/network"
 )
 
@@ -58,23 +60,41 @@ func (p proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	client := r.Context().Value(clientKey{}).(*backends.Conn)
 	scheme, target, err := targetOf(r)
 	if err != nil {
-		reject(w, http.StatusBadRequest, err)
+		broker.Reject(w, http.StatusBadRequest, "", err)
 		return
 	}
-	server, upstream, err := p.connect(client, scheme, target)
-	if err == nil && upstream != nil && r.Method == http.MethodConnect {
-		server, err = p.through(server, upstream, target)
+	if target.Loopback() { // a server in the sandbox comes first, as it does without a proxy
+		if server, err := p.sandbox.Dial(p.ctx, inSandbox(target)); err == nil {
+			p.pass(w, r, client, server, nil)
+			return
+		}
 	}
-	switch _, refused := errors.AsType[*refusal](err); {
-	case refused:
-		reject(w, http.StatusForbidden, err)
-	case err != nil:
-		reject(w, http.StatusBadGateway, err)
-	case r.Method == http.MethodConnect:
-		p.join(w, client, server)
-	default:
-		p.relay(w, r, client, server, upstream)
+	way, err := p.findRoute(client, scheme, target)
+	if err != nil {
+		rejectConnection(w, err)
+		return
 	}
+	if p.options.Broker.Reads(target) {
+		p.passToBroker(w, r, p.forBroker(client, way))
+		return
+	}
+	server, err := p.dial(p.ctx, way)
+	if err == nil && way.upstream != nil && r.Method == http.MethodConnect {
+		server, err = p.through(server, way.upstream, target)
+	}
+	if err != nil {
+		rejectConnection(w, err)
+		return
+	}
+	p.pass(w, r, client, server, way.upstream)
+}
+
+func rejectConnection(w http.ResponseWriter, err error) {
+	if r, refused := errors.AsType[*refusal](err); refused {
+		broker.Reject(w, http.StatusForbidden, fmt.Sprintf("add %s to terminal.network_allow", r.cure), err)
+		return
+	}
+	broker.Reject(w, http.StatusBadGateway, "", err)
 }
 
 func targetOf(r *http.Request) (scheme string, target network.Target, err error) {
@@ -93,45 +113,54 @@ func targetOf(r *http.Request) (scheme string, target network.Target, err error)
 	return scheme, target, err
 }
 
-// connect makes a connection for one request: to its target, or to the upstream proxy that it returns.
-func (p proxy) connect(client *backends.Conn, scheme string, target network.Target) (stream, *url.URL, error) {
-	if target.Loopback() { // a server in the sandbox comes first, as it does without a proxy
-		if server, err := p.sandbox.Dial(p.ctx, inSandbox(target)); err == nil {
-			return server, nil, nil
-		}
-	}
+// findRoute decides on the target of one request.
+func (p proxy) findRoute(client *backends.Conn, scheme string, target network.Target) (route, error) {
 	upstream, err := p.upstream(scheme, target)
 	if err != nil {
-		return nil, nil, err
+		return route{}, err
 	}
 	// TCP does not tell a client that has gone from one that has only stopped writing.
 	asking, cancel := context.WithCancel(p.ctx)
 	defer cancel()
 	defer context.AfterFunc(client.Writing(), cancel)()
 	addrs, err := p.permit(asking, target, upstream)
-	if err != nil {
-		return nil, nil, err
-	}
-	if upstream != nil {
-		server, err := p.dialUpstream(upstream)
-		return server, upstream, err
-	}
-	server, err := dialAny(p.ctx, withPort(addrs, target.Port))
-	return server, nil, err
+	return route{target, upstream, withPort(addrs, target.Port)}, err
 }
 
-func (p proxy) join(w http.ResponseWriter, client *backends.Conn, server stream) {
+// pass gives a request to a server, unread if it is a CONNECT.
+func (p proxy) pass(w http.ResponseWriter, r *http.Request, client *backends.Conn, server stream, upstream *url.URL) {
+	if r.Method != http.MethodConnect {
+		p.relay(w, r, client, server, upstream)
+		return
+	}
 	defer server.Close()
 	defer client.Close()
-	_, buffered, err := http.NewResponseController(w).Hijack()
+	early, err := establish(w)
 	if err != nil {
 		return
 	}
-	early, _ := buffered.Peek(buffered.Reader.Buffered()) // from memory
-	_, _ = io.WriteString(client, "HTTP/1.1 200 Connection established\r\n\r\n")
 	if _, err := server.Write(early); err == nil {
 		client.Join(server)
 	}
+}
+
+func (p proxy) passToBroker(w http.ResponseWriter, r *http.Request, way broker.Route) {
+	if r.Method != http.MethodConnect {
+		p.options.Broker.ServeRequest(p.ctx, way, r.URL.Scheme, w, r)
+	} else if early, err := establish(w); err == nil {
+		p.options.Broker.ServeConnection(p.ctx, way, early)
+	}
+}
+
+// establish answers a CONNECT, takes its connection from the server, and returns what the client has sent ahead.
+func establish(w http.ResponseWriter) (early []byte, err error) {
+	client, buffered, err := http.NewResponseController(w).Hijack()
+	if err != nil {
+		return nil, err
+	}
+	early, _ = buffered.Peek(buffered.Reader.Buffered())                         // from memory
+	_, _ = io.WriteString(client, "HTTP/1.1 200 Connection established\r\n\r\n") // the next read fails too
+	return early, nil
 }
 
 // relay passes one request over a connection of its own, so that none rides on another's decision.

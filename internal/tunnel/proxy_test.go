@@ -165,7 +165,7 @@ func FuzzProxy(f *testing.F) {
 		_, ownPort, _ := strings.Cut(b.proxy, ":")
 		if status, _, _ := strings.Cut(string(answer), "\r\n"); status != "" && !strings.Contains(string(request), ownPort) {
 			expect.Equal(t, "a refusal: "+status, strings.HasPrefix(status, "HTTP/1.1 4") || strings.HasPrefix(status, "HTTP/1.1 50"), true)
-			expect.Equal(t, "the status line", strings.Map(printable, status), status)
+			expect.Equal(t, "odd bytes in the status line", strings.ContainsFunc(status, func(r rune) bool { return r < ' ' || r > '~' }), false)
 		}
 		expect.Equal(t, "lookups", b.lookups(), "")
 	})

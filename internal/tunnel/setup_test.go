@@ -58,9 +58,13 @@ func newBench(t testing.TB, list string, options Options) *bench {
 	b.lookup = b.resolve
 	t.Cleanup(b.Close)
 
+	ports := b.Ports()
+	if options.Broker != nil {
+		ports.Trust.Authorities = []backends.Authorities{{PEM: options.Broker.Certificate()}}
+	}
 	starting.Lock()
 	defer starting.Unlock()
-	b.sandbox, err = backends.Open(ctx, backend, options.Layout, backends.Options{Ports: b.Ports()})
+	b.sandbox, err = backends.Open(ctx, backend, options.Layout, backends.Options{Ports: ports})
 	expect.NoError(t, err)
 	t.Cleanup(func() { expect.NoError(t, b.sandbox.Close()) })
 	b.Serve(b.sandbox)

@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 
 	"github.com/berth/berth/backends"
+	"github.com/berth/berth/internal/broker"
 	"github.com/berth/berth/policy"
 	"github.com/berth/berth/policy/network"
 )
@@ -26,6 +27,10 @@ type Options struct {
 	Registries func(context.Context) []network.Target
 	// Admit, if set, settles what the rules do not allow. Its context ends when the client has gone.
 	Admit func(ctx context.Context, target string, d policy.Decision) policy.Decision
+	// Broker, if set, gets the connections to the hosts that it reads. The tunnel closes it.
+	Broker *broker.Broker
+	// AdmitUpload, if set, settles a request, given as its method and address, that would upload to the registry at target.
+	AdmitUpload func(ctx context.Context, target, request string, d policy.Decision) policy.Decision
 	// Upstream, if set, chooses a proxy of the host's, as in [http.Transport].
 	Upstream func(*http.Request) (*url.URL, error)
 
@@ -41,8 +46,8 @@ type Tunnel struct {
 	lookup   func(ctx context.Context, network, host string) ([]netip.Addr, error)
 
 	ports backends.Ports
-	// forwards has the host's addresses behind each address in the sandbox.
-	forwards map[string][]netip.AddrPort
+	// forwards has the route behind each address in the sandbox.
+	forwards map[string]route
 	// published is options.Publish with the ports that the host has given.
 	published []Publication
 	// listeners has the sandbox's port behind each listener. A publication may need none.
@@ -58,7 +63,7 @@ type Tunnel struct {
 
 // Open takes the ports that are to be published. The caller closes the tunnel.
 func Open(options Options) (*Tunnel, error) {
-	t := &Tunnel{options: options, lookup: net.DefaultResolver.LookupNetIP, forwards: map[string][]netip.AddrPort{}}
+	t := &Tunnel{options: options, lookup: net.DefaultResolver.LookupNetIP, forwards: map[string]route{}}
 	t.listeners = map[net.Listener]uint16{}
 	t.ctx, t.cancel = context.WithCancel(context.Background())
 	t.allRules = sync.OnceValue(func() network.Rules {
@@ -87,8 +92,8 @@ func (t *Tunnel) Serve(box *backends.Sandbox) {
 	if t.options.Layout.Network == "allowlist" {
 		go t.serveProxy(box)
 	}
-	for inside, addrs := range t.forwards {
-		go t.forward(box.Listen(inside), addrs)
+	for inside, way := range t.forwards {
+		go t.forward(box.Listen(inside), way)
 	}
 	t.opening.Do(func() {
 		for listener, port := range t.listeners {
@@ -101,6 +106,7 @@ func (t *Tunnel) Serve(box *backends.Sandbox) {
 // open end with their sandbox. No function of the options runs once it has returned.
 func (t *Tunnel) Close() {
 	t.cancel()
+	t.options.Broker.Close()
 	for listener := range t.listeners {
 		_ = listener.Close() // nothing is written to one
 	}

@@ -214,7 +214,7 @@ func (b *Box) connect(ctx context.Context, newTurn bool) error {
 	if err != nil {
 		return errors.Join(err, preparing.Wait())
 	}
-	err = b.network.serve(ctx, sandbox)
+	b.network.serve(sandbox)
 	if b.options.Supply != nil {
 		err = errors.Join(err, b.options.Supply(ctx, sandbox))
 	}

@@ -2,7 +2,6 @@ package box
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -18,15 +17,18 @@ type proxy struct {
 	tunnel *tunnel.Tunnel
 	// ports is what the tunnel asks of the guest.
 	ports backends.Ports
-	// authorities are files of certificates for the sandbox, by their paths there.
-	authorities map[string][]byte
 }
 
 // OpenNetwork comes before [Box.Start]. It takes the host's ports that are to be published, each given as PORT or HOST:SANDBOX, and returns
 // notices that say where they are. Env has more variables for the sandbox's commands.
 func (b *Box) OpenNetwork(publish, env []string) (notices []string, err error) {
-	options, registryEnv := b.options.Site.TunnelOptions()
+	planned, err := b.options.Site.PlanNetwork()
+	if err != nil {
+		return nil, err
+	}
+	options := planned.Tunnel
 	options.Admit = b.options.Gate.AdmitHost
+	options.AdmitUpload = b.options.Gate.AdmitUpload
 	for _, text := range publish {
 		publication, err := tunnel.ParsePublication(text)
 		if err != nil {
@@ -40,10 +42,13 @@ func (b *Box) OpenNetwork(publish, env []string) (notices []string, err error) {
 	if p.tunnel, err = tunnel.Open(options); err != nil {
 		return nil, usage.Wrap(err)
 	}
-	var authorityEnv []string
-	p.authorities, authorityEnv = b.options.Site.Authorities()
 	p.ports = p.tunnel.Ports()
-	p.ports.Env = slices.Concat(registryEnv, env, authorityEnv)
+	p.ports.Env = slices.Concat(planned.Env, env)
+	p.ports.Trust = planned.Trust
+	p.ports.CargoConfig = planned.CargoConfig
+	if len(b.options.Above) == 0 { // a child's network is no wider than its parent's, of which the user has heard
+		notices = planned.Notices
+	}
 	for _, publication := range p.tunnel.Published() {
 		notices = append(notices, fmt.Sprintf("the sandbox's port %d is at 127.0.0.1:%d", publication.Sandbox, publication.Host))
 	}
@@ -56,14 +61,10 @@ func (b *Box) Transport(ctx context.Context, address *url.URL) (http.RoundTrippe
 }
 
 // serve connects a sandbox that has just started.
-func (p *proxy) serve(ctx context.Context, sandbox *backends.Sandbox) (err error) {
+func (p *proxy) serve(sandbox *backends.Sandbox) {
 	if p.tunnel != nil {
 		p.tunnel.Serve(sandbox)
 	}
-	for name, content := range p.authorities {
-		err = errors.Join(err, sandbox.Write(ctx, name, content))
-	}
-	return err
 }
 
 // CloseNetwork returns once no connection is being decided, so that no decision is stored after the turn's end.

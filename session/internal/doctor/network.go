@@ -15,6 +15,7 @@ import (
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/tunnel"
 	"github.com/berth/berth/policy/network"
+	"github.com/berth/berth/session/internal/site"
 )
 
 const probeLimit = 15 * time.Second
@@ -65,14 +66,14 @@ func (t *trial) checkNetwork(ctx context.Context) Check {
 	if err := t.tryProxy(ctx, b); err != nil {
 		return fail("network", hint.Errorf("allowlist: %w", err).Hint("set terminal.network to none, or to open"))
 	}
-	return ok("network", "allowlist: %s; its proxy reached a server on this machine only once that was listed. Allowed: %s", closed, t.allowed(ctx))
+	return ok("network", "allowlist: %s; its proxy reached a server on this machine only once that was listed. Allowed: %s%s", closed, t.allowed(ctx), t.credentials())
 }
 
 func (t *trial) reportOpen(found string) Check {
 	if t.site.Settings.Terminal.Network == "open" {
-		return ok("network", "open, as terminal.network says: %s", found)
+		return ok("network", "open, as terminal.network says: %s; %s", found, site.BrokerOff)
 	}
-	return warn("network", "open, since allowlist cannot be enforced here: %s", found)
+	return warn("network", "open, since allowlist cannot be enforced here: %s; %s", found, site.BrokerOff)
 }
 
 // tryProxy goes where HTTPS_PROXY leads commands. The rules list the beacon, but not a second one.
@@ -126,7 +127,7 @@ func (t *trial) allowed(ctx context.Context) string {
 	if t.site.Rules.Packages {
 		user := t.site.RegistryUser()
 		var hosts []string
-		for _, target := range append(user.Read().Targets, user.Ask(ctx)...) {
+		for _, target := range append(t.site.Registries(user).Targets(), user.Ask(ctx).Targets()...) {
 			hosts = append(hosts, strings.TrimSuffix(target.String(), ":443"))
 		}
 		slices.Sort(hosts)
@@ -134,4 +135,20 @@ func (t *trial) allowed(ctx context.Context) string {
 		list[i] += " (" + strings.Join(slices.Compact(hosts), ", ") + ")"
 	}
 	return cmp.Or(strings.Join(list, ", "), "nothing")
+}
+
+// credentials returns a sentence with the hosts that the broker has credentials for, or nothing.
+func (t *trial) credentials() string {
+	var hosts []string
+	for _, login := range t.site.RegistryUser().Read().Logins {
+		hosts = append(hosts, strings.TrimSuffix(login.Target.String(), ":443"))
+	}
+	for _, credential := range t.site.Settings.Terminal.Credentials {
+		hosts = append(hosts, credential.Host)
+	}
+	if len(hosts) == 0 {
+		return ""
+	}
+	slices.Sort(hosts)
+	return ". The broker has credentials for " + strings.Join(slices.Compact(hosts), ", ")
 }

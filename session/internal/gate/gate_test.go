@@ -178,3 +178,24 @@ func TestTurningQuestionsOffDoesNotOpenTheNetwork(t *testing.T) {
 	f.answerWith(gate.Answer{Allow: true})
 	expect.Equal(t, "the connection", f.AdmitHost(t.Context(), "host.invalid:443", unlisted).Verdict, policy.Deny)
 }
+
+func TestEachUploadIsAskedAboutUnlessTheSessionMayUpload(t *testing.T) {
+	t.Parallel()
+	f := open(t, gate.Options{Attended: true})
+	upload := func(target string) policy.Verdict {
+		return f.AdmitUpload(t.Context(), target, "PUT https://"+target+"/a", unlisted).Verdict
+	}
+	f.answerWith(gate.Answer{Allow: true, Scope: gate.ForSession})
+	expect.Equal(t, "a connection", f.AdmitHost(t.Context(), "a.invalid:443", unlisted).Verdict, policy.Allow)
+	f.answerWith(gate.Answer{Allow: true})
+	expect.Equal(t, "an upload", upload("a.invalid:443"), policy.Allow)
+	f.answerWith(gate.Answer{Allow: true, Scope: gate.ForSession})
+	expect.Equal(t, "the second", upload("a.invalid:443"), policy.Allow)
+	f.answerWith(gate.Answer{})
+	expect.Equal(t, "the third", upload("a.invalid:443"), policy.Allow)
+	for range 2 {
+		expect.Equal(t, "one to another registry", upload("b.invalid:443"), policy.Deny)
+	}
+	expect.Equal(t, "questions", len(f.waits), 4)
+	expect.Contains(t, f.TakeRefusals(), "An upload (PUT https://b.invalid:443/a) was refused: the user said no")
+}

@@ -1,6 +1,7 @@
 package site
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"net/http"
@@ -23,7 +24,10 @@ func (s *Site) chooseNetwork() (err error) {
 	if !s.keepsNetwork {
 		r.Network = wanted
 	}
-	s.Rules, err = network.Parse(s.Settings.Terminal.NetworkAllow)
+	if s.Rules, err = network.Parse(s.Settings.Terminal.NetworkAllow); err != nil {
+		return err
+	}
+	s.brokerOptions, err = parseBrokerSettings(s.Settings.Terminal)
 	return err
 }
 
@@ -35,17 +39,65 @@ func (s *Site) explainNetwork(err error) error {
 	return fmt.Errorf("%w; or widen the network that the session has had, with --set terminal.network=open", err)
 }
 
-// TunnelOptions returns the network that the settings describe, and the variables
-// that have the sandbox's tools use the registries that it allows.
-func (s *Site) TunnelOptions() (options tunnel.Options, env []string) {
-	options = tunnel.Options{Layout: s.Layout, Rules: s.Rules, HostPorts: s.Settings.Terminal.HostPorts, Upstream: http.ProxyFromEnvironment}
-	if s.Layout.Network != "allowlist" || !s.Rules.Packages {
-		return options, nil
+// A Network is what the settings describe of a sandbox's network.
+type Network struct {
+	Tunnel tunnel.Options
+	// Env and CargoConfig have the sandbox's tools use the registries.
+	Env         []string
+	CargoConfig string
+	Trust       backends.Trust
+	Notices     []string
+}
+
+// PlanNetwork returns the sandbox's network. Each call makes a new broker, if the network needs one.
+func (s *Site) PlanNetwork() (Network, error) {
+	layout := s.Layout
+	n := Network{Tunnel: tunnel.Options{Layout: layout, Rules: s.Rules, HostPorts: s.Settings.Terminal.HostPorts, Upstream: http.ProxyFromEnvironment}}
+	if layout.Network == "none" {
+		return n, nil
 	}
 	user := s.RegistryUser()
+	found := s.Registries(user)
+	if layout.Network == "allowlist" && s.Rules.Packages {
+		n.Env = s.unlessPassed(found.Env)
+		n.CargoConfig = found.CargoConfig
+	} else if !layout.Remote { // an account elsewhere has registries of its own
+		n.Env = s.unlessPassed(found.PortableEnv(!layout.Container || layout.HostNetwork))
+	}
+	if layout.Network == "allowlist" {
+		n.Trust = s.trust(user, found)
+		return n, s.addBroker(&n, user, found)
+	}
+	if len(found.Logins) > 0 || len(s.brokerOptions.Headers) > 0 {
+		n.Notices = append(n.Notices, "the network is open, so "+BrokerOff)
+	}
+	return n, nil
+}
+
+// Registries returns what packages stands for in this sandbox, as far as the user's files and variables say.
+func (s *Site) Registries(user registry.User) registry.Found {
 	found := user.Read()
-	options.Rules, options.Registries = s.Rules.Trusting(found.Targets...), user.Ask
-	return options, s.unlessPassed(found.Env)
+	found.KeepLockfile(s.Record.Checkout)
+	if s.Layout.Container {
+		found.AddDistributions()
+	}
+	return found
+}
+
+// trust returns the user's authorities that the sandbox lacks. The connections of an
+// allowlist start from this machine, so a sandbox on another system must trust what this machine trusts.
+func (s *Site) trust(user registry.User, found registry.Found) backends.Trust {
+	trust := backends.Trust{Authorities: found.Authorities()}
+	// With a cafile in a global npmrc, which the sandbox may see, npm would trust nothing else.
+	if slices.ContainsFunc(trust.Authorities, func(a backends.Authorities) bool { return a.ForNode }) {
+		trust.Variables = []string{"npm_config_cafile"}
+	}
+	if s.Layout.Container || s.Layout.Remote {
+		trust.Authorities = append(trust.Authorities, user.Authorities()...)
+	} else { // the sandbox has this system's bundle, and sending it would slow each start
+		trust.Authorities = slices.DeleteFunc(trust.Authorities, func(a backends.Authorities) bool { return bytes.Equal(a.PEM, backends.SystemRoots()) })
+	}
+	return trust
 }
 
 // unlessPassed leaves out what the user passes on by name, which keeps its credentials.
@@ -60,14 +112,4 @@ func (s *Site) unlessPassed(env []string) []string {
 // RegistryUser returns the reader of the user's settings for package registries.
 func (s *Site) RegistryUser() registry.User {
 	return registry.NewUser(append(os.Environ(), s.Settings.PassedVariables()...), append(s.hidden(), s.Record.Checkout))
-}
-
-// Authorities returns the files of certificates that the sandbox must be given, by their paths there, and the variables that name them.
-// The connections of an allowlist start from this machine, so a sandbox on another system must trust what this machine trusts.
-func (s *Site) Authorities() (files map[string][]byte, env []string) {
-	if s.Layout.Network != "allowlist" || !s.Layout.Container && !s.Layout.Remote {
-		return nil, nil
-	}
-	files, env = s.RegistryUser().Certificates(s.Layout.State)
-	return files, s.unlessPassed(env)
 }

@@ -19,10 +19,10 @@ import (
 // Backends returns the names of all backends, sorted.
 func Backends() []string { return slices.Sorted(slices.Values(config.Backends())) }
 
-// Secrets returns the secrets in the settings, and the credentials of all backends.
+// Secrets returns the secrets in the settings, and the credentials of all backends and registries.
 func Secrets(settings *config.Config) (known []secret.Value) {
 	add := func(name, value string) { known = append(known, secret.Value{Name: name, Text: value}) }
-	for _, s := range settings.Secrets() {
+	for _, s := range slices.Concat(settings.Secrets(), brokeredSecrets(settings)) {
 		add(s.Name, s.Value)
 	}
 	for _, backend := range all.Backends {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/backends"
+	"github.com/berth/berth/internal/broker"
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/internal/hint"
@@ -59,6 +60,8 @@ type Site struct {
 
 	planner *Planner
 	request Request
+	// brokerOptions has what the settings say of credentials and uploads.
+	brokerOptions broker.Options
 	// keepsNetwork says that the session's network is narrower than that of the settings.
 	keepsNetwork bool
 }
