@@ -139,6 +139,7 @@ func TestAnOpenNetworkSaysThatTheBrokerIsOff(t *testing.T) {
 	w.serve(scripted.Steps(scripted.Say("ready")))
 	const open = "--set=terminal.network=open"
 	expect.Contains(w, w.doctor(0, open)["network"], "the broker is off")
+	expect.Contains(w, w.berth("run", open, "the task").want(0).stderr, "the broker is off")
 	w.write(w.home+"/.npmrc", "//npm.invalid/:_authToken="+hostToken, "a", hostToken+"\n")
 	w.commit("A copy of the token")
 	w.env = append(w.env, "COREPACK_NPM_REGISTRY=https://me:hidden@mirror.invalid")

@@ -225,6 +225,6 @@ func TestCargoFetchesFromAPrivateRegistryThatReplacesCratesIO(t *testing.T) {
 	w.write(w.home+"/.cargo/credentials.toml", "[registries.our-own]\ntoken = '"+hostToken+"'\n", w.home+"/.cargo/config.toml",
 		"http.cainfo = '"+authority+"'\n[registries.our-own]\nindex = 'sparse+https://registry.invalid/index/'\n[source.crates-io]\nreplace-with = 'our-own'\n")
 	w.commit("A project", "Cargo.toml", fmt.Sprintf(manifest, "app")+"[dependencies]\nmylib = '1'\n", "src/lib.rs", "")
-	expect.Contains(w, w.exec("cargo fetch 2>&1").Output, "Downloaded mylib v1.0.0")
+	expect.Contains(w, w.exec("cargo fetch 2>&1", "--prepare=none").Output, "Downloaded mylib v1.0.0")
 	w.expectNowhere(hostToken)
 }

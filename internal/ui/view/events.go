@@ -106,6 +106,9 @@ func banner(id string, e agent.SessionStarted) Row {
 	if e.Resumed {
 		details += ", resumed"
 	}
+	if e.Network == "open" {
+		details += "; the broker is off"
+	}
 	return append(Labelled(Strong.Text(id), ""), Faint.Textf("(%s)", details))
 }
 
