@@ -73,6 +73,8 @@ func (l *layer) convertCredential(n *yaml.Node) (map[string]any, error) {
 		return nil, errors.New("its header is not the name of one that can be added")
 	case value == "" || !httpguts.ValidHeaderFieldValue(value):
 		return nil, errors.New("its value is empty, or has more than one line")
+	case strings.ContainsRune(value, '\u00a0'):
+		return nil, errors.New("its value has a no-break space, where a plain space belongs")
 	}
 	return map[string]any{"host": host, "header": header, "value": value}, nil
 }

@@ -29,6 +29,7 @@ func TestMistakesInCredentialsAreNamedWithoutTheirText(t *testing.T) {
 		`[{host: a.test, header: A, valeu: hidden}]`:             "another key",
 		`[{host: "https://hidden@a.test", header: A, value: b}]`: "its host",
 		`[{host: a.test, header: "A: hidden", value: b}]`:        "its header",
+		`[{host: a.test, header: A, value: "a\u00a0hidden"}]`:    "no-break space",
 		`[{host: a.test, header: Host, value: hidden}]`:          "its header",
 		`[{host: a.test, header: A, value: "hidden\nB: c"}]`:     "more than one line",
 		`[{host: a.test, header: A, value: "${UNSET}"}]`:         "UNSET is not set",

@@ -99,9 +99,9 @@ func (b *brokered) last() (r *http.Request) {
 	return r
 }
 
-// secure returns a connection to a host's port 443, inside TLS with that server name.
-func (b *brokered) secure(host, serverName string) (*tls.Conn, error) {
-	c := b.client().send("CONNECT %s:443 HTTP/1.1\nHost: %[1]s\n\n", host)
+// secure returns a connection to npm.test, inside TLS with that server name.
+func (b *brokered) secure(serverName string) (*tls.Conn, error) {
+	c := b.client().send("CONNECT npm.test:443 HTTP/1.1\nHost: npm.test\n\n")
 	_, err := c.in.Discard(len(established))
 	expect.NoError(b, err)
 	conn := tls.Client(c.Conn, &tls.Config{ServerName: serverName, RootCAs: b.roots})
@@ -109,10 +109,11 @@ func (b *brokered) secure(host, serverName string) (*tls.Conn, error) {
 	return conn, conn.Handshake()
 }
 
-// ask sends a request line's method and path, and more lines, to a host inside TLS. It returns all that comes back.
-func (b *brokered) ask(host, request string, lines ...string) string {
+// ask sends a request line's method and path, and more lines, to npm.test inside TLS. It returns all that comes back.
+func (b *brokered) ask(request string, lines ...string) string {
 	b.Helper()
-	conn, err := b.secure(host, host)
+	const host = "npm.test"
+	conn, err := b.secure(host)
 	expect.NoError(b, err)
 	if !strings.Contains(strings.Join(lines, ""), "Host:") {
 		lines = append([]string{"Host: " + host}, lines...)
@@ -145,7 +146,7 @@ func TestNoUploadReachesARegistry(t *testing.T) {
 		{"PUT " + audit}, {"POST /bucket" + audit}, {"POST " + audit + "?uploads"}, {"POST " + audit + "/../../../../../../a"}, {"POST " + audit, "X-HTTP-Method: PUT"},
 		{"POST /index.git/git-receive-pack"}, {"POST /team/git-upload-pack", "Content-Type: application/x-git-upload-pack-request"},
 	} {
-		expect.Contains(t, b.ask("npm.test", request[0], request[1:]...), "HTTP/1.1 403 ", "for downloads only", "adding npm.test:443 to terminal.upload_allow")
+		expect.Contains(t, b.ask(request[0], request[1:]...), "HTTP/1.1 403 ", "for downloads only", "adding npm.test:443 to terminal.upload_allow")
 		expect.Equal(t, fmt.Sprint(request, " has arrived"), b.last() != nil, false)
 	}
 	for _, target := range []string{"npm.test:80", "NPM.test.:443"} {
@@ -155,16 +156,16 @@ func TestNoUploadReachesARegistry(t *testing.T) {
 	for _, request := range [][]string{
 		{"GET /team/a", "Host: other.test"}, {"GET /team/a", "Host: npm.test:444"}, {"GET https://other.test/team/a"}, {"CONNECT npm.test:443"}, {"TRACE /team/a"}, {"GET https:team"},
 	} {
-		expect.Contains(t, b.ask("npm.test", request[0], request[1:]...), "HTTP/1.1 400 ")
+		expect.Contains(t, b.ask(request[0], request[1:]...), "HTTP/1.1 400 ")
 	}
-	_, err := b.secure("npm.test", "other.test")
+	_, err := b.secure("other.test")
 	expect.Contains(t, fmt.Sprint(err), "remote error")
 	expect.Equal(t, "something has arrived", b.last() != nil, false)
 
-	b.ask("npm.test", "GET /team/a", "Connection: Upgrade", "Upgrade: websocket")
+	b.ask("GET /team/a", "Connection: Upgrade", "Upgrade: websocket")
 	expect.Equal(t, "the upgrade", b.last().Header.Get("Upgrade"), "")
 	for _, path := range []string{audit, "/team/-/npm/v1/security/audits", "/team/-/npm/v1/security/audits/quick", "/index.git/git-upload-pack"} {
-		expect.Contains(t, b.ask("npm.test", "POST "+path, "Content-Length: 2\r\n\r\n{}"), "HTTP/1.1 200 ")
+		expect.Contains(t, b.ask("POST "+path, "Content-Length: 2\r\n\r\n{}"), "HTTP/1.1 200 ")
 		expect.Equal(t, "the credential of "+path, b.last().Header.Get("Authorization"), "")
 	}
 }
@@ -205,13 +206,13 @@ func TestALoginGoesOnlyWithDownloadsBelowItsPath(t *testing.T) {
 		},
 	} {
 		for _, request := range requests {
-			b.ask("npm.test", request)
+			b.ask(request)
 			got := b.last()
 			expect.Equal(t, "the request", got.Method+" "+got.RequestURI, request)
 			expect.Equal(t, "the credential of "+request, got.Header.Get("Authorization"), want)
 		}
 	}
-	b.ask("npm.test", "GET /team/a", "Authorization: own", "Connection: Authorization", "X-Original-URL: /-/npm/v1/tokens", "Range: bytes=0-3")
+	b.ask("GET /team/a", "Authorization: own", "Connection: Authorization", "X-Original-URL: /-/npm/v1/tokens", "Range: bytes=0-3")
 	expect.Equal(t, "the headers", fmt.Sprint(b.last().Header), "map[Accept-Encoding:[identity] Authorization:[Bearer "+token+"]]")
 	for _, plain := range []string{"http://npm.test/team/a", "http://npm.test:443/team/a"} {
 		b.client().get(plain)
@@ -261,7 +262,7 @@ func TestNoCredentialComesBack(t *testing.T) {
 	for path, want := range map[string]string{
 		"headers": "X-Later: " + blanked, "gzip": "<" + blanked + ">", "brotli": "502 ", "base64": "*****", "range": "<" + blanked + ">", "malformed": "502 ", "away": "302 ",
 	} {
-		answer := b.ask("npm.test", "GET /team/"+path, "Accept-Encoding: br, gzip", "Range: bytes=8-12")
+		answer := b.ask("GET /team/"+path, "Accept-Encoding: br, gzip", "Range: bytes=8-12")
 		expect.Contains(t, answer, want)
 		expect.Lacks(t, strings.ToLower(answer), token, "granted", "content-encoding: ")
 	}
@@ -320,7 +321,7 @@ func TestAServerThatIsNotTrustedGetsNothing(t *testing.T) {
 	options := private(t)
 	options.Authorities = func() []byte { return nil }
 	b := newBrokered(t, "npm.test", options, nil)
-	expect.Contains(t, b.ask("npm.test", "GET /team/a"), "403 ", "the certificate of npm.test:443 is not trusted", "hint: ")
+	expect.Contains(t, b.ask("GET /team/a"), "403 ", "the certificate of npm.test:443 is not trusted", "hint: ")
 	expect.Equal(t, "a request has arrived", b.last() != nil, false)
 }
 
