@@ -146,5 +146,5 @@ func (l *listener) Close() error {
 
 func (l *listener) Addr() net.Addr { return l.address }
 
-// SystemRoots returns, in PEM, the authorities that this machine's system trusts, or nothing.
-func SystemRoots() []byte { return wire.SystemRoots() }
+// HasSystemRoots reports whether a file is this system's own bundle of authorities.
+func HasSystemRoots(file string) bool { return wire.HasSystemRoots(file) }

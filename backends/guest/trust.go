@@ -116,7 +116,7 @@ func (t *trust) trustedBefore() (contents [][]byte) {
 		}
 	}
 	slices.Sort(files)
-	for _, file := range slices.Compact(files) {
+	for _, file := range slices.DeleteFunc(slices.Compact(files), wire.HasSystemRoots) {
 		contents = append(contents, readRegular(file))
 	}
 	return contents

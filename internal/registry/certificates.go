@@ -33,6 +33,22 @@ func (u User) Authorities() []backends.Authorities {
 // Authorities returns the certificates that the settings files of npm, pip and cargo name.
 func (f Found) Authorities() []backends.Authorities { return readAuthorities(f.authorities) }
 
+// AuthoritiesBeyondSystem leaves out the system's own bundle, which a sandbox on this system has already.
+func (f Found) AuthoritiesBeyondSystem() []backends.Authorities {
+	sources := slices.Clone(f.authorities)
+	for i, s := range sources {
+		if backends.HasSystemRoots(s.file) {
+			sources[i].file = ""
+		}
+	}
+	return readAuthorities(sources)
+}
+
+// NPMHasOwnAuthorities reports whether npm's settings name authorities. Then npm trusts no others.
+func (f Found) NPMHasOwnAuthorities() bool {
+	return slices.ContainsFunc(f.authorities, func(s authoritySource) bool { return s.forNode && strings.TrimSpace(s.file+s.text) != "" })
+}
+
 // readAuthorities returns each set of certificates once. A key in the same file stays behind.
 func readAuthorities(sources []authoritySource) (all []backends.Authorities) {
 	const largest = 4 << 20

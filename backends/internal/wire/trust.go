@@ -1,6 +1,9 @@
 package wire
 
-import "os"
+import (
+	"io/fs"
+	"os"
+)
 
 // Trust says whom a sandbox's programs must trust, beside those whom they trust already.
 type Trust struct {
@@ -29,12 +32,28 @@ var systemBundles = []string{
 	"/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem",
 }
 
-// SystemRoots returns, in PEM, the authorities that this system trusts, or nothing.
-func SystemRoots() []byte {
+func systemBundle() (name string, info fs.FileInfo) {
 	for _, name := range systemBundles {
-		if roots, _ := os.ReadFile(name); len(roots) > 0 { // each system has only some
-			return roots
+		if info, err := os.Stat(name); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
+			return name, info
 		}
 	}
-	return nil
+	return "", nil
+}
+
+// SystemRoots returns, in PEM, the authorities that this system trusts, or nothing.
+func SystemRoots() []byte {
+	name, _ := systemBundle()
+	roots, _ := os.ReadFile(name) // what cannot be read is trusted by no program
+	return roots
+}
+
+// HasSystemRoots reports whether a file is the one that [SystemRoots] reads. Many settings name that file, and each copy slows the start.
+func HasSystemRoots(file string) bool {
+	info, err := os.Stat(file)
+	if err != nil {
+		return false
+	}
+	_, bundle := systemBundle()
+	return os.SameFile(info, bundle)
 }

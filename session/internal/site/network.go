@@ -1,7 +1,6 @@
 package site
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"net/http"
@@ -87,15 +86,14 @@ func (s *Site) Registries(user registry.User) registry.Found {
 // trust returns the user's authorities that the sandbox lacks. The connections of an
 // allowlist start from this machine, so a sandbox on another system must trust what this machine trusts.
 func (s *Site) trust(user registry.User, found registry.Found) backends.Trust {
-	trust := backends.Trust{Authorities: found.Authorities()}
-	// With a cafile in a global npmrc, which the sandbox may see, npm would trust nothing else.
-	if slices.ContainsFunc(trust.Authorities, func(a backends.Authorities) bool { return a.ForNode }) {
-		trust.Variables = []string{"npm_config_cafile"}
-	}
+	var trust backends.Trust
 	if s.Layout.Container || s.Layout.Remote {
-		trust.Authorities = append(trust.Authorities, user.Authorities()...)
-	} else { // the sandbox has this system's bundle, and sending it would slow each start
-		trust.Authorities = slices.DeleteFunc(trust.Authorities, func(a backends.Authorities) bool { return bytes.Equal(a.PEM, backends.SystemRoots()) })
+		trust.Authorities = slices.Concat(found.Authorities(), user.Authorities())
+	} else {
+		trust.Authorities = found.AuthoritiesBeyondSystem()
+	}
+	if found.NPMHasOwnAuthorities() { // perhaps in a global npmrc, which the sandbox may see
+		trust.Variables = []string{"npm_config_cafile"}
 	}
 	return trust
 }
