@@ -65,6 +65,7 @@ func (g *guest) close() error {
 	done := make(chan error, 1)
 	go func() {
 		g.ports.close()
+		g.trust.writing.Wait()
 		g.ceilings.watchdog.Close()
 		g.reapers.close()
 		done <- errors.Join(g.workspace.Close(), os.RemoveAll(g.shell.scratch))
@@ -89,8 +90,7 @@ func start(options wire.Start, bounds bounds) (_ *guest, err error) {
 	if options.Env, err = g.ports.offer(options); err != nil {
 		return nil, err
 	}
-	var awaitTrust func() error
-	options.Env, awaitTrust = g.trust.install(options)
+	options.Env = g.trust.install(options)
 	configureCargo(options)
 	options.Env = trustWorkspace(options)
 	g.options = options
@@ -103,9 +103,6 @@ func start(options wire.Start, bounds bounds) (_ *guest, err error) {
 	g.ceilings = newCeilings(bounds, options, g.reapers, g.shell.scratch)
 	// The reaper must inherit the kernel's limit on processes, which the ceilings have just set.
 	if err := g.reapers.startIdle(); err != nil {
-		return nil, err
-	}
-	if err := awaitTrust(); err != nil {
 		return nil, err
 	}
 	g.workspace = change.Open(options.Workspace, change.Options{
@@ -135,6 +132,11 @@ func (g *guest) answer(call *wire.Call, req wire.Request) {
 }
 
 func (g *guest) handle(ctx context.Context, call *wire.Call, req wire.Request) (any, error) {
+	if req.Run != nil || req.Shell != nil || len(req.Roots) > 0 {
+		if err := g.trust.await(); err != nil {
+			return nil, err
+		}
+	}
 	switch {
 	case req.Run != nil:
 		result, err := g.run(call, *req.Run)

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/berth/berth/backends/internal/envvar"
 	"github.com/berth/berth/backends/internal/wire"
@@ -39,23 +40,24 @@ type trust struct {
 	env map[string]string
 	// lacksRoots says that the sandbox's system has no authorities of its own.
 	lacksRoots bool
+	// writing is under way until the files are there, or failure says why they are not.
+	writing sync.WaitGroup
+	failure error
 }
 
 func (t *trust) path(name string) string { return filepath.Join(t.dir, name) }
 
-// install returns the variables of commands. It writes the files meanwhile, and wait returns once those are there.
-func (t *trust) install(options wire.Start) (env []string, wait func() error) {
-	env = options.Env
+// install returns the variables of commands. It writes the files in the background, while the workspace is filled.
+func (t *trust) install(options wire.Start) []string {
+	env := options.Env
 	if len(options.Ports.Trust.Authorities) == 0 {
-		return env, func() error { return nil }
+		return env
 	}
-	*t = trust{Trust: options.Ports.Trust, dir: filepath.Join(options.State, "trust"), env: envvar.Map(env)}
-	written := make(chan error, 1)
-	go func() {
-		roots := wire.SystemRoots()
-		t.lacksRoots = len(roots) == 0
-		written <- t.write(roots)
-	}()
+	t.Trust = options.Ports.Trust
+	t.dir = filepath.Join(options.State, "trust")
+	t.env = envvar.Map(env)
+	t.lacksRoots = wire.LacksSystemRoots()
+	t.writing.Go(func() { t.failure = t.write(wire.SystemRoots()) })
 	changes := []string{
 		nodeVariable + "=" + t.path(nodeFile), "APT_CONFIG=" + t.path(aptFile), "SYSTEM_WGETRC=" + t.path(wgetFile),
 		"JAVA_TOOL_OPTIONS=" + withTrustStore(t.env["JAVA_TOOL_OPTIONS"], t.path(javaStoreFile)),
@@ -63,7 +65,13 @@ func (t *trust) install(options wire.Start) (env []string, wait func() error) {
 	for _, name := range t.variables() {
 		changes = append(changes, name+"="+t.path(bundleFile))
 	}
-	return override(env, changes), func() error { return <-written }
+	return override(env, changes)
+}
+
+// await returns once the files are there, as they must be before a command runs.
+func (t *trust) await() error {
+	t.writing.Wait()
+	return t.failure
 }
 
 // variables returns those that are to name the bundle.

@@ -41,6 +41,12 @@ func systemBundle() (name string, info fs.FileInfo) {
 	return "", nil
 }
 
+// LacksSystemRoots reports whether this system has no bundle of authorities.
+func LacksSystemRoots() bool {
+	name, _ := systemBundle()
+	return name == ""
+}
+
 // SystemRoots returns, in PEM, the authorities that this system trusts, or nothing.
 func SystemRoots() []byte {
 	name, _ := systemBundle()
