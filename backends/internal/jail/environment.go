@@ -25,7 +25,7 @@ var harmless = []string{
 // certificateVariables name files of trusted certificates, which commands are shown.
 var certificateVariables = []string{
 	"SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE",
-	"PIP_CERT", "GIT_SSL_CAINFO", "CARGO_HTTP_CAINFO",
+	"PIP_CERT", "GIT_SSL_CAINFO", "CARGO_HTTP_CAINFO", "NIX_SSL_CERT_FILE",
 }
 
 // homeVariables lead to the user's own caches, so they go with the user's own home.
@@ -58,6 +58,8 @@ type host struct {
 	roots         []string
 	rootVariables map[string]string
 	privateDirs   []string
+	// buildVariables are those of the user's variables for build tools that commands get.
+	buildVariables map[string]string
 }
 
 func readHost(o Options) host {
@@ -74,16 +76,20 @@ func readHost(o Options) host {
 		}
 	}
 	h.findRoots()
+	h.findBuildVariables()
 	return h
 }
 
 // addToPath leaves out the checkout's folders, since a virtual environment there
 // would import the checkout's code. A relative folder is one of the session's.
 func (h *host) addToPath(dir string) {
-	private := filepath.IsAbs(dir) && (h.private(dir) || h.private(resolve(dir)))
-	if !private && !slices.Contains(h.path, dir) {
+	if !h.leadsToPrivate(dir) && !slices.Contains(h.path, dir) {
 		h.path = append(h.path, dir)
 	}
+}
+
+func (h host) leadsToPrivate(path string) bool {
+	return filepath.IsAbs(path) && (h.private(path) || h.private(resolve(path)))
 }
 
 func (h host) private(path string) bool {
@@ -106,6 +112,7 @@ func (h host) environment(home string, extra []string) []string {
 			env[name] = withoutCredentials(name, value)
 		}
 	}
+	maps.Copy(env, h.buildVariables)
 	maps.Copy(env, h.rootVariables)
 	maps.Copy(env, unattended)
 	env["HOME"], env["PATH"] = home, strings.Join(path, ":")

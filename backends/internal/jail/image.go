@@ -37,6 +37,7 @@ func ForImage(environ []string) []string {
 // those that every sandbox has, and extra. A later one beats an earlier one.
 func InImage(image, extra []string) []string {
 	h := readHost(Options{Environ: image})
+	h.buildVariables = nil // the image's own stay as they are
 	home := cmp.Or(envvar.Get(extra, "HOME"), h.home)
 	// The golang images have the module cache outside the home, where a user other than root cannot write.
 	if gopath := h.env["GOPATH"]; home != h.home && gopath != "" && !exists(gopath+"/pkg/mod") {

@@ -32,6 +32,8 @@ type fence struct {
 	mounts []mount
 	// rustup, if set, is an installation that commands get through links in the sandbox's folder.
 	rustup string
+	// files has the content of the files that are made up for toolchains, by path.
+	files map[string]string
 }
 
 // findLandlock returns the version of Landlock to use, or else what it cannot do for this sandbox.
@@ -53,7 +55,7 @@ func findLandlock(o Options) (abi int, obstacle error) {
 
 func (s *Site) planFence(abi int, h host, missing error) error {
 	o, layout := s.options, &s.Layout
-	v := view{&jail{files: map[string]string{}}, h}
+	v := view{&jail{files: map[string]string{}}, h, o.provided()}
 	v.showSystem()
 	for i, m := range v.mounts {
 		if m.kind == system {
@@ -75,12 +77,13 @@ func (s *Site) planFence(abi int, h host, missing error) error {
 		v.add(secret, "", path)
 	}
 
-	s.fence = &fence{abi: abi, mounts: v.mounts}
+	s.fence = &fence{abi: abi, mounts: v.mounts, files: v.files}
 	layout.Wall = wire.Landlock
 	if root := h.rootVariables[rustup.variable]; root != "" && !exists(root+"/update-hashes") {
 		s.fence.rustup, h.rootVariables[rustup.variable] = root, o.rustup()
 	}
 	s.planBare(h, o.home())
+	layout.Env = v.fenceJava(v.redirectGems(layout.Env))
 	return nil
 }
 
@@ -106,7 +109,7 @@ func fenceNotice(abi int, missing error) string {
 // startFenced runs the guest, which enters the ruleset that it is handed.
 func (s *Site) startFenced(guest string) (io.ReadWriteCloser, error) {
 	f, o, temp := s.fence, s.options, s.limits.TempDir
-	if err := f.linkRustup(o.rustup()); err != nil {
+	if err := errors.Join(f.linkRustup(o.rustup()), writeProvided(o.provided(), f.files)); err != nil {
 		return nil, err
 	}
 	ruleset, err := newRuleset(f.abi, grantsOf(f.places(guest, o, temp), os.Geteuid() == 0))
@@ -131,7 +134,7 @@ func (f *fence) places(guest string, o Options, temp string) []mount {
 		}
 	}
 	add(shown, guest, o.rustup(), "/proc") // Landlock itself closes the environment and the files of other processes
-	add(shown, o.history())
+	add(shown, o.history(), o.provided())
 	add(own, o.workspace(), o.state(), o.home(), temp)
 	add(own, devices...)
 	return mounts

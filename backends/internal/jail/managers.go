@@ -9,10 +9,14 @@ import (
 // manager installs toolchains under a root of its own, all of which their programs need.
 type manager struct{ variable, underHome string }
 
-var rustup = manager{"RUSTUP_HOME", ".rustup"}
+var (
+	rustup = manager{"RUSTUP_HOME", ".rustup"}
+	sdkman = manager{"SDKMAN_CANDIDATES_DIR", ".sdkman/candidates"}
+)
 
 var managers = []manager{
 	rustup,
+	sdkman,
 	{"PYENV_ROOT", ".pyenv"},
 	{"NVM_DIR", ".nvm"},
 	{"RBENV_ROOT", ".rbenv"},

@@ -5,18 +5,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 )
 
 // prefixParts are what programs in a bin folder need from beside it. The
 // folder above is not shown whole, since it may as well be somebody's project.
-var prefixParts = []string{"lib", "lib64", "libexec", "include", "share", "conf", "ssl", "pyvenv.cfg"}
-
-// credentialFiles may hold a registry's token, at any level of a toolchain's root.
-var credentialFiles = []string{".npmrc", "etc/npmrc", "pip.conf", ".pypirc", ".netrc", ".env", "credentials", "credentials.toml", ".git/config"}
-
-// installations are where managers keep each version, below their roots.
-var installations = []string{"versions/*", "versions/node/*", "installs/*/*", "node-versions/*/installation", "tools/image/node/*"}
+var prefixParts = []string{"lib", "lib64", "libexec", "include", "share", "conf", "ssl", "pyvenv.cfg", "boot", "jre", "jmods", "release"}
 
 // rehashHooks would write new shims into a read-only root, and so fail an install that had worked.
 var rehashHooks = []string{"pyenv.d/exec/pip-rehash", "rbenv.d/exec/gem-rehash"}
@@ -29,9 +22,7 @@ func (v view) showToolchains() {
 		v.showTool(root)
 	}
 	v.completeRustup(v.host.rootVariables[rustup.variable])
-	for _, name := range certificateVariables {
-		v.showTool(filepath.Clean(v.host.env[name])) // which passes over a path that is not absolute
-	}
+	v.showCertificates()
 	for _, dir := range v.host.absolutePath() {
 		names := linkedTools
 		if v.showBin(dir) {
@@ -41,8 +32,12 @@ func (v view) showToolchains() {
 			v.showLinkTarget(filepath.Join(dir, name))
 		}
 	}
+	named := v.showNamedFolders()
+	if home := v.host.mavenHome(); home != "" {
+		v.hideCredentialsIn(home)
+	}
 	// These may lie in a system folder, which is shown whole.
-	for _, root := range slices.Concat(v.host.roots, v.host.cargoHomes()) {
+	for _, root := range slices.Concat(v.host.roots, v.host.cargoHomes(), named) {
 		v.hideCredentials(root)
 		for _, hook := range rehashHooks {
 			v.hide(cover, filepath.Join(root, hook))
@@ -94,14 +89,19 @@ func (v view) showBin(dir string) bool {
 	case !v.showTool(dir):
 		return false
 	case filepath.Base(dir) == "bin" && prefix != resolve(v.host.home):
-		for _, part := range prefixParts {
-			// ~/.local/share holds the data of all the user's programs.
-			if part != "share" || filepath.Base(prefix) != ".local" {
-				v.showTool(filepath.Join(prefix, part))
-			}
-		}
+		v.showPrefix(prefix)
 	}
 	return true
+}
+
+func (v view) showPrefix(prefix string) {
+	for _, part := range prefixParts {
+		// ~/.local/share holds the data of all the user's programs.
+		if part != "share" || filepath.Base(prefix) != ".local" {
+			v.showTool(filepath.Join(prefix, part))
+		}
+	}
+	v.hideCredentialsIn(prefix)
 }
 
 // showLinkTarget follows a program that is a link, one step at a time.
@@ -134,20 +134,4 @@ func linksIn(dir string) (names []string) {
 		}
 	}
 	return names
-}
-
-func (v view) hideCredentials(root string) {
-	escaped := strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`).Replace(root)
-	dirs := []string{root}
-	for _, pattern := range installations {
-		found, _ := filepath.Glob(escaped + "/" + pattern) // the patterns are well formed
-		dirs = append(dirs, found...)
-	}
-	for _, dir := range dirs {
-		for _, name := range credentialFiles {
-			if info, err := os.Lstat(filepath.Join(dir, name)); err == nil && info.Mode().IsRegular() {
-				v.hide(secret, filepath.Join(dir, name))
-			}
-		}
-	}
 }

@@ -30,11 +30,13 @@ var systemDirs = []string{
 type view struct {
 	*jail
 	host host
+	// providedDir is where commands see the files that are made up for toolchains.
+	providedDir string
 }
 
 func (s *Site) planConfined(bwrap string, h host) error {
 	o, layout := s.options, &s.Layout
-	v := view{&jail{bwrap: bwrap, files: map[string]string{}}, h}
+	v := view{&jail{bwrap: bwrap, files: map[string]string{}}, h, providedPath}
 	s.jail, layout.Confined, layout.State, layout.Scratch = v.jail, true, StatePath, "/run"
 	v.showSystem()
 	v.showToolchains()
@@ -61,7 +63,7 @@ func (s *Site) planConfined(bwrap string, h host) error {
 	v.add(own, o.state(), StatePath)
 	v.add(own, o.home(), HomePath)
 	v.showUser(home)
-	layout.Env = h.environment(home, o.Extra)
+	layout.Env = v.redirectGems(h.environment(home, o.Extra))
 	return v.showWorkspace(o, layout)
 }
 
@@ -137,12 +139,7 @@ func (v view) hide(kind mountKind, path string) {
 	if err != nil || path == "" {
 		return
 	}
-	var places []string
-	for _, m := range v.mounts {
-		if m.host != "" && within(target, m.host) {
-			places = append(places, m.inside+strings.TrimPrefix(target, m.host))
-		}
-	}
+	places := v.placesOf(target)
 	if !info.IsDir() {
 		for _, place := range places {
 			v.files[place] = ""
