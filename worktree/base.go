@@ -101,7 +101,7 @@ func snapshotCheckout(ctx context.Context, repo *git.Repo, head string, secret [
 		return Base{}, err
 	}
 	defer index.Remove()
-	add := []string{"add", "--all", "--ignore-errors", "--", "."}
+	add := []string{"add", "--all", "--sparse", "--ignore-errors", "--", "."}
 	for _, path := range append(pathsInCheckout(ctx, repo, secret), tooLarge(ctx, repo, notify)...) {
 		add = append(add, ":(exclude,literal)"+path)
 	}

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
+	"maps"
 	"slices"
 	"strings"
 
@@ -103,17 +103,31 @@ func (b *branch) adopt(ctx context.Context, commit string, reason Reason) error 
 
 // changesInWorktree follows the user's commits in the worktree, and returns the files that the user has changed there.
 func (b *branch) changesInWorktree(ctx context.Context) (git.Files, error) {
+	before := b.line.Head
 	if tip := b.mirror.Head(); b.line.IsAhead(ctx, tip) {
 		if err := b.line.Follow(ctx, tip); err != nil {
 			return nil, err
 		}
 	}
-	return b.mirror.Edits(ctx, b.last.Tree)
+	edits, err := b.mirror.Edits(ctx, b.last.Tree)
+	if err != nil {
+		return nil, err
+	}
+	committed, err := b.view.HiddenChanges(before.Tree, b.line.Head.Tree)
+	if err != nil {
+		return nil, err
+	}
+	maps.Copy(committed, edits)
+	return committed, nil
 }
 
 // completeMirror returns once the worktree has the last checkpoint and the session's head.
 func (b *branch) completeMirror(ctx context.Context) error {
-	b.mirror.FillLater(b.last.Tree, 0)
+	visible, err := b.showOwnWork()
+	if err != nil {
+		return err
+	}
+	b.mirror.FillLater(visible, 0)
 	if err := b.mirror.Wait(); err != nil {
 		return err
 	}
@@ -142,38 +156,60 @@ func (b *branch) dropMirror(ctx context.Context) error {
 	return b.mirror.Erase()
 }
 
-// returnToBases goes back to the bases that the last checkpoint's files were made on, and to the
-// head of that time. Otherwise an undo to before a rebase would revert the user's newer commits.
+// takeBack makes a checkpoint of an undo's changes. It goes back to the bases that the files were made on, and to
+// the head of that time. Otherwise an undo to before a rebase would revert the user's newer commits.
 // Only the files can tell which bases those are, since a rebase is seen when its turn ends.
-func (b *branch) returnToBases(ctx context.Context) error {
+func (b *branch) takeBack(ctx context.Context, changes git.Files) error {
 	earlier, err := b.line.Earlier(ctx)
-	if err != nil || len(earlier) == 0 {
+	if err != nil {
+		return err
+	}
+	if len(earlier) > 0 && b.view.IsSparse() {
+		return b.undoAcrossBases(ctx, changes, earlier)
+	}
+	if err := b.advance(ctx, changes, Undo); err != nil || len(earlier) == 0 {
 		return err
 	}
 	_, files, err := b.result(ctx)
 	if err != nil {
 		return err
 	}
-	nearest := math.MaxInt
-	for _, position := range append([]lineage.Position{b.line.Position}, earlier...) {
-		distance, err := treeDistance(ctx, b.repo, position.Bases.Work.Tree, files)
-		if err != nil {
-			return err
-		}
-		if distance < nearest {
-			nearest = distance
-			b.line.Position = position
-		}
+	nearest, err := b.nearestOf(ctx, append([]lineage.Position{b.line.Position}, earlier...), files)
+	if err == nil {
+		b.line.Position = nearest
 	}
-	return nil
+	return err
 }
 
-// treeDistance counts the files and the lines that differ between two trees.
-func treeDistance(ctx context.Context, repo *git.Repo, from, to string) (int, error) {
-	changed, err := repo.ChangedFiles(ctx, from, to)
-	distance := len(changed)
-	for _, file := range changed {
-		distance += file.Insertions + file.Deletions
+// nearestOf returns the first of the positions whose base is most like a tree.
+func (b *branch) nearestOf(ctx context.Context, positions []lineage.Position, tree string) (nearest lineage.Position, err error) {
+	var least []int
+	for _, position := range positions {
+		distance, err := b.distance(ctx, position.Bases.Work.Tree, tree)
+		if err != nil {
+			return nearest, err
+		}
+		if least == nil || slices.Compare(distance, least) < 0 {
+			least = distance
+			nearest = position
+		}
 	}
-	return distance, err
+	return nearest, nil
+}
+
+// distance counts the visible files and their lines that differ between two trees, and then the hidden files that do.
+func (b *branch) distance(ctx context.Context, from, to string) ([]int, error) {
+	hidden, err := b.view.HiddenChanges(from, to)
+	if err != nil {
+		return nil, err
+	}
+	if from, err = b.objects.EditTree(from, hidden); err != nil {
+		return nil, err
+	}
+	changed, err := b.repo.ChangedFiles(ctx, from, to)
+	visible := len(changed)
+	for _, file := range changed {
+		visible += file.Insertions + file.Deletions
+	}
+	return []int{visible, len(hidden)}, err
 }

@@ -23,7 +23,7 @@ func (t *timeline) fillWorkspace(ctx context.Context, workspace change.Files, wa
 			return err
 		}
 		changes := git.Compare(listing.Have, want)
-		if err := t.writer.Write(ctx, workspace, t.last.Tree, changes, progress); err != nil {
+		if err := t.write(ctx, workspace, changes, progress); err != nil {
 			return err
 		}
 		again = !fresh && restore.TouchesRules(changes)

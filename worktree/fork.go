@@ -66,15 +66,24 @@ func (w *Worktree) fork(ctx context.Context, skipFiltered bool) (Fork, error) {
 	return fork, errors.Join(err, w.objects.Sync())
 }
 
-// StartAt has a new session begin with the very tree of a checkpoint of its parent, which its base was made of.
+// StartAt has a new session keep to the same cone as the session that it comes from. Unless tree is
+// empty, the new session begins with that very tree of a checkpoint of the other, which its base was made of.
 func (w *Worktree) StartAt(parent *Worktree, tree string) error {
 	w.timeline.exact = tree
-	return w.objects.Import(parent.objects, tree, w.line.Start.Tree)
+	if tree != "" {
+		if err := w.objects.Import(parent.objects, tree, w.line.Start.Tree); err != nil {
+			return err
+		}
+	}
+	if !parent.view.IsSparse() && w.repo.Cone() == nil {
+		return nil
+	}
+	return w.view.Inherit(parent.view, parent.line.Bases.Work.Tree, w.line.Start.Tree)
 }
 
 // Offer gives git in the sandbox a child's branch to look at. It needs no git there.
 func (w *Worktree) Offer(ctx context.Context, sandbox inside.Sandbox, child *Worktree) error {
-	return w.outbound().Offer(ctx, sandbox, child.line)
+	return w.outbound(w.timeline.last.Tree).Offer(ctx, sandbox, child.line)
 }
 
 // Absorb merges what a child has changed since a fork into the workspace, three
@@ -91,9 +100,14 @@ func (w *Worktree) Absorb(ctx context.Context, workspace change.Files, fork Fork
 	if err := w.timeline.adoptFiles(ctx, workspace, changes); err != nil {
 		return err
 	}
-	if err := w.writer.Write(ctx, workspace, w.timeline.last.Tree, changes, nil); err != nil {
+	revealed, err := w.view.Show(changes)
+	if err != nil {
 		return err
 	}
+	if err := w.timeline.write(ctx, workspace, changes, nil); err != nil {
+		return err
+	}
+	w.timeline.sandboxIndex.Unskip(ctx, revealed)
 	return w.timeline.arrive(ctx, merged, Child)
 }
 

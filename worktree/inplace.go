@@ -51,11 +51,11 @@ func (t *timeline) writeThrough(ctx context.Context, changes git.Files) error {
 			"your version is the checkpoint marked %q in `berth show %s`", rescued.Paths()[0], Edit, t.options.ID))
 	}
 	gone := changes.Filter(func(_ string, i git.Entry) bool { return !i.Exists() })
-	if err := t.writer.Write(ctx, folder, t.last.Tree, gone, nil); err != nil {
+	if err := t.write(ctx, folder, gone, nil); err != nil {
 		return err
 	}
 	// The removals come again, so that a folder whose name changes case is renamed.
-	return t.writer.Write(ctx, folder, t.last.Tree, changes.Filter(func(path string, i git.Entry) bool {
+	return t.write(ctx, folder, changes.Filter(func(path string, i git.Entry) bool {
 		blocked := i.Exists() && isFullFolder(filepath.Join(t.options.Dir, path))
 		if blocked {
 			t.notices.AboutFile(fmt.Sprintf("%q is in the session's checkpoints alone, since your folder of that name holds files that the session has not seen", path))
@@ -75,7 +75,7 @@ func isFullFolder(path string) bool {
 // rescueInPlace makes a checkpoint of the user's own versions of the files that are about to change.
 func (t *timeline) rescueInPlace(ctx context.Context, folder change.Files, changes git.Files) error {
 	edits := git.Files{}
-	if err := folder.Fetch(ctx, changes.Paths(), t.reader.StoreInto(edits, t.last.Tree)); err != nil {
+	if err := folder.Fetch(ctx, t.view.Shown(changes).Paths(), t.reader.StoreInto(edits, t.last.Tree)); err != nil {
 		return err
 	}
 	return t.advance(ctx, edits, Edit)
@@ -92,7 +92,7 @@ func (t *timeline) undoInPlace(ctx context.Context, target string, changes git.F
 			return err
 		}
 	}
-	if err := t.writer.Write(ctx, folder, t.last.Tree, writes, nil); err != nil {
+	if err := t.write(ctx, folder, writes, nil); err != nil {
 		return err
 	}
 	return t.advance(ctx, changes, Undo)
@@ -102,7 +102,7 @@ func (t *timeline) undoInPlace(ctx context.Context, target string, changes git.F
 // what they leave out. Such a file, an .env for one, may only have come to light.
 func (t *timeline) spareIgnored(ctx context.Context, folder change.Files, target string, writes git.Files) error {
 	rules := writes.Filter(func(path string, _ git.Entry) bool { return restore.IsRules(path) })
-	if err := t.writer.Write(ctx, folder, t.last.Tree, rules, nil); err != nil {
+	if err := t.write(ctx, folder, rules, nil); err != nil {
 		return err
 	}
 	want, err := t.objects.ListFiles(target)

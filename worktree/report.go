@@ -3,6 +3,7 @@ package worktree
 import (
 	"context"
 	"io"
+	"maps"
 
 	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/internal/git"
@@ -50,12 +51,25 @@ func (r *reports) readReport(ctx context.Context, workspace change.Files) error 
 	if r.received.changes == nil {
 		r.received.changes = git.Files{}
 	}
-	store := r.reader.StoreInto(r.received.changes, r.last.Tree)
-	return workspace.Changes(ctx, func(f change.File, content io.Reader) error {
-		delete(r.received.changes, f.Path) // it may have changed back
+	visible, err := r.view.Visible(r.last.Tree)
+	if err != nil {
+		return err
+	}
+	found := git.Files{}
+	store := r.reader.StoreInto(found, visible)
+	err = workspace.Changes(ctx, func(f change.File, content io.Reader) error {
+		// It may have changed back.
+		delete(r.received.changes, f.Path)
+		delete(found, f.Path)
 		r.leftOut.NoteChange(f)
 		return store(f, content)
 	})
+	if err != nil {
+		return err
+	}
+	found, err = r.view.Interpret(ctx, r.sandboxKeeper(), r.last.Tree, found)
+	maps.Copy(r.received.changes, found)
+	return err
 }
 
 // reported returns tree with the changes that the workspace has reported since the last checkpoint.
@@ -74,17 +88,21 @@ func (r *reports) reported(ctx context.Context, workspace change.Files, tree str
 	case !doubtful:
 		return r.objects.EditTree(tree, changes)
 	}
-	return r.reader.Revisit(ctx, workspace, tree, changes.Paths()...)
+	return r.revisit(ctx, workspace, r.sandboxKeeper(), tree, changes.Paths()...)
 }
 
-// Current returns what the next checkpoint will have at a path, or the submodule that the path lies in.
+// Current returns what the next checkpoint will show at a path, or the submodule that the path lies in.
 func (r *reports) Current(path string) git.Entry {
 	if now, changed := r.received.changes[path]; changed {
 		return now
 	}
-	found, _ := r.objects.Lookup(r.last.Tree, path) // the next checkpoint reports a failure
+	visible, _ := r.view.Visible(r.last.Tree) // the next checkpoint reports a failure
+	found, _ := r.objects.Lookup(visible, path)
 	return found
 }
+
+// ReplacesHidden reports whether a file at a path would take the place of one that the sparse checkout hides.
+func (r *reports) ReplacesHidden(path string) bool { return r.view.ReplacesHidden(r.last.Tree, path) }
 
 // Received returns the changes that the sandbox has reported since the last checkpoint.
 func (r *reports) Received() git.Files { return r.received.changes }

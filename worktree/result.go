@@ -33,11 +33,13 @@ func (t *timeline) cleanTree(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	attrs, err := t.repo.AttributesIn(ctx, t.last.Tree, changes)
+	// A hidden file that has come with a commit is as git stores it already.
+	toClean := changes.Filter(func(path string, i git.Entry) bool { return !t.view.HidesCommitted(t.line.Head.Tree, path, i) })
+	attrs, err := t.repo.AttributesIn(ctx, t.last.Tree, toClean)
 	if err != nil {
 		return "", err
 	}
-	for path, i := range changes {
+	for path, i := range toClean {
 		if !i.IsFile() || i.ID == t.extras.StandIns[path].Blob || t.line.CameWithRebase(path, i) {
 			continue
 		}

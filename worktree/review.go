@@ -25,7 +25,8 @@ func (w *Worktree) Review(ctx context.Context) (*Review, error) {
 // Version is a file as a session leaves it, or as one of its commits has it.
 type Version struct {
 	Path string
-	// Blob is its content, and Before that of the path at the base. Either is empty where there is no file.
+	// Blob is its content, and Before that of the path at the base. Either is empty where there is no file,
+	// or where a sparse, partial clone has not downloaded the content.
 	Blob, Before string
 	// Deleted, Link and Submodule are for what is no file.
 	Deleted, Link, Submodule bool
@@ -59,8 +60,24 @@ func (r *Review) Outgoing(ctx context.Context) (out Outgoing, err error) {
 			return out, err
 		}
 	}
+	var blobs []string
+	if r.view.IsSparse() {
+		for _, v := range list.versions {
+			blobs = append(blobs, v.Blob, v.Before)
+		}
+	}
+	absent, err := r.objects.NotDownloaded(blobs)
+	if err != nil {
+		return out, err
+	}
 	for i, v := range list.versions {
 		list.versions[i].Moved = v.Blob != "" && list.old[v.Blob]
+		if absent[v.Blob] {
+			list.versions[i].Blob = ""
+		}
+		if absent[v.Before] {
+			list.versions[i].Before = ""
+		}
 	}
 	out.Versions = list.versions
 	return out, nil
@@ -120,6 +137,7 @@ func (l *versionList) add(from, to, commit string) error {
 }
 
 // Links returns the targets of all symbolic links by their paths, before and after the session's work.
+// It leaves out those that a partial clone has not downloaded.
 func (r *Review) Links() (before, after map[string]string, err error) {
 	before, err = linksIn(r.objects, r.from)
 	if err == nil {
@@ -134,7 +152,11 @@ func linksIn(objects *git.Objects, tree string) (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	paths := files.Filter(func(_ string, i git.Entry) bool { return i.Mode == git.ModeSymlink }).Paths()
+	links, err := objects.Downloaded(files.Filter(func(_ string, i git.Entry) bool { return i.Mode == git.ModeSymlink }))
+	if err != nil {
+		return nil, err
+	}
+	paths := links.Paths()
 	ids, targets := make([]string, len(paths)), map[string]string{}
 	for i, path := range paths {
 		ids[i] = files[path].ID

@@ -11,6 +11,7 @@ import (
 	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/worktree/inside"
 	"github.com/berth/berth/worktree/internal/restore"
+	"github.com/berth/berth/worktree/internal/sparse"
 	"github.com/berth/berth/worktree/internal/transfer"
 )
 
@@ -31,7 +32,15 @@ func (w *Worktree) Lend(ctx context.Context) error {
 // session's head. A fresh one also gets the submodules and the included files.
 // The worktree is then filled in the background.
 func (w *Worktree) Fill(ctx context.Context, sandbox inside.Sandbox, fresh bool, progress inside.Progress) error {
-	outbound := w.outbound()
+	w.timeline.sandboxIndex = sparse.IndexOf(sandbox)
+	if !w.timeline.lent {
+		w.view.ForgetPutAway()
+	}
+	visible, err := w.timeline.showOwnWork()
+	if err != nil {
+		return err
+	}
+	outbound := w.outbound(visible)
 	history := sync.OnceValues(func() (transfer.History, error) {
 		h, err := outbound.HistoryFor(ctx, sandbox)
 		if err != nil {
@@ -45,11 +54,11 @@ func (w *Worktree) Fill(ctx context.Context, sandbox inside.Sandbox, fresh bool,
 			return err
 		}
 	}
-	want, err := w.objects.ListFiles(w.timeline.last.Tree)
+	want, err := w.objects.ListFiles(visible)
 	if err != nil {
 		return err
 	}
-	found, err := w.twins.In(w.timeline.last.Tree)
+	found, err := w.twins.In(visible)
 	if err != nil {
 		return err
 	}
@@ -60,11 +69,19 @@ func (w *Worktree) Fill(ctx context.Context, sandbox inside.Sandbox, fresh bool,
 		}
 	}
 	filtered := w.timeline.filteredPairs(ctx)
+	var submodules transfer.Submodules
 	seeded := make(chan error, 1)
-	go func() { seeded <- outbound.Seed(ctx, sandbox, history, found, filtered) }()
+	go func() {
+		var err error
+		submodules, err = outbound.Seed(ctx, sandbox, history, found, filtered)
+		seeded <- err
+	}()
 	err = w.timeline.fillWorkspace(ctx, sandbox.Workspace, want, fresh, progress)
 	if seedErr := <-seeded; err != nil || seedErr != nil {
 		return cmp.Or(err, seedErr)
+	}
+	if !w.timeline.lent { // the user's own git would follow the links
+		submodules.Connect(ctx, sandbox, fresh)
 	}
 	transfer.Overlook(ctx, sandbox, sandbox.Foreign)
 	if err := w.timeline.overlookTwins(ctx, sandbox, want, found); err != nil {
@@ -76,21 +93,22 @@ func (w *Worktree) Fill(ctx context.Context, sandbox inside.Sandbox, fresh bool,
 	}
 	w.seeded = w.line.Head.Commit
 	if !w.options.Hidden {
-		w.mirror.FillLater(w.timeline.last.Tree, len(want))
+		w.mirror.FillLater(visible, len(want))
 	}
 	return nil
 }
 
-func (w *Worktree) outbound() *transfer.Outbound {
+// outbound takes the visible files of the last checkpoint.
+func (w *Worktree) outbound(visible string) *transfer.Outbound {
 	return &transfer.Outbound{
-		Repo: w.repo, Line: w.line, Extras: w.extras, Writer: w.writer, StateDir: w.options.StateDir, Tree: w.timeline.last.Tree,
+		Repo: w.repo, Line: w.line, Extras: w.extras, Writer: w.writer, StateDir: w.options.StateDir, Tree: visible, View: w.view,
 		InPlace: w.options.InPlace, Lent: w.timeline.lent, UsersBase: !w.options.Base.Snapshot && w.timeline.exact == "",
 	}
 }
 
 // StopBorrowing gives its own history to a sandbox of format 1, which read all of the repository's objects.
 func (w *Worktree) StopBorrowing(ctx context.Context, sandbox inside.Sandbox) error {
-	return w.outbound().StopBorrowing(ctx, sandbox)
+	return w.outbound(w.timeline.last.Tree).StopBorrowing(ctx, sandbox)
 }
 
 // Seeded reports whether the sandbox's git directory is still at the session's head.
@@ -135,13 +153,14 @@ func (w *Worktree) Record(ctx context.Context, workspace change.Files, reason Re
 // reported and left out. The files count either way.
 func (w *Worktree) Collect(ctx context.Context, sandbox inside.Sandbox) error {
 	before := w.line.Head
+	w.timeline.sandboxIndex = sparse.IndexOf(sandbox)
 	w.reports.received = report{} // every file is looked at
 	var staged []string
 	if sandbox.GitDir != nil {
 		staged = transfer.StagedIgnored(ctx, sandbox)
 	}
 	if sandbox.GitDir != nil && !w.options.InPlace {
-		inbound := transfer.Inbound{Converter: w.converter, Line: w.line}
+		inbound := transfer.Inbound{Converter: w.converter, Line: w.line, Notices: w.notices}
 		if err := inbound.ImportCommits(ctx, sandbox); err != nil {
 			w.notices.Say("the agent's own commits are left out, but its files are kept: " + err.Error())
 		}
@@ -164,7 +183,11 @@ func (w *Worktree) Collect(ctx context.Context, sandbox inside.Sandbox) error {
 		}
 	}
 	w.reader.TakeRefused() // the look at every file finds those that are left
-	if tree, err = w.reader.Inspect(ctx, sandbox.Workspace, tree, slices.AppendSeq(append(committed.Paths(), staged...), maps.Keys(w.extras.Adopted))); err != nil {
+	tracked := slices.AppendSeq(append(committed.Paths(), staged...), maps.Keys(w.extras.Adopted))
+	if tree, err = w.timeline.inspect(ctx, sandbox.Workspace, w.timeline.sandboxKeeper(), tree, tracked); err != nil {
+		return err
+	}
+	if tree, err = w.timeline.followHidden(ctx, sandbox.Workspace, before.Tree, tree, tracked); err != nil {
 		return err
 	}
 	refused := w.reader.TakeRefused()

@@ -8,6 +8,7 @@ import (
 	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/worktree/internal/lineage"
 	"github.com/berth/berth/worktree/internal/notice"
+	"github.com/berth/berth/worktree/internal/sparse"
 	"github.com/berth/berth/worktree/internal/twins"
 )
 
@@ -19,6 +20,8 @@ type timeline struct {
 	exact string
 	// lent says that the sandbox works in the session's folder, and not on a copy.
 	lent bool
+	// sandboxIndex is that of git in the sandbox, once there is a sandbox.
+	sandboxIndex sparse.SandboxIndex
 	// cleaned is the last tree of exact bytes that was made into a tree for a commit.
 	cleaned cleaning
 }
@@ -58,7 +61,11 @@ func (w *Worktree) Capture(ctx context.Context, folder change.Files, reason Reas
 }
 
 func (t *timeline) capture(ctx context.Context, folder change.Files, reason Reason) error {
-	tree, err := t.reader.Revisit(ctx, folder, t.last.Tree)
+	keeper := t.sandboxKeeper()
+	if reason == Edit {
+		keeper = t.usersKeeper()
+	}
+	tree, err := t.revisit(ctx, folder, keeper, t.last.Tree)
 	if err != nil || tree == t.last.Tree {
 		return err
 	}
@@ -66,7 +73,14 @@ func (t *timeline) capture(ctx context.Context, folder change.Files, reason Reas
 }
 
 func (t *timeline) startingTree(ctx context.Context, workspace change.Files) (string, error) {
-	files, err := t.repo.FetchFiles(ctx, t.line.Start.Tree)
+	if err := t.chooseCone(); err != nil {
+		return "", err
+	}
+	visible, err := t.view.Visible(t.line.Start.Tree)
+	if err != nil {
+		return "", err
+	}
+	files, err := t.repo.FetchFiles(ctx, visible)
 	if err != nil {
 		return "", err
 	}
@@ -80,7 +94,7 @@ func (t *timeline) startingTree(ctx context.Context, workspace change.Files) (st
 		if err != nil {
 			return "", err
 		}
-		return t.reader.Inspect(ctx, workspace, plain, files.Paths())
+		return t.inspect(ctx, workspace, t.usersKeeper(), plain, files.Paths())
 	}
 	changes, err := t.prepareBase(ctx, files)
 	if err != nil {
@@ -106,9 +120,13 @@ func (t *timeline) advance(ctx context.Context, changes git.Files, reason Reason
 
 // moveTo makes a checkpoint of a tree, unless the last one has it, and brings the worktree to it.
 func (t *timeline) moveTo(ctx context.Context, tree string, reason Reason) error {
+	visible, err := t.view.Visible(tree)
+	if err != nil {
+		return err
+	}
 	follows := t.mirror.ReadySoon()
 	if follows && !t.lent {
-		if err := t.rescueEdits(ctx, tree); err != nil {
+		if err := t.rescueEdits(ctx, tree, visible); err != nil {
 			return err
 		}
 	}
@@ -121,9 +139,9 @@ func (t *timeline) moveTo(ctx context.Context, tree string, reason Reason) error
 	case !follows:
 		return nil
 	case t.lent: // the files are there already
-		return t.mirror.Mark(tree)
+		return t.mirror.Mark(visible)
 	}
-	return t.mirror.Update(ctx, tree)
+	return t.mirror.Update(ctx, visible)
 }
 
 // add stores a tree as the next checkpoint.
@@ -144,6 +162,9 @@ func (t *timeline) add(tree string, reason Reason) error {
 	if checkpoint.Commit, err = t.objects.CommitAsBerth(tree, "Checkpoint: "+string(reason), t.last.Commit); err != nil {
 		return err
 	}
+	if err := t.view.Save(); err != nil {
+		return err
+	}
 	if err := t.options.Save(checkpoint); err != nil {
 		return err
 	}
@@ -155,9 +176,9 @@ func (t *timeline) add(tree string, reason Reason) error {
 }
 
 // rescueEdits makes a checkpoint of the user's edits, if an update of the
-// worktree to tree would overwrite one of them.
-func (t *timeline) rescueEdits(ctx context.Context, tree string) error {
-	if overwrites, err := t.mirror.WouldOverwrite(ctx, tree); err != nil || !overwrites {
+// worktree to the visible files of tree would overwrite one of them.
+func (t *timeline) rescueEdits(ctx context.Context, tree, visible string) error {
+	if overwrites, err := t.mirror.WouldOverwrite(ctx, visible); err != nil || !overwrites {
 		return err
 	}
 	edits, err := t.mirror.Edits(ctx, t.last.Tree)
@@ -176,7 +197,11 @@ func (t *timeline) rescueEdits(ctx context.Context, tree string) error {
 // reportTwins tells the user of the clashes in the last checkpoint, if a disk has no room for them.
 // sandboxFolds says that the sandbox's disk is known to have none.
 func (t *timeline) reportTwins(sandboxFolds bool) error {
-	found, err := t.twins.In(t.last.Tree)
+	visible, err := t.view.Visible(t.last.Tree)
+	if err != nil {
+		return err
+	}
+	found, err := t.twins.In(visible)
 	if err != nil || len(found.Clashes) == 0 {
 		return err
 	}

@@ -23,10 +23,7 @@ func (w *Worktree) Undo(ctx context.Context, checkpoint string) error {
 	if err := w.CatchUp(ctx); err != nil {
 		return err
 	}
-	if err := w.timeline.advance(ctx, changes, Undo); err != nil {
-		return err
-	}
-	return w.branch.returnToBases(ctx)
+	return w.branch.takeBack(ctx, changes)
 }
 
 // Salvage makes a checkpoint of what a crashed turn has left in the user's folder.
@@ -43,6 +40,7 @@ func (w *Worktree) Salvage(ctx context.Context) error {
 // The session must have been opened without checkpoints.
 func (w *Worktree) Rebuild(ctx context.Context, tracked []string) error {
 	t := w.timeline
+	w.view.Settle() // the worktree was written with the cone that the session has, or with none
 	if w.options.InPlace {
 		return w.Begin(ctx, t.usersFolder())
 	}
@@ -71,12 +69,16 @@ func (w *Worktree) Rebuild(ctx context.Context, tracked []string) error {
 	if !complete {
 		return nil // the worktree is written anew
 	}
-	return w.mirror.Mark(tree)
+	visible, err := w.view.Visible(tree)
+	if err != nil {
+		return err
+	}
+	return w.mirror.Mark(visible)
 }
 
 // withWorktree returns a tree with the worktree's files. Only in a worktree that is known to be complete has a missing file been deleted.
 func (w *Worktree) withWorktree(ctx context.Context, tree string, tracked []string, complete bool) (string, error) {
-	found, err := w.reader.Revisit(ctx, w.mirror.Folder(), tree, tracked...)
+	found, err := w.timeline.revisit(ctx, w.mirror.Folder(), w.mirror.Keeper(), tree, tracked...)
 	if err != nil || complete {
 		return found, err
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/berth/berth/worktree/internal/mirror"
 	"github.com/berth/berth/worktree/internal/notice"
 	"github.com/berth/berth/worktree/internal/restore"
+	"github.com/berth/berth/worktree/internal/sparse"
 	"github.com/berth/berth/worktree/internal/twins"
 )
 
@@ -98,6 +99,7 @@ type kit struct {
 	objects *git.Objects
 	line    *lineage.Line
 	extras  *extras.Extras
+	view    *sparse.View
 	notices *notice.Notices
 
 	scratch   *git.Scratch
@@ -132,6 +134,7 @@ func Open(repo *git.Repo, options Options) (*Worktree, error) {
 		return nil, err
 	}
 	k.reader.InSubmodule = r.leftOut.Suspect
+	k.view.Refused = r.leftOut.Suspect
 	return &Worktree{kit: k, timeline: t, branch: &branch{t}, reports: r}, nil
 }
 
@@ -151,14 +154,18 @@ func newKit(repo *git.Repo, options Options) (k *kit, err error) {
 	if k.extras, err = extras.Load(options.StateDir); err != nil {
 		return nil, err
 	}
+	if k.view, err = sparse.Load(options.StateDir, k.objects); err != nil {
+		return nil, err
+	}
 	k.scratch = &git.Scratch{Parent: options.StateDir}
 	k.twins = &twins.Finder{Objects: k.objects}
-	k.converter = &convert.Converter{Repo: repo, Extras: k.extras, Scratch: k.scratch, Base: start.Tree}
+	k.converter = &convert.Converter{Repo: repo, Extras: k.extras, View: k.view, Scratch: k.scratch, Base: start.Tree}
 	k.reader = &intake.Reader{Objects: k.objects, Extras: k.extras, Notices: k.notices}
 	k.writer = &restore.Writer{Repo: repo, Extras: k.extras, Scratch: k.scratch, Twins: k.twins, Notices: k.notices, Base: start.Tree}
 	if !options.InPlace {
 		k.mirror = mirror.Open(mirror.Options{
-			Repo: repo, Dir: options.Dir, StateDir: options.StateDir, Base: start.Commit, Reader: k.reader, Writer: k.writer, Extras: k.extras,
+			Repo: repo, Dir: options.Dir, StateDir: options.StateDir, Base: start.Commit, Reader: k.reader, Writer: k.writer,
+			Extras: k.extras, View: k.view,
 		})
 	}
 	return k, nil

@@ -97,7 +97,7 @@ func (p Place) facts() []string {
 	default:
 		facts = append(facts, "The workspace is your own copy of the user's repository. Its files go to the user as a git branch, "+
 			"except ignored files and changes inside submodules, so remove your scratch files. "+
-			"Git works, without remotes. You may commit; whatever you leave uncommitted is committed for you.")
+			"Git works, but cannot fetch or push. You may commit; whatever you leave uncommitted is committed for you.")
 	}
 	if p.Subagent {
 		facts = append(facts, "You have one part of a larger job. Others may be changing other files in copies of their own, so keep to your part. "+

@@ -61,15 +61,21 @@ func trimUnescapedSpaces(line string) string {
 
 // ignore reports whether the last pattern that matches path leaves it out.
 func (r *rules) ignore(path string, isDir bool, m matcher) bool {
+	ignored, _ := r.decide(path, isDir, m)
+	return ignored
+}
+
+// decide is ignore, and also reports whether any pattern matches.
+func (r *rules) decide(path string, isDir bool, m matcher) (ignored, decided bool) {
 	for ; r != nil; r = r.outer {
 		names := strings.Split(path[len(r.prefix):], "/")
 		for _, p := range slices.Backward(r.patterns) {
 			if p.match(names, isDir, m) {
-				return !p.negated
+				return !p.negated, true
 			}
 		}
 	}
-	return false
+	return false, false
 }
 
 func (p pattern) match(names []string, isDir bool, m matcher) bool {

@@ -24,12 +24,18 @@ func (r *Repo) AttributesIn(ctx context.Context, tree string, files Files) (map[
 	if err != nil {
 		return nil, err
 	}
-	index, err := r.newIndex(func(index Index) error { return index.Stage(ctx, rules) })
+	if rules, err = r.withoutHiddenDownloads(rules); err != nil {
+		return nil, err
+	}
+	index, err := r.newIndex(func(index Index) error {
+		index.Runner = index.notSparse()
+		return index.Stage(ctx, rules)
+	})
 	if err != nil {
 		return nil, err
 	}
 	defer index.Remove()
-	fields, err := index.WithInput(JoinNUL(paths)).List(ctx, "check-attr", "--cached", "--all", "-z", "--stdin")
+	fields, err := index.notSparse().WithInput(JoinNUL(paths)).List(ctx, "check-attr", "--cached", "--all", "-z", "--stdin")
 	for ; len(fields) >= 3; fields = fields[3:] {
 		if found[fields[0]] == nil {
 			found[fields[0]] = Attributes{}

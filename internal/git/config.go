@@ -31,11 +31,11 @@ func (r *Repo) Enabled(key string) bool {
 // IgnoresCase reports whether git ignores letter case in the checkout, as it does on a Mac's disk.
 func (r *Repo) IgnoresCase() bool { return r.Enabled("core.ignorecase") }
 
-// IgnoreRules returns the rules that do not come from the checkout's own files.
+// IgnoreRules returns the rules that do not come from the files in the checkout's folder.
 func (r *Repo) IgnoreRules() []byte {
 	global, _ := os.ReadFile(r.UserFile("core.excludesfile", "ignore")) // either may be missing
 	local, _ := os.ReadFile(filepath.Join(r.Common, "info", "exclude"))
-	return slices.Concat(global, []byte("\n"), local, []byte("\n"), []byte(LiteralRules(r.AlsoIgnored)))
+	return slices.Concat(global, []byte("\n"), local, []byte("\n"), r.hiddenIgnoreRules(), []byte(LiteralRules(r.AlsoIgnored)))
 }
 
 // LiteralRules returns ignore rules for exactly these paths.

@@ -117,7 +117,7 @@ func (s *Scratch) CheckOut(ctx context.Context, r *Repo, tree string, paths []st
 		return "", err
 	}
 	defer index.Remove()
-	g := r.awayFromCheckout(index).WithConfig("lfs.skipDownloadErrors=true") // a pointer is better than no session
+	g := r.awayFromCheckout(index).notSparse().WithConfig("lfs.skipDownloadErrors=true") // a pointer is better than no session
 	return dir, g.WithInput(JoinNUL(paths)).Run(ctx, "checkout-index", "--force", "--prefix="+dir+"/", "-z", "--stdin")
 }
 

@@ -47,20 +47,23 @@ func (r *Repo) indexOf(ctx context.Context, tree string) (Index, error) {
 	return r.newIndex(func(index Index) error { return index.ReadTree(ctx, tree) })
 }
 
-// IndexFile returns the bytes of an index that holds all of a tree.
-func (r *Repo) IndexFile(ctx context.Context, tree string) (string, error) {
+// IndexFile returns the bytes of an index that holds all of a tree. It has git leave the skipped paths out of the working tree.
+func (r *Repo) IndexFile(ctx context.Context, tree string, skipped []string) (string, error) {
 	index, err := r.indexOf(ctx, tree)
 	if err != nil {
 		return "", err
 	}
 	defer index.Remove()
+	if err := index.Skip(ctx, skipped); err != nil {
+		return "", err
+	}
 	data, err := os.ReadFile(index.File)
 	return string(data), err
 }
 
 // ReadTree fills the index, and touches no file.
 func (g Runner) ReadTree(ctx context.Context, tree string) error {
-	return g.WithConfig("core.sparseCheckout=false", "core.untrackedCache=false").Run(ctx, "read-tree", tree)
+	return g.notSparse().WithConfig("core.untrackedCache=false").Run(ctx, "read-tree", tree)
 }
 
 // Stage sets or removes entries, and looks at no file.

@@ -33,6 +33,8 @@ type Objects struct {
 	reader *reader
 	// shared is the repository's object folder. own is Berth's own store, or nil.
 	shared, own *looseStore
+	// partial reports whether the repository is a partial clone.
+	partial func() bool
 
 	mu    sync.Mutex
 	trees map[string][]TreeEntry

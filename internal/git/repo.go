@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -81,6 +80,7 @@ func find(ctx context.Context, g Runner) (*Repo, error) {
 	}
 	r.Objects = newObjects(r.Git, &reader{git: r.Git}, filepath.Join(r.Common, "objects"), r.Hash)
 	r.Config = sync.OnceValue(r.readConfig)
+	r.Objects.partial = r.IsPartial
 	return r, nil
 }
 
@@ -125,10 +125,11 @@ func (r *Repo) lookup(commit, path string) (Entry, error) {
 }
 
 // ReadFile returns the beginning of a file in a commit, following links within the commit.
+// It downloads no file that a sparse checkout leaves out.
 func (r *Repo) ReadFile(commit, name string, limit int64) (string, bool) {
 	for range 8 {
 		file, err := r.lookup(commit, name)
-		if err != nil || !file.File(name).Exists() {
+		if err != nil || !file.File(name).Exists() || r.wouldDownloadHidden(name, file) {
 			break
 		}
 		text, err := r.Objects.ReadStart(file.ID, limit)
@@ -185,8 +186,7 @@ func (r *Repo) CheckWritable() error {
 
 // FetchFiles returns a tree's files, with their blobs at hand.
 func (r *Repo) FetchFiles(ctx context.Context, tree string) (Files, error) {
-	isPartial := func(key string) bool { return strings.HasSuffix(key, ".promisor") || key == "extensions.partialclone" }
-	if slices.ContainsFunc(slices.Collect(maps.Keys(r.Config())), isPartial) {
+	if r.IsPartial() {
 		// A diff has a partial clone fetch all that it lacks at once.
 		empty, err := r.Objects.EditTree("", nil)
 		if err == nil {

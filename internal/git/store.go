@@ -17,6 +17,7 @@ func (r *Repo) UseStore(dir string) error {
 	}
 	r.Git = r.Git.WithEnv("GIT_ALTERNATE_OBJECT_DIRECTORIES=" + quotePath(dir))
 	r.Objects = newObjects(r.Git, r.Objects.reader, r.Objects.Dir(), r.Hash)
+	r.Objects.partial = r.IsPartial
 	r.Objects.own = &looseStore{dir: dir}
 	return nil
 }
@@ -47,8 +48,13 @@ func quotePath(path string) string {
 
 // Import copies into Berth's own store what a tree has beyond the tree like. The objects
 // come from another session or from the repository, either of which may later drop them.
+// What a partial clone has not downloaded is left with its remote.
 func (o *Objects) Import(from *Objects, tree, like string) error {
-	return from.copyBeyond(o.target(), tree, like, func(id string) bool { return !o.target().has(id) })
+	absent, err := from.notDownloadedBeyond(tree, like)
+	if err != nil {
+		return err
+	}
+	return from.copyBeyond(o.target(), tree, like, func(id string) bool { return !o.target().has(id) && !absent[id] })
 }
 
 // export copies into the repository what a tree has beyond the tree like, which the repository has.
@@ -56,8 +62,12 @@ func (o *Objects) export(tree, like string) error {
 	if o.own == nil {
 		return nil
 	}
+	absent, err := o.notDownloadedBeyond(tree, like)
+	if err != nil {
+		return err
+	}
 	// An object that neither has is asked for too, so that the copy fails before a tree leads to it.
-	return o.copyBeyond(o.shared, tree, like, func(id string) bool { return o.own.has(id) || !o.Has(id) })
+	return o.copyBeyond(o.shared, tree, like, func(id string) bool { return o.own.has(id) || !absent[id] && !o.Has(id) })
 }
 
 // copyBeyond copies the wanted objects of tree that differ from those at the same paths

@@ -140,7 +140,7 @@ func TestApplyWritesFilesThatASparseCheckoutLeavesOut(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "in/file", "old\n", "out/file", "old\n", "out/other", "old\n")
 	w.git("sparse-checkout", "set", "--sparse-index", "in")
-	w.exec("echo new | tee in/file out/file out/new")
+	w.exec("git sparse-checkout add out; echo new | tee in/file out/file out/new")
 	w.berth("apply", "last").want(0)
 	expect.Equal(w, "files", w.sh("cat */*"), "new\nnew\nnew")
 	expect.Equal(w, "status", w.git("status", "--porcelain"), " M in/file\n M out/file\n?? out/new")

@@ -36,7 +36,7 @@ func TestEveryKindOfCheckout(t *testing.T) {
 		"detached HEAD":   `git clone -q . ../here; git -C ../here checkout -q --detach`,
 		"shallow":         `git clone -q --depth 1 "file://$PWD" ../here`,
 		"partial":         `git config uploadpack.allowFilter true; git clone -q --filter=blob:none "file://$PWD" ../here`,
-		"treeless sparse": `git config uploadpack.allowFilter true; git clone -q --sparse --filter=tree:0 "file://$PWD" ../here; git -C ../here sparse-checkout set --sparse-index sub`,
+		"treeless sparse": `git config uploadpack.allowFilter true; git clone -q --sparse --filter=tree:0 "file://$PWD" ../here; git -C ../here sparse-checkout set --sparse-index sub other`,
 		"borrowed":        `git clone -q --shared . ../here`,
 		"separate gitdir": `git clone -q --separate-git-dir ../elsewhere . ../here`,
 		"split index":     `git clone -q -c core.splitIndex=true -c feature.manyFiles=true . ../here`,

@@ -16,12 +16,14 @@ import (
 	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/worktree/internal/extras"
+	"github.com/berth/berth/worktree/internal/sparse"
 )
 
 // A Converter converts the files of one session.
 type Converter struct {
 	Repo    *git.Repo
 	Extras  *extras.Extras
+	View    *sparse.View
 	Scratch *git.Scratch
 	// Base is the tree of the commit that the session began on.
 	Base string
@@ -61,7 +63,7 @@ func (c *Converter) CheckedOutDiff(ctx context.Context, from, to string) (git.Fi
 	if err != nil {
 		return nil, err
 	}
-	converted, err := c.AsCheckedOut(ctx, to, changes, nil)
+	converted, err := c.AsCheckedOut(ctx, to, c.View.Shown(changes), nil)
 	maps.Copy(changes, converted)
 	return changes, err
 }

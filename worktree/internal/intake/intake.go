@@ -35,31 +35,18 @@ func (r *Reader) TakeRefused() map[string]string {
 	return refused
 }
 
-// Inspect returns the tree of a folder's files, in which those tracked count in
-// spite of ignore rules. It fetches only what differs from the tree like.
-func (r *Reader) Inspect(ctx context.Context, folder change.Files, like string, tracked []string) (string, error) {
+// Inspect returns how a folder's files differ from the tree like, and stores the content
+// of those that do. The tracked files count in spite of ignore rules.
+func (r *Reader) Inspect(ctx context.Context, folder change.Files, like string, tracked []string) (git.Files, error) {
 	want, err := r.Objects.ListFiles(like)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	listing, err := r.List(ctx, folder, tracked, want)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	changes, err := r.Fetch(ctx, folder, like, git.Compare(want, listing.Have))
-	if err != nil {
-		return "", err
-	}
-	return r.Objects.EditTree(like, changes)
-}
-
-// Revisit is Inspect for a folder that has held a tree, whose files are tracked along with any more.
-func (r *Reader) Revisit(ctx context.Context, folder change.Files, tree string, more ...string) (string, error) {
-	files, err := r.Objects.ListFiles(tree)
-	if err != nil {
-		return "", err
-	}
-	return r.Inspect(ctx, folder, tree, append(files.Paths(), more...))
+	return r.Fetch(ctx, folder, like, git.Compare(want, listing.Have))
 }
 
 // Fetch stores the content of changes to tree, and returns them as they are by then.

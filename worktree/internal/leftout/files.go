@@ -95,6 +95,9 @@ func (t *Tracker) copySuspects(ctx context.Context, sandbox inside.Sandbox) (van
 			item.Kind = submoduleFile
 			item.Reason = "it is inside a submodule"
 			unchanged = f.Mode != change.Unreadable && originals.lookup(ctx, t.repo, t.files.LastTree(), f.Path) == git.EntryOf(f)
+		} else if t.files.ReplacesHidden(f.Path) {
+			item.Kind = overHiddenFile
+			item.Reason = "it would replace a file that the sparse checkout hides"
 		}
 		switch {
 		case unchanged && f.Mode == change.Gone && t.omissions.written(f.Path):
@@ -176,7 +179,7 @@ func (t *Tracker) readFileIDs(ctx context.Context, sandbox inside.Sandbox, items
 		switch item.Kind {
 		case refusedFile: // which filling leaves alone
 			ids[item.Path] = item.ID
-		case ignoredFile, submoduleFile:
+		case ignoredFile, submoduleFile, overHiddenFile:
 			paths = append(paths, item.Path)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/berth/berth/backends/change"
@@ -17,8 +18,10 @@ import (
 
 // Files is what a tracker must know of a session's files.
 type Files interface {
-	// Current returns what the next checkpoint will have at a path, or the submodule that the path lies in.
+	// Current returns what the next checkpoint will show at a path, or the submodule that the path lies in.
 	Current(path string) git.Entry
+	// ReplacesHidden reports whether a file at a path would take the place of one that the sparse checkout hides.
+	ReplacesHidden(path string) bool
 	// Received returns the changes that the sandbox has reported since the last checkpoint.
 	Received() git.Files
 	// LastTree returns the last checkpoint's tree.
@@ -63,7 +66,7 @@ func (t *Tracker) NoteChange(f change.File) {
 // Update brings the list up to date after a report of changes. Refused has the paths that no checkpoint can take, each with the reason.
 func (t *Tracker) Update(ctx context.Context, sandbox inside.Sandbox, refused map[string]string) error {
 	t.addRefused(sandbox, refused)
-	for _, item := range t.omissions.inSandbox(ignoredFile) { // of which no report tells
+	for _, item := range t.omissions.inSandbox(ignoredFile, overHiddenFile) { // of which no report tells
 		t.suspects[item.Path] = true
 	}
 	if err := t.examineSuspects(ctx, sandbox); err != nil {
@@ -77,8 +80,10 @@ var advice = map[omissionKind]string{
 	ignoredFile:   "If it belongs in the result, add it with `git add --force`, or change the ignore rule.",
 	submoduleFile: "Only changes outside submodules come back.",
 	refusedFile:   "If it belongs in the result, mend that.",
-	sideBranch:    "If they belong in the result, merge them or switch back before you finish.",
-	stash:         "If it belongs in the result, apply it before you finish.",
+	overHiddenFile: "Choose another name. To change the hidden file, remove yours and run `git sparse-checkout add` on its folder; " +
+		"to replace it unseen, run `git update-index --no-skip-worktree` on it.",
+	sideBranch: "If they belong in the result, merge them or switch back before you finish.",
+	stash:      "If it belongs in the result, apply it before you finish.",
 }
 
 // List returns the session's work that its branch does not have.
@@ -118,7 +123,7 @@ func (t *Tracker) Survey(ctx context.Context, sandbox inside.Sandbox, refused ma
 	for path := range t.omissions.Writes {
 		t.suspects[path] = true
 	}
-	for _, item := range t.omissions.sorted(func(item omission) bool { return item.Kind == ignoredFile || item.Kind == submoduleFile }) {
+	for _, item := range t.omissions.sorted(func(item omission) bool { return slices.Contains(copiedKinds, item.Kind) }) {
 		if !item.Detached {
 			t.suspects[item.Path] = true
 		} else if now, _ := t.repo.Objects.Lookup(t.files.LastTree(), item.Path); now.ID == item.ID {
@@ -144,7 +149,7 @@ func (t *Tracker) Survey(ctx context.Context, sandbox inside.Sandbox, refused ma
 // Detach is for a sandbox that has just been filled. Left-out work that
 // it no longer has was not deleted by the agent, so the copies of that work stay.
 func (t *Tracker) Detach(ctx context.Context, sandbox inside.Sandbox, fresh bool) error {
-	items := t.omissions.inSandbox(ignoredFile, submoduleFile, refusedFile, sideBranch, stash)
+	items := t.omissions.inSandbox(ignoredFile, submoduleFile, overHiddenFile, refusedFile, sideBranch, stash)
 	if len(items) == 0 {
 		return nil
 	}

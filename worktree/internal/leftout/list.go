@@ -32,7 +32,12 @@ const (
 	refusedFile
 	sideBranch
 	stash
+	// overHiddenFile was written where a sparse checkout hides another file.
+	overHiddenFile
 )
+
+// copiedKinds are the kinds of file of which a copy is kept.
+var copiedKinds = []omissionKind{ignoredFile, submoduleFile, overHiddenFile}
 
 // An omission is one piece of work that is left out.
 type omission struct {

@@ -2,6 +2,7 @@
 package lineage
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -118,16 +119,29 @@ func (l *Line) StillHeld(ctx context.Context, tree string, landed git.Revision) 
 	return l.contains(ctx, landed.Commit, l.Bases.Work) && l.Holds(ctx, tree, landed)
 }
 
-// Ref is a branch or a tag. An annotated tag's id is not its commit.
-type Ref struct{ Name, ID, Commit string }
+// Ref is a branch, a remote-tracking branch or a tag. An annotated tag's id is not its commit.
+type Ref struct {
+	Name, ID, Commit string
+	// Target is the ref that a symbolic ref stands for, such as origin/HEAD.
+	Target string
+}
 
-// UsersRefs returns the repository's branches and tags, without the branches of sessions.
+// UsersRefs returns the repository's branches, remote-tracking branches and tags, without the branches of sessions.
 func UsersRefs(ctx context.Context, repo *git.Repo) (refs []Ref, err error) {
-	lines, err := repo.Git.Output(ctx, "for-each-ref", "--format=%(refname) %(objectname) %(*objectname)", "refs/heads", "refs/tags")
-	for line := range strings.Lines(lines) {
-		if f := strings.Fields(line); !strings.HasPrefix(f[0]+"/", "refs/heads/berth/") {
-			refs = append(refs, Ref{Name: f[0], ID: f[1], Commit: f[len(f)-1]})
+	const format = "--format=%(refname) %(objectname) %(*objectname) %(symref)"
+	lines, err := repo.Git.Output(ctx, "for-each-ref", format, "refs/heads", "refs/remotes", "refs/tags")
+	for line := range strings.SplitSeq(lines, "\n") {
+		if f := strings.Split(line, " "); len(f) == 4 && !isSessions(f[0]) && !isSessions(f[3]) {
+			refs = append(refs, Ref{Name: f[0], ID: f[1], Commit: cmp.Or(f[2], f[1]), Target: f[3]})
 		}
 	}
 	return refs, err
+}
+
+// isSessions reports whether a ref is a session's branch, here or on a remote.
+func isSessions(ref string) bool {
+	if tracking, isRemote := strings.CutPrefix(ref, "refs/remotes/"); isRemote {
+		return strings.Contains(tracking, "/berth/")
+	}
+	return !IsUsersBranch(ref + "/")
 }

@@ -8,11 +8,35 @@ import (
 
 	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/internal/git"
+	"github.com/berth/berth/worktree/internal/sparse"
 	"github.com/berth/berth/worktree/internal/swap"
 )
 
 // Edits returns what the user has changed in the worktree, with the content stored. Last is the last checkpoint's tree.
 func (m *Mirror) Edits(ctx context.Context, last string) (git.Files, error) {
+	visible, err := m.View.Visible(last)
+	if err != nil {
+		return nil, err
+	}
+	edits, err := m.visibleEdits(ctx, visible)
+	if err != nil {
+		return nil, err
+	}
+	return m.View.Interpret(ctx, m.Keeper(), last, edits)
+}
+
+// Keeper returns the user, as the one who changes the worktree's files.
+func (m *Mirror) Keeper() sparse.Keeper {
+	return sparse.Keeper{IsUser: true, Skipped: func(ctx context.Context, paths []string) (map[string]bool, error) {
+		g, err := m.git()
+		if err != nil {
+			return nil, err
+		}
+		return g.Skipped(ctx, paths)
+	}}
+}
+
+func (m *Mirror) visibleEdits(ctx context.Context, last string) (git.Files, error) {
 	written, err := m.Repo.Objects.ListFiles(m.trees[0])
 	if err != nil {
 		return nil, err

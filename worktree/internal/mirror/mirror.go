@@ -16,6 +16,7 @@ import (
 	"github.com/berth/berth/worktree/internal/extras"
 	"github.com/berth/berth/worktree/internal/intake"
 	"github.com/berth/berth/worktree/internal/restore"
+	"github.com/berth/berth/worktree/internal/sparse"
 )
 
 // Options describe the worktree of one session.
@@ -28,9 +29,11 @@ type Options struct {
 	Reader *intake.Reader
 	Writer *restore.Writer
 	Extras *extras.Extras
+	View   *sparse.View
 }
 
 // Mirror is a session's worktree. A nil mirror, which a session that works in place has, is never ready.
+// The trees that it writes and marks have only the files that the view shows.
 type Mirror struct {
 	Options
 	folder *change.Folder

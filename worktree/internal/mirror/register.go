@@ -65,13 +65,28 @@ func (m *Mirror) SetHead(ctx context.Context, commit string) error {
 			return err
 		}
 	}
-	dir := m.gitDir()
-	if dir == "" {
-		return errors.New("git has no record of it")
+	g, err := m.git()
+	if err != nil {
+		return err
 	}
-	g := git.Runner{Dir: dir}.WithEnv("GIT_DIR="+dir, "GIT_WORK_TREE="+dir)
+	hidden, err := m.View.HiddenIn(commit)
+	if err != nil {
+		return err
+	}
 	if err := g.ReadTree(ctx, commit); err != nil {
 		return err
 	}
+	if err := g.Skip(ctx, hidden); err != nil {
+		return err
+	}
 	return g.Run(ctx, "update-ref", "--no-deref", "HEAD", commit)
+}
+
+// git returns git with the worktree's HEAD and index, and away from its files.
+func (m *Mirror) git() (git.Runner, error) {
+	dir := m.gitDir()
+	if dir == "" {
+		return git.Runner{}, errors.New("git has no record of it")
+	}
+	return git.Runner{Dir: dir}.WithEnv("GIT_DIR="+dir, "GIT_WORK_TREE="+dir), nil
 }

@@ -25,11 +25,11 @@ const maxDetour = 1000
 // History is what git in a sandbox knows of the repository.
 type History struct {
 	head, base string
-	// refs are the branches and tags to compare with, as lines of packed-refs, and refIDs are what those name.
-	refs   string
+	// refs are the branches and tags to compare with, and refIDs are what those name.
+	refs   []lineage.Ref
 	refIDs []string
 	// trunk finds the tip of the default branch, or else of any other ref.
-	trunk func(context.Context) string
+	trunk func() string
 	// shallow has a line for each commit whose parents are left out.
 	shallow string
 	// Packs that were made for one kind of history do not serve another.
@@ -64,6 +64,9 @@ func (o *Outbound) HistoryFor(ctx context.Context, sandbox inside.Sandbox) (h Hi
 		h.kind = fmt.Sprintf("whole-%.8x", sha256.Sum256(fmt.Append(nil, h.shallow, promisorPacks(o.Repo), h.hasLFS)))
 	} else {
 		h.kind = "depth-" + strconv.Itoa(sandbox.Depth)
+		if o.Repo.IsPartial() {
+			h.kind += fmt.Sprintf("-%.8x", sha256.Sum256(fmt.Append(nil, promisorPacks(o.Repo))))
+		}
 		if refs, err = o.shorten(ctx, &h, refs, sandbox.Depth); err != nil {
 			return h, err
 		}
@@ -71,13 +74,14 @@ func (o *Outbound) HistoryFor(ctx context.Context, sandbox inside.Sandbox) (h Hi
 			h.tree = o.Tree
 		}
 	}
-	var packed strings.Builder
+	if o.submodule != nil {
+		h.kind = fmt.Sprintf("submodule-%.8x-%s", sha256.Sum256([]byte(o.submodule.gitDir)), h.kind)
+	}
 	for _, r := range refs {
-		packed.WriteString(r.ID + " " + r.Name + "\n")
 		h.refIDs = append(h.refIDs, r.ID, r.Commit)
 	}
-	h.refs = packed.String()
-	h.trunk = func(ctx context.Context) string { return cmp.Or(defaultBranch(ctx, o.Repo, refs), refs[0].Commit) }
+	h.refs = refs
+	h.trunk = func() string { return cmp.Or(defaultBranch(o.Repo, refs), refs[0].Commit) }
 	return h, nil
 }
 
@@ -90,17 +94,17 @@ func promisorPacks(repo *git.Repo) (names []string) {
 	return names
 }
 
-// recentBranches returns the commits of the user's most recent branches.
+// recentBranches returns the commits of the user's most recent branches, the remote-tracking ones among them.
 func recentBranches(ctx context.Context, repo *git.Repo) ([]string, error) {
 	const most = 100
-	output, err := repo.Git.Query(ctx, "rev-list", "--no-walk", "--exclude=berth/*", "--branches")
+	output, err := repo.Git.Query(ctx, "rev-list", "--no-walk", "--exclude=berth/*", "--branches", "--exclude=*/berth/*", "--remotes")
 	commits := strings.Fields(output)
 	return commits[:min(len(commits), most)], err
 }
 
 // shorten chooses the commits to send, and returns the refs that are among them.
 func (o *Outbound) shorten(ctx context.Context, h *History, refs []lineage.Ref, depth int) ([]lineage.Ref, error) {
-	chosen, err := o.chooseCommits(ctx, h.head, landmarksOf(ctx, o.Repo, o.Line.Start.Commit, refs), depth)
+	chosen, err := o.chooseCommits(ctx, h.head, o.landmarks(ctx, refs), depth)
 	if err != nil {
 		return nil, err
 	}
@@ -151,12 +155,17 @@ func (o *Outbound) chooseCommits(ctx context.Context, head string, landmarks []s
 	return chosen, err
 }
 
-// landmarksOf returns the commits of the default branch, and of the tags that describe base.
-func landmarksOf(ctx context.Context, repo *git.Repo, base string, refs []lineage.Ref) []string {
-	commits := []string{defaultBranch(ctx, repo, refs)}
+// landmarks returns the commits of the default branch, here and on each remote, of
+// the upstream of the branch that the session began on, and of the tags that describe the base.
+func (o *Outbound) landmarks(ctx context.Context, refs []lineage.Ref) []string {
+	commits := []string{defaultBranch(o.Repo, refs), commitOf(refs, upstreamOf(o.Repo, o.Line.StartBranch).ref())}
+	for _, remote := range remotesOf(o.Repo, refs) {
+		prefix := remotePrefix(remote)
+		commits = append(commits, commitOf(refs, prefix+"HEAD"), firstOf(refs, prefix, defaultNames(o.Repo, refs)))
+	}
 	if slices.ContainsFunc(refs, func(ref lineage.Ref) bool { return strings.HasPrefix(ref.Name, "refs/tags/") }) {
 		for _, lightweight := range []string{"--tags", "--no-tags"} {
-			name, _ := repo.Git.Output(ctx, "describe", "--abbrev=0", lightweight, base) // there may be none
+			name, _ := o.Repo.Git.Output(ctx, "describe", "--abbrev=0", lightweight, o.Line.Start.Commit) // there may be none
 			commits = append(commits, commitOf(refs, "refs/tags/"+name))
 		}
 	}
@@ -164,19 +173,32 @@ func landmarksOf(ctx context.Context, repo *git.Repo, base string, refs []lineag
 }
 
 // defaultBranch returns the commit of that branch, or nothing if it is not among refs.
-func defaultBranch(ctx context.Context, repo *git.Repo, refs []lineage.Ref) string {
-	remote, _ := repo.Git.Output(ctx, "symbolic-ref", "--quiet", "refs/remotes/origin/HEAD")
-	for _, name := range []string{strings.TrimPrefix(remote, "refs/remotes/origin/"), repo.Config()["init.defaultbranch"], "main", "master"} {
-		if commit := commitOf(refs, "refs/heads/"+name); commit != "" {
+func defaultBranch(repo *git.Repo, refs []lineage.Ref) string {
+	return firstOf(refs, "refs/heads/", defaultNames(repo, refs))
+}
+
+// defaultNames returns the names that the default branch may have, the likeliest first.
+func defaultNames(repo *git.Repo, refs []lineage.Ref) []string {
+	origin := remotePrefix("origin")
+	return []string{strings.TrimPrefix(findRef(refs, origin+"HEAD").Target, origin), repo.Config()["init.defaultbranch"], "main", "master"}
+}
+
+// firstOf returns the commit of the first of some names that is among refs, behind a prefix.
+func firstOf(refs []lineage.Ref, prefix string, names []string) string {
+	for _, name := range names {
+		if commit := commitOf(refs, prefix+name); commit != "" {
 			return commit
 		}
 	}
 	return ""
 }
 
-func commitOf(refs []lineage.Ref, name string) string {
-	if i := slices.IndexFunc(refs, func(r lineage.Ref) bool { return r.Name == name }); i >= 0 {
-		return refs[i].Commit
+func commitOf(refs []lineage.Ref, name string) string { return findRef(refs, name).Commit }
+
+// findRef returns the zero ref for a name that is not among refs, which are in order of name.
+func findRef(refs []lineage.Ref, name string) lineage.Ref {
+	if i, found := slices.BinarySearchFunc(refs, name, func(r lineage.Ref, name string) int { return strings.Compare(r.Name, name) }); found {
+		return refs[i]
 	}
-	return ""
+	return lineage.Ref{}
 }

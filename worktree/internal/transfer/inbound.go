@@ -14,6 +14,7 @@ import (
 	"github.com/berth/berth/worktree/inside"
 	"github.com/berth/berth/worktree/internal/convert"
 	"github.com/berth/berth/worktree/internal/lineage"
+	"github.com/berth/berth/worktree/internal/notice"
 )
 
 const (
@@ -24,7 +25,8 @@ const (
 // Inbound brings an agent's commits from its sandbox into the repository.
 type Inbound struct {
 	*convert.Converter
-	Line *lineage.Line
+	Line    *lineage.Line
+	Notices *notice.Notices
 }
 
 // StagedIgnored returns what the agent has added with `git add --force`.
@@ -102,7 +104,11 @@ func (in *Inbound) receivePack(ctx context.Context, sandbox inside.Sandbox, g gi
 		failed <- errors.Join(err, sent.Close())
 	}()
 	g.Stdin = pack
-	err = g.Run(ctx, "index-pack", "--strict", "--stdin", fmt.Sprintf("--max-input-size=%d", int64(maxPackSize)))
+	check := "--strict"
+	if in.Repo.IsPartial() { // where a new tree may name files that have never been downloaded
+		check = "--fsck-objects"
+	}
+	err = g.Run(ctx, "index-pack", check, "--stdin", fmt.Sprintf("--max-input-size=%d", int64(maxPackSize)))
 	return errors.Join(err, pack.Close(), <-failed)
 }
 

@@ -31,7 +31,7 @@ func (s *sender) layers(ctx context.Context) ([]layer, error) {
 	if !slices.ContainsFunc(users.tips, func(id string) bool { return !had[id] }) {
 		return layers, nil
 	}
-	trunk, err := listCommits(ctx, s.Repo, []string{h.trunk(ctx)}, "--first-parent", "--max-count="+strconv.Itoa(recentCommits+1))
+	trunk, err := listCommits(ctx, s.Repo, []string{h.trunk()}, "--first-parent", "--max-count="+strconv.Itoa(recentCommits+1))
 	for _, id := range slices.Backward(trunk) {
 		if _, sent := h.parents[id]; sent || h.whole {
 			return slices.Insert(layers, 0, layer{tips: []string{id}}), err

@@ -11,6 +11,7 @@ import (
 	"github.com/berth/berth/worktree/internal/extras"
 	"github.com/berth/berth/worktree/internal/lineage"
 	"github.com/berth/berth/worktree/internal/restore"
+	"github.com/berth/berth/worktree/internal/sparse"
 )
 
 // Outbound sends one session's history to its sandbox.
@@ -21,12 +22,16 @@ type Outbound struct {
 	Writer *restore.Writer
 	// StateDir is the session's folder, in which packs are made.
 	StateDir string
-	// Tree is the last checkpoint's.
+	// Tree has those of the last checkpoint's files that View shows.
 	Tree string
+	View *sparse.View
 	// InPlace says that the work goes to the user's own folder. Lent says that the sandbox works in the session's folder, and not on a copy.
 	InPlace, Lent bool
 	// UsersBase says that the session's base is no snapshot, and no work of its parent.
 	UsersBase bool
+
+	// submodule is set if Repo is the user's clone of a submodule, and Line its recorded commit.
+	submodule *submodule
 }
 
 // Offer gives git in the sandbox a child's branch to look at. It needs no git there.

@@ -59,7 +59,7 @@ func (s *sender) send(ctx context.Context) (err error) {
 	if s.have, err = readNotes(ctx, s.sandbox.Packs.Changes); err != nil {
 		return err
 	}
-	if s.history.whole {
+	if s.history.whole || s.submodule != nil {
 		s.have = s.have.ofKind(s.history.kind)
 	}
 	return s.sendMissing(ctx, true)

@@ -10,11 +10,14 @@ import (
 
 	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/internal/git"
+	"github.com/berth/berth/internal/shell"
 	"github.com/berth/berth/worktree/inside"
+	"github.com/berth/berth/worktree/internal/notice"
 )
 
 // vetter goes through the agent's commits. It takes out included files, what
-// the setup has written and paths that git would refuse, runs the user's filters,
+// the setup has written, paths that git would refuse and moves of submodules to the sandbox's own commits,
+// runs the user's filters,
 // and brings LFS content along. A commit that needs none of this keeps its id.
 type vetter struct {
 	inbound *Inbound
@@ -80,6 +83,7 @@ func (v vetter) tree(ctx context.Context, c git.Commit) (string, error) {
 		return "", err
 	}
 	maps.DeleteFunc(changes, v.inbound.Extras.FromSetup)
+	maps.DeleteFunc(changes, func(path string, i git.Entry) bool { return v.movesToOwnCommit(ctx, vettedParent.Tree, path, i) })
 	attrs, err := v.inbound.Repo.AttributesIn(ctx, c.Tree, changes)
 	for path, i := range changes {
 		if err == nil && i.Exists() {
@@ -90,6 +94,27 @@ func (v vetter) tree(ctx context.Context, c git.Commit) (string, error) {
 		return "", err
 	}
 	return v.inbound.Repo.Objects.EditTree(vettedParent.Tree, v.inbound.Precomposed(changes, c.Tree))
+}
+
+// movesToOwnCommit reports whether a change moves a submodule of a tree to a commit that was made in the sandbox.
+// That commit does not come back, so no clone could check the submodule out.
+func (v vetter) movesToOwnCommit(ctx context.Context, tree, path string, now git.Entry) bool {
+	if now.Mode != git.ModeSubmodule {
+		return false
+	}
+	if before, _ := v.inbound.Repo.Objects.Lookup(tree, path); before.Mode != git.ModeSubmodule { // the edit that follows reports a failure
+		return false
+	}
+	if clone := v.inbound.Repo.Submodule(ctx, path, now.ID); clone != nil {
+		clone.Close()
+		return false
+	}
+	line := fmt.Sprintf("cd ./%s && %s rev-list --max-count=1 %s --not --remotes", shell.Quote(path), inside.Git, now.ID)
+	if inside.PartialOutput(ctx, v.sandbox, line) == "" {
+		return false
+	}
+	v.inbound.Notices.Say(fmt.Sprintf("the submodule %s stays at its commit on the branch, since the commit that it was moved to exists only in the sandbox", notice.Path(path)))
+	return true
 }
 
 func (v vetter) file(ctx context.Context, path string, i git.Entry, a git.Attributes) (git.Entry, error) {

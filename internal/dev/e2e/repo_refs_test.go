@@ -1,0 +1,85 @@
+package e2e
+
+import (
+	"testing"
+
+	"github.com/berth/berth/internal/dev/expect"
+)
+
+func TestRemoteTrackingBranchesAreAsInTheCheckout(t *testing.T) {
+	t.Parallel()
+	onEachBackend(t, []string{"file", "old\n"}, func(origin *world) {
+		origin.git("clone", "--quiet", ".", "../clone")
+		origin.sh("git branch topic; git branch berth/other-session")
+		origin.addCommits("theirs", 5)
+		w := origin.in("../clone")
+		w.sh("git fetch -q; git switch -q topic; git branch -qD main")
+		w.addCommits("mine", 5)
+		w.sh("git config remote.origin.pushurl " + origin.dir + "; git remote set-url origin https://me:" + canary + "@git.invalid/a")
+		w.set("git_depth", "2")
+		const look = `git diff --name-only origin/main...; git rev-parse origin origin/HEAD @{upstream} topic@{upstream}
+			git symbolic-ref refs/remotes/origin/HEAD; git rev-list --count ..origin/main; git merge-base origin/main HEAD`
+		expect.Equal(w, "what git says", w.exec(look).Output, w.sh(look)+"\n")
+
+		before := origin.git("for-each-ref")
+		s := w.exec(`git config --list; git branch -r; for push in '' origin 'origin HEAD:main'; do if git push $push; then exit 1; fi; done
+			touch new; git add new; git commit -qm New; git rebase -q origin/main`)
+		expect.Lacks(w, s.Output, canary, origin.dir, "other-session")
+		expect.Equal(w, "the remote", origin.git("for-each-ref"), before)
+		expect.Equal(w, "the rebased branch", w.git("merge-base", "origin/main", *s.Branch), w.git("rev-parse", "origin/main"))
+	})
+}
+
+func TestSubmodulesAreAsInTheCheckout(t *testing.T) {
+	t.Parallel()
+	onEachBackend(t, []string{"file", "old\n"}, func(w *world) {
+		w.addSubmodule()
+		w.sh(`git submodule -q add --name 'other name' ../deep 'vendor/a b'; git commit -qm Other; git -C lib tag v1
+			git -C lib remote set-url origin https://me:` + canary + `@git.invalid/lib; git config submodule.lib.url https://me:` + canary + `@git.invalid/lib
+			rm -rf ../lib ../deep`)
+		const look = `git submodule update --init 2>&1; git submodule update --init --recursive 2>&1; git submodule status --recursive; git status --porcelain
+			for dir in lib lib/deep 'vendor/a b'; do git -C "$dir" rev-parse HEAD origin/main; git -C "$dir" log --format=%s; git -C "$dir" status --porcelain; done`
+		s := w.exec(look)
+		expect.Equal(w, "what git says", s.Output, w.sh(look)+"\n")
+		expect.Equal(w, "changes", s.changes(), "")
+		s = w.again(s, `git submodule -q deinit --force lib; git submodule -q update --init --recursive 2>/dev/null; cat lib/deep/deep.txt
+			git fsck --no-dangling --no-progress; git -C lib fsck --no-dangling --no-progress; ! git -C lib push -q origin HEAD:main 2>/dev/null; ! grep -r `+canary+` .git`)
+		expect.Equal(w, "in a later turn", s.Output, "in deep\n")
+		expect.Contains(w, w.berth("prune").want(0).stdout, s.Session+" (empty)")
+	})
+}
+
+func TestACommitInASubmoduleIsLeftOutAloud(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "file", "old\n")
+	w.addSubmodule()
+	s := w.exec("echo more >>lib/lib.txt; git -C lib commit -qam Inside; echo new >file; git commit -qam Outside")
+	expect.Equal(w, "changes", s.changes(), "modified file")
+	expect.Equal(w, "the submodule in the agent's commit", w.git("rev-parse", *s.Branch+":lib"), w.git("rev-parse", "HEAD:lib"))
+	expect.Equal(w, "commits", w.subjects("HEAD.."+*s.Branch), "Outside")
+	items, paths := w.leftOutOf(s)
+	expect.Equal(w, "left out", paths, "lib/lib.txt")
+	expect.Equal(w, "the copy", w.read(items[0].Copy), "in lib\nmore\n")
+	expect.Equal(w, "in a later turn", w.again(s, "git -C lib log -1 --format=%s").Output, "Inside\n")
+}
+
+func TestASubmoduleMayMoveToACommitOfTheUsers(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "file", "old\n")
+	w.addSubmodule()
+	w.sh("cd ../lib; echo newer >lib.txt; git commit -qam Newer; git -C ../repo/lib fetch -q")
+	s := w.exec("git -C lib checkout -q origin/main; git commit -qam Bump")
+	expect.Equal(w, "the submodule", w.git("rev-parse", *s.Branch+":lib"), w.in("../lib").git("rev-parse", "HEAD"))
+	_, paths := w.leftOutOf(s)
+	expect.Equal(w, "left out", paths, "")
+}
+
+func TestSubmodulesInPlace(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "file", "old\n")
+	w.addSubmodule()
+	const look = "git submodule update --init --recursive 2>&1; git submodule status --recursive; git -C lib/deep rev-parse HEAD; git status --porcelain"
+	before := w.checkoutState()
+	expect.Equal(w, "what git says", w.exec(look, withoutWorktree).Output, w.sh(look)+"\n")
+	expect.Equal(w, "the checkout", w.checkoutState(), before)
+}
