@@ -49,13 +49,19 @@ func (v view) hideCredentialsIn(dir string) {
 		}
 	}
 	for _, path := range glob(dir, slices.DeleteFunc(slices.Clone(toolSettings), absent)) {
-		if text, err := os.ReadFile(path); err == nil && mayHoldCredentials(string(text)) {
+		if text, err := os.ReadFile(path); err == nil && namesCredential(string(text)) {
 			v.hide(secret, path)
 		}
 	}
 	if !absent(mavenSettings) {
 		v.cleanMavenSettings(dir)
 	}
+}
+
+// namesCredential is narrower than mayHoldCredentials, which would take nearly every script for one.
+func namesCredential(text string) bool {
+	words := []string{"token", "secret", "passw", "passphrase", "credential", "_key", "apikey", "accesskey"}
+	return containsAny(strings.ToLower(text), words) || withoutCredentials("", text) != text
 }
 
 // glob returns the paths below dir that match any of the patterns.

@@ -72,6 +72,12 @@ func TestASubmoduleMayMoveToACommitOfTheUsers(t *testing.T) {
 	expect.Equal(w, "the submodule", w.git("rev-parse", *s.Branch+":lib"), w.in("../lib").git("rev-parse", "HEAD"))
 	_, paths := w.leftOutOf(s)
 	expect.Equal(w, "left out", paths, "")
+
+	w.berth("undo", s.Session, "--to", "0").want(0)
+	s = w.again(s, "cat lib/lib.txt; git status --porcelain")
+	expect.Equal(w, "after an undo", s.Output, "in lib\n")
+	_, paths = w.leftOutOf(s)
+	expect.Equal(w, "left out after an undo", paths, "")
 }
 
 func TestSubmodulesInPlace(t *testing.T) {
@@ -82,4 +88,15 @@ func TestSubmodulesInPlace(t *testing.T) {
 	before := w.checkoutState()
 	expect.Equal(w, "what git says", w.exec(look, withoutWorktree).Output, w.sh(look)+"\n")
 	expect.Equal(w, "the checkout", w.checkoutState(), before)
+}
+
+func TestStashesAndBranchesInASubmoduleAreLeftOutAloud(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "file", "old\n")
+	w.addSubmodule()
+	s := w.exec(`(cd lib/deep; echo stashed >deep.txt; git stash -q)
+		(cd lib; git switch -qc side; echo side >lib.txt; git commit -qam Side); git submodule -q update`)
+	items := w.wantLeftOut(s, "side in lib, stash@{0} in lib/deep")
+	w.git("-C", "lib", "fetch", "--quiet", items[0].Copy)
+	expect.Equal(w, "the branch's file", w.git("-C", "lib", "show", "FETCH_HEAD:lib.txt"), "side")
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/internal/capture"
 	"github.com/berth/berth/internal/git"
+	"github.com/berth/berth/internal/shell"
 	"github.com/berth/berth/worktree/inside"
 	"github.com/berth/berth/worktree/internal/lineage"
 )
@@ -38,13 +39,58 @@ var worktreeHead = regexp.MustCompile(`^HEAD ([0-9a-f]{40,64})$`)
 // tagEntry is a tag: its name, its id and, if it is annotated, its commit.
 var tagEntry = regexp.MustCompile(`^refs/tags/([^\x00-\x20\x7f]+) ([0-9a-f]{40,64}) ([0-9a-f]{40,64})?$`)
 
-// sideWork returns the sandbox's stashes, the branches and tags that the agent has made or moved,
-// the detached commits that it has left, and the heads of its further worktrees.
-// The user's branches have no reflog there, so they are not among them. It fails only if the sandbox runs nothing.
-func (t *Tracker) sideWork(ctx context.Context, sandbox inside.Sandbox) (found []omission, err error) {
+// A checkout is the workspace of a sandbox, or one of its submodules.
+type checkout struct {
+	// dir is empty for the workspace.
+	dir string
+	// repo is the user's clone of it, and base the commit that it began on.
+	repo *git.Repo
+	base string
+}
+
+// inFolder returns a shell line that runs in a folder of the workspace.
+func inFolder(dir, line string) string {
+	if dir == "" {
+		return line
+	}
+	return "cd " + shell.Quote("./"+dir) + " || exit; " + line
+}
+
+// sideWork returns the stashes and the commits that the result lacks, in the workspace and in its submodules. It fails only if the sandbox runs nothing.
+func (t *Tracker) sideWork(ctx context.Context, sandbox inside.Sandbox) (all []omission, err error) {
 	if sandbox.GitDir == nil {
 		return nil, nil
 	}
+	clones := submoduleClones{}
+	defer clones.close()
+	for _, c := range append([]checkout{{repo: t.repo, base: t.line.Start.Commit}}, t.usedSubmodules(ctx, sandbox, clones)...) {
+		found, err := t.sideWorkIn(ctx, sandbox, c)
+		if err != nil && c.dir == "" {
+			return nil, err
+		}
+		for _, item := range found {
+			if item.Kind == sideBranch {
+				count := commitsApart(ctx, sandbox, c, item.ID)
+				if count == 0 {
+					continue
+				}
+				item.Reason = fmt.Sprintf("it has commits in the sandbox that the result lacks (%d)", count)
+			}
+			if c.dir != "" {
+				item.Path += " in " + c.dir
+				item.Submodule = c.dir
+				item.Base = c.base
+			}
+			all = append(all, item)
+		}
+	}
+	return all, nil
+}
+
+// sideWorkIn returns a checkout's stashes, the branches and tags that the agent has made or moved,
+// the detached commits that it has left, and the heads of its further worktrees.
+// The user's branches have no reflog there, so they are not among them.
+func (t *Tracker) sideWorkIn(ctx context.Context, sandbox inside.Sandbox, c checkout) (found []omission, err error) {
 	own := t.line.Branch()
 	// Berth sets the session's own branch without git, so its reflog may be stale.
 	ownTip := fmt.Sprintf("%s for-each-ref --format='%%(objectname) %s@{0}' %s", inside.Git, own, t.line.BranchRef())
@@ -54,11 +100,11 @@ func (t *Tracker) sideWork(ctx context.Context, sandbox inside.Sandbox) (found [
 	worktrees := inside.Git + "worktree list --porcelain | sed 1,2d"
 	line := fmt.Sprintf("%[1]s --no-merged HEAD || %[1]s; %[2]s; %[3]s --no-merged HEAD || %[3]s; %[4]s; %[5]s; true", // the agent may have deleted .git
 		ownTip, reflogs, tags, moves, worktrees)
-	output, err := inside.Output(ctx, sandbox, line)
+	output, err := inside.Output(ctx, sandbox, inFolder(c.dir, line))
 	if err != nil && output == "" {
 		return nil, err
 	}
-	usersTags := sync.OnceValue(func() map[string]bool { return usersRefIDs(ctx, t.repo) })
+	usersTags := sync.OnceValue(func() map[string]bool { return usersRefIDs(ctx, c.repo) })
 	addCommit := func(name, id string) {
 		if !slices.ContainsFunc(found, func(item omission) bool { return item.ID == id }) {
 			found = append(found, omission{Kind: sideBranch, Path: name, ID: id})
@@ -103,13 +149,6 @@ func (t *Tracker) NoteSideWork(ctx context.Context, sandbox inside.Sandbox) erro
 	}
 	current := map[string]bool{}
 	for _, item := range found {
-		if item.Kind == sideBranch {
-			count := t.commitsApart(ctx, sandbox, item)
-			if count == 0 {
-				continue
-			}
-			item.Reason = fmt.Sprintf("it has commits in the sandbox that the result lacks (%d)", count)
-		}
 		item.Copy = t.omissions.Items[item.key()].Copy
 		current[item.key()] = true
 		t.omissions.put(item)
@@ -122,19 +161,19 @@ func (t *Tracker) NoteSideWork(ctx context.Context, sandbox inside.Sandbox) erro
 	return t.omissions.save()
 }
 
-// commitsApart counts the commits of a sandbox's branch that are not the user's, and whose change its HEAD does not have.
-func (t *Tracker) commitsApart(ctx context.Context, sandbox inside.Sandbox, branch omission) int {
-	if branch.ID == t.line.Start.Commit {
+// commitsApart counts the commits behind a tip in the sandbox that are not the user's, and whose change the checkout's HEAD does not have.
+func commitsApart(ctx context.Context, sandbox inside.Sandbox, c checkout, tip string) int {
+	if tip == c.base {
 		return 0
 	}
 	// Without a HEAD, as on a new orphan branch, all its commits count.
 	line := fmt.Sprintf(`%[1]s rev-list --count --right-only --cherry-pick --no-merges HEAD...%[2]s ^%[3]s || %[1]s rev-list --count %[2]s ^%[3]s`,
-		inside.Git, branch.ID, t.line.Start.Commit)
-	count, _ := strconv.Atoi(strings.TrimSpace(inside.PartialOutput(ctx, sandbox, line)))
-	if count == 0 || !t.repo.Objects.Has(branch.ID) {
+		inside.Git, tip, c.base)
+	count, _ := strconv.Atoi(strings.TrimSpace(inside.PartialOutput(ctx, sandbox, inFolder(c.dir, line))))
+	if count == 0 || !c.repo.Objects.Has(tip) {
 		return count
 	}
-	if unknown, err := t.repo.Git.Output(ctx, slices.Concat([]string{"rev-list", "--max-count=1", branch.ID}, lineage.NotUsers)...); err == nil && unknown == "" {
+	if unknown, err := c.repo.Git.Output(ctx, slices.Concat([]string{"rev-list", "--max-count=1", tip}, lineage.NotUsers)...); err == nil && unknown == "" {
 		return 0
 	}
 	return count
@@ -162,10 +201,11 @@ func (t *Tracker) writeBundle(ctx context.Context, sandbox inside.Sandbox, item 
 	if err != nil {
 		return "", err
 	}
-	_, err = fmt.Fprintf(file, "# v3 git bundle\n@object-format=%s\n-%s\n%s HEAD\n\n", t.repo.Hash, t.line.Start.Commit, item.ID)
+	base := cmp.Or(item.Base, t.line.Start.Commit)
+	_, err = fmt.Fprintf(file, "# v3 git bundle\n@object-format=%s\n-%s\n%s HEAD\n\n", t.repo.Hash, base, item.ID)
 	if err == nil {
-		line := fmt.Sprintf("{ echo %s; echo ^%s; } | %s pack-objects --revs --stdout -q", item.ID, t.line.Start.Commit, inside.Git)
-		err = sandbox.Shell(ctx, line, &capture.Bounded{To: file, Room: change.MaxFileSize})
+		line := fmt.Sprintf("{ echo %s; echo ^%s; } | %s pack-objects --revs --stdout -q", item.ID, base, inside.Git)
+		err = sandbox.Shell(ctx, inFolder(item.Submodule, line), &capture.Bounded{To: file, Room: change.MaxFileSize})
 	}
 	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
 		return "", errors.Join(err, os.Remove(file.Name()))

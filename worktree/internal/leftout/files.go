@@ -191,36 +191,3 @@ func (t *Tracker) readFileIDs(ctx context.Context, sandbox inside.Sandbox, items
 		return nil
 	})
 }
-
-// submoduleClones has the user's clones of submodules by their commits, and nil for one that the user lacks.
-type submoduleClones map[string]*git.Repo
-
-// lookup returns what a tree has at a path, also inside its submodules.
-func (c submoduleClones) lookup(ctx context.Context, repo *git.Repo, tree, name string) git.Entry {
-	for {
-		found, _ := repo.Objects.Lookup(tree, name) // what cannot be read counts as changed
-		if found.Mode != git.ModeSubmodule {
-			return found.Leaf()
-		}
-		top := name
-		for dir, _ := change.Split(top); dir != ""; dir, _ = change.Split(dir) {
-			if above, _ := repo.Objects.Lookup(tree, dir); above == found {
-				top = dir
-			}
-		}
-		if _, tried := c[found.ID]; !tried {
-			c[found.ID] = repo.Submodule(ctx, top, found.ID)
-		}
-		if repo = c[found.ID]; repo == nil || top == name {
-			return git.Entry{}
-		}
-		tree, _ = repo.Objects.TreeOf(found.ID)
-		name = name[len(top)+1:]
-	}
-}
-
-func (c submoduleClones) close() {
-	for _, repo := range c {
-		repo.Close()
-	}
-}

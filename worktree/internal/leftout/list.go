@@ -45,6 +45,8 @@ type omission struct {
 	Path, Reason string
 	// ID names the file's content, or the commit.
 	ID string
+	// Submodule is the folder of the submodule that has the commit, if any. Base is the commit that is recorded for it.
+	Submodule, Base string
 	// Copy is relative to the folder of copies.
 	Copy string
 	// Detached says that the sandbox no longer has the work, so that the copy is all there is.

@@ -125,7 +125,7 @@ func (o *Outbound) commonFiles(sandbox inside.Sandbox, h History, settings []set
 	}
 	var packed strings.Builder
 	for _, r := range h.refs {
-		if r.Target == "" {
+		if commitOf(h.refs, r.Target) == "" {
 			packed.WriteString(r.ID + " " + r.Name + "\n")
 		} else {
 			files[r.Name] = "ref: " + r.Target + "\n"

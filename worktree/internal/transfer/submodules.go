@@ -26,6 +26,8 @@ type submodule struct {
 	files, gitDir string
 	// seeded says that it has been given a git directory, which takes a clone of the user's.
 	seeded bool
+	// commit is the one that is recorded for it, and earlier the one that was at the sandbox's last turn, if any.
+	commit, earlier string
 }
 
 // Submodules are those of a workspace, at every depth.
@@ -139,16 +141,13 @@ func (o *Outbound) seedSubmodule(ctx context.Context, sandbox inside.Sandbox) (S
 	own := []setting{{"core", "worktree", "../" + wayUp(s.gitDir) + s.files}}
 	files := o.commonFiles(sandbox, h, slices.Concat(o.settings(twins.Set{}), own, inner.settings(s)))
 	files["refs/folder.lock"] = "\n" // git demands the folder, and takes no lock for a ref
-	// A later turn leaves the files of a submodule as they are, and so its HEAD and its index too.
-	begun := false
-	err = sandbox.GitDir.Fetch(ctx, []string{s.gitDir + "/HEAD"}, func(f change.File, _ io.Reader) error {
-		begun = f.Exists()
-		return nil
-	})
-	if err != nil {
+	s.commit = h.head
+	files[recordedFile] = h.head
+	if s.earlier, err = lastRecorded(ctx, sandbox, s); err != nil {
 		return nil, err
 	}
-	if !begun || o.InPlace {
+	// A later turn leaves the files of a submodule as they are, and so its HEAD and its index too.
+	if s.earlier == "" || o.InPlace {
 		files["HEAD"] = h.head + "\n"
 		if files["index"], err = o.Repo.IndexFile(ctx, h.head, nil); err != nil {
 			return nil, err
@@ -156,6 +155,22 @@ func (o *Outbound) seedSubmodule(ctx context.Context, sandbox inside.Sandbox) (S
 	}
 	s.seeded = true
 	return inner, apply(ctx, sandbox.GitDir, textFiles(s.gitDir, files)...)
+}
+
+// recordedFile, in a submodule's git directory, has the commit that was recorded for the submodule when it was last seeded.
+const recordedFile = "berth-recorded"
+
+// lastRecorded returns the commit in a submodule's recordedFile, or nothing.
+func lastRecorded(ctx context.Context, sandbox inside.Sandbox, s *submodule) (commit string, err error) {
+	const longest = 100
+	err = sandbox.GitDir.Fetch(ctx, []string{change.Join(s.gitDir, recordedFile)}, func(_ change.File, content io.Reader) error {
+		text, err := io.ReadAll(io.LimitReader(content, longest))
+		if git.IsID(string(text)) {
+			commit = string(text)
+		}
+		return err
+	})
+	return commit, err
 }
 
 // settings returns the settings that make the submodules directly in parent count as initialised.
@@ -174,19 +189,31 @@ func (all Submodules) settings(parent *submodule) (settings []setting) {
 // Connect links the folder of each submodule to its git directory. Only a shell can, since no file
 // that passes between the host and a workspace may be named .git. A fresh sandbox also gets the folders that are empty.
 func (all Submodules) Connect(ctx context.Context, sandbox inside.Sandbox, fresh bool) {
-	for some := range slices.Chunk(all, 64) { // a line has a limit
+	for some := range slices.Chunk(all, 32) { // a line has a limit
 		var lines []string
 		for _, s := range some {
-			dir, link := shell.Quote("./"+s.files), shell.Quote("./"+s.files+"/.git")
 			if fresh {
-				lines = append(lines, "mkdir -p "+dir)
+				lines = append(lines, "mkdir -p "+shell.Quote("./"+s.files))
 			}
 			if s.seeded {
-				// In a later turn, an empty folder is left to `git submodule update`, which fills it.
-				lines = append(lines, fmt.Sprintf(`test -e %s || { %t || test -n "$(ls -A %s)" && printf 'gitdir: %%s\n' %s >%[1]s; }`, link, fresh, dir, shell.Quote(s.gitDirFromFiles())),
-					withoutLFS+shell.Quote(".git/"+s.gitDir+"/config"))
+				lines = append(lines, s.connecting(fresh)...)
 			}
 		}
 		_ = sandbox.Shell(ctx, strings.Join(lines, "\n"), io.Discard) // the agent may have removed a folder, and the files are right without git
 	}
+}
+
+// connecting returns the shell lines that connect a submodule.
+func (s *submodule) connecting(fresh bool) []string {
+	dir, link := shell.Quote("./"+s.files), shell.Quote("./"+s.files+"/.git")
+	write := fmt.Sprintf(`printf 'gitdir: %%s\n' %s >%s`, shell.Quote(s.gitDirFromFiles()), link)
+	if !fresh { // an empty folder is left to `git submodule update`, which fills it
+		write = fmt.Sprintf(`test -e %s || test -z "$(ls -A %s)" || %s`, link, dir, write)
+	}
+	lines := []string{write, withoutLFS + shell.Quote(".git/"+s.gitDir+"/config")}
+	if s.earlier == "" || s.earlier == s.commit {
+		return lines
+	}
+	// The user has moved the submodule on the branch, which the agent's next `git commit --all` would take back.
+	return append(lines, fmt.Sprintf(`(cd %[1]s && test "$(%[2]s rev-parse HEAD)" = %[3]s && %[2]s checkout --quiet --detach %[4]s)`, dir, inside.Git, s.earlier, s.commit))
 }
