@@ -36,8 +36,8 @@ func (r *Repo) Cone() *Cone {
 	return &Cone{Patterns: string(patterns), ConeMode: r.Enabled("core.sparsecheckoutcone"), IgnoreCase: r.IgnoresCase()}
 }
 
-// Has reports whether the file at a path is in the cone.
-func (c *Cone) Has(path string) bool { return c.has(path, false) }
+// Has reports whether the file at a path is in the cone. A nil cone has every file.
+func (c *Cone) Has(path string) bool { return c == nil || c.has(path, false) }
 
 func (c *Cone) has(path string, isDir bool) bool {
 	if path == "" {

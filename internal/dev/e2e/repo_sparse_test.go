@@ -6,6 +6,7 @@ import (
 
 	"github.com/berth/berth/internal/dev/expect"
 	"github.com/berth/berth/internal/dev/scripted"
+	"github.com/berth/berth/internal/dev/testenv"
 )
 
 var monorepo = []string{
@@ -169,4 +170,14 @@ func TestASparsePartialCloneInPlace(t *testing.T) {
 	expect.Equal(w, "changes", s.changes(), "modified in/file")
 	w.berth("undo", s.Session).want(0)
 	expect.Equal(w, "the checkout", w.sh(listFiles+"; git status --porcelain")+"\n", inCone)
+}
+
+func TestAnEnvironmentIsPreparedForEachCone(t *testing.T) {
+	t.Parallel()
+	testenv.NeedBubblewrap(t)
+	w := newWorld(t, ".gitignore", "installed\n", "a/package.json", "{}", "b/package.json", "{}", ".berth.yaml", "prepare: ls */package.json >installed\n")
+	for _, dir := range []string{"a", "b"} {
+		w.git("sparse-checkout", "set", dir)
+		expect.Equal(w, "what is installed", w.exec("cat installed").Output, dir+"/package.json\n")
+	}
 }

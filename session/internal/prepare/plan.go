@@ -54,7 +54,7 @@ type Plan struct {
 
 // Plan looks at a few of a commit's folders and files.
 func (s Settings) Plan(repo *git.Repo, commit string) Plan {
-	p := Plan{settings: s, files: commitFiles{repo, commit}}
+	p := Plan{settings: s, files: commitFiles{repo, commit, repo.Cone()}}
 	switch {
 	case s.Off():
 	case len(s.Script.Lines) > 0:
@@ -167,7 +167,7 @@ func (p Plan) Digest() (string, error) {
 		return "", err
 	}
 	isInput := p.inputs()
-	inputs := files.Filter(func(name string, _ git.Entry) bool { return isInput(name) })
+	inputs := files.Filter(func(name string, _ git.Entry) bool { return isInput(name) && p.files.cone.Has(name) })
 	var commands []string
 	for _, project := range p.Projects {
 		commands = append(commands, project.Command(), project.Warm)
@@ -222,13 +222,15 @@ func DigestOf(variables []string) string { return digest(append([]string{}, vari
 type commitFiles struct {
 	repo   *git.Repo
 	commit string
+	// cone is that of a sparse checkout, outside which a sandbox has no files.
+	cone *git.Cone
 }
 
 func (c commitFiles) List(dir string) (files, folders []string) {
 	for _, entry := range c.repo.List(c.commit, dir) {
 		if entry.Mode == git.ModeTree {
 			folders = append(folders, entry.Name)
-		} else {
+		} else if c.cone.Has(path.Join(dir, entry.Name)) {
 			files = append(files, entry.Name)
 		}
 	}

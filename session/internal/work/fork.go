@@ -49,7 +49,7 @@ func (s *Session) draftFrom(ctx context.Context, source *Session, r store.Sessio
 	if err == nil && r.OwnsRepo() {
 		err = s.Repo.Import(ctx, source.Repo, r.Base)
 	}
-	if s, err = s.finishDraft(ctx, err); err != nil {
+	if s, err = s.finishDraft(ctx, err); err != nil || r.Role == store.Preparer { // an environment owes nothing to the session that asks for it
 		return s, err
 	}
 	if err := s.Files.StartAt(source.Files, exact); err != nil {
