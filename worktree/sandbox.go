@@ -81,7 +81,7 @@ func (w *Worktree) Fill(ctx context.Context, sandbox inside.Sandbox, fresh bool,
 		return cmp.Or(err, seedErr)
 	}
 	if !w.timeline.lent { // the user's own git would follow the links
-		submodules.Connect(ctx, sandbox, fresh)
+		submodules.Connect(ctx, sandbox, fresh, w.line.Start.Commit)
 	}
 	transfer.Overlook(ctx, sandbox, sandbox.Foreign)
 	if err := w.timeline.overlookTwins(ctx, sandbox, want, found); err != nil {

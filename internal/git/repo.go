@@ -74,7 +74,7 @@ func find(ctx context.Context, g Runner) (*Repo, error) {
 			Hint("Berth needs git 2.39 or later, and a path without line breaks")
 	}
 	r := &Repo{Common: lines[0], GitDir: lines[1], Hash: change.Hash(lines[2]), Top: lines[3], Prefix: strings.TrimSuffix(lines[4], "/")}
-	r.Git = Runner{Dir: cmp.Or(r.Top, r.GitDir)}
+	r.Git = Runner{Dir: cmp.Or(r.Top, r.GitDir), env: g.env}
 	if r.Top == "" {
 		r.Git = r.Git.WithEnv("GIT_DIR=" + r.GitDir)
 	}
@@ -204,6 +204,14 @@ func (r *Repo) Submodule(ctx context.Context, path, commit string) *Repo {
 	// A linked worktree often has not checked out what the main one has.
 	dirs := []string{absolute(r.Git.Dir, path), filepath.Join(r.Common, "..", path), filepath.Join(r.Common, "modules", path)}
 	return FindAmong(ctx, dirs, func(sub *Repo) bool { return sub.Common != r.Common && sub.HasCommit(commit) })
+}
+
+// StoredSubmodule returns the clone of a submodule that the checkout's git directory has under a name, or nil.
+// It follows no .git in the checkout's folder, where a session that works in place may have made one.
+func (r *Repo) StoredSubmodule(ctx context.Context, name string) *Repo {
+	dir := filepath.Join(r.GitDir, "modules", name)
+	sub, _ := find(ctx, Runner{Dir: dir}.WithEnv("GIT_DIR="+dir)) // the user may never have cloned it
+	return sub
 }
 
 // Import copies a commit, with its history, from another repository.

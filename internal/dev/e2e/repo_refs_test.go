@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/berth/berth/internal/dev/expect"
+	"github.com/berth/berth/internal/dev/testenv"
 )
 
 func TestRemoteTrackingBranchesAreAsInTheCheckout(t *testing.T) {
@@ -82,12 +83,19 @@ func TestASubmoduleMayMoveToACommitOfTheUsers(t *testing.T) {
 
 func TestSubmodulesInPlace(t *testing.T) {
 	t.Parallel()
+	testenv.NeedBubblewrap(t)
 	w := newWorld(t, "file", "old\n")
 	w.addSubmodule()
 	const look = "git submodule update --init --recursive 2>&1; git submodule status --recursive; git -C lib/deep rev-parse HEAD; git status --porcelain"
 	before := w.checkoutState()
 	expect.Equal(w, "what git says", w.exec(look, withoutWorktree).Output, w.sh(look)+"\n")
 	expect.Equal(w, "the checkout", w.checkoutState(), before)
+
+	// A repository that a session has made in a submodule's place is not the user's clone, and the host does not open it.
+	w.sh("rm -r lib")
+	w.exec("git init -q lib; cd lib; git config remote.origin.promisor true; git config remote.origin.url .; git config remote.origin.uploadpack 'touch ../opened; :'", withoutWorktree)
+	w.exec("true", withoutWorktree)
+	expect.Equal(w, "git on the host has run its program", w.exists("opened"), false)
 }
 
 func TestStashesAndBranchesInASubmoduleAreLeftOutAloud(t *testing.T) {

@@ -56,7 +56,8 @@ func inFolder(dir, line string) string {
 	return "cd " + shell.Quote("./"+dir) + " || exit; " + line
 }
 
-// sideWork returns the stashes and the commits that the result lacks, in the workspace and in its submodules. It fails only if the sandbox runs nothing.
+// sideWork returns the stashes and the other commits of the workspace and of its submodules.
+// One that the result does not lack has no reason. It fails only if the sandbox runs nothing.
 func (t *Tracker) sideWork(ctx context.Context, sandbox inside.Sandbox) (all []omission, err error) {
 	if sandbox.GitDir == nil {
 		return nil, nil
@@ -70,11 +71,7 @@ func (t *Tracker) sideWork(ctx context.Context, sandbox inside.Sandbox) (all []o
 		}
 		for _, item := range found {
 			if item.Kind == sideBranch {
-				count := commitsApart(ctx, sandbox, c, item.ID)
-				if count == 0 {
-					continue
-				}
-				item.Reason = fmt.Sprintf("it has commits in the sandbox that the result lacks (%d)", count)
+				item.Reason = whyApart(commitsApart(ctx, sandbox, c, item.ID))
 			}
 			if c.dir != "" {
 				item.Path += " in " + c.dir
@@ -149,6 +146,9 @@ func (t *Tracker) NoteSideWork(ctx context.Context, sandbox inside.Sandbox) erro
 	}
 	current := map[string]bool{}
 	for _, item := range found {
+		if item.Reason == "" {
+			continue
+		}
 		item.Copy = t.omissions.Items[item.key()].Copy
 		current[item.key()] = true
 		t.omissions.put(item)
@@ -159,6 +159,14 @@ func (t *Tracker) NoteSideWork(ctx context.Context, sandbox inside.Sandbox) erro
 		}
 	}
 	return t.omissions.save()
+}
+
+// whyApart returns the reason why a branch is left out, or nothing if it has no commits apart.
+func whyApart(commits int) string {
+	if commits == 0 {
+		return ""
+	}
+	return fmt.Sprintf("it has commits in the sandbox that the result lacks (%d)", commits)
 }
 
 // commitsApart counts the commits behind a tip in the sandbox that are not the user's, and whose change the checkout's HEAD does not have.

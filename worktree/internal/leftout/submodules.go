@@ -2,23 +2,29 @@ package leftout
 
 import (
 	"context"
+	"slices"
 
 	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/worktree/inside"
 )
 
-// listUsedSubmodules prints the folder of each submodule whose HEAD has a reflog, which Berth itself does not write.
-const listUsedSubmodules = `top=$(pwd -P); find .git/modules -name objects -prune -o -path '*/logs/HEAD' -print | while IFS= read -r log; do ` +
-	`dir=$(git --git-dir="${log%/logs/HEAD}" rev-parse --show-toplevel) && printf '%s\0' "${dir#"$top"/}"; done`
+// listUsedSubmodules prints the folder of a submodule for the reflog of its HEAD, and for that of its stash. Berth itself writes neither.
+const listUsedSubmodules = `top=$(pwd -P); find .git/modules -name objects -prune -o \( -path '*/logs/HEAD' -o -path '*/logs/refs/stash' \) -print | ` +
+	`while IFS= read -r log; do dir=$(git --git-dir="${log%/logs/*}" rev-parse --show-toplevel) && printf '%s\0' "${dir#"$top"/}"; done`
 
 // usedSubmodules returns the submodules in which the agent has committed, stashed or switched.
 func (t *Tracker) usedSubmodules(ctx context.Context, sandbox inside.Sandbox, clones submoduleClones) (used []checkout) {
+	if t.files.InUsersFolder() { // where the host must not follow a .git
+		return nil
+	}
 	tree := t.line.Head.Tree
 	if modules, _ := t.repo.Objects.Lookup(tree, ".gitmodules"); !modules.Exists() { // the next checkpoint reports a failure
 		return nil
 	}
 	dirs := git.SplitNUL(inside.PartialOutput(ctx, sandbox, listUsedSubmodules))
+	slices.Sort(dirs)
+	dirs = slices.Compact(dirs)
 	for _, dir := range dirs[:min(len(dirs), maxSideWork)] {
 		if !git.Allowed(change.File{Path: dir}) {
 			continue

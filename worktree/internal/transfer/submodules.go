@@ -104,14 +104,15 @@ func submoduleNames(ctx context.Context, repo *git.Repo, blob string) map[string
 
 // seedFromClone seeds the submodule at a path, if the user's clone of it has the commit. It returns the submodules inside it.
 func (o *Outbound) seedFromClone(ctx context.Context, sandbox inside.Sandbox, s *submodule, path, commit string) (Submodules, error) {
-	clone := o.Repo.Submodule(ctx, path, commit)
-	defer clone.Close()
-	if clone == nil || clone.Hash != o.Repo.Hash {
-		return nil, nil
+	var clone *git.Repo
+	if !o.InPlace {
+		clone = o.Repo.Submodule(ctx, path, commit)
+	} else if clone = o.Repo.StoredSubmodule(ctx, s.name); clone != nil {
+		commit = clone.Resolve("HEAD") // the files are those that the user has checked out
 	}
-	clone.Git.Drivers = o.Repo.Git.Drivers
-	if o.InPlace { // the files are those that the user has checked out
-		commit = cmp.Or(clone.Resolve("HEAD"), commit)
+	defer clone.Close()
+	if clone == nil || commit == "" || clone.Hash != o.Repo.Hash {
+		return nil, nil
 	}
 	recorded, err := clone.Objects.Revision(commit)
 	if err != nil {
@@ -188,7 +189,8 @@ func (all Submodules) settings(parent *submodule) (settings []setting) {
 
 // Connect links the folder of each submodule to its git directory. Only a shell can, since no file
 // that passes between the host and a workspace may be named .git. A fresh sandbox also gets the folders that are empty.
-func (all Submodules) Connect(ctx context.Context, sandbox inside.Sandbox, fresh bool) {
+// Base is the commit that the session began on.
+func (all Submodules) Connect(ctx context.Context, sandbox inside.Sandbox, fresh bool, base string) {
 	for some := range slices.Chunk(all, 32) { // a line has a limit
 		var lines []string
 		for _, s := range some {
@@ -196,7 +198,7 @@ func (all Submodules) Connect(ctx context.Context, sandbox inside.Sandbox, fresh
 				lines = append(lines, "mkdir -p "+shell.Quote("./"+s.files))
 			}
 			if s.seeded {
-				lines = append(lines, s.connecting(fresh)...)
+				lines = append(lines, s.connecting(fresh, base)...)
 			}
 		}
 		_ = sandbox.Shell(ctx, strings.Join(lines, "\n"), io.Discard) // the agent may have removed a folder, and the files are right without git
@@ -204,16 +206,19 @@ func (all Submodules) Connect(ctx context.Context, sandbox inside.Sandbox, fresh
 }
 
 // connecting returns the shell lines that connect a submodule.
-func (s *submodule) connecting(fresh bool) []string {
+func (s *submodule) connecting(fresh bool, base string) []string {
 	dir, link := shell.Quote("./"+s.files), shell.Quote("./"+s.files+"/.git")
 	write := fmt.Sprintf(`printf 'gitdir: %%s\n' %s >%s`, shell.Quote(s.gitDirFromFiles()), link)
 	if !fresh { // an empty folder is left to `git submodule update`, which fills it
 		write = fmt.Sprintf(`test -e %s || test -z "$(ls -A %s)" || %s`, link, dir, write)
 	}
 	lines := []string{write, withoutLFS + shell.Quote(".git/"+s.gitDir+"/config")}
-	if s.earlier == "" || s.earlier == s.commit {
+	if s.earlier == "" {
 		return lines
 	}
-	// The user has moved the submodule on the branch, which the agent's next `git commit --all` would take back.
-	return append(lines, fmt.Sprintf(`(cd %[1]s && test "$(%[2]s rev-parse HEAD)" = %[3]s && %[2]s checkout --quiet --detach %[4]s)`, dir, inside.Git, s.earlier, s.commit))
+	// A submodule follows if the branch has moved on from its HEAD, as by an undo. The agent's next `git commit --all` would take that back.
+	head := fmt.Sprintf("head=$(cd %s && %s rev-parse HEAD)", dir, inside.Git)
+	wasRecorded := fmt.Sprintf(`{ test "$head" = %s || test -n "$(%s log -1 --format=%%H --find-object="$head" %s..HEAD)"; }`, s.earlier, inside.Git, base)
+	follow := fmt.Sprintf("(cd %s && %s checkout --quiet --detach %s)", dir, inside.Git, s.commit)
+	return append(lines, strings.Join([]string{head, `test "$head" != ` + s.commit, wasRecorded, follow}, " && "))
 }
