@@ -41,7 +41,7 @@ func (r *Repo) Ignored(ctx context.Context, paths []string) ([]string, error) {
 
 // Mentions reports whether the changes between two commits add or remove a word.
 func (r *Repo) Mentions(ctx context.Context, from, to, word string) bool {
-	paths, _ := r.Git.Query(ctx, "diff-tree", "-r", "--name-only", "--no-textconv", "--pickaxe-regex", "-S"+wholeWord(word), from, to)
+	paths, _ := r.comparing().Query(ctx, "diff-tree", "-r", "--name-only", "--no-textconv", "--pickaxe-regex", "-S"+wholeWord(word), from, to)
 	return paths != ""
 }
 

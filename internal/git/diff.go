@@ -35,7 +35,7 @@ func (r *Repo) ChangedFiles(ctx context.Context, from, to string) ([]Changed, er
 		return nil, err
 	}
 	// First ":modes ids status" and a path for each file, then "insertions deletions path" for each.
-	fields, err := r.Git.List(ctx, slices.Concat(compareTrees, []string{"--numstat", from, to})...)
+	fields, err := r.comparing().List(ctx, slices.Concat(compareTrees, []string{"--numstat", from, to})...)
 	if err != nil && r.IsPartial() { // whose remote may be out of reach
 		return r.changedWithoutCounts(ctx, from, to)
 	}
@@ -57,7 +57,7 @@ func (r *Repo) ChangedFiles(ctx context.Context, from, to string) ([]Changed, er
 
 // changedWithoutCounts is ChangedFiles without the numbers of lines, for which it would need the files' content.
 func (r *Repo) changedWithoutCounts(ctx context.Context, from, to string) (changed []Changed, err error) {
-	fields, err := r.Git.List(ctx, slices.Concat(compareTrees, []string{from, to})...)
+	fields, err := r.comparing().List(ctx, slices.Concat(compareTrees, []string{from, to})...)
 	for ; len(fields) >= 2; fields = fields[2:] {
 		changed = append(changed, changedFile(fields[0], fields[1]))
 	}
@@ -71,6 +71,6 @@ func changedFile(line, path string) Changed {
 
 // Diff writes the changes between two trees or commits. The format is an option of `git diff`, such as --stat.
 func (r *Repo) Diff(ctx context.Context, out io.Writer, format, from, to string) error {
-	return r.Git.WithConfig("core.quotePath=false").Stream(ctx, out, "diff-tree", "-r", "--find-renames", "--no-ext-diff", "--no-textconv",
+	return r.comparing().WithConfig("core.quotePath=false").Stream(ctx, out, "diff-tree", "-r", "--find-renames", "--no-ext-diff", "--no-textconv",
 		"--ignore-submodules=none", format, from, to)
 }

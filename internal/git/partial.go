@@ -3,6 +3,7 @@ package git
 import (
 	"context"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -81,4 +82,13 @@ func (r *Repo) withoutHiddenDownloads(files Files) (Files, error) {
 func (r *Repo) wouldDownloadHidden(path string, file Entry) bool {
 	kept, _ := r.withoutHiddenDownloads(Files{path: file}) // a file that git cannot look for is left alone
 	return len(kept) == 0
+}
+
+// comparing returns git for a diff of trees. In a sparse, partial clone it has no
+// index, from which a newer git would download the attribute files outside the cone.
+func (r *Repo) comparing() Runner {
+	if r.Cone() == nil || !r.IsPartial() {
+		return r.Git
+	}
+	return r.Git.WithEnv("GIT_INDEX_FILE=" + filepath.Join(r.GitDir, "berth-no-index"))
 }

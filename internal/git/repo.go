@@ -190,7 +190,7 @@ func (r *Repo) FetchFiles(ctx context.Context, tree string) (Files, error) {
 		// A diff has a partial clone fetch all that it lacks at once.
 		empty, err := r.Objects.EditTree("", nil)
 		if err == nil {
-			err = r.Git.Run(ctx, "diff-tree", "-r", "--shortstat", empty, tree)
+			err = r.comparing().Run(ctx, "diff-tree", "-r", "--shortstat", empty, tree)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("cannot fetch the files that this partial clone lacks: %w", err)

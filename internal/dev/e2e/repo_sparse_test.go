@@ -49,8 +49,8 @@ func TestASparsePartialCloneKeepsToItsCone(t *testing.T) {
 		s := w.exec(listFiles + "; git status --porcelain; git sparse-checkout list; echo new >in/file; git commit -qam Work; rm top; mkdir out; echo new >out/new.txt")
 		expect.Equal(w, "output", s.Output, inCone+"in\n")
 		expect.Equal(w, "changes", s.changes(), "modified in/file, added out/new.txt, deleted top")
-		expect.Equal(w, "the worktree", w.in(*s.Worktree).sh(listFiles+"; git status --porcelain"), "./.gitignore ./in/deep/file ./in/file ./out/new.txt")
 		expect.Equal(w, "what is not downloaded", w.notDownloaded(), absent)
+		expect.Equal(w, "the worktree", w.in(*s.Worktree).sh(listFiles+"; git status --porcelain"), "./.gitignore ./in/deep/file ./in/file ./out/new.txt")
 
 		origin.sh("mv .git gone") // from here on, the clone is offline
 		s = w.again(s, "git status --porcelain; cat out/new.txt; echo more >out/second; git add --sparse out; git commit -qm Second; git rebase -q origin/later; git status --porcelain")
@@ -103,6 +103,7 @@ func TestAFileThatWouldReplaceAHiddenOneIsLeftOutAloud(t *testing.T) {
 
 func TestTheAgentsGitMayChangeTheCone(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	w := newWorld(t, monorepo...)
 	w.sh("git switch -qc side; echo side >far/file; git commit -qam Side; git switch -q main; git sparse-checkout set in")
 	for line, want := range map[string]string{
