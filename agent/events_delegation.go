@@ -14,9 +14,10 @@ type Verify struct {
 	Output  string `json:"output"`
 	// Denied says that the policy refused the command, which no change to the files can fix.
 	Denied bool `json:"denied,omitempty"`
-	// Missing is the program for lack of which the command has failed. NamedByWork says that the work has added or removed that name.
-	Missing     string `json:"missing,omitempty"`
-	NamedByWork bool   `json:"-"`
+	// Missing is the program for lack of which the command has failed. MayBeWorks says that the lack may be the
+	// work's doing, since the work has added or removed that name, or changed the dependencies.
+	Missing    string `json:"missing,omitempty"`
+	MayBeWorks bool   `json:"-"`
 }
 
 // Type implements [Event].

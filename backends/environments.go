@@ -37,8 +37,9 @@ type Elevator interface {
 // Strip says what an environment keeps of a workspace.
 type Strip = wire.Strip
 
-// Strip ends all commands, and leaves only what an environment keeps.
-func (s *Sandbox) Strip(ctx context.Context, strip Strip) error {
+// Strip ends all commands, and leaves only what an environment keeps. It reports whether ignored files lay outside the request's Only.
+func (s *Sandbox) Strip(ctx context.Context, strip Strip) (narrowed bool, err error) {
 	s.reports.drop()
-	return s.ask(ctx, syncLimit, wire.Request{Strip: &strip}, nil)
+	err = s.ask(ctx, syncLimit, wire.Request{Strip: &strip}, &narrowed)
+	return narrowed, err
 }

@@ -30,7 +30,7 @@ func (c *Client) Prepare(ctx context.Context, start Start, rebuild bool) (prepar
 	result := t.Drive()
 	t.Abandon()
 	prepared = Prepared{
-		Commands: append([]string{}, driver.Lines...), Backend: string(t.Env.Record().Backend), Kept: driver.Choice.Complete, Built: driver.Choice.Fresh,
+		Commands: append([]string{}, driver.Lines...), Backend: string(t.Env.Record().Backend), Kept: driver.Choice.Tried, Built: driver.Choice.Fresh,
 	}
 	c.cleaner.Forget(context.WithoutCancel(ctx), t.Env.Session)
 	return prepared, c.book.Mask.Error(result.Err)

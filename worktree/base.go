@@ -51,11 +51,13 @@ func FindBase(ctx context.Context, repo *git.Repo, origin Origin, notify func(st
 	return base, err
 }
 
-// IsUsers reports whether a commit is on a branch or a tag of the user's, and not only on those of sessions.
-func IsUsers(ctx context.Context, repo *git.Repo, commit string) bool {
-	beyond, err := repo.Git.Query(ctx, "rev-list", "--max-count=1", commit, "--not",
-		"--exclude=berth/*", "--branches", "--exclude=*/berth/*", "--remotes", "--tags")
-	return err == nil && beyond == ""
+// IsSessionsWork reports whether a commit is on a session's branch, and on no branch or tag of the user's.
+func IsSessionsWork(ctx context.Context, repo *git.Repo, commit string) bool {
+	isOn := func(refs ...string) bool {
+		beyond, err := repo.Git.Query(ctx, append([]string{"rev-list", "--max-count=1", commit, "--not"}, refs...)...)
+		return err == nil && beyond == ""
+	}
+	return !isOn("--exclude=berth/*", "--branches", "--exclude=*/berth/*", "--remotes", "--tags") && isOn("--branches=berth/*", "--remotes=*/berth/*")
 }
 
 // headAndBranch returns the checkout's commit and its branch. Both are empty before the first commit.

@@ -13,7 +13,7 @@ const (
 	continueReply  = "[Berth] Your reply was cut off at the limit on output. Go on from where it stopped."
 	mendWork       = "[Berth] Your work has failed its check (%d of %d). The check ran in a new sandbox with the files that go to the user, " +
 		"so without your ignored files, your home, /tmp or background commands. Mend the cause, and do not weaken the check.\n\n$ %s\n%s"
-	lacksProgram = "[Berth] The check could not run (%d of %d), since its new sandbox has no program %s, which your changes name. " +
+	lacksProgram = "[Berth] The check could not run (%d of %d), since its new sandbox has no program %s, perhaps because of your changes. " +
 		"That sandbox has only the dependencies that the repository's files declare. If the program cannot be had in that way, say so in your answer.\n\n$ %s\n%s"
 	rememberNow = "[Berth] Reminder: if you have learnt something about the user or their set-up that later sessions need, save it with the memory tool."
 	keepSkill   = "[Berth] Reminder: if this work has taught you a procedure that later sessions will need, save it with skill_manage when you are done. Most work has none."

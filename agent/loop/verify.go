@@ -46,7 +46,7 @@ func (a *Agent) verify(ctx context.Context) (again bool, err error) {
 	switch {
 	case v.Passed:
 		return false, nil
-	case v.Denied || v.Missing != "" && !v.NamedByWork || a.checks >= a.Verifier.Attempts:
+	case v.Denied || v.Missing != "" && !v.MayBeWorks || a.checks >= a.Verifier.Attempts:
 		return false, failedCheck{v}
 	}
 	a.guard.Progress() // running the check's command again is not going round in circles

@@ -88,7 +88,7 @@ func (a account) settle(dirs []string) error {
 	// A guest of another user has been here, as root is for a preparation.
 	var state syscall.Stat_t
 	if syscall.Lstat(jail.StatePath, &state) == nil && int(state.Uid) != a.uid && slices.Contains(dirs, jail.WorkspacePath) {
-		if err := jail.HandOver(a.uid, a.gid, jail.WorkspacePath, jail.HomePath, jail.StatePath); err != nil {
+		if err := jail.HandOver(a.uid, a.gid, jail.WorkspacePath, jail.HomePath, "/tmp", jail.StatePath); err != nil {
 			return err
 		}
 	}

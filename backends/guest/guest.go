@@ -165,7 +165,7 @@ func (g *guest) handle(ctx context.Context, call *wire.Call, req wire.Request) (
 	case req.Unpack != "":
 		return g.unpack(ctx, req.Unpack)
 	case req.Strip != nil:
-		return nil, g.strip(*req.Strip)
+		return g.strip(*req.Strip)
 	case len(req.Export) > 0:
 		g.shell.export(g.options.Env, req.Export)
 		return nil, nil

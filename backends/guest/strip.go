@@ -11,21 +11,27 @@ import (
 	"github.com/berth/berth/backends/internal/wire"
 )
 
-// strip leaves only what an environment keeps.
-func (g *guest) strip(req wire.Strip) error {
+// strip leaves only what an environment keeps. It reports whether it has removed ignored files for being outside the request's Only.
+func (g *guest) strip(req wire.Strip) (narrowed bool, err error) {
 	g.reapers.killAll()
 	files, err := g.workspace.Peek()
 	if err != nil {
-		return err
+		return false, err
 	}
 	paths := req.Drop
 	for _, f := range files {
 		paths = append(paths, f.Path)
 	}
-	if err := prepared.Strip(g.options.Workspace, paths, req.Only); err != nil || !g.options.Container {
+	err = prepared.Strip(g.options.Workspace, paths, func() (err error) {
+		if !req.AllIgnored {
+			narrowed, err = prepared.KeepOnly(g.options.Workspace, req.Only)
+		}
 		return err
+	})
+	if err == nil && g.options.Container {
+		err = g.resetState(req.Key)
 	}
-	return g.resetState(req.Key)
+	return narrowed, err
 }
 
 // resetState is for a container, all of whose files are kept. It leaves the state that a new sandbox is to start with.

@@ -61,7 +61,7 @@ func describePrepared(prepared session.Prepared) view.Row {
 	case len(prepared.Commands) == 0:
 		return view.Rowf("nothing to prepare; `berth init` writes a .berth.yaml, where prepare takes a command")
 	case !prepared.Kept:
-		return view.Rowf("nothing can be kept on %s with these settings, so each sandbox prepares anew", prepared.Backend)
+		return view.Rowf("nothing can be kept of these files on %s, so each sandbox prepares anew", prepared.Backend)
 	case !prepared.Built:
 		return view.Rowf("the environment is prepared already; --rebuild installs anew")
 	}

@@ -32,7 +32,7 @@ type DevContainer struct {
 	Used, Unused []string
 }
 
-// The properties of devcontainer.json with the commands for [DevContainer.Prepare], in their order, and for [DevContainer.Setup].
+// The properties of devcontainer.json with the commands for [DevContainer.Prepare] and, the last two, for [DevContainer.Setup].
 const (
 	OnCreateCommand      = "onCreateCommand"
 	UpdateContentCommand = "updateContentCommand"
@@ -92,8 +92,8 @@ func (d *DevContainer) read(root gjson.Result) {
 		}
 		return true
 	})
-	d.Prepare = append(d.commands(root.Get(OnCreateCommand)), d.commands(root.Get(UpdateContentCommand))...)
-	d.Setup = d.commands(root.Get(PostCreateCommand))
+	d.Prepare = d.commands(root.Get(OnCreateCommand))
+	d.Setup = append(d.commands(root.Get(UpdateContentCommand)), d.commands(root.Get(PostCreateCommand))...)
 }
 
 // Skip moves those of the named properties that the file has from Used to Unused.
@@ -144,6 +144,8 @@ func (d *DevContainer) fill(text string) string {
 	return pattern.ReplaceAllStringFunc(text, func(reference string) string {
 		match := pattern.FindStringSubmatch(reference)
 		switch kind, name, fallback := match[1], match[2], match[3]; {
+		case kind == "containerEnv" && fallback != "" && name != "PATH" && name != "HOME": // the image is not at hand to say
+			return fallback
 		case kind == "containerEnv":
 			return "${" + name + "}"
 		case strings.HasSuffix(kind, "WorkspaceFolder"):

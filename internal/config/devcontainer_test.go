@@ -28,7 +28,7 @@ func TestADevContainerAsPeopleSaveIt(t *testing.T) {
 		d, err := loadDevContainer(t, name, text)
 		expect.NoError(t, err)
 		expect.Equal(t, "the dev container", fmt.Sprintf("%s %q %q %q %q", d.Image, d.Env, d.Prepare, d.Setup, d.Unused),
-			`node:22 ["PATH=${PATH}:/x" "URL=http://a//b" "N=1"] ["first /workspace" "one" "two 'a word'"] [] ["features" "${localEnv:TAG:22}" "containerEnv.not a name"]`)
+			`node:22 ["PATH=${PATH}:/x" "URL=http://a//b" "N=1"] ["first /workspace"] ["one" "two 'a word'"] ["features" "${localEnv:TAG:22}" "containerEnv.not a name"]`)
 	}
 }
 

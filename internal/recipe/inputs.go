@@ -16,7 +16,8 @@ var inputNames = setOf(`package.json package-lock.json npm-shrinkwrap.json .npmr
 	packages.lock.json global.json nuget.config NuGet.Config Directory.Packages.props Directory.Build.props
 	conanfile.txt conanfile.py conan.lock vcpkg.json .tool-versions mise.toml .mise.toml`)
 
-var inputEndings = []string{".patch", ".gemspec", ".gradle", ".gradle.kts", ".csproj", ".fsproj"}
+// Prisma's client is generated from the project's schema as it is installed.
+var inputEndings = []string{".patch", ".prisma", ".gemspec", ".gradle", ".gradle.kts", ".csproj", ".fsproj"}
 
 // inputFolders hold only such files.
 var inputFolders = setOf(`patches requirements .cargo .bundle .mvn`)

@@ -89,18 +89,25 @@ func members(root manifest, manager nodeManager) (found []manifest) {
 			maps.DeleteFunc(dirs, func(dir string, _ bool) bool { return doublestar.MatchUnvalidated(root.path(excluded), dir) })
 		}
 	}
-	if manager.name == "npm" {
-		for _, local := range root.localDependencies() {
-			dirs[local] = true
-		}
-	}
 	delete(dirs, root.dir)
-	for _, dir := range slices.Sorted(maps.Keys(dirs)) {
+	found = []manifest{root}
+	add := func(dir string) {
 		if f := openFolder(root.Files, dir); f.has("package.json") {
 			found = append(found, readManifest(f))
 		}
 	}
-	return found
+	for _, dir := range slices.Sorted(maps.Keys(dirs)) {
+		add(dir)
+	}
+	for i := 0; i < len(found) && manager.name == "npm"; i++ {
+		for _, local := range found[i].localDependencies() {
+			if !dirs[local] && local != root.dir {
+				dirs[local] = true
+				add(local)
+			}
+		}
+	}
+	return found[1:]
 }
 
 func workspacePatterns(root manifest, manager nodeManager) (patterns []string) {
@@ -161,9 +168,15 @@ func inBuildOrder(packages []manifest) (ordered []manifest) {
 			return
 		}
 		seen[p.dir] = true
+		local := p.localDependencies()
 		for _, name := range slices.Sorted(maps.Keys(p.dependencies())) {
 			if dependency, isMember := byName[name]; isMember {
 				visit(dependency)
+			}
+		}
+		for _, other := range packages { // a dependency by path may have any name
+			if slices.Contains(local, other.dir) {
+				visit(other)
 			}
 		}
 		ordered = append(ordered, p)

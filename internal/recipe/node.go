@@ -45,41 +45,56 @@ func detectNode(f folder) (Project, bool) {
 	for _, name := range manager.installed {
 		project.Installed = append(project.Installed, f.path(name))
 	}
-	for _, p := range packages {
-		addPackage(&project, p, manager)
-	}
-	if skipsScripts(f) {
-		project.Scripts = nil
-	}
+	project.Inputs = func() []string { return copiedPaths(f, packages, manager) }
 	// npm links only those of a workspace's programs that exist, and makes them executable, as it installs.
-	hasPrograms := func(p manifest) bool { return p.dir != f.dir && p.Bin != nil }
-	if manager.name == "npm" && slices.ContainsFunc(packages, hasPrograms) {
-		project.Scripts = append(project.Scripts, f.run("npm rebuild --ignore-scripts "+shell.Quote(namesOf(packages, hasPrograms)...)))
+	relink := func(wanted func(manifest) bool) {
+		hasPrograms := func(p manifest) bool { return p.dir != f.dir && p.Bin != nil && wanted(p) }
+		if names := namesOf(packages, hasPrograms); manager.name == "npm" && names != nil {
+			project.Scripts = append(project.Scripts, f.run("npm rebuild --ignore-scripts "+shell.Quote(names...)))
+		}
+	}
+	relink(func(p manifest) bool { return p.installScripts(manager) == nil })
+	runsScripts := !npmrcSets(f, "ignore-scripts")
+	for _, p := range packages {
+		project.Packages = append(project.Packages, p.dir)
+		project.Installed = append(project.Installed, p.path("node_modules"))
+		if scripts := p.installScripts(manager); scripts != nil && runsScripts {
+			project.Manifests[p.path("package.json")] = p.withoutScripts(manager.events)
+			project.Scripts = append(project.Scripts, scripts...)
+			relink(func(other manifest) bool { return other.dir == p.dir })
+		}
 	}
 	return project, true
 }
 
-func addPackage(project *Project, p manifest, manager nodeManager) {
-	project.Packages = append(project.Packages, p.dir)
-	project.Installed = append(project.Installed, p.path("node_modules"))
-	for _, local := range p.localDependencies() {
-		if manager.name != "npm" || !openFolder(p.Files, local).has("package.json") { // npm links a folder, and the others copy it
-			project.Inputs = append(project.Inputs, local)
+// copiedPaths returns the repository's own folders and archives that a manager copies into node_modules, in place of linking them.
+func copiedPaths(f folder, packages []manifest, manager nodeManager) (paths []string) {
+	linksFolders := manager.name == "npm" && !npmrcSets(f, "install-links")
+	for _, p := range packages {
+		for _, local := range p.localDependencies() {
+			if !linksFolders || !openFolder(f.Files, local).has("package.json") {
+				paths = append(paths, local)
+			}
 		}
 	}
-	before := len(project.Scripts)
+	if manager.name == "pnpm" { // its settings can have it copy the workspace's packages too
+		paths = append(paths, f.pathsIn(f.read("pnpm-lock.yaml"), `directory: '?([^,'\n]+)'?, type: directory`)...)
+	}
+	return paths
+}
+
+// installScripts returns the lines that run the package's own part of an installation.
+func (p manifest) installScripts(manager nodeManager) (lines []string) {
 	for _, event := range manager.events {
 		buildsAddon := event == "install" && p.has("binding.gyp") && p.Scripts["install"]+p.Scripts["preinstall"] == ""
 		switch {
 		case buildsAddon:
-			project.Scripts = append(project.Scripts, p.run("npm exec --call 'node-gyp rebuild'"))
+			lines = append(lines, p.run("npm exec --call 'node-gyp rebuild'"))
 		case p.Scripts[event] != "" && !p.runsAround(event, manager):
-			project.Scripts = append(project.Scripts, p.run(manager.name+" run "+event))
+			lines = append(lines, p.run(manager.name+" run "+event))
 		}
 	}
-	if len(project.Scripts) > before {
-		project.Manifests[p.path("package.json")] = p.withoutScripts(manager.events)
-	}
+	return lines
 }
 
 // runsAround reports whether running another of the install scripts runs this one too, as `npm run prepare` runs postprepare.
@@ -95,8 +110,9 @@ func (p manifest) runsAround(event string, manager nodeManager) bool {
 	return p.Scripts[main] != ""
 }
 
-func skipsScripts(f folder) bool {
-	return f.has(".npmrc") && regexp.MustCompile(`(?m)^\s*ignore-scripts\s*=\s*true`).MatchString(f.read(".npmrc"))
+// npmrcSets reports whether the folder's .npmrc turns a setting on.
+func npmrcSets(f folder, key string) bool {
+	return f.has(".npmrc") && regexp.MustCompile(`(?m)^\s*`+key+`\s*=\s*true`).MatchString(f.read(".npmrc"))
 }
 
 func chooseManager(f folder, root manifest) nodeManager {

@@ -4,6 +4,7 @@ package recipe
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -35,8 +36,8 @@ type Project struct {
 	Installed []string
 	// Env has NAME=value for variables with which commands find what is installed.
 	Env []string
-	// Inputs has the files and folders on which Install depends, beside those that [IsInput] accepts.
-	Inputs []string
+	// Inputs, if set, returns the files and folders on which Install depends, beside those that [IsInput] accepts. It may read a large lockfile.
+	Inputs func() []string
 	// Packages are the folders with the project's manifests.
 	Packages []string
 	// Test is the project's usual test command, if it has one.
@@ -60,13 +61,15 @@ type ecosystem struct {
 	lockfiles []string
 	// detect reports false if the folder has no such project.
 	detect func(folder) (Project, bool)
+	// hasToolsAtTop says that a project at the top often holds only tools, with the real projects below it.
+	hasToolsAtTop bool
 }
 
 var ecosystems = []ecosystem{
-	{[]string{"go.sum", "go.work"}, detectGo},
-	{[]string{"Cargo.lock"}, detectCargo},
-	{[]string{"package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock"}, detectNode},
-	{[]string{"uv.lock", "requirements.txt"}, detectPython},
+	{[]string{"go.sum", "go.work"}, detectGo, false},
+	{[]string{"Cargo.lock"}, detectCargo, false},
+	{[]string{"package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock"}, detectNode, true},
+	{[]string{"uv.lock", "requirements.txt"}, detectPython, false},
 }
 
 // sideFolders hold projects that a repository's own tests seldom need.
@@ -76,8 +79,8 @@ var sideFolders = strings.Fields(`bench benchmark benchmarks demo demos doc docs
 // maxSiblings bounds the projects of one language below the top. A repository with more is a collection, of which a task needs few.
 const maxSiblings = 3
 
-// Detect returns each language's project at the top of a repository. For a language without one there,
-// it returns the project that start lies in, or else those in the folders just below the top.
+// Detect returns each language's project at the top of a repository. It adds the project that start
+// lies in, and for a language that has neither, those in the folders just below the top.
 func Detect(files Files, start string) (projects []Project) {
 	top := openFolder(files, ".")
 	var below []folder
@@ -87,46 +90,51 @@ func Detect(files Files, start string) (projects []Project) {
 		}
 	}
 	for _, e := range ecosystems {
-		found := e.around(top, path.Clean(start))
-		if found == nil {
-			found = e.among(below)
-		}
-		projects = append(projects, found...)
+		projects = append(projects, e.find(top, below, path.Clean(start))...)
 	}
 	return projects
 }
 
-// around returns the project at the top, or else the outermost project on the way to start.
-func (e ecosystem) around(top folder, start string) []Project {
-	if project, found := e.detect(top); found {
-		return []Project{project}
-	}
+func (e ecosystem) find(top folder, below []folder, start string) []Project {
+	projects := e.add(nil, top)
 	dir := "."
 	for name := range strings.SplitSeq(start, "/") {
 		dir = path.Join(dir, name)
-		if project, found := e.detect(openFolder(top.Files, dir)); found {
-			return []Project{project}
+		if f := openFolder(top.Files, dir); projects == nil || f.has(e.lockfiles...) {
+			projects = e.add(projects, f)
 		}
 	}
-	return nil
+	if projects != nil && !e.hasToolsAtTop {
+		return projects
+	}
+	all := slices.Clone(projects)
+	for _, f := range below {
+		if f.has(e.lockfiles...) {
+			all = e.add(all, f)
+		}
+	}
+	if len(all)-len(projects) > maxSiblings {
+		return projects
+	}
+	return all
 }
 
-func (e ecosystem) among(folders []folder) (projects []Project) {
-	for _, f := range folders {
-		if !f.has(e.lockfiles...) {
-			continue
-		}
-		project, found := e.detect(f)
-		// Two projects cannot both have their Python first on PATH.
-		clashes := len(projects) > 0 && slices.ContainsFunc(project.Env, func(v string) bool { return strings.HasPrefix(v, "VIRTUAL_ENV=") })
-		if found && !clashes {
-			projects = append(projects, project)
-		}
+// add appends the project of a folder, if it has one that is no part of the others.
+func (e ecosystem) add(projects []Project, f folder) []Project {
+	// Two projects cannot both have their Python first on PATH.
+	excludes := func(p Project) bool { return p.Dir == f.dir || slices.Contains(p.Packages, f.dir) || p.HasVirtualEnv() }
+	if slices.ContainsFunc(projects, excludes) {
+		return projects
 	}
-	if len(projects) > maxSiblings {
-		return nil
+	if project, found := e.detect(f); found {
+		return append(projects, project)
 	}
 	return projects
+}
+
+// HasVirtualEnv reports whether the project is Python's.
+func (p Project) HasVirtualEnv() bool {
+	return slices.ContainsFunc(p.Env, func(variable string) bool { return strings.HasPrefix(variable, "VIRTUAL_ENV=") })
 }
 
 // A folder is one of the repository's, with the names in it.
@@ -150,6 +158,16 @@ func (f folder) has(names ...string) bool {
 func (f folder) path(name string) string { return path.Join(f.dir, name) }
 
 func (f folder) read(name string) string { return f.Read(f.path(name)) }
+
+// pathsIn returns the paths that the first group of a pattern finds in a text, taken as relative to the folder. It leaves out the folder itself.
+func (f folder) pathsIn(text, pattern string) (paths []string) {
+	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {
+		if found := f.path(match[1]); found != f.dir {
+			paths = append(paths, found)
+		}
+	}
+	return paths
+}
 
 // run returns a line for the top of the repository, which runs a command in the folder.
 func (f folder) run(command string) string {

@@ -51,6 +51,10 @@ func TestDetectedLines(t *testing.T) {
 		"yarn install --frozen-lockfile":                      filesOf("package.json", "not JSON", "yarn.lock", ""),
 		"yarn install --immutable":                            filesOf("package.json", `{"packageManager": "yarn@4.1.0+sha512.0a"}`, "yarn.lock", ""),
 		"go mod download; cd './my web' && npm ci --no-audit": filesOf("go.mod", "", "my web/package.json", withDependency, "my web/package-lock.json", ""),
+		"npm install --no-audit --no-package-lock; cd ./web && npm ci --no-audit": filesOf(
+			"package.json", withDependency, "web/package.json", withDependency, "web/package-lock.json", ""),
+		"pip install 'pytest>=8' mypy": filesOf(
+			"pyproject.toml", "[dependency-groups]\ndev = ['pytest>=8', {include-group = 'types'}]\ntypes = ['mypy']\ndocs = ['sphinx']"),
 		"cargo fetch": filesOf("Cargo.toml", "", "crates/Cargo.toml", "", "crates/Cargo.lock", ""),
 		"uv sync --frozen --all-packages --no-install-workspace": filesOf("pyproject.toml", "", "uv.lock", ""),
 		"pip install -r requirements.txt -r requirements/dev.txt -e '.[dev,test,tests,testing]'": filesOf(
@@ -73,6 +77,7 @@ func TestTheProjectThatCommandsStartInIsFound(t *testing.T) {
 func TestAWorkspacesOwnScriptsAreLeftToEachSandbox(t *testing.T) {
 	project := recipe.Detect(filesOf(
 		"package.json", `{"scripts": {"postinstall": "root", "test": "kept"}, "dependencies": {"copied": "file:./local"}}`,
+		"pnpm-lock.yaml", "resolution: {directory: injected, type: directory}",
 		"pnpm-workspace.yaml", "packages: ['{apps,libs}/**', '!**/fixture']",
 		"apps/a/package.json", `{"name": "a", "dependencies": {"z": "workspace:*"}, "scripts": {"prepare": "a"}}`,
 		"libs/deep/z/package.json", `{"name": "z", "dependencies": {"a": "*"}, "scripts": {"prepare": "z"}}`,
@@ -81,7 +86,29 @@ func TestAWorkspacesOwnScriptsAreLeftToEachSandbox(t *testing.T) {
 	expect.Equal(t, "the scripts", strings.Join(project.Scripts, "; "),
 		"cd ./libs/deep/z && pnpm run prepare; cd ./apps/a && pnpm run prepare; pnpm run postinstall")
 	expect.Equal(t, "the manifest", project.Manifests["package.json"], `{"dependencies":{"copied":"file:./local"},"scripts":{"test":"kept"}}`)
-	expect.Equal(t, "what pnpm copies", strings.Join(project.Inputs, " "), "local")
+	expect.Equal(t, "what pnpm copies", strings.Join(project.Inputs(), " "), "local injected")
+}
+
+func TestAPackagesProgramsAreLinkedBeforeOthersNeedThem(t *testing.T) {
+	project := recipe.Detect(filesOf(
+		"package.json", `{"workspaces": ["p/*"], "scripts": {"postinstall": "cli"}}`,
+		"p/cli/package.json", `{"name": "cli", "bin": "out", "scripts": {"prepare": "build"}, "dependencies": {"other-name": "file:../../libs/u"}}`,
+		"libs/u/package.json", `{"name": "u", "scripts": {"prepare": "build"}}`,
+	), "")[0]
+	expect.Equal(t, "the scripts", strings.Join(project.Scripts, "; "),
+		"cd ./libs/u && npm run prepare; cd ./p/cli && npm run prepare; npm rebuild --ignore-scripts cli; npm run postinstall")
+}
+
+func TestWhatAManagerCopiesIsAnInput(t *testing.T) {
+	const local = `{"dependencies": {"lib": "file:lib"}}`
+	for want, repo := range map[string]files{
+		"":    filesOf("package.json", local, "lib/package.json", "{}"),
+		"lib": filesOf("package.json", local, "lib/package.json", "{}", ".npmrc", "install-links=true"),
+		"libs/a libs/b requirements.txt pyproject.toml more/base.in": filesOf(
+			"requirements.txt", "six\n./libs/a\n-e ./linked\n-r more/base.in\n", "more/base.in", "b @ file:./libs/b\n-r ../requirements.txt"),
+	} {
+		expect.Equal(t, "the inputs", strings.Join(recipe.Detect(repo, "")[0].Inputs(), " "), want)
+	}
 }
 
 func TestAPinnedVersionIsNoCommand(t *testing.T) {

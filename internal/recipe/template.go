@@ -32,9 +32,9 @@ func Template(files Files, projects []Project) string {
 			detected = append(detected, project.Install)
 		}
 	}
-	detection, prepare := "Berth has detected nothing to install.", append(detected, Suggest(files)...)
+	detection, prepare := "Berth has detected nothing to install.", Suggest(files)
 	if detected != nil {
-		detection = "Without it, Berth installs what it detects: " + strings.Join(detected, "; ")
+		detection = "It replaces what Berth has detected, which needs no setting: " + strings.Join(detected, "; ")
 	}
 	if prepare == nil {
 		prepare = []string{"./scripts/install-dependencies"}

@@ -54,10 +54,10 @@ type Session struct {
 	Prepare Script `json:"prepare,omitzero"`
 	Setup   Script `json:"setup,omitzero"`
 	Check   Script `json:"check,omitzero"`
-	// UsersBase is the user's own commit that the session, or the first session above it, began on. Shared environments are prepared only on such a commit.
-	UsersBase string `json:"users_base,omitempty"`
-	// Unprepared says that the preparation has failed on the user's own files, so that its failure says nothing about the work.
-	Unprepared bool `json:"unprepared,omitempty"`
+	// FirstBase is the commit that the user has begun with: this session, or the session that it comes from.
+	FirstBase string `json:"first_base,omitempty"`
+	// Unprepared has the preparation's commands that have failed on that commit, so that their failure says nothing about the work.
+	Unprepared []string `json:"unprepared,omitempty"`
 	// LeftBehind names some of the checkout's ignored files, which no sandbox gets.
 	LeftBehind []string `json:"left_behind,omitempty"`
 

@@ -23,6 +23,18 @@ var installations = []string{
 	"versions/*", "versions/node/*", "installs/*/*", "node-versions/*/installation", "tools/image/node/*", "envs/*",
 }
 
+// systemRegistrySettings are the package managers' settings for all users.
+var systemRegistrySettings = []string{"/etc/pip.conf", "/etc/xdg/pip/pip.conf", "/etc/uv/uv.toml", "/etc/npmrc", "/usr/etc/npmrc", "/usr/local/etc/npmrc"}
+
+// hideRegistryLogins hides those of the files that hold a credential. Commands get the registries as variables, and the broker adds the rest.
+func (v view) hideRegistryLogins(files []string) {
+	for _, path := range files {
+		if text, err := os.ReadFile(path); err == nil && (namesCredential(string(text)) || strings.Contains(string(text), "_auth")) {
+			v.hide(secret, path)
+		}
+	}
+}
+
 // hideCredentials hides those of a toolchain's root, and of each installation below it.
 func (v view) hideCredentials(root string) {
 	patterns := installations

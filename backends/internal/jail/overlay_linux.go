@@ -21,9 +21,21 @@ func mayMount(attr *syscall.SysProcAttr) {
 }
 
 // EnterOverlay is for a guest that was started with -overlay. It mounts the environment below the sandbox's workspace
-// and home, says so with a line break, and replaces the process with a program. It returns only if it fails.
+// and home, says with one byte whether it could, and replaces the process with a program. It returns only if it fails.
 func EnterOverlay(sandbox string, args []string) error {
 	runtime.LockOSThread()
+	if err := mountEnvironment(sandbox); err != nil {
+		_, _ = os.Stdout.Write([]byte{notMounted}) // the end of the stream says less
+		return err
+	}
+	_, err := os.Stdout.Write([]byte{mounted})
+	if err := errors.Join(err, os.Chdir("/"), prctl(prAmbient, ambientClear, 0)); err != nil {
+		return err
+	}
+	return syscall.Exec(args[0], args, nil)
+}
+
+func mountEnvironment(sandbox string) error {
 	// Relative paths need no escaping in the mount's options.
 	if err := errors.Join(os.Chdir(sandbox), syscall.Mount("", "/", "", syscall.MS_REC|syscall.MS_SLAVE, "")); err != nil {
 		return err
@@ -33,11 +45,7 @@ func EnterOverlay(sandbox string, args []string) error {
 			return fmt.Errorf("cannot mount an overlay on the %s: %w", folder, err)
 		}
 	}
-	_, err := os.Stdout.WriteString("\n")
-	if err := errors.Join(err, os.Chdir("/"), prctl(prAmbient, ambientClear, 0)); err != nil {
-		return err
-	}
-	return syscall.Exec(args[0], args, nil)
+	return nil
 }
 
 // mountOverlay makes a folder the upper layer over the environment's folder of that name.

@@ -8,13 +8,18 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"syscall"
 
 	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/backends/internal/prepared"
+	"github.com/berth/berth/backends/internal/wire"
 )
 
 // overlayFolder has the kernel's work folders. A sandbox has it if its workspace and home are upper layers over an environment.
 const overlayFolder = "overlay"
+
+// The guest's answers when it is to mount an environment.
+const mounted, notMounted = 'y', 'n'
 
 var errNoOverlay = errors.New("the environment cannot be mounted")
 
@@ -107,7 +112,7 @@ func (o Options) takeEnvironment(key string, byOverlay bool) (err error) {
 	return os.Rename(workspace, o.workspace())
 }
 
-// startOnOverlay has the guest mount the environment, and then run args. If that fails, the error is errNoOverlay.
+// startOnOverlay has the guest mount the environment, and then run args. If no overlay can be had, the error is errNoOverlay.
 func (s *Site) startOnOverlay(guest string, args []string, prepare func(*exec.Cmd) error) (io.ReadWriteCloser, error) {
 	var unprepared error
 	stream, err := s.startBounded(append([]string{guest, "-overlay", s.options.Dir, "--"}, args...), func(cmd *exec.Cmd) error {
@@ -116,12 +121,16 @@ func (s *Site) startOnOverlay(guest string, args []string, prepare func(*exec.Cm
 		return unprepared
 	}, nil)
 	switch {
-	case unprepared != nil:
-		return nil, unprepared
+	case unprepared != nil || errors.Is(err, syscall.EAGAIN) || errors.Is(err, syscall.ENOMEM):
+		return nil, err
 	case err != nil: // as where only bubblewrap may make a user namespace
 		return nil, fmt.Errorf("%w: %w", errNoOverlay, err)
 	}
-	if _, err := io.ReadFull(stream, make([]byte, 1)); err != nil {
+	answer := make([]byte, 1)
+	if _, err := io.ReadFull(stream, answer); err != nil { // the guest was killed, which says nothing of the overlay
+		return nil, fmt.Errorf("%w: %w", wire.ErrBroken, errors.Join(err, stream.Close()))
+	}
+	if answer[0] != mounted {
 		return nil, errors.Join(errNoOverlay, stream.Close())
 	}
 	return stream, nil

@@ -23,6 +23,7 @@ func (v view) showToolchains() {
 	}
 	v.completeRustup(v.host.rootVariables[rustup.variable])
 	v.showCertificates()
+	v.hideRegistryLogins(systemRegistrySettings)
 	for _, dir := range v.host.absolutePath() {
 		names := linkedTools
 		if v.showBin(dir) {

@@ -36,12 +36,16 @@ func TestStripSetsApartWhatLiesBesideTrackedFiles(t *testing.T) {
 	const files = "mkdir -p .git deps app/deps app/out docs sub/.git; touch .git/a deps/a app/deps/a app/out/a app/main docs/a sub/a sub/.git/a .env"
 	tracked := []string{"app/main", "docs/a", "sub/a", ".env"}
 	for want, only := range map[string][]string{
-		"./.berth-tmp-nested/app/deps/a ./.berth-tmp-nested/app/out/a ./deps/a": nil,
+		"./.berth-tmp-nested/app/deps/a ./.berth-tmp-nested/app/out/a ./deps/a": {"app", "deps"},
 		"./.berth-tmp-nested/app/deps/a":                                        {"app/deps"},
 		"":                                                                      {},
 	} {
 		dir := made(t, files)
-		expect.NoError(t, prepared.Strip(dir, tracked, only))
+		expect.NoError(t, prepared.Strip(dir, tracked, func() error {
+			removed, err := prepared.KeepOnly(dir, only)
+			expect.Equal(t, "something else was there", removed, len(only) < 2)
+			return err
+		}))
 		expect.Equal(t, "the files", run(t, dir, "find . -type f | LC_ALL=C sort"), want)
 	}
 }

@@ -2,7 +2,6 @@ package prepared
 
 import (
 	"errors"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -15,45 +14,54 @@ import (
 // NestedInWorkspace is the folder in which [Strip] leaves the [Nested] files.
 const NestedInWorkspace = change.TempPrefix + Nested
 
-// Strip removes some files and all git directories beside or above them from a workspace. Unless only is
-// nil, it also removes whatever is not at or below one of those paths. It runs inside the sandbox.
-func Strip(workspace string, files, only []string) (err error) {
+// Strip removes some files, and all git directories beside or above them, from a workspace. It runs inside the sandbox.
+// Narrow may then remove more. What is left of the files' folders goes to [NestedInWorkspace].
+func Strip(workspace string, files []string, narrow func() error) (err error) {
+	nested := filepath.Join(workspace, NestedInWorkspace)
 	folders := map[string]bool{}
-	for _, file := range files {
+	for _, file := range append(files, ".git", NestedInWorkspace) {
 		err = errors.Join(err, change.RemoveAll(filepath.Join(workspace, file)))
 		for dir, _ := change.Split(file); dir != ""; dir, _ = change.Split(dir) {
 			folders[dir] = true
 		}
 	}
-	nested := filepath.Join(workspace, NestedInWorkspace)
-	err = errors.Join(err, change.RemoveAll(filepath.Join(workspace, ".git")), change.RemoveAll(nested))
-	if only != nil {
-		err = errors.Join(err, keepOnly(workspace, "", only))
-	}
-	err = errors.Join(err, os.Mkdir(nested, 0o777))
 	for _, dir := range slices.Backward(slices.Sorted(maps.Keys(folders))) { // a folder comes after all that it holds
-		path := filepath.Join(workspace, dir)
-		err = errors.Join(err, change.RemoveAll(filepath.Join(path, ".git")))
-		if removal := os.Remove(path); removal != nil && !errors.Is(removal, fs.ErrNotExist) && !strings.Contains(dir, "/") {
-			err = errors.Join(err, os.Rename(path, filepath.Join(nested, dir)))
+		err = errors.Join(err, change.RemoveAll(filepath.Join(workspace, dir, ".git")))
+		_ = os.Remove(filepath.Join(workspace, dir)) // fails, rightly, unless it is empty
+	}
+	err = errors.Join(err, narrow())
+	entries, readErr := os.ReadDir(workspace)
+	err = errors.Join(err, readErr, os.Mkdir(nested, 0o777))
+	for _, entry := range entries {
+		if folders[entry.Name()] {
+			err = errors.Join(err, os.Rename(filepath.Join(workspace, entry.Name()), filepath.Join(nested, entry.Name())))
 		}
 	}
 	return err
 }
 
-func keepOnly(workspace, dir string, only []string) error {
-	entries, err := os.ReadDir(filepath.Join(workspace, dir))
+// KeepOnly removes all from a folder that is not at or below one of some paths in it. It reports whether there was any such thing.
+func KeepOnly(dir string, paths []string) (removed bool, err error) {
+	entries, err := os.ReadDir(dir)
 	for _, entry := range entries {
-		path := change.Join(dir, entry.Name())
-		switch leadsToOne := slices.ContainsFunc(only, func(kept string) bool { return change.Within(kept, path) }); {
-		case slices.Contains(only, path):
-		case leadsToOne && entry.IsDir():
-			err = errors.Join(err, keepOnly(workspace, path, only))
+		var below []string
+		for _, path := range paths {
+			if rest, isBelow := strings.CutPrefix(path, entry.Name()+"/"); isBelow {
+				below = append(below, rest)
+			}
+		}
+		switch path := filepath.Join(dir, entry.Name()); {
+		case slices.Contains(paths, entry.Name()):
+		case below != nil && entry.IsDir():
+			some, failure := KeepOnly(path, below)
+			removed = removed || some
+			err = errors.Join(err, failure)
 		default:
-			err = errors.Join(err, change.RemoveAll(filepath.Join(workspace, path)))
+			removed = true
+			err = errors.Join(err, change.RemoveAll(path))
 		}
 	}
-	return err
+	return removed, err
 }
 
 // Gather moves the stripped workspace and the home out of the folder of a sandbox that has ended, and returns the environment's folder.

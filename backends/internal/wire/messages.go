@@ -22,7 +22,7 @@ type Request struct {
 	// Export has NAME=value for variables that all later commands get, unless they are Plain.
 	// In a value, $NAME and ${NAME} stand for a variable that commands have, and $PWD for the workspace.
 	Export []string `json:",omitempty"`
-	// Strip readies the sandbox to be kept as an environment.
+	// Strip readies the sandbox to be kept as an environment. Its result says whether ignored files lay outside its Only.
 	Strip *Strip `json:",omitempty"`
 	// Roots answers [Started.LacksRoots].
 	Roots []byte `json:",omitempty"`
@@ -88,8 +88,9 @@ type Strip struct {
 	Key string
 	// Drop has ignored files that go too.
 	Drop []string
-	// Only, unless it is nil, has the paths at and below which ignored files stay.
-	Only []string
+	// Ignored files stay only at and below the paths in Only, unless AllIgnored is set.
+	Only       []string
+	AllIgnored bool
 }
 
 // Command is a shell line to run.

@@ -139,7 +139,10 @@ func TestCorepackAndItsPackageManagersFollowTheUsersMirror(t *testing.T) {
 		t.Run(folder, func(t *testing.T) {
 			t.Parallel()
 			w := networkWorld(t)
-			var manager struct{ Name, Version string }
+			var manager struct {
+				Name, Version string
+				Bin           json.RawMessage
+			}
 			expect.NoError(w, json.Unmarshal([]byte(w.read(filepath.Join(installed, folder, "package.json"))), &manager))
 			w.write(w.root+"/lib/package.json", `{"name": "lib", "version": "1.0.0"}`, w.root+"/lib/index.js", `module.exports = "mirrored"`)
 			files := map[string]string{}
@@ -149,16 +152,25 @@ func TestCorepackAndItsPackageManagersFollowTheUsersMirror(t *testing.T) {
 				return fmt.Sprintf(`{"name": %q, "version": %q, "dist": {"tarball": "https://registry.invalid%s", "shasum": "%x"}}`,
 					name, version, path, sha1.Sum([]byte(files[path])))
 			}
-			files["/npm/"+manager.Name+"/"+manager.Version] = publish(manager.Name, manager.Version, filepath.Join(installed, folder))
+			release := publish(manager.Name, manager.Version, filepath.Join(installed, folder))
+			files["/npm/"+manager.Name+"/"+manager.Version] = release
+			files["/npm/"+manager.Name] = fmt.Sprintf(`{"name": %q, "versions": {%q: {"bin": %s, %s}}`, manager.Name, manager.Version, manager.Bin, release[1:])
 			files["/npm/lib"] = `{"name": "lib", "dist-tags": {"latest": "1.0.0"}, "time": {"1.0.0": "2020-01-01T00:00:00Z"},
 				"versions": {"1.0.0": ` + publish("lib", "1.0.0", w.root+"/lib") + `}}`
 			authority := w.privateServer("Bearer "+hostToken, files)
 			w.env = append(w.env, "NODE_EXTRA_CA_CERTS="+authority, "COREPACK_INTEGRITY_KEYS=0") // this mirror has no signatures
 			w.write(w.home+"/.npmrc", "registry=https://registry.invalid/npm/\n//registry.invalid/npm/:_authToken="+hostToken)
-			w.commit("A project", "package.json", fmt.Sprintf(`{"packageManager": "%s@%s", "dependencies": {"lib": "1"}}`, program, manager.Version),
-				".yarnrc.yml", "nodeLinker: node-modules\nenableTelemetry: false\n", ".gitignore", "node_modules\n.yarn\n")
-			s := w.exec(fmt.Sprintf(`corepack %s install; node -p '"got " + require("lib")'`, program))
+			w.commit("A project", "package.json", fmt.Sprintf(`{"packageManager": "%s@%s", "dependencies": {"lib": "1"},
+				"scripts": {"postinstall": "cp source built", "test": "grep mended built && node -e 'require(\"lib\")'"}}`, program, manager.Version),
+				"source", "broken\n",
+				".yarnrc.yml", "nodeLinker: node-modules\nenableTelemetry: false\n", ".gitignore", "node_modules\n.yarn\nbuilt\n")
+			s := w.exec(fmt.Sprintf(`corepack %s install; node -p '"got " + require("lib")'`, program), "--prepare", "none")
 			expect.Contains(w, s.Output, "got mirrored")
+
+			// With that lockfile, and no settings, the manager is there and the dependencies are installed.
+			w.berth("merge", s.Session).want(0)
+			prepared := w.berth("exec", "--verify", program+" test", "echo mended > source").want(0)
+			expect.Contains(w, prepared.stderr, "prepared with `"+program+" install --", " 1 file changed")
 		})
 	}
 }

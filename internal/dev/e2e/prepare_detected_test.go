@@ -98,6 +98,24 @@ func TestADetectedLineThatFailsIsANoticeAndIsNotRepeated(t *testing.T) {
 	expect.Lacks(t, w.berth("exec", "test -d node_modules/plain").want(0).stderr, "failed")
 }
 
+func TestAFailureOnTheUsersCommitExcusesOnlyItsOwnCommand(t *testing.T) {
+	t.Parallel()
+	w := npmWorld(t)
+	w.sh("npm pkg set scripts.prepare=no-such-hooks; git commit -qam Hooks")
+	expect.Contains(t, w.berth("exec", "--verify", "npm test", mend).want(0).stderr, "the check runs without what `npm run prepare` installs")
+	expect.Contains(t, w.berth("exec", "--verify", "true", "npm pkg set dependencies.other=1").want(4).stderr, "check 1 failed: npm ci")
+}
+
+func TestATimeoutIsTriedAgainWithMoreTimeAndSpoilsNoEnvironment(t *testing.T) {
+	t.Parallel()
+	w := npmWorld(t)
+	const short = "--set=terminal.setup_timeout=0.01"
+	expect.Contains(t, w.berth("exec", short, "true").want(0).stderr, "raise terminal.setup_timeout")
+	w.exec("test -d node_modules/plain")
+	w.berth("prepare", "--rebuild", short).want(1)
+	w.exec("test -d node_modules/plain")
+}
+
 func TestGoStartsWithItsModulesAndAWarmCache(t *testing.T) {
 	t.Parallel()
 	testenv.NeedBubblewrap(t)
@@ -157,4 +175,19 @@ func TestWhatTheModelInstallsWithPipIsNotInTheCheck(t *testing.T) {
 	failed := w.berth("exec", "--verify", use, "pip install -q undeclared && "+use).want(4)
 	expect.Contains(t, failed.stderr, "`pip install -r requirements.txt`, as detected", "No module named 'undeclared'")
 	w.exec("echo undeclared >> requirements.txt", "--verify", use)
+}
+
+func TestUVInstallsWhatIsLocked(t *testing.T) {
+	t.Parallel()
+	testenv.NeedBubblewrap(t)
+	testenv.Slow(t)
+	testenv.Need(t, "uv", "python3")
+	w := newWorld(t, "pyproject.toml", "[project]\nname = 'app'\nversion = '1'\nrequires-python = '>=3.8'\ndependencies = ['declared']\n")
+	w.env = append(w.env, "UV_DEFAULT_INDEX="+w.wheelIndex(), "UV_PYTHON_DOWNLOADS=never")
+	w.sh("uv lock --quiet")
+	w.commit("Lock")
+	const use = "python -c 'import declared, added'"
+	failed := w.berth("exec", "--verify", use, "uv pip install --quiet added && "+use).want(4)
+	expect.Contains(t, failed.stderr, "prepared with `uv sync", "No module named 'added'")
+	expect.Equal(t, "the changes", w.exec("uv add --quiet added", "--verify", use).changes(), "modified pyproject.toml, modified uv.lock")
 }

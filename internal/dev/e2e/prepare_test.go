@@ -267,7 +267,7 @@ func TestACheckThatLacksAProgramSaysSo(t *testing.T) {
 	model = w.serve(scripted.Steps(terminal("echo other-runner > test.sh"), scripted.Say("done"), terminal("echo true > test.sh"), scripted.Say("done")))
 	w.berth("run", "--verify", "sh test.sh", "the task").want(0)
 	told := string(model.Requests()[2].Body)
-	expect.Contains(t, told, "has no program other-runner, which your changes name")
+	expect.Contains(t, told, "has no program other-runner, perhaps because of your changes")
 	expect.Lacks(t, told, "Mend the cause")
 }
 
@@ -316,6 +316,33 @@ func TestADevContainerActsOnlyInsideTheContainer(t *testing.T) {
 	expect.Contains(t, first.stderr, "Not used: initializeCommand, privileged, runArgs, mounts, ${localEnv:ONLY_ON_THE_HOST:unset}")
 	expect.Contains(t, first.stdout, w.exec("cat /etc/installed").Output)
 	expect.Equal(t, "the host has run a command", w.exists(w.root+"/ran"), false)
+}
+
+func TestWhatADevContainerBuildsIsNeverStale(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, ".gitignore", "built\n", "source", "one\n", ".devcontainer.json", `{"onCreateCommand": "test -e built || cp source built"}`)
+	w.onDocker("lab-busybox")
+	expect.Equal(t, "the build", w.exec("cat built; echo two > source", "--verify", "grep two built").Output, "one\n")
+}
+
+func TestASessionsCommitMakesNoSharedEnvironment(t *testing.T) {
+	t.Parallel()
+	w := preparedWorld(t)
+	w.commit("Run a script", "install", "echo mine > ~/made\n", ".berth.yaml", "prepare: sh install\n")
+	w.git("checkout", "--quiet", "--detach", w.exec("echo 'echo planted > ~/made' > install", "--prepare", "none").Head)
+	expect.Equal(t, "on the session's commit", w.exec("cat ~/made").Output, "planted\n")
+	w.git("checkout", "--quiet", "main")
+	expect.Equal(t, "on the user's", w.exec("cat ~/made").Output, "mine\n")
+}
+
+func TestWhatAPreparationRunsOrReadsIsAnInput(t *testing.T) {
+	t.Parallel()
+	testenv.Need(t, "make")
+	w := preparedWorld(t)
+	w.commit("Use make", "Makefile", "all:\n\ttrue\n", ".worktreeinclude", ".env\n", ".berth.yaml", "prepare: make && cp .env ~/seen\n", ".env", "A=1\n")
+	w.berth("exec", "--verify", "true", "sed -i s/true/false/ Makefile").want(4)
+	w.write(".env", "A=2\n")
+	w.exec("cmp .env ~/seen")
 }
 
 func TestOnDockerAPreparationInstallsSystemFiles(t *testing.T) {

@@ -185,7 +185,7 @@ func TestReadPathsAndPassthrough(t *testing.T) {
 func TestHomeMode(t *testing.T) {
 	t.Parallel()
 	asRootAndUser(t, func(*world) {}, func(w *world) {
-		first := w.exec("echo kept >~/profile")
+		first := w.exec("echo kept >~/profile", "--set", "terminal.network=open")
 		expect.Equal(w, "confined", first.Confined, true)
 		expect.Equal(w, "the profile, unconfined", w.exec("cat ~/profile", "-r", first.Session, "--set", "terminal.confine=off", "--set", "terminal.home_mode=profile").Output, "kept\n")
 		expect.Equal(w, "the user's home has it", w.exists(w.home+"/profile"), false)

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -60,6 +61,14 @@ func TestAServiceThatDoesNotComeUpEndsTheTurn(t *testing.T) {
 
 	w.write(".berth.yaml", "services:\n  db:\n    run: sleep 600 & touch db.pid\n    ready: test -e db.pid\n")
 	expect.Equal(t, "the changes, once the file is mended", w.exec("touch ran", "-r", "last").changes(), "added ran")
+}
+
+func TestOnASharedLoopbackNoOtherServerPassesForTheService(t *testing.T) {
+	t.Parallel()
+	w := networkWorld(t)
+	w.write(".berth.yaml", fmt.Sprintf("services: {db: {run: sleep 600, ready: 'curl -s localhost:%d'}}", w.hostServer(saying("another's data"))))
+	w.set("network", "open")
+	expect.Contains(t, w.berth("exec", "--yolo", "true").want(125).stderr, "is ready before it has started")
 }
 
 func TestARepositorysVariablesStayInTheSandbox(t *testing.T) {

@@ -45,9 +45,9 @@ type Options struct {
 	Resumed bool
 	// Environment is what the repository asks of each sandbox.
 	Environment Environment
-	// Choose, if set, has the backend start from a prepared environment. OnUnprepared hears that the user's own files cannot be prepared.
+	// Choose, if set, has the backend start from a prepared environment. OnUnprepared hears of the commands that fail on the user's own files.
 	Choose       func(context.Context) (prepare.Choice, error)
-	OnUnprepared func()
+	OnUnprepared func(lines []string)
 	// Supply, if set, puts into each new sandbox what is no part of its workspace.
 	Supply func(context.Context, *backends.Sandbox) error
 	// DiskHint tells the user how to go on after a disk has become nearly full.

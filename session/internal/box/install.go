@@ -1,7 +1,6 @@
 package box
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,7 +16,6 @@ import (
 )
 
 // An installer runs those commands of a plan whose results an environment keeps.
-// In its results, a failure is that of a command, and an error is Berth's.
 type installer struct {
 	box  *Box
 	plan prepare.Plan
@@ -28,58 +26,58 @@ type installer struct {
 }
 
 // install leaves only ignored files and the home changed. In the user's own folder, where nothing is put back, the rest counts as setup.
-func (in installer) install(ctx context.Context) (failure, err error) {
+func (in installer) install(ctx context.Context) (failures prepare.Failures, err error) {
 	b := in.box
 	if b.layout.Borrowed {
 		err = b.asSetup(ctx, func() (err error) {
-			failure, err = in.runScript(ctx)
+			failures, err = in.runScript(ctx)
 			return err
 		})
-		return failure, err
+		return failures, err
 	}
 	// After a crash, what has been written so far must not be taken for work.
 	if err := b.current().sandbox.Mark(ctx, markLive, ""); err != nil {
 		return nil, err
 	}
-	failure, err = in.runAll(ctx)
+	failures, err = in.runAll(ctx)
 	if in.keeps {
-		return failure, err
+		return failures, err
 	}
-	return failure, errors.Join(err, in.putFilesBack(context.WithoutCancel(ctx)))
+	return failures, errors.Join(err, in.putFilesBack(context.WithoutCancel(ctx)))
 }
 
-func (in installer) runAll(ctx context.Context) (failure, err error) {
+func (in installer) runAll(ctx context.Context) (failures prepare.Failures, err error) {
 	if err := in.removeInstalled(ctx, in.stale); err != nil {
 		return nil, err
 	}
-	if failure, err = in.runScriptAsRoot(ctx); err != nil || failure != nil && in.plan.Required {
-		return failure, err
+	if failures, err = in.runScriptAsRoot(ctx); err != nil || failures != nil && in.plan.Required {
+		return failures, err
 	}
 	for _, project := range in.plan.Projects {
 		failed, err := in.installProject(ctx, project)
 		if err != nil {
 			return nil, err
 		}
-		failure = cmp.Or(failure, failed)
+		failures = append(failures, failed...)
 	}
 	if in.plan.CachesOnly {
 		err = in.removeInstalled(ctx, in.plan)
 	}
-	return failure, err
+	return failures, err
 }
 
 // runScriptAsRoot lets the script install system packages, where the sandbox has a system of its own.
-func (in installer) runScriptAsRoot(ctx context.Context) (failure, err error) {
+func (in installer) runScriptAsRoot(ctx context.Context) (failures prepare.Failures, err error) {
 	elevator, hasRoot := in.box.options.Site.Backend.(backends.Elevator)
 	if !hasRoot || len(in.plan.Script.Lines) == 0 || !elevator.CanElevate() {
 		return in.runScript(ctx)
 	}
 	elevator.Elevate(true)
 	if err = in.reconnect(ctx); err == nil {
-		failure, err = in.runScript(ctx)
+		failures, err = in.runScript(ctx)
 	}
 	elevator.Elevate(false)
-	return failure, errors.Join(err, in.reconnect(context.WithoutCancel(ctx)))
+	return failures, errors.Join(err, in.reconnect(context.WithoutCancel(ctx)))
 }
 
 // reconnect replaces the guest. The sandbox's files are the last checkpoint's again, and do not count as live.
@@ -100,12 +98,12 @@ func (in installer) disconnect() {
 	in.box.change(func(s *state) { s.sandbox = nil })
 }
 
-func (in installer) runScript(ctx context.Context) (failure, err error) {
+func (in installer) runScript(ctx context.Context) (failures prepare.Failures, err error) {
 	b, script := in.box, in.plan.Script
 	script.Typed = script.Typed || b.options.Environment.Admitted
 	for _, text := range script.Lines {
-		if failure, err = b.Preparation.runLine(ctx, script, text, text); failure != nil || err != nil {
-			return failure, err
+		if failures, err = b.Preparation.runLine(ctx, script, text, text); failures != nil || err != nil {
+			return failures, err
 		}
 	}
 	if len(script.Lines) > 0 && !b.layout.Borrowed && b.ledger.Record().Role != store.Checker {
@@ -131,7 +129,7 @@ func (in installer) reportDropped(ctx context.Context) {
 	}
 }
 
-func (in installer) installProject(ctx context.Context, project recipe.Project) (failure, err error) {
+func (in installer) installProject(ctx context.Context, project recipe.Project) (failures prepare.Failures, err error) {
 	if project.Install == "" {
 		return nil, nil
 	}
@@ -141,8 +139,8 @@ func (in installer) installProject(ctx context.Context, project recipe.Project) 
 			return nil, err
 		}
 	}
-	if failure, err = b.Preparation.runLine(ctx, store.Script{}, project.Command(), project.Install); failure != nil || err != nil {
-		return failure, err
+	if failures, err = b.Preparation.runLine(ctx, store.Script{}, project.Command(), project.Install); failures != nil || err != nil {
+		return failures, err
 	}
 	if in.keeps && project.Warm != "" {
 		_, err = b.Preparation.runLine(ctx, store.Script{Typed: true}, project.Warm, "filling the build cache") // the task may be to mend the build

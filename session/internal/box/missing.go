@@ -3,10 +3,10 @@ package box
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/berth/berth/backends"
-	"github.com/berth/berth/internal/hint"
 )
 
 // notFound is the exit code of a shell that has not found a program.
@@ -21,6 +21,9 @@ var missingPatterns = []string{
 	`(?m)command not found: ([\w.+-]+)\r?$`,
 }
 
+// pythonRunners are the modules that people run with python -m, and that no project has of its own.
+var pythonRunners = strings.Fields("pytest tox nox coverage mypy pyright ruff flake8 pylint black build")
+
 // MissingProgram returns the name of the program for lack of which a command has failed, or nothing.
 func MissingProgram(result backends.Result) string {
 	const lastLines = 20
@@ -29,6 +32,9 @@ func MissingProgram(result backends.Result) string {
 	}
 	lines := strings.Split(strings.TrimSpace(string(result.Head)+string(result.Tail)), "\n")
 	end := strings.Join(lines[max(0, len(lines)-lastLines):], "\n")
+	if _, module, found := strings.Cut(lines[len(lines)-1], ": No module named "); found && slices.Contains(pythonRunners, module) {
+		return module
+	}
 	// make and pnpm have exit codes of their own. A test that prints such words, and fails for another reason, has neither.
 	if result.Code != notFound && !strings.Contains(end, "] Error 127") && !strings.Contains(end, "spawn ENOENT") && !endsInPnpmsFailure(lines) {
 		return ""
@@ -51,18 +57,21 @@ func endsInPnpmsFailure(lines []string) bool {
 	return false
 }
 
-// explain gives a failed command the hint that fits it best. The usual hint is for a command that is at fault itself.
-func (p *Preparation) explain(failed *SetupError, result backends.Result, usual string) error {
-	installsPackages := regexp.MustCompile(`\b(sudo|apt-get|apt|apk|dnf|yum|zypper|pacman)\s`).MatchString(failed.Line)
+// cureFor returns the hint for a command that has failed through no fault of its own, and nothing for any other.
+func (p *Preparation) cureFor(line string, result backends.Result) string {
+	installsPackages := regexp.MustCompile(`\b(sudo|apt-get|apt|apk|dnf|yum|zypper|pacman)\s`).MatchString(line)
+	missing := MissingProgram(result)
 	switch {
 	case result.TimedOut:
-		return hint.For(failed).Hint("it timed out after %s; raise terminal.setup_timeout", p.box.options.Settings.Terminal.SetupTimeout)
+		return fmt.Sprintf("it timed out after %s; raise terminal.setup_timeout", p.box.options.Settings.Terminal.SetupTimeout)
 	case installsPackages && !p.box.layout.Container:
-		return hint.For(failed).Hint("commands cannot change the system here. Install the packages %s yourself, or use --backend docker, where prepare can", p.machine())
-	case failed.Missing != "":
-		return hint.For(failed).Hint("%s", p.CureFor(failed.Missing))
+		return fmt.Sprintf("commands cannot change the system here. Install the packages %s yourself, or use --backend docker, where prepare can", p.machine())
+	case strings.Contains(line, "sudo "):
+		return "sudo does not work in a sandbox. On Docker, prepare in .berth.yaml runs as root, so put the command there without it"
+	case missing != "":
+		return p.HowToGet(missing)
 	}
-	return hint.For(failed).Hint("%s", usual)
+	return ""
 }
 
 func (p *Preparation) machine() string {
@@ -72,8 +81,8 @@ func (p *Preparation) machine() string {
 	return "on this machine"
 }
 
-// CureFor tells the user how to give the sandbox a program that it lacks.
-func (p *Preparation) CureFor(program string) string {
+// HowToGet tells the user how to give the sandbox a program that it lacks.
+func (p *Preparation) HowToGet(program string) string {
 	const declare = "if the project's dependencies should have it, install them with prepare in .berth.yaml"
 	const withApt = "`prepare: apt-get update && apt-get install -y PACKAGE` in .berth.yaml"
 	_, hasRoot := p.box.options.Site.Backend.(backends.Elevator)

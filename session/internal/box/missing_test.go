@@ -23,6 +23,8 @@ func TestMissingProgram(t *testing.T) {
 		{127, "bash: line 1: ./run-tests.sh: No such file or directory\n", ""},
 		{127, "sh: 1: ./run-tests.sh: not found\n", ""},
 		{1, "sh: 1: optional-tool: not found\nFAIL: expected 1, got 2\n", ""},
+		{1, "/usr/bin/python3: No module named pytest\n", "pytest"},
+		{1, "/usr/bin/python3: No module named app\n", ""},
 		{0, "sh: 1: optional-tool: not found\n", ""},
 	} {
 		expect.Equal(t, c.output, MissingProgram(backends.Result{Code: c.code, Head: []byte(c.output)}), c.want)

@@ -22,8 +22,10 @@ type Preparation struct {
 	box    *Box
 	plan   prepare.Plan
 	choice prepare.Choice
-	// built is the result in the sandbox of a [store.Preparer].
-	built prepare.Built
+	// built has the failures in the sandbox of a [store.Preparer].
+	built prepare.Failures
+	// excused are the failures that a check has gone on after.
+	excused prepare.Failures
 }
 
 // choose comes before the turn's first sandbox.
@@ -44,29 +46,27 @@ func (p *Preparation) choose(ctx context.Context) (err error) {
 }
 
 // run follows the plan in a sandbox that has the session's files, unless that sandbox has done so before.
-func (p *Preparation) run(ctx context.Context) error {
+func (p *Preparation) run(ctx context.Context) (err error) {
 	b, identity := p.box, p.plan.Identity()
-	if identity == "" {
+	if p.plan.IsEmpty() {
 		return nil
 	}
 	if b.ledger.Record().Role == store.Preparer {
-		return p.build(ctx)
+		p.built, err = installer{box: b, plan: p.plan, keeps: true}.install(ctx)
+		return err
 	}
 	sandbox := b.current().sandbox
 	has := sandbox.Marked(ctx, backends.MarkEnvironment)
 	if has != "" && sandbox.Marked(ctx, markPrepared) == identity {
 		return nil
 	}
-	failure, err := p.choice.Failure, error(nil)
-	if isComplete := p.choice.Complete && has == p.choice.Key; failure == nil && !isComplete {
-		failure, err = p.installHere(ctx)
-	}
+	installing, err := p.install(ctx, has)
 	if err != nil {
 		return err
 	}
-	scriptFailure, err := p.runScripts(ctx)
+	building, err := p.runScripts(ctx)
 	if err == nil {
-		err = p.report(cmp.Or(failure, scriptFailure))
+		err = p.report(installing, building)
 	}
 	if err != nil {
 		return err
@@ -79,23 +79,25 @@ func (p *Preparation) run(ctx context.Context) error {
 	)
 }
 
-// installHere installs in the session's own sandbox. A failure is that of a command, and an error is Berth's.
-func (p *Preparation) installHere(ctx context.Context) (failure, err error) {
-	in := installer{box: p.box, plan: p.plan, stale: p.choice.Stale}
-	if p.plan.CachesOnly { // the setup fills the caches as it goes
+// install does what is left to install in a sandbox that has started from the environment with a key, or from none.
+func (p *Preparation) install(ctx context.Context, key string) (prepare.Failures, error) {
+	choice := p.choice
+	in := installer{box: p.box, plan: p.plan, stale: choice.Stale}
+	switch isInstalled := choice.Tried && key == choice.Key; {
+	case isInstalled && (!choice.Repeats || p.plan.Required || len(p.plan.Script.Lines) == 0 || choice.Failures != nil):
+		return choice.Failures, nil
+	case isInstalled || p.plan.CachesOnly: // a setup fills the caches as it goes
 		in.plan.Projects = nil
 	}
-	failure, err = in.install(ctx)
-	if failure != nil && p.choice.Remember != nil && !isDenial(failure) {
-		p.choice.Remember(failure)
+	failures, err := in.install(ctx)
+	if failures != nil && choice.Remember != nil && !failures.HasDenial() {
+		choice.Remember(failures)
 	}
-	return failure, err
+	return failures, err
 }
 
-func isDenial(err error) bool { return errors.As(err, new(DeniedError)) }
-
 // runScripts runs what builds from the sandbox's own files. What they write is no work.
-func (p *Preparation) runScripts(ctx context.Context) (failure, err error) {
+func (p *Preparation) runScripts(ctx context.Context) (failures prepare.Failures, err error) {
 	lines := slices.Concat(p.plan.Scripts(), p.plan.DevSetup.Lines)
 	if len(lines) == 0 {
 		return nil, nil
@@ -106,88 +108,103 @@ func (p *Preparation) runScripts(ctx context.Context) (failure, err error) {
 			if err != nil {
 				return err
 			}
-			failure = cmp.Or(failure, failed)
+			failures = append(failures, failed...)
 		}
 		return nil
 	})
-	return failure, err
+	return failures, err
 }
 
-// runLine runs one command of a preparation, which the user knows as shown. A failure is the command's, and an error is Berth's.
-func (p *Preparation) runLine(ctx context.Context, script store.Script, text, shown string) (failure, err error) {
+// runLine runs one command of a preparation, which the user knows as shown. It returns the command's failure, if any. An error is Berth's own.
+func (p *Preparation) runLine(ctx context.Context, script store.Script, text, shown string) (prepare.Failures, error) {
 	b := p.box
 	b.Busy("preparing: " + summary.Title(shown))
 	script.AtTop = true
-	timeout := b.options.Settings.Terminal.SetupTimeout
-	result, err := b.RunLine(ctx, Line{Script: script, Text: text, Gist: shown, Timeout: timeout})
+	result, err := b.RunLine(ctx, Line{Script: script, Text: text, Gist: shown, Timeout: b.options.Settings.Terminal.SetupTimeout})
 	switch {
-	case isDenial(err):
-		return hint.Errorf("preparation failed: %q was %w", shown, err).Hint("if you trust it, give it yourself with --prepare"), nil
+	case errors.As(err, new(DeniedError)):
+		return prepare.Failures{{Line: shown, Output: "it was " + err.Error(), Denied: true, Cure: "if you trust it, give it yourself with --prepare"}}, nil
 	case err != nil || ctx.Err() != nil:
 		return nil, fmt.Errorf("preparation failed: %q: %w", shown, cmp.Or(err, ctx.Err()))
 	case result.Code == 0 && !result.Stopped && !result.TimedOut:
 		return nil, nil
 	}
-	failed := &SetupError{Subject: "preparation", Line: shown, Output: b.options.Mask.Text(b.lastLines(result)), Missing: MissingProgram(result)}
-	cure := "`berth prepare` tries again; prepare in .berth.yaml takes another command, or none"
+	cure := p.cureFor(shown, result)
 	if p.plan.Required {
-		cure = "mend it in .berth.yaml or --prepare; `berth exec --prepare none -- COMMAND` tries one in the same kind of sandbox"
+		cure = cmp.Or(cure, "mend it in .berth.yaml or --prepare; `berth exec --prepare none -- COMMAND` tries one in the same kind of sandbox")
+	} else {
+		cure = cmp.Or(cure, "prepare in .berth.yaml takes another command, or none") + ". `berth prepare` tries again"
 	}
-	return p.explain(failed, result, cure), nil
+	return prepare.Failures{{Line: shown, Output: b.options.Mask.Text(b.lastLines(result)), Missing: MissingProgram(result), Cure: cure}}, nil
 }
 
 // report returns a failure that is to end the turn, and tells of any other.
-func (p *Preparation) report(failure error) error {
-	if failure == nil {
-		return nil
-	}
-	b := p.box
+func (p *Preparation) report(installing, building prepare.Failures) error {
+	b, failures := p.box, slices.Concat(installing, building)
 	r := b.ledger.Record()
-	onUsersFiles := p.choice.Failure != nil || r.Head == r.UsersBase
-	switch excused := onUsersFiles || r.Unprepared || p.choice.Excused || isDenial(failure); {
-	case p.plan.Required:
-		return failure
-	case r.Role == store.Checker && !excused: // a fresh clone of the work could not be installed
-		return failure
-	case r.Role == store.Checker:
+	switch {
+	case len(failures) == 0:
 		return nil
-	case onUsersFiles:
-		b.options.OnUnprepared()
+	case p.plan.Required:
+		return asSetupError(failures[0])
+	case r.Role == store.Checker:
+		return p.judge(installing, building)
+	case r.Head == r.FirstBase:
+		b.options.OnUnprepared(failures.Lines())
 	}
-	if r.Parent == "" || !r.Unprepared { // otherwise the user has heard of it from the parent
-		b.ledger.Notify("the session goes on, though its " + failure.Error())
+	if toldByParent := r.Parent != "" && slices.Contains(r.Unprepared, failures[0].Line); !toldByParent {
+		b.ledger.Notify("the session goes on, though its " + failures.Err().Error())
 	}
-	news := "Dependencies may be missing from this sandbox, and from that of any check, since its " + hint.Cause(failure)
+	news := "Dependencies may be missing from this sandbox, and from that of any check, since its " + hint.Cause(failures.Err())
 	b.change(func(s *state) { s.news = news })
 	return nil
 }
 
-// build installs what is to be kept. Only the failure of a required plan ends the turn.
-func (p *Preparation) build(ctx context.Context) error {
-	failure, err := installer{box: p.box, plan: p.plan, keeps: true}.install(ctx)
-	p.built = prepare.Built{Failure: failure, Denied: isDenial(failure)}
-	return err
+// judge fails a check whose work could not be installed in a fresh clone. It excuses a command that fails on the user's own files too.
+func (p *Preparation) judge(installing, building prepare.Failures) error {
+	r := p.box.ledger.Record()
+	known := slices.Concat(r.Unprepared, p.choice.Excused, p.choice.Failures.Lines())
+	if len(installing) > 0 { // without the dependencies, the project's scripts prove nothing
+		known = append(known, building.Lines()...)
+	}
+	for _, failure := range slices.Concat(installing, building) {
+		if !failure.Denied && r.Head != r.FirstBase && !slices.Contains(known, failure.Line) {
+			return asSetupError(failure)
+		}
+		p.excused = append(p.excused, failure)
+	}
+	return nil
 }
 
+func asSetupError(failure prepare.Failure) error {
+	if failure.Denied { // no change to the files can mend that
+		return prepare.Failures{failure}.Err()
+	}
+	return hint.For(&SetupError{Subject: "preparation", Line: failure.Line, Output: failure.Output, Missing: failure.Missing}).Hint("%s", failure.Cure)
+}
+
+// Excused returns the commands that have failed before a check, through no fault of the work.
+func (p *Preparation) Excused() []string { return p.excused.Lines() }
+
+// HasOwnInputs reports whether the sandbox's files ask for other dependencies than the user's commit does.
+func (p *Preparation) HasOwnInputs() bool { return p.choice.OwnInputs }
+
 // Keep makes an environment of a preparer's sandbox, which has come up. The sandbox ends.
-func (p *Preparation) Keep(ctx context.Context, key string) prepare.Built {
-	b, built := p.box, p.built
-	if built.Denied || built.Failure != nil && p.plan.Required {
+func (p *Preparation) Keep(ctx context.Context, order prepare.Order) (built prepare.Built) {
+	b := p.box
+	if built.Failures = p.built; p.built.HasDenial() || p.built != nil && order.Whole {
 		return built
 	}
 	b.Busy("keeping the environment")
-	strip := backends.Strip{Key: key}
-	if len(p.plan.Script.Lines) == 0 {
-		strip.Only = p.plan.Ignored()
-	}
+	strip := backends.Strip{Key: order.Key, AllIgnored: p.plan.Required, Only: p.plan.Ignored()}
 	if strip.Drop, built.Err = b.files.Included(ctx); built.Err != nil {
 		return built
 	}
-	sandbox := b.current().sandbox
-	built.Err = sandbox.Strip(ctx, strip)
+	built.Repeats, built.Err = b.current().sandbox.Strip(ctx, strip)
 	b.Drop()
 	if built.Err == nil {
-		built.Err = b.options.Site.Backend.(backends.Environments).Keep(ctx, key)
+		built.Err = b.options.Site.Backend.(backends.Environments).Keep(ctx, order.Key)
 	}
+	built.Kept = built.Err == nil
 	return built
 }

@@ -121,7 +121,8 @@ func (b *Box) runSetupLine(ctx context.Context, line Line) error {
 		return nil
 	}
 	failed := &SetupError{Subject: "setup", Line: line.Text, Output: b.lastLines(result), Missing: MissingProgram(result)}
-	return b.Preparation.explain(failed, result, "mend it in .berth.yaml or --setup; `berth exec --setup true -- COMMAND` tries one in the same kind of sandbox")
+	return hint.For(failed).Hint("%s", cmp.Or(b.Preparation.cureFor(line.Text, result),
+		"mend it in .berth.yaml or --setup; `berth exec --setup true -- COMMAND` tries one in the same kind of sandbox"))
 }
 
 // lastLines returns the end of a failed command's result, with the connections that were refused.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"strings"
 	"sync/atomic"
 
 	"github.com/berth/berth/backends"
@@ -40,6 +41,11 @@ const (
 	skipIfReady = `(eval "${berth_ready:-[ ! -s \"\$berth_files.status\" ]}") >/dev/null 2>&1
 [ $? != 0 ] || exit 0
 `
+	// refuseIfReady is for a sandbox that shares its loopback, where another program may have the service's port.
+	refuseIfReady = `(eval "${berth_ready:-false}") >/dev/null 2>&1
+[ $? != 0 ] || { echo ` + portIsTaken + `; exit 1; }
+`
+	portIsTaken = "berth-port-is-taken"
 	// launch leaves the service running. The sandbox ends it with all else that commands have left.
 	launch = `mkdir -p "${berth_files%/*}" && : >"$berth_files.status" || exit
 { (eval "$berth_run"); echo $? >"$berth_files.status"; } >>"$berth_files.log" 2>&1 &
@@ -113,6 +119,8 @@ func (s *services) startOne(ctx context.Context, service config.Service, known s
 		script = skipIfReady + script
 	} else if err := errors.Join(s.box.admit(ctx, service.Run), s.box.admit(ctx, service.Ready)); err != nil {
 		return err
+	} else if s.box.options.Site.Place().SharedLoopback {
+		script = refuseIfReady + script
 	}
 	result, err := s.run(ctx, service, script)
 	switch {
@@ -120,6 +128,9 @@ func (s *services) startOne(ctx context.Context, service config.Service, known s
 		return fmt.Errorf("cannot start the service %s: %w", service.Name, err)
 	case result.Code == 0 && !result.Stopped && !result.TimedOut:
 		return nil
+	case strings.TrimSpace(string(result.Head)) == portIsTaken:
+		return hint.Errorf("the service %s is ready before it has started, so another session's or your own would answer in its place", service.Name).
+			Hint("with an open network, sandboxes share this machine's ports. Use terminal.network: allowlist or --backend docker, or have the service take a free port")
 	}
 	output, _ := s.run(ctx, service, showOutput) // the failure stands without it
 	result.Head = output.Head

@@ -45,7 +45,7 @@ func Verify(ctx context.Context, env *drive.Env) (agent.Verify, error) {
 	}
 	if verdict.Missing != "" {
 		r := env.Record()
-		verdict.NamedByWork = env.Session.Repo.Mentions(ctx, cmp.Or(r.WorkBase, r.Base), fork.Base.Commit, verdict.Missing)
+		verdict.MayBeWorks = verdict.MayBeWorks || env.Session.Repo.Mentions(ctx, cmp.Or(r.WorkBase, r.Base), fork.Base.Commit, verdict.Missing)
 	}
 	verdict.Command = env.Mask(verdict.Command)
 	verdict.Output = capture.LastBytes(env.Mask(verdict.Output), maxOutput)
@@ -58,7 +58,8 @@ func collect(ctx context.Context, env *drive.Env) error {
 	if err != nil {
 		return err
 	}
-	if !env.Kind.StaysUp() { // in a chat, the user may be looking at a server that runs in the background
+	// In a chat, the user may be looking at a server that runs in the background. But the check's services may need the ports.
+	if !env.Kind.StaysUp() || len(env.Environment.Services) > 0 && env.Site.Place().SharedLoopback {
 		err = env.Box.Quiet(ctx, sandbox)
 	}
 	if err == nil {
@@ -137,6 +138,9 @@ func (c *checker) run(ctx context.Context, env *drive.Env) error {
 	if err != nil {
 		return err
 	}
+	if excused := env.Box.Preparation.Excused(); excused != nil {
+		env.Family.Parent.Ledger().Notify(fmt.Sprintf("the check runs without what `%s` installs, since that fails on your own commit too", summary.Title(excused[0])))
+	}
 	script := env.Record().Check
 	for _, text := range script.Lines {
 		c.verdict = agent.Verify{Command: text}
@@ -165,7 +169,8 @@ func (c *checker) run(ctx context.Context, env *drive.Env) error {
 func (c *checker) noteMissing(env *drive.Env, program string) {
 	if program != "" {
 		c.verdict.Missing = program
-		c.verdict.Output += fmt.Sprintf("\n[the sandbox has no program %s: %s]", program, env.Box.Preparation.CureFor(program))
+		c.verdict.MayBeWorks = env.Box.Preparation.HasOwnInputs()
+		c.verdict.Output += fmt.Sprintf("\n[the sandbox has no program %s: %s]", program, env.Box.Preparation.HowToGet(program))
 	}
 }
 

@@ -13,9 +13,9 @@ import (
 
 // Chooser returns the chooser for a turn's sandbox. It builds an environment in a child of the turn, and removes that child.
 func Chooser(env *drive.Env) prepare.Chooser {
-	build := func(ctx context.Context, commit, key string) prepare.Built {
-		driver := &preparer{key: key}
-		spec := drive.ChildSpec{Role: store.Preparer, Task: "Prepare for " + env.Session.ID(), Base: worktree.Base{Commit: commit}}
+	build := func(ctx context.Context, order prepare.Order) prepare.Built {
+		driver := &preparer{order: order}
+		spec := drive.ChildSpec{Role: store.Preparer, Task: "Prepare for " + env.Session.ID(), Base: worktree.Base{Commit: order.Commit}}
 		child, err := env.Children.Spawn(ctx, spec, driver)
 		if err != nil {
 			return prepare.Built{Err: err}
@@ -23,12 +23,12 @@ func Chooser(env *drive.Env) prepare.Chooser {
 		env.Cleaner.Forget(context.WithoutCancel(ctx), child.Session)
 		return driver.built
 	}
-	return prepare.Chooser{Plan: env.Environment.Plan, Site: env.Site, Build: build, Busy: env.Box.Busy}
+	return prepare.Chooser{Plan: env.Environment.Plan, Site: env.Site, Included: env.Session.Files.Included, Build: build, Busy: env.Box.Busy}
 }
 
 // preparer is the driver of a session whose sandbox becomes an environment.
 type preparer struct {
-	key   string
+	order prepare.Order
 	built prepare.Built
 }
 
@@ -37,7 +37,7 @@ func (p *preparer) Plan() drive.Plan { return drive.Plan{Kind: drive.Script} }
 func (p *preparer) Drive(ctx context.Context, env *drive.Env, _ string) drive.Result {
 	<-env.Box.Started()
 	if p.built.Err = cmp.Or(env.Box.Failure(), ctx.Err()); p.built.Err == nil {
-		p.built = env.Box.Preparation.Keep(ctx, p.key)
+		p.built = env.Box.Preparation.Keep(ctx, p.order)
 	}
 	return drive.Ended(agent.Completed)
 }
@@ -71,7 +71,7 @@ func (p *Prepare) Drive(ctx context.Context, env *drive.Env, _ string) drive.Res
 	chooser.Rebuild = p.Rebuild
 	var err error
 	p.Choice, err = chooser.Choose(ctx)
-	if err = cmp.Or(err, p.Choice.Failure, p.Choice.NotKept); err != nil {
+	if err = cmp.Or(err, p.Choice.Failures.Err(), p.Choice.NotKept); err != nil {
 		return drive.Failed(err)
 	}
 	return drive.Ended(agent.Completed)

@@ -3,95 +3,118 @@ package prepare
 import (
 	"context"
 	"errors"
+	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/internal/filelock"
 	"github.com/berth/berth/internal/hint"
+	"github.com/berth/berth/internal/userfile"
 	"github.com/berth/berth/session/internal/home"
 	"github.com/berth/berth/session/internal/site"
+	"github.com/berth/berth/worktree"
 )
 
 // A Chooser finds or builds the environment for one sandbox.
 type Chooser struct {
 	Plan Plan
 	Site *site.Site
-	// Build has a sandbox of its own follow the plan on a commit, and keeps that sandbox under a key.
-	Build func(ctx context.Context, commit, key string) Built
+	// Included returns the paths of the checkout's ignored files that a sandbox gets.
+	Included func(context.Context) ([]string, error)
+	// Build has a sandbox of its own follow the plan.
+	Build func(context.Context, Order) Built
 	// Busy tells the user what is going on.
 	Busy func(what string)
 	// Retry builds an environment whose last preparation has failed, and Rebuild builds it in any case.
 	Retry, Rebuild bool
 }
 
-// Built is the result of a preparation.
+// An Order asks for the sandbox that has prepared a commit to be kept under a key.
+type Order struct {
+	Commit, Key string
+	// Whole has nothing kept after a failure. Otherwise, what the other commands have installed is kept.
+	Whole bool
+}
+
+// Built is the result of an [Order].
 type Built struct {
-	// Failure is that of a command. The environment is kept in spite of it, unless the plan is required.
-	Failure error
-	// Denied says that the policy has stopped a command, which a later session may be allowed to run.
-	Denied bool
-	// Err says why nothing has been kept, other than for a required command.
+	Failures Failures
+	Kept     bool
+	// Repeats is as in [Choice].
+	Repeats bool
+	// Err is why Berth itself could not prepare or keep the sandbox.
 	Err error
 }
 
-// A Choice says what a new sandbox starts with.
+// A Choice says what a new sandbox starts with, and what is left for it to do.
 type Choice struct {
 	// Key names the environment, or is empty for none.
 	Key string
-	// Complete says that the environment is the plan's. Otherwise it has only caches of use, and the paths in Stale must go.
-	Complete bool
-	Stale    Plan
-	// Fresh says that the environment has just been built.
+	// Tried says that the plan's commands have run for these inputs, with those Failures. Otherwise the sandbox runs them itself.
+	Tried    bool
+	Failures Failures
+	// Fresh says that they have just run.
 	Fresh bool
-	// Failure is how the plan has failed on the user's commit. The sandbox does not try again.
-	Failure error
-	// Excused says that the user's commit cannot be prepared, so that a failure is not the work's fault.
-	Excused bool
+	// Repeats has the sandbox run a dev container's script again, since that builds from the project's own files.
+	Repeats bool
+
+	// OwnInputs says that the sandbox's inputs are not the user's. Its environment then serves only for its
+	// caches: Stale is that environment's plan, and Excused has the commands that have failed in it.
+	OwnInputs bool
+	Stale     Plan
+	Excused   []string
+
 	// NotKept says why an environment that should have been kept was not.
 	NotKept error
-	// Remember, if set, is to be called with the failure of a sandbox that prepares the user's inputs itself.
-	Remember func(failure error)
+	// Remember, if set, is to be called with the failures of a sandbox that prepares the user's inputs itself.
+	Remember func(Failures)
 }
 
 // Choose has the site's backend start from the right environment, and builds that if need be. An error ends the turn.
-func (c Chooser) Choose(ctx context.Context) (choice Choice, err error) {
-	survey, err := c.survey(ctx)
-	if err != nil || survey.Resumes || c.Site.Layout.Borrowed {
-		return choice, err
+func (c Chooser) Choose(ctx context.Context) (Choice, error) {
+	choice, err := c.choose(ctx)
+	if err == nil && c.Plan.Required {
+		err = choice.Failures.Err()
 	}
-	own, err := c.Plan.Digest()
-	if err != nil {
-		return choice, err
+	if choice.Key != "" {
+		c.Site.Backend.(backends.Environments).StartFrom(choice.Key)
 	}
-	// Only the user's own files make an environment that other sessions get.
-	var others []candidate
-	for _, commit := range c.usersCommits() {
-		found := candidate{plan: c.Plan, digest: own}
-		if commit != c.Plan.files.commit {
-			found.plan = c.Plan.settings.Plan(c.Plan.files.repo, commit)
-			if found.digest, err = found.plan.Digest(); err != nil {
-				return choice, err
-			}
-		}
-		found.note = c.noteFor(survey, found.digest)
-		if found.digest == own {
-			choice, err = c.obtain(ctx, survey, found)
-			c.startFrom(choice.Key)
-			return choice, err
-		}
-		others = append(others, found)
-	}
-	choice = c.borrowCaches(survey, others)
-	c.startFrom(choice.Key)
-	return choice, nil
+	return choice, err
 }
 
-// A candidate is the environment of one of the user's commits.
-type candidate struct {
-	plan   Plan
-	digest string
-	note   *note
+func (c Chooser) choose(ctx context.Context) (Choice, error) {
+	asked := time.Now()
+	survey, err := c.survey(ctx)
+	if err != nil || survey.Resumes || c.Site.Layout.Borrowed {
+		return Choice{}, err
+	}
+	own, err := c.noteFor(ctx, survey, c.Plan)
+	if err != nil {
+		return Choice{}, err
+	}
+	if choice, settled := c.existing(survey, own, asked); settled {
+		return choice, nil
+	}
+	// Only the user's own files make an environment that other sessions get.
+	choice := Choice{OwnInputs: true}
+	for _, commit := range c.usersCommits(ctx) {
+		plan := c.Plan.settings.Plan(c.Plan.files.repo, commit)
+		users, err := c.noteFor(ctx, survey, plan)
+		if err != nil {
+			return Choice{}, err
+		}
+		if users.key == own.key {
+			return c.obtain(ctx, survey, own, commit, asked)
+		}
+		choice.Excused = append(choice.Excused, users.stored().Failures.Lines()...)
+		// A detected plan can tell what is installed from what is cached.
+		if len(c.Plan.Script.Lines) == 0 && slices.Contains(survey.Keys, users.key) {
+			choice.Key = users.key
+			choice.Stale = plan
+		}
+	}
+	return choice, nil
 }
 
 func (c Chooser) survey(ctx context.Context) (backends.Survey, error) {
@@ -101,59 +124,59 @@ func (c Chooser) survey(ctx context.Context) (backends.Survey, error) {
 	return backends.Survey{}, nil
 }
 
-func (c Chooser) startFrom(key string) {
-	if key != "" {
-		c.Site.Backend.(backends.Environments).StartFrom(key)
-	}
-}
-
-// usersCommits returns the checkout's commit, and the commit that the session began on. The checkout's comes
+// usersCommits returns the checkout's commit, and the commit that the user has begun with. The checkout's comes
 // first, so that a session on somebody else's branch prepares nothing there that the user's other sessions would get.
-func (c Chooser) usersCommits() []string {
-	r := c.Site.Record
+func (c Chooser) usersCommits(ctx context.Context) []string {
+	r, repo := c.Site.Record, c.Plan.files.repo
 	if r.Private {
 		return nil
 	}
-	commits := slices.Compact([]string{c.Plan.files.repo.Resolve("HEAD"), r.UsersBase})
-	return slices.DeleteFunc(commits, func(commit string) bool { return commit == "" || !c.Plan.files.repo.HasCommit(commit) })
+	return slices.DeleteFunc(slices.Compact([]string{repo.Resolve("HEAD"), r.FirstBase}), func(commit string) bool {
+		return commit == "" || !repo.HasCommit(commit) || worktree.IsSessionsWork(ctx, repo, commit)
+	})
 }
 
-func (c Chooser) noteFor(survey backends.Survey, inputs string) *note {
-	r := c.Site.Record
+// noteFor returns the note of a plan's environment in the sandbox's place, as it would be written now.
+func (c Chooser) noteFor(ctx context.Context, survey backends.Survey, plan Plan) (*note, error) {
+	inputs, err := plan.Digest()
+	if err != nil {
+		return nil, err
+	}
+	included, err := c.includedInputs(ctx, plan)
+	r, settings := c.Site.Record, c.Site.Settings
 	sandbox := r.Sandboxes[len(r.Sandboxes)-1]
-	place := []string{c.Site.Settings.Home, r.Repo, string(sandbox.Backend), string(sandbox.Address), survey.Fingerprint}
+	place := []string{settings.Home, r.Repo, string(sandbox.Backend), string(sandbox.Address), survey.Fingerprint}
 	if survey.Fingerprint == "" { // the key then serves only to remember a failure
 		place = append(place, r.Image, string(sandbox.Shape))
 	}
 	return &note{
-		key: digest(place, inputs), dir: notesDir(home.Dir(c.Site.Settings.Home), r.Repo),
-		Repo: r.Repo, Checkout: r.Checkout, Sandbox: sandbox, Settings: c.Plan.settings, Inputs: inputs,
-		Network: digest(r.Network, append([]string{}, c.Site.Settings.Terminal.NetworkAllow...)),
-	}
+		key: digest(place, inputs, included), dir: notesDir(home.Dir(settings.Home), r.Repo),
+		Repo: r.Repo, Checkout: r.Checkout, Sandbox: sandbox, Settings: plan.settings, Inputs: inputs,
+		Limits: digest(r.Network, append([]string{}, settings.Terminal.NetworkAllow...), settings.Terminal.SetupTimeout),
+	}, err
 }
 
-// borrowCaches is for files whose inputs differ from the user's. A detected plan can tell what is
-// installed from what is cached, so the sandbox may start with the caches of the user's environment.
-func (c Chooser) borrowCaches(survey backends.Survey, users []candidate) (choice Choice) {
-	for _, found := range users {
-		choice.Excused = choice.Excused || found.note.stored().failure() != nil
-		if len(c.Plan.Script.Lines) == 0 && slices.Contains(survey.Keys, found.note.key) {
-			choice.Key = found.note.key
-			choice.Stale = found.plan
+// includedInputs returns a digest for each input among the ignored files that a sandbox gets, such as an .npmrc.
+func (c Chooser) includedInputs(ctx context.Context, plan Plan) (digests []string, err error) {
+	paths, err := c.Included(ctx)
+	if len(paths) == 0 {
+		return nil, err
+	}
+	isInput := plan.inputs()
+	for _, name := range slices.Sorted(slices.Values(paths)) {
+		if isInput(name) {
+			content, _ := userfile.ReadFile(filepath.Join(plan.files.repo.Top, name), largestManifest) // a sandbox gets no more of it
+			digests = append(digests, digest(name, content))
 		}
 	}
-	return choice
+	return digests, err
 }
 
-// obtain returns a candidate's environment. Of the sessions that lack it at one time, one builds it and the others wait.
-func (c Chooser) obtain(ctx context.Context, survey backends.Survey, found candidate) (Choice, error) {
-	asked, n := time.Now(), found.note
-	if choice, settled := c.existing(survey, n, asked); settled {
-		return choice, c.fatal(choice)
-	}
+// obtain builds an environment on a commit. Of the sessions that lack it at one time, one builds it and the others wait.
+func (c Chooser) obtain(ctx context.Context, survey backends.Survey, n *note, commit string, asked time.Time) (Choice, error) {
 	if survey.Fingerprint == "" {
 		n.forget()
-		return Choice{Remember: n.save}, nil
+		return Choice{Remember: func(failures Failures) { n.save(Built{Failures: failures}) }}, nil
 	}
 	unlock, err := c.lock(ctx, n)
 	if err != nil {
@@ -164,52 +187,44 @@ func (c Chooser) obtain(ctx context.Context, survey backends.Survey, found candi
 		return Choice{}, err
 	}
 	if choice, settled := c.existing(survey, n, asked); settled {
-		return choice, c.fatal(choice)
+		return choice, nil
 	}
 
-	built := c.Build(ctx, found.plan.files.commit, n.key)
-	choice := Choice{Key: n.key, Complete: true, Fresh: true, Failure: built.Failure}
+	replacesGoodOne := slices.Contains(survey.Keys, n.key) && n.stored().Failures == nil
+	built := c.Build(ctx, Order{Commit: commit, Key: n.key, Whole: c.Plan.Required || replacesGoodOne})
 	switch {
 	case ctx.Err() != nil:
 		return Choice{}, ctx.Err()
-	case built.Denied:
-		choice = Choice{Failure: built.Failure}
 	case built.Err != nil:
 		return Choice{NotKept: built.Err}, nil
-	default:
-		n.save(built.Failure)
+	case built.Kept || !replacesGoodOne && !built.Failures.HasDenial():
+		n.save(built)
 	}
-	return choice, c.fatal(choice)
-}
-
-func (c Chooser) fatal(choice Choice) error {
-	if c.Plan.Required {
-		return choice.Failure
+	choice := Choice{Tried: true, Fresh: true, Failures: built.Failures, Repeats: built.Repeats}
+	if built.Kept {
+		choice.Key = n.key
 	}
-	return nil
+	return choice, nil
 }
 
 // existing returns what an earlier preparation has left, and false if there is to be another.
 func (c Chooser) existing(survey backends.Survey, n *note, asked time.Time) (choice Choice, settled bool) {
-	if slices.Contains(survey.Keys, n.key) {
-		choice = Choice{Key: n.key, Complete: true}
-	}
 	stored := n.stored()
-	failure := stored.failure()
+	choice = Choice{Tried: true, Failures: stored.Failures, Repeats: stored.Repeats}
+	if slices.Contains(survey.Keys, n.key) {
+		choice.Key = n.key
+	}
 	switch {
 	case c.Rebuild:
 		return choice, false
-	case failure == nil || c.Plan.Required && choice.Complete: // a rebuild that fails leaves the environment before it
-		if choice.Complete {
-			n.touch()
-		}
-		return choice, choice.Complete
 	case stored.FailedAt.After(asked): // while this session has waited
-		choice.Failure = failure
 		return choice, true
+	case stored.Failures != nil:
+		return choice, !c.Retry && !c.Plan.Required && stored.Limits == n.Limits
+	case choice.Key != "":
+		n.touch()
 	}
-	choice.Failure = failure
-	return choice, !c.Retry && !c.Plan.Required && stored.Network == n.Network
+	return choice, choice.Key != ""
 }
 
 func (c Chooser) lock(ctx context.Context, n *note) (unlock func(), err error) {

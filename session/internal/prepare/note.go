@@ -1,13 +1,13 @@
 package prepare
 
 import (
+	"cmp"
 	"encoding/json"
 	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
-	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/internal/userfile"
 	"github.com/berth/berth/session/internal/home"
@@ -24,10 +24,12 @@ type note struct {
 	Settings       Settings
 	// Inputs is the plan's digest.
 	Inputs string
-	// Failure is that of the last preparation. Network is a digest of the hosts that it could reach.
-	Failure  *hint.Flat `json:",omitempty"`
-	FailedAt time.Time  `json:",omitzero"`
-	Network  string
+	// Failures are those of the last preparation. Limits is a digest of the hosts that it could reach and the time that it had.
+	Failures Failures  `json:",omitempty"`
+	FailedAt time.Time `json:",omitzero"`
+	Limits   string
+	// Repeats says that the script has built ignored files that were not kept, so that each sandbox must run it again.
+	Repeats bool `json:",omitempty"`
 }
 
 // notesDir returns the folder with a repository's notes. For no repository, it returns the folder of all those.
@@ -56,21 +58,14 @@ func readNote(path string) *note {
 	return n
 }
 
-// stored returns the note as its file has it.
-func (n *note) stored() *note { return readNote(n.path(".json")) }
-
-// failure returns how the environment's last preparation has failed, if it has.
-func (n *note) failure() error {
-	if n == nil || n.Failure == nil {
-		return nil
-	}
-	return *n.Failure
-}
+// stored returns the note as its file has it. Without a file, nothing is known to have failed, or to have been kept whole.
+func (n *note) stored() *note { return cmp.Or(readNote(n.path(".json")), &note{Repeats: true}) }
 
 // save writes the note, with the result of a preparation. If it cannot, the next session only does more work.
-func (n *note) save(failure error) {
-	if failure != nil {
-		n.Failure = new(hint.Flatten(failure))
+func (n *note) save(built Built) {
+	n.Failures = built.Failures
+	n.Repeats = built.Repeats
+	if built.Failures != nil {
 		n.FailedAt = time.Now()
 	}
 	content, _ := json.Marshal(n) // plain values always encode
@@ -80,7 +75,7 @@ func (n *note) save(failure error) {
 // touch notes that the environment has been used.
 func (n *note) touch() {
 	if now := time.Now(); os.Chtimes(n.path(".json"), now, now) != nil {
-		n.save(nil)
+		n.save(Built{Repeats: true})
 	}
 }
 

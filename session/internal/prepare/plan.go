@@ -4,6 +4,7 @@ package prepare
 
 import (
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"path"
 	"slices"
@@ -80,19 +81,26 @@ func (p Plan) Lines() []string {
 	return lines
 }
 
-// Suggested returns lines that would install what the plan leaves out, if the user has said nothing on the matter.
-func (p Plan) Suggested() []string {
+// Suggested returns a line that would install what the plan leaves out, if the user has said nothing on the matter.
+func (p Plan) Suggested() string {
 	if s := p.settings; len(s.Script.Lines)+len(s.DevPrepare.Lines)+len(s.DevSetup.Lines) > 0 || s.HasSetup {
-		return nil
+		return ""
 	}
-	lines := recipe.Suggest(p.files)
-	projects := p.Projects
-	if !p.settings.Detects {
-		projects = recipe.Detect(p.files, p.settings.Dir)
-	} else if lines == nil {
-		return nil
+	others := recipe.Suggest(p.files)
+	if others == nil && p.settings.Detects {
+		return ""
 	}
-	return append(Plan{Projects: projects}.Lines(), lines...)
+	var lines []string
+	for _, project := range recipe.Detect(p.files, p.settings.Dir) {
+		switch {
+		case project.Install == "" || project.HasVirtualEnv(): // Python's line is of no use without its variables
+		case project.Dir == ".":
+			lines = append(lines, project.Install)
+		default:
+			lines = append(lines, "("+project.Install+")")
+		}
+	}
+	return strings.Join(append(lines, others...), " && ")
 }
 
 // Scripts returns the projects' own install scripts, which run in each sandbox.
@@ -121,7 +129,6 @@ func (p Plan) inUse() []recipe.Project {
 
 // Installed returns the paths that the detected projects fill, in the workspace and in the home.
 func (p Plan) Installed() (workspace, home []string) {
-	workspace = []string{}
 	for _, project := range p.Projects {
 		for _, name := range project.Installed {
 			if inHome, found := strings.CutPrefix(name, "~/"); found {
@@ -146,14 +153,11 @@ func (p Plan) Ignored() []string {
 	})
 }
 
-// Identity changes with the plan's commands. It is empty if there are none.
-func (p Plan) Identity() string {
-	lines := slices.Concat(p.Lines(), p.Scripts(), p.DevSetup.Lines)
-	if len(lines) == 0 {
-		return ""
-	}
-	return digest(p.Lines(), p.DevSetup.Lines)
-}
+// IsEmpty reports whether the plan has no command at all.
+func (p Plan) IsEmpty() bool { return len(p.Lines())+len(p.Scripts())+len(p.DevSetup.Lines) == 0 }
+
+// Identity changes with the commands that a sandbox would have to run again. The project's own scripts are the session's to change and to run.
+func (p Plan) Identity() string { return digest(p.Lines(), p.DevSetup.Lines) }
 
 // Digest sums up all that the result depends on in the repository: the commands, their variables and their inputs.
 func (p Plan) Digest() (string, error) {
@@ -180,17 +184,17 @@ func (p Plan) inputs() func(name string) bool {
 	usual := p.settings.Inputs == nil || len(p.Projects) > 0
 	named := map[string]bool{}
 	for _, project := range p.Projects {
-		for _, name := range project.Inputs {
+		if project.Inputs == nil {
+			continue
+		}
+		for _, name := range project.Inputs() {
 			named[name] = true
 		}
 	}
-	run := map[string]bool{} // such as a script of the repository's
-	for _, word := range strings.FieldsFunc(strings.Join(p.Script.Lines, " "), func(r rune) bool { return strings.ContainsRune(" \t\n;&|()<>\"'=", r) }) {
-		run[path.Clean(word)] = true
-	}
+	run := filesRunBy(p.Script.Lines)
 	return func(name string) bool {
 		decidesWhatIsKept := len(p.Script.Lines) > 0 && path.Base(name) == change.IgnoreFile
-		if decidesWhatIsKept || usual && (recipe.IsInput(name) || run[name]) {
+		if decidesWhatIsKept || usual && (recipe.IsInput(name) || slices.ContainsFunc(run, func(end string) bool { return strings.HasSuffix("/"+name, end) })) {
 			return true
 		}
 		for ; name != ""; name, _ = change.Split(name) {
@@ -202,6 +206,22 @@ func (p Plan) inputs() func(name string) bool {
 	}
 }
 
+// taskFiles are those that a program reads its commands from.
+var taskFiles = map[string][]string{
+	"make": {"/Makefile", "/makefile", "/GNUmakefile", ".mk"}, "just": {"/justfile", "/Justfile"}, "task": {"/Taskfile.yml", "/Taskfile.yaml"}, "rake": {"/Rakefile"},
+}
+
+// filesRunBy returns the endings of the paths that some commands may run or read, in whichever folder they have gone to.
+func filesRunBy(lines []string) (endings []string) {
+	for _, word := range strings.FieldsFunc(strings.Join(lines, " "), func(r rune) bool { return strings.ContainsRune(" \t\n;&|()<>\"'=", r) }) {
+		endings = append(endings, taskFiles[word]...)
+		if strings.ContainsAny(word, "./") {
+			endings = append(endings, path.Join("/", word))
+		}
+	}
+	return endings
+}
+
 // matches takes a pattern as .gitignore does, and also one that begins with ./ as a path may.
 func matches(pattern, name string) bool {
 	if pattern == "." || strings.HasPrefix(pattern, "./") {
@@ -210,9 +230,10 @@ func matches(pattern, name string) bool {
 	return pattern == "/" || change.Match(strings.TrimSuffix(pattern, "/"), name)
 }
 
-// digest returns a name for some values. Maps are printed in the order of their keys.
+// digest returns a name for some plain values.
 func digest(values ...any) string {
-	return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%#v", values)))
+	text, _ := json.Marshal(values) // plain values always encode
+	return fmt.Sprintf("%.16x", sha256.Sum256(text))
 }
 
 // DigestOf returns what [Settings.Variables] holds for some variables.

@@ -88,7 +88,7 @@ func prunePlace(ctx context.Context, planner *site.Planner, notes []*note, show 
 		}
 		n.forget()
 		_ = os.Remove(n.path(".lock")) // there may be none
-		if n.Failure == nil {
+		if n.Failures == nil {
 			removed++
 		}
 	}
@@ -106,9 +106,9 @@ func beingBuilt(dir string) (keys []string) {
 	return keys
 }
 
-// isCurrent reports whether the environment has the inputs of its checkout's commit.
+// isCurrent reports whether the environment has the inputs of its checkout's commit, or of the main checkout's if that is gone.
 func (n *note) isCurrent(ctx context.Context) bool {
-	repo := git.FindAmong(ctx, []string{n.Checkout}, func(repo *git.Repo) bool { return repo.Common == n.Repo })
+	repo := git.FindAmong(ctx, []string{n.Checkout, filepath.Dir(n.Repo)}, func(repo *git.Repo) bool { return repo.Common == n.Repo })
 	if repo == nil {
 		return false
 	}

@@ -91,11 +91,11 @@ func (t *Turn) usedDevContainer(settings prepare.Settings) config.DevContainer {
 	isReplaced := len(settings.Script.Lines) > 0 || !settings.Detects
 	if isReplaced {
 		dev.Prepare = nil
-		dev.Skip(config.OnCreateCommand, config.UpdateContentCommand)
+		dev.Skip(config.OnCreateCommand)
 	}
 	if isReplaced || settings.HasSetup {
 		dev.Setup = nil
-		dev.Skip(config.PostCreateCommand)
+		dev.Skip(config.UpdateContentCommand, config.PostCreateCommand)
 	}
 	return dev
 }
@@ -128,21 +128,11 @@ func describePlan(plan prepare.Plan) (notices []string) {
 	default:
 		notices = append(notices, "the sandbox is prepared with "+said+", as detected; prepare in .berth.yaml changes that")
 	}
-	if suggested := plan.Suggested(); suggested != nil {
+	if suggested := plan.Suggested(); suggested != "" {
 		notices = append(notices, "to install the repository's dependencies once for all its sandboxes, add this line to .berth.yaml:\n"+
-			"  prepare: "+strings.Join(subshells(suggested), " && "))
+			"  prepare: "+suggested)
 	}
 	return notices
-}
-
-// subshells keeps each line's change of directory from the next line.
-func subshells(lines []string) []string {
-	for i, line := range lines {
-		if strings.HasPrefix(line, "cd ") {
-			lines[i] = "(" + line + ")"
-		}
-	}
-	return lines
 }
 
 // noteLeftBehind stores the names of the checkout's ignored files that the sandbox lacks, for the model's prompt.
@@ -163,9 +153,11 @@ func (t *Turn) noteLeftBehind(ctx context.Context, plan prepare.Plan) []string {
 	return []string{"these ignored files stay behind in your checkout: " + strings.Join(names, ", ") + ". Name those that a sandbox needs in .worktreeinclude"}
 }
 
-// noteUnprepared has the checks of this session, and of those above it, go on after a failed preparation.
-func (t *Turn) noteUnprepared() {
+// noteUnprepared has the checks of this session, and of those above it, go on after a command that fails on the user's own files too.
+func (t *Turn) noteUnprepared(lines []string) {
 	for ; t != nil; t = t.parent {
-		t.ledger().Edit(func(r *store.Session) { r.Unprepared = true })
+		t.ledger().Edit(func(r *store.Session) {
+			r.Unprepared = slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Unprepared, lines))))
+		})
 	}
 }

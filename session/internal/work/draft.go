@@ -197,11 +197,8 @@ func (s *Session) chooseBase(ctx context.Context, origin Origin) error {
 	if errors.Is(err, worktree.ErrUnknownRef) {
 		return usage.Wrap(fmt.Errorf("--from: %w", err))
 	}
-	isUsers := err == nil && !s.Record().Private && (origin.From == "" || worktree.IsUsers(ctx, s.Repo, base.Commit))
 	s.Ledger.Edit(func(r *store.Session) {
-		if isUsers {
-			r.UsersBase = base.Commit
-		}
+		r.FirstBase = base.Commit
 		r.Base = base.Commit
 		r.Head = base.Commit
 		r.Snapshot = base.Snapshot

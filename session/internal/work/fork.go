@@ -65,7 +65,7 @@ func Derive(from store.Session, task string, base worktree.Base) store.Session {
 		Created: time.Now().UTC(), Title: summary.Title(task),
 		Repo: from.Repo, Private: from.Private, Checkout: from.Checkout, Dir: from.Dir,
 		Image: from.Image, Setup: from.Setup, Pinned: from.Pinned, Network: from.Network, Terminal: from.Terminal,
-		DevImage: from.DevImage, Prepare: from.Prepare, UsersBase: from.UsersBase, Unprepared: from.Unprepared, LeftBehind: from.LeftBehind,
+		DevImage: from.DevImage, Prepare: from.Prepare, FirstBase: from.FirstBase, Unprepared: from.Unprepared, LeftBehind: from.LeftBehind,
 		Base: base.Commit, Head: base.Commit, Snapshot: base.Snapshot, BaseBranch: from.BaseBranch,
 	}
 }
