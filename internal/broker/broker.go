@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/berth/berth/policy/network"
 )
@@ -35,14 +36,14 @@ type Broker struct {
 	options   Options
 	authority *authority
 	logins    []*login
-	// secrets and transport are made on first use, which a session without a network never comes to.
-	secrets   func() *secrets
+	// transport makes the pool of connections on first use, which a session without a network never comes to.
 	transport func() *http.Transport
+	pool      atomic.Pointer[http.Transport]
+	// finders has a *secrets for each set of credentials that some server gets.
+	finders sync.Map
 
 	mu         sync.RWMutex
 	registries []Registry
-	// used says that the transport exists.
-	used bool
 }
 
 // A Route is a connection that has been allowed.
@@ -75,12 +76,9 @@ func New(options Options) (*Broker, error) {
 	for _, l := range options.Logins {
 		b.logins = append(b.logins, &login{Login: l})
 	}
-	b.secrets = sync.OnceValue(func() *secrets { return newSecrets(options.values()) })
 	b.transport = sync.OnceValue(func() *http.Transport {
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		b.used = true
-		return newTransport(options.Authorities)
+		b.pool.Store(newTransport(options.Authorities))
+		return b.pool.Load()
 	})
 	return b, nil
 }
@@ -97,7 +95,7 @@ func (b *Broker) Guard(registries ...Registry) {
 
 // Reads reports whether connections to a target must pass the broker. A nil broker reads none.
 func (b *Broker) Reads(target network.Target) bool {
-	return b != nil && (len(b.registriesAt(target)) > 0 || b.hasCredentials(target))
+	return b != nil && (len(b.registriesAt(target)) > 0 || len(b.credentialsAt(target)) > 0)
 }
 
 // Close ends the idle connections to servers. It does nothing to a nil broker.
@@ -105,11 +103,8 @@ func (b *Broker) Close() {
 	if b == nil {
 		return
 	}
-	b.mu.RLock()
-	used := b.used
-	b.mu.RUnlock()
-	if used {
-		b.transport().CloseIdleConnections()
+	if pool := b.pool.Load(); pool != nil {
+		pool.CloseIdleConnections()
 	}
 }
 
@@ -123,9 +118,4 @@ func (b *Broker) registriesAt(target network.Target) (found []Registry) {
 		}
 	}
 	return found
-}
-
-func (b *Broker) hasCredentials(target network.Target) bool {
-	return slices.ContainsFunc(b.logins, func(l *login) bool { return sameServer(l.Target, target) }) ||
-		slices.ContainsFunc(b.options.Headers, func(h Header) bool { return h.covers(target) })
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/berth/berth/policy/network"
 )
@@ -37,15 +38,35 @@ func (h Header) covers(target network.Target) bool {
 	return target.Port != sshPort && covers(h.Hosts, target)
 }
 
-// values returns the values of all headers that the broker may add.
-func (o Options) values() (values []string) {
-	for _, l := range o.Logins {
-		values = append(values, l.Authorization)
+// credentialsAt returns the values of the headers that the broker may send to a server.
+func (b *Broker) credentialsAt(target network.Target) (values []string) {
+	for _, l := range b.logins {
+		if sameServer(l.Target, target) {
+			values = append(values, l.Authorization)
+		}
 	}
-	for _, h := range o.Headers {
-		values = append(values, h.Value)
+	for _, h := range b.options.Headers {
+		if h.covers(target) {
+			values = append(values, h.Value)
+		}
 	}
 	return values
+}
+
+// secretsAt returns the secrets that a server may repeat. A server knows only its own,
+// and blanking another server's could spoil a download that holds the same text by chance.
+func (b *Broker) secretsAt(target network.Target) *secrets {
+	values := b.credentialsAt(target)
+	key := strings.Join(values, "\n")
+	found, ok := b.finders.Load(key)
+	if !ok {
+		var addresses []string
+		for _, l := range b.logins {
+			addresses = append(addresses, l.url())
+		}
+		found, _ = b.finders.LoadOrStore(key, newSecrets(values, strings.Join(addresses, " ")))
+	}
+	return found.(*secrets)
 }
 
 // addCredentials reports whether it has added any.
@@ -106,19 +127,26 @@ func (b *Broker) loginFor(ctx context.Context, req request) (found *login) {
 			folder = l.Address
 		}
 	}
-	for _, l := range b.logins {
-		if found != nil || !l.CargoIndex || !l.SameOrigin(req.address) {
-			continue
-		}
-		if crates := l.cratesFolder(ctx, b.transport()); crates != nil && crates.Contains(req.address) {
-			found = l
-			folder = *crates
-		}
+	if found == nil {
+		found, folder = b.loginForCrate(ctx, req.address)
 	}
 	if found == nil || isAccountEndpoint(req.address.Path, len(folder.Path)) {
 		return nil
 	}
 	return found
+}
+
+// loginForCrate returns the login of the cargo index that keeps its crates at an address, and the crates' folder.
+func (b *Broker) loginForCrate(ctx context.Context, address Address) (*login, Address) {
+	for _, l := range b.logins {
+		if !l.CargoIndex || !l.SameOrigin(address) {
+			continue
+		}
+		if crates := l.cratesFolder(ctx, b.transport()); crates != nil && crates.Contains(address) {
+			return l, *crates
+		}
+	}
+	return nil, Address{}
 }
 
 // cratesFolder asks a cargo index where its crates are. The sandbox's cargo may know that
@@ -129,6 +157,9 @@ func (l *login) cratesFolder(ctx context.Context, transport http.RoundTripper) *
 	if l.asked {
 		return l.crates
 	}
+	const askLimit, largestConfig = 30 * time.Second, 64 << 10
+	ctx, cancel := context.WithTimeout(ctx, askLimit)
+	defer cancel()
 	ask, err := http.NewRequestWithContext(ctx, http.MethodGet, l.Join("config.json").url(), nil)
 	if err != nil {
 		return nil
@@ -139,9 +170,9 @@ func (l *login) cratesFolder(ctx context.Context, transport http.RoundTripper) *
 		return nil // the request itself is about to meet the same failure
 	}
 	defer response.Body.Close()
-	l.asked = response.StatusCode < http.StatusInternalServerError
+	l.asked = response.StatusCode == http.StatusOK || response.StatusCode == http.StatusNotFound
 	var config struct{ DL string }
-	if json.NewDecoder(io.LimitReader(response.Body, maxHeader)).Decode(&config) != nil {
+	if json.NewDecoder(io.LimitReader(response.Body, largestConfig)).Decode(&config) != nil {
 		return nil
 	}
 	if fixed, _, hasMarkers := strings.Cut(config.DL, "{"); hasMarkers { // as in /dl/{crate}-{version}.crate

@@ -2,8 +2,10 @@ package broker
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // accountPaths are where the known registries log a user in, or list and make tokens.
@@ -24,26 +26,35 @@ var accountPaths = []string{
 	"_apis/token", "_apis/tokens",
 }
 
-// accountWords name such an endpoint on any other server.
+// accountWords name such an endpoint on any other server, with or without hyphens and underscores.
 var accountWords = strings.Fields(`
-	login logon signin sign-in sign_in logout adduser session sessions _session me
+	login logon signin logout adduser session sessions me
 	auth authenticate authentication authorize
-	token tokens access_token access_tokens access-token personal_access_tokens user-token usertoken
-	apikey apikeys api_key api_keys api-key api-keys credentials`)
+	token tokens accesstoken accesstokens personalaccesstokens usertoken authtoken refreshtoken gettoken
+	apikey apikeys credentials`)
 
 var (
 	// archiveEndings end the names of packages' files.
 	archiveEndings = strings.Fields(".tgz .gz .bz2 .xz .zip .whl .metadata .crate")
 	// formatEndings may follow an endpoint's name.
-	formatEndings = strings.Fields(".json .xml .yaml .html")
+	formatEndings = strings.Fields(".json .xml .yaml .html .php .aspx .jsp .do")
+	withoutJoints = strings.NewReplacer("-", "", "_", "")
+	// goFile ends a path to a module's file on a Go proxy, or to its checksum.
+	goFile = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`/@v/(list|[^/]+\.(info|mod|zip))$|/@latest$|(^|/)lookup/.+@v[0-9][^/]*$`)
+	})
 )
+
+// isArchive reports whether a path names a package's file.
+func isArchive(name string) bool {
+	return slices.Contains(archiveEndings, strings.ToLower(path.Ext(name)))
+}
 
 // isAccountEndpoint reports whether a path may lead to a log-in or token endpoint. Its first segments, as many
 // as own, are the registry's own path. A package that is named like an endpoint passes where its path shows it to be a package.
 func isAccountEndpoint(segments []string, own int) bool {
 	whole, below := words(segments), words(segments[own:])
-	isGoModule := (slices.Contains(below, "@v") || slices.Contains(below, "@latest")) && !slices.Contains(below, "-")
-	if isGoModule {
+	if goFile().MatchString(strings.Join(below, "/")) && !slices.Contains(below, "-") {
 		return false
 	}
 	if slices.ContainsFunc(accountPaths, func(pattern string) bool { return containsRun(whole, strings.Split(pattern, "/")) }) {
@@ -54,8 +65,9 @@ func isAccountEndpoint(segments []string, own int) bool {
 	}
 	last := len(below) - 1
 	ending := path.Ext(below[last])
-	isArchive := slices.Contains(archiveEndings, ending) || below[last] == "download"
-	if isArchive || slices.Contains(formatEndings, ending) {
+	isCrate := below[last] == "download" && last > 0 && strings.IndexAny(below[last-1], "0123456789") == 0
+	isFile := isArchive(below[last]) || isCrate
+	if isFile || slices.Contains(formatEndings, ending) {
 		below[last] = strings.TrimSuffix(below[last], ending)
 	}
 	for i, word := range below {
@@ -63,8 +75,8 @@ func isAccountEndpoint(segments []string, own int) bool {
 		if at := len(whole) - len(below) + i; at > 0 {
 			before = whole[at-1]
 		}
-		namesPackage := strings.HasPrefix(before, "@") || before == "simple" || before == "+simple" || isArchive && i < last
-		if slices.Contains(accountWords, word) && !namesPackage {
+		namesPackage := strings.HasPrefix(before, "@") || before == "simple" || before == "+simple" || isFile && i < last
+		if slices.Contains(accountWords, withoutJoints.Replace(word)) && !namesPackage {
 			return true
 		}
 	}
@@ -98,5 +110,5 @@ func isCargoIndexFile(segments []string) bool {
 	if len(name) == 2 {
 		return slices.Equal(segments, []string{"2", name})
 	}
-	return len(name) >= 4 && slices.Equal(segments, []string{name[:2], name[2:4], name})
+	return len(name) >= 4 && slices.Equal(segments[max(len(segments)-3, 0):], []string{name[:2], name[2:4], name})
 }

@@ -12,12 +12,13 @@ import (
 )
 
 // askForReadableReply has a server answer in a form in which secrets can be found: whole, and in no coding that the broker lacks.
-func askForReadableReply(header http.Header) {
+func askForReadableReply(request *http.Request) {
+	header := request.Header
 	header.Del("Range")
 	header.Del("Request-Range")
 	header.Del("If-Range")
 	coding := "identity"
-	if strings.Contains(header.Get("Accept-Encoding"), "gzip") {
+	if strings.Contains(header.Get("Accept-Encoding"), "gzip") && !isArchive(request.URL.Path) {
 		coding = "gzip"
 	}
 	header.Set("Accept-Encoding", coding)
@@ -63,10 +64,15 @@ func (s *secrets) scrubHeader(header http.Header) {
 	}
 }
 
+// uncompressed has the values of Content-Encoding that leave a body as it is. Object stores send what an uploader has typed.
+var uncompressed = []string{"", "identity", "none", "binary", "utf-8", "utf8"}
+
 // decompress returns a reply's content without its coding, and makes the headers agree.
 func decompress(response *http.Response) (io.Reader, error) {
 	coding := strings.ToLower(strings.Join(response.Header.Values("Content-Encoding"), ","))
-	if coding == "" || coding == "identity" {
+	// Some servers label a stored .tar.gz as gzip. The label then describes the file, whose hash the client checks.
+	isStoredFile := response.StatusCode == http.StatusOK && isArchive(response.Request.URL.Path)
+	if isStoredFile || slices.Contains(uncompressed, coding) {
 		return response.Body, nil
 	}
 	response.Header.Del("Content-Encoding")

@@ -112,11 +112,11 @@ func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { retur
 // exchange sends a request with its credentials, and returns the reply without them. It follows no redirect.
 func (b *Broker) exchange(req request, out *http.Request) (*http.Response, error) {
 	// A server that knows a credential may also repeat it in its reply to a request that has none.
-	mayEcho := b.hasCredentials(req.route.Target)
+	mayEcho := len(b.credentialsAt(req.route.Target)) > 0
 	credentialed := false
 	if mayEcho {
 		credentialed = b.addCredentials(req, out)
-		askForReadableReply(out.Header)
+		askForReadableReply(out)
 	}
 	response, err := b.transport().RoundTrip(out)
 	if err != nil {
@@ -129,7 +129,7 @@ func (b *Broker) exchange(req request, out *http.Request) (*http.Response, error
 		response.Header.Del("Set-Cookie") // a session's cookie is as good as the credential that it was given for
 	}
 	if mayEcho {
-		if err := b.secrets().scrubReply(response); err != nil {
+		if err := b.secretsAt(req.route.Target).scrubReply(response); err != nil {
 			return nil, errors.Join(err, response.Body.Close())
 		}
 	}
@@ -137,7 +137,7 @@ func (b *Broker) exchange(req request, out *http.Request) (*http.Response, error
 }
 
 func (b *Broker) reportFailure(w http.ResponseWriter, req request, err error) {
-	cause := errors.New(b.secrets().scrubText(err.Error())) // the error may quote a malformed reply
+	cause := errors.New(b.secretsAt(req.route.Target).scrubText(err.Error())) // the error may quote a malformed reply
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
 		// This is a refusal, since package managers try a 502 again for minutes.
 		Reject(w, http.StatusForbidden, "", hint.Errorf("the certificate of %s is not trusted: %w", req.route.Target, cause).

@@ -24,8 +24,8 @@ const (
 
 // Secrets returns what must not be shown of a header's value: its token, or the password in Basic form and as it is.
 func Secrets(value string) []string {
-	scheme, token, hasScheme := strings.Cut(value, " ")
-	if !hasScheme || strings.ContainsFunc(scheme, func(r rune) bool { return !unicode.IsLetter(r) && r != '-' }) {
+	scheme, token, hasScheme := cutScheme(value)
+	if !hasScheme {
 		found := []string{value}
 		for pair := range strings.SplitSeq(value, ";") { // as in a cookie
 			if _, assigned, _ := strings.Cut(pair, "="); assigned != "" {
@@ -34,16 +34,25 @@ func Secrets(value string) []string {
 		}
 		return found
 	}
-	token = strings.TrimSpace(token)
 	pair, err := base64.StdEncoding.DecodeString(token)
 	if err != nil || !strings.EqualFold(scheme, "basic") {
 		return []string{token}
 	}
 	user, password, _ := strings.Cut(string(pair), ":")
-	if password == "" || password == "x-oauth-basic" { // the token stands in the user's place
+	switch {
+	case password != "" && password != "x-oauth-basic":
+		return []string{token, password, string(pair)}
+	case len(user) >= leastWord: // a token stands in the user's place
 		return []string{token, user}
 	}
-	return []string{token, password, string(pair)}
+	return []string{token}
+}
+
+// cutScheme splits a value such as "Bearer abc".
+func cutScheme(value string) (scheme, token string, found bool) {
+	scheme, token, found = strings.Cut(value, " ")
+	isWord := !strings.ContainsFunc(scheme, func(r rune) bool { return !unicode.IsLetter(r) && r != '-' })
+	return scheme, strings.TrimSpace(token), found && isWord
 }
 
 // secrets finds the broker's credentials in what servers send.
@@ -56,16 +65,16 @@ type secrets struct {
 	opens     [1 << 16]bool
 }
 
-func newSecrets(values []string) *secrets {
+// newSecrets takes the values of headers. Text that also stands in public, which the sandbox knows, is no secret.
+func newSecrets(values []string, public string) *secrets {
 	var all []string
 	for _, value := range values {
-		parts := Secrets(value)
-		for _, part := range parts {
-			if isDistinctive(part) {
+		for _, part := range Secrets(value) {
+			if isDistinctive(part) && !strings.Contains(public, part) {
 				all = append(all, spellings(part)...)
 			}
 		}
-		if len(value) >= leastSecret && !isDistinctive(parts[0]) {
+		if _, token, hasScheme := cutScheme(value); hasScheme && len(value) >= leastSecret && !isDistinctive(token) {
 			all = append(all, spellings(value)...)
 		}
 	}
@@ -84,7 +93,10 @@ func opening(first, second byte) uint16 { return uint16(first)<<8 | uint16(secon
 
 // isDistinctive tells a secret from an ordinary word or number.
 func isDistinctive(text string) bool {
-	isMixed := strings.ContainsFunc(text, unicode.IsLower) && strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsLower(r) })
+	hasSomeButNotOnly := func(class func(rune) bool) bool {
+		return strings.ContainsFunc(text, class) && strings.TrimFunc(text, class) != ""
+	}
+	isMixed := hasSomeButNotOnly(unicode.IsLower) || hasSomeButNotOnly(unicode.IsUpper)
 	return len(text) >= leastWord || len(text) >= leastSecret && isMixed
 }
 

@@ -61,13 +61,27 @@ func (b *Broker) isQuery(req request, registries []Registry) bool {
 		return false
 	}
 	for _, registry := range registries {
-		for _, query := range queries[registry.Kind] {
-			if endpoint := registry.Join(strings.Split(query, "/")...); endpoint.SameOrigin(req.address) && slices.Equal(endpoint.Path, req.address.Path) {
-				return true
-			}
+		if registry.answersAt(req.address) {
+			return true
 		}
 	}
 	// A code host may be a registry too.
 	return covers(b.options.Listed, req.route.Target) && strings.HasSuffix(req.URL.EscapedPath(), "/git-upload-pack") &&
 		req.Header.Get("Content-Type") == "application/x-git-upload-pack-request"
+}
+
+// answersAt reports whether an address is one of the registry's queries. A registry
+// that is a whole server may have more registries in its folders, which a repository can name.
+func (r Registry) answersAt(address Address) bool {
+	if r.Scheme != address.Scheme || !sameServer(r.Target, address.Target) {
+		return false
+	}
+	return slices.ContainsFunc(queries[r.Kind], func(query string) bool {
+		endpoint := r.Join(strings.Split(query, "/")...).Path
+		path := address.Path
+		if len(r.Path) == 0 {
+			path = path[max(len(path)-len(endpoint), 0):]
+		}
+		return slices.Equal(endpoint, path)
+	})
 }

@@ -11,11 +11,7 @@ import (
 	"github.com/berth/berth/internal/broker"
 )
 
-const (
-	cratesIO = "https://index.crates.io/"
-	// standInToken is what cargo has in place of a token, since it asks a private registry nothing without one.
-	standInToken = "added-by-berth"
-)
+const cratesIO = "https://index.crates.io/"
 
 // cargoSettings is the part of cargo's config.toml and credentials.toml that concerns registries.
 type cargoSettings struct {
@@ -81,7 +77,7 @@ func (f *Found) addCargoIndex(index string) source {
 	if sparse {
 		return f.addSource(broker.Files, url, func(s *source) { s.cargoIndex = true })
 	}
-	return f.addSource(broker.GitIndex, url, func(*source) {})
+	return f.addSource(broker.GitIndex, url)
 }
 
 // cargoMirror returns the settings that replace crates.io as the user's do, or nothing.

@@ -10,6 +10,9 @@ import (
 	"github.com/berth/berth/policy/network"
 )
 
+// standInToken is what a tool has in place of a token, where it would not start without one.
+const standInToken = "added-by-berth"
+
 // Found is a set of registries.
 type Found struct {
 	Registries []broker.Registry
@@ -25,14 +28,15 @@ type Found struct {
 	sources []source
 	// portable are the variables of Env that hold without the broker too.
 	portable []variable
-	// followsPip are the variables that lead uv to pip's indexes.
-	followsPip []string
+	// uvFollowsPip says that uv has been given pip's indexes.
+	uvFollowsPip bool
 	// authorities are those that the tools' files name.
 	authorities []authoritySource
 }
 
 type source struct {
 	broker.Address
+	kind       broker.Kind
 	folders    []broker.Address
 	cargoIndex bool
 }
@@ -86,18 +90,20 @@ func (u User) setPortable(f *Found, name, value string) {
 // add notes the registries at URLs, with any credentials in those, and skips all that is no URL.
 func (f *Found) add(kind broker.Kind, urls ...string) {
 	for _, text := range urls {
-		f.addSource(kind, text, func(*source) {})
+		f.addSource(kind, text)
 	}
 }
 
 // addSource lets describe say more of the registry. It returns the zero source for what is no URL.
-func (f *Found) addSource(kind broker.Kind, text string, describe func(*source)) source {
+func (f *Found) addSource(kind broker.Kind, text string, describe ...func(*source)) source {
 	address, ok := broker.ParseAddress(withoutCredentials(text))
 	if !ok {
 		return source{}
 	}
-	s := source{Address: address, folders: []broker.Address{address}}
-	describe(&s)
+	s := source{Address: address, kind: kind, folders: []broker.Address{address}}
+	for _, amend := range describe {
+		amend(&s)
+	}
 	f.sources = append(f.sources, s)
 	f.Registries = append(f.Registries, broker.Registry{Address: address, Kind: kind})
 	_, rest, _ := strings.Cut(text, "://")

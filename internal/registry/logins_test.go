@@ -82,13 +82,40 @@ func TestCargoLoginsAndMirror(t *testing.T) {
 	expect.Lacks(t, env, "hid", "OPEN_TOKEN")
 }
 
-func TestUVFollowsPipUnlessThatWouldRewriteALockfile(t *testing.T) {
-	found := registry.NewUser([]string{"HOME=" + t.TempDir(), "PIP_INDEX_URL=https://pip.test/simple"}, nil).Read()
-	found.KeepLockfile(folder(t, "uv.lock", `source = { registry = "https://pip.test/simple" }`))
-	expect.Contains(t, fmt.Sprint(found.Env), "UV_DEFAULT_INDEX=https://pip.test/simple")
-	found.KeepLockfile(folder(t, "uv.lock", `source = { registry = "https://pypi.org/simple" }`))
-	expect.Lacks(t, fmt.Sprint(found.Env), "UV_DEFAULT_INDEX=")
-	expect.Contains(t, fmt.Sprint(found.Targets()), "pypi.org:443", "files.pythonhosted.org:443")
+func TestUVFollowsPipUnlessTheProjectHasChosenAnIndex(t *testing.T) {
+	for _, c := range []struct {
+		file, text string
+		follows    bool
+	}{
+		{"uv.lock", `source = { registry = "https://pip.test/simple" }`, true},
+		{"uv.lock", `source = { editable = "." }`, true},
+		{"pyproject.toml", "[[tool.uv.index]]\nurl = 'https://own.test'", true},
+		{"node_modules/a/uv.lock", `source = { registry = "https://pypi.org/simple" }`, true},
+		{"uv.lock", `source = { registry = "https://pypi.org/simple" }`, false},
+		{"apps/backend/uv.lock", `source = { registry = "https://own.test/simple" }`, false},
+		{"pyproject.toml", "[[tool.uv.index]]\nurl = 'https://own.test'\ndefault = true", false},
+		{"backend/uv.toml", "index-url = 'https://own.test'", false},
+	} {
+		found := registry.NewUser([]string{"HOME=" + t.TempDir(), "PIP_INDEX_URL=https://pip.test/simple"}, nil).Read()
+		found.FitTo(folder(t, c.file, c.text))
+		expect.Equal(t, fmt.Sprint(c), slices.Contains(found.Env, "UV_DEFAULT_INDEX=https://pip.test/simple"), c.follows)
+		expect.Contains(t, fmt.Sprint(found.Targets()), "pypi.org:443", "files.pythonhosted.org:443")
+	}
+}
+
+func TestAProjectsTokenVariableGetsAStandIn(t *testing.T) {
+	found := registry.NewUser([]string{"HOME=" + t.TempDir(), "NPM_TOKEN=hidden"}, nil).Read()
+	found.FitTo(folder(t, ".npmrc", "//npm.test/:_authToken=${NPM_TOKEN}\r\n# //old.test/:_authToken=${OLD}\r\ncache=${HOME}/cache"))
+	expect.Contains(t, fmt.Sprint(found.Env), "NPM_TOKEN=added-by-berth")
+	expect.Lacks(t, fmt.Sprint(found.Env), "hidden", "OLD", "HOME")
+}
+
+func TestSeveralRegistriesOnOneServerKeepTheirOwnLogins(t *testing.T) {
+	home := folder(t, ".netrc", "machine all.test login me password hidden",
+		".npmrc", "registry=https://all.test/${PROJECT}/npm/\n//all.test/:username=npm\n//all.test/:_password=aGlkZGVuMQ")
+	list, env := logins("HOME="+home, "PROJECT=42", "PIP_INDEX_URL=https://all.test/pypi/simple")
+	expect.Equal(t, "logins", list, "https://all.test:443/ npm:hidden1\nhttps://all.test:443/pypi me:hidden")
+	expect.Contains(t, env, "npm_config_registry=https://all.test/42/npm/\n")
 }
 
 func TestWithoutTheBrokerNoToolIsLedToARegistryThatWouldRefuseIt(t *testing.T) {

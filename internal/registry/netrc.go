@@ -2,8 +2,11 @@ package registry
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/berth/berth/internal/broker"
 )
 
 // A machine is an entry of .netrc.
@@ -15,11 +18,19 @@ func (u User) readNetrc(f *Found) {
 	for _, s := range f.sources {
 		for _, m := range machines {
 			named := strings.EqualFold(m.name, s.Target.Host) || strings.EqualFold(m.name, s.Target.String())
-			if named && m.password != "" && !f.hasLogin(s.Address) {
+			if named && m.password != "" && !f.hasOwnLogin(s) {
 				f.logIn(s, basic(m.login, m.password))
 			}
 		}
 	}
+}
+
+// hasOwnLogin does not count npm's token for a whole server as the credential of another tool's registry there.
+func (f Found) hasOwnLogin(s source) bool {
+	if s.kind == broker.NPM {
+		return f.hasLogin(s.Address)
+	}
+	return slices.ContainsFunc(f.Logins, func(l broker.Login) bool { return l.Contains(s.Address) && s.folders[0].Contains(l.Address) })
 }
 
 // parseNetrc returns the entries in order. The entry for every host, default, has no name.

@@ -74,7 +74,7 @@ func (u User) npmConfig() map[string]string {
 // readYarn leads Yarn 2 and later, which reads none of npm's settings, to npm's mirror.
 func (u User) readYarn(f *Found, mirror string) {
 	server := cmp.Or(u.env["YARN_NPM_REGISTRY_SERVER"], mirror)
-	s := f.addSource(broker.NPM, u.env["YARN_NPM_REGISTRY_SERVER"], func(*source) {})
+	s := f.addSource(broker.NPM, u.env["YARN_NPM_REGISTRY_SERVER"])
 	u.setPortable(f, "YARN_NPM_REGISTRY_SERVER", strings.TrimSuffix(server, "/"))
 	if s.Scheme == "" {
 		s.Address, _ = broker.ParseAddress(withoutCredentials(mirror))
@@ -93,7 +93,7 @@ func (u User) readCorepack(f *Found, mirror string) source {
 			u.setPortable(f, name, value)
 		}
 	}
-	return f.addSource(broker.NPM, cmp.Or(registry, npmRegistry), func(*source) {})
+	return f.addSource(broker.NPM, cmp.Or(registry, npmRegistry))
 }
 
 // readNPMLogins takes the credentials under keys such as //host/path/:_authToken. They add no registry.
@@ -134,7 +134,7 @@ func (f Found) isSafeFor(address broker.Address) bool {
 }
 
 func npmAuthorization(fields map[string]string) string {
-	password, err := base64.StdEncoding.DecodeString(fields["_password"])
+	password, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(fields["_password"], "="))
 	switch {
 	case fields["_authToken"] != "":
 		return "Bearer " + fields["_authToken"]
@@ -163,14 +163,35 @@ func (u User) expand(text string, encode func(string) string) string {
 	return before + value + u.expand(after, encode)
 }
 
-// expandURL leaves the path as it is, since the sandbox gets the URL and a token may stand in the path.
+// expandURL fills in a URL's variables. The sandbox gets the URL's path, so a variable there stays as written if it may hold a token.
 func (u User) expandURL(text string) string {
 	parts := strings.SplitN(text, "/", 4)
 	for i := range min(len(parts), 3) {
 		at := strings.LastIndexByte(parts[i], '@') + 1
 		parts[i] = u.expand(parts[i][:at], url.PathEscape) + u.expand(parts[i][at:], asItIs)
 	}
+	if len(parts) == 4 && !slices.ContainsFunc(variablesIn(parts[3]), u.mayHoldToken) {
+		parts[3] = u.expand(parts[3], asItIs)
+	}
 	return strings.Join(parts, "/")
+}
+
+func (u User) mayHoldToken(name string) bool {
+	const leastToken = 20
+	named := slices.ContainsFunc([]string{"TOKEN", "KEY", "SECRET", "PASS", "AUTH"}, func(word string) bool {
+		return strings.Contains(strings.ToUpper(name), word)
+	})
+	return named || len(u.env[name]) >= leastToken
+}
+
+// variablesIn returns each NAME that a text has as ${NAME}.
+func variablesIn(text string) (names []string) {
+	for _, rest := range strings.Split(text, "${")[1:] {
+		if name, _, closes := strings.Cut(rest, "}"); closes {
+			names = append(names, strings.TrimSuffix(name, "?"))
+		}
+	}
+	return names
 }
 
 func isScope(key string) bool {

@@ -1,14 +1,12 @@
 package registry
 
 import (
-	"bytes"
 	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/berth/berth/internal/broker"
-	"github.com/berth/berth/internal/userfile"
 )
 
 const pypi = "https://pypi.org/simple"
@@ -57,10 +55,16 @@ func (f *Found) addIndex(url string) source {
 type uvSettings struct {
 	IndexURL      string   `toml:"index-url"`
 	ExtraIndexURL []string `toml:"extra-index-url"`
-	Index         []struct {
-		Name, URL         string
-		Default, Explicit bool
-	}
+	Index         []uvIndex
+}
+
+type uvIndex struct {
+	Name, URL         string
+	Default, Explicit bool
+}
+
+func (s uvSettings) hasDefault() bool {
+	return s.IndexURL != "" || slices.ContainsFunc(s.Index, func(index uvIndex) bool { return index.Default })
 }
 
 // readUV leads uv to its own indexes. If it has none, it follows pip's, as it would not by itself.
@@ -95,7 +99,7 @@ func (u User) readUV(f *Found, pipIndex string, pipExtra []string) {
 	}
 	if index == "" && len(extra) == 0 {
 		index, extra = pipIndex, pipExtra
-		f.followsPip = []string{"UV_DEFAULT_INDEX=", "UV_INDEX="}
+		f.uvFollowsPip = true
 	}
 	u.setPortable(f, "UV_DEFAULT_INDEX", index)
 	u.setPortable(f, "UV_INDEX", strings.Join(extra, " "))
@@ -110,20 +114,4 @@ func cutName(named string) (name, url string) {
 		return "", named
 	}
 	return name, url
-}
-
-// KeepLockfile stops uv from following pip's index if a project's uv.lock is for PyPI, since uv would rewrite that file.
-// It can only take variables away, so the project adds no host.
-func (f *Found) KeepLockfile(project string) {
-	const largest = 64 << 20
-	follows := func(variable string) bool {
-		return slices.ContainsFunc(f.followsPip, func(prefix string) bool { return strings.HasPrefix(variable, prefix) })
-	}
-	if !slices.ContainsFunc(f.Env, follows) {
-		return
-	}
-	lock, _ := userfile.ReadFile(filepath.Join(project, "uv.lock"), largest) // most projects have none
-	if bytes.Contains(lock, []byte(`registry = "`+pypi+`"`)) {
-		f.Env = slices.DeleteFunc(f.Env, follows)
-	}
 }

@@ -288,6 +288,27 @@ func TestNoCredentialComesBack(t *testing.T) {
 	expect.Equal(t, "the other host's own certificate", response.TLS.PeerCertificates[0].Subject.CommonName, "server")
 }
 
+func TestADownloadArrivesAsItIsStored(t *testing.T) {
+	t.Parallel()
+	options := private(t)
+	options.Headers = []broker.Header{{Hosts: hosts(t, "api.test"), Name: "X-Env", Value: "pre-production"}}
+	const content = "the stored bytes, for pre-production"
+	b := newBrokered(t, "*.test", options, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Encoding", r.URL.RawQuery)
+		_, _ = io.WriteString(w, content)
+	})
+	expect.Contains(t, b.ask("GET /team/a?UTF-8"), content)
+	expect.Contains(t, b.ask("GET /team/a-1.tar.gz?gzip", "Accept-Encoding: gzip"), "Content-Encoding: gzip", content)
+	expect.Equal(t, "the coding asked for an archive", b.last().Header.Get("Accept-Encoding"), "identity")
+}
+
+func TestARegistryThatIsAWholeServerAnswersAuditsInItsFolders(t *testing.T) {
+	t.Parallel()
+	b := newBrokered(t, "*.test", broker.Options{Registries: []broker.Registry{{Address: address(t, "https://npm.test/"), Kind: broker.NPM}}}, nil)
+	expect.Contains(t, b.ask("POST /team/-/npm/v1/security/advisories/bulk"), "HTTP/1.1 200 ")
+	expect.Contains(t, b.ask("POST /team/bulk"), "HTTP/1.1 403 ")
+}
+
 func TestAHeaderGoesWithEveryRequestToItsHost(t *testing.T) {
 	t.Parallel()
 	proceed := make(chan struct{})

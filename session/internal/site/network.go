@@ -76,7 +76,7 @@ func (s *Site) PlanNetwork() (Network, error) {
 // Registries returns what packages stands for in this sandbox, as far as the user's files and variables say.
 func (s *Site) Registries(user registry.User) registry.Found {
 	found := user.Read()
-	found.KeepLockfile(s.Record.Checkout)
+	found.FitTo(s.Record.Checkout)
 	if s.Layout.Container {
 		found.AddDistributions()
 	}
