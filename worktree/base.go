@@ -111,6 +111,9 @@ func snapshotCheckout(ctx context.Context, repo *git.Repo, head string, secret [
 	if err := index.WithConfig("core.safecrlf=false").Run(ctx, add...); err != nil && !strings.Contains(err.Error(), "does not have a commit") {
 		return Base{}, fmt.Errorf("cannot take a snapshot of the checkout: %w", err)
 	}
+	for _, path := range editedSubmodules(ctx, repo, index) {
+		notify(fmt.Sprintf("your uncommitted changes inside the submodule %s are left out; commit them there to include them", notice.Path(path)))
+	}
 	tree, err := index.Output(ctx, "write-tree")
 	if err != nil {
 		return Base{}, err
@@ -126,6 +129,18 @@ func snapshotCheckout(ctx context.Context, repo *git.Repo, head string, secret [
 	}
 	commit, err := repo.CommitAsUser(tree, "Keep uncommitted changes", head)
 	return Base{Commit: commit, Snapshot: true}, err
+}
+
+// editedSubmodules returns the submodules with uncommitted changes, which an index cannot hold.
+func editedSubmodules(ctx context.Context, repo *git.Repo, index git.Index) []string {
+	if _, err := os.Stat(filepath.Join(repo.Top, ".gitmodules")); err != nil {
+		return nil
+	}
+	changed, _ := index.List(ctx, "diff-files", "-z", "--name-only", "--ignore-submodules=none") // it is only for a notice
+	return slices.DeleteFunc(changed, func(path string) bool {
+		info, err := os.Lstat(filepath.Join(repo.Top, path))
+		return err != nil || !info.IsDir()
+	})
 }
 
 // pathsInCheckout returns the paths in the checkout of those folders that git would look at.

@@ -159,13 +159,19 @@ func (w *Worktree) Collect(ctx context.Context, sandbox inside.Sandbox) error {
 	if sandbox.GitDir != nil {
 		staged = transfer.StagedIgnored(ctx, sandbox)
 	}
+	var stagedLinks git.Files
 	if sandbox.GitDir != nil && !w.options.InPlace {
 		inbound := transfer.Inbound{Converter: w.converter, Line: w.line, Notices: w.notices}
 		if err := inbound.ImportCommits(ctx, sandbox); err != nil {
 			w.notices.Say("the agent's own commits are left out, but its files are kept: " + err.Error())
 		}
+		stagedLinks = w.view.Shown(inbound.StagedSubmodules(ctx, sandbox, before.Tree))
 	}
-	tree, err := w.followSubmodules(before.Tree)
+	links, err := w.submoduleChanges(before.Tree, stagedLinks)
+	if err != nil {
+		return err
+	}
+	tree, err := w.objects.EditTree(w.timeline.last.Tree, links)
 	if err != nil {
 		return err
 	}
@@ -179,6 +185,10 @@ func (w *Worktree) Collect(ctx context.Context, sandbox inside.Sandbox) error {
 	// Only a report shows a change inside a submodule, of which the user must hear.
 	if w.seeded != "" && len(committed.Filter(git.IsSubmodule)) > 0 {
 		if tree, err = w.reports.reported(ctx, sandbox.Workspace, tree); err != nil {
+			return err
+		}
+		// The report has taken the files of a renamed submodule for plain ones.
+		if tree, err = w.objects.EditTree(tree, links.Filter(git.IsSubmodule)); err != nil {
 			return err
 		}
 	}
@@ -197,15 +207,20 @@ func (w *Worktree) Collect(ctx context.Context, sandbox inside.Sandbox) error {
 	return w.reports.leftOut.Survey(ctx, sandbox, refused)
 }
 
-// followSubmodules returns the last checkpoint's tree, less the submodules that
-// the commits since before have removed, and with those that they have moved.
-func (w *Worktree) followSubmodules(before string) (string, error) {
-	committed, err := w.objects.Diff(before, w.line.Head.Tree)
+// submoduleChanges returns what the commits since before, and then the staged changes, have done
+// to the last checkpoint's submodules: removed them, renamed them, or moved them to other commits.
+func (w *Worktree) submoduleChanges(before string, staged git.Files) (git.Files, error) {
+	wanted, err := w.objects.Diff(before, w.line.Head.Tree)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
+	maps.Copy(wanted, staged)
 	changes := git.Files{}
-	for path, now := range committed {
+	removed := map[git.Entry]bool{}
+	for path, now := range wanted {
+		if committed, _ := w.objects.Lookup(before, path); committed.Mode == git.ModeSubmodule && !now.Exists() {
+			removed[committed] = true
+		}
 		switch old, _ := w.objects.Lookup(w.timeline.last.Tree, path); {
 		case old.Mode != git.ModeSubmodule:
 		case now.Mode == git.ModeSubmodule:
@@ -214,5 +229,7 @@ func (w *Worktree) followSubmodules(before string) (string, error) {
 			changes[path] = git.Entry{}
 		}
 	}
-	return w.objects.EditTree(w.timeline.last.Tree, changes)
+	// Any other new submodule is a repository that the agent has made, whose files count as plain ones.
+	maps.Copy(changes, wanted.Filter(func(_ string, now git.Entry) bool { return removed[now] }))
+	return changes, nil
 }

@@ -83,6 +83,11 @@ func (t *timeline) followHidden(ctx context.Context, workspace change.Files, bef
 	if !t.view.IsSparse() || t.options.InPlace {
 		return tree, nil
 	}
+	inCommits, err := t.objects.Diff(before, t.line.Head.Tree)
+	if err != nil {
+		return "", err
+	}
+	t.view.NotePutAway(ctx, t.sandboxKeeper(), inCommits)
 	changes, err := t.view.PutAway(t.line.Head.Tree)
 	if err != nil {
 		return "", err

@@ -201,6 +201,24 @@ func (r *Repo) FetchFiles(ctx context.Context, tree string) (Files, error) {
 
 // Submodule returns the user's clone of the submodule at path, if it has the commit.
 func (r *Repo) Submodule(ctx context.Context, path, commit string) *Repo {
+	if clone := r.submoduleAt(ctx, path, commit); clone != nil {
+		return clone
+	}
+	// A session may have renamed the submodule.
+	tree, _ := r.Objects.TreeOf("HEAD") // there may be no commit yet
+	if here, _ := r.Objects.Lookup(tree, path); here.Mode == ModeSubmodule {
+		return nil
+	}
+	files, _ := r.Objects.ListFiles(tree)
+	for name, file := range files {
+		if file.Mode == ModeSubmodule && file.ID == commit {
+			return r.submoduleAt(ctx, name, commit)
+		}
+	}
+	return nil
+}
+
+func (r *Repo) submoduleAt(ctx context.Context, path, commit string) *Repo {
 	// A linked worktree often has not checked out what the main one has.
 	dirs := []string{absolute(r.Git.Dir, path), filepath.Join(r.Common, "..", path), filepath.Join(r.Common, "modules", path)}
 	return FindAmong(ctx, dirs, func(sub *Repo) bool { return sub.Common != r.Common && sub.HasCommit(commit) })

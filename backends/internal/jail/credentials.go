@@ -7,12 +7,12 @@ import (
 	"strings"
 )
 
-// credentialFiles may hold a registry's token or a key, in any installation of a toolchain. Some are folders.
+// credentialFiles are patterns for what may hold a registry's token or a key, in any installation of a toolchain. Some are folders.
 var credentialFiles = []string{
-	".npmrc", "etc/npmrc", "pip.conf", ".pypirc", ".netrc", ".env", "credentials", "credentials.toml", ".credentials", ".git/config",
-	".condarc", "condarc", "condarc.d", ".mambarc", "conda-meta/state", "pkgs/urls", "pkgs/urls.txt",
-	".gemrc", "etc/gemrc", ".bundle/config", "NuGet.Config", "corefx/cryptography",
-	"conf/settings-security.xml", "conf/tomcat-users.xml", "conf/management/jmxremote.password",
+	".npmrc", "etc/npmrc", "pip.conf", ".pypirc", ".netrc", ".env", ".env.*", "credentials", "credentials.toml", ".credentials", ".git/config",
+	".condarc", "condarc", "condarc.d", ".mambarc", "conda-meta/state", "conda-meta/history", "pkgs/urls", "pkgs/urls.txt",
+	".gemrc", "etc/gemrc", ".bundle/config", "[Nn]u[Gg]et.[Cc]onfig", "corefx/cryptography",
+	"conf/settings-security.xml", "conf/settings*.xml?*", "conf/tomcat-users.xml", "conf/management/jmxremote.password",
 }
 
 // toolSettings are patterns for files that a toolchain needs if they are there. They are hidden only if they seem to hold a credential.
@@ -52,12 +52,16 @@ func (v view) hideCredentialsIn(dir string) {
 	// One listing saves looking for each name.
 	absent := func(path string) bool {
 		first, _, _ := strings.Cut(path, "/")
-		return !slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return entry.Name() == first })
+		return !slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
+			matches, _ := filepath.Match(first, entry.Name()) // the patterns are well formed
+			return matches
+		})
 	}
-	for _, name := range slices.DeleteFunc(slices.Clone(credentialFiles), absent) {
+	for _, path := range glob(dir, slices.DeleteFunc(slices.Clone(credentialFiles), absent)) {
 		// A folder of one of the usual names is a package, or a virtual environment.
-		if info, err := os.Stat(filepath.Join(dir, name)); err == nil && (!info.IsDir() || name != "credentials" && name != ".env") {
-			v.hide(secret, filepath.Join(dir, name))
+		name := filepath.Base(path)
+		if info, err := os.Stat(path); err == nil && (!info.IsDir() || name != "credentials" && name != ".env") {
+			v.hide(secret, path)
 		}
 	}
 	for _, path := range glob(dir, slices.DeleteFunc(slices.Clone(toolSettings), absent)) {
@@ -72,7 +76,7 @@ func (v view) hideCredentialsIn(dir string) {
 
 // namesCredential is narrower than mayHoldCredentials, which would take nearly every script for one.
 func namesCredential(text string) bool {
-	words := []string{"token", "secret", "passw", "passphrase", "credential", "_key", "apikey", "accesskey"}
+	words := []string{"token", "secret", "passw", "passphrase", "credential", "_key", "_pat=", "apikey", "accesskey"}
 	return containsAny(strings.ToLower(text), words) || withoutCredentials("", text) != text
 }
 

@@ -46,7 +46,7 @@ var buildVariables = map[variableKind][]string{
 }
 
 // privateNixWords are in the names of those of Nix's variables that hold a credential, or lead to one.
-var privateNixWords = []string{"TOKEN", "SECRET", "PASS", "KEY", "AUTH", "CREDENTIAL", "NETRC", "SSH", "CONF_", "CURL"}
+var privateNixWords = []string{"TOKEN", "SECRET", "PASS", "KEY", "_PAT_", "AUTH", "CREDENTIAL", "NETRC", "SSH", "CONF_", "CURL"}
 
 // harmlessNixSettings are those that commands get of NIX_CONFIG, each also with "extra-" before its name.
 var harmlessNixSettings = []string{
@@ -67,7 +67,7 @@ func (h host) kindOf(name string) variableKind {
 		}
 	}
 	switch {
-	case strings.HasPrefix(name, "NIX_") && !containsAny(name, privateNixWords):
+	case strings.HasPrefix(name, "NIX_") && !containsAny(name+"_", privateNixWords):
 		return plainValue
 	case strings.HasSuffix(name, "_HOME") && within(h.env[name], h.rootVariables[sdkman.variable]): // SDKMAN sets one for each candidate
 		return plainValue
@@ -88,11 +88,21 @@ func (h *host) findBuildVariables() {
 			value = filterPath(value, func(path string) bool { return !inStore(path) })
 		case kind == searchPath || kind == prefixPath || kind == programPath:
 			value = filterPath(value, h.leadsToPrivate)
+		case kind == pathsInWords:
+			value = strings.Join(slices.DeleteFunc(strings.Split(value, " "), assignsSecret), " ")
 		}
-		if value != "" && !containsAny(strings.ToLower(value), []string{"token=", "password=", "secret=", "key="}) {
+		if value != "" && !slices.ContainsFunc(strings.Fields(value), assignsSecret) {
 			h.buildVariables[name] = withoutCredentials(name, value)
 		}
 	}
+}
+
+// assignsSecret finds -DAPI_KEY=abcdef, and passes a switch such as -DHAVE_PTHREAD_KEY=1.
+func assignsSecret(word string) bool {
+	return slices.ContainsFunc([]string{"token=", "password=", "secret=", "key="}, func(name string) bool {
+		_, value, assigns := strings.Cut(strings.ToLower(word), name)
+		return assigns && !slices.Contains([]string{"0", "1", "on", "off", "true", "false"}, value)
+	})
 }
 
 // filterPath returns a search path without the entries that drop accepts.

@@ -81,6 +81,49 @@ func TestASubmoduleMayMoveToACommitOfTheUsers(t *testing.T) {
 	expect.Equal(w, "left out after an undo", paths, "")
 }
 
+func TestASubmoduleMayBeRenamedMovedOrRemoved(t *testing.T) {
+	t.Parallel()
+	testenv.Slow(t)
+	w := newWorld(t, "file", "old\n")
+	w.addSubmodule()
+	w.sh("cd ../lib; echo newer >lib.txt; git commit -qam Newer; git -C ../repo/lib fetch -q")
+	for _, finish := range []string{"", "; git commit -qm Done"} {
+		for line, want := range map[string]string{
+			"git mv lib renamed": "M .gitmodules D lib A renamed",
+			"git rm -q lib":      "M .gitmodules D lib",
+			"git -C lib checkout -q origin/main; git add lib":        "M lib",
+			"git -C lib commit -q --allow-empty -m Own; git add lib": "",
+		} {
+			s := w.exec(line + finish)
+			changed := ""
+			if s.Branch != nil {
+				changed = w.changedSince("HEAD", *s.Branch)
+			}
+			expect.Equal(w, "after "+line+finish, changed, want)
+		}
+	}
+	expect.Equal(w, "after an index is emptied", w.exec("git read-tree --empty").changes(), "")
+
+	s := w.exec("git mv lib renamed")
+	_, paths := w.leftOutOf(s)
+	expect.Equal(w, "left out", paths, "")
+	const look = "cat */lib.txt */deep/deep.txt; git status --porcelain"
+	expect.Equal(w, "in a later turn", w.again(s, look).Output, "in lib\nin deep\n")
+	expect.Equal(w, "in a new sandbox", w.exec(look, "--from", *s.Branch).Output, "in lib\nin deep\n")
+
+	s = w.exec("git rm -q lib; git commit -qm Gone")
+	w.berth("undo", s.Session, "--to", "0").want(0)
+	expect.Equal(w, "after an undo", w.again(s, look).Output, "in lib\nin deep\n")
+}
+
+func TestUncommittedChangesInASubmoduleAreLeftOutAloud(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "file", "old\n")
+	w.addSubmodule()
+	w.sh("echo edited >lib/lib.txt")
+	expect.Contains(w, w.berth("exec", "--dirty", "--", "true").want(0).stderr, `inside the submodule "lib" are left out`)
+}
+
 func TestSubmodulesInPlace(t *testing.T) {
 	t.Parallel()
 	testenv.NeedBubblewrap(t)

@@ -111,6 +111,8 @@ func TestTheAgentsGitMayChangeTheCone(t *testing.T) {
 		"git sparse-checkout set far":                                                                      "",
 		"git sparse-checkout add out; echo more >>out/file; rm out/other":                                  "M out/file D out/other",
 		"git sparse-checkout add out; echo more >>out/file; git commit -qam M; git sparse-checkout set in": "M out/file",
+		"echo new >in/new; git add in; git commit -qm N; git sparse-checkout set far; mkdir -p in":         "A in/new",
+		"echo new >in/new; git add in; git sparse-checkout set far; mkdir -p in":                           "A in/new",
 		"git rm -q --sparse far/file":                                                                      "D far/file",
 		"git merge -q --squash side":                                                                       "M far/file",
 		"git cherry-pick side":                                                                             "M far/file",

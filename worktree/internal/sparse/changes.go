@@ -115,6 +115,16 @@ func (v *View) HiddenChanges(before, after string) (git.Files, error) {
 	return v.hidden(changes), err
 }
 
+// NotePutAway hides those of some files that git has put away before any look at the folder found them.
+func (v *View) NotePutAway(ctx context.Context, keeper Keeper, files git.Files) {
+	skipped, _ := keeper.Skipped(ctx, v.Shown(files).Paths()) // without an answer, a missing file has been deleted
+	for path, isSkipped := range skipped {
+		if isSkipped {
+			v.except(path, false)
+		}
+	}
+}
+
 // PutAway returns the files that git has put away, as a commit's tree has them.
 func (v *View) PutAway(tree string) (git.Files, error) {
 	var paths []string

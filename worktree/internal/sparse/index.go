@@ -62,15 +62,22 @@ func (v *View) BringOutStaged(ctx context.Context, x SandboxIndex, head string) 
 	}
 	// The sandbox lacks a head that Berth has rewritten.
 	line := fmt.Sprintf("test -f .git/index && { %[1]s %[2]s -- || %[1]s HEAD --; }", inside.Git+"diff-index --cached --name-status --no-renames --ignore-submodules -z", head)
+	var added []string
 	for items := git.SplitNUL(inside.PartialOutput(ctx, x.sandbox, line)); len(items) >= 2; items = items[2:] {
 		switch status, path := items[0], items[1]; {
-		case !v.Hides(path) || !git.Allowed(git.Entry{}.File(path)):
+		case !git.Allowed(git.Entry{}.File(path)):
+		case !v.Hides(path) && status == "A":
+			added = append(added, path)
+		case !v.Hides(path):
 		case status == "D":
 			removed = append(removed, path)
 		default:
 			changed = append(changed, path)
 		}
 	}
+	// A new file may have been put away before any look at the workspace found it.
+	skipped, _ := x.Skipped(ctx, added) // git has just listed them
+	changed = append(changed, slices.DeleteFunc(added, func(path string) bool { return !skipped[path] })...)
 	x.Unskip(ctx, changed)
 	x.pipe(ctx, changed, "checkout-index --quiet")
 	return changed, removed

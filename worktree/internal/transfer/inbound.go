@@ -10,7 +10,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/internal/git"
+	"github.com/berth/berth/internal/shell"
 	"github.com/berth/berth/worktree/inside"
 	"github.com/berth/berth/worktree/internal/convert"
 	"github.com/berth/berth/worktree/internal/lineage"
@@ -32,6 +34,31 @@ type Inbound struct {
 // StagedIgnored returns what the agent has added with `git add --force`.
 func StagedIgnored(ctx context.Context, sandbox inside.Sandbox) []string {
 	return git.SplitNUL(inside.PartialOutput(ctx, sandbox, inside.Git+"ls-files -z --cached --ignored --exclude-standard"))
+}
+
+// StagedSubmodules returns the changes to submodules that the agent has staged and not committed, if a tree has any submodules.
+// A submodule counts as removed only once its folder has gone, since an index can lose its entries by accident.
+func (in *Inbound) StagedSubmodules(ctx context.Context, sandbox inside.Sandbox, tree string) git.Files {
+	if modules, _ := in.Repo.Objects.Lookup(tree, ".gitmodules"); !modules.Exists() { // the next checkpoint reports a failure
+		return nil
+	}
+	const link = "160000"
+	staged := git.Files{}
+	line := "test -f .git/index && " + inside.Git + "diff-index --cached --no-renames --ignore-submodules=dirty -z HEAD --"
+	for items := git.SplitNUL(inside.PartialOutput(ctx, sandbox, line)); len(items) >= 2; items = items[2:] {
+		fields, path := strings.Fields(items[0]), items[1] // :oldMode newMode oldID newID status
+		if len(fields) != 5 || !git.IsID(fields[3]) || len(fields[3]) != len(in.Line.Head.Commit) || !git.Allowed(change.File{Path: path}) {
+			continue
+		}
+		now := git.Entry{Mode: git.ModeSubmodule, ID: fields[3]}
+		switch {
+		case fields[1] == link && !(vetter{inbound: in, sandbox: sandbox}).movesToOwnCommit(ctx, tree, path, now):
+			staged[path] = now
+		case fields[0] == ":"+link && fields[4] == "D" && sandbox.Shell(ctx, "test ! -e "+shell.Quote("./"+path), io.Discard) == nil:
+			staged[path] = git.Entry{}
+		}
+	}
+	return staged
 }
 
 // ImportCommits takes the history of HEAD or, if the agent has left its

@@ -196,6 +196,8 @@ func (all Submodules) Connect(ctx context.Context, sandbox inside.Sandbox, fresh
 		for _, s := range some {
 			if fresh {
 				lines = append(lines, "mkdir -p "+shell.Quote("./"+s.files))
+			} else if s.parent == nil {
+				lines = append(lines, all.restoring(s))
 			}
 			if s.seeded {
 				lines = append(lines, s.connecting(fresh, base)...)
@@ -205,10 +207,29 @@ func (all Submodules) Connect(ctx context.Context, sandbox inside.Sandbox, fresh
 	}
 }
 
+// linking returns the shell line that links a submodule's folder to its git directory.
+func (s *submodule) linking() string {
+	return fmt.Sprintf(`printf 'gitdir: %%s\n' %s >%s`, shell.Quote(s.gitDirFromFiles()), shell.Quote("./"+s.files+"/.git"))
+}
+
+// restoring returns the shell line that brings back a submodule whose folder has gone, as after an undo of its removal,
+// with those inside it. Without its folder, the agent's next `git commit --all` would remove the submodule.
+func (all Submodules) restoring(top *submodule) string {
+	folder := shell.Quote("./" + top.files)
+	steps := []string{"test ! -e " + folder, "mkdir -p " + folder}
+	for _, s := range all {
+		if s.seeded && (s == top || strings.HasPrefix(s.files, top.files+"/")) {
+			checkOut := fmt.Sprintf("(cd %s && %s checkout --quiet --force --detach %s)", shell.Quote("./"+s.files), inside.Git, s.commit)
+			steps = append(steps, s.linking(), checkOut)
+		}
+	}
+	return strings.Join(steps, " && ")
+}
+
 // connecting returns the shell lines that connect a submodule.
 func (s *submodule) connecting(fresh bool, base string) []string {
 	dir, link := shell.Quote("./"+s.files), shell.Quote("./"+s.files+"/.git")
-	write := fmt.Sprintf(`printf 'gitdir: %%s\n' %s >%s`, shell.Quote(s.gitDirFromFiles()), link)
+	write := s.linking()
 	if !fresh { // an empty folder is left to `git submodule update`, which fills it
 		write = fmt.Sprintf(`test -e %s || test -z "$(ls -A %s)" || %s`, link, dir, write)
 	}
