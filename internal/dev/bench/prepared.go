@@ -136,7 +136,8 @@ func compareSteps(s *stage.Stage, r report) error {
 	return nil
 }
 
-// measureDisk compares all that twenty idle sessions take with what one takes. A user of 0 stays who it is, and the engine may be nil.
+// measureDisk compares the disk that the dependencies of twenty idle sessions take with that of one.
+// A user of 0 stays who it is, and the engine may be nil.
 func measureDisk(s *stage.Stage, r report, name string, settings []string, user uint32, engine *lab.Docker) error {
 	const sessions = 20
 	s, err := s.Another(largeProject)
@@ -150,22 +151,35 @@ func measureDisk(s *stage.Stage, r report, name string, settings []string, user 
 			return err
 		}
 	}
-	var used []float64
-	for i := range sessions {
-		if err := s.Run("berth", "exec", "cat deps/* | cksum"); err != nil {
-			return err
-		}
-		if i == 0 || i == sessions-1 {
-			mebibytes, err := diskOf(s, engine)
-			if err != nil {
-				return err
+	// growth returns the MiB that one session takes, and that all do.
+	growth := func(args ...string) (one, all float64, err error) {
+		for i := range sessions {
+			if err := s.Run("berth", append([]string{"exec"}, args...)...); err != nil {
+				return 0, 0, err
 			}
-			used = append(used, mebibytes)
+			if i == 0 {
+				if one, err = diskOf(s, engine); err != nil {
+					return 0, 0, err
+				}
+			}
 		}
+		all, err = diskOf(s, engine)
+		return one, all, errors.Join(err, s.Run("berth", "prune"))
 	}
-	ratio := used[1] / used[0]
-	r.row(name+": the disk of 20 idle sessions, and of one", fmt.Sprintf("%.0f MiB", used[1]), fmt.Sprintf("%.0f MiB", used[0]), fmt.Sprintf("%.3g", ratio), verdict(ratio <= 2, "2 times"))
-	return s.Run("berth", "prune")
+	oneBare, allBare, err := growth("--prepare=none", "true")
+	if err != nil {
+		return err
+	}
+	one, all, err := growth("cat deps/* | cksum")
+	if err != nil {
+		return err
+	}
+	mebibytes := func(size float64) string { return fmt.Sprintf("%.0f MiB", size) }
+	r.row(name+": all the disk of 20 idle sessions, and of one", mebibytes(all), mebibytes(one), fmt.Sprintf("%.3g", all/one), "")
+	one -= oneBare
+	all -= allBare
+	r.row(name+": less that of sessions without dependencies", mebibytes(all), mebibytes(one), fmt.Sprintf("%.3g", all/one), verdict(all <= 2*one, "2 times"))
+	return nil
 }
 
 // diskOf returns the MiB of a stage's sessions and environments. On Docker, those are its containers' own layers, and what their image adds to Berth's.
