@@ -69,7 +69,7 @@ func (b *Backend) spec() (*spec, error) {
 	if err := b.addMounts(s); err != nil {
 		return nil, err
 	}
-	identity, err := json.Marshal([]any{s.config, s.host, o.Network, b.guests.Version()})
+	identity, err := json.Marshal([]any{s.config, s.host, o.Network, o.HomeMode, b.guests.Version()})
 	// The folder may have changed under an older container, and with it what must be covered.
 	if o.Mount != "" {
 		identity = []byte(rand.Text())

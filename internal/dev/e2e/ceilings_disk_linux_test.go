@@ -85,8 +85,8 @@ func TestABackgroundJobAndExecStopBeforeTheDiskIsFull(t *testing.T) {
 	expect.Contains(t, w.berth("run", "the task").want(1).stderr, "stopped before the disk is full", "berth run -r ")
 	w.wantRoomOn(disk)
 	// The disk is low from the start now, which is no reason to refuse a command.
-	w.berth("exec", "head -c 100K /dev/urandom >small").want(0)
-	w.berth("exec", "rm ~/large").want(0)
+	w.berth("exec", "-c", "head -c 100K /dev/urandom >small").want(0)
+	w.berth("exec", "-c", "rm ~/large").want(0)
 	expect.Contains(t, w.berth("exec", filling("~/large")).want(125).stderr, "stopped before the disk is full", "berth exec -r ")
 	w.wantRoomOn(disk)
 }

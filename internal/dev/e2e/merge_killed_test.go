@@ -168,7 +168,7 @@ func TestAKilledMergeKeepsUncommittedWorkAndASparseCheckout(t *testing.T) {
 			t.Parallel()
 			w := newWorld(t, "in/file", "old\n", "out/file", "old\n", "mine", "old\n")
 			w.sh("git sparse-checkout set in; echo dirty > in/file")
-			w.exec("echo more >> in/file; echo new | tee out/file out/new", "--dirty")
+			w.exec("echo more >> in/file; git sparse-checkout add out; echo new | tee out/file out/new", "--dirty")
 			w.sh("echo staged > mine; git add mine")
 			w.pauseGit(movingHead, done).kill("merge", "last")
 			w.berth("merge", "last").want(0)

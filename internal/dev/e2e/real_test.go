@@ -13,6 +13,7 @@ import (
 // editTestCommitMerge has a session change a package, test it and commit, and then merges that.
 func (w *world) editTestCommitMerge(file, old, test string) {
 	w.Helper()
+	w.commit("Prepare nothing", ".berth.yaml", "prepare: none\n") // one package is tested, and compiling the others takes minutes
 	session, results := w.play([]scripted.Reply{
 		scripted.Use("patch", args{"path": file, "old_string": old, "new_string": old + "// A remark.\n"}),
 		scripted.Use("terminal", args{"command": test, "timeout": 600}),

@@ -86,11 +86,14 @@ func (s *Site) Registries(user registry.User) registry.Found {
 // trust returns the user's authorities that the sandbox lacks. The connections of an
 // allowlist start from this machine, so a sandbox on another system must trust what this machine trusts.
 func (s *Site) trust(user registry.User, found registry.Found) backends.Trust {
-	if s.Layout.Container || s.Layout.Remote {
+	if s.Layout.Container {
 		return backends.Trust{Authorities: slices.Concat(found.Authorities(), user.Authorities())}
 	}
 	trust := backends.Trust{Authorities: found.AuthoritiesBeyondSystem()}
-	// The sandbox may see a global npmrc that names them. Elsewhere npm does without
+	if s.Layout.Remote {
+		trust.Authorities = append(trust.Authorities, user.Authorities()...)
+	}
+	// The sandbox may see a global npmrc that names them. In a container npm does without
 	// cafile, which some of its versions read again for every connection.
 	if found.NPMHasOwnAuthorities() {
 		trust.Variables = []string{"npm_config_cafile"}
