@@ -58,11 +58,14 @@ func (a *Agent) compress(ctx context.Context, route Route, how func(context.Cont
 	return r, err
 }
 
-// knownFacts returns what Berth knows of the work without asking a model: the todo list and the changed files.
+// knownFacts returns what Berth knows of the work without asking a model: the todo list, the guidance that was read, and the changed files.
 func (a *Agent) knownFacts() string {
 	var text strings.Builder
 	if plan := a.Tools.Plan(); plan != "" {
 		text.WriteString("## The todo list\n" + plan + "\n")
+	}
+	if guidance := a.Tools.Guidance(); guidance != "" {
+		text.WriteString("## Guidance that was read, and still holds\n" + guidance + "\n")
 	}
 	if a.Journal.Settle() != nil { // the next tool call reports the failure
 		return text.String()

@@ -3,6 +3,8 @@ package loop
 import (
 	"fmt"
 	"strings"
+
+	"github.com/berth/berth/agent/tools"
 )
 
 // What the loop tells the model in its own name.
@@ -52,12 +54,12 @@ type Place struct {
 	// Services names the programs that run beside the commands. Each has NAME.log in the folder ServiceLogs.
 	Services    []string
 	ServiceLogs string
+	// Branch is the one that the user was on. Commits has the subjects of the base's latest commits, and Top the names in its top folder.
+	Branch       string
+	Commits, Top []string
 	// Instructions are the repository's own instructions for agents.
-	Instructions []Instructions
+	Instructions []tools.Instructions
 }
-
-// Instructions is a file such as AGENTS.md.
-type Instructions struct{ Path, Text string }
 
 // Prompt returns the system prompt.
 func (p Place) Prompt() string {
@@ -70,6 +72,7 @@ func (p Place) Prompt() string {
 	for _, fact := range p.facts() {
 		b.WriteString("- " + fact + "\n")
 	}
+	b.WriteString(p.repository())
 	b.WriteString(`
 # How to work
 - Read the code before you change it. Follow its conventions, and change only what the task needs.
@@ -82,6 +85,21 @@ func (p Place) Prompt() string {
 		fmt.Fprintf(&b, "\n# The repository's instructions (%s)\n%s\n", file.Path, strings.TrimSpace(file.Text))
 	}
 	return b.String()
+}
+
+// repository spares the model its first few calls.
+func (p Place) repository() string {
+	if len(p.Top) == 0 {
+		return ""
+	}
+	text := "\n# The repository when you began\n"
+	if p.Branch != "" {
+		text += fmt.Sprintf("- The user's branch: %.100q\n", p.Branch)
+	}
+	if len(p.Commits) > 0 {
+		text += fmt.Sprintf("- Latest commits: %.80q\n", p.Commits)
+	}
+	return text + "- Top folder: " + strings.Join(p.Top, " ") + "\n"
 }
 
 func (p Place) facts() []string {

@@ -63,6 +63,7 @@ func define[A arguments](d definition, run func(context.Context, A) (Result, err
 			if err != nil {
 				return Failure(err)
 			}
+			result.Text += noteOnUnknown(text, d.parameters)
 			result.Wrote = d.effect == policy.WritesPath
 			return result
 		}}, err

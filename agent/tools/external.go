@@ -6,7 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/berth/berth/agent/model"
 	"github.com/berth/berth/policy"
@@ -67,6 +70,7 @@ func (e External) arguments(text []byte) (string, error) {
 	if !ok && value != nil {
 		return "", errors.New("expected a JSON object")
 	}
+	toDeclaredTypes(given, gjson.ParseBytes(e.Schema))
 	for ours, theirs := range e.Renamed {
 		if value, ok := given[ours]; ok {
 			given[theirs] = value
@@ -81,6 +85,61 @@ func (e External) arguments(text []byte) (string, error) {
 		return "", fmt.Errorf("%s only stands for a secret, and the server would take it literally", placeholder)
 	}
 	return string(out), nil
+}
+
+// toDeclaredTypes returns a value in which each text is read as JSON where the schema wants another type, such as "3" for an integer.
+// It changes objects and lists in place, and leaves what does not fit for the server to refuse.
+func toDeclaredTypes(value any, schema gjson.Result) any {
+	if text, isText := value.(string); isText {
+		value = fromText(text, declaredTypes(schema))
+	}
+	switch value := value.(type) {
+	case map[string]any:
+		for name, field := range value {
+			value[name] = toDeclaredTypes(field, schema.Get("properties."+gjson.Escape(name)))
+		}
+	case []any:
+		for i, item := range value {
+			value[i] = toDeclaredTypes(item, schema.Get("items"))
+		}
+	}
+	return value
+}
+
+// declaredTypes returns the types that a schema allows. An alternative that names none may be a string.
+func declaredTypes(schema gjson.Result) (types []string) {
+	for _, name := range schema.Get("type").Array() {
+		types = append(types, name.String())
+	}
+	for _, alternative := range schema.Get("anyOf").Array() {
+		types = append(types, declaredTypes(alternative)...)
+	}
+	if len(types) == 0 {
+		return []string{"string"}
+	}
+	return types
+}
+
+func fromText(text string, types []string) any {
+	if slices.Contains(types, "string") {
+		return text
+	}
+	value, _ := parse([]byte(text)) // what is not JSON stays text
+	fits := false
+	switch value.(type) {
+	case json.Number:
+		fits = slices.Contains(types, "integer") || slices.Contains(types, "number")
+	case bool:
+		fits = slices.Contains(types, "boolean")
+	case []any:
+		fits = slices.Contains(types, "array")
+	case map[string]any:
+		fits = slices.Contains(types, "object")
+	}
+	if fits {
+		return value
+	}
+	return text
 }
 
 func beginningOfResult(text string) string {

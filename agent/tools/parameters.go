@@ -2,9 +2,11 @@ package tools
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -21,27 +23,50 @@ type parameter struct {
 	items []parameter
 }
 
+// schema keeps the parameters in their declared order, since some servers make a model write its arguments in the schema's.
 func schema(parameters []parameter) json.RawMessage {
-	properties, required := map[string]any{}, []string{}
+	var properties []string
+	required := []string{}
 	for _, p := range parameters {
-		property := map[string]any{"type": p.kind}
-		if p.help != "" {
-			property["description"] = p.help
-		}
-		if p.choices != nil {
-			property["enum"] = p.choices
-		}
-		if p.items != nil {
-			property["items"] = schema(p.items)
-		} else if p.kind == "array" {
-			property["items"] = map[string]string{"type": "string"}
-		}
-		properties[p.name] = property
+		properties = append(properties, fmt.Sprintf("%s:%s", mustJSON(p.name), p.schema()))
 		if p.required {
 			required = append(required, p.name)
 		}
 	}
-	return mustJSON(map[string]any{"type": "object", "properties": properties, "required": required})
+	inOrder := json.RawMessage("{" + strings.Join(properties, ",") + "}")
+	return mustJSON(map[string]any{"type": "object", "properties": inOrder, "required": required})
+}
+
+func (p parameter) schema() json.RawMessage {
+	property := map[string]any{"type": p.kind}
+	if p.help != "" {
+		property["description"] = p.help
+	}
+	if p.choices != nil {
+		property["enum"] = p.choices
+	}
+	if p.items != nil {
+		property["items"] = schema(p.items)
+	} else if p.kind == "array" {
+		property["items"] = map[string]string{"type": "string"}
+	}
+	return mustJSON(property)
+}
+
+// noteOnUnknown returns a note for the model if it has given arguments that a tool lacks, and which so had no effect.
+func noteOnUnknown(text []byte, parameters []parameter) string {
+	value, _ := parse(text) // it has been decoded before
+	given, _ := value.(map[string]any)
+	var known []string
+	for _, p := range parameters {
+		known = append(known, p.name)
+		delete(given, p.name)
+	}
+	if len(given) == 0 {
+		return ""
+	}
+	unknown := strings.Join(slices.Sorted(maps.Keys(given)), ", ")
+	return fmt.Sprintf("\n[ignored, since the tool has no such argument: %.200s. Its arguments are: %s]", unknown, cmp.Or(strings.Join(known, ", "), "none"))
 }
 
 // decode reads a model's arguments into a struct. It forgives a value of the

@@ -62,7 +62,10 @@ func readFile(o Options) tool {
 		} else {
 			e.Data, err = o.maskExcerpt(ctx, a.Path, e)
 		}
-		return Result{Text: numbered(e)}, err
+		if err != nil {
+			return Result{}, err
+		}
+		return Result{Text: o.withInstructions(numbered(e), a.Path)}, nil
 	})
 }
 

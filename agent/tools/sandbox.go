@@ -15,9 +15,23 @@ type Sandbox interface {
 	// is zero, and after so many bytes.
 	Read(ctx context.Context, path string, line, lines, bytes int) (Excerpt, error)
 	Write(ctx context.Context, path string, content []byte) error
-	// Search returns the matching lines or, with names, the matching paths. It also reports whether there are more
-	// than limit.
-	Search(ctx context.Context, pattern string, names bool, path, glob string, limit int) ([]string, bool, error)
+	// Search returns lines as path:number:text, or paths. It also reports whether there are more than the limit.
+	Search(ctx context.Context, search Search) ([]string, bool, error)
+}
+
+// A Search looks for a regular expression in files or, with Names, for a glob in their names.
+type Search struct {
+	Pattern string
+	Names   bool
+	// Path and Glob choose the files.
+	Path string
+	Glob string
+	// Limit counts the lines or the paths that are returned.
+	Limit      int
+	IgnoreCase bool
+	// Context is the number of lines to return on each side of a match. PathsOnly returns the files' paths in place of any lines.
+	Context   int
+	PathsOnly bool
 }
 
 // A Process is the state and the output of a command.

@@ -76,11 +76,9 @@ func splitResult(result string) (path string, number int, text string) {
 
 func (o Options) readSearched(ctx context.Context, path string) searched {
 	e, _ := o.Sandbox.Read(ctx, path, 0, 0, contextFile) // if the read fails, the results are masked without context
-	file := searched{path: path, text: string(e.Data), starts: []int{0}}
+	file := searched{path: path, text: string(e.Data)}
 	file.secrets = o.Secrets.Scan(file.text)
-	for line := range strings.Lines(file.text) {
-		file.starts = append(file.starts, file.starts[len(file.starts)-1]+len(line))
-	}
+	file.starts = lineStarts(file.text)
 	return file
 }
 

@@ -5,19 +5,26 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/berth/berth/policy"
 )
 
-const defaultMatches = 50
+const (
+	defaultMatches = 50
+	maxContext     = 20
+)
 
 type searchArgs struct {
-	Pattern  string `json:"pattern"`
-	Target   string `json:"target"`
-	Path     string `json:"path"`
-	FileGlob string `json:"file_glob"`
-	Limit    int    `json:"limit"`
+	Pattern    string `json:"pattern"`
+	Target     string `json:"target"`
+	Path       string `json:"path"`
+	FileGlob   string `json:"file_glob"`
+	Limit      int    `json:"limit"`
+	IgnoreCase bool   `json:"ignore_case"`
+	Context    int    `json:"context"`
+	Output     string `json:"output_mode"`
 }
 
 func (a searchArgs) check() (policy.Request, error) {
@@ -39,17 +46,61 @@ func searchFiles(o Options) tool {
 			{name: "target", kind: "string", choices: []string{"content", "files"}, help: "Default content."},
 			{name: "path", kind: "string", help: "File or folder to search. Default: the workspace."},
 			{name: "file_glob", kind: "string", help: "Only files that match this glob."},
+			{name: "ignore_case", kind: "boolean"},
+			{name: "context", kind: "integer", help: "Lines to show around each match."},
+			{name: "output_mode", kind: "string", choices: []string{"content", "files_only"}, help: "files_only lists the files that have a match."},
 			{name: "limit", kind: "integer", help: fmt.Sprintf("Most results. Default %d.", defaultMatches)},
 		},
-	}, func(ctx context.Context, a searchArgs) (Result, error) {
-		lines, more, err := o.Sandbox.Search(ctx, a.Pattern, a.Target == "files", a.Path, a.FileGlob, cmp.Or(a.Limit, defaultMatches))
-		if a.Target != "files" {
-			o.maskInContext(ctx, lines)
+	}, o.search)
+}
+
+func (o Options) search(ctx context.Context, a searchArgs) (Result, error) {
+	search := Search{
+		Pattern: a.Pattern, Names: a.Target == "files", Path: a.Path, Glob: a.FileGlob,
+		Limit: cmp.Or(a.Limit, defaultMatches), IgnoreCase: a.IgnoreCase, PathsOnly: a.Output == "files_only",
+	}
+	givesLines := !search.Names && !search.PathsOnly
+	if givesLines {
+		search.Context = min(a.Context, maxContext)
+		search.Limit *= 1 + 2*search.Context
+	}
+	lines, more, err := o.Sandbox.Search(ctx, search)
+	note := ""
+	// Text such as [slug].tsx or items[0] is a valid expression, which does not match itself.
+	if err == nil && len(lines) == 0 && !search.Names && mayBeLiteral(a.Pattern) {
+		search.Pattern = regexp.QuoteMeta(a.Pattern)
+		lines, more, err = o.Sandbox.Search(ctx, search)
+		note = "[nothing matches the pattern as a regular expression; these match it as plain text]\n"
+	}
+	if len(lines) == 0 {
+		return Result{Text: "No matches."}, err
+	}
+	if givesLines {
+		o.maskInContext(ctx, lines)
+	}
+	text := note + joinResults(lines, search.Context > 0)
+	if more {
+		text += fmt.Sprintf("\n[stopped at %d results; narrow the search or raise the limit]", len(lines))
+	}
+	return Result{Text: text}, err
+}
+
+// mayBeLiteral reports whether a pattern has signs that code is full of, and no escape that shows it to be meant as an expression.
+func mayBeLiteral(pattern string) bool {
+	return strings.ContainsAny(pattern, "[($*+?") && !strings.Contains(pattern, `\`)
+}
+
+// joinResults can set groups of neighbouring lines apart, as grep does.
+func joinResults(lines []string, inGroups bool) string {
+	var out []string
+	lastPath, lastNumber := "", 0
+	for i, line := range lines {
+		path, number, _ := splitResult(line)
+		if inGroups && i > 0 && (path != lastPath || number > lastNumber+1) {
+			out = append(out, "--")
 		}
-		text := cmp.Or(strings.Join(lines, "\n"), "No matches.")
-		if more {
-			text += fmt.Sprintf("\n[stopped at %d results; narrow the search or raise the limit]", len(lines))
-		}
-		return Result{Text: text}, err
-	})
+		out = append(out, line)
+		lastPath, lastNumber = path, number
+	}
+	return strings.Join(out, "\n")
 }

@@ -44,7 +44,7 @@ func (v *vault) Job(context.Context, string, int, string, time.Duration) ([]tool
 	return []tools.Process{v.process}, nil
 }
 
-func (v *vault) Search(context.Context, string, bool, string, string, int) ([]string, bool, error) {
+func (v *vault) Search(context.Context, tools.Search) ([]string, bool, error) {
 	return v.matches, false, nil
 }
 
@@ -138,10 +138,11 @@ func TestEditsKeepTheRealValues(t *testing.T) {
 		}
 		wantNoPiece(t, seen.String(), token, phrase, pem[1])
 
-		call(t, v.set, "patch", args{"path": "f", "old_string": seen.String(), "new_string": strings.Replace(seen.String(), "b = ", "c = ", 1)})
+		patched := call(t, v.set, "patch", args{"path": "f", "old_string": seen.String(), "new_string": strings.Replace(seen.String(), "b = ", "c = ", 1)})
+		wantNoPiece(t, patched.Text, token, phrase, pem[1])
 		expect.Equal(t, "patched in "+name, v.file, encode(strings.Replace(text, "b = ", "c = ", 1)))
 		call(t, v.set, "write_file", args{"path": "f", "content": seen.String() + "more\n"})
-		expect.Equal(t, "written from "+name, v.file, strings.ReplaceAll(text, "\r", "")+"more\n")
+		expect.Equal(t, "written from "+name, v.file, encode(text+"more\r\n"))
 	}
 }
 

@@ -20,7 +20,7 @@ type skillManageArgs struct {
 	Content     string  `json:"content"`
 	File        string  `json:"file_path"`
 	FileContent *string `json:"file_content"`
-	patchArgs
+	edit
 }
 
 // tidy moves the text to write into Content, and drops a path that the action does not use.
@@ -35,7 +35,8 @@ func (a skillManageArgs) tidy() skillManageArgs {
 			a.Content = cmp.Or(*a.FileContent, a.Content)
 		}
 	case "patch":
-		a.Content, a.Path = a.New, cmp.Or(a.File, skills.Main)
+		a.New = cmp.Or(a.New, new(""))
+		a.Content = *a.New
 	}
 	return a
 }
@@ -43,7 +44,7 @@ func (a skillManageArgs) tidy() skillManageArgs {
 func (a skillManageArgs) check() (_ policy.Request, err error) {
 	switch a = a.tidy(); {
 	case a.Action == "patch":
-		_, err = a.patchArgs.check()
+		err = a.edit.check()
 	case strings.HasSuffix(a.Action, "_file") && a.File == "":
 		err = errors.New(a.Action + ` needs "file_path"`)
 	case a.Action == "write_file" && a.FileContent == nil && a.Content == "":
@@ -117,7 +118,7 @@ func (o Options) manage(a skillManageArgs) (skills.Skill, error) {
 	case "delete", "remove_file":
 		return o.Skills.Remove(a.Name, a.File)
 	case "patch":
-		a.Old, a.New = portable(a.Old), portable(a.New)
+		a.Old, a.New = portable(a.Old), new(portable(*a.New))
 		return o.Skills.Write(a.Name, a.File, func(text string) (patched string, err error) {
 			patched, _, err = a.replace(portable(text), o.Secrets)
 			return patched, err

@@ -25,19 +25,26 @@ type Skills struct {
 func (s Skills) folder(skill skills.Skill) string { return path.Join(s.Dir, skill.Name) }
 
 type skillViewArgs struct {
-	Name string `json:"name"`
-	File string `json:"file_path"`
+	Name   string `json:"name"`
+	File   string `json:"file_path"`
+	Offset int    `json:"offset"`
 }
 
 func (skillViewArgs) check() (policy.Request, error) { return policy.Request{}, nil }
 
 func (a skillViewArgs) summary() string { return a.Name }
 
+var skillViewParameters = []parameter{
+	{name: "name", kind: "string", required: true},
+	{name: "file_path", kind: "string", help: "Relative to the skill's folder."},
+	{name: "offset", kind: "integer", help: "Where to go on in a long file."},
+}
+
 func skillView(o Options) tool {
 	return define(definition{
 		name: "skill_view", toolset: "skills", effect: policy.Indirect, missing: !o.Skills.Readable,
 		description: "Read a skill, or another file of it. This also puts its scripts into the sandbox.",
-		parameters:  []parameter{{name: "name", kind: "string", required: true}, {name: "file_path", kind: "string", help: "Relative to the skill's folder."}},
+		parameters:  skillViewParameters,
 	}, func(ctx context.Context, a skillViewArgs) (Result, error) {
 		skill, err := o.Skills.Find(a.Name)
 		if err != nil {
@@ -57,8 +64,28 @@ func skillView(o Options) tool {
 		if !utf8.ValidString(text) {
 			note += "[This file has bytes that are not UTF-8, which are shown as \ufffd.]\n\n"
 		}
-		return Result{Text: note + strings.ToValidUTF8(text, "\ufffd")}, nil
+		o.given.noteSkill(skill.Name)
+		return Result{Text: note + pageOf(o.Secrets.Mask(strings.ToValidUTF8(text, "\ufffd")), a.Offset, maxBody-len(note))}, nil
 	})
+}
+
+// pageOf returns at most size bytes of a masked text from an offset on, in whole lines if it can, and says where to go on.
+func pageOf(text string, offset, size int) string {
+	if offset > 0 && offset >= len(text) {
+		return fmt.Sprintf("[the file has only %d bytes]", len(text))
+	}
+	for offset > 0 && !utf8.RuneStart(text[offset]) {
+		offset--
+	}
+	page := text[offset:]
+	if size = max(size, maxLine); len(page) <= size {
+		return page
+	}
+	page = strings.ToValidUTF8(page[:size], "")
+	if end := strings.LastIndexByte(page, '\n'); end > 0 {
+		page = page[:end+1]
+	}
+	return fmt.Sprintf("%s\n[cut here: the file has %d bytes; go on with offset %d]", page, len(text), offset+len(page))
 }
 
 // provide copies a skill into the sandbox, and returns a note for the model that says where. A skill that has

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/berth/berth/agent/model"
 	"github.com/berth/berth/policy"
 )
 
@@ -60,16 +59,3 @@ func (p plan) String() string {
 
 // Plan returns the todo list, with a line for each item.
 func (s Set) Plan() string { return s.options.plan.String() }
-
-// Forget empties the todo list.
-func (s Set) Forget() { *s.options.plan = nil }
-
-// Recall restores the todo list from a stored message, if that message has a call that set the list.
-func (s Set) Recall(message model.Message) {
-	for _, call := range message.Calls {
-		var a todoArgs
-		if call.Name == "todo" && decode([]byte(call.Arguments), todoParameters, &a) == nil && a.Todos != nil {
-			*s.options.plan = a.Todos
-		}
-	}
-}

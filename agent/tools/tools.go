@@ -59,6 +59,8 @@ type Options struct {
 	Saved func(Saved)
 	// Warning, if set, is called after each tool call. Its text is added to the result.
 	Warning func() string
+	// InstructionsFor, if set, returns the instructions of a file's folders that the system prompt lacks.
+	InstructionsFor func(file string) []Instructions
 	// External are the tools of MCP servers.
 	External []External
 
@@ -66,6 +68,7 @@ type Options struct {
 	plan    *plan
 	jobs    jobOutputs
 	sources *sources
+	given   *given
 }
 
 // Saved describes a write that outlives the sandbox. It has the fields of the event of the same name.
@@ -115,6 +118,7 @@ func New(o Options) Set {
 	o.plan = new(plan)
 	o.jobs = jobOutputs{}
 	o.sources = new(sources)
+	o.given = new(given)
 	s := Set{options: o}
 	for _, t := range allTools(o) {
 		if slices.Contains(o.Toolsets, t.toolset) && !t.missing {
@@ -185,4 +189,24 @@ func (s Set) finish(result Result) Result {
 		}
 	}
 	return result
+}
+
+// Recall restores what a stored message's calls have left in the tools: the todo list, and the skills that were read.
+func (s Set) Recall(message model.Message) {
+	for _, call := range message.Calls {
+		var list todoArgs
+		if call.Name == "todo" && decode([]byte(call.Arguments), todoParameters, &list) == nil && list.Todos != nil {
+			*s.options.plan = list.Todos
+		}
+		var view skillViewArgs
+		if call.Name == "skill_view" && decode([]byte(call.Arguments), skillViewParameters, &view) == nil {
+			s.options.given.noteSkill(view.Name)
+		}
+	}
+}
+
+// Forget drops all that the tools have kept of a conversation.
+func (s Set) Forget() {
+	*s.options.plan = nil
+	*s.options.given = given{}
 }

@@ -95,6 +95,8 @@ func TestBadArgumentsAreExplained(t *testing.T) {
 		{"read_file", `{"path": ""}`, `"path" is empty`},
 		{"write_file", `{"path": "a"}`, `"content" is required`},
 		{"patch", `{"path": "a", "old_string": "", "new_string": "b"}`, "use write_file"},
+		{"patch", `{"path": "a", "old_string": "b"}`, `"new_string" is required`},
+		{"patch", `{"path": "a", "old_string": "b", "edits": [{"old_string": "b", "new_string": "c"}]}`, "either"},
 		{"patch", `{"path": "a", "old_string": "b", "new_string": "b"}`, "the same"},
 		{"patch", `{"path": "a", "old_string": "b\r\n", "new_string": "b\n"}`, "line endings"},
 		{"search_files", `{"pattern": "a", "target": "all"}`, "one of content, files"},

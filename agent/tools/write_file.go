@@ -24,7 +24,8 @@ func (a writeArgs) summary() string { return a.Path }
 func writeFile(o Options) tool {
 	return define(definition{
 		name: "write_file", toolset: "file", effect: policy.WritesPath, alike: "patch",
-		description: "Create a file, with any missing folders, or replace all of its content. To change part of a file, use patch.",
+		description: "Create a file, with any missing folders, or replace all of its content. To change part of a file, use patch. " +
+			"An existing file keeps its line endings and its encoding.",
 		parameters: []parameter{
 			{name: "path", kind: "string", required: true},
 			{name: "content", kind: "string", required: true},
@@ -34,26 +35,35 @@ func writeFile(o Options) tool {
 		if err != nil {
 			return Result{}, fmt.Errorf("%s was not written: %w", a.Path, err)
 		}
-		err = o.Sandbox.Write(ctx, a.Path, []byte(content))
+		err = o.Sandbox.Write(ctx, a.Path, content)
 		return Result{Text: fmt.Sprintf("Wrote %d bytes to %s.", len(a.Content), a.Path)}, err
 	})
 }
 
-// contentToWrite undoes what read_file did to the text that the model has copied from the file. It puts the
-// file's secrets back in place of their placeholders. It refuses to write U+FFFD over bytes that were not UTF-8.
-func (o Options) contentToWrite(ctx context.Context, a writeArgs) (string, error) {
-	hasReplacement := strings.Contains(a.Content, "\ufffd")
-	if !hasReplacement && !secret.MayHoldPlaceholder(a.Content) {
-		return a.Content, nil
-	}
+// contentToWrite undoes what read_file did to the text that the model has copied from the file. It puts back
+// the file's secrets in place of their placeholders, its byte-order mark and its line endings.
+func (o Options) contentToWrite(ctx context.Context, a writeArgs) ([]byte, error) {
 	file, readErr := o.Sandbox.Read(ctx, a.Path, 0, 0, maxPatchSize)
 	text := userfile.Decode(file.Data)
-	if hasReplacement && !utf8.ValidString(text) {
-		return "", fmt.Errorf("the content has \ufffd where the file has bytes that would be lost. %s", notUTF8Advice)
+	content := a.Content
+	if secret.MayHoldPlaceholder(content) {
+		var err error
+		if content, err = o.Secrets.Scan(text).Restore(content); err != nil {
+			return nil, errors.Join(err, readErr) // a new file cannot be read, which matters only here
+		}
 	}
-	content, err := o.Secrets.Scan(text).Restore(a.Content)
-	if err != nil { // a new file cannot be read, which matters only if a placeholder needs it
-		return "", errors.Join(err, readErr)
+	isBinary := strings.Contains(text, "\x00")
+	switch {
+	case len(file.Data) == 0 || isBinary || content == "":
+		return []byte(content), nil
+	case !file.More && !utf8.ValidString(text) && strings.ContainsFunc(a.Content, isBeyondASCII):
+		return nil, errors.New("the content has a character beyond ASCII, which would change the file's encoding. " + notUTF8Advice)
 	}
-	return content, nil
+	if text != string(file.Data) { // the file's own mark is put back
+		content = strings.TrimPrefix(content, "\ufeff")
+	}
+	if strings.Contains(a.Content, "\r") || !strings.Contains(text, "\r") { // the model has chosen the endings, or they are plain
+		return userfile.Encode(content, file.Data), nil
+	}
+	return userfile.Rewrite(file.Data, userfile.WithPlainEndings(content))
 }

@@ -59,7 +59,7 @@ func write(b *Box) {
 func search(b *Box) {
 	b.Sh(`mkdir -p src/deep built .git; echo built >.gitignore; mkfifo src/fifo; ln -s /dev/zero src/zero
 			printf 'one\r\nneedle\r\n' >src/a.go; echo 'Needle needle' >src/deep/b.py; printf 'needle\0' >binary
-			echo needle >built/c.go; echo needle >.git/config; printf 'caf\351\n' >latin`)
+			echo needle >built/c.go; echo needle >.git/config; printf 'caf\351\n' >latin; seq 9 >'src/[slug].tsx'`)
 	for _, c := range []struct {
 		search backends.Search
 		want   string
@@ -72,6 +72,15 @@ func search(b *Box) {
 		{backends.Search{Pattern: "*.go", Names: true}, "src/a.go"},
 		{backends.Search{Pattern: "deep/**", Names: true, Path: "src"}, "src/deep/b.py"},
 		{backends.Search{Pattern: "lat", Names: true}, "latin"},
+		{backends.Search{Pattern: "NEEDLE", IgnoreCase: true, PathsOnly: true}, "src/a.go, src/deep/b.py"},
+		{backends.Search{Pattern: "LAT", Names: true, IgnoreCase: true}, "latin"},
+		{backends.Search{Pattern: "[slug].tsx", Names: true}, "src/[slug].tsx"},
+		{backends.Search{Pattern: "**/[slug].*", Names: true}, "src/[slug].tsx"},
+		{backends.Search{Pattern: "[ab].py", Names: true}, "src/deep/b.py"},
+		{
+			backends.Search{Pattern: "[459]", Glob: "[slug].tsx", Context: 1},
+			"src/[slug].tsx:3:3, src/[slug].tsx:4:4, src/[slug].tsx:5:5, src/[slug].tsx:6:6, src/[slug].tsx:8:8, src/[slug].tsx:9:9",
+		},
 		{backends.Search{Pattern: "absent"}, ""},
 	} {
 		c.search.Limit = 10

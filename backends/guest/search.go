@@ -39,7 +39,7 @@ func (g *guest) search(ctx context.Context, req wire.Search) (wire.Matches, erro
 		}
 		name := strings.TrimPrefix(path, g.options.Workspace+"/")
 		below := strings.TrimPrefix(path, top+"/")
-		if req.Glob != "" && !matchGlob(req.Glob, name, below) {
+		if req.Glob != "" && !matchName(req.Glob, name, below) {
 			continue
 		}
 		found.Lines = append(found.Lines, find(path, name, below, limit+1-len(found.Lines))...)
@@ -56,23 +56,46 @@ type finder func(path, name, below string, most int) []string
 
 func newFinder(req wire.Search) (finder, error) {
 	if req.Names {
-		glob := req.Pattern
-		if !strings.ContainsAny(glob, "*?[{/") {
-			glob = "*" + glob + "*"
-		}
-		return func(_, name, below string, _ int) []string {
-			if matchGlob(glob, name, below) {
-				return []string{name}
-			}
-			return nil
-		}, nil
+		return nameFinder(req), nil
 	}
-	re, err := regexp.Compile(req.Pattern)
+	pattern := req.Pattern
+	if req.IgnoreCase {
+		pattern = "(?i)" + pattern
+	}
+	re, err := regexp.Compile(pattern)
 	if err != nil {
 		return nil, fmt.Errorf("%w; the syntax is RE2, and a backslash makes a character literal", err)
 	}
-	in := bufio.NewReaderSize(nil, searchBuffer)
-	return func(path, name, _ string, most int) []string { return grep(in, re, path, name, most) }, nil
+	g := grep{in: bufio.NewReaderSize(nil, searchBuffer), re: re, context: req.Context}
+	return func(path, name, _ string, most int) []string {
+		if !req.PathsOnly {
+			return g.lines(path, name, most)
+		}
+		if len(g.lines(path, name, 1)) > 0 {
+			return []string{name}
+		}
+		return nil
+	}, nil
+}
+
+func nameFinder(req wire.Search) finder {
+	fold := func(text string) string { return text }
+	if req.IgnoreCase {
+		fold = strings.ToLower
+	}
+	glob := fold(req.Pattern)
+	isPlain := !strings.ContainsAny(glob, "*?{/")
+	return func(_, name, below string, _ int) []string {
+		if isPlain && strings.Contains(fold(filepath.Base(name)), glob) || matchName(glob, fold(name), fold(below)) {
+			return []string{name}
+		}
+		return nil
+	}
+}
+
+// matchName also takes square brackets for themselves, since web frameworks name files such as [slug].tsx.
+func matchName(glob, name, below string) bool {
+	return matchGlob(glob, name, below) || strings.Contains(glob, "[") && matchGlob(strings.ReplaceAll(glob, "[", `\[`), name, below)
 }
 
 // matchGlob adds {a,b} to the syntax of ignore files.
@@ -91,30 +114,49 @@ func matchGlob(glob string, name, below string) bool {
 	return false
 }
 
-// grep passes over a file that is binary or cannot be read.
-func grep(in *bufio.Reader, re *regexp.Regexp, path, name string, most int) (matches []string) {
+// A grep finds the lines that match an expression, and as many lines on each side as context says.
+type grep struct {
+	in      *bufio.Reader
+	re      *regexp.Regexp
+	context int
+}
+
+// lines passes over a file that is binary or cannot be read. It stops once it has at least most lines.
+func (g grep) lines(path, name string, most int) (found []string) {
 	file, _, err := openRegular(path)
 	if err != nil {
 		return nil
 	}
 	defer file.Close()
-	in.Reset(file)
-	if start, _ := in.Peek(8000); bytes.IndexByte(start, 0) >= 0 {
+	g.in.Reset(file)
+	if start, _ := g.in.Peek(8000); bytes.IndexByte(start, 0) >= 0 {
 		return nil
 	}
-	for number := 1; len(matches) < most; {
-		line, partial, err := in.ReadLine()
+	// above has the latest lines that were not taken. owed counts those that are still to follow a match.
+	var above []string
+	owed := 0
+	for number := 1; len(found) < most; {
+		line, partial, err := g.in.ReadLine()
 		if err != nil {
 			break
 		}
-		if at := re.FindIndex(line); at != nil {
-			matches = append(matches, fmt.Sprintf("%s:%d:%s", name, number, around(line, at[0])))
+		result := func(at int) string { return fmt.Sprintf("%s:%d:%s", name, number, around(line, at)) }
+		switch at := g.re.FindIndex(line); {
+		case at != nil:
+			found = append(append(found, above...), result(at[0]))
+			above = nil
+			owed = g.context
+		case owed > 0:
+			found = append(found, result(0))
+			owed--
+		case g.context > 0:
+			above = append(above[max(0, len(above)+1-g.context):], result(0))
 		}
 		if !partial {
 			number++
 		}
 	}
-	return matches
+	return found
 }
 
 func around(line []byte, at int) string {

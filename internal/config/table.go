@@ -154,7 +154,7 @@ var commonSettings = []setting.Setting{
 	{Key: "mcp_servers.<name>.url", Kind: setting.URL, Traits: setting.OnDemand, Help: "The server's address, in place of a program."},
 	{Key: "mcp_servers.<name>.headers.<header>", Kind: setting.Text, Traits: setting.OnDemand | setting.Secret, Help: "A header to send with every request to the server."},
 	{Key: "mcp_servers.<name>.timeout", Kind: setting.Seconds, Default: "300", Traits: setting.OnDemand, Help: "The time limit for one call."},
-	{Key: "mcp_servers.<name>.connect_timeout", Kind: setting.Seconds, Default: "15", Traits: setting.OnDemand, Help: "The time limit for the server to start and list its tools."},
+	{Key: "mcp_servers.<name>.connect_timeout", Kind: setting.Seconds, Default: "60", Traits: setting.OnDemand, Help: "The time limit for the server to start and list its tools."},
 	{Key: "mcp_servers.<name>.enabled", Kind: setting.Boolean, Default: "true", Traits: setting.OnDemand, Help: "Whether the server is used."},
 	{Key: "mcp_servers.<name>.tools.include", Kind: setting.Names, Traits: setting.OnDemand, Help: "The only tools to offer."},
 	{Key: "mcp_servers.<name>.tools.exclude", Kind: setting.Names, Traits: setting.OnDemand, Help: "Tools to leave out."},

@@ -115,12 +115,15 @@ func (o Options) program() (string, error) {
 	return "", fmt.Errorf("%q is not on the server's PATH", o.Command)
 }
 
-var harmless = strings.Fields("HOME USER LOGNAME SHELL TERM TMPDIR TZ LANG")
+// passedOn are the variables of Berth's own that a server gets: the basic ones, and those that it needs to reach the network.
+var passedOn = strings.Fields(`HOME USER LOGNAME SHELL TERM TMPDIR TZ LANG
+	HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy NODE_USE_ENV_PROXY
+	SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE CURL_CA_BUNDLE`)
 
 func (o Options) environment() []string {
 	environ := slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
-		return !slices.Contains(harmless, name) && !strings.HasPrefix(name, "LC_") && !strings.HasPrefix(name, "XDG_")
+		return !slices.Contains(passedOn, name) && !strings.HasPrefix(name, "LC_") && !strings.HasPrefix(name, "XDG_")
 	})
 	if path := o.searchPath(); len(path) > 0 {
 		environ = append(environ, "PATH="+strings.Join(path, ":"))

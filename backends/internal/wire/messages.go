@@ -194,11 +194,15 @@ type Excerpt struct {
 // Search looks for a regular expression in files, or for a glob in their
 // names. Its result is [Matches].
 type Search struct {
-	Pattern string
-	Names   bool
-	Path    string
-	Glob    string
-	Limit   int
+	Pattern    string
+	Names      bool
+	Path       string
+	Glob       string
+	Limit      int
+	IgnoreCase bool `json:",omitempty"`
+	// Context is the number of lines to return on each side of a match. PathsOnly returns the files' paths in place of any lines.
+	Context   int  `json:",omitempty"`
+	PathsOnly bool `json:",omitempty"`
 }
 
 // MaxMatches is the most that one Search finds.

@@ -18,6 +18,8 @@ func TestThePromptHasTheRepositorysInstructions(t *testing.T) {
 		{"or never committed", "echo my-rule > CLAUDE.md", "my-rule", "AGENTS.md"},
 		{"through a link", "mkdir docs; echo linked-rule > docs/r; ln -s docs/r AGENTS.md; git add .; git commit -qm x", "linked-rule", "CLAUDE.md"},
 		{"but not out of the commit", "ln -s .env AGENTS.md; git add .; git commit -qm x; echo canary > .env", "Where you are", "canary"},
+		{"with imports", "mkdir d; echo 'See @d/a.md, not `@d/c`' > CLAUDE.md; echo '@b @../CLAUDE.md' > d/a.md; echo deep-rule > d/b; echo quoted > d/c; git add .; git commit -qm x", "deep-rule", "quoted"},
+		{"of tracked files alone", "echo 'my-rule @notes @../outside' > CLAUDE.md; echo canary | tee notes > ../outside", "my-rule", "canary"},
 		{"and no pipe", "mkfifo AGENTS.md", "Where you are", "AGENTS.md"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -30,6 +32,19 @@ func TestThePromptHasTheRepositorysInstructions(t *testing.T) {
 			expect.Lacks(t, model.Requests()[0].System, c.not)
 		})
 	}
+}
+
+func TestEachFoldersInstructionsReachTheModel(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "server/AGENTS.md", "server-rule\n", "server/src/a", "1\n", "web/CLAUDE.md", "web-rule\n", "web/src/b", "2\n")
+	w.commit("Name the latest commit", "a b", "3\n")
+	model := w.serve(scripted.Steps(scripted.Use("read_file", args{"path": "server/src/a"}), scripted.Use("read_file", args{"path": "./web/src/b"}), scripted.Say("done")))
+	w.in("server/src").berth("run", "the task").want(0)
+	last := lastRequest(model)
+	expect.Contains(t, last.System, "server-rule", `branch: "main"`, `commits: ["Name the latest commit"`, `Top folder: "a b" server/ web/`)
+	expect.Lacks(t, last.System, "web-rule")
+	expect.Equal(t, "a file whose instructions are in the prompt", last.Messages[2].Text, "1|1\n")
+	expect.Contains(t, last.Messages[4].Text, "1|2\n", "web-rule")
 }
 
 func TestTheModelIsToldWhatChangedWhileItWasAway(t *testing.T) {

@@ -136,11 +136,11 @@ func (t *Tools) Write(ctx context.Context, name string, content []byte) error {
 	})
 }
 
-// Search finds lines, or with names files, and reports whether there are more than limit.
-func (t *Tools) Search(ctx context.Context, pattern string, names bool, dir, glob string, limit int) ([]string, bool, error) {
+// Search finds lines, or files, and reports whether there are more than the limit.
+func (t *Tools) Search(ctx context.Context, search tools.Search) ([]string, bool, error) {
 	var matches backends.Matches
 	err := t.Use(ctx, func(sandbox *backends.Sandbox) (err error) {
-		matches, err = sandbox.Search(ctx, backends.Search{Pattern: pattern, Names: names, Path: dir, Glob: glob, Limit: limit})
+		matches, err = sandbox.Search(ctx, backends.Search(search))
 		return err
 	})
 	return matches.Lines, matches.More, err

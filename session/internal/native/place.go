@@ -1,25 +1,19 @@
 package native
 
 import (
-	"errors"
-	"io"
-	"os"
+	"fmt"
 	"path"
-	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/berth/berth/agent/loop"
-	"github.com/berth/berth/internal/hint"
+	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/internal/store"
-	"github.com/berth/berth/internal/userfile"
 	"github.com/berth/berth/session/internal/box"
 	"github.com/berth/berth/session/internal/drive"
 )
-
-// maxInstructions bounds the bytes of an AGENTS.md that go into the system prompt.
-const maxInstructions = 64 << 10
 
 // describePlace returns what the system prompt says of where the model works. It uses only
 // what the host knows, since the first request goes out while the sandbox is still starting.
@@ -39,59 +33,41 @@ func describePlace(env *drive.Env) loop.Place {
 	for _, service := range env.Environment.Services {
 		place.Services = append(place.Services, service.Name)
 	}
-	if r.OwnsRepo() && r.Location() == store.InWorktree || r.Location() == store.OnSSHHost { // the user's folder is no part of the work
-		return place
-	}
-	for _, dir := range slices.Compact([]string{"", r.Dir}) {
-		if file, ok := findInstructions(env, r, dir); ok {
-			place.Instructions = append(place.Instructions, file)
-		}
+	place.Instructions = instructions{env, r}.forPrompt()
+	if r.Location() == store.InWorktree && !r.OwnsRepo() {
+		describeRepository(&place, env.Session.Repo.Objects, r)
 	}
 	return place
 }
 
-// findInstructions returns a folder's AGENTS.md, else its CLAUDE.md: from the
-// session's base or, since many users keep them uncommitted, from the checkout.
-func findInstructions(env *drive.Env, r store.Session, dir string) (loop.Instructions, bool) {
-	sources := []func(name string) (string, bool){
-		func(name string) (string, bool) { return env.Session.Repo.ReadFile(r.Base, name, maxInstructions+1) },
-		func(name string) (string, bool) { return readRegular(r.Checkout, name, maxInstructions+1) },
-	}
-	if r.Location() == store.InCheckout {
-		slices.Reverse(sources)
-	} else if r.Private { // the folder is no part of it
-		sources = sources[:1]
-	}
-	for _, name := range []string{path.Join(dir, "AGENTS.md"), path.Join(dir, "CLAUDE.md")} {
-		for _, read := range sources {
-			if text, ok := read(name); ok {
-				isCut := len(text) > maxInstructions
-				text = userfile.Decode([]byte(text[:min(len(text), maxInstructions)]))
-				if isCut {
-					text += "\n[cut here; read the file for the rest]"
-				} else if err := userfile.CheckUTF8(name, text); err != nil && !env.IsChild() {
-					env.Ledger().Notify(hint.OneLine(err))
-				}
-				return loop.Instructions{Path: name, Text: strings.ToValidUTF8(text, "\ufffd")}, true
-			}
+// describeRepository adds what the session's base shows. It leaves out what cannot be read, as at the end of a shallow history.
+func describeRepository(place *loop.Place, objects *git.Objects, r store.Session) {
+	const mostCommits, mostBytes = 5, 600
+	place.Branch = strings.TrimPrefix(r.BaseBranch, "refs/heads/")
+	for id := r.Base; id != "" && len(place.Commits) < mostCommits; {
+		commit, err := objects.ReadCommit(id)
+		if err != nil {
+			break
 		}
+		subject, _, _ := strings.Cut(commit.Message, "\n")
+		place.Commits = append(place.Commits, subject)
+		id = commit.FirstParent()
 	}
-	return loop.Instructions{}, false
-}
-
-// readRegular follows no link, with which a repository could have any file of the user's sent to the model.
-func readRegular(dir, name string, limit int64) (string, bool) {
-	file := filepath.Join(dir, name)
-	target, err := filepath.EvalSymlinks(file)
-	info, statErr := os.Lstat(file)
-	if errors.Join(err, statErr) != nil || target != file || !info.Mode().IsRegular() {
-		return "", false
+	tree, _ := objects.TreeOf(r.Base)
+	entries, _ := objects.ReadTree(tree)
+	size := 0
+	for i, entry := range entries {
+		name := entry.Name
+		if entry.Mode == git.ModeTree {
+			name += "/"
+		}
+		if quoted := strconv.Quote(name); len(quoted) != len(name)+2 || strings.Contains(name, " ") {
+			name = quoted
+		}
+		if size += len(name) + 1; size > mostBytes {
+			place.Top = append(place.Top, fmt.Sprintf("(and %d more)", len(entries)-i))
+			break
+		}
+		place.Top = append(place.Top, name)
 	}
-	content, err := os.Open(file)
-	if err != nil {
-		return "", false
-	}
-	defer content.Close()
-	text, err := io.ReadAll(io.LimitReader(content, limit))
-	return string(text), err == nil
 }

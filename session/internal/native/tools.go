@@ -28,6 +28,7 @@ func (c *Conversation) newTools(sandbox *box.Tools) (_ tools.Set, remembered str
 		return tools.New(options), ""
 	}
 	options.Toolsets = env.Toolsets().Offered(record.Toolsets)
+	options.InstructionsFor = instructions{env, record}.forFile
 	if subagents := c.driver.Subagents; subagents != nil && record.Location().HasCheckpoints() && env.Family.Depth < settings.Delegation.MaxSpawnDepth {
 		options.Delegate = func(ctx context.Context, tasks []delegate.Task) ([]delegate.Report, error) {
 			return subagents.Delegate(ctx, env, tasks)
