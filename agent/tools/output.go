@@ -17,14 +17,32 @@ const (
 	maxResult = 50_000
 	// maxBody leaves room for the notes around a tool's output.
 	maxBody = maxResult - 1_000
+	// MaxOutput is the most bytes of a command's output that the model is shown whole.
+	MaxOutput = maxBody
 )
 
 // output returns a command's output as valid, plain text of bounded length.
 func (p Process) output(mask func(string) string) string {
-	if p.Omitted == 0 {
-		return shorten(mask(plain(slices.Concat(p.Head, p.Tail))), maxBody)
+	if p.Omitted > 0 {
+		return cut(mask(plain(p.Head)), mask(plain(p.Tail)), p.Omitted, maxBody, p.whereToFindTheRest())
 	}
-	return cut(mask(plain(p.Head)), mask(plain(p.Tail)), p.Omitted, maxBody)
+	text := mask(plain(slices.Concat(p.Head, p.Tail)))
+	if len(text) <= maxBody {
+		return text
+	}
+	return cut(text[:len(text)/2], text[len(text)/2:], 0, maxBody, p.whereToFindTheRest())
+}
+
+const redirectAdvice = "to see them, redirect the output to a file and search that"
+
+func (p Process) whereToFindTheRest() string {
+	switch {
+	case p.Kept == "":
+		return redirectAdvice
+	case p.KeptInPart:
+		return fmt.Sprintf("a longer beginning of the output is in %.300q", p.Kept)
+	}
+	return fmt.Sprintf("the whole output is in %.300q", p.Kept)
 }
 
 // shorten takes the middle out of a text that is too long.
@@ -32,17 +50,17 @@ func shorten(text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}
-	return cut(text[:len(text)/2], text[len(text)/2:], 0, limit)
+	return cut(text[:len(text)/2], text[len(text)/2:], 0, limit, redirectAdvice)
 }
 
-// cut joins the beginning of head and the end of tail, and says how much is missing.
-func cut(head, tail string, omitted int64, limit int) string {
-	const note = "\n[... %d bytes cut from the middle; to see them, redirect the output to a file and search that ...]\n"
-	room := limit - len(note) - 20
+// cut joins the beginning of head and the end of tail, and says how much is missing and where that can be found.
+func cut(head, tail string, omitted int64, limit int, advice string) string {
+	const note = "\n[... %d bytes cut from the middle; %s ...]\n"
+	room := limit - len(note) - len(advice) - 20
 	first := secret.TrimEnd(strings.ToValidUTF8(head[:min(len(head), room*2/5)], ""))
 	last := secret.TrimStart(strings.ToValidUTF8(tail[max(0, len(tail)-room*3/5):], ""))
 	omitted += int64(len(head) + len(tail) - len(first) - len(last))
-	return first + fmt.Sprintf(note, omitted) + last
+	return first + fmt.Sprintf(note, omitted, advice) + last
 }
 
 // beginning returns the start of a masked text, up to limit bytes, without a piece of a secret at its end.

@@ -49,6 +49,9 @@ type Process struct {
 	// Head and Tail are the output. Omitted counts the bytes that were dropped between them.
 	Head, Tail []byte
 	Omitted    int64
+	// Kept is a file in the sandbox, if there is one, that has the output. KeptInPart says that it has only the beginning.
+	Kept       string
+	KeptInPart bool
 }
 
 // An Excerpt is a part of a file. Size is the whole file's size in bytes, Skipped counts the lines before

@@ -5,6 +5,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/berth/berth/backends/internal/wire"
 )
 
 // excerptSize bounds each end of an excerpt. It is well above what a model is
@@ -17,6 +19,7 @@ type excerpt struct {
 	head, tail []byte
 	omitted    int64
 	heard      *heard
+	kept       keptOutput
 }
 
 // heard is when any command last printed something.
@@ -33,6 +36,7 @@ func (e *excerpt) Write(p []byte) (int, error) {
 	e.heard.Store(new(time.Now()))
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	e.kept.add(e.head, p)
 	n := min(len(p), excerptSize-len(e.head))
 	e.head = append(e.head, p[:n]...)
 	e.tail = append(e.tail, p[n:]...)
@@ -49,12 +53,12 @@ func (e *excerpt) trim() {
 	}
 }
 
-// take returns the excerpt and begins a new one.
-func (e *excerpt) take() (head, tail []byte, omitted int64) {
+// moveTo puts the excerpt into a result, and begins a new one.
+func (e *excerpt) moveTo(r *wire.Result) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.trim()
-	head, tail, omitted = e.head, e.tail, e.omitted
+	r.Head, r.Tail, r.Omitted = e.head, e.tail, e.omitted
+	r.Kept, r.KeptInPart = e.kept.take()
 	e.head, e.tail, e.omitted = nil, nil, 0
-	return head, tail, omitted
 }

@@ -1,6 +1,7 @@
 package guest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -25,6 +26,7 @@ type guest struct {
 	reapers   *reapers
 	jobs      jobs
 	heard     heard
+	kept      keptOutputs
 	ports     ports
 	trust     trust
 	ceilings  *ceilings
@@ -68,7 +70,7 @@ func (g *guest) close() error {
 		g.trust.writing.Wait()
 		g.ceilings.watchdog.Close()
 		g.reapers.close()
-		done <- errors.Join(g.workspace.Close(), os.RemoveAll(g.shell.scratch))
+		done <- errors.Join(g.workspace.Close(), os.RemoveAll(g.shell.scratch), g.kept.removeAll())
 	}()
 	select {
 	case err := <-done:
@@ -94,6 +96,7 @@ func start(options wire.Start, bounds bounds) (_ *guest, err error) {
 	configureCargo(options)
 	options.Env = trustWorkspace(options)
 	g.options = options
+	g.kept.tempDir = cmp.Or(envvar.Get(options.Env, "TMPDIR"), "/tmp")
 	if g.shell, err = newShell(options); err != nil {
 		return nil, err
 	}

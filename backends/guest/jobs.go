@@ -64,7 +64,7 @@ func (js *jobs) act(ctx context.Context, req wire.JobCall) ([]wire.Result, error
 		return nil, err
 	}
 	result := j.state()
-	result.Head, result.Tail, result.Omitted = j.excerpt.take()
+	j.excerpt.moveTo(&result)
 	return []wire.Result{result}, nil
 }
 

@@ -81,6 +81,10 @@ func (g *guest) startCommand(req wire.Command, reads bool) (*command, error) {
 	}
 	g.ceilings.watchdog.Wake()
 	c := &command{script: s, reaper: r, excerpt: excerpt{heard: &g.heard}, kills: g.ceilings.kills, killsBefore: killsBefore}
+	c.excerpt.kept = keptOutput{files: &g.kept, threshold: min(req.KeepAbove, excerptSize)}
+	if !req.Background {
+		c.excerpt.kept.command = req.Line
+	}
 	if req.Timeout > 0 {
 		c.timer = time.AfterFunc(req.Timeout, func() {
 			c.timedOut.Store(true)
@@ -150,6 +154,6 @@ func (c *command) linger(rep report, w io.Writer) {
 
 func (c *command) result(rep report) wire.Result {
 	r := wire.Result{Code: rep.Code, TimedOut: c.timedOut.Load(), Stopped: c.stopped.Load(), Note: joinNotes(c.script.note, c.reaper.blamed())}
-	r.Head, r.Tail, r.Omitted = c.excerpt.take()
+	c.excerpt.moveTo(&r)
 	return r
 }

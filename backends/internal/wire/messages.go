@@ -108,7 +108,15 @@ type Command struct {
 	Plain bool `json:",omitempty"`
 	// Stream sends all output as it comes, in place of the result's excerpt.
 	Stream bool
+	// KeepAbove, unless it is zero, has an output of more bytes than that kept in a temporary file, which lasts as long as the guest.
+	KeepAbove int `json:",omitempty"`
 }
+
+// MaxKeptOutputs is the number of outputs that are kept, and MaxKeptBytes how much of each.
+const (
+	MaxKeptOutputs = 8
+	MaxKeptBytes   = 16 << 20
+)
 
 // Shell runs a shell for a person. The host goes on with values of [Input], and
 // closes the call to end it early. Output comes as a command's, and then a [Result].
@@ -156,6 +164,9 @@ type Result struct {
 	// The output since it was last asked for, less Omitted bytes in the middle.
 	Head, Tail []byte
 	Omitted    int64
+	// Kept is the file, if any, that has that output. KeptInPart says that it has only the beginning.
+	Kept       string `json:",omitempty"`
+	KeptInPart bool   `json:",omitempty"`
 }
 
 // MaxJobs is the most that a list of background commands holds. It has the latest.

@@ -132,6 +132,28 @@ func TestCheckoutsFoldersLeavePath(t *testing.T) {
 	})
 }
 
+func TestOutputThatWasCutCanBeRead(t *testing.T) {
+	t.Parallel()
+	onEachBackend(t, []string{"file", "old\n"}, func(w *world) {
+		kept := ""
+		model := w.serve(func(request scripted.Request) scripted.Reply {
+			switch request.Step() {
+			case 0:
+				return terminal("seq 100000")
+			case 1:
+				_, rest, _ := strings.Cut(request.Messages[2].Text, `the whole output is in "`)
+				kept, _, _ = strings.Cut(rest, `"`)
+				return terminal("wc -l <" + kept + "; grep -x 54321 " + kept)
+			}
+			return scripted.Say("done")
+		})
+		w.berth("run", "count").want(0)
+		expect.Contains(w, lastRequest(model).Messages[4].Text, "100000\n54321\n")
+		_, err := os.Stat(kept)
+		expect.Equal(w, "the file has gone with the turn", os.IsNotExist(err), true)
+	})
+}
+
 func TestTerminalAsTheModelSeesIt(t *testing.T) {
 	t.Parallel()
 	confinedAndNot(t, func(w *world) {
@@ -145,7 +167,7 @@ func TestTerminalAsTheModelSeesIt(t *testing.T) {
 		})
 		expect.Contains(w, results[0], "started\n[exit code 0; the directory is now ")
 		expect.Equal(w, "the state", results[1], "sub kept\n[exit code 3]")
-		expect.Contains(w, results[2], "first\ny\n", "bytes cut from the middle", "timed out after 1 s")
+		expect.Contains(w, results[2], "first\ny\n", "bytes cut from the middle", "berth-output-", "timed out after 1 s")
 		expect.Equal(w, "a progress bar", results[3][:5], "100%\n")
 		expect.Contains(w, results[4], "\n+two\n", "empty commit message")
 		expect.Contains(w, results[5], "absent does not exist")

@@ -55,7 +55,7 @@ func (t *Tools) useToChange(ctx context.Context, call func(*backends.Sandbox) er
 func ToProcess(r backends.Result) tools.Process {
 	return tools.Process{
 		Job: r.Job, Line: r.Line, Running: r.Running, TimedOut: r.TimedOut, Stopped: r.Stopped, Code: r.Code,
-		Dir: r.Dir, Note: r.Note, Head: r.Head, Tail: r.Tail, Omitted: r.Omitted,
+		Dir: r.Dir, Note: r.Note, Head: r.Head, Tail: r.Tail, Omitted: r.Omitted, Kept: r.Kept, KeptInPart: r.KeptInPart,
 	}
 }
 
@@ -68,7 +68,8 @@ func JoinNotes(notes ...string) string {
 func (t *Tools) Run(ctx context.Context, line, dir string, timeout time.Duration, background bool) (tools.Process, error) {
 	var result backends.Result
 	err := t.useToChange(ctx, func(sandbox *backends.Sandbox) (err error) {
-		result, err = sandbox.Run(ctx, backends.Command{Line: []byte(line), Dir: dir, Timeout: timeout, Background: background}, nil, nil)
+		command := backends.Command{Line: []byte(line), Dir: dir, Timeout: timeout, Background: background, KeepAbove: tools.MaxOutput}
+		result, err = sandbox.Run(ctx, command, nil, nil)
 		if err == nil {
 			t.afterCommand(ctx, sandbox, line)
 		}
