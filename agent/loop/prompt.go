@@ -57,6 +57,8 @@ type Place struct {
 	// Branch is the one that the user was on. Commits has the subjects of the base's latest commits, and Top the names in its top folder.
 	Branch       string
 	Commits, Top []string
+	// UsersInstructions come from the user's settings.
+	UsersInstructions []string
 	// Instructions are the repository's own instructions for agents.
 	Instructions []tools.Instructions
 }
@@ -81,6 +83,9 @@ func (p Place) Prompt() string {
 - If something stops you, say so. Do not try to get around the sandbox.
 - Finish with a short answer and no tool call: what you changed, what you checked, and what is left. Claim only what you saw.
 `)
+	if len(p.UsersInstructions) > 0 {
+		b.WriteString("\n# The user's instructions\n" + strings.Join(p.UsersInstructions, "\n") + "\n")
+	}
 	for _, file := range p.Instructions {
 		fmt.Fprintf(&b, "\n# The repository's instructions (%s)\n%s\n", file.Path, strings.TrimSpace(file.Text))
 	}

@@ -46,8 +46,8 @@ type Config struct {
 	// Backend is the declaration of the backend that terminal.backend names.
 	Backend backends.Factory
 
-	// Home and HermesHome are absolute, and need not exist.
-	Home, HermesHome string
+	// These folders are absolute, and need not exist. HermesHome is the profile in use, and HermesRoot holds that and any others.
+	Home, HermesHome, HermesRoot string
 	// Warnings are likely mistakes that do no harm, such as a misspelt key.
 	Warnings []string
 	// Unused lists the keys in the files that Berth has no use for.
@@ -71,11 +71,12 @@ func Load(o Options) (*Config, error) {
 		return nil, err
 	}
 	env.workspace = o.Dir
-	c := &Config{Home: env.home, HermesHome: env.hermesHome, sources: o, env: env, entries: setting.Entries{}}
+	c := &Config{Home: env.home, HermesRoot: env.hermesRoot, sources: o, env: env, entries: setting.Entries{}}
 	c.sources.File = env.namedFile
 	if c.Warnings, err = env.readHomes(); err != nil {
 		return nil, err
 	}
+	c.HermesHome = env.hermesHome
 	if err := c.addLayers(o); err != nil {
 		return nil, err
 	}
@@ -98,7 +99,7 @@ func (c *Config) File() string { return c.sources.File }
 
 // PrivatePaths returns the paths that hold settings and keys, which no sandbox may see.
 func (c *Config) PrivatePaths() []string {
-	return slices.DeleteFunc([]string{c.Home, c.HermesHome, c.File()}, func(path string) bool { return path == "" })
+	return slices.DeleteFunc(slices.Compact([]string{c.Home, c.HermesRoot, c.HermesHome, c.File()}), func(path string) bool { return path == "" })
 }
 
 // addLayers merges the layers, lowest first.

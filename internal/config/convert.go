@@ -44,9 +44,12 @@ func (l *layer) convertScalar(k *setting.Kind, n *yaml.Node) (any, error) {
 	if n.Kind != yaml.ScalarNode {
 		return nil, invalid(n)
 	}
-	expanded, err := l.env.expand(n.Value, &l.budget)
-	if err != nil {
-		return nil, err
+	expanded := n.Value
+	if !k.Verbatim {
+		var err error
+		if expanded, err = l.env.expand(n.Value, &l.budget); err != nil {
+			return nil, err
+		}
 	}
 	// Spaces matter in a glob or an argument, and nowhere else.
 	if k != setting.Words {
@@ -101,6 +104,7 @@ func listItems(k *setting.Kind, n *yaml.Node) ([]*yaml.Node, error) {
 		return n.Content, nil
 	case n.Kind != yaml.ScalarNode:
 		return nil, invalid(n)
+	case k.Verbatim:
 	case strings.HasPrefix(text, "[") && strings.HasSuffix(text, "]"):
 		if parsed := file.Inline(text); parsed != nil && parsed.Kind == yaml.SequenceNode {
 			return parsed.Content, nil

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/internal/config/file"
+	"github.com/berth/berth/internal/config/hermes"
 	"github.com/berth/berth/internal/config/setting"
 	"github.com/berth/berth/internal/hint"
 )
@@ -33,8 +34,10 @@ func (env *environment) FirstVariable(candidates ...string) (setting.Value, bool
 
 // An environment is the variables in force and the folders that they name.
 type environment struct {
-	vars                       map[string]variable
-	userHome, home, hermesHome string
+	vars           map[string]variable
+	userHome, home string
+	// hermesHome is the folder of Hermes Agent's profile once the homes have been read. hermesRoot holds all of its profiles.
+	hermesHome, hermesRoot string
 	// namedFile is the absolute path of Options.File, if that is set.
 	namedFile string
 	// workspace is the folder that Berth works in.
@@ -86,11 +89,17 @@ func newEnvironment(o Options) (*environment, error) {
 		}
 	}
 	env.hermesHome, err = env.absolute(cmp.Or(env.vars["HERMES_HOME"].value, "~/.hermes"))
+	env.hermesRoot = hermes.Root(env.hermesHome)
 	return env, err
 }
 
-// readHomes lays both homes' .env over the shell's variables.
+// readHomes finds Hermes Agent's profile, and lays both homes' .env over the shell's variables.
 func (env *environment) readHomes() (warnings []string, err error) {
+	if env.hermesHome != env.home {
+		if env.hermesHome, err = hermes.ActiveProfile(env.hermesHome); err != nil {
+			return nil, err
+		}
+	}
 	for _, home := range slices.Compact([]string{env.hermesHome, env.home}) {
 		f, err := file.Read(filepath.Join(home, dotenvName))
 		if file.IgnoreMissing(err) != nil {

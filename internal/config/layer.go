@@ -46,7 +46,7 @@ func (c *Config) addFile(name string, from setting.Source) error {
 }
 
 func (c *Config) addText(f file.Text, from setting.Source) error {
-	root, err := file.ReadDocument(f)
+	root, err := file.ReadSharedDocument(f, isForeign)
 	if err != nil {
 		return err
 	}

@@ -156,7 +156,7 @@ mcp_servers:
 		{Route: provider.Route{Provider: "xai", Model: "grok-4", APIKey: "${UNSET}"}}, {Route: provider.Route{Model: "m", BaseURL: "http://h"}},
 	})
 	equal(t, "mcp_servers", c.MCPServers, map[string]MCPServer{"clock": {
-		Command: "tick", Args: []string{"-n", "1", ""}, Env: map[string]string{"TZ": "UTC"}, Timeout: 5 * time.Minute, ConnectTimeout: 15 * time.Second, Enabled: true,
+		Command: "tick", Args: []string{"-n", "1", ""}, Env: map[string]string{"TZ": "UTC"}, Timeout: 5 * time.Minute, ConnectTimeout: time.Minute, Enabled: true,
 	}})
 }
 

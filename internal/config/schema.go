@@ -87,6 +87,20 @@ func (b *branch) find(key, sep string) ([]string, *branch) {
 	return nil, nil
 }
 
+// isForeign reports whether a path leads through a key that Berth does not read.
+func isForeign(path []string) bool {
+	b := schema()
+	for _, name := range path {
+		if b.setting != nil || b == schema() && name == repositoriesKey {
+			return false
+		}
+		if b = b.child(name); b == nil {
+			return true
+		}
+	}
+	return false
+}
+
 // guarded reports whether the branch is a guard or holds one.
 func (b *branch) guarded() bool {
 	return b.setting != nil && b.setting.Is(setting.Guard) || slices.ContainsFunc(b.children, (*branch).guarded)

@@ -16,7 +16,7 @@ import (
 // replaced, or that Berth has no use for. Each value comes once, always under the same name.
 func (c *Config) Secrets() []secrets.Secret {
 	var found secrets.List
-	homes := slices.Compact([]string{c.Home, c.HermesHome})
+	homes := slices.Compact([]string{c.Home, c.HermesHome, c.HermesRoot})
 	for _, home := range homes {
 		f, _ := file.Read(filepath.Join(home, dotenvName)) // Load has reported any fault
 		for _, a := range file.ParseDotenv(f.Lines()) {
@@ -42,7 +42,7 @@ func (c *Config) Secrets() []secrets.Secret {
 	}
 	for _, home := range homes {
 		f, _ := file.Read(filepath.Join(home, configName))
-		if root, err := file.ReadDocument(f); err == nil { // with Options.File, nobody needs it to be sound
+		if root, err := file.ReadSharedDocument(f, isForeign); err == nil { // with Options.File, nobody needs it to be sound
 			c.addData(&found, "", setting.AsWritten(root))
 		}
 	}

@@ -44,6 +44,7 @@ type Agent struct {
 	GatewayTimeout                          time.Duration
 	ReasoningEffort                         string
 	DisabledToolsets                        []string
+	SystemPrompt, CodingInstructions        []string
 }
 
 // Guardrails notice a model that goes round in circles.

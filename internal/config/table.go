@@ -62,6 +62,8 @@ var commonSettings = []setting.Setting{
 	{Key: "agent.api_max_retries", Kind: setting.Count, Default: "3", Help: "How often a failed request is tried again on one provider."},
 	{Key: "agent.reasoning_effort", Kind: effort, Traits: setting.OnDemand, Help: "How hard the model thinks, sent in each API's own form. Unset: the provider's default."},
 	{Key: "agent.disabled_toolsets", Kind: setting.Names, Traits: setting.Guard, Help: "Toolsets that are never offered."},
+	{Key: "agent.system_prompt", Kind: setting.Prose, Help: "Your instructions for the model, in every session. They are added to Berth's own."},
+	{Key: "agent.coding_instructions", Kind: setting.Prose, Help: "More instructions, which follow `agent.system_prompt`."},
 	{Key: "agent.gateway_timeout", Kind: setting.Seconds, Default: "1800", Help: "An unattended session that is idle this long is stopped."},
 	{Key: "agent.max_tokens_total", Kind: setting.Count, Default: "0", Traits: setting.Own, Help: "A budget of tokens for a session and its children."},
 	{Key: "agent.max_cost_usd", Kind: setting.Amount, Default: "0", Traits: setting.Own, Help: "A budget of dollars for a session and its children."},

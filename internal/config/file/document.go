@@ -21,7 +21,11 @@ const (
 )
 
 // ReadDocument returns the mapping in a file, without aliases or merge keys.
-func ReadDocument(f Text) (*yaml.Node, error) {
+func ReadDocument(f Text) (*yaml.Node, error) { return ReadSharedDocument(f, nil) }
+
+// ReadSharedDocument is [ReadDocument] for a file that has another program's keys too.
+// A key whose path isForeign accepts may stand twice, and is then returned twice.
+func ReadSharedDocument(f Text, isForeign func(path []string) bool) (*yaml.Node, error) {
 	// The parser spends most of its time on comments, and Hermes Agent seeds its
 	// file with 120 KB of them. Such a line can only be text inside a value that
 	// spans lines, and then the file is parsed again as it is.
@@ -31,7 +35,7 @@ func ReadDocument(f Text) (*yaml.Node, error) {
 			return nil, err
 		}
 	}
-	return flatten(f.At, doc.Content[0])
+	return (&flattener{at: f.At, isForeign: isForeign}).copy(doc.Content[0], nil)
 }
 
 func blankComments(f Text) Text {
@@ -127,6 +131,7 @@ func flatten(at func(line int) string, n *yaml.Node) (*yaml.Node, error) {
 
 type flattener struct {
 	at           func(line int) string
+	isForeign    func(path []string) bool
 	nodes, bytes int
 }
 
@@ -185,7 +190,7 @@ func (f *flattener) copyPairs(out, n *yaml.Node, path []string) error {
 			merged = append(merged, value.Content...)
 		case key.Tag == "!!merge":
 			merged = append(merged, value)
-		case twice:
+		case twice && (f.isForeign == nil || !f.isForeign(here)):
 			return hint.Errorf("%s: duplicate key %s, first set on line %d", f.at(key.Line), Dotted(here), first).
 				Hint("keep one of the two")
 		default:

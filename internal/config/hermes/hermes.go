@@ -24,6 +24,7 @@ var Spellings = []struct{ Key, Means string }{
 	{"provider", "model.provider"},
 	{"base_url", "model.base_url"},
 	{"max_turns", "agent.max_turns"},
+	{"disabled_toolsets", "agent.disabled_toolsets"},
 	{"terminal.env_type", "terminal.backend"},
 	{"providers.<name>.api", "providers.<name>.base_url"},
 	{"providers.<name>.url", "providers.<name>.base_url"},

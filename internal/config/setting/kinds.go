@@ -32,6 +32,8 @@ type Kind struct {
 	Shape Shape
 	// OnHost says that a leading ~ is the home on this machine.
 	OnHost bool
+	// Verbatim says that ${NAME} is text, and no reference to a variable.
+	Verbatim bool
 }
 
 // A Shape says how the values of a kind are written.
@@ -68,6 +70,7 @@ var (
 	Share    = &Kind{Name: "0 to 1", Want: "a number above 0 and at most 1", Parse: parseShare}
 
 	Words = &Kind{Name: "list", Want: "a list of strings", Parse: parseText, Shape: List}
+	Prose = &Kind{Name: "text, or a list of texts", Want: "text, or a list of texts", Parse: parseText, Shape: List, Verbatim: true}
 	Paths = &Kind{Name: "paths", Want: "a list of paths", Parse: parseText, Shape: CommaList, OnHost: true}
 	Names = &Kind{Name: "names", Want: "a list of names", Parse: accepting(isName), Shape: CommaList}
 	Hosts = &Kind{Name: "hosts", Want: "a list of host, *.domain or host:port", Parse: accepting(isHost), Shape: CommaList}

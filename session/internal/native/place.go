@@ -33,6 +33,7 @@ func describePlace(env *drive.Env) loop.Place {
 	for _, service := range env.Environment.Services {
 		place.Services = append(place.Services, service.Name)
 	}
+	place.UsersInstructions = slices.Concat(env.Settings.Agent.SystemPrompt, env.Settings.Agent.CodingInstructions)
 	place.Instructions = instructions{env, r}.forPrompt()
 	if r.Location() == store.InWorktree && !r.OwnsRepo() {
 		describeRepository(&place, env.Session.Repo.Objects, r)

@@ -191,7 +191,7 @@ func (s *Session) chooseBase(ctx context.Context, origin Origin) error {
 	settings := s.opener.Settings
 	var from worktree.Origin
 	if s.Record().Location() == store.InWorktree {
-		from = worktree.Origin{Ref: origin.From, Dirty: origin.Dirty, Secret: []string{settings.Home, settings.HermesHome}, Sync: settings.WorktreeSync}
+		from = worktree.Origin{Ref: origin.From, Dirty: origin.Dirty, Secret: []string{settings.Home, settings.HermesRoot}, Sync: settings.WorktreeSync}
 	}
 	base, err := worktree.FindBase(ctx, s.Repo, from, s.Ledger.Notify)
 	if errors.Is(err, worktree.ErrUnknownRef) {
