@@ -96,8 +96,11 @@ func (a *Agent) send(ctx context.Context, route Route, textOnly bool) (model.Rep
 			a.Journal.Emit(agent.Waiting{For: "waiting to try " + route.Name + " again", Limit: wait})
 		},
 		OnAttempt: func() { a.Journal.Emit(waiting) },
+		OnNotice:  a.notify,
 	})
 }
+
+func (a *Agent) notify(text string) { a.Journal.Emit(agent.Notice(text)) }
 
 // heartbeat returns a function to call for each token that arrives. It emits w a few times a second, so that a
 // model which sends only hidden tokens is not taken for idle.

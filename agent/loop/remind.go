@@ -69,6 +69,7 @@ func (a *Agent) lastChance(ctx context.Context, route Route) {
 	ask := model.Message{Role: model.User, Origin: model.FromBerth, Text: lastChance}
 	reply, err := route.Model.Complete(ctx, model.Request{
 		System: a.System, Messages: append(slices.Clip(a.Conversation.Messages()), ask), Tools: a.Tools.Describe(), CacheKey: a.CacheKey,
+		OnNotice: a.notify,
 	})
 	if err != nil {
 		if ctx.Err() == nil {

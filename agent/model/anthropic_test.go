@@ -23,6 +23,7 @@ func TestAnthropicThinkingByModel(t *testing.T) {
 		{"claude-sonnet-5", "minimal", 0, adaptive, `"low"`},
 		{"claude-sonnet-5", "none", 0, `{"type":"disabled"}`, ""},
 		{"claude-opus-5-5", "none", 0, adaptive, `"low"`},
+		{"claude-fable-5", "", 0, adaptive, ""},
 		{"claude-fable-5", "none", 0, adaptive, `"low"`},
 		{"claude-sonnet-4-20250514", "high", 0, `{"budget_tokens":16000,"type":"enabled"}`, ""},
 		{"anthropic/claude-haiku-4.5", "high", 4000, `{"budget_tokens":3000,"type":"enabled"}`, ""},
@@ -49,7 +50,7 @@ func TestAnthropicCacheMarkers(t *testing.T) {
 		{"claude-opus-4-6", "off", ""},
 		{"other", "1h", ""},
 	} {
-		m, server := anthropicFormat.startWith(t, model.Endpoint{Model: c.model, CacheTTL: c.ttl}, scripted.Say("Hi."))
+		m, server := anthropicFormat.startWith(t, model.Endpoint{Provider: "openrouter", Model: c.model, CacheTTL: c.ttl}, scripted.Say("Hi."))
 		step(t, m, new(newRequest()))
 		sent(t, server, map[string]string{"cache_control": c.want, "system.0.cache_control": c.want})
 	}
@@ -72,9 +73,8 @@ func TestAnthropicBlocksKeepTheirOrder(t *testing.T) {
 	step(t, m, &req)
 	req.Messages[3].Failed = true
 	req.Messages = append(stored(t, req.Messages), model.Message{Role: model.User, Text: "Stop."})
-	_, err := m.Complete(t.Context(), req)
-	failure(t, err, model.Refused, "signature") // these are not the server's own
-	sent(t, server, map[string]string{
+	step(t, m, &req) // the signatures are not the server's own, so a mended request follows
+	holds(t, server.Requests()[1], map[string]string{
 		"messages.#.role":               `["user","assistant","user"]`,
 		"messages.1.content":            blocks,
 		"messages.2.content.#.type":     `["tool_result","tool_result","text"]`,

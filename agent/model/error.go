@@ -19,6 +19,8 @@ type Error struct {
 	Window, Tokens, Output int
 	// Message is one line that names the host and the cause.
 	Message string
+	// Detail has the endpoint's code for the failure and the parameter that it blames, where it gives them.
+	Detail string
 	// Hint is the cure, where one is known.
 	Hint string
 }

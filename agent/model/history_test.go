@@ -188,3 +188,42 @@ func canned(h http.Handler) http.HandlerFunc {
 		_, _ = w.Write(first.Body.Bytes())
 	}
 }
+
+func TestACallsOwnIDGoesBackToItsSourceAlone(t *testing.T) {
+	const id = "functions.read_file:0"
+	eachFormat(t, func(t *testing.T, f format) {
+		call := read("a")
+		call.Calls[0].ID = id
+		e := model.Endpoint{Model: "kimi-k2"}
+		m, server := f.startWith(t, e, call, scripted.Say("Done."))
+		req := newRequest()
+		portable := step(t, m, &req).Message.Calls[0].ID
+		req.Messages = stored(t, req.Messages)
+		step(t, m, new(req))
+		got := last(server).Messages
+		equal(t, "ids", []string{got[1].Calls[0].ID, got[2].CallID}, []string{id, id})
+
+		m, server = f.start(t, scripted.Say("Done."))
+		step(t, m, new(req))
+		got = server.Requests()[0].Messages
+		equal(t, "ids for another model", []string{got[1].Calls[0].ID, got[2].CallID}, []string{portable, portable})
+	})
+}
+
+func TestClaudeIsCachedThroughAnyGateway(t *testing.T) {
+	const marker = `{"type":"ephemeral"}`
+	for _, c := range []struct {
+		format
+		system, last string
+	}{
+		{chatFormat, "messages.0.content.0", "messages.3.content.0"},
+		{anthropicFormat, "system.0", "messages.2.content.0"},
+	} {
+		m, server := c.startWith(t, model.Endpoint{Provider: "nous", Model: "anthropic/claude-opus-4.6"}, read("a"))
+		req := newRequest()
+		step(t, m, &req)
+		step(t, m, &req)
+		sent(t, server, map[string]string{c.system + ".cache_control": marker, c.last + ".cache_control": marker})
+		equal(t, "markers", bytes.Count(last(server).Body, []byte("cache_control")), 2)
+	}
+}

@@ -61,6 +61,10 @@ type Call struct {
 	Name string `json:"name"`
 	// Arguments is the model's own text, which may not be JSON.
 	Arguments string `json:"arguments"`
+	// OwnID is the id as it came, if some format would refuse that. It goes back in place of ID to Source
+	// alone, which is named as in [Reasoning].
+	OwnID  string `json:"own_id,omitempty"`
+	Source string `json:"source,omitempty"`
 }
 
 // Reasoning is what a provider wants back with the message that it came with.
@@ -96,6 +100,8 @@ type Request struct {
 	OnRetry func(attempt int, cause error, wait time.Duration)
 	// OnAttempt, if set, is called when that wait is over.
 	OnAttempt func()
+	// OnNotice, if set, hears that a refused request is mended and sent again.
+	OnNotice func(text string)
 }
 
 // Reply is a model's complete answer.

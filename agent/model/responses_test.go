@@ -21,6 +21,14 @@ func TestResponsesFields(t *testing.T) {
 	sent(t, server, map[string]string{"include": "", "reasoning": "", "prompt_cache_key": `"f39cdc2584758c99cf81c1f41d2572f54e17066afffc9d187aeafe5f7cbe2122"`})
 }
 
+func TestResponsesAsksForASummaryOfReasoning(t *testing.T) {
+	for effort, want := range map[string]string{"": `{"summary":"auto"}`, "high": `{"effort":"high","summary":"auto"}`} {
+		m, server := responsesFormat.startWith(t, model.Endpoint{ReasoningEffort: effort}, scripted.Say("Hi."))
+		step(t, m, new(newRequest()))
+		sent(t, server, map[string]string{"reasoning": want})
+	}
+}
+
 func TestResponsesItemsArriveOnce(t *testing.T) {
 	const (
 		message   = `{"type":"message","content":[{"type":"output_text","text":"Hi."}]}`
@@ -67,7 +75,6 @@ func TestResponsesReasoningThatWasNotStreamed(t *testing.T) {
 			`{"type":"message","id":"msg","content":[{"type":"output_text","text":"Hi."}]}]}}`)})
 	req := newRequest()
 	step(t, m, &req)
-	_, err := m.Complete(t.Context(), req)
-	failure(t, err, model.Refused, "encrypted content") // it is not the server's own
-	sent(t, server, map[string]string{"input.#.id": `["rs","msg"]`, "input.1.encrypted_content": `"x"`})
+	step(t, m, &req) // the encrypted content is not the server's own, so a mended request follows
+	holds(t, server.Requests()[1], map[string]string{"input.#.id": `["rs","msg"]`, "input.1.encrypted_content": `"x"`})
 }

@@ -127,8 +127,14 @@ func equal[T any](t testing.TB, what string, got, want T) {
 // sent checks the JSON at each path of the last request; "" stands for none.
 func sent(t *testing.T, server *scripted.Server, want map[string]string) {
 	t.Helper()
+	holds(t, last(server), want)
+}
+
+// holds does the same for any request.
+func holds(t *testing.T, req scripted.Request, want map[string]string) {
+	t.Helper()
 	for path, value := range want {
-		equal(t, path, gjson.GetBytes(last(server).Body, path).Raw, value)
+		equal(t, path, gjson.GetBytes(req.Body, path).Raw, value)
 	}
 }
 

@@ -17,10 +17,10 @@ import (
 // implement, and that the requests here are written for.
 const apiVersion = "2023-06-01"
 
-var format = wire.Format{Name: "anthropic", Path: "v1/messages", List: "messages"}
+var format = wire.Format{Name: "anthropic", Path: "v1/messages", List: "messages", Limit: "max_tokens"}
 
-// New returns the model at e, which is safe for concurrent use. It makes one
-// attempt at each request. The base URL may end in /v1 or not.
+// New returns the model at e, which is safe for concurrent use. It repeats a
+// request only to mend it. The base URL may end in /v1 or not.
 func New(e model.Endpoint) model.Model { return newMessages(e) }
 
 // Window returns the model's context window in tokens as the endpoint lists
@@ -68,14 +68,20 @@ func (m *messages) Complete(ctx context.Context, req model.Request) (model.Reply
 }
 
 func (m *messages) complete(ctx context.Context, req model.Request) (model.Reply, error) {
-	fields := m.fields(req)
-	// A later reply has no thinking, so it must not pass for an opening when a compression puts it first.
-	opens := len(req.Messages) > 0 && req.Messages[len(req.Messages)-1].Role == model.User
-	dec := &decoder{blocks: map[int64]*wire.Part{}, inputs: map[*wire.Part]string{}}
-	dec.budgeted = m.addThinking(fields, req.Messages) && opens
 	client := m.client
 	if m.unbound.Load() {
 		client = client.WithHeader("Anthropic-Beta", bindingBeta)
 	}
-	return client.Post(ctx, req, fields, m.turns(req), dec.decode)
+	return client.Post(ctx, req, m.encodeRequest)
+}
+
+func (m *messages) encodeRequest(req model.Request, mends wire.Mends) wire.Encoded {
+	limit := mends.Limit(m.maxTokens())
+	marker := m.client.CacheMarker(mends)
+	fields := m.fields(req, limit, marker)
+	// A later reply has no thinking, so it must not pass for an opening when a compression puts it first.
+	opens := len(req.Messages) > 0 && req.Messages[len(req.Messages)-1].Role == model.User
+	dec := &decoder{blocks: map[int64]*wire.Part{}, inputs: map[*wire.Part]string{}}
+	dec.budgeted = m.addThinking(fields, req.Messages, limit) && opens
+	return wire.Encoded{Fields: fields, Items: m.turns(req, marker), Decode: dec.decode}
 }

@@ -11,14 +11,16 @@ import (
 type object = map[string]any
 
 // fields returns all of a request but its thinking and its messages.
-func (m *messages) fields(req model.Request) object {
-	f := object{"stream": true, "max_tokens": m.maxTokens()}
+func (m *messages) fields(req model.Request, limit int, marker object) object {
+	f := object{"stream": true, "max_tokens": limit}
 	system := textBlock(req.System)
-	if m.client.CacheTTL != "off" && (m.client.IsClaude() || m.client.Is("anthropic", "api.anthropic.com")) {
-		// The first marker lets sessions share the tools and the system prompt.
-		// The second stands for the last message, so none is ever rewritten.
-		system["cache_control"] = m.client.CacheControl()
-		f["cache_control"] = m.client.CacheControl()
+	if marker != nil {
+		// This marker lets sessions share the tools and the system prompt.
+		system["cache_control"] = marker
+	}
+	if marker != nil && m.client.CachesLastMessage() {
+		// This marker stands for the last message, so none is ever rewritten.
+		f["cache_control"] = marker
 	}
 	if !wire.Blank(req.System) {
 		f["system"] = []object{system}
@@ -70,9 +72,14 @@ type turn struct {
 
 // turns groups the messages' blocks so that the roles alternate, with all
 // results of one step and any words of the user in a single turn.
-func (m *messages) turns(req model.Request) [][]byte {
+func (m *messages) turns(req model.Request, marker object) [][]byte {
 	fromModel := func(i int) bool { return req.Messages[i].Role == model.Assistant }
 	items := m.client.History.Encode(req, m.encode)
+	if last := len(items) - 1; last >= 0 && !fromModel(last) && marker != nil && !m.client.CachesLastMessage() {
+		block := userBlock(req.Messages[last])
+		block["cache_control"] = marker
+		items[last] = wire.Marshal(turn{"user", []any{block}})
+	}
 	for i := 1; i < len(items); i++ {
 		if fromModel(i) == fromModel(i-1) { // its blocks go on in the content of the turn before
 			items[i-1] = bytes.TrimSuffix(items[i-1], []byte("]}"))
@@ -84,19 +91,23 @@ func (m *messages) turns(req model.Request) [][]byte {
 
 // encode returns a message as a turn of its own.
 func (m *messages) encode(msg model.Message) []byte {
-	switch msg.Role {
-	case model.Assistant:
+	if msg.Role == model.Assistant {
 		return wire.Marshal(turn{"assistant", m.assistant(msg)})
-	case model.ToolResult:
-		block := object{"type": "tool_result", "tool_use_id": msg.CallID,
-			"content": []object{textBlock(wire.NonBlank(msg.Text))}}
-		if msg.Failed {
-			block["is_error"] = true
-		}
-		return wire.Marshal(turn{"user", []any{block}})
-	default:
-		return wire.Marshal(turn{"user", []any{textBlock(wire.NonBlank(msg.Text))}})
 	}
+	return wire.Marshal(turn{"user", []any{userBlock(msg)}})
+}
+
+// userBlock returns the block for the user's words, or for a tool's result.
+func userBlock(msg model.Message) object {
+	text := textBlock(wire.NonBlank(msg.Text))
+	if msg.Role != model.ToolResult {
+		return text
+	}
+	block := object{"type": "tool_result", "tool_use_id": msg.CallID, "content": []object{text}}
+	if msg.Failed {
+		block["is_error"] = true
+	}
+	return block
 }
 
 func (m *messages) assistant(msg model.Message) []any {

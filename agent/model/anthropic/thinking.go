@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/agent/model"
+	"github.com/berth/berth/agent/model/internal/wire"
 )
 
 // A release is a Claude model's version as a number: 406 for 4.6.
@@ -44,21 +45,21 @@ func releaseOf(name string) release {
 
 // addThinking puts the reasoning effort in the form that the model takes, and
 // reports whether that is a budget.
-func (m *messages) addThinking(f object, history []model.Message) bool {
+func (m *messages) addThinking(f object, history []model.Message, limit int) bool {
 	switch effort := m.client.ReasoningEffort; {
 	case m.unbound.Load():
 		f["thinking"] = object{"type": "adaptive", "display": "summarized",
 			"block_binding": object{"prefix_mismatch_behavior": "drop_block"}}
 		m.addEffort(f)
-	case effort == "", m.release != unknown && m.release < firstThinking:
+	case effort == "" && m.release < firstAlwaysThinks, m.release != unknown && m.release < firstThinking:
 	case effort == "none" && m.release < firstAlwaysThinks:
 		f["thinking"] = object{"type": "disabled"}
 	case m.release >= firstAdaptive:
 		// A summary streams, where hidden thinking would be a long silence.
 		f["thinking"] = object{"type": "adaptive", "display": "summarized"}
 		m.addEffort(f)
-	case m.budget() >= leastBudget && m.beganTurn(history):
-		f["thinking"] = object{"type": "enabled", "budget_tokens": m.budget()}
+	case m.budget(limit) >= leastBudget && m.beganTurn(history):
+		f["thinking"] = object{"type": "enabled", "budget_tokens": m.budget(limit)}
 		return true
 	}
 	return false
@@ -82,8 +83,8 @@ const leastBudget = 1024
 var budgets = map[string]int{"minimal": leastBudget, "low": 4000, "medium": 8000, "high": 16000, "xhigh": 24000, "max": 48000}
 
 // budget leaves a quarter of the output for the answer.
-func (m *messages) budget() int {
-	return min(budgets[m.client.ReasoningEffort], m.maxTokens()*3/4)
+func (m *messages) budget(limit int) int {
+	return min(budgets[m.client.ReasoningEffort], limit*3/4)
 }
 
 // beganTurn reports whether the current run of tool calls, if there is one,
@@ -107,5 +108,5 @@ const bindingBeta = "thinking-binding-controls-2026-08-01"
 
 func isBindingError(err error) bool {
 	failure, ok := errors.AsType[*model.Error](err)
-	return ok && strings.Contains(failure.Message, "bound to a different conversation")
+	return ok && strings.Contains(failure.Message, wire.BoundElsewhere)
 }

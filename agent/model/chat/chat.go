@@ -9,10 +9,10 @@ import (
 	"github.com/berth/berth/agent/model/internal/wire"
 )
 
-var format = wire.Format{Name: "chat", Path: "chat/completions", List: "messages"}
+var format = wire.Format{Name: "chat", Path: "chat/completions", List: "messages", Limit: "max_tokens", RenamesLimit: true}
 
-// New returns the model at e, which is safe for concurrent use. It makes one
-// attempt at each request.
+// New returns the model at e, which is safe for concurrent use. It repeats a
+// request only to mend it.
 func New(e model.Endpoint) model.Model {
 	return &chat{client: wire.NewOpenAIClient(format, e)}
 }
@@ -34,6 +34,10 @@ func Window(ctx context.Context, e model.Endpoint) (int, error) {
 type chat struct{ client *wire.Client }
 
 func (c *chat) Complete(ctx context.Context, req model.Request) (model.Reply, error) {
+	return c.client.Post(ctx, req, c.encodeRequest)
+}
+
+func (c *chat) encodeRequest(req model.Request, mends wire.Mends) wire.Encoded {
 	dec := &decoder{calls: callJoiner{tools: req.Tools}}
-	return c.client.Post(ctx, req, c.fields(req), c.messages(req), dec.decode)
+	return wire.Encoded{Fields: c.fields(req, mends), Items: c.messages(req, mends), Decode: dec.decode}
 }

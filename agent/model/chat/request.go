@@ -19,13 +19,8 @@ func (c *chat) isNous() bool       { return c.client.Is("nous", "nousresearch.co
 func (c *chat) isDeepSeek() bool   { return c.client.Is("deepseek", "deepseek.com") }
 func (c *chat) isGemini() bool     { return c.client.Is("gemini", "generativelanguage.googleapis.com") }
 
-// marksCache reports whether caching has to be asked for.
-func (c *chat) marksCache() bool {
-	return c.client.CacheTTL != "off" && c.isOpenRouter() && c.client.IsClaude()
-}
-
 // fields returns all of a request but its messages.
-func (c *chat) fields(req model.Request) object {
+func (c *chat) fields(req model.Request, mends wire.Mends) object {
 	f := object{"stream": true, "stream_options": object{"include_usage": true}}
 	c.addTools(f, req)
 	c.addEffort(f)
@@ -37,9 +32,9 @@ func (c *chat) fields(req model.Request) object {
 	if req.CacheKey != "" && c.isOpenAI() {
 		f["prompt_cache_key"] = wire.CacheKey(req.CacheKey)
 	}
-	if c.marksCache() {
+	if marker := c.client.CacheMarker(mends); marker != nil && c.client.CachesLastMessage() {
 		// At the top level it stands for the last message, so none is rewritten.
-		f["cache_control"] = c.client.CacheControl()
+		f["cache_control"] = marker
 	}
 	return f
 }
@@ -73,26 +68,41 @@ func (c *chat) addEffort(f object) {
 	}
 }
 
-func (c *chat) messages(req model.Request) [][]byte {
-	items := c.client.History.Encode(req, c.encode)
-	if req.System != "" {
-		var content any = req.System
-		if c.marksCache() {
-			content = []object{{"type": "text", "text": req.System, "cache_control": c.client.CacheControl()}}
+func (c *chat) messages(req model.Request, mends wire.Mends) [][]byte {
+	items := c.client.History.Encode(req, func(m model.Message) []byte { return wire.Marshal(c.message(m)) })
+	marker := c.client.CacheMarker(mends)
+	if last := len(items) - 1; last >= 0 && marker != nil && !c.client.CachesLastMessage() {
+		msg := c.message(req.Messages[last])
+		if msg["role"] == "tool" && mends.Has(wire.MarkerInResult) {
+			msg["cache_control"] = marker
+		} else {
+			markContent(msg, marker)
 		}
-		items = slices.Insert(items, 0, wire.Marshal(object{"role": "system", "content": content}))
+		items[last] = wire.Marshal(msg)
+	}
+	if req.System != "" {
+		system := object{"role": "system", "content": req.System}
+		markContent(system, marker)
+		items = slices.Insert(items, 0, wire.Marshal(system))
 	}
 	return items
 }
 
-func (c *chat) encode(m model.Message) []byte {
+// markContent puts a cache marker, if there is one, on a message's text.
+func markContent(msg, marker object) {
+	if text, ok := msg["content"].(string); ok && marker != nil {
+		msg["content"] = []object{{"type": "text", "text": text, "cache_control": marker}}
+	}
+}
+
+func (c *chat) message(m model.Message) object {
 	switch m.Role {
 	case model.Assistant:
-		return wire.Marshal(c.assistant(m))
+		return c.assistant(m)
 	case model.ToolResult:
-		return wire.Marshal(object{"role": "tool", "tool_call_id": m.CallID, "content": wire.NonBlank(m.Text)})
+		return object{"role": "tool", "tool_call_id": m.CallID, "content": wire.NonBlank(m.Text)}
 	default:
-		return wire.Marshal(object{"role": "user", "content": wire.NonBlank(m.Text)})
+		return object{"role": "user", "content": wire.NonBlank(m.Text)}
 	}
 }
 

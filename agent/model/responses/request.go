@@ -21,9 +21,7 @@ func (r *responses) fields(req model.Request) object {
 	}
 	if r.reasons() {
 		f["include"] = []string{"reasoning.encrypted_content"}
-		if effort := r.client.ReasoningEffort; effort != "" {
-			f["reasoning"] = object{"effort": effort}
-		}
+		f["reasoning"] = r.reasoning()
 	}
 	if r.client.MaxTokens > 0 {
 		f["max_output_tokens"] = r.client.MaxTokens
@@ -32,6 +30,18 @@ func (r *responses) fields(req model.Request) object {
 		f["prompt_cache_key"] = wire.CacheKey(req.CacheKey)
 	}
 	return f
+}
+
+// reasoning asks for a summary, which streams where hidden thinking would be a long silence.
+func (r *responses) reasoning() object {
+	switch effort := r.client.ReasoningEffort; effort {
+	case "":
+		return object{"summary": "auto"}
+	case "none":
+		return object{"effort": effort}
+	default:
+		return object{"effort": effort, "summary": "auto"}
+	}
 }
 
 // reasons is false for the older models, which refuse any word of reasoning.

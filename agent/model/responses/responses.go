@@ -9,10 +9,10 @@ import (
 	"github.com/berth/berth/agent/model/internal/wire"
 )
 
-var format = wire.Format{Name: "responses", Path: "responses", List: "input"}
+var format = wire.Format{Name: "responses", Path: "responses", List: "input", Limit: "max_output_tokens"}
 
-// New returns the model at e, which is safe for concurrent use. It makes one
-// attempt at each request.
+// New returns the model at e, which is safe for concurrent use. It repeats a
+// request only to mend it.
 func New(e model.Endpoint) model.Model {
 	return &responses{client: wire.NewOpenAIClient(format, e)}
 }
@@ -27,6 +27,9 @@ func Window(ctx context.Context, e model.Endpoint) (int, error) {
 type responses struct{ client *wire.Client }
 
 func (r *responses) Complete(ctx context.Context, req model.Request) (model.Reply, error) {
-	input := r.client.History.Encode(req, r.encode)
-	return r.client.Post(ctx, req, r.fields(req), input, new(decoder).decode)
+	return r.client.Post(ctx, req, r.encodeRequest)
+}
+
+func (r *responses) encodeRequest(req model.Request, _ wire.Mends) wire.Encoded {
+	return wire.Encoded{Fields: r.fields(req), Items: r.client.History.Encode(req, r.encode), Decode: new(decoder).decode}
 }

@@ -25,7 +25,8 @@ func invalid(format string, args ...any) *refusal {
 
 // checkConversation applies the rules that all formats share: each call has an
 // id of its own, and one result before anything else is said.
-func checkConversation(conversation []Message) *refusal {
+func checkConversation(req *Request) *refusal {
+	conversation := req.Messages
 	if len(conversation) == 0 {
 		return invalid("at least one message is required")
 	}
@@ -45,7 +46,7 @@ func checkConversation(conversation []Message) *refusal {
 			return invalid("message %d: unknown role %q", i, m.Role)
 		}
 		for _, c := range m.Calls {
-			if r := checkCall(c, seen); r != nil {
+			if r := checkCall(c, req.Model, seen); r != nil {
 				return invalid("message %d: %s", i, r.message)
 			}
 			seen[c.ID], open[c.ID] = true, true
@@ -57,10 +58,11 @@ func checkConversation(conversation []Message) *refusal {
 	return nil
 }
 
-// checkCall holds a call to the strictest service's terms.
-func checkCall(c Call, seen map[string]bool) *refusal {
+// checkCall holds a call to the strictest service's terms. A model named kimi also takes ids of its own form.
+func checkCall(c Call, model string, seen map[string]bool) *refusal {
+	ownID := strings.HasPrefix(model, "kimi") && strings.HasPrefix(c.ID, "functions.")
 	switch {
-	case !isIdentifier(c.ID, 40):
+	case !isIdentifier(c.ID, 40) && !ownID:
 		return invalid("%q is not a valid id for a tool call", c.ID)
 	case seen[c.ID]:
 		return invalid("tool call ids must be unique, and %q is repeated", c.ID)

@@ -133,7 +133,7 @@ func (s *Server) check(f format, req *Request, body gjson.Result) *refusal {
 	case s.Window > 0 && size > s.Window:
 		return f.overflow(size, s.Window)
 	default:
-		return cmp.Or(malformed, checkConversation(req.Messages))
+		return cmp.Or(malformed, checkConversation(req))
 	}
 }
 

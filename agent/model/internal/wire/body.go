@@ -11,12 +11,13 @@ import (
 	"github.com/berth/berth/agent/model"
 )
 
-// body returns a request: fields with the endpoint's own on top, and last the
+// body returns a request: fields with the endpoint's own and the mends on top, and last the
 // conversation, as a list of the encoded items, which it uses up.
 // So each request begins with the bytes of the one before.
-func (c *Client) body(fields map[string]any, items [][]byte) ([]byte, error) {
+func (c *Client) body(fields map[string]any, items [][]byte, mends Mends) ([]byte, error) {
 	maps.Copy(fields, c.ExtraBody)
 	maps.DeleteFunc(fields, func(name string, value any) bool { return value == nil || name == c.format.List })
+	mends.applyToFields(fields, c.format.Limit)
 	fields["model"] = c.Model
 	head, err := model.Marshal(fields)
 	if err != nil {
@@ -52,12 +53,22 @@ func Schema(t model.Tool) json.RawMessage {
 	return t.Schema
 }
 
-// CacheControl returns Claude's cache marker.
-func (c *Client) CacheControl() map[string]any {
+// CacheMarker returns Claude's cache marker, or nil if the endpoint is to get none.
+func (c *Client) CacheMarker(mends Mends) map[string]any {
+	needed := c.IsClaude() || c.Is("anthropic", "api.anthropic.com")
+	if !needed || c.CacheTTL == "off" || mends.Has(CacheMarkers) {
+		return nil
+	}
 	if c.CacheTTL == "1h" {
 		return map[string]any{"type": "ephemeral", "ttl": "1h"}
 	}
 	return map[string]any{"type": "ephemeral"}
+}
+
+// CachesLastMessage reports whether the endpoint is known to apply a marker at the top level of a request to the
+// last message. Other gateways ignore such a marker, or refuse it.
+func (c *Client) CachesLastMessage() bool {
+	return c.Is("anthropic", "api.anthropic.com") || c.Is("openrouter", "openrouter.ai")
 }
 
 // CacheKey fits a key to OpenAI's limit of 64 characters.

@@ -21,8 +21,15 @@ import (
 // The name is the event's type, if it has one.
 type Decode func(d *Draft, name string, event gjson.Result) error
 
-// A Format has the name of a wire format, the path that its requests go to, and the key of their list of messages.
-type Format struct{ Name, Path, List string }
+// A Format describes a wire format.
+type Format struct {
+	// Path is where its requests go.
+	Name, Path string
+	// List and Limit are the keys of a request's messages, and of its limit on the reply.
+	List, Limit string
+	// RenamesLimit says that some servers know the limit only as max_completion_tokens.
+	RenamesLimit bool
+}
 
 // Client calls one endpoint. It is safe for concurrent use.
 type Client struct {
@@ -34,6 +41,7 @@ type Client struct {
 	format Format
 	base   *url.URL // empty if BaseURL is not usable
 	header http.Header
+	mends  *mendStore
 }
 
 // NewClient returns a client for e that speaks a format. Every request
@@ -53,7 +61,7 @@ func NewClient(format Format, e model.Endpoint, formatHeader http.Header) *Clien
 	for name, value := range e.Headers {
 		header.Set(name, value)
 	}
-	return &Client{Endpoint: e, Source: source, History: new(History), format: format, base: base, header: header}
+	return &Client{Endpoint: e, Source: source, History: new(History), format: format, base: base, header: header, mends: new(mendStore)}
 }
 
 // NewOpenAIClient returns a client for one of OpenAI's formats.
@@ -83,24 +91,6 @@ func (c *Client) InDomain(domain string) bool {
 // IsClaude reports whether the model is one of Anthropic's.
 func (c *Client) IsClaude() bool {
 	return strings.Contains(strings.ToLower(c.Model), "claude")
-}
-
-// Post sends req, which is encoded as fields and the items of its list of messages, and reads the reply. It fails with
-// the context's error or a *model.Error.
-func (c *Client) Post(ctx context.Context, req model.Request, fields map[string]any, items [][]byte, decode Decode) (model.Reply, error) {
-	body, err := c.body(fields, items)
-	if err != nil {
-		return model.Reply{}, err
-	}
-	draft := new(Draft)
-	if err := c.exchange(ctx, http.MethodPost, c.format.Path, body, draft, decode, req); err != nil {
-		return model.Reply{}, draft.delay(err)
-	}
-	reply, err := draft.reply(c.Source, req.Messages, len(body))
-	if err != nil {
-		return model.Reply{}, draft.delay(c.explain(err))
-	}
-	return reply, nil
 }
 
 // exchange makes one request and decodes its answer into draft, under the

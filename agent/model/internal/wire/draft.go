@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
@@ -134,7 +133,7 @@ func (d *Draft) reply(source string, history []model.Message, requestSize int) (
 		}
 		return model.Reply{}, BadReply("the reply is empty")
 	}
-	repairIDs(msg.Calls, history)
+	repairIDs(msg.Calls, history, source)
 	return model.Reply{Message: msg, Usage: d.usage(requestSize), Truncated: d.Truncated}, nil
 }
 
@@ -164,28 +163,6 @@ func believed(tokens int) int {
 		return 0
 	}
 	return tokens
-}
-
-// repairIDs replaces the ids that are missing, repeated, or that some format
-// would refuse.
-func repairIDs(calls []model.Call, history []model.Message) {
-	const longestID = 40 // Chat Completions' limit
-	free := make(map[string]bool, len(calls))
-	for _, c := range calls {
-		free[c.ID] = c.ID != "" && c.ID == identifier(c.ID, longestID)
-	}
-	for i := range history {
-		for _, c := range history[i].Calls {
-			delete(free, c.ID)
-		}
-	}
-	for i, c := range calls {
-		if !free[c.ID] {
-			// Nine letters and digits suit even Mistral, which takes nothing else.
-			calls[i].ID = rand.Text()[:9]
-		}
-		delete(free, c.ID)
-	}
 }
 
 // Arguments returns a call's arguments as text, also if they came as JSON.

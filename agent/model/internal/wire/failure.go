@@ -38,11 +38,20 @@ func statusError(status int, body string) *model.Error {
 }
 
 func newFailure(status int, body, message string) *model.Error {
-	e := &model.Error{Kind: classify(status, body), Status: status, Message: message}
+	e := &model.Error{Kind: classify(status, body), Status: status, Message: message, Detail: detail(body)}
 	if e.Kind == model.Overflow {
 		e.Window, e.Tokens, e.Output = overflowFigures(body)
 	}
 	return e
+}
+
+// detail returns the code and the parameter that an error's body names beside its message.
+func detail(body string) string {
+	failure := gjson.Parse(body)
+	if inner := failure.Get("error"); inner.IsObject() {
+		failure = inner
+	}
+	return strings.TrimSpace(failure.Get("code").Str + " " + failure.Get("param").Str)
 }
 
 // errorTypes gives the status that an error of each type or code has when it
@@ -133,6 +142,7 @@ func (c *Client) explain(err error) error {
 		failure = *known
 	}
 	failure.Message = c.base.Host + ": " + oneLine(c.mask(failure.Message))
+	failure.Detail = oneLine(c.mask(failure.Detail))
 	failure.Hint = cmp.Or(failure.Hint, c.hint(failure))
 	return &failure
 }

@@ -1,0 +1,77 @@
+package wire
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+
+	"github.com/berth/berth/agent/model"
+)
+
+// Encoded is a request in one format, with the function that reads its reply.
+type Encoded struct {
+	// Fields are all of the request but its list of messages, whose items are Items.
+	Fields map[string]any
+	Items  [][]byte
+	Decode Decode
+}
+
+// Encode puts a request into a format. The client applies mends to the top-level fields itself, so a format
+// consults them only for what lies deeper.
+type Encode func(model.Request, Mends) Encoded
+
+// A sentRequest is a request as the endpoint got it.
+type sentRequest struct {
+	fields   map[string]any
+	body     []byte
+	messages []model.Message
+}
+
+// Post sends req and reads the reply. If the endpoint refuses a part that the request can do without, Post mends
+// the request and sends it again, once for each such part. The client keeps the mends unless the endpoint still
+// refuses. Post fails with the context's error or a *model.Error.
+func (c *Client) Post(ctx context.Context, req model.Request, encode Encode) (model.Reply, error) {
+	known := c.mends.load()
+	var tried Mends
+	for {
+		reply, sent, err := c.attempt(ctx, req, encode, slices.Concat(known, tried))
+		failure, ok := errors.AsType[*model.Error](err)
+		if !ok || failure.Kind != model.Refused {
+			c.mends.add(tried)
+			return reply, err
+		}
+		next, found := c.findMend(failure, sent, tried)
+		if !found {
+			return reply, err
+		}
+		tried = append(tried, next)
+		if req.OnNotice != nil {
+			req.OnNotice("asking " + c.Model + " again " + next.change + ", after this refusal from " + failure.Message)
+		}
+	}
+}
+
+// attempt makes one request.
+func (c *Client) attempt(ctx context.Context, req model.Request, encode Encode, mends Mends) (model.Reply, sentRequest, error) {
+	mended := req
+	mended.Messages = mends.applyToMessages(req.Messages)
+	if !mends.Has(portableIDs) {
+		mended.Messages = c.withOwnIDs(mended.Messages)
+	}
+	encoded := encode(mended, mends)
+	body, err := c.body(encoded.Fields, encoded.Items, mends)
+	if err != nil {
+		return model.Reply{}, sentRequest{}, err
+	}
+	sent := sentRequest{fields: encoded.Fields, body: body, messages: mended.Messages}
+	draft := new(Draft)
+	if err := c.exchange(ctx, http.MethodPost, c.format.Path, body, draft, encoded.Decode, req); err != nil {
+		return model.Reply{}, sent, draft.delay(err)
+	}
+	reply, err := draft.reply(c.Source, req.Messages, len(body))
+	if err != nil {
+		return model.Reply{}, sent, draft.delay(c.explain(err))
+	}
+	return reply, sent, nil
+}
