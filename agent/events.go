@@ -85,6 +85,14 @@ type ModelRetry struct {
 // Type implements [Event].
 func (ModelRetry) Type() string { return "model_retry" }
 
+// ReplyDiscarded is a reply that has used tokens, but was no answer or was made from a prompt that the server had cut.
+type ReplyDiscarded struct {
+	Usage model.Usage `json:"usage"`
+}
+
+// Type implements [Event].
+func (ReplyDiscarded) Type() string { return "reply_discarded" }
+
 // ModelFallback is a switch to another model. Without an Error, it is a return to a model that had failed.
 type ModelFallback struct {
 	From         string `json:"from"`

@@ -24,7 +24,7 @@ func TestEveryStoredEventSurvivesJSON(t *testing.T) {
 		agent.Compression{Outcome: "digested", Before: 4, After: 1, Trigger: 3, Window: 5, Summariser: "s", Usage: usage, Error: "cause"},
 		agent.Guardrail{Rule: "exact_failure", Action: "warn", Tool: "terminal", Count: 2, Text: "text"},
 		agent.Checkpoint{Number: 1, Commit: "abc", Reason: "work", Files: 1, Paths: []string{"a"}},
-		agent.Notice("text"), agent.Reset{By: "user"}, agent.LastChance{}, agent.Saved{Kind: "memory"}, agent.Verify{Passed: true},
+		agent.Notice("text"), agent.Reset{By: "user"}, agent.LastChance{}, agent.ReplyDiscarded{}, agent.Saved{Kind: "memory"}, agent.Verify{Passed: true},
 		agent.ApprovalRequested{ID: "1"}, agent.Approval{Command: "c"}, agent.ChildStarted{Child: "c"}, agent.ChildFinished{Child: "c"}, agent.Step{Step: "s"},
 		agent.SessionFinished{StopReason: agent.Budget, StopDetail: "max_seconds", Answer: "done", Branch: "b"},
 	} {

@@ -58,6 +58,7 @@ type Target struct {
 // what the attempt has cost.
 func (c *Conversation) Fit(ctx context.Context, target Target) (*Report, error) {
 	if !c.options.Enabled {
+		c.turnTo(target.Window)
 		return nil, nil
 	}
 	r, room, fits := c.assess(ctx, target.Window)
@@ -94,12 +95,17 @@ func (c *Conversation) Force(ctx context.Context, target Target) (*Report, error
 	return c.recap(ctx, p, room, fits, target, r)
 }
 
-// assess begins the report on a request into a window. It also returns the room for the messages, and whether they fit.
-func (c *Conversation) assess(ctx context.Context, w *Window) (r *Report, _ room, fits bool) {
+// turnTo notes the window of the model that the next request goes to.
+func (c *Conversation) turnTo(w *Window) {
 	if c.window != nil && c.window != w {
 		c.counted = 0 // another model has its own tokeniser, and is sent other reasoning
 	}
 	c.window = w
+}
+
+// assess begins the report on a request into a window. It also returns the room for the messages, and whether they fit.
+func (c *Conversation) assess(ctx context.Context, w *Window) (r *Report, _ room, fits bool) {
+	c.turnTo(w)
 	r = &Report{Outcome: Cut, Before: c.Tokens(), After: c.Tokens(), Window: w.size(ctx, c.Tokens())}
 	r.Trigger = c.options.Trigger(r.Window, w.Output)
 	limit := largest(r.Window, w.Output)
@@ -147,7 +153,7 @@ func (c *Conversation) become(messages []model.Message, summary string, r *Repor
 }
 
 func (c *Conversation) tooSmall(window int) error {
-	return &model.Error{Kind: model.Overflow, Hint: "use a model with a larger window, correct model.context_length, or shorten AGENTS.md",
+	return &model.Error{Kind: model.Overflow, Hint: "use a larger window (for Ollama, raise OLLAMA_CONTEXT_LENGTH), correct model.context_length, or shorten AGENTS.md",
 		Message: fmt.Sprintf("a window of %d tokens is too small: the system prompt and the tools alone take about %d", window, c.scale(c.fixed))}
 }
 

@@ -132,6 +132,9 @@ func (j *job) ask(ctx context.Context, system, prompt string) error {
 	reply, err := j.Model.Complete(ctx, model.Request{
 		System: system, Messages: []model.Message{{Role: model.User, Text: prompt}}, TextOnly: true, OnToken: j.target.Alive,
 	})
+	if failure, ok := errors.AsType[*model.Error](err); ok && failure.Usage != (model.Usage{}) {
+		j.usage = append(j.usage, failure.Usage)
+	}
 	if err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}

@@ -26,6 +26,9 @@ type Window struct {
 	Listed func(context.Context) (int, error)
 	// Output is the limit on a reply that requests name, for which a provider demands room.
 	Output int
+
+	// fell says that a falling count has been reported.
+	fell bool
 }
 
 // size returns the window for a request of so many tokens.
@@ -41,6 +44,14 @@ func (w *Window) size(ctx context.Context, request int) int {
 
 // Known returns the window as far as that is known without asking.
 func (w *Window) Known() int { return cmp.Or(w.Tokens, DefaultWindow) }
+
+// Loaded takes in the window that the server has run the model with, which beats a larger setting.
+// It reports whether the window is smaller than was thought.
+func (w *Window) Loaded(tokens int) (smaller bool) {
+	smaller = tokens < w.Known()
+	w.Tokens = min(cmp.Or(w.Tokens, tokens), tokens)
+	return smaller
+}
 
 // largest returns the largest request that is sent into a window. The rest is
 // for the reply, and for the error of an estimate.
@@ -71,4 +82,20 @@ func (c *Conversation) Overflowed(ctx context.Context, w *Window, failure *model
 	}
 	w.Tokens = guess
 	return true
+}
+
+// Exceeded reports whether the conversation, of which a server has counted so many tokens, was too large for that
+// server's window. The count alone cannot tell, since it is of what was left after cutting.
+func (c *Conversation) Exceeded(window, counted int) bool {
+	return counted >= window || c.Tokens() > largest(window, 0)
+}
+
+// CountFell reports, once for each window, that a server's count of the conversation is below its earlier count,
+// though the conversation has only grown. A server may leave reasoning out, and may round.
+func (c *Conversation) CountFell(w *Window, counted int) bool {
+	if w.fell || c.window != w || counted == 0 {
+		return false
+	}
+	w.fell = counted < c.counted-c.scale(c.thoughts) && counted < c.Tokens()*9/10
+	return w.fell
 }

@@ -89,9 +89,17 @@ func (b *Budget) Spend(usage *model.Usage, measure bool) {
 	}
 }
 
+// What a write to the cache costs beyond any input, as a share of that price. These are Claude's rates.
+const (
+	writeSurcharge     = 0.25
+	hourWriteSurcharge = 1.0
+)
+
 func (p Price) of(u model.Usage) float64 {
 	cached := cmp.Or(p.Cached, p.Input)
-	return (float64(u.Input-u.Cached)*p.Input + float64(u.Cached)*cached + float64(u.Output)*p.Output) / 1e6
+	surcharge := writeSurcharge*float64(u.CacheWrites-u.HourWrites) + hourWriteSurcharge*float64(u.HourWrites)
+	input := (float64(u.Input-u.Cached) + surcharge) * p.Input
+	return (input + float64(u.Cached)*cached + float64(u.Output)*p.Output) / 1e6
 }
 
 // Blind returns [ErrNoPrice] once a reply has shown that dollars cannot be counted.

@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -29,12 +30,13 @@ type Route struct {
 }
 
 // ask gets the model's next reply and adds it to the conversation. After a passing failure it tries again,
-// after an overflow it shortens the request, and after any other failure it turns to the next route.
+// after a reply that is no answer it nudges, after an overflow it shortens the request, and after any
+// other failure it turns to the next route.
 func (a *Agent) ask(ctx context.Context, textOnly bool) (reply model.Reply, err error) {
 	err = a.chain.Try(func(attempt fallback.Attempt) (err error) {
 		route := a.Routes[attempt.Index]
 		route.Model = retry.Wrap(route.Model, attempt.Retries, attempt.Patience)
-		reply, err = a.askWithin(ctx, route, attempt.Index > 0, textOnly)
+		reply, err = a.askWithin(ctx, route, attempt.Retries, attempt.Index > 0, textOnly)
 		return err
 	}, a.switched)
 	if err != nil {
@@ -57,7 +59,7 @@ func (a *Agent) switched(from, to int, cause error) {
 
 // askWithin sends one model a request that fits its window. If the conversation was compressed for a fallback
 // or after an overflow, and still no reply came, the compression is undone.
-func (a *Agent) askWithin(ctx context.Context, route Route, isFallback, textOnly bool) (reply model.Reply, err error) {
+func (a *Agent) askWithin(ctx context.Context, route Route, nudges int, isFallback, textOnly bool) (reply model.Reply, err error) {
 	before, window := a.Conversation.State(), *route.Window
 	changed := false
 	overflows := 0
@@ -68,7 +70,7 @@ func (a *Agent) askWithin(ctx context.Context, route Route, isFallback, textOnly
 		if err != nil {
 			break
 		}
-		reply, err = a.send(ctx, route, textOnly)
+		reply, err = a.sendUntilAnswered(ctx, route, nudges, textOnly)
 		failure, ok := errors.AsType[*model.Error](err)
 		if !ok || failure.Kind != model.Overflow || overflows == maxOverflows || !a.Conversation.Overflowed(ctx, route.Window, failure) {
 			break
@@ -86,11 +88,15 @@ func (a *Agent) askWithin(ctx context.Context, route Route, isFallback, textOnly
 
 func (a *Agent) send(ctx context.Context, route Route, textOnly bool) (model.Reply, error) {
 	waiting := agent.Waiting{For: "waiting for " + route.Name, Limit: route.FirstToken}
+	answering := agent.Waiting{For: route.Name + " is answering", Silent: "waiting for more from " + route.Name, Limit: route.Stale}
+	thinking := answering
+	thinking.Limit *= model.ThinkingPatience
 	a.Journal.Emit(waiting)
-	return route.Model.Complete(ctx, model.Request{
+	reply, err := route.Model.Complete(ctx, model.Request{
 		System: a.System, Messages: a.Conversation.Messages(), Tools: a.Tools.Describe(), TextOnly: textOnly, CacheKey: a.CacheKey,
-		OnToken: a.heartbeat(agent.Waiting{For: route.Name + " is answering", Silent: "waiting for more from " + route.Name, Limit: route.Stale}),
-		OnText:  func(text string) { a.Journal.Emit(agent.Text(text)) },
+		OnToken:   a.heartbeat(answering),
+		OnThought: a.heartbeat(thinking),
+		OnText:    func(text string) { a.Journal.Emit(agent.Text(text)) },
 		OnRetry: func(attempt int, cause error, wait time.Duration) {
 			a.Journal.Emit(agent.ModelRetry{Attempt: attempt, Error: cause.Error(), WaitSeconds: wait.Seconds()})
 			a.Journal.Emit(agent.Waiting{For: "waiting to try " + route.Name + " again", Limit: wait})
@@ -98,6 +104,16 @@ func (a *Agent) send(ctx context.Context, route Route, textOnly bool) (model.Rep
 		OnAttempt: func() { a.Journal.Emit(waiting) },
 		OnNotice:  a.notify,
 	})
+	if failure, ok := errors.AsType[*model.Error](err); ok && failure.Kind == model.NoAnswer {
+		// A cut prompt may be why there is no answer, and then no nudge would help.
+		err = cmp.Or(a.checkPrompt(route, model.Reply{Usage: failure.Usage, Window: failure.Window}), err)
+	} else if err == nil {
+		err = a.checkPrompt(route, reply)
+	}
+	if err != nil {
+		return model.Reply{}, err
+	}
+	return reply, nil
 }
 
 func (a *Agent) notify(text string) { a.Journal.Emit(agent.Notice(text)) }

@@ -2,6 +2,7 @@ package loop
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/berth/berth/agent"
@@ -71,6 +72,9 @@ func (a *Agent) lastChance(ctx context.Context, route Route) {
 		System: a.System, Messages: append(slices.Clip(a.Conversation.Messages()), ask), Tools: a.Tools.Describe(), CacheKey: a.CacheKey,
 		OnNotice: a.notify,
 	})
+	if failure, ok := errors.AsType[*model.Error](err); ok && failure.Kind == model.NoAnswer {
+		a.discard(failure.Usage)
+	}
 	if err != nil {
 		if ctx.Err() == nil {
 			a.Journal.Emit(agent.Notice("the model had no last chance to save to its memory: " + err.Error()))

@@ -2,6 +2,9 @@ package model
 
 import "time"
 
+// ThinkingPatience multiplies an endpoint's StaleTimeout while the model is reasoning.
+const ThinkingPatience = 5
+
 // Endpoint says where a model is served and how to call it. Only Model is
 // required. Nothing is taken from the environment or from files.
 type Endpoint struct {

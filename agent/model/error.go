@@ -16,7 +16,10 @@ type Error struct {
 	RetryAfter time.Duration
 	// Window, Tokens and Output are the figures that an Overflow gives for the
 	// limit, for the request and for the room that its reply needs, or 0.
+	// A NoAnswer has the Window that its [Reply] would have had.
 	Window, Tokens, Output int
+	// Usage is what the reply has used, for a NoAnswer. It is zero if the endpoint sent an error in its place.
+	Usage Usage
 	// Message is one line that names the host and the cause.
 	Message string
 	// Detail has the endpoint's code for the failure and the parameter that it blames, where it gives them.
@@ -49,7 +52,8 @@ const (
 	Unreachable ErrorKind = "unreachable" // no connection, or no HTTP answer on it
 	Unavailable ErrorKind = "unavailable" // a rate limit or a fault of the service
 	Stalled     ErrorKind = "stalled"     // no token within the endpoint's timeout
-	BadReply    ErrorKind = "bad_reply"   // empty, cut short or in another format
+	BadReply    ErrorKind = "bad_reply"   // cut short or in another format
+	NoAnswer    ErrorKind = "no_answer"   // a whole reply with neither words nor a usable call
 )
 
 // The same request would fail again after these.
@@ -62,7 +66,7 @@ const (
 
 // Retryable reports whether the same request may succeed later.
 func (e *Error) Retryable() bool {
-	return e.Kind == Unreachable || e.Kind == Unavailable || e.Kind == Stalled || e.Kind == BadReply
+	return e.Kind == Unreachable || e.Kind == Unavailable || e.Kind == Stalled || e.Kind == BadReply || e.Kind == NoAnswer
 }
 
 // ErrUnlisted says that an endpoint's list of models has only others.

@@ -55,6 +55,28 @@ func TestRetryAfter(t *testing.T) {
 	})
 }
 
+func TestADelayInTheBody(t *testing.T) {
+	for body, want := range map[string]time.Duration{
+		`[{"error":{"message":"Quota exceeded.","details":[{"retryDelay": "17s"}]}}]`: 18 * time.Second,
+		`{"error":{"metadata":{"raw":"{\"retryDelay\":\"9s\"}"}}}`:                    10 * time.Second,
+		`{"error":{"retry_after":4}}`:                                                 5 * time.Second,
+		"Please try again in 31s.":                                                    32 * time.Second,
+		"Please try again in 1m30.5s. Need more?":                                     91500 * time.Millisecond,
+		"Try again in 500ms":                                                          1500 * time.Millisecond,
+		"Please retry after 2 minutes":                                                121 * time.Second,
+		"Try again in 99999999999999 hours":                                           24 * time.Hour,
+		"Try again in 2 months":                                                       0,
+		"The limit is 20 requests in 60s.":                                            0,
+	} {
+		m, _ := chatFormat.start(t, scripted.Reply{Status: 429, Raw: body})
+		_, err := m.Complete(t.Context(), newRequest())
+		equal(t, body, failure(t, err, model.Unavailable).RetryAfter, want)
+	}
+	m, _ := chatFormat.start(t, scripted.Reply{Status: 429, Text: "Try again in 31s.", RetryAfter: "7"})
+	_, err := m.Complete(t.Context(), newRequest())
+	equal(t, "beside a header", failure(t, err, model.Unavailable).RetryAfter, 7*time.Second)
+}
+
 func TestBadAddresses(t *testing.T) {
 	closed := httptest.NewServer(http.NotFoundHandler())
 	closed.Close()

@@ -95,6 +95,8 @@ type Request struct {
 	OnText func(text string)
 	// OnToken, if set, is called whenever anything of the reply has arrived, reasoning and calls too.
 	OnToken func()
+	// OnThought, if set, is called in place of OnToken while the model is reasoning.
+	OnThought func()
 	// OnRetry, if set, hears of a failed attempt that is followed by another.
 	// The text received until then is void.
 	OnRetry func(attempt int, cause error, wait time.Duration)
@@ -110,20 +112,33 @@ type Reply struct {
 	Usage   Usage
 	// Truncated says that the model ran into its limit on output.
 	Truncated bool
+	// Window is the context window that the server has run the model with, if it is a server that cuts a longer
+	// prompt without a word. Otherwise it is zero.
+	Window int
 }
 
-// Usage counts tokens. Input includes Cached.
+// Usage counts tokens. Input includes Cached and CacheWrites.
 type Usage struct {
 	Input  int `json:"input_tokens"`
 	Output int `json:"output_tokens"`
 	Cached int `json:"cached_tokens"`
+	// CacheWrites are the tokens that were put in the cache, and HourWrites those of them that stay there for an hour.
+	CacheWrites int `json:"cache_write_tokens,omitempty"`
+	HourWrites  int `json:"-"`
 	// Cost is in dollars, and nil where it is not known.
 	Cost *float64 `json:"cost_usd,omitempty"`
 }
 
 // Plus returns the sum of both.
 func (u Usage) Plus(other Usage) Usage {
-	sum := Usage{Input: u.Input + other.Input, Output: u.Output + other.Output, Cached: u.Cached + other.Cached, Cost: cmp.Or(u.Cost, other.Cost)}
+	sum := Usage{
+		Input:       u.Input + other.Input,
+		Output:      u.Output + other.Output,
+		Cached:      u.Cached + other.Cached,
+		CacheWrites: u.CacheWrites + other.CacheWrites,
+		HourWrites:  u.HourWrites + other.HourWrites,
+		Cost:        cmp.Or(u.Cost, other.Cost),
+	}
 	if u.Cost != nil && other.Cost != nil {
 		sum.Cost = new(*u.Cost + *other.Cost)
 	}

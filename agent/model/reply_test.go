@@ -108,9 +108,8 @@ func TestBrokenRepliesAreFailedAttempts(t *testing.T) {
 		"plain text":          {scripted.Reply{Raw: "Ollama is running"}, model.BadReply, "Ollama is running"},
 		"other JSON":          {scripted.Reply{Raw: `{"ok":true}`}, model.BadReply, ""},
 		"empty body":          {scripted.Reply{Raw: "\n"}, model.BadReply, "empty"},
-		"empty answer":        {scripted.Reply{}, model.BadReply, "empty"},
-		"blank answer":        {scripted.Reply{Text: " \n", Plain: true}, model.BadReply, "empty"},
-		"reasoning alone":     {scripted.Reply{Reasoning: "Hm.", Truncated: true}, model.BadReply, "hint: raise max_tokens"},
+		"llama.cpp's event":   {scripted.Reply{Raw: "event: error\n" + sse(`{"code":500,"message":"no slot","type":"server_error"}`)}, model.Unavailable, "no slot"},
+		"an error field":      {scripted.Reply{Raw: `error: {"code":500,"message":"no slot"}` + "\n\n"}, model.Unavailable, "no slot"},
 	}
 	eachFormat(t, func(t *testing.T, f format) {
 		for name, c := range cases {
@@ -164,14 +163,16 @@ func TestLooseFraming(t *testing.T) {
 func TestCachedTokens(t *testing.T) {
 	bodies := map[string]string{
 		scripted.Chat: `{"choices":[{"message":{"content":"Hi."}}],
-			"usage":{"prompt_tokens":100,"completion_tokens":5,"prompt_tokens_details":{"cached_tokens":80}}}`,
+			"usage":{"prompt_tokens":100,"completion_tokens":5,"prompt_tokens_details":{"cached_tokens":80,"cache_write_tokens":15}}}`,
 		scripted.Anthropic: `{"content":[{"type":"text","text":"Hi."}],
 			"usage":{"input_tokens":5,"output_tokens":5,"cache_creation_input_tokens":15,"cache_read_input_tokens":80}}`,
 		scripted.Responses: `{"output":[{"type":"message","content":[{"type":"output_text","text":"Hi."}]}],
-			"usage":{"input_tokens":100,"output_tokens":5,"input_tokens_details":{"cached_tokens":80}}}`,
+			"usage":{"input_tokens":100,"output_tokens":5,"input_tokens_details":{"cached_tokens":80,"cache_write_tokens":15}}}`,
 	}
 	eachFormat(t, func(t *testing.T, f format) {
 		m, _ := f.start(t, scripted.Reply{Raw: bodies[f.name]})
-		equal(t, "usage", step(t, m, new(newRequest())).Usage, model.Usage{Input: 100, Output: 5, Cached: 80})
+		equal(t, "usage", step(t, m, new(newRequest())).Usage, model.Usage{Input: 100, Output: 5, Cached: 80, CacheWrites: 15})
+		m, _ = f.startWith(t, model.Endpoint{Model: "claude-opus-4-6", CacheTTL: "1h"}, scripted.Reply{Raw: bodies[f.name]})
+		equal(t, "writes for an hour", step(t, m, new(newRequest())).Usage.HourWrites, 15)
 	})
 }

@@ -28,7 +28,8 @@ func TestStallsEnd(t *testing.T) {
 		"keep-alives alone":  {first, scripted.Reply{}, "request_timeout_seconds"},
 		"blanks alone":       {first, scripted.Reply{Raw: "\n \n"}, "no first token"},
 		"after text":         {stale, scripted.Say("So"), "no further token for 100ms"},
-		"after reasoning":    {stale, scripted.Reply{Reasoning: "Hm"}, "stale_timeout_seconds"},
+		"after reasoning":    {stale, scripted.Reply{Reasoning: "Hm"}, "no further token for 500ms"},
+		"after both":         {stale, scripted.Reply{Reasoning: "Hm", Text: "So"}, "no further token for 100ms\nhint: if the model is only slow, raise the provider's stale_timeout_seconds"},
 		"after a call":       {stale, read("a"), "no further token"},
 		"within a JSON body": {stale, scripted.Reply{Raw: `{"id":`}, "no further token"},
 	}
@@ -43,6 +44,16 @@ func TestStallsEnd(t *testing.T) {
 			})
 		}
 	})
+}
+
+func TestHiddenThinkingAfterTextHasLonger(t *testing.T) {
+	stream := sse(`{"type":"response.output_text.delta","delta":"So"}`, `{"type":"response.output_item.added","item":{"type":"reasoning"}}`)
+	m, _ := responsesFormat.startWith(t, model.Endpoint{StaleTimeout: brief}, scripted.Reply{Raw: stream, Stall: true})
+	req, thoughts := newRequest(), 0
+	req.OnThought = func() { thoughts++ }
+	_, err := m.Complete(t.Context(), req)
+	failure(t, err, model.Stalled, "no further token for 500ms")
+	equal(t, "thoughts reported", thoughts, 1)
 }
 
 func TestAStalledErrorKeepsItsStatus(t *testing.T) {

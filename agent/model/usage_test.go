@@ -30,3 +30,15 @@ func TestAbsurdCountsAreEstimated(t *testing.T) {
 		equal(t, count, replyWithUsage(t, `"prompt_tokens":`+count+`,"completion_tokens":`+count), want)
 	}
 }
+
+func TestTokensThatAreCountedApart(t *testing.T) {
+	const counts = `"prompt_tokens":30,"completion_tokens":9,`
+	for usage, want := range map[string]model.Usage{
+		`"total_tokens":133,"completion_tokens_details":{"reasoning_tokens":94}`: {Input: 30, Output: 103},
+		`"total_tokens":133`: {Input: 30, Output: 103},
+		`"total_tokens":39,"completion_tokens_details":{"reasoning_tokens":5}`:             {Input: 30, Output: 9},
+		`"total_tokens":139,"cache_read_input_tokens":80,"cache_creation_input_tokens":20`: {Input: 130, Output: 9, Cached: 80, CacheWrites: 20},
+	} {
+		equal(t, usage, replyWithUsage(t, counts+usage).Usage, want)
+	}
+}

@@ -16,7 +16,7 @@ type decoder struct {
 	// inputs holds the input that a call opened with. Deltas replace it.
 	inputs map[*wire.Part]string
 
-	fresh, written int // input tokens that were not read from the cache
+	fresh int // input tokens that were neither read from the cache nor written to it
 }
 
 func (dec *decoder) decode(d *wire.Draft, name string, e gjson.Result) error {
@@ -129,8 +129,8 @@ func (dec *decoder) finish(d *wire.Draft, reason string) error {
 func (dec *decoder) addUsage(d *wire.Draft, usage gjson.Result) {
 	update := func(n *int, field string) { *n = cmp.Or(int(usage.Get(field).Int()), *n) }
 	update(&dec.fresh, "input_tokens")
-	update(&dec.written, "cache_creation_input_tokens")
+	update(&d.Usage.CacheWrites, "cache_creation_input_tokens")
 	update(&d.Usage.Cached, "cache_read_input_tokens")
 	update(&d.Usage.Output, "output_tokens")
-	d.Usage.Input = dec.fresh + dec.written + d.Usage.Cached
+	d.Usage.Input = dec.fresh + d.Usage.CacheWrites + d.Usage.Cached
 }

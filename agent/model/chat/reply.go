@@ -1,11 +1,10 @@
 package chat
 
 import (
-	"cmp"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
-	"github.com/berth/berth/agent/model"
 	"github.com/berth/berth/agent/model/internal/wire"
 )
 
@@ -21,7 +20,10 @@ func (dec *decoder) decode(d *wire.Draft, name string, chunk gjson.Result) error
 		return nil
 	}
 	if usage := chunk.Get("usage"); usage.IsObject() {
-		d.Usage = readUsage(usage)
+		d.Usage = wire.OpenAIUsage(usage, "prompt_tokens", "completion_tokens")
+	}
+	if chunk.Get("system_fingerprint").Str == "fp_ollama" {
+		d.FromOllama = true
 	}
 	choice := chunk.Get("choices.0")
 	if failure := choice.Get("error"); failure.IsObject() {
@@ -36,25 +38,31 @@ func (dec *decoder) decode(d *wire.Draft, name string, chunk gjson.Result) error
 		}
 		d.Done = true
 	}
-	switch reason := choice.Get("finish_reason").Str; reason {
+	return finish(d, choice)
+}
+
+// finish takes in the reason for the end of the reply, if the choice has one.
+func finish(d *wire.Draft, choice gjson.Result) error {
+	reason := choice.Get("finish_reason").Str
+	// Gemini puts its own reason behind a colon, and OpenRouter passes it on in a field of its own.
+	own := strings.ToLower(reason + " " + choice.Get("native_finish_reason").Str)
+	reason, _, _ = strings.Cut(reason, ":")
+	if reason == "function_call_filter" || strings.Contains(own, "malformed") || strings.Contains(own, "unexpected_tool_call") {
+		d.Malformed = true
+		d.Finished = true
+		return nil
+	}
+	switch reason {
 	case "", "null":
 	case "error", "insufficient_system_resource", "abort":
 		return wire.BadReply("the provider gave up on the reply (%s)", reason)
 	case "content_filter":
 		return wire.Filtered()
 	default: // whether there are calls is for the calls to say
-		d.Finished, d.Truncated = true, reason == "length"
+		d.Finished = true
+		d.Truncated = reason == "length"
 	}
 	return nil
-}
-
-func readUsage(u gjson.Result) model.Usage {
-	return model.Usage{
-		Input:  int(u.Get("prompt_tokens").Int()),
-		Output: int(u.Get("completion_tokens").Int()),
-		Cached: int(cmp.Or(u.Get("prompt_tokens_details.cached_tokens").Int(), u.Get("prompt_cache_hit_tokens").Int())),
-		Cost:   wire.Cost(u),
-	}
 }
 
 func (dec *decoder) add(d *wire.Draft, delta gjson.Result) {

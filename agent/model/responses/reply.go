@@ -6,7 +6,6 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/berth/berth/agent/model"
 	"github.com/berth/berth/agent/model/internal/wire"
 )
 
@@ -141,12 +140,7 @@ func (dec *decoder) finish(d *wire.Draft, name string, response gjson.Result) er
 		return wire.BadReply("the provider gave up on the reply (%s)", cmp.Or(status, "failed"))
 	}
 	dec.settleAll(d, response.Get("output").Array())
-	d.Usage = model.Usage{
-		Input:  int(response.Get("usage.input_tokens").Int()),
-		Output: int(response.Get("usage.output_tokens").Int()),
-		Cached: int(response.Get("usage.input_tokens_details.cached_tokens").Int()),
-		Cost:   wire.Cost(response.Get("usage")),
-	}
+	d.Usage = wire.OpenAIUsage(response.Get("usage"), "input_tokens", "output_tokens")
 	d.Done = true
 	return nil
 }

@@ -18,7 +18,8 @@ const (
 // Wrap returns a model that calls m up to retries more times after a
 // retryable [model.Error]. It waits from 2 s doubling to 60 s, with jitter, or
 // as long as the endpoint asks. It gives up on one that asks for more than
-// patience. Attempts count from 1 in Request.OnRetry.
+// patience. Attempts count from 1 in Request.OnRetry. A [model.NoAnswer] is left to
+// the caller, who must count its tokens and can ask in a better way.
 func Wrap(m model.Model, retries int, patience time.Duration) model.Model {
 	return &retrier{next: m, retries: retries, patience: patience}
 }
@@ -33,7 +34,7 @@ func (r *retrier) Complete(ctx context.Context, req model.Request) (model.Reply,
 	for attempt := 1; ; attempt++ {
 		reply, err := r.next.Complete(ctx, req)
 		failure, ok := errors.AsType[*model.Error](err)
-		if !ok || !failure.Retryable() || attempt > r.retries || failure.RetryAfter > r.patience {
+		if !ok || !failure.Retryable() || failure.Kind == model.NoAnswer || attempt > r.retries || failure.RetryAfter > r.patience {
 			return reply, err
 		}
 		wait := failure.RetryAfter

@@ -96,6 +96,21 @@ func TestARetryIsShownAndItsTextIsVoid(t *testing.T) {
 	expect.Contains(t, w.berth("log", "--json", "last").stdout, `"type":"model_retry"`)
 }
 
+func TestACallAsTextIsNudgedAndCounted(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "a", "1\n")
+	w.serve(func(request scripted.Request) scripted.Reply {
+		if len(request.Messages) == 1 {
+			return scripted.Reply{Text: `<tool_call>{"name": "terminal"}</tool_call>`, Cost: 1}
+		}
+		return scripted.Reply{Text: "done", Cost: 0.5}
+	})
+	run := w.berth("run", "--json", "the task").want(0)
+	expect.Equal(t, "answer", run.info().Answer, "done")
+	expect.Contains(t, strings.ReplaceAll(run.stdout, " ", ""), `"cost_usd":1.5`)
+	expect.Contains(t, w.berth("log", "last").stdout, "a reply was discarded", "a tool call as text")
+}
+
 func TestAReplyThatWasCutOffIsContinued(t *testing.T) {
 	t.Parallel()
 	inEachFormat(t, func(w *world) {

@@ -66,7 +66,7 @@ func (t *transcript) show(record agent.Record) {
 		t.showCall(e.ID, record)
 	case agent.ToolResult:
 		t.showCall(e.ID, record)
-	case agent.Message, agent.ModelRetry, agent.ModelFallback:
+	case agent.Message, agent.ModelRetry, agent.ModelFallback, agent.ReplyDiscarded:
 		t.endAnswer()
 		t.live.Show(record)
 	default:

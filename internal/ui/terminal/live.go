@@ -89,7 +89,7 @@ func (l *Live) showOwn(record agent.Record) {
 			p.Busy("")
 			p.Lines("")
 		}
-	case agent.ModelRetry, agent.ModelFallback:
+	case agent.ModelRetry, agent.ModelFallback, agent.ReplyDiscarded:
 		l.streamed.Reset()
 		p.ShowEvent(record)
 	case agent.ToolCall:

@@ -46,6 +46,8 @@ func Event(record agent.Record, width int) Row {
 		return Labelled(Strong.Text("a fresh conversation"), fmt.Sprintf("(%s)", e.By))
 	case agent.LastChance:
 		return Remark("the model has had a last chance to save to its memory")
+	case agent.ReplyDiscarded:
+		return Remark(fmt.Sprintf("a reply was discarded, after %d tokens in and %d out", e.Usage.Input, e.Usage.Output))
 	case agent.ModelRetry:
 		return warning(fmt.Sprintf("attempt %d failed:", e.Attempt), fmt.Sprintf("%s; trying again in %.0f s", firstLine(e.Error), e.WaitSeconds))
 	case agent.ModelFallback:

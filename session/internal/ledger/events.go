@@ -58,6 +58,8 @@ func apply(r *store.Session, event agent.Event) {
 		spend(r, e.Usage)
 	case agent.LastChance:
 		spend(r, e.Usage)
+	case agent.ReplyDiscarded:
+		spend(r, e.Usage)
 	case agent.Reset:
 		r.Said = 0
 		r.SaidAt = time.Time{}

@@ -23,6 +23,8 @@ func (b *Book) log(record agent.Record) {
 		details = []any{"tool", e.Tool}
 	case agent.ToolResult:
 		details = []any{"tool", e.Tool, "failed", e.Failed, "bytes", len(e.Output)}
+	case agent.ReplyDiscarded:
+		details = []any{"input", e.Usage.Input, "cached", e.Usage.Cached, "output", e.Usage.Output}
 	case agent.ModelRetry:
 		details = []any{"attempt", e.Attempt, "error", e.Error}
 	case agent.ModelFallback:

@@ -42,6 +42,7 @@ type Client struct {
 	base   *url.URL // empty if BaseURL is not usable
 	header http.Header
 	mends  *mendStore
+	loaded *loadedWindow
 }
 
 // NewClient returns a client for e that speaks a format. Every request
@@ -61,7 +62,7 @@ func NewClient(format Format, e model.Endpoint, formatHeader http.Header) *Clien
 	for name, value := range e.Headers {
 		header.Set(name, value)
 	}
-	return &Client{Endpoint: e, Source: source, History: new(History), format: format, base: base, header: header, mends: new(mendStore)}
+	return &Client{Endpoint: e, Source: source, History: new(History), format: format, base: base, header: header, mends: new(mendStore), loaded: new(loadedWindow)}
 }
 
 // NewOpenAIClient returns a client for one of OpenAI's formats.

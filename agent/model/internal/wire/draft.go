@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -59,10 +60,16 @@ type Draft struct {
 	Finished, Done bool
 	// Reasoned marks the message with its source even if nothing else is kept.
 	Reasoned bool
+	// Malformed says that the provider could not read a call that the model made.
+	Malformed bool
+	// FromOllama says that the server has named itself as Ollama.
+	FromOllama bool
 
 	parts  []*Part
 	size   int    // grows with every token
 	unseen []byte // text that the caller has not been shown
+	// thinking says that reasoning has begun, and that no text or call has followed it yet.
+	thinking bool
 	// retryAfter is what the response's header asks for, should its body fail.
 	retryAfter time.Duration
 }
@@ -71,6 +78,9 @@ type Draft struct {
 func (d *Draft) Add(kind Kind) *Part {
 	p := &Part{Kind: kind}
 	d.parts = append(d.parts, p)
+	if kind != Text { // servers announce text that only comes after the reasoning
+		d.thinking = kind == Thought
+	}
 	return p
 }
 
@@ -85,6 +95,9 @@ func (d *Draft) Reorder(parts []*Part) {
 func (d *Draft) Write(p *Part, tokens string) {
 	p.body.WriteString(tokens)
 	d.Count(tokens)
+	if tokens != "" {
+		d.thinking = p.Kind == Thought
+	}
 	if p.Kind == Text {
 		d.unseen = append(d.unseen, tokens...)
 	}
@@ -108,8 +121,8 @@ func (d *Draft) Count(tokens string) { d.size += len(tokens) }
 // Empty reports whether no token has arrived.
 func (d *Draft) Empty() bool { return d.size == 0 }
 
-// reply turns a whole draft into the message that continues history.
-func (d *Draft) reply(source string, history []model.Message, requestSize int) (model.Reply, error) {
+// message turns a whole draft into the message that continues history.
+func (d *Draft) message(source string, history []model.Message) model.Message {
 	msg := model.Message{Role: model.Assistant, Reasoning: d.reasoning(source), Tokens: believed(d.Usage.Input)}
 	var text strings.Builder
 	for i, p := range d.parts {
@@ -126,43 +139,15 @@ func (d *Draft) reply(source string, history []model.Message, requestSize int) (
 		}
 	}
 	msg.Text = text.String()
-	if Blank(msg.Text) && len(msg.Calls) == 0 {
-		if d.Truncated {
-			return model.Reply{}, &model.Error{Kind: model.BadReply, Message: "the reply is empty: the limit on output came before any answer",
-				Hint: "raise max_tokens, or lower reasoning_effort"}
-		}
-		return model.Reply{}, BadReply("the reply is empty")
-	}
 	repairIDs(msg.Calls, history, source)
-	return model.Reply{Message: msg, Usage: d.usage(requestSize), Truncated: d.Truncated}, nil
+	return msg
 }
 
 func (d *Draft) delay(err error) error {
-	if failure, ok := errors.AsType[*model.Error](err); ok && failure.RetryAfter == 0 {
-		failure.RetryAfter = d.retryAfter
+	if failure, ok := errors.AsType[*model.Error](err); ok {
+		failure.RetryAfter = cmp.Or(d.retryAfter, failure.RetryAfter)
 	}
 	return err
-}
-
-// usage estimates the figures that the endpoint did not give.
-func (d *Draft) usage(requestSize int) model.Usage {
-	u := d.Usage
-	if believed(u.Input) == 0 {
-		u.Input = requestSize/bytesPerToken + 1
-	}
-	if believed(u.Output) == 0 {
-		u.Output = d.size/bytesPerToken + 1
-	}
-	u.Cached = min(max(u.Cached, 0), u.Input)
-	return u
-}
-
-// believed returns zero for a count that cannot be meant, and would wreck every sum.
-func believed(tokens int) int {
-	if tokens < 0 || tokens >= mostTokens {
-		return 0
-	}
-	return tokens
 }
 
 // Arguments returns a call's arguments as text, also if they came as JSON.
@@ -184,19 +169,6 @@ func Content(v gjson.Result) string {
 		text.WriteString(part.Get("refusal").Str)
 	}
 	return text.String()
-}
-
-// Cost returns the dollars that a usage object reports, as OpenRouter's does, or nil.
-func Cost(usage gjson.Result) *float64 {
-	cost := usage.Get("cost")
-	if cost.Type != gjson.Number || cost.Num < 0 || cost.Num > 1e9 {
-		return nil
-	}
-	// With the user's own key for the upstream provider, cost is only OpenRouter's fee.
-	if upstream := usage.Get("cost_details.upstream_inference_cost").Num; usage.Get("is_byok").Bool() && upstream > 0 && upstream < 1e9 {
-		return new(cost.Num + upstream)
-	}
-	return new(cost.Num)
 }
 
 // Pick copies the named fields of an object, where they are not null.

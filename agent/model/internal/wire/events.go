@@ -142,6 +142,9 @@ func (p *eventParser) line(line []byte) (event, error) {
 		return p.add(line)
 	case string(field) == "data":
 		return p.add(bytes.TrimSpace(value))
+	case string(field) == "error": // as an older llama.cpp reports a failure
+		p.name = "error"
+		return p.add(bytes.TrimSpace(value))
 	case string(field) == "event":
 		p.name = string(bytes.TrimSpace(value))
 	case len(field) > 0 && p.stray == "":

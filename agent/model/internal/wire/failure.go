@@ -42,6 +42,9 @@ func newFailure(status int, body, message string) *model.Error {
 	if e.Kind == model.Overflow {
 		e.Window, e.Tokens, e.Output = overflowFigures(body)
 	}
+	if e.Kind == model.Unavailable {
+		e.RetryAfter = delayInBody(body)
+	}
 	return e
 }
 
@@ -99,6 +102,8 @@ func classify(status int, body string) model.ErrorKind {
 	case status == http.StatusNotFound,
 		status == http.StatusBadRequest && says("model_not_found", "not a valid model", "model not exist"):
 		return model.NotFound
+	case strings.Contains(detail(body), "tool_use_failed"): // Groq could not read the model's call
+		return model.NoAnswer
 	case status == http.StatusPaymentRequired, says("insufficient_quota"):
 		return model.Refused
 	case status == http.StatusTooManyRequests, status == http.StatusRequestTimeout, status == http.StatusConflict:

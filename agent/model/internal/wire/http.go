@@ -1,13 +1,13 @@
 package wire
 
 import (
+	"cmp"
 	"crypto/tls"
 	"errors"
 	"io"
 	"net"
 	"net/http"
 	"net/url"
-	"strconv"
 	"syscall"
 	"time"
 
@@ -67,7 +67,7 @@ func do(req *http.Request) (*http.Response, error) {
 	defer timer.Stop()
 	body, _ := io.ReadAll(io.LimitReader(res.Body, maxErrorBody))
 	failure := statusError(res.StatusCode, string(body))
-	failure.RetryAfter = retryAfter(res.Header)
+	failure.RetryAfter = cmp.Or(retryAfter(res.Header), failure.RetryAfter)
 	return nil, failure
 }
 
@@ -91,21 +91,4 @@ func dialError(err error) *model.Error {
 		failure.Hint = "begin base_url with http://"
 	}
 	return failure
-}
-
-// retryAfter reads the wait that a response asks for. "At once" becomes a
-// millisecond, since zero stands for no wish.
-func retryAfter(h http.Header) time.Duration {
-	const longest = 24 * time.Hour
-	var seconds float64
-	if ms, err := strconv.ParseFloat(h.Get("Retry-After-Ms"), 64); err == nil && ms >= 0 {
-		seconds = ms / 1000
-	} else if s, err := strconv.ParseFloat(h.Get("Retry-After"), 64); err == nil && s >= 0 {
-		seconds = s
-	} else if date, err := http.ParseTime(h.Get("Retry-After")); err == nil {
-		seconds = time.Until(date).Seconds()
-	} else {
-		return 0
-	}
-	return max(time.Duration(min(seconds, longest.Seconds())*float64(time.Second)), time.Millisecond)
 }

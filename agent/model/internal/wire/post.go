@@ -69,9 +69,13 @@ func (c *Client) attempt(ctx context.Context, req model.Request, encode Encode, 
 	if err := c.exchange(ctx, http.MethodPost, c.format.Path, body, draft, encoded.Decode, req); err != nil {
 		return model.Reply{}, sent, draft.delay(err)
 	}
-	reply, err := draft.reply(c.Source, req.Messages, len(body))
-	if err != nil {
-		return model.Reply{}, sent, draft.delay(c.explain(err))
+	message := draft.message(c.Source, req.Messages)
+	usage := c.usage(draft, len(body))
+	window := c.windowAfter(ctx, draft)
+	if failure := draft.checkAnswer(message, req.Tools); failure != nil {
+		failure.Usage = usage
+		failure.Window = window
+		return model.Reply{}, sent, draft.delay(c.explain(failure))
 	}
-	return reply, sent, nil
+	return model.Reply{Message: message, Usage: usage, Truncated: draft.Truncated, Window: window}, sent, nil
 }

@@ -65,11 +65,12 @@ func (s *stream) handle(e event) error {
 	if failure := value.Get("error"); failure.Str != "" || failure.IsObject() && failure.Raw != "{}" {
 		return EventError(failure)
 	}
-	if name == "error" {
+	if name == "error" || e.name == "error" { // llama.cpp's data has the type of the error
 		return EventError(value)
 	}
 
 	size, finished := d.size, d.Finished
+	wasThinking := d.thinking
 	if err := s.decode(d, name, value); err != nil {
 		return err
 	}
@@ -79,7 +80,9 @@ func (s *stream) handle(e event) error {
 	if len(d.parts) > maxParts {
 		return tooLarge(maxParts, "parts")
 	}
-	if d.size != size || d.Finished != finished {
+	// Before the first token, the wait for that token still holds.
+	beganThinking := d.thinking && !wasThinking && !d.Empty()
+	if d.size != size || d.Finished != finished || beganThinking {
 		s.advance()
 	}
 	return nil
@@ -88,7 +91,9 @@ func (s *stream) handle(e event) error {
 // advance passes on new text and restarts the clock.
 func (s *stream) advance() {
 	d := s.draft
-	if s.req.OnToken != nil {
+	if d.thinking && s.req.OnThought != nil {
+		s.req.OnThought()
+	} else if s.req.OnToken != nil {
 		s.req.OnToken()
 	}
 	if len(d.unseen) > 0 && s.req.OnText != nil {
@@ -96,9 +101,12 @@ func (s *stream) advance() {
 		s.req.OnText(string(d.unseen))
 	}
 	d.unseen = d.unseen[:0]
-	if d.Finished {
+	switch {
+	case d.Finished:
 		s.dog.allow(trailerGrace)
-	} else {
+	case d.thinking:
+		s.dog.feedThinking()
+	default:
 		s.dog.feed()
 	}
 }

@@ -29,7 +29,12 @@ func watch(ctx context.Context, e model.Endpoint) (context.Context, *watchdog) {
 // feed starts the wait for the next token.
 func (w *watchdog) feed() { w.allow(w.stale) }
 
-// feedPlain does the same within a reply that is no stream, where any byte counts, but not for ever.
+// feedThinking starts a longer wait, since a model may hide its reasoning or sum it up only now and then.
+func (w *watchdog) feedThinking() {
+	w.allow(model.ThinkingPatience * w.stale)
+}
+
+// feedPlain starts the wait for more within a reply that is no stream, where any byte counts, but not for ever.
 func (w *watchdog) feedPlain() {
 	if spent := time.Since(w.begun); w.plain > 0 && (w.stale == 0 || w.plain-spent <= w.stale) {
 		w.arm(w.plain, spent, "no whole reply within %v", "request_timeout_seconds")

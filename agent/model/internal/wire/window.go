@@ -25,13 +25,13 @@ var windowFields = []string{
 // Window looks the model up in the listing at path. It returns 0 if the
 // listing lacks the figure, and [model.ErrUnlisted] if it has only other models.
 func (c *Client) Window(ctx context.Context, path string) (int, error) {
-	var entries []gjson.Result
-	decode := func(d *Draft, _ string, listing gjson.Result) error {
-		d.Done = true
-		entries = listing.Get("data").Array()
-		return nil
+	if c.isOllama() {
+		if tokens := c.ollamaWindow(ctx); tokens > 0 {
+			return tokens, nil
+		}
 	}
-	if err := c.exchange(ctx, http.MethodGet, path, nil, new(Draft), decode, model.Request{}); err != nil {
+	entries, err := c.list(ctx, path, "data")
+	if err != nil {
 		return 0, err
 	}
 	entry := c.entry(entries)
@@ -46,9 +46,26 @@ func (c *Client) Window(ctx context.Context, path string) (int, error) {
 	return 0, nil
 }
 
+// list fetches the JSON at path, and returns its array under key.
+func (c *Client) list(ctx context.Context, path, key string) ([]gjson.Result, error) {
+	var entries []gjson.Result
+	decode := func(d *Draft, _ string, listing gjson.Result) error {
+		d.Done = true
+		entries = listing.Get(key).Array()
+		return nil
+	}
+	err := c.exchange(ctx, http.MethodGet, path, nil, new(Draft), decode, model.Request{})
+	return entries, err
+}
+
 // entry finds the model by its name, or else by the dated name behind an
 // alias, or without a variant such as ":nitro".
 func (c *Client) entry(entries []gjson.Result) gjson.Result {
+	// llama.cpp serves its one model under any name, and without --alias lists it by its file.
+	// As a router of several models it gives each a status, and then the name counts.
+	if len(entries) == 1 && entries[0].Get("owned_by").Str == "llamacpp" && !entries[0].Get("status").IsObject() {
+		return entries[0]
+	}
 	var near gjson.Result
 	plain, _, _ := strings.Cut(c.Model, ":")
 	for _, entry := range entries {
@@ -56,7 +73,7 @@ func (c *Client) entry(entries []gjson.Result) gjson.Result {
 		if id == c.Model {
 			return entry
 		}
-		if id == plain || strings.HasPrefix(id, c.Model+"-20") {
+		if id == plain || id == c.Model+":latest" || strings.HasPrefix(id, c.Model+"-20") {
 			near = entry
 		}
 	}

@@ -1,0 +1,56 @@
+package wire
+
+import (
+	"context"
+	"strings"
+	"sync"
+	"time"
+)
+
+const (
+	ollamaPort = "11434"
+	// ollamaPatience bounds the question for the window, which holds up a reply.
+	ollamaPatience = 5 * time.Second
+)
+
+func (c *Client) isOllama() bool { return c.Provider == "ollama" || c.base.Port() == ollamaPort }
+
+// ollamaWindow returns the window that Ollama has loaded the model with, or 0 if the model is not loaded.
+// Ollama cuts a longer prompt without a word, and its list of models does not have the figure.
+func (c *Client) ollamaWindow(ctx context.Context) int {
+	path := "api/ps"
+	if strings.HasSuffix(strings.TrimRight(c.base.Path, "/"), "/v1") {
+		path = "../api/ps"
+	}
+	running, _ := c.list(ctx, path, "models") // a proxy may not pass the path on, and the window is then unknown
+	for _, entry := range running {
+		if name := entry.Get("name").Str; strings.EqualFold(name, c.Model) || strings.EqualFold(name, c.Model+":latest") {
+			return believed(int(entry.Get("context_length").Int()))
+		}
+	}
+	return 0
+}
+
+// A loadedWindow remembers what Ollama said of its window. It is safe for concurrent use.
+type loadedWindow struct {
+	mu     sync.Mutex
+	asked  bool
+	tokens int
+}
+
+// windowAfter returns the window that a draft was written with, or 0 if that is unknown. It asks Ollama once,
+// after the first reply, since that is when the model is sure to be loaded.
+func (c *Client) windowAfter(ctx context.Context, d *Draft) int {
+	if !d.FromOllama && !c.isOllama() {
+		return 0
+	}
+	c.loaded.mu.Lock()
+	defer c.loaded.mu.Unlock()
+	if !c.loaded.asked {
+		limited, cancel := context.WithTimeout(ctx, ollamaPatience)
+		defer cancel()
+		c.loaded.tokens = c.ollamaWindow(limited)
+		c.loaded.asked = ctx.Err() == nil
+	}
+	return c.loaded.tokens
+}
