@@ -35,7 +35,7 @@ func TestOnlyAKeyThatBerthReadsMayNotBeRepeated(t *testing.T) {
 	for text, want := range map[string]string{
 		"agent: {max_turns: 1, max_turns: 2}":                            "duplicate key agent.max_turns",
 		"repositories: {/a: {terminal: {network: none, network: open}}}": "duplicate key",
-		"tts: {}\ntts: {network: none}":                          "in the wrong place",
+		"tts: {}\ntts: {network: none}":                                  "in the wrong place",
 	} {
 		_, err := Load(setup{hermes: text}.options(t))
 		expect.Contains(t, fmt.Sprint(err), want)
