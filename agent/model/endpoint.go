@@ -23,6 +23,8 @@ type Endpoint struct {
 	CacheTTL string
 	// MaxTokens limits one reply.
 	MaxTokens int
+	// NoImages says that the model is known not to see images.
+	NoImages bool
 
 	// Headers and ExtraBody replace a request's own entries of the same name.
 	// A nil value in ExtraBody removes the field.
