@@ -27,6 +27,7 @@ require (
 	github.com/tidwall/pretty v1.2.1
 	go.uber.org/goleak v1.3.0
 	golang.org/x/crypto v0.60.0
+	golang.org/x/image v0.48.0
 	golang.org/x/net v0.64.0
 	golang.org/x/sync v0.25.0
 	golang.org/x/sys v0.51.0

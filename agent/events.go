@@ -36,9 +36,11 @@ func (SessionStarted) Type() string { return "session_started" }
 
 // Message is a message from the user or from the model.
 type Message struct {
-	Role  model.Role   `json:"role"`
-	Text  string       `json:"text"`
-	Usage *model.Usage `json:"usage,omitempty"`
+	Role model.Role `json:"role"`
+	Text string     `json:"text"`
+	// Images are the pictures that the user has sent. Their JSON has no data.
+	Images []model.Image `json:"images,omitempty"`
+	Usage  *model.Usage  `json:"usage,omitempty"`
 	// Summary marks the reply that sums up the work after a limit. It does not count as a turn.
 	Summary bool `json:"summary,omitempty"`
 	// Entry is the message as the conversation holds it.
@@ -66,6 +68,8 @@ type ToolResult struct {
 	Tool   string `json:"tool"`
 	Output string `json:"output"`
 	Failed bool   `json:"failed"`
+	// Images are the pictures in the result. Their JSON has no data.
+	Images []model.Image `json:"images,omitempty"`
 	// Cause tells a person in one line why the call failed.
 	Cause string `json:"cause,omitempty"`
 	// Entry is the result as the conversation holds it.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -44,7 +45,7 @@ type Chat struct {
 
 	mu     sync.Mutex
 	status Status
-	inbox  []string
+	inbox  []model.Message
 }
 
 // Status is the state of a chat.
@@ -84,7 +85,7 @@ func (c *Client) Chat(ctx context.Context, start Start) (_ *Chat, err error) {
 		return nil, err
 	}
 	chat.driver = children.Agents{Model: chosen, Servers: c.servers}.Driver(drive.Chat)
-	chat.driver.Inbox = chat.Unheard
+	chat.driver.Inbox = chat.takeInbox
 	chat.status.Model = chosen.Endpoint.Model
 	chat.status.Window = chosen.Routes[0].Window.Known()
 	return chat, nil
@@ -130,11 +131,14 @@ func (c *Chat) Status() Status {
 // ID returns the session's id, which is empty before the first use of a new session.
 func (c *Chat) ID() string { return c.Status().Session }
 
-// Say has the model work on a message, and puts the work on the branch. Its results are as those of [Client.Run].
-func (c *Chat) Say(ctx context.Context, text string) (Info, error) {
+// Say has the model work on a message with any pictures, and puts the work on the branch. Its results are as those of [Client.Run].
+func (c *Chat) Say(ctx context.Context, text string, images ...Image) (Info, error) {
 	text = c.client.book.Mask.Typed(text)
 	if text == "" || c.driver.Kind == drive.Driven {
 		return Info{}, publicError(usage.Errorf("the message is empty, or there is no model to hear it").Hint("say what to do"))
+	}
+	if err := checkImages(images); err != nil {
+		return Info{}, publicError(err)
 	}
 	return c.use(ctx, text, func(ctx context.Context, env *drive.Env) drive.Result {
 		text := env.Mask(text) // the session may know more secrets
@@ -144,6 +148,10 @@ func (c *Chat) Say(ctx context.Context, text string) (Info, error) {
 				return drive.Failed(err)
 			}
 		}
+		if err := env.Ledger().AddPendingImages(slices.Concat(c.start.Images, images)); err != nil {
+			return drive.Failed(err)
+		}
+		c.start.Images = nil
 		err := env.Ledger().Update(func(r *store.Session) {
 			r.Answer = ""
 			r.Pending = strings.TrimSpace(r.Pending + "\n\n" + text)
@@ -157,18 +165,25 @@ func (c *Chat) Say(ctx context.Context, text string) (Info, error) {
 	})
 }
 
-// Steer leaves a message that the model gets at its next step.
-func (c *Chat) Steer(text string) {
+// Steer leaves a message, with any pictures, that the model gets at its next step.
+func (c *Chat) Steer(text string, images ...Image) {
 	text = c.client.book.Mask.Typed(text)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if text != "" {
-		c.inbox = append(c.inbox, text)
+		c.inbox = append(c.inbox, model.Message{Text: text, Images: images})
 	}
 }
 
-// Unheard takes back the messages of Steer that the model has not had.
-func (c *Chat) Unheard() (messages []string) {
+// Unheard takes back the messages of Steer that the model has not had, and returns their texts.
+func (c *Chat) Unheard() (texts []string) {
+	for _, message := range c.takeInbox() {
+		texts = append(texts, message.Text)
+	}
+	return texts
+}
+
+func (c *Chat) takeInbox() (messages []model.Message) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	messages, c.inbox = c.inbox, nil

@@ -34,9 +34,11 @@ func (c *Client) Run(ctx context.Context, task string, start Start) (info Info, 
 	}
 	agents := children.Agents{Model: chosen, Servers: c.servers}
 	if start.Attempts > 1 {
-		return c.run(ctx, task, start, children.Contest{Agents: agents, Attempts: start.Attempts})
+		return c.run(ctx, task, start, children.Contest{Agents: agents, Attempts: start.Attempts, Images: start.Images})
 	}
-	return c.run(ctx, task, start, agents.Driver(drive.Task))
+	driver := agents.Driver(drive.Task)
+	driver.Images = start.Images
+	return c.run(ctx, task, start, driver)
 }
 
 // run has a driver do a whole turn.
@@ -68,6 +70,9 @@ func (c *Client) Pipeline(ctx context.Context, file string, inputs map[string]st
 	defer c.leave(&err)
 	if start.Attempts > 1 || len(start.Publish) > 0 {
 		return info, usage.Errorf("a pipeline takes neither --attempts nor --publish").Hint("leave it out")
+	}
+	if len(start.Images) > 0 {
+		return info, errNoModelForImages()
 	}
 	given, err := c.findPipeline(ctx, file, inputs, start.Resume)
 	if err != nil {
@@ -157,6 +162,9 @@ func (c *Client) Shell(ctx context.Context, seat Seat, start Start) (e Execution
 func (c *Client) execute(ctx context.Context, task string, start Start, driver *command.User) (Execution, error) {
 	if start.Attempts > 1 {
 		return Execution{}, usage.Errorf("--attempts is for a model's task").Hint("use `berth run`, or leave it out")
+	}
+	if len(start.Images) > 0 {
+		return Execution{}, errNoModelForImages()
 	}
 	driver.Verify = len(start.Verify) > 0
 	t, err := c.begin(ctx, task, start, driver)

@@ -39,6 +39,8 @@ type Start struct {
 	Verify []string
 	// Attempts, if there are several, work on the task side by side. The first to pass its check is returned.
 	Attempts int
+	// Images are pictures that go with the task, or with a chat's first message.
+	Images []Image
 	// Toolsets are offered to the model, in place of those in the settings.
 	Toolsets []string
 	// Publish puts ports of the sandbox on the host's loopback for this turn. Each is PORT or HOST:SANDBOX.
@@ -63,6 +65,9 @@ func (s Start) validate(settings *config.Config) error {
 	if err := (toolset.Catalog{Settings: settings}).Check(s.Toolsets); err != nil {
 		return err
 	}
+	if err := checkImages(s.Images); err != nil {
+		return err
+	}
 	switch namesBase := s.From != "" || s.Dirty; {
 	case s.From != "" && s.Dirty:
 		return usage.Errorf("--from and --dirty cannot go together, since uncommitted changes belong to HEAD").Hint("drop one of them")
@@ -74,6 +79,8 @@ func (s Start) validate(settings *config.Config) error {
 		return usage.Errorf("--verify is empty, and would pass anything").Hint("give it a command, or leave it out")
 	case len(s.Prepare) > 1 && slices.Contains(s.Prepare, "none"):
 		return usage.Errorf("--prepare none turns the preparation off, and so takes no other").Hint("drop one of them")
+	case s.Driven && len(s.Images) > 0:
+		return errNoModelForImages()
 	case s.Attempts < 0 || s.Attempts > maxAttempts:
 		return usage.Errorf("--attempts is %d", s.Attempts).Hint("give a number from 1 to %d", maxAttempts)
 	case s.Attempts <= 1: // the rest is about several attempts

@@ -55,7 +55,7 @@ type Conversation struct {
 	state   State
 	// fixed estimates the system prompt and the tools, and size the messages.
 	fixed, size int
-	// thoughts is the part of size that a provider may leave out of its count.
+	// thoughts is the part of size that a provider may leave out of its count: reasoning, and pictures that its model does not see.
 	thoughts int
 	// counted is the provider's count at a time when size was countedAt, or zero.
 	counted, countedAt int
@@ -94,7 +94,7 @@ func (c *Conversation) Add(m model.Message) {
 func (c *Conversation) append(m model.Message) {
 	c.state.Messages = append(c.state.Messages, m)
 	c.size += sizeOf(m)
-	c.thoughts += thoughtsIn(m)
+	c.thoughts += thoughtsIn(m) + imagesIn(m)
 }
 
 func (c *Conversation) calibrate(tokens int) {

@@ -33,7 +33,12 @@ func shrink(m model.Message, tokens int) model.Message {
 		return m
 	}
 	if m.Role != model.Assistant {
-		m.Text = clip(m.Text, tokens-sizeOf(model.Message{CallID: m.CallID}))
+		// A picture stays whole or not at all, and leaves the text up to half of the room.
+		besideText := func() int { return sizeOf(model.Message{CallID: m.CallID, Images: m.Images}) }
+		for imagesIn(m) > 0 && besideText()+min(estimate(m.Text), max(tokens/2, leastText)) > tokens {
+			m = dropImage(m)
+		}
+		m.Text = clip(m.Text, tokens-besideText())
 		return m
 	}
 	// A provider takes reasoning back whole or not at all.
@@ -91,6 +96,9 @@ func (r room) squeeze(messages []model.Message) []model.Message {
 	}
 	messages = r.cutOutput(messages)
 	s := squeezer{messages: messages, size: sizeOf(messages...)}
+	if pictured := s.newestPictured(); s.size >= r.trigger { // the user's earlier pictures would bring every step to the trigger
+		s.dropImages(func() bool { return s.size > r.trigger*2/3 }, func(i int) bool { return i < pictured })
+	}
 	s.oldestFirst(r.limit, func(i int) bool { return messages[i].Role == model.Assistant })
 	s.evenly(r.limit, 0, s.isResult)
 	s.oldestFirst(r.limit, func(i int) bool { return !byUser(messages[i]) })

@@ -9,7 +9,7 @@ import (
 
 const (
 	bytesPerToken = 4
-	// The tokens that frame a request, and each message, call and tool in it.
+	// The tokens that frame a request, and each message, call, picture and tool in it.
 	requestFrame = 100
 	messageFrame = 32
 	// No tokeniser needs more than a token for each byte.
@@ -50,6 +50,9 @@ func estimate(texts ...string) int {
 func sizeOf(messages ...model.Message) (size int) {
 	for _, m := range messages {
 		size += messageFrame + estimate(m.Text, m.CallID) + thoughtsIn(m)
+		for _, image := range m.Images {
+			size += messageFrame + estimate(image.Name) + image.Tokens()
+		}
 		for _, call := range m.Calls {
 			size += messageFrame + estimate(call.ID, call.Name, call.Arguments)
 		}

@@ -35,6 +35,8 @@ type Report struct {
 	Err   error
 	// CutSaid says that some of the user's own words had to go.
 	CutSaid bool
+	// LostImages names the user's own pictures that had to go.
+	LostImages []string
 	// State is nil if nothing has changed.
 	State *State
 }
@@ -146,6 +148,7 @@ func (c *Conversation) become(messages []model.Message, summary string, r *Repor
 	r.CutSaid = slices.ContainsFunc(c.state.Messages, func(said model.Message) bool {
 		return byUser(said) && !slices.ContainsFunc(messages, func(m model.Message) bool { return m.Text == said.Text })
 	})
+	r.LostImages = lostImages(c.state.Messages, messages)
 	r.State = &State{Messages: messages, Summary: summary, Density: c.state.Density}
 	c.Restore(*r.State)
 	r.After = c.Tokens()

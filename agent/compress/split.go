@@ -110,7 +110,9 @@ func (p parts) join(summary, records string) []model.Message {
 	var said []model.Message
 	seen := map[string]bool{}
 	for _, m := range slices.Backward(p.middle) {
-		if byUser(m) && !seen[m.Text] {
+		if byUser(m) && len(m.Images) > 0 { // the same words may be about another picture
+			said = append(said, m)
+		} else if byUser(m) && !seen[m.Text] {
 			said, seen[m.Text] = append(said, m), true
 		}
 	}

@@ -151,7 +151,7 @@ func (j *job) ask(ctx context.Context, system, prompt string) error {
 	return nil
 }
 
-// transcript has an entry for each message, with bulky output cut.
+// transcript has an entry for each message, with bulky output cut. It only names pictures, so a summariser need not see.
 func transcript(messages []model.Message) []string {
 	entries := make([]string, len(messages))
 	for i, m := range messages {
@@ -161,6 +161,9 @@ func transcript(messages []model.Message) []string {
 		}
 		if m.Text != "" {
 			fmt.Fprintf(&text, "[%s]\n%s\n", m.Role, clip(m.Text, 4*bulky))
+		}
+		for _, image := range m.Images {
+			fmt.Fprintf(&text, "[picture] %s\n", image)
 		}
 		for _, call := range m.Calls {
 			fmt.Fprintf(&text, "[call] %s %s\n", call.Name, clip(call.Arguments, bulky))

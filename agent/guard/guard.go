@@ -117,7 +117,7 @@ func (g *Guard) NextReply() { g.replies++ }
 
 // Observe counts a call's result, and returns the gravest finding, if any.
 func (g *Guard) Observe(call model.Call, result tools.Result) *Finding {
-	now := step{tool: call.Name, reply: g.replies, call: identity(call), result: sha256.Sum256([]byte(result.Text))}
+	now := step{tool: call.Name, reply: g.replies, call: identity(call), result: digest(result)}
 	sameCall := g.latest(func(s step) bool { return s.call == now.call })
 	if result.Wrote && sameCall.call != now.call { // the file may be an ignored one, which no checkpoint shows
 		g.Progress()
@@ -199,4 +199,13 @@ func identity(call model.Call) [sha256.Size]byte {
 	}
 	canonical, _ := json.Marshal([]any{call.Name, value}) // it has just been decoded
 	return sha256.Sum256(canonical)
+}
+
+// digest tells results apart by their text and their pictures.
+func digest(result tools.Result) [sha256.Size]byte {
+	content := []byte(result.Text)
+	for _, image := range result.Images {
+		content = append(content, image.ID...)
+	}
+	return sha256.Sum256(content)
 }

@@ -49,7 +49,7 @@ func (a *Agent) handleCall(ctx context.Context, call model.Call) error {
 func (a *Agent) Do(ctx context.Context, call model.Call) tools.Result {
 	a.Journal.Emit(newToolCall(call))
 	result := a.run(ctx, call)
-	a.Journal.Emit(agent.ToolResult{Tool: call.Name, Output: result.Text, Failed: result.Failed, Cause: result.Cause})
+	a.Journal.Emit(agent.ToolResult{Tool: call.Name, Output: result.Text, Images: result.Images, Failed: result.Failed, Cause: result.Cause})
 	return result
 }
 
@@ -99,9 +99,9 @@ func (a *Agent) report(call model.Call, refusal, repeat, low *guard.Finding) (re
 
 // answer adds a call's result to the conversation.
 func (a *Agent) answer(call model.Call, result tools.Result) {
-	message := model.Message{Role: model.ToolResult, CallID: call.ID, Text: result.Text, Failed: result.Failed}
+	message := model.Message{Role: model.ToolResult, CallID: call.ID, Text: result.Text, Images: result.Images, Failed: result.Failed}
 	a.Conversation.Add(message)
-	a.Journal.Emit(agent.ToolResult{ID: call.ID, Tool: call.Name, Output: result.Text, Failed: result.Failed, Cause: result.Cause, Entry: message})
+	a.Journal.Emit(agent.ToolResult{ID: call.ID, Tool: call.Name, Output: result.Text, Images: result.Images, Failed: result.Failed, Cause: result.Cause, Entry: message})
 }
 
 // answerOpenCalls gives a failed result to each call that has none, since providers refuse a conversation with

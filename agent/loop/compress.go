@@ -26,6 +26,11 @@ func (a *Agent) Compress(ctx context.Context) bool {
 	return report != nil
 }
 
+// boundImages drops old pictures if the conversation has too many for a request.
+func (a *Agent) boundImages(ctx context.Context) {
+	_, _ = a.compress(ctx, a.Routes[0], a.Conversation.BoundImages) // it never fails
+}
+
 // compress shortens the conversation in the given way, and emits what came of it.
 func (a *Agent) compress(ctx context.Context, route Route, how func(context.Context, compress.Target) (*compress.Report, error)) (*compress.Report, error) {
 	s := route.Summariser
@@ -54,6 +59,9 @@ func (a *Agent) compress(ctx context.Context, route Route, how func(context.Cont
 	a.Journal.Emit(event)
 	if r.CutSaid {
 		a.Journal.Emit(agent.Notice("your own messages do not all fit the window, so the model gets some with their middle cut; long material belongs in a file"))
+	}
+	if len(r.LostImages) > 0 {
+		a.Journal.Emit(agent.Notice("to make room, the model no longer gets these pictures of yours: " + strings.Join(r.LostImages, ", ")))
 	}
 	return r, err
 }

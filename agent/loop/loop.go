@@ -64,8 +64,8 @@ type Agent struct {
 	Budget     *guard.Budget
 	Watchdog   Watchdog
 	Reminders  Reminders
-	// Inbox, if set, returns what the user has said since it was last called.
-	Inbox func() []string
+	// Inbox, if set, returns what the user has said since it was last called. Of each message, the text and the images count.
+	Inbox func() []model.Message
 	// Losses, if set, reports a step whose changes were lost after the model got its result, as when a sandbox
 	// dies. It is asked after each call, and before the turn ends with an answer.
 	Losses func(context.Context) string
@@ -81,15 +81,15 @@ type Agent struct {
 // maxContinuations bounds how often a model is asked to finish a reply that was cut off.
 const maxContinuations = 3
 
-// Turn gives the model a message from the user, and lets it work until it answers or is stopped.
-func (a *Agent) Turn(ctx context.Context, text string) agent.Outcome {
+// Turn gives the model a message from the user, with any pictures, and lets it work until it answers or is stopped.
+func (a *Agent) Turn(ctx context.Context, text string, images ...model.Image) agent.Outcome {
 	if a.chain == nil {
 		a.chain = fallback.New(len(a.Routes), a.Retries)
 	}
 	a.guard = guard.New(a.Guardrails)
 	a.checks = 0
 	a.answerOpenCalls(unknownOutcome)
-	a.addUserMessage(text)
+	a.addUserMessage(text, images)
 
 	working, cancel := a.withTimeLimits(ctx, false)
 	defer cancel()
@@ -108,6 +108,7 @@ func (a *Agent) work(ctx context.Context) (answer string, err error) {
 			return "", budgetLimit(finding)
 		}
 		a.readInbox()
+		a.boundImages(ctx)
 		reply, err := a.ask(ctx, false)
 		switch {
 		case err != nil:
@@ -141,8 +142,8 @@ func (a *Agent) readInbox() bool {
 		return false
 	}
 	messages := a.Inbox()
-	for _, text := range messages {
-		a.addUserMessage(text)
+	for _, message := range messages {
+		a.addUserMessage(message.Text, message.Images)
 	}
 	return len(messages) > 0
 }
@@ -180,5 +181,5 @@ func (a *Agent) runCalls(ctx context.Context, calls []model.Call) error {
 func (a *Agent) tell(message model.Message) {
 	message.Role = model.User
 	a.Conversation.Add(message)
-	a.Journal.Emit(agent.Message{Role: model.User, Text: message.Text, Entry: message})
+	a.Journal.Emit(agent.Message{Role: model.User, Text: message.Text, Images: message.Images, Entry: message})
 }

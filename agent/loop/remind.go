@@ -27,13 +27,13 @@ type Reminders struct {
 }
 
 // addUserMessage adds a message from the user to the conversation, with a reminder if one is due.
-func (a *Agent) addUserMessage(text string) {
+func (a *Agent) addUserMessage(text string, images []model.Image) {
 	r := &a.Reminders
 	r.Said++
 	if r.Memory > 0 && r.Said%r.Memory == 0 && a.Tools.Offers(policy.SavesMemory) {
 		text += "\n\n" + rememberNow
 	}
-	a.tell(model.Message{Text: text})
+	a.tell(model.Message{Text: text, Images: images})
 }
 
 // remindOfSkills counts a call, and returns the reminder to add to its result if one is due.
@@ -67,6 +67,7 @@ func (a *Agent) lastChance(ctx context.Context, route Route) {
 	a.Reminders.offeredAt = a.Reminders.Said
 	a.Journal.Emit(agent.Waiting{For: "letting " + route.Name + " save to its memory", Limit: route.FirstToken})
 	defer a.Journal.Emit(agent.Waiting{})
+	a.boundImages(ctx)
 	ask := model.Message{Role: model.User, Origin: model.FromBerth, Text: lastChance}
 	reply, err := route.Model.Complete(ctx, model.Request{
 		System: a.System, Messages: append(slices.Clip(a.Conversation.Messages()), ask), Tools: a.Tools.Describe(), CacheKey: a.CacheKey,

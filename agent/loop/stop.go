@@ -82,6 +82,7 @@ func (a *Agent) askForLastWord(ctx context.Context, reached *limit) string {
 		defer cancel()
 	}
 	a.tell(model.Message{Text: fmt.Sprintf(askForSummary, reached.text), Origin: model.FromBerth})
+	a.boundImages(ctx)
 	reply, _ := a.ask(ctx, true) // after a failure the caller writes the summary itself
 	a.answerOpenCalls(notRun)
 	return reply.Message.Text

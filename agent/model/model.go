@@ -42,6 +42,8 @@ type Message struct {
 	Role   Role   `json:"role"`
 	Text   string `json:"text,omitempty"`
 	Origin Origin `json:"origin,omitempty"`
+	// Images belong to the user's message, or to a tool's result.
+	Images []Image `json:"images,omitempty"`
 
 	// Calls, Reasoning and Tokens belong to an assistant's message. The last is
 	// the provider's count of the request that it answers, or zero.
@@ -102,7 +104,7 @@ type Request struct {
 	OnRetry func(attempt int, cause error, wait time.Duration)
 	// OnAttempt, if set, is called when that wait is over.
 	OnAttempt func()
-	// OnNotice, if set, hears that a refused request is mended and sent again.
+	// OnNotice, if set, hears that a refused request is mended and sent again, and that a picture of the user's is not sent.
 	OnNotice func(text string)
 }
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/berth/berth/agent/picture"
 	"github.com/berth/berth/internal/userfile"
 	"github.com/berth/berth/policy"
 	"github.com/berth/berth/policy/secret"
@@ -44,7 +45,7 @@ func onPath(path string) (policy.Request, error) {
 func readFile(o Options) tool {
 	return define(definition{
 		name: "read_file", toolset: "file", effect: policy.ReadsPath,
-		description: "Read a text file. Each line comes as NUMBER|TEXT; the number and the bar are not part of the file. " +
+		description: "Read a text file, or look at a PNG, JPEG, GIF or WebP. Each line comes as NUMBER|TEXT; the number and the bar are not part of the file. " +
 			"A secret comes as a placeholder: keep that in your edits, and the file keeps the real value.",
 		parameters: []parameter{
 			{name: "path", kind: "string", required: true},
@@ -57,16 +58,32 @@ func readFile(o Options) tool {
 		if err != nil {
 			return Result{}, err
 		}
-		if bytes.IndexByte(e.Data, 0) >= 0 {
-			e, err = o.decodeWhole(ctx, a, e.Size)
-		} else {
-			e.Data, err = o.maskExcerpt(ctx, a.Path, e)
+		// The first line of a PNG has no NUL.
+		if bytes.IndexByte(e.Data, 0) >= 0 || picture.Is(e.Data) && !utf8.Valid(e.Data) {
+			return o.readBinary(ctx, a)
 		}
-		if err != nil {
+		if e.Data, err = o.maskExcerpt(ctx, a.Path, e); err != nil {
 			return Result{}, err
 		}
 		return Result{Text: o.withInstructions(numbered(e), a.Path)}, nil
 	})
+}
+
+// readBinary reads a file that is no plain text: a picture, or text in UTF-16.
+func (o Options) readBinary(ctx context.Context, a readArgs) (Result, error) {
+	const sampleSize = 1 << 10 // enough to refuse most binary files before they are fetched whole
+	sample, err := o.Sandbox.Read(ctx, a.Path, 0, 0, sampleSize)
+	if err != nil {
+		return Result{}, err
+	}
+	if picture.Is(sample.Data) {
+		return o.readPicture(ctx, a.Path, sample)
+	}
+	e, err := o.decodeWhole(ctx, a, sample)
+	if err != nil {
+		return Result{}, err
+	}
+	return Result{Text: o.withInstructions(numbered(e), a.Path)}, nil
 }
 
 // maskExcerpt returns an excerpt's text with its secrets masked. If the excerpt may begin inside a private
@@ -86,19 +103,20 @@ func (o Options) maskExcerpt(ctx context.Context, path string, e Excerpt) (_ []b
 
 // decodeWhole returns a masked excerpt of a file that has NUL bytes. The sandbox cannot count the lines of
 // such a file, so the whole file is decoded here. A file that still has a NUL then is binary.
-func (o Options) decodeWhole(ctx context.Context, a readArgs, size int64) (Excerpt, error) {
-	const sample = 1 << 10 // enough to refuse most binary files before they are fetched whole
-	var text string
-	for _, limit := range []int{sample, maxPatchSize} {
-		file, err := o.Sandbox.Read(ctx, a.Path, 0, 0, limit)
-		if err != nil {
-			return Excerpt{}, err
-		}
-		text = userfile.Decode(file.Data)
-		if strings.Contains(text, "\x00") || size > maxPatchSize {
-			return Excerpt{}, fmt.Errorf("%s is a binary file of %d bytes, or text in UTF-32 or in UTF-16 without a byte-order mark; "+
-				"look at it with a command such as file, od, strings or iconv", a.Path, size)
-		}
+func (o Options) decodeWhole(ctx context.Context, a readArgs, sample Excerpt) (Excerpt, error) {
+	size := sample.Size
+	binary := fmt.Errorf("%s is a binary file of %d bytes, or text in UTF-32 or in UTF-16 without a byte-order mark; "+
+		"look at it with a command such as file, od, strings or iconv", a.Path, size)
+	if strings.Contains(userfile.Decode(sample.Data), "\x00") || size > maxPatchSize {
+		return Excerpt{}, binary
+	}
+	file, err := o.Sandbox.Read(ctx, a.Path, 0, 0, maxPatchSize)
+	if err != nil {
+		return Excerpt{}, err
+	}
+	text := userfile.Decode(file.Data)
+	if strings.Contains(text, "\x00") {
+		return Excerpt{}, binary
 	}
 	lines := slices.Collect(strings.Lines(o.Secrets.Mask(text)))
 	from := min(max(a.Offset-1, 0), len(lines))

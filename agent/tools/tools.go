@@ -91,7 +91,9 @@ type Action struct {
 // A Result is the outcome of a call.
 type Result struct {
 	// Text is what the model is told.
-	Text   string
+	Text string
+	// Images are shown with the text, which names them.
+	Images []model.Image
 	Failed bool
 	// Cause tells a person in one line why the call failed. It defaults to the first line of Text.
 	Cause string
@@ -178,6 +180,9 @@ func (s Set) finish(result Result) Result {
 	const maxCause = 400
 	mask := s.options.Secrets.Mask
 	result.Text = shorten(mask(result.Text), maxResult)
+	for i, image := range result.Images {
+		result.Images[i].Name = mask(image.Name)
+	}
 	if result.Failed {
 		result.Cause = beginning(mask(cmp.Or(result.Cause, firstLine(result.Text))), maxCause)
 	} else {

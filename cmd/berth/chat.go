@@ -33,6 +33,7 @@ func (a *app) addChat(command *cobra.Command) {
 	query := command.Flags().StringP("query", "q", "", "send `TEXT` as the only message; - reads it from standard input")
 	quiet := command.Flags().BoolP("quiet", "Q", false, "print the answers alone")
 	flags := addStartFlags(command)
+	flags.addImageFlag(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		if flags.background {
 			return usage(hint.Errorf("a chat cannot go to the background").Hint("use `berth run --bg TASK`, or /bg in a chat"))

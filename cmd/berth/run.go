@@ -38,9 +38,11 @@ the model goes on with the one it had.`,
 		Example: `  berth run "fix the failing test"
   berth run -c "now add a test for the empty string"
   berth run --verify "go test ./..." --attempts 3 --bg "make the parser stream"
+  berth run --image mockup.png "make the page look like this"
   berth run --dirty --json - < task.md`,
 	}
 	flags := addStartFlags(command)
+	flags.addImageFlag(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		task, err := readTask(command.Context(), args)
 		if err != nil {

@@ -1,8 +1,10 @@
 package main
 
 import (
+	"context"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -27,6 +29,8 @@ var settingFlags = []struct{ name, short, key, switchValue, help string }{
 type startFlags struct {
 	start                    session.Start
 	last, events, background bool
+	// images are the files of --image.
+	images []string
 }
 
 // addStartFlags declares the flags of a start. The command's help leaves out those in hidden.
@@ -52,6 +56,29 @@ func addStartFlags(command *cobra.Command, hidden ...string) *startFlags {
 		_ = flags.MarkHidden(name) // it has just been declared
 	}
 	return f
+}
+
+// addImageFlag declares the flag of the commands that give a model a message.
+func (f *startFlags) addImageFlag(command *cobra.Command) {
+	command.Flags().StringArrayVar(&f.images, "image", nil, "show the model the picture in `FILE`: a PNG, JPEG, GIF or WebP (repeatable)")
+}
+
+// readImages loads the files of --image. A relative path starts in the folder of -C.
+func (a *app) readImages(ctx context.Context, f *startFlags) error {
+	if len(f.images) > session.MaxImages {
+		return usage(hint.Errorf("--image is given %d times", len(f.images)).Hint("give at most %d pictures", session.MaxImages))
+	}
+	for _, file := range f.images {
+		if a.dir != "" && !filepath.IsAbs(file) {
+			file = filepath.Join(a.dir, file)
+		}
+		image, err := session.ReadImage(ctx, file)
+		if err != nil {
+			return err
+		}
+		f.start.Images = append(f.start.Images, image)
+	}
+	return nil
 }
 
 func addSettingFlags(command *cobra.Command) {
@@ -97,6 +124,9 @@ func (a *app) readStartFlags(command *cobra.Command, f *startFlags) error {
 	case f.background && f.events:
 		return usage(hint.Errorf("--bg and --events cannot go together").
 			Hint("`berth log -f --json ID` prints the events of a session in the background"))
+	}
+	if err := a.readImages(command.Context(), f); err != nil {
+		return err
 	}
 	if f.last {
 		f.start.Resume = "last"

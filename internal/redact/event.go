@@ -30,6 +30,8 @@ func (m *Masker) value(v reflect.Value) {
 		*field = json.RawMessage(m.JSON(string(*field)))
 	case *model.Call:
 		field.Name, field.Arguments = m.Text(field.Name), m.JSON(field.Arguments)
+	case *model.Image: // its data is pixels, and its id must stay that of the data
+		field.Name = m.Text(field.Name)
 	case **model.Reasoning:
 		// It is signed, so it is kept as it is or not at all. What only looks like a key in it is the model's invention.
 		if *field != nil && slices.ContainsFunc(m.secrets().Scan(string((*field).Data)).Matches, func(m secret.Match) bool { return m.Known }) {

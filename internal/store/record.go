@@ -141,6 +141,17 @@ type Session struct {
 	Kept bool `json:"kept,omitempty"`
 	// Pending is a task that the conversation does not have yet.
 	Pending string `json:"pending,omitempty"`
+	// PendingImages are the pictures that go with that task.
+	PendingImages []Image `json:"pending_images,omitempty"`
+}
+
+// Image describes a picture, as a message of the conversation does. Its data is in a file of the session's.
+type Image struct {
+	Name   string `json:"name"`
+	Type   string `json:"media_type"`
+	Width  int    `json:"width"`
+	Height int    `json:"height"`
+	ID     string `json:"sha256"`
 }
 
 // Role is what a session was started for. It is empty for the user's own task or command.

@@ -76,9 +76,9 @@ func (m *messages) turns(req model.Request, marker object) [][]byte {
 	fromModel := func(i int) bool { return req.Messages[i].Role == model.Assistant }
 	items := m.client.History.Encode(req, m.encode)
 	if last := len(items) - 1; last >= 0 && !fromModel(last) && marker != nil && !m.client.CachesLastMessage() {
-		block := userBlock(req.Messages[last])
-		block["cache_control"] = marker
-		items[last] = wire.Marshal(turn{"user", []any{block}})
+		blocks := userBlocks(req.Messages[last])
+		blocks[len(blocks)-1].(object)["cache_control"] = marker
+		items[last] = wire.Marshal(turn{"user", blocks})
 	}
 	for i := 1; i < len(items); i++ {
 		if fromModel(i) == fromModel(i-1) { // its blocks go on in the content of the turn before
@@ -94,20 +94,24 @@ func (m *messages) encode(msg model.Message) []byte {
 	if msg.Role == model.Assistant {
 		return wire.Marshal(turn{"assistant", m.assistant(msg)})
 	}
-	return wire.Marshal(turn{"user", []any{userBlock(msg)}})
+	return wire.Marshal(turn{"user", userBlocks(msg)})
 }
 
-// userBlock returns the block for the user's words, or for a tool's result.
-func userBlock(msg model.Message) object {
+// userBlocks returns the blocks for the user's words and pictures, or the block for a tool's result.
+func userBlocks(msg model.Message) []any {
 	text := textBlock(wire.NonBlank(msg.Text))
-	if msg.Role != model.ToolResult {
-		return text
+	var images []any
+	for _, image := range msg.Images {
+		images = append(images, object{"type": "image", "source": object{"type": "base64", "media_type": image.Type, "data": wire.Base64(image)}})
 	}
-	block := object{"type": "tool_result", "tool_use_id": msg.CallID, "content": []object{text}}
-	if msg.Failed {
+	if msg.Role != model.ToolResult {
+		return append(images, text)
+	}
+	block := object{"type": "tool_result", "tool_use_id": msg.CallID, "content": append([]any{text}, images...)}
+	if msg.Failed && len(images) == 0 { // an error may hold only text, and the text says that it is an error
 		block["is_error"] = true
 	}
-	return block
+	return []any{block}
 }
 
 func (m *messages) assistant(msg model.Message) []any {

@@ -69,6 +69,10 @@ func (c *chat) addEffort(f object) {
 }
 
 func (c *chat) messages(req model.Request, mends wire.Mends) [][]byte {
+	req.Messages = moveImages(req.Messages)
+	if mends.Has(wire.ReplyToResults) {
+		req.Messages = replyToResults(req.Messages)
+	}
 	items := c.client.History.Encode(req, func(m model.Message) []byte { return wire.Marshal(c.message(m)) })
 	marker := c.client.CacheMarker(mends)
 	if last := len(items) - 1; last >= 0 && marker != nil && !c.client.CachesLastMessage() {
@@ -90,8 +94,14 @@ func (c *chat) messages(req model.Request, mends wire.Mends) [][]byte {
 
 // markContent puts a cache marker, if there is one, on a message's text.
 func markContent(msg, marker object) {
-	if text, ok := msg["content"].(string); ok && marker != nil {
-		msg["content"] = []object{{"type": "text", "text": text, "cache_control": marker}}
+	if marker == nil {
+		return
+	}
+	switch content := msg["content"].(type) {
+	case string:
+		msg["content"] = []object{{"type": "text", "text": content, "cache_control": marker}}
+	case []object:
+		content[len(content)-1]["cache_control"] = marker
 	}
 }
 
@@ -102,7 +112,7 @@ func (c *chat) message(m model.Message) object {
 	case model.ToolResult:
 		return object{"role": "tool", "tool_call_id": m.CallID, "content": wire.NonBlank(m.Text)}
 	default:
-		return object{"role": "user", "content": wire.NonBlank(m.Text)}
+		return object{"role": "user", "content": userContent(m)}
 	}
 }
 

@@ -66,10 +66,22 @@ func (r *responses) encode(m model.Message) []byte {
 		list := wire.Marshal(r.assistant(m))
 		return list[1 : len(list)-1] // without its brackets
 	case model.ToolResult:
-		return wire.Marshal(object{"type": "function_call_output", "call_id": m.CallID, "output": wire.NonBlank(m.Text)})
+		return wire.Marshal(object{"type": "function_call_output", "call_id": m.CallID, "output": content(m)})
 	default:
-		return wire.Marshal(object{"type": "message", "role": "user", "content": wire.NonBlank(m.Text)})
+		return wire.Marshal(object{"type": "message", "role": "user", "content": content(m)})
 	}
+}
+
+// content returns the text of the user's message or of a tool's result, behind its pictures if it has any.
+func content(m model.Message) any {
+	if len(m.Images) == 0 {
+		return wire.NonBlank(m.Text)
+	}
+	var parts []object
+	for _, image := range m.Images {
+		parts = append(parts, object{"type": "input_image", "image_url": wire.DataURL(image), "detail": "auto"})
+	}
+	return append(parts, object{"type": "input_text", "text": wire.NonBlank(m.Text)})
 }
 
 func (r *responses) assistant(m model.Message) []any {

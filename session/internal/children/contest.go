@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/berth/berth/agent"
+	"github.com/berth/berth/agent/model"
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/session/internal/drive"
@@ -19,6 +20,8 @@ import (
 type Contest struct {
 	Agents   Agents
 	Attempts int
+	// Images go with the task to each attempt.
+	Images []model.Image
 }
 
 // Plan implements [drive.Driver].
@@ -56,7 +59,9 @@ func (c Contest) try(ctx context.Context, env *drive.Env, task string) attempt {
 	contest, agents := env.Record(), c.Agents
 	agents.Model = agents.Model.Afresh()
 	spec := drive.ChildSpec{Role: store.Attempt, Task: task, Base: work.BaseOf(contest), Check: contest.Check}
-	child, err := env.Children.Spawn(ctx, spec, agents.Driver(drive.Task))
+	driver := agents.Driver(drive.Task)
+	driver.Images = c.Images
+	child, err := env.Children.Spawn(ctx, spec, driver)
 	if err != nil {
 		env.Ledger().Notify("an attempt did not start: " + hint.OneLine(err))
 		return attempt{Outcome: drive.Failed(err).Outcome}

@@ -200,6 +200,7 @@ func (c *Cleaner) erase(r store.Session) (store.Session, error) {
 		return r, errors.Join(
 			change.RemoveAll(filepath.Join(dirs.Session(r.ID), worktree.LeftOutFolder)),
 			change.RemoveAll(filepath.Join(dirs.Session(r.ID), worktree.CheckpointsFolder)),
+			change.RemoveAll(filepath.Join(dirs.Session(r.ID), ledger.ImagesFolder)),
 		)
 	}
 	return r, change.RemoveAll(dirs.Session(r.ID))

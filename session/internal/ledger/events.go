@@ -64,6 +64,7 @@ func apply(r *store.Session, event agent.Event) {
 		r.Said = 0
 		r.SaidAt = time.Time{}
 		r.Pending = ""
+		r.PendingImages = nil
 	case agent.Message:
 		applyMessage(r, e)
 	}
@@ -79,6 +80,7 @@ func applyMessage(r *store.Session, message agent.Message) {
 		return
 	}
 	r.Pending = ""
+	r.PendingImages = nil
 	if fromUser := message.Entry.Origin == ""; fromUser {
 		r.Said++
 	}
@@ -110,17 +112,38 @@ func withDenial(denied []store.Denial, e agent.Approval) []store.Denial {
 }
 
 // Conversation visits a session's stored messages, in order. A compression or a reset replaces all messages before it with a state.
+// Only the pictures that are in the conversation at the end have their data.
 func (b *Book) Conversation(record store.Session, add func(model.Message), restore func(compress.State)) error {
-	return b.Store.Conversation(&record, agent.Compression{}.Type(), agent.Reset{}.Type(), func(text []byte, replaces bool) error {
-		if replaces {
-			var state compress.State
-			err := json.Unmarshal(text, &state)
-			restore(state)
-			return err
+	// state and messages wait until it is known whether a later state replaces them.
+	var state *compress.State
+	var messages []model.Message
+	visit := func() {
+		if state != nil {
+			restore(*state)
 		}
-		var message model.Message
-		err := json.Unmarshal(text, &message)
-		add(message)
-		return err
+		for _, message := range messages {
+			add(message)
+		}
+	}
+	err := b.Store.Conversation(&record, agent.Compression{}.Type(), agent.Reset{}.Type(), func(text []byte, replaces bool) error {
+		if replaces {
+			visit()
+			state, messages = new(compress.State), nil
+			return json.Unmarshal(text, state)
+		}
+		messages = append(messages, model.Message{})
+		return json.Unmarshal(text, &messages[len(messages)-1])
 	})
+	if err != nil {
+		return err
+	}
+	last := messages
+	if state != nil {
+		last = slices.Concat(state.Messages, messages)
+	}
+	for _, message := range last {
+		b.loadImages(record.ID, message.Images)
+	}
+	visit()
+	return nil
 }

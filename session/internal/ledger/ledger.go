@@ -86,7 +86,12 @@ func (l *Ledger) Save(events ...agent.Event) error {
 
 func (l *Ledger) save(events []agent.Event) (err error) {
 	r := &l.record
-	pending := r.Pending
+	for _, event := range events {
+		if err := l.keepImages(imagesOf(event)); err != nil {
+			return err
+		}
+	}
+	pending, pendingImages := r.Pending, r.PendingImages
 	records := make([]agent.Record, len(events))
 	rows := make([]store.Event, len(events))
 	for i, event := range events {
@@ -104,6 +109,7 @@ func (l *Ledger) save(events []agent.Event) (err error) {
 	r.StopDetail = l.book.Mask.Text(r.StopDetail)
 	if err := l.book.Store.Save(r, rows...); err != nil {
 		r.Pending = pending // a later save that finds room must not drop the task
+		r.PendingImages = pendingImages
 		return err
 	}
 	if !r.Role.Throwaway() { // whose parent reports the check

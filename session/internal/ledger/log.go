@@ -16,6 +16,9 @@ func (b *Book) log(record agent.Record) {
 		details = []any{"model", e.Model, "backend", e.Backend, "confined", e.Confined, "network", e.Network, "base", e.Base, "summariser", e.Summariser}
 	case agent.Message:
 		details = []any{"role", e.Role}
+		if len(e.Images) > 0 {
+			details = append(details, "images", len(e.Images))
+		}
 		if e.Usage != nil {
 			details = append(details, "input", e.Usage.Input, "cached", e.Usage.Cached, "output", e.Usage.Output)
 		}
@@ -23,6 +26,9 @@ func (b *Book) log(record agent.Record) {
 		details = []any{"tool", e.Tool}
 	case agent.ToolResult:
 		details = []any{"tool", e.Tool, "failed", e.Failed, "bytes", len(e.Output)}
+		if len(e.Images) > 0 {
+			details = append(details, "images", len(e.Images))
+		}
 	case agent.ReplyDiscarded:
 		details = []any{"input", e.Usage.Input, "cached", e.Usage.Cached, "output", e.Usage.Output}
 	case agent.ModelRetry:

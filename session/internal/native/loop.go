@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"strings"
 	"time"
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/agent/compress"
 	"github.com/berth/berth/agent/guard"
 	"github.com/berth/berth/agent/loop"
+	"github.com/berth/berth/agent/model"
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/policy"
@@ -58,9 +58,11 @@ func (c *Conversation) newLoop() *loop.Agent {
 	return a
 }
 
-func (c *Conversation) readInbox() []string {
+func (c *Conversation) readInbox() []model.Message {
 	messages := c.driver.Inbox()
-	c.env.NoteAddresses(strings.Join(messages, "\n"))
+	for _, message := range messages {
+		c.env.NoteAddresses(message.Text)
+	}
 	return messages
 }
 

@@ -30,8 +30,10 @@ type Driver struct {
 	Servers *mcptools.Pool
 	// Subagents is nil if the model may not delegate.
 	Subagents Subagents
-	// Inbox, if set, returns what the user has said since it was last called.
-	Inbox func() []string
+	// Inbox, if set, returns what the user has said since it was last called. Of each message, the text and the images count.
+	Inbox func() []model.Message
+	// Images go with the task of a driver of the kind Task.
+	Images []model.Image
 }
 
 // Subagents does the tasks that a model hands on.
@@ -43,7 +45,11 @@ type Subagents interface {
 }
 
 // Plan implements [drive.Driver].
-func (d *Driver) Plan() drive.Plan { return drive.Plan{Kind: d.Kind, Model: d.Model} }
+func (d *Driver) Plan() drive.Plan {
+	// Stored with the session, as the task is, the pictures survive a crash before their message is stored.
+	prepare := func(_ context.Context, env *drive.Env) error { return env.Ledger().AddPendingImages(d.Images) }
+	return drive.Plan{Kind: d.Kind, Model: d.Model, Prepare: prepare}
+}
 
 // Drive implements [drive.Driver]. The model gets the task that is pending in the session's record.
 func (d *Driver) Drive(ctx context.Context, env *drive.Env, task string) drive.Result {
@@ -107,7 +113,7 @@ func StoredTokens(book *ledger.Book, settings *config.Config, record store.Sessi
 // Loop returns the model's loop, for what a chat does between messages.
 func (c *Conversation) Loop() *loop.Agent { return c.loop }
 
-// Work has the model work on the pending task, to its end.
+// Work has the model work on the pending task and its pictures, to its end.
 func (c *Conversation) Work(ctx context.Context) (result drive.Result) {
 	env := c.env
 	news, stopped := c.news(ctx)
@@ -115,7 +121,7 @@ func (c *Conversation) Work(ctx context.Context) (result drive.Result) {
 		result.Outcome = stopped
 	} else {
 		c.workAtMessage = env.Ledger().LastWork()
-		result.Outcome = c.loop.Turn(ctx, cmp.Or(env.Record().Pending, "Go on with the task.")+news)
+		result.Outcome = c.loop.Turn(ctx, cmp.Or(env.Record().Pending, "Go on with the task.")+news, env.Ledger().PendingImages()...)
 		result.ModelKnows = true
 		c.greeted = true
 	}

@@ -53,6 +53,7 @@ func (h *History) Encode(req model.Request, encode func(model.Message) []byte) [
 // snapshot copies what a caller might edit in place.
 func snapshot(m model.Message) model.Message {
 	m.Calls = slices.Clone(m.Calls)
+	m.Images = slices.Clone(m.Images)
 	if m.Reasoning != nil {
 		m.Reasoning = new(*m.Reasoning)
 	}
@@ -62,7 +63,7 @@ func snapshot(m model.Message) model.Message {
 // same is exact and yet cheap: texts that share their memory are not read.
 func same(a, b *model.Message) bool {
 	if a.Role != b.Role || a.Text != b.Text || a.CallID != b.CallID || a.Failed != b.Failed ||
-		!slices.Equal(a.Calls, b.Calls) {
+		!slices.Equal(a.Calls, b.Calls) || !slices.EqualFunc(a.Images, b.Images, func(x, y model.Image) bool { return x.ID == y.ID }) {
 		return false
 	}
 	if a.Reasoning == nil || b.Reasoning == nil {

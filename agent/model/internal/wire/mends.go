@@ -18,6 +18,9 @@ type mend struct {
 	// limit belongs to lowerLimit, and stale, the data of the refused reasoning, to dropReasoning.
 	limit int
 	stale map[string]bool
+	// refused has the keys of the pictures that are left out. mostImages, unless it is zero, limits the pictures of a request.
+	refused    map[string]bool
+	mostImages int
 }
 
 // The mends that do something other than leave out one field.
@@ -26,11 +29,17 @@ const (
 	CacheMarkers = "cache_control"
 	// MarkerInResult moves a cache marker from the content of a tool's result to the result itself.
 	MarkerInResult = "cache_control in a result"
+	// ReplyToResults puts a message of the assistant's between a tool's result and a message of the user's.
+	ReplyToResults = "reply to results"
 
 	lowerLimit    = "lower limit"
 	renameLimit   = "rename limit"
 	dropReasoning = "drop reasoning"
 	portableIDs   = "portable ids"
+
+	noImages        = "no images"
+	dropFreshImages = "drop fresh images"
+	dropAllImages   = "drop all images"
 )
 
 // limitFields are the names that the formats have for the limit on a reply.
@@ -139,6 +148,8 @@ func removeField(fields map[string]any, path string) {
 type mendStore struct {
 	mu    sync.Mutex
 	mends Mends
+	// hidden has a key for each picture of a user's that a notice has been given about.
+	hidden sync.Map
 }
 
 func (s *mendStore) load() Mends {

@@ -2,7 +2,6 @@ package wire
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"slices"
 
@@ -26,6 +25,7 @@ type sentRequest struct {
 	fields   map[string]any
 	body     []byte
 	messages []model.Message
+	images   []sentImage
 }
 
 // Post sends req and reads the reply. If the endpoint refuses a part that the request can do without, Post mends
@@ -36,18 +36,18 @@ func (c *Client) Post(ctx context.Context, req model.Request, encode Encode) (mo
 	var tried Mends
 	for {
 		reply, sent, err := c.attempt(ctx, req, encode, slices.Concat(known, tried))
-		failure, ok := errors.AsType[*model.Error](err)
-		if !ok || failure.Kind != model.Refused {
+		r, refused := c.newRefusal(err, sent)
+		if !refused {
 			c.mends.add(tried)
 			return reply, err
 		}
-		next, found := c.findMend(failure, sent, tried)
+		next, found := c.findMend(r, tried)
 		if !found {
 			return reply, err
 		}
 		tried = append(tried, next)
 		if req.OnNotice != nil {
-			req.OnNotice("asking " + c.Model + " again " + next.change + ", after this refusal from " + failure.Message)
+			req.OnNotice("asking " + c.Model + " again " + next.change + ", after this refusal from " + r.message)
 		}
 	}
 }
@@ -55,7 +55,8 @@ func (c *Client) Post(ctx context.Context, req model.Request, encode Encode) (mo
 // attempt makes one request.
 func (c *Client) attempt(ctx context.Context, req model.Request, encode Encode, mends Mends) (model.Reply, sentRequest, error) {
 	mended := req
-	mended.Messages = mends.applyToMessages(req.Messages)
+	shown, images := c.showImages(req, mends)
+	mended.Messages = mends.applyToMessages(shown)
 	if !mends.Has(portableIDs) {
 		mended.Messages = c.withOwnIDs(mended.Messages)
 	}
@@ -64,13 +65,13 @@ func (c *Client) attempt(ctx context.Context, req model.Request, encode Encode, 
 	if err != nil {
 		return model.Reply{}, sentRequest{}, err
 	}
-	sent := sentRequest{fields: encoded.Fields, body: body, messages: mended.Messages}
+	sent := sentRequest{fields: encoded.Fields, body: body, messages: mended.Messages, images: images}
 	draft := new(Draft)
 	if err := c.exchange(ctx, http.MethodPost, c.format.Path, body, draft, encoded.Decode, req); err != nil {
 		return model.Reply{}, sent, draft.delay(err)
 	}
 	message := draft.message(c.Source, req.Messages)
-	usage := c.usage(draft, len(body))
+	usage := c.usage(draft, sent)
 	window := c.windowAfter(ctx, draft)
 	if failure := draft.checkAnswer(message, req.Tools); failure != nil {
 		failure.Usage = usage

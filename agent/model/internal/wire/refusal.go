@@ -2,6 +2,7 @@ package wire
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"net/http"
 	"regexp"
@@ -54,21 +55,29 @@ const leastLimit = 1024
 
 // A refusal is an endpoint's objection to a request, together with that request.
 type refusal struct {
+	sentRequest
+	kind   model.ErrorKind
 	status int
-	// text is the objection in lower case, without the names of the host and the model.
-	text     string
-	fields   map[string]any
-	body     []byte
-	messages []model.Message
+	// message is the objection as it is shown. text is that in lower case, without the names of the host and the model.
+	message, text string
 }
 
-// findMend returns a change that may get a refused request accepted. It passes over those that have been tried.
-func (c *Client) findMend(failure *model.Error, sent sentRequest, tried Mends) (mend, bool) {
+// newRefusal returns a failure as a refusal. It reports false if the same request may yet succeed, or if no mend can help.
+func (c *Client) newRefusal(err error, sent sentRequest) (refusal, bool) {
+	failure, ok := errors.AsType[*model.Error](err)
+	if !ok || failure.Kind != model.Refused && len(sent.images) == 0 {
+		return refusal{}, false
+	}
 	text := strings.TrimPrefix(failure.Message, c.base.Host+": ") + " " + failure.Detail
 	modelName := regexp.MustCompile(`(?i)\b` + regexp.QuoteMeta(c.Model) + `\b`)
 	text = strings.ToLower(modelName.ReplaceAllString(text, ""))
-	r := refusal{status: failure.Status, text: text, fields: sent.fields, body: sent.body, messages: sent.messages}
-	for _, m := range r.mends(c) {
+	r := refusal{sentRequest: sent, kind: failure.Kind, status: failure.Status, text: text, message: failure.Message}
+	return r, failure.Kind == model.Refused || len(r.imageMends()) > 0
+}
+
+// findMend returns a change that may get a refused request accepted. It passes over those that have been tried.
+func (c *Client) findMend(r refusal, tried Mends) (mend, bool) {
+	for _, m := range slices.Concat(r.imageMends(), r.mends(c), r.guessImages()) {
 		if !tried.Has(m.name) {
 			return m, true
 		}
@@ -88,6 +97,8 @@ func (r refusal) mends(c *Client) []mend {
 		return nil
 	case r.says(staleReasoning):
 		return r.dropReasoning(c)
+	case r.says(`role .user. after role .tool.`): // Mistral's models, wherever they are served
+		return []mend{{name: ReplyToResults, change: "with a reply between a tool's result and the next message"}}
 	case r.says(`cache_control`):
 		return r.changeMarkers()
 	case r.says(badCallID) && slices.ContainsFunc(r.messages, c.hasOwnIDs):

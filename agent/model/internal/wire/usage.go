@@ -43,10 +43,10 @@ func cost(usage gjson.Result) *float64 {
 }
 
 // usage returns what a draft has used, with estimates for the figures that the endpoint did not give.
-func (c *Client) usage(d *Draft, requestSize int) model.Usage {
+func (c *Client) usage(d *Draft, sent sentRequest) model.Usage {
 	u := d.Usage
 	if believed(u.Input) == 0 {
-		u.Input = requestSize/bytesPerToken + 1
+		u.Input = sent.tokensIn()
 	}
 	if believed(u.Output) == 0 {
 		u.Output = d.size/bytesPerToken + 1
