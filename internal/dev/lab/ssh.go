@@ -50,7 +50,7 @@ type SSH struct {
 	Key, AuthorizedKeys, HostKey, KnownHosts string
 
 	dir      string
-	log      sshLog
+	log      *serverLog
 	lifeline io.Closer
 	exited   chan struct{}
 }
@@ -104,7 +104,7 @@ func sshStart(options SSHOptions) (*SSH, error) {
 		Port: port, User: "lab", UID: 4242, Home: filepath.Join(dir, "home"),
 		Key: filepath.Join(dir, "id"), AuthorizedKeys: filepath.Join(dir, "authorized_keys"),
 		HostKey: filepath.Join(dir, "host"), KnownHosts: filepath.Join(dir, "known_hosts"),
-		dir: dir, log: sshLog{listening: make(chan struct{})}, exited: make(chan struct{}),
+		dir: dir, log: newServerLog("Server listening on"), exited: make(chan struct{}),
 	}
 	if options.Root {
 		s.User, s.UID = "root", 0
@@ -140,7 +140,7 @@ func (s *SSH) sshRun(options SSHOptions) error {
 	defer theirs.Close()
 	cmd := exec.Command("sh", "-c", sshKeeper, "sshd", sshInit(options), s.dir)
 	cmd.Dir, cmd.Env = s.dir, []string{"PATH=" + strings.Join(sshPath, ":")}
-	cmd.Stderr, cmd.ExtraFiles = &s.log, []*os.File{theirs}
+	cmd.Stderr, cmd.ExtraFiles = s.log, []*os.File{theirs}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {
 		return errors.Join(err, ours.Close())
@@ -173,29 +173,4 @@ func (s *SSH) Close() error {
 		<-s.exited
 	}
 	return os.RemoveAll(s.dir)
-}
-
-// sshLog keeps the server's log, and sees in it when the server is ready.
-type sshLog struct {
-	mu        sync.Mutex
-	text      strings.Builder
-	ready     bool
-	listening chan struct{}
-}
-
-func (l *sshLog) Write(p []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.text.Write(p)
-	if !l.ready && strings.Contains(l.text.String(), "Server listening on") {
-		l.ready = true
-		close(l.listening)
-	}
-	return len(p), nil
-}
-
-func (l *sshLog) String() string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.text.String()
 }
