@@ -23,6 +23,7 @@ func (dec *decoder) decode(d *wire.Draft, name string, e gjson.Result) error {
 	d.Reasoned = dec.budgeted
 	switch name {
 	case "message_start":
+		d.NoteID(e.Get("message.id").Str)
 		dec.addUsage(d, e.Get("message.usage"))
 	case "content_block_start":
 		dec.start(d, e.Get("index").Int(), e.Get("content_block"))
@@ -54,6 +55,7 @@ func (dec *decoder) whole(d *wire.Draft, message gjson.Result) error {
 	for _, block := range content.Array() {
 		dec.start(d, 0, block)
 	}
+	d.NoteID(message.Get("id").Str)
 	dec.addUsage(d, message.Get("usage"))
 	d.Done = true
 	return dec.finish(d, message.Get("stop_reason").Str)

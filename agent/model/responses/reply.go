@@ -141,6 +141,11 @@ func (dec *decoder) finish(d *wire.Draft, name string, response gjson.Result) er
 	}
 	dec.settleAll(d, response.Get("output").Array())
 	d.Usage = wire.OpenAIUsage(response.Get("usage"), "input_tokens", "output_tokens")
+	// Ollama calls a reply completed that the limit on output has cut off.
+	if limit := int(response.Get("max_output_tokens").Int()); limit > 0 && d.Usage.Output == limit {
+		d.Truncated = true
+	}
+	d.NoteID(response.Get("id").Str)
 	d.Done = true
 	return nil
 }

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"context"
+	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -9,11 +10,23 @@ import (
 
 const (
 	ollamaPort = "11434"
+	// ollamaOwner is the owner that Ollama lists for a model without a user's name in front.
+	ollamaOwner = "library"
 	// ollamaPatience bounds the question for the window, which holds up a reply.
 	ollamaPatience = 5 * time.Second
 )
 
 func (c *Client) isOllama() bool { return c.Provider == "ollama" || c.base.Port() == ollamaPort }
+
+// NoteID takes in the id of a reply in the Messages or the Responses format. Ollama does not name itself there, but
+// the form of its ids gives it away. Another server with such ids costs one request for the window, which fails.
+func (d *Draft) NoteID(id string) {
+	if ollamaID().MatchString(id) {
+		d.FromOllama = true
+	}
+}
+
+var ollamaID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:msg_[0-9a-f]{24}|resp_\d{1,6})$`) })
 
 // ollamaWindow returns the window that Ollama has loaded the model with, or 0 if the model is not loaded.
 // Ollama cuts a longer prompt without a word, and its list of models does not have the figure.

@@ -43,6 +43,9 @@ func (c *Client) Window(ctx context.Context, path string) (int, error) {
 			return int(n), nil
 		}
 	}
+	if !c.isOllama() && entry.Get("owned_by").Str == ollamaOwner {
+		return c.ollamaWindow(ctx), nil
+	}
 	return 0, nil
 }
 
