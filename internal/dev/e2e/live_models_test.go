@@ -2,6 +2,8 @@ package e2e
 
 import (
 	"fmt"
+	"image"
+	"image/png"
 	"strings"
 	"testing"
 
@@ -296,5 +298,58 @@ func TestLiveLlamaCppWantsItsKey(t *testing.T) {
 
 		w.configure("model.api_key=" + right)
 		expect.Equal(w, "answer", w.berth("run", "-t", "terminal", "the task").want(0).stdout, "Done.\n")
+	})
+}
+
+// What toyViewer says if a sentence has taken the place of a picture, and if not.
+const (
+	toldOfPicture = "I was told that the picture is left out."
+	toldNothing   = "I was told nothing."
+)
+
+// toyViewer reads dot.png when it is asked to.
+var toyViewer = toy.Table{
+	"read it" + toy.AfterUser:                 toy.Call("read_file", `{"path": "dot.png"}`),
+	"cannot see pictures.]" + toy.AfterUser:   toldOfPicture,
+	"cannot see pictures.]\n" + toy.AfterTool: toldOfPicture,
+	"has refused it.]\n" + toy.AfterTool:      toldOfPicture,
+	toy.AfterUser:                             toldNothing,
+	toy.AfterTool:                             toldNothing,
+}
+
+// showPictures runs one session with a picture from the user, and another with a picture from a tool.
+func (w *world) showPictures() (fromUser, fromTool result) {
+	w.Helper()
+	var picture strings.Builder
+	expect.NoError(w, png.Encode(&picture, image.NewGray(image.Rect(0, 0, 64, 64))))
+	w.commit("Add a picture", "dot.png", picture.String())
+	fromUser = w.berth("run", "-t", "file", "--image", "dot.png", "the task").want(0)
+	fromTool = w.berth("run", "-t", "file", "read it").want(0)
+	expect.Contains(w, fromTool.stderr, "read_file dot.png")
+	return fromUser, fromTool
+}
+
+func TestLiveLlamaCppIsAskedAgainWithoutARefusedPicture(t *testing.T) {
+	t.Parallel()
+	inEachLiveFormat(t, startLlamaCpp(t, toyViewer, roomyWindow), func(w *world) {
+		fromUser, fromTool := w.showPictures()
+		expect.Equal(w, "the answer to the user's picture", fromUser.stdout, toldOfPicture+"\n")
+		expect.Contains(w, fromUser.stderr, "image input is not supported", "toy does not get your picture dot.png")
+		want := toldOfPicture
+		if strings.HasSuffix(w.Name(), "anthropic_messages") {
+			want = toldNothing // there, llama.cpp drops the picture from a result without a refusal
+		}
+		expect.Equal(w, "the answer to a tool's picture", fromTool.stdout, want+"\n")
+	})
+}
+
+// Ollama refuses no picture, even for a model without vision.
+func TestLiveOllamaTakesRequestsWithPictures(t *testing.T) {
+	t.Parallel()
+	inEachLiveFormat(t, startOllama(t, toyViewer, lab.OllamaOptions{Window: roomyWindow}), func(w *world) {
+		fromUser, fromTool := w.showPictures()
+		expect.Equal(w, "the answer to the user's picture", fromUser.stdout, toldNothing+"\n")
+		expect.Equal(w, "the answer to a tool's picture", fromTool.stdout, toldNothing+"\n")
+		expect.Lacks(w, fromUser.stderr+fromTool.stderr, "asking toy again")
 	})
 }

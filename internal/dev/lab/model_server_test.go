@@ -116,7 +116,7 @@ func TestAModelServerEndsWithAKilledCaller(t *testing.T) {
 // awaitExit polls, since the process is not a child. A process that nobody has reaped has no command line.
 func awaitExit(t *testing.T, pid int) {
 	t.Helper()
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(10 * time.Millisecond) {
 		line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
 		if len(line) == 0 {
 			return
