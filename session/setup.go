@@ -32,7 +32,7 @@ const (
 	CheckFail CheckStatus = "fail"
 )
 
-// Doctor checks the set-up by trying it. It asks the summariser for one word, and leaves no session.
+// Doctor checks the set-up by trying it. It asks each model for one word, and leaves no session.
 func Doctor(ctx context.Context, options Options) []Check {
 	if observe := options.Observe; observe != nil { // notices become checks, so only progress is passed on
 		options.Observe = func(record agent.Record) {

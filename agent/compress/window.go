@@ -24,6 +24,8 @@ type Window struct {
 	Tokens int
 	// Listed, if set, asks the endpoint for its own figure, and may return zero.
 	Listed func(context.Context) (int, error)
+	// Published is the figure that the model's provider has published, or zero. The endpoint's own figure beats it.
+	Published int
 	// Output is the limit on a reply that requests name, for which a provider demands room.
 	Output int
 
@@ -43,7 +45,7 @@ func (w *Window) size(ctx context.Context, request int) int {
 }
 
 // Known returns the window as far as that is known without asking.
-func (w *Window) Known() int { return cmp.Or(w.Tokens, DefaultWindow) }
+func (w *Window) Known() int { return cmp.Or(w.Tokens, w.Published, DefaultWindow) }
 
 // Loaded takes in the window that the server has run the model with, which beats a larger setting.
 // It reports whether the window is smaller than was thought.

@@ -22,7 +22,7 @@ type Amount struct {
 type Price struct{ Input, Output, Cached float64 }
 
 // ErrNoPrice is the error of a budget in dollars that cannot be kept.
-var ErrNoPrice = hint.Errorf("agent.max_cost_usd is set, but the provider reports no cost and model.price is not set").
+var ErrNoPrice = hint.Errorf("agent.max_cost_usd is set, but the provider reports no cost, the catalogue has no price and model.price is not set").
 	Hint("set model.price.input and model.price.output, in dollars for a million tokens")
 
 // Budget is one session's view of the account that it shares with its children.
@@ -73,7 +73,7 @@ func (b *Budget) Spend(usage *model.Usage, measure bool) {
 	defer b.mu.Unlock()
 	spent := Amount{Tokens: usage.Input + usage.Output}
 	if usage.Cost == nil && b.price != (Price{}) {
-		usage.Cost = new(b.price.of(*usage))
+		usage.Cost = new(b.price.Of(*usage))
 	}
 	if usage.Cost != nil {
 		spent.Dollars, b.priced = *usage.Cost, true
@@ -95,7 +95,8 @@ const (
 	hourWriteSurcharge = 1.0
 )
 
-func (p Price) of(u model.Usage) float64 {
+// Of returns the cost of a request in dollars.
+func (p Price) Of(u model.Usage) float64 {
 	cached := cmp.Or(p.Cached, p.Input)
 	surcharge := writeSurcharge*float64(u.CacheWrites-u.HourWrites) + hourWriteSurcharge*float64(u.HourWrites)
 	input := (float64(u.Input-u.Cached) + surcharge) * p.Input

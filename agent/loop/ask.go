@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"github.com/berth/berth/agent"
@@ -27,18 +28,21 @@ type Route struct {
 	FirstToken, Stale time.Duration
 	Window            *compress.Window
 	Summariser        *compress.Summariser
+	// Patience is how long an outage is waited out, once Answered says that the endpoint has answered in this
+	// session. Answered may be nil only without Patience. Several routes and loops may share it.
+	Patience time.Duration
+	Answered *atomic.Bool
 }
 
 // ask gets the model's next reply and adds it to the conversation. After a passing failure it tries again,
 // after a reply that is no answer it nudges, after an overflow it shortens the request, and after any
-// other failure it turns to the next route.
-func (a *Agent) ask(ctx context.Context, textOnly bool) (reply model.Reply, err error) {
-	err = a.chain.Try(func(attempt fallback.Attempt) (err error) {
-		route := a.Routes[attempt.Index]
-		route.Model = retry.Wrap(route.Model, attempt.Retries, attempt.Patience)
-		reply, err = a.askWithin(ctx, route, attempt.Retries, attempt.Index > 0, textOnly)
-		return err
-	}, a.switched)
+// other failure it turns to the next route. If all routes fail, it waits out an outage.
+func (a *Agent) ask(ctx context.Context, textOnly bool) (model.Reply, error) {
+	var down outage
+	reply, err := a.askRoutes(ctx, textOnly, &down)
+	for !textOnly && a.waitOut(ctx, &down) { // a closing summary is not worth a wait
+		reply, err = a.askRoutes(ctx, textOnly, &down)
+	}
 	if err != nil {
 		return reply, err
 	}
@@ -46,6 +50,21 @@ func (a *Agent) ask(ctx context.Context, textOnly bool) (reply model.Reply, err 
 	a.Conversation.Add(reply.Message)
 	a.Journal.Emit(agent.Message{Role: model.Assistant, Text: reply.Message.Text, Usage: &reply.Usage, Summary: textOnly, Entry: reply.Message})
 	return reply, a.Budget.Blind()
+}
+
+// askRoutes asks one route after another until one answers, and notes their failures. During an outage each gets one try.
+func (a *Agent) askRoutes(ctx context.Context, textOnly bool, down *outage) (reply model.Reply, err error) {
+	down.failures = map[int]*model.Error{}
+	err = a.chain.Try(func(attempt fallback.Attempt) (err error) {
+		route := a.Routes[attempt.Index]
+		if down.rounds == 0 {
+			route.Model = retry.Wrap(route.Model, attempt.Retries, attempt.Patience)
+		}
+		reply, err = a.askWithin(ctx, route, attempt.Retries, attempt.Index > 0, textOnly)
+		down.note(attempt.Index, route, err)
+		return err
+	}, a.switched)
+	return reply, err
 }
 
 func (a *Agent) switched(from, to int, cause error) {
@@ -97,10 +116,7 @@ func (a *Agent) send(ctx context.Context, route Route, textOnly bool) (model.Rep
 		OnToken:   a.heartbeat(answering),
 		OnThought: a.heartbeat(thinking),
 		OnText:    func(text string) { a.Journal.Emit(agent.Text(text)) },
-		OnRetry: func(attempt int, cause error, wait time.Duration) {
-			a.Journal.Emit(agent.ModelRetry{Attempt: attempt, Error: cause.Error(), WaitSeconds: wait.Seconds()})
-			a.Journal.Emit(agent.Waiting{For: "waiting to try " + route.Name + " again", Limit: wait})
-		},
+		OnRetry:   func(attempt int, cause error, wait time.Duration) { a.announceRetry(route, attempt, cause, wait) },
 		OnAttempt: func() { a.Journal.Emit(waiting) },
 		OnNotice:  a.notify,
 	})

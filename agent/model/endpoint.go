@@ -27,7 +27,7 @@ type Endpoint struct {
 	NoImages bool
 
 	// Headers and ExtraBody replace a request's own entries of the same name.
-	// A nil value in ExtraBody removes the field.
+	// An empty header, or a nil value in ExtraBody, removes the entry.
 	Headers   map[string]string
 	ExtraBody map[string]any
 
@@ -37,4 +37,11 @@ type Endpoint struct {
 	StaleTimeout      time.Duration
 	// PlainTimeout bounds a whole call that is answered without a stream, unless it is zero.
 	PlainTimeout time.Duration
+}
+
+// Listed is a model in an endpoint's list of its models.
+type Listed struct {
+	Name string
+	// Window is zero if the list does not say.
+	Window int
 }

@@ -130,7 +130,7 @@ func rootCommand(a *app) *cobra.Command {
 		lsCommand(a), showCommand(a), logCommand(a), diffCommand(a),
 		mergeCommand(a), applyCommand(a), undoCommand(a), discardCommand(a), pruneCommand(a),
 		approvalsCommand(a), approveCommand(a), denyCommand(a), policyCommand(a),
-		initCommand(a), prepareCommand(a), configCommand(a), doctorCommand(a), imageCommand(a), manualCommand(a),
+		setupCommand(a), modelsCommand(a), initCommand(a), prepareCommand(a), configCommand(a), doctorCommand(a), imageCommand(a), manualCommand(a),
 	)
 	a.addChat(root)
 	a.addCompletions(root)

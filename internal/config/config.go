@@ -10,6 +10,7 @@
 package config
 
 import (
+	"errors"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -151,6 +152,16 @@ func (c *Config) Getenv(name string) string {
 func (c *Config) LookupEnv(name string) (string, bool) {
 	v, ok := c.env.vars[name]
 	return v.value, ok && v.err == nil
+}
+
+// Faults returns the problems with values that Load has put off until they are needed, apart from unset variables and what Berth lacks.
+func (c *Config) Faults() (faults []error) {
+	for _, e := range c.entries.Under() {
+		if e.Err != nil && !e.NeedsVariable() && !errors.Is(e.Err, setting.ErrUnsupported) {
+			faults = append(faults, e.Err)
+		}
+	}
+	return faults
 }
 
 func (c *Config) warn(warnings ...string) { c.Warnings = append(c.Warnings, warnings...) }

@@ -64,6 +64,9 @@ func TestEveryKeyIsReadOrSaysWhyNot(t *testing.T) {
 		return slices.ContainsFunc(files, func(words map[string]bool) bool { return words[word] })
 	}
 	for _, s := range commonSettings { // the tests of backends/all look at the keys of the backends
+		if strings.HasPrefix(s.Key, "provider_routing.") { // the section is sent as a whole
+			continue
+		}
 		fields := fieldsOf(s.Key)
 		last := s.Key[strings.LastIndexByte(s.Key, '.')+1:]
 		read := s.Is(setting.PassesVariables) || has(fields[0]) && (has(fields[len(fields)-1]) || strings.HasPrefix(s.Key, "providers.") && has(strconv.Quote(last))) || has(strconv.Quote(s.Key))

@@ -143,7 +143,7 @@ func TestEndpointErrors(t *testing.T) {
 		{setup{berth: "model: {default: m, provider: xai, base_url: 'https://a.example'}", env: allKeys}, "XAI_API_KEY is sent to api.x.ai alone"},
 		{setup{berth: "model: {default: m, provider: xai, base_url: 'https://openrouter.ai'}"}, "model.base_url https://api.x.ai/v1"},
 		{setup{berth: "model: {default: m, provider: antropic}"}, "hint: berth config set model.provider anthropic"},
-		{setup{berth: "model: {default: m, provider: copilot}"}, `config.yaml:1: model.provider: Berth has no provider called "copilot"`},
+		{setup{berth: "model: {default: m, provider: nowhere}"}, `config.yaml:1: model.provider: Berth has no provider called "nowhere"`},
 		{setup{berth: "model: {default: m, provider: custom}"}, "hint: berth config set model.base_url"},
 		{setup{berth: "model: {default: m, provider: p}\nproviders: {p: {api_key: k}}"}, "hint: berth config set providers.p.base_url"},
 		{setup{berth: "model: {default: m, provider: p}\nproviders: {p: {base_url: 'http://h', key_env: P}}"}, "hint: berth config set P YOUR_KEY"},

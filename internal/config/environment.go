@@ -32,6 +32,12 @@ func (env *environment) FirstVariable(candidates ...string) (setting.Value, bool
 	return setting.Value{}, false
 }
 
+// IsInFile reports whether a variable has its value from a .env file, and not from the shell.
+func (env *environment) IsInFile(name string) bool {
+	v := env.vars[name]
+	return v.file != "" && strings.TrimSpace(v.value) != ""
+}
+
 // An environment is the variables in force and the folders that they name.
 type environment struct {
 	vars           map[string]variable

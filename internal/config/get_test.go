@@ -37,8 +37,8 @@ stt: {enabled: yes, local: {model: base, api_key: in-file}}
 		{"fallback_model", "- api_key: (hidden)\n  model: f", `[{"api_key":"(hidden)","model":"f"}]`},
 		{"providers.lab.extra_headers", "X-Pass: (hidden)", `{"X-Pass":"(hidden)"}`},
 		{
-			"model", "api_key: (hidden)\nbase_url: http://me:xxxxx@h/v1\ndefault: m\nprovider: auto",
-			`{"api_key":"(hidden)","base_url":"http://me:xxxxx@h/v1","default":"m","provider":"auto"}`,
+			"model", "api_key: (hidden)\nbase_url: http://me:xxxxx@h/v1\ndefault: m\nprovider: auto\nstreaming: true",
+			`{"api_key":"(hidden)","base_url":"http://me:xxxxx@h/v1","default":"m","provider":"auto","streaming":true}`,
 		},
 	} {
 		v := get(t, c, test.key)

@@ -8,7 +8,9 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/berth/berth/internal/config/provider"
 	"github.com/berth/berth/internal/config/setting"
 )
 
@@ -96,7 +98,7 @@ func get(t testing.TB, c *Config, key string) setting.Value {
 
 func equal[T any](t testing.TB, what string, got, want T) {
 	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
+	if diff := cmp.Diff(want, got, cmpopts.IgnoreUnexported(provider.Endpoint{})); diff != "" {
 		t.Errorf("%s (-want +got):\n%s", what, diff)
 	}
 }
@@ -131,6 +133,15 @@ func backendValues(c *Config) map[string]any {
 		if slices.Contains(declared, *e.Setting) {
 			values[key] = e.Value
 		}
+	}
+	return values
+}
+
+// resolverValues returns the values that package provider reads by their keys.
+func resolverValues(c *Config) map[string]any {
+	values := map[string]any{}
+	for _, e := range slices.Concat(c.entries.Under("providers"), c.entries.Under("provider_routing")) {
+		values[strings.Join(e.Path, ".")] = e.Value
 	}
 	return values
 }

@@ -30,8 +30,8 @@ func TestHermessActiveProfileIsUsed(t *testing.T) {
 }
 
 func TestOnlyAKeyThatBerthReadsMayNotBeRepeated(t *testing.T) {
-	c := setup{hermes: "tts: {skin: a, skin: b}\ntts: {}\nagent: {verbose: 1, verbose: 2, max_turns: 7}\ndisabled_toolsets: [web]"}.load(t)
-	expect.Equal(t, "the settings", fmt.Sprint(c.Agent.MaxTurns, c.Agent.DisabledToolsets), "7 [web]")
+	c := setup{hermes: "tts: {skin: a, skin: b}\ntts: {}\nagent: {verbose: 1, verbose: 2, max_turns: 7, disabled_toolsets: [todo]}\ndisabled_toolsets: [web]"}.load(t)
+	expect.Equal(t, "the settings", fmt.Sprint(c.Agent.MaxTurns, c.Agent.DisabledToolsets), "7 [todo web]")
 	for text, want := range map[string]string{
 		"agent: {max_turns: 1, max_turns: 2}":                            "duplicate key agent.max_turns",
 		"repositories: {/a: {terminal: {network: none, network: open}}}": "duplicate key",
@@ -45,4 +45,17 @@ func TestOnlyAKeyThatBerthReadsMayNotBeRepeated(t *testing.T) {
 func TestInstructionsStayText(t *testing.T) {
 	c := setup{hermes: "agent:\n  system_prompt: '[Quote ${UNSET}, in shell]'\n  coding_instructions: [One., 'Two, too.']"}.load(t)
 	expect.Equal(t, "the instructions", fmt.Sprintf("%q", slices.Concat(c.Agent.SystemPrompt, c.Agent.CodingInstructions)), `["[Quote ${UNSET}, in shell]" "One." "Two, too."]`)
+}
+
+func TestAFaultInAPartThatIsNotUsedStopsNothing(t *testing.T) {
+	c := setup{hermes: `
+terminal: {ssh_port: none}
+providers: [a, b]
+mcp_servers: {off: {enabled: false, timeout: long}, on: {url: localhost}}
+auxiliary: {compression: local}
+streaming: false
+name: mine`}.load(t)
+	expect.Equal(t, "the faults that doctor shows", len(c.Faults()), 3)
+	expect.NoError(t, c.MCPServerError("off"))
+	wantError(t, c.MCPServerError("on"), "mcp_servers.on.url")
 }

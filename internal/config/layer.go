@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth/berth/internal/config/file"
 	"github.com/berth/berth/internal/config/hermes"
+	"github.com/berth/berth/internal/config/provider"
 	"github.com/berth/berth/internal/config/setting"
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/userfile"
@@ -56,6 +57,9 @@ func (c *Config) addText(f file.Text, from setting.Source) error {
 	l := newLayer(c.env, from)
 	l.at = f.At
 	if err := l.read(schema(), nil, root.Line, root); err != nil {
+		return err
+	}
+	if err := l.readProviderList(root); err != nil {
 		return err
 	}
 	c.merge(l)
@@ -149,12 +153,45 @@ func (l *layer) readSection(b *branch, path []string, n *yaml.Node) error {
 		var err error
 		if child := b.child(key.Value); child != nil && userfile.HasEscaped(key.Value) {
 			err = explain(userfile.ErrNotUTF8, l.at(key.Line), "a name in "+file.Dotted(path), nil)
-		} else if child != nil {
+		} else if child != nil && !l.isHermessOwn(child, value) {
 			err = l.read(child, file.Extend(path, key.Value), key.Line, value)
-		} else {
+		} else if child != nil {
+			l.foreign = append(l.foreign, hermes.Key{Name: file.Dotted(file.Extend(path, key.Value)), Line: key.Line, Value: value, At: l.at})
+		} else if len(path) > 0 || key.Value != hermes.ProviderList || !l.isFile() {
 			err = l.readUnknown(b, path, key, value)
 		}
 		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// isHermessOwn reports whether a value in Hermes Agent's file stands in the place of a section that not every
+// session needs, and is no section. Hermes passes over such a value too.
+func (l *layer) isHermessOwn(b *branch, value *yaml.Node) bool {
+	return l.source == setting.HermesFile && b.setting == nil && b.name != "model" && !isSection(value) && b.onDemand()
+}
+
+// readProviderList reads each entry of the older list of providers as a block under providers, unless that has one of its name.
+func (l *layer) readProviderList(root *yaml.Node) error {
+	_, list := file.Member(root, hermes.ProviderList)
+	if list == nil {
+		return nil
+	}
+	for i, item := range list.Content {
+		_, name := file.Member(item, "name")
+		if list.Kind == yaml.MappingNode && i%2 == 1 { // as people write it by analogy
+			name = list.Content[i-1]
+		}
+		if name == nil || file.IsUnset(name) || !isSection(item) {
+			continue
+		}
+		path := []string{"providers", provider.Slug(name.Value)}
+		if slices.ContainsFunc(l.entries, func(e *setting.Entry) bool { return len(e.Path) > 2 && slices.Equal(e.Path[:2], path) }) {
+			continue
+		}
+		if err := l.readSection(schema().at(path...), path, item); err != nil {
 			return err
 		}
 	}
@@ -167,12 +204,20 @@ func (l *layer) readSetting(b *branch, path []string, line int, n *yaml.Node) er
 	var err error
 	if e.Value, err = l.convert(s.Kind, n); err != nil {
 		e.Value, e.Err = nil, explain(err, e.Origin, file.Dotted(path), s.Kind)
-		if !canWait(err) {
+		if !canWait(err) && !l.mayGoUnused(s) {
 			return e.Err
 		}
 	}
 	l.entries = append(l.entries, e)
 	return nil
+}
+
+// mayGoUnused reports whether a setting is in a part of Hermes Agent's file that Berth may never use, such as another
+// provider or backend. A wrong value there is an error only when it is needed.
+func (l *layer) mayGoUnused(s *setting.Setting) bool {
+	section, _, _ := strings.Cut(s.Key, ".")
+	everySessionUses := []string{"model", "agent", "prompt_caching", "fallback_providers", "fallback_model"}
+	return l.source == setting.HermesFile && s.Is(setting.OnDemand) && !slices.Contains(everySessionUses, section)
 }
 
 // explain adds to a value's problem its place and its cure.

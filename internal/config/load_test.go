@@ -15,7 +15,7 @@ func TestDefaults(t *testing.T) {
 	o := setup{}.options(t)
 	c := load(t, o)
 	equal(t, "homes", []string{c.Home, c.HermesHome}, []string{inHome(o, ".berth"), inHome(o, ".hermes")})
-	equal(t, "agent", c.Agent, Agent{MaxTurns: 500, APIMaxRetries: 3, GatewayTimeout: 30 * time.Minute})
+	equal(t, "agent", c.Agent, Agent{MaxTurns: 500, APIMaxRetries: 3, Outage: 30 * time.Minute, GatewayTimeout: 30 * time.Minute})
 	equal(t, "terminal", c.Terminal, Terminal{
 		Backend: "local", Cwd: ".", HomeMode: "auto", Confine: "auto", GitDepth: 50, ContainerMemory: 5120,
 		Timeout: 3 * time.Minute, SetupTimeout: 30 * time.Minute, Lifetime: 5 * time.Minute,

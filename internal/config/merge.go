@@ -37,6 +37,10 @@ func (c *Config) preferSpelling(a, b *setting.Entry) *setting.Entry {
 	if a.Respelled {
 		a, b = b, a
 	}
+	if a.Setting.Key == "agent.disabled_toolsets" && a.Err == nil && b.Err == nil { // neither list may give a toolset back
+		a.Value = slices.Concat(a.Value.([]any), b.Value.([]any))
+		return a
+	}
 	if !reflect.DeepEqual(a.Value, b.Value) {
 		c.warn(fmt.Sprintf("%s: ignored, because %s also sets %s", b.Origin, a.Origin, file.Dotted(a.Path)))
 	}
@@ -56,6 +60,9 @@ func (c *Config) settle() error {
 	c.entries.Decode(&c.Settings)
 	if c.entries["terminal.network"].Source == setting.BuiltIn {
 		c.Terminal.Network = ""
+	}
+	if c.entries["agent.api_max_retries"].Source != setting.BuiltIn && c.entries["agent.outage_seconds"].Source == setting.BuiltIn {
+		c.Agent.Outage = 0
 	}
 	c.Backend = backend
 	c.Resolver = provider.NewResolver(c.Sections, c.entries, c.env)

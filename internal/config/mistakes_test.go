@@ -18,7 +18,7 @@ func TestWrongFiles(t *testing.T) {
 		{"vanishing", "terminal: {timeout: 1e-30}", ":1: terminal.timeout", "seconds"},
 		{"not a number", "agent: {max_cost_usd: NaN}", ":1: agent.max_cost_usd", "number"},
 		{"percentage", "compression: {threshold: 65}", ":1: compression.threshold", "at most 1"},
-		{"port", "terminal: {ssh_port: 70000}", ":1: terminal.ssh_port", "65535"},
+		{"port", "terminal: {backend: ssh, ssh_port: 70000}", ":1: terminal.ssh_port", "65535"},
 		{"boolean", "worktree: maybe", ":1: worktree", "true or false"},
 		{"no scheme", "base_url: localhost:11434/v1", ":1: base_url", "http://"},
 		{"host as URL", "terminal: {network_allow: ['https://a.example']}", ":1: terminal.network_allow", "host:port"},

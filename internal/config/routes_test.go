@@ -83,7 +83,7 @@ fallback_providers:
 func TestFallbacksThatCannotBeUsed(t *testing.T) {
 	const cure = "\nhint: give its entry under fallback_providers the line "
 	for entry, want := range map[string]string{
-		"provider: copilot":                            `config.yaml:2: fallback_providers: Berth has no provider called "copilot"` + "\nhint: use one of",
+		"provider: nowhere":                            `config.yaml:2: fallback_providers: Berth has no provider called "nowhere"` + "\nhint: use one from",
 		"provider: antropic":                           cure + "provider: anthropic",
 		"provider: custom":                             cure + "base_url: http://",
 		"provider: xai, base_url: 'https://a.example'": cure + "api_key: YOUR_KEY",
@@ -164,7 +164,7 @@ func TestTheSummarisersLimits(t *testing.T) {
 
 func TestSummarisersThatCannotBeUsed(t *testing.T) {
 	for section, want := range map[string]string{
-		"provider: copilot":  `config.yaml:2: auxiliary.compression.provider: Berth has no provider called "copilot"`,
+		"provider: nowhere":  `config.yaml:2: auxiliary.compression.provider: Berth has no provider called "nowhere"`,
 		"provider: antropic": "hint: berth config set auxiliary.compression.provider anthropic",
 		"provider: xai":      "hint: berth config set XAI_API_KEY",
 		"model: '${M}'":      "auxiliary.compression.model: the variable M is not set",

@@ -105,3 +105,11 @@ func isForeign(path []string) bool {
 func (b *branch) guarded() bool {
 	return b.setting != nil && b.setting.Is(setting.Guard) || slices.ContainsFunc(b.children, (*branch).guarded)
 }
+
+// onDemand reports whether the branch holds only settings that not every session needs, and no guard.
+func (b *branch) onDemand() bool {
+	if b.setting != nil {
+		return b.setting.Is(setting.OnDemand) && !b.setting.Is(setting.Guard)
+	}
+	return !slices.ContainsFunc(b.children, func(c *branch) bool { return !c.onDemand() })
+}

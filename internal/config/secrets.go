@@ -28,8 +28,10 @@ func (c *Config) Secrets() []secrets.Secret {
 			found.AddVariable(name, v.value)
 		}
 	}
-	for _, name := range append(c.KeyVariables(), searchKeyVariables...) {
-		found.Add(name, c.Getenv(name))
+	for _, name := range slices.Sorted(maps.Keys(c.env.vars)) {
+		if c.IsKeyVariable(name) { // the keys of search services have such names too
+			found.Add(name, c.Getenv(name))
+		}
 	}
 	for _, name := range append(c.forwardedNames(table), proxyVariables...) {
 		found.AddNamed(name, c.Getenv(name))
@@ -48,9 +50,6 @@ func (c *Config) Secrets() []secrets.Secret {
 	}
 	return found
 }
-
-// searchKeyVariables hold the keys of search services.
-var searchKeyVariables = []string{"TAVILY_API_KEY", "BRAVE_API_KEY", "BRAVE_SEARCH_API_KEY"}
 
 // proxyVariables may hold a password, and reach commands unasked.
 var proxyVariables = strings.Fields("HTTPS_PROXY https_proxy HTTP_PROXY http_proxy ALL_PROXY all_proxy GOPROXY PIP_INDEX_URL PIP_EXTRA_INDEX_URL")

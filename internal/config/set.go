@@ -177,7 +177,7 @@ func checkEntry(o Options, e *setting.Entry) error {
 	if c, err := Load(o); near == "" || err == nil && len(c.entries.Under("providers", name)) > 0 {
 		return nil
 	}
-	return hint.Errorf("there is no provider called %s", setting.Shown(name)).Hint("did you mean %s?", near)
+	return provider.Unknown(name)
 }
 
 func holdsKey(n *yaml.Node) bool {

@@ -41,6 +41,7 @@ type Agent struct {
 	MaxTurns, APIMaxRetries, MaxTokensTotal int
 	MaxCostUSD                              float64
 	MaxTime                                 time.Duration `key:"max_seconds"`
+	Outage                                  time.Duration `key:"outage_seconds"`
 	GatewayTimeout                          time.Duration
 	ReasoningEffort                         string
 	DisabledToolsets                        []string

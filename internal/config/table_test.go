@@ -18,10 +18,12 @@ const page = "../../docs/settings.md"
 
 var update = flag.Bool("update", false, "rewrite the reference in docs/settings.md")
 
-// Every row must be reachable from a flag, a variable and Set, and land in Settings or among the backends' values.
+// Every row must be reachable from a flag, a variable and Set, and land in Settings or among the values that are read by key.
 func TestEverySettingHasItsField(t *testing.T) {
-	samples := []string{"7", "0.7", "http://h", "{model: m}", "{host: h, header: X-Key, value: v}", "x", "true", "false", "docker", "chat_completions", "1h", "real", "manual", "queue", "ddgs", "idle"}
-	values := func(c *Config) []any { return []any{c.Settings, backendValues(c), c.PassedVariables()} }
+	samples := []string{"7", "0.7", "http://h", "{model: m}", "{host: h, header: X-Key, value: v}", "x", "true", "false", "docker", "chat_completions", "1h", "real", "manual", "queue", "ddgs", "idle", "deny"}
+	values := func(c *Config) []any {
+		return []any{c.Settings, backendValues(c), resolverValues(c), c.PassedVariables()}
+	}
 	defaults := values(setup{env: []string{"7=passed"}}.load(t))
 	for _, s := range table {
 		t.Run(s.Key, func(t *testing.T) {

@@ -22,11 +22,11 @@ func (l *layer) readUnknown(section *branch, parent []string, key, value *yaml.N
 		return unknownKey(file.Dotted(path))
 	}
 	l.foreign = append(l.foreign, hermes.Key{Name: file.Dotted(path), Line: key.Line, Value: value, At: l.at})
-	if file.IsUnset(value) && len(parent) == 0 {
+	if len(parent) == 0 && (file.IsUnset(value) || hermes.IsOwnKey(key.Value) && value.Kind == yaml.ScalarNode) {
 		return nil
 	}
 	at := l.at(key.Line)
-	if near := section.nearChild(key.Value); near != nil && !hermes.IsOwnKey(path) {
+	if near := section.nearChild(key.Value); near != nil {
 		meant := file.Dotted(file.Extend(parent, near.name))
 		return l.nearMiss(at, file.Dotted(path), meant, losesGuard(near, value))
 	}

@@ -39,7 +39,7 @@ func (r *retrier) Complete(ctx context.Context, req model.Request) (model.Reply,
 		}
 		wait := failure.RetryAfter
 		if wait <= 0 {
-			wait = backoff(attempt)
+			wait = Backoff(attempt)
 		}
 		if req.OnRetry != nil {
 			req.OnRetry(attempt, err, wait)
@@ -55,9 +55,9 @@ func (r *retrier) Complete(ctx context.Context, req model.Request) (model.Reply,
 	}
 }
 
-// backoff adds up to a quarter, so that sessions that failed together do not
+// Backoff returns the wait after a failed attempt. It adds up to a quarter, so that sessions that failed together do not
 // return together. The base stops early enough to leave room for that.
-func backoff(attempt int) time.Duration {
+func Backoff(attempt int) time.Duration {
 	base := min(firstWait<<min(attempt-1, 5), longestWait*4/5)
 	return base + rand.N(base/4)
 }

@@ -21,6 +21,9 @@ const BackendVariable = TerminalPrefix + "ENV"
 // Spellings are the other keys that Hermes Agent accepts for a setting.
 var Spellings = []struct{ Key, Means string }{
 	{"model.model", "model.default"},
+	{"default_model", "model.default"},
+	{"model.default_model", "model.default"},
+	{"model.api_key_env", "model.key_env"},
 	{"provider", "model.provider"},
 	{"base_url", "model.base_url"},
 	{"max_turns", "agent.max_turns"},
@@ -29,6 +32,7 @@ var Spellings = []struct{ Key, Means string }{
 	{"providers.<name>.api", "providers.<name>.base_url"},
 	{"providers.<name>.url", "providers.<name>.base_url"},
 	{"providers.<name>.api_key_env", "providers.<name>.key_env"},
+	{"providers.<name>.model", "providers.<name>.default_model"},
 	{"providers.<name>.transport", "providers.<name>.api_mode"},
 }
 
@@ -38,11 +42,13 @@ var DefaultVariables = map[string]string{
 	"providers.<name>.stale_timeout_seconds":   "HERMES_API_CALL_STALE_TIMEOUT",
 }
 
-// IsOwnKey reports whether a path is a key of Hermes Agent's that only looks like a misspelt setting:
-// providers.<name>.model is no slip for models.
-func IsOwnKey(path []string) bool {
-	return len(path) == 3 && path[0] == "providers" && path[2] == "model"
+// IsOwnKey reports whether a key at the top of a file only looks like a setting that has lost its indentation.
+func IsOwnKey(name string) bool {
+	return slices.Contains([]string{"streaming", "name", "region", "sort", "order"}, name)
 }
+
+// ProviderList is the key of the older way to declare providers: a list of them, each with its name.
+const ProviderList = "custom_providers"
 
 // EffortLevel reads the long form of a reasoning effort, {enabled: true, effort: high}, which may
 // name a level that only one provider has. It returns nil if the section names no level.

@@ -27,6 +27,9 @@ var restrictions = []Restriction{
 	{"hooks.pre_tool_call", "tool calls do not pass through these hooks"},
 	{"agent.run_budget_seconds", "the session is not stopped after this time"},
 	{"toolsets", "the model has the tools of platform_toolsets.cli"},
+	{"skills.platform_disabled.cli", "the model has these skills unless skills.disabled names them"},
+	{"bedrock.guardrail.guardrail_identifier", "requests to Bedrock do not pass through this guardrail"},
+	{"auxiliary.compression.extra_body.provider", "the summariser is routed by provider_routing alone"},
 	{"HERMES_WRITE_SAFE_ROOT", "the agent can write anywhere in its workspace"},
 }
 

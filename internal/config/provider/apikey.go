@@ -2,11 +2,11 @@ package provider
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/berth/berth/internal/config/file"
+	"github.com/berth/berth/internal/config/provider/catalogue"
 	"github.com/berth/berth/internal/config/setting"
 	"github.com/berth/berth/internal/hint"
 )
@@ -20,7 +20,7 @@ func (r *Resolver) findKey(t target) (setting.Value, error) {
 	if routeKey != nil && routeKey.Source > setting.BerthFile {
 		return routeKey.Get()
 	}
-	keyEnv := r.provider(t).KeyEnv
+	keyEnv := r.keyEnv(t)
 	if key, ok := r.env.FirstVariable(keyEnv); ok {
 		return key, nil
 	}
@@ -43,6 +43,14 @@ func (r *Resolver) findKey(t target) (setting.Value, error) {
 	return setting.Value{}, t.missingKey(keyEnv)
 }
 
+// keyEnv returns the variable that the user has named for a target's key, or "".
+func (r *Resolver) keyEnv(t target) string {
+	if t.section == "model" && r.settings.Model.KeyEnv != "" {
+		return r.settings.Model.KeyEnv
+	}
+	return r.provider(t).KeyEnv
+}
+
 // missingKey returns nil for a server that may not ask for a key.
 func (t target) missingKey(keyEnv string) error {
 	err := fmt.Errorf("there is no API key for %s", hostOf(t.baseURL))
@@ -53,7 +61,10 @@ func (t target) missingKey(keyEnv string) error {
 	case hosted && t.host != nil && t.host != t.named:
 		err = fmt.Errorf("%w, where base_url leads although the provider is %s", err, t.name)
 		return hint.For(err).Hint("%s", howToSet(t.section, "base_url", t.named.baseURL))
-	case t.host != nil:
+	case t.host != nil && t.host.signIn != "" && (hosted || t.host.major):
+		err = fmt.Errorf("%w, and Berth does not use %s", err, t.host.signIn)
+		return hint.For(err).Hint("berth config set %s YOUR_KEY", t.host.keyVariables[0])
+	case t.host != nil && (hosted || t.host.major):
 		return hint.For(err).Hint("berth config set %s YOUR_KEY", t.host.keyVariables[0])
 	case hosted && !isLocal(t.baseURL):
 		err = fmt.Errorf("%w, and %s is sent to %s alone", err, t.named.keyVariables[0], hostOf(t.named.baseURL))
@@ -63,62 +74,72 @@ func (t target) missingKey(keyEnv string) error {
 }
 
 func (r *Resolver) hasKey(v *vendor) bool {
-	p := r.settings.Providers[r.providerBlock(v.name, v.name)]
+	p := r.settings.Providers[r.providerBlock(Route{Provider: v.name}, v.name)]
 	_, inVariable := r.env.FirstVariable(append([]string{p.KeyEnv}, v.keyVariables...)...)
 	return !v.selfHosted && (inVariable || p.APIKey != "")
 }
 
 // vendorWithKey is auto's choice when there is no address to go by, or nil.
-// A name such as anthropic/claude-opus-4.6 is an aggregator's, so OpenRouter
-// comes before the model's maker; for a bare name it is the other way round.
+//
+// A name such as anthropic/claude-opus-4.6 is an aggregator's, so OpenRouter comes before the model's maker; for a
+// bare name it is the other way round. Then come the vendors that list the model. A shell holds keys for many
+// purposes, such as HF_TOKEN, so a key there does not choose any other vendor but a major one.
 func (r *Resolver) vendorWithKey(route Route) *vendor {
-	order := vendors
-	if v := maker(route.Model); v != nil {
-		rank := 0
-		if strings.Contains(route.Model, "/") {
-			rank = 1
+	made := maker(route.Model)
+	for _, suits := range []func(*vendor) bool{
+		func(v *vendor) bool { return v.name == openRouter && strings.Contains(route.Model, "/") },
+		func(v *vendor) bool { return v == made },
+		func(v *vendor) bool { return v.name == openRouter && made != nil },
+		func(v *vendor) bool {
+			return slices.ContainsFunc(v.models, func(m catalogue.Model) bool { return m.Name == route.Model })
+		},
+		func(v *vendor) bool { return v.major || slices.ContainsFunc(v.keyVariables, r.env.IsInFile) },
+	} {
+		if v := first(vendors(), func(v *vendor) bool { return suits(v) && r.hasKey(v) }); v != nil {
+			return v
 		}
-		order = slices.Insert(slices.Clone(vendors), rank, v)
-	}
-	if i := slices.IndexFunc(order, r.hasKey); i >= 0 {
-		return order[i]
 	}
 	// A key of unknown origin is not tried on a vendor that it may not belong to.
 	switch {
 	case strings.HasPrefix(route.APIKey, "sk-or-"):
-		return vendorNamed("openrouter")
+		return vendorNamed(openRouter)
 	case strings.HasPrefix(route.APIKey, "sk-ant-"):
 		return vendorNamed("anthropic")
 	}
 	return nil
 }
 
-// KeyVariables returns the variables that hold a provider's key, whatever they are called.
-func (r *Resolver) KeyVariables() (names []string) {
-	for _, v := range vendors {
-		names = append(names, v.keyVariables...)
+// IsKeyVariable reports whether a variable may hold a provider's key. It goes by the name, which spares every command the catalogue.
+func (r *Resolver) IsKeyVariable(name string) bool {
+	if strings.HasSuffix(name, "_API_KEY") || name == "HF_TOKEN" || name == "SCW_SECRET_KEY" || name == r.settings.Model.KeyEnv {
+		return true
 	}
-	for _, name := range slices.Sorted(maps.Keys(r.settings.Providers)) {
-		names = append(names, r.settings.Providers[name].KeyEnv)
+	for _, p := range r.settings.Providers {
+		if p.KeyEnv == name {
+			return true
+		}
 	}
-	for _, fallback := range slices.Concat(r.settings.FallbackProviders, r.settings.FallbackModel) {
-		names = append(names, fallback.KeyEnv)
-	}
-	return names
+	return slices.ContainsFunc(known, func(v *vendor) bool { return slices.Contains(v.keyVariables, name) }) ||
+		slices.ContainsFunc(slices.Concat(r.settings.FallbackProviders, r.settings.FallbackModel), func(f Fallback) bool { return f.KeyEnv == name })
 }
 
+// RouteKeys are the keys beside a route's provider that were written for that provider alone.
+var RouteKeys = []string{"base_url", "api_key", "key_env", "api_mode", "default_headers", "extra_headers", "extra_body"}
+
 // DropOtherProvider is for an entry that names a provider. If that is another provider than the lower
-// sources name, it drops their address, key and format, so that one provider's key is never sent to the next.
+// sources name, it drops their [RouteKeys], so that one provider's key is never sent to the next.
 func DropOtherProvider(entries setting.Entries, e *setting.Entry) {
-	section := file.Dotted(e.Path[:len(e.Path)-1]) + "."
-	baseURL := entries.Text(section + "base_url")
+	section := e.Path[:len(e.Path)-1]
+	baseURL := entries.Text(file.Dotted(section) + ".base_url")
 	named, _ := e.Value.(string)
-	if providerOf(named, baseURL) == providerOf(entries.Text(section+"provider"), baseURL) {
+	if providerOf(named, baseURL) == providerOf(entries.Text(file.Dotted(e.Path)), baseURL) {
 		return
 	}
-	for _, name := range []string{"base_url", "api_key", "api_mode"} {
-		if lower := entries[section+name]; lower != nil && lower.Source < e.Source {
-			delete(entries, section+name)
+	for _, name := range RouteKeys {
+		for _, lower := range entries.Under(file.Extend(section, name)...) {
+			if lower.Source < e.Source {
+				delete(entries, file.Dotted(lower.Path))
+			}
 		}
 	}
 }

@@ -3,15 +3,14 @@ package provider
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/berth/berth/internal/config/file"
+	"github.com/berth/berth/internal/config/provider/catalogue"
 	"github.com/berth/berth/internal/config/setting"
-	"github.com/berth/berth/internal/hint"
 )
 
 // Endpoint is all that it takes to call a model.
@@ -38,12 +37,43 @@ type Endpoint struct {
 	PlainTimeout time.Duration
 	// Local says that the server is on this machine or a private network.
 	Local bool
+
+	// Facts are what the catalogue knows of the model. Listed says that they are from this vendor's own list.
+	Facts  catalogue.Model
+	Listed bool
+	// NoImages says that the model is known not to see images.
+	NoImages bool
+
+	// The endpoint was resolved from these.
+	target target
+	route  Route
 }
 
-// MayReportCost is false for an endpoint that is known to count only tokens.
-func (e Endpoint) MayReportCost() bool {
-	v := cmp.Or(vendorAt(e.BaseURL), vendorNamed(e.Provider))
-	return e.APIMode != anthropicMessages && (v == nil || slices.Contains([]string{"openrouter", "nous", custom}, v.name))
+// addHeader sets a header unless the user has. An empty value removes the header from requests.
+func (e *Endpoint) addHeader(name, value string) {
+	for own := range e.Headers {
+		if strings.EqualFold(own, name) {
+			return
+		}
+	}
+	e.Headers = merged(e.Headers, map[string]string{name: value})
+}
+
+// setField sets a field of each request's body. A nil value removes the field.
+func (e *Endpoint) setField(name string, value any) {
+	e.ExtraBody = merged(e.ExtraBody, map[string]any{name: value})
+}
+
+// merged returns a new map with the entries of all, of which later ones win. It is nil without entries.
+func merged[V any](all ...map[string]V) map[string]V {
+	sum := map[string]V{}
+	for _, m := range all {
+		maps.Copy(sum, m)
+	}
+	if len(sum) == 0 {
+		return nil
+	}
+	return sum
 }
 
 // What a stream is allowed when nothing is set. A local server may first have
@@ -56,13 +86,18 @@ const (
 
 // Endpoint resolves the main model.
 func (r *Resolver) Endpoint() (Endpoint, error) {
-	if err := need(r.entries.Under("model"), r.entries.Under("agent"), r.entries.Under("prompt_caching")); err != nil {
+	route := r.mainRoute()
+	if err := r.checkLogin("model", route); err != nil {
 		return Endpoint{}, err
 	}
-	if r.settings.Model.Default == "" {
+	if err := need(r.mainEntries(), r.entries.Under("agent"), r.entries.Under("prompt_caching")); err != nil {
+		return Endpoint{}, err
+	}
+	t, err := r.findTarget("model", route)
+	route.Model = cmp.Or(route.Model, r.provider(t).DefaultModel)
+	if route.Model == "" && need(r.entries.Under("providers", t.block)) == nil {
 		return Endpoint{}, r.noModel()
 	}
-	t, err := r.findTarget("model", r.mainRoute())
 	if err != nil {
 		return Endpoint{}, err
 	}
@@ -70,13 +105,28 @@ func (r *Resolver) Endpoint() (Endpoint, error) {
 	if err != nil {
 		return Endpoint{}, err
 	}
-	e, err := r.endpointAt(t, r.mainRoute(), key.Text)
+	e, err := r.endpointAt(t, route, key.Text)
 	if err != nil {
 		return Endpoint{}, err
 	}
-	e.MaxTokens, e.ContextLength = r.settings.Model.MaxTokens, r.settings.Model.ContextLength
-	e.ReasoningEffort, e.CacheTTL = r.entries.Text("agent.reasoning_effort"), r.settings.PromptCaching.CacheTTL
+	m := r.settings.Model
+	e.MaxTokens = m.MaxTokens
+	e.ContextLength = cmp.Or(m.ContextLength, e.ContextLength)
+	e.ReasoningEffort = r.entries.Text("agent.reasoning_effort")
+	e.CacheTTL = r.settings.PromptCaching.CacheTTL
+	if r.entries["model.supports_vision"] != nil {
+		e.NoImages = !m.SupportsVision
+	}
 	return e, nil
+}
+
+// mainEntries returns the entries that the main model needs. Hermes Agent records Bedrock's own format, in whose
+// place Berth uses one of the others that Bedrock has.
+func (r *Resolver) mainEntries() []*setting.Entry {
+	onBedrock := providerOf(r.settings.Model.Provider, "") == bedrock
+	return slices.DeleteFunc(r.entries.Under("model"), func(e *setting.Entry) bool {
+		return onBedrock && e.Setting.Key == "model.api_mode" && errors.Is(e.Err, setting.ErrUnsupported)
+	})
 }
 
 func (r *Resolver) mainRoute() Route {
@@ -95,124 +145,76 @@ func need(groups ...[]*setting.Entry) error {
 	return nil
 }
 
-// A target is the provider that a route leads to.
-type target struct {
-	// section holds the route, and block is the provider's name under providers.
-	section, block string
-	name, baseURL  string
-	// named is the vendor of that name, and host the one at that address.
-	// Either may be nil.
-	named, host *vendor
-	// elsewhere says that the block was written for another address, so that only its timeouts apply.
-	elsewhere bool
-}
-
-// provider returns what the settings say of a target under providers.
-func (r *Resolver) provider(t target) Provider {
-	if t.elsewhere {
-		return Provider{}
-	}
-	return r.settings.Providers[t.block]
-}
-
-// howToSet returns the cure for a field of the route in a section, which may be a list.
-func howToSet(section, field, value string) string {
-	if strings.HasPrefix(section, "fallback_") {
-		return fmt.Sprintf("give its entry under %s the line %s: %s", section, field, value)
-	}
-	return fmt.Sprintf("berth config set %s.%s %s", section, field, value)
-}
-
 func (r *Resolver) endpointAt(t target, route Route, key string) (Endpoint, error) {
 	p := r.provider(t)
 	e := Endpoint{
-		Provider: t.name, Model: route.Model, BaseURL: t.baseURL, APIKey: key,
-		APIMode: cmp.Or(route.APIMode, p.APIMode, t.apiMode()),
-		Headers: maps.Clone(p.ExtraHeaders), ExtraBody: maps.Clone(p.ExtraBody),
-		Local: isLocal(t.baseURL),
+		Provider: t.name, Model: route.Model, BaseURL: t.baseURL, APIKey: key, APIMode: r.apiMode(t, route),
+		Headers: merged(p.ExtraHeaders), ExtraBody: merged(p.ExtraBody), Local: isLocal(t.baseURL),
+		target: t, route: route,
 	}
-	if v := cmp.Or(t.host, t.named); v != nil {
+	if m := r.settings.Model; t.atMain {
+		e.Headers = merged(m.DefaultHeaders, m.ExtraHeaders, e.Headers)
+		e.ExtraBody = merged(m.ExtraBody, e.ExtraBody)
+	}
+	if v := t.vendor(); v != nil {
 		e.Model = v.ownName(route.Model)
+		if v.adapt != nil {
+			v.adapt(&e)
+		}
 	}
-	request := r.timeout(t, route.Model, "timeout_seconds", "request_timeout_seconds")
-	stale := r.timeout(t, route.Model, "stale_timeout_seconds", "stale_timeout_seconds")
-	if err := cmp.Or(request.Err, stale.Err); err != nil {
+	r.addLimits(&e)
+	if err := r.addTimeouts(&e); err != nil {
 		return Endpoint{}, err
+	}
+	if !r.settings.Model.Streaming {
+		e.setField("stream", false)
+		e.setField("stream_options", nil)
+		e.FirstTokenTimeout = e.PlainTimeout
+		e.FirstTokenOrigin = "for the whole reply, since model.streaming is off"
+	}
+	return e, r.addRouting(&e)
+}
+
+// addLimits says what the model can take, from the catalogue and from its provider's settings.
+func (r *Resolver) addLimits(e *Endpoint) {
+	e.Facts, e.Listed = e.target.lookUp(e.Model)
+	e.NoImages = e.Listed && !e.Facts.Vision
+	if m := r.settings.Model; m.Price != (catalogue.Price{}) && bareModel(m.Default) == bareModel(e.Model) {
+		e.Facts.Price = m.Price
+	}
+	if e.target.elsewhere {
+		return
+	}
+	if window := r.forModel(e, "context_length", "context_length"); window != nil {
+		e.ContextLength, _ = window.Value.(int)
+	}
+	if vision := r.forModel(e, "supports_vision", "supports_vision"); vision != nil {
+		e.NoImages = vision.Value == false
+	}
+}
+
+func (r *Resolver) addTimeouts(e *Endpoint) error {
+	request := r.forModel(e, "timeout_seconds", "request_timeout_seconds")
+	stale := r.forModel(e, "stale_timeout_seconds", "stale_timeout_seconds")
+	if err := cmp.Or(request.Err, stale.Err); err != nil {
+		return err
 	}
 	e.PlainTimeout = request.Value.(time.Duration)
 	e.FirstTokenTimeout, e.FirstTokenOrigin = forStream(request, e.Local, firstTokenTimeout)
 	e.StaleTimeout, e.StaleOrigin = forStream(stale, e.Local, staleTimeout)
-	return e, nil
+	return nil
 }
 
-func (r *Resolver) findTarget(section string, route Route) (target, error) {
-	t := target{section: section, name: providerOf(route.Provider, route.BaseURL)}
-	if t.name == auto {
-		v := r.vendorWithKey(route)
-		if v == nil {
-			return t, r.noProvider(section, route)
-		}
-		t.name = v.name
-	}
-	t.named, t.block = vendorNamed(t.name), r.providerBlock(route.Provider, t.name)
-	if err := need(r.entries.Under("providers", t.block)); err != nil {
-		return t, err
-	}
-	t.baseURL = cmp.Or(route.BaseURL, r.settings.Providers[t.block].BaseURL)
-	if t.baseURL == "" && t.named != nil {
-		t.baseURL = t.named.baseURL
-	}
-	if _, declared := r.settings.Providers[t.block]; t.named == nil && !declared {
-		return t, r.unknownProvider(section, t.name)
-	}
-	if t.baseURL == "" {
-		if t.name != custom {
-			section = "providers." + t.block
-		}
-		return t, hint.Errorf("the provider %s has no address", t.name).Hint("%s", howToSet(section, "base_url", "http://HOST:PORT/v1"))
-	}
-	t.host = vendorAt(t.baseURL)
-	// Hermes Agent records the address of Gemini's own API, which Berth does not speak.
-	if t.host != nil && t.host.baseURL == strings.TrimSuffix(t.baseURL, "/")+"/openai" {
-		t.baseURL = t.host.baseURL
-	}
-	return t, nil
-}
-
-// providerBlock finds a provider under providers, by any of its spellings.
-func (r *Resolver) providerBlock(written, name string) string {
-	if _, ok := r.settings.Providers[written]; ok {
-		return written
-	}
-	for _, block := range r.entries.NamesUnder("providers") {
-		if strings.EqualFold(providerOf(block, ""), name) {
-			return block
+// forModel returns the entry of a setting that a model can have under its provider, or else the provider's entry, or nil.
+func (r *Resolver) forModel(e *Endpoint, modelKey, providerKey string) *setting.Entry {
+	block := e.target.block
+	entry := r.inForce([]string{"providers", block, providerKey})
+	for _, name := range r.entries.NamesUnder("providers", block, "models") {
+		if own := r.inForce([]string{"providers", block, "models", name, modelKey}); own != nil && bareModel(name) == bareModel(e.Model) {
+			entry = own
 		}
 	}
-	return name
-}
-
-func (t target) apiMode() string {
-	switch {
-	case strings.HasSuffix(strings.TrimSuffix(t.baseURL, "/"), "/anthropic"):
-		return anthropicMessages // where vendors offer that format beside their own
-	case t.named != nil:
-		return t.named.apiMode
-	case t.host != nil:
-		return t.host.apiMode
-	}
-	return chatCompletions
-}
-
-// timeout prefers the model's own setting to the provider's.
-func (r *Resolver) timeout(t target, model, modelKey, providerKey string) *setting.Entry {
-	e := r.inForce([]string{"providers", t.block, providerKey})
-	for _, name := range r.entries.NamesUnder("providers", t.block, "models") {
-		if own := r.inForce([]string{"providers", t.block, "models", name, modelKey}); own != nil && bareModel(name) == bareModel(model) {
-			e = own
-		}
-	}
-	return e
+	return entry
 }
 
 // forStream returns what a timeout means for a stream, whose defaults are not the table's.
@@ -224,53 +226,6 @@ func forStream(e *setting.Entry, local bool, unset time.Duration) (_ time.Durati
 		return localTimeout, "the default for a local endpoint"
 	}
 	return unset, "the default"
-}
-
-// bareModel is the same for a vendor's name of a model and an aggregator's.
-func bareModel(name string) string {
-	return strings.ReplaceAll(name[strings.LastIndexByte(name, '/')+1:], ".", "-")
-}
-
-func (r *Resolver) noModel() error {
-	err := errors.New("no model is set up")
-	route := r.mainRoute()
-	name := providerOf(route.Provider, route.BaseURL)
-	v := vendorNamed(name)
-	if name == auto {
-		v = cmp.Or(r.vendorWithKey(route), vendors[0])
-	}
-	if v == nil || v.selfHosted || route.BaseURL != "" && vendorAt(route.BaseURL) != v {
-		return hint.For(err).Hint("berth config set model.default MODEL")
-	}
-	if route.APIKey != "" || r.hasKey(v) {
-		return hint.For(err).Hint("berth config set model.default %s", v.example)
-	}
-	return hint.For(err).Hint("berth config set model.default %s && berth config set %s YOUR_KEY", v.example, v.keyVariables[0])
-}
-
-func (r *Resolver) noProvider(section string, route Route) error {
-	if key := r.entries[section+".api_key"]; key != nil && key.Err != nil {
-		return key.Err
-	}
-	if route.APIKey != "" {
-		return hint.Errorf("%s.api_key is set, but not whose key it is", section).
-			Hint("%s (one of %s)", howToSet(section, "provider", "NAME"), strings.Join(Names(), ", "))
-	}
-	v := cmp.Or(maker(route.Model), vendors[0])
-	return hint.Errorf("no provider's API key is set").Hint("berth config set %s YOUR_KEY", v.keyVariables[0])
-}
-
-func (r *Resolver) unknownProvider(section, name string) error {
-	key := section + ".provider"
-	e, single := r.entries[key]
-	if !single { // the section is a list of routes
-		e, key = r.entries[section], section
-	}
-	err := fmt.Errorf("%s: %s: Berth has no provider called %s", e.Origin, key, setting.Shown(name))
-	if near := setting.Nearest(name, append(Names(), r.entries.NamesUnder("providers")...)); near != "" {
-		return hint.For(err).Hint("%s", howToSet(section, "provider", near))
-	}
-	return hint.For(err).Hint("use one of %s, or add it with: berth config set providers.NAME.base_url URL", strings.Join(Names(), ", "))
 }
 
 // inForce returns a setting's entry, also under a name that no source mentions, or nil if it has no value.

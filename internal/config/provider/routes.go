@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -25,20 +24,14 @@ func (r *Resolver) ChildEndpoint(parent Endpoint, name string) (e Endpoint, err 
 	if strings.EqualFold(route.Provider, "main") {
 		route.Provider = auto
 	}
-	route.Model = cmp.Or(name, route.Model, parent.Model)
+	route.Model = cmp.Or(name, route.Model)
 	if providerOf(route.Provider, route.BaseURL) != auto {
 		e, err = r.resolveBeside(parent, section, route, "")
-		e.ReasoningEffort, e.CacheTTL, e.MaxTokens = parent.ReasoningEffort, parent.CacheTTL, parent.MaxTokens
+		e.inherit(parent)
 		return e, err
 	}
-	e = parent.withModel(route.Model)
-	e.APIKey = cmp.Or(route.APIKey, e.APIKey)
-	if t, err := r.findTarget("model", r.mainRoute()); err == nil && t.name == e.Provider && e.Model != parent.Model {
-		own, err := r.endpointAt(t, route, "")
-		if err != nil {
-			return e, err
-		}
-		e.FirstTokenTimeout, e.StaleTimeout, e.PlainTimeout = own.FirstTokenTimeout, own.StaleTimeout, own.PlainTimeout
+	if e, err = r.withModel(parent, route); err != nil {
+		return e, err
 	}
 	if key := r.entries[section+".api_key"]; key != nil {
 		return e, key.Err
@@ -49,6 +42,9 @@ func (r *Resolver) ChildEndpoint(parent Endpoint, name string) (e Endpoint, err 
 // Fallbacks resolves the models that stand in for main, in order. One that
 // cannot be used is left out, with an error that says why.
 func (r *Resolver) Fallbacks(main Endpoint) (endpoints []Endpoint, problems []error) {
+	if err := need(r.entries.Under("fallback_providers"), r.entries.Under("fallback_model")); err != nil {
+		problems = append(problems, err)
+	}
 	for i, route := range slices.Concat(r.settings.FallbackProviders, r.settings.FallbackModel) {
 		section := "fallback_providers"
 		if i >= len(r.settings.FallbackProviders) {
@@ -58,7 +54,7 @@ func (r *Resolver) Fallbacks(main Endpoint) (endpoints []Endpoint, problems []er
 		if err != nil {
 			problems = append(problems, fmt.Errorf("%s: %s cannot be used: %w", section, route.Model, err))
 		} else if !e.is(main) && !slices.ContainsFunc(endpoints, e.is) {
-			e.ReasoningEffort, e.CacheTTL, e.MaxTokens = main.ReasoningEffort, main.CacheTTL, main.MaxTokens
+			e.inherit(main)
 			endpoints = append(endpoints, e)
 		}
 	}
@@ -107,13 +103,13 @@ func (r *Resolver) Summariser(current Endpoint) (e Endpoint, err error) {
 		}
 	}
 	if key := r.entries[section+".api_key"]; providerOf(route.Provider, route.BaseURL) != auto {
-		route.Model = cmp.Or(route.Model, current.Model)
 		e, err = r.resolveBeside(current, section, route, "")
 	} else if key != nil && key.Err != nil {
 		err = key.Err
 	} else {
-		e = current.withModel(route.Model)
-		e.APIKey, e.ReasoningEffort, e.MaxTokens = cmp.Or(route.APIKey, e.APIKey), "", 0
+		e, err = r.withModel(current, route)
+		e.ReasoningEffort = ""
+		e.MaxTokens = 0
 	}
 	// Its prompts have nothing in common, so writing them to a cache would only cost.
 	e.CacheTTL, e.ContextLength = "off", cmp.Or(own.ContextLength, e.ContextLength)
@@ -122,15 +118,29 @@ func (r *Resolver) Summariser(current Endpoint) (e Endpoint, err error) {
 	return e, err
 }
 
-// withModel returns the endpoint with another of its models, unless that is empty.
-func (e Endpoint) withModel(name string) Endpoint {
-	if v := cmp.Or(vendorAt(e.BaseURL), vendorNamed(e.Provider)); v != nil {
-		name = v.ownName(name)
+// withModel returns an endpoint with the model and the key of a route, where the route has them.
+func (r *Resolver) withModel(e Endpoint, other Route) (Endpoint, error) {
+	route := e.route
+	route.Model = cmp.Or(other.Model, route.Model)
+	changed, err := r.endpointAt(e.target, route, cmp.Or(other.APIKey, e.APIKey))
+	changed.inherit(e)
+	changed.keepLimits(e)
+	return changed, err
+}
+
+// inherit takes over the settings that hold for every model of a session.
+func (e *Endpoint) inherit(main Endpoint) {
+	e.ReasoningEffort = main.ReasoningEffort
+	e.CacheTTL = main.CacheTTL
+	e.MaxTokens = main.MaxTokens
+}
+
+// keepLimits takes over what the user has said of another endpoint's model, if that is the same model.
+func (e *Endpoint) keepLimits(other Endpoint) {
+	if e.Model == other.Model {
+		e.ContextLength = other.ContextLength
+		e.NoImages = other.NoImages
 	}
-	if name != "" && name != e.Model {
-		e.Model, e.ContextLength = name, 0
-	}
-	return e
 }
 
 // resolveBeside resolves a second route, with its own key if that is not empty.
@@ -144,21 +154,27 @@ func (r *Resolver) resolveBeside(main Endpoint, section string, route Route, key
 		return Endpoint{}, err
 	}
 	t.elsewhere = route.BaseURL != "" && r.isElsewhere(t, main)
-	atMain := t.name == main.Provider && strings.TrimRight(t.baseURL, "/") == strings.TrimRight(main.BaseURL, "/")
+	atMain := t.name == main.Provider && sameAddress(t.baseURL, main.target.baseURL)
+	t.atMain = atMain && main.target.atMain
 	if key == "" {
 		found, err := r.findKey(t)
-		if key = found.Text; key == "" && atMain && r.entries[section+".api_key"] == nil {
+		hasOwnKey := r.entries[section+".api_key"] != nil
+		switch key = found.Text; {
+		case atMain && !hasOwnKey && (key == "" || t.atMain && r.settings.Model.KeyEnv != ""):
 			key = main.APIKey
-		} else if err != nil {
+		case err != nil:
 			return Endpoint{}, err
 		}
 	}
 	if atMain {
-		route.APIMode = cmp.Or(route.APIMode, main.APIMode)
+		route.APIMode = cmp.Or(route.APIMode, main.route.APIMode)
+	} else {
+		route.Model = cmp.Or(route.Model, r.provider(t).DefaultModel)
 	}
+	route.Model = cmp.Or(route.Model, main.Model)
 	e, err := r.endpointAt(t, route, key)
-	if atMain && e.Model == main.Model {
-		e.ContextLength = main.ContextLength
+	if atMain {
+		e.keepLimits(main)
 	}
 	return e, err
 }
@@ -168,19 +184,11 @@ func (r *Resolver) isElsewhere(t target, main Endpoint) bool {
 	var servers []string
 	if own := r.settings.Providers[t.block].BaseURL; own != "" {
 		servers = append(servers, serverOf(own))
-	} else if t.named != nil && !t.named.selfHosted {
+	} else if t.named != nil && !t.named.selfHosted && !t.named.perAccount {
 		servers = append(servers, serverOf(t.named.baseURL))
 	}
 	if t.name == main.Provider {
 		servers = append(servers, serverOf(main.BaseURL))
 	}
 	return len(servers) > 0 && !slices.Contains(servers, serverOf(t.baseURL))
-}
-
-func serverOf(baseURL string) string {
-	u, err := url.Parse(baseURL)
-	if err != nil {
-		return ""
-	}
-	return u.Scheme + "://" + strings.ToLower(u.Host)
 }

@@ -6,6 +6,7 @@ package provider
 import (
 	"time"
 
+	"github.com/berth/berth/internal/config/provider/catalogue"
 	"github.com/berth/berth/internal/config/setting"
 )
 
@@ -24,25 +25,20 @@ type Fallback struct {
 
 // Model is the main model as the user wrote it. Config.Endpoint resolves it.
 type Model struct {
-	Default, Provider, BaseURL, APIKey, APIMode string
-	MaxTokens, ContextLength                    int
-	Price                                       struct{ Input, Output, Cached float64 }
+	Default, Provider, BaseURL, APIKey, KeyEnv, APIMode string
+	DefaultHeaders, ExtraHeaders                        map[string]string
+	ExtraBody                                           map[string]any
+	MaxTokens, ContextLength                            int
+	Streaming, SupportsVision                           bool
+	Price                                               catalogue.Price
 }
 
 // Provider is one of the user's own, or changes to a known one.
 type Provider struct {
-	BaseURL, APIKey, KeyEnv, APIMode string
-	ExtraHeaders                     map[string]string
-	ExtraBody                        map[string]any
-	RequestTimeout                   time.Duration `key:"request_timeout_seconds"`
-	StaleTimeout                     time.Duration `key:"stale_timeout_seconds"`
-	Models                           map[string]ModelTimeouts
-}
-
-// ModelTimeouts beat their provider's.
-type ModelTimeouts struct {
-	Timeout      time.Duration `key:"timeout_seconds"`
-	StaleTimeout time.Duration `key:"stale_timeout_seconds"`
+	Name, BaseURL, APIKey, KeyEnv, APIMode, DefaultModel string
+	Enabled                                              bool
+	ExtraHeaders                                         map[string]string
+	ExtraBody                                            map[string]any
 }
 
 // Summariser is the model that compresses.
@@ -53,13 +49,18 @@ type Summariser struct {
 }
 
 // APIMode is the kind of the settings that name a wire format.
-var APIMode = setting.OneOf(chatCompletions+"|openai_chat", anthropicMessages, openAIResponses).Lacking("bedrock_converse", "codex_app_server")
+var APIMode = setting.OneOf(
+	chatCompletions+"|openai_chat|openai|chat|chat-completions|openai-completions|openai_compatible",
+	anthropicMessages+"|anthropic|anthropic-messages|messages",
+	openAIResponses+"|responses|openai_responses|openai-responses",
+).Lacking("bedrock_converse", "codex_app_server")
 
 // Sections are the parts of the settings that are only about reaching models.
 type Sections struct {
 	Model                            Model
 	Providers                        map[string]Provider
 	FallbackProviders, FallbackModel []Fallback
+	Bedrock                          struct{ Region string }
 	PromptCaching                    struct{ CacheTTL string }
 	Auxiliary                        struct{ Compression Summariser }
 }
@@ -68,6 +69,8 @@ type Sections struct {
 type Environment interface {
 	// FirstVariable returns the first of the named variables that has a value.
 	FirstVariable(names ...string) (setting.Value, bool)
+	// IsInFile reports whether a variable has its value from a .env file, and not from the shell.
+	IsInFile(name string) bool
 	// Expand replaces the references to variables in a text.
 	Expand(text string) (string, error)
 	// Default returns the entry that the setting at a path has if no source sets it, or nil.

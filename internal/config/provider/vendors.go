@@ -1,10 +1,13 @@
 package provider
 
 import (
-	"net/netip"
-	"net/url"
+	"cmp"
+	"path"
 	"slices"
 	"strings"
+	"sync"
+
+	"github.com/berth/berth/internal/config/provider/catalogue"
 )
 
 // The wire formats, by the names that api_mode has for them.
@@ -14,100 +17,148 @@ const (
 	openAIResponses   = "codex_responses"
 )
 
+// The providers that the code refers to.
 const (
-	auto   = "auto"
-	custom = "custom"
+	auto       = "auto"
+	custom     = "custom"
+	openRouter = "openrouter"
+	bedrock    = "bedrock"
+	ollama     = "ollama"
 )
 
 // A vendor is a provider that Berth knows by name.
 type vendor struct {
-	name, baseURL, apiMode string
-	aliases                []string
-	// keyVariables are tried in order. Their values go to baseURL's host alone.
-	keyVariables []string
-	// slug comes before the vendor's models at an aggregator, and family
-	// starts their names.
-	slug, family string
+	name    string
+	aliases []string
+	// listings are its ids in the catalogue, if it has others than its name. The first gives what is not set here.
+	listings []string
+	models   catalogue.Models
 	// example is a model to suggest.
 	example string
-	// selfHosted says that the user runs the server, wherever that may be.
-	selfHosted bool
+
+	baseURL string
+	// hosts are patterns for its hosts besides that of baseURL.
+	hosts []string
+	// keyVariables are tried in order. Their values go to the vendor's hosts alone, or to where one of its urlVariables leads.
+	keyVariables, urlVariables []string
+	// signIn names the way to its models without a key, which Berth does not have.
+	signIn string
+
+	// apiMode is its wire format, unless one of formats is for the model. It is empty for Chat Completions.
+	apiMode string
+	formats []format
+	// adapt, if set, makes the last changes to an endpoint.
+	adapt func(*Endpoint)
+	// slug comes before the vendor's models at an aggregator. For a major vendor, family starts their names.
+	slug, family string
+
+	// major says that a key in the shell is reason enough for auto to choose the vendor, whatever the model.
+	major bool
+	// selfHosted says that the user runs the server, wherever that may be. perAccount says that the address depends on the user's account.
+	selfHosted, perAccount bool
 }
 
-// vendors is in the order in which auto looks for keys.
-var vendors = []*vendor{
-	{
-		name: "openrouter", baseURL: "https://openrouter.ai/api/v1", apiMode: chatCompletions,
-		keyVariables: []string{"OPENROUTER_API_KEY"}, example: "anthropic/claude-opus-4.6",
-	},
-	{
-		name: "anthropic", aliases: []string{"claude"}, baseURL: "https://api.anthropic.com", apiMode: anthropicMessages,
-		keyVariables: []string{"ANTHROPIC_API_KEY"}, slug: "anthropic/", family: "claude-", example: "claude-opus-4-6",
-	},
-	{
-		name: "openai", aliases: []string{"openai-api"}, baseURL: "https://api.openai.com/v1", apiMode: openAIResponses,
-		keyVariables: []string{"OPENAI_API_KEY"}, slug: "openai/", family: "gpt-", example: "gpt-5.4",
-	},
-	{
-		name: "gemini", aliases: []string{"google"}, baseURL: "https://generativelanguage.googleapis.com/v1beta/openai", apiMode: chatCompletions,
-		keyVariables: []string{"GOOGLE_API_KEY", "GEMINI_API_KEY"}, slug: "google/", family: "gemini-", example: "gemini-3-flash-preview",
-	},
-	{
-		name: "nous", aliases: []string{"nous-api"}, baseURL: "https://inference-api.nousresearch.com/v1", apiMode: chatCompletions,
-		keyVariables: []string{"NOUS_API_KEY"}, example: "anthropic/claude-opus-4.6",
-	},
-	{
-		name: "deepseek", baseURL: "https://api.deepseek.com/v1", apiMode: chatCompletions,
-		keyVariables: []string{"DEEPSEEK_API_KEY"}, slug: "deepseek/", family: "deepseek-", example: "deepseek-v4-pro",
-	},
-	{
-		name: "xai", aliases: []string{"x-ai", "grok"}, baseURL: "https://api.x.ai/v1", apiMode: openAIResponses,
-		keyVariables: []string{"XAI_API_KEY"}, slug: "x-ai/", family: "grok-", example: "grok-4.5",
-	},
-	{
-		name: "lmstudio", aliases: []string{"lm-studio"}, baseURL: "http://127.0.0.1:1234/v1", apiMode: chatCompletions,
-		keyVariables: []string{"LM_API_KEY"}, selfHosted: true,
-	},
-	{name: "ollama", baseURL: "http://127.0.0.1:11434/v1", apiMode: chatCompletions, selfHosted: true},
-	{name: "vllm", baseURL: "http://127.0.0.1:8000/v1", apiMode: chatCompletions, selfHosted: true},
-	{name: custom, aliases: []string{"llamacpp"}, apiMode: chatCompletions, selfHosted: true},
+// vendors returns the known vendors with the catalogue's facts filled in, and then the rest of the catalogue.
+var vendors = sync.OnceValue(func() (all []*vendor) {
+	listed := map[string]catalogue.Provider{}
+	for _, p := range catalogue.Providers() {
+		listed[p.ID] = p
+	}
+	claimed := map[string]bool{}
+	for _, v := range known {
+		ids := v.listings
+		if ids == nil {
+			ids = []string{v.name}
+		}
+		whole := *v
+		for _, id := range ids {
+			whole.fillFrom(listed[id])
+			claimed[id] = true
+		}
+		all = append(all, &whole)
+	}
+	for _, p := range catalogue.Providers() {
+		if !claimed[p.ID] && p.KeyVariable != "" {
+			v := &vendor{name: p.ID}
+			v.fillFrom(p)
+			all = append(all, v)
+		}
+	}
+	return all
+})
+
+func (v *vendor) fillFrom(p catalogue.Provider) {
+	v.baseURL = cmp.Or(v.baseURL, p.BaseURL)
+	v.example = cmp.Or(v.example, p.Suggested)
+	v.models = slices.Concat(v.models, p.Models)
+	if v.keyVariables == nil && p.KeyVariable != "" {
+		v.keyVariables = []string{p.KeyVariable}
+	}
 }
 
-// firstVendor returns the first vendor that matches, or nil.
-func firstVendor(matches func(*vendor) bool) *vendor {
-	if i := slices.IndexFunc(vendors, matches); i >= 0 {
-		return vendors[i]
+// first returns the first vendor of a list that matches, or nil.
+func first(list []*vendor, matches func(*vendor) bool) *vendor {
+	if i := slices.IndexFunc(list, matches); i >= 0 {
+		return list[i]
 	}
 	return nil
 }
 
-func vendorNamed(name string) *vendor {
+func called(name string) func(*vendor) bool {
 	name = strings.ToLower(name)
-	return firstVendor(func(v *vendor) bool { return v.name == name || slices.Contains(v.aliases, name) })
+	return func(v *vendor) bool { return v.name == name || slices.Contains(v.aliases, name) }
 }
 
-// IsKnown reports whether Berth knows a provider by this name.
-func IsKnown(name string) bool { return vendorNamed(name) != nil }
+// vendorNamed returns the vendor with that name or alias, or nil.
+func vendorNamed(name string) *vendor {
+	if v := first(known, called(name)); v != nil && v.selfHosted {
+		return v // the catalogue has nothing to add
+	}
+	return first(vendors(), called(name))
+}
+
+// IsKnown reports whether Berth or Hermes Agent knows a provider by this name.
+func IsKnown(name string) bool {
+	return vendorNamed(name) != nil || logins[strings.ToLower(name)] != ""
+}
 
 // Names returns the names of the providers that Berth knows.
-func Names() []string {
-	all := make([]string, len(vendors))
-	for i, v := range vendors {
-		all[i] = v.name
+func Names() (names []string) {
+	for _, v := range vendors() {
+		names = append(names, v.name)
 	}
-	return all
+	return names
 }
 
-// vendorAt returns the vendor whose host an address names, or nil.
+// vendorAt returns the vendor whose host an address names, or nil. Among vendors on one host the path decides.
 func vendorAt(baseURL string) *vendor {
+	if isLocal(baseURL) {
+		return nil
+	}
+	return cmp.Or(
+		first(vendors(), func(v *vendor) bool {
+			return sameAddress(strings.TrimSuffix(v.baseURL, "/v1"), strings.TrimSuffix(baseURL, "/v1"))
+		}),
+		first(vendors(), func(v *vendor) bool { return v.serves(baseURL) }),
+	)
+}
+
+// serves reports whether an address is on one of the vendor's hosts.
+func (v *vendor) serves(baseURL string) bool {
 	host := hostOf(baseURL)
-	return firstVendor(func(v *vendor) bool { return !v.selfHosted && hostOf(v.baseURL) == host })
+	if v.selfHosted || host == "" {
+		return false
+	}
+	return hostOf(v.baseURL) == host || slices.ContainsFunc(v.hosts, func(pattern string) bool {
+		matches, _ := path.Match(pattern, host) // the patterns are constants
+		return matches
+	})
 }
 
 // providerOf returns one name for all the ways to say a provider. It is
 // "auto" when only the keys present can tell.
 func providerOf(name, baseURL string) string {
-	if v := vendorNamed(name); v != nil {
+	if v := first(known, called(name)); v != nil {
 		return v.name
 	}
 	if name != "" && !strings.EqualFold(name, auto) {
@@ -132,29 +183,13 @@ func (v *vendor) ownName(model string) string {
 	return model
 }
 
-// maker returns the vendor whose model this is, under either name, or nil.
+// maker returns the major vendor whose model this is, under either name, or nil.
 func maker(model string) *vendor {
-	return firstVendor(func(v *vendor) bool {
-		return v.slug != "" && (strings.HasPrefix(model, v.slug) || strings.HasPrefix(model, v.family))
+	v := first(known, func(v *vendor) bool {
+		return v.family != "" && (strings.HasPrefix(model, v.slug) || strings.HasPrefix(catalogue.PlainName(model), v.family))
 	})
-}
-
-func hostOf(baseURL string) string {
-	u, err := url.Parse(baseURL)
-	if err != nil {
-		return ""
+	if v == nil {
+		return nil
 	}
-	return strings.TrimSuffix(strings.ToLower(u.Hostname()), ".")
-}
-
-// isLocal reports whether an address is on this machine or a private network.
-func isLocal(baseURL string) bool {
-	host := hostOf(baseURL)
-	if ip, err := netip.ParseAddr(host); err == nil {
-		ip = ip.Unmap()
-		carrierGrade := netip.MustParsePrefix("100.64.0.0/10") // as in Tailscale
-		return ip.IsLoopback() || ip.IsPrivate() || ip.IsLinkLocalUnicast() || ip.IsUnspecified() || carrierGrade.Contains(ip)
-	}
-	dot := strings.LastIndexByte(host, '.')
-	return dot < 0 || slices.Contains([]string{".localhost", ".local", ".internal"}, host[dot:])
+	return vendorNamed(v.name)
 }

@@ -69,12 +69,13 @@ var (
 	Amount   = &Kind{Name: "number", Want: "a number, 0 or more", Parse: parseAmount}
 	Share    = &Kind{Name: "0 to 1", Want: "a number above 0 and at most 1", Parse: parseShare}
 
-	Words = &Kind{Name: "list", Want: "a list of strings", Parse: parseText, Shape: List}
-	Prose = &Kind{Name: "text, or a list of texts", Want: "text, or a list of texts", Parse: parseText, Shape: List, Verbatim: true}
-	Paths = &Kind{Name: "paths", Want: "a list of paths", Parse: parseText, Shape: CommaList, OnHost: true}
-	Names = &Kind{Name: "names", Want: "a list of names", Parse: accepting(isName), Shape: CommaList}
-	Hosts = &Kind{Name: "hosts", Want: "a list of host, *.domain or host:port", Parse: accepting(isHost), Shape: CommaList}
-	Ports = &Kind{Name: "ports", Want: "a list of ports from 1 to 65535", Parse: Port.Parse, Shape: CommaList}
+	Words  = &Kind{Name: "list", Want: "a list of strings", Parse: parseText, Shape: List}
+	Prose  = &Kind{Name: "text, or a list of texts", Want: "text, or a list of texts", Parse: parseText, Shape: List, Verbatim: true}
+	Paths  = &Kind{Name: "paths", Want: "a list of paths", Parse: parseText, Shape: CommaList, OnHost: true}
+	Names  = &Kind{Name: "names", Want: "a list of names", Parse: accepting(isName), Shape: CommaList}
+	Labels = &Kind{Name: "names", Want: "a list of names", Parse: parseText, Shape: CommaList} // which may have spaces
+	Hosts  = &Kind{Name: "hosts", Want: "a list of host, *.domain or host:port", Parse: accepting(isHost), Shape: CommaList}
+	Ports  = &Kind{Name: "ports", Want: "a list of ports from 1 to 65535", Parse: Port.Parse, Shape: CommaList}
 )
 
 // OneOf makes a kind of a few words, each followed by its synonyms. Any

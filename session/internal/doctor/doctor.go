@@ -44,7 +44,7 @@ type Doctor struct {
 	Servers  *mcptools.Pool
 }
 
-// Run makes all checks. It asks the summariser for one word, and leaves no session.
+// Run makes all checks. It asks each model for one word, and leaves no session.
 func (d *Doctor) Run(ctx context.Context) []Check {
 	scope := d.Opener.Knowledge(ctx)
 	return slices.Concat(
@@ -63,6 +63,9 @@ func (d *Doctor) checkSettings() []Check {
 	checks := []Check{ok("settings", "read from %s and %s", cmp.Or(d.Settings.File(), d.Settings.Home), d.Settings.HermesHome)}
 	for _, warning := range append(d.Settings.Warnings, d.Settings.Unhonoured...) {
 		checks = append(checks, warn("settings", "%s", warning))
+	}
+	for _, fault := range d.Settings.Faults() {
+		checks = append(checks, warn("settings", "%v", fault))
 	}
 	if len(d.Settings.Unused) > 0 {
 		checks = append(checks, ok("unused keys", "%s", strings.Join(d.Settings.Unused, ", ")))

@@ -9,8 +9,8 @@ import (
 )
 
 func (d *Doctor) checkLimits() Check {
-	return ok("limits", "max_turns %s, %d retries\ncommand timeout %s, setup timeout %s\ngateway_timeout %s",
-		d.withOrigin("agent.max_turns", ""), d.Settings.Agent.APIMaxRetries,
+	return ok("limits", "max_turns %s, %d retries\nthe wait for an outage: %s\ncommand timeout %s, setup timeout %s\ngateway_timeout %s",
+		d.withOrigin("agent.max_turns", ""), d.Settings.Agent.APIMaxRetries, inSeconds(d.Settings.Agent.Outage),
 		d.withOrigin("terminal.timeout", " s"), d.withOrigin("terminal.setup_timeout", " s"), d.withOrigin("agent.gateway_timeout", " s"))
 }
 

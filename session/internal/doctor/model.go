@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
+	"strings"
 	"sync"
 	"time"
 
@@ -12,6 +14,7 @@ import (
 	"github.com/berth/berth/agent/model"
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/config/provider"
+	"github.com/berth/berth/internal/config/provider/catalogue"
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/session/internal/models"
 	"github.com/berth/berth/session/internal/native"
@@ -38,11 +41,14 @@ func (d *Doctor) checkModel(ctx context.Context) []Check {
 	server, name, listed := checkEndpoint(ctx, e)
 	wg.Wait()
 
-	window := cmp.Or(e.ContextLength, listed, compress.DefaultWindow)
-	checks := []Check{server, name, checkWindow(e, listed), ok("timeouts", "%s", timeoutsOf(e)), d.checkCompression(e, window)}
+	window := cmp.Or(e.ContextLength, listed, e.Facts.Window, compress.DefaultWindow)
+	checks := []Check{server, name, checkWindow(e, listed), d.checkPrice(e), ok("timeouts", "%s", timeoutsOf(e)), d.checkCompression(e, window)}
 	checks = append(checks, others...)
 	for _, problem := range problems {
 		checks = append(checks, warn("fallback", "%v", problem))
+	}
+	for _, sentence := range d.Settings.Unenforced(e) {
+		checks = append(checks, warn("settings", "%s", sentence))
 	}
 	if err := models.CheckCost(d.Settings, e); err != nil {
 		checks = append(checks, fail("budget", err))
@@ -50,37 +56,54 @@ func (d *Doctor) checkModel(ctx context.Context) []Check {
 	return checks
 }
 
+// checkEndpoint asks an endpoint for its list of models, and then for a reply. The reply decides, since some
+// servers list their models for any key, and others have no list.
 func checkEndpoint(ctx context.Context, e provider.Endpoint) (server, name Check, listed int) {
-	ctx, cancel := context.WithTimeoutCause(ctx, listingLimit, fmt.Errorf("no answer in %s", listingLimit))
-	defer cancel()
-	listed, err := models.ListedWindow(ctx, e)
-
 	where := fmt.Sprintf("%s at %s, over %s", e.Provider, models.WithoutSecrets(e.BaseURL), e.APIMode)
 	server = ok("provider", "%s; it answers", where)
-	name = ok("model", "%s, reasoning effort %s", e.Model, cmp.Or(e.ReasoningEffort, "as the provider sets it"))
-	switch failure, known := errors.AsType[*model.Error](err); {
-	case err == nil:
-	case errors.Is(err, model.ErrUnlisted):
-		name = warn("model", "%s: %v; check its name", e.Model, err)
-	case ctx.Err() != nil:
-		server = fail("provider", fmt.Errorf("%s: %w", where, context.Cause(ctx)))
-	case known && (failure.Kind == model.Unreachable || failure.Kind == model.BadKey):
-		server = fail("provider", fmt.Errorf("%s: %w", where, err))
-	case known && failure.Kind == model.NotFound:
-		server = ok("provider", "%s; it answers, and has no list of models", where)
-	default:
-		server = warn("provider", "%s; asked for its models, it failed: %v", where, err)
+	name = ok("model", "%s, reasoning effort %s", e.Model, cmp.Or(e.Effort(), "as the provider sets it"))
+
+	listing, cancel := context.WithTimeoutCause(ctx, listingLimit, fmt.Errorf("no answer in %s", listingLimit))
+	defer cancel()
+	listed, unlisted := models.ListedWindow(listing, e)
+	if listing.Err() != nil {
+		return fail("provider", fmt.Errorf("%s: %w", where, context.Cause(listing))), name, 0
 	}
-	return server, name, listed
+	probe, err := Try(ctx, e)
+	switch failure, known := errors.AsType[*model.Error](err); {
+	case err == nil && len(probe.Warnings) > 0:
+		name = warn("model", "%s\n%s", name.Detail, strings.Join(probe.Warnings, "\n"))
+	case err == nil && errors.Is(unlisted, model.ErrUnlisted):
+		name = warn("model", "%s: it answers, but %v; check its name", e.Model, unlisted)
+	case err == nil:
+	case !known || failure.Kind == model.Unreachable || failure.Kind == model.BadKey:
+		server = fail("provider", fmt.Errorf("%s: %w", where, err))
+	case failure.Status == http.StatusTooManyRequests && failure.Retryable():
+		name = warn("model", "%s is at its rate limit: %v", e.Model, err)
+	default:
+		name = fail("model", fmt.Errorf("%s: %w", e.Model, err))
+	}
+	return server, name, cmp.Or(probe.Window, listed)
+}
+
+func (d *Doctor) checkPrice(e provider.Endpoint) Check {
+	price, origin := e.Facts.Price, "the catalogue"
+	if d.Settings.Model.Price != (catalogue.Price{}) {
+		price, origin = d.Settings.Model.Price, "model.price"
+	}
+	if price == (catalogue.Price{}) {
+		return ok("price", "not known, unless the provider reports costs; model.price sets it")
+	}
+	return ok("price", "$%.4g for a million tokens in and $%.4g out, from %s", price.Input, price.Output, origin)
 }
 
 func checkFallback(ctx context.Context, e provider.Endpoint) Check {
 	server, name, _ := checkEndpoint(ctx, e)
-	if name.Status != "ok" {
-		return warn("fallback", "%s", name.Detail)
-	}
 	if server.Status != "ok" {
 		return warn("fallback", "%s: %s", e.Model, server.Detail)
+	}
+	if name.Status != "ok" {
+		return warn("fallback", "%s", name.Detail)
 	}
 	return ok("fallback", "%s: %s\n%s", e.Model, server.Detail, timeoutsOf(e))
 }
@@ -91,6 +114,8 @@ func checkWindow(e provider.Endpoint, listed int) Check {
 		return ok("window", "%d tokens, from model.context_length", e.ContextLength)
 	case listed > 0:
 		return ok("window", "%d tokens, as the endpoint says", listed)
+	case e.Facts.Window > 0:
+		return ok("window", "%d tokens, from the catalogue", e.Facts.Window)
 	}
 	return ok("window", "%d tokens, assumed; model.context_length sets it", compress.DefaultWindow)
 }
@@ -106,7 +131,7 @@ func (d *Doctor) checkCompression(e provider.Endpoint, window int) Check {
 		return warn("compression", "off, so a conversation that outgrows the window ends its session")
 	}
 	return ok("compression", "the trigger is %d tokens; the first %d and the last %d messages are kept\nthe summariser's silence: %s; one compression: %s",
-		options.Trigger(window, e.MaxTokens), options.First, options.Last,
+		options.Trigger(window, e.ReplyLimit()), options.First, options.Last,
 		d.withOrigin("compression.context_timeout_seconds", " s"), d.withOrigin("compression.context_total_ceiling_seconds", " s"))
 }
 

@@ -4,6 +4,10 @@ package models
 import (
 	"context"
 	"net/url"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/berth/berth/agent/guard"
 	"github.com/berth/berth/agent/loop"
@@ -13,6 +17,7 @@ import (
 	"github.com/berth/berth/agent/model/responses"
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/config/provider"
+	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/session/internal/usage"
 )
 
@@ -20,10 +25,11 @@ import (
 var formats = map[string]struct {
 	open   func(model.Endpoint) model.Model
 	window func(context.Context, model.Endpoint) (int, error)
+	list   func(context.Context, model.Endpoint) ([]model.Listed, error)
 }{
-	"chat_completions":   {chat.New, chat.Window},
-	"anthropic_messages": {anthropic.New, anthropic.Window},
-	"codex_responses":    {responses.New, responses.Window},
+	"chat_completions":   {chat.New, chat.Window, chat.Models},
+	"anthropic_messages": {anthropic.New, anthropic.Window, anthropic.Models},
+	"codex_responses":    {responses.New, responses.Window, chat.Models},
 }
 
 // A Choice is the model of one turn. The zero value is no model.
@@ -33,10 +39,14 @@ type Choice struct {
 	Pinned []string
 	// Routes begin with the endpoint, and go on with its fallbacks.
 	Routes []loop.Route
-	// Notices say which fallbacks or summarisers cannot be used.
+	// Notices say which fallbacks or summarisers cannot be used, and which restrictions do not hold.
 	Notices []string
 
 	settings *config.Config
+	// patience is how long an outage is waited out.
+	patience time.Duration
+	// answered has an [atomic.Bool] for each address, which says that a model there has answered in the session or in one of its children.
+	answered *sync.Map
 }
 
 // Choose resolves the main model. A resumed session keeps what its earlier command line has pinned,
@@ -56,15 +66,36 @@ func Choose(settings *config.Config, pinned []string) (c Choice, err error) {
 		return c, usage.Wrap(err)
 	}
 	c.settings = settings
-	c.Routes, c.Notices = findRoutes(settings, c.Endpoint)
+	c.patience = settings.Agent.Outage
+	c.answered = new(sync.Map)
+	c.Routes, c.Notices = c.findRoutes()
 	return c, CheckCost(settings, c.Endpoint)
 }
 
 // Afresh returns the same choice for another session, which learns of windows and failures for itself. It repeats no notice.
 func (c Choice) Afresh() Choice {
-	c.Routes, _ = findRoutes(c.settings, c.Endpoint)
+	c.Routes, _ = c.findRoutes()
 	c.Notices = nil
 	return c
+}
+
+// Watched returns the same choice for a chat, whose user would rather hear of an outage than wait.
+func (c Choice) Watched() Choice {
+	c.patience = 0
+	c.Routes, _ = c.findRoutes()
+	return c
+}
+
+// Recall is for a session that goes on. If its earlier turns had answers from this same model, an outage is waited out from the start.
+func (c Choice) Recall(record store.Session) {
+	if record.Turns > 0 && record.Model == c.Endpoint.Model && slices.Equal(record.Pinned, c.Pinned) {
+		c.hasAnswered(c.Endpoint).Store(true)
+	}
+}
+
+func (c Choice) hasAnswered(e provider.Endpoint) *atomic.Bool {
+	flag, _ := c.answered.LoadOrStore(e.BaseURL, new(atomic.Bool))
+	return flag.(*atomic.Bool)
 }
 
 // ForChild returns the model of a subagent. A name that is not empty beats delegation.model.
@@ -77,7 +108,7 @@ func (c Choice) ForChild(name string) (_ Choice, err error) {
 
 // CheckCost refuses a budget in dollars for an endpoint whose cost is known to be beyond counting.
 func CheckCost(settings *config.Config, e provider.Endpoint) error {
-	if settings.Agent.MaxCostUSD > 0 && guard.Price(settings.Model.Price) == (guard.Price{}) && !e.MayReportCost() {
+	if settings.Agent.MaxCostUSD > 0 && settings.Model.Price == unknownPrice && e.Facts.Price == unknownPrice && !e.MayReportCost() {
 		return usage.Wrap(guard.ErrNoPrice)
 	}
 	return nil
@@ -91,13 +122,20 @@ func ListedWindow(ctx context.Context, e provider.Endpoint) (int, error) {
 func toEndpoint(e provider.Endpoint) model.Endpoint {
 	return model.Endpoint{
 		Provider: e.Provider, Model: e.Model, BaseURL: e.BaseURL, APIKey: e.APIKey,
-		ReasoningEffort: e.ReasoningEffort, CacheTTL: e.CacheTTL, MaxTokens: e.MaxTokens,
+		ReasoningEffort: e.Effort(), CacheTTL: e.CacheTTL, MaxTokens: e.ReplyLimit(), NoImages: e.NoImages,
 		Headers: e.Headers, ExtraBody: e.ExtraBody,
 		FirstTokenTimeout: e.FirstTokenTimeout, StaleTimeout: e.StaleTimeout, PlainTimeout: e.PlainTimeout,
 	}
 }
 
-func open(e provider.Endpoint) model.Model { return formats[e.APIMode].open(toEndpoint(e)) }
+// Open returns the model at an endpoint.
+func Open(e provider.Endpoint) model.Model {
+	opened := formats[e.APIMode].open(toEndpoint(e))
+	if e.Facts.Price == unknownPrice {
+		return opened
+	}
+	return priced{opened, guard.Price(e.Facts.Price)}
+}
 
 // WithoutSecrets returns an address without its user and its query.
 func WithoutSecrets(address string) string {

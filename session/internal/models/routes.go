@@ -16,7 +16,8 @@ import (
 )
 
 // findRoutes sets the main model and its fallbacks up, each with its summariser.
-func findRoutes(settings *config.Config, main provider.Endpoint) (routes []loop.Route, notices []string) {
+func (c Choice) findRoutes() (routes []loop.Route, notices []string) {
+	settings, main := c.settings, c.Endpoint
 	fallbacks, problems := settings.Fallbacks(main)
 	// Routes with the same summariser share what is learnt of it.
 	summarisers := map[string]*compress.Summariser{}
@@ -34,9 +35,10 @@ func findRoutes(settings *config.Config, main provider.Endpoint) (routes []loop.
 		}
 		summarisers[key] = cmp.Or(summarisers[key], summariser)
 		routes = append(routes, loop.Route{
-			Provider: e.Provider, Name: e.Model, Model: open(e), FirstToken: e.FirstTokenTimeout, Stale: e.StaleTimeout,
-			Window: window, Summariser: summarisers[key],
+			Provider: e.Provider, Name: e.Model, Model: Open(e), FirstToken: e.FirstTokenTimeout, Stale: e.StaleTimeout,
+			Window: window, Summariser: summarisers[key], Patience: c.patience, Answered: c.hasAnswered(e),
 		})
+		notices = append(notices, settings.Unenforced(e)...)
 	}
 	for _, problem := range problems {
 		notices = append(notices, hint.OneLine(problem))
@@ -51,7 +53,7 @@ func Summariser(settings *config.Config, current provider.Endpoint) (*compress.S
 		return &compress.Summariser{Name: "none", Model: unusable{err}, Window: &compress.Window{}}, err
 	}
 	return &compress.Summariser{
-		Name: nameOf(e), Model: summarising{open(e)}, Window: windowOf(e), Timeout: settings.Auxiliary.Compression.Timeout, Silence: e.StaleTimeout,
+		Name: nameOf(e), Model: summarising{Open(e)}, Window: windowOf(e), Timeout: settings.Auxiliary.Compression.Timeout, Silence: e.StaleTimeout,
 	}, nil
 }
 
@@ -76,7 +78,7 @@ func (u unusable) Complete(context.Context, model.Request) (model.Reply, error) 
 func nameOf(e provider.Endpoint) string { return e.Model + " at " + WithoutSecrets(e.BaseURL) }
 
 func windowOf(e provider.Endpoint) *compress.Window {
-	return &compress.Window{Tokens: e.ContextLength, Output: e.MaxTokens, Listed: func(ctx context.Context) (int, error) {
+	return &compress.Window{Tokens: e.ContextLength, Published: e.Facts.Window, Output: e.ReplyLimit(), Listed: func(ctx context.Context) (int, error) {
 		return ListedWindow(ctx, e)
 	}}
 }

@@ -61,6 +61,9 @@ func NewClient(format Format, e model.Endpoint, formatHeader http.Header) *Clien
 	maps.Copy(header, formatHeader)
 	for name, value := range e.Headers {
 		header.Set(name, value)
+		if value == "" {
+			header.Del(name)
+		}
 	}
 	return &Client{Endpoint: e, Source: source, History: new(History), format: format, base: base, header: header, mends: new(mendStore), loaded: new(loadedWindow)}
 }

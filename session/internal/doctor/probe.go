@@ -1,0 +1,60 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/berth/berth/agent/loop"
+	"github.com/berth/berth/agent/model"
+	"github.com/berth/berth/agent/tools"
+	"github.com/berth/berth/internal/config/provider"
+	"github.com/berth/berth/session/internal/models"
+)
+
+const (
+	// replyLimit bounds a probe. A local server gets localReplyLimit, since it may have to load its model first.
+	replyLimit      = time.Minute
+	localReplyLimit = 5 * time.Minute
+	// leastWindow leaves room for some work beside the prompt and the tools.
+	leastWindow = 16_000
+)
+
+// A Probe is the outcome of one request that has the shape of a session's first request.
+type Probe struct {
+	// Warnings say what a session would have to put up with.
+	Warnings []string
+	// Window is the window that the server has loaded the model with, if the reply shows that.
+	Window int
+}
+
+// Try sends an endpoint a session's prompt, tools and parameters, and asks for one word. No tool is run.
+func Try(ctx context.Context, e provider.Endpoint) (probe Probe, err error) {
+	limit := replyLimit
+	if e.Local {
+		limit = localReplyLimit
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("%s gave no answer in %s", e.Model, limit))
+	defer cancel()
+	reply, err := models.Open(e).Complete(ctx, model.Request{
+		System:   loop.Place{Workspace: "/workspace", Dir: "/workspace"}.Prompt(),
+		Tools:    tools.New(tools.Options{Toolsets: []string{"terminal", "file", "todo"}}).Describe(),
+		Messages: []model.Message{{Role: model.User, Text: "This is a test of the connection. Call no tool, and answer with the one word: ready"}},
+		CacheKey: "berth-doctor",
+		OnNotice: func(text string) { probe.Warnings = append(probe.Warnings, text) },
+	})
+	probe.Window = reply.Window
+	if failure, ok := errors.AsType[*model.Error](err); ok && failure.Kind == model.NoAnswer { // a session would nudge the model
+		probe.Window = failure.Window
+		probe.Warnings = append(probe.Warnings, failure.Message)
+	} else if err != nil {
+		return probe, cmp.Or(context.Cause(ctx), err)
+	}
+	if probe.Window > 0 && probe.Window < leastWindow {
+		probe.Warnings = append(probe.Warnings, fmt.Sprintf("the server runs %s with a window of %d tokens, which is too small for most work; "+
+			"for Ollama, start it with OLLAMA_CONTEXT_LENGTH=32768 or more", e.Model, probe.Window))
+	}
+	return probe, nil
+}
