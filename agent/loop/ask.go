@@ -129,6 +129,10 @@ func (a *Agent) send(ctx context.Context, route Route, textOnly bool) (model.Rep
 	if err != nil {
 		return model.Reply{}, err
 	}
+	// In the Responses format, llama.cpp calls a reply completed that the end of the window has cut off.
+	if route.Window.Tokens > 0 && reply.Usage.Input+reply.Usage.Output == route.Window.Tokens {
+		reply.Truncated = true
+	}
 	return reply, nil
 }
 

@@ -16,6 +16,7 @@ var kinds = map[string]wire.Kind{"message": wire.Text, "function_call": wire.Cal
 type decoder struct {
 	items    []*item
 	reasoned bool // there is reasoning to send back
+	limit    int  // on the reply's tokens, or 0
 }
 
 type item struct {
@@ -141,8 +142,8 @@ func (dec *decoder) finish(d *wire.Draft, name string, response gjson.Result) er
 	}
 	dec.settleAll(d, response.Get("output").Array())
 	d.Usage = wire.OpenAIUsage(response.Get("usage"), "input_tokens", "output_tokens")
-	// Ollama calls a reply completed that the limit on output has cut off.
-	if limit := int(response.Get("max_output_tokens").Int()); limit > 0 && d.Usage.Output == limit {
+	// Ollama and llama.cpp call a reply completed that the limit on output has cut off. Only Ollama names the limit.
+	if limit := cmp.Or(int(response.Get("max_output_tokens").Int()), dec.limit); limit > 0 && d.Usage.Output == limit {
 		d.Truncated = true
 	}
 	d.NoteID(response.Get("id").Str)

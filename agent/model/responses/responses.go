@@ -30,6 +30,7 @@ func (r *responses) Complete(ctx context.Context, req model.Request) (model.Repl
 	return r.client.Post(ctx, req, r.encodeRequest)
 }
 
-func (r *responses) encodeRequest(req model.Request, _ wire.Mends) wire.Encoded {
-	return wire.Encoded{Fields: r.fields(req), Items: r.client.History.Encode(req, r.encode), Decode: new(decoder).decode}
+func (r *responses) encodeRequest(req model.Request, mends wire.Mends) wire.Encoded {
+	dec := &decoder{limit: mends.Limit(r.client.MaxTokens)}
+	return wire.Encoded{Fields: r.fields(req), Items: r.client.History.Encode(req, r.encode), Decode: dec.decode}
 }

@@ -185,11 +185,16 @@ func TestLiveReplyThatIsCutOffIsContinued(t *testing.T) {
 	t.Parallel()
 	model := toy.Table{toy.AfterUser: "la~", "la~": "la~", afterCut: "Done."}
 	onEachLiveServer(t, model, func(w *world) {
-		if strings.HasSuffix(w.Name(), "llama.cpp/codex_responses") {
-			w.Skip("llama.cpp calls such a response completed and does not name the limit, so Berth cannot tell")
-		}
 		run := w.berth("run", "-t", "terminal", "--set", "model.max_tokens=3", "the task").want(0)
 		expect.Equal(w, "answer", run.stdout, "la~la~la~Done.\n")
+	})
+}
+
+func TestLiveReplyThatFillsTheWindowOfLlamaCppIsNotSuccess(t *testing.T) {
+	t.Parallel()
+	inEachLiveFormat(t, startLlamaCpp(t, toy.Table{toy.AfterUser: "la~", "la~": "la~"}, 3584), func(w *world) {
+		w.configure("model.context_length=3584", "compression.enabled=false")
+		expect.Contains(w, w.wantProviderError("-t", "terminal").stderr, "la~la~", "exceeds the available context size")
 	})
 }
 
