@@ -186,6 +186,7 @@ func TestLiveReplyThatIsCutOffIsContinued(t *testing.T) {
 	model := toy.Table{toy.AfterUser: "la~", "la~": "la~", afterCut: "Done."}
 	onEachLiveServer(t, model, func(w *world) {
 		run := w.berth("run", "-t", "terminal", "--set", "model.max_tokens=3", "the task").want(0)
+		expect.Lacks(w, run.stderr, "attempt 1 failed")
 		expect.Equal(w, "answer", run.stdout, "la~la~la~Done.\n")
 	})
 }

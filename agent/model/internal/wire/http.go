@@ -49,6 +49,11 @@ func sameOrigin(req *http.Request, via []*http.Request) error {
 // do sends req. It returns a response only for a status of success, and
 // otherwise a *model.Error.
 func do(req *http.Request) (*http.Response, error) {
+	// llama.cpp closes a connection after a stream, though it has promised to keep it. This empty header is not
+	// sent. It lets the transport repeat a request at once if a reused connection ends before any answer.
+	if req.Header.Get("Idempotency-Key") == "" {
+		req.Header["Idempotency-Key"] = nil
+	}
 	res, err := httpClient.Do(req)
 	if err != nil {
 		return nil, dialError(err)
