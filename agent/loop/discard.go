@@ -49,7 +49,7 @@ func (a *Agent) discard(usage model.Usage) {
 // reports was too small, the reply is discarded, and the error is an overflow. A falling count only earns a notice,
 // since some servers do not count what they have cached.
 func (a *Agent) checkPrompt(route Route, reply model.Reply) error {
-	const cure = "raise the server's window; for Ollama, start it with OLLAMA_CONTEXT_LENGTH=32768 or more"
+	const cure = "raise the server's window; for Ollama, start it with a larger OLLAMA_CONTEXT_LENGTH"
 	if reply.Window == 0 {
 		if a.Conversation.CountFell(route.Window, reply.Message.Tokens) {
 			a.notify(fmt.Sprintf("%s counts fewer tokens (%d) though the conversation has grown, so its server may be cutting the prompt; "+
