@@ -40,6 +40,7 @@ backends/built/%: always
 
 backends/modal/built/%: always
 	$(SYSTEM) $(BUILD) -tags grpcnotrace -o $@ ./backends/modal/internal/bridge
+	gzip -nf $@
 
 demo: build
 	@$(RUN) ./internal/dev/demo bin/berth

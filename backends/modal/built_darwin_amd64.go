@@ -4,5 +4,5 @@ package modal
 
 import "embed"
 
-//go:embed built/darwin-amd64
+//go:embed built/darwin-amd64.gz
 var built embed.FS

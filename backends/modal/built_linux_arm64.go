@@ -4,5 +4,5 @@ package modal
 
 import "embed"
 
-//go:embed built/linux-arm64
+//go:embed built/linux-arm64.gz
 var built embed.FS
