@@ -160,7 +160,7 @@ func TestAStallEndsUnderEachTimeout(t *testing.T) {
 			inEachFormat(t, func(w *world) {
 				stall := scripted.Reply{Stall: true, RetryAfter: "0"}
 				if c.cause == further {
-					stall.Reasoning = "a thought, and then nothing"
+					stall.Text = "a word, and then nothing"
 				}
 				w.serve(inTurn(stall, scripted.Say("done")))
 				w.settings("providers:\n  custom: %s\n", c.setting)

@@ -101,7 +101,7 @@ func TestModelsListsWhatTheKeysCanUse(t *testing.T) {
 	w.hideLocalServers(w.listen(scripted.New(nil)))
 	w.env = append(w.env, "ANTHROPIC_API_KEY=never-sent")
 	listed := w.berth("models").want(0).stdout
-	expect.Contains(t, strings.Join(strings.Fields(listed), " "), "anthropic claude-opus-4-8 1.0M 5 25 yes low..max", "ollama scripted")
+	expect.Contains(t, strings.Join(strings.Fields(listed), " "), "anthropic claude-opus-4-8 1000k 5 25 yes low..max", "ollama scripted")
 	expect.Lacks(t, listed, "openai", "never-sent")
 	expect.Lacks(t, w.berth("models", "HAIKU").want(0).stdout, "opus")
 	expect.Equal(t, "a provider without a key", gjson.Get(w.berth("models", "--json", "--provider", "glm").want(0).stdout, "0.[provider,ready]").Raw, `["zai",false]`)
