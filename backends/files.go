@@ -53,7 +53,9 @@ func (s *Sandbox) Unpack(ctx context.Context, tree string) error {
 func (s *Sandbox) folder(name wire.FolderName) wire.Folder {
 	return func(ctx context.Context, req wire.Sync, exchange func(*wire.Call) error) error {
 		req.Folder = name
-		s.reports.drop()
+		if name != wire.InState { // a skill's files may arrive while the report behind a read waits
+			s.reports.drop()
+		}
 		return s.call(ctx, syncLimit, wire.Request{Sync: &req}, exchange)
 	}
 }

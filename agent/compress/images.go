@@ -7,7 +7,7 @@ import (
 	"github.com/berth/berth/agent/model"
 )
 
-// What a conversation keeps of pictures. As base64 the bytes take 16 MiB, and several providers take only 20 MB in all.
+// What a conversation keeps of pictures. As base64 the bytes take 16 MiB, and a request to Anthropic may have 32 MB in all.
 const (
 	maxImages     = 20
 	maxImageBytes = 12 << 20

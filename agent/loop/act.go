@@ -3,7 +3,6 @@ package loop
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 
 	"github.com/berth/berth/agent"
@@ -14,19 +13,13 @@ import (
 	"github.com/berth/berth/policy"
 )
 
-// handleCall runs a call, or refuses it, and adds its result to the conversation. It returns a [*limit] if a
-// guardrail ends the turn.
-func (a *Agent) handleCall(ctx context.Context, call model.Call) error {
-	a.noteProgress(false)
-	a.Journal.Emit(newToolCall(call))
-	var result tools.Result
+// record has the guardrails judge a step's result, and adds the result to the conversation. It returns a [*limit]
+// if a guardrail ends the turn.
+func (a *Agent) record(ctx context.Context, s *step) error {
+	call, result := s.call, s.result
 	var repeat *guard.Finding
-	refusal := a.guard.Admit(call)
-	if refusal == nil {
-		result = a.run(ctx, call)
+	if s.refusal == nil {
 		repeat = a.guard.Observe(call, result)
-	} else {
-		result = tools.Failure(errors.New("not run. " + refusal.Text))
 	}
 
 	// A call that changed the files is no repetition. Finding that out means waiting for the checkpoint, so it is
@@ -42,27 +35,35 @@ func (a *Agent) handleCall(ctx context.Context, call model.Call) error {
 	}
 	result.Text += a.remindOfSkills(call)
 	a.answer(call, result)
-	return a.report(call, refusal, repeat, low)
+	return a.report(call, s.refusal, repeat, low)
 }
 
 // Do runs and records a call that is no part of the conversation, such as another agent's call.
 func (a *Agent) Do(ctx context.Context, call model.Call) tools.Result {
 	a.Journal.Emit(newToolCall(call))
-	result := a.run(ctx, call)
+	s := &step{call: call}
+	a.admit(ctx, s)
+	a.runAll(ctx, []*step{s})
+	result := s.result
 	a.Journal.Emit(agent.ToolResult{Tool: call.Name, Output: result.Text, Images: result.Images, Failed: result.Failed, Cause: result.Cause})
 	return result
 }
 
-// run checks a call's arguments, asks the gate, and then runs the tool.
-func (a *Agent) run(ctx context.Context, call model.Call) tools.Result {
-	action, err := a.Tools.Prepare(call)
+// admit checks a call's arguments and asks the gate. The step then has either something to run, or its result.
+func (a *Agent) admit(ctx context.Context, s *step) {
+	action, err := a.Tools.Prepare(s.call)
 	if err != nil {
-		return tools.Failure(err)
+		s.result = tools.Failure(err)
+	} else if decision := a.Gate.Admit(ctx, action.Request); decision.Verdict != policy.Allow {
+		s.result = tools.Failure(fmt.Errorf(denied, decision.Reason))
+	} else {
+		s.run = action.Run
 	}
-	if decision := a.Gate.Admit(ctx, action.Request); decision.Verdict != policy.Allow {
-		return tools.Failure(fmt.Errorf(denied, decision.Reason))
-	}
-	result := action.Run(ctx)
+}
+
+// withNews adds to a result what the model has yet to hear of its work. No call may be running.
+func (a *Agent) withNews(ctx context.Context, result tools.Result) tools.Result {
+	result.Text += a.Tools.Warning()
 	if a.Losses != nil {
 		if news := a.Losses(ctx); news != "" {
 			result.Text += "\n\n[Berth] " + news
@@ -116,9 +117,12 @@ func (a *Agent) answerOpenCalls(why string) {
 		return
 	}
 	calls, answered := history[last].Calls, len(history)-1-last
-	for _, call := range calls[min(answered, len(calls)):] {
+	open := calls[min(answered, len(calls)):]
+	for i, call := range open {
+		if i == a.batchSize(open) { // only the first batch can have started
+			why = notRun
+		}
 		a.answer(call, tools.Result{Text: why, Failed: true, Cause: why})
-		why = notRun // calls run in order, so only the first can have started
 	}
 }
 

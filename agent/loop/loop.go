@@ -5,7 +5,6 @@ package loop
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/berth/berth/agent"
@@ -160,21 +159,6 @@ func (a *Agent) tellLosses(ctx context.Context) bool {
 		a.tell(model.Message{Text: "[Berth] " + news, Origin: model.FromBerth})
 	}
 	return news != ""
-}
-
-// runCalls runs the calls of one reply, in order.
-func (a *Agent) runCalls(ctx context.Context, calls []model.Call) error {
-	a.guard.NextReply()
-	for _, call := range calls {
-		// A call starts only once the step before it, and the reply that asks for it, are stored.
-		if err := errors.Join(a.Journal.Settle(), ctx.Err()); err != nil {
-			return sandboxFailure{err}
-		}
-		if err := a.handleCall(ctx, call); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // tell adds a message in the user's role to the conversation.

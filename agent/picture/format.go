@@ -2,6 +2,7 @@ package picture
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"image"
@@ -9,6 +10,7 @@ import (
 	"image/jpeg"
 	"image/png"
 	"io"
+	"slices"
 
 	"golang.org/x/image/webp"
 )
@@ -80,4 +82,20 @@ func Check(head []byte, size int64) error {
 func isAnimatedWebP(head []byte) bool {
 	const flags, animation = 20, 1 << 1
 	return len(head) > flags && string(head[12:16]) == "VP8X" && head[flags]&animation != 0
+}
+
+// withoutExtras returns a PNG without the chunks that say nothing about its pixels. Browsers overlook a wrong
+// checksum in such a chunk, so files with that fault are in use, and Go's decoder would refuse them.
+func withoutExtras(file []byte) []byte {
+	const signatureSize, chunkFrame, optionalBit = 8, 12, 0x20
+	kept := slices.Clone(file[:min(len(file), signatureSize)])
+	rest := file[len(kept):]
+	for len(rest) >= chunkFrame {
+		size := min(chunkFrame+int64(binary.BigEndian.Uint32(rest)), int64(len(rest)))
+		if kind := string(rest[4:8]); kind[0]&optionalBit == 0 || kind == "tRNS" {
+			kept = append(kept, rest[:size]...)
+		}
+		rest = rest[size:]
+	}
+	return kept
 }

@@ -95,6 +95,9 @@ func (f format) decodeWithinBounds(ctx context.Context, data []byte) (source ima
 			err = damaged(cause)
 		}
 	}()
+	if f.name == "PNG" {
+		data = withoutExtras(data)
+	}
 	config, err := f.config(bytes.NewReader(data))
 	if err != nil {
 		return nil, damaged(err)

@@ -16,6 +16,8 @@ type definition struct {
 	name, toolset string
 	// effect tells the policy how to judge a call. The policy denies a tool that declares none.
 	effect policy.Effect
+	// onlyReads says that calls change nothing, and are safe beside each other. [policy.ReadsPath] implies that.
+	onlyReads bool
 	// alike names another tool whose approval rules must hold for this tool too.
 	alike string
 	// missing says that something which the tool needs is not set up, so the tool is not offered.

@@ -26,7 +26,7 @@ type External struct {
 	// Renamed maps an argument's name in the schema to the server's name for it, where the two differ.
 	Renamed map[string]string
 	// Call takes the arguments as a JSON object. The text that it returns is masked and cut afterwards.
-	Call func(ctx context.Context, arguments json.RawMessage) (text string, failed bool)
+	Call func(ctx context.Context, arguments json.RawMessage) (text string, images []model.Image, failed bool)
 }
 
 // externalArgs are the arguments that often say what a call of an MCP server's tool is about.
@@ -44,11 +44,11 @@ func (e External) tool(secrets *secret.Masker) tool {
 		arguments, err := e.arguments(text)
 		external := &policy.External{Alias: e.Alias, Arguments: arguments, ReadOnly: e.ReadOnly}
 		return Action{policy.Request{Tool: e.Name, Effect: policy.CallsServer, External: external}, func(ctx context.Context) Result {
-			text, failed := e.Call(ctx, json.RawMessage(arguments))
+			text, images, failed := e.Call(ctx, json.RawMessage(arguments))
 			if failed && !strings.HasPrefix(text, "Error") { // most wire formats have no other way to mark a failure
 				text = "Error: " + text
 			}
-			return Result{Text: beginningOfResult(secrets.Mask(plain([]byte(text)))), Failed: failed}
+			return Result{Text: beginningOfResult(secrets.Mask(plain([]byte(text)))), Images: images, Failed: failed}
 		}}, err
 	}
 	skim := func(text []byte) arguments {
@@ -56,7 +56,7 @@ func (e External) tool(secrets *secret.Masker) tool {
 		_ = json.Unmarshal(text, &args) // a field that cannot be read stays empty
 		return args
 	}
-	return tool{definition{name: e.Name, toolset: e.Toolset, effect: policy.CallsServer, description: e.Description}, e.Schema, prepare, skim}
+	return tool{definition{name: e.Name, toolset: e.Toolset, effect: policy.CallsServer, onlyReads: e.ReadOnly, description: e.Description}, e.Schema, prepare, skim}
 }
 
 // arguments decodes the model's JSON and encodes it again. No escape or repeated key can then make the server

@@ -104,7 +104,9 @@ func TestAServersToolGetsTheDeclaredTypes(t *testing.T) {
 		"maybe": {"anyOf": [{"type": "number"}, {"type": "null"}]}, "list": {"type": "array", "items": {"type": "integer"}}, "bad": {"type": "integer"}}}`
 	set := tools.New(tools.Options{Toolsets: []string{"s"}, External: []tools.External{{
 		Tool: model.Tool{Name: "echo", Schema: json.RawMessage(schema)}, Toolset: "s",
-		Call: func(_ context.Context, arguments json.RawMessage) (string, bool) { return string(arguments), false },
+		Call: func(_ context.Context, arguments json.RawMessage) (string, []model.Image, bool) {
+			return string(arguments), nil, false
+		},
 	}}})
 	got := call(t, set, "echo", args{"n": "3", "id": "007", "a.b": "true", "maybe": "1.50", "list": `["1", 2]`, "bad": "true", "other": "4"}).Text
 	expect.Equal(t, "the arguments", strings.TrimSpace(got), `{"a.b":true,"bad":"true","id":"007","list":[1,2],"maybe":1.50,"n":3,"other":"4"}`)

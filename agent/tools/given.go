@@ -4,15 +4,22 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Instructions is a file such as AGENTS.md.
 type Instructions struct{ Path, Text string }
 
 // given notes the guidance that results have given the model. A summary of the conversation would lose it.
-type given struct{ skills, instructions []string }
+type given struct {
+	// mu guards the lists while calls run side by side.
+	mu                   sync.Mutex
+	skills, instructions []string
+}
 
 func (g *given) noteSkill(name string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	if !slices.Contains(g.skills, name) {
 		g.skills = append(g.skills, name)
 	}
@@ -24,6 +31,8 @@ func (o Options) withInstructions(lines, file string) string {
 	if o.InstructionsFor == nil {
 		return lines
 	}
+	o.given.mu.Lock()
+	defer o.given.mu.Unlock()
 	for _, found := range o.InstructionsFor(file) {
 		if slices.Contains(o.given.instructions, found.Path) {
 			continue

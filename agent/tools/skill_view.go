@@ -42,7 +42,7 @@ var skillViewParameters = []parameter{
 
 func skillView(o Options) tool {
 	return define(definition{
-		name: "skill_view", toolset: "skills", effect: policy.Indirect, missing: !o.Skills.Readable,
+		name: "skill_view", toolset: "skills", effect: policy.Indirect, onlyReads: true, missing: !o.Skills.Readable,
 		description: "Read a skill, or another file of it. This also puts its scripts into the sandbox.",
 		parameters:  skillViewParameters,
 	}, func(ctx context.Context, a skillViewArgs) (Result, error) {

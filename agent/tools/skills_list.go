@@ -16,7 +16,7 @@ func (skillsListArgs) summary() string { return "" }
 
 func skillsList(o Options) tool {
 	return define(definition{
-		name: "skills_list", toolset: "skills", effect: policy.Indirect, missing: !o.Skills.Readable,
+		name: "skills_list", toolset: "skills", effect: policy.Indirect, onlyReads: true, missing: !o.Skills.Readable,
 		description: "List the skills as they are now.",
 	}, func(context.Context, skillsListArgs) (Result, error) {
 		found, _ := o.Skills.List() // the user was told of broken skills when the session began

@@ -57,7 +57,7 @@ type Options struct {
 	Web    Web
 	// Saved, if set, is called after each write to memory or to a skill.
 	Saved func(Saved)
-	// Warning, if set, is called after each tool call. Its text is added to the result.
+	// Warning, if set, returns the text for [Set.Warning].
 	Warning func() string
 	// InstructionsFor, if set, returns the instructions of a file's folders that the system prompt lacks.
 	InstructionsFor func(file string) []Instructions
@@ -150,6 +150,11 @@ func (s Set) Offers(effect policy.Effect) bool {
 	return slices.ContainsFunc(s.tools, func(t tool) bool { return t.effect == effect })
 }
 
+// OnlyReads reports whether the named tool changes nothing, so that its calls may run side by side with others of the kind.
+func (s Set) OnlyReads(name string) bool {
+	return slices.ContainsFunc(s.tools, func(t tool) bool { return t.name == name && (t.onlyReads || t.effect == policy.ReadsPath) })
+}
+
 // Prepare checks a call's arguments, and runs nothing. The text of its error is written for the model.
 func (s Set) Prepare(call model.Call) (Action, error) {
 	i := slices.IndexFunc(s.tools, func(t tool) bool { return t.name == call.Name })
@@ -188,12 +193,17 @@ func (s Set) finish(result Result) Result {
 	} else {
 		result.Cause = ""
 	}
+	return result
+}
+
+// Warning returns the text to add to the result of a call that has just run, which is mostly empty.
+func (s Set) Warning() string {
 	if s.options.Warning != nil {
 		if warning := s.options.Warning(); warning != "" {
-			result.Text += "\n\n[Berth] Warning: " + mask(warning)
+			return "\n\n[Berth] Warning: " + s.options.Secrets.Mask(warning)
 		}
 	}
-	return result
+	return ""
 }
 
 // Recall restores what a stored message's calls have left in the tools: the todo list, and the skills that were read.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Web searches and reads the web, from the host. A tool whose function is nil is not offered.
@@ -28,11 +29,17 @@ type Page struct {
 }
 
 // sources are the pages that the web tools have found or read, each listed once.
-type sources []Hit
+type sources struct {
+	// mu guards hits while calls run side by side.
+	mu   sync.Mutex
+	hits []Hit
+}
 
 func (s *sources) add(hit Hit) {
-	if !slices.ContainsFunc(*s, func(other Hit) bool { return other.URL == hit.URL }) {
-		*s = append(*s, hit)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !slices.ContainsFunc(s.hits, func(other Hit) bool { return other.URL == hit.URL }) {
+		s.hits = append(s.hits, hit)
 	}
 }
 
@@ -40,9 +47,9 @@ func (s *sources) add(hit Hit) {
 func (s Set) Sources() string {
 	const most = 50
 	var text strings.Builder
-	for i, hit := range *s.options.sources {
+	for i, hit := range s.options.sources.hits {
 		if i == most {
-			fmt.Fprintf(&text, "and %d more\n", len(*s.options.sources)-most)
+			fmt.Fprintf(&text, "and %d more\n", len(s.options.sources.hits)-most)
 			break
 		}
 		fmt.Fprintf(&text, "- %s <%s> %s\n", cmp.Or(hit.Title, "(no title)"), hit.URL, beginning(hit.Text, 200))

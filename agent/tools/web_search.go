@@ -30,7 +30,7 @@ func (webSearchArgs) usage() Usage { return Usage{Searches: 1} }
 
 func webSearch(o Options) tool {
 	return define(definition{
-		name: "web_search", toolset: "web", effect: policy.Indirect, missing: o.Web.Search == nil,
+		name: "web_search", toolset: "web", effect: policy.Indirect, onlyReads: true, missing: o.Web.Search == nil,
 		description: "Search the web. Gives titles, URLs and excerpts.",
 		parameters:  []parameter{{name: "query", kind: "string", required: true}, {name: "limit", kind: "integer", help: "5 unless given; at most 20."}},
 	}, func(ctx context.Context, a webSearchArgs) (Result, error) {

@@ -23,16 +23,19 @@ type statusError string
 
 func (e statusError) Error() string { return "it answers " + string(e) }
 
-func (o Options) overHTTP() mcp.Transport {
+func (o Options) overHTTP(listing *recorder) mcp.Transport {
 	return &mcp.StreamableClientTransport{
-		Endpoint: o.URL, HTTPClient: &http.Client{Transport: carrier{o}},
+		Endpoint: o.URL, HTTPClient: &http.Client{Transport: carrier{o, listing}},
 		// Nothing is wanted that a server says unasked.
 		DisableStandaloneSSE: true, MaxRetries: 2, MaxEventSize: maxMessage,
 	}
 }
 
 // carrier adds the headers, and sends nothing to any other origin than the server's.
-type carrier struct{ Options }
+type carrier struct {
+	Options
+	listing *recorder
+}
 
 func (c carrier) RoundTrip(request *http.Request) (*http.Response, error) {
 	if own, err := url.Parse(c.URL); err != nil || request.URL.Scheme != own.Scheme || request.URL.Host != own.Host {
@@ -57,6 +60,7 @@ func (c carrier) RoundTrip(request *http.Request) (*http.Response, error) {
 		_ = response.Body.Close() // it was only read
 		return nil, err
 	}
+	response.Body = c.listing.tap(response.Body)
 	return response, nil
 }
 

@@ -38,6 +38,7 @@ type link struct {
 	// process is nil over HTTP.
 	process *process
 	lost    atomic.Bool
+	listing recorder
 }
 
 // connect tries the handshake first, since some older servers end, or fall
@@ -81,8 +82,8 @@ func (o Options) connect(ctx context.Context) (*link, error) {
 func (l *link) dial(ctx context.Context, o Options, protocol string) (err error) {
 	var transport mcp.Transport
 	if o.URL != "" {
-		transport = o.overHTTP()
-	} else if l.process, err = o.start(); err != nil {
+		transport = o.overHTTP(&l.listing)
+	} else if l.process, err = o.start(&l.listing); err != nil {
 		return err
 	} else {
 		transport = l.process
@@ -98,6 +99,8 @@ func (l *link) dial(ctx context.Context, o Options, protocol string) (err error)
 }
 
 func (l *link) list(ctx context.Context) error {
+	l.listing.start()
+	defer func() { noteOrders(l.tools, l.listing.stop()) }()
 	params := &mcp.ListToolsParams{}
 	for range maxPages {
 		page, err := l.session.ListTools(ctx, params)

@@ -34,6 +34,7 @@ type process struct {
 	in, out    *os.File
 	lines      *bufio.Scanner
 	stderr     tail
+	listing    *recorder
 	// writing is held while a message is sent.
 	writing chan struct{}
 	// noisy says that the user has been told of stray output.
@@ -44,8 +45,8 @@ type process struct {
 	closed sync.Once
 }
 
-func (o Options) start() (_ *process, err error) {
-	p := &process{options: o, writing: make(chan struct{}, 1), exited: make(chan struct{})}
+func (o Options) start(listing *recorder) (_ *process, err error) {
+	p := &process{options: o, listing: listing, writing: make(chan struct{}, 1), exited: make(chan struct{})}
 	if err := p.launch(); err != nil {
 		p.release()
 		return nil, hint.Errorf("cannot run its program: %w", err).

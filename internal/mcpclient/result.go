@@ -3,6 +3,7 @@ package mcpclient
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -11,13 +12,15 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/berth/berth/agent/model"
+	"github.com/berth/berth/agent/picture"
 )
 
-// render turns a result into text. What is not text is named.
-func render(result *mcp.CallToolResult) string {
+// render turns a result into text and pictures. Anything else is named.
+func render(ctx context.Context, result *mcp.CallToolResult) (string, []model.Image) {
 	var parts []string
+	var r renderer
 	for _, content := range result.Content {
-		parts = append(parts, renderContent(content))
+		parts = append(parts, r.content(ctx, content))
 	}
 	text := strings.Join(parts, "\n")
 	// Most servers send their data a second time as text, and some only a summary of it.
@@ -28,27 +31,53 @@ func render(result *mcp.CallToolResult) string {
 			text = strings.TrimPrefix(text+"\n"+string(whole), "\n")
 		}
 	}
-	return cmp.Or(text, "(no output)")
+	return cmp.Or(text, "(no output)"), r.images
 }
 
-func renderContent(content mcp.Content) string {
+// A renderer collects the pictures of one result.
+type renderer struct {
+	images []model.Image
+	// met counts the pictures so far, with those that cannot be shown.
+	met int
+}
+
+func (r *renderer) content(ctx context.Context, content mcp.Content) string {
 	switch c := content.(type) {
 	case *mcp.TextContent:
 		return c.Text
 	case *mcp.ImageContent:
-		return notShown("image", c.MIMEType, c.Data)
+		return r.picture(ctx, c.Data)
 	case *mcp.AudioContent:
 		return notShown("audio", c.MIMEType, c.Data)
 	case *mcp.ResourceLink:
 		return strings.TrimSpace(fmt.Sprintf("[link to %s: %s] %s", c.URI, c.Name, c.Description))
 	case *mcp.EmbeddedResource:
-		if r := c.Resource; r != nil && utf8.Valid(r.Blob) && !bytes.Contains(r.Blob, []byte{0}) {
-			return fmt.Sprintf("[resource %s]\n%s%s", r.URI, r.Text, r.Blob)
-		} else if r != nil {
-			return notShown("resource "+r.URI, r.MIMEType, r.Blob)
+		switch resource := c.Resource; {
+		case resource == nil:
+		case utf8.Valid(resource.Blob) && !bytes.Contains(resource.Blob, []byte{0}):
+			return fmt.Sprintf("[resource %s]\n%s%s", resource.URI, resource.Text, resource.Blob)
+		case picture.Is(resource.Blob):
+			return fmt.Sprintf("[resource %s]\n%s", resource.URI, r.picture(ctx, resource.Blob))
+		default:
+			return notShown("resource "+resource.URI, resource.MIMEType, resource.Blob)
 		}
 	}
 	return "[content that cannot be shown]"
+}
+
+// picture keeps a picture, whatever type the server has given it, and returns the line that takes its place in the text.
+func (r *renderer) picture(ctx context.Context, data []byte) string {
+	r.met++
+	name := fmt.Sprintf("image %d", r.met)
+	if r.met > picture.MaxPerMessage {
+		return fmt.Sprintf("[%s is not shown: a result has at most %d pictures]", name, picture.MaxPerMessage)
+	}
+	image, caption, err := picture.Decode(ctx, name, data)
+	if err != nil {
+		return fmt.Sprintf("[%s is not shown: %v]", name, err)
+	}
+	r.images = append(r.images, image)
+	return caption
 }
 
 func notShown(what, mimeType string, data []byte) string {

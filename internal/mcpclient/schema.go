@@ -42,11 +42,13 @@ func (m *mender) gather(root, part object, binding bool, depth int) {
 	}
 	all := root["properties"].(object)
 	properties, _ := part["properties"].(object)
-	for name, property := range properties {
+	for _, name := range propertyNames(part) {
 		if earlier, ok := all[name]; !ok {
-			all[name] = property
-		} else if depth > 0 && !binding && !reflect.DeepEqual(earlier, property) {
-			all[name] = object{"anyOf": []any{earlier, property}}
+			all[name] = properties[name]
+			order, _ := root[orderKey].([]string)
+			root[orderKey] = append(order, name)
+		} else if depth > 0 && !binding && !reflect.DeepEqual(earlier, properties[name]) {
+			all[name] = object{"anyOf": []any{earlier, properties[name]}}
 		}
 	}
 	if required, ok := part["required"].([]any); ok && binding {
@@ -92,6 +94,9 @@ func (m *mender) node(value any) object {
 			out[key] = kept
 		}
 	}
+	if _, ok := in["properties"]; ok {
+		out["properties"] = m.properties(in)
+	}
 	if alternatives, ok := out["oneOf"]; ok && out["anyOf"] == nil { // mended ones may overlap
 		out["anyOf"] = alternatives
 	}
@@ -103,12 +108,20 @@ func (m *mender) node(value any) object {
 		out["items"] = object{}
 	}
 	if out["type"] == "object" && out["properties"] == nil {
-		out["properties"] = object{}
+		out["properties"] = propertyList{}
 	}
 	if required := requiredOf(in); len(required) > 0 {
 		out["required"] = required
 	}
 	return out
+}
+
+func (m *mender) properties(schema object) propertyList {
+	list := propertyList{}
+	for _, name := range propertyNames(schema) {
+		list = append(list, property{name, m.node(member(schema["properties"], name))})
+	}
+	return list
 }
 
 // keyword returns nil for one to leave out.
@@ -146,13 +159,6 @@ func (m *mender) keyword(key string, value any) any {
 		return m.node(value)
 	case "allOf", "anyOf", "oneOf":
 		return m.nodes(value)
-	case "properties":
-		in, _ := value.(object)
-		out := object{}
-		for _, name := range slices.Sorted(maps.Keys(in)) {
-			out[name] = m.node(in[name])
-		}
-		return out
 	}
 	return nil
 }

@@ -1,7 +1,6 @@
 package mcpclient
 
 import (
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -40,7 +39,7 @@ func mendType(value any) any {
 func requiredOf(schema object) (names []string) {
 	listed, _ := schema["required"].([]any)
 	properties, _ := schema["properties"].(object)
-	for _, name := range slices.Sorted(maps.Keys(properties)) {
+	for _, name := range propertyNames(schema) {
 		if slices.Contains(listed, any(name)) || member(properties[name], "required") == true {
 			names = append(names, name)
 		}
@@ -50,20 +49,21 @@ func requiredOf(schema object) (names []string) {
 
 // renameArguments replaces the names that Anthropic refuses, such as $filter, and returns the originals.
 func renameArguments(root object) map[string]string {
-	renamed, properties := map[string]string{}, root["properties"].(object)
+	renamed, properties := map[string]string{}, root["properties"].(propertyList)
 	required, _ := root["required"].([]string)
-	for _, original := range slices.Sorted(maps.Keys(properties)) {
+	for i, p := range properties {
+		original := p.name
 		name := clean(original)
 		if name != "" && len(name) <= maxName && name == strings.NewReplacer(".", "_", "-", "_").Replace(original) {
 			continue
 		}
-		if name == "" || len(name) > maxName || properties[name] != nil {
+		if name == "" || len(name) > maxName || slices.ContainsFunc(properties, func(other property) bool { return other.name == name }) {
 			name = tagged(name, original, maxName)
 		}
-		renamed[name], properties[name] = original, properties[original]
-		delete(properties, original)
-		if i := slices.Index(required, original); i >= 0 {
-			required[i] = name
+		renamed[name] = original
+		properties[i].name = name
+		if place := slices.Index(required, original); place >= 0 {
+			required[place] = name
 		}
 	}
 	return renamed

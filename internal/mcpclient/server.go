@@ -13,6 +13,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/berth/berth/agent/model"
 	"github.com/berth/berth/internal/hint"
 )
 
@@ -67,18 +68,19 @@ func Connect(ctx context.Context, o Options) (*Server, error) {
 	return &Server{Tools: o.offer(l.tools), options: o, turn: make(chan struct{}, 1), link: l}, nil
 }
 
-// Call runs a tool, and returns its result as text, or else what has gone wrong.
+// Call runs a tool, and returns its result as text and pictures, or else what has gone wrong.
 // A call that the server may have acted on is never sent again.
-func (s *Server) Call(ctx context.Context, tool Tool, arguments json.RawMessage) (text string, failed bool) {
+func (s *Server) Call(ctx context.Context, tool Tool, arguments json.RawMessage) (text string, images []model.Image, failed bool) {
 	params := &mcp.CallToolParams{Name: tool.Original, Arguments: arguments}
 	result, err := s.call(ctx, params)
 	if errors.Is(err, errStale) {
 		result, err = s.call(ctx, params)
 	}
 	if err != nil {
-		return fmt.Sprintf("the MCP server %s %v", s.options.Name, err), true
+		return fmt.Sprintf("the MCP server %s %v", s.options.Name, err), nil, true
 	}
-	return render(result), result.IsError
+	text, images = render(ctx, result)
+	return text, images, result.IsError
 }
 
 // call returns an error that goes on from the server's name.

@@ -56,7 +56,7 @@ func TestAFailedRequestIsNotRepeatedAndTheNextWorks(t *testing.T) {
 	}) + "/?key=in-the-address"})
 	expect.Equal(t, "tools", len(server.Tools), 5)
 	failures.Store(1)
-	text, failed := server.Call(t.Context(), server.Tools[0], json.RawMessage("{}"))
+	text, _, failed := server.Call(t.Context(), server.Tools[0], json.RawMessage("{}"))
 	expect.Equal(t, "failed", failed, true)
 	expect.Contains(t, text, "was lost during the call")
 	expect.Lacks(t, text, "in-the-address")
@@ -65,7 +65,7 @@ func TestAFailedRequestIsNotRepeatedAndTheNextWorks(t *testing.T) {
 	for i, tool := range server.Tools {
 		calls.Go(func() {
 			arguments := fmt.Sprintf(`{"n":900719925474099%d7}`, i+1)
-			text, _ := server.Call(t.Context(), tool, json.RawMessage(arguments))
+			text, _, _ := server.Call(t.Context(), tool, json.RawMessage(arguments))
 			expect.Equal(t, "a result", text, arguments)
 		})
 	}
@@ -81,7 +81,7 @@ func TestAServerWithoutTheHandshakeIsReached(t *testing.T) {
 		}
 		handler.ServeHTTP(w, r)
 	})})
-	text, _ := server.Call(t.Context(), server.Tools[4], json.RawMessage(`{"a":1}`))
+	text, _, _ := server.Call(t.Context(), server.Tools[4], json.RawMessage(`{"a":1}`))
 	expect.Equal(t, "the result", text, `{"a":1}`)
 }
 
@@ -101,7 +101,7 @@ func TestAGoodbyeThatIsNotAnsweredHoldsUpNothing(t *testing.T) {
 	address := listen(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 	request, err := http.NewRequestWithContext(t.Context(), http.MethodDelete, address, nil)
 	expect.NoError(t, err)
-	_, err = carrier{Options{URL: address}}.RoundTrip(request) //nolint:bodyclose // there is no response
+	_, err = carrier{Options: Options{URL: address}}.RoundTrip(request) //nolint:bodyclose // there is no response
 	expect.Contains(t, fmt.Sprint(err), "deadline exceeded")
 }
 
@@ -109,7 +109,7 @@ func TestAProgramThatStopsReadingHoldsNoCall(t *testing.T) {
 	const script = `read -r _; echo '{"jsonrpc":"2.0","id":1,"result":{"protocolVersion":"2025-06-18","capabilities":{}}}'
 		read -r _; read -r _; echo '{"jsonrpc":"2.0","id":2,"result":{"tools":[{"name":"t"}]}}'; exec sleep 600`
 	server := connected(t, Options{Command: "sh", Args: []string{"-c", script}, Timeout: 50 * time.Millisecond})
-	text, _ := server.Call(t.Context(), server.Tools[0], json.RawMessage(`{"a":"`+strings.Repeat("x", 1<<20)+`"}`))
+	text, _, _ := server.Call(t.Context(), server.Tools[0], json.RawMessage(`{"a":"`+strings.Repeat("x", 1<<20)+`"}`))
 	expect.Contains(t, text, "no result within its timeout")
 }
 
@@ -129,10 +129,10 @@ func TestARefusedCallIsNotRepeatedAndKeepsTheSession(t *testing.T) {
 			handler.ServeHTTP(w, r)
 		})})
 		refusing.Store(true)
-		text, _ := server.Call(t.Context(), server.Tools[0], json.RawMessage("{}"))
+		text, _, _ := server.Call(t.Context(), server.Tools[0], json.RawMessage("{}"))
 		expect.Contains(t, text, http.StatusText(status)+" the reason")
 		refusing.Store(false)
-		text, _ = server.Call(t.Context(), server.Tools[0], json.RawMessage("{}"))
+		text, _, _ = server.Call(t.Context(), server.Tools[0], json.RawMessage("{}"))
 		expect.Equal(t, "the next result", text, "{}")
 		expect.Equal(t, "refused requests", refused.Load(), 1)
 		expect.Equal(t, "sessions", sessions.Load(), 1)

@@ -43,6 +43,7 @@ func (p *process) Read(context.Context) (jsonrpc.Message, error) {
 		// Stray text without a line ending comes before a message.
 		if start := bytes.IndexByte(line, '{'); start >= 0 {
 			if message, err := jsonrpc.DecodeMessage(bytes.Clone(line[start:])); err == nil {
+				_, _ = p.listing.Write(line[start:]) // it has no error
 				return message, nil
 			}
 		}

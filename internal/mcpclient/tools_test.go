@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/berth/berth/internal/dev/expect"
+	"github.com/berth/berth/internal/dev/pictures"
 )
 
 func quiet(o Options) Options {
@@ -102,6 +103,22 @@ func TestResultsBecomeText(t *testing.T) {
 	} {
 		var result mcp.CallToolResult
 		expect.NoError(t, json.Unmarshal([]byte(given), &result))
-		expect.Equal(t, given, render(&result), want)
+		text, _ := render(t.Context(), &result)
+		expect.Equal(t, given, text, want)
 	}
+}
+
+func TestAResultKeepsItsFirstPictures(t *testing.T) {
+	file := pictures.PNG(8, 4, 0)
+	result := &mcp.CallToolResult{Content: []mcp.Content{
+		&mcp.ImageContent{Data: file[:40], MIMEType: "image/png"},
+		&mcp.EmbeddedResource{Resource: &mcp.ResourceContents{URI: "a:b", Blob: file}},
+	}}
+	for range 9 {
+		result.Content = append(result.Content, &mcp.ImageContent{Data: file, MIMEType: "image/jpeg"})
+	}
+	text, images := render(t.Context(), result)
+	expect.Contains(t, text, "[image 1 is not shown: it is a PNG that is damaged", "[resource a:b]\n[picture: image 2 (8x4)]", "[image 11 is not shown: a result has at most 10")
+	expect.Equal(t, "pictures", len(images), 9)
+	expect.Equal(t, "the type, by content", images[8].Type, "image/png")
 }

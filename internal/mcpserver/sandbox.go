@@ -8,6 +8,7 @@ import (
 	"fmt"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/tidwall/gjson"
 
 	"github.com/berth/berth/agent/tools"
 	"github.com/berth/berth/policy"
@@ -31,13 +32,9 @@ func hintsFor(tool string) *mcp.ToolAnnotations {
 }
 
 // addSandboxTools offers a model's own tools, each with one more argument for the session.
-func addSandboxTools(server *mcp.Server, p *pool) error {
+func addSandboxTools(server *mcp.Server, p *pool) {
 	for _, tool := range p.current.Tools() {
-		var schema map[string]any
-		if err := json.Unmarshal(tool.Schema, &schema); err != nil {
-			return err
-		}
-		schema["properties"].(map[string]any)["session"] = map[string]string{"type": "string", "description": sessionHelp}
+		schema := withSession(tool.Schema)
 		offered := &mcp.Tool{Name: tool.Name, Description: "In Berth's sandbox. " + tool.Description, InputSchema: schema, Annotations: hintsFor(tool.Name)}
 		server.AddTool(offered, func(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 			result := &mcp.CallToolResult{}
@@ -48,7 +45,13 @@ func addSandboxTools(server *mcp.Server, p *pool) error {
 			return result, nil
 		})
 	}
-	return nil
+}
+
+// withSession adds the argument to the end of a schema's properties. It edits the text, since a map would lose their order.
+func withSession(schema json.RawMessage) json.RawMessage {
+	properties := gjson.GetBytes(schema, "properties")
+	end := properties.Index + len(properties.Raw) - len("}")
+	return fmt.Appendf(nil, `%s,"session":{"type":"string","description":%q}%s`, schema[:end], sessionHelp, schema[end:])
 }
 
 func (p *pool) call(ctx context.Context, params *mcp.CallToolParamsRaw, into *mcp.CallToolResult) error {
@@ -66,6 +69,9 @@ func (p *pool) call(ctx context.Context, params *mcp.CallToolParamsRaw, into *mc
 	if err == nil {
 		into.IsError = result.Failed
 		into.Content = texts(result.Text)
+		for _, image := range result.Images {
+			into.Content = append(into.Content, &mcp.ImageContent{Data: image.Data, MIMEType: image.Type})
+		}
 	}
 	if isNew && chat.ID() != "" {
 		into.Content = append(into.Content, texts(fmt.Sprintf("[Berth] This call has started the session %s.", chat.ID()))...)

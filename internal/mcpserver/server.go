@@ -37,9 +37,7 @@ func (s Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 		Instructions: instructions, Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
 	})
 	addSessionTools(server, sessions)
-	if err := addSandboxTools(server, sessions); err != nil {
-		return err
-	}
+	addSandboxTools(server, sessions)
 	stream := newStream(in, out, stop)
 	if _, err := server.Connect(ctx, stream, nil); err != nil {
 		return err

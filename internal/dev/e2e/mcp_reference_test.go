@@ -31,7 +31,7 @@ func (w *world) useEverything() {
 		everything("toggle_simulated_logging", nil),
 	}
 	_, told := w.play(calls)
-	for i, want := range []string{"Echo: héllo", "is 5", "Error: ", "bytes of image/png, not shown]", "[link to demo://", "[resource demo://", `"temperature"`, "completed", "denied"} {
+	for i, want := range []string{"Echo: héllo", "is 5", "Error: ", "[picture: image 1 (", "[link to demo://", "[resource demo://", `"temperature"`, "completed", "denied"} {
 		expect.Contains(w, told[i], want)
 	}
 }

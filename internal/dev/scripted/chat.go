@@ -9,7 +9,7 @@ import (
 )
 
 // chat is Chat Completions. A model named deepseek or gemini has that
-// provider's rules for reasoning.
+// provider's rules for reasoning, and one named mistral has that provider's order of roles.
 type chat struct{}
 
 func (c chat) parse(req *Request, body gjson.Result) *refusal {
@@ -29,6 +29,7 @@ func (chat) parseMessage(req *Request, m gjson.Result) *refusal {
 			msg.Role = value.Str
 		case "content":
 			msg.Text = text(value)
+			msg.Images = imagesIn(value, "image_url")
 		case "tool_call_id":
 			msg.CallID = value.Str
 		case "reasoning_content":
@@ -48,9 +49,14 @@ func (chat) parseMessage(req *Request, m gjson.Result) *refusal {
 		req.System += msg.Text
 		return nil
 	}
+	afterResult := len(req.Messages) > 0 && req.Messages[len(req.Messages)-1].Role == "tool"
 	req.Messages = append(req.Messages, msg)
 	switch calls := len(msg.Calls) > 0; {
-	case !calls && msg.Text == "" && msg.Role != "tool":
+	case len(msg.Images) > 0 && msg.Role != "user":
+		return invalid("Image URLs are only allowed for messages with role 'user', but this message has the role '%s'.", msg.Role)
+	case afterResult && msg.Role == "user" && strings.HasPrefix(req.Model, "mistral"):
+		return invalid("Unexpected role 'user' after role 'tool'")
+	case !calls && msg.Text == "" && len(msg.Images) == 0 && msg.Role != "tool":
 		return invalid("a message of the %s must have content", msg.Role)
 	case calls && strings.HasPrefix(req.Model, "deepseek") && msg.Reasoning == "":
 		return invalid("reasoning_content must be passed back with a tool call")

@@ -65,22 +65,34 @@ func (messages) parseTurn(req *Request, turn gjson.Result) *refusal {
 	return nil
 }
 
-// parseUserBlocks makes a message of each block, so that results must come first.
+// parseUserBlocks makes a message of each block, so that results must come first. Pictures join the text that follows them.
 func parseUserBlocks(req *Request, role string, blocks []gjson.Result) *refusal {
+	var images []Image
 	for _, block := range blocks {
+		if block.Get("type").Str == "image" {
+			images = append(images, readImage(block))
+			continue
+		}
 		if block.Get("type").Str != "tool_result" {
 			if r := checkText(block); r != nil {
 				return r
 			}
-			req.Messages = append(req.Messages, Message{Role: role, Text: block.Get("text").Str})
+			req.Messages = append(req.Messages, Message{Role: role, Text: block.Get("text").Str, Images: images})
+			images = nil
 			continue
 		}
 		content := block.Get("content")
-		msg := Message{Role: "tool", CallID: block.Get("tool_use_id").Str, Text: text(content)}
-		if msg.Text == "" && (block.Get("is_error").Bool() || content.Get("0").Exists()) {
+		msg := Message{Role: "tool", CallID: block.Get("tool_use_id").Str, Text: text(content), Images: imagesIn(content, "image")}
+		if len(msg.Images) > 0 && block.Get("is_error").Bool() {
+			return invalid("all content must be type `text` if `is_error` is true")
+		}
+		if msg.Text == "" && len(msg.Images) == 0 && (block.Get("is_error").Bool() || content.Get("0").Exists()) {
 			return invalid("the content of a tool_result must not be empty")
 		}
 		req.Messages = append(req.Messages, msg)
+	}
+	if images != nil {
+		req.Messages = append(req.Messages, Message{Role: role, Images: images})
 	}
 	return nil
 }

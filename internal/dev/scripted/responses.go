@@ -46,7 +46,8 @@ func fromModel(item gjson.Result) bool {
 func (f responses) parseItem(req *Request, kind string, item gjson.Result) *refusal {
 	switch role := item.Get("role").Str; {
 	case kind == "function_call_output":
-		req.Messages = append(req.Messages, Message{Role: "tool", CallID: item.Get("call_id").Str, Text: text(item.Get("output"))})
+		output := item.Get("output")
+		req.Messages = append(req.Messages, Message{Role: "tool", CallID: item.Get("call_id").Str, Text: text(output), Images: imagesIn(output, "input_image")})
 	case kind == "reasoning", kind == "function_call", role == "assistant":
 		// The items of one answer make one message.
 		if n := len(req.Messages); n == 0 || req.Messages[n-1].Role != "assistant" {
@@ -56,7 +57,8 @@ func (f responses) parseItem(req *Request, kind string, item gjson.Result) *refu
 	case role == "system", role == "developer":
 		req.System += text(item.Get("content"))
 	default:
-		req.Messages = append(req.Messages, Message{Role: role, Text: text(item.Get("content"))})
+		content := item.Get("content")
+		req.Messages = append(req.Messages, Message{Role: role, Text: text(content), Images: imagesIn(content, "input_image")})
 	}
 	return nil
 }

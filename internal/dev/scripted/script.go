@@ -37,6 +37,8 @@ type Request struct {
 type Message struct {
 	Role string // "user", "assistant" or "tool"
 	Text string
+	// Images belong to the user's message, or to a tool's result.
+	Images []Image
 
 	// Calls and Reasoning belong to an assistant's message.
 	Calls     []Call

@@ -20,11 +20,13 @@ const maxRequest = 256 << 20
 // Server answers POST /v1/chat/completions, /v1/messages and /v1/responses,
 // and GET /v1/models. Set its fields before it serves.
 type Server struct {
-	// Window, if set, is listed and enforced, at four bytes of a request's
-	// body to the token.
+	// Window, if set, is listed and enforced, by [Request.Tokens].
 	Window int
 	// Key, if set, is the API key that requests must bring.
 	Key string
+	// NoImages refuses every picture. MaxImages, if set, refuses a request with more.
+	NoImages  bool
+	MaxImages int
 	// Forget keeps no requests, for long runs.
 	Forget bool
 
@@ -125,7 +127,7 @@ func (s *Server) check(f format, req *Request, body gjson.Result) *refusal {
 	}
 	req.Model = body.Get("model").Str
 	malformed := f.parse(req, body)
-	switch size := tokens(len(req.Body)); {
+	switch size := req.Tokens(); {
 	case !s.admits(req.Header):
 		return badKey
 	case req.Model == "":
@@ -133,7 +135,7 @@ func (s *Server) check(f format, req *Request, body gjson.Result) *refusal {
 	case s.Window > 0 && size > s.Window:
 		return f.overflow(size, s.Window)
 	default:
-		return cmp.Or(malformed, checkConversation(req))
+		return cmp.Or(malformed, checkConversation(req), s.checkImages(req))
 	}
 }
 
@@ -160,7 +162,7 @@ func newAnswer(reply Reply, req Request, body gjson.Result) answer {
 			reply.Calls[i].ID = fmt.Sprintf("call_%d_%d", req.Step(), i)
 		}
 	}
-	return answer{Reply: reply, request: req, body: body, input: tokens(len(req.Body)), output: tokens(size)}
+	return answer{Reply: reply, request: req, body: body, input: req.Tokens(), output: tokens(size)}
 }
 
 // stop picks the word with which a format ends this answer.

@@ -1,6 +1,8 @@
 package terminal
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/berth/berth/agent"
@@ -18,7 +20,8 @@ type Live struct {
 	// streamed is the text of the reply that is arriving, and said that of the last whole reply.
 	streamed strings.Builder
 	said     string
-	call     agent.ToolCall
+	// calls are those that have no result yet. Calls that only read run side by side.
+	calls []agent.ToolCall
 	// started is the last banner. A chat starts its session anew for each message.
 	started agent.SessionStarted
 }
@@ -103,9 +106,13 @@ func (l *Live) showOwn(record agent.Record) {
 
 // startCall has the spinner show a call on a terminal, where the call's line comes with its result.
 func (l *Live) startCall(call agent.ToolCall) {
-	l.call = call
+	l.calls = append(l.calls, call)
 	if l.progress.screen.terminal {
-		l.progress.Busy(view.CallSummary(call))
+		summary := view.CallSummary(call)
+		if len(l.calls) > 1 {
+			summary = fmt.Sprintf("%d calls: %s", len(l.calls), summary)
+		}
+		l.progress.Busy(summary)
 		return
 	}
 	l.progress.Busy("")
@@ -120,7 +127,9 @@ func (l *Live) endCall(result agent.ToolResult) {
 	if l.progress.Compact() {
 		wanted = result.Failed
 	}
-	if wanted && result.ID == l.call.ID {
-		l.progress.Show(view.Call(l.call, result, l.progress.screen.Columns()))
+	i := slices.IndexFunc(l.calls, func(call agent.ToolCall) bool { return call.ID == result.ID })
+	if wanted && i >= 0 {
+		l.progress.Show(view.Call(l.calls[i], result, l.progress.screen.Columns()))
 	}
+	l.calls = l.calls[i+1:] // results come in the order of their calls
 }

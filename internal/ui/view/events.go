@@ -17,6 +17,9 @@ func Event(record agent.Record, width int) Row {
 	case agent.SessionStarted:
 		return banner(record.Session, e)
 	case agent.Message:
+		for _, image := range e.Images {
+			e.Text += fmt.Sprintf("\n[picture: %s]", image)
+		}
 		if e.Text != "" {
 			return Labelled(Strong.Textf("%s:", e.Role), display.Inert(e.Text))
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/berth/berth/agent/tools"
@@ -17,6 +18,8 @@ type Tools struct {
 	box *Box
 	// listed is a digest of the files of a project on an SSH host, at the last look.
 	listed string
+	// readying keeps calls that run side by side from each replacing a lost sandbox.
+	readying sync.Mutex
 }
 
 // Tools returns the box for a model's loop.
@@ -25,7 +28,9 @@ func (b *Box) Tools() *Tools { return &Tools{box: b} }
 // Use makes a call that changes no file of the workspace, once the sandbox is up.
 func (t *Tools) Use(ctx context.Context, call func(*backends.Sandbox) error) error {
 	b := t.box
+	t.readying.Lock()
 	sandbox, err := b.Ready(ctx)
+	t.readying.Unlock()
 	if err != nil {
 		return err
 	}

@@ -60,7 +60,7 @@ func (p *Pool) Tools(ctx context.Context, toolsets []string, show func(agent.Eve
 			external = append(external, tools.External{
 				Tool:    model.Tool{Name: tool.Name, Description: tool.Description, Schema: json.RawMessage(p.Mask.JSON(string(tool.Schema)))},
 				Toolset: toolset.OfServer(name), Alias: "mcp__" + name + "__" + tool.Original, ReadOnly: tool.ReadOnly, Renamed: tool.Renamed,
-				Call: func(ctx context.Context, arguments json.RawMessage) (string, bool) {
+				Call: func(ctx context.Context, arguments json.RawMessage) (string, []model.Image, bool) {
 					return server.Call(ctx, tool, arguments)
 				},
 			})

@@ -59,7 +59,11 @@ func addKnowledge(options *tools.Options, env *drive.Env, sandbox *box.Tools) st
 				return err
 			}
 			// A sandbox that takes this one's place gets the skill too.
-			return env.Ledger().Update(func(r *store.Session) { r.Skills = append(slices.Clip(r.Skills), name) })
+			return env.Ledger().Update(func(r *store.Session) {
+				if !slices.Contains(r.Skills, name) { // another call may have been quicker
+					r.Skills = append(slices.Clip(r.Skills), name)
+				}
+			})
 		},
 	}
 	return prompt.String()

@@ -16,9 +16,9 @@ const (
 		`missing data required for image|mmproj|at most 0 image|only .?text.? content|content must be a string`
 	// aboutOnePicture marks a refusal that a picture of another kind would not have met.
 	aboutOnePicture = `format|size|dimension|pixel|large|small|animat`
-	tooManyImages   = `too many images|number of images|(?:at most|up to) \d+ image`
+	tooManyImages   = `too many images|number of images|(?:at most|up to) \d+ image|\d images`
 	// mostImages has the number of pictures that a service takes as its one group.
-	mostImages = `(?:at most|up to|\d > |max(?:imum)?\D{0,20}?) ?(\d{1,3})\b`
+	mostImages = `(?:at most|up to|more than|\d > |max(?:imum)?\D{0,20}?) ?(\d{1,3})\b`
 )
 
 // imageMends returns the changes that fit a refusal which is plainly about the request's pictures. Such a refusal
