@@ -4,14 +4,14 @@ import (
 	"bytes"
 	"encoding/base64"
 	"image"
-	_ "image/gif" // the four formats that the services take
+	_ "image/gif" // the formats that the services take
 	_ "image/jpeg"
 	_ "image/png"
 	"net/http"
 	"strings"
 
 	"github.com/tidwall/gjson"
-	_ "golang.org/x/image/webp"
+	_ "golang.org/x/image/webp" // which they take too
 )
 
 // Image is a picture in a request.
