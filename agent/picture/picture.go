@@ -28,6 +28,8 @@ const (
 
 	// maxDecoded is the most pixels that are decoded. A phone's largest usual photo has 50 million.
 	maxDecoded = 52_000_000
+	// maxSide bounds the rows that a decoder keeps beside the pixels. No JPEG or GIF has a longer side.
+	maxSide = 65_535
 	// maxTime bounds the decoding, since a progressive JPEG can ask for any number of passes over its pixels.
 	maxTime = 20 * time.Second
 	maxName = 200
@@ -108,6 +110,9 @@ func (f format) decodeWithinBounds(ctx context.Context, data []byte) (source ima
 	}
 	if int64(config.Width)*int64(config.Height) > most {
 		return nil, fmt.Errorf("it has %dx%d pixels, and Berth reads at most %d million; scale it down first", config.Width, config.Height, most/1e6)
+	}
+	if max(config.Width, config.Height) > maxSide {
+		return nil, fmt.Errorf("it has %dx%d pixels, and Berth reads at most %d on a side; cut it into parts first", config.Width, config.Height, maxSide)
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, maxTime, fmt.Errorf("it takes more than %s to decode", maxTime))
 	defer cancel()

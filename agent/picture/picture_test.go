@@ -162,6 +162,7 @@ func TestWhatCannotBeShownSaysWhy(t *testing.T) {
 		"BM\x46\x00\x00\x00\x00\x00\x00\x00": "its format is BMP",
 		"RIFF\x00\x00\x00\x00WEBPVP8X\x0a\x00\x00\x00\x02": "animated WebP",
 		string(claiming(60_000, 60_000)):                   "it has 60000x60000 pixels",
+		string(claiming(50_000_000, 1)):                    "at most 65535 on a side",
 		string(photo[:len(photo)/2]):                       "JPEG that is damaged, cut short",
 		string(pictures.PNG(8, 8, 0)[:40]):                 "PNG that is damaged, cut short",
 	} {
