@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"io"
 
@@ -12,7 +13,7 @@ import (
 type Account struct {
 	// Base is the commit that the work sits on. A rebase moves it.
 	Base string
-	// Committed is the commit below the uncommitted changes that the session began with. Without those, it is Base.
+	// Committed is the commit below the uncommitted changes that the session began with, or has synced. Without those, it is Base.
 	Committed string
 	// Changed is the session's own work.
 	Changed []git.Changed
@@ -22,7 +23,11 @@ type Account struct {
 
 // Account returns what the session has changed.
 func (w *Worktree) Account(ctx context.Context) (Account, error) {
-	account := Account{Base: w.line.Bases.Work.Commit, Committed: w.line.Bases.Committed.Commit}
+	committed, err := w.line.UsersCommit()
+	account := Account{Base: w.line.Bases.Work.Commit, Committed: committed}
+	if err != nil {
+		return account, err
+	}
 	from, to, err := w.timeline.result(ctx)
 	if err != nil {
 		return account, err
@@ -54,4 +59,14 @@ func (w *Worktree) DiffCheckpoints(ctx context.Context, out io.Writer, from, to 
 		return w.repo.Diff(ctx, out, "--stat", from, to)
 	}
 	return w.repo.Diff(ctx, out, "--binary", from, to)
+}
+
+// Paths returns those of the last checkpoint's files that a sandbox has, in order.
+func (w *Worktree) Paths() ([]string, error) {
+	visible, err := w.view.Visible(cmp.Or(w.timeline.last.Tree, w.line.Start.Tree))
+	if err != nil {
+		return nil, err
+	}
+	files, err := w.objects.ListFiles(visible)
+	return files.Paths(), err
 }

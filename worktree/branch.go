@@ -156,29 +156,41 @@ func (b *branch) dropMirror(ctx context.Context) error {
 	return b.mirror.Erase()
 }
 
-// takeBack makes a checkpoint of an undo's changes. It goes back to the bases that the files were made on, and to
-// the head of that time. Otherwise an undo to before a rebase would revert the user's newer commits.
-// Only the files can tell which bases those are, since a rebase is seen when its turn ends.
-func (b *branch) takeBack(ctx context.Context, changes git.Files) error {
-	earlier, err := b.line.Earlier(ctx)
+// takeBack makes a checkpoint of the changes that undo all since a checkpoint. It goes back to the bases that the files were made on,
+// and to the last head on those. Otherwise an undo to before a rebase would revert the user's newer commits.
+// Where no checkpoint has recorded the bases, the files tell which they are.
+func (b *branch) takeBack(ctx context.Context, checkpoint string, changes git.Files) error {
+	positions, err := b.line.PositionsAt(ctx, checkpoint, b.first.Commit, b.last.Commit)
 	if err != nil {
 		return err
 	}
-	if len(earlier) > 0 && b.view.IsSparse() {
-		return b.undoAcrossBases(ctx, changes, earlier)
-	}
-	if err := b.advance(ctx, changes, Undo); err != nil || len(earlier) == 0 {
-		return err
-	}
-	_, files, err := b.result(ctx)
+	tree, err := b.objects.EditTree(b.last.Tree, changes)
 	if err != nil {
 		return err
 	}
-	nearest, err := b.nearestOf(ctx, append([]lineage.Position{b.line.Position}, earlier...), files)
-	if err == nil {
-		b.line.Position = nearest
+	position := positions[0]
+	switch {
+	case len(positions) == 1:
+	case b.view.IsSparse():
+		tree, position, err = b.undoAcrossBases(ctx, tree, positions)
+	default:
+		position, err = b.nearestToFiles(ctx, positions, tree)
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return b.moveWithBases(ctx, tree, Undo, position)
+}
+
+// nearestToFiles is nearestOf for a tree of exact bytes.
+func (b *branch) nearestToFiles(ctx context.Context, positions []lineage.Position, tree string) (lineage.Position, error) {
+	trial := *b.timeline
+	trial.last.Tree = tree
+	cleaned, err := trial.cleanTree(ctx)
+	if err != nil {
+		return lineage.Position{}, err
+	}
+	return b.nearestOf(ctx, positions, cleaned)
 }
 
 // nearestOf returns the first of the positions whose base is most like a tree.

@@ -123,22 +123,17 @@ func (t *timeline) followHidden(ctx context.Context, workspace change.Files, bef
 	return tree, nil
 }
 
-// undoAcrossBases is the end of an undo for a sparse session that has been rebased. A rebase reaches the hidden
-// files at a later checkpoint than the others, so the visible files choose the bases, and the hidden files follow those.
-func (b *branch) undoAcrossBases(ctx context.Context, changes git.Files, earlier []lineage.Position) error {
-	tree, err := b.objects.EditTree(b.last.Tree, changes)
-	if err != nil {
-		return err
+// undoAcrossBases returns the tree and the position for an undo in a sparse session that has been rebased. A rebase reaches the
+// hidden files at a later checkpoint than the others, so the visible files choose the bases, and the hidden files follow those.
+func (b *branch) undoAcrossBases(ctx context.Context, tree string, positions []lineage.Position) (_ string, nearest lineage.Position, err error) {
+	if nearest, err = b.nearestOf(ctx, positions, tree); err != nil {
+		return "", nearest, err
 	}
-	positions := append([]lineage.Position{b.line.Position}, earlier...)
-	nearest, err := b.nearestOf(ctx, positions, tree)
-	if err != nil {
-		return err
-	}
+	changes := git.Files{}
 	for _, other := range positions {
 		theirs, err := b.view.HiddenChanges(nearest.Bases.Work.Tree, other.Bases.Work.Tree)
 		if err != nil {
-			return err
+			return "", nearest, err
 		}
 		for path, file := range theirs {
 			if now, _ := b.objects.Lookup(tree, path); now.Leaf() == file { // the edit that follows reports a failure
@@ -147,9 +142,6 @@ func (b *branch) undoAcrossBases(ctx context.Context, changes git.Files, earlier
 			}
 		}
 	}
-	if err := b.advance(ctx, changes, Undo); err != nil {
-		return err
-	}
-	b.line.Position = nearest
-	return nil
+	tree, err = b.objects.EditTree(tree, changes)
+	return tree, nearest, err
 }

@@ -48,7 +48,7 @@ func (w *Worktree) Begin(ctx context.Context, workspace change.Files) error {
 		return err
 	}
 	t.last = t.line.Start
-	if err := t.add(tree, Start); err != nil {
+	if err := t.add(tree, Start, ""); err != nil {
 		return err
 	}
 	t.first = t.last
@@ -120,6 +120,11 @@ func (t *timeline) advance(ctx context.Context, changes git.Files, reason Reason
 
 // moveTo makes a checkpoint of a tree, unless the last one has it, and brings the worktree to it.
 func (t *timeline) moveTo(ctx context.Context, tree string, reason Reason) error {
+	return t.moveWithBases(ctx, tree, reason, t.line.Position)
+}
+
+// moveWithBases is moveTo for a tree that belongs to another position of the session's. A move to other bases always gets a checkpoint.
+func (t *timeline) moveWithBases(ctx context.Context, tree string, reason Reason, position lineage.Position) error {
 	visible, err := t.view.Visible(tree)
 	if err != nil {
 		return err
@@ -130,11 +135,12 @@ func (t *timeline) moveTo(ctx context.Context, tree string, reason Reason) error
 			return err
 		}
 	}
-	if tree != t.last.Tree {
-		if err := t.add(tree, reason); err != nil {
+	if note := t.line.MoveNote(position); tree != t.last.Tree || note != "" {
+		if err := t.add(tree, reason, note); err != nil {
 			return err
 		}
 	}
+	t.line.Position = position
 	switch {
 	case !follows:
 		return nil
@@ -144,8 +150,8 @@ func (t *timeline) moveTo(ctx context.Context, tree string, reason Reason) error
 	return t.mirror.Update(ctx, visible)
 }
 
-// add stores a tree as the next checkpoint.
-func (t *timeline) add(tree string, reason Reason) error {
+// add stores a tree as the next checkpoint, whose message ends with the note.
+func (t *timeline) add(tree string, reason Reason, note string) error {
 	checkpoint := Checkpoint{Reason: reason}
 	if reason != Start {
 		changes, err := t.objects.Diff(t.last.Tree, tree)
@@ -159,7 +165,7 @@ func (t *timeline) add(tree string, reason Reason) error {
 	if err != nil {
 		return err
 	}
-	if checkpoint.Commit, err = t.objects.CommitAsBerth(tree, "Checkpoint: "+string(reason), t.last.Commit); err != nil {
+	if checkpoint.Commit, err = t.objects.CommitAsBerth(tree, "Checkpoint: "+string(reason)+note, t.last.Commit); err != nil {
 		return err
 	}
 	if err := t.view.Save(); err != nil {
@@ -191,7 +197,7 @@ func (t *timeline) rescueEdits(ctx context.Context, tree, visible string) error 
 	}
 	t.notices.Say(fmt.Sprintf("files that you changed in the worktree were changed by the session too; "+
 		"your version is the checkpoint marked %q in `berth show %s`", Edit, t.options.ID))
-	return t.add(edited, Edit)
+	return t.add(edited, Edit, "")
 }
 
 // reportTwins tells the user of the clashes in the last checkpoint, if a disk has no room for them.

@@ -23,7 +23,7 @@ func (w *Worktree) Undo(ctx context.Context, checkpoint string) error {
 	if err := w.CatchUp(ctx); err != nil {
 		return err
 	}
-	return w.branch.takeBack(ctx, changes)
+	return w.branch.takeBack(ctx, checkpoint, changes)
 }
 
 // Salvage makes a checkpoint of what a crashed turn has left in the user's folder.
@@ -62,7 +62,7 @@ func (w *Worktree) Rebuild(ctx context.Context, tracked []string) error {
 		}
 	}
 	if tree != t.first.Tree {
-		if err := t.add(tree, Edit); err != nil {
+		if err := t.add(tree, Edit, ""); err != nil {
 			return err
 		}
 	}

@@ -38,6 +38,8 @@ const (
 	// Edit is a change that the user made by hand.
 	Edit Reason = "edit"
 	Undo Reason = "undo"
+	// Sync is the user's own commits and edits, which the session's work has been put on top of.
+	Sync Reason = "sync"
 )
 
 // Checkpoint is the exact bytes of a session's files at one time.
@@ -123,6 +125,9 @@ func Open(repo *git.Repo, options Options) (*Worktree, error) {
 	t := &timeline{kit: k}
 	if t.first, err = k.objects.Revision(options.First); err == nil {
 		t.last, err = k.objects.Revision(options.Last)
+	}
+	if err == nil && t.last != t.first {
+		err = k.line.FinishMove(t.last.Commit)
 	}
 	if errors.Is(err, git.ErrMissing) {
 		return nil, ErrCheckpointsLost

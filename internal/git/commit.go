@@ -100,8 +100,11 @@ func (r *Repo) Publish(c Commit) (string, error) {
 
 // CommitAsUser publishes an unsigned commit in the user's name.
 func (r *Repo) CommitAsUser(tree, message string, parents ...string) (string, error) {
-	return r.Publish(r.byUser(Commit{Tree: tree, Parents: parents, Message: message}))
+	return r.Recommit(Commit{Tree: tree, Parents: parents, Message: message})
 }
+
+// Recommit is [Repo.CommitAsUser] for a commit that may have an author already, and keeps that author.
+func (r *Repo) Recommit(c Commit) (string, error) { return r.Publish(r.byUser(c)) }
 
 // byUser returns a commit with the user as its committer, and as its author unless it has one.
 func (r *Repo) byUser(c Commit) Commit {
@@ -116,7 +119,7 @@ func (r *Repo) byUser(c Commit) Commit {
 // SignedCommit commits in the user's name, with a signature if the user signs. The repository must have the commit's tree.
 func (r *Repo) SignedCommit(ctx context.Context, c Commit) (string, error) {
 	if !r.Enabled("commit.gpgsign") {
-		return r.Publish(r.byUser(c))
+		return r.Recommit(c)
 	}
 	g := r.Git
 	g.terminal = true

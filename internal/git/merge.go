@@ -3,6 +3,8 @@ package git
 import (
 	"context"
 	"errors"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,6 +18,8 @@ type ConflictError struct {
 	Paths []string
 	// Uncommitted says that what is in the way has not been committed.
 	Uncommitted bool
+	// Inseparable says that the work cannot be committed without those uncommitted changes.
+	Inseparable bool
 	// Since is set where only the commits after this one were to land, because the branch lacks it.
 	Since string
 }
@@ -24,7 +28,9 @@ func (e *ConflictError) Unwrap() error { return ErrConflict }
 
 func (e *ConflictError) Error() string {
 	cause := "the session's changes conflict with yours"
-	if e.Uncommitted {
+	if e.Inseparable {
+		cause = "the session's changes build on your uncommitted ones"
+	} else if e.Uncommitted {
 		cause = "the session's changes would overwrite uncommitted ones"
 	}
 	return cause + ", so nothing was changed:\n  " + strings.Join(e.Paths, "\n  ")
@@ -66,4 +72,37 @@ func (r *Repo) MergeSharing(ctx context.Context, ours, theirs Revision, shared .
 		return "", err
 	}
 	return r.MergeTrees(ctx, left, right)
+}
+
+// Pick returns the commits with the given ids, each with the tree that its change gives on top of the commit before.
+// The first goes on top of tree. A merge counts as one change, and a commit that changes nothing there is dropped.
+func (r *Repo) Pick(ctx context.Context, ids []string, tree string) (picks []Commit, err error) {
+	for _, id := range ids {
+		pick, err := r.Objects.ReadCommit(id)
+		if err != nil {
+			return nil, err
+		}
+		if pick.Tree, err = r.MergeFrom(ctx, pick.FirstParent(), tree, pick.Tree); err != nil {
+			return nil, err
+		}
+		if pick.Tree != tree {
+			picks = append(picks, pick)
+			tree = pick.Tree
+		}
+	}
+	return picks, nil
+}
+
+// IsMidOperation reports whether the checkout is in the middle of a merge, a rebase, a cherry-pick or a revert.
+func (r *Repo) IsMidOperation() bool {
+	return slices.ContainsFunc([]string{"MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply"}, func(name string) bool {
+		_, err := os.Stat(filepath.Join(r.GitDir, name))
+		return err == nil
+	})
+}
+
+// HasUnresolved reports whether the checkout's index has conflicts, as after a stash that did not apply.
+func (r *Repo) HasUnresolved(ctx context.Context) (bool, error) {
+	entries, err := r.Git.Output(ctx, "ls-files", "--unmerged")
+	return entries != "", err
 }

@@ -46,11 +46,9 @@ func lockCheckout(ctx context.Context, repo *git.Repo, notify func(string)) (*ch
 
 func (c *checkout) open(ctx context.Context) (err error) {
 	r := c.repo
-	for _, name := range []string{"MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply"} {
-		if _, err := os.Stat(filepath.Join(r.GitDir, name)); err == nil {
-			return hint.Errorf("the checkout is in the middle of a merge, rebase, cherry-pick or revert").
-				Hint("finish or abort it; `git status` says how")
-		}
+	if r.IsMidOperation() {
+		return hint.Errorf("the checkout is in the middle of a merge, rebase, cherry-pick or revert").
+			Hint("finish or abort it; `git status` says how")
 	}
 	if err := c.recover(ctx); err != nil {
 		return err
@@ -165,8 +163,8 @@ func (c *checkout) aliases(ctx context.Context, paths []string) (map[string]bool
 
 // advance moves the checkout to a commit. Uncommitted changes stay, and are a
 // conflict where the commit changes the same file, unless they are among taken:
-// those that the session started with.
-func (c *checkout) advance(ctx context.Context, to git.Revision, taken git.Files, reason string) error {
+// those that the session started with. The synced edits stay too, in files that get the session's changes beside them.
+func (c *checkout) advance(ctx context.Context, to git.Revision, taken git.Files, synced syncedEdits, reason string) error {
 	c.lock.showProgress()
 	staged, err := c.writeTree(ctx)
 	if err != nil {
@@ -189,6 +187,18 @@ func (c *checkout) advance(ctx context.Context, to git.Revision, taken git.Files
 			restaged[path] = c.at(staged, path) // it was read only to be compared
 		}
 	}
+	unstaged := git.Files{}
+	for path, edit := range synced {
+		inIndex := c.at(staged, path)
+		if c.at(onDisk, path) != edit.before || inIndex != edit.before && inIndex != c.at(c.head.Tree, path) {
+			continue
+		}
+		if inIndex != edit.before {
+			unstaged[path] = c.at(to.Tree, path)
+		}
+		settled[path] = edit.after
+		delete(changes, path)
+	}
 	if paths := c.overwritten(changes, staged, onDisk); len(paths) > 0 {
 		return &git.ConflictError{Paths: paths, Uncommitted: true}
 	}
@@ -196,7 +206,7 @@ func (c *checkout) advance(ctx context.Context, to git.Revision, taken git.Files
 	if err := c.index.Stage(ctx, restaged); err != nil {
 		return err
 	}
-	return c.commit(ctx, changes, to.Commit, reason)
+	return c.commit(ctx, changes, unstaged, to.Commit, reason)
 }
 
 // overwritten returns the paths at which changes would destroy a version that only the trees have.
@@ -216,7 +226,8 @@ func (c *checkout) at(tree, path string) git.Entry {
 }
 
 // commit writes the files, then moves the branch, then puts the index in place.
-func (c *checkout) commit(ctx context.Context, changes git.Files, commit, reason string) error {
+// The index gets the changes too, apart from the paths for which unstaged has another entry.
+func (c *checkout) commit(ctx context.Context, changes, unstaged git.Files, commit, reason string) error {
 	current, err := c.index.Output(ctx, "write-tree")
 	if err != nil {
 		return err
@@ -235,6 +246,9 @@ func (c *checkout) commit(ctx context.Context, changes git.Files, commit, reason
 		return err
 	}
 	ctx = context.WithoutCancel(ctx)
+	if err := c.index.Unfiltered().Stage(ctx, unstaged); err != nil {
+		return abandon(ctx, j, "cannot write the index", err, checkTheDisk)
+	}
 	// Git has seen the new files only in the journal's folder.
 	_ = c.index.Unfiltered().Run(ctx, "update-index", "-q", "--refresh")
 	c.lock.showProgress()

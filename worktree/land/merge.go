@@ -43,6 +43,7 @@ func (w *Work) Merge(ctx context.Context, into *git.Repo, options MergeOptions) 
 		return Result{}, err
 	}
 	merged, err := m.commit(ctx)
+	synced, err := m.keepSynced(ctx, merged, err)
 	if err != nil || merged == c.head {
 		return Result{Landing: Landing{w.Line.Head.Commit, c.head.Commit}}, err
 	}
@@ -55,7 +56,7 @@ func (w *Work) Merge(ctx context.Context, into *git.Repo, options MergeOptions) 
 		return Result{}, err
 	}
 	before := statFiles(into.Top, taken.Paths())
-	if err := c.advance(ctx, merged, taken, "merge "+w.Line.Branch()); err != nil {
+	if err := c.advance(ctx, merged, taken, synced, "merge "+w.Line.Branch()); err != nil {
 		return Result{}, err
 	}
 	landed.addTakenBack(before, statFiles(into.Top, taken.Paths()))

@@ -28,26 +28,11 @@ func (m *merge) replay(ctx context.Context, tree string) (git.Revision, error) {
 	return git.Revision{Commit: tip, Tree: tree}, nil
 }
 
-// pickCommits returns the session's commits, each with the tree that it gives on
-// top of the one before. A merge counts as one commit, and a commit that changes nothing there is dropped.
-func (m *merge) pickCommits(ctx context.Context) (picks []git.Commit, err error) {
+// pickCommits returns the session's commits, each with the tree that it gives on top of ours and the commits before it.
+func (m *merge) pickCommits(ctx context.Context) ([]git.Commit, error) {
 	ids, err := m.into.CommitsBetween(ctx, m.work.Line.Head.Commit, []string{m.since.Commit, m.landed, m.ours.Commit}, "--first-parent")
 	if err != nil {
 		return nil, err
 	}
-	current := m.oursOrEmpty.Tree
-	for _, id := range ids {
-		pick, err := m.work.Line.Repo.Objects.ReadCommit(id)
-		if err != nil {
-			return nil, err
-		}
-		if pick.Tree, err = m.into.MergeFrom(ctx, pick.FirstParent(), current, pick.Tree); err != nil {
-			return nil, err
-		}
-		if pick.Tree != current {
-			picks = append(picks, pick)
-			current = pick.Tree
-		}
-	}
-	return picks, nil
+	return m.into.Pick(ctx, ids, m.oursOrEmpty.Tree)
 }

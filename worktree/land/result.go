@@ -88,9 +88,9 @@ func (m *merge) describe(ctx context.Context, merged git.Revision) (landed Resul
 
 // lackedCommits returns the user's commits below the session's work that the branch does not have.
 func (m *merge) lackedCommits(ctx context.Context) (commits []Commit, err error) {
-	tip := m.work.Line.Bases.Committed.Commit
-	if tip == "" {
-		return nil, nil
+	tip, err := m.work.Line.UsersCommit()
+	if err != nil || tip == "" {
+		return nil, err
 	}
 	args := []string{"rev-list", "--reverse", "--no-commit-header", "--format=%H %s", tip}
 	if m.ours.Commit != "" {

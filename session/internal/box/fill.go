@@ -144,7 +144,7 @@ func (b *Box) isLive(ctx context.Context, sandbox *backends.Sandbox) bool {
 
 // fromOutside reports whether a checkpoint was made behind the sandbox's back.
 func fromOutside(c agent.Checkpoint) bool {
-	return c.Reason == string(worktree.Edit) || c.Reason == string(worktree.Undo) || c.Reason == string(worktree.Steps)
+	return slices.Contains([]worktree.Reason{worktree.Edit, worktree.Undo, worktree.Steps, worktree.Sync}, worktree.Reason(c.Reason))
 }
 
 // Refresh readies a sandbox that has been idle for more work. It brings the files and the git directory up to the session's, if they are behind.

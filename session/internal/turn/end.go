@@ -191,6 +191,7 @@ func (t *Turn) Resume(ctx context.Context, task string) error {
 
 // WhilePaused calls use with the session's files up to date, and reports whether it could. It cannot if
 // the turn is not paused, or if the sandbox works in the very folder that use may change.
+// The sandbox then gets the files as use has left them, or the end of the turn would take its older files for work.
 func (t *Turn) WhilePaused(ctx context.Context, use func(*work.Session)) bool {
 	if !t.paused || t.Env.Site.Layout.Borrowed || t.Env.Box.TakeInEdits(ctx) != nil {
 		return false
@@ -198,5 +199,8 @@ func (t *Turn) WhilePaused(ctx context.Context, use func(*work.Session)) bool {
 	t.Env.Gate.Close()
 	defer t.Env.Gate.Open()
 	use(t.Env.Session)
+	if t.Env.Box.Live() != nil && t.Env.Box.Refresh(context.WithoutCancel(ctx)) != nil {
+		t.Env.Box.Drop() // the next use gets a new sandbox
+	}
 	return true
 }

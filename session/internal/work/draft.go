@@ -24,6 +24,8 @@ type Origin struct {
 	// From names a commit. Dirty adds the checkout's uncommitted changes to HEAD.
 	From  string
 	Dirty bool
+	// Clean says that the user has chosen to do without those changes, and needs no advice on them.
+	Clean bool
 }
 
 // Draft returns a new session in the user's folder, which is not stored yet. The caller begins a turn, or calls [Session.Abandon].
@@ -187,11 +189,15 @@ func AtTop(script store.Script) store.Script {
 	return script
 }
 
+func (o *Opener) originOf(origin Origin) worktree.Origin {
+	settings := o.Settings
+	return worktree.Origin{Ref: origin.From, Dirty: origin.Dirty, Secret: []string{settings.Home, settings.HermesRoot}, Sync: settings.WorktreeSync}
+}
+
 func (s *Session) chooseBase(ctx context.Context, origin Origin) error {
-	settings := s.opener.Settings
 	var from worktree.Origin
 	if s.Record().Location() == store.InWorktree {
-		from = worktree.Origin{Ref: origin.From, Dirty: origin.Dirty, Secret: []string{settings.Home, settings.HermesRoot}, Sync: settings.WorktreeSync}
+		from = s.opener.originOf(origin)
 	}
 	base, err := worktree.FindBase(ctx, s.Repo, from, s.Ledger.Notify)
 	if errors.Is(err, worktree.ErrUnknownRef) {

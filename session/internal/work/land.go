@@ -79,6 +79,8 @@ func LastMerge(r store.Session) land.Landing {
 func cureForConflict(conflict *git.ConflictError, r store.Session) string {
 	tip := cmp.Or(r.Branch, r.Head)
 	switch {
+	case conflict.Inseparable:
+		return fmt.Sprintf("commit those files and try again, or have `berth apply %s` bring the work in uncommitted", r.ID)
 	case conflict.Uncommitted:
 		return "commit, stash or move those files, and try again"
 	case conflict.Since != "":

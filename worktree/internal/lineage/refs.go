@@ -26,6 +26,8 @@ const (
 	refWorkBase      = "base"
 	refCommittedBase = "committed-base"
 	refEarlier       = "earlier/"
+	// Each ref below refPinned holds an earlier base that is in no head's history.
+	refPinned = "pinned/"
 	// refCheckpoint holds the checkpoints of a session of format 1, which lie in the repository.
 	refCheckpoint = "checkpoint"
 )
@@ -71,7 +73,12 @@ func (l *Line) Save(ctx context.Context, head git.Revision) error {
 	if old := l.saved.Bases; l.Bases != old {
 		refs[refWorkBase] = l.Bases.Work.Commit
 		refs[refCommittedBase] = l.Bases.Committed.Commit
-		refs[refEarlier+old.Work.Commit+"-"+old.Committed.Commit] = l.saved.Head.Commit
+		refs[refEarlier+old.name()] = l.saved.Head.Commit
+		for _, base := range []string{old.Work.Commit, old.Committed.Commit} {
+			if base != "" && !l.Repo.Descends(context.WithoutCancel(ctx), l.saved.Head.Commit, base) {
+				refs[refPinned+base] = base
+			}
+		}
 		if err := l.Repo.Objects.Sync(); err != nil {
 			return err
 		}
@@ -116,7 +123,7 @@ func (l *Line) Earlier(ctx context.Context) (positions []Position, err error) {
 		name, commit, _ := strings.Cut(strings.TrimSpace(line), " ")
 		work, committed, _ := strings.Cut(name, "-")
 		bases, err := l.basesAt(work, committed)
-		if errors.Is(err, git.ErrMissing) { // a base that Berth had merged together, which git has pruned
+		if errors.Is(err, git.ErrMissing) { // a base that an earlier version had not pinned, which git has pruned
 			continue
 		} else if err != nil {
 			return nil, err

@@ -1,0 +1,93 @@
+package lineage
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/berth/berth/internal/git"
+)
+
+// SnapshotMessage is the message of a commit that Berth makes of the user's uncommitted changes.
+const SnapshotMessage = "Keep uncommitted changes"
+
+// SitsOnSyncedEdits reports whether the session's base is a snapshot that [Line.Replay] has put the work on.
+// Unlike a snapshot that the session began with, it counts as committed, so that no merge brings it along.
+func (l *Line) SitsOnSyncedEdits() bool {
+	if l.Bases.Work != l.Bases.Committed || l.Bases.Work == l.Start {
+		return false
+	}
+	base, _ := l.Repo.Objects.ReadCommit(l.Bases.Work.Commit) // it was read when it became the base
+	return strings.TrimSpace(base.Message) == SnapshotMessage
+}
+
+// UsersCommit returns the newest of the user's own commits below the session's work, or nothing.
+func (l *Line) UsersCommit() (string, error) {
+	if !l.SitsOnSyncedEdits() {
+		return l.Bases.Committed.Commit, nil
+	}
+	parent, err := l.Repo.Objects.FirstParent(l.Bases.Work.Commit)
+	return parent.Commit, err
+}
+
+// Succeeds reports whether a revision on a branch can take the place of the commit old without the loss of anything
+// that the user has kept. That is so if it has old or old's changes, or if the user has rewritten the branch since old.
+func (l *Line) Succeeds(ctx context.Context, next git.Revision, branch, old string) bool {
+	if old == "" || l.Repo.Descends(ctx, next.Commit, old) {
+		return true
+	}
+	if branch != "" {
+		if tips, _ := l.Repo.Git.Query(ctx, "rev-list", "--walk-reflogs", branch); strings.Contains(tips, old) { // there may be no reflog
+			return true
+		}
+	}
+	tree, err := l.Repo.MergeTrees(ctx, next.Commit, old)
+	return err == nil && tree == next.Tree
+}
+
+// NewestIn returns the newest of the session's commits whose changes a revision has had, or else the session's base.
+// Merged is a head that the caller knows to have been merged into that revision, if any.
+func (l *Line) NewestIn(ctx context.Context, onto git.Revision, merged string) string {
+	shared, _ := l.Repo.Git.Query(ctx, "merge-base", onto.Commit, l.Head.Commit) // they may share nothing
+	candidates := []string{shared, merged}
+	if applied, err := l.Landed(); err == nil && applied.Commit != "" && l.StillHeld(ctx, onto.Tree, applied) {
+		candidates = append(candidates, applied.Commit)
+	}
+	newest := l.Bases.Work.Commit
+	for _, commit := range candidates {
+		if commit != "" && l.contains(ctx, commit, git.Revision{Commit: newest}) && l.Repo.Descends(ctx, l.Head.Commit, commit) {
+			newest = commit
+		}
+	}
+	return newest
+}
+
+// Replay makes the session's commits after since anew on a revision, and returns the position that this gives. It moves nothing.
+// If the commits do not fit one by one, they become one commit with the message. If the work as a whole does not, the error is a [git.ConflictError].
+func (l *Line) Replay(ctx context.Context, since string, onto git.Revision, message string) (Position, error) {
+	position := Position{Head: onto, Bases: Bases{Work: onto, Committed: onto}}
+	tree, err := l.Repo.MergeFrom(ctx, since, onto.Tree, l.Head.Tree)
+	if err != nil || tree == onto.Tree {
+		return position, err
+	}
+	ids, err := l.Repo.CommitsBetween(ctx, l.Head.Commit, []string{since, onto.Commit}, "--first-parent")
+	if err != nil {
+		return position, err
+	}
+	picks, err := l.Repo.Pick(ctx, ids, onto.Tree)
+	if err != nil && !errors.Is(err, git.ErrConflict) {
+		return position, err
+	}
+	if len(picks) == 0 || picks[len(picks)-1].Tree != tree {
+		picks = []git.Commit{{Tree: tree, Message: message}}
+	}
+	for _, pick := range picks {
+		pick.Parents = []string{position.Head.Commit}
+		id, err := l.Repo.Recommit(pick)
+		if err != nil {
+			return position, err
+		}
+		position.Head = git.Revision{Commit: id, Tree: pick.Tree}
+	}
+	return position, nil
+}
