@@ -175,7 +175,7 @@ func (Approval) Type() string { return "approval" }
 type Checkpoint struct {
 	Number int    `json:"number"`
 	Commit string `json:"commit"`
-	// Reason is start, setup, work, child, steps, edit or undo.
+	// Reason is start, setup, work, child, steps, edit, undo or sync.
 	Reason string `json:"reason"`
 	// Files counts the files that changed. Paths names some or all of them.
 	Files int      `json:"files"`

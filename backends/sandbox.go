@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"slices"
 	"time"
 
 	"github.com/berth/berth/backends/change"
@@ -30,6 +31,10 @@ type (
 	Search = wire.Search
 	// Matches is what a search found.
 	Matches = wire.Matches
+	// Latest is the end of a running command's output so far.
+	Latest = wire.Latest
+	// Found is what the workspace has at a path.
+	Found = wire.Found
 )
 
 // ErrLost is wrapped by the errors of a sandbox whose stream has ended.
@@ -188,6 +193,30 @@ func (s *Sandbox) Job(ctx context.Context, job JobCall) ([]Result, error) {
 func (s *Sandbox) Silence(ctx context.Context) (silence time.Duration, err error) {
 	err = s.ask(ctx, stopLimit, wire.Request{Silence: true}, &silence)
 	return max(silence, 0), err
+}
+
+// Latest returns the end of the output of the command that a call is waiting for, unless that output is streamed.
+func (s *Sandbox) Latest(ctx context.Context) (latest Latest, err error) {
+	err = s.ask(ctx, stopLimit, wire.Request{Latest: true}, &latest)
+	if len(latest.Data) > wire.MaxLatest {
+		return Latest{}, capture.ErrTooMuch
+	}
+	return latest, err
+}
+
+// Look returns what the workspace has at each path, by that path. It follows no link out of the workspace.
+func (s *Sandbox) Look(ctx context.Context, paths []string) (map[string]Found, error) {
+	byPath := map[string]Found{}
+	for some := range slices.Chunk(paths, wire.MaxLooks) {
+		var found [wire.MaxLooks]Found // a longer list is not decoded
+		if err := s.ask(ctx, toolLimit, wire.Request{Look: some}, &found); err != nil {
+			return nil, err
+		}
+		for i, path := range some {
+			byPath[path] = found[i]
+		}
+	}
+	return byPath, nil
 }
 
 // Ceilings returns a line for each ceiling, with what holds it.

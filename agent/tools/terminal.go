@@ -1,12 +1,14 @@
 package tools
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/berth/berth/policy"
 	"github.com/berth/berth/policy/secret"
@@ -137,4 +139,32 @@ func join(first, second string) string {
 		return first + second
 	}
 	return first + "; " + second
+}
+
+// LatestLines returns the last lines of a running command's output, as plain text with its secrets masked.
+// It holds back what may be the beginning of a secret. Cut says that the output began before raw.
+func LatestLines(raw []byte, cut bool, most int, secrets *secret.Masker) string {
+	const longestLine = 1000
+	for i := len(raw) - 1; i >= max(0, len(raw)-utf8.UTFMax); i-- {
+		if utf8.RuneStart(raw[i]) && !utf8.FullRune(raw[i:]) {
+			raw = raw[:i]
+			break
+		}
+	}
+	// Where the output was cut, the rest of a secret may no longer be recognised.
+	firstBreak := bytes.IndexAny(raw, "\r\n")
+	if cut && firstBreak >= 0 {
+		raw = raw[firstBreak+1:]
+	}
+	text, from := plain(raw), 0
+	if cut && firstBreak < 0 {
+		from = len(text) / 2
+	}
+	masked := secrets.Scan(text).Masked(from, max(from, secrets.Settled(text)))
+	lines := strings.Split(strings.TrimRight(strings.ToValidUTF8(masked, ""), " \t\n"), "\n")
+	lines = lines[max(0, len(lines)-most):]
+	for i, line := range lines {
+		lines[i] = beginning(line, longestLine)
+	}
+	return strings.Join(lines, "\n")
 }

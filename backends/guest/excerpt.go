@@ -2,6 +2,7 @@ package guest
 
 import (
 	"math"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -61,4 +62,25 @@ func (e *excerpt) moveTo(r *wire.Result) {
 	r.Head, r.Tail, r.Omitted = e.head, e.tail, e.omitted
 	r.Kept, r.KeptInPart = e.kept.take()
 	e.head, e.tail, e.omitted = nil, nil, 0
+}
+
+// awaited is the output of the command that the host is waiting for, if there is one.
+type awaited struct{ atomic.Pointer[excerpt] }
+
+func (a *awaited) begin(e *excerpt) (done func()) {
+	a.Store(e)
+	return func() { a.CompareAndSwap(e, nil) }
+}
+
+func (a *awaited) latest() wire.Latest {
+	e := a.Load()
+	if e == nil {
+		return wire.Latest{}
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	// Bytes are omitted between the head and the tail only once the tail is longer than what is asked for.
+	tail := e.tail[max(0, len(e.tail)-wire.MaxLatest):]
+	head := e.head[max(0, len(e.head)+len(tail)-wire.MaxLatest):]
+	return wire.Latest{Data: slices.Concat(head, tail), Cut: len(head) < len(e.head)}
 }

@@ -61,7 +61,7 @@ func explain(verb, path string, err error) error {
 }
 
 func (g *guest) read(ctx context.Context, call *wire.Call, req wire.Read) (wire.Excerpt, error) {
-	file, info, err := openRegular(g.locate(req.Path))
+	file, info, err := g.openToRead(req)
 	if err != nil {
 		return wire.Excerpt{}, explain("read", req.Path, err)
 	}
@@ -74,6 +74,26 @@ func (g *guest) read(ctx context.Context, call *wire.Call, req wire.Read) (wire.
 	out, _ := call.Outputs()
 	_, err = out.Write(excerpt.Data)
 	return excerpt, err
+}
+
+func (g *guest) openToRead(req wire.Read) (*os.File, fs.FileInfo, error) {
+	if !req.Beneath {
+		return openRegular(g.locate(req.Path))
+	}
+	workspace, err := os.OpenRoot(g.options.Workspace)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer workspace.Close()
+	info, err := workspace.Stat(req.Path)
+	if err == nil {
+		err = requireRegular(info)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	file, err := workspace.OpenFile(req.Path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	return file, info, err
 }
 
 func readLines(ctx context.Context, in *bufio.Reader, req wire.Read) (e wire.Excerpt, err error) {

@@ -30,6 +30,7 @@ type guest struct {
 	ports     ports
 	trust     trust
 	ceilings  *ceilings
+	awaited   awaited
 }
 
 // serve answers the host until the stream ends, or leave is closed.
@@ -150,7 +151,7 @@ func (g *guest) handle(ctx context.Context, call *wire.Call, req wire.Request) (
 		g.ceilings.explain(&result)
 		return result, err
 	case req.Job != nil:
-		results, err := g.jobs.act(ctx, *req.Job)
+		results, err := g.jobs.act(ctx, *req.Job, &g.awaited)
 		if len(results) > 0 && req.Job.Action != "list" {
 			g.ceilings.explain(&results[0])
 		}
@@ -176,6 +177,10 @@ func (g *guest) handle(ctx context.Context, call *wire.Call, req wire.Request) (
 		return nil, g.trust.write(req.Roots)
 	case req.Silence:
 		return g.heard.silence(), nil
+	case req.Latest:
+		return g.awaited.latest(), nil
+	case len(req.Look) > 0:
+		return g.look(req.Look)
 	case req.Ceilings:
 		return strings.Join(g.ceilings.watchdog.Describe(), "\n"), nil
 	case req.Quiet:

@@ -45,7 +45,7 @@ func (js *jobs) add(c *command, line []byte) wire.Result {
 	return wire.Result{Job: j.number, Line: j.line, Running: true, Note: c.script.note}
 }
 
-func (js *jobs) act(ctx context.Context, req wire.JobCall) ([]wire.Result, error) {
+func (js *jobs) act(ctx context.Context, req wire.JobCall, awaited *awaited) ([]wire.Result, error) {
 	js.mu.Lock()
 	list := js.list
 	js.mu.Unlock()
@@ -60,6 +60,8 @@ func (js *jobs) act(ctx context.Context, req wire.JobCall) ([]wire.Result, error
 		return nil, fmt.Errorf("there is no background process %d", req.Job)
 	}
 	j := list[req.Job-1]
+	done := awaited.begin(&j.excerpt)
+	defer done()
 	if err := j.act(ctx, req); err != nil {
 		return nil, err
 	}

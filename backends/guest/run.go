@@ -38,6 +38,9 @@ func (g *guest) run(call *wire.Call, req wire.Command) (wire.Result, error) {
 	var stdout, stderr io.Writer = &c.excerpt, nil
 	if req.Stream {
 		stdout, stderr = call.Outputs()
+	} else {
+		done := g.awaited.begin(&c.excerpt)
+		defer done()
 	}
 	// Any further record from the host, or its leaving, means stop.
 	var finished atomic.Bool

@@ -28,6 +28,10 @@ type Request struct {
 	Roots []byte `json:",omitempty"`
 	// Silence asks how long no command has printed anything.
 	Silence bool `json:",omitempty"`
+	// Latest asks for the end of the output of the command that is being waited for. Its result is a [Latest].
+	Latest bool `json:",omitempty"`
+	// Look asks what the workspace has at some paths, which are relative to it. Its result is a [Found] for each.
+	Look []string `json:",omitempty"`
 	// Quiet ends every process that commands have left running.
 	Quiet bool `json:",omitempty"`
 	// Ceilings asks for a text that says which ceilings hold.
@@ -169,6 +173,16 @@ type Result struct {
 	KeptInPart bool   `json:",omitempty"`
 }
 
+// MaxLatest is the most bytes in a [Latest]. A whole private key fits, so that it is recognised.
+const MaxLatest = 16 << 10
+
+// Latest is the end of a running command's output so far.
+type Latest struct {
+	Data []byte
+	// Cut says that there was output before Data.
+	Cut bool
+}
+
 // MaxJobs is the most that a list of background commands holds. It has the latest.
 const MaxJobs = 200
 
@@ -186,6 +200,24 @@ type Read struct {
 	Path string
 	// Lines is zero for as many as fit in Bytes.
 	Line, Lines, Bytes int
+	// Beneath refuses a path that leads out of the workspace, even by a link.
+	Beneath bool `json:",omitempty"`
+}
+
+// MaxLooks is the most paths that one request looks at, and MaxNames the most names that are listed of a folder.
+const (
+	MaxLooks = 256
+	MaxNames = 200
+)
+
+// Found is what the workspace has at a path. The zero value is nothing.
+type Found struct {
+	Folder, File bool
+	// Problem says why what is there cannot be used, as with a link that leads out of the workspace.
+	Problem string
+	// Names are the first of a folder's entries, each on a line. A folder's name ends with a slash. More counts the others.
+	Names string
+	More  int
 }
 
 // MaxExcerpt is the most that one Read returns.

@@ -50,6 +50,8 @@ type Options struct {
 	OnUnprepared func(lines []string)
 	// Supply, if set, puts into each new sandbox what is no part of its workspace.
 	Supply func(context.Context, *backends.Sandbox) error
+	// ShowTail, if set, gets the last lines of a command that takes a while. It is not called again until it has returned.
+	ShowTail func(context.Context, agent.Tail)
 	// DiskHint tells the user how to go on after a disk has become nearly full.
 	DiskHint func() string
 	// OnFailure ends the turn. [Box.Failure] then says why.

@@ -48,6 +48,8 @@ func (b *Box) RunLine(ctx context.Context, line Line) (backends.Result, error) {
 	sandbox := b.current().sandbox
 	done := b.options.Activity.WaitOn(sandbox)
 	defer done()
+	stop := b.followTail(ctx, sandbox)
+	defer stop()
 	result, err := sandbox.Run(ctx, backends.Command{Line: []byte(failingEarly(text)), Dir: dir, Isolated: true, Timeout: line.Timeout}, line.Stdout, line.Stderr)
 	if err != nil {
 		return result, err

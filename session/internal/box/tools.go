@@ -74,7 +74,9 @@ func (t *Tools) Run(ctx context.Context, line, dir string, timeout time.Duration
 	var result backends.Result
 	err := t.useToChange(ctx, func(sandbox *backends.Sandbox) (err error) {
 		command := backends.Command{Line: []byte(line), Dir: dir, Timeout: timeout, Background: background, KeepAbove: tools.MaxOutput}
+		stop := t.box.followTail(ctx, sandbox)
 		result, err = sandbox.Run(ctx, command, nil, nil)
+		stop()
 		if err == nil {
 			t.afterCommand(ctx, sandbox, line)
 		}
@@ -106,7 +108,9 @@ func (t *Tools) Job(ctx context.Context, action string, job int, data string, ti
 	}
 	var results []backends.Result
 	err = use(ctx, func(sandbox *backends.Sandbox) (err error) {
+		stop := t.box.followTail(ctx, sandbox)
 		results, err = sandbox.Job(ctx, backends.JobCall{Action: action, Job: job, Data: data, Timeout: timeout})
+		stop()
 		if err == nil {
 			t.afterCommand(ctx, sandbox, data)
 		}

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/berth/berth/agent"
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/store"
@@ -142,9 +143,21 @@ func (t *Turn) assemble() {
 	env.Box = box.New(box.Options{
 		Session: env.Session, Site: env.Site, Settings: env.Settings, Mask: env.Book.Mask, Gate: env.Gate, Activity: env.Activity,
 		Owner: owner.ledger(), Above: t.above, Resumed: env.Resumed, Environment: env.Environment,
-		Choose: choose, OnUnprepared: t.noteUnprepared, Supply: t.supply, DiskHint: t.diskHint, OnFailure: t.cancel,
+		Choose: choose, OnUnprepared: t.noteUnprepared, Supply: t.supply, ShowTail: owner.tailViewer(), DiskHint: t.diskHint, OnFailure: t.cancel,
 	})
 	env.Journal = ledger.NewJournal(t.ledger(), env.Box.SaveResult)
+}
+
+// tailViewer returns the function that shows a person the output of the turn's commands, or nil if nobody watches a chat.
+// It waits for the observer, so that tails do not pile up before a terminal that is slow.
+func (t *Turn) tailViewer() func(context.Context, agent.Tail) {
+	if t.Env.Kind != drive.Chat || !t.Env.Attended {
+		return nil
+	}
+	return func(ctx context.Context, tail agent.Tail) {
+		t.ledger().Show(tail)
+		t.Env.Book.AwaitObserver(ctx)
+	}
 }
 
 // diskHint tells the user how to go on with the top session after a disk has become nearly full.
