@@ -36,6 +36,7 @@ type Chat struct {
 	refusal error
 
 	// busy is held during each use, and guards the fields below it. The turn is nil while the chat does not hold the session.
+	// Where the session's files come from changes in start only while mu is held too.
 	busy         sync.Mutex
 	start        Start
 	turn         *activeTurn
@@ -132,7 +133,17 @@ func (c *Chat) Status() Status {
 func (c *Chat) ID() string { return c.Status().Session }
 
 // Say has the model work on a message with any pictures, and puts the work on the branch. Its results are as those of [Client.Run].
+// Each of the session's files that the text names as @PATH goes along. With [Start.Attended], so does each picture that it names on this machine.
 func (c *Chat) Say(ctx context.Context, text string, images ...Image) (Info, error) {
+	return c.send(ctx, text, images, (*native.Conversation).Work)
+}
+
+// Plan is [Chat.Say] for a message that the model is to answer with a plan. Nothing that the model does changes the session's files.
+func (c *Chat) Plan(ctx context.Context, text string, images ...Image) (Info, error) {
+	return c.send(ctx, text, images, (*native.Conversation).WorkOnPlan)
+}
+
+func (c *Chat) send(ctx context.Context, text string, images []Image, answer func(*native.Conversation, context.Context) drive.Result) (Info, error) {
 	text = c.client.book.Mask.Typed(text)
 	if text == "" || c.driver.Kind == drive.Driven {
 		return Info{}, publicError(usage.Errorf("the message is empty, or there is no model to hear it").Hint("say what to do"))
@@ -161,7 +172,7 @@ func (c *Chat) Say(ctx context.Context, text string, images ...Image) (Info, err
 		}
 		c.spoken = true
 		env.NoteAddresses(text)
-		return c.conversation.Work(ctx)
+		return answer(c.conversation, ctx)
 	})
 }
 

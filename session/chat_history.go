@@ -7,8 +7,10 @@ import (
 )
 
 const (
-	maxHistory     = 1000
-	maxHistoryLine = 16 << 10
+	// The history is cut back to these two bounds once it has grown to twice either.
+	maxHistory      = 1000
+	maxHistoryBytes = 2 << 20
+	maxHistoryLine  = 256 << 10
 )
 
 // History returns what the user has typed in chats, oldest first.
@@ -20,8 +22,12 @@ func (c *Chat) History() (lines []string) {
 			lines = append(lines, line)
 		}
 	}
-	if len(lines) > 2*maxHistory {
-		lines = lines[len(lines)-maxHistory:]
+	if len(lines) > 2*maxHistory || len(text) > 2*maxHistoryBytes {
+		first := len(lines)
+		for size := 0; first > max(0, len(lines)-maxHistory) && size < maxHistoryBytes; size += len(lines[first]) {
+			first--
+		}
+		lines = lines[first:]
 		c.writeHistory(os.O_TRUNC, lines...)
 	}
 	return lines

@@ -66,9 +66,9 @@ func (c *Chat) runningTurn(ctx context.Context, task string) (*activeTurn, error
 
 // noteSession has every later turn resume the session.
 func (c *Chat) noteSession(id string) {
-	c.start = c.start.Resuming(id)
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.start = c.start.Resuming(id)
 	c.status.Session = id
 }
 

@@ -56,6 +56,9 @@ type Start struct {
 	// Driven makes a [Chat] for another agent, which makes the calls itself. Title becomes the session's title.
 	Driven bool
 	Title  string
+
+	// clean says that the user has been asked about [Start.Dirty], and has said no.
+	clean bool
 }
 
 const maxAttempts = 100
@@ -133,7 +136,7 @@ func (c *Client) begin(ctx context.Context, task string, start Start, driver dri
 	return t, err
 }
 
-func (s Start) origin() work.Origin { return work.Origin{From: s.From, Dirty: s.Dirty} }
+func (s Start) origin() work.Origin { return work.Origin{From: s.From, Dirty: s.Dirty, Clean: s.clean} }
 
 // openSession drafts a new session or a fork, or takes the session that is to be resumed.
 func (c *Client) openSession(ctx context.Context, task string, start Start) (*work.Session, error) {

@@ -168,10 +168,12 @@ const (
 	// Checker runs its parent's check, and Preparer prepares an environment.
 	Checker  Role = "checker"
 	Preparer Role = "preparer"
+	// Scratch runs the commands of a model that is only to make a plan.
+	Scratch Role = "scratch"
 )
 
 // Throwaway reports whether nothing that such a session writes is work. It is deleted when it has ended.
-func (r Role) Throwaway() bool { return r == Checker || r == Preparer }
+func (r Role) Throwaway() bool { return r == Checker || r == Preparer || r == Scratch }
 
 // Pipeline is what a pipeline needs to go on. Its events have the steps that have finished.
 type Pipeline struct {

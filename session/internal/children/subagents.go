@@ -102,12 +102,30 @@ func (b *batch) do(ctx context.Context, task delegate.Task, slot *delegate.Slot)
 		return delegate.Report{}, err
 	}
 	report := newReport(env.Book, child.Record())
+	if env.Gate.Planning() {
+		return b.dropWork(ctx, child.Session, report), nil
+	}
 	b.bringBack(ctx, child.Session, &report)
 	finished := finishedEvent(child.Record(), report.Merged)
 	finished.Conflicts = report.Conflicts
 	env.Cleaner.Release(context.WithoutCancel(ctx), child.Session, report.Merged)
 	_ = env.Ledger().Save(finished) // the call's result is stored next, and reports a failure
 	return report, nil
+}
+
+// dropWork ends a child that was started for a plan. Only its answer comes back.
+func (b *batch) dropWork(ctx context.Context, child *work.Session, report delegate.Report) delegate.Report {
+	report.Work = "The user has asked for a plan, so any changes of its have been thrown away."
+	report.Changed = []string{}
+	report.LeftOut = nil
+	child.Ledger.Edit(func(r *store.Session) {
+		r.Changed = nil
+		r.LeftOut = nil
+	})
+	finished := finishedEvent(child.Record(), false)
+	b.env.Cleaner.Reject(context.WithoutCancel(ctx), child)
+	_ = b.env.Ledger().Save(finished) // the call's result is stored next, and reports a failure
+	return report
 }
 
 // admit counts a task against the limit on subagents, and validates its toolsets.

@@ -27,6 +27,17 @@ func (c *Cleaner) Release(ctx context.Context, child *work.Session, merged bool)
 	default:
 		err = errors.Join(child.Files.Reveal(ctx), child.Survey(ctx), child.Ledger.Save())
 	}
+	c.closeChild(ctx, child, r, err)
+}
+
+// Reject closes a child that has ended, and throws its work away. Only its record stays.
+func (c *Cleaner) Reject(ctx context.Context, child *work.Session) {
+	r, err := c.removeFiles(ctx, child, nil, store.Discarded)
+	c.closeChild(ctx, child, r, err)
+}
+
+// closeChild takes the child's latest record, and the error of tidying up so far.
+func (c *Cleaner) closeChild(ctx context.Context, child *work.Session, r store.Session, err error) {
 	err = errors.Join(err, child.Close())
 	if r.Removed {
 		err = errors.Join(err, c.DestroySandboxes(ctx, r))

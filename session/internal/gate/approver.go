@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -22,6 +23,8 @@ type approver struct {
 	queue *Queue
 	// asking lets one question wait at a time.
 	asking *semaphore.Weighted
+	// planning says that the user has asked for a plan, and no change.
+	planning atomic.Bool
 }
 
 func (a *approver) atTerminal() bool { return a.Attended && !a.ByUser && a.queue.Prompt != nil }

@@ -98,6 +98,9 @@ func Rules(settings *config.Config) policy.Rules {
 // Admit decides about a tool call. The verdict is allow or deny, never ask.
 // Before it stores a decision it calls settle, so that the call itself is stored and shown first.
 func (g *Gate) Admit(ctx context.Context, request policy.Request, settle func() error) policy.Decision {
+	if g.Planning() && outlastsPlan(request) {
+		return deny("plan mode allows no change until the user has agreed to your plan")
+	}
 	q := g.judge(request)
 	if q.by != "" {
 		if err := settle(); err != nil {

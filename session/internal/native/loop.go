@@ -12,6 +12,7 @@ import (
 	"github.com/berth/berth/agent/loop"
 	"github.com/berth/berth/agent/model"
 	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/policy"
 	"github.com/berth/berth/session/internal/command"
@@ -26,7 +27,7 @@ func (c *Conversation) newLoop() *loop.Agent {
 	a := &loop.Agent{
 		Routes: c.driver.Model.Routes, Retries: settings.Agent.APIMaxRetries, CacheKey: record.ID,
 		System: env.Mask(describePlace(env).Prompt() + remembered),
-		Tools:  offered, Gate: loopGate{env}, Journal: env.Journal, Workspace: sandbox, Losses: sandbox.LostStep,
+		Tools:  offered, Gate: loopGate{env, &c.scratch}, Journal: env.Journal, Workspace: sandbox, Losses: sandbox.LostStep,
 		MaxTurns: settings.Agent.MaxTurns, Guardrails: GuardOptions(settings, env.Kind.StaysUp()), Budget: env.Family.Budget,
 		Reminders: loop.Reminders{
 			Memory: settings.Memory.NudgeInterval, LastChance: settings.Memory.FlushMinTurns, Skill: settings.Skills.CreationNudgeInterval, Said: record.Said,
@@ -60,21 +61,29 @@ func (c *Conversation) newLoop() *loop.Agent {
 
 func (c *Conversation) readInbox() []model.Message {
 	messages := c.driver.Inbox()
-	for _, message := range messages {
+	for i, message := range messages {
 		c.env.NoteAddresses(message.Text)
+		messages[i] = c.withAttachments(c.messageCtx, message)
 	}
 	return messages
 }
 
 // loopGate is the [loop.Gate] of a turn.
-type loopGate struct{ env *drive.Env }
+type loopGate struct {
+	env     *drive.Env
+	scratch *scratch
+}
 
 func (g loopGate) Admit(ctx context.Context, request policy.Request) policy.Decision {
+	env, request, err := g.scratch.place(ctx, g.env, request)
+	if err != nil {
+		return policy.Decision{Verdict: policy.Deny, Reason: "the commands for a plan need a copy of the sandbox: " + hint.OneLine(err)}
+	}
 	// The decision depends on the sandbox's links and its shell's directory.
 	if request.Command != "" || request.Path != "" {
-		_, _ = g.env.Box.Ready(ctx) // the call reports a failure
+		_, _ = env.Box.Ready(ctx) // the call reports a failure
 	}
-	return g.env.Gate.Admit(ctx, request, g.env.Journal.Settle)
+	return env.Gate.Admit(ctx, request, g.env.Journal.Settle)
 }
 
 // withinLimits returns a step's limits on tools with those of the settings, the lower of the two for each tool.

@@ -2,7 +2,6 @@
 package native
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
@@ -75,6 +74,9 @@ type Conversation struct {
 	greeted bool
 	// workAtMessage is the checkpoint of the last work before the latest message.
 	workAtMessage string
+	// messageCtx is the context of the work on the latest message.
+	messageCtx context.Context
+	scratch    scratch
 }
 
 // Open sets the loop up, with the stored conversation of a resumed session. It returns a conversation even beside an error.
@@ -116,12 +118,13 @@ func (c *Conversation) Loop() *loop.Agent { return c.loop }
 // Work has the model work on the pending task and its pictures, to its end.
 func (c *Conversation) Work(ctx context.Context) (result drive.Result) {
 	env := c.env
-	news, stopped := c.news(ctx)
+	c.messageCtx = ctx
+	message, stopped := c.nextMessage(ctx)
 	if stopped.Reason != "" {
 		result.Outcome = stopped
 	} else {
 		c.workAtMessage = env.Ledger().LastWork()
-		result.Outcome = c.loop.Turn(ctx, cmp.Or(env.Record().Pending, "Go on with the task.")+news, env.Ledger().PendingImages()...)
+		result.Outcome = c.loop.Turn(ctx, message.Text, message.Images...)
 		result.ModelKnows = true
 		c.greeted = true
 	}

@@ -1,12 +1,44 @@
 package native
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 
 	"github.com/berth/berth/agent"
+	"github.com/berth/berth/agent/model"
+	"github.com/berth/berth/session/internal/attach"
+	"github.com/berth/berth/session/internal/drive"
+	"github.com/berth/berth/worktree"
 )
+
+// nextMessage returns the pending task with all that goes along with it. If a wait for the sandbox is stopped, it returns why.
+func (c *Conversation) nextMessage(ctx context.Context) (message model.Message, stopped agent.Outcome) {
+	env := c.env
+	news, stopped := c.news(ctx)
+	if stopped.Reason != "" {
+		return message, stopped
+	}
+	message = model.Message{Text: cmp.Or(env.Record().Pending, "Go on with the task."), Images: env.Ledger().PendingImages()}
+	message = c.withAttachments(ctx, message)
+	if env.Kind == drive.Chat && ctx.Err() != nil { // the message stays pending, and gets its files next time
+		return message, agent.Outcome{Reason: agent.Interrupted}
+	}
+	message.Text += news
+	if env.Gate.Planning() && !env.IsChild() {
+		message.Text += planNote
+	}
+	return message, stopped
+}
+
+// withAttachments returns a chat's message with the files that it names.
+func (c *Conversation) withAttachments(ctx context.Context, message model.Message) model.Message {
+	if c.env.Kind != drive.Chat {
+		return message
+	}
+	return attach.Files(ctx, c.env, message, c.loop.Routes[0].Window.Known())
+}
 
 // news returns what the model must know of the time since its last answer. If the wait for the sandbox is stopped, it returns why.
 func (c *Conversation) news(ctx context.Context) (news string, stopped agent.Outcome) {
@@ -26,7 +58,8 @@ func (c *Conversation) news(ctx context.Context) (news string, stopped agent.Out
 		return "", agent.Outcome{Reason: agent.Interrupted}
 	}
 	checkpoints := env.Ledger().Checkpoints()
-	news = describeChanges(checkpoints[min(env.Record().Known, len(checkpoints)):])
+	unknown := checkpoints[min(env.Record().Known, len(checkpoints)):]
+	news = describeSync(unknown, env.Record().WorkBase) + describeChanges(unknown)
 	if !c.greeted {
 		news = " This session was resumed. " + env.Box.Lacks() + news
 		if c.driver.Subagents != nil {
@@ -37,6 +70,20 @@ func (c *Conversation) news(ctx context.Context) (news string, stopped agent.Out
 		return "", stopped
 	}
 	return "\n\n[Berth]" + news, stopped
+}
+
+// describeSync tells of a sync among the checkpoints that the model knows nothing of, unless an undo has followed. Base is the commit that the work sits on now.
+func describeSync(unknown []agent.Checkpoint, base string) string {
+	synced := false
+	for _, checkpoint := range unknown {
+		reason := worktree.Reason(checkpoint.Reason)
+		synced = reason == worktree.Sync || synced && reason != worktree.Undo
+	}
+	if !synced {
+		return ""
+	}
+	return fmt.Sprintf(" The user has synced their own commits and edits into the workspace. Those are not your work, so keep them. "+
+		"Your work now sits on the commit %.12s; `git log` shows what has come.", base)
 }
 
 // describeChanges names the files of the checkpoints that the model knows nothing of.

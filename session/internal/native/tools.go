@@ -20,7 +20,7 @@ func (c *Conversation) newTools(sandbox *box.Tools) (_ tools.Set, remembered str
 	env := c.env
 	settings, record := env.Settings, env.Record()
 	options := tools.Options{
-		Sandbox: sandbox, Timeout: settings.Terminal.Timeout, MaxSummary: settings.Delegation.MaxSummaryChars,
+		Sandbox: switchedSandbox{sandbox, &c.scratch}, Timeout: settings.Terminal.Timeout, MaxSummary: settings.Delegation.MaxSummaryChars,
 		Secrets: env.Book.Mask.Secrets(), Warning: sandbox.LeftOutNews,
 	}
 	if env.Kind == drive.Driven {
