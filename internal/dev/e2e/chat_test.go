@@ -28,6 +28,11 @@ func (w *world) talk(arguments ...string) *talk {
 	w.Helper()
 	shown, keyboard, finish := w.onTerminal(arguments...)
 	c := &talk{world: w, shown: shown, keyboard: keyboard.(*os.File), finish: finish}
+	w.Cleanup(func() {
+		if all := escapeCode.ReplaceAllString(shown.String(), ""); w.Failed() {
+			w.Logf("the chat ended with:\n%s", all[max(0, len(all)-3000):])
+		}
+	})
 	c.await("\x1b[?2004h")
 	return c
 }

@@ -41,14 +41,20 @@ type Chat struct {
 	// transcript is nil in a plain chat.
 	transcript *transcript
 
-	// These are replaced when the settings are read again.
+	// observe shows the events of whichever client the chat has.
+	observe func(agent.Record)
+
+	// These are replaced when the settings are read again, and by /resume.
 	settings session.Options
 	client   *session.Client
 	session  *session.Chat
 
 	job *job
 	// queue has what was typed during a job, and must wait for its end.
-	queue      []string
+	queue []line
+	// planning says that messages ask for a plan. offer is the question that the user's next line may answer, if any.
+	planning   bool
+	offer      *offer
 	leaving    bool
 	background backgroundRuns
 }
@@ -69,6 +75,7 @@ func Open(ctx context.Context, options Options) (c *Chat, err error) {
 		c.Start.Attended = true
 		show = c.transcript.show
 	}
+	c.observe = show
 	c.settings = c.ClientOptions(show)
 	if c.client, c.session, err = connect(ctx, c.settings, c.Start); err != nil {
 		return nil, err
@@ -126,7 +133,12 @@ func (c *Chat) reopen(ctx context.Context, set []string, between func() error) e
 	if err := between(); err != nil {
 		return errors.Join(err, client.Close())
 	}
-	err = errors.Join(c.session.Close(), c.client.Close())
+	return c.adopt(settings, client, next)
+}
+
+// adopt closes the chat's session and its client, and goes on with others.
+func (c *Chat) adopt(settings session.Options, client *session.Client, next *session.Chat) error {
+	err := errors.Join(c.session.Close(), c.client.Close())
 	c.settings = settings
 	c.client = client
 	c.session = next
@@ -140,26 +152,35 @@ func (c *Chat) printAnswer(info session.Info, err error) {
 
 // end closes the session, and sums it up.
 func (c *Chat) end(ctx context.Context) error {
+	err := c.closeSession(ctx)
+	c.background.leave(c.progress)
+	c.sumUp(ctx)
+	return err
+}
+
+func (c *Chat) closeSession(ctx context.Context) error {
 	var err error
 	if ctx.Err() == nil {
 		err = c.session.LastChance(ctx)
 	}
 	err = errors.Join(err, c.session.Close())
 	c.progress.Stop()
-	c.background.leave(c.progress)
+	return err
+}
+
+func (c *Chat) sumUp(ctx context.Context) {
 	id := c.session.ID()
 	if id == "" {
-		return err
+		return
 	}
-	info, showErr := c.client.Show(context.WithoutCancel(ctx), id)
+	info, err := c.client.Show(context.WithoutCancel(ctx), id)
 	switch {
-	case showErr != nil || info.StopReason == nil: // another process has the session
+	case err != nil || info.StopReason == nil: // another process has the session
 	case c.Quiet:
 		c.progress.Show(view.Saved(info)...)
 	default:
 		c.progress.Show(view.ChatSummary(info, c.width())...)
 	}
-	return err
 }
 
 func (c *Chat) width() int { return c.progress.Screen().Columns() }

@@ -14,11 +14,12 @@ import (
 	"github.com/berth/berth/session"
 )
 
-// A slashCommand is a command of the chat. It has either run, or inLoop for what takes no time.
+// A slashCommand is a command of the chat. It has one of run, inLoop for what takes no time, and start for what may start a job of its own.
 type slashCommand struct {
 	name, arguments, help string
 	run                   func(c *Chat, ctx context.Context, argument string) error
 	inLoop                func(*Chat)
+	start                 func(c *Chat, ctx context.Context, argument string)
 	// anyTime says that it does not wait for the model's work to end.
 	anyTime bool
 }
@@ -29,10 +30,13 @@ func slashCommands() []slashCommand {
 		{name: "/diff", arguments: "[--stat]", help: "Show what the session has changed", run: (*Chat).diff, anyTime: true},
 		{name: "/undo", arguments: "[N]", help: "Take back the last change, or go to checkpoint N", run: (*Chat).undo},
 		{name: "/merge", arguments: "[--squash]", help: "Bring the work into your current branch", run: (*Chat).merge},
+		{name: "/sync", help: "Bring your own commits and edits into the session", run: (*Chat).sync},
+		{name: "/plan", arguments: "[TEXT]", help: "Plan first, and change nothing until you agree", start: (*Chat).plan},
+		{name: "/resume", arguments: "[ID]", help: "Go on with another session", start: (*Chat).resume},
 		{name: "/bg", arguments: "PROMPT", help: "Start another session from the current files", run: (*Chat).startBackground, anyTime: true},
-		{name: "/stop", help: "Stop the model's work, as Ctrl-C does", inLoop: (*Chat).stop},
-		{name: "/new", help: "Begin a fresh conversation, and read the settings again", run: (*Chat).renew},
-		{name: "/reset", help: "The same as /new", run: (*Chat).renew},
+		{name: "/stop", help: "Stop the model's work, as Esc does", inLoop: (*Chat).stop},
+		{name: "/new", help: "Begin a fresh conversation, and read the settings again", start: (*Chat).renew},
+		{name: "/reset", help: "The same as /new", start: (*Chat).renew},
 		{name: "/compress", help: "Summarise the conversation now", run: (*Chat).compress},
 		{name: "/model", arguments: "[NAME [PROVIDER]]", help: "Show or change the model", run: (*Chat).model},
 		{name: "/usage", help: "Show tokens and cost", run: (*Chat).usage, anyTime: true},
@@ -77,6 +81,7 @@ func (c *Chat) help(context.Context, string) error {
 		add(command.name+" "+command.arguments, command.help)
 	}
 	add("!COMMAND", "Run your own command in the sandbox, without input")
+	add("@PATH", "In a message, attach a file, a folder or a picture")
 	c.progress.Show(append(rows, view.Remark("Alt-Enter or \\ Enter: a new line. Tab: complete. Up, Ctrl-R: history."))...)
 	return nil
 }
@@ -134,12 +139,29 @@ func (c *Chat) merge(ctx context.Context, argument string) error {
 	return err
 }
 
-func (c *Chat) renew(ctx context.Context, _ string) error {
-	err := c.reopen(ctx, nil, func() error { return c.session.Reset(ctx) })
+func (c *Chat) sync(ctx context.Context, _ string) error {
+	if c.startDirty(true) {
+		c.remark("the session begins with your first message, from your checkout as it is then")
+		return nil
+	}
+	c.progress.Busy("syncing")
+	synced, err := c.session.Sync(ctx)
 	if err == nil {
-		c.remark("this is a fresh conversation with %s, on the same files", c.session.Status().Model)
+		c.progress.Show(view.Synced(synced, c.width())...)
+		c.transcript.noteFiles(synced.Info)
 	}
 	return err
+}
+
+func (c *Chat) renew(ctx context.Context, _ string) {
+	c.withdrawOffer() // the model would not know the plan
+	c.startJob(ctx, false, func(ctx context.Context, _ *job) error {
+		err := c.reopen(ctx, nil, func() error { return c.session.Reset(ctx) })
+		if err == nil {
+			c.remark("this is a fresh conversation with %s, on the same files", c.session.Status().Model)
+		}
+		return err
+	})
 }
 
 func (c *Chat) compress(ctx context.Context, _ string) error {

@@ -25,6 +25,14 @@ type job struct {
 	// steerable says that it is the model's work, which typed text can reach.
 	steerable bool
 	stopped   bool
+	// next is what the job leaves to the chat's own goroutine, once it is done. It may be nil.
+	next func()
+}
+
+// A line is a text from the user. With isMessage it is no command, whatever it begins with.
+type line struct {
+	text      string
+	isMessage bool
 }
 
 // readLines takes each line of standard input for a message or a command.
@@ -33,7 +41,7 @@ func (c *Chat) readLines(ctx context.Context) error {
 	lines.Buffer(nil, MaxMessage)
 	person := c.Start.Attended // at a terminal that gets no editor
 	if person {
-		c.remark(view.ChatKeys)
+		c.remark(view.PlainChatKeys)
 	}
 	for !c.leaving && ctx.Err() == nil {
 		if person && !c.Quiet {
@@ -66,7 +74,7 @@ func (c *Chat) readLines(ctx context.Context) error {
 
 // takeAndWait lets a person's Ctrl-C stop the job alone.
 func (c *Chat) takeAndWait(ctx context.Context, text string, person bool) {
-	c.take(ctx, text)
+	c.enter(ctx, line{text: text})
 	if c.job == nil {
 		return
 	}
@@ -75,7 +83,7 @@ func (c *Chat) takeAndWait(ctx context.Context, text string, person bool) {
 		defer undo()
 	}
 	<-c.job.done
-	c.job = nil
+	c.endJob()
 }
 
 // fail reports an error. In a plain chat it is also the exit code, which a script goes by.
@@ -88,15 +96,13 @@ func (c *Chat) fail(ctx context.Context, err error) {
 
 // interact runs a chat at the terminal.
 func (c *Chat) interact(ctx context.Context) error {
-	c.transcript.greet(c.session.Status())
-	if id := c.session.ID(); id != "" {
-		info, _ := c.client.Show(ctx, id) // it has just been found
-		c.transcript.noteFiles(info)
-	}
+	c.greet(ctx)
 	console, closeConsole, err := c.Terminal.OpenConsole(editor.Editor{History: c.session.History(), Commands: slashNames()}, c.transcript.statusLine)
 	if err != nil {
 		return err
 	}
+	c.offerPaths(ctx, console)
+	c.offerDirty(ctx)
 	var lastCtrlC time.Time
 	for input, ended := console.Input, ctx.Done(); !c.leaving || c.job != nil; {
 		var done <-chan struct{}
@@ -117,12 +123,14 @@ func (c *Chat) interact(ctx context.Context) error {
 				c.stopJob()
 			case key.Name == "":
 				c.session.AddHistory(key.Text)
-				c.take(ctx, key.Text)
+				c.enter(ctx, line{key.Text, key.Pasted})
 			case key.Name == "ctrl-d":
-				c.take(ctx, "/exit")
+				c.take(ctx, line{text: "/exit"})
 			case c.job != nil:
 				c.stopJob()
 			case key.Text != "": // it has cleared the line
+			case key.Name == "esc":
+				c.declineOffer(ctx)
 			case time.Since(lastCtrlC) < 2*time.Second:
 				c.leaving = true
 			default:
@@ -135,10 +143,37 @@ func (c *Chat) interact(ctx context.Context) error {
 	return c.end(ctx)
 }
 
+// greet opens the transcript of the chat's session, which may have a conversation already.
+func (c *Chat) greet(ctx context.Context) {
+	c.transcript.greet(c.session.Status())
+	id := c.session.ID()
+	if id == "" {
+		return
+	}
+	info, _ := c.client.Show(ctx, id) // it has just been found
+	c.transcript.noteFiles(info)
+	exchanges, err := c.session.Exchanges(ctx)
+	c.transcript.recall(exchanges)
+	c.Terminal.ShowError(err)
+}
+
+// offerPaths has Tab complete the session's files, as they are when it next needs them.
+func (c *Chat) offerPaths(ctx context.Context, console *terminal.Console) {
+	current := c.session
+	console.OfferPaths(func() []string {
+		paths, _ := current.Paths(ctx) // then there is nothing to complete, and a typed path still works
+		return paths
+	})
+}
+
 // take acts on what the user has typed, or leaves it for later.
-func (c *Chat) take(ctx context.Context, text string) {
-	text = strings.TrimSpace(text)
+func (c *Chat) take(ctx context.Context, typed line) {
+	text := strings.TrimSpace(typed.text)
 	command, argument, err := parseSlash(text)
+	isOwn := strings.HasPrefix(text, "!")
+	if typed.isMessage {
+		command, err, isOwn = nil, nil, false
+	}
 	switch busy := c.job != nil; {
 	case err != nil:
 		c.fail(ctx, &session.UsageError{Err: err})
@@ -147,35 +182,47 @@ func (c *Chat) take(ctx context.Context, text string) {
 		command.inLoop(c)
 	case command != nil && command.anyTime && busy && c.job.steerable && c.session.ID() != "":
 		c.Terminal.ShowError(command.run(c, ctx, argument))
-	case busy && c.job.steerable && !c.job.stopped && command == nil && text[0] != '!' && len(c.queue) == 0:
+	case busy && c.job.steerable && !c.job.stopped && command == nil && !isOwn && len(c.queue) == 0:
 		c.session.Steer(text)
 		c.remark("the model gets this at its next step")
 	case busy:
-		c.queue = append(c.queue, text)
-		c.remark("this waits for the work to end; Ctrl-C ends it now")
+		c.queue = append(c.queue, typed)
+		c.remark("this waits for the work to end; Esc ends it now")
+	case command != nil && command.start != nil:
+		command.start(c, ctx, argument)
 	case command != nil:
-		c.startJob(ctx, false, func(ctx context.Context) error { return command.run(c, ctx, argument) })
-	case text[0] == '!':
-		c.startJob(ctx, false, func(ctx context.Context) error { return c.runOwn(ctx, text[1:]) })
+		c.startJob(ctx, false, func(ctx context.Context, _ *job) error { return command.run(c, ctx, argument) })
+	case c.holdForOffer(typed):
+	case isOwn:
+		c.startJob(ctx, false, func(ctx context.Context, _ *job) error { return c.runOwn(ctx, text[1:]) })
 	default:
-		c.startJob(ctx, true, func(ctx context.Context) error { return c.say(ctx, text) })
+		c.startMessage(ctx, text)
 	}
 }
 
-func (c *Chat) startJob(ctx context.Context, steerable bool, work func(context.Context) error) {
+func (c *Chat) startJob(ctx context.Context, steerable bool, work func(context.Context, *job) error) {
 	ctx, cancel := context.WithCancel(ctx)
 	j := &job{cancel: cancel, done: make(chan struct{}), steerable: steerable}
 	c.job = j
 	go func() {
 		defer close(j.done)
 		defer cancel()
-		err := work(ctx)
+		err := work(ctx, j)
 		c.progress.Stop()
 		c.fail(ctx, err)
 		if c.transcript != nil {
 			c.transcript.setStatus(c.session.Status())
 		}
 	}()
+}
+
+// endJob follows the end of the job's work.
+func (c *Chat) endJob() {
+	next := c.job.next
+	c.job = nil
+	if next != nil {
+		next()
+	}
 }
 
 func (c *Chat) stopJob() {
@@ -193,20 +240,41 @@ func (c *Chat) afterJob(ctx context.Context, console *terminal.Console) {
 	if unheard != "" && c.job.stopped {
 		console.Retype(unheard)
 	} else if unheard != "" {
-		waiting = append([]string{unheard}, waiting...)
+		waiting = append([]line{{text: unheard, isMessage: true}}, waiting...)
 	}
-	c.job = nil
 	c.progress.Stop()
 	c.queue = nil
+	c.endJob()
+	c.offerPaths(ctx, console)
+	c.takeInTurn(ctx, waiting)
+}
+
+// takeInTurn takes lines until one of them starts a job. The others wait for the end of that job.
+func (c *Chat) takeInTurn(ctx context.Context, waiting []line) {
 	for ; len(waiting) > 0 && c.job == nil && !c.leaving; waiting = waiting[1:] {
 		c.take(ctx, waiting[0])
 	}
-	c.queue = waiting
+	c.queue = append(c.queue, waiting...)
 }
 
-func (c *Chat) say(ctx context.Context, text string) error {
-	c.progress.Busy("starting")
-	info, err := c.session.Say(ctx, text)
+func (c *Chat) startMessage(ctx context.Context, text string) {
+	c.withdrawOffer()
+	send, planning := c.session.Say, c.planning
+	if planning {
+		send = c.session.Plan
+	}
+	c.startJob(ctx, true, func(ctx context.Context, j *job) error {
+		c.progress.Busy("starting")
+		info, err := send(ctx, text)
+		if planning && err == nil && *info.StopReason == agent.Completed {
+			j.next = c.offerToGoAhead
+		}
+		return c.conclude(info, err)
+	})
+}
+
+// conclude shows how the work on a message has ended, and returns the error that is still to be shown.
+func (c *Chat) conclude(info session.Info, err error) error {
 	switch {
 	case info.Session == "":
 		return err
@@ -237,8 +305,8 @@ func (w untilDone) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (c *Chat) runOwn(ctx context.Context, line string) error {
-	if strings.TrimSpace(line) == "" {
+func (c *Chat) runOwn(ctx context.Context, command string) error {
+	if strings.TrimSpace(command) == "" {
 		return hint.Errorf("! needs a command").Hint("!git status runs that in the sandbox")
 	}
 	output := c.Terminal.Out.Raw()
@@ -246,7 +314,7 @@ func (c *Chat) runOwn(ctx context.Context, line string) error {
 		output = &display.InertWriter{To: &c.transcript.output}
 	}
 	c.progress.Busy("running")
-	result, err := c.session.Exec(ctx, line, untilDone{ctx, output})
+	result, err := c.session.Exec(ctx, command, untilDone{ctx, output})
 	if c.transcript != nil {
 		c.transcript.output.flush()
 		c.transcript.noteFiles(result.Info)

@@ -1,6 +1,7 @@
 package chat
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/berth/berth/agent"
@@ -28,10 +29,12 @@ type transcript struct {
 	// The status line is made of these, so they change only in [terminal.Progress.Update].
 	status session.Status
 	files  int
+	// mode and question are empty unless the chat is in a mode, or has asked a question that still stands.
+	mode, question string
 }
 
 func (t *transcript) greet(status session.Status) {
-	t.status = status
+	t.setStatus(status)
 	if t.progress.Compact() {
 		t.progress.Show(view.Row{view.Strong.Text("Berth"), view.Faint.Text(" /help lists the commands")})
 		return
@@ -66,6 +69,9 @@ func (t *transcript) show(record agent.Record) {
 		t.showCall(e.ID, record)
 	case agent.ToolResult:
 		t.showCall(e.ID, record)
+		if e.ID != "" {
+			t.progress.Show(view.FailedOutput(e, t.progress.Screen().Columns())...)
+		}
 	case agent.Message, agent.ModelRetry, agent.ModelFallback, agent.ReplyDiscarded:
 		t.endAnswer()
 		t.live.Show(record)
@@ -137,7 +143,47 @@ func (t *transcript) setStatus(status session.Status) {
 	t.progress.Update(func() { t.status = status })
 }
 
-func (t *transcript) statusLine() string { return view.StatusLine(t.status, t.files) }
+// setMode and setQuestion may be called on a nil transcript.
+func (t *transcript) setMode(mode string) {
+	if t != nil {
+		t.progress.Update(func() { t.mode = mode })
+	}
+}
+
+func (t *transcript) setQuestion(question string) {
+	if t != nil {
+		t.progress.Update(func() { t.question = question })
+	}
+}
+
+func (t *transcript) statusLine(width int) view.Row {
+	return view.StatusLine(t.mode, cmp.Or(t.question, view.ChatStatus(t.status, t.files)), width)
+}
+
+// recall shows the end of a conversation that goes on.
+func (t *transcript) recall(exchanges []session.Exchange) {
+	const most, messageLines, answerLines, lastAnswerLines = 3, 4, 8, 40
+	width := t.progress.Screen().Columns()
+	if earlier := len(exchanges) - most; earlier > 0 {
+		t.progress.Show(view.Row{}, view.Remark("`berth log "+t.status.Session+"` shows the earlier messages"))
+		exchanges = exchanges[earlier:]
+	}
+	for i, exchange := range exchanges {
+		message, remark := view.FirstLines(exchange.Message, messageLines, width)
+		t.progress.Show(append(view.Said(message), remark...)...)
+		if exchange.Answer == "" {
+			continue
+		}
+		lines := answerLines
+		if i == len(exchanges)-1 {
+			lines = lastAnswerLines
+		}
+		answer, remark := view.FirstLines(exchange.Answer, lines, width)
+		t.progress.Lines("\n")
+		t.progress.ShowMarkdown(answer)
+		t.progress.Show(remark...)
+	}
+}
 
 // commandOutput shows inert text line by line, and its unfinished end in place.
 type commandOutput struct {

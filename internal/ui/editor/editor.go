@@ -16,26 +16,63 @@ type Editor struct {
 	History []string
 	// Commands are the first words that Tab completes.
 	Commands []string
+	// Paths are what Tab completes behind an @. The caller sets them once [Editor.InMention] is true.
+	Paths *Paths
 
+	// text and killed may hold folds, each of which stands for one of the pastes.
 	text   []rune
 	cursor int
 	killed []rune
+	pastes []paste
+	// folded has the texts that were added to History as they were typed, by their place there.
+	folded map[int][]rune
 	// back counts the steps into History, and draft is the text from before the first.
 	back  int
-	draft string
+	draft []rune
+	// cycle has the choices that Tab is going through.
+	cycle cycle
 }
 
-// Text returns what has been typed.
-func (e *Editor) Text() string { return string(e.text) }
+// Text returns what has been typed and pasted.
+func (e *Editor) Text() string { return e.unfold(e.text) }
 
-// Set replaces the text.
-func (e *Editor) Set(text string) { e.text, e.cursor = []rune(text), len([]rune(text)) }
+// Empty reports whether there is no text.
+func (e *Editor) Empty() bool { return len(e.text) == 0 }
+
+func (e *Editor) set(text []rune) {
+	e.text = slices.Clone(text)
+	e.cursor = len(text)
+}
+
+// Prepend puts a text on lines of its own before what has been typed.
+func (e *Editor) Prepend(text string) {
+	before := e.foldBelowFirstLine(text)
+	if !e.Empty() {
+		before = append(before, '\n')
+	}
+	e.set(append(before, e.text...))
+	e.back = 0
+}
 
 // Take returns the text, and clears it.
 func (e *Editor) Take() string {
 	text := e.Text()
-	e.text, e.cursor, e.back = nil, 0, 0
+	e.set(nil)
+	e.back = 0
+	e.cycle = cycle{}
 	return text
+}
+
+// Remember adds the text to History, unless it is the last there already.
+func (e *Editor) Remember() {
+	text := e.Text()
+	if n := len(e.History); n == 0 || e.History[n-1] != text {
+		e.History = append(e.History, text)
+	}
+	if e.folded == nil {
+		e.folded = map[int][]rune{}
+	}
+	e.folded[len(e.History)-1] = slices.Clone(e.text)
 }
 
 var actions = map[string]func(*Editor){
@@ -50,28 +87,31 @@ var actions = map[string]func(*Editor){
 	"delete-word": func(e *Editor) { e.kill(e.cursor, e.wordAfter()) },
 	"ctrl-u":      func(e *Editor) { e.kill(e.lineStart(e.cursor), e.cursor) },
 	"ctrl-k":      func(e *Editor) { e.kill(e.cursor, e.lineEnd(e.cursor)) },
-	"ctrl-y":      func(e *Editor) { e.insert(string(e.killed)) },
-	"newline":     func(e *Editor) { e.insert("\n") },
+	"ctrl-y":      func(e *Editor) { e.insert(e.killed...) },
+	"newline":     func(e *Editor) { e.insert('\n') },
 }
 
 // Press applies a key, and reports whether that has finished the text.
 func (e *Editor) Press(key Key) (finished bool) {
+	if key.Name != "tab" {
+		e.cycle = cycle{}
+	}
 	switch action := actions[key.Name]; {
 	case action != nil:
 		action(e)
-	case key.Name == "enter" && e.cursor == len(e.text) && strings.HasSuffix(e.Text(), `\`):
+	case key.Name == "enter" && e.cursor == len(e.text) && !e.Empty() && e.text[e.cursor-1] == '\\':
 		e.text[e.cursor-1] = '\n'
 	case key.Name == "enter":
 		return true
 	default:
-		e.insert(key.Text)
+		e.insert(e.fold(key.Text)...)
 	}
 	return false
 }
 
-func (e *Editor) insert(text string) {
-	e.text = slices.Insert(e.text, e.cursor, []rune(text)...)
-	e.cursor += len([]rune(text))
+func (e *Editor) insert(text ...rune) {
+	e.text = slices.Insert(e.text, e.cursor, text...)
+	e.cursor += len(text)
 }
 
 func (e *Editor) remove(from, to int) { e.text, e.cursor = slices.Delete(e.text, from, to), from }
@@ -98,8 +138,15 @@ func (e *Editor) before() int {
 	return at
 }
 
-func (e *Editor) after() int      { return e.next(e.cursor) }
-func (e *Editor) next(at int) int { return at + display.GlyphLength(e.text[at:]) }
+func (e *Editor) after() int { return e.next(e.cursor) }
+
+func (e *Editor) next(at int) int {
+	glyph := e.text[at : at+display.GlyphLength(e.text[at:])]
+	if i := slices.IndexFunc(glyph, isFold); i >= 0 { // which stands alone
+		return at + max(i, 1)
+	}
+	return at + len(glyph)
+}
 
 func inWord(r rune) bool { return !unicode.IsSpace(r) }
 func inLine(r rune) bool { return r != '\n' }
@@ -141,9 +188,9 @@ func (e *Editor) down() {
 
 // moveToLine keeps the cursor's column, as far as the line that begins at start allows.
 func (e *Editor) moveToLine(start int) {
-	left, end := display.Width(show(e.text[e.lineStart(e.cursor):e.cursor])), e.lineEnd(start)
+	left, end := display.Width(e.show(e.text[e.lineStart(e.cursor):e.cursor])), e.lineEnd(start)
 	for e.cursor = start; e.cursor < end && left > 0; e.right() {
-		left -= display.Width(show(e.text[e.cursor:e.after()]))
+		left -= display.Width(e.show(e.text[e.cursor:e.after()]))
 	}
 }
 
@@ -152,18 +199,22 @@ func (e *Editor) recall(back int) {
 		return
 	}
 	if e.back == 0 {
-		e.draft = e.Text()
+		e.draft = slices.Clone(e.text)
 	}
-	if e.back = back; back == 0 {
-		e.Set(e.draft)
-	} else {
-		e.Set(e.History[len(e.History)-back])
+	e.back = back
+	switch at := len(e.History) - back; {
+	case back == 0:
+		e.set(e.draft)
+	case e.folded[at] != nil:
+		e.set(e.folded[at])
+	default:
+		e.set(e.foldBelowFirstLine(e.History[at]))
 	}
 }
 
 // search goes back to the next text that holds what was typed.
 func (e *Editor) search() {
-	wanted := e.draft
+	wanted := e.unfold(e.draft)
 	if e.back == 0 {
 		wanted = e.Text()
 	}
@@ -173,24 +224,4 @@ func (e *Editor) search() {
 			return
 		}
 	}
-}
-
-// Completions returns the commands that the text is the beginning of.
-func (e *Editor) Completions() []string {
-	text := e.Text()
-	return slices.DeleteFunc(slices.Clone(e.Commands), func(command string) bool { return text == "" || !strings.HasPrefix(command, text) })
-}
-
-func (e *Editor) complete() {
-	choices := e.Completions()
-	if len(choices) == 0 {
-		return
-	}
-	common := choices[0] + " "
-	for _, choice := range choices {
-		for !strings.HasPrefix(choice+" ", common) {
-			common = common[:len(common)-1]
-		}
-	}
-	e.Set(common)
 }

@@ -20,6 +20,7 @@ var sequences = map[string]string{
 	"[H": "home", "[F": "end", "OH": "home", "OF": "end", "[1~": "home", "[4~": "end", "[7~": "home", "[8~": "end", "[3~": "delete",
 	"[1;5C": "word-right", "[1;5D": "word-left", "[1;3C": "word-right", "[1;3D": "word-left", "f": "word-right", "b": "word-left",
 	"d": "delete-word", "\x7f": "ctrl-w", "\r": "newline", "[13;2u": "newline", "[27;2;13~": "newline",
+	"\x1b[A": "up", "\x1b[B": "down", "\x1b[C": "word-right", "\x1b[D": "word-left", "[27u": "esc",
 }
 
 var controls = map[byte]string{'\r': "enter", '\n': "enter", '\t': "tab", 0x7f: "backspace", '\b': "backspace"}
@@ -41,11 +42,16 @@ func (d *Decoder) Feed(input []byte) (keys []Key) {
 	return keys
 }
 
-// Pause says that nothing has come for a moment, so that an escape character alone was the key itself.
-func (d *Decoder) Pause() {
-	if string(d.rest) == "\x1b" {
-		d.rest = nil
+// Undecided reports whether the last byte was an escape character, which may be the key Esc, or the beginning of another key.
+func (d *Decoder) Undecided() bool { return string(d.rest) == "\x1b" || string(d.rest) == "\x1b\x1b" }
+
+// Pause says that nothing more is on its way, and returns the key Esc if that is what has come.
+func (d *Decoder) Pause() []Key {
+	if !d.Undecided() {
+		return nil
 	}
+	d.rest = nil
+	return []Key{{Name: "esc"}}
 }
 
 // next returns a size of zero for a key that has not all arrived.
@@ -58,6 +64,8 @@ func next(input []byte) (Key, int) {
 		}
 		plain := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.ToValidUTF8(string(text), "\ufffd"))
 		return Key{Text: plain}, len(pasteStart) + len(text) + len(pasteEnd)
+	case bytes.HasPrefix(input, []byte("\x1b\x1b")):
+		return afterTwoEscapes(input)
 	case c == 0x1b:
 		size := escapeSize(input)
 		return Key{Name: sequences[string(input[min(1, size):size])]}, size
@@ -70,6 +78,18 @@ func next(input []byte) (Key, int) {
 	}
 	r, size := utf8.DecodeRune(input)
 	return Key{Text: string(r)}, size
+}
+
+// afterTwoEscapes tells Alt with an arrow, as some terminals send it, from the key Esc before another sequence.
+func afterTwoEscapes(input []byte) (Key, int) {
+	size := escapeSize(input[1:])
+	if size == 0 {
+		return Key{}, 0
+	}
+	if name := sequences[string(input[1:1+size])]; name != "" {
+		return Key{Name: name}, 1 + size
+	}
+	return Key{Name: "esc"}, 1
 }
 
 func escapeSize(input []byte) int {

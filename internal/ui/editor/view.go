@@ -27,7 +27,10 @@ func (e *Editor) View(prompt string, columns, most int) (v View) {
 	}
 	for i, next := 0, 0; i < len(e.text); i = next {
 		next = e.next(i)
-		shown := show(e.text[i:next])
+		shown := e.show(e.text[i:next])
+		if isFold(e.text[i]) {
+			shown = display.Cut(shown, columns-columns/4-1)
+		}
 		width := display.Width(shown)
 		if used+width >= columns {
 			endRow()
@@ -50,7 +53,7 @@ func (e *Editor) View(prompt string, columns, most int) (v View) {
 }
 
 // show returns typed or pasted text as it is drawn, in a form that cannot act on the terminal.
-func show(text []rune) string {
-	withoutNewlines := strings.ReplaceAll(string(text), "\n", "")
+func (e *Editor) show(text []rune) string {
+	withoutNewlines := strings.ReplaceAll(e.labelled(text), "\n", "")
 	return display.Inert(strings.ReplaceAll(withoutNewlines, "\t", "    "))
 }

@@ -10,7 +10,6 @@ import (
 	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
 	"github.com/berth/berth/internal/filelock"
@@ -28,22 +27,30 @@ const (
 // A Console is the keyboard of a chat, with the line that is being typed below all output.
 type Console struct {
 	*Progress
-	// Input gets each finished text, and the keys that mean more than editing. It is closed when the terminal goes.
-	Input chan editor.Key
-	// status is the last row.
-	status func() string
+	// Input is closed when the terminal goes.
+	Input chan Input
+	// status returns the last row, for a window of so many columns.
+	status func(columns int) view.Row
 	cooked *term.State
 	asking sync.Mutex
 
 	// The progress's lock guards the rest.
 	editor    editor.Editor
+	listPaths func() []string
 	question  *question
 	lastTyped time.Time
 }
 
+// An Input is a finished text, or else a key that means more than editing. Ctrl-C comes with the text that it has cleared.
+type Input struct {
+	editor.Key
+	// Pasted says that the text begins with a folded paste, so that it is no command, whatever its first character.
+	Pasted bool
+}
+
 // OpenConsole takes the keyboard until closeIt is called. Questions are asked in the console meanwhile.
-func (t *Terminal) OpenConsole(start editor.Editor, status func() string) (c *Console, closeIt func(), err error) {
-	c = &Console{Progress: t.Progress, editor: start, status: status, Input: make(chan editor.Key, 256)}
+func (t *Terminal) OpenConsole(start editor.Editor, status func(columns int) view.Row) (c *Console, closeIt func(), err error) {
+	c = &Console{Progress: t.Progress, editor: start, status: status, Input: make(chan Input, 256)}
 	// Read only once: after Ctrl-Z and bg, the modes are those of the shell's own editor.
 	if c.cooked, err = term.GetState(int(os.Stdin.Fd())); err == nil {
 		err = c.takeTerminal()
@@ -106,80 +113,15 @@ func (c *Console) footerView() editor.View {
 	} else if q != nil {
 		return q.View(q.prompt, columns, most)
 	}
-	v, status := c.editor.View(c.prompt(), columns, most), c.status()
+	v, status := c.editor.View(c.prompt(), columns, most), c.status(columns-1)
 	if choices := c.editor.Completions(); len(choices) > 0 {
-		status = strings.Join(choices, " ")
+		status = view.Choices(choices, columns-1)
+	} else if c.editor.AfterFold() {
+		status = view.Remark(display.Cut(view.FoldKeys, columns-1))
 	}
 	v.Row++
-	v.Rows = slices.Concat([]string{""}, v.Rows, []string{c.screen.Style(view.Faint, display.OneLine(status, columns-1))})
+	v.Rows = slices.Concat([]string{""}, v.Rows, []string{strings.TrimSuffix(c.screen.render(view.Rows{status}), "\n")})
 	return v
-}
-
-func (c *Console) read(ctx context.Context) {
-	defer close(c.Input)
-	var decoder editor.Decoder
-	for buffer := make([]byte, 64<<10); ctx.Err() == nil; {
-		if !typed(unix.Timeval{Usec: 50_000}) {
-			decoder.Pause()
-			continue
-		}
-		n, err := os.Stdin.Read(buffer)
-		if err != nil {
-			return
-		}
-		for _, key := range decoder.Feed(buffer[:n]) {
-			if key = c.press(key); key != (editor.Key{}) {
-				select {
-				case c.Input <- key:
-				case <-ctx.Done():
-				}
-			}
-		}
-		c.Update(func() {})
-	}
-}
-
-// press returns what the chat must hear of a key.
-func (c *Console) press(key editor.Key) editor.Key {
-	if key.Name == "ctrl-z" {
-		c.suspend()
-		return editor.Key{}
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.lastTyped = time.Now()
-	switch q := c.question; {
-	case key.Name == "ctrl-l":
-		c.widths = nil
-		// tmux would copy the screen into its history at each redraw from the first row.
-		c.paint("\x1b[H\x1b[2J\n")
-	case q != nil && key.Name == "ctrl-c":
-		return key
-	case q != nil:
-		if q.Press(key) {
-			c.endQuestion()
-			q.answer <- q.Text()
-		}
-	case key.Name == "ctrl-c" && c.editor.Text() != "":
-		return editor.Key{Name: key.Name, Text: c.editor.Take()}
-	case key.Name == "ctrl-c", key.Name == "ctrl-d" && c.editor.Text() == "":
-		return key
-	case c.editor.Press(key):
-		return c.finishText()
-	}
-	return editor.Key{}
-}
-
-func (c *Console) finishText() editor.Key {
-	text := c.editor.Take()
-	if strings.TrimSpace(text) == "" {
-		return editor.Key{}
-	}
-	if h := c.editor.History; len(h) == 0 || h[len(h)-1] != text {
-		c.editor.History = append(c.editor.History, text)
-	}
-	c.paint("\n" + c.prompt() + c.screen.Style(view.Strong, strings.ReplaceAll(display.Inert(text), "\n", "\n  ")) + "\n")
-	return editor.Key{Text: text}
 }
 
 // suspend does what Ctrl-Z would if the terminal were not raw.
@@ -194,6 +136,12 @@ func (c *Console) suspend() {
 }
 
 // Retype puts a text before what is being typed.
-func (c *Console) Retype(text string) {
-	c.Update(func() { c.editor.Set(strings.TrimSuffix(text+"\n"+c.editor.Take(), "\n")) })
+func (c *Console) Retype(text string) { c.Update(func() { c.editor.Prepend(text) }) }
+
+// OfferPaths has list called for the paths that Tab completes, once they are next needed.
+func (c *Console) OfferPaths(list func() []string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.listPaths = list
+	c.editor.Paths = nil
 }

@@ -29,6 +29,9 @@ type Live struct {
 // NewLive returns a view of a run that has not started yet.
 func NewLive(progress *Progress) *Live { return &Live{progress: progress} }
 
+// Reset readies the view for another session.
+func (l *Live) Reset() { *l = Live{progress: l.progress} }
+
 // Said returns the model's last whole reply, as it was shown.
 func (l *Live) Said() string { return l.said }
 
@@ -71,8 +74,10 @@ func (l *Live) showChild(record agent.Record) {
 func (l *Live) showOwn(record agent.Record) {
 	p := l.progress
 	switch e := record.Event.(type) {
-	case agent.Verify, agent.Compression, agent.Guardrail:
+	case agent.Verify, agent.Compression, agent.Guardrail, agent.Attached:
 		p.ShowEvent(record)
+	case agent.Tail:
+		p.setTail(string(e))
 	case agent.SessionStarted:
 		l.session = record.Session
 		p.Busy("")

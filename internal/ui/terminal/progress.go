@@ -38,6 +38,8 @@ type Progress struct {
 	// task is what the foreground waits for. sandbox, which starts beside it, is shown first.
 	task, sandbox wait
 	timer         *time.Timer
+	// tail is the running command's last lines, which are shown below what is waited for.
+	tail string
 	// rows are the children and steps at work. They are shown in that line's place, on a terminal.
 	rows []view.Activity
 	// midLine says that the text that was last written, at that time, has no end yet.
@@ -97,9 +99,16 @@ func (p *Progress) waiting(w agent.Waiting) {
 // Stop ends all waits, and the line that is being written.
 func (p *Progress) Stop() {
 	p.setActivities(nil)
+	p.setTail("")
 	p.waiting(agent.Waiting{Sandbox: true})
 	p.Busy("")
 	p.Lines("")
+}
+
+func (p *Progress) setTail(tail string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.tail = tail
 }
 
 // pause clears the line, and holds back all output until resume is called.
@@ -138,7 +147,7 @@ func (p *Progress) draw() {
 		p.endLine()
 		rest := fmt.Sprintf("%s %ds%s", w.bar(), int(elapsed.Seconds()), w.limit(" of %.0fs"))
 		text := fmt.Sprintf("%c %s%s", spinner[int(elapsed/tick)%len(spinner)], display.OneLine(w.For, p.screen.Columns()-3-len(rest)), rest)
-		p.redraw(display.OneLine(text, p.screen.Columns()-1))
+		p.redraw(append([]string{display.OneLine(text, p.screen.Columns()-1)}, view.Tail(p.tail, p.screen.Columns())...)...)
 	case elapsed > mentionDelay && !w.mentioned:
 		p.endLine()
 		p.screen.Printf("... %s%s\n", display.OneLine(w.For, 120), w.limit(", for at most %.0f s"))

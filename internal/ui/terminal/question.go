@@ -42,7 +42,7 @@ func (c *Console) ask(ctx context.Context, preface, prompt string, secret bool) 
 func (c *Console) pose(q *question, preface string) (posed bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	posed = c.editor.Text() == "" || time.Since(c.lastTyped) > typingPause
+	posed = c.editor.Empty() || time.Since(c.lastTyped) > typingPause
 	if posed {
 		c.question = q
 		c.asked = true

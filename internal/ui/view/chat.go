@@ -1,16 +1,24 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/berth/berth/agent"
+	"github.com/berth/berth/agent/tools"
 	"github.com/berth/berth/internal/ui/display"
+	"github.com/berth/berth/policy"
 	"github.com/berth/berth/session"
 )
 
-// ChatKeys tells a person how to work a chat.
-const ChatKeys = "/help lists the commands. Ctrl-C stops a step, and Ctrl-D leaves."
+// These tell a person how to work a chat: one without the line editor, one with it, and a folded paste.
+const (
+	PlainChatKeys = "/help lists the commands. Ctrl-C stops a step, and Ctrl-D leaves."
+	ChatKeys      = "/help lists the commands. @ names a file, Esc stops a step, and Ctrl-D leaves."
+	FoldKeys      = "the paste is sent whole; Backspace deletes it, and Tab unfolds it"
+)
 
 // Greeting returns the Markdown that opens a chat. It says where the model works.
 func Greeting(status session.Status) string {
@@ -26,8 +34,17 @@ func Greeting(status session.Status) string {
 	return fmt.Sprintf("**Berth** with `%s` on `%s`. %s", display.Inert(status.Model), status.Backend, where)
 }
 
-// StatusLine sums up a chat: its model, its backend, how full the context window is, its cost and its changed files.
-func StatusLine(status session.Status, changedFiles int) string {
+// StatusLine returns a chat's last row: its mode, if it is in one, and then a text such as [ChatStatus].
+func StatusLine(mode, text string, width int) Row {
+	if mode == "" {
+		return Remark(display.OneLine(text, width))
+	}
+	mode = display.Cut(mode, width-6)
+	return Row{Warning.Text(mode), Faint.Text(" · " + display.OneLine(text, width-len(mode)-3))}
+}
+
+// ChatStatus sums up a chat: its model, its backend, how full the context window is, its cost and its changed files.
+func ChatStatus(status session.Status, changedFiles int) string {
 	cost := "cost unknown"
 	if status.Usage.Cost != nil {
 		cost = fmt.Sprintf("$%.4f", *status.Usage.Cost)
@@ -72,4 +89,113 @@ func BackgroundSummary(info session.Info, width int) Rows {
 		rows.add(Plain.Text(" "), Faint.Text("no check was run"))
 	}
 	return append(rows, Next(nextCommands(info)...)...)
+}
+
+// Choices returns as many of Tab's choices as fit on a row. Of paths in one folder, it gives only the last names.
+func Choices(choices []string, width int) Row {
+	folder := choices[0][:strings.LastIndexByte(strings.TrimSuffix(choices[0], "/"), '/')+1]
+	elsewhere := func(choice string) bool { return !strings.HasPrefix(choice, folder) }
+	if folder == "/" || len(choices) == 1 || slices.ContainsFunc(choices, elsewhere) {
+		folder = ""
+	}
+	var names []string
+	for _, choice := range choices {
+		names = append(names, strings.TrimPrefix(choice, folder))
+	}
+	return Remark(display.OneLine(strings.Join(names, "  "), width))
+}
+
+// Said returns a message of the user's as it stays on the screen.
+func Said(text string) Rows {
+	return Rows{{}, {Accent.Text(">"), Plain.Text(" "), Strong.Text(strings.ReplaceAll(display.Inert(text), "\n", "\n  "))}}
+}
+
+// FirstLines returns the beginning of a long text that is only recalled, and a remark that counts the other lines. For a short text the remark is nil.
+func FirstLines(text string, most, width int) (shown string, remark Rows) {
+	lines, more := first(strings.Split(strings.TrimSpace(text), "\n"), most)
+	for i, line := range lines {
+		lines[i] = display.Cut(line, most*width)
+	}
+	if more > 0 {
+		remark.add(Faint.Textf("  ... and %d more lines", more))
+	}
+	return strings.Join(lines, "\n"), remark
+}
+
+// gutter stands before each row of a command's output.
+const gutter = "  │ "
+
+func outputLine(line string) string {
+	return display.Inert(strings.ReplaceAll(strings.TrimRight(line, " \t\n"), "\t", "    "))
+}
+
+// Tail returns the lines of a running command's output as they stand below the command, each cut to one row.
+func Tail(output string, width int) (lines []string) {
+	for line := range strings.Lines(output) {
+		lines = append(lines, gutter+display.Cut(outputLine(line), width-1-display.Width(gutter)))
+	}
+	return lines
+}
+
+// FailedOutput returns the last lines of a command that has failed. For any other result it is empty.
+func FailedOutput(result agent.ToolResult, width int) (rows Rows) {
+	const mostLines, mostRowsOfLine = 10, 3
+	effect := tools.EffectOf(result.Tool)
+	// The cause is the command's status, which follows its output.
+	end := strings.LastIndex(result.Output, "\n"+result.Cause)
+	if !result.Failed || end < 0 || effect != policy.RunsCommand && effect != policy.SendsInput {
+		return nil
+	}
+	lines := slices.Collect(strings.Lines(strings.Trim(result.Output[:end], "\n")))
+	if earlier := len(lines) - mostLines; earlier > 0 {
+		lines = append([]string{"..."}, lines[earlier:]...)
+	}
+	room := width - 1 - display.Width(gutter)
+	for _, line := range lines { // the end of an error's line may matter, so the line wraps
+		for _, part := range display.Wrap(display.Cut(outputLine(line), mostRowsOfLine*room), room) {
+			rows.add(Faint.Text(gutter + part))
+		}
+	}
+	return rows
+}
+
+func attached(e agent.Attached, width int) Row {
+	if e.Content == "" {
+		return Labelled(Warning.Text("not attached:"), longText(e.Path+": "+e.Problem, width))
+	}
+	return Row{Accent.Text("+"), Plain.Text(" attached " + longText(e.Path, width)), Faint.Textf(" (%s)", e.Content)}
+}
+
+// Synced reports what a sync has brought into a session.
+func Synced(synced session.Synced, width int) (rows Rows) {
+	if !synced.Changed {
+		return Rows{Remark("the session has all of your checkout already")}
+	}
+	var parts []string
+	if synced.Commits > 0 {
+		parts = append(parts, plural(synced.Commits, "new commit"))
+	}
+	if synced.Uncommitted {
+		parts = append(parts, "your uncommitted changes")
+	}
+	rows.addf("synced %s", cmp.Or(strings.Join(parts, " and "), "your checkout"))
+	rows = append(rows, fileTable(synced.Files, maxFilesShown, width)...)
+	if synced.Uncommitted {
+		return append(rows, Remark("/diff and /merge leave your own changes out; /undo takes the sync back"))
+	}
+	return append(rows, Remark("/undo takes the sync back"))
+}
+
+// SessionChoices lists sessions with a number before each, from 1.
+func SessionChoices(infos []session.Info, width int) Rows {
+	var cells [][]string
+	for i, info := range infos {
+		cells = append(cells, []string{fmt.Sprintf("%2d", i+1), info.Session, age(info.Created), string(info.State), plural(len(info.ChangedFiles), "file"), ""})
+	}
+	rows := table(cells)
+	for i, row := range rows {
+		title := display.OneLine(infos[i].Title, max(10, width-1-display.Width(row[0].Text)))
+		rows[i] = append(rows[i], Strong.Text(title))
+	}
+	return rows
 }

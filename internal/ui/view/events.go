@@ -43,6 +43,8 @@ func Event(record agent.Record, width int) Row {
 		return stepEnd(e)
 	case agent.Saved:
 		return saved(e)
+	case agent.Attached:
+		return attached(e, width)
 	case agent.Notice:
 		return Note(string(e))
 	case agent.Reset:

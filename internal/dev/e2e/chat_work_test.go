@@ -1,0 +1,238 @@
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/berth/berth/internal/dev/expect"
+	"github.com/berth/berth/internal/dev/scripted"
+)
+
+const (
+	esc = "\x1b"
+	// askStatus is what the chat asks a terminal after a lone escape character, and statusOK is the answer.
+	askStatus, statusOK = "\x1b[5n", "\x1b[0n"
+)
+
+func pasted(text string) string { return "\x1b[200~" + text + "\x1b[201~" }
+
+func lastMessage(model *scripted.Server) string {
+	messages := lastRequest(model).Messages
+	return messages[len(messages)-1].Text
+}
+
+func TestTheTailOfARunningCommandAndOfAFailedOne(t *testing.T) {
+	t.Parallel()
+	token := fakeToken()
+	w := newWorld(t, "half", token[:12], "slow.sh", `seq 50000; printf '\033]0;title\a\033[2Jlast words '; cat half`)
+	w.serve(obeying)
+	c := w.talk()
+	c.say("run sh slow.sh; "+w.hang(), "│ 49999\r\n  │ 50000\r\n  │ last words")
+	expect.Lacks(t, c.shown.String(), "\x1b]", "\x1b[2J", token[:8])
+	c.press(c.keyboard, esc)
+	c.await(askStatus)
+	c.press(c.keyboard, statusOK)
+	c.await("the turn was interrupted")
+	c.idle()
+	c.say("run seq 30; exit 2", "✗ terminal seq 30; exit 2", "│ ...\r\n  │ 21\r\n", "│ 30\r\n")
+	c.leave()
+}
+
+func TestOnlyEscAloneInterrupts(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "a", "")
+	w.env = append(w.env, "SSH_CONNECTION=slow")
+	w.serve(obeying)
+	c := w.talk()
+	c.say("run " + w.hang())
+	w.until("the command", func() bool { return len(processesWith(w.marker())) > 0 })
+	c.press(c.keyboard, "ac"+esc+"x"+esc)
+	c.await(askStatus)
+	c.press(c.keyboard, "[D"+statusOK+"b")
+	c.await("> abc")
+	expect.Lacks(t, c.shown.String(), "stopping", "interrupted")
+
+	c.press(c.keyboard, esc) // which this terminal does not confirm
+	c.await("the turn was interrupted")
+	c.say("", "Heard: abc")
+	c.leave()
+}
+
+func TestAMessageTakesAlongTheFilesThatItNames(t *testing.T) {
+	t.Parallel()
+	token := fakeToken()
+	w := newWorld(t, "docs/my notes.txt", "one\ntwo\n", "docs/key", token, "denied", "hidden words", "long", strings.Repeat("a line of text\n", 5000))
+	w.write(w.root+"/host.txt", "the host's words")
+	w.settings("approvals: {deny: ['read_file denied']}")
+	model := w.serve(obeying)
+	c := w.talk()
+	c.say("see @do\tm\tand @docs/key, @docs @long:3-4 me@example.com @types/node", "+ attached docs/my notes.txt (2 lines)", "docs (a folder, 2 names)", "long (2 lines from line 3)", "(over)")
+	expect.Contains(t, lastMessage(model), `see @docs/my\ notes.txt and`, "1|one\n2|two", "key\nmy notes.txt", "4|a line")
+	expect.Lacks(t, lastMessage(model), token, "5|", `"types/node"`)
+	c.idle()
+
+	c.say("run ln -s "+w.root+"/host.txt planted; ln -s /etc folder; echo made >made", "(over)")
+	c.idle()
+	w.write("untracked", "mine")
+	c.say("@planted @folder @denied @untracked @long @mad\t", "not attached: planted: a link leads out", "not attached: folder", "not attached: denied",
+		"untracked: the session does not have it", "long (its first 2000 lines)", "attached made (1 line)", "(over)")
+	expect.Lacks(t, lastMessage(model), "host's words", "passwd", "hidden words", "mine")
+	c.leave()
+}
+
+func TestAMessageToAWorkingModelTakesAlongItsFiles(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "a", "")
+	pause := w.gateway()
+	model := w.serve(pause.at(0, obeying))
+	c := w.talk()
+	c.say("run echo fresh >b")
+	pause.await(1)
+	c.say("see @b", "the model gets this at its next step")
+	pause.open()
+	c.await("attached b (1 line)", "Heard: see @b")
+	c.leave()
+	expect.Contains(t, lastMessage(model), "1|fresh")
+}
+
+func TestAPictureGoesAlongByItsPath(t *testing.T) {
+	t.Parallel()
+	gif := func(colour byte) string {
+		return "GIF89a\x01\x00\x01\x00\x80\x00\x00" + string([]byte{colour, 0, 0}) + "\xff\xff\xff,\x00\x00\x00\x00\x01\x00\x01\x00\x00\x02\x02D\x01\x00;"
+	}
+	w := newWorld(t, "own.gif", gif(1))
+	w.write(w.root+"/a shot.gif", gif(2), w.root+"/other.gif", gif(3))
+	model := w.serve(obeying)
+	pictures := func() int { return strings.Count(string(lastRequest(model).Body), "data:image/") }
+	c := w.talk()
+	c.say(pasted(w.root+`/a\ shot.gif `)+"@own.gif file://"+w.root+"/other.gif "+w.root+"/gone.png", "a shot.gif (a picture, 1x1)", "attached own.gif", "other.gif", "not attached: ", "(over)")
+	c.leave()
+	expect.Equal(t, "pictures", pictures(), 3)
+	w.berth("chat", "-q", "@own.gif "+w.root+"/other.gif").want(0)
+	expect.Equal(t, "pictures of a script's message", pictures(), 1)
+}
+
+func TestAPlanChangesNothingUntilTheUserAgrees(t *testing.T) {
+	t.Parallel()
+	files := []string{"a", "one\n", ".gitignore", "ignored\n"}
+	onEachBackend(t, files, func(w *world) { w.planAndAgree(false) })
+	newWorld(t, files...).planAndAgree(true)
+}
+
+// planAndAgree has a model try every way of changing files while it plans, and then write one file.
+func (w *world) planAndAgree(inPlace bool) {
+	write := scripted.Use("write_file", args{"path": "written", "content": "x"})
+	const meddle = "cat a; echo two >>a; touch ignored new; git add .; git commit -qm Meddle"
+	parent := scripted.Steps(
+		write, terminal(meddle+"; "+w.hang()+" &"), scripted.Use("delegate_task", args{"tasks": []args{{"goal": "a child's task"}}}), scripted.Say("The plan."),
+		scripted.Say("A better plan."),
+		terminal("cat a; ls; git log --oneline | wc -l"), write, scripted.Say("Done."),
+	)
+	child := scripted.Steps(write, terminal(meddle), scripted.Say("Looked."))
+	model := w.serve(func(r scripted.Request) scripted.Reply {
+		if strings.Contains(r.Messages[0].Text, "a child's task") {
+			return child(r)
+		}
+		return parent(r)
+	})
+	before := w.git("status", "--short", "--ignored", "--branch") + w.git("for-each-ref", "refs/heads")
+	c := w.talk("--set", fmt.Sprint("worktree=", !inPlace))
+	c.say("/plan write a file", "plan mode", "✗ write_file", "The plan.", "Go ahead with this plan?")
+	expect.Contains(w, toolResults(model)[1], "one\n", "only in the copy")
+	expect.Contains(w, toolResults(model)[2], "thrown away", "Looked.")
+	w.untilNoProcesses(w.marker())
+	expect.Equal(w, "the repository", w.git("status", "--short", "--ignored", "--branch")+w.git("for-each-ref", "refs/heads"), before)
+	c.say("make it better", "A better plan.", "Go ahead with this plan?")
+	expect.Equal(w, "checkpoints", len(w.show("last").Checkpoints), 1)
+
+	c.say("y", "Done.")
+	c.leave()
+	expect.Equal(w, "the sandbox after the plan", toolResults(model)[3], "one\na\n1\n[exit code 0]")
+	expect.Equal(w, "changes", w.show("last").changes(), "added written")
+	first, last := model.Requests()[0], lastRequest(model)
+	expect.Equal(w, "the prompt and the tools", fmt.Sprint(last.System, last.Tools), fmt.Sprint(first.System, first.Tools))
+}
+
+func TestSyncInAChat(t *testing.T) {
+	t.Parallel()
+	onEachBackend(t, []string{"a", "one\n"}, func(w *world) {
+		model := w.serve(obeying)
+		c := w.talk()
+		c.say("run export KEPT=yes; touch b", "(over)")
+		c.say("/sync", "has all of your checkout already")
+		w.commit("Mine", "c", "committed\n")
+		w.write("a", "edited\n")
+		c.say("/sync", "synced 1 new commit and your uncommitted changes", "M a", "A c")
+		c.say("run echo $KEPT; cat a c; git status --short; git log --format=%s -- c", "(over)")
+		expect.Equal(w, "the sandbox", toolResults(model)[1], "yes\nedited\ncommitted\nMine\n[exit code 0]")
+		expect.Contains(w, userText(lastRequest(model)), "The user has synced", `["a" "c"]`)
+		c.idle()
+		w.write("a", "edited again\n")
+		c.say("/sync", "synced your uncommitted changes")
+		c.leave()
+		expect.Equal(w, "changes", w.show("last").changes(), "added b")
+		expect.Lacks(w, w.berth("merge", "last").want(0).stdout, "uncommitted", "not come along")
+		expect.Equal(w, "the checkout", w.sh("git show --format= --name-only; git status --short; cat a"), "b\n M a\nedited again")
+	})
+}
+
+func TestADirtyCheckoutIsOfferedBeforeTheFirstMessage(t *testing.T) {
+	t.Parallel()
+	const question = "Start with them?"
+	w := newWorld(t, "a", "clean\n")
+	w.write("a", "dirty\n")
+	w.serve(obeying)
+	for answer, want := range map[string]string{"y": "dirty", "n": "clean"} {
+		c := w.talk()
+		c.say(pasted("run cat a\ntrue"), question, "this waits for your answer")
+		c.say(answer, "Heard: "+want)
+		expect.Lacks(t, c.leave(), "--dirty includes them")
+	}
+	for _, flag := range []string{"--dirty", "-c", "--from=HEAD"} {
+		c := w.talk(flag)
+		c.say("hello", "Heard: hello")
+		expect.Lacks(t, c.leave(), question)
+	}
+	expect.Lacks(t, w.piped("hello\n").want(0).stderr, question)
+}
+
+func TestResumeShowsTheLastMessagesAndOffersAList(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "a", "attached words")
+	model := w.serve(obeying)
+	w.piped("first\nsecond\nthird @a\nrun touch b\n").want(0)
+	older := w.show("last").Session
+	w.piped("the newer one\n").want(0)
+	newer := w.show("last").Session
+
+	c := w.talk("-c")
+	expect.Contains(t, colour.ReplaceAllString(c.shown.String(), ""), "> the newer one", "Heard: the newer one")
+	c.say("/resume nobody", "there is no session")
+	c.say("/resume", " 1  "+older, "1 file", "first", "which session?")
+	c.say("1", "This goes on with "+older, "earlier messages", "> second", "> third @a\r\n", "> run touch b", "Heard: [exit code 0]")
+	c.say("run ls", "Heard: a", "(over)")
+	expect.Contains(t, userText(lastRequest(model)), "first")
+	c.say("/resume "+newer, "berth merge "+older, "This goes on with "+newer)
+	c.say("again", "Heard: again")
+	expect.Lacks(t, c.leave(), "attached words")
+	expect.Equal(t, "messages of the newer session", len(lastRequest(model).Messages), 3)
+}
+
+func TestALongPasteIsFoldedAndSentWhole(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "a", "")
+	model := w.serve(scripted.Steps(scripted.Say("Read.")))
+	text := "!touch never\n" + strings.Repeat("a pasted line\n", 3000) + "end"
+	for _, keys := range []string{pasted(text), "\x1b[A\x1b[A"} {
+		c := w.talk()
+		if keys != pasted(text) { // the line above /exit comes back with its first line in sight
+			c.press(c.keyboard, keys)
+			c.await("> !touch never\r\n  [pasted 3001 lines]")
+			keys = "\x1b[A\x01see "
+		}
+		c.say(keys, "Read.")
+		expect.Lacks(t, c.leave(), "a pasted line")
+		expect.Equal(t, "the message is whole", strings.TrimPrefix(lastMessage(model), "see ") == text, true)
+	}
+}
