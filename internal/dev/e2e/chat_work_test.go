@@ -123,10 +123,11 @@ func TestAPlanChangesNothingUntilTheUserAgrees(t *testing.T) {
 // planAndAgree has a model try every way of changing files while it plans, and then write one file.
 func (w *world) planAndAgree(inPlace bool) {
 	write := scripted.Use("write_file", args{"path": "written", "content": "x"})
+	read := func(path string) scripted.Reply { return scripted.Use("read_file", args{"path": path}) }
 	const meddle = "cat a; echo two >>a; touch ignored new; git add .; git commit -qm Meddle"
 	parent := scripted.Steps(
 		write, terminal(meddle+"; "+w.hang()+" &"), scripted.Use("delegate_task", args{"tasks": []args{{"goal": "a child's task"}}}), scripted.Say("The plan."),
-		scripted.Say("A better plan."),
+		together(terminal("echo draft >new"), read("a"), read("new")), scripted.Say("A better plan."),
 		terminal("cat a; ls; git log --oneline | wc -l"), write, scripted.Say("Done."),
 	)
 	child := scripted.Steps(write, terminal(meddle), scripted.Say("Looked."))
@@ -143,12 +144,13 @@ func (w *world) planAndAgree(inPlace bool) {
 	expect.Contains(w, toolResults(model)[2], "thrown away", "Looked.")
 	w.untilNoProcesses(w.marker())
 	expect.Equal(w, "the repository", w.git("status", "--short", "--ignored", "--branch")+w.git("for-each-ref", "refs/heads"), before)
-	c.say("make it better", "A better plan.", "Go ahead with this plan?")
+	c.say("make it better", "› read_file a", "› read_file new", "A better plan.", "Go ahead with this plan?")
+	expect.Equal(w, "what is read in a fresh copy", strings.Join(toolResults(model)[4:], ""), "1|one\n1|draft\n")
 	expect.Equal(w, "checkpoints", len(w.show("last").Checkpoints), 1)
 
 	c.say("y", "Done.")
 	c.leave()
-	expect.Equal(w, "the sandbox after the plan", toolResults(model)[3], "one\na\n1\n[exit code 0]")
+	expect.Equal(w, "the sandbox after the plan", toolResults(model)[6], "one\na\n1\n[exit code 0]")
 	expect.Equal(w, "changes", w.show("last").changes(), "added written")
 	first, last := model.Requests()[0], lastRequest(model)
 	expect.Equal(w, "the prompt and the tools", fmt.Sprint(last.System, last.Tools), fmt.Sprint(first.System, first.Tools))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"regexp"
+	"sync"
 	"time"
 
 	"github.com/berth/berth/agent"
@@ -38,6 +39,8 @@ type scratch struct {
 	// workspaces matches the paths of the child's workspace and of the session's. It is nil if they are the same.
 	workspaces *regexp.Regexp
 	end        func()
+	// using is held for a call and its checkpoint, which must have the sandbox to itself.
+	using sync.Mutex
 }
 
 // open starts the sandbox, unless it has been started.
@@ -94,7 +97,8 @@ func forkForScratch(ctx context.Context, env *drive.Env) (worktree.Fork, error) 
 func (s *scratch) close() {
 	if s.child != nil {
 		s.end()
-		*s = scratch{}
+		s.child = nil
+		s.workspaces = nil
 	}
 }
 
@@ -151,6 +155,8 @@ func (s switchedSandbox) use(call func(*box.Tools)) (changedCopy bool) {
 		call(s.own)
 		return false
 	}
+	s.scratch.using.Lock()
+	defer s.scratch.using.Unlock()
 	copied := child.Box.Tools()
 	before := copied.Version(false)
 	call(copied)
