@@ -56,7 +56,7 @@ func (r *Resolver) offer(t target, route Route, err error) Offer {
 	}
 	if v := t.vendor(); v != nil {
 		o.Guessed = v.selfHosted && !o.Current && own.BaseURL == ""
-		o.Models = v.models
+		o.Models = suggestedFirst(v.models)
 		o.Suggested = cmp.Or(o.Suggested, v.example)
 		if v == t.named && !v.selfHosted {
 			o.KeyVariable = cmp.Or(r.keyEnv(t), v.keyVariables[0])
@@ -72,4 +72,25 @@ func (r *Resolver) offer(t target, route Route, err error) Offer {
 		o.Endpoint, o.Err = r.endpointAt(t, route, key.Text)
 	}
 	return o
+}
+
+// suggestedFirst returns a long list of models, such as an aggregator's, with those in front that some vendor suggests.
+func suggestedFirst(models catalogue.Models) catalogue.Models {
+	const long = 50
+	if len(models) < long {
+		return models
+	}
+	suggested := map[string]bool{}
+	for _, v := range vendors() {
+		suggested[catalogue.PlainName(v.example)] = true
+	}
+	var front, rest catalogue.Models
+	for _, m := range models {
+		if suggested[catalogue.PlainName(m.Name)] {
+			front = append(front, m)
+		} else {
+			rest = append(rest, m)
+		}
+	}
+	return append(front, rest...)
 }
