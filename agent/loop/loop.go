@@ -122,10 +122,10 @@ func (a *Agent) work(ctx context.Context) (answer string, err error) {
 			a.tell(model.Message{Text: continueReply, Origin: model.FromBerth})
 		case step != a.MaxTurns && (a.readInbox() || a.tellLosses(ctx)):
 			answer, continued = "", 0
+		case reply.Truncated:
+			return "", &model.Error{Kind: model.NoAnswer, Hint: "raise model.max_tokens",
+				Message: fmt.Sprintf("the answer is still cut off at the limit on output after %d requests to go on", maxContinuations)}
 		default:
-			if reply.Truncated {
-				a.Journal.Emit(agent.Notice("the answer is cut off at the model's limit on output; model.max_tokens raises that"))
-			}
 			if again, err := a.verify(ctx); !again {
 				return answer + reply.Message.Text, err
 			}

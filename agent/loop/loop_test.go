@@ -53,5 +53,6 @@ func TestAReplyThatIsCutOffIsContinuedAFewTimes(t *testing.T) {
 	r.main.script = func(context.Context, model.Request) (model.Reply, error) {
 		return model.Reply{Message: model.Message{Role: model.Assistant, Text: "so"}, Truncated: true}, nil
 	}
-	expect.Equal(t, "outcome", r.Turn(t.Context(), "task"), agent.Outcome{Reason: agent.Completed, Answer: "sosososo"})
+	expect.Equal(t, "reason", r.Turn(t.Context(), "task").Reason, agent.ProviderError)
+	expect.Equal(t, "requests", len(r.main.requests), 4)
 }

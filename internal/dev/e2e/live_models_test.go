@@ -199,6 +199,14 @@ func TestLiveReplyThatFillsTheWindowOfLlamaCppIsNotSuccess(t *testing.T) {
 	})
 }
 
+func TestLiveReplyThatNeverEndsIsNotSuccess(t *testing.T) {
+	t.Parallel()
+	onEachLiveServer(t, toy.Table{toy.AfterUser: "la~", "la~": "la~"}, func(w *world) {
+		run := w.wantProviderError("-t", "terminal", "--set", "model.max_tokens=3")
+		expect.Contains(w, run.stderr, "still cut off", "raise model.max_tokens")
+	})
+}
+
 func TestLiveCallThatIsCutOffIsNotRun(t *testing.T) {
 	t.Parallel()
 	const opening = "<tool_call>\n" + `{"name": "terminal", "arguments": {"command": "touch `
