@@ -42,7 +42,7 @@ type Client struct {
 	base   *url.URL // empty if BaseURL is not usable
 	header http.Header
 	mends  *mendStore
-	loaded *loadedWindow
+	loaded *ollamaState
 }
 
 // NewClient returns a client for e that speaks a format. Every request
@@ -65,7 +65,7 @@ func NewClient(format Format, e model.Endpoint, formatHeader http.Header) *Clien
 			header.Del(name)
 		}
 	}
-	return &Client{Endpoint: e, Source: source, History: new(History), format: format, base: base, header: header, mends: new(mendStore), loaded: new(loadedWindow)}
+	return &Client{Endpoint: e, Source: source, History: new(History), format: format, base: base, header: header, mends: new(mendStore), loaded: new(ollamaState)}
 }
 
 // NewOpenAIClient returns a client for one of OpenAI's formats.

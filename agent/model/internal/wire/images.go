@@ -30,7 +30,7 @@ type sentImage struct {
 // showImages returns a request's messages with only the pictures that the endpoint is to get, and a list of those
 // pictures. A sentence takes the place of each other picture, and a picture of the user's also earns a notice.
 func (c *Client) showImages(req model.Request, mends Mends) (messages []model.Message, sent []sentImage) {
-	if !slices.ContainsFunc(req.Messages, func(m model.Message) bool { return len(m.Images) > 0 }) {
+	if !hasImages(req) {
 		return req.Messages, nil
 	}
 	messages = slices.Clone(req.Messages)
@@ -59,6 +59,10 @@ func (c *Client) showImages(req model.Request, mends Mends) (messages []model.Me
 		messages[i].Text = strings.TrimSpace(m.Text + "\n\n" + strings.Join(notes, "\n"))
 	}
 	return messages, sent
+}
+
+func hasImages(req model.Request) bool {
+	return slices.ContainsFunc(req.Messages, func(m model.Message) bool { return len(m.Images) > 0 })
 }
 
 // whyHidden returns why a picture stays out of a request that has so many newer pictures, or the empty text.

@@ -2,10 +2,16 @@ package wire
 
 import (
 	"context"
+	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/berth/berth/agent/model"
 )
 
 const (
@@ -28,14 +34,18 @@ func (d *Draft) NoteID(id string) {
 
 var ollamaID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:msg_[0-9a-f]{24}|resp_\d{1,6})$`) })
 
+// ollamaPath returns the path of a call in Ollama's own API, which lies beside /v1.
+func (c *Client) ollamaPath(call string) string {
+	if strings.HasSuffix(strings.TrimRight(c.base.Path, "/"), "/v1") {
+		return "../api/" + call
+	}
+	return "api/" + call
+}
+
 // ollamaWindow returns the window that Ollama has loaded the model with, or 0 if the model is not loaded.
 // Ollama cuts a longer prompt without a word, and its list of models does not have the figure.
 func (c *Client) ollamaWindow(ctx context.Context) int {
-	path := "api/ps"
-	if strings.HasSuffix(strings.TrimRight(c.base.Path, "/"), "/v1") {
-		path = "../api/ps"
-	}
-	running, _ := c.list(ctx, path, "models") // a proxy may not pass the path on, and the window is then unknown
+	running, _ := c.list(ctx, c.ollamaPath("ps"), "models") // a proxy may not pass the path on, and the window is then unknown
 	for _, entry := range running {
 		if name := entry.Get("name").Str; strings.EqualFold(name, c.Model) || strings.EqualFold(name, c.Model+":latest") {
 			return believed(int(entry.Get("context_length").Int()))
@@ -44,11 +54,13 @@ func (c *Client) ollamaWindow(ctx context.Context) int {
 	return 0
 }
 
-// A loadedWindow remembers what Ollama said of its window. It is safe for concurrent use.
-type loadedWindow struct {
+// A ollamaState remembers what Ollama said of its window and of its model. It is safe for concurrent use.
+type ollamaState struct {
 	mu     sync.Mutex
 	asked  bool
 	tokens int
+	// askedOfVision says that Ollama has been asked what the model can do.
+	askedOfVision bool
 }
 
 // windowAfter returns the window that a draft was written with, or 0 if that is unknown. It asks Ollama once,
@@ -66,4 +78,28 @@ func (c *Client) windowAfter(ctx context.Context, d *Draft) int {
 		c.loaded.asked = ctx.Err() == nil
 	}
 	return c.loaded.tokens
+}
+
+// noteBlindOllama has pictures left out from now on if the endpoint is known to be Ollama and its model cannot see.
+// Ollama takes pictures for such a model without a word. It is asked once.
+func (c *Client) noteBlindOllama(ctx context.Context) {
+	c.loaded.mu.Lock()
+	defer c.loaded.mu.Unlock()
+	if c.loaded.askedOfVision || !c.loaded.asked && !c.isOllama() {
+		return
+	}
+	var capabilities []gjson.Result
+	decode := func(d *Draft, _ string, shown gjson.Result) error {
+		d.Done = true
+		capabilities = shown.Get("capabilities").Array()
+		return nil
+	}
+	limited, cancel := context.WithTimeout(ctx, ollamaPatience)
+	defer cancel()
+	// Without an answer, pictures are sent as to any unknown model.
+	_ = c.exchange(limited, http.MethodPost, c.ollamaPath("show"), Marshal(map[string]string{"model": c.Model}), new(Draft), decode, model.Request{})
+	c.loaded.askedOfVision = ctx.Err() == nil
+	if len(capabilities) > 0 && !slices.ContainsFunc(capabilities, func(name gjson.Result) bool { return name.Str == "vision" }) {
+		c.mends.add(Mends{{name: noImages}})
+	}
 }

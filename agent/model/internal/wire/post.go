@@ -32,6 +32,9 @@ type sentRequest struct {
 // the request and sends it again, once for each such part. The client keeps the mends unless the endpoint still
 // refuses. Post fails with the context's error or a *model.Error.
 func (c *Client) Post(ctx context.Context, req model.Request, encode Encode) (model.Reply, error) {
+	if hasImages(req) {
+		c.noteBlindOllama(ctx)
+	}
 	known := c.mends.load()
 	var tried Mends
 	for {
@@ -39,6 +42,10 @@ func (c *Client) Post(ctx context.Context, req model.Request, encode Encode) (mo
 		r, refused := c.newRefusal(err, sent)
 		if !refused {
 			c.mends.add(tried)
+			if reply.Window > 0 && len(sent.images) > 0 { // only this reply may have shown that the endpoint is Ollama
+				c.noteBlindOllama(ctx)
+				c.showImages(req, c.mends.load()) // for its notices
+			}
 			return reply, err
 		}
 		next, found := c.findMend(r, tried)
