@@ -18,13 +18,19 @@ type State string
 // The states of a session.
 const (
 	Running State = "running"
-	// Waiting is a running session with a request that waits for a person.
+	// Waiting is a running session with a request that waits for a person, or with a model that is down. [Info.WaitingFor] says which.
 	Waiting  State = "waiting"
 	Finished State = "finished"
 	// Crashed is a session whose process died. It can be resumed.
 	Crashed   State = "crashed"
 	Merged    State = "merged"
 	Discarded State = "discarded"
+)
+
+// The values of [Info.WaitingFor].
+const (
+	forApproval = "approval"
+	forModel    = "model"
 )
 
 // Role says what a session was started for. It is empty for the user's own task or command.
@@ -71,6 +77,8 @@ type Info struct {
 	Denied   []Denial      `json:"denied"`
 	Children []Info        `json:"children"`
 
+	// WaitingFor is approval or model, while the state is [Waiting].
+	WaitingFor string `json:"waiting_for,omitempty"`
 	// Saved has the session's writes to memory and skills.
 	Saved []agent.Saved `json:"saved,omitempty"`
 	// Error is the last turn's error. Exit is the exit code, if the last turn ran the user's own command.
@@ -160,6 +168,12 @@ func describe(s store.Session) Info {
 		Error: s.Error, Exit: s.ExitCode, Parent: s.Parent, Role: Role(s.Role), Step: s.Step, Item: s.Item, Seconds: math.Round(s.Seconds*1000) / 1000,
 		Verify: (*Verification)(s.Verified),
 	}
+	if info.State == Waiting {
+		info.WaitingFor = forApproval
+		if ledger.WaitsForModel(s) {
+			info.WaitingFor = forModel
+		}
+	}
 	if s.Pipeline != nil {
 		info.Pipeline = s.Pipeline.File
 	}
@@ -220,8 +234,9 @@ func (c *Client) describeTree(r store.Session) Info {
 	below, _ := c.book.Store.Children(r.ID)
 	for _, child := range slices.DeleteFunc(below, store.Session.Internal) {
 		described := c.describeTree(c.book.Current(child))
-		if described.State == Waiting && info.State == Running {
+		if described.State == Waiting && (info.State == Running || info.WaitingFor == forModel) { // a person can act on an approval
 			info.State = Waiting
+			info.WaitingFor = described.WaitingFor
 		}
 		info.Children = append(info.Children, described)
 	}

@@ -59,7 +59,11 @@ func (c *Client) chooseModel(ctx context.Context, id string) (models.Choice, err
 	if err != nil {
 		return models.Choice{}, err
 	}
-	return models.Choose(c.settings, record.Pinned)
+	chosen, err := models.Choose(c.settings, record.Pinned)
+	if err == nil {
+		chosen.Recall(record)
+	}
+	return chosen, err
 }
 
 // Pipeline validates a pipeline file and runs it. The work of its steps comes back

@@ -123,7 +123,7 @@ func (a *Agent) work(ctx context.Context) (answer string, err error) {
 		case step != a.MaxTurns && (a.readInbox() || a.tellLosses(ctx)):
 			answer, continued = "", 0
 		case reply.Truncated:
-			return "", &model.Error{Kind: model.NoAnswer, Hint: "raise model.max_tokens",
+			return answer + reply.Message.Text, &model.Error{Kind: model.NoAnswer, Hint: "raise model.max_tokens",
 				Message: fmt.Sprintf("the answer is still cut off at the limit on output after %d requests to go on", maxContinuations)}
 		default:
 			if again, err := a.verify(ctx); !again {

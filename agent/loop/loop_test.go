@@ -53,6 +53,8 @@ func TestAReplyThatIsCutOffIsContinuedAFewTimes(t *testing.T) {
 	r.main.script = func(context.Context, model.Request) (model.Reply, error) {
 		return model.Reply{Message: model.Message{Role: model.Assistant, Text: "so"}, Truncated: true}, nil
 	}
-	expect.Equal(t, "reason", r.Turn(t.Context(), "task").Reason, agent.ProviderError)
+	outcome := r.Turn(t.Context(), "task")
+	expect.Equal(t, "reason", outcome.Reason, agent.ProviderError)
+	expect.Equal(t, "the part that came", outcome.Answer, "sosososo")
 	expect.Equal(t, "requests", len(r.main.requests), 4)
 }

@@ -45,7 +45,7 @@ func (a *Agent) conclude(ctx context.Context, answer string, err error) agent.Ou
 	case errors.Is(err, guard.ErrNoPrice):
 		return agent.Outcome{Reason: agent.Budget, Rule: "max_cost_usd", Err: err}
 	}
-	return agent.Outcome{Reason: agent.ProviderError, Err: err}
+	return agent.Outcome{Reason: agent.ProviderError, Answer: answer, Err: err}
 }
 
 // summarise ends a turn at a limit. The answer is the model's summary, or else a summary of Berth's own.

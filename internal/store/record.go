@@ -137,6 +137,8 @@ type Session struct {
 	// Said counts the user's messages in the conversation, and SaidAt is the time of its latest message.
 	Said   int       `json:"said,omitempty"`
 	SaidAt time.Time `json:"said_at,omitzero"`
+	// RetryAt is when a model that is down, or at its rate limit, will be asked again.
+	RetryAt time.Time `json:"retry_at,omitzero"`
 	// Kept says that whoever holds the session is idle, and lets go when asked.
 	Kept bool `json:"kept,omitempty"`
 	// Pending is a task that the conversation does not have yet.

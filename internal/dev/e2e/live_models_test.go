@@ -202,7 +202,8 @@ func TestLiveReplyThatFillsTheWindowOfLlamaCppIsNotSuccess(t *testing.T) {
 func TestLiveReplyThatNeverEndsIsNotSuccess(t *testing.T) {
 	t.Parallel()
 	onEachLiveServer(t, toy.Table{toy.AfterUser: "la~", "la~": "la~"}, func(w *world) {
-		run := w.wantProviderError("-t", "terminal", "--set", "model.max_tokens=3")
+		run := w.berth("run", "--json", "-t", "terminal", "--set", "model.max_tokens=3", "the task").want(1)
+		expect.Equal(w, "the stop reason", *run.info().StopReason, "provider_error")
 		expect.Contains(w, run.stderr, "still cut off", "raise model.max_tokens")
 	})
 }
@@ -358,12 +359,30 @@ func TestLiveLlamaCppIsAskedAgainWithoutARefusedPicture(t *testing.T) {
 }
 
 // Ollama refuses no picture, even for a model without vision.
-func TestLiveOllamaTakesRequestsWithPictures(t *testing.T) {
+func TestLiveOllamaIsAskedWhetherItsModelSees(t *testing.T) {
 	t.Parallel()
 	inEachLiveFormat(t, startOllama(t, toyViewer, lab.OllamaOptions{Window: roomyWindow}), func(w *world) {
 		fromUser, fromTool := w.showPictures()
-		expect.Equal(w, "the answer to the user's picture", fromUser.stdout, toldNothing+"\n")
-		expect.Equal(w, "the answer to a tool's picture", fromTool.stdout, toldNothing+"\n")
-		expect.Lacks(w, fromUser.stderr+fromTool.stderr, "asking toy again")
+		expect.Contains(w, fromUser.stderr, "toy does not get your picture dot.png")
+		expect.Equal(w, "the answer to a tool's picture", fromTool.stdout, toldOfPicture+"\n")
 	})
+}
+
+func TestLiveSetupFindsOllamaAndWarnsOfItsWindow(t *testing.T) {
+	t.Parallel()
+	server := startOllama(t, toy.Table{toy.AfterUser: "ready"}, lab.OllamaOptions{})
+	w := newWorld(t, "a", "1\n")
+	w.hideLocalServers(server.URL)
+	expect.Contains(t, w.berth("models").want(0).stdout, "toy:latest")
+	run := w.answering("ollama\n\n", "setup").want(0)
+	expect.Contains(t, run.stdout+run.stderr, "toy:latest at ollama answers", "a window of 4096 tokens", "OLLAMA_CONTEXT_LENGTH")
+}
+
+func TestLiveDoctorFailsOnAWrongKeyThoughTheListIsOpen(t *testing.T) {
+	t.Parallel()
+	server := startLlamaCpp(t, toy.Table{toy.AfterUser: "ready"}, roomyWindow, "--api-key", "the-right-key")
+	w := newWorld(t, "a", "1\n")
+	w.configure("model.provider=llama.cpp", "model.default=toy", "model.base_url="+server.URL)
+	expect.Contains(t, w.doctor(1, "--set", "model.api_key=wrong")["provider"], "fail: ", "401")
+	expect.Contains(t, w.doctor(0, "--set", "model.api_key=the-right-key")["model"], "ok: toy")
 }

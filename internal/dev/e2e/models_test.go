@@ -139,3 +139,22 @@ func TestSetupSavesOnlyWhatHasAnswered(t *testing.T) {
 		expect.Lacks(t, request.Header.Get("Authorization"), "another-server")
 	}
 }
+
+func TestARunWaitsOutAnOutageAndSaysSo(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "a", "1\n")
+	w.serve(scripted.Steps(terminal("echo 2 > a"), scripted.Reply{Status: http.StatusTooManyRequests, RetryAfter: "900"}))
+	run := w.spawn("run", "the task")
+	w.until("ls shows the wait", func() bool { return strings.Contains(w.berth("ls").want(0).stdout, "waiting (model)") })
+	expect.Equal(t, "the JSON", gjson.Get(w.berth("show", "--json", "last").stdout, "[state,waiting_for]").Raw, `["waiting","model"]`)
+	w.berth("stop", "last")
+	expect.Contains(t, run.wait().stderr, "keeps trying for up to 1800 seconds")
+	expect.Equal(t, "changes", w.show("last").changes(), "modified a")
+
+	// The endpoint has answered in this session, so a resumed run waits too, unless the user has set the retries.
+	expect.Contains(t, w.berth("run", "-c", "--set", "agent.api_max_retries=2").want(1).stderr, "HTTP 429")
+	run = w.spawn("run", "-c")
+	w.until("ls shows the wait", func() bool { return strings.Contains(w.berth("ls").want(0).stdout, "waiting (model)") })
+	w.berth("stop", "last")
+	run.wait()
+}

@@ -41,10 +41,13 @@ func sessionCells(indent string, info session.Info, width int) []string {
 	return []string{indent + info.Session, display.OneLine(info.Checkout, 60), state(info), files, age(info.Created), display.OneLine(info.Title, max(20, width-56))}
 }
 
-// state returns a session's state, with the stop reason if the session has finished without completing.
+// state returns a session's state, with the stop reason if the session has finished without completing, or with what it waits for unless that is a person.
 func state(info session.Info) string {
 	if info.State == session.Finished && *info.StopReason != agent.Completed {
 		return fmt.Sprintf("%s (%s)", info.State, *info.StopReason)
+	}
+	if info.WaitingFor == "model" {
+		return "waiting (model)"
 	}
 	return string(info.State)
 }

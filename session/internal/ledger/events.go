@@ -17,6 +17,12 @@ import (
 // ByUnattended is the decider of an approval that was denied because nobody was there to ask.
 const ByUnattended = "unattended"
 
+// longWait is the shortest pause before a retry for which a session counts as waiting.
+const longWait = 10 * time.Second
+
+// WaitsForModel reports whether a running session is waiting out an outage or a rate limit. A try between two pauses is part of the wait.
+func WaitsForModel(r store.Session) bool { return time.Since(r.RetryAt) < longWait }
+
 // toRow returns an event as it is stored, with what it adds to the conversation.
 func toRow(record agent.Record) (row store.Event, err error) {
 	switch e := record.Event.(type) {
@@ -60,6 +66,12 @@ func apply(r *store.Session, event agent.Event) {
 		spend(r, e.Usage)
 	case agent.ReplyDiscarded:
 		spend(r, e.Usage)
+	case agent.SessionStarted:
+		r.RetryAt = time.Time{}
+	case agent.ModelRetry:
+		if wait := time.Duration(e.WaitSeconds * float64(time.Second)); wait >= longWait {
+			r.RetryAt = time.Now().UTC().Add(wait)
+		}
 	case agent.Reset:
 		r.Said = 0
 		r.SaidAt = time.Time{}
@@ -72,6 +84,7 @@ func apply(r *store.Session, event agent.Event) {
 
 func applyMessage(r *store.Session, message agent.Message) {
 	r.SaidAt = time.Now().UTC()
+	r.RetryAt = time.Time{}
 	if fromModel := message.Usage != nil; fromModel {
 		spend(r, *message.Usage)
 		if !message.Summary {
