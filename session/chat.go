@@ -85,7 +85,7 @@ func (c *Client) Chat(ctx context.Context, start Start) (_ *Chat, err error) {
 	if err != nil {
 		return nil, err
 	}
-	chat.driver = children.Agents{Model: chosen, Servers: c.servers}.Driver(drive.Chat)
+	chat.driver = children.Agents{Model: chosen.Watched(), Servers: c.servers}.Driver(drive.Chat)
 	chat.driver.Inbox = chat.takeInbox
 	chat.status.Model = chosen.Endpoint.Model
 	chat.status.Window = chosen.Routes[0].Window.Known()
