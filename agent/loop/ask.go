@@ -38,10 +38,10 @@ type Route struct {
 // after a reply that is no answer it nudges, after an overflow it shortens the request, and after any
 // other failure it turns to the next route. If all routes fail, it waits out an outage.
 func (a *Agent) ask(ctx context.Context, textOnly bool) (model.Reply, error) {
-	var down outage
-	reply, err := a.askRoutes(ctx, textOnly, &down)
-	for !textOnly && a.waitOut(ctx, &down) { // a closing summary is not worth a wait
-		reply, err = a.askRoutes(ctx, textOnly, &down)
+	down := outage{}
+	reply, err := a.askRoutes(ctx, textOnly, down)
+	if err != nil && !textOnly { // a closing summary is not worth a wait
+		reply, err = a.waitOut(ctx, down, err)
 	}
 	if err != nil {
 		return reply, err
@@ -52,14 +52,11 @@ func (a *Agent) ask(ctx context.Context, textOnly bool) (model.Reply, error) {
 	return reply, a.Budget.Blind()
 }
 
-// askRoutes asks one route after another until one answers, and notes their failures. During an outage each gets one try.
-func (a *Agent) askRoutes(ctx context.Context, textOnly bool, down *outage) (reply model.Reply, err error) {
-	down.failures = map[int]*model.Error{}
+// askRoutes asks one route after another until one answers, and notes the routes that are down.
+func (a *Agent) askRoutes(ctx context.Context, textOnly bool, down outage) (reply model.Reply, err error) {
 	err = a.chain.Try(func(attempt fallback.Attempt) (err error) {
 		route := a.Routes[attempt.Index]
-		if down.rounds == 0 {
-			route.Model = retry.Wrap(route.Model, attempt.Retries, attempt.Patience)
-		}
+		route.Model = retry.Wrap(route.Model, attempt.Retries, attempt.Patience)
 		reply, err = a.askWithin(ctx, route, attempt.Retries, attempt.Index > 0, textOnly)
 		down.note(attempt.Index, route, err)
 		return err
@@ -128,6 +125,9 @@ func (a *Agent) send(ctx context.Context, route Route, textOnly bool) (model.Rep
 	}
 	if err != nil {
 		return model.Reply{}, err
+	}
+	if route.Answered != nil {
+		route.Answered.Store(true)
 	}
 	// In the Responses format, llama.cpp calls a reply completed that the end of the window has cut off.
 	if route.Window.Tokens > 0 && reply.Usage.Input+reply.Usage.Output == route.Window.Tokens {

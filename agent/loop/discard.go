@@ -10,7 +10,8 @@ import (
 	"github.com/berth/berth/agent/model"
 )
 
-const nudge = "[Berth] Your last reply had neither an answer nor a valid tool call. Thinking is not an answer, and a call " +
+// Nudge follows a reply that is no answer.
+const Nudge = "[Berth] Your last reply had neither an answer nor a valid tool call. Thinking is not an answer, and a call " +
 	"that is written as text does not run. Now call a tool in the proper way if you have tools and need one, or else answer in words."
 
 // sendUntilAnswered sends the conversation, and nudges the model up to so many times while its reply is no answer.
@@ -32,7 +33,7 @@ func (a *Agent) sendUntilAnswered(ctx context.Context, route Route, nudges int, 
 			return reply, budgetLimit(finding)
 		}
 		a.Journal.Emit(agent.ModelRetry{Attempt: attempt, Error: failure.Message})
-		a.tell(model.Message{Text: nudge, Origin: model.FromBerth})
+		a.tell(model.Message{Text: Nudge, Origin: model.FromBerth})
 	}
 }
 

@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,28 +12,26 @@ import (
 	"github.com/berth/berth/agent/model/retry"
 )
 
-// An outage is a time in which no route answers one request.
-type outage struct {
-	began time.Time
-	// rounds counts the waits so far.
-	rounds int
-	// failures has the latest failure of each route that is worth waiting for, by the route's index.
-	failures map[int]*model.Error
+// An outage has the routes that are down and worth waiting for, by their index.
+type outage map[int]*downRoute
+
+type downRoute struct {
+	failure *model.Error
+	// failures counts the route's failures in this outage, and failedAt is the time of the latest.
+	failures int
+	failedAt time.Time
 }
 
 // note takes in the outcome of asking a route. An endpoint that has never answered is more likely misconfigured than down.
-func (o *outage) note(index int, route Route, err error) {
+func (o outage) note(index int, route Route, err error) {
 	failure, failed := errors.AsType[*model.Error](err)
-	if err == nil && route.Answered != nil {
-		route.Answered.Store(true)
-	}
 	switch {
 	case !failed: // an answer, an interrupt or a budget ends the outage
-		clear(o.failures)
+		clear(o)
 	case route.Patience > 0 && route.Answered.Load() && isOutage(failure):
-		o.failures[index] = failure
+		o[index] = &downRoute{failure: failure, failures: cmp.Or(o[index], new(downRoute)).failures + 1, failedAt: time.Now()}
 	default:
-		delete(o.failures, index)
+		delete(o, index)
 	}
 }
 
@@ -41,38 +40,53 @@ func isOutage(failure *model.Error) bool {
 	return failure.Kind == model.Unreachable || failure.Kind == model.Unavailable || failure.Kind == model.Stalled
 }
 
-// waitOut waits until the routes should be asked again, or the context ends. It reports false at once if no route can
-// be back within its patience and the budget of time.
-func (a *Agent) waitOut(ctx context.Context, o *outage) bool {
-	const stepsTaken = 3 // the pauses go on from those of the usual retries
-	if o.rounds == 0 {
-		o.began = time.Now()
+// waitOut asks the routes that are down again and again, each after its own pause, until one answers or none is
+// worth waiting for. It then returns the latest error, which at first is cause.
+func (a *Agent) waitOut(ctx context.Context, down outage, cause error) (reply model.Reply, err error) {
+	began := time.Now()
+	for round := 1; ; round++ {
+		index, at := a.nextTry(ctx, down, began)
+		if index < 0 {
+			return reply, cause
+		}
+		route := a.Routes[index]
+		if round == 1 {
+			a.notify(fmt.Sprintf("%s does not answer, so Berth keeps trying for up to %g seconds (agent.outage_seconds)", route.Name, route.Patience.Seconds()))
+		}
+		a.announceRetry(route, a.Retries+round, down[index].failure, max(time.Until(at), 0))
+		select {
+		case <-time.After(time.Until(at)):
+		case <-ctx.Done():
+			return reply, ctx.Err()
+		}
+		if reply, cause = a.askWithin(ctx, route, a.Retries, index > 0, false); cause == nil {
+			if former := a.chain.Worked(index); former != index {
+				a.switched(former, index, nil)
+			}
+			return reply, nil
+		}
+		down.note(index, route, cause)
 	}
-	soonest, wait := -1, time.Duration(0)
-	for index, failure := range o.failures {
-		left := a.Routes[index].Patience - time.Since(o.began)
-		if deadline, isSet := ctx.Deadline(); left <= 0 || failure.RetryAfter > left || isSet && failure.RetryAfter > time.Until(deadline) {
+}
+
+// nextTry returns the route to ask next, and when. The index is -1 if no route can be back within its patience and
+// the budget of time. A route's last try is at the end of its patience.
+func (a *Agent) nextTry(ctx context.Context, down outage, began time.Time) (index int, at time.Time) {
+	const stepsTaken = 3 // the pauses go on from those of the usual retries
+	index = -1
+	deadline, hasDeadline := ctx.Deadline()
+	for i, route := range down {
+		end := began.Add(a.Routes[i].Patience)
+		allowed := route.failedAt.Add(route.failure.RetryAfter)
+		if !allowed.Before(end) || hasDeadline && allowed.After(deadline) {
 			continue
 		}
-		if pause := min(max(failure.RetryAfter, retry.Backoff(stepsTaken+o.rounds+1)), left); soonest < 0 || pause < wait {
-			soonest, wait = index, pause
+		pause := min(max(route.failure.RetryAfter, retry.Backoff(stepsTaken+route.failures)), end.Sub(route.failedAt))
+		if due := route.failedAt.Add(pause); index < 0 || due.Before(at) {
+			index, at = i, due
 		}
 	}
-	if soonest < 0 || ctx.Err() != nil {
-		return false
-	}
-	route := a.Routes[soonest]
-	if o.rounds == 0 {
-		a.notify(fmt.Sprintf("%s does not answer, so Berth keeps trying for up to %g seconds (agent.outage_seconds)", route.Name, route.Patience.Seconds()))
-	}
-	o.rounds++
-	a.announceRetry(route, a.Retries+o.rounds, o.failures[soonest], wait)
-	select {
-	case <-time.After(wait):
-		return true
-	case <-ctx.Done():
-		return false
-	}
+	return index, at
 }
 
 func (a *Agent) announceRetry(route Route, attempt int, cause error, wait time.Duration) {

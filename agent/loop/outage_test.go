@@ -68,3 +68,22 @@ func TestAFallbackComesBeforeTheWait(t *testing.T) {
 		expect.Equal(t, "the requests to the main model", len(r.main.requests), 1+r.Retries)
 	})
 }
+
+func TestOnlyARouteThatIsDownIsAskedDuringAnOutage(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig()
+		r.main.script = failing(10, model.Error{Kind: model.Unavailable}, inTurn(done))
+		mute := r.route("mute", failing(1000, model.Error{Kind: model.NoAnswer}, nil))
+		limited := r.route("limited", failing(1000, model.Error{Kind: model.Unavailable, RetryAfter: 20 * time.Minute}, nil))
+		for i := range r.Routes {
+			r.Routes[i].Patience = 30 * time.Minute
+			r.Routes[i].Answered = new(atomic.Bool)
+			r.Routes[i].Answered.Store(true)
+		}
+		expect.Equal(t, "the stop reason", r.Turn(t.Context(), "task").Reason, agent.Completed)
+		expect.Equal(t, "the requests that are paid for", len(mute.requests), 1+r.Retries)
+		expect.Equal(t, "the requests against a rate limit", len(limited.requests), 1)
+		switches := eventsOf[agent.ModelFallback](r)
+		expect.Equal(t, "the model in use", switches[len(switches)-1].To, "main")
+	})
+}

@@ -21,6 +21,10 @@ func TestAReplyWithoutWordsOrCallsIsNoAnswer(t *testing.T) {
 			{scripted.Say("<think>Hm.</think>\n"), "but for reasoning"},
 			{scripted.Say("<think>Hm, so"), "but for reasoning"},
 			{scripted.Say("Hm.</think>"), "but for reasoning"},
+			{scripted.Say("[THINK]Hm.[/THINK]"), "but for reasoning"},
+			{scripted.Say("<|channel|>commentary to=functions.read_file <|message|>{}<|call|>"), "as text"},
+			{scripted.Say("```xml\n<tool_call>\n" + call + "\n</tool_call>\n```"), "as text"},
+			{scripted.Say(`{"type": "function", "function": ` + call + "}"), "as text"},
 			{scripted.Say("Let me look.<tool_call>\n" + call), "as text"},
 			{scripted.Say("So.\n<function=read_file>\n<parameter=path>a"), "as text"},
 			{scripted.Say("[TOOL_CALLS]read_file[ARGS]{}"), "as text"},
@@ -49,6 +53,7 @@ func TestAnAnswerMaySpeakOfCallsAndThinking(t *testing.T) {
 func TestACallThatTheProviderCouldNotReadIsNoAnswer(t *testing.T) {
 	for _, reason := range []string{
 		`"function_call_filter: MALFORMED_FUNCTION_CALL"`,
+		`"tool_calls"`,
 		`"error","native_finish_reason":"MALFORMED_FUNCTION_CALL"`,
 	} {
 		m, _ := chatFormat.start(t, scripted.Reply{Raw: sse(`{"choices":[{"delta":{"content":"I will look."},"finish_reason":`+reason+`}]}`,
@@ -59,4 +64,17 @@ func TestACallThatTheProviderCouldNotReadIsNoAnswer(t *testing.T) {
 	m, _ := chatFormat.start(t, scripted.Reply{Status: 400, Raw: `{"error":{"code":"tool_use_failed","message":"No call."}}`})
 	_, err := m.Complete(t.Context(), newRequest())
 	failure(t, err, model.NoAnswer, "No call.")
+}
+
+func TestHalfAnAnswerIsNotWhole(t *testing.T) {
+	ending := func(reason string) (model.Reply, error) {
+		m, _ := chatFormat.start(t, scripted.Reply{Raw: sse(`{"choices":[{"delta":{"content":"Half"},"finish_reason":"`+reason+`"}]}`, "[DONE]")})
+		return m.Complete(t.Context(), newRequest())
+	}
+	_, err := ending("network_error")
+	failure(t, err, model.BadReply, "network_error")
+	_, err = ending("sensitive")
+	failure(t, err, model.Refused, "content filter")
+	reply, _ := ending("model_context_window_exceeded")
+	equal(t, "cut off", reply.Truncated, true)
 }

@@ -70,7 +70,10 @@ func Decode(ctx context.Context, name string, data []byte) (scaled model.Image, 
 	if err != nil {
 		return scaled, "", err
 	}
-	upright, original := render(source, orientationOf(f, data))
+	upright, original, err := render(ctx, source, orientationOf(f, data))
+	if err != nil {
+		return scaled, "", err
+	}
 	mediaType, encoded, err := encode(upright, f.name == "JPEG")
 	if err != nil {
 		return scaled, "", err

@@ -2,6 +2,7 @@ package picture
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"image"
 	"image/jpeg"
@@ -21,7 +22,7 @@ const (
 )
 
 // render returns a picture upright, opaque and small enough, and its upright size before the scaling.
-func render(source image.Image, o orientation) (*image.RGBA, image.Point) {
+func render(ctx context.Context, source image.Image, o orientation) (*image.RGBA, image.Point, error) {
 	bounds := source.Bounds()
 	size := bounds.Size()
 	// Each row of the matrix gives one coordinate of the result, from the source's x, y and 1.
@@ -35,9 +36,16 @@ func render(source image.Image, o orientation) (*image.RGBA, image.Point) {
 	y = stretch(y, size.Y, fitted.Y, o.mirrorY)
 	result := image.NewRGBA(image.Rectangle{Max: fitted})
 	// Unlike Scale, Transform needs no buffer that grows with the source.
-	draw.BiLinear.Transform(result, f64.Aff3{x[0], x[1], x[2], y[0], y[1], y[2]}, source, bounds, draw.Src, nil)
+	const band = 64 // rows between two looks at the context
+	for top := 0; top < fitted.Y; top += band {
+		if ctx.Err() != nil {
+			return nil, size, context.Cause(ctx)
+		}
+		rows := result.SubImage(image.Rect(0, top, fitted.X, top+band)).(*image.RGBA)
+		draw.BiLinear.Transform(rows, f64.Aff3{x[0], x[1], x[2], y[0], y[1], y[2]}, source, bounds, draw.Src, nil)
+	}
 	flatten(result)
-	return result, size
+	return result, size, nil
 }
 
 // fit returns the largest size of the same shape that is within the bounds.

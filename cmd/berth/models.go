@@ -3,17 +3,20 @@ package main
 import (
 	"bufio"
 	"context"
+	"errors"
 	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/berth/berth/agent/model"
+	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/ui/display"
 	"github.com/berth/berth/internal/ui/setup"
 	"github.com/berth/berth/internal/ui/view"
-	"github.com/berth/berth/session"
+	"github.com/berth/berth/session/providers"
 )
 
 func modelsCommand(a *app) *cobra.Command {
@@ -27,28 +30,32 @@ func modelsCommand(a *app) *cobra.Command {
 	all := command.Flags().Bool("all", false, "also those of the providers for which you have no key")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		a.Progress.Busy("asking for models")
-		providers, err := session.Providers(command.Context(), a.clientOptions(nil), *name)
+		settings, err := config.Load(a.configOptions())
 		if err != nil {
-			return err
+			return usage(err)
 		}
-		providers = slices.DeleteFunc(providers, func(p session.Provider) bool { return !p.Ready && !p.Current && !*all && *name == "" })
+		found, err := providers.List(command.Context(), settings, *name)
+		if err != nil {
+			return usage(err)
+		}
+		found = slices.DeleteFunc(found, func(p providers.Provider) bool { return !p.Ready && !p.Current && !*all && *name == "" })
 		text := strings.ToLower(strings.Join(args, ""))
-		for i, p := range providers {
+		for i, p := range found {
 			if p.Error != "" && (p.Ready || !*all) {
 				a.Progress.Note(p.Name + ": " + p.Error)
 			}
 			if !p.Ready && !*all && *name == "" {
 				p.Models = p.Models[:0]
 			}
-			providers[i].Models = slices.DeleteFunc(p.Models, func(m session.Model) bool { return !strings.Contains(strings.ToLower(m.Name), text) })
+			found[i].Models = slices.DeleteFunc(p.Models, func(m providers.Model) bool { return !strings.Contains(strings.ToLower(m.Name), text) })
 		}
-		rows := view.ModelTable(providers)
-		if len(providers) == 0 {
+		rows := view.ModelTable(found)
+		if len(found) == 0 {
 			a.Progress.Note("there is no key and no local server; `berth setup` sets a model up, and --all lists the catalogue")
 		} else if len(rows) == 0 && text != "" {
 			a.Progress.Note("no model has that in its name")
 		}
-		return a.report(providers, rows...)
+		return a.report(found, rows...)
 	}
 	return command
 }
@@ -59,16 +66,26 @@ func setupCommand(a *app) *cobra.Command {
 	command.Flags().StringVar(&wizard.Provider, "provider", "", "use the provider `NAME`, or the server at that address")
 	command.Flags().StringVarP(&wizard.Model, "model", "m", "", "use the model `NAME`")
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		wizard.Options = a.clientOptions(nil)
+		wizard.Options = a.configOptions()
 		wizard.Show = a.Progress.Show
 		wizard.Busy = a.Progress.Busy
 		wizard.Ask = a.Ask
 		if !a.Attended() {
 			wizard.Ask = a.askFrom(bufio.NewScanner(os.Stdin))
 		}
-		choice, file, err := wizard.Run(command.Context())
+		choice, err := wizard.Run(command.Context())
+		if errors.As(err, new(*model.Error)) || errors.Is(err, context.Canceled) {
+			return err
+		}
+		if err != nil {
+			return usage(err)
+		}
+		file, backup, err := choice.Save(wizard.Options)
 		if err != nil {
 			return err
+		}
+		if backup != "" {
+			a.Progress.Note("what the settings said of the former model is kept in " + backup)
 		}
 		return a.report(map[string]string{"provider": choice.Provider, "model": choice.Model, "file": file},
 			view.Rowf("%s", display.Inert(choice.Model+" at "+choice.Provider+" answers, and is saved in "+file)),
@@ -85,7 +102,7 @@ func (a *app) askFrom(lines *bufio.Scanner) func(context.Context, string, bool) 
 			if lines.Scan() {
 				return nil
 			}
-			return usage(hint.Errorf("the input has no answer to that question").Hint("run it in a terminal, or give --provider and --model"))
+			return hint.Errorf("the input has no answer to that question").Hint("run it in a terminal, or give --provider and --model")
 		})
 		if err != nil {
 			return "", err

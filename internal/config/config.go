@@ -37,6 +37,9 @@ type Options struct {
 	Environ []string
 	// Dir is the folder to work in, if that is not the current one. It chooses among the sections under repositories, and ${workspaceFolder} stands for it.
 	Dir string
+
+	// draft, if set, is read as if it had been saved.
+	draft *draft
 }
 
 // Config is the settings in force. It does not change after Load.
@@ -78,6 +81,9 @@ func Load(o Options) (*Config, error) {
 		return nil, err
 	}
 	c.HermesHome = env.hermesHome
+	if o.draft != nil {
+		o.draft.addVariables(env)
+	}
 	if err := c.addLayers(o); err != nil {
 		return nil, err
 	}

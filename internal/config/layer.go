@@ -40,6 +40,9 @@ func (l *layer) isFile() bool {
 
 func (c *Config) addFile(name string, from setting.Source) error {
 	f, err := file.Read(name)
+	if d := c.sources.draft; d != nil && from == setting.BerthFile && file.IgnoreMissing(err) == nil {
+		f.Content, err = d.edit(f)
+	}
 	if err != nil {
 		return err
 	}

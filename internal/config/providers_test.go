@@ -32,7 +32,7 @@ func TestHermessProvidersWorkByName(t *testing.T) {
 		"provider: ollama-cloud, default: m":                                        "ollama-cloud m https://ollama.com/v1 chat_completions key=ol",
 		"provider: nvidia, default: m":                                              "nvidia m https://nim.example/v1 chat_completions key=nv",
 		"provider: llama.cpp, default: m":                                           "llama.cpp m http://127.0.0.1:8080/v1 chat_completions key=",
-		"provider: local, default: m, base_url: 'http://h/v1', api_mode: openai":    "custom m http://h/v1 chat_completions key=",
+		"provider: local, default: m, base_url: 'http://h/v1', api_mode: openai":    "llama.cpp m http://h/v1 chat_completions key=",
 		"provider: custom, default: m, base_url: 'https://h.example', key_env: OWN": "custom m https://h.example chat_completions key=own",
 
 		"provider: opencode-go, default: glm-5, base_url: 'https://opencode.ai/zen/go', api_mode: anthropic_messages": "opencode-go glm-5 https://opencode.ai/zen/go/v1 chat_completions key=go",
@@ -84,7 +84,7 @@ providers:
 		"provider: custom, default: m, base_url: 'http://h'":        "custom m http://h chat_completions key= 0",
 		"provider: 'custom:at-work'":                                "at-work small http://work/v1 chat_completions key= 7000",
 		"provider: work, context_length: 9000":                      "work small http://work/v1 chat_completions key= 9000",
-		"provider: local":                                           "custom tiny http://local/v1 chat_completions key= 0",
+		"provider: local":                                           "local tiny http://local/v1 chat_completions key= 0",
 		"provider: router, default: m":                              "router m http://router/v1 chat_completions key= 0",
 		"provider: 'custom:gone', default: m, base_url: 'http://h'": "gone m http://h chat_completions key= 0",
 	} {
@@ -191,8 +191,9 @@ func TestRetriesThatTheUserSetHoldInAnOutage(t *testing.T) {
 
 func TestASavedModelLeavesNothingOfTheFormerProvider(t *testing.T) {
 	o := setup{berth: "# mine\nmodel: {default: m, base_url: 'http://old/v1', api_key: old, context_length: 5, default_headers: {X-A: a}}"}.options(t)
-	_, err := SaveModel(o, ModelChoice{Provider: "zai", Model: "glm-5", Key: testSecret, KeyVariable: "GLM_API_KEY"})
+	_, backup, err := ModelChoice{Provider: "zai", Model: "glm-5", Key: testSecret}.Save(o)
 	expect.NoError(t, err)
+	expect.Contains(t, read(t, backup), "api_key: old")
 	e, err := load(t, o).Endpoint()
 	expect.NoError(t, err)
 	equal(t, "the endpoint", fmt.Sprint(route(e), e.Headers, e.ContextLength), "zai glm-5 https://api.z.ai/api/paas/v4 chat_completions key="+testSecret+"map[] 0")
@@ -214,4 +215,79 @@ func TestOffersNameEachProviderOnce(t *testing.T) {
 	} {
 		equal(t, name, fmt.Sprintf("%t %t %s", offers[name].Current, offers[name].Err == nil, offers[name].Endpoint.BaseURL), want)
 	}
+}
+
+func TestAKeyGoesOnlyToTheServerOfItsBlock(t *testing.T) {
+	const blocks = `
+providers:
+  local: {base_url: 'http://b/v1', api_key: b}
+  bedrock: {base_url: 'http://b/v1', api_key: b}
+  claude-code: {base_url: 'http://b/v1', api_key: b}
+  azure: {base_url: 'https://b.openai.azure.com/openai/v1', api_key: b}
+  work: {name: vLLM, base_url: 'http://b/v1', api_key: b}
+custom_providers: [{name: Ollama, base_url: 'http://b/v1', api_key: b}]
+`
+	s := setup{
+		env:    []string{"AWS_BEARER_TOKEN_BEDROCK=cloud", "AZURE_OPENAI_API_KEY=cloud", "ANTHROPIC_API_KEY=cloud"},
+		hermes: "model: {default: m, provider: llama.cpp, base_url: 'http://a/v1', api_key: a}\nfallback_model: {provider: local, model: m}" + blocks,
+	}
+	equal(t, "the fallback", route(s.fallback(t)), "local m http://b/v1 chat_completions key=b")
+	for flags, want := range map[string]string{
+		"model.provider=local":                             "local m http://b/v1 chat_completions key=b",
+		"model.provider=bedrock":                           "bedrock m http://b/v1 chat_completions key=b",
+		"model.provider=claude-code":                       "claude-code m http://b/v1 chat_completions key=b",
+		"model.provider=anthropic":                         "anthropic m https://api.anthropic.com anthropic_messages key=cloud",
+		"model.provider=azure":                             "azure-foundry m https://b.openai.azure.com/openai/v1 chat_completions key=b",
+		"model.provider=vllm":                              "vllm m http://127.0.0.1:8000/v1 chat_completions key=",
+		"model.provider=ollama model.base_url=http://c/v1": "ollama m http://c/v1 chat_completions key=",
+	} {
+		s.set = strings.Fields(flags)
+		equal(t, flags, route(s.endpoint(t)), want)
+	}
+}
+
+func TestNamingTheProviderThatAutoChoosesKeepsItsRestrictions(t *testing.T) {
+	s := setup{env: allKeys, hermes: "model: {default: a/m, extra_body: {provider: {zdr: true}}}", set: []string{"model.provider=openrouter"}}
+	equal(t, "the body", fmt.Sprint(s.endpoint(t).ExtraBody), "map[provider:map[zdr:true]]")
+}
+
+func TestOnlyWhatAModelNeedsMustBeRight(t *testing.T) {
+	s := setup{env: allKeys, hermes: "model: m\nproviders: {openrouter: {enabled: false}, anthropic: {models: {other: {context_length: 128K}}}}"}
+	equal(t, "the provider", s.endpoint(t).Provider, "anthropic")
+	for text, want := range map[string]string{
+		strings.Replace(s.hermes, "model: m", "model: other", 1):                 "context_length",
+		"model: {default: m, provider: bedrock}\nbedrock: {region: '${REGION}'}": "REGION is not set",
+	} {
+		_, err := setup{env: allKeys, hermes: text}.load(t).Endpoint()
+		wantError(t, err, want)
+	}
+}
+
+func TestWhatIsPreviewedIsWhatIsSaved(t *testing.T) {
+	for _, test := range []struct {
+		setup
+		choice ModelChoice
+		want   string
+	}{
+		{setup{berth: "providers: {lab: {api: 'http://lab', key_env: LAB}}", berthEnv: "LAB=expired"}, ModelChoice{Provider: "lab", Key: "new"}, "lab m http://lab chat_completions key=new"},
+		{setup{berth: "model: {provider: openai, base_url: 'http://proxy'}"}, ModelChoice{Provider: "openai", Key: "new"}, "openai m http://proxy codex_responses key=new"},
+		{setup{hermes: "model: {provider: vllm, base_url: 'http://b', api_key: b}", berth: "provider: ollama"}, ModelChoice{Provider: "vllm"}, "vllm m http://b chat_completions key=b"},
+		{setup{hermes: "model: {base_url: 'http://b', api_key: b, context_length: 9}"}, ModelChoice{Provider: "c", BaseURL: "http://c"}, "c m http://c chat_completions key="},
+		{setup{}, ModelChoice{Provider: "azure-foundry", BaseURL: "https://r.openai.azure.com/openai/v1", Key: "new"}, "azure-foundry m https://r.openai.azure.com/openai/v1 chat_completions key=new"},
+	} {
+		test.choice.Model = "m"
+		test.berthEnv += "\nOPENAI_API_KEY=real"
+		o := test.options(t)
+		preview, err := test.choice.Preview(o)
+		expect.NoError(t, err)
+		_, _, err = test.choice.Save(o)
+		expect.NoError(t, err)
+		for _, c := range []*Config{preview, load(t, o)} {
+			e, err := c.Endpoint()
+			expect.NoError(t, err)
+			equal(t, "the endpoint", fmt.Sprintf("%s %d %s", route(e), e.ContextLength, c.Getenv("OPENAI_API_KEY")), test.want+" 0 real")
+		}
+	}
+	_, err := ModelChoice{Provider: "ollama"}.Preview(setup{env: []string{"BERTH_MODEL_PROVIDER=vllm"}}.options(t))
+	wantError(t, err, "$BERTH_MODEL_PROVIDER sets model.provider")
 }

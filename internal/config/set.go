@@ -188,14 +188,7 @@ func holdsKey(n *yaml.Node) bool {
 // setEntries tries the edit, then stores the secrets, then writes the YAML, so
 // that a failure leaves no reference to a variable that is not there.
 func (w *writer) setEntries(entries []*setting.Entry) (changed string, err error) {
-	edit := func(f file.Text) (text string, err error) {
-		for _, e := range entries {
-			if f.Content, err = putSetting(f, w.section, e.Path, e.Setting, w.written(e)); err != nil {
-				return "", err
-			}
-		}
-		return f.Content, nil
-	}
+	edit := func(f file.Text) (string, error) { return w.put(f, entries) }
 	changed = w.config
 	for _, e := range entries {
 		variables := w.secretVariables(e)
@@ -213,6 +206,16 @@ func (w *writer) setEntries(entries []*setting.Entry) (changed string, err error
 		changed = w.dotenv
 	}
 	return changed, w.target(w.config).Update(edit)
+}
+
+// put returns a file's text with the entries in it.
+func (w *writer) put(f file.Text, entries []*setting.Entry) (text string, err error) {
+	for _, e := range entries {
+		if f.Content, err = putSetting(f, w.section, e.Path, e.Setting, w.written(e)); err != nil {
+			return "", err
+		}
+	}
+	return f.Content, nil
 }
 
 // secretVariables returns the variables that take an entry's secrets in place of the YAML.

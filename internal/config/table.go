@@ -71,6 +71,8 @@ var commonSettings = []setting.Setting{
 	{Key: "provider_routing.ignore", Kind: setting.Labels, Traits: setting.OnDemand | setting.Guard, Help: "Hosts that OpenRouter must not use."},
 	{Key: "provider_routing.data_collection", Kind: setting.OneOf("allow|true", "deny|false"), Traits: setting.OnDemand | setting.Guard, Help: "Whether OpenRouter may use hosts that store or train on prompts."},
 	{Key: "provider_routing.zdr", Kind: setting.Boolean, Traits: setting.OnDemand | setting.Guard, Help: "Use only hosts that retain no data."},
+	{Key: "provider_routing.max_price", Kind: setting.Anything, Traits: setting.OnDemand, Help: "The highest prices that OpenRouter may accept, as `{prompt: 1, completion: 2}`."},
+	{Key: "provider_routing.quantizations", Kind: setting.Labels, Traits: setting.OnDemand, Help: "The only quantizations that OpenRouter may use."},
 	{Key: "provider_routing.order", Kind: setting.Labels, Traits: setting.OnDemand, Help: "Hosts that OpenRouter tries first."},
 	{Key: "provider_routing.allow_fallbacks", Kind: setting.Boolean, Traits: setting.OnDemand, Help: "Whether OpenRouter may go beyond `order`."},
 	{Key: "provider_routing.sort", Kind: setting.Anything, Traits: setting.OnDemand, Help: "How OpenRouter ranks hosts: `price`, `throughput` or `latency`."},

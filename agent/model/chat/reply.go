@@ -1,6 +1,7 @@
 package chat
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -54,13 +55,14 @@ func finish(d *wire.Draft, choice gjson.Result) error {
 	}
 	switch reason {
 	case "", "null":
-	case "error", "insufficient_system_resource", "abort":
+	case "error", "insufficient_system_resource", "abort", "network_error":
 		return wire.BadReply("the provider gave up on the reply (%s)", reason)
-	case "content_filter":
+	case "content_filter", "sensitive":
 		return wire.Filtered()
 	default: // whether there are calls is for the calls to say
 		d.Finished = true
-		d.Truncated = reason == "length"
+		d.Truncated = slices.Contains([]string{"length", "max_tokens", "model_length", "model_context_window_exceeded"}, reason)
+		d.CallAnnounced = reason == "tool_calls"
 	}
 	return nil
 }

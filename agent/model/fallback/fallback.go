@@ -75,11 +75,9 @@ func (c *Chain) Try(try func(Attempt) error, switched func(from, to int, cause e
 		attempt := c.attempt(order, n)
 		err := try(attempt)
 		if err == nil {
-			if i != c.current {
-				switched(c.current, i, nil)
+			if former := c.Worked(i); former != i {
+				switched(former, i, nil)
 			}
-			c.rests[i].Worked()
-			c.current = i
 		}
 		failure, failed := errors.AsType[*model.Error](err)
 		if !failed {
@@ -91,6 +89,13 @@ func (c *Chain) Try(try func(Attempt) error, switched func(from, to int, cause e
 		}
 	}
 	return errors.Join(failures...)
+}
+
+// Worked notes that a model has answered. It returns the model that was in use before.
+func (c *Chain) Worked(index int) (former int) {
+	former, c.current = c.current, index
+	c.rests[index].Worked()
+	return former
 }
 
 func (c *Chain) attempt(order []int, n int) Attempt {

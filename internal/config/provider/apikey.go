@@ -24,10 +24,8 @@ func (r *Resolver) findKey(t target) (setting.Value, error) {
 	if key, ok := r.env.FirstVariable(keyEnv); ok {
 		return key, nil
 	}
-	if v := t.named; v != nil && keyEnv == "" && (v == t.host || v.selfHosted) {
-		if key, ok := r.env.FirstVariable(v.keyVariables...); ok {
-			return key, nil
-		}
+	if key, ok := r.env.FirstVariable(t.firstVariables()...); ok && keyEnv == "" {
+		return key, nil
 	}
 	if routeKey != nil {
 		return routeKey.Get()
@@ -41,6 +39,36 @@ func (r *Resolver) findKey(t target) (setting.Value, error) {
 		}
 	}
 	return setting.Value{}, t.missingKey(keyEnv)
+}
+
+// firstVariables returns the vendor's variables that beat a key in a file. Those of a vendor with many accounts do
+// not, since they may hold the key of another account.
+func (t target) firstVariables() []string {
+	if v := t.named; v != nil && !v.perAccount && (v == t.host || v.selfHosted) {
+		return v.keyVariables
+	}
+	return nil
+}
+
+// KeyPlace returns where a new key for the main model must be stored for findKey to take it: a variable, or else a setting.
+func (r *Resolver) KeyPlace() (variable, key string) {
+	route := r.mainRoute()
+	t, _ := r.findTarget("model", route) // Endpoint reports a target that cannot be found
+	switch variables := t.firstVariables(); {
+	case r.keyEnv(t) != "":
+		return r.keyEnv(t), ""
+	case len(variables) > 0:
+		return variables[0], ""
+	case route.APIKey != "" || route.BaseURL != "":
+		return "", "model.api_key"
+	}
+	return "", "providers." + t.block + ".api_key"
+}
+
+// MainProvider returns the name of the main model's provider, or auto if there is none.
+func (r *Resolver) MainProvider() string {
+	t, _ := r.findTarget("model", r.mainRoute()) // the name is known before any other problem
+	return t.name
 }
 
 // keyEnv returns the variable that the user has named for a target's key, or "".
@@ -74,7 +102,10 @@ func (t target) missingKey(keyEnv string) error {
 }
 
 func (r *Resolver) hasKey(v *vendor) bool {
-	p := r.settings.Providers[r.providerBlock(Route{Provider: v.name}, v.name)]
+	p, declared := r.settings.Providers[r.providerBlock(Route{Provider: v.name}, v.name)]
+	if declared && !p.Enabled {
+		return false
+	}
 	_, inVariable := r.env.FirstVariable(append([]string{p.KeyEnv}, v.keyVariables...)...)
 	return !v.selfHosted && (inVariable || p.APIKey != "")
 }
@@ -123,8 +154,13 @@ func (r *Resolver) IsKeyVariable(name string) bool {
 		slices.ContainsFunc(slices.Concat(r.settings.FallbackProviders, r.settings.FallbackModel), func(f Fallback) bool { return f.KeyEnv == name })
 }
 
-// RouteKeys are the keys beside a route's provider that were written for that provider alone.
-var RouteKeys = []string{"base_url", "api_key", "key_env", "api_mode", "default_headers", "extra_headers", "extra_body"}
+// The keys beside a route's provider that were written for that provider: those that lead to it, and those that describe its model.
+var (
+	accessKeys = []string{"base_url", "api_key", "key_env", "api_mode", "default_headers", "extra_headers"}
+	modelKeys  = []string{"extra_body", "context_length", "supports_vision"}
+	// RouteKeys are both kinds.
+	RouteKeys = slices.Concat(accessKeys, modelKeys)
+)
 
 // DropOtherProvider is for an entry that names a provider. If that is another provider than the lower
 // sources name, it drops their [RouteKeys], so that one provider's key is never sent to the next.
@@ -132,16 +168,29 @@ func DropOtherProvider(entries setting.Entries, e *setting.Entry) {
 	section := e.Path[:len(e.Path)-1]
 	baseURL := entries.Text(file.Dotted(section) + ".base_url")
 	named, _ := e.Value.(string)
-	if providerOf(named, baseURL) == providerOf(entries.Text(file.Dotted(e.Path)), baseURL) {
+	former := identity(entries.Text(file.Dotted(e.Path)), baseURL)
+	dropped := RouteKeys
+	switch former {
+	case identity(named, baseURL):
 		return
+	case auto: // the keys may choose this very provider, and extra_body may restrict it
+		dropped = accessKeys
 	}
-	for _, name := range RouteKeys {
+	for _, name := range dropped {
 		for _, lower := range entries.Under(file.Extend(section, name)...) {
 			if lower.Source < e.Source {
 				delete(entries, file.Dotted(lower.Path))
 			}
 		}
 	}
+}
+
+// identity is the same for two names only if they are sure to mean one provider, whatever blocks there are.
+func identity(name, baseURL string) string {
+	if name == "" || strings.EqualFold(name, auto) || isReserved(name) {
+		return providerOf(name, baseURL)
+	}
+	return strings.TrimPrefix(strings.ToLower(name), custom+":")
 }
 
 // MainKey returns the key that the main model would be called with, which may come from a vendor's variable.

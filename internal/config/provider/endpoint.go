@@ -95,7 +95,7 @@ func (r *Resolver) Endpoint() (Endpoint, error) {
 	}
 	t, err := r.findTarget("model", route)
 	route.Model = cmp.Or(route.Model, r.provider(t).DefaultModel)
-	if route.Model == "" && need(r.entries.Under("providers", t.block)) == nil {
+	if route.Model == "" && need(r.blockEntries(t.block)) == nil {
 		return Endpoint{}, r.noModel()
 	}
 	if err != nil {
@@ -162,8 +162,7 @@ func (r *Resolver) endpointAt(t target, route Route, key string) (Endpoint, erro
 			v.adapt(&e)
 		}
 	}
-	r.addLimits(&e)
-	if err := r.addTimeouts(&e); err != nil {
+	if err := errors.Join(r.addLimits(&e), r.addTimeouts(&e)); err != nil {
 		return Endpoint{}, err
 	}
 	if !r.settings.Model.Streaming {
@@ -176,21 +175,22 @@ func (r *Resolver) endpointAt(t target, route Route, key string) (Endpoint, erro
 }
 
 // addLimits says what the model can take, from the catalogue and from its provider's settings.
-func (r *Resolver) addLimits(e *Endpoint) {
+func (r *Resolver) addLimits(e *Endpoint) error {
 	e.Facts, e.Listed = e.target.lookUp(e.Model)
 	e.NoImages = e.Listed && !e.Facts.Vision
 	if m := r.settings.Model; m.Price != (catalogue.Price{}) && bareModel(m.Default) == bareModel(e.Model) {
 		e.Facts.Price = m.Price
 	}
 	if e.target.elsewhere {
-		return
+		return nil
 	}
-	if window := r.forModel(e, "context_length", "context_length"); window != nil {
-		e.ContextLength, _ = window.Value.(int)
+	window := r.forModel(e, "context_length", "context_length")
+	vision := r.forModel(e, "supports_vision", "supports_vision")
+	e.ContextLength, _ = window.Value.(int)
+	if sees, isSet := vision.Value.(bool); isSet {
+		e.NoImages = !sees
 	}
-	if vision := r.forModel(e, "supports_vision", "supports_vision"); vision != nil {
-		e.NoImages = vision.Value == false
-	}
+	return cmp.Or(window.Err, vision.Err)
 }
 
 func (r *Resolver) addTimeouts(e *Endpoint) error {
@@ -205,7 +205,7 @@ func (r *Resolver) addTimeouts(e *Endpoint) error {
 	return nil
 }
 
-// forModel returns the entry of a setting that a model can have under its provider, or else the provider's entry, or nil.
+// forModel returns the entry of a setting that a model can have under its provider, or else the provider's entry, which may be empty.
 func (r *Resolver) forModel(e *Endpoint, modelKey, providerKey string) *setting.Entry {
 	block := e.target.block
 	entry := r.inForce([]string{"providers", block, providerKey})
@@ -214,7 +214,7 @@ func (r *Resolver) forModel(e *Endpoint, modelKey, providerKey string) *setting.
 			entry = own
 		}
 	}
-	return entry
+	return cmp.Or(entry, new(setting.Entry))
 }
 
 // forStream returns what a timeout means for a stream, whose defaults are not the table's.

@@ -140,8 +140,15 @@ var known = []*vendor{
 	{name: "lmstudio", aliases: words{"lm-studio", "lm_studio"}, baseURL: "http://127.0.0.1:1234/v1", keyVariables: words{"LM_API_KEY"}, selfHosted: true},
 	{name: ollama, baseURL: "http://127.0.0.1:11434/v1", selfHosted: true},
 	{name: "vllm", baseURL: "http://127.0.0.1:8000/v1", selfHosted: true},
-	{name: "llama.cpp", aliases: words{"llama-cpp"}, baseURL: llamaCppURL, selfHosted: true},
-	{name: custom, aliases: words{"llamacpp", "local"}, selfHosted: true},
+	{name: "llama.cpp", aliases: words{"llama-cpp", "local"}, baseURL: llamaCppURL, selfHosted: true},
+	{name: custom, aliases: words{"llamacpp"}, selfHosted: true},
+}
+
+// reserved are the names that always mean a vendor. Any other name is the user's own provider once a block of that
+// name gives an address that is not the vendor's.
+var reserved = words{
+	openRouter, "anthropic", "claude", "openai", "openai-api", "gemini", "google", "nous", "nous-api", "deepseek", "xai", "x-ai", "grok",
+	"lmstudio", "lm-studio", ollama, "vllm", custom, "llamacpp",
 }
 
 const llamaCppURL = "http://127.0.0.1:8080/v1"

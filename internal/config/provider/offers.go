@@ -14,7 +14,7 @@ type Offer struct {
 	// Endpoint has no model. If it cannot be resolved, as without a key, Err says why, and BaseURL may be empty.
 	Endpoint Endpoint
 	Err      error
-	// KeyVariable is where a key for the provider is stored. It is empty unless the provider is a hosted vendor.
+	// KeyVariable is the usual variable for the provider's key. It is empty unless the provider is a hosted vendor.
 	KeyVariable string
 	// Models are those in the catalogue, and Suggested is the model to begin with, if there is one.
 	Models    catalogue.Models
@@ -51,9 +51,6 @@ func (o Offer) Named(name string) bool {
 func (r *Resolver) offer(t target, route Route, err error) Offer {
 	own := r.provider(t)
 	o := Offer{Name: t.name, Err: err, Suggested: cmp.Or(route.Model, own.DefaultModel), Current: t.atMain}
-	if t.name == custom && own.BaseURL != "" {
-		o.Name = t.block
-	}
 	if v := t.vendor(); v != nil {
 		o.Guessed = v.selfHosted && !o.Current && own.BaseURL == ""
 		o.Models = suggestedFirst(v.models)

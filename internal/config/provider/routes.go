@@ -153,7 +153,7 @@ func (r *Resolver) resolveBeside(main Endpoint, section string, route Route, key
 	if err != nil {
 		return Endpoint{}, err
 	}
-	t.elsewhere = route.BaseURL != "" && r.isElsewhere(t, main)
+	t.elsewhere = t.elsewhere || route.BaseURL != "" && r.isElsewhere(t, main)
 	atMain := t.name == main.Provider && sameAddress(t.baseURL, main.target.baseURL)
 	t.atMain = atMain && main.target.atMain
 	if key == "" {

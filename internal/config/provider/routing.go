@@ -51,7 +51,7 @@ func (r *Resolver) addRouting(e *Endpoint) error {
 // Unenforced returns a sentence for each setting that would limit where a conversation goes, and that has no effect on an endpoint.
 func (r *Resolver) Unenforced(e Endpoint) (sentences []string) {
 	wishes := r.routing(e.Model)
-	restricts := wishes["only"] != nil || wishes["ignore"] != nil || wishes["data_collection"] == "deny" || wishes["zdr"] == true
+	restricts := wishes["only"] != nil || wishes["ignore"] != nil || wishes["data_collection"] == "deny" || wishes["zdr"] == true || wishes["max_price"] != nil
 	if restricts && !e.target.isOpenRouter() {
 		sentences = append(sentences, fmt.Sprintf("%s is sent only to OpenRouter, so it does not restrict %s at %s.", routingSection, e.Model, hostOf(e.BaseURL)))
 	}

@@ -2,6 +2,7 @@ package provider
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/berth/berth/internal/config/setting"
@@ -32,6 +33,7 @@ func (r *Resolver) provider(t target) Provider {
 	return r.settings.Providers[t.block]
 }
 
+// findTarget works out which provider a route means, and where that provider is.
 func (r *Resolver) findTarget(section string, route Route) (target, error) {
 	t := target{section: section, name: providerOf(route.Provider, route.BaseURL), atMain: section == "model"}
 	if t.name == auto {
@@ -42,25 +44,32 @@ func (r *Resolver) findTarget(section string, route Route) (target, error) {
 		t.name = v.name
 	}
 	t.block = r.providerBlock(route, t.name)
-	if err := cmp.Or(r.checkLogin(section, route), need(r.entries.Under("providers", t.block))); err != nil {
+	own, declared := r.settings.Providers[t.block]
+	t.named = vendorNamed(t.name)
+	if t.named != nil && own.BaseURL != "" && t.name != custom && !isReserved(t.block) && !t.named.serves(own.BaseURL) {
+		t.name, t.named = t.block, nil // the user's own provider only shares a name with the vendor
+	} else if t.named != nil {
+		t.name = t.named.name
+	}
+	if err := cmp.Or(r.checkLogin(section, route), need(r.blockEntries(t.block))); err != nil {
 		return t, err
 	}
-	own, declared := r.settings.Providers[t.block]
-	if declared && !own.Enabled {
+	// Hermes Agent records the address beside custom:NAME, and that is enough.
+	recorded := route.BaseURL != "" && strings.HasPrefix(route.Provider, custom+":")
+	switch {
+	case declared && !own.Enabled:
 		return t, hint.Errorf("the provider %s is switched off", t.block).Hint("berth config set providers.%s.enabled true", t.block)
-	}
-	t.named = vendorNamed(t.name)
-	switch v := t.named; {
-	case v == nil && !declared && route.BaseURL != "" && strings.HasPrefix(route.Provider, custom+":"):
-		// Hermes Agent records the address beside the name, and that is enough.
-	case v == nil && !declared:
+	case t.named == nil && !declared && !recorded:
 		return t, r.unknownProvider(section, t.name)
-	case v != nil && own.BaseURL != "" && !v.major && !v.selfHosted && !v.perAccount && !v.serves(own.BaseURL):
-		t.name, t.named = t.block, nil // the user's own provider only shares a name with the vendor
-	case v != nil:
-		t.name = v.name
 	}
+	// A block with a name is one of Hermes Agent's, which never lets a route take it to another server.
+	t.elsewhere = own.Name != "" && own.BaseURL != "" && route.BaseURL != "" && serverOf(route.BaseURL) != serverOf(own.BaseURL)
 	return t, r.findAddress(&t, route)
+}
+
+// blockEntries returns the entries of a block under providers, apart from those for single models.
+func (r *Resolver) blockEntries(block string) []*setting.Entry {
+	return slices.DeleteFunc(r.entries.Under("providers", block), func(e *setting.Entry) bool { return e.Path[2] == "models" })
 }
 
 // findAddress sets a target's address, and the vendor that is there.
@@ -68,6 +77,9 @@ func (r *Resolver) findAddress(t *target, route Route) error {
 	t.baseURL = cmp.Or(route.BaseURL, r.settings.Providers[t.block].BaseURL)
 	vouched := false // the vendor's own variable names the address
 	if v := t.named; v != nil {
+		if err := need(r.entries.Under(bedrock)); err != nil && v.name == bedrock {
+			return err
+		}
 		variable, _ := r.env.FirstVariable(v.urlVariables...)
 		if _, valid := setting.URL.Parse(variable.Text); !valid && variable.Text != "" && t.baseURL == "" {
 			return hint.Errorf("%s is not an address", variable.Origin).Hint("use %s", setting.URL.Want)
@@ -85,8 +97,11 @@ func (r *Resolver) findAddress(t *target, route Route) error {
 		return hint.Errorf("the provider %s has no address", t.name).Hint("%s", howToSet(section, "base_url", example))
 	}
 	t.host = vendorAt(t.baseURL)
-	if v := t.named; v != nil && (vouched || v.serves(t.baseURL) || v.perAccount && t.host == nil) {
-		t.host = v
+	if v := t.named; v != nil {
+		ownAccount := v.perAccount && t.host == nil // such as a private endpoint, which the user has named beside the vendor
+		if vouched || ownAccount || v.serves(t.baseURL) {
+			t.host = v
+		}
 	}
 	// Hermes Agent records the address of Gemini's own API, which Berth does not speak.
 	if t.host != nil && t.host.baseURL == strings.TrimSuffix(t.baseURL, "/")+"/openai" {
@@ -102,30 +117,30 @@ func (r *Resolver) usualAddress(v *vendor, route Route) string {
 		return r.bedrockAddress()
 	case v.name == ollama:
 		return cmp.Or(r.ollamaAddress(), v.baseURL)
-	case v.name == custom && !strings.HasPrefix(strings.ToLower(route.Provider), custom):
-		return llamaCppURL // for the aliases of custom
+	case strings.EqualFold(route.Provider, "llamacpp"): // an alias of custom
+		return llamaCppURL
 	}
 	return v.baseURL
 }
 
-// providerBlock finds a provider under providers: by any spelling of its key, by the name that it gives itself, or,
-// for custom, by its address. If there is no such block, it returns the name.
+// providerBlock returns the key of a provider's block under providers, or else the provider's name. It tries, in
+// turn: the key as the route has it; the provider's other spellings; for a provider of the user's own, the name that
+// a block gives itself; and for custom, the block at the route's address.
 func (r *Resolver) providerBlock(route Route, name string) string {
-	blocks := r.entries.NamesUnder("providers")
+	isUsersOwn := strings.HasPrefix(route.Provider, custom+":") || vendorNamed(name) == nil
 	for _, matches := range []func(block string, p Provider) bool{
-		func(block string, _ Provider) bool { return block == route.Provider },
-		func(block string, _ Provider) bool {
-			return strings.EqualFold(providerOf(block, ""), name) && name != custom || block == name
-		},
-		func(block string, p Provider) bool { return Slug(block) == Slug(name) || Slug(p.Name) == Slug(name) },
+		func(block string, _ Provider) bool { return block == strings.TrimPrefix(route.Provider, custom+":") },
 		func(block string, p Provider) bool {
-			return name == custom && (p.BaseURL == "" && providerOf(block, "") == custom || sameAddress(p.BaseURL, route.BaseURL) && p.BaseURL != "")
+			return strings.EqualFold(block, name) || providerOf(block, "") == name && (p.BaseURL == "" || isReserved(block))
 		},
-		func(block string, _ Provider) bool {
-			return route.BaseURL == "" && name == custom && providerOf(block, "") == custom
+		func(block string, p Provider) bool {
+			return isUsersOwn && (Slug(block) == Slug(name) || Slug(p.Name) == Slug(name))
+		},
+		func(_ string, p Provider) bool {
+			return name == custom && p.BaseURL != "" && sameAddress(p.BaseURL, route.BaseURL)
 		},
 	} {
-		for _, block := range blocks {
+		for _, block := range r.entries.NamesUnder("providers") {
 			if matches(block, r.settings.Providers[block]) {
 				return block
 			}

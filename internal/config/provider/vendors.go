@@ -173,6 +173,8 @@ func providerOf(name, baseURL string) string {
 	return custom
 }
 
+func isReserved(name string) bool { return slices.Contains(reserved, strings.ToLower(name)) }
+
 // ownName turns an aggregator's name for one of the vendor's models into the
 // vendor's. Anthropic writes versions with dashes.
 func (v *vendor) ownName(model string) string {

@@ -1,5 +1,5 @@
 // Package setup takes a new user from nothing to a model that has answered: it asks for a provider, a key and a
-// model, tries them, and only then saves them.
+// model, and tries them with the settings as they would be once saved.
 package setup
 
 import (
@@ -17,7 +17,7 @@ import (
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/ui/display"
 	"github.com/berth/berth/internal/ui/view"
-	"github.com/berth/berth/session"
+	"github.com/berth/berth/session/providers"
 )
 
 const (
@@ -32,7 +32,7 @@ var usual = []string{"openrouter", "anthropic", "openai", "gemini"}
 
 // A Wizard asks the questions.
 type Wizard struct {
-	Options session.Options
+	Options config.Options
 	// Provider and Model, if set, are the answers to those questions. Provider may be an address.
 	Provider, Model string
 
@@ -40,32 +40,20 @@ type Wizard struct {
 	Show func(...view.Row)
 	// Busy says what is taking time.
 	Busy func(string)
+
+	choice config.ModelChoice
+	// suggested is the model that comes first in the menu, if any.
+	suggested string
 }
 
-// Run returns the choice that it has saved, and the file that holds it.
-func (w *Wizard) Run(ctx context.Context) (choice config.ModelChoice, file string, err error) {
-	offered, err := w.chooseProvider(ctx, &choice)
-	if err != nil {
-		return choice, "", err
+// Run returns a choice whose model has answered. It saves nothing.
+func (w *Wizard) Run(ctx context.Context) (config.ModelChoice, error) {
+	for _, step := range []func(context.Context) error{w.chooseProvider, w.completeProvider, w.chooseModel, w.try} {
+		if err := step(ctx); err != nil {
+			return w.choice, err
+		}
 	}
-	if err := w.completeProvider(ctx, &choice, offered); err != nil {
-		return choice, "", err
-	}
-	if err := w.chooseModel(ctx, &choice); err != nil {
-		return choice, "", err
-	}
-	if err := w.try(ctx, &choice); err != nil {
-		return choice, "", err
-	}
-	file, err = config.SaveModel(config.Options{File: w.Options.ConfigFile, Dir: w.Options.Dir}, choice)
-	return choice, file, err
-}
-
-// with returns the options with a choice on top.
-func (w *Wizard) with(choice *config.ModelChoice) session.Options {
-	options := w.Options
-	options.Set = slices.Concat(options.Set, choice.Flags())
-	return options
+	return w.choice, nil
 }
 
 func (w *Wizard) ask(ctx context.Context, question string, secret bool) (string, error) {
@@ -73,33 +61,36 @@ func (w *Wizard) ask(ctx context.Context, question string, secret bool) (string,
 	return strings.TrimSpace(answer), err
 }
 
-func (w *Wizard) chooseProvider(ctx context.Context, choice *config.ModelChoice) (session.Provider, error) {
+func (w *Wizard) chooseProvider(ctx context.Context) error {
+	settings, err := config.Load(w.Options)
+	if err != nil {
+		return err
+	}
 	if w.Provider != "" {
-		return w.findProvider(ctx, choice, w.Provider)
+		return w.takeProvider(ctx, settings, w.Provider)
 	}
 	w.Busy("looking for keys and local servers")
-	menu, err := session.Providers(ctx, w.Options, "")
+	all, err := providers.List(ctx, settings, "")
 	if err != nil {
-		return session.Provider{}, err
+		return err
 	}
-	ready := slices.DeleteFunc(slices.Clone(menu), func(p session.Provider) bool { return !p.Ready })
-	menu = append(ready, slices.DeleteFunc(menu, func(p session.Provider) bool { return p.Ready || !slices.Contains(usual, p.Name) })...)
+	ready := slices.DeleteFunc(slices.Clone(all), func(p providers.Provider) bool { return !p.Ready })
+	others := slices.DeleteFunc(all, func(p providers.Provider) bool { return p.Ready || !slices.Contains(usual, p.Name) })
+	menu := slices.Concat(ready, others)
 	w.Show(view.ProviderMenu(menu)...)
-	for range tries {
-		var answer string
-		if answer, err = w.ask(ctx, "Provider (a number, any provider's name, or a server's address) [1]:", false); err != nil {
-			break
+	for attempt := 1; ; attempt++ {
+		answer, err := w.ask(ctx, "Provider (a number, any provider's name, or a server's address) [1]:", false)
+		if err != nil {
+			return err
 		}
 		if i, picked := pick(answer, len(menu)); picked {
 			answer = menu[i].Name
 		}
-		var found session.Provider
-		if found, err = w.findProvider(ctx, choice, answer); err == nil {
-			return found, nil
+		if err = w.takeProvider(ctx, settings, answer); err == nil || attempt == tries {
+			return err
 		}
 		w.Show(view.Error(err)...)
 	}
-	return session.Provider{}, err
 }
 
 // pick reads an answer as a place in a menu. No answer is the first place.
@@ -108,23 +99,20 @@ func pick(answer string, length int) (index int, picked bool) {
 	return n - 1, err == nil && 1 <= n && n <= length
 }
 
-// findProvider begins a choice with the provider of that name. An address becomes a provider of the user's own,
+// takeProvider begins the choice with the provider of that name. An address becomes a provider of the user's own,
 // so that no key of another server is sent there.
-func (w *Wizard) findProvider(ctx context.Context, choice *config.ModelChoice, name string) (session.Provider, error) {
-	*choice = config.ModelChoice{}
-	if address := asAddress(name); address != nil {
-		name = provider.Slug(strings.NewReplacer(":", "-", ".", "-", "[", "", "]", "").Replace(address.Host))
-		*choice = config.ModelChoice{Provider: name, BaseURL: address.String()}
+func (w *Wizard) takeProvider(ctx context.Context, settings *config.Config, answer string) error {
+	if address := asAddress(answer); address != nil {
+		w.choice.Provider = provider.Slug(strings.NewReplacer(":", "-", ".", "-", "[", "", "]", "").Replace(address.Host))
+		w.choice.BaseURL = address.String()
+		return nil
 	}
-	found, err := session.Providers(ctx, w.with(choice), name)
-	if err != nil {
-		return session.Provider{}, err
+	found, err := providers.List(ctx, settings, answer)
+	if err == nil {
+		w.choice.Provider = found[0].Name
+		w.suggested = found[0].Suggested
 	}
-	p := found[0]
-	choice.Provider = p.Name
-	choice.KeyVariable = p.KeyVariable
-	choice.Unchanged = p.Current && choice.BaseURL == ""
-	return p, nil
+	return err
 }
 
 // asAddress returns the address that an answer stands for, or nil. A server without a path has its API under /v1.
@@ -144,43 +132,52 @@ func asAddress(answer string) *url.URL {
 }
 
 // completeProvider asks for the address and the key, where the provider lacks them.
-func (w *Wizard) completeProvider(ctx context.Context, choice *config.ModelChoice, p session.Provider) (err error) {
+func (w *Wizard) completeProvider(ctx context.Context) error {
+	p, err := w.describe(ctx)
+	if err != nil {
+		return err
+	}
+	needsKey := p.KeyVariable != ""
 	if p.BaseURL == "" {
-		if choice.BaseURL, err = w.ask(ctx, "The address of your resource at "+p.Name+":", false); err != nil {
+		if w.choice.BaseURL, err = w.ask(ctx, "The address of your resource at "+p.Name+":", false); err != nil {
 			return err
 		}
-		if p, err = w.describe(ctx, choice); err != nil {
+		if p, err = w.describe(ctx); err != nil {
 			return err
 		}
 	}
-	if p.KeyVariable != "" && !p.Ready || p.KeyRefused {
-		return w.askKey(ctx, choice)
+	if needsKey && !p.Ready || p.KeyRefused {
+		return w.askKey(ctx)
 	}
 	return nil
 }
 
-// describe returns the chosen provider as it is with all that the user has said so far.
-func (w *Wizard) describe(ctx context.Context, choice *config.ModelChoice) (session.Provider, error) {
-	w.Busy("asking " + choice.Provider + " for its models")
-	found, err := session.Providers(ctx, w.with(choice), choice.Provider)
+// describe returns the chosen provider as it would be once all that the user has said so far is saved.
+func (w *Wizard) describe(ctx context.Context) (providers.Provider, error) {
+	w.Busy("asking " + w.choice.Provider + " for its models")
+	settings, err := w.choice.Preview(w.Options)
 	if err != nil {
-		return session.Provider{}, err
+		return providers.Provider{}, err
+	}
+	found, err := providers.List(ctx, settings, w.choice.Provider)
+	if err != nil {
+		return providers.Provider{}, err
 	}
 	return found[0], nil
 }
 
-func (w *Wizard) askKey(ctx context.Context, choice *config.ModelChoice) (err error) {
-	if choice.Key, err = w.ask(ctx, "The API key for "+choice.Provider+" (not shown):", true); err == nil && choice.Key == "" {
-		return hint.Errorf("%s needs a key", choice.Provider).Hint("get one from the provider, and run `berth setup` again")
+func (w *Wizard) askKey(ctx context.Context) (err error) {
+	if w.choice.Key, err = w.ask(ctx, "The API key for "+w.choice.Provider+" (not shown):", true); err == nil && w.choice.Key == "" {
+		return hint.Errorf("%s needs a key", w.choice.Provider).Hint("get one from the provider, and run `berth setup` again")
 	}
 	return err
 }
 
-func (w *Wizard) chooseModel(ctx context.Context, choice *config.ModelChoice) error {
-	if choice.Model = w.Model; w.Model != "" {
+func (w *Wizard) chooseModel(ctx context.Context) error {
+	if w.choice.Model = w.Model; w.Model != "" {
 		return nil
 	}
-	p, err := w.describe(ctx, choice)
+	p, err := w.describe(ctx)
 	if err != nil {
 		return err
 	}
@@ -188,9 +185,9 @@ func (w *Wizard) chooseModel(ctx context.Context, choice *config.ModelChoice) er
 		w.Show(view.Note(p.Error))
 	}
 	menu := p.Models
-	if p.Suggested != "" {
-		suggested := session.Model{Name: p.Suggested}
-		if i := slices.IndexFunc(menu, func(m session.Model) bool { return m.Name == p.Suggested }); i >= 0 {
+	if w.suggested != "" {
+		suggested := providers.Model{Name: w.suggested}
+		if i := slices.IndexFunc(menu, func(m providers.Model) bool { return m.Name == w.suggested }); i >= 0 {
 			suggested = menu[i]
 			menu = slices.Delete(menu, i, i+1)
 		}
@@ -204,23 +201,27 @@ func (w *Wizard) chooseModel(ctx context.Context, choice *config.ModelChoice) er
 	if len(menu) == 0 {
 		question = "The model's name:"
 	}
-	if choice.Model, err = w.ask(ctx, question, false); err != nil {
+	if w.choice.Model, err = w.ask(ctx, question, false); err != nil {
 		return err
 	}
-	if i, picked := pick(choice.Model, min(len(menu), shownModels)); picked {
-		choice.Model = menu[i].Name
+	if i, picked := pick(w.choice.Model, min(len(menu), shownModels)); picked {
+		w.choice.Model = menu[i].Name
 	}
-	if choice.Model == "" {
+	if w.choice.Model == "" {
 		return hint.Errorf("no model was named").Hint("check that the server runs and has a model, and run `berth setup` again")
 	}
 	return nil
 }
 
 // try asks the model for a word. After a refusal it asks the user for another key or model, whichever was refused.
-func (w *Wizard) try(ctx context.Context, choice *config.ModelChoice) error {
+func (w *Wizard) try(ctx context.Context) error {
 	for attempt := 1; ; attempt++ {
-		w.Busy("trying " + choice.Model)
-		warnings, err := session.TryModel(ctx, w.with(choice))
+		w.Busy("trying " + w.choice.Model)
+		settings, err := w.choice.Preview(w.Options)
+		if err != nil {
+			return err
+		}
+		warnings, err := providers.Try(ctx, settings)
 		if err == nil {
 			for _, warning := range warnings {
 				w.Show(view.Note(warning))
@@ -233,9 +234,9 @@ func (w *Wizard) try(ctx context.Context, choice *config.ModelChoice) error {
 		}
 		w.Show(view.Note(failure.Message))
 		if failure.Kind == model.BadKey {
-			err = w.askKey(ctx, choice)
+			err = w.askKey(ctx)
 		} else {
-			err = w.chooseModel(ctx, choice)
+			err = w.chooseModel(ctx)
 		}
 		if err != nil {
 			return err

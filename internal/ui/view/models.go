@@ -6,13 +6,13 @@ import (
 	"strings"
 
 	"github.com/berth/berth/internal/ui/display"
-	"github.com/berth/berth/session"
+	"github.com/berth/berth/session/providers"
 )
 
 // ModelTable lists the models of providers. Without models it is empty.
-func ModelTable(providers []session.Provider) Rows {
+func ModelTable(offered []providers.Provider) Rows {
 	cells := [][]string{{"PROVIDER", "MODEL", "WINDOW", "$/M IN", "OUT", "IMAGES", "REASONING"}}
-	for _, p := range providers {
+	for _, p := range offered {
 		for _, m := range p.Models {
 			cells = append(cells, append([]string{display.OneLine(p.Name, 40)}, modelCells(m)...))
 		}
@@ -23,7 +23,7 @@ func ModelTable(providers []session.Provider) Rows {
 	return table(cells)
 }
 
-func modelCells(m session.Model) []string {
+func modelCells(m providers.Model) []string {
 	cells := []string{display.OneLine(m.Name, 200), "-", "-", "-", "-", "-"}
 	if m.Window > 0 {
 		cells[1] = shortNumber(m.Window)
@@ -42,9 +42,9 @@ func modelCells(m session.Model) []string {
 }
 
 // ProviderMenu numbers providers for a choice, each with what it has or needs.
-func ProviderMenu(providers []session.Provider) Rows {
+func ProviderMenu(offered []providers.Provider) Rows {
 	var cells [][]string
-	for i, p := range providers {
+	for i, p := range offered {
 		var remarks []string
 		switch {
 		case !p.Ready:
@@ -63,7 +63,7 @@ func ProviderMenu(providers []session.Provider) Rows {
 }
 
 // ModelMenu numbers models for a choice, each with its window and its prices.
-func ModelMenu(models []session.Model) Rows {
+func ModelMenu(models []providers.Model) Rows {
 	var cells [][]string
 	for i, m := range models {
 		row := []string{fmt.Sprintf("%3d", i+1), display.OneLine(m.Name, 200), "", ""}

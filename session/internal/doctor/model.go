@@ -20,10 +20,7 @@ import (
 	"github.com/berth/berth/session/internal/native"
 )
 
-const (
-	listingLimit = 10 * time.Second
-	answerLimit  = 30 * time.Second
-)
+const answerLimit = 30 * time.Second
 
 // checkModel asks all endpoints at once, so that dead endpoints cost one wait.
 func (d *Doctor) checkModel(ctx context.Context) []Check {
@@ -63,7 +60,7 @@ func checkEndpoint(ctx context.Context, e provider.Endpoint) (server, name Check
 	server = ok("provider", "%s; it answers", where)
 	name = ok("model", "%s, reasoning effort %s", e.Model, cmp.Or(e.Effort(), "as the provider sets it"))
 
-	listing, cancel := context.WithTimeoutCause(ctx, listingLimit, fmt.Errorf("no answer in %s", listingLimit))
+	listing, cancel := context.WithTimeoutCause(ctx, models.ListingLimit, fmt.Errorf("no answer in %s", models.ListingLimit))
 	defer cancel()
 	listed, unlisted := models.ListedWindow(listing, e)
 	if listing.Err() != nil {

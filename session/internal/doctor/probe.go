@@ -38,20 +38,24 @@ func Try(ctx context.Context, e provider.Endpoint) (probe Probe, err error) {
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("%s gave no answer in %s", e.Model, limit))
 	defer cancel()
-	reply, err := models.Open(e).Complete(ctx, model.Request{
+	opened := models.Open(e)
+	request := model.Request{
 		System:   loop.Place{Workspace: "/workspace", Dir: "/workspace"}.Prompt(),
 		Tools:    tools.New(tools.Options{Toolsets: []string{"terminal", "file", "todo"}}).Describe(),
 		Messages: []model.Message{{Role: model.User, Text: "This is a test of the connection. Call no tool, and answer with the one word: ready"}},
 		CacheKey: "berth-doctor",
 		OnNotice: func(text string) { probe.Warnings = append(probe.Warnings, text) },
-	})
-	probe.Window = reply.Window
-	if failure, ok := errors.AsType[*model.Error](err); ok && failure.Kind == model.NoAnswer { // a session would nudge the model
-		probe.Window = failure.Window
-		probe.Warnings = append(probe.Warnings, failure.Message)
-	} else if err != nil {
+	}
+	reply, err := opened.Complete(ctx, request)
+	if failure, ok := errors.AsType[*model.Error](err); ok && failure.Kind == model.NoAnswer { // a session would nudge the model too
+		probe.Warnings = append(probe.Warnings, "it had to be asked twice: "+failure.Message)
+		request.Messages = append(request.Messages, model.Message{Role: model.User, Text: loop.Nudge, Origin: model.FromBerth})
+		reply, err = opened.Complete(ctx, request)
+	}
+	if err != nil {
 		return probe, cmp.Or(context.Cause(ctx), err)
 	}
+	probe.Window = reply.Window
 	if probe.Window > 0 && probe.Window < leastWindow {
 		probe.Warnings = append(probe.Warnings, fmt.Sprintf("the server runs %s with a window of %d tokens, which is too small for most work; "+
 			"for Ollama, start it with OLLAMA_CONTEXT_LENGTH=32768 or more", e.Model, probe.Window))

@@ -40,7 +40,7 @@ func TestOnlyTheServersOfTheToolsetsAreOffered(t *testing.T) {
 	}
 	expect.Equal(t, "the name", offered[0].Name, "mcp__one__greet")
 	expect.Lacks(t, string(offered[0].Schema), sessiontest.Secret)
-	answer, _ := offered[0].Call(t.Context(), json.RawMessage("{}"))
+	answer, _, _ := offered[0].Call(t.Context(), json.RawMessage("{}"))
 	expect.Contains(t, answer, "hello")
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/berth/berth/agent/compress"
@@ -40,6 +41,15 @@ func (c Choice) findRoutes() (routes []loop.Route, notices []string) {
 		})
 		notices = append(notices, settings.Unenforced(e)...)
 	}
+	// A child's own notices are not shown, so those of its model are given here.
+	if child, err := settings.ChildEndpoint(main, ""); err == nil {
+		notices = append(notices, settings.Unenforced(child)...)
+	}
+	if summariser, err := settings.Summariser(main); err == nil && settings.Compression.Enabled {
+		notices = append(notices, settings.Unenforced(summariser)...)
+	}
+	slices.Sort(notices)
+	notices = slices.Compact(notices)
 	for _, problem := range problems {
 		notices = append(notices, hint.OneLine(problem))
 	}

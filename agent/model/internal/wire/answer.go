@@ -13,7 +13,7 @@ import (
 
 // callTags open a tool call in the models' own templates. A server that fails to parse the call passes it on as text.
 const callTags = `<(?:\w+:)?(?:tool_call|function_call)s?>|<function=[\w.-]+>|<invoke name="[^"]*">|\[TOOL_CALLS\]|` +
-	`<[|｜](?:tool[_▁]call|python_tag|DSML)[^>]*>`
+	`<[|｜](?:tool[_▁]call|python_tag|DSML)[^>]*>|<\|channel\|>\w+ to=`
 
 var (
 	// A tag within a sentence is a call only if arguments follow it.
@@ -32,6 +32,8 @@ func (d *Draft) checkAnswer(msg model.Message, tools []model.Tool) *model.Error 
 		failure.Message = "the provider could not read the model's tool call"
 	case len(msg.Calls) > 0:
 		return nil
+	case d.CallAnnounced:
+		failure.Message = "the reply announces a tool call and has none"
 	case text == "" && d.Truncated:
 		failure.Message = "the reply is empty: the limit on output came before any answer"
 		failure.Hint = "raise max_tokens, or lower reasoning_effort"
@@ -51,8 +53,8 @@ func (d *Draft) checkAnswer(msg model.Message, tools []model.Tool) *model.Error 
 // withoutThinking returns text without the thinking that some servers leave at its beginning, and without outer white space.
 func withoutThinking(text string) string {
 	text = strings.TrimSpace(text)
-	for _, tag := range []string{"think", "thinking", "thought"} {
-		opening, closing := "<"+tag+">", "</"+tag+">"
+	for _, opening := range []string{"<think>", "<thinking>", "<thought>", "<reasoning>", "<seed:think>", "[THINK]"} {
+		closing := opening[:1] + "/" + opening[1:]
 		if strings.HasPrefix(text, opening) {
 			_, rest, _ := strings.Cut(text, closing)
 			return withoutThinking(rest)
@@ -64,8 +66,11 @@ func withoutThinking(text string) string {
 	return text
 }
 
-// hasTaggedCall passes over code, where an answer may quote a call.
+// hasTaggedCall passes over code, where an answer may quote a call, unless the code is all there is.
 func hasTaggedCall(text string) bool {
+	if strings.HasPrefix(text, "```") && strings.HasSuffix(text, "```") && strings.Count(text, "```") == 2 {
+		text = strings.Trim(text, "`")
+	}
 	return strings.ContainsAny(text, "<[") && taggedCall().MatchString(quotedCode().ReplaceAllString(text, "code"))
 }
 
@@ -78,6 +83,9 @@ func isBareCall(text string, tools []model.Tool) bool {
 	call := gjson.Parse(text)
 	if call.IsArray() {
 		call = call.Get("0")
+	}
+	if inner := call.Get("function"); inner.IsObject() {
+		call = inner
 	}
 	hasArguments := call.Get("arguments").Exists() || call.Get("parameters").Exists()
 	return hasArguments && slices.ContainsFunc(tools, func(t model.Tool) bool { return t.Name == call.Get("name").Str })

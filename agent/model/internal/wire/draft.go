@@ -62,6 +62,8 @@ type Draft struct {
 	Reasoned bool
 	// Malformed says that the provider could not read a call that the model made.
 	Malformed bool
+	// CallAnnounced says that the server has given a call as the reason for the end.
+	CallAnnounced bool
 	// FromOllama says that the server has named itself as Ollama.
 	FromOllama bool
 

@@ -102,7 +102,8 @@ func classify(status int, body string) model.ErrorKind {
 	case status == http.StatusNotFound,
 		status == http.StatusBadRequest && says("model_not_found", "not a valid model", "model not exist"):
 		return model.NotFound
-	case strings.Contains(detail(body), "tool_use_failed"): // Groq could not read the model's call
+	case strings.Contains(detail(body), "tool_use_failed"), says("failed to parse tool call", "error parsing tool call"):
+		// Groq, llama.cpp or Ollama could not read the model's call.
 		return model.NoAnswer
 	case status == http.StatusPaymentRequired, says("insufficient_quota"):
 		return model.Refused

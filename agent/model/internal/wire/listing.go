@@ -13,7 +13,7 @@ func (c *Client) Models(ctx context.Context, path string) (models []model.Listed
 	for _, entry := range entries {
 		listed := model.Listed{Name: entry.Get("id").Str}
 		for _, field := range windowFields {
-			listed.Window = cmp.Or(listed.Window, max(0, int(entry.Get(field).Int())))
+			listed.Window = cmp.Or(listed.Window, believed(int(entry.Get(field).Int())))
 		}
 		if listed.Name != "" {
 			models = append(models, listed)

@@ -54,7 +54,7 @@ func (c *Client) ollamaWindow(ctx context.Context) int {
 	return 0
 }
 
-// A ollamaState remembers what Ollama said of its window and of its model. It is safe for concurrent use.
+// An ollamaState remembers what Ollama said of its window and of its model. It is safe for concurrent use.
 type ollamaState struct {
 	mu     sync.Mutex
 	asked  bool

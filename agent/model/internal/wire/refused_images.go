@@ -16,7 +16,9 @@ const (
 		`missing data required for image|mmproj|at most 0 image|only .?text.? content|content must be a string`
 	// aboutOnePicture marks a refusal that a picture of another kind would not have met.
 	aboutOnePicture = `format|size|dimension|pixel|large|small|animat`
-	tooManyImages   = `too many images|number of images|(?:at most|up to) \d+ image|\d images`
+	// unreadable marks a fault of the server that a picture has caused.
+	unreadable    = `decod|load|pars|process|invalid|corrupt|format`
+	tooManyImages = `too many images|number of images|(?:at most|up to) \d+ image|\d images`
 	// mostImages has the number of pictures that a service takes as its one group.
 	mostImages = `(?:at most|up to|more than|\d > |max(?:imum)?\D{0,20}?) ?(\d{1,3})\b`
 )
@@ -35,7 +37,7 @@ func (r refusal) imageMends() []mend {
 		return r.fewerImages(r.figure(mostImages))
 	case r.status == http.StatusRequestEntityTooLarge && !r.says(`token`) && r.mostlyImages():
 		return r.fewerImages(0)
-	case objects && r.says(mentionsImages):
+	case objects && r.says(mentionsImages) && (!serverError || r.says(unreadable)): // another fault of a server may pass
 		return r.dropImages()
 	}
 	return nil

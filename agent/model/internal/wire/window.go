@@ -39,8 +39,8 @@ func (c *Client) Window(ctx context.Context, path string) (int, error) {
 		return 0, model.ErrUnlisted
 	}
 	for _, field := range windowFields {
-		if n := entry.Get(field).Int(); n > 0 {
-			return int(n), nil
+		if n := believed(int(entry.Get(field).Int())); n > 0 {
+			return n, nil
 		}
 	}
 	if !c.isOllama() && entry.Get("owned_by").Str == ollamaOwner {

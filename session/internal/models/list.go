@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/berth/berth/internal/config/provider"
@@ -12,25 +11,17 @@ import (
 )
 
 const (
-	// listingLimit bounds the wait for a list of models. A server that is only guessed at gets guessLimit.
-	listingLimit = 10 * time.Second
+	// ListingLimit bounds the wait for a list of models. A server that is only guessed at gets guessLimit.
+	ListingLimit = 10 * time.Second
 	guessLimit   = 2 * time.Second
 )
 
-// Survey fills in the models of the offers that have none in the catalogue, by asking their endpoints, all at once.
-// An offer whose endpoint cannot say gets that error.
-func Survey(ctx context.Context, offers []provider.Offer) {
-	var asking sync.WaitGroup
-	for i, offer := range offers {
-		if offer.Err == nil && len(offer.Models) == 0 {
-			asking.Go(func() { offers[i].Models, offers[i].Err = listModels(ctx, offer) })
-		}
+// List returns the models of an offer: those in the catalogue, or else those that its endpoint lists.
+func List(ctx context.Context, offer provider.Offer) (models catalogue.Models, err error) {
+	if offer.Err != nil || len(offer.Models) > 0 {
+		return offer.Models, offer.Err
 	}
-	asking.Wait()
-}
-
-func listModels(ctx context.Context, offer provider.Offer) (models catalogue.Models, err error) {
-	limit := listingLimit
+	limit := ListingLimit
 	if offer.Guessed {
 		limit = guessLimit
 	}

@@ -1,9 +1,11 @@
-package session
+// Package providers lists the providers and models that the settings can use, and tries a model. It is for Berth's own front ends.
+package providers
 
 import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 
 	"github.com/berth/berth/agent/model"
 	"github.com/berth/berth/internal/config"
@@ -31,6 +33,9 @@ type Provider struct {
 	// Suggested is the model to begin with, if there is one.
 	Suggested string  `json:"suggested,omitempty"`
 	Models    []Model `json:"models"`
+
+	// absent says that no server answers at a usual address.
+	absent bool
 }
 
 // Model describes one of a provider's models. A figure that is not known is zero.
@@ -47,40 +52,43 @@ type Model struct {
 	Efforts []string `json:"reasoning_efforts,omitempty"`
 }
 
-// Providers returns the main model's provider, the user's own, those that Berth knows by name, and the servers that
+// List returns the main model's provider, the user's own, those that Berth knows by name, and the servers that
 // answer at their usual addresses. Given a name, it returns only that provider. It asks a provider for its models
 // only if the catalogue has none of them.
-func Providers(ctx context.Context, options Options, name string) ([]Provider, error) {
-	settings, err := loadSettings(options)
-	if err != nil {
-		return nil, err
-	}
+func List(ctx context.Context, settings *config.Config, name string) ([]Provider, error) {
 	offers := settings.Offers()
 	if name != "" {
-		offers = slices.DeleteFunc(offers, func(o provider.Offer) bool { return !o.Named(name) })
+		i := slices.IndexFunc(offers, func(o provider.Offer) bool { return o.Named(name) }) // the user's own come before the vendors
+		if i < 0 {
+			return nil, provider.Unknown(name)
+		}
+		return []Provider{describe(ctx, offers[i])}, ctx.Err()
 	}
-	if len(offers) == 0 {
-		return nil, &UsageError{provider.Unknown(name)}
+	described := make([]Provider, len(offers))
+	var asking sync.WaitGroup
+	for i, offer := range offers {
+		asking.Go(func() { described[i] = describe(ctx, offer) })
 	}
-	resolved := slices.Clone(offers)
-	models.Survey(ctx, offers)
-	providers := []Provider{}
-	for i, o := range offers {
-		p := Provider{
-			Name: o.Name, BaseURL: models.WithoutSecrets(o.Endpoint.BaseURL), KeyVariable: o.KeyVariable,
-			Ready: resolved[i].Err == nil, Current: o.Current, Suggested: o.Suggested, Models: describeEach(o.Models, describeModel),
-		}
-		if o.Err != nil {
-			p.Error = hint.OneLine(o.Err)
-		}
-		if failure, ok := errors.AsType[*model.Error](o.Err); ok {
-			p.KeyRefused = failure.Kind == model.BadKey
-		}
-		if isAbsent := o.Guessed && o.Err != nil && !p.KeyRefused; !isAbsent || name != "" {
-			providers = append(providers, p)
-		}
+	asking.Wait()
+	return slices.DeleteFunc(described, func(p Provider) bool { return p.absent }), ctx.Err()
+}
+
+func describe(ctx context.Context, offer provider.Offer) Provider {
+	p := Provider{
+		Name: offer.Name, BaseURL: models.WithoutSecrets(offer.Endpoint.BaseURL), KeyVariable: offer.KeyVariable,
+		Ready: offer.Err == nil, Current: offer.Current, Suggested: offer.Suggested, Models: []Model{},
 	}
-	return providers, ctx.Err()
+	listed, err := models.List(ctx, offer)
+	for _, m := range listed {
+		p.Models = append(p.Models, describeModel(m))
+	}
+	if err != nil {
+		failure, answered := errors.AsType[*model.Error](err)
+		p.Error = hint.OneLine(err)
+		p.KeyRefused = answered && failure.Kind == model.BadKey
+		p.absent = offer.Guessed && !p.KeyRefused
+	}
+	return p
 }
 
 func describeModel(m catalogue.Model) Model {
@@ -90,25 +98,13 @@ func describeModel(m catalogue.Model) Model {
 	}
 }
 
-// TryModel asks the main model for one word, in a request that has the shape of a session's. The warnings say
+// Try asks the main model for one word, in a request that has the shape of a session's. The warnings say
 // what a session would have to put up with.
-func TryModel(ctx context.Context, options Options) (warnings []string, err error) {
-	settings, err := loadSettings(options)
+func Try(ctx context.Context, settings *config.Config) (warnings []string, err error) {
+	e, err := settings.Endpoint()
 	if err != nil {
 		return nil, err
 	}
-	e, err := settings.Endpoint()
-	if err != nil {
-		return nil, &UsageError{err}
-	}
 	probe, err := doctor.Try(ctx, e)
 	return probe.Warnings, err
-}
-
-func loadSettings(options Options) (*config.Config, error) {
-	settings, err := config.Load(config.Options{File: options.ConfigFile, Set: options.Set, Dir: options.Dir})
-	if err != nil {
-		return nil, &UsageError{err}
-	}
-	return settings, nil
 }
