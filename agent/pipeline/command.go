@@ -8,10 +8,15 @@ import (
 
 	"gopkg.in/yaml.v3"
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/berth/berth/internal/userfile"
 )
 
 // command reads a template of a shell line, and finds how each of its values must be quoted.
 func (p *parser) command(n *yaml.Node, key string) template {
+	if n != nil && userfile.HasHardSpace(n.Value) {
+		p.add(n.Line, "%s has a no-break space; type a plain space in its place", key)
+	}
 	t := p.template(n, key)
 	if t.text == "" {
 		return t

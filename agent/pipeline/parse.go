@@ -38,13 +38,14 @@ func Parse(file string, text []byte, names Names) (*Pipeline, error) {
 			Hint("put long material into the repository, and name it in a task")
 	}
 	var document yaml.Node
-	decoder := yaml.NewDecoder(strings.NewReader(userfile.EscapeInvalid(userfile.Decode(text))))
+	source := userfile.EscapeInvalid(userfile.Decode(text))
+	decoder := yaml.NewDecoder(strings.NewReader(source))
 	switch err := decoder.Decode(&document); {
 	case errors.Is(err, io.EOF):
 		return nil, hint.Errorf("%s is empty", file).Hint("give it a list of steps, each with an id and a task")
 	case err != nil:
-		return nil, hint.Errorf("%s: %s", file, strings.TrimPrefix(err.Error(), "yaml: ")).
-			Hint("indent with spaces, and quote a value that begins with {{ or has \": \" in it")
+		line, problem, cure := userfile.ExplainYAML(source, err)
+		return nil, hint.Errorf("%s:%d: not valid YAML: %s", file, line, problem).Hint("%s", cure)
 	}
 	p, pipeline := &parser{names: names}, &Pipeline{name: file}
 	var second yaml.Node

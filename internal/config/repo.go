@@ -80,6 +80,9 @@ func LoadRepo(checkoutDir string) (Repo, error) {
 		if err != nil {
 			return Repo{}, err
 		}
+		if slices.ContainsFunc(slices.Concat(repo.Prepare, repo.Setup, repo.Verify), userfile.HasHardSpace) {
+			return Repo{}, hint.Errorf("%s: %s has a no-break space", f.At(key.Line), key.Value).Hint("type a plain space in its place")
+		}
 		if !ok {
 			return Repo{}, hint.Errorf("%s: %s is not valid", f.At(key.Line), key.Value).Hint("use %s", want)
 		}

@@ -38,6 +38,7 @@ func TestWrongRepoFiles(t *testing.T) {
 	for text, want := range map[string]string{
 		"setup: a\nterminal: {confine: off}": `:2: a repository cannot set "terminal"`,
 		"\"\\e[2J\": a":                      `"\x1b[2J"`,
+		"verify: make\u00a0test":             ":1: verify has a no-break space",
 		"verfy: a":                           "did you mean verify?",
 		"verify: a\nverify: b":               ":2: duplicate key verify",
 		"verify:\n  - echo a: b":             ":1: verify",

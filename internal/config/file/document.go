@@ -3,14 +3,13 @@ package file
 import (
 	"errors"
 	"io"
-	"slices"
-	"sort"
 	"strconv"
 	"strings"
 
 	"gopkg.in/yaml.v3"
 
 	"github.com/berth/berth/internal/hint"
+	"github.com/berth/berth/internal/userfile"
 )
 
 // Bounds on a document once its aliases are expanded.
@@ -82,45 +81,9 @@ func parseDocument(f Text) (*yaml.Node, error) {
 	}
 }
 
-// syntaxError rewords the parser's error, which may lack the line, name the
-// start of the enclosing block in its place, or quote a secret.
 func syntaxError(f Text, err error) error {
-	problem := withoutLine(err)
-	lines := f.Lines()
-	line := faultyLine(lines, problem)
-	hardSpace := slices.IndexFunc(lines, func(s string) bool { return !isCommentOrBlank(s) && strings.Contains(s, ":\u00a0") })
-	cure := "check the indentation and the quotes there"
-	switch {
-	case strings.HasPrefix(strings.TrimLeft(lines[line-1], " "), "\t"):
-		problem, cure = "the line is indented with a tab", "indent with spaces"
-	case strings.HasPrefix(lines[line-1], "```"):
-		problem, cure = "this is a Markdown fence", "remove the ``` lines"
-	case hardSpace >= 0 && hardSpace < line:
-		line, problem, cure = hardSpace+1, "a no-break space follows the colon", "type a plain space in its place"
-	case strings.Contains(problem, "anchor"):
-		problem, cure = "an alias or anchor is wrong", "put quotes round a value that starts with * or &"
-	}
+	line, problem, cure := userfile.ExplainYAML(f.Content, err)
 	return hint.Errorf("%s: not valid YAML: %s", f.At(line), problem).Hint("%s", cure)
-}
-
-func withoutLine(err error) string {
-	problem := strings.TrimPrefix(err.Error(), "yaml: ")
-	if strings.HasPrefix(problem, "line ") {
-		_, problem, _ = strings.Cut(problem, ": ")
-	}
-	return problem
-}
-
-// faultyLine finds by bisection how many lines it takes to show the problem.
-func faultyLine(lines []string, problem string) int {
-	return 1 + sort.Search(len(lines)-1, func(last int) bool {
-		decoder := yaml.NewDecoder(strings.NewReader(joinLines(lines[:last+1])))
-		var err error
-		for err == nil {
-			err = decoder.Decode(new(yaml.Node))
-		}
-		return withoutLine(err) == problem
-	})
 }
 
 // flatten copies a tree with its aliases and merge keys expanded, and refuses
