@@ -82,7 +82,8 @@ func TestSearchResults(t *testing.T) {
 	set := tools.New(tools.Options{Sandbox: &lines{memory{file: "a1\na2\nsee [slug].tsx\na3"}}, Toolsets: []string{"file"}})
 	expect.Contains(t, call(t, set, "search_files", args{"pattern": "[slug].tsx"}).Text, "as plain text]\nf:3:see [slug].tsx")
 	expect.Equal(t, "no match either way", call(t, set, "search_files", args{"pattern": "[xyz]1"}).Text, "No matches.")
-	expect.Equal(t, "groups", call(t, set, "search_files", args{"pattern": "^a", "context": 1}).Text, "f:1:a1\nf:2:a2\n--\nf:4:a3")
+	expect.Equal(t, "groups", call(t, set, "search_files", args{"pattern": "^a", "context": 1}).Text, "> f:1:a1\n> f:2:a2\n--\n> f:4:a3")
+	expect.Contains(t, call(t, set, "search_files", args{"pattern": "^a", "context": 99}).Text, "limited to 20 lines")
 }
 
 func TestGuidanceIsGivenOnceAndNamedForASummary(t *testing.T) {

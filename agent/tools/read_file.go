@@ -157,7 +157,7 @@ func numbered(e Excerpt) string {
 		fmt.Fprintf(&out, "[line %d has a byte that is not UTF-8; such bytes are shown as \ufffd, and iconv can show the file in its own encoding]\n", firstInvalid)
 	}
 	if e.More {
-		fmt.Fprintf(&out, "[cut here: the file has %d bytes; go on with offset %d]", e.Size, number+1)
+		fmt.Fprintf(&out, "[cut here: more lines follow, in a file of %d bytes; go on with offset %d]", e.Size, number+1)
 	}
 	return out.String()
 }

@@ -47,7 +47,7 @@ func searchFiles(o Options) tool {
 			{name: "path", kind: "string", help: "File or folder to search. Default: the workspace."},
 			{name: "file_glob", kind: "string", help: "Only files that match this glob."},
 			{name: "ignore_case", kind: "boolean"},
-			{name: "context", kind: "integer", help: "Lines to show around each match."},
+			{name: "context", kind: "integer", help: fmt.Sprintf("Lines to show around each match, at most %d. A > then marks the matches.", maxContext)},
 			{name: "output_mode", kind: "string", choices: []string{"content", "files_only"}, help: "files_only lists the files that have a match."},
 			{name: "limit", kind: "integer", help: fmt.Sprintf("Most results. Default %d.", defaultMatches)},
 		},
@@ -75,10 +75,17 @@ func (o Options) search(ctx context.Context, a searchArgs) (Result, error) {
 	if len(lines) == 0 {
 		return Result{Text: "No matches."}, err
 	}
+	var matches []bool
+	if search.Context > 0 {
+		matches = findMatches(lines, search) // before a mask hides what has matched
+	}
 	if givesLines {
 		o.maskInContext(ctx, lines)
 	}
-	text := note + joinResults(lines, search.Context > 0)
+	text := note + joinResults(lines, matches)
+	if givesLines && a.Context > maxContext {
+		text += fmt.Sprintf("\n[context is limited to %d lines; read_file shows more]", maxContext)
+	}
 	if more {
 		text += fmt.Sprintf("\n[stopped at %d results; narrow the search or raise the limit]", len(lines))
 	}
@@ -90,14 +97,35 @@ func mayBeLiteral(pattern string) bool {
 	return strings.ContainsAny(pattern, "[($*+?") && !strings.Contains(pattern, `\`)
 }
 
-// joinResults can set groups of neighbouring lines apart, as grep does.
-func joinResults(lines []string, inGroups bool) string {
+// findMatches reports for each line of a search with context whether it is a match.
+func findMatches(lines []string, search Search) []bool {
+	if search.IgnoreCase {
+		search.Pattern = "(?i)" + search.Pattern
+	}
+	matches := make([]bool, len(lines))
+	pattern, err := regexp.Compile(search.Pattern)
+	for i, line := range lines {
+		_, _, text := splitResult(line)
+		matches[i] = err == nil && pattern.MatchString(text)
+	}
+	return matches
+}
+
+// joinResults returns the results as one text. Given which of them are matches, it marks those, and sets groups of
+// neighbouring lines apart.
+func joinResults(lines []string, matches []bool) string {
+	if matches == nil {
+		return strings.Join(lines, "\n")
+	}
 	var out []string
 	lastPath, lastNumber := "", 0
 	for i, line := range lines {
 		path, number, _ := splitResult(line)
-		if inGroups && i > 0 && (path != lastPath || number > lastNumber+1) {
+		if i > 0 && (path != lastPath || number > lastNumber+1) {
 			out = append(out, "--")
+		}
+		if matches[i] {
+			line = "> " + line
 		}
 		out = append(out, line)
 		lastPath, lastNumber = path, number

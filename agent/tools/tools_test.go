@@ -161,7 +161,7 @@ func TestReadFile(t *testing.T) {
 	}{
 		{"", 0, 0, "[the file is empty]"},
 		{"\ufeffa\r\nb", 0, 0, "1|a\n2|b\n"},
-		{"a\nb\nc\n", 2, 1, "2|b\n[cut here: the file has 6 bytes; go on with offset 3]"},
+		{"a\nb\nc\n", 2, 1, "2|b\n[cut here: more lines follow, in a file of 6 bytes; go on with offset 3]"},
 		{"a\nb\n", 5, 0, "[the file has only 2 lines]"},
 		{"caf\xe9\n", 0, 0, "1|caf\ufffd\n[line 1 has a byte that is not UTF-8"},
 		{"\xff\xfea\x00\n\x00\xe9\x00", 2, 0, "2|é\n"},

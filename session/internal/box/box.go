@@ -94,6 +94,8 @@ type state struct {
 	moved bool
 	// news is what the model has yet to hear of a sandbox that was replaced.
 	news string
+	// warning is what the model has yet to hear of a preparation that failed.
+	warning string
 	// repositories are the .git entries that the user's folder had at the start. It is nil unless commands change that folder.
 	repositories *nestedRepositories
 }

@@ -39,8 +39,8 @@ func (t *Tools) afterWrite(ctx context.Context, sandbox *backends.Sandbox, name 
 	}
 }
 
-// LeftOutNews returns what the model has not yet heard of the work that is left out.
-func (t *Tools) LeftOutNews() string {
+// Warnings returns what the model has not yet heard of the work that is left out, and of a preparation that failed.
+func (t *Tools) Warnings() string {
 	b := t.box
 	if !b.HasStarted() {
 		return ""
@@ -48,5 +48,10 @@ func (t *Tools) LeftOutNews() string {
 	if b.options.Session.NoteLeftOut() {
 		_ = b.ledger.Save() // the call's result is stored next, and reports a failure
 	}
-	return b.files.LeftOutNews()
+	var warning string
+	b.change(func(s *state) {
+		warning = s.warning
+		s.warning = ""
+	})
+	return JoinNotes(b.files.LeftOutNews(), warning)
 }

@@ -155,8 +155,9 @@ func (p *Preparation) report(installing, building prepare.Failures) error {
 	if toldByParent := r.Parent != "" && slices.Contains(r.Unprepared, failures[0].Line); !toldByParent {
 		b.ledger.Notify("the session goes on, though its " + failures.Err().Error())
 	}
-	news := "Dependencies may be missing from this sandbox, and from that of any check, since its " + hint.Cause(failures.Err())
-	b.change(func(s *state) { s.news = news })
+	warning := "Dependencies may be missing from this sandbox, and from that of any check. This is not about your call. " +
+		"Work with what is there, and say so if it limits your checks. The sandbox's " + hint.Cause(failures.Err())
+	b.change(func(s *state) { s.warning = warning })
 	return nil
 }
 

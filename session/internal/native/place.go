@@ -43,7 +43,7 @@ func describePlace(env *drive.Env) loop.Place {
 
 // describeRepository adds what the session's base shows. It leaves out what cannot be read, as at the end of a shallow history.
 func describeRepository(place *loop.Place, objects *git.Objects, r store.Session) {
-	const mostCommits, mostBytes = 5, 600
+	const mostCommits, mostBytes = 5, 1000
 	place.Branch = strings.TrimPrefix(r.BaseBranch, "refs/heads/")
 	for id := r.Base; id != "" && len(place.Commits) < mostCommits; {
 		commit, err := objects.ReadCommit(id)

@@ -21,7 +21,7 @@ func (c *Conversation) newTools(sandbox *box.Tools) (_ tools.Set, remembered str
 	settings, record := env.Settings, env.Record()
 	options := tools.Options{
 		Sandbox: switchedSandbox{sandbox, &c.scratch}, Timeout: settings.Terminal.Timeout, MaxSummary: settings.Delegation.MaxSummaryChars,
-		Secrets: env.Book.Mask.Secrets(), Warning: sandbox.LeftOutNews,
+		Secrets: env.Book.Mask.Secrets(), Warning: sandbox.Warnings,
 	}
 	if env.Kind == drive.Driven {
 		options.Toolsets = env.Toolsets().ForAgent(record.Toolsets)
