@@ -24,6 +24,8 @@ type Landed struct {
 	Upstream []Commit `json:"upstream_commits,omitempty"`
 	// LeftBehind are the commits that the session began on, which the branch lacks and has not been given.
 	LeftBehind []Commit `json:"left_behind,omitempty"`
+	// Unchecked says that the work had passed its check, but on other files than the merge has committed.
+	Unchecked bool `json:"-"`
 	// Empty says that the session has no work to bring in.
 	Empty bool `json:"-"`
 }
@@ -73,6 +75,7 @@ func (c *Client) take(ctx context.Context, id string) (*work.Session, error) {
 
 // landTaken lands a session that this process has, and describes the session by what the landing has done.
 func (c *Client) landTaken(ctx context.Context, s *work.Session, way work.Landing) (Landed, error) {
+	passed := s.Record().Passed()
 	result, err := s.Land(ctx, way)
 	r := s.Record()
 	if !result.Uncommitted {
@@ -80,7 +83,7 @@ func (c *Client) landTaken(ctx context.Context, s *work.Session, way work.Landin
 		r.BeganWith = nil
 	}
 	landed := Landed{
-		Info: c.describeTree(r), Changed: result.Changed, Empty: len(r.Changed) == 0,
+		Info: c.describeTree(r), Changed: result.Changed, Empty: len(r.Changed) == 0, Unchecked: passed && !r.Passed(),
 		Upstream: c.describeCommits(result.Upstream), LeftBehind: c.describeCommits(result.LeftBehind),
 	}
 	landed.setChangedFiles(describeEach(result.Files, func(file land.File) ChangedFile {

@@ -23,11 +23,8 @@ type Account struct {
 
 // Account returns what the session has changed.
 func (w *Worktree) Account(ctx context.Context) (Account, error) {
-	committed, err := w.line.UsersCommit()
-	account := Account{Base: w.line.Bases.Work.Commit, Committed: committed}
-	if err != nil {
-		return account, err
-	}
+	bases := w.line.Bases
+	account := Account{Base: bases.Work.Commit, Committed: bases.Committed.Commit}
 	from, to, err := w.timeline.result(ctx)
 	if err != nil {
 		return account, err
@@ -35,7 +32,7 @@ func (w *Worktree) Account(ctx context.Context) (Account, error) {
 	if account.Changed, err = w.repo.ChangedFiles(ctx, from, to); err != nil {
 		return account, err
 	}
-	account.BeganWith, err = w.repo.ChangedFiles(ctx, w.line.Bases.Committed.Tree, w.line.Bases.Work.Tree)
+	account.BeganWith, err = w.repo.ChangedFiles(ctx, bases.LandsAfter().Tree, bases.Work.Tree)
 	return account, err
 }
 

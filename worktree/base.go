@@ -13,7 +13,6 @@ import (
 	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/internal/hint"
-	"github.com/berth/berth/worktree/internal/lineage"
 	"github.com/berth/berth/worktree/internal/notice"
 	"github.com/berth/berth/worktree/internal/twins"
 )
@@ -128,7 +127,7 @@ func snapshotCheckout(ctx context.Context, repo *git.Repo, head string, secret [
 			return Base{}, err
 		}
 	}
-	commit, err := repo.CommitAsUser(tree, lineage.SnapshotMessage, head)
+	commit, err := repo.CommitAsUser(tree, "Keep uncommitted changes", head)
 	return Base{Commit: commit, Snapshot: true}, err
 }
 

@@ -26,6 +26,31 @@ func (w *Worktree) ForkForBranch(ctx context.Context) (Fork, error) {
 	return w.fork(ctx, w.options.InPlace)
 }
 
+// WithoutSynced returns a commit of the last checkpoint's files as a merge would commit them, which is without the user's synced changes.
+// It returns the zero revision if the session has no such changes, or if its work cannot be told from them.
+func (w *Worktree) WithoutSynced(ctx context.Context) (git.Revision, error) {
+	bases := w.line.Bases
+	if !bases.Synced {
+		return git.Revision{}, nil
+	}
+	_, result, err := w.timeline.result(ctx)
+	if err != nil {
+		return git.Revision{}, err
+	}
+	committed, err := w.objects.EditTree(bases.Committed.Tree, nil) // a branch without commits has the empty tree
+	if err != nil {
+		return git.Revision{}, err
+	}
+	tree, err := w.repo.MergeFrom(ctx, bases.Work.Commit, committed, result)
+	if errors.Is(err, git.ErrConflict) {
+		return git.Revision{}, nil
+	} else if err != nil {
+		return git.Revision{}, err
+	}
+	commit, err := w.repo.CommitAsUser(tree, "Keep the work of "+w.options.ID, bases.Committed.Commit)
+	return git.Revision{Commit: commit, Tree: tree}, errors.Join(err, w.objects.Sync())
+}
+
 // withoutFilteredChanges returns a tree with each filtered file as the session's base has it.
 func (t *timeline) withoutFilteredChanges(ctx context.Context, tree string) (string, error) {
 	changes, err := t.objects.Diff(t.line.Start.Tree, tree)

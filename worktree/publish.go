@@ -38,7 +38,7 @@ func (w *Worktree) Publish(ctx context.Context, message string) error {
 	if err := w.objects.Sync(); err != nil {
 		return err
 	}
-	if before != w.line.Start || head != w.line.Start {
+	if before != w.line.Start || head != w.line.Start || w.line.BasesUnsaved() {
 		if err := w.line.Save(ctx, head); err != nil {
 			return err
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/berth/berth/internal/git"
+	"github.com/berth/berth/worktree/internal/lineage"
 	"github.com/berth/berth/worktree/land"
 )
 
@@ -22,6 +23,8 @@ type Rebased struct {
 	// Commits counts the user's new commits, and Files are the session's files that have changed.
 	Commits int
 	Files   []git.Changed
+	// Ceded is the work that counts as the user's from now on, since the base has it.
+	Ceded []git.Changed
 }
 
 // Rebase puts the session's published work on top of a base from [FindBase], and makes a checkpoint. [Worktree.Publish] must follow.
@@ -29,19 +32,12 @@ type Rebased struct {
 // After a [git.ConflictError], nothing has changed. An undo to an earlier checkpoint goes back to the earlier base.
 func (w *Worktree) Rebase(ctx context.Context, base Base, last land.Landing, message string) (Rebased, error) {
 	line := w.line
-	onto, err := w.objects.Revision(base.Commit)
+	bases, err := w.syncedBases(base)
 	if err != nil {
 		return Rebased{}, err
 	}
-	committed := onto
-	if base.Snapshot {
-		committed, err = w.objects.FirstParent(onto.Commit)
-	}
-	old, oldErr := line.UsersCommit()
-	if err := errors.Join(err, oldErr); err != nil {
-		return Rebased{}, err
-	}
-	if onto == line.Bases.Work || onto.Tree == line.Bases.Work.Tree && committed.Commit == old {
+	onto, committed, old := bases.Work, bases.Committed, line.Bases.Committed.Commit
+	if onto.Tree == line.Bases.Work.Tree && committed.Commit == old && bases.Synced == line.Bases.Synced {
 		return Rebased{}, nil
 	}
 	if !line.Succeeds(ctx, onto, base.Branch, old) {
@@ -55,7 +51,7 @@ func (w *Worktree) Rebase(ctx context.Context, base Base, last land.Landing, mes
 	if since != line.Bases.Work.Commit && last.Head == "" && w.repo.Descends(ctx, onto.Commit, since) && IsSessionsWork(ctx, w.repo, since) {
 		return Rebased{}, ErrOwnWork
 	}
-	position, err := line.Replay(ctx, since, onto, message)
+	position, err := line.Replay(ctx, since, bases, message)
 	if err != nil {
 		return Rebased{}, err
 	}
@@ -70,6 +66,13 @@ func (w *Worktree) Rebase(ctx context.Context, base Base, last land.Landing, mes
 	if rebased.Files, err = w.repo.ChangedFiles(ctx, line.Head.Tree, position.Head.Tree); err != nil {
 		return Rebased{}, err
 	}
+	ceded, err := line.Cede(ctx, since, position)
+	if err == nil && ceded.Base != "" {
+		rebased.Ceded, err = w.repo.ChangedFiles(ctx, line.Bases.Work.Tree, ceded.Head.Tree)
+	}
+	if err != nil {
+		return Rebased{}, err
+	}
 	changes, err := w.converter.CheckedOutDiff(ctx, line.Head.Tree, position.Head.Tree)
 	if err != nil {
 		return Rebased{}, err
@@ -79,4 +82,17 @@ func (w *Worktree) Rebase(ctx context.Context, base Base, last land.Landing, mes
 		return Rebased{}, err
 	}
 	return rebased, w.timeline.moveWithBases(ctx, tree, Sync, position)
+}
+
+// syncedBases returns the bases of a session that has been synced onto a base.
+func (w *Worktree) syncedBases(base Base) (bases lineage.Bases, err error) {
+	if bases.Work, err = w.objects.Revision(base.Commit); err != nil {
+		return bases, err
+	}
+	bases.Committed = bases.Work
+	if base.Snapshot {
+		bases.Synced = true
+		bases.Committed, err = w.objects.FirstParent(base.Commit)
+	}
+	return bases, err
 }

@@ -17,7 +17,7 @@ type Review struct {
 func (w *Worktree) Review(ctx context.Context) (*Review, error) {
 	from, to, err := w.timeline.result(ctx)
 	if !w.options.InPlace {
-		from = w.line.Bases.Committed.Tree
+		from = w.line.Bases.LandsAfter().Tree
 	}
 	return &Review{w.timeline, from, to}, err
 }
@@ -84,10 +84,10 @@ func (r *Review) Outgoing(ctx context.Context) (out Outgoing, err error) {
 }
 
 func (r *Review) ownCommits(ctx context.Context) ([]string, error) {
-	if r.options.InPlace || r.line.Head == r.line.Bases.Committed {
+	if r.options.InPlace || r.line.Head == r.line.Bases.LandsAfter() {
 		return nil, nil
 	}
-	return r.repo.CommitsBetween(ctx, r.line.Head.Commit, []string{r.line.Bases.Committed.Commit}, "--topo-order")
+	return r.repo.CommitsBetween(ctx, r.line.Head.Commit, []string{r.line.Bases.LandsAfter().Commit}, "--topo-order")
 }
 
 type versionList struct {

@@ -112,7 +112,9 @@ type Session struct {
 	ExitCode *int   `json:"exit_code,omitempty"`
 	// Verified is the last check's outcome. One that passed holds only until the files change.
 	Verified *Verified `json:"verified,omitempty"`
-	Changed  []Changed `json:"changed,omitempty"`
+	// PassedTree is the tree on which the check has last passed. Where it is empty, that was the tree of Head.
+	PassedTree string    `json:"passed_tree,omitempty"`
+	Changed    []Changed `json:"changed,omitempty"`
 	// BeganWith is the user's uncommitted changes, which a merge commits too.
 	BeganWith []Changed `json:"began_with,omitempty"`
 	// LeftOut is the work that is not on the branch.

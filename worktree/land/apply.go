@@ -59,8 +59,5 @@ func (w *Work) checkoutTree(ctx context.Context, c *checkout, trees ...string) (
 		}
 		maps.Copy(touched, changes)
 	}
-	if err := c.index.Run(ctx, "add", "--update"); err != nil && c.head.Commit != "" {
-		return "", err
-	}
-	return c.readFiles(ctx, touched.Paths())
+	return c.readTracked(ctx, touched.Paths())
 }

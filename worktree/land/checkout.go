@@ -105,14 +105,31 @@ func (c *checkout) readFiles(ctx context.Context, paths []string) (string, error
 	return c.writeTree(ctx)
 }
 
-// peekFiles returns the tree that readFiles would, and leaves the index as it is.
-func (c *checkout) peekFiles(ctx context.Context, paths []string) (string, error) {
-	scratch := *c
-	if err := scratch.copyIndex(); err != nil {
+// readTracked is readFiles for every tracked file too.
+func (c *checkout) readTracked(ctx context.Context, paths []string) (string, error) {
+	if err := c.index.Run(ctx, "add", "--update"); err != nil && c.head.Commit != "" {
 		return "", err
 	}
+	return c.readFiles(ctx, paths)
+}
+
+// peekFiles returns the tree that readFiles would, and leaves the index as it is.
+func (c *checkout) peekFiles(ctx context.Context, paths []string) (tree string, err error) {
+	err = c.aside(func(scratch *checkout) (err error) {
+		tree, err = scratch.readFiles(ctx, paths)
+		return err
+	})
+	return tree, err
+}
+
+// aside calls use with a checkout whose index is thrown away.
+func (c *checkout) aside(use func(scratch *checkout) error) error {
+	scratch := *c
+	if err := scratch.copyIndex(); err != nil {
+		return err
+	}
 	defer scratch.index.Remove()
-	return scratch.readFiles(ctx, paths)
+	return use(&scratch)
 }
 
 // writeTree returns the tree of the index.
@@ -163,8 +180,8 @@ func (c *checkout) aliases(ctx context.Context, paths []string) (map[string]bool
 
 // advance moves the checkout to a commit. Uncommitted changes stay, and are a
 // conflict where the commit changes the same file, unless they are among taken:
-// those that the session started with. The synced edits stay too, in files that get the session's changes beside them.
-func (c *checkout) advance(ctx context.Context, to git.Revision, taken git.Files, synced syncedEdits, reason string) error {
+// those that the session started with.
+func (c *checkout) advance(ctx context.Context, to git.Revision, taken git.Files, reason string) error {
 	c.lock.showProgress()
 	staged, err := c.writeTree(ctx)
 	if err != nil {
@@ -187,18 +204,6 @@ func (c *checkout) advance(ctx context.Context, to git.Revision, taken git.Files
 			restaged[path] = c.at(staged, path) // it was read only to be compared
 		}
 	}
-	unstaged := git.Files{}
-	for path, edit := range synced {
-		inIndex := c.at(staged, path)
-		if c.at(onDisk, path) != edit.before || inIndex != edit.before && inIndex != c.at(c.head.Tree, path) {
-			continue
-		}
-		if inIndex != edit.before {
-			unstaged[path] = c.at(to.Tree, path)
-		}
-		settled[path] = edit.after
-		delete(changes, path)
-	}
 	if paths := c.overwritten(changes, staged, onDisk); len(paths) > 0 {
 		return &git.ConflictError{Paths: paths, Uncommitted: true}
 	}
@@ -206,7 +211,7 @@ func (c *checkout) advance(ctx context.Context, to git.Revision, taken git.Files
 	if err := c.index.Stage(ctx, restaged); err != nil {
 		return err
 	}
-	return c.commit(ctx, changes, unstaged, to.Commit, reason)
+	return c.commit(ctx, changes, journalPlan{To: to.Commit}, reason)
 }
 
 // overwritten returns the paths at which changes would destroy a version that only the trees have.
@@ -226,8 +231,8 @@ func (c *checkout) at(tree, path string) git.Entry {
 }
 
 // commit writes the files, then moves the branch, then puts the index in place.
-// The index gets the changes too, apart from the paths for which unstaged has another entry.
-func (c *checkout) commit(ctx context.Context, changes, unstaged git.Files, commit, reason string) error {
+// The index gets the changes too, unless the plan has a tree for it. The plan needs only To and Index.
+func (c *checkout) commit(ctx context.Context, changes git.Files, plan journalPlan, reason string) error {
 	current, err := c.index.Output(ctx, "write-tree")
 	if err != nil {
 		return err
@@ -239,8 +244,14 @@ func (c *checkout) commit(ctx context.Context, changes, unstaged git.Files, comm
 	if err := c.repo.Objects.Sync(); err != nil {
 		return err
 	}
-	branch, _ := c.repo.Git.Query(ctx, "symbolic-ref", "--quiet", "HEAD") // none where HEAD is detached
-	plan := journalPlan{From: c.head.Commit, To: commit, Branch: branch}
+	plan.From = c.head.Commit
+	plan.Branch, _ = c.repo.Git.Query(ctx, "symbolic-ref", "--quiet", "HEAD") // none where HEAD is detached
+	unstaged := git.Files{}
+	for path, file := range changes {
+		if entry := c.at(plan.Index, path); plan.Index != "" && entry != file {
+			unstaged[path] = entry
+		}
+	}
 	j, err := c.replaceFiles(ctx, current, target, plan, changes.Paths())
 	if err != nil {
 		return err

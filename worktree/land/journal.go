@@ -1,6 +1,7 @@
 package land
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,6 +35,8 @@ type journalPlan struct {
 	Staged map[string]string
 	// From and To are the commits between which HEAD moves. An apply has neither.
 	From, To string
+	// Index is the tree with the index's new entries, if those are not the commit's.
+	Index string `json:",omitempty"`
 	// Branch is the ref that moves with HEAD, if there is one.
 	Branch string
 }
@@ -199,7 +202,7 @@ func (j *journal) repairIndex(ctx context.Context) error {
 		if committedSince.Has(path) || entries[path] != before {
 			continue
 		}
-		file, err := r.Objects.Lookup(merged.Tree, path)
+		file, err := r.Objects.Lookup(cmp.Or(j.plan.Index, merged.Tree), path)
 		if err != nil {
 			return err
 		}

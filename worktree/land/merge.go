@@ -42,8 +42,13 @@ func (w *Work) Merge(ctx context.Context, into *git.Repo, options MergeOptions) 
 	if m.oursOrEmpty.Tree, err = into.Objects.EditTree(c.head.Tree, nil); err != nil {
 		return Result{}, err
 	}
-	merged, err := m.commit(ctx)
-	synced, err := m.keepSynced(ctx, merged, err)
+	var merged git.Revision
+	var carried carry
+	if w.Line.Bases.Synced {
+		merged, carried, err = m.commitBesideSynced(ctx)
+	} else {
+		merged, err = m.commit(ctx)
+	}
 	if err != nil || merged == c.head {
 		return Result{Landing: Landing{w.Line.Head.Commit, c.head.Commit}}, err
 	}
@@ -56,7 +61,12 @@ func (w *Work) Merge(ctx context.Context, into *git.Repo, options MergeOptions) 
 		return Result{}, err
 	}
 	before := statFiles(into.Top, taken.Paths())
-	if err := c.advance(ctx, merged, taken, synced, "merge "+w.Line.Branch()); err != nil {
+	if reason := "merge " + w.Line.Branch(); w.Line.Bases.Synced {
+		err = c.advanceCarrying(ctx, merged, carried, reason)
+	} else {
+		err = c.advance(ctx, merged, taken, reason)
+	}
+	if err != nil {
 		return Result{}, err
 	}
 	landed.addTakenBack(before, statFiles(into.Top, taken.Paths()))
@@ -173,7 +183,7 @@ func (m *merge) tree(ctx context.Context) (string, error) {
 // They are not once the user has committed them, has committed the session's work without them, or has thrown any away.
 func (m *merge) uncommittedPending(ctx context.Context) (bool, error) {
 	b := m.work.Line.Bases
-	if b.Committed == b.Work || m.landed != "" {
+	if b.LandsAfter() == b.Work || m.landed != "" {
 		return false, nil
 	}
 	ours := m.oursOrEmpty

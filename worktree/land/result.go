@@ -17,6 +17,8 @@ type Result struct {
 	Landing
 	// Changed is false if the checkout had all of the work already.
 	Changed bool
+	// Tree is the tree of the commit that a merge has moved the branch to.
+	Tree string
 	// Files are all that have changed, in the branch or on disk, in order of path.
 	Files []File
 	// Upstream are the commits of the branch's upstream that have come along, oldest first.
@@ -49,7 +51,7 @@ type Commit struct{ ID, Subject string }
 // describe says what moving the branch to merged does. It compares the very trees, so nothing can land unlisted.
 func (m *merge) describe(ctx context.Context, merged git.Revision) (landed Result, err error) {
 	w := m.work
-	landed = Result{Landing: Landing{w.Line.Head.Commit, merged.Commit}, Changed: true, Uncommitted: m.bringsUncommitted()}
+	landed = Result{Landing: Landing{w.Line.Head.Commit, merged.Commit}, Changed: true, Tree: merged.Tree, Uncommitted: m.bringsUncommitted()}
 	var upstream git.Files
 	switch m.route {
 	case withUpstream:
@@ -88,9 +90,9 @@ func (m *merge) describe(ctx context.Context, merged git.Revision) (landed Resul
 
 // lackedCommits returns the user's commits below the session's work that the branch does not have.
 func (m *merge) lackedCommits(ctx context.Context) (commits []Commit, err error) {
-	tip, err := m.work.Line.UsersCommit()
-	if err != nil || tip == "" {
-		return nil, err
+	tip := m.work.Line.Bases.Committed.Commit
+	if tip == "" {
+		return nil, nil
 	}
 	args := []string{"rev-list", "--reverse", "--no-commit-header", "--format=%H %s", tip}
 	if m.ours.Commit != "" {

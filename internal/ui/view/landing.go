@@ -16,6 +16,9 @@ func Landed(landed session.Landed, verb, remark string, width int) (rows Rows) {
 		if files := landed.ChangedFiles; len(files) > 0 { // commits that cancel each other out change no file
 			rows = slices.Concat(rows, fileTable(files, len(files), width), Rows{total(landed.Info)})
 		}
+		if landed.Unchecked {
+			rows.add(Plain.Text(" "), Warning.Text("the result is unchecked:"), Plain.Text(" the check has passed on other files than you have now"))
+		}
 		return slices.Concat(rows,
 			fileList("it has also committed the uncommitted changes that the session began with:", landed.BeganWith, width),
 			commitList("these commits of the branch's upstream have come along:", landed.Upstream, width),

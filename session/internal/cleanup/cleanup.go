@@ -106,6 +106,9 @@ func (c *Cleaner) removeOne(ctx context.Context, record store.Session, state sto
 			return removal, err
 		}
 		removal.Lost = append(withoutCopies(s.Record().LeftOut), c.usersFiles(s)...)
+		if dropped, _ := s.Files.Dropped(ctx, nil); len(dropped) > 0 { // a damaged session can still be discarded
+			c.book().Remark("none of your branches has the work that has become yours; until git prunes it, " + diffCommands(dropped) + " shows it")
+		}
 	}
 	removal.Record, err = c.removeFiles(ctx, s, nil, state)
 	return removal, err

@@ -7,10 +7,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/internal/git"
+	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/session/internal/ledger"
 	"github.com/berth/berth/session/internal/prepare"
@@ -143,7 +145,7 @@ func (c *Cleaner) pruneOne(ctx context.Context, opener *work.Opener, record stor
 	case r.Location() != store.InWorktree || r.Private || !s.Files.Merged(ctx, census, work.LastMerge(r)):
 		return record, nil
 	}
-	if why := c.whyKept(s); why != "" {
+	if why := c.whyKept(ctx, s, census); why != "" {
 		c.book().Remark(fmt.Sprintf("%s is kept, since %s; `berth discard %[1]s` removes it", r.ID, why))
 		return record, nil
 	}
@@ -158,14 +160,26 @@ func (c *Cleaner) pruneOne(ctx context.Context, opener *work.Opener, record stor
 }
 
 // whyKept says what would be lost with a session whose branch is no longer needed, if anything.
-func (c *Cleaner) whyKept(s *work.Session) string {
+func (c *Cleaner) whyKept(ctx context.Context, s *work.Session, census *worktree.Census) string {
 	if leftOut := c.book().LeftOut(s.Record()); len(leftOut) > 0 {
 		return "it has work that is on no branch: " + ledger.NameSome(leftOut)
 	}
 	if own := c.usersFiles(s); len(own) > 0 {
 		return "its worktree has files of your own: " + ledger.NameSome(own)
 	}
+	dropped, err := s.Files.Dropped(ctx, census)
+	if err != nil {
+		return "its earlier work cannot be read: " + hint.OneLine(err)
+	}
+	if len(dropped) > 0 {
+		return "none of your branches has the work that has become yours, which " + diffCommands(dropped) + " shows"
+	}
 	return ""
+}
+
+// diffCommands returns the commands that show some ranges of commits.
+func diffCommands(ranges []string) string {
+	return "`git diff " + strings.Join(ranges, "; git diff ") + "`"
 }
 
 // hasWorkBelow reports whether a child is still there, or a pipeline has steps to go on from.

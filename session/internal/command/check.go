@@ -22,8 +22,12 @@ import (
 // maxOutput is how many bytes are kept from the end of the output of a check or a step.
 const maxOutput = 12_000
 
+// withoutSynced opens the output of a check that has failed on files which lack the user's synced changes.
+const withoutSynced = "[this ran without the user's uncommitted changes, which a merge leaves out. " +
+	"If the work needs them, do not copy them: ask the user to commit them and sync]\n"
+
 // Verify takes in the sandbox's work as the end of the turn would, and runs the session's
-// check on that work, in a new sandbox that has only what the branch will have.
+// check on that work, in a new sandbox that has only what a merge would commit.
 func Verify(ctx context.Context, env *drive.Env) (agent.Verify, error) {
 	if env.Kind != drive.Lead {
 		if err := collect(ctx, env); err != nil {
@@ -34,10 +38,20 @@ func Verify(ctx context.Context, env *drive.Env) (agent.Verify, error) {
 	if err != nil {
 		return agent.Verify{}, err
 	}
-	check, err := runChecker(ctx, env, fork.Base)
+	checked, err := env.Session.Files.WithoutSynced(ctx)
+	separated := checked.Commit != ""
+	if err == nil && !separated {
+		checked, err = env.Session.Repo.Objects.Revision(fork.Base.Commit)
+	}
+	if err != nil {
+		return agent.Verify{}, err
+	}
+	base := fork.Base
+	base.Commit = checked.Commit
+	check, err := runChecker(ctx, env, base)
 	if check.cutOff && ctx.Err() == nil {
 		env.Ledger().Notify(hint.OneLine(err) + "; the check starts afresh in a new one")
-		check, err = runChecker(ctx, env, fork.Base)
+		check, err = runChecker(ctx, env, base)
 	}
 	verdict := check.verdict
 	if err != nil {
@@ -49,6 +63,11 @@ func Verify(ctx context.Context, env *drive.Env) (agent.Verify, error) {
 	}
 	verdict.Command = env.Mask(verdict.Command)
 	verdict.Output = capture.LastBytes(env.Mask(verdict.Output), maxOutput)
+	if verdict.Passed {
+		env.Ledger().Edit(func(r *store.Session) { r.PassedTree = checked.Tree })
+	} else if separated && !verdict.Denied {
+		verdict.Output = withoutSynced + verdict.Output
+	}
 	return verdict, nil
 }
 

@@ -64,7 +64,14 @@ func (s *Session) merge(ctx context.Context, into *git.Repo, squash bool) (land.
 	if err != nil || into.OnBranch(ctx, worktree.BranchName(r.ID)) {
 		return landed, err
 	}
+	passedTree := r.PassedTree
+	if passedTree == "" {
+		passedTree, _ = s.Repo.Objects.TreeOf(landed.Head) // a tree that cannot be read has not passed
+	}
 	return landed, s.Ledger.Update(func(r *store.Session) {
+		if landed.Changed && landed.Tree != passedTree {
+			ledger.ForgetPass(r)
+		}
 		r.State = store.Merged
 		r.MergedHead = landed.Head
 		r.MergedInto = landed.Into

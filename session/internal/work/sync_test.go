@@ -2,6 +2,7 @@ package work_test
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/berth/berth/internal/dev/testenv"
 	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/session/internal/sessiontest"
+	"github.com/berth/berth/session/internal/turn"
 	"github.com/berth/berth/session/internal/work"
 )
 
@@ -189,4 +191,162 @@ func TestASyncThatCannotBeMadeChangesNothing(t *testing.T) {
 	expect.NoError(t, s.sync())
 	expect.Equal(t, "the branch", s.Git("rev-parse", before.Branch), before.Head)
 	expect.Equal(t, "checkpoints", len(s.Take(s.id).Ledger.Checkpoints()), 2)
+}
+
+func TestASyncedEditFollowsTheSessionsRename(t *testing.T) {
+	for name, c := range map[string]struct {
+		before, after, stage, status string
+		way                          work.Landing
+	}{
+		"before the sync": {"mv lines moved", "true", "true", "M moved", work.Merge},
+		"after the sync":  {"true", "mv lines moved", "true", "M moved", work.Squash},
+		"staged":          {"mv lines moved", "true", "git add lines", "M  moved", work.Merge},
+		"sparse":          {"mkdir far; mv lines far/moved", "true", "git sparse-checkout set near", "M far/moved", work.Merge},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSyncing(t)
+			s.Exec(s.id, "git checkout main -- lines; "+c.before)
+			s.sh("sed -i s/9/user/ lines")
+			expect.NoError(t, s.sync())
+			s.Exec(s.id, c.after)
+			s.sh(c.stage)
+			expect.NoError(t, s.land(c.way))
+			expect.Equal(t, "the status", s.Git("status", "--short"), c.status)
+			expect.Equal(t, "what is uncommitted", changedIn(s.Git("diff", "HEAD")), "-9 +user")
+		})
+	}
+}
+
+func TestWorkThatTakesASyncedEditBackDoesNotLand(t *testing.T) {
+	for _, line := range []string{"sed -i s/user/9/ lines", "rm notes", "mv notes other", "rm lines"} {
+		t.Run(line, func(t *testing.T) {
+			s := newSyncing(t)
+			s.sh("sed -i s/9/user/ lines; echo draft >notes")
+			expect.NoError(t, s.sync())
+			s.Exec(s.id, line)
+			expect.Contains(t, fmt.Sprint(s.land(work.Merge)), "build on your uncommitted")
+			expect.Equal(t, "the checkout", s.sh("git status --short; tail -qn1 lines notes"), " M lines\n?? notes\nuser\ndraft")
+		})
+	}
+}
+
+func TestAnAgentThatRewritesASyncLandsOnlyItsOwnWork(t *testing.T) {
+	for _, line := range []string{"git reset --soft main; git commit -qm Squash", "git reset --soft HEAD~; git commit -q --amend -m Amend", "git reset -q main; git add b; git commit -qm Part"} {
+		t.Run(line, func(t *testing.T) {
+			s := newSyncing(t)
+			s.sh("echo draft >notes")
+			expect.NoError(t, s.sync())
+			s.Exec(s.id, line)
+			expect.Contains(t, s.Notices(s.id), "rewrite the commit that holds your synced changes")
+			expect.Equal(t, "the diff", s.diff(), sessionsWork)
+			head := s.Git("rev-parse", "HEAD")
+			expect.NoError(t, s.land(work.Merge))
+			expect.Equal(t, "what has landed", changedIn(s.Git("diff", head, "HEAD")), sessionsWork)
+			expect.Equal(t, "the status", s.Git("status", "--short"), "?? notes")
+		})
+	}
+}
+
+func TestSyncedEditsStayTheUsersThroughAnAgentsRebaseOrMerge(t *testing.T) {
+	for _, line := range []string{"git rebase -q main", "git merge -q --no-edit main"} {
+		t.Run(line, func(t *testing.T) {
+			s := newSyncing(t)
+			s.sh("echo draft >notes")
+			expect.NoError(t, s.sync())
+			s.Commit("c", "c\n")
+			s.Exec(s.id, line+"; test -f c")
+			expect.Equal(t, "the diff", s.diff(), sessionsWork)
+			expect.NoError(t, s.land(work.Merge))
+			expect.Equal(t, "the status", s.Git("status", "--short"), "?? notes")
+		})
+	}
+}
+
+func TestAHistoryThatLeadsBackToTheOldBaseIsNoCrash(t *testing.T) {
+	s := newSyncing(t)
+	s.Commit("c", "c\n")
+	expect.NoError(t, s.sync())
+	r := s.Exec(s.id, "git reset --soft main~; git commit -qm Squash")
+	expect.Equal(t, "the head", s.Take(s.id).Files.Head(), r.Head)
+}
+
+func TestAUsersCommitIsNoSyncWhateverItsMessage(t *testing.T) {
+	s := newSyncing(t)
+	s.sh("echo c >c; git add c; git commit -qm 'Keep uncommitted changes'")
+	expect.NoError(t, s.sync())
+	expect.Equal(t, "the user's commit", s.Record(s.id).CommittedBase, s.Git("rev-parse", "HEAD"))
+}
+
+func TestPruneKeepsWorkThatBecameTheUsersUntilABranchHasIt(t *testing.T) {
+	for name, c := range map[string]struct {
+		land          func(syncing) error
+		drop, restore string
+	}{
+		"applied": {func(s syncing) error { return s.land(work.Apply) }, "git stash -qu", "git stash pop -q; git add .; git commit -qm Mine"},
+		"merged":  {func(s syncing) error { return s.land(work.Merge) }, "git reset -q --hard HEAD~", "git reset -q --hard ORIG_HEAD"},
+		"copied": {
+			func(s syncing) error { s.sh("git diff main berth/" + s.id + " | git apply"); return nil },
+			"git stash -qu", "git stash pop -q; git add .; git commit -qm Mine",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSyncing(t)
+			expect.NoError(t, c.land(s))
+			expect.NoError(t, s.with(func(taken *work.Session) error {
+				synced, err := taken.Sync(t.Context())
+				expect.Equal(t, "files that have become the user's", len(synced.Ceded), 2)
+				return err
+			}))
+			s.sh(c.drop)
+			expect.NoError(t, s.sync())
+			expect.Equal(t, "pruned without the work", s.prune(), 0)
+			s.sh(c.restore)
+			expect.Equal(t, "pruned with the work", s.prune(), 1)
+		})
+	}
+}
+
+func TestPruneRemovesASyncedSessionWhoseWorkWasRewrittenAndMerged(t *testing.T) {
+	s := newSyncing(t)
+	s.sh("sed -i s/9/user/ lines")
+	expect.NoError(t, s.sync())
+	s.Exec(s.id, "echo better >b")
+	expect.NoError(t, s.land(work.Squash))
+	expect.Equal(t, "pruned", s.prune(), 1)
+	expect.Equal(t, "refs", s.Git("for-each-ref", "refs/berth"), "")
+}
+
+func (s syncing) prune() int {
+	removed, err := s.Cleaner.Prune(s.t.Context(), false)
+	expect.NoError(s.t, err)
+	return len(removed)
+}
+
+// check runs a line in the session, and then a check. It reports whether the check has passed.
+func (s syncing) check(line, check string) bool {
+	driver := sessiontest.Command(line)
+	driver.Verify = true
+	r, err := s.Run(s.id, turn.Spec{Task: "task", Verify: []string{check}}, driver)
+	expect.NoError(s.t, err)
+	return r.Passed()
+}
+
+func TestACheckRunsOnWhatAMergeWouldCommit(t *testing.T) {
+	s := newSyncing(t)
+	s.sh("echo draft >need")
+	expect.NoError(t, s.sync())
+	expect.Equal(t, "a check that needs the user's file", s.check("true", "test -f need"), false)
+	expect.Equal(t, "a check that needs the work", s.check("true", "test -f b"), true)
+	expect.NoError(t, s.land(work.Merge))
+	expect.Equal(t, "passed after the merge", s.Record(s.id).Passed(), true)
+}
+
+func TestAMergeOfOtherFilesThanWereCheckedEndsThePass(t *testing.T) {
+	s := newSyncing(t)
+	s.sh("echo draft | tee need notes")
+	expect.NoError(t, s.sync())
+	expect.Equal(t, "a check of work that builds on the user's", s.check("echo more >>notes", "test -f need"), true)
+	s.Commit("notes", "draft\n")
+	expect.NoError(t, s.land(work.Merge))
+	expect.Equal(t, "passed after the merge", s.Record(s.id).Passed(), false)
 }

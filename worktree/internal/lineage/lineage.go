@@ -40,6 +40,28 @@ type Bases struct {
 	Work git.Revision
 	// Committed is the commit below Work, where Work holds the user's uncommitted changes. Otherwise it is Work.
 	Committed git.Revision
+	// Synced says that those changes have come by a sync. No merge brings them along, as it does those that a session began with.
+	Synced bool
+}
+
+// LandsAfter returns the commit after which a merge lands the session's history.
+func (b Bases) LandsAfter() git.Revision {
+	if b.Synced {
+		return b.Work
+	}
+	return b.Committed
+}
+
+// syncedSuffix ends the name of bases that are [Bases.Synced].
+const syncedSuffix = "-synced"
+
+// name returns the bases as one word.
+func (b Bases) name() string {
+	name := b.Work.Commit + "-" + b.Committed.Commit
+	if b.Synced {
+		return name + syncedSuffix
+	}
+	return name
 }
 
 // NotUsers ends a rev-list that leaves out all history of the user's. The branches of sessions are not that.
@@ -47,6 +69,9 @@ var NotUsers = []string{"--not", "--exclude=berth/*", "--branches", "--exclude=*
 
 // ErrUnrelated is for commits that rewrite or drop the history that the session began with.
 var ErrUnrelated = errors.New("they do not descend from the session's base")
+
+// ErrRewritesSync is for an agent's commits that have amended, squashed or dropped the commit with the user's synced changes.
+var ErrRewritesSync = errors.New("they rewrite the commit that holds your synced changes, and a merge would then commit those")
 
 // IsUsersBranch reports whether the ref of a branch is not a session's.
 func IsUsersBranch(ref string) bool { return !strings.HasPrefix(ref, "refs/heads/berth/") }
@@ -68,6 +93,15 @@ func (l *Line) basesAt(work, committed string) (b Bases, err error) {
 	return b, err
 }
 
+// basesNamed is the inverse of [Bases.name].
+func (l *Line) basesNamed(name string) (Bases, error) {
+	ids, synced := strings.CutSuffix(name, syncedSuffix)
+	work, committed, _ := strings.Cut(ids, "-")
+	bases, err := l.basesAt(work, committed)
+	bases.Synced = synced
+	return bases, err
+}
+
 // Follow makes a commit the session's head in memory, and has the bases follow.
 func (l *Line) Follow(ctx context.Context, commit string, forwards ...FastForward) error {
 	tip, err := l.Repo.Objects.Revision(commit)
@@ -79,6 +113,20 @@ func (l *Line) Follow(ctx context.Context, commit string, forwards ...FastForwar
 		return err
 	}
 	l.Position = Position{tip, moved}
+	return nil
+}
+
+// FollowAgent is [Line.Follow] for a commit from a sandbox. It refuses a history that would make work of the user's synced changes.
+func (l *Line) FollowAgent(ctx context.Context, commit string, forwards ...FastForward) error {
+	next := *l
+	if err := next.Follow(ctx, commit, forwards...); err != nil {
+		return err
+	}
+	old := l.Bases
+	if old.Synced && next.Bases != old && !l.HoldsSince(ctx, next.Bases.Work.Tree, old.Committed.Commit, old.Work.Tree) {
+		return ErrRewritesSync
+	}
+	l.Position = next.Position
 	return nil
 }
 
@@ -105,18 +153,18 @@ func (l *Line) contains(ctx context.Context, tip string, base git.Revision) bool
 	return err == nil && lacking == ""
 }
 
-// Holds reports whether a tree has all that work has changed since the session's base.
-func (l *Line) Holds(ctx context.Context, tree string, work git.Revision) bool {
+// HoldsSince reports whether a tree has all the changes from the commit base to the tree work.
+func (l *Line) HoldsSince(ctx context.Context, tree, base, work string) bool {
 	if tree == "" {
 		return false
 	}
-	merged, err := l.Repo.MergeFrom(ctx, l.Bases.Work.Commit, tree, work.Tree)
+	merged, err := l.Repo.MergeFrom(ctx, base, tree, work)
 	return err == nil && merged == tree
 }
 
 // StillHeld reports whether a tree has the work of an earlier landing, which was made on today's base.
 func (l *Line) StillHeld(ctx context.Context, tree string, landed git.Revision) bool {
-	return l.contains(ctx, landed.Commit, l.Bases.Work) && l.Holds(ctx, tree, landed)
+	return l.contains(ctx, landed.Commit, l.Bases.Work) && l.HoldsSince(ctx, tree, l.Bases.Work.Commit, landed.Tree)
 }
 
 // Ref is a branch, a remote-tracking branch or a tag. An annotated tag's id is not its commit.

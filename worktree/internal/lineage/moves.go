@@ -14,38 +14,38 @@ import (
 
 const moveTrailer = "\n\nMoved: "
 
-// A move goes from one pair of bases to another, each by its name. Head is the session's head on the new bases.
-type move struct{ from, to, head string }
-
-// name returns the ids of both bases as one word.
-func (b Bases) name() string { return b.Work.Commit + "-" + b.Committed.Commit }
+// A move goes from one pair of bases to another, each by its name. OldHead is the head that the refs had before, and head the one on the new bases.
+type move struct{ from, oldHead, to, head string }
 
 // MoveNote returns the end of the message for a checkpoint that takes the session to a position. It is empty if the bases stay.
 func (l *Line) MoveNote(to Position) string {
 	if to.Bases == l.Bases {
 		return ""
 	}
-	return moveTrailer + l.Bases.name() + " " + to.Bases.name() + " " + to.Head.Commit
+	return moveTrailer + strings.Join([]string{l.Bases.name(), l.saved.Head.Commit, to.Bases.name(), to.Head.Commit}, " ")
 }
 
 func moveOf(checkpoint git.Commit) (_ move, found bool) {
 	_, note, _ := strings.Cut(checkpoint.Message, moveTrailer)
 	fields := strings.Fields(note)
-	if len(fields) != 3 {
+	if len(fields) != 4 {
 		return move{}, false
 	}
-	return move{fields[0], fields[1], fields[2]}, true
+	return move{fields[0], fields[1], fields[2], fields[3]}, true
 }
 
 // FinishMove completes in memory the move of the last checkpoint, if a crash has kept it from reaching the session's refs.
+// Refs with the old bases and another head have had the move, and have since followed a history that leads back there.
 func (l *Line) FinishMove(last string) error {
 	checkpoint, err := l.Repo.Objects.ReadCommit(last)
-	m, found := moveOf(checkpoint)
-	if err != nil || !found || m.from != l.Bases.name() {
+	if err != nil {
 		return err
 	}
-	work, committed, _ := strings.Cut(m.to, "-")
-	bases, basesErr := l.basesAt(work, committed)
+	m, found := moveOf(checkpoint)
+	if !found || m.from != l.Bases.name() || m.oldHead != l.Head.Commit {
+		return nil
+	}
+	bases, basesErr := l.basesNamed(m.to)
 	head, headErr := l.Repo.Objects.Revision(m.head)
 	if err = errors.Join(basesErr, headErr); err == nil {
 		l.Position = Position{head, bases}

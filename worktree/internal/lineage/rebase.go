@@ -143,6 +143,7 @@ func (l *Line) moveBases(ctx context.Context, old Bases, tip, onto string) (move
 	}
 	moved.Committed = moved.Work
 	if old.Committed != old.Work && moved.Work != target {
+		moved.Synced = old.Synced
 		moved.Committed, err = l.moveBase(ctx, old.Committed, tip, target)
 	}
 	return moved, err

@@ -26,6 +26,10 @@ const (
 	refWorkBase      = "base"
 	refCommittedBase = "committed-base"
 	refEarlier       = "earlier/"
+	// refSynced is the work's base too, while the bases are [Bases.Synced].
+	refSynced = "synced"
+	// Each ref below refCeded holds work that a sync has counted as the user's. Its name begins with the commit that the work sits on.
+	refCeded = "ceded/"
 	// Each ref below refPinned holds an earlier base that is in no head's history.
 	refPinned = "pinned/"
 	// refCheckpoint holds the checkpoints of a session of format 1, which lie in the repository.
@@ -56,6 +60,7 @@ func (l *Line) Load() (err error) {
 	}
 	if work := l.Repo.Resolve(l.Ref(refWorkBase)); work != "" {
 		l.Bases, err = l.basesAt(work, l.Repo.Resolve(l.Ref(refCommittedBase)))
+		l.Bases.Synced = l.Repo.Resolve(l.Ref(refSynced)) == work
 	} else {
 		l.Bases, err = l.firstBases()
 	}
@@ -66,6 +71,9 @@ func (l *Line) Load() (err error) {
 // Saved returns the head that the session's refs have.
 func (l *Line) Saved() git.Revision { return l.saved.Head }
 
+// BasesUnsaved reports whether the session is on other bases than its refs have.
+func (l *Line) BasesUnsaved() bool { return l.Bases != l.saved.Bases }
+
 // Save makes a commit the session's head, in memory and in its refs. Bases that
 // have moved are stored with it, and the earlier ones are kept for an undo.
 func (l *Line) Save(ctx context.Context, head git.Revision) error {
@@ -73,6 +81,10 @@ func (l *Line) Save(ctx context.Context, head git.Revision) error {
 	if old := l.saved.Bases; l.Bases != old {
 		refs[refWorkBase] = l.Bases.Work.Commit
 		refs[refCommittedBase] = l.Bases.Committed.Commit
+		refs[refSynced] = ""
+		if l.Bases.Synced {
+			refs[refSynced] = l.Bases.Work.Commit
+		}
 		refs[refEarlier+old.name()] = l.saved.Head.Commit
 		for _, base := range []string{old.Work.Commit, old.Committed.Commit} {
 			if base != "" && !l.Repo.Descends(context.WithoutCancel(ctx), l.saved.Head.Commit, base) {
@@ -121,8 +133,7 @@ func (l *Line) Earlier(ctx context.Context) (positions []Position, err error) {
 	lines, err := l.Repo.Git.Output(ctx, "for-each-ref", "--format=%(refname:lstrip=-1) %(objectname)", l.Ref(refEarlier))
 	for line := range strings.Lines(lines) {
 		name, commit, _ := strings.Cut(strings.TrimSpace(line), " ")
-		work, committed, _ := strings.Cut(name, "-")
-		bases, err := l.basesAt(work, committed)
+		bases, err := l.basesNamed(name)
 		if errors.Is(err, git.ErrMissing) { // a base that an earlier version had not pinned, which git has pruned
 			continue
 		} else if err != nil {

@@ -8,28 +8,6 @@ import (
 	"github.com/berth/berth/internal/git"
 )
 
-// SnapshotMessage is the message of a commit that Berth makes of the user's uncommitted changes.
-const SnapshotMessage = "Keep uncommitted changes"
-
-// SitsOnSyncedEdits reports whether the session's base is a snapshot that [Line.Replay] has put the work on.
-// Unlike a snapshot that the session began with, it counts as committed, so that no merge brings it along.
-func (l *Line) SitsOnSyncedEdits() bool {
-	if l.Bases.Work != l.Bases.Committed || l.Bases.Work == l.Start {
-		return false
-	}
-	base, _ := l.Repo.Objects.ReadCommit(l.Bases.Work.Commit) // it was read when it became the base
-	return strings.TrimSpace(base.Message) == SnapshotMessage
-}
-
-// UsersCommit returns the newest of the user's own commits below the session's work, or nothing.
-func (l *Line) UsersCommit() (string, error) {
-	if !l.SitsOnSyncedEdits() {
-		return l.Bases.Committed.Commit, nil
-	}
-	parent, err := l.Repo.Objects.FirstParent(l.Bases.Work.Commit)
-	return parent.Commit, err
-}
-
 // Succeeds reports whether a revision on a branch can take the place of the commit old without the loss of anything
 // that the user has kept. That is so if it has old or old's changes, or if the user has rewritten the branch since old.
 func (l *Line) Succeeds(ctx context.Context, next git.Revision, branch, old string) bool {
@@ -62,10 +40,11 @@ func (l *Line) NewestIn(ctx context.Context, onto git.Revision, merged string) s
 	return newest
 }
 
-// Replay makes the session's commits after since anew on a revision, and returns the position that this gives. It moves nothing.
+// Replay makes the session's commits after since anew on other bases, and returns the position that this gives. It moves nothing.
 // If the commits do not fit one by one, they become one commit with the message. If the work as a whole does not, the error is a [git.ConflictError].
-func (l *Line) Replay(ctx context.Context, since string, onto git.Revision, message string) (Position, error) {
-	position := Position{Head: onto, Bases: Bases{Work: onto, Committed: onto}}
+func (l *Line) Replay(ctx context.Context, since string, bases Bases, message string) (Position, error) {
+	onto := bases.Work
+	position := Position{Head: onto, Bases: bases}
 	tree, err := l.Repo.MergeFrom(ctx, since, onto.Tree, l.Head.Tree)
 	if err != nil || tree == onto.Tree {
 		return position, err

@@ -112,7 +112,7 @@ func (in *Inbound) importHistory(ctx context.Context, sandbox inside.Sandbox, ti
 	if err != nil {
 		return err
 	}
-	return in.Line.Follow(ctx, vetted, fastForwardsIn(ctx, sandbox)...)
+	return in.Line.FollowAgent(ctx, vetted, fastForwardsIn(ctx, sandbox)...)
 }
 
 func (in *Inbound) receivePack(ctx context.Context, sandbox inside.Sandbox, g git.Runner, tip string) error {
