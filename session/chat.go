@@ -8,12 +8,14 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/berth/berth/agent/model"
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/session/internal/attach"
 	"github.com/berth/berth/session/internal/children"
 	"github.com/berth/berth/session/internal/command"
 	"github.com/berth/berth/session/internal/drive"
@@ -43,6 +45,9 @@ type Chat struct {
 	conversation *native.Conversation
 	// spoken says that the user has said something since the model's last chance to save.
 	spoken bool
+
+	planning atomic.Bool
+	seen     attach.Seen
 
 	mu     sync.Mutex
 	status Status
@@ -87,6 +92,7 @@ func (c *Client) Chat(ctx context.Context, start Start) (_ *Chat, err error) {
 	}
 	chat.driver = children.Agents{Model: chosen.Watched(), Servers: c.servers}.Driver(drive.Chat)
 	chat.driver.Inbox = chat.takeInbox
+	chat.driver.Seen = &chat.seen
 	chat.status.Model = chosen.Endpoint.Model
 	chat.status.Window = chosen.Routes[0].Window.Known()
 	return chat, nil
@@ -132,18 +138,16 @@ func (c *Chat) Status() Status {
 // ID returns the session's id, which is empty before the first use of a new session.
 func (c *Chat) ID() string { return c.Status().Session }
 
+// SetPlanning says whether later messages ask for a plan. While they do, nothing that the model does changes the session's files, a memory or a skill.
+func (c *Chat) SetPlanning(planning bool) { c.planning.Store(planning) }
+
+// NoteSeen takes a message as the user has seen it, and the pastes that were folded away in it.
+// With [Start.Attended], each picture on this machine whose path the user has seen goes along with a message that names it.
+func (c *Chat) NoteSeen(shown string, folded ...string) { c.seen.Note(shown, folded) }
+
 // Say has the model work on a message with any pictures, and puts the work on the branch. Its results are as those of [Client.Run].
-// Each of the session's files that the text names as @PATH goes along. With [Start.Attended], so does each picture that it names on this machine.
+// Each of the session's files that the text names as @PATH goes along.
 func (c *Chat) Say(ctx context.Context, text string, images ...Image) (Info, error) {
-	return c.send(ctx, text, images, (*native.Conversation).Work)
-}
-
-// Plan is [Chat.Say] for a message that the model is to answer with a plan. Nothing that the model does changes the session's files.
-func (c *Chat) Plan(ctx context.Context, text string, images ...Image) (Info, error) {
-	return c.send(ctx, text, images, (*native.Conversation).WorkOnPlan)
-}
-
-func (c *Chat) send(ctx context.Context, text string, images []Image, answer func(*native.Conversation, context.Context) drive.Result) (Info, error) {
 	text = c.client.book.Mask.Typed(text)
 	if text == "" || c.driver.Kind == drive.Driven {
 		return Info{}, publicError(usage.Errorf("the message is empty, or there is no model to hear it").Hint("say what to do"))
@@ -172,7 +176,7 @@ func (c *Chat) send(ctx context.Context, text string, images []Image, answer fun
 		}
 		c.spoken = true
 		env.NoteAddresses(text)
-		return answer(c.conversation, ctx)
+		return c.conversation.Work(ctx)
 	})
 }
 

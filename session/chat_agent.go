@@ -36,12 +36,14 @@ func (c *Chat) Call(ctx context.Context, name, arguments string) (result tools.R
 
 // Refresh makes or takes the session, and has it take in what has changed in its sandbox and in the user's folders.
 func (c *Chat) Refresh(ctx context.Context) (Info, error) {
-	return c.use(ctx, c.agentsTask(), func(ctx context.Context, env *drive.Env) drive.Result {
-		if _, err := env.Box.Ready(ctx); err != nil && ctx.Err() != nil {
-			return drive.Ended(agent.Interrupted)
-		}
-		return drive.Ended(agent.Completed)
-	})
+	return c.use(ctx, c.agentsTask(), awaitSandbox)
+}
+
+func awaitSandbox(ctx context.Context, env *drive.Env) drive.Result {
+	if _, err := env.Box.Ready(ctx); err != nil && ctx.Err() != nil {
+		return drive.Ended(agent.Interrupted)
+	}
+	return drive.Ended(agent.Completed)
 }
 
 func (c *Chat) agentsTask() string { return cmp.Or(c.start.Title, "Work of another agent") }

@@ -20,18 +20,14 @@ func (c *Chat) CouldStartDirty(ctx context.Context) bool {
 	return other == "" && origin == work.Origin{} && c.client.opener.HasUncommitted(ctx)
 }
 
-// StartDirty sets [Start.Dirty] for a session that has yet to begin from the checkout's HEAD. It reports whether the session is such a one.
-func (c *Chat) StartDirty(dirty bool) bool {
+// SetDirty sets [Start.Dirty] for a session that has yet to begin.
+func (c *Chat) SetDirty(dirty bool) {
 	c.busy.Lock()
 	defer c.busy.Unlock()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.start.Resume+c.start.Fork+c.start.From != "" || c.status.NoRepository || c.status.InPlace {
-		return false
-	}
 	c.start.Dirty = dirty
 	c.start.clean = !dirty
-	return true
 }
 
 // source returns the session whose files the chat has or will start with, or else where its files will come from.
@@ -67,23 +63,35 @@ type Synced struct {
 	Uncommitted bool
 	// Files are those that the sync has changed in the session.
 	Files []ChangedFile
+	// Ceded is the session's work that the checkout has, and that counts as the user's from now on.
+	Ceded []ChangedFile
 }
 
 // Sync puts the session's work on top of the checkout's commits and uncommitted changes. Those are no part of the
 // work, and no merge commits them. It is all or nothing, only reads the checkout, and leaves the sandbox up where it can.
+// A session that has yet to begin begins now, without the uncommitted changes.
 func (c *Chat) Sync(ctx context.Context) (synced Synced, err error) {
 	client := c.client
 	defer client.leave(&err)
+	if status := c.Status(); status.Session == "" && !status.InPlace && !status.NoRepository {
+		c.SetDirty(false)
+		_, err := c.use(ctx, "", awaitSandbox) // the first message gives the title
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return synced, err
+		}
+	}
 	c.busy.Lock()
 	defer c.busy.Unlock()
 	sync := func(s *work.Session) {
 		var result work.Synced
 		result, err = s.Sync(ctx)
 		synced = Synced{Info: client.describeTree(s.Record()), Changed: result.Moved, Commits: result.Commits, Uncommitted: result.Uncommitted}
-		synced.Files = describeEach(result.Files, func(file git.Changed) ChangedFile {
+		masked := func(file git.Changed) ChangedFile {
 			file.Path = client.Mask(file.Path)
 			return changedFile(store.Changed(file))
-		})
+		}
+		synced.Files = describeEach(result.Files, masked)
+		synced.Ceded = describeEach(result.Ceded, masked)
 	}
 	if c.turn != nil && c.turn.WhilePaused(ctx, sync) {
 		return synced, err

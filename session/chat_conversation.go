@@ -28,10 +28,10 @@ func (c *Chat) reset(ctx context.Context, by string) error {
 	return c.conversation.Reset(ctx, by)
 }
 
-// LastChance lets the model save to its memory, if the conversation has been long enough for that.
+// LastChance lets the model save to its memory, if the conversation has been long enough for that. A model that only plans may not.
 func (c *Chat) LastChance(ctx context.Context) error {
 	c.busy.Lock()
-	owed := c.spoken && c.conversation.Loop().OwesLastChance()
+	owed := c.spoken && !c.planning.Load() && c.conversation.Loop().OwesLastChance()
 	c.spoken = false
 	c.busy.Unlock()
 	if !owed {

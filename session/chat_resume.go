@@ -8,6 +8,7 @@ import (
 	"github.com/berth/berth/agent/compress"
 	"github.com/berth/berth/agent/model"
 	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/session/internal/attach"
 	"github.com/berth/berth/session/internal/ledger"
 )
 
@@ -26,7 +27,7 @@ func (c *Chat) Exchanges(ctx context.Context) (exchanges []Exchange, err error) 
 	add := func(m model.Message) {
 		switch {
 		case m.Role == model.User && m.Origin == "":
-			typed, _, _ := strings.Cut(m.Text, "\n\n[Berth] ") // which begins all that Berth adds
+			typed, _, _ := strings.Cut(m.Text, attach.Preface)
 			exchanges = append(exchanges, Exchange{Message: typed})
 		case m.Role == model.Assistant && m.Text != "" && len(exchanges) > 0:
 			exchanges[len(exchanges)-1].Answer = m.Text

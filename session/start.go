@@ -136,7 +136,10 @@ func (c *Client) begin(ctx context.Context, task string, start Start, driver dri
 	return t, err
 }
 
-func (s Start) origin() work.Origin { return work.Origin{From: s.From, Dirty: s.Dirty, Clean: s.clean} }
+// origin counts a fork as clean, since its files owe nothing to the checkout.
+func (s Start) origin() work.Origin {
+	return work.Origin{From: s.From, Dirty: s.Dirty, Clean: s.clean || s.Fork != ""}
+}
 
 // openSession drafts a new session or a fork, or takes the session that is to be resumed.
 func (c *Client) openSession(ctx context.Context, task string, start Start) (*work.Session, error) {

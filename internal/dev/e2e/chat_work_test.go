@@ -96,11 +96,32 @@ func TestAMessageToAWorkingModelTakesAlongItsFiles(t *testing.T) {
 	expect.Contains(t, lastMessage(model), "1|fresh")
 }
 
+// gif returns a picture of one pixel.
+func gif(red byte) string {
+	return "GIF89a\x01\x00\x01\x00\x80\x00\x00" + string([]byte{red, 0, 0}) + "\xff\xff\xff,\x00\x00\x00\x00\x01\x00\x01\x00\x00\x02\x02D\x01\x00;"
+}
+
+func TestAPictureOnTheHostNeedsTheRulesAndTheUsersEyes(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "own.gif", gif(1), "denied.gif", gif(3), ".gitignore", "private\n")
+	w.write("private/id.gif", gif(4), w.root+"/outside.gif", gif(5))
+	w.sh("ln -s \"$PWD/private/id.gif\" " + w.root + "/link.gif")
+	w.settings("approvals: {deny: ['read_file denied.gif', 'read_file private/*']}")
+	model := w.serve(obeying)
+	c := w.talk()
+	c.say("see denied.gif @private/id.gif "+w.root+"/link.gif", "not attached: denied.gif", "not attached: private/id.gif", "not attached: ", "(over)")
+	c.idle()
+	c.say("see "+pasted(strings.Repeat("a log\n", 6)+w.root+"/outside.gif\nend"), "not attached: ", "(over)")
+	expect.Lacks(t, string(lastRequest(model).Body), "data:image/")
+	w.write("own.gif", "only the session's version is a picture")
+	c.say("see own.gif", "attached own.gif", "(over)")
+	c.idle()
+	c.say(pasted(strings.Repeat(w.root+"/outside.gif\n", 6)), "(a picture, 1x1)", "(over)")
+	c.leave()
+}
+
 func TestAPictureGoesAlongByItsPath(t *testing.T) {
 	t.Parallel()
-	gif := func(colour byte) string {
-		return "GIF89a\x01\x00\x01\x00\x80\x00\x00" + string([]byte{colour, 0, 0}) + "\xff\xff\xff,\x00\x00\x00\x00\x01\x00\x01\x00\x00\x02\x02D\x01\x00;"
-	}
 	w := newWorld(t, "own.gif", gif(1))
 	w.write(w.root+"/a shot.gif", gif(2), w.root+"/other.gif", gif(3))
 	model := w.serve(obeying)
@@ -199,6 +220,62 @@ func TestADirtyCheckoutIsOfferedBeforeTheFirstMessage(t *testing.T) {
 	expect.Lacks(t, w.piped("hello\n").want(0).stderr, question)
 }
 
+func TestAMessageThatWaitsForTheAnswerCanBeTakenBack(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "a", "clean\n")
+	w.write("a", "dirty\n")
+	model := w.serve(obeying)
+	c := w.talk()
+	c.say("dropped", "this waits for your answer")
+	c.press(c.keyboard, "\x03")
+	c.await("is dropped")
+	c.say("run cat", "this waits for your answer")
+	c.press(c.keyboard, esc+statusOK)
+	c.await("> run cat")
+	c.say(" a", "this waits for your answer")
+	c.say("/model other", "the model is other")
+	c.say("y", "Heard: dirty")
+	c.leave()
+	expect.Equal(t, "the first message", model.Requests()[0].Messages[0].Text, "run cat a")
+}
+
+func TestASyncBeforeTheFirstMessageCommitsNothingOfTheUsers(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "a", "one\n")
+	w.write("notes", "mine\n")
+	model := w.serve(obeying)
+	c := w.talk()
+	c.say("/sync", "synced your uncommitted changes", "A notes")
+	c.say("run cat notes; touch b", "Heard: mine", "(over)")
+	expect.Contains(t, userText(lastRequest(model)), "Do not amend")
+	expect.Equal(t, "the title", strings.Contains(w.berth("ls").want(0).stdout, "run cat notes"), true)
+	c.say("/bg hello", "from the background", "no check was run")
+	c.say("/merge", "merged ")
+	expect.Equal(t, "the checkout", w.sh("git show --format= --name-only; git status --short"), "b\n?? notes")
+	c.say("/sync", "now counts as yours", "A b")
+	expect.Lacks(t, c.leave(), "--dirty")
+}
+
+func TestPlanModeLastsUntilTheUserEndsIt(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "a", "clean\n")
+	w.serve(obeying)
+	w.piped("hello\n").want(0)
+	other := w.show("last").Session
+	w.write("a", "dirty\n")
+	c := w.talk()
+	c.say("/plan run touch held", "this waits for your answer")
+	c.say("/resume "+other, "This goes on with "+other, "the model only plans", "> run touch held")
+	c.say("", "only in the copy", "Go ahead with this plan?")
+
+	c.say("!echo waits$((1+1)); "+w.hang(), "waits2")
+	c.say("run touch refined", "this waits for the work to end")
+	c.say("y", "this waits for the work to end")
+	c.say("/stop", "only in the copy", "Heard: y", "Go ahead with this plan?")
+	c.leave()
+	expect.Equal(t, "changes", w.show(other).changes(), "")
+}
+
 func TestResumeShowsTheLastMessagesAndOffersAList(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "a", "attached words")
@@ -228,13 +305,13 @@ func TestALongPasteIsFoldedAndSentWhole(t *testing.T) {
 	text := "!touch never\n" + strings.Repeat("a pasted line\n", 3000) + "end"
 	for _, keys := range []string{pasted(text), "\x1b[A\x1b[A"} {
 		c := w.talk()
-		if keys != pasted(text) { // the line above /exit comes back with its first line in sight
+		if keys != pasted(text) { // the line above /exit comes back as the message that it was
 			c.press(c.keyboard, keys)
-			c.await("> !touch never\r\n  [pasted 3001 lines]")
-			keys = "\x1b[A\x01see "
+			c.await("> [pasted 3002 lines]")
+			keys = ""
 		}
 		c.say(keys, "Read.")
 		expect.Lacks(t, c.leave(), "a pasted line")
-		expect.Equal(t, "the message is whole", strings.TrimPrefix(lastMessage(model), "see ") == text, true)
+		expect.Equal(t, "the message is whole", lastMessage(model) == text, true)
 	}
 }

@@ -44,20 +44,28 @@ type Chat struct {
 	// observe shows the events of whichever client the chat has.
 	observe func(agent.Record)
 
-	// These are replaced when the settings are read again, and by /resume.
-	settings session.Options
-	client   *session.Client
-	session  *session.Chat
+	// console is nil in a plain chat too.
+	console *terminal.Console
 
-	job *job
-	// queue has what was typed during a job, and must wait for its end.
-	queue []line
+	// Only the chat's own goroutine changes the fields below. It replaces the connection between jobs, so a job may use that.
+	connection
+	job   *job
+	queue queue
 	// planning says that messages ask for a plan. offer is the question that the user's next line may answer, if any.
 	planning   bool
 	offer      *offer
 	leaving    bool
 	background backgroundRuns
 }
+
+// A connection is a client with its session. The chat gets another when the settings are read again, and by /resume.
+type connection struct {
+	settings session.Options
+	client   *session.Client
+	session  *session.Chat
+}
+
+func (c connection) close() error { return errors.Join(c.session.Close(), c.client.Close()) }
 
 // Open reads the settings, and returns a chat that has not begun its session yet. The caller closes it.
 func Open(ctx context.Context, options Options) (c *Chat, err error) {
@@ -76,8 +84,7 @@ func Open(ctx context.Context, options Options) (c *Chat, err error) {
 		show = c.transcript.show
 	}
 	c.observe = show
-	c.settings = c.ClientOptions(show)
-	if c.client, c.session, err = connect(ctx, c.settings, c.Start); err != nil {
+	if c.connection, err = connect(ctx, c.ClientOptions(show), c.Start); err != nil {
 		return nil, err
 	}
 	c.progress.SetCompact(c.client.Compact())
@@ -85,16 +92,16 @@ func Open(ctx context.Context, options Options) (c *Chat, err error) {
 	return c, nil
 }
 
-func connect(ctx context.Context, settings session.Options, start session.Start) (*session.Client, *session.Chat, error) {
+func connect(ctx context.Context, settings session.Options, start session.Start) (connection, error) {
 	client, err := session.Open(settings)
 	if err != nil {
-		return nil, nil, err
+		return connection{}, err
 	}
 	chat, err := client.Chat(ctx, start)
 	if err != nil {
-		return nil, nil, errors.Join(err, client.Close())
+		return connection{}, errors.Join(err, client.Close())
 	}
-	return client, chat, nil
+	return connection{settings, client, chat}, nil
 }
 
 // Close lets go of the client. All has been stored by then.
@@ -110,6 +117,7 @@ func (c *Chat) Run(ctx context.Context) error {
 
 // AnswerOne sends one message, and then sums the session up.
 func (c *Chat) AnswerOne(ctx context.Context, text string) error {
+	c.session.NoteSeen(text)
 	info, err := c.session.Say(ctx, text)
 	if info.Session == "" {
 		return err
@@ -118,32 +126,30 @@ func (c *Chat) AnswerOne(ctx context.Context, text string) error {
 	return c.end(ctx)
 }
 
-// reopen reads the settings again, with more overrides. between is called once they have
-// been accepted. After an error the chat goes on as it was.
-func (c *Chat) reopen(ctx context.Context, set []string, between func() error) error {
+// reopen reads the settings again, with more overrides, and returns the model's name. The chat goes on with them after the job.
+// between is called once the settings have been accepted. After an error in either, the chat goes on as it was.
+func (c *Chat) reopen(ctx context.Context, j *job, set []string, between func() error) (model string, err error) {
 	settings, start := c.settings, c.Start
 	settings.Set = slices.Concat(settings.Set, set)
 	if id := c.session.ID(); id != "" {
 		start = start.Resuming(id)
 	}
-	client, next, err := connect(ctx, settings, start)
+	next, err := connect(ctx, settings, start)
 	if err != nil {
-		return err
+		return "", err
 	}
 	if err := between(); err != nil {
-		return errors.Join(err, client.Close())
+		return "", errors.Join(err, next.close())
 	}
-	return c.adopt(settings, client, next)
+	j.next = func(context.Context) { c.adopt(next) }
+	return next.session.Status().Model, c.connection.close()
 }
 
-// adopt closes the chat's session and its client, and goes on with others.
-func (c *Chat) adopt(settings session.Options, client *session.Client, next *session.Chat) error {
-	err := errors.Join(c.session.Close(), c.client.Close())
-	c.settings = settings
-	c.client = client
-	c.session = next
-	c.progress.SetCompact(client.Compact())
-	return err
+// adopt goes on with another connection, in the same mode. The old connection has been closed.
+func (c *Chat) adopt(next connection) {
+	c.connection = next
+	c.session.SetPlanning(c.planning)
+	c.progress.SetCompact(c.client.Compact())
 }
 
 func (c *Chat) printAnswer(info session.Info, err error) {

@@ -19,9 +19,11 @@ type slashCommand struct {
 	name, arguments, help string
 	run                   func(c *Chat, ctx context.Context, argument string) error
 	inLoop                func(*Chat)
-	start                 func(c *Chat, ctx context.Context, argument string)
+	start                 func(c *Chat, ctx context.Context, typed line)
 	// anyTime says that it does not wait for the model's work to end.
 	anyTime bool
+	// endsOffer says that it changes what an answer to the chat's last question would mean.
+	endsOffer bool
 }
 
 // slashCommands returns all commands. A variable would refer to itself, since /help lists them.
@@ -30,15 +32,15 @@ func slashCommands() []slashCommand {
 		{name: "/diff", arguments: "[--stat]", help: "Show what the session has changed", run: (*Chat).diff, anyTime: true},
 		{name: "/undo", arguments: "[N]", help: "Take back the last change, or go to checkpoint N", run: (*Chat).undo},
 		{name: "/merge", arguments: "[--squash]", help: "Bring the work into your current branch", run: (*Chat).merge},
-		{name: "/sync", help: "Bring your own commits and edits into the session", run: (*Chat).sync},
-		{name: "/plan", arguments: "[TEXT]", help: "Plan first, and change nothing until you agree", start: (*Chat).plan},
-		{name: "/resume", arguments: "[ID]", help: "Go on with another session", start: (*Chat).resume},
+		{name: "/sync", help: "Bring your own commits and edits into the session", start: (*Chat).sync},
+		{name: "/plan", arguments: "[TEXT]", help: "Plan first, and change nothing until you agree", start: (*Chat).plan, endsOffer: true},
+		{name: "/resume", arguments: "[ID]", help: "Go on with another session", start: (*Chat).resume, endsOffer: true},
 		{name: "/bg", arguments: "PROMPT", help: "Start another session from the current files", run: (*Chat).startBackground, anyTime: true},
 		{name: "/stop", help: "Stop the model's work, as Esc does", inLoop: (*Chat).stop},
-		{name: "/new", help: "Begin a fresh conversation, and read the settings again", start: (*Chat).renew},
-		{name: "/reset", help: "The same as /new", start: (*Chat).renew},
+		{name: "/new", help: "Begin a fresh conversation, and read the settings again", start: (*Chat).renew, endsOffer: true},
+		{name: "/reset", help: "The same as /new", start: (*Chat).renew, endsOffer: true},
 		{name: "/compress", help: "Summarise the conversation now", run: (*Chat).compress},
-		{name: "/model", arguments: "[NAME [PROVIDER]]", help: "Show or change the model", run: (*Chat).model},
+		{name: "/model", arguments: "[NAME [PROVIDER]]", help: "Show or change the model", start: (*Chat).model},
 		{name: "/usage", help: "Show tokens and cost", run: (*Chat).usage, anyTime: true},
 		{name: "/status", help: "Show the session and its checkpoints", run: (*Chat).status, anyTime: true},
 		{name: "/skills", help: "List the skills", run: (*Chat).skills, anyTime: true},
@@ -139,26 +141,26 @@ func (c *Chat) merge(ctx context.Context, argument string) error {
 	return err
 }
 
-func (c *Chat) sync(ctx context.Context, _ string) error {
-	if c.startDirty(true) {
-		c.remark("the session begins with your first message, from your checkout as it is then")
-		return nil
+func (c *Chat) sync(ctx context.Context, _ line) {
+	if c.queue.asking { // the sync begins the session, and brings the changes in
+		c.dropQuestions()
 	}
-	c.progress.Busy("syncing")
-	synced, err := c.session.Sync(ctx)
-	if err == nil {
-		c.progress.Show(view.Synced(synced, c.width())...)
-		c.transcript.noteFiles(synced.Info)
-	}
-	return err
+	c.startJob(ctx, false, func(ctx context.Context, _ *job) error {
+		c.progress.Busy("syncing")
+		synced, err := c.session.Sync(ctx)
+		if err == nil {
+			c.progress.Show(view.Synced(synced, c.width())...)
+			c.transcript.noteFiles(synced.Info)
+		}
+		return err
+	})
 }
 
-func (c *Chat) renew(ctx context.Context, _ string) {
-	c.withdrawOffer() // the model would not know the plan
-	c.startJob(ctx, false, func(ctx context.Context, _ *job) error {
-		err := c.reopen(ctx, nil, func() error { return c.session.Reset(ctx) })
+func (c *Chat) renew(ctx context.Context, _ line) {
+	c.startJob(ctx, false, func(ctx context.Context, j *job) error {
+		model, err := c.reopen(ctx, j, nil, func() error { return c.session.Reset(ctx) })
 		if err == nil {
-			c.remark("this is a fresh conversation with %s, on the same files", c.session.Status().Model)
+			c.remark("this is a fresh conversation with %s, on the same files", model)
 		}
 		return err
 	})
@@ -172,25 +174,34 @@ func (c *Chat) compress(ctx context.Context, _ string) error {
 	return err
 }
 
-func (c *Chat) model(ctx context.Context, argument string) error {
+func (c *Chat) model(ctx context.Context, typed line) {
+	c.startJob(ctx, false, func(ctx context.Context, j *job) error {
+		model := c.session.Status().Model
+		set, err := modelSettings(typed.argument)
+		if len(set) > 0 {
+			model, err = c.reopen(ctx, j, set, func() error { return nil })
+		}
+		if err == nil {
+			c.remark("the model is %s", model)
+		}
+		return err
+	})
+}
+
+// modelSettings returns the overrides, as KEY=VALUE, that the argument of /model stands for.
+func modelSettings(argument string) (set []string, err error) {
 	words := strings.Fields(argument)
 	if len(words) == 3 && words[1] == "--provider" { // as in Hermes Agent
 		words = slices.Delete(words, 1, 2)
 	}
 	if len(words) > 2 || slices.ContainsFunc(words, func(word string) bool { return word[0] == '-' }) {
-		return hint.Errorf("/model takes a name, and perhaps a provider").Hint("/model claude-opus-4-6 anthropic")
+		return nil, hint.Errorf("/model takes a name, and perhaps a provider").Hint("/model claude-opus-4-6 anthropic")
 	}
-	if len(words) > 0 {
-		set := []string{"model.default=" + words[0]}
-		if len(words) == 2 {
-			set = append(set, "model.provider="+words[1])
-		}
-		if err := c.reopen(ctx, set, func() error { return nil }); err != nil {
-			return err
-		}
+	keys := []string{"model.default", "model.provider"}
+	for i, word := range words {
+		set = append(set, keys[i]+"="+word)
 	}
-	c.remark("the model is %s", c.session.Status().Model)
-	return nil
+	return set, nil
 }
 
 func (c *Chat) usage(ctx context.Context, _ string) error {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -26,13 +27,7 @@ type job struct {
 	steerable bool
 	stopped   bool
 	// next is what the job leaves to the chat's own goroutine, once it is done. It may be nil.
-	next func()
-}
-
-// A line is a text from the user. With isMessage it is no command, whatever it begins with.
-type line struct {
-	text      string
-	isMessage bool
+	next func(context.Context)
 }
 
 // readLines takes each line of standard input for a message or a command.
@@ -74,7 +69,7 @@ func (c *Chat) readLines(ctx context.Context) error {
 
 // takeAndWait lets a person's Ctrl-C stop the job alone.
 func (c *Chat) takeAndWait(ctx context.Context, text string, person bool) {
-	c.enter(ctx, line{text: text})
+	c.enter(ctx, terminal.Input{Key: editor.Key{Text: text}, Shown: text})
 	if c.job == nil {
 		return
 	}
@@ -83,7 +78,7 @@ func (c *Chat) takeAndWait(ctx context.Context, text string, person bool) {
 		defer undo()
 	}
 	<-c.job.done
-	c.endJob()
+	c.endJob(ctx)
 }
 
 // fail reports an error. In a plain chat it is also the exit code, which a script goes by.
@@ -101,8 +96,9 @@ func (c *Chat) interact(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	c.offerPaths(ctx, console)
-	c.offerDirty(ctx)
+	c.console = console
+	c.offerPaths(ctx)
+	c.askDirty(ctx)
 	var lastCtrlC time.Time
 	for input, ended := console.Input, ctx.Done(); !c.leaving || c.job != nil; {
 		var done <-chan struct{}
@@ -111,7 +107,7 @@ func (c *Chat) interact(ctx context.Context) error {
 		}
 		select {
 		case <-done:
-			c.afterJob(ctx, console)
+			c.afterJob(ctx)
 		case <-ended:
 			ended = nil
 			c.leaving = true
@@ -123,14 +119,17 @@ func (c *Chat) interact(ctx context.Context) error {
 				c.stopJob()
 			case key.Name == "":
 				c.session.AddHistory(key.Text)
-				c.enter(ctx, line{key.Text, key.Pasted})
+				c.enter(ctx, key)
 			case key.Name == "ctrl-d":
-				c.take(ctx, line{text: "/exit"})
+				c.take(ctx, commandLine("/exit"))
 			case c.job != nil:
 				c.stopJob()
 			case key.Text != "": // it has cleared the line
 			case key.Name == "esc":
-				c.declineOffer(ctx)
+				c.decline(ctx)
+			case len(c.queue.lines) > 0:
+				c.queue.lines = nil
+				c.remark("what has waited for your answer is dropped")
 			case time.Since(lastCtrlC) < 2*time.Second:
 				c.leaving = true
 			default:
@@ -138,6 +137,7 @@ func (c *Chat) interact(ctx context.Context) error {
 				c.remark("press Ctrl-C again, or Ctrl-D, to leave")
 			}
 		}
+		c.takeQueued(ctx)
 	}
 	closeConsole()
 	return c.end(ctx)
@@ -158,45 +158,62 @@ func (c *Chat) greet(ctx context.Context) {
 }
 
 // offerPaths has Tab complete the session's files, as they are when it next needs them.
-func (c *Chat) offerPaths(ctx context.Context, console *terminal.Console) {
+func (c *Chat) offerPaths(ctx context.Context) {
 	current := c.session
-	console.OfferPaths(func() []string {
+	c.console.OfferPaths(func() []string {
 		paths, _ := current.Paths(ctx) // then there is nothing to complete, and a typed path still works
 		return paths
 	})
 }
 
-// take acts on what the user has typed, or leaves it for later.
-func (c *Chat) take(ctx context.Context, typed line) {
-	text := strings.TrimSpace(typed.text)
-	command, argument, err := parseSlash(text)
-	isOwn := strings.HasPrefix(text, "!")
-	if typed.isMessage {
-		command, err, isOwn = nil, nil, false
-	}
-	switch busy := c.job != nil; {
-	case err != nil:
+// enter takes a text that the user has just finished. Only such a text can answer a question.
+func (c *Chat) enter(ctx context.Context, input terminal.Input) {
+	typed, err := parseLine(input)
+	if err != nil {
 		c.fail(ctx, &session.UsageError{Err: err})
-	case text == "":
-	case command != nil && command.inLoop != nil && (!busy || command.name == "/stop"):
+		return
+	}
+	word := strings.ToLower(typed.text)
+	if word == "" || c.answerOffer(ctx, word) {
+		return
+	}
+	if c.queue.asking && (isYes(word) || isNo(word)) {
+		typed = line{kind: dirtyAnswer, text: word}
+	}
+	c.take(ctx, typed)
+}
+
+// take acts on a line, or leaves it for later.
+func (c *Chat) take(ctx context.Context, typed line) {
+	if typed.endsOffer() {
+		c.setOffer(nil)
+	}
+	command := typed.command
+	switch busy := c.job != nil; {
+	case typed.kind == slash && command.inLoop != nil && (!busy || command.name == "/stop"):
 		command.inLoop(c)
-	case command != nil && command.anyTime && busy && c.job.steerable && c.session.ID() != "":
-		c.Terminal.ShowError(command.run(c, ctx, argument))
-	case busy && c.job.steerable && !c.job.stopped && command == nil && !isOwn && len(c.queue) == 0:
-		c.session.Steer(text)
+	case typed.kind == slash && command.anyTime && busy && c.job.steerable && c.session.ID() != "":
+		c.Terminal.ShowError(command.run(c, ctx, typed.argument))
+	case typed.kind == message && busy && c.job.steerable && !c.job.stopped && len(c.queue.lines) == 0:
+		c.session.NoteSeen(typed.shown, typed.folded...)
+		c.session.Steer(typed.text)
 		c.remark("the model gets this at its next step")
+	case c.queue.holds(typed):
+		c.queue.lines = append(c.queue.lines, typed)
+		c.remark("this waits for your answer, y or n; Esc takes it back")
 	case busy:
-		c.queue = append(c.queue, typed)
+		c.queue.lines = append(c.queue.lines, typed)
 		c.remark("this waits for the work to end; Esc ends it now")
-	case command != nil && command.start != nil:
-		command.start(c, ctx, argument)
-	case command != nil:
-		c.startJob(ctx, false, func(ctx context.Context, _ *job) error { return command.run(c, ctx, argument) })
-	case c.holdForOffer(typed):
-	case isOwn:
-		c.startJob(ctx, false, func(ctx context.Context, _ *job) error { return c.runOwn(ctx, text[1:]) })
+	case typed.kind == dirtyAnswer:
+		c.answerDirty(isYes(typed.text))
+	case typed.kind == own:
+		c.startJob(ctx, false, func(ctx context.Context, _ *job) error { return c.runOwn(ctx, typed.text[1:]) })
+	case typed.kind == message:
+		c.startMessage(ctx, typed)
+	case command.start != nil:
+		command.start(c, ctx, typed)
 	default:
-		c.startMessage(ctx, text)
+		c.startJob(ctx, false, func(ctx context.Context, _ *job) error { return command.run(c, ctx, typed.argument) })
 	}
 }
 
@@ -210,18 +227,18 @@ func (c *Chat) startJob(ctx context.Context, steerable bool, work func(context.C
 		err := work(ctx, j)
 		c.progress.Stop()
 		c.fail(ctx, err)
-		if c.transcript != nil {
-			c.transcript.setStatus(c.session.Status())
-		}
 	}()
 }
 
 // endJob follows the end of the job's work.
-func (c *Chat) endJob() {
+func (c *Chat) endJob(ctx context.Context) {
 	next := c.job.next
 	c.job = nil
 	if next != nil {
-		next()
+		next(ctx)
+	}
+	if c.transcript != nil {
+		c.transcript.setStatus(c.session.Status())
 	}
 }
 
@@ -233,39 +250,37 @@ func (c *Chat) stopJob() {
 	}
 }
 
-// afterJob goes on with what has been typed meanwhile. What the model has not heard
-// before a stop goes back into the editor, since the user may no longer mean it.
-func (c *Chat) afterJob(ctx context.Context, console *terminal.Console) {
-	waiting, unheard := c.queue, strings.Join(c.session.Unheard(), "\n\n")
+// afterJob is endJob at the terminal. What the model has not heard is the next message.
+// After a stop it goes back into the editor, since the user may no longer mean it.
+func (c *Chat) afterJob(ctx context.Context) {
+	unheard := strings.Join(c.session.Unheard(), "\n\n")
 	if unheard != "" && c.job.stopped {
-		console.Retype(unheard)
+		c.console.Retype(unheard)
 	} else if unheard != "" {
-		waiting = append([]line{{text: unheard, isMessage: true}}, waiting...)
+		c.queue.lines = slices.Insert(c.queue.lines, 0, line{text: unheard})
 	}
 	c.progress.Stop()
-	c.queue = nil
-	c.endJob()
-	c.offerPaths(ctx, console)
-	c.takeInTurn(ctx, waiting)
+	c.endJob(ctx)
+	c.offerPaths(ctx)
 }
 
-// takeInTurn takes lines until one of them starts a job. The others wait for the end of that job.
-func (c *Chat) takeInTurn(ctx context.Context, waiting []line) {
-	for ; len(waiting) > 0 && c.job == nil && !c.leaving; waiting = waiting[1:] {
-		c.take(ctx, waiting[0])
+// takeQueued takes the lines that need not wait any longer, until one of them starts a job.
+func (c *Chat) takeQueued(ctx context.Context) {
+	for c.job == nil && !c.leaving {
+		next, found := c.queue.next()
+		if !found {
+			return
+		}
+		c.take(ctx, next)
 	}
-	c.queue = append(c.queue, waiting...)
 }
 
-func (c *Chat) startMessage(ctx context.Context, text string) {
-	c.withdrawOffer()
-	send, planning := c.session.Say, c.planning
-	if planning {
-		send = c.session.Plan
-	}
+func (c *Chat) startMessage(ctx context.Context, typed line) {
+	c.session.NoteSeen(typed.shown, typed.folded...)
+	planning := c.planning
 	c.startJob(ctx, true, func(ctx context.Context, j *job) error {
 		c.progress.Busy("starting")
-		info, err := send(ctx, text)
+		info, err := c.session.Say(ctx, typed.text)
 		if planning && err == nil && *info.StopReason == agent.Completed {
 			j.next = c.offerToGoAhead
 		}

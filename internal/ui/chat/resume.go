@@ -14,18 +14,15 @@ import (
 const mostChoices = 15
 
 // resume goes on with the session of an id. Without an id, it offers a list.
-func (c *Chat) resume(ctx context.Context, id string) {
-	c.startJob(ctx, false, func(working context.Context, j *job) error {
-		if id != "" {
-			switched, err := c.switchTo(working, id)
-			if switched {
-				j.next = func() { c.dropOffers(ctx) }
-			}
+func (c *Chat) resume(ctx context.Context, typed line) {
+	c.startJob(ctx, false, func(working context.Context, j *job) (err error) {
+		if typed.argument != "" {
+			j.next, err = c.switchTo(working, typed.argument)
 			return err
 		}
 		others, err := c.session.Others(working)
 		if err == nil {
-			j.next = func() { c.offerSessions(others) }
+			j.next = func(context.Context) { c.offerSessions(others) }
 		}
 		return err
 	})
@@ -50,44 +47,44 @@ func (c *Chat) offerSessions(all []session.Info) {
 			at = number - 1
 		}
 		if at >= 0 {
-			c.take(ctx, line{text: "/resume " + all[at].Session})
+			c.take(ctx, commandLine("/resume "+all[at].Session))
 		}
 		return at >= 0 || isNo(text)
 	}
 	c.pose(&offer{question: "Go on with which session?", reminder: "type its number or its id, or n to stay here", answer: answer})
 }
 
-// switchTo ends the chat's session, and goes on with another. After an error in finding that one, the chat goes on as it was.
-func (c *Chat) switchTo(ctx context.Context, id string) (switched bool, err error) {
+// switchTo ends the chat's session, and returns the function that goes on with another.
+// After an error in finding that session, the function is nil, and the chat goes on as it was.
+func (c *Chat) switchTo(ctx context.Context, id string) (goOn func(context.Context), err error) {
 	// The other session keeps its own model, setup and check.
-	settings := c.ClientOptions(c.observe)
 	start := session.Start{Resume: id, Attended: c.Start.Attended, Toolsets: c.Start.Toolsets, Publish: c.Start.Publish}
-	client, next, err := connect(ctx, settings, start)
+	next, err := connect(ctx, c.ClientOptions(c.observe), start)
 	if err != nil {
-		return false, err
+		return nil, err
 	}
-	if next.ID() == c.session.ID() {
-		c.remark("this is %s already", next.ID())
-		return false, client.Close()
+	id = next.session.ID()
+	if id == c.session.ID() {
+		c.remark("this is %s already", id)
+		return nil, next.close()
 	}
 	err = c.closeSession(ctx)
 	c.sumUp(ctx)
-	err = errors.Join(err, c.adopt(settings, client, next))
-	c.Start = start.Resuming(next.ID())
-	c.live.Reset()
-	if c.transcript == nil {
-		c.remark("this goes on with %s", next.ID())
-		return true, err
+	goOn = func(ctx context.Context) {
+		c.adopt(next)
+		c.Start = start.Resuming(id)
+		c.live.Reset()
+		c.dropQuestions()
+		if c.transcript == nil {
+			c.remark("this goes on with %s", id)
+		} else {
+			c.transcript.session = ""
+			c.progress.Lines("\n")
+			c.greet(ctx)
+		}
+		if c.planning {
+			c.remark(onlyPlans)
+		}
 	}
-	c.transcript.session = ""
-	c.progress.Lines("\n")
-	c.greet(ctx)
-	return true, err
-}
-
-// dropOffers ends the mode and the offers that were about the last session.
-func (c *Chat) dropOffers(ctx context.Context) {
-	c.setPlanning(false)
-	c.withdrawOffer()
-	c.declineOffer(ctx)
+	return goOn, errors.Join(err, c.connection.close())
 }

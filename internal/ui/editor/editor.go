@@ -46,7 +46,7 @@ func (e *Editor) set(text []rune) {
 
 // Prepend puts a text on lines of its own before what has been typed.
 func (e *Editor) Prepend(text string) {
-	before := e.foldBelowFirstLine(text)
+	before := e.foldMessage(text)
 	if !e.Empty() {
 		before = append(before, '\n')
 	}
@@ -208,7 +208,7 @@ func (e *Editor) recall(back int) {
 	case e.folded[at] != nil:
 		e.set(e.folded[at])
 	default:
-		e.set(e.foldBelowFirstLine(e.History[at]))
+		e.set(e.foldMessage(e.History[at]))
 	}
 }
 

@@ -172,3 +172,17 @@ func TestALongTextFromAnEarlierChatComesBackFolded(t *testing.T) {
 	expect.Equal(t, "many lines", e.Folded(), "explain\n[pasted 6 lines]")
 	expect.Equal(t, "the text", e.Text(), e.History[0])
 }
+
+func TestARecalledTextHidesNoLineOfAShellCommand(t *testing.T) {
+	for text, want := range map[string]string{
+		"!echo first\n" + pastedLines:       "[pasted 7 lines]",
+		" !echo first\n2\n3\n4\n5\n6":       "[pasted 6 lines]",
+		"!echo first\necho second":          "!echo first\necho second",
+		"/plan " + strings.Repeat("x", 900): "/plan [pasted 900 characters]",
+	} {
+		e := &Editor{History: []string{text}, Commands: []string{"/plan"}}
+		e.Press(Key{Name: "up"})
+		expect.Equal(t, "what is shown", e.Folded(), want)
+		expect.Equal(t, "the text", e.Text(), text)
+	}
+}

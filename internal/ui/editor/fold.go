@@ -42,7 +42,18 @@ func (e *Editor) fold(text string) []rune {
 	return []rune{firstFold + rune(at)}
 }
 
-// foldBelowFirstLine is fold for a whole message, which is known by its first line.
+// foldMessage is fold for a whole text, which is known by its first line.
+// A long text that begins with ! is folded whole. It may have been a pasted message, and no hidden line may run as a command.
+func (e *Editor) foldMessage(text string) []rune {
+	if strings.HasPrefix(strings.TrimSpace(text), "!") {
+		return e.fold(text)
+	}
+	if name, argument, found := strings.Cut(text, " "); found && slices.Contains(e.Commands, name) { // which stays a command
+		return slices.Concat([]rune(name+" "), e.foldBelowFirstLine(argument))
+	}
+	return e.foldBelowFirstLine(text)
+}
+
 func (e *Editor) foldBelowFirstLine(text string) []rune {
 	first, rest, found := strings.Cut(text, "\n")
 	if !found {
@@ -74,6 +85,16 @@ func (e *Editor) labelled(text []rune) string {
 
 // Folded returns the text with a label in the place of each long paste.
 func (e *Editor) Folded() string { return e.labelled(e.text) }
+
+// Pastes returns the long pastes that are folded away in the text.
+func (e *Editor) Pastes() (texts []string) {
+	for _, r := range e.text {
+		if isFold(r) {
+			texts = append(texts, e.pastes[r-firstFold].text)
+		}
+	}
+	return texts
+}
 
 // BeginsWithFold reports whether the text's first character, after any space, is hidden in a long paste.
 func (e *Editor) BeginsWithFold() bool {

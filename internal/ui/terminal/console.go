@@ -46,6 +46,9 @@ type Input struct {
 	editor.Key
 	// Pasted says that the text begins with a folded paste, so that it is no command, whatever its first character.
 	Pasted bool
+	// Shown is the text as the user has seen it, with a label in the place of each paste in Folded.
+	Shown  string
+	Folded []string
 }
 
 // OpenConsole takes the keyboard until closeIt is called. Questions are asked in the console meanwhile.

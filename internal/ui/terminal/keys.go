@@ -61,7 +61,7 @@ func (c *Console) pressAll(ctx context.Context, keys []editor.Key) {
 		if key.Name == "tab" {
 			c.loadPaths()
 		}
-		if input := c.press(key); input != (Input{}) {
+		if input := c.press(key); input.Key != (editor.Key{}) {
 			select {
 			case c.Input <- input:
 			case <-ctx.Done():
@@ -115,13 +115,13 @@ func (c *Console) press(key editor.Key) Input {
 }
 
 func (c *Console) finishText() Input {
-	folded, pasted := c.editor.Folded(), c.editor.BeginsWithFold()
+	input := Input{Pasted: c.editor.BeginsWithFold(), Shown: c.editor.Folded(), Folded: c.editor.Pastes()}
 	if strings.TrimSpace(c.editor.Text()) == "" {
 		c.editor.Take()
 		return Input{}
 	}
 	c.editor.Remember()
-	text := c.editor.Take()
-	c.paint(c.screen.render(view.Said(folded)))
-	return Input{Key: editor.Key{Text: text}, Pasted: pasted}
+	input.Text = c.editor.Take()
+	c.paint(c.screen.render(view.Said(input.Shown)))
+	return input
 }

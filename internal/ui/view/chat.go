@@ -60,6 +60,9 @@ func ChatStatus(status session.Status, changedFiles int) string {
 	return line
 }
 
+// Question returns a question of the chat's own, which the user answers with an ordinary line.
+func Question(text string) Rows { return Rows{{}, {Warning.Text(text)}} }
+
 // TurnStopped says why the work on a chat's message has stopped early.
 func TurnStopped(reason agent.StopReason) Row {
 	ending := endings[reason]
@@ -180,6 +183,7 @@ func Synced(synced session.Synced, width int) (rows Rows) {
 	}
 	rows.addf("synced %s", cmp.Or(strings.Join(parts, " and "), "your checkout"))
 	rows = append(rows, fileTable(synced.Files, maxFilesShown, width)...)
+	rows = append(rows, fileList("your checkout has this work of the session's, so it now counts as yours:", synced.Ceded, width)...)
 	if synced.Uncommitted {
 		return append(rows, Remark("/diff and /merge leave your own changes out; /undo takes the sync back"))
 	}

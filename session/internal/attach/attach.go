@@ -1,7 +1,7 @@
 // Package attach gives a chat's message the files, folders and pictures that the user has named in it.
 //
 // The session's files are read in its sandbox, by the tool read_file and through the gate, and never by a link that
-// leads out of the workspace. Of this machine's own files it reads only pictures, and only for a person at the terminal.
+// leads out of the workspace. Of this machine's own files it reads only pictures, and only those whose paths a person at the terminal has seen.
 package attach
 
 import (
@@ -33,18 +33,23 @@ const (
 	minText = 500
 )
 
+// Preface begins each addition of Berth's to a message of the user's.
+const Preface = "\n\n[Berth] "
+
 // Files returns a message with the files that it names, and tells the user of each. The window is the most tokens that the model takes.
 // A word that names no file stays as it is. The journal must not be at work on a step.
-func Files(ctx context.Context, env *drive.Env, message model.Message, window int) model.Message {
+func Files(ctx context.Context, env *drive.Env, message model.Message, window int, seen *Seen) model.Message {
 	mentions := findMentions(message.Text)
 	if len(mentions) == 0 {
 		return message
 	}
-	a := &attacher{env: env, record: env.Record(), userDir: env.Cleaner.Opener.Dir, message: message, room: maxText, done: map[reading]bool{}}
+	a := &attacher{env: env, record: env.Record(), userDir: env.Cleaner.Opener.Dir, seen: seen, message: message, room: maxText, done: map[reading]bool{}}
 	if window > 0 { // as many bytes as tokens are about a quarter of the window
 		a.room = min(a.room, window)
 	}
-	if err := a.look(ctx, mentions); err != nil && ctx.Err() == nil && env.Box.Failure() == nil {
+	err := a.look(ctx, mentions)
+	a.lookFailed = err != nil
+	if err != nil && ctx.Err() == nil && env.Box.Failure() == nil {
 		env.Ledger().Notify("cannot attach the session's files: " + err.Error())
 	}
 	for _, m := range mentions {
@@ -60,9 +65,12 @@ type attacher struct {
 	env     *drive.Env
 	record  store.Session
 	userDir string
+	seen    *Seen
 	// found has what the workspace holds at the paths that the message may name, and reader reads there.
 	found  map[string]backends.Found
 	reader tools.Set
+	// lookFailed says that it is not known what the workspace holds.
+	lookFailed bool
 
 	message model.Message
 	// room is the number of bytes that may still be added. done has all that has been dealt with.
@@ -70,7 +78,7 @@ type attacher struct {
 	done map[reading]bool
 }
 
-// look asks the sandbox about all paths that the mentions may mean. A message without @ does not wait for the sandbox.
+// look asks the sandbox about all paths that the mentions may mean. A message that names none does not wait for the sandbox.
 func (a *attacher) look(ctx context.Context, mentions []mention) error {
 	var paths []string
 	for _, m := range mentions {
@@ -93,24 +101,28 @@ func (a *attacher) look(ctx context.Context, mentions []mention) error {
 	return err
 }
 
-// inWorkspace returns what a mention may mean in the workspace. A path starts where commands start, or else at the top.
+// inWorkspace returns what a mention may mean in the workspace. Without an @, that is only a picture's relative name.
 func (a *attacher) inWorkspace(m mention) (readings []reading) {
-	if !m.marked {
-		return nil
-	}
 	for _, r := range m.readings {
-		paths := []string{path.Join(a.record.Dir, r.path), path.Clean(r.path)}
-		if isAnchored(r.path) {
-			inCheckout, _ := filepath.Rel(a.record.Checkout, onHost(r.path, a.userDir)) // both are absolute
-			paths = []string{inCheckout}
+		if !m.marked && (isAnchored(r.path) || !a.env.Attended || !a.seen.has(m)) {
+			continue
 		}
-		for _, r.path = range slices.Compact(paths) {
-			if filepath.IsLocal(r.path) && !strings.Contains(r.path, "\x00") {
-				readings = append(readings, r)
+		for _, place := range a.placesOf(r.path) {
+			if filepath.IsLocal(place) && !strings.Contains(place, "\x00") {
+				readings = append(readings, reading{path: place, first: r.first, count: r.count})
 			}
 		}
 	}
 	return readings
+}
+
+// placesOf returns the paths that a name may have from the top of the workspace. A name starts where commands start, or else at the top.
+func (a *attacher) placesOf(name string) []string {
+	if isAnchored(name) {
+		inCheckout, _ := filepath.Rel(a.record.Checkout, onHost(name, a.userDir)) // both are absolute
+		return []string{inCheckout}
+	}
+	return slices.Compact([]string{path.Join(a.record.Dir, name), path.Clean(name)})
 }
 
 // isAnchored reports whether a name means the same in every folder.
@@ -211,7 +223,7 @@ func (a *attacher) fit(text string) (_ string, cut bool) {
 }
 
 func (a *attacher) add(text string) {
-	a.message.Text += "\n\n[Berth] " + a.env.Mask(strings.TrimRight(text, "\n"))
+	a.message.Text += Preface + a.env.Mask(strings.TrimRight(text, "\n"))
 	a.room -= len(text)
 }
 
@@ -229,7 +241,8 @@ func (a *attacher) addPicture(image model.Image) (content string, err error) {
 
 // fromHost attaches the picture that a mention names on this machine. Of any other file here, it tells the user why it stays behind.
 func (a *attacher) fromHost(ctx context.Context, m mention) {
-	if !a.env.Attended {
+	mayBeSessions := a.lookFailed && len(a.inWorkspace(m)) > 0
+	if !a.env.Attended || mayBeSessions {
 		return
 	}
 	for _, r := range m.readings {
@@ -237,20 +250,29 @@ func (a *attacher) fromHost(ctx context.Context, m mention) {
 		if _, err := os.Lstat(file.path); err != nil {
 			continue
 		}
-		if !a.done[file] {
+		switch {
+		case a.done[file]:
+		case a.seen.has(m):
 			a.done[file] = true
 			content, err := a.attachFromHost(ctx, file.path)
 			a.report(withoutScheme(r.path), content, err)
+		case looksLikePicture(file.path):
+			a.report(withoutScheme(r.path), "", errors.New("its path was out of your sight, as in a folded paste"))
 		}
 		return
 	}
-	if last := m.readings[len(m.readings)-1].path; looksLikePicture(last) && isAnchored(last) {
+	if last := m.readings[len(m.readings)-1].path; a.seen.has(m) && looksLikePicture(last) && isAnchored(last) {
 		a.report(withoutScheme(last), "", fs.ErrNotExist)
 	}
 }
 
 func (a *attacher) attachFromHost(ctx context.Context, file string) (content string, err error) {
 	if looksLikePicture(file) {
+		home, _ := os.UserHomeDir() // without a home, no rule can name one
+		folders := policy.Paths{Workspace: a.record.Checkout, Home: home}
+		if decision := a.env.Gate.AdmitHostFile(ctx, namesOf(file, folders), folders); decision.Verdict != policy.Allow {
+			return "", errors.New(decision.Reason)
+		}
 		image, err := readHostPicture(ctx, file, a.record.Checkout, a.env.Settings.Home)
 		if err != nil {
 			return "", err

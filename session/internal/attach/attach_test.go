@@ -52,3 +52,20 @@ func TestNoLinkLeadsOutOfAGuardedFolder(t *testing.T) {
 		expect.Equal(t, fmt.Sprint(path, " is read: ", err), err == nil, readable)
 	}
 }
+
+func TestAFoldedPathIsSeenOnlyAmongPaths(t *testing.T) {
+	picture := findMentions("/tmp/a.png")[0]
+	var seen Seen
+	for _, c := range []struct {
+		shown, paste string
+		want         bool
+	}{
+		{"see /tmp/a.png", "a log with /tmp/a.png", true},
+		{"see", "a log with /tmp/a.png", false},
+		{"see", "'/tmp/b c.txt' /tmp/d\\ e.png\n/tmp/a.png ", true},
+		{"see", "/tmp/b.png\nand\n@/tmp/a.png", false},
+	} {
+		seen.Note(c.shown, []string{c.paste})
+		expect.Equal(t, c.shown+" with "+c.paste, seen.has(picture), c.want)
+	}
+}

@@ -6,11 +6,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/berth/berth/agent/model"
 	"github.com/berth/berth/agent/picture"
 	"github.com/berth/berth/internal/userfile"
+	"github.com/berth/berth/policy"
 )
 
 // onHost returns the absolute path that a name stands for on this machine, for a user who is in dir.
@@ -24,6 +26,30 @@ func onHost(name, dir string) string {
 		return filepath.Clean(name)
 	}
 	return filepath.Join(dir, name)
+}
+
+// namesOf returns the names by which a rule may know a file of this machine: its path, also from the
+// checkout and from the user's home, and the same for the file that its links lead to.
+func namesOf(file string, folders policy.Paths) (names []string) {
+	for _, path := range slices.Compact([]string{file, withoutLinks(file)}) {
+		names = append(names, path)
+		for _, top := range []struct{ folder, name string }{{folders.Home, "~/"}, {folders.Workspace, ""}} {
+			for _, folder := range slices.Compact([]string{top.folder, withoutLinks(top.folder)}) {
+				if rest, below := strings.CutPrefix(path, folder+"/"); below && folder != "" {
+					names = append(names, top.name+rest)
+				}
+			}
+		}
+	}
+	return names
+}
+
+// withoutLinks returns the path that a path's links lead to, or else the path itself.
+func withoutLinks(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	return path
 }
 
 // readHostPicture returns the picture in a file of this machine. In the guarded folders a model

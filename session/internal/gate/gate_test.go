@@ -199,3 +199,13 @@ func TestEachUploadIsAskedAboutUnlessTheSessionMayUpload(t *testing.T) {
 	expect.Equal(t, "questions", len(f.waits), 4)
 	expect.Contains(t, f.TakeRefusals(), "An upload (PUT https://b.invalid:443/a) was refused: the user said no")
 }
+
+func TestPlanModeRefusesAllThatLasts(t *testing.T) {
+	t.Parallel()
+	f := open(t, gate.Options{})
+	f.SetPlanning(true)
+	for _, effect := range []policy.Effect{policy.WritesPath, policy.SavesMemory, policy.SavesSkill} {
+		decision := f.Admit(t.Context(), policy.Request{Tool: "tool", Effect: effect}, func() error { return nil })
+		expect.Equal(t, string(effect), decision.Verdict, policy.Deny)
+	}
+}

@@ -15,5 +15,5 @@ func outlastsPlan(request policy.Request) bool {
 	if request.External != nil {
 		return !request.External.ReadOnly
 	}
-	return request.Effect == policy.WritesPath || request.Effect == policy.SavesSkill
+	return request.Effect == policy.WritesPath || request.Effect == policy.SavesMemory || request.Effect == policy.SavesSkill
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/berth/berth/agent/tools"
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/session/internal/attach"
 	"github.com/berth/berth/session/internal/drive"
 	"github.com/berth/berth/session/internal/ledger"
 	"github.com/berth/berth/session/internal/mcptools"
@@ -31,6 +32,8 @@ type Driver struct {
 	Subagents Subagents
 	// Inbox, if set, returns what the user has said since it was last called. Of each message, the text and the images count.
 	Inbox func() []model.Message
+	// Seen has the paths that the user has had in sight. A driver of the kind Chat needs it.
+	Seen *attach.Seen
 	// Images go with the task of a driver of the kind Task.
 	Images []model.Image
 }
@@ -119,6 +122,7 @@ func (c *Conversation) Loop() *loop.Agent { return c.loop }
 func (c *Conversation) Work(ctx context.Context) (result drive.Result) {
 	env := c.env
 	c.messageCtx = ctx
+	defer c.scratch.close()
 	message, stopped := c.nextMessage(ctx)
 	if stopped.Reason != "" {
 		result.Outcome = stopped

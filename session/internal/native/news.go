@@ -5,9 +5,11 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/agent/model"
+	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/session/internal/attach"
 	"github.com/berth/berth/session/internal/drive"
 	"github.com/berth/berth/worktree"
@@ -25,7 +27,9 @@ func (c *Conversation) nextMessage(ctx context.Context) (message model.Message, 
 	if env.Kind == drive.Chat && ctx.Err() != nil { // the message stays pending, and gets its files next time
 		return message, agent.Outcome{Reason: agent.Interrupted}
 	}
-	message.Text += news
+	if news != "" {
+		message.Text += attach.Preface + strings.TrimSpace(news)
+	}
 	if env.Gate.Planning() && !env.IsChild() {
 		message.Text += planNote
 	}
@@ -37,16 +41,16 @@ func (c *Conversation) withAttachments(ctx context.Context, message model.Messag
 	if c.env.Kind != drive.Chat {
 		return message
 	}
-	return attach.Files(ctx, c.env, message, c.loop.Routes[0].Window.Known())
+	return attach.Files(ctx, c.env, message, c.loop.Routes[0].Window.Known(), c.driver.Seen)
 }
 
 // news returns what the model must know of the time since its last answer. If the wait for the sandbox is stopped, it returns why.
 func (c *Conversation) news(ctx context.Context) (news string, stopped agent.Outcome) {
+	env := c.env
 	if len(c.loop.Conversation.Messages()) == 0 {
-		return "", stopped
+		return describeSync(c.unknownCheckpoints(), env.Record()), stopped
 	}
 	// What has changed shows only once the sandbox has its files. The work of children is offered in a sandbox that is up.
-	env := c.env
 	ready := env.Box.Filled()
 	if env.Record().HasChildren {
 		ready = env.Box.Started()
@@ -57,23 +61,25 @@ func (c *Conversation) news(ctx context.Context) (news string, stopped agent.Out
 	if ctx.Err() != nil {
 		return "", agent.Outcome{Reason: agent.Interrupted}
 	}
-	checkpoints := env.Ledger().Checkpoints()
-	unknown := checkpoints[min(env.Record().Known, len(checkpoints)):]
-	news = describeSync(unknown, env.Record().WorkBase) + describeChanges(unknown)
+	unknown := c.unknownCheckpoints()
+	news = describeSync(unknown, env.Record()) + describeChanges(unknown)
 	if !c.greeted {
 		news = " This session was resumed. " + env.Box.Lacks() + news
 		if c.driver.Subagents != nil {
 			news += c.driver.Subagents.SettleOrphans(ctx, env)
 		}
 	}
-	if news == "" {
-		return "", stopped
-	}
-	return "\n\n[Berth]" + news, stopped
+	return news, stopped
 }
 
-// describeSync tells of a sync among the checkpoints that the model knows nothing of, unless an undo has followed. Base is the commit that the work sits on now.
-func describeSync(unknown []agent.Checkpoint, base string) string {
+// unknownCheckpoints returns the checkpoints that the model has neither made nor been told of.
+func (c *Conversation) unknownCheckpoints() []agent.Checkpoint {
+	checkpoints := c.env.Ledger().Checkpoints()
+	return checkpoints[min(c.env.Record().Known, len(checkpoints)):]
+}
+
+// describeSync tells of a sync among the checkpoints that the model knows nothing of, unless an undo has followed.
+func describeSync(unknown []agent.Checkpoint, record store.Session) string {
 	synced := false
 	for _, checkpoint := range unknown {
 		reason := worktree.Reason(checkpoint.Reason)
@@ -83,7 +89,7 @@ func describeSync(unknown []agent.Checkpoint, base string) string {
 		return ""
 	}
 	return fmt.Sprintf(" The user has synced their own commits and edits into the workspace. Those are not your work, so keep them. "+
-		"Your work now sits on the commit %.12s; `git log` shows what has come.", base)
+		"Your work now sits on the commit %.12s; `git log` shows what has come. Do not amend, squash or reset that commit, or any before it.", record.WorkBase)
 }
 
 // describeChanges names the files of the checkpoints that the model knows nothing of.

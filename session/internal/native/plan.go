@@ -4,31 +4,23 @@ import (
 	"context"
 	"errors"
 	"regexp"
-	"sync"
 	"time"
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/agent/tools"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/policy"
+	"github.com/berth/berth/session/internal/attach"
 	"github.com/berth/berth/session/internal/box"
 	"github.com/berth/berth/session/internal/drive"
 	"github.com/berth/berth/worktree"
 )
 
 // planNote goes with each message that asks for a plan. The system prompt and the tools stay as they are, and so stay cached.
-const planNote = "\n\n[Berth] For this message the user wants a plan, and no changes yet. Read what you need, and answer with the plan: " +
+const planNote = attach.Preface + "For this message the user wants a plan, and no changes yet. Read what you need, and answer with the plan: " +
 	"what you would change and where, how you would check it, and any question. Tools that write are refused. " +
 	"Commands run in a new copy of the sandbox, without your earlier shell state or background processes, and that copy is thrown away when you answer. " +
 	"A later message without this note lifts all that."
-
-// WorkOnPlan is [Conversation.Work] for a message that must change nothing.
-func (c *Conversation) WorkOnPlan(ctx context.Context) drive.Result {
-	c.env.Gate.SetPlanning(true)
-	defer c.env.Gate.SetPlanning(false)
-	defer c.scratch.close()
-	return c.Work(ctx)
-}
 
 // A scratch is the sandbox in which a model runs commands while it makes a plan. It belongs to a child that starts from the
 // session's files and is thrown away, so no command can leave anything behind: no file, ignored or not, no commit and no process.
@@ -36,11 +28,10 @@ func (c *Conversation) WorkOnPlan(ctx context.Context) drive.Result {
 type scratch struct {
 	// child is nil while there is no such sandbox.
 	child *drive.Env
+	tools *box.Tools
 	// workspaces matches the paths of the child's workspace and of the session's. It is nil if they are the same.
 	workspaces *regexp.Regexp
 	end        func()
-	// using is held for a call and its checkpoint, which must have the sandbox to itself.
-	using sync.Mutex
 }
 
 // open starts the sandbox, unless it has been started.
@@ -67,6 +58,7 @@ func (s *scratch) open(ctx context.Context, env *drive.Env) error {
 		return err
 	case s.child = <-waiting.begun:
 	}
+	s.tools = s.child.Box.Tools()
 	s.end = func() {
 		close(waiting.released)
 		<-ended
@@ -148,46 +140,40 @@ type switchedSandbox struct {
 	scratch *scratch
 }
 
-// use makes a call in the sandbox of the moment, and reports whether that has changed files of the scratch sandbox.
-func (s switchedSandbox) use(call func(*box.Tools)) (changedCopy bool) {
-	child := s.scratch.child
-	if child == nil {
-		call(s.own)
-		return false
+// current returns the sandbox of the moment.
+func (s switchedSandbox) current() *box.Tools {
+	if s.scratch.child != nil {
+		return s.scratch.tools
 	}
-	s.scratch.using.Lock()
-	defer s.scratch.using.Unlock()
-	copied := child.Box.Tools()
-	before := copied.Version(false)
-	call(copied)
-	return copied.Version(true) != before
+	return s.own
 }
 
-func (s switchedSandbox) Run(ctx context.Context, line, dir string, timeout time.Duration, background bool) (process tools.Process, err error) {
-	line, dir = s.scratch.translate(line), s.scratch.translate(dir)
-	if s.use(func(in *box.Tools) { process, err = in.Run(ctx, line, dir, timeout, background) }) {
+func (s switchedSandbox) Run(ctx context.Context, line, dir string, timeout time.Duration, background bool) (tools.Process, error) {
+	if s.scratch.child == nil {
+		return s.own.Run(ctx, line, dir, timeout, background)
+	}
+	copied := s.scratch.tools
+	before := copied.Version(false)
+	process, err := copied.Run(ctx, s.scratch.translate(line), s.scratch.translate(dir), timeout, background)
+	if copied.Version(true) != before {
 		process.Note = box.JoinNotes(process.Note, "The files that this has changed are only in the copy, which is thrown away.")
 	}
 	return process, err
 }
 
-func (s switchedSandbox) Job(ctx context.Context, action string, job int, data string, timeout time.Duration) (jobs []tools.Process, err error) {
-	s.use(func(in *box.Tools) { jobs, err = in.Job(ctx, action, job, s.scratch.translate(data), timeout) })
-	return jobs, err
+func (s switchedSandbox) Job(ctx context.Context, action string, job int, data string, timeout time.Duration) ([]tools.Process, error) {
+	return s.current().Job(ctx, action, job, s.scratch.translate(data), timeout)
 }
 
-func (s switchedSandbox) Read(ctx context.Context, path string, line, lines, size int) (excerpt tools.Excerpt, err error) {
-	s.use(func(in *box.Tools) { excerpt, err = in.Read(ctx, s.scratch.translate(path), line, lines, size) })
-	return excerpt, err
+func (s switchedSandbox) Read(ctx context.Context, path string, line, lines, size int) (tools.Excerpt, error) {
+	return s.current().Read(ctx, s.scratch.translate(path), line, lines, size)
 }
 
-func (s switchedSandbox) Write(ctx context.Context, path string, content []byte) (err error) {
-	s.use(func(in *box.Tools) { err = in.Write(ctx, s.scratch.translate(path), content) })
-	return err
+func (s switchedSandbox) Write(ctx context.Context, path string, content []byte) error {
+	return s.current().Write(ctx, s.scratch.translate(path), content)
 }
 
 func (s switchedSandbox) Search(ctx context.Context, search tools.Search) (lines []string, more bool, err error) {
 	search.Path = s.scratch.translate(search.Path)
-	s.use(func(in *box.Tools) { lines, more, err = in.Search(ctx, search) })
-	return lines, more, err
+	return s.current().Search(ctx, search)
 }

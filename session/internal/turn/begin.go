@@ -213,6 +213,9 @@ func (t *Turn) markRunning() agent.SessionStarted {
 	t.ledger().SetClock(kind != drive.UserCommand && kind != drive.Driven)
 	t.ledger().Edit(func(r *store.Session) {
 		r.State = store.Running
+		if r.Title == "" { // a chat's sync has begun the session
+			r.Title = summary.Title(t.spec.Task)
+		}
 		r.StopReason = ""
 		r.StopDetail = ""
 		r.Error = ""
