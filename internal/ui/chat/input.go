@@ -178,7 +178,7 @@ func (c *Chat) enter(ctx context.Context, input terminal.Input) {
 		return
 	}
 	if c.queue.asking && (isYes(word) || isNo(word)) {
-		typed = line{kind: dirtyAnswer, text: word}
+		typed = line{kind: dirtyAnswerLine, text: word}
 	}
 	c.take(ctx, typed)
 }
@@ -190,11 +190,11 @@ func (c *Chat) take(ctx context.Context, typed line) {
 	}
 	command := typed.command
 	switch busy := c.job != nil; {
-	case typed.kind == slash && command.inLoop != nil && (!busy || command.name == "/stop"):
+	case typed.kind == slashLine && command.inLoop != nil && (!busy || command.name == "/stop"):
 		command.inLoop(c)
-	case typed.kind == slash && command.anyTime && busy && c.job.steerable && c.session.ID() != "":
+	case typed.kind == slashLine && command.anyTime && busy && c.job.steerable && c.session.ID() != "":
 		c.Terminal.ShowError(command.run(c, ctx, typed.argument))
-	case typed.kind == message && busy && c.job.steerable && !c.job.stopped && len(c.queue.lines) == 0:
+	case typed.kind == messageLine && busy && c.job.steerable && !c.job.stopped && len(c.queue.lines) == 0:
 		c.session.NoteSeen(typed.shown, typed.folded...)
 		c.session.Steer(typed.text)
 		c.remark("the model gets this at its next step")
@@ -204,11 +204,11 @@ func (c *Chat) take(ctx context.Context, typed line) {
 	case busy:
 		c.queue.lines = append(c.queue.lines, typed)
 		c.remark("this waits for the work to end; Esc ends it now")
-	case typed.kind == dirtyAnswer:
+	case typed.kind == dirtyAnswerLine:
 		c.answerDirty(isYes(typed.text))
-	case typed.kind == own:
+	case typed.kind == ownLine:
 		c.startJob(ctx, false, func(ctx context.Context, _ *job) error { return c.runOwn(ctx, typed.text[1:]) })
-	case typed.kind == message:
+	case typed.kind == messageLine:
 		c.startMessage(ctx, typed)
 	case command.start != nil:
 		command.start(c, ctx, typed)

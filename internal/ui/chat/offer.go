@@ -92,8 +92,8 @@ func (c *Chat) dropQuestions() {
 // retypeHeld puts the held messages back into the editor, or else the last held command. One text cannot be both.
 func (c *Chat) retypeHeld() {
 	held := c.queue.takeHeld()
-	commands := held[own]
-	if messages := held[message]; len(messages) > 0 {
+	commands := held[ownLine]
+	if messages := held[messageLine]; len(messages) > 0 {
 		c.console.Retype(strings.Join(messages, "\n\n"))
 	} else if last := len(commands) - 1; last >= 0 {
 		c.console.Retype(commands[last])

@@ -22,12 +22,12 @@ type line struct {
 type lineKind int
 
 const (
-	message lineKind = iota
-	slash
-	// own is the user's own command for the sandbox.
-	own
-	// dirtyAnswer is the answer to whether the session starts with uncommitted changes.
-	dirtyAnswer
+	messageLine lineKind = iota
+	slashLine
+	// ownLine is the user's own command for the sandbox.
+	ownLine
+	// dirtyAnswerLine is the answer to whether the session starts with uncommitted changes.
+	dirtyAnswerLine
 )
 
 func parseLine(input terminal.Input) (typed line, err error) {
@@ -37,9 +37,9 @@ func parseLine(input terminal.Input) (typed line, err error) {
 	}
 	typed.command, typed.argument, err = parseSlash(typed.text)
 	if typed.command != nil {
-		typed.kind = slash
+		typed.kind = slashLine
 	} else if strings.HasPrefix(typed.text, "!") {
-		typed.kind = own
+		typed.kind = ownLine
 	}
 	return typed, err
 }
@@ -47,11 +47,13 @@ func parseLine(input terminal.Input) (typed line, err error) {
 // commandLine returns the line of a slash command that the chat gives itself.
 func commandLine(text string) line {
 	command, argument, _ := parseSlash(text) // the chat knows its own commands
-	return line{kind: slash, text: text, command: command, argument: argument}
+	return line{kind: slashLine, text: text, command: command, argument: argument}
 }
 
 // endsOffer reports whether a line moves on from the chat's last question, so that a later y no longer means what it did.
-func (l line) endsOffer() bool { return l.kind == message || l.kind == slash && l.command.endsOffer }
+func (l line) endsOffer() bool {
+	return l.kind == messageLine || l.kind == slashLine && l.command.endsOffer
+}
 
 // A queue is the one place where lines wait: for the end of a job, or for the answer about uncommitted changes.
 type queue struct {
@@ -60,7 +62,7 @@ type queue struct {
 	asking bool
 }
 
-func (q *queue) holds(l line) bool { return q.asking && (l.kind == message || l.kind == own) }
+func (q *queue) holds(l line) bool { return q.asking && (l.kind == messageLine || l.kind == ownLine) }
 
 // next removes and returns the first line that is not held.
 func (q *queue) next() (_ line, found bool) {
