@@ -154,14 +154,16 @@ func isModelSection(path []string) bool { return slices.Equal(path, []string{"mo
 func (l *layer) readSection(b *branch, path []string, n *yaml.Node) error {
 	for key, value := range file.Pairs(n) {
 		var err error
-		if child := b.child(key.Value); child != nil && userfile.HasEscaped(key.Value) {
-			err = explain(userfile.ErrNotUTF8, l.at(key.Line), "a name in "+file.Dotted(path), nil)
-		} else if child != nil && !l.isHermessOwn(child, value) {
-			err = l.read(child, file.Extend(path, key.Value), key.Line, value)
-		} else if child != nil {
-			l.foreign = append(l.foreign, hermes.Key{Name: file.Dotted(file.Extend(path, key.Value)), Line: key.Line, Value: value, At: l.at})
-		} else if len(path) > 0 || key.Value != hermes.ProviderList || !l.isFile() {
+		switch child := b.child(key.Value); {
+		case child == nil && len(path) == 0 && key.Value == hermes.ProviderList && l.isFile(): // readProviderList takes it
+		case child == nil:
 			err = l.readUnknown(b, path, key, value)
+		case userfile.HasEscaped(key.Value):
+			err = explain(userfile.ErrNotUTF8, l.at(key.Line), "a name in "+file.Dotted(path), nil)
+		case l.isHermessOwn(child, value):
+			l.foreign = append(l.foreign, hermes.Key{Name: file.Dotted(file.Extend(path, key.Value)), Line: key.Line, Value: value, At: l.at})
+		default:
+			err = l.read(child, file.Extend(path, key.Value), key.Line, value)
 		}
 		if err != nil {
 			return err

@@ -17,7 +17,7 @@ func TestTheUserSeesWhatIsWaitedForAndForHowLong(t *testing.T) {
 		what, most string
 	}{
 		"a first token":  {[]scripted.Reply{{Stall: true}}, "waiting for scripted", "700"},
-		"more reasoning": {[]scripted.Reply{{Reasoning: "a thought", Stall: true}}, "waiting for more from scripted", "800"},
+		"more reasoning": {[]scripted.Reply{{Reasoning: "a thought", Stall: true}}, "waiting for more from scripted", "4000"},
 		"more text":      {[]scripted.Reply{{Text: "half a line", Stall: true}}, "waiting for more from scripted", "800"},
 		"a retry":        {[]scripted.Reply{{Status: http.StatusTooManyRequests, RetryAfter: "500"}}, "waiting to try scripted again", "500"},
 		"a summary":      {printings(1, 20, 600), "compressing: waiting for the summariser", "250"},

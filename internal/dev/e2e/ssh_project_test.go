@@ -71,7 +71,7 @@ func TestDoctorLooksAtTheRemoteProject(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "a", "1\n")
 	w.onSSH()
-	w.serve(nil)
+	w.serve(always(scripted.Say("ready")))
 	w.env = append(w.env, "BERTH_WORKTREE=false", "BERTH_COMPRESSION_ENABLED=false")
 	expect.Contains(w, w.doctor(0)["isolation"], "warn: not confined", "holds the home folder")
 	w.set("cwd", "/nowhere")

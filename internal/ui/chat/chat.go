@@ -142,7 +142,7 @@ func (c *Chat) reopen(ctx context.Context, j *job, set []string, between func() 
 		return "", errors.Join(err, next.close())
 	}
 	j.next = func(context.Context) { c.adopt(next) }
-	return next.session.Status().Model, c.connection.close()
+	return next.session.Status().Model, c.close()
 }
 
 // adopt goes on with another connection, in the same mode. The old connection has been closed.

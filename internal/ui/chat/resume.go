@@ -86,5 +86,5 @@ func (c *Chat) switchTo(ctx context.Context, id string) (goOn func(context.Conte
 			c.remark(onlyPlans)
 		}
 	}
-	return goOn, errors.Join(err, c.connection.close())
+	return goOn, errors.Join(err, c.close())
 }

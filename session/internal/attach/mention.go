@@ -60,10 +60,10 @@ func findMentions(text string) (mentions []mention) {
 
 // cutQuoted takes the quoted words that a text begins with, which end on their line.
 func cutQuoted(text string) (words, rest string, found bool) {
-	if text == "" || !strings.Contains("\"'`", text[:1]) {
+	if strings.IndexAny(text, "\"'`") != 0 {
 		return "", text, false
 	}
-	words, rest, found = strings.Cut(text[1:min(len(text), maxPath)], text[:1])
+	words, _, found = strings.Cut(text[1:min(len(text), maxPath)], text[:1])
 	if !found || strings.Contains(words, "\n") {
 		return "", text, false
 	}

@@ -29,12 +29,17 @@ func (o *Opener) PathsAt(ctx context.Context, origin Origin) (paths []string, di
 	var planned store.Session
 	o.Locate(&planned)
 	repo, err := git.Find(ctx, o.Dir)
-	defer repo.Close()
-	switch inPlace := planned.Location() == store.InCheckout; {
-	case errors.Is(err, git.ErrNoRepository) && inPlace:
+	inPlace := planned.Location() == store.InCheckout
+	if errors.Is(err, git.ErrNoRepository) && inPlace {
 		return pathsBelow(o.Dir), "", nil
-	case err != nil || !planned.Location().HasCheckpoints():
+	}
+	if err != nil {
 		return nil, "", err
+	}
+	defer repo.Close()
+	switch {
+	case !planned.Location().HasCheckpoints():
+		return nil, "", nil
 	case inPlace || origin.Dirty:
 		paths, err = repo.Git.List(ctx, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
 	default:

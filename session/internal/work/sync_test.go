@@ -62,7 +62,7 @@ func (s syncing) undo(to int) {
 func changedIn(patch string) string {
 	var lines []string
 	for line := range strings.SplitSeq(patch, "\n") {
-		if line != "" && strings.Contains("+-", line[:1]) && !strings.HasPrefix(line, "+++") && !strings.HasPrefix(line, "---") {
+		if strings.IndexAny(line, "+-") == 0 && !strings.HasPrefix(line, "+++") && !strings.HasPrefix(line, "---") {
 			lines = append(lines, line)
 		}
 	}
