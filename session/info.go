@@ -50,6 +50,7 @@ const (
 type Info struct {
 	Session    string            `json:"session"`
 	State      State             `json:"state"`
+	Status     WorkStatus        `json:"status"`
 	StopReason *agent.StopReason `json:"stop_reason"`
 	StopDetail *string           `json:"stop_detail"`
 	Answer     string            `json:"answer"`
@@ -158,7 +159,7 @@ type Denial struct {
 // describe returns what a session's own record says.
 func describe(s store.Session) Info {
 	info := Info{
-		Session: s.ID, State: State(s.State), Answer: s.Answer,
+		Session: s.ID, State: State(s.State), Status: storedStatus(s), Answer: s.Answer,
 		StopReason: optional(agent.StopReason(s.StopReason)), StopDetail: optional(s.StopDetail),
 		Backend: string(s.Backend), Confined: s.Confined, Network: s.Network,
 		Branch: optional(s.Branch), Worktree: optional(s.Worktree), Base: cmp.Or(s.WorkBase, s.Base), Head: s.Head,
@@ -236,9 +237,13 @@ func (c *Client) describeTree(r store.Session) Info {
 		described := c.describeTree(c.book.Current(child))
 		if described.State == Waiting && (info.State == Running || info.WaitingFor == forModel) { // a person can act on an approval
 			info.State = Waiting
+			info.Status = StatusWaiting
 			info.WaitingFor = described.WaitingFor
 		}
 		info.Children = append(info.Children, described)
+	}
+	if info.Status == StatusEmpty && (len(info.LeftOut) > 0 || slices.ContainsFunc(info.Children, Info.holdsWork)) {
+		info.Status = StatusUnchecked
 	}
 	return info
 }

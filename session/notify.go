@@ -27,6 +27,7 @@ func (c *Client) noticeDir(id string) string { return filepath.Join(c.book.Home.
 func (t *activeTurn) notifyOfWait(record store.Session) {
 	info := t.client.describeTree(record)
 	info.State = Waiting
+	info.Status = StatusWaiting
 	t.notifying.Go(func() { t.client.runNotifyCommand(info) })
 }
 
