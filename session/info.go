@@ -2,6 +2,7 @@ package session
 
 import (
 	"cmp"
+	"context"
 	"math"
 	"slices"
 	"time"
@@ -10,6 +11,8 @@ import (
 	"github.com/berth/berth/agent/model"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/session/internal/ledger"
+	"github.com/berth/berth/session/internal/standing"
+	"github.com/berth/berth/session/internal/work"
 )
 
 // State is where a session stands.
@@ -107,6 +110,10 @@ type Info struct {
 	// Insertions and Deletions count the lines of ChangedFiles.
 	Insertions int `json:"insertions"`
 	Deletions  int `json:"deletions"`
+	// Behind counts the commits of the user's current branch that the session's base lacks, and Conflicts has the
+	// paths at which a merge would conflict. [Client.List], [Client.Show], [Client.Wait] and the end of a run fill them in.
+	Behind    int      `json:"behind"`
+	Conflicts []string `json:"conflicts,omitempty"`
 	// Notices has the notices since the last turn began. [Client.Show], [Client.Wait] and the end of a turn fill them in.
 	Notices []string `json:"notices,omitempty"`
 	// Checkpoints are filled in by [Client.Show] and [Client.Undo].
@@ -221,20 +228,41 @@ func leftOutItem(item ledger.LeftOut) LeftOut {
 	return LeftOut{Path: item.Path, Reason: item.Reason, Copy: item.Copy, Session: item.Child}
 }
 
-// describeTree describes a session with its children. A session counts as waiting if one of its children waits.
+// describeTree describes a session that this process has, with its children.
 func (c *Client) describeTree(r store.Session) Info {
+	d := newDescriber(c.opener)
+	defer d.Close()
+	return d.withChildren(context.Background(), describe(r), r)
+}
+
+// A describer describes sessions as they stand now. It serves one goroutine, which closes it.
+type describer struct {
+	*standing.Reader
+	book *ledger.Book
+}
+
+func newDescriber(opener *work.Opener) describer {
+	return describer{standing.NewReader(opener), opener.Book}
+}
+
+// tree describes a session with its children.
+func (d describer) tree(ctx context.Context, r store.Session) Info {
+	return d.withChildren(ctx, describeStanding(d.Read(ctx, r)), r)
+}
+
+// withChildren completes the description of a session. A session counts as waiting if one of its children waits.
+func (d describer) withChildren(ctx context.Context, info Info, r store.Session) Info {
 	// The session's own record is worth having even if its events or its children cannot be read.
-	info := describe(r)
 	if r.Saved > 0 {
-		info.Saved, _ = ledger.Events[agent.Saved](c.book, r)
+		info.Saved, _ = ledger.Events[agent.Saved](d.book, r)
 	}
 	if !r.HasChildren {
 		return info
 	}
-	info.LeftOut = describeEach(c.book.LeftOut(r), leftOutItem)
-	below, _ := c.book.Store.Children(r.ID)
+	info.LeftOut = describeEach(d.book.LeftOut(r), leftOutItem)
+	below, _ := d.book.Store.Children(r.ID)
 	for _, child := range slices.DeleteFunc(below, store.Session.Internal) {
-		described := c.describeTree(c.book.Current(child))
+		described := d.child(ctx, d.book.Current(child))
 		if described.State == Waiting && (info.State == Running || info.WaitingFor == forModel) { // a person can act on an approval
 			info.State = Waiting
 			info.Status = StatusWaiting
@@ -248,14 +276,24 @@ func (c *Client) describeTree(r store.Session) Info {
 	return info
 }
 
-// conclusion describes a session that has ended, or the attempt that has taken its place.
+// child leaves alone the files of a child that its parent has open, and may be about to remove.
+func (d describer) child(ctx context.Context, r store.Session) Info {
+	if r.Removed || d.book.Locked(r.ID) {
+		return d.withChildren(ctx, describe(r), r)
+	}
+	return d.tree(ctx, r)
+}
+
+// conclusion describes a session in full, or the attempt that has taken its place.
 func (c *Client) conclusion(record store.Session) Info {
 	if record.Winner != "" {
 		if winner, err := c.book.Lookup(record.Winner); err == nil {
 			record = winner
 		}
 	}
-	info := c.describeTree(record)
+	d := newDescriber(c.opener)
+	defer d.Close()
+	info := d.tree(context.Background(), record) // an interrupted run is described too
 	info.Notices = c.book.LastNotices(record)
 	return info
 }

@@ -28,11 +28,12 @@ func (c *Client) List(ctx context.Context, all bool, limit int) ([]Info, error) 
 	if err != nil {
 		return nil, publicError(err)
 	}
-	opener, done := c.opener.ForMany()
-	defer done()
-	return describeEach(records, func(record store.Session) Info {
-		return c.describeTree(opener.WithoutStalePass(ctx, c.book.Current(record)))
-	}), nil
+	d := newDescriber(c.opener)
+	defer d.Close()
+	infos := describeEach(records, func(record store.Session) Info {
+		return d.tree(ctx, d.WithProgress(ctx, c.book.Current(record)))
+	})
+	return infos, ctx.Err() // after which git has given no answers
 }
 
 // Show returns a session with its checkpoints.
@@ -44,8 +45,7 @@ func (c *Client) Show(ctx context.Context, id string) (Info, error) {
 	if record, err = c.opener.Refresh(ctx, c.book.Current(record)); err != nil {
 		return Info{}, publicError(err)
 	}
-	info := c.describeTree(record)
-	info.Notices = c.book.LastNotices(record)
+	info := c.conclusion(record)
 	if !record.Removed {
 		info.Checkpoints, err = ledger.Events[agent.Checkpoint](c.book, record)
 	}

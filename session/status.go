@@ -5,6 +5,7 @@ import (
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/session/internal/standing"
 )
 
 // WorkStatus says what there is to do about a session.
@@ -78,4 +79,21 @@ func mayHaveOtherWork(r store.Session) bool {
 // holdsWork reports whether discarding the session could lose something.
 func (i Info) holdsWork() bool {
 	return i.Status != StatusMerged && i.Status != StatusDiscarded && i.Status != StatusEmpty
+}
+
+// describeStanding describes a session as its files and the user's current branch are now.
+func describeStanding(s standing.Standing) Info {
+	info := describe(s.Record)
+	info.Behind = s.Behind
+	info.Conflicts = s.Conflicts
+	mergeable := info.Status == StatusReady || info.Status == StatusUnchecked
+	switch {
+	case s.Landed:
+		info.Status = StatusMerged
+	case mergeable && len(s.Conflicts) > 0:
+		info.Status = StatusConflict
+	case mergeable && s.Unreadable:
+		info.Status = StatusUnchecked
+	}
+	return info
 }

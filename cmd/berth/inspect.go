@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -19,32 +18,6 @@ func (a *app) report(value any, rows ...view.Row) error {
 	}
 	a.Out.Print(rows...)
 	return a.Out.Failure()
-}
-
-func lsCommand(a *app) *cobra.Command {
-	const shownByDefault = 50
-	command := &cobra.Command{Use: "ls", Short: "List sessions, newest first", Args: cobra.NoArgs}
-	all := command.Flags().Bool("all", false, "those of every repository")
-	limit := command.Flags().IntP("limit", "n", 0, fmt.Sprintf("list at most `N`, or with 0 all (default %d, and all with --json)", shownByDefault))
-	command.RunE = a.withClient("", func(ctx context.Context, client *session.Client, _ []string) error {
-		capped := !a.json && !command.Flags().Changed("limit")
-		if capped {
-			*limit = shownByDefault
-		}
-		infos, err := client.List(ctx, *all, *limit)
-		if err != nil {
-			return err
-		}
-		err = a.report(infos, view.SessionTable(infos, *all, a.Out.Columns())...)
-		if len(infos) == 0 && !a.json {
-			a.Err.Printf("no sessions here yet; `berth run TASK` starts one\n")
-		}
-		if capped && len(infos) == shownByDefault {
-			a.Err.Printf("these are the newest %d; `berth ls -n 0` lists all\n", shownByDefault)
-		}
-		return err
-	})
-	return command
 }
 
 func showCommand(a *app) *cobra.Command {

@@ -39,6 +39,11 @@ type info struct {
 	Denied      []struct{ Command, Reason string }
 	Children    []info
 	Title, Step string
+
+	Status             string
+	Behind, Insertions int
+	Conflicts, Unheard []string
+	WaitingFor         string `json:"waiting_for"`
 }
 
 type usage struct {

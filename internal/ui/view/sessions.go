@@ -13,32 +13,67 @@ import (
 	"github.com/berth/berth/session"
 )
 
+// narrow is the width below which the table of sessions leaves out the columns that others all but repeat.
+const narrow = 110
+
 // SessionTable lists sessions, each with its unmerged descendants below it. Without sessions it is empty.
 func SessionTable(infos []session.Info, withCheckout bool, width int) Rows {
 	if len(infos) == 0 {
 		return nil
 	}
-	cells := [][]string{{"SESSION", "CHECKOUT", "STATE", "FILES", "AGE", "TASK"}}
+	const checkoutColumn, stateColumn, filesColumn = 1, 3, 4
+	cells := [][]string{{"SESSION", "CHECKOUT", "STATUS", "STATE", "FILES", "LINES", "COST", "FLAGS", "BEHIND", "AGE", "TASK"}}
 	for _, info := range infos {
 		cells = append(cells, sessionCells("", info, width))
 		for _, child := range unmerged(info) {
 			cells = append(cells, sessionCells("  ", child, width))
 		}
 	}
-	if !withCheckout {
-		for i, row := range cells {
-			cells[i] = slices.Delete(row, 1, 2)
+	for i, row := range cells {
+		if width < narrow {
+			row = slices.Delete(row, stateColumn, filesColumn+1)
 		}
+		if !withCheckout {
+			row = slices.Delete(row, checkoutColumn, checkoutColumn+1)
+		}
+		cells[i] = row
 	}
-	return table(cells)
+	rows := table(cells)
+	const shortestTask = 20
+	taskAt := display.Width(rows[0][0].Text) - len("TASK")
+	for _, row := range rows {
+		row[0].Text = display.Cut(row[0].Text, max(width-1, taskAt+shortestTask))
+	}
+	return rows
 }
 
 func sessionCells(indent string, info session.Info, width int) []string {
-	files := strconv.Itoa(len(info.ChangedFiles))
-	if info.StopReason == nil { // the files are counted when the session stops
+	status := string(info.Status)
+	if width < narrow && info.State == session.Waiting {
+		status = state(info)
+	}
+	files, lines := strconv.Itoa(len(info.ChangedFiles)), fmt.Sprintf("+%d -%d", info.Insertions, info.Deletions)
+	if len(info.ChangedFiles) == 0 {
+		lines = "-"
+	}
+	if info.StopReason == nil && info.Parent != "" { // a child's files are counted when it stops
 		files = "-"
 	}
-	return []string{indent + info.Session, display.OneLine(info.Checkout, 60), state(info), files, age(info.Created), display.OneLine(info.Title, max(20, width-56))}
+	cost := "-"
+	if _, usage := totalUsage(info); usage.Cost != nil {
+		cost = fmt.Sprintf("$%.2f", *usage.Cost)
+	}
+	return []string{
+		indent + info.Session, display.OneLine(info.Checkout, 60), status, state(info), files, lines, cost,
+		countOrDash(len(info.ReviewFlags)), countOrDash(info.Behind), age(info.Created), display.OneLine(info.Title, width),
+	}
+}
+
+func countOrDash(count int) string {
+	if count == 0 {
+		return "-"
+	}
+	return strconv.Itoa(count)
 }
 
 // state returns a session's state, with the stop reason if the session has finished without completing, or with what it waits for unless that is a person.
@@ -46,8 +81,8 @@ func state(info session.Info) string {
 	if info.State == session.Finished && *info.StopReason != agent.Completed {
 		return fmt.Sprintf("%s (%s)", info.State, *info.StopReason)
 	}
-	if info.WaitingFor == "model" {
-		return "waiting (model)"
+	if info.WaitingFor != "" && info.WaitingFor != "approval" {
+		return fmt.Sprintf("%s (%s)", info.State, info.WaitingFor)
 	}
 	return string(info.State)
 }
@@ -84,6 +119,7 @@ func sessionFields(info session.Info) (rows Rows) {
 	}
 	field("session", &info.Session)
 	field("task", &info.Title)
+	field("status", new(string(info.Status)))
 	field("state", new(state(info)))
 	field("parent", &info.Parent)
 	field("pipeline", &info.Pipeline)
@@ -97,6 +133,12 @@ func sessionFields(info session.Info) (rows Rows) {
 	field("branch", info.Branch)
 	field("worktree", info.Worktree)
 	field("commits", new(fmt.Sprintf("%.12s..%.12s", info.Base, cmp.Or(info.Head, info.Base))))
+	if info.Behind > 0 {
+		field("behind", new(plural(info.Behind, "commit")+" of your branch"))
+	}
+	for _, path := range info.Conflicts {
+		field("conflict", new(display.OneLine(path, 200)))
+	}
 	return rows
 }
 

@@ -37,22 +37,6 @@ func (o *Opener) Refresh(ctx context.Context, record store.Session) (store.Sessi
 	return s.Record(), err
 }
 
-// WithoutStalePass looks at the worktree of a session that has passed its check, since an edit there takes the pass away.
-// It reports no error: [Opener.Refresh] does.
-func (o *Opener) WithoutStalePass(ctx context.Context, record store.Session) store.Session {
-	if record.State != store.Finished || !record.Passed() {
-		return record
-	}
-	s, err := o.Peek(ctx, record)
-	if err != nil {
-		return record
-	}
-	defer s.Close()
-	if edited, _ := s.Preview(ctx); edited {
-		_ = s.Survey(ctx)
-	}
-	return s.Record()
-}
 
 // CatchUp has a session take in what the user has changed by hand, and returns its record. It returns [ledger.ErrBusy] if another process has the session.
 func (o *Opener) CatchUp(ctx context.Context, record store.Session) (store.Session, error) {

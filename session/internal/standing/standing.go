@@ -1,0 +1,111 @@
+// Package standing finds out what a session's record cannot say: what a running session has changed so far,
+// whether the user has edited work that had passed its check, and how the work stands to the user's current branch.
+//
+// It takes no session's lock, leaves the checkout and the repository as they are, and runs no hook or merge
+// driver. Each finding is cached with a key of all that it depends on, so a second look starts no process for it.
+package standing
+
+import (
+	"context"
+	"path/filepath"
+	"sync"
+
+	"github.com/berth/berth/internal/git"
+	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/session/internal/work"
+)
+
+// A Reader serves one goroutine's pass over some sessions. It reads each repository's current branch once.
+type Reader struct {
+	opener    *work.Opener
+	closeMany func()
+	// checkouts are by git directory and folder, and caches by git directory.
+	checkouts map[[2]string]*checkout
+	caches    map[string]*cache
+}
+
+// NewReader returns a reader that has opened nothing yet. The caller closes it.
+func NewReader(opener *work.Opener) *Reader {
+	many, closeMany := opener.ForMany()
+	return &Reader{opener: many, closeMany: closeMany, checkouts: map[[2]string]*checkout{}, caches: map[string]*cache{}}
+}
+
+// Close stores the new findings, and ends the reader's git processes.
+func (r *Reader) Close() {
+	for _, c := range r.caches {
+		c.save(r.opener.Book.Home)
+	}
+	for _, c := range r.checkouts {
+		if c != nil {
+			c.repo.Close()
+		}
+	}
+	r.closeMany()
+}
+
+// A Standing is how a session stands now.
+type Standing struct {
+	// Record has lost its pass if the user has edited the work since the check.
+	Record store.Session
+	// Unreadable says that the files are out of reach, so that nothing shows whether a pass still holds.
+	Unreadable bool
+	Comparison
+}
+
+// Read returns how a session stands. Whatever cannot be found out is left as the record has it.
+func (r *Reader) Read(ctx context.Context, record store.Session) Standing {
+	s := Standing{Record: record}
+	hasNoWork := len(record.Changed) == 0 && !record.State.Live()
+	if record.Removed || record.State == store.Merged || record.Location() != store.InWorktree || hasNoWork {
+		return s
+	}
+	var files account
+	if record.State == store.Finished && record.Passed() {
+		files = r.readEdits(ctx, record)
+		s.Record = files.applyTo(record)
+		s.Unreadable = files.unreadable
+	}
+	if c := r.checkoutOf(ctx, record); c != nil && c.tip != "" {
+		s.Comparison = r.compare(ctx, c, s.Record)
+		s.Landed = s.Landed && c.onUsersBranch()
+	}
+	if s.Landed && !record.Passed() { // an edit is work that the branch lacks
+		files = r.readEdits(ctx, record)
+		s.Record = files.applyTo(record)
+	}
+	s.Landed = s.Landed && !files.Edited && !files.unreadable
+	return s
+}
+
+// A checkout is where a session's work would be merged.
+type checkout struct {
+	repo *git.Repo
+	// tip is the commit of its HEAD, or empty on a branch without commits.
+	tip           string
+	onUsersBranch func() bool
+	ignoreRules   func() []byte
+	// behind has the number of commits that the tip has beyond a base, by the base.
+	behind map[string]int
+}
+
+// checkoutOf returns the user's folder if that is a checkout of the session's repository, and else the
+// checkout in which the session began. It returns nil if there is neither.
+func (r *Reader) checkoutOf(ctx context.Context, record store.Session) *checkout {
+	key := [2]string{record.Repo, record.Checkout}
+	if c, known := r.checkouts[key]; known || record.Private {
+		return c
+	}
+	worktrees, _ := filepath.EvalSymlinks(r.opener.Book.Home.Worktree("")) // there may be none yet
+	repo := git.FindAmong(ctx, []string{r.opener.Dir, record.Checkout, record.Repo}, func(repo *git.Repo) bool {
+		return repo.Common == record.Repo && filepath.Dir(repo.Top) != worktrees
+	})
+	r.checkouts[key] = nil
+	if repo != nil {
+		r.checkouts[key] = &checkout{
+			repo: repo, tip: repo.Resolve("HEAD"), behind: map[string]int{},
+			onUsersBranch: sync.OnceValue(func() bool { return isOnUsersBranch(ctx, repo) }),
+			ignoreRules:   sync.OnceValue(repo.IgnoreRules),
+		}
+	}
+	return r.checkouts[key]
+}
