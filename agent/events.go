@@ -50,6 +50,14 @@ type Message struct {
 // Type implements [Event].
 func (Message) Type() string { return "message" }
 
+// Told is a message that the user has left for a running session. A [Message] follows when the model gets it.
+type Told struct {
+	Text string `json:"text"`
+}
+
+// Type implements [Event].
+func (Told) Type() string { return "told" }
+
 // ToolCall is a call that is about to be judged by the policy and, if allowed, run.
 type ToolCall struct {
 	// ID is empty for the user's own command.

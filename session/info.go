@@ -116,6 +116,8 @@ type Info struct {
 	Conflicts []string `json:"conflicts,omitempty"`
 	// Notices has the notices since the last turn began. [Client.Show], [Client.Wait] and the end of a turn fill them in.
 	Notices []string `json:"notices,omitempty"`
+	// Unheard has the messages of [Client.Tell] that the model has yet to get. It is filled in as Notices is.
+	Unheard []string `json:"unheard,omitempty"`
 	// Checkpoints are filled in by [Client.Show] and [Client.Undo].
 	Checkpoints []agent.Checkpoint `json:"checkpoints,omitempty"`
 }
@@ -295,5 +297,6 @@ func (c *Client) conclusion(record store.Session) Info {
 	defer d.Close()
 	info := d.tree(context.Background(), record) // an interrupted run is described too
 	info.Notices = c.book.LastNotices(record)
+	info.Unheard = c.book.Unheard(record)
 	return info
 }

@@ -126,7 +126,7 @@ func rootCommand(a *app) *cobra.Command {
 	root.AddCommand(
 		chatCommand(a), runCommand(a), execCommand(a), pipelineCommand(a),
 		shellCommand(a), mcpCommand(a),
-		waitCommand(a), attachCommand(a), stopCommand(a),
+		waitCommand(a), attachCommand(a), tellCommand(a), stopCommand(a),
 		lsCommand(a), showCommand(a), logCommand(a), diffCommand(a),
 		mergeCommand(a), applyCommand(a), undoCommand(a), discardCommand(a), pruneCommand(a),
 		approvalsCommand(a), approveCommand(a), denyCommand(a), policyCommand(a),

@@ -135,10 +135,12 @@ func (a *app) readStartFlags(command *cobra.Command, f *startFlags) error {
 		f.start.Background = true
 		f.start.Started = a.detach
 	}
-	// A reader that has left, such as head, must not end the session before its work is saved.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	outliveReaders()
 	return nil
 }
+
+// outliveReaders keeps a reader that has left, such as head, from ending a session before its work is saved.
+func outliveReaders() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) }
 
 // open returns a client with the flags' settings, whose events go to show.
 func (a *app) open(command *cobra.Command, f *startFlags, show func(agent.Record)) (*session.Client, error) {

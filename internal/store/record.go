@@ -145,6 +145,8 @@ type Session struct {
 	Kept bool `json:"kept,omitempty"`
 	// Pending is a task that the conversation does not have yet.
 	Pending string `json:"pending,omitempty"`
+	// Heard is the position of the last told message that has gone to Pending, and from there to the conversation.
+	Heard int64 `json:"heard,omitempty"`
 	// PendingImages are the pictures that go with that task.
 	PendingImages []Image `json:"pending_images,omitempty"`
 }

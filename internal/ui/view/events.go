@@ -23,6 +23,8 @@ func Event(record agent.Record, width int) Row {
 		if e.Text != "" {
 			return Labelled(Strong.Textf("%s:", e.Role), display.Inert(e.Text))
 		}
+	case agent.Told:
+		return Remark("left for the next step: " + e.Text)
 	case agent.ToolCall:
 		return Labelled(Accent.Text("›"), display.Inert(CallSummary(e)))
 	case agent.ToolResult:

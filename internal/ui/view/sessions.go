@@ -89,7 +89,7 @@ func state(info session.Info) string {
 
 // Session describes a session in full, with its children, its checkpoints and its last answer.
 func Session(info session.Info, width int) Rows {
-	rows := slices.Concat(sessionFields(info), Rows{{}}, changes(info, width), lastCheck(info), Saved(info), denials(info, width), Notices(info))
+	rows := slices.Concat(sessionFields(info), Rows{{}}, changes(info, width), lastCheck(info), Saved(info), denials(info, width), unheard(info, width), Notices(info))
 	if len(info.Children) > 0 {
 		rows = append(rows, Row{}, Remark("children"))
 		rows = append(rows, table(childCells(info, 0, width))...)

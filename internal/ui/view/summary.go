@@ -41,7 +41,15 @@ func outcome(info session.Info, width int) Rows {
 		rows.addf(" no attempt was picked; compare them with `berth diff ID`, and take one with `berth merge ID`")
 		return append(rows, Saved(info)...)
 	}
-	return slices.Concat(rows, changes(info, width), lastCheck(info), unmergedWork(info, width), Saved(info), denials(info, width))
+	return slices.Concat(rows, changes(info, width), lastCheck(info), unmergedWork(info, width), Saved(info), denials(info, width), unheard(info, width))
+}
+
+// unheard lists the told messages that the model gets at its next step, or when the session is resumed.
+func unheard(info session.Info, width int) (rows Rows) {
+	for _, text := range info.Unheard {
+		rows = append(rows, Labelled(Warning.Text("not heard yet:"), display.OneLine(text, width-16)))
+	}
+	return rows
 }
 
 func headline(info session.Info) Row {

@@ -50,11 +50,11 @@ func TestNoTextFromASessionCanActOnATerminal(t *testing.T) {
 	info.Title, info.Answer, info.Checkout, info.StopDetail = active, active, active, new("max_turns")
 	info.ChangedFiles[0].Path = active
 	info.Denied = []session.Denial{{Command: active, Reason: active}}
-	info.Notices = []string{active}
+	info.Notices, info.Unheard, info.Conflicts = []string{active}, []string{active}, []string{active}
 	rows := slices.Concat(view.Summary(info, 80), view.Session(info, 80), view.SessionTable([]session.Info{info}, true, 80),
 		view.Request(session.Request{Command: active, Reason: active}, 80), view.Patch("+"+active, 0, 80), view.Error(hint.Errorf(active).Hint(active)))
 	for _, event := range []agent.Event{
-		agent.Message{Text: active}, agent.ToolCall{Tool: active}, agent.ToolResult{Output: active}, agent.Notice(active),
+		agent.Message{Text: active}, agent.Told{Text: active}, agent.ToolCall{Tool: active}, agent.ToolResult{Output: active}, agent.Notice(active),
 		agent.Verify{Command: active, Output: active}, agent.ChildStarted{Title: active}, agent.Checkpoint{Paths: []string{active}},
 	} {
 		rows = append(rows, view.LogEntry(agent.Record{Event: event}, 80)...)

@@ -31,6 +31,8 @@ type Ledger struct {
 	// earlyNotices wait while holdsNotices is set, so that they follow their turn's first event.
 	holdsNotices bool
 	earlyNotices []string
+	// listening is the lock of [Ledger.Listen].
+	listening *os.File
 }
 
 // ID returns the session's id.
@@ -47,6 +49,7 @@ func (l *Ledger) Close() error {
 	if l.lock == nil {
 		return nil
 	}
+	l.StopListening()
 	return l.lock.Close()
 }
 

@@ -68,6 +68,8 @@ const (
 	Stop Signal = "stop"
 	// Yield asks an idle chat to let go of its session.
 	Yield Signal = "yield"
+	// Told says that a message waits, which saves the model's loop a query at each step.
+	Told Signal = "told"
 )
 
 func (b *Book) signalFile(id string, signal Signal) string {

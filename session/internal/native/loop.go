@@ -17,6 +17,7 @@ import (
 	"github.com/berth/berth/policy"
 	"github.com/berth/berth/session/internal/command"
 	"github.com/berth/berth/session/internal/drive"
+	"github.com/berth/berth/session/internal/ledger"
 )
 
 // newLoop sets the model's loop up, with an empty conversation.
@@ -34,9 +35,7 @@ func (c *Conversation) newLoop() *loop.Agent {
 		},
 	}
 	a.Conversation = compress.New(CompressionOptions(settings), a.System, offered.Describe())
-	if c.driver.Inbox != nil {
-		a.Inbox = c.readInbox
-	}
+	a.Inbox = c.readInbox
 	if len(record.Check.Lines) > 0 {
 		check := func(ctx context.Context) (agent.Verify, error) { return command.Verify(ctx, env) }
 		a.Verifier = loop.Verifier{Attempts: settings.Verify.MaxAttempts, Check: check}
@@ -59,8 +58,17 @@ func (c *Conversation) newLoop() *loop.Agent {
 	return a
 }
 
-func (c *Conversation) readInbox() []model.Message {
-	messages := c.driver.Inbox()
+// readInbox returns what the user has told the session, and then what the user has typed in its chat.
+func (c *Conversation) readInbox() (messages []model.Message) {
+	// Storing a message clears the pending task, so the told text must be the next message to be stored.
+	if l := c.env.Ledger(); l.TakeSignal(ledger.Told) && c.env.Journal.Settle() == nil {
+		if text := l.TakeTold(); text != "" {
+			messages = append(messages, model.Message{Text: text})
+		}
+	}
+	if c.driver.Inbox != nil {
+		messages = append(messages, c.driver.Inbox()...)
+	}
 	for i, message := range messages {
 		c.env.NoteAddresses(message.Text)
 		messages[i] = c.withAttachments(c.messageCtx, message)

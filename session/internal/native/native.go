@@ -49,7 +49,12 @@ type Subagents interface {
 // Plan implements [drive.Driver].
 func (d *Driver) Plan() drive.Plan {
 	// Stored with the session, as the task is, the pictures survive a crash before their message is stored.
-	prepare := func(_ context.Context, env *drive.Env) error { return env.Ledger().AddPendingImages(d.Images) }
+	prepare := func(_ context.Context, env *drive.Env) error {
+		if env.Resumed && d.Kind != drive.Driven { // what was told earlier comes before the new task
+			env.NoteAddresses(env.Ledger().TakeTold())
+		}
+		return env.Ledger().AddPendingImages(d.Images)
+	}
 	return drive.Plan{Kind: d.Kind, Model: d.Model, Prepare: prepare}
 }
 
@@ -118,8 +123,24 @@ func StoredTokens(book *ledger.Book, settings *config.Config, record store.Sessi
 // Loop returns the model's loop, for what a chat does between messages.
 func (c *Conversation) Loop() *loop.Agent { return c.loop }
 
-// Work has the model work on the pending task and its pictures, to its end.
-func (c *Conversation) Work(ctx context.Context) (result drive.Result) {
+// Work has the model work on the pending task and its pictures, to its end. It goes on with a message that
+// has been told since the model's last step, as during the check. After a limit or a failure, such a message waits for the next turn.
+func (c *Conversation) Work(ctx context.Context) drive.Result {
+	l := c.env.Ledger()
+	for {
+		l.Listen()
+		result := c.workOnPending(ctx)
+		l.StopListening()
+		answered := result.Reason == agent.Completed || result.Reason == agent.VerifyFailed
+		if !answered || ctx.Err() != nil || len(c.env.Book.Unheard(l.Record())) == 0 {
+			return result
+		}
+		known := len(l.Checkpoints())
+		l.Edit(func(r *store.Session) { r.Known = known })
+	}
+}
+
+func (c *Conversation) workOnPending(ctx context.Context) (result drive.Result) {
 	env := c.env
 	c.messageCtx = ctx
 	defer c.scratch.close()

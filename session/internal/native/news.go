@@ -22,6 +22,7 @@ func (c *Conversation) nextMessage(ctx context.Context) (message model.Message, 
 	if stopped.Reason != "" {
 		return message, stopped
 	}
+	env.NoteAddresses(env.Ledger().TakeTold())
 	message = model.Message{Text: cmp.Or(env.Record().Pending, "Go on with the task."), Images: env.Ledger().PendingImages()}
 	message = c.withAttachments(ctx, message)
 	if env.Kind == drive.Chat && ctx.Err() != nil { // the message stays pending, and gets its files next time
