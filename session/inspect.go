@@ -18,6 +18,12 @@ func (c *Client) find(ctx context.Context, id string) (store.Session, error) {
 	return record, publicError(err)
 }
 
+// FullIDs returns the ids of the sessions that some ids, prefixes or "last" stand for, each once. It fails if any is unknown.
+func (c *Client) FullIDs(ctx context.Context, ids ...string) ([]string, error) {
+	records, err := c.opener.FindAll(ctx, ids)
+	return describeEach(records, func(record store.Session) string { return record.ID }), publicError(err)
+}
+
 // List returns the sessions of this repository, or of all, newest first.
 // A limit of zero is none.
 func (c *Client) List(ctx context.Context, all bool, limit int) ([]Info, error) {

@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"errors"
 	"sync"
 
 	"github.com/berth/berth/agent"
@@ -11,31 +12,60 @@ import (
 // Stop interrupts a running session and its children, whichever process drives
 // it, and returns it once its work so far is saved. Any other session is returned as it is.
 func (c *Client) Stop(ctx context.Context, id string) (Info, error) {
-	record, err := c.find(ctx, id)
-	if err != nil {
+	stopped, err := c.StopAll(ctx, id)
+	if len(stopped) == 0 {
 		return Info{}, err
 	}
-	if c.book.Current(record).State.Live() {
-		if err := c.book.RequestStop(record.ID); err != nil {
-			return Info{}, err
+	return stopped[0], err
+}
+
+// StopAll is [Client.Stop] for several sessions at once. If an id is unknown, none is stopped.
+// It returns those that have ended, also beside an error for others.
+func (c *Client) StopAll(ctx context.Context, ids ...string) (stopped []Info, failures error) {
+	records, err := c.opener.FindAll(ctx, ids)
+	if err != nil {
+		return nil, publicError(err)
+	}
+	refused := map[string]error{}
+	for _, record := range records {
+		if c.book.Current(record).State.Live() {
+			refused[record.ID] = c.book.RequestStop(record.ID)
 		}
 	}
-	return c.Wait(ctx, record.ID)
+	for _, record := range records {
+		if err := refused[record.ID]; err != nil {
+			failures = errors.Join(failures, err)
+			continue
+		}
+		info, err := c.Wait(ctx, record.ID)
+		if err != nil {
+			return stopped, errors.Join(failures, err)
+		}
+		stopped = append(stopped, info)
+	}
+	return stopped, failures
 }
 
 // Wait returns a session once it is no longer running. [Info.Error] has its last turn's error.
-func (c *Client) Wait(ctx context.Context, id string) (Info, error) {
-	record, err := c.find(ctx, id)
-	for err == nil {
-		record = c.book.Current(record)
-		if !record.State.Live() && !ledger.FolderLocked(c.noticeDir(record.ID)) {
+func (c *Client) Wait(ctx context.Context, id string) (Info, error) { return c.WaitAny(ctx, id) }
+
+// WaitAny is [Client.Wait] for the first of some sessions to end. Of those that have ended already, it returns the first in the list.
+func (c *Client) WaitAny(ctx context.Context, ids ...string) (Info, error) {
+	records, err := c.opener.FindAll(ctx, ids)
+	for ; err == nil; err = ledger.Pause(ctx) {
+		for _, found := range records {
+			record, err := c.book.Lookup(found.ID)
+			if err != nil {
+				return Info{}, publicError(err)
+			}
+			record = c.book.Current(record)
+			if record.State.Live() || ledger.FolderLocked(c.noticeDir(record.ID)) {
+				continue
+			}
 			if fresh, err := c.opener.Refresh(ctx, record); err == nil { // or else it is described as its turn has left it
 				record = fresh
 			}
 			return c.conclusion(record), nil
-		}
-		if err = ledger.Pause(ctx); err == nil {
-			record, err = c.book.Lookup(record.ID)
 		}
 	}
 	return Info{}, publicError(err)

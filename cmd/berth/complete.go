@@ -18,9 +18,10 @@ func (a *app) addCompletions(command *cobra.Command) {
 		"resume": a.completeSession, "fork": a.completeSession,
 		"backend": cobra.FixedCompletions(config.Backends(), cobra.ShellCompDirectiveNoFileComp),
 	}
-	if complete := byArgument[strings.Trim(strings.Fields(command.Use + " none")[1], "[]")]; complete != nil {
+	argument := strings.Fields(command.Use + " none")[1]
+	if complete := byArgument[strings.Trim(argument, "[].")]; complete != nil {
 		command.ValidArgsFunction = func(command *cobra.Command, args []string, begun string) ([]string, cobra.ShellCompDirective) {
-			if len(args) > 0 {
+			if len(args) > 0 && !strings.Contains(argument, "...") {
 				return nil, cobra.ShellCompDirectiveNoFileComp
 			}
 			return complete(command, args, begun)

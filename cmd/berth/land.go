@@ -68,19 +68,6 @@ func undoCommand(a *app) *cobra.Command {
 	return command
 }
 
-func discardCommand(a *app) *cobra.Command {
-	return &cobra.Command{
-		Use: "discard ID", Short: "Remove a session's worktree, branch and sandbox", Args: oneID,
-		RunE: a.withClient("removing", func(ctx context.Context, client *session.Client, args []string) error {
-			removal, err := client.Discard(ctx, args[0])
-			if removal.Session == "" {
-				return err
-			}
-			return errors.Join(err, a.report(removal, view.Discarded(removal, a.Out.Columns())...))
-		}),
-	}
-}
-
 func pruneCommand(a *app) *cobra.Command {
 	command := &cobra.Command{Use: "prune", Short: "Remove merged and empty sessions' files, and unused environments", Args: cobra.NoArgs}
 	all := command.Flags().Bool("all", false, "in every repository")

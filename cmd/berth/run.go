@@ -105,10 +105,7 @@ func (a *app) conclude(info session.Info, err error, showAnswer bool) {
 
 func (a *app) printOutcome(info session.Info, err error, showAnswer bool) {
 	a.Progress.Stop()
-	a.exit = exitCodes[*info.StopReason]
-	if _, wrongSettings := errors.AsType[*session.UsageError](err); wrongSettings {
-		a.exit = exitUsage
-	}
+	a.exit = turnExitCode(info, err)
 	if a.json {
 		err = errors.Join(err, a.Out.PrintJSON(info))
 	} else if showAnswer && info.Answer != "" {
@@ -119,6 +116,17 @@ func (a *app) printOutcome(info session.Info, err error, showAnswer bool) {
 		a.ShowError(err)
 		a.exit = cmp.Or(a.exit, exitFailed)
 	}
+}
+
+// turnExitCode returns the exit code for a turn that has ended, with an error or without.
+func turnExitCode(info session.Info, err error) int {
+	if _, wrongSettings := errors.AsType[*session.UsageError](err); wrongSettings {
+		return exitUsage
+	}
+	if err != nil {
+		return cmp.Or(exitCodes[*info.StopReason], exitFailed)
+	}
+	return exitCodes[*info.StopReason]
 }
 
 func (a *app) printSummary(info session.Info) { a.Err.Print(view.Summary(info, a.Err.Columns())...) }

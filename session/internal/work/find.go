@@ -70,6 +70,23 @@ func (o *Opener) Find(ctx context.Context, id string) (record store.Session, err
 	return record, err
 }
 
+// FindAll is [Opener.Find] for one or more ids. It returns each session once, and none if an id is unknown.
+func (o *Opener) FindAll(ctx context.Context, ids []string) (records []store.Session, err error) {
+	if len(ids) == 0 {
+		return nil, usage.Errorf("no session is named").Hint("`berth ls` lists them")
+	}
+	for _, id := range ids {
+		record, err := o.Find(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.ContainsFunc(records, func(r store.Session) bool { return r.ID == record.ID }) {
+			records = append(records, record)
+		}
+	}
+	return records, nil
+}
+
 // last returns the newest session of the repository that the user has begun
 // with a task, a chat or a pipeline. Any other is the last only if there is none of those.
 func (o *Opener) last(ctx context.Context) (store.Session, error) {
