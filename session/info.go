@@ -21,7 +21,7 @@ type State string
 // The states of a session.
 const (
 	Running State = "running"
-	// Waiting is a running session with a request that waits for a person, or with a model that is down. [Info.WaitingFor] says which.
+	// Waiting is a running session with a request that waits for a person, with a model that is down, or without a slot yet in [Client.RunEach]. [Info.WaitingFor] says which.
 	Waiting  State = "waiting"
 	Finished State = "finished"
 	// Crashed is a session whose process died. It can be resumed.
@@ -34,6 +34,7 @@ const (
 const (
 	forApproval = "approval"
 	forModel    = "model"
+	forSlot     = "slot"
 )
 
 // Role says what a session was started for. It is empty for the user's own task or command.
@@ -81,7 +82,7 @@ type Info struct {
 	Denied   []Denial      `json:"denied"`
 	Children []Info        `json:"children"`
 
-	// WaitingFor is approval or model, while the state is [Waiting].
+	// WaitingFor is approval, model or slot, while the state is [Waiting].
 	WaitingFor string `json:"waiting_for,omitempty"`
 	// Saved has the session's writes to memory and skills.
 	Saved []agent.Saved `json:"saved,omitempty"`
@@ -180,7 +181,9 @@ func describe(s store.Session) Info {
 	}
 	if info.State == Waiting {
 		info.WaitingFor = forApproval
-		if ledger.WaitsForModel(s) {
+		if s.Queued {
+			info.WaitingFor = forSlot
+		} else if ledger.WaitsForModel(s) {
 			info.WaitingFor = forModel
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/berth/berth/agent/guard"
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/shell"
 	"github.com/berth/berth/internal/store"
@@ -59,6 +60,9 @@ type Start struct {
 
 	// clean says that the user has been asked about [Start.Dirty], and has said no.
 	clean bool
+	// budget and queued are for the sessions of [Client.RunEach], and become those of the [turn.Spec].
+	budget *guard.Budget
+	queued bool
 }
 
 const maxAttempts = 100
@@ -116,9 +120,15 @@ func (c *Client) begin(ctx context.Context, task string, start Start, driver dri
 		return nil, err
 	}
 	t := &activeTurn{client: c}
+	return t, t.begin(ctx, s, task, start, driver)
+}
+
+// begin begins the turn in a session that is open. After an error, the session is closed.
+func (t *activeTurn) begin(ctx context.Context, s *work.Session, task string, start Start, driver drive.Driver) (err error) {
+	c := t.client
 	spec := turn.Spec{
 		Task: task, Resumed: start.Resume != "", Origin: start.origin(), Prepare: start.Prepare, Setup: start.Setup, Verify: start.Verify,
-		Toolsets: start.Toolsets, Publish: start.Publish, Attended: start.Attended,
+		Toolsets: start.Toolsets, Publish: start.Publish, Attended: start.Attended, Budget: start.budget, Queued: start.queued,
 	}
 	if c.settings.Notify.Command != "" {
 		spec.OnWait = func() { t.notifyOfWait(s.Record()) }
@@ -133,7 +143,7 @@ func (c *Client) begin(ctx context.Context, task string, start Start, driver dri
 		}
 	}
 	t.Turn, err = c.runner.Begin(ctx, s, spec, driver)
-	return t, err
+	return err
 }
 
 // origin counts a fork as clean, since its files owe nothing to the checkout.

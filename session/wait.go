@@ -26,10 +26,13 @@ func (c *Client) StopAll(ctx context.Context, ids ...string) (stopped []Info, fa
 	if err != nil {
 		return nil, publicError(err)
 	}
+	// The sessions that wait for a slot go first, or they would start in the slots that the others free.
 	refused := map[string]error{}
-	for _, record := range records {
-		if c.book.Current(record).State.Live() {
-			refused[record.ID] = c.book.RequestStop(record.ID)
+	for _, queued := range []bool{true, false} {
+		for _, record := range records {
+			if record.Queued == queued && c.book.Current(record).State.Live() {
+				refused[record.ID] = c.book.RequestStop(record.ID)
+			}
 		}
 	}
 	for _, record := range records {

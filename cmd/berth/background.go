@@ -63,6 +63,11 @@ func (a *app) detach(info session.Info) {
 		a.Err.Printf("%s runs in the background\n", a.Err.Style(view.Strong, info.Session))
 		a.Err.Print(view.Next("berth attach "+info.Session, "berth wait "+info.Session, "berth stop "+info.Session)...)
 	}
+	leaveTerminal()
+}
+
+// leaveTerminal gives up the standard streams, and lets the launcher end.
+func leaveTerminal() {
 	if null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0); err == nil {
 		for fd := range launcherFD {
 			_ = unix.Dup2(int(null.Fd()), fd) // both are open

@@ -38,12 +38,17 @@ the model goes on with the one it had.`,
 		Example: `  berth run "fix the failing test"
   berth run -c "now add a test for the empty string"
   berth run --verify "go test ./..." --attempts 3 --bg "make the parser stream"
+  berth run --each tasks.txt --jobs 8
   berth run --image mockup.png "make the page look like this"
   berth run --dirty --json - < task.md`,
 	}
 	flags := addStartFlags(command)
 	flags.addImageFlag(command)
+	each := addEachFlags(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
+		if command.Flags().Changed("each") || command.Flags().Changed("jobs") {
+			return a.runEach(command, args, flags, each)
+		}
 		task, err := readTask(command.Context(), args)
 		if err != nil {
 			return err

@@ -141,6 +141,8 @@ type Session struct {
 	SaidAt time.Time `json:"said_at,omitzero"`
 	// RetryAt is when a model that is down, or at its rate limit, will be asked again.
 	RetryAt time.Time `json:"retry_at,omitzero"`
+	// Queued says that the session is stored as running, but waits for a slot among those that were started with it.
+	Queued bool `json:"queued,omitempty"`
 	// Kept says that whoever holds the session is idle, and lets go when asked.
 	Kept bool `json:"kept,omitempty"`
 	// Pending is a task that the conversation does not have yet.

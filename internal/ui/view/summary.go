@@ -145,7 +145,8 @@ func nextCommands(info session.Info) []string {
 
 // CostUnknown reports whether a session has stopped because it has a budget in dollars and its model has no price.
 func CostUnknown(info session.Info) bool {
-	return info.StopDetail != nil && *info.StopDetail == "max_cost_usd" && info.Usage.Cost == nil
+	neverAsked := info.Turns == 0 && info.Error == "" // other sessions have used the budget up
+	return info.StopDetail != nil && *info.StopDetail == "max_cost_usd" && info.Usage.Cost == nil && !neverAsked
 }
 
 // ResumeCommand returns the command that continues a session, with any setting that must change first.

@@ -169,7 +169,9 @@ type Family struct {
 	Spec ChildSpec
 
 	Budget *guard.Budget
-	Slots  *delegate.Slots
+	// SharesBudget says that other top turns use the same budget.
+	SharesBudget bool
+	Slots        *delegate.Slots
 	// Depth counts the subagents from the top down to this turn.
 	Depth int
 	// Spawned counts the subagents that models have started for one message of the user's.

@@ -96,7 +96,7 @@ func (b *Book) Current(record store.Session) store.Session {
 		return record
 	}
 	if b.Locked(record.ID) {
-		if WaitsForModel(record) || b.Store.Waiting(&record) {
+		if record.Queued || WaitsForModel(record) || b.Store.Waiting(&record) {
 			record.State = store.Waiting
 		}
 		return record

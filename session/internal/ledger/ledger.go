@@ -197,6 +197,7 @@ func (l *Ledger) Conclude(outcome agent.Outcome, exitCode *int) error {
 	defer l.mu.Unlock()
 	r := &l.record
 	r.State = store.Finished
+	r.Queued = false
 	if r.MergedHead == r.Head {
 		r.State = store.Merged
 	}

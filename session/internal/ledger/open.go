@@ -67,6 +67,7 @@ func (b *Book) readAfterLocking(id string) (*Ledger, error) {
 		return nil, err
 	}
 	record.Kept = false
+	record.Queued = false
 	if record.State == store.Running {
 		record.State = store.Crashed
 		// Nobody waits for the answers to what the session asked before the crash.

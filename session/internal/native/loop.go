@@ -46,7 +46,7 @@ func (c *Conversation) newLoop() *loop.Agent {
 	if !env.Attended {
 		a.Watchdog = loop.Watchdog{Limit: settings.Agent.GatewayTimeout, Idle: env.Activity.Idle}
 	}
-	if env.IsChild() {
+	if env.IsChild() || env.Family.SharesBudget {
 		a.Budget = env.Family.Budget.Share(a.Conversation.Tokens())
 	}
 	if spec := env.Family.Spec; spec.Role == store.Subagent {

@@ -92,3 +92,24 @@ func TestThePromptHasTheRepositorysInstructionsAndFollowsNoLink(t *testing.T) {
 	expect.Contains(t, fmt.Sprint(request.Tools), "read_file")
 	expect.Lacks(t, fmt.Sprint(request.Tools), "terminal")
 }
+
+func TestAMessageThatComesAtALimitWaitsForTheNextTurn(t *testing.T) {
+	t.Parallel()
+	var w *sessiontest.World
+	model, set := sessiontest.Serve(t, func(request scripted.Request) scripted.Reply {
+		if request.Step() == 0 {
+			sessions, _ := w.Book.Store.Newest("", 1)
+			_ = w.Book.Tell(sessions[0].ID, "a late word") // the test looks for it
+		}
+		return scripted.Say("done")
+	})
+	w = sessiontest.New(t, append(set, "agent.max_turns=1")...)
+	r, err := w.Run("", turn.Spec{Task: "task", Verify: []string{"false"}}, newDriver(t, w))
+	expect.NoError(t, err)
+	expect.Equal(t, "unheard", fmt.Sprint(r.StopReason, w.Book.Unheard(r), w.Book.Listening(r.ID)), "max_turns[a late word] false")
+
+	r, err = w.Run(r.ID, turn.Spec{Task: "go on", Verify: []string{"true"}}, newDriver(t, w))
+	expect.NoError(t, err)
+	expect.Contains(t, lastMessage(model), "a late word\n\ngo on")
+	expect.Equal(t, "what is left", fmt.Sprint(r.Pending, w.Book.Unheard(r)), "[]")
+}

@@ -35,6 +35,13 @@ func (t *Turn) begin(ctx context.Context) (*Turn, error) {
 	}
 	t.cancel()
 	t.closeSite()
+	if t.spec.Queued {
+		outcome := drive.Failed(err).Outcome
+		if ctx.Err() != nil {
+			outcome = agent.Outcome{Reason: agent.Interrupted}
+		}
+		return nil, errors.Join(err, Dequeue(s, outcome))
+	}
 	if !t.spec.Resumed {
 		s.Abandon()
 		return nil, err
@@ -221,6 +228,7 @@ func (t *Turn) markRunning() agent.SessionStarted {
 		r.Error = ""
 		r.ExitCode = nil
 		r.Kept = false
+		r.Queued = false
 		if kind != drive.UserCommand && !kind.StaysUp() {
 			r.Answer = ""
 		}
@@ -229,7 +237,7 @@ func (t *Turn) markRunning() agent.SessionStarted {
 			r.Pinned = chosen.Pinned
 			started.Summariser = chosen.Routes[0].Summariser.Name
 		}
-		if kind == drive.Task { // stored with the session, the task survives a crash before its message is stored
+		if kind == drive.Task && !t.spec.Queued { // stored with the session, the task survives a crash before its message is stored
 			r.Pending = strings.TrimSpace(r.Pending + "\n\n" + t.spec.Task)
 		}
 	})
@@ -238,7 +246,7 @@ func (t *Turn) markRunning() agent.SessionStarted {
 
 // create stores a new session, and an event about it in its parent's history.
 func (t *Turn) create() error {
-	if t.spec.Resumed {
+	if t.spec.Resumed || t.spec.Queued {
 		return nil
 	}
 	if err := t.ledger().Create(); err != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/berth/berth/agent/delegate"
 	"github.com/berth/berth/agent/guard"
 	"github.com/berth/berth/backends"
+	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/internal/web"
 	"github.com/berth/berth/session/internal/box"
@@ -53,15 +54,25 @@ func (t *Turn) newShared() *drive.Shared {
 
 // newBudget gives the top turn its budget, less what the session and its children have used in earlier turns.
 func (t *Turn) newBudget() error {
-	record, settings := t.Env.Record(), t.Env.Settings
+	if t.spec.Budget != nil {
+		t.Env.Family.Budget = t.spec.Budget
+		t.Env.Family.SharesBudget = true
+		return nil
+	}
+	record := t.Env.Record()
 	total, err := t.Env.Book.TotalUsage(record)
 	used := guard.Amount{Tokens: total.Input + total.Output, Time: time.Duration(record.Seconds * float64(time.Second))}
 	if total.Cost != nil {
 		used.Dollars = *total.Cost
 	}
-	limit := guard.Amount{Tokens: settings.Agent.MaxTokensTotal, Dollars: settings.Agent.MaxCostUSD, Time: settings.Agent.MaxTime}
-	t.Env.Family.Budget = guard.NewBudget(limit, used, guard.Price(settings.Model.Price))
+	t.Env.Family.Budget = NewBudget(t.Env.Settings, used)
 	return err
+}
+
+// NewBudget returns the budget that the settings give, of which some has been used. Its clock starts now.
+func NewBudget(settings *config.Config, used guard.Amount) *guard.Budget {
+	limit := guard.Amount{Tokens: settings.Agent.MaxTokensTotal, Dollars: settings.Agent.MaxCostUSD, Time: settings.Agent.MaxTime}
+	return guard.NewBudget(limit, used, guard.Price(settings.Model.Price))
 }
 
 // Spawn implements [drive.Spawner]. Several goroutines may call it at once.

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/berth/berth/agent"
+	"github.com/berth/berth/agent/guard"
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/store"
@@ -41,6 +42,10 @@ type Spec struct {
 	Task string
 	// Resumed says that the session is stored already.
 	Resumed bool
+	// Queued says that the session is new, but has been stored with its task while it waited. See [Enqueue].
+	Queued bool
+	// Budget, if set, is shared with other sessions, and takes the place of the session's own.
+	Budget *guard.Budget
 	// Prepare, Setup, Verify and Toolsets replace the session's own, unless they are empty.
 	Prepare, Setup, Verify, Toolsets []string
 	// Publish lists ports of the sandbox that the host is to listen on.
