@@ -46,8 +46,8 @@ var statusOfState = map[store.State]WorkStatus{
 	store.Merged: StatusMerged, store.Discarded: StatusDiscarded,
 }
 
-// failures are the stop reasons of a turn that has failed.
-var failures = []agent.StopReason{agent.VerifyFailed, agent.StepFailed, agent.ProviderError, agent.SandboxError}
+// failureReasons are the stop reasons of a turn that has failed.
+var failureReasons = []agent.StopReason{agent.VerifyFailed, agent.StepFailed, agent.ProviderError, agent.SandboxError}
 
 // storedStatus returns the status that a session's own record shows.
 func storedStatus(r store.Session) WorkStatus {
@@ -57,7 +57,7 @@ func storedStatus(r store.Session) WorkStatus {
 	// A command that the user has run to look at a model's work says nothing about that work.
 	commandFailed := r.ExitCode != nil && *r.ExitCode != 0 && r.Model == "" && !r.Passed()
 	switch reason := agent.StopReason(r.StopReason); {
-	case slices.Contains(failures, reason):
+	case slices.Contains(failureReasons, reason):
 		return StatusFailed
 	case reason != agent.Completed && reason != "":
 		return StatusStopped

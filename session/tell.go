@@ -32,7 +32,7 @@ func (c *Client) Tell(ctx context.Context, id, text string, start Start) (info I
 		}
 	}
 	if err != nil && t.stored && info.Session == "" {
-		err = hint.Errorf("%w", err).Hint("the message is stored, and `berth run -r %s` gives it to the model", record.ID)
+		err = hint.For(err).Hint("the message is stored, and `berth run -r %s` gives it to the model", record.ID)
 	}
 	return info, err
 }

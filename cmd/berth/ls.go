@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -119,7 +120,7 @@ func (a *app) watchSessions(ctx context.Context, client *session.Client, l listi
 			rows = view.Rows{l.none()}
 		}
 		switch {
-		case ctx.Err() != nil:
+		case errors.Is(ctx.Err(), context.Canceled):
 			a.exit = exitInterrupted
 			return nil
 		case err != nil:
