@@ -235,14 +235,20 @@ func (c *Chat) Merge(ctx context.Context, squash bool) (landed Landed, err error
 	defer c.client.leave(&err)
 	c.busy.Lock()
 	defer c.busy.Unlock()
-	merge := func(s *work.Session) { landed, err = c.client.landTaken(ctx, s, mergeOrSquash(squash)) }
-	if c.turn != nil && c.turn.WhilePaused(ctx, merge) {
+	queue := c.client.newMergeQueue(ctx, MergeOptions{Squash: squash, Attended: c.start.Attended})
+	merge := func(s *work.Session) { landed, err = queue.landTaken(ctx, s) }
+	if c.turn != nil && !holdsPortsOfCheck(c.turn.Env) && c.turn.WhilePaused(ctx, merge) {
 		return landed, err
 	}
 	if err := c.releaseSession(); err != nil {
 		return landed, err
 	}
-	return c.client.Merge(ctx, c.ID(), squash)
+	return queue.land(ctx, c.ID())
+}
+
+// holdsPortsOfCheck reports whether the services of a turn's sandbox are in the way of those that a check would start.
+func holdsPortsOfCheck(env *drive.Env) bool {
+	return len(env.Record().Check.Lines) > 0 && len(env.Environment.Services) > 0 && env.Site.Place().SharedLoopback
 }
 
 // releaseSession frees the chat's session for one of the client's methods.

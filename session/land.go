@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/berth/berth/internal/git"
+	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/session/internal/flags"
 	"github.com/berth/berth/session/internal/work"
 	"github.com/berth/berth/worktree/land"
@@ -13,6 +14,9 @@ import (
 // ErrConflict is wrapped by the error of a merge or an apply that would
 // conflict. Nothing was changed.
 var ErrConflict = git.ErrConflict
+
+// ErrCheckFailed is wrapped by the error of a merge or an update whose files fail the session's check. The checkout is unchanged.
+var ErrCheckFailed = work.ErrCheckFailed
 
 // Landed is a session after its work was brought into the checkout. Its
 // ChangedFiles are exactly those that this has changed there, in the branch or on disk.
@@ -26,6 +30,8 @@ type Landed struct {
 	LeftBehind []Commit `json:"left_behind,omitempty"`
 	// Unchecked says that the work had passed its check, but on other files than the merge has committed.
 	Unchecked bool `json:"-"`
+	// Checked says that the merge has run the check on the files that it has committed.
+	Checked bool `json:"-"`
 	// Empty says that the session has no work to bring in.
 	Empty bool `json:"-"`
 }
@@ -36,32 +42,22 @@ type Commit struct {
 	Subject string `json:"subject"`
 }
 
-// Merge brings a session's work into the current branch as commits: by a
-// fast-forward where it can, or with squash as one commit. It is all or nothing.
-func (c *Client) Merge(ctx context.Context, id string, squash bool) (Landed, error) {
-	return c.land(ctx, id, mergeOrSquash(squash))
-}
-
-func mergeOrSquash(squash bool) work.Landing {
-	if squash {
-		return work.Squash
-	}
-	return work.Merge
+// Merge brings a session's work into the current branch as commits: by a fast-forward where it can, or with squash as one commit.
+// If the session has a check, the merged files must have passed it, or pass it now. It is all or nothing.
+func (c *Client) Merge(ctx context.Context, id string, squash bool) (landed Landed, err error) {
+	defer c.leave(&err)
+	return c.newMergeQueue(ctx, MergeOptions{Squash: squash}).land(ctx, id)
 }
 
 // Apply brings what a session added into the working tree, uncommitted. It is all or nothing.
-func (c *Client) Apply(ctx context.Context, id string) (Landed, error) {
-	return c.land(ctx, id, work.Apply)
-}
-
-func (c *Client) land(ctx context.Context, id string, way work.Landing) (landed Landed, err error) {
+func (c *Client) Apply(ctx context.Context, id string) (landed Landed, err error) {
 	defer c.leave(&err)
 	s, err := c.take(ctx, id)
 	if err != nil {
 		return landed, err
 	}
-	landed, err = c.landTaken(ctx, s, way)
-	return landed, errors.Join(err, s.Close())
+	result, err := s.Land(ctx, work.Apply)
+	return c.describeLanding(s.Record(), result), errors.Join(err, s.Close())
 }
 
 // take returns the session that the user means, for this process alone.
@@ -73,17 +69,14 @@ func (c *Client) take(ctx context.Context, id string) (*work.Session, error) {
 	return c.opener.Take(ctx, record)
 }
 
-// landTaken lands a session that this process has, and describes the session by what the landing has done.
-func (c *Client) landTaken(ctx context.Context, s *work.Session, way work.Landing) (Landed, error) {
-	passed := s.Record().Passed()
-	result, err := s.Land(ctx, way)
-	r := s.Record()
+// describeLanding describes a session by what a landing has done.
+func (c *Client) describeLanding(r store.Session, result land.Result) Landed {
 	if !result.Uncommitted {
 		r.Flags = flags.OfOwnWork(r)
 		r.BeganWith = nil
 	}
 	landed := Landed{
-		Info: c.describeTree(r), Changed: result.Changed, Empty: len(r.Changed) == 0, Unchecked: passed && !r.Passed(),
+		Info: c.describeTree(r), Changed: result.Changed, Empty: len(r.Changed) == 0,
 		Upstream: c.describeCommits(result.Upstream), LeftBehind: c.describeCommits(result.LeftBehind),
 	}
 	landed.setChangedFiles(describeEach(result.Files, func(file land.File) ChangedFile {
@@ -91,7 +84,7 @@ func (c *Client) landTaken(ctx context.Context, s *work.Session, way work.Landin
 			Path: c.Mask(file.Path), Status: file.Status, Source: string(file.Source), Insertions: file.Insertions, Deletions: file.Deletions,
 		}
 	}))
-	return landed, err
+	return landed
 }
 
 func (c *Client) describeCommits(commits []land.Commit) (described []Commit) {

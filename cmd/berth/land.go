@@ -11,23 +11,6 @@ import (
 	"github.com/berth/berth/session"
 )
 
-func mergeCommand(a *app) *cobra.Command {
-	command := &cobra.Command{
-		Use: "merge ID", Short: "Bring a session's work into the current branch", Args: oneID,
-		Long: `Bring a session's work into the current branch, by a fast-forward where possible.
-Where the branch lacks the commit that the session began on, only the session's
-own commits are replayed. The commits are signed if you sign yours. No hooks run.
-On a conflict nothing is changed, and the exit code is 5.`,
-	}
-	squash := command.Flags().Bool("squash", false, "make one commit of it all")
-	// No spinner, since signing may ask for a passphrase.
-	command.RunE = a.withClient("", func(ctx context.Context, client *session.Client, args []string) error {
-		landed, err := client.Merge(ctx, args[0], *squash)
-		return a.reportLanded(landed, err, "merged", "`berth prune` removes the branches and sandboxes of merged sessions")
-	})
-	return command
-}
-
 func applyCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use: "apply ID", Short: "Bring a session's work into your files, uncommitted", Args: oneID,

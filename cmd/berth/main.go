@@ -89,6 +89,8 @@ func exitCode(ctx context.Context, err error) int {
 		return exitUsage
 	case errors.Is(err, session.ErrConflict):
 		return exitConflict
+	case errors.Is(err, session.ErrCheckFailed):
+		return exitUnverified
 	case ctx.Err() != nil:
 		return exitInterrupted
 	}

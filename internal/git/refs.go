@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -43,10 +44,15 @@ func (r *Repo) HasCommit(id string) bool { return r.Resolve(id) != "" }
 // HasBranch reports whether a name is taken by a branch.
 func (r *Repo) HasBranch(name string) bool { return r.Objects.Has("refs/heads/" + name) }
 
+// HeadRef returns the full name of the branch that the checkout is on, or HEAD if it is on none.
+func (r *Repo) HeadRef(ctx context.Context) string {
+	ref, _ := r.Git.Query(ctx, "symbolic-ref", "--quiet", "HEAD")
+	return cmp.Or(ref, "HEAD")
+}
+
 // OnBranch reports whether the checkout is on the named branch.
 func (r *Repo) OnBranch(ctx context.Context, name string) bool {
-	ref, _ := r.Git.Output(ctx, "symbolic-ref", "--quiet", "HEAD")
-	return ref == "refs/heads/"+name
+	return r.HeadRef(ctx) == "refs/heads/"+name
 }
 
 // CommitsBetween lists the history of tip, oldest first, less that of the excluded commits.

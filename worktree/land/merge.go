@@ -3,6 +3,7 @@
 package land
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,6 +28,12 @@ type MergeOptions struct {
 	// Squash makes one commit with Message.
 	Squash  bool
 	Message string
+	// Named says that the user has chosen Message. The branch then always ends in a new commit with that message.
+	Named bool
+	// Branch, if set, is what [git.Repo.HeadRef] must say of the checkout.
+	Branch string
+	// Checked, if set, reports whether a tree may land. For any other tree, the merge returns an [UncheckedError].
+	Checked func(tree string) bool
 	// Earlier is the session's last landing, if it had one.
 	Earlier Landing
 }
@@ -38,6 +45,9 @@ func (w *Work) Merge(ctx context.Context, into *git.Repo, options MergeOptions) 
 		return Result{}, err
 	}
 	defer c.release()
+	if options.Branch != "" && into.HeadRef(ctx) != options.Branch {
+		return Result{}, cmp.Or(ctx.Err(), ErrSwitched)
+	}
 	m := &merge{work: w, into: into, checkout: c, ours: c.head, oursOrEmpty: c.head, options: options}
 	if m.oursOrEmpty.Tree, err = into.Objects.EditTree(c.head.Tree, nil); err != nil {
 		return Result{}, err
@@ -51,6 +61,9 @@ func (w *Work) Merge(ctx context.Context, into *git.Repo, options MergeOptions) 
 	}
 	if err != nil || merged == c.head {
 		return Result{Landing: Landing{w.Line.Head.Commit, c.head.Commit}}, err
+	}
+	if err := m.requireChecked(merged.Tree); err != nil {
+		return Result{}, err
 	}
 	landed, err := m.describe(ctx, merged)
 	if err != nil {
@@ -118,14 +131,28 @@ func (m *merge) commit(ctx context.Context) (git.Revision, error) {
 		return m.ours, nil
 	case tree == m.ours.Tree && m.into.Enabled("commit.gpgsign") && !m.into.Descends(ctx, w.Line.Head.Commit, m.ours.Commit):
 		return m.ours, nil // a merge that was killed has landed signed copies of the commits
+	}
+	if err := m.requireChecked(tree); err != nil { // before the user is asked to sign anything
+		return m.ours, err
+	}
+	return m.commitTree(ctx, tree)
+}
+
+// commitTree makes the commits that take the branch to the merged tree, and returns the last.
+func (m *merge) commitTree(ctx context.Context, tree string) (git.Revision, error) {
+	w := m.work
+	switch {
 	case m.options.Squash && m.route == withUpstream:
 		return m.single(ctx, tree, m.options.Message, m.since.Commit)
-	case m.options.Squash:
+	case m.options.Squash, m.options.Named && (m.route == replayed || m.ours.Commit == ""):
 		return m.single(ctx, tree, m.options.Message, m.ours.Commit)
 	case m.route == replayed:
 		return m.replay(ctx, tree)
 	}
 	theirs, err := w.signHistory(ctx, m.into, m.ours.Commit, m.options.Earlier)
+	if err == nil && m.options.Named {
+		return m.single(ctx, tree, m.options.Message, m.ours.Commit, theirs)
+	}
 	if err != nil || m.ours.Commit == "" || m.into.Descends(ctx, theirs, m.ours.Commit) {
 		return git.Revision{Commit: theirs, Tree: w.Line.Head.Tree}, err
 	}

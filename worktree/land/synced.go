@@ -28,6 +28,10 @@ func (m *merge) commitBesideSynced(ctx context.Context) (git.Revision, carry, er
 			return merged, carry{}, inseparable(conflict.Paths)
 		}
 	}
+	if unchecked, ok := errors.AsType[*UncheckedError](err); ok { // work that cannot land is not worth a check
+		_, obstacle := m.carryOver(ctx, unchecked.Merged.Tree)
+		return merged, carry{}, cmp.Or(obstacle, err)
+	}
 	if err != nil || m.since.Commit == "" { // without since, the branch has the session's head
 		return merged, carry{}, err
 	}

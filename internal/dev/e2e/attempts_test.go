@@ -55,7 +55,7 @@ func TestNoAttemptIsPickedWithoutAPass(t *testing.T) {
 		for _, command := range [][]string{{"merge", "last"}, {"diff", "last"}, {"run", "-c"}} {
 			expect.Contains(t, w.berth(command...).want(2).stderr, "none of its attempts")
 		}
-		w.berth("merge", s.Children[1].Session).want(0)
+		w.berth("merge", "--no-verify", s.Children[1].Session).want(0)
 		expect.Equal(t, "the user's pick", w.read("guess"), w.onBranch(s.Children[1], "guess")+"\n")
 	}
 }

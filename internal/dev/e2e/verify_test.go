@@ -41,7 +41,8 @@ func TestWorkThatNeverPasses(t *testing.T) {
 	expect.Contains(t, userText(lastRequest(model)), "[redacted:")
 	expect.Lacks(t, userText(lastRequest(model))+w.kept(), token)
 	expect.Equal(t, "a resumed session's", w.berth("run", "--json", "-c", "--set", "verify.max_attempts=1").want(4).info().checked(), "false 1")
-	expect.Contains(t, w.berth("merge", "--json", "last").want(0).stderr, "has failed its check")
+	expect.Contains(t, w.berth("merge", "last").want(4).stderr, "the check has failed on the merged files", "exit code 7")
+	expect.Contains(t, w.berth("merge", "--json", "--no-verify", "last").want(0).stderr, "has failed its check")
 }
 
 func TestOnlyATypedCheckIsExemptFromThePolicy(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 )
 
 // Landed reports a merge or an apply, which the verb names. It lists every changed
-// file, however many there are, and closes with the remark.
+// file, however many there are, and closes with the remark, if there is one.
 func Landed(landed session.Landed, verb, remark string, width int) (rows Rows) {
 	switch {
 	case landed.Changed:
@@ -18,18 +18,55 @@ func Landed(landed session.Landed, verb, remark string, width int) (rows Rows) {
 		}
 		if landed.Unchecked {
 			rows.add(Plain.Text(" "), Warning.Text("the result is unchecked:"), Plain.Text(" the check has passed on other files than you have now"))
+		} else if landed.Checked {
+			rows.add(Plain.Text(" "), Good.Text("the merged files have passed the check"))
 		}
-		return slices.Concat(rows,
+		rows = slices.Concat(rows,
 			fileList("it has also committed the uncommitted changes that the session began with:", landed.BeganWith, width),
 			commitList("these commits of the branch's upstream have come along:", landed.Upstream, width),
 			commitList("the session began on these commits, which have not come along:", landed.LeftBehind, width),
-			reviewFlags(landed.Info, width), leftOut(landed.Info, width), Rows{Remark(remark)})
+			reviewFlags(landed.Info, width), leftOut(landed.Info, width))
+		if remark == "" {
+			return rows
+		}
+		return append(rows, Remark(remark))
 	case landed.Empty:
 		rows.addf("%s changed nothing, so there is nothing to bring in", landed.Session)
 	default:
 		rows.addf("your checkout already has the work of %s", landed.Session)
 	}
 	return append(rows, leftOut(landed.Info, width)...)
+}
+
+// MergeResult reports one session of a merge of several.
+func MergeResult(result session.MergeResult, width int) Rows {
+	if result.Err == nil {
+		return append(Landed(result.Landed, "merged", "", width), FailedCheckWarning(result.Info)...)
+	}
+	rows := Error(result.Err)
+	rows[0] = Row{Bad.Text("left out "), Strong.Text(result.Session), Plain.Text(": " + display.Inert(result.Reason))}
+	return rows
+}
+
+// whyLeftOut has the words for each outcome of a session that was not merged.
+var whyLeftOut = map[session.MergeOutcome]string{
+	session.OutcomeConflict: "conflicts", session.OutcomeFailed: "fails its check",
+	session.OutcomeFlagged: "has review flags", session.OutcomeError: "met an error",
+}
+
+// MergeSummary closes a merge of several sessions. It names those that were left out again, since their lines may have scrolled away.
+func MergeSummary(results []session.MergeResult, width int) Rows {
+	if len(results) == 0 {
+		return Rows{Rowf("no session is ready to merge; `berth ls` has the status of each")}
+	}
+	var cells [][]string
+	for _, result := range results {
+		if result.Err != nil {
+			cells = append(cells, []string{" left out " + result.Session, whyLeftOut[result.Outcome], display.OneLine(result.Title, max(20, width-52))})
+		}
+	}
+	total := Row{Strong.Textf("merged %d of %s", len(results)-len(cells), plural(len(results), "session"))}
+	return append(Rows{{}, total}, table(cells)...)
 }
 
 // FailedCheckWarning warns that work which has just landed has failed its check. For other work it is empty.

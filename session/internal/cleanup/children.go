@@ -61,3 +61,16 @@ func (c *Cleaner) Forget(ctx context.Context, throwaway *work.Session) {
 		throwaway.Ledger.Notify("cannot tidy up after " + record.Title + ": " + hint.OneLine(err))
 	}
 }
+
+// RemoveHelpers removes the checks and preparations that a crash has left below a session.
+func (c *Cleaner) RemoveHelpers(ctx context.Context, id string) {
+	below, _ := c.book().Descendants(id) // what stays is left to prune
+	for _, r := range below {
+		if r.Removed || !r.Role.Throwaway() || c.book().Locked(r.ID) {
+			continue
+		}
+		if orphan, err := c.Opener.TryTake(ctx, r); err == nil {
+			c.Forget(ctx, orphan)
+		}
+	}
+}

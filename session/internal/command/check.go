@@ -48,6 +48,20 @@ func Verify(ctx context.Context, env *drive.Env) (agent.Verify, error) {
 	}
 	base := fork.Base
 	base.Commit = checked.Commit
+	verdict, err := Check(ctx, env, base)
+	if err != nil {
+		return verdict, err
+	}
+	if verdict.Passed {
+		env.Ledger().Edit(func(r *store.Session) { r.PassedTree = checked.Tree })
+	} else if separated && !verdict.Denied {
+		verdict.Output = withoutSynced + verdict.Output
+	}
+	return verdict, nil
+}
+
+// Check runs the session's check in a new sandbox that starts from base. It stores nothing.
+func Check(ctx context.Context, env *drive.Env, base worktree.Base) (agent.Verify, error) {
 	check, err := runChecker(ctx, env, base)
 	if check.cutOff && ctx.Err() == nil {
 		env.Ledger().Notify(hint.OneLine(err) + "; the check starts afresh in a new one")
@@ -59,15 +73,10 @@ func Verify(ctx context.Context, env *drive.Env) (agent.Verify, error) {
 	}
 	if verdict.Missing != "" {
 		r := env.Record()
-		verdict.MayBeWorks = verdict.MayBeWorks || env.Session.Repo.Mentions(ctx, cmp.Or(r.WorkBase, r.Base), fork.Base.Commit, verdict.Missing)
+		verdict.MayBeWorks = verdict.MayBeWorks || env.Session.Repo.Mentions(ctx, cmp.Or(r.WorkBase, r.Base), base.Commit, verdict.Missing)
 	}
 	verdict.Command = env.Mask(verdict.Command)
 	verdict.Output = capture.LastBytes(env.Mask(verdict.Output), maxOutput)
-	if verdict.Passed {
-		env.Ledger().Edit(func(r *store.Session) { r.PassedTree = checked.Tree })
-	} else if separated && !verdict.Denied {
-		verdict.Output = withoutSynced + verdict.Output
-	}
 	return verdict, nil
 }
 

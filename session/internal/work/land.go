@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path/filepath"
 
+	"github.com/berth/berth/agent"
 	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/store"
@@ -30,8 +31,55 @@ const (
 	Apply
 )
 
-// Land brings the session's work into the checkout at the user's folder, all or nothing.
-func (s *Session) Land(ctx context.Context, way Landing) (landed land.Result, err error) {
+// Terms are what a merge must keep to. The zero value lands the work as it is.
+type Terms struct {
+	// Message, if set, is that of the commit in which the branch ends.
+	Message string
+	// Branch, if set, is from [Opener.CurrentBranch]. The work lands on no other branch.
+	Branch string
+	// Unflagged refuses work that has review flags.
+	Unflagged bool
+	// Check, if set, runs the session's check on a commit. Only a tree that has passed then lands.
+	Check func(ctx context.Context, commit string) (agent.Verify, error)
+}
+
+// The errors for work that does not meet the [Terms]. Nothing was changed in the checkout.
+var (
+	ErrCheckFailed = errors.New("the check has failed")
+	ErrFlagged     = errors.New("it has review flags")
+)
+
+// A CheckError says that a session's check has failed on a tree. It wraps [ErrCheckFailed].
+type CheckError struct {
+	// Subject names the files for the user.
+	Subject string
+	Tree    string
+	Verdict agent.Verify
+}
+
+func (e *CheckError) Unwrap() error { return ErrCheckFailed }
+
+func (e *CheckError) Error() string {
+	return fmt.Sprintf("%v on %s: %s", ErrCheckFailed, e.Subject, e.Verdict.Failure())
+}
+
+// CurrentBranch returns the ref that the user's checkout is on. Outside a repository it returns nothing.
+func (o *Opener) CurrentBranch(ctx context.Context) string {
+	repo, err := git.Find(ctx, o.Dir)
+	if err != nil {
+		return ""
+	}
+	defer repo.Close()
+	return repo.HeadRef(ctx)
+}
+
+// Land brings the session's work into the checkout at the user's folder, all or nothing, and without a check.
+func (s *Session) Land(ctx context.Context, way Landing) (land.Result, error) {
+	return s.LandOnTerms(ctx, way, Terms{})
+}
+
+// LandOnTerms is [Session.Land] for a merge that must keep to terms.
+func (s *Session) LandOnTerms(ctx context.Context, way Landing, terms Terms) (landed land.Result, err error) {
 	into, err := s.destination(ctx)
 	if err != nil {
 		return landed, err
@@ -44,31 +92,68 @@ func (s *Session) Land(ctx context.Context, way Landing) (landed land.Result, er
 	if err := s.takeAccount(ctx); err != nil || !s.Files.HasCommits() {
 		return landed, err
 	}
+	if terms.Unflagged && len(s.Record().Flags) > 0 {
+		return landed, hint.For(ErrFlagged).Hint("`berth show %s` lists them, and `berth merge %[1]s` merges the work as it is", s.ID())
+	}
 	if way == Apply {
 		landed, err = s.Files.Landing().Apply(ctx, into)
 	} else {
-		landed, err = s.merge(ctx, into, way == Squash)
+		landed, err = s.merge(ctx, into, way == Squash, terms)
 	}
 	if conflict, ok := errors.AsType[*git.ConflictError](err); ok {
 		err = hint.For(err).Hint("%s", cureForConflict(conflict, s.Record()))
+	} else if errors.Is(err, land.ErrSwitched) {
+		err = hint.For(err).Hint("merge again, on the branch that is to get the work")
 	}
 	return landed, err
 }
 
-func (s *Session) merge(ctx context.Context, into *git.Repo, squash bool) (land.Result, error) {
+func (s *Session) merge(ctx context.Context, into *git.Repo, squash bool, terms Terms) (land.Result, error) {
 	r := s.Record()
-	landed, err := s.Files.Landing().Merge(ctx, into, land.MergeOptions{
-		Squash: squash, Message: summary.CommitMessage(r.ID, r.Title, r.Answer), Earlier: LastMerge(r),
-	})
-	// On its own branch, which the user has checked out, the work has not landed anywhere.
-	if err != nil || into.OnBranch(ctx, worktree.BranchName(r.ID)) {
-		return landed, err
+	options := land.MergeOptions{
+		Squash: squash, Message: cmp.Or(terms.Message, summary.CommitMessage(r.ID, r.Title, r.Answer)), Named: terms.Message != "",
+		Branch: terms.Branch, Earlier: LastMerge(r),
 	}
-	passedTree := r.PassedTree
-	if passedTree == "" {
-		passedTree, _ = s.Repo.Objects.TreeOf(landed.Head) // a tree that cannot be read has not passed
+	passedTree := s.passedTree()
+	verdicts := map[string]agent.Verify{}
+	if terms.Check != nil && len(r.Check.Lines) > 0 {
+		options.Checked = func(tree string) bool { return tree == passedTree || verdicts[tree].Passed }
 	}
-	return landed, s.Ledger.Update(func(r *store.Session) {
+	// Only a branch that has moved during a check calls for another round.
+	for {
+		landed, err := s.Files.Landing().Merge(ctx, into, options)
+		unchecked, needsCheck := errors.AsType[*land.UncheckedError](err)
+		if !needsCheck {
+			// On its own branch, which the user has checked out, the work has not landed anywhere.
+			if err != nil || into.OnBranch(ctx, worktree.BranchName(r.ID)) {
+				return landed, err
+			}
+			return landed, s.saveMerged(landed, passedTree, verdicts[landed.Tree])
+		}
+		verdict, err := terms.Check(ctx, unchecked.Merged.Commit)
+		if err != nil {
+			return land.Result{}, err
+		}
+		if !verdict.Passed {
+			return land.Result{}, &CheckError{Subject: "the merged files", Tree: unchecked.Merged.Tree, Verdict: verdict}
+		}
+		verdicts[unchecked.Merged.Tree] = verdict
+	}
+}
+
+// passedTree returns the tree on which the session's check has passed, if that pass still holds.
+func (s *Session) passedTree() string {
+	r := s.Record()
+	if !r.Passed() {
+		return ""
+	}
+	head, _ := s.Repo.Objects.TreeOf(s.Files.Head()) // a tree that cannot be read has not passed
+	return cmp.Or(r.PassedTree, head)
+}
+
+// saveMerged stores a merge, with the verdict on the merged tree if that has been checked.
+func (s *Session) saveMerged(landed land.Result, passedTree string, verdict agent.Verify) error {
+	s.Ledger.Edit(func(r *store.Session) {
 		if landed.Changed && landed.Tree != passedTree {
 			ledger.ForgetPass(r)
 		}
@@ -76,6 +161,26 @@ func (s *Session) merge(ctx context.Context, into *git.Repo, squash bool) (land.
 		r.MergedHead = landed.Head
 		r.MergedInto = landed.Into
 	})
+	if !verdict.Passed {
+		return s.Ledger.Save()
+	}
+	return s.SaveVerdict(landed.Tree, verdict)
+}
+
+// SaveVerdict stores the outcome of a check that has run between two turns, on a tree with the session's work.
+func (s *Session) SaveVerdict(tree string, verdict agent.Verify) error {
+	s.Ledger.Edit(func(r *store.Session) {
+		if !verdict.Passed {
+			return
+		}
+		r.PassedTree = tree
+		if r.StopReason == string(agent.VerifyFailed) {
+			r.StopReason = string(agent.Completed)
+			r.StopDetail = ""
+		}
+	})
+	verdict.Attempt = 1
+	return s.Ledger.Save(verdict)
 }
 
 // LastMerge returns the commits of a session's latest merge, if it has had one.
@@ -94,7 +199,7 @@ func cureForConflict(conflict *git.ConflictError, r store.Session) string {
 		return fmt.Sprintf("the session began on %.12s, which this branch lacks. Merge that first, "+
 			"or resolve the conflicts by hand with `git cherry-pick %.12[1]s..%s`", conflict.Since, tip)
 	}
-	return fmt.Sprintf("with your own changes committed, `git merge %s` lets you resolve them by hand", tip)
+	return fmt.Sprintf("`berth update %s` has the model resolve them; with your own changes committed, `git merge %s` lets you do so by hand", r.ID, tip)
 }
 
 // destination returns the checkout at the user's folder, if the session's work can go there.

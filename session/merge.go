@@ -1,0 +1,221 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/agent"
+	"github.com/berth/berth/internal/git"
+	"github.com/berth/berth/internal/hint"
+	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/session/internal/command"
+	"github.com/berth/berth/session/internal/drive"
+	"github.com/berth/berth/session/internal/work"
+	"github.com/berth/berth/worktree"
+)
+
+// MergeOptions say how [Client.MergeAll] and [Client.MergeReady] land each session.
+type MergeOptions struct {
+	// Squash makes one commit of a session's work.
+	Squash bool
+	// Message, if set, is that of the last commit for each session. There is no fast-forward then.
+	Message string
+	// NoVerify runs no check.
+	NoVerify bool
+	// Attended is as in [Start].
+	Attended bool
+	// Started and Ended, if set, are called around each session's merge, once [Options.Observe] has had all events so far.
+	Started func(id string)
+	Ended   func(MergeResult)
+}
+
+// MergeOutcome says whether a session has been merged, or why it was left out.
+type MergeOutcome string
+
+// The outcomes of a merge.
+const (
+	OutcomeMerged   MergeOutcome = "merged"
+	OutcomeConflict MergeOutcome = "conflict"
+	// OutcomeFailed says that the check has failed.
+	OutcomeFailed MergeOutcome = "failed"
+	// OutcomeFlagged is for a session that has got a review flag since [Client.MergeReady] chose it.
+	OutcomeFlagged MergeOutcome = "flagged"
+	// OutcomeError is for any other cause, such as a session that is running.
+	OutcomeError MergeOutcome = "error"
+)
+
+// MergeResult is what has become of one session in a merge of several.
+type MergeResult struct {
+	Landed
+	Outcome MergeOutcome `json:"outcome"`
+	// Reason is the text of Err, which says why the session was left out.
+	Reason string `json:"reason,omitempty"`
+	Err    error  `json:"-"`
+}
+
+// MergeAll merges sessions in order, each as [Client.Merge] does. A session that cannot be merged is left out, and the rest go on.
+// The error is for an id that names no session, and then nothing is merged, or for an interruption, beside the results so far.
+func (c *Client) MergeAll(ctx context.Context, ids []string, options MergeOptions) (results []MergeResult, err error) {
+	defer c.leave(&err)
+	var records []store.Session
+	for _, id := range ids {
+		record, err := c.find(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.ContainsFunc(records, func(r store.Session) bool { return r.ID == record.ID }) {
+			records = append(records, record)
+		}
+	}
+	return c.newMergeQueue(ctx, options).run(ctx, describeEach(records, describe))
+}
+
+// MergeReady is [Client.MergeAll] for the repository's sessions that are ready and have no review flag, oldest first.
+func (c *Client) MergeReady(ctx context.Context, options MergeOptions) (results []MergeResult, err error) {
+	defer c.leave(&err)
+	queue := c.newMergeQueue(ctx, options)
+	queue.unflagged = true
+	all, err := c.List(ctx, false, 0)
+	if err != nil {
+		return nil, err
+	}
+	slices.Reverse(all)
+	return queue.run(ctx, slices.DeleteFunc(all, func(info Info) bool { return !queue.admits(info) }))
+}
+
+// A mergeQueue lands sessions on one branch, one after another. It stores nothing of its own, so it can be killed and begun again.
+type mergeQueue struct {
+	MergeOptions
+	client *Client
+	// branch is the ref that the checkout was on at the start.
+	branch string
+	// unflagged leaves out the sessions that have review flags.
+	unflagged bool
+}
+
+func (c *Client) newMergeQueue(ctx context.Context, options MergeOptions) *mergeQueue {
+	return &mergeQueue{MergeOptions: options, client: c, branch: c.opener.CurrentBranch(ctx)}
+}
+
+// admits reports whether a session counts as ready. It tells the user why a session that has passed its check does not.
+func (q *mergeQueue) admits(info Info) bool {
+	conflicts := info.Status == StatusConflict && info.Verify != nil && info.Verify.Passed
+	switch {
+	case info.Status != StatusReady && !conflicts:
+		return false
+	case len(info.ReviewFlags) > 0:
+		q.client.book.Remark(fmt.Sprintf("%s is not included, since it has review flags; `berth show %[1]s` lists them", info.Session))
+		return false
+	case conflicts:
+		q.client.book.Remark(info.Session + " is not included, since it conflicts with your branch")
+		return false
+	}
+	return true
+}
+
+func (q *mergeQueue) run(ctx context.Context, sessions []Info) ([]MergeResult, error) {
+	book := q.client.book
+	results := []MergeResult{}
+	for _, info := range sessions {
+		if ctx.Err() != nil {
+			return results, ctx.Err()
+		}
+		book.Flush()
+		if q.Started != nil {
+			q.Started(info.Session)
+		}
+		landed, err := q.land(ctx, info.Session)
+		if err != nil && ctx.Err() != nil {
+			return results, cmp.Or(context.Cause(ctx), err)
+		}
+		if landed.Session == "" { // it could not be taken
+			landed.Info = info
+			landed.setChangedFiles([]ChangedFile{})
+		}
+		result := newMergeResult(landed, publicError(book.Mask.Error(err)))
+		results = append(results, result)
+		book.Flush()
+		if q.Ended != nil {
+			q.Ended(result)
+		}
+	}
+	return results, nil
+}
+
+func newMergeResult(landed Landed, err error) MergeResult {
+	result := MergeResult{Landed: landed, Outcome: OutcomeError, Err: err}
+	switch {
+	case err == nil:
+		result.Outcome = OutcomeMerged
+		return result
+	case errors.Is(err, ErrConflict):
+		result.Outcome = OutcomeConflict
+	case errors.Is(err, ErrCheckFailed):
+		result.Outcome = OutcomeFailed
+	case errors.Is(err, work.ErrFlagged):
+		result.Outcome = OutcomeFlagged
+	}
+	result.Reason = hint.Cause(err)
+	return result
+}
+
+// land merges the session that the user means.
+func (q *mergeQueue) land(ctx context.Context, id string) (Landed, error) {
+	s, err := q.client.take(ctx, id)
+	if err != nil {
+		return Landed{}, err
+	}
+	landed, err := q.landTaken(ctx, s)
+	return landed, errors.Join(err, s.Close())
+}
+
+// landTaken merges a session that this process has.
+func (q *mergeQueue) landTaken(ctx context.Context, s *work.Session) (Landed, error) {
+	way := work.Merge
+	if q.Squash {
+		way = work.Squash
+	}
+	terms := work.Terms{Message: q.Message, Branch: q.branch, Unflagged: q.unflagged}
+	checked := false
+	if !q.NoVerify {
+		terms.Check = func(ctx context.Context, commit string) (agent.Verify, error) {
+			checked = true
+			return q.check(ctx, s, commit)
+		}
+	}
+	passed := s.Record().Passed()
+	result, err := s.LandOnTerms(ctx, way, terms)
+	if failed, ok := errors.AsType[*work.CheckError](err); ok {
+		s.Ledger.Note("not merged, since " + err.Error() + "\n" + failed.Verdict.Output)
+		err = hint.For(err).Hint("`berth merge --update %s` has the model mend the work, and --no-verify merges it as it is", s.ID())
+	} else if conflict, ok := errors.AsType[*git.ConflictError](err); ok && !conflict.Uncommitted {
+		s.Ledger.Note("not merged, since it conflicts in " + strings.Join(conflict.Paths, ", "))
+	}
+	landed := q.client.describeLanding(s.Record(), result)
+	landed.Unchecked = passed && !s.Record().Passed()
+	landed.Checked = checked && s.Record().Passed()
+	return landed, err
+}
+
+// check runs a session's check on a commit of the merged files. It shows a failure, which says nothing of the session's own files and so is not stored as their verdict.
+func (q *mergeQueue) check(ctx context.Context, s *work.Session, commit string) (verdict agent.Verify, err error) {
+	err = q.client.runner.Between(ctx, s, q.Attended, func(env *drive.Env) (err error) {
+		verdict, err = command.Check(ctx, env, worktree.Base{Commit: commit})
+		return err
+	})
+	defer q.client.book.AwaitObserver(ctx) // no spinner is left when signing asks for a passphrase
+	switch {
+	case ctx.Err() != nil:
+		return verdict, ctx.Err()
+	case err != nil:
+		return verdict, hint.For(err).Hint("`berth merge --no-verify %s` merges the work without a check", s.ID())
+	case !verdict.Passed:
+		verdict.Attempt = 1
+		s.Ledger.Show(verdict)
+	}
+	return verdict, nil
+}
