@@ -48,6 +48,8 @@ const (
 	RoleAttempt Role = "attempt"
 	// RoleContest is a session whose attempts have no winner, or none yet.
 	RoleContest Role = "contest"
+	// RoleResolver has resolved a conflict for its parent, or has tried to.
+	RoleResolver Role = "resolver"
 )
 
 // Info describes a session. Its JSON form is that of the command line.

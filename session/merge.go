@@ -1,10 +1,11 @@
 package session
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -12,10 +13,7 @@ import (
 	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/store"
-	"github.com/berth/berth/session/internal/command"
-	"github.com/berth/berth/session/internal/drive"
 	"github.com/berth/berth/session/internal/work"
-	"github.com/berth/berth/worktree"
 )
 
 // MergeOptions say how [Client.MergeAll] and [Client.MergeReady] land each session.
@@ -26,6 +24,8 @@ type MergeOptions struct {
 	Message string
 	// NoVerify runs no check.
 	NoVerify bool
+	// Update gives a session that conflicts or fails to [Client.Update], and then tries it once more.
+	Update bool
 	// Attended is as in [Start].
 	Attended bool
 	// Started and Ended, if set, are called around each session's merge, once [Options.Observe] has had all events so far.
@@ -75,10 +75,11 @@ func (c *Client) MergeAll(ctx context.Context, ids []string, options MergeOption
 }
 
 // MergeReady is [Client.MergeAll] for the repository's sessions that are ready and have no review flag, oldest first.
+// With [MergeOptions.Update], those that have passed their check and now conflict are among them.
 func (c *Client) MergeReady(ctx context.Context, options MergeOptions) (results []MergeResult, err error) {
 	defer c.leave(&err)
 	queue := c.newMergeQueue(ctx, options)
-	queue.unflagged = true
+	queue.ready = true
 	all, err := c.List(ctx, false, 0)
 	if err != nil {
 		return nil, err
@@ -87,14 +88,14 @@ func (c *Client) MergeReady(ctx context.Context, options MergeOptions) (results 
 	return queue.run(ctx, slices.DeleteFunc(all, func(info Info) bool { return !queue.admits(info) }))
 }
 
-// A mergeQueue lands sessions on one branch, one after another. It stores nothing of its own, so it can be killed and begun again.
+// A mergeQueue lands sessions on one branch, one after another. Each landing is whole or not at all, so the queue can be killed and begun again.
 type mergeQueue struct {
 	MergeOptions
 	client *Client
 	// branch is the ref that the checkout was on at the start.
 	branch string
-	// unflagged leaves out the sessions that have review flags.
-	unflagged bool
+	// ready says that the queue has chosen the sessions itself. Nobody has looked at them, so none with a review flag may land.
+	ready bool
 }
 
 func (c *Client) newMergeQueue(ctx context.Context, options MergeOptions) *mergeQueue {
@@ -104,14 +105,15 @@ func (c *Client) newMergeQueue(ctx context.Context, options MergeOptions) *merge
 // admits reports whether a session counts as ready. It tells the user why a session that has passed its check does not.
 func (q *mergeQueue) admits(info Info) bool {
 	conflicts := info.Status == StatusConflict && info.Verify != nil && info.Verify.Passed
+	cutShort := q.Update && q.wasUpdating(info)
 	switch {
-	case info.Status != StatusReady && !conflicts:
+	case info.Status != StatusReady && !conflicts && !cutShort:
 		return false
 	case len(info.ReviewFlags) > 0:
 		q.client.book.Remark(fmt.Sprintf("%s is not included, since it has review flags; `berth show %[1]s` lists them", info.Session))
 		return false
-	case conflicts:
-		q.client.book.Remark(info.Session + " is not included, since it conflicts with your branch")
+	case conflicts && !q.Update:
+		q.client.book.Remark(info.Session + " is not included, since it conflicts with your branch; --update has the model resolve that")
 		return false
 	}
 	return true
@@ -128,9 +130,9 @@ func (q *mergeQueue) run(ctx context.Context, sessions []Info) ([]MergeResult, e
 		if q.Started != nil {
 			q.Started(info.Session)
 		}
-		landed, err := q.land(ctx, info.Session)
+		landed, err := q.landOrUpdate(ctx, info.Session)
 		if err != nil && ctx.Err() != nil {
-			return results, cmp.Or(context.Cause(ctx), err)
+			return results, ctx.Err()
 		}
 		if landed.Session == "" { // it could not be taken
 			landed.Info = info
@@ -163,6 +165,54 @@ func newMergeResult(landed Landed, err error) MergeResult {
 	return result
 }
 
+// landOrUpdate merges a session. If that fails in a way that an update may cure, and the user has asked for it, it updates the session and merges again.
+func (q *mergeQueue) landOrUpdate(ctx context.Context, id string) (Landed, error) {
+	defer func() {
+		if ctx.Err() == nil {
+			_ = os.Remove(q.updatingFile(id)) // there is mostly none
+		}
+	}()
+	landed, err := q.land(ctx, id)
+	failed, _ := errors.AsType[*work.CheckError](err)
+	conflict, _ := errors.AsType[*git.ConflictError](err)
+	curable := failed != nil && canBeMended(failed.Verdict) || conflict != nil && !conflict.Uncommitted
+	if !q.Update || !curable || q.client.opener.CurrentBranch(ctx) != q.branch {
+		return landed, err
+	}
+	if q.ready {
+		if err := os.WriteFile(q.updatingFile(id), nil, 0o600); err != nil {
+			return landed, err
+		}
+	}
+	options := UpdateOptions{NoVerify: q.NoVerify, Attended: q.Attended}
+	updated, updateErr := updater{UpdateOptions: options, client: q.client, known: failed}.run(ctx, id)
+	if updated.Session != "" {
+		landed = Landed{Info: updated.Info}
+		landed.setChangedFiles([]ChangedFile{})
+	}
+	switch {
+	case updateErr == nil:
+		return q.land(ctx, id)
+	case errors.Is(updateErr, ErrConflict), errors.Is(updateErr, ErrCheckFailed):
+		return landed, updateErr
+	case failed != nil:
+		return landed, fmt.Errorf("%w\nit cannot be updated: %w", failed, hint.Flatten(updateErr))
+	}
+	return landed, fmt.Errorf("%w\nit cannot be updated: %w", conflict, hint.Flatten(updateErr))
+}
+
+// updatingFile exists while a queue of ready sessions updates a session. An update takes the pass away,
+// so without the file, a queue that is begun again after a crash would no longer count the session as ready.
+func (q *mergeQueue) updatingFile(id string) string {
+	return filepath.Join(q.client.book.Home.Session(id), "updating")
+}
+
+// wasUpdating reports whether an earlier queue was cut short while it updated a session.
+func (q *mergeQueue) wasUpdating(info Info) bool {
+	_, err := os.Stat(q.updatingFile(info.Session))
+	return err == nil && (info.State == Finished || info.State == Crashed)
+}
+
 // land merges the session that the user means.
 func (q *mergeQueue) land(ctx context.Context, id string) (Landed, error) {
 	s, err := q.client.take(ctx, id)
@@ -179,7 +229,7 @@ func (q *mergeQueue) landTaken(ctx context.Context, s *work.Session) (Landed, er
 	if q.Squash {
 		way = work.Squash
 	}
-	terms := work.Terms{Message: q.Message, Branch: q.branch, Unflagged: q.unflagged}
+	terms := work.Terms{Message: q.Message, Branch: q.branch, Unflagged: q.ready}
 	checked := false
 	if !q.NoVerify {
 		terms.Check = func(ctx context.Context, commit string) (agent.Verify, error) {
@@ -201,21 +251,16 @@ func (q *mergeQueue) landTaken(ctx context.Context, s *work.Session) (Landed, er
 	return landed, err
 }
 
-// check runs a session's check on a commit of the merged files. It shows a failure, which says nothing of the session's own files and so is not stored as their verdict.
-func (q *mergeQueue) check(ctx context.Context, s *work.Session, commit string) (verdict agent.Verify, err error) {
-	err = q.client.runner.Between(ctx, s, q.Attended, func(env *drive.Env) (err error) {
-		verdict, err = command.Check(ctx, env, worktree.Base{Commit: commit})
-		return err
-	})
-	defer q.client.book.AwaitObserver(ctx) // no spinner is left when signing asks for a passphrase
-	switch {
-	case ctx.Err() != nil:
-		return verdict, ctx.Err()
-	case err != nil:
-		return verdict, hint.For(err).Hint("`berth merge --no-verify %s` merges the work without a check", s.ID())
-	case !verdict.Passed:
+// check runs a session's check on a commit of the merged files.
+// A failure says nothing of the session's own files, so it is shown, and not stored as their verdict.
+func (q *mergeQueue) check(ctx context.Context, s *work.Session, commit string) (agent.Verify, error) {
+	verdict, err := q.client.checkCommit(ctx, s, q.Attended, commit)
+	if err != nil && ctx.Err() == nil {
+		err = hint.For(err).Hint("`berth merge --no-verify %s` merges the work without a check", s.ID())
+	}
+	if err == nil && !verdict.Passed {
 		verdict.Attempt = 1
 		s.Ledger.Show(verdict)
 	}
-	return verdict, nil
+	return verdict, err
 }

@@ -18,6 +18,9 @@ type branch struct{ *timeline }
 // moveBranch leaves the branch alone where moving it would disturb the user.
 // The work is safe under the session's own ref, which diff and merge use.
 func (b *branch) moveBranch(ctx context.Context, before string) error {
+	if b.options.Branchless {
+		return nil
+	}
 	name := b.line.Branch()
 	obstacle, err := b.tryBranch(ctx, before)
 	if err != nil {

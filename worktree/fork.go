@@ -118,6 +118,11 @@ func (w *Worktree) Absorb(ctx context.Context, workspace change.Files, fork Fork
 	if err != nil {
 		return err
 	}
+	return w.takeIn(ctx, workspace, merged)
+}
+
+// takeIn gives the workspace a tree of exact bytes that has come from another session, and makes a checkpoint.
+func (w *Worktree) takeIn(ctx context.Context, workspace change.Files, merged string) error {
 	changes, err := w.objects.Diff(w.timeline.last.Tree, merged)
 	if err != nil {
 		return err

@@ -3,6 +3,8 @@ package worktree
 import (
 	"context"
 	"errors"
+
+	"github.com/berth/berth/internal/git"
 )
 
 // refKept begins the names of the refs that hold the commits of a pipeline's steps.
@@ -28,7 +30,8 @@ func (p *Pipeline) Keep(ctx context.Context, commit string) error {
 
 // Join returns a commit with the work of two: the same one each time, until the
 // session is removed. Join may run at the same time as Keep, but not as another Join.
-func (p *Pipeline) Join(ctx context.Context, ours, theirs string) (string, error) {
+// A conflict goes to resolve or, if that is nil, is a [git.ConflictError].
+func (p *Pipeline) Join(ctx context.Context, ours, theirs string, resolve git.Resolver) (string, error) {
 	name := ours + "+" + theirs
 	switch earlier := p.repo.Resolve(p.line.Ref(refKept + name)); {
 	case earlier != "":
@@ -39,6 +42,9 @@ func (p *Pipeline) Join(ctx context.Context, ours, theirs string) (string, error
 		return theirs, nil
 	}
 	tree, err := p.repo.MergeTrees(ctx, ours, theirs)
+	if errors.Is(err, git.ErrConflict) && resolve != nil {
+		tree, err = p.resolveJoin(ctx, ours, theirs, resolve)
+	}
 	if err != nil {
 		return "", err
 	}
@@ -47,6 +53,16 @@ func (p *Pipeline) Join(ctx context.Context, ours, theirs string) (string, error
 		return "", err
 	}
 	return merge, p.keep(ctx, name, merge)
+}
+
+func (p *Pipeline) resolveJoin(ctx context.Context, ours, theirs string, resolve git.Resolver) (string, error) {
+	left, leftErr := p.objects.Revision(ours)
+	right, rightErr := p.objects.Revision(theirs)
+	if err := errors.Join(leftErr, rightErr); err != nil {
+		return "", err
+	}
+	tree, _, err := p.resolveMerge(ctx, "", left, right, resolve)
+	return tree, err
 }
 
 // Replace makes the commit next the session's work, in place of the commit

@@ -25,12 +25,15 @@ type Rebased struct {
 	Files   []git.Changed
 	// Ceded is the work that counts as the user's from now on, since the base has it.
 	Ceded []git.Changed
+	// Resolved are the paths whose conflicts have been resolved.
+	Resolved []string
 }
 
 // Rebase puts the session's published work on top of a base from [FindBase], and makes a checkpoint. [Worktree.Publish] must follow.
 // The work that the base has had already, as by the last merge, becomes the user's. The message is for work whose commits must become one.
-// After a [git.ConflictError], nothing has changed. An undo to an earlier checkpoint goes back to the earlier base.
-func (w *Worktree) Rebase(ctx context.Context, base Base, last land.Landing, message string) (Rebased, error) {
+// A conflict goes to resolve or, if that is nil, is a [git.ConflictError]. After that error, or one of resolve, nothing has changed.
+// An undo to an earlier checkpoint goes back to the earlier base.
+func (w *Worktree) Rebase(ctx context.Context, base Base, last land.Landing, message string, resolve git.Resolver) (Rebased, error) {
 	line := w.line
 	bases, err := w.syncedBases(base)
 	if err != nil {
@@ -51,11 +54,18 @@ func (w *Worktree) Rebase(ctx context.Context, base Base, last land.Landing, mes
 	if since != line.Bases.Work.Commit && last.Head == "" && w.repo.Descends(ctx, onto.Commit, since) && IsSessionsWork(ctx, w.repo, since) {
 		return Rebased{}, ErrOwnWork
 	}
+	rebased := Rebased{Moved: true}
 	position, err := line.Replay(ctx, since, bases, message)
+	resolves := errors.Is(err, git.ErrConflict) && resolve != nil
+	if resolves {
+		var tree string
+		if tree, rebased.Resolved, err = w.resolveMerge(ctx, since, onto, line.Head, resolve); err == nil {
+			position, err = line.ReplayResolved(ctx, since, bases, tree, message)
+		}
+	}
 	if err != nil {
 		return Rebased{}, err
 	}
-	rebased := Rebased{Moved: true}
 	if committed.Commit != "" {
 		commits, err := w.repo.CommitsBetween(ctx, committed.Commit, []string{old, line.Head.Commit})
 		if err != nil {
@@ -66,7 +76,12 @@ func (w *Worktree) Rebase(ctx context.Context, base Base, last land.Landing, mes
 	if rebased.Files, err = w.repo.ChangedFiles(ctx, line.Head.Tree, position.Head.Tree); err != nil {
 		return Rebased{}, err
 	}
-	ceded, err := line.Cede(ctx, since, position)
+	var ceded lineage.Ceded
+	if resolves && position.Head != onto { // if a resolution drops all of the work, the session must not pass for empty
+		ceded, err = line.CedeUpTo(ctx, since)
+	} else {
+		ceded, err = line.Cede(ctx, since, position)
+	}
 	if err == nil && ceded.Base != "" {
 		rebased.Ceded, err = w.repo.ChangedFiles(ctx, line.Bases.Work.Tree, ceded.Head.Tree)
 	}
@@ -82,6 +97,13 @@ func (w *Worktree) Rebase(ctx context.Context, base Base, last land.Landing, mes
 		return Rebased{}, err
 	}
 	return rebased, w.timeline.moveWithBases(ctx, tree, Sync, position)
+}
+
+// DropsUncommitted reports whether the session sits on uncommitted changes of the user's that a base lacks.
+func (w *Worktree) DropsUncommitted(ctx context.Context, base Base) bool {
+	bases := w.line.Bases
+	tree, _ := w.objects.TreeOf(base.Commit) // a tree that cannot be read has none of them
+	return bases.Work != bases.Committed && !w.line.HoldsSince(ctx, tree, bases.Committed.Commit, bases.Work.Tree)
 }
 
 // syncedBases returns the bases of a session that has been synced onto a base.

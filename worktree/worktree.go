@@ -60,6 +60,8 @@ type Options struct {
 	InPlace bool
 	// Hidden puts off writing the worktree until Reveal, since a child's work is mostly merged unseen.
 	Hidden bool
+	// Branchless keeps the work off any branch, since it may hold conflict markers.
+	Branchless bool
 	// Secret are paths that are no part of the user's folder, wherever they lie.
 	Secret []string
 	// StateDir is an existing folder for the package's own notes on the session.

@@ -24,7 +24,7 @@ const (
 // Names are those that a step's settings may use.
 type Names struct{ Backends, Toolsets, Tools []string }
 
-var stepKeys = strings.Fields("id task run needs for_each model backend toolsets tool_limits max_turns verify")
+var stepKeys = strings.Fields("id task run needs for_each model backend toolsets tool_limits max_turns verify on_conflict")
 
 type parser struct {
 	mistakes
@@ -110,6 +110,13 @@ func (p *parser) step(f map[string]*yaml.Node, line int) *Step {
 	}
 	for _, check := range p.list(f["verify"], "verify") {
 		s.verify = append(s.verify, p.command(check, "verify"))
+	}
+	switch choice := p.text(f["on_conflict"], "on_conflict"); choice {
+	case "", "resolve":
+	case "fail":
+		s.failsOnConflict = true
+	default:
+		p.add(f["on_conflict"].Line, "on_conflict must be resolve or fail, unlike %q", choice)
 	}
 	switch n := f["for_each"]; {
 	case n == nil:

@@ -28,6 +28,9 @@ type Step struct {
 	Line int
 	Settings
 
+	// failsOnConflict keeps the step's conflicts from being resolved.
+	failsOnConflict bool
+
 	task, run template
 	verify    []template
 	// A step is done once for each of its items, or for each line of lines.

@@ -14,8 +14,9 @@ import (
 type Runner interface {
 	// Do does a job, or returns what the same job has given before.
 	Do(context.Context, Job) (Result, error)
-	// Merge joins two states, and gives the same one for them each time.
-	Merge(ctx context.Context, ours, theirs string) (string, error)
+	// Merge joins two states, and gives the same one for them each time. It joins those that do not conflict even after ctx has ended.
+	// A conflict is resolved with the settings of the step resolver. If that is nil, the conflict is an error.
+	Merge(ctx context.Context, ours, theirs string, resolver *Step) (string, error)
 	// Report hears how a step stands. Of the items of a step, Do alone hears.
 	Report(step *Step, state State, why error)
 }
@@ -75,7 +76,7 @@ func (p *Pipeline) Run(ctx context.Context, runner Runner, inputs map[string]str
 		all.Go(func() { r.settle(ctx, s) })
 	}
 	all.Wait()
-	return r.conclude(context.WithoutCancel(ctx))
+	return r.conclude(ctx)
 }
 
 func (r run) settle(ctx context.Context, s *Step) {
@@ -97,8 +98,10 @@ func (r run) settle(ctx context.Context, s *Step) {
 
 func (r run) do(ctx context.Context, s *Step) (_ Result, err error) {
 	files := ""
+	var joined []*Step
 	for _, need := range s.Needs {
-		if files, err = r.merge(ctx, files, r.ends[need].Files); err != nil {
+		joined = append(joined, r.step(need))
+		if files, err = r.merge(ctx, files, r.ends[need].Files, s, joined); err != nil {
 			return Result{}, fmt.Errorf("the work of %s does not merge with that of the other steps that it needs: %w", need, err)
 		}
 	}
@@ -121,7 +124,7 @@ func (r run) do(ctx context.Context, s *Step) (_ Result, err error) {
 		if failures[i] != nil {
 			return Result{}, fmt.Errorf("%s: %w", item, failures[i])
 		}
-		if files, err = r.merge(ctx, files, results[i].Files); err != nil {
+		if files, err = r.merge(ctx, files, results[i].Files, s, nil); err != nil {
 			return Result{}, fmt.Errorf("the work for %s does not merge with that for the items before it: %w", item, err)
 		}
 		answers[i] = item + ": " + results[i].Answer
@@ -129,11 +132,15 @@ func (r run) do(ctx context.Context, s *Step) (_ Result, err error) {
 	return Result{strings.Join(answers, "\n"), files}, nil
 }
 
-func (r run) merge(ctx context.Context, ours, theirs string) (string, error) {
+// merge joins two states for a step. A conflict is resolved, unless that step or one of those whose work is joined says otherwise.
+func (r run) merge(ctx context.Context, ours, theirs string, s *Step, joined []*Step) (string, error) {
 	if ours == "" || theirs == "" {
 		return ours + theirs, nil
 	}
-	return r.runner.Merge(ctx, ours, theirs)
+	if s.failsOnConflict || slices.ContainsFunc(joined, func(other *Step) bool { return other.failsOnConflict }) {
+		return r.runner.Merge(ctx, ours, theirs, nil)
+	}
+	return r.runner.Merge(ctx, ours, theirs, s)
 }
 
 // items leaves out repeated and empty ones.
@@ -178,9 +185,9 @@ func (r run) conclude(ctx context.Context) (result Result, failure error) {
 		}
 	}
 	var answers []string
-	for _, s := range last {
+	for i, s := range last {
 		e := r.ends[s.ID]
-		if files, err := r.merge(ctx, result.Files, e.Files); err == nil {
+		if files, err := r.merge(ctx, result.Files, e.Files, s, last[:i]); err == nil {
 			result.Files = files
 		} else {
 			err = fmt.Errorf("its work does not merge with that of the steps before it: %w", err)

@@ -41,8 +41,8 @@ func (f *fake) Do(_ context.Context, job Job) (Result, error) {
 	return Result{job.Task, union(job.Files, job.Step+job.Item)}, nil
 }
 
-func (f *fake) Merge(_ context.Context, ours, theirs string) (string, error) {
-	if f.jobs != nil && strings.Contains(ours, "left") && strings.Contains(theirs, "right") {
+func (f *fake) Merge(_ context.Context, ours, theirs string, resolver *Step) (string, error) {
+	if f.jobs != nil && resolver == nil && strings.Contains(ours, "left") && strings.Contains(theirs, "right") {
 		return "", errors.New("conflict")
 	}
 	return union(ours, theirs), nil
@@ -93,14 +93,18 @@ steps:
 	expect.Equal(t, "jobs", len(f.jobs), 4)
 }
 
-func TestAConflictFailsAStep(t *testing.T) {
-	const two = "steps: [{id: left, task: x}, {id: right, task: x}"
+func TestAConflictFailsOnlyAStepThatSaysSo(t *testing.T) {
+	const two = "steps: [{id: left, task: x, on_conflict: fail}, {id: right, task: x}"
 	for text, want := range map[string]string{
-		"steps: [{id: s, for_each: [left, right], task: x}]": "the step s failed: the work for right does not merge",
-		two + ", {id: s, needs: [left, right], task: x}]":    "the step s failed: the work of right does not merge",
+		"steps: [{id: s, for_each: [left, right], task: x, on_conflict: fail}]": "the step s failed: the work for right does not merge",
+		two + ", {id: s, needs: [left, right], task: x}]":                       "the step s failed: the work of right does not merge",
 		two + "]": "the step right failed: its work does not merge",
 	} {
 		_, err := parse(t, text).Run(t.Context(), newFake(), nil)
 		expect.Contains(t, err.Error(), want)
+		_, err = parse(t, strings.ReplaceAll(text, "fail", "resolve")).Run(t.Context(), newFake(), nil)
+		expect.NoError(t, err)
 	}
+	_, err := Parse("file", []byte("steps: [{id: s, task: x, on_conflict: ours}]"), Names{})
+	expect.Contains(t, err.Error(), "file:1: on_conflict must be resolve or fail")
 }

@@ -130,7 +130,7 @@ func rootCommand(a *app) *cobra.Command {
 		shellCommand(a), mcpCommand(a),
 		waitCommand(a), attachCommand(a), tellCommand(a), stopCommand(a),
 		lsCommand(a), showCommand(a), logCommand(a), diffCommand(a),
-		mergeCommand(a), applyCommand(a), undoCommand(a), discardCommand(a), pruneCommand(a),
+		updateCommand(a), mergeCommand(a), applyCommand(a), undoCommand(a), discardCommand(a), pruneCommand(a),
 		approvalsCommand(a), approveCommand(a), denyCommand(a), policyCommand(a),
 		setupCommand(a), modelsCommand(a), initCommand(a), prepareCommand(a), configCommand(a), doctorCommand(a), imageCommand(a), manualCommand(a),
 	)

@@ -29,7 +29,7 @@ Stopped by a limit. The work is on the branch.
 .IP 4
 The work has failed its check.
 .IP 5
-\fBmerge\fR or \fBapply\fR would conflict. Nothing was changed.
+\fBmerge\fR, \fBapply\fR or \fBupdate\fR has met a conflict, and has left that session out.
 .IP 130
 Interrupted. The work is on the branch.
 .PP

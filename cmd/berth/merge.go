@@ -29,12 +29,13 @@ they are checked in a sandbox first. A session that fails or conflicts is left o
 and the rest go on. The exit code is then 4 for a failed check, or else 5.`,
 		Example: `  berth merge last
   berth merge --squash -m "Make the parser stream" quiet-otter
-  berth merge --ready`,
+  berth merge --ready --update`,
 	}
 	var options session.MergeOptions
 	flags := command.Flags()
 	flags.SortFlags = false
 	ready := flags.Bool("ready", false, "merge every session that is ready and has no review flag, oldest first")
+	flags.BoolVar(&options.Update, "update", false, "give a session that conflicts or fails to the model first; --ready then includes those that conflict")
 	flags.BoolVar(&options.NoVerify, "no-verify", false, "run no check")
 	flags.BoolVar(&options.Squash, "squash", false, "make one commit of each session's work")
 	flags.StringVarP(&options.Message, "message", "m", "", "end each session's merge in a commit with the message `TEXT`")
@@ -55,15 +56,12 @@ and the rest go on. The exit code is then 4 for a failed check, or else 5.`,
 
 // merge merges the sessions with the ids or, without ids, those that are ready.
 func (a *app) merge(ctx context.Context, ids []string, options session.MergeOptions) error {
-	// A reader that has left, such as head, must not end the queue halfway.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	live := terminal.NewLive(a.Progress)
-	client, err := session.Open(a.clientOptions(live.Show))
+	client, err := a.openLive(live)
 	if err != nil {
 		return err
 	}
 	defer client.Close()
-	a.Progress.SetCompact(client.Compact())
 	options.Attended = a.attended()
 	options.Started = func(string) { live.Reset() }
 	if len(ids) != 1 && !a.json {
@@ -87,6 +85,17 @@ func (a *app) merge(ctx context.Context, ids []string, options session.MergeOpti
 		a.exit = exitOfQueue(results)
 	}
 	return errors.Join(err, a.report(results, view.MergeSummary(results, a.Out.Columns())...))
+}
+
+// openLive returns a client for a command that may run checks and models, whose events go to live.
+func (a *app) openLive(live *terminal.Live) (*session.Client, error) {
+	// A reader that has left, such as head, must not end the work halfway.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	client, err := session.Open(a.clientOptions(live.Show))
+	if err == nil {
+		a.Progress.SetCompact(client.Compact())
+	}
+	return client, err
 }
 
 // exitOfQueue returns the lowest exit code among those of the sessions that were left out, or 0 if there are none.

@@ -62,16 +62,20 @@ func (r *Repo) MergeFrom(ctx context.Context, base, ours, theirs string) (string
 // MergeSharing merges two revisions as if both had the shared commits in their
 // history. The changes of those commits are therefore not brought into ours.
 func (r *Repo) MergeSharing(ctx context.Context, ours, theirs Revision, shared ...string) (string, error) {
-	// Throwaway commits set the merge base, for which git 2.39 has no option.
-	left, err := r.Objects.CommitAsBerth(ours.Tree, "Ours", append([]string{ours.Commit}, shared...)...)
-	if err != nil {
-		return "", err
-	}
-	right, err := r.Objects.CommitAsBerth(theirs.Tree, "Theirs", append([]string{theirs.Commit}, shared...)...)
+	left, right, err := r.commitSides(ours, theirs, shared...)
 	if err != nil {
 		return "", err
 	}
 	return r.MergeTrees(ctx, left, right)
+}
+
+// commitSides makes a throwaway commit of each side of a merge. Those set the merge base, for which git 2.39 has no option.
+func (r *Repo) commitSides(ours, theirs Revision, shared ...string) (left, right string, err error) {
+	if left, err = r.Objects.CommitAsBerth(ours.Tree, "Ours", append([]string{ours.Commit}, shared...)...); err != nil {
+		return "", "", err
+	}
+	right, err = r.Objects.CommitAsBerth(theirs.Tree, "Theirs", append([]string{theirs.Commit}, shared...)...)
+	return left, right, err
 }
 
 // Pick returns the commits with the given ids, each with the tree that its change gives on top of the commit before.

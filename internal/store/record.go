@@ -178,6 +178,8 @@ const (
 	Preparer Role = "preparer"
 	// Scratch runs the commands of a model that is only to make a plan.
 	Scratch Role = "scratch"
+	// Resolver resolves a conflict of its parent's. Its files may hold conflict markers, so it has no branch.
+	Resolver Role = "resolver"
 )
 
 // Throwaway reports whether nothing that such a session writes is work. It is deleted when it has ended.

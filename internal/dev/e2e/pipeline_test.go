@@ -108,7 +108,8 @@ func TestHowAStepCanFail(t *testing.T) {
 		code int
 		says string
 	}{
-		"conflict": {`for_each: [x, y], run: "echo {{item}} > a"`, 1, "conflict in a"},
+		"conflict": {`for_each: [x, y], run: "echo {{item}} > a", on_conflict: fail`, 1, "conflict in a"},
+		"markers":  {`for_each: [x, y], run: "echo {{item}} > a"`, 1, "left conflict markers in a"},
 		"check":    {`task: the task, verify: "false"`, 4, "verify_failed"},
 		"limit":    {`task: the task, max_turns: 1`, 3, "max_turns"},
 		"tools":    {`task: the task, tool_limits: {terminal: 1}, verify: test -f c`, 4, "verify_failed"},

@@ -93,6 +93,21 @@ func commitList(heading string, commits []session.Commit, width int) (rows Rows)
 	return rows
 }
 
+// Updated reports an update, and the session's work on its new base.
+func Updated(updated session.Updated, width int) (rows Rows) {
+	if updated.Changed {
+		rows.add(Plain.Text("updated "), Strong.Text(updated.Session), Plain.Textf(" onto %.12s, with %s", updated.Base, plural(updated.Commits, "new commit")))
+	} else {
+		rows.add(Strong.Text(updated.Session), Plain.Text(" is on your branch's tip already"))
+	}
+	resolved, more := first(updated.Resolved, maxFilesShown)
+	for _, path := range resolved {
+		rows.addf(" resolved %s", display.OneLine(path, width-10))
+	}
+	rows.addMore(1, more, "")
+	return slices.Concat(rows, changes(updated.Info, width), lastCheck(updated.Info), Next(reviewCommands(updated.Info)...))
+}
+
 // Undone reports the checkpoint that an undo has made, and the changes that remain.
 func Undone(info session.Info, width int) Rows {
 	now := checkpoint(info.Checkpoints[len(info.Checkpoints)-1])

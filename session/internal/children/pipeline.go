@@ -34,21 +34,22 @@ type Pipeline struct {
 
 	given store.Pipeline
 	steps *pipeline.Pipeline
+	// chooseModel is also for a pipeline of commands, which needs a model only if their work conflicts.
+	chooseModel func() (models.Choice, error)
 }
 
-// LoadPipeline reads and validates a pipeline file with its inputs. It calls chooseModel only if some step needs a model.
+// LoadPipeline reads and validates a pipeline file with its inputs. ChooseModel is called only if a step or a conflict needs a model.
 func LoadPipeline(settings *config.Config, given store.Pipeline, servers *mcptools.Pool, chooseModel func() (models.Choice, error)) (*Pipeline, error) {
 	steps, err := readPipeline(settings, given)
 	if err != nil {
 		return nil, usage.Wrap(err)
 	}
-	p := &Pipeline{Agents: Agents{Servers: servers}, given: given, steps: steps}
-	chooseOnce := sync.OnceValues(chooseModel)
+	p := &Pipeline{Agents: Agents{Servers: servers}, given: given, steps: steps, chooseModel: sync.OnceValues(chooseModel)}
 	for _, step := range steps.Steps {
 		if !step.IsTask() {
 			continue
 		}
-		if p.Agents.Model, err = chooseOnce(); err != nil {
+		if p.Agents.Model, err = p.chooseModel(); err != nil {
 			return nil, err
 		}
 		if _, err := p.Agents.Model.ForChild(step.Model); err != nil {
@@ -135,7 +136,7 @@ func (p *Pipeline) Drive(ctx context.Context, env *drive.Env, _ string) drive.Re
 	env.NoteAddresses(p.steps.UserText(p.given.Inputs))
 	// The session's own files are brought up to date, and the finished steps joined, even after an interruption.
 	keepGoing := context.WithoutCancel(ctx)
-	runner, err := newStepRunner(keepGoing, env, p.Agents)
+	runner, err := newStepRunner(keepGoing, env, p)
 	if err != nil {
 		return drive.Failed(err)
 	}

@@ -17,8 +17,10 @@ import (
 	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/session/internal/cleanup"
 	"github.com/berth/berth/session/internal/command"
 	"github.com/berth/berth/session/internal/drive"
+	"github.com/berth/berth/session/internal/models"
 	"github.com/berth/berth/session/internal/toolset"
 	"github.com/berth/berth/session/internal/work"
 	"github.com/berth/berth/worktree"
@@ -28,7 +30,9 @@ import (
 type stepRunner struct {
 	env    *drive.Env
 	agents Agents
-	start  worktree.Base
+	// chooseModel returns the model for a conflict.
+	chooseModel func() (models.Choice, error)
+	start       worktree.Base
 	// earlier has the results of earlier turns, by the digest of their job.
 	earlier map[string]pipeline.Result
 	joining sync.Mutex
@@ -45,7 +49,7 @@ type stepError struct {
 func (e *stepError) Error() string { return e.cause.Error() }
 func (e *stepError) Unwrap() error { return e.cause }
 
-func newStepRunner(ctx context.Context, env *drive.Env, agents Agents) (*stepRunner, error) {
+func newStepRunner(ctx context.Context, env *drive.Env, p *Pipeline) (*stepRunner, error) {
 	s := env.Session
 	if err := errors.Join(s.Files.Begin(ctx, s.Files.Folder()), s.CatchUp(ctx)); err != nil {
 		return nil, err
@@ -61,7 +65,7 @@ func newStepRunner(ctx context.Context, env *drive.Env, agents Agents) (*stepRun
 		}
 	}
 	record := s.Record()
-	r := &stepRunner{env: env, agents: agents, start: work.BaseOf(record)}
+	r := &stepRunner{env: env, agents: p.Agents, chooseModel: p.chooseModel, start: work.BaseOf(record)}
 	if start := record.Pipeline.Start; start != record.Base {
 		r.start = worktree.Base{Commit: start, Snapshot: record.Location() == store.InCheckout}
 	}
@@ -88,7 +92,7 @@ func (r *stepRunner) findEarlierResults(ctx context.Context) error {
 	return r.eachChild(func(child store.Session, finished agent.ChildFinished) {
 		if finished.Commit != "" {
 			r.earlier[finished.Job] = pipeline.Result{Answer: r.answerOf(child), Files: finished.Commit}
-		} else if child.Role.Throwaway() || child.Step != "" {
+		} else if cleanup.HoldsNoWork(child) || child.Step != "" {
 			r.remove(ctx, child, store.Discarded)
 		}
 	})
@@ -209,15 +213,50 @@ func newStepError(child *drive.Child) error {
 	return e
 }
 
-func (r *stepRunner) Merge(ctx context.Context, ours, theirs string) (string, error) {
+func (r *stepRunner) Merge(ctx context.Context, ours, theirs string, resolver *pipeline.Step) (string, error) {
 	r.joining.Lock()
 	defer r.joining.Unlock()
-	commit, err := r.env.Session.Files.Pipeline().Join(context.WithoutCancel(ctx), ours, theirs)
+	var resolve git.Resolver
+	if resolver != nil && ctx.Err() == nil {
+		resolve = func(conflict *git.Conflict) (string, error) {
+			tree, err := r.resolve(ctx, conflict, resolver)
+			if err != nil { // flattened, a missing model does not count as a mistake in the request
+				err = fmt.Errorf("they conflict in %s, which is not resolved: %w", NamePaths(conflict.Paths()), hint.Flatten(err))
+			}
+			return tree, err
+		}
+	}
+	commit, err := r.env.Session.Files.Pipeline().Join(context.WithoutCancel(ctx), ours, theirs, resolve)
 	if conflict, ok := errors.AsType[*git.ConflictError](err); ok {
 		return "", hint.Errorf("they conflict in %s", strings.Join(conflict.Paths, ", ")).
 			Hint("give them different files, or put them in steps that need each other")
 	}
 	return commit, err
+}
+
+// resolve has a conflict resolved with the model, the backend and the tools of a step.
+func (r *stepRunner) resolve(ctx context.Context, conflict *git.Conflict, step *pipeline.Step) (tree string, err error) {
+	agents := r.agents
+	if agents.Model, err = r.chooseModel(); err != nil {
+		return "", err
+	}
+	if agents.Model, err = agents.Model.ForChild(step.Model); err != nil {
+		return "", err
+	}
+	slot, err := r.env.Family.Slots.Take(ctx)
+	if err != nil {
+		return "", err
+	}
+	defer slot.Free()
+	spec := drive.ChildSpec{Backend: cmp.Or(backends.Name(step.Backend), r.env.Settings.Delegation.Backend)}
+	if step.Toolsets != nil {
+		spec.Toolsets = toolset.OrNone(step.Toolsets)
+	}
+	brief := Brief{
+		Ours: "the work of a pipeline so far", Theirs: "work that the pipeline has done at the same time",
+		Background: "The pipeline joins them at its step " + step.ID + ". The messages in `git log` say what each side was for.",
+	}
+	return agents.Resolve(ctx, r.env, conflict, brief, spec)
 }
 
 func (r *stepRunner) Report(step *pipeline.Step, state pipeline.State, why error) {

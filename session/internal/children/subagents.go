@@ -1,5 +1,5 @@
 // Package children starts sessions below a turn and brings their work back. It has
-// the subagents that a model delegates to, and the drivers for attempts and for pipelines.
+// the subagents that a model delegates to, the resolver of conflicts, and the drivers for attempts and for pipelines.
 package children
 
 import (
@@ -15,6 +15,7 @@ import (
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/session/internal/box"
+	"github.com/berth/berth/session/internal/cleanup"
 	"github.com/berth/berth/session/internal/drive"
 	"github.com/berth/berth/session/internal/mcptools"
 	"github.com/berth/berth/session/internal/models"
@@ -204,8 +205,8 @@ func (Agents) SettleOrphans(ctx context.Context, env *drive.Env) (news string) {
 
 // settleOrphan saves the work of a child whose process has died, and ends that child. It returns what the parent's model must hear.
 func settleOrphan(ctx context.Context, env *drive.Env, orphan *work.Session) (news string) {
-	if orphan.Record().Role.Throwaway() {
-		env.Cleaner.Forget(ctx, orphan)
+	if cleanup.HoldsNoWork(orphan.Record()) {
+		env.Cleaner.RemoveHelper(ctx, orphan)
 		return ""
 	}
 	if orphan.Record().State == store.Crashed {

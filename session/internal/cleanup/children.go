@@ -62,15 +62,32 @@ func (c *Cleaner) Forget(ctx context.Context, throwaway *work.Session) {
 	}
 }
 
-// RemoveHelpers removes the checks and preparations that a crash has left below a session.
+// HoldsNoWork reports whether a session's files can go at any time: it is a throwaway, or it resolves a conflict that its parent still has.
+func HoldsNoWork(r store.Session) bool { return r.Role.Throwaway() || r.Role == store.Resolver }
+
+// RemoveHelper closes and removes a session that [HoldsNoWork]. A resolver's record stays, with its events and its cost.
+func (c *Cleaner) RemoveHelper(ctx context.Context, helper *work.Session) {
+	if helper.Record().Role.Throwaway() {
+		c.Forget(ctx, helper)
+		return
+	}
+	helper.Ledger.Edit(func(r *store.Session) {
+		r.Head = r.Base
+		r.Changed = nil
+		r.Flags = nil
+	})
+	c.Reject(ctx, helper)
+}
+
+// RemoveHelpers removes the checks, preparations and resolvers that a crash has left below a session.
 func (c *Cleaner) RemoveHelpers(ctx context.Context, id string) {
 	below, _ := c.book().Descendants(id) // what stays is left to prune
 	for _, r := range below {
-		if r.Removed || !r.Role.Throwaway() || c.book().Locked(r.ID) {
+		if r.Removed || !HoldsNoWork(r) || c.book().Locked(r.ID) {
 			continue
 		}
 		if orphan, err := c.Opener.TryTake(ctx, r); err == nil {
-			c.Forget(ctx, orphan)
+			c.RemoveHelper(ctx, orphan)
 		}
 	}
 }

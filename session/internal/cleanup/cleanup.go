@@ -101,7 +101,7 @@ func (c *Cleaner) removeOne(ctx context.Context, record store.Session, state sto
 		return removal, err
 	}
 	defer s.Close()
-	if !record.Role.Throwaway() { // in which nothing is work
+	if !HoldsNoWork(record) {
 		if err := c.takeInAllWork(ctx, s); err != nil {
 			return removal, err
 		}

@@ -122,7 +122,7 @@ func (c *Cleaner) pruneOne(ctx context.Context, opener *work.Opener, record stor
 	}
 	defer s.Close()
 	switch r := s.Record(); {
-	case r.Role.Throwaway(): // which a crash has left
+	case HoldsNoWork(r): // which a crash has left
 		return c.removeFiles(ctx, s, nil, store.Discarded)
 	case r.Unsaved:
 		c.book().Remark(fmt.Sprintf("%s is kept, since its sandbox may hold more work; `berth exec -r %[1]s true` saves that", r.ID))

@@ -102,8 +102,11 @@ func RequireFiles(record store.Session) error {
 	return cause.Hint("start a new one with `berth run TASK`")
 }
 
-// RequireOwnWork refuses a contest that has picked no attempt.
+// RequireOwnWork refuses a contest that has picked no attempt, and the resolver of a conflict.
 func RequireOwnWork(record store.Session) error {
+	if record.Role == store.Resolver {
+		return usage.Errorf("the session %s is only for a conflict of %s, and has no work of its own", record.ID, record.Parent).Hint("name %s", record.Parent)
+	}
 	if record.Role != store.Contest {
 		return nil
 	}

@@ -81,7 +81,7 @@ func (t *Turn) Spawn(ctx context.Context, spec drive.ChildSpec, driver drive.Dri
 	if err != nil {
 		return nil, err
 	}
-	attended := t.Env.Attended && spec.Role == store.Attempt
+	attended := t.Env.Attended && (spec.Role == store.Attempt || spec.Role == store.Resolver)
 	child := t.runner.newTurn(s, Spec{Task: spec.Task, Attended: attended, OnWait: t.spec.OnWait}, driver)
 	child.parent = t
 	child.above = append([]string{t.ledger().ID()}, t.above...)

@@ -170,13 +170,17 @@ func (s *Session) saveMerged(landed land.Result, passedTree string, verdict agen
 // SaveVerdict stores the outcome of a check that has run between two turns, on a tree with the session's work.
 func (s *Session) SaveVerdict(tree string, verdict agent.Verify) error {
 	s.Ledger.Edit(func(r *store.Session) {
-		if !verdict.Passed {
-			return
+		if verdict.Passed {
+			r.PassedTree = tree
 		}
-		r.PassedTree = tree
-		if r.StopReason == string(agent.VerifyFailed) {
+		switch reason := agent.StopReason(r.StopReason); {
+		case reason != agent.Completed && reason != agent.VerifyFailed: // the last turn has ended for another cause than its check
+		case verdict.Passed:
 			r.StopReason = string(agent.Completed)
 			r.StopDetail = ""
+		default:
+			r.StopReason = string(agent.VerifyFailed)
+			r.StopDetail = verdict.Failure()
 		}
 	})
 	verdict.Attempt = 1

@@ -26,7 +26,7 @@ func (s *Session) Sync(ctx context.Context) (Synced, error) {
 	if err != nil {
 		return Synced{}, err
 	}
-	rebased, err := s.Rebase(ctx, base)
+	rebased, err := s.Rebase(ctx, base, nil)
 	if conflict, ok := errors.AsType[*git.ConflictError](err); ok {
 		paths := s.opener.Book.Mask.Text(strings.Join(conflict.Paths, "\n  "))
 		err = hint.Errorf("your changes %w with the session's, so nothing was synced:\n  %s", git.ErrConflict, paths).
@@ -60,8 +60,9 @@ func (s *Session) checkoutAsBase(ctx context.Context) (worktree.Base, error) {
 	return worktree.FindBase(ctx, checkout, s.opener.originOf(Origin{Dirty: true}), s.Ledger.Notify)
 }
 
-// Rebase puts the session's work on top of another base, and publishes it. After an error that wraps [git.ErrConflict], nothing has changed.
-func (s *Session) Rebase(ctx context.Context, base worktree.Base) (worktree.Rebased, error) {
+// Rebase puts the session's work on top of another base, and publishes it. A conflict goes to resolve, unless that is nil.
+// After an error of resolve, or one that wraps [git.ErrConflict], nothing has changed.
+func (s *Session) Rebase(ctx context.Context, base worktree.Base, resolve git.Resolver) (worktree.Rebased, error) {
 	if err := s.Files.Begin(ctx, nil); err != nil { // its sandbox may never have started
 		return worktree.Rebased{}, err
 	}
@@ -69,7 +70,7 @@ func (s *Session) Rebase(ctx context.Context, base worktree.Base) (worktree.Reba
 		return worktree.Rebased{}, err
 	}
 	r := s.Record()
-	rebased, err := s.Files.Rebase(ctx, base, LastMerge(r), summary.CommitMessage(r.ID, r.Title, r.Answer))
+	rebased, err := s.Files.Rebase(ctx, base, LastMerge(r), summary.CommitMessage(r.ID, r.Title, r.Answer), resolve)
 	switch {
 	case errors.Is(err, worktree.ErrOtherHistory):
 		return rebased, usage.Errorf("your checkout %w", err).Hint("switch to a branch that has it, or merge it first")

@@ -39,6 +39,20 @@ func (l *Line) Cede(ctx context.Context, since string, to Position) (Ceded, erro
 			return Ceded{}, err
 		}
 	}
+	return l.keepCeded(ctx, head)
+}
+
+// CedeUpTo is [Line.Cede] for a replay whose conflicts have been resolved. What the resolution has changed is still the session's work.
+func (l *Line) CedeUpTo(ctx context.Context, since string) (Ceded, error) {
+	head, err := l.Repo.Objects.Revision(since)
+	if err != nil || head.Tree == l.Bases.Work.Tree {
+		return Ceded{}, err
+	}
+	return l.keepCeded(ctx, head)
+}
+
+func (l *Line) keepCeded(ctx context.Context, head git.Revision) (Ceded, error) {
+	base := l.Bases.Work
 	if err := l.Repo.Objects.Sync(); err != nil {
 		return Ceded{}, err
 	}

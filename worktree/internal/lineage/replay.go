@@ -60,6 +60,55 @@ func (l *Line) Replay(ctx context.Context, since string, bases Bases, message st
 	if len(picks) == 0 || picks[len(picks)-1].Tree != tree {
 		picks = []git.Commit{{Tree: tree, Message: message}}
 	}
+	return l.commitOn(position, picks)
+}
+
+// ReplayResolved is [Line.Replay] for work that conflicts, and that is to end in the given tree.
+// The commits before the first conflict stay as they are. The rest become one commit, with all their messages.
+func (l *Line) ReplayResolved(ctx context.Context, since string, bases Bases, tree, message string) (Position, error) {
+	position := Position{Head: bases.Work, Bases: bases}
+	ids, err := l.Repo.CommitsBetween(ctx, l.Head.Commit, []string{since, bases.Work.Commit}, "--first-parent")
+	if err != nil || tree == bases.Work.Tree {
+		return position, err
+	}
+	for ; len(ids) > 0; ids = ids[1:] {
+		picks, err := l.Repo.Pick(ctx, ids[:1], position.Head.Tree)
+		if errors.Is(err, git.ErrConflict) {
+			break
+		} else if err != nil {
+			return position, err
+		}
+		if position, err = l.commitOn(position, picks); err != nil {
+			return position, err
+		}
+	}
+	rest, err := l.fold(ids, message)
+	if err != nil || tree == position.Head.Tree {
+		return position, err
+	}
+	rest.Tree = tree
+	return l.commitOn(position, []git.Commit{rest})
+}
+
+// fold returns a commit with the author of the first of some commits, and the messages of all. Without any, it has the given message.
+func (l *Line) fold(ids []string, message string) (git.Commit, error) {
+	folded := git.Commit{Message: message}
+	for i, id := range ids {
+		commit, err := l.Repo.Objects.ReadCommit(id)
+		if err != nil {
+			return folded, err
+		}
+		if i == 0 {
+			folded = commit
+		} else {
+			folded.Message = strings.TrimSpace(folded.Message) + "\n\n" + commit.Message
+		}
+	}
+	return folded, nil
+}
+
+// commitOn returns a position with further commits, each of which has its tree already.
+func (l *Line) commitOn(position Position, picks []git.Commit) (Position, error) {
 	for _, pick := range picks {
 		pick.Parents = []string{position.Head.Commit}
 		id, err := l.Repo.Recommit(pick)

@@ -1,0 +1,119 @@
+package e2e
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/berth/berth/internal/dev/expect"
+	"github.com/berth/berth/internal/dev/scripted"
+)
+
+func TestAnUpdateWithoutAConflictNeedsNoModel(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "list", "0\n")
+	s := w.passing("touch leader-a")
+	w.commit("Theirs", "theirs", "")
+	w.write("loose", "")
+	before := w.checkoutState()
+	updated := w.berth("update", "--json", "last").want(0).info()
+	expect.Equal(w, "the session", updated.Base+", "+updated.changes()+", "+updated.checked(), w.git("rev-parse", "main")+", added leader-a, true 1")
+	expect.Equal(w, "the checkout", w.checkoutState(), before)
+	expect.Contains(w, w.berth("update", "last").want(0).stdout, "tip already")
+	expect.Equal(w, "the base after an undo", w.berth("undo", "--json", "last").want(0).info().Base, s.Base)
+
+	w.commit("Break", "leader-b", "")
+	run := w.berth("update", "--json", "last").want(4)
+	expect.Equal(w, "the check", run.info().checked(), "false 1")
+	expect.Contains(w, run.stderr, "no model can mend it")
+	w.sh("git rm -q leader-b; git commit -qm Mend")
+	expect.Equal(w, "the stop reason", *w.berth("update", "--json", "last").want(0).info().StopReason, "completed")
+}
+
+func TestTheModelResolvesAnUpdatesConflict(t *testing.T) {
+	t.Parallel()
+	// The setup cannot read markers, and the list has a line that looks like one.
+	files := []string{"list", "Title\n=======\n0\n", ".berth.yaml", "setup: '! grep -q \"^<<<\" list'\n"}
+	onEachBackend(t, files, func(w *world) {
+		s := w.passing("touch first; git add .; git commit -qm First; echo mine >> list; git commit -qam 'Add mine'")
+		w.commit("Theirs", "list", "Title\n=======\n0\ntheirs\n")
+		before := w.checkoutState()
+		expect.Contains(w, w.berth("update", "last").want(5).stderr, "conflict with yours in list")
+
+		model := w.serve(scripted.Steps(
+			terminal("git commit -qam Markers; sed -i '/^[<>|]/d' list"), scripted.Say("Half done."),
+			terminal(`printf 'Title\n=======\n0\ntheirs\nmine\n' > list`), scripted.Say("Done.")))
+		w.berth("update", "--set", "verify.max_attempts=1", "last").want(5)
+		expect.Equal(w, "the head after a failure", w.show("last").Head, s.Head)
+
+		run := w.berth("update", "last").want(0)
+		expect.Contains(w, run.stdout, "resolved list", "passed its check")
+		expect.Contains(w, userText(lastRequest(model)), "Merge conflict in list", "still have conflict markers")
+		expect.Equal(w, "the file", w.onBranch(s, "list"), "Title\n=======\n0\ntheirs\nmine")
+		expect.Equal(w, "the commits", w.subjects("main..berth/"+s.Session), "First, Add mine")
+		expect.Equal(w, "the resolvers", w.show("last").fates(), "discarded verify_failed, merged completed")
+		expect.Equal(w, "the checkout", w.checkoutState(), before)
+		w.wantNoMarkers()
+		w.wantOnly(s.Session)
+		expect.Equal(w, "the sandbox", w.again(s, "tail -2 list | xargs; git status --porcelain").Output, "theirs mine\n")
+		w.berth("merge", "last").want(0)
+		w.berth("prune").want(0)
+		w.wantOnly()
+	})
+}
+
+func TestConflictsWithoutMarkersAreExplained(t *testing.T) {
+	t.Parallel()
+	long := strings.Repeat("a line that stays\n", 20)
+	w := newWorld(t, "picture", "\x000", "gone", "0\n", "old", long)
+	s := w.exec(`printf '\0mine' > picture; echo mine > gone; mv old mine; echo file > spot`)
+	w.sh(`printf '\0theirs' > picture; git rm -q gone; git mv old theirs; mkdir spot; touch spot/x; git add .; git commit -qm Theirs`)
+	commit := regexp.MustCompile(`THEIRS is .*: commit (\w+)`)
+	model := w.serve(func(request scripted.Request) scripted.Reply {
+		theirs := commit.FindStringSubmatch(request.Messages[0].Text)[1]
+		return scripted.Steps(terminal("git checkout "+theirs+" -- picture; rm mine"), scripted.Say("done"),
+			terminal("mv spot~* spot/file"), scripted.Say("done"))(request)
+	})
+	run := w.berth("update", "--json", "last").want(0)
+	expect.Contains(w, userText(lastRequest(model)), "Cannot merge binary files: picture", "gone deleted in OURS and modified in THEIRS",
+		"rename/rename", "the name that git gave them: spot~", "may have lost one side's change")
+	expect.Contains(w, run.stderr, "kept only one side of gone")
+	expect.Equal(w, "changes", run.info().changes(), "added gone, modified picture, added spot/file")
+	expect.Equal(w, "the picture", w.onBranch(s, "picture"), "\x00mine")
+}
+
+func TestAResolutionThatDropsTheWorkIsNotPruned(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "list", "0\n")
+	s := w.exec("echo mine > list")
+	w.commit("Theirs", "list", "theirs\n")
+	w.serve(doing("git checkout HEAD -- list"))
+	expect.Contains(w, w.berth("update", "last").want(0).stderr, "kept none of the work")
+	w.berth("prune").want(0)
+	w.berth("undo", s.Session).want(0)
+	expect.Equal(w, "the work", w.onBranch(s, "list"), "mine")
+}
+
+func TestAnUpdateKeepsUncommittedChangesApart(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "list", "0\n")
+	w.write("loose", "1\n")
+	w.exec("cp loose copy", "--dirty")
+	expect.Contains(w, w.berth("update", "last").want(2).stderr, "commit or stash them")
+	w.commit("Loose")
+	expect.Equal(w, "changes", w.berth("update", "--json", "last").want(0).info().changes(), "added copy")
+}
+
+func TestAPipelineResolvesItsConflictsOnce(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "list", "0\n")
+	model := w.serve(queueModel)
+	file := w.pipelineFile(`steps: [{id: each, for_each: [x, y], run: "echo {{item}} >> list"}, {id: other, run: "echo z >> list"}]`)
+	s := w.berth("pipeline", "--json", file).want(0).info()
+	expect.Equal(w, "the joined work", w.onBranch(s, "list"), "0\nx\ny\nz")
+	w.wantNoMarkers()
+	w.wantOnly(s.Session)
+	requests := len(model.Requests())
+	expect.Equal(w, "the head after a resume", w.berth("pipeline", "--json", "-c").want(0).info().Head, s.Head)
+	expect.Equal(w, "requests", len(model.Requests()), requests)
+}
