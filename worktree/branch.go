@@ -43,7 +43,7 @@ func (b *branch) tryBranch(ctx context.Context, before string) (obstacle string,
 		if refs, err := b.repo.CheckedOutBranches(ctx); err != nil || slices.Contains(refs, b.line.BranchRef()) {
 			return "it is checked out", err
 		}
-		if tip != before && !b.repo.Descends(ctx, b.line.Head.Commit, tip) {
+		if tip != before && !b.repo.Descends(ctx, b.line.Head.Commit, tip) && !b.isEarlierHead(ctx, tip) {
 			return "it has commits that the session does not", nil
 		}
 	}
@@ -53,6 +53,12 @@ func (b *branch) tryBranch(ctx context.Context, before string) (obstacle string,
 		return err.Error(), nil
 	}
 	return "", err
+}
+
+// isEarlierHead reports whether a commit was the session's head before a rebase. A crash just after the rebase leaves the branch there.
+func (b *branch) isEarlierHead(ctx context.Context, commit string) bool {
+	earlier, _ := b.line.Earlier(ctx) // without them, the branch stays where it is
+	return slices.ContainsFunc(earlier, func(p lineage.Position) bool { return p.Head.Commit == commit })
 }
 
 // followBranch has the session and its branch agree, whichever has moved.
