@@ -1,6 +1,7 @@
 package children_test
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -108,7 +109,8 @@ func TestTheAttemptThatPassesTakesTheContestsPlace(t *testing.T) {
 func runPipeline(t *testing.T, w *sessiontest.World, id, steps string) (store.Session, error) {
 	dir := t.TempDir()
 	sessiontest.Write(t, dir, "steps.yaml", "steps:\n"+steps)
-	driver, err := children.LoadPipeline(w.Settings, store.Pipeline{File: filepath.Join(dir, "steps.yaml")}, w.Servers, nil)
+	noModel := func() (models.Choice, error) { return models.Choice{}, errors.New("there is no model") }
+	driver, err := children.LoadPipeline(w.Settings, store.Pipeline{File: filepath.Join(dir, "steps.yaml")}, w.Servers, noModel)
 	expect.NoError(t, err)
 	return w.Run(id, turn.Spec{Task: "Run the pipeline"}, driver)
 }
