@@ -56,8 +56,9 @@ func sessionCells(indent string, info session.Info, width int) []string {
 	if len(info.ChangedFiles) == 0 {
 		lines = "-"
 	}
-	if info.StopReason == nil && info.Parent != "" { // a child's files are counted when it stops
+	if info.State == session.Crashed || info.StopReason == nil && info.Parent != "" { // whose files are counted when a turn ends
 		files = "-"
+		lines = "-"
 	}
 	cost := "-"
 	if _, usage := totalUsage(info); usage.Cost != nil {

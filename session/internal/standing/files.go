@@ -41,11 +41,10 @@ func (a account) applyTo(r store.Session) store.Session {
 	return r
 }
 
-// WithProgress returns the record of a session that is running or has crashed, with its changes and flags
+// WithProgress returns the record of a running session, with its changes and flags
 // up to its last checkpoint. It returns any other record as it is.
 func (r *Reader) WithProgress(ctx context.Context, record store.Session) store.Session {
-	midTurn := record.State.Live() || record.State == store.Crashed
-	if !midTurn || record.Removed {
+	if !record.State.Live() {
 		return record
 	}
 	position, err := r.opener.Book.Store.PositionOfLast(&record, agent.Checkpoint{}.Type())
