@@ -1,4 +1,5 @@
-# The tests that need root, such as those of Docker, SSH and Kubernetes, skip here. .ci/run has them all.
+# The tests that need root, such as those of Docker, SSH and Kubernetes, skip here, and so do those of Gitea.
+# .ci/run has them all.
 name: CI
 
 on:

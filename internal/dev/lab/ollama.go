@@ -62,7 +62,7 @@ func (s *ModelServer) createOllamaModel(file []byte, template string) error {
 }
 
 func (s *ModelServer) post(path string, body []byte) error {
-	client := http.Client{Timeout: modelStartLimit}
+	client := http.Client{Timeout: serverStartLimit}
 	answer, err := client.Post(s.URL+path, "application/octet-stream", bytes.NewReader(body))
 	if err != nil {
 		return err
