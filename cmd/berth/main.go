@@ -131,6 +131,7 @@ func rootCommand(a *app) *cobra.Command {
 		waitCommand(a), attachCommand(a), tellCommand(a), stopCommand(a),
 		lsCommand(a), showCommand(a), logCommand(a), diffCommand(a),
 		updateCommand(a), mergeCommand(a), applyCommand(a), undoCommand(a), discardCommand(a), pruneCommand(a),
+		pushCommand(a), prCommand(a),
 		approvalsCommand(a), approveCommand(a), denyCommand(a), policyCommand(a),
 		setupCommand(a), modelsCommand(a), initCommand(a), prepareCommand(a), configCommand(a), doctorCommand(a), imageCommand(a), manualCommand(a),
 	)

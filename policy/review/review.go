@@ -46,6 +46,9 @@ func (f Finding) Holds(before, after string) bool {
 	return f.running == nil || f.running(before) != f.running(after)
 }
 
+// throughLink ends the reason of a finding on a name that a link gives.
+const throughLink = ", through a link"
+
 // Judge looks at a change under its own name, and under each that a link gives it.
 func (r Repo) Judge(c Change) Finding {
 	if _, reason := r.Links.resolve(c.Path); c.Link && reason != "" {
@@ -57,7 +60,7 @@ func (r Repo) Judge(c Change) Finding {
 	for _, alias := range r.Links.aliases(c.Path) {
 		c.Path = alias
 		if f := r.judgeName(c); f.Reason != "" {
-			f.Reason += ", through a link"
+			f.Reason += throughLink
 			return f
 		}
 	}

@@ -1,6 +1,9 @@
 package review
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // A kind is files that deserve a look for one reason.
 type kind struct {
@@ -13,6 +16,21 @@ type kind struct {
 	except string
 	// running, if set, returns the part of a file that matters. A change elsewhere in it gets no flag.
 	running func(content string) string
+}
+
+// The reasons that matter as soon as a change is pushed.
+const (
+	runsInCI  = "runs in your CI"
+	removesCI = "removes a part of your CI"
+	// NamedAsSecret is the reason for a file that is named like a store of secrets.
+	NamedAsSecret = "may hold secrets, by its name"
+)
+
+// MattersOnPush reports whether a finding is on a CI file or a store of secrets, which need no merge to do harm.
+// The path counts too, since a finding gives only the first of its reasons.
+func MattersOnPush(path, reason string) bool {
+	reasons := []string{runsInCI, removesCI, NamedAsSecret}
+	return slices.Contains(reasons, strings.TrimSuffix(reason, throughLink)) || Repo{}.judgeName(Change{Path: path}).Reason == runsInCI
 }
 
 var hookKind = &kind{
@@ -35,7 +53,7 @@ var plainEndings = strings.Fields("go rs java kt c h cc cpp cs py md rst html")
 // kinds are tried in order.
 var kinds = []*kind{
 	{
-		reason: "runs in your CI", deleted: "removes a part of your CI",
+		reason: runsInCI, deleted: removesCI,
 		patterns: `.github/workflows/ .github/actions/ .github/scripts/ .github/dependabot.y*ml action.yml action.yaml .gitea/workflows/ .forgejo/workflows/
 			*.gitlab-ci.yml *.gitlab-ci.yaml .gitlab/ci/ .gitlab-ci/ .circleci/ .buildkite/ buildkite.y*ml .travis.yml jenkinsfile jenkinsfile.* *.jenkinsfile .jenkins/
 			azure-pipelines*.yml azure-pipelines*.yaml .azure-pipelines/ .azure-pipelines.yml .azuredevops/ bitbucket-pipelines.yml .drone.* .woodpecker/ .woodpecker.y*ml
@@ -95,7 +113,7 @@ var kinds = []*kind{
 	},
 	{reason: "starts containers that can reach your files", patterns: "compose.y*ml compose.*.yml compose.*.yaml docker-compose*.yml docker-compose*.yaml"},
 	{
-		reason: "may hold secrets, by its name",
+		reason: NamedAsSecret,
 		patterns: `.env .env.* .env-* .env_* *.env .dev.vars id_rsa id_dsa id_ecdsa id_ecdsa_sk id_ed25519 id_ed25519_sk *.key *key.pem *.ppk *.p12 *.pfx *.jks *.keystore *.kdbx
 			.netrc _netrc .pgpass .my.cnf .htpasswd .git-credentials .vault-token .s3cfg credentials credentials.toml *credentials.json credentials.y*ml
 			client_secret*.json service-account*.json .secrets secrets.json secrets.toml secrets.y*ml kubeconfig .kube/config .docker/config.json *.tfstate`,
