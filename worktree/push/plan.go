@@ -72,7 +72,7 @@ func (w *Work) withoutSynced(ctx context.Context) (lineage.Position, error) {
 	position, err := w.line.Replay(ctx, bases.Work.Commit, lineage.Bases{Work: bases.Committed, Committed: bases.Committed}, w.options.Message)
 	if clash, ok := errors.AsType[*git.ConflictError](err); ok {
 		clash.Inseparable = true
-		return position, hint.For(clash).Hint("commit those files, and /sync again in the session's chat")
+		return position, hint.For(clash).Hint("commit those files, and run `berth update %s`", w.line.ID)
 	}
 	return position, err
 }

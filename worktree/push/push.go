@@ -120,7 +120,7 @@ func (w *Work) isBranchName(ctx context.Context, remote string) bool {
 
 func (w *Work) uncommittedError() error {
 	return refusal("the session %s began with your uncommitted changes, which a push would publish", w.line.ID).
-		Hint("commit those changes and rebase the session onto them, or run `berth apply %s` and commit what you want to push", w.line.ID)
+		Hint("commit or stash those changes, and run `berth update %s`", w.line.ID)
 }
 
 func (w *Work) overtakenError() error {

@@ -83,7 +83,8 @@ func TestALaterPushReplacesOnlyTheSessionsOwnCommits(t *testing.T) {
 
 	rebase := func(file string) {
 		w.commit("Add "+file, file, "")
-		w.sh("git push -q; git rebase -q main " + branch + "; git switch -q main")
+		w.git("push", "-q")
+		w.berth("update", s.Session).want(0)
 	}
 	rebase("c")
 	rebased := w.publish("push", s.Session)
@@ -94,7 +95,7 @@ func TestALaterPushReplacesOnlyTheSessionsOwnCommits(t *testing.T) {
 	expect.Contains(t, w.berth("push", s.Session).want(5).stderr, "A colleague's", "nothing was pushed")
 	w.sh("git fetch -q; git switch -q " + branch + "; git merge -q --no-ff origin/topic; git switch -q main")
 	w.publish("push", s.Session)
-	rebase("d") // which makes the colleague's commit anew
+	rebase("d") // which takes the colleague's commit out of the history
 	expect.Contains(t, w.berth("push", s.Session).want(5).stderr, "A colleague's")
 	expect.Contains(t, origin.git("rev-list", "topic"), theirs)
 }
@@ -132,6 +133,10 @@ func TestUncommittedChangesAreNeverPushed(t *testing.T) {
 	expect.Equal(t, "more work rewrites the branch", w.publish("push", s.Session).Rewritten, false)
 	w.again(s, "echo more >> private")
 	expect.Contains(t, w.berth("push", s.Session).want(5).stderr, "build on your uncommitted ones", "private")
+
+	w.commit("No longer private")
+	w.berth("update", dirty.Session).want(0)
+	expect.Equal(t, "other commits, after an update", fmt.Sprint(w.publish("push", dirty.Session).Others), "[{No longer private}]")
 }
 
 func TestASecretOrACIFileRefusesAPush(t *testing.T) {
