@@ -12,19 +12,27 @@ import (
 	"github.com/berth/berth/worktree"
 )
 
-// between lets use start children of a session that this process has, and that is between two turns.
-func (c *Client) between(ctx context.Context, s *work.Session, attended bool, use func(*drive.Env) error) error {
-	if r := s.Record(); !c.settings.HoldFor(r.Checkout) && cleanup.Existing(r.Checkout) != "" {
+// A restingSession is a session that this process has, and that is between two turns.
+type restingSession struct {
+	client   *Client
+	session  *work.Session
+	attended bool
+}
+
+// withChildren lets use start children of the session.
+func (s restingSession) withChildren(ctx context.Context, use func(*drive.Env) error) error {
+	c := s.client
+	if r := s.session.Record(); !c.settings.HoldFor(r.Checkout) && cleanup.Existing(r.Checkout) != "" {
 		return usage.Errorf("the session %s works in %s, for which your settings under repositories differ from this folder's", r.ID, r.Checkout).
 			Hint("run the command there")
 	}
 	defer c.book.AwaitObserver(ctx) // so that no spinner is left when signing asks for a passphrase
-	return c.runner.Between(ctx, s, attended, use)
+	return c.runner.Between(ctx, s.session, s.attended, use)
 }
 
-// checkCommit runs the check that a session was started with on a commit. It stores no verdict.
-func (c *Client) checkCommit(ctx context.Context, s *work.Session, attended bool, commit string) (verdict agent.Verify, err error) {
-	err = c.between(ctx, s, attended, func(env *drive.Env) (err error) {
+// check runs the check that the session was started with on a commit. It stores no verdict.
+func (s restingSession) check(ctx context.Context, commit string) (verdict agent.Verify, err error) {
+	err = s.withChildren(ctx, func(env *drive.Env) (err error) {
 		verdict, err = command.Check(ctx, env, worktree.Base{Commit: commit})
 		return err
 	})

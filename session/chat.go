@@ -235,7 +235,7 @@ func (c *Chat) Merge(ctx context.Context, squash bool) (landed Landed, err error
 	defer c.client.leave(&err)
 	c.busy.Lock()
 	defer c.busy.Unlock()
-	queue := c.client.newMergeQueue(ctx, MergeOptions{Squash: squash, Attended: c.start.Attended})
+	queue := newMergeQueue(ctx, c.client, MergeOptions{Squash: squash, Attended: c.start.Attended})
 	merge := func(s *work.Session) { landed, err = queue.landTaken(ctx, s) }
 	if c.turn != nil && !holdsPortsOfCheck(c.turn.Env) && c.turn.WhilePaused(ctx, merge) {
 		return landed, err

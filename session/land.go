@@ -46,7 +46,7 @@ type Commit struct {
 // If the session has a check, the merged files must have passed it, or pass it now. It is all or nothing.
 func (c *Client) Merge(ctx context.Context, id string, squash bool) (landed Landed, err error) {
 	defer c.leave(&err)
-	return c.newMergeQueue(ctx, MergeOptions{Squash: squash}).land(ctx, id)
+	return newMergeQueue(ctx, c, MergeOptions{Squash: squash}).land(ctx, id)
 }
 
 // Apply brings what a session added into the working tree, uncommitted. It is all or nothing.

@@ -71,14 +71,14 @@ func (c *Client) MergeAll(ctx context.Context, ids []string, options MergeOption
 			records = append(records, record)
 		}
 	}
-	return c.newMergeQueue(ctx, options).run(ctx, describeEach(records, describe))
+	return newMergeQueue(ctx, c, options).run(ctx, describeEach(records, describe))
 }
 
 // MergeReady is [Client.MergeAll] for the repository's sessions that are ready and have no review flag, oldest first.
 // With [MergeOptions.Update], those that have passed their check and now conflict are among them.
 func (c *Client) MergeReady(ctx context.Context, options MergeOptions) (results []MergeResult, err error) {
 	defer c.leave(&err)
-	queue := c.newMergeQueue(ctx, options)
+	queue := newMergeQueue(ctx, c, options)
 	queue.ready = true
 	all, err := c.List(ctx, false, 0)
 	if err != nil {
@@ -98,7 +98,7 @@ type mergeQueue struct {
 	ready bool
 }
 
-func (c *Client) newMergeQueue(ctx context.Context, options MergeOptions) *mergeQueue {
+func newMergeQueue(ctx context.Context, c *Client, options MergeOptions) *mergeQueue {
 	return &mergeQueue{MergeOptions: options, client: c, branch: c.opener.CurrentBranch(ctx)}
 }
 
@@ -254,7 +254,7 @@ func (q *mergeQueue) landTaken(ctx context.Context, s *work.Session) (Landed, er
 // check runs a session's check on a commit of the merged files.
 // A failure says nothing of the session's own files, so it is shown, and not stored as their verdict.
 func (q *mergeQueue) check(ctx context.Context, s *work.Session, commit string) (agent.Verify, error) {
-	verdict, err := q.client.checkCommit(ctx, s, q.Attended, commit)
+	verdict, err := restingSession{q.client, s, q.Attended}.check(ctx, commit)
 	if err != nil && ctx.Err() == nil {
 		err = hint.For(err).Hint("`berth merge --no-verify %s` merges the work without a check", s.ID())
 	}

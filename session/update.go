@@ -110,7 +110,7 @@ func (u updater) resolve(ctx context.Context, s *work.Session, conflict *git.Con
 		Ours: "the user's branch, which has moved on", Theirs: "work that began on an older commit of that branch",
 		Background: fmt.Sprintf("That work is done. Its task was:\n%.4000s\n\nIt ended with this answer:\n%.2000s", task, cmp.Or(r.Answer, "(none)")),
 	}
-	err = c.between(ctx, s, u.Attended, func(env *drive.Env) (err error) {
+	err = restingSession{c, s, u.Attended}.withChildren(ctx, func(env *drive.Env) (err error) {
 		tree, err = children.Agents{Model: chosen, Servers: c.servers}.Resolve(ctx, env, conflict, brief, drive.ChildSpec{})
 		return err
 	})
@@ -130,7 +130,7 @@ func (u updater) check(ctx context.Context, s *work.Session) (*work.CheckError, 
 	var verdict agent.Verify
 	if u.known != nil && u.known.Tree == head.Tree {
 		verdict = u.known.Verdict
-	} else if verdict, err = u.client.checkCommit(ctx, s, u.Attended, head.Commit); err != nil {
+	} else if verdict, err = (restingSession{u.client, s, u.Attended}).check(ctx, head.Commit); err != nil {
 		return nil, err
 	}
 	if err := s.SaveVerdict(head.Tree, verdict); err != nil || verdict.Passed {

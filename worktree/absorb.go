@@ -68,3 +68,23 @@ func (t *timeline) workSince(ctx context.Context, forked git.Revision) (base git
 	}
 	return t.line.Bases.Work, work, err
 }
+
+// takeIn gives the workspace a tree of exact bytes that has come from another session, and makes a checkpoint.
+func (t *timeline) takeIn(ctx context.Context, workspace change.Files, merged string) error {
+	changes, err := t.objects.Diff(t.last.Tree, merged)
+	if err != nil {
+		return err
+	}
+	if err := t.adoptFiles(ctx, workspace, changes); err != nil {
+		return err
+	}
+	revealed, err := t.view.Show(changes)
+	if err != nil {
+		return err
+	}
+	if err := t.write(ctx, workspace, changes, nil); err != nil {
+		return err
+	}
+	t.sandboxIndex.Unskip(ctx, revealed)
+	return t.arrive(ctx, merged, Child)
+}

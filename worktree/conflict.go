@@ -21,34 +21,46 @@ func (k *kit) resolveMerge(ctx context.Context, base string, ours, theirs git.Re
 	return tree, conflict.Paths(), err
 }
 
-// BaseForConflict returns the base of a session that is to resolve a conflict of this one. The base has
-// both sides in its history, and our files, so that no marker is in the way of the preparation or the setup.
-func (w *Worktree) BaseForConflict(conflict *git.Conflict) (Base, error) {
-	commit, err := w.repo.CommitAsUser(conflict.Ours.Tree, "Begin a merge for "+w.options.ID, conflict.Ours.Commit, conflict.Theirs.Commit)
-	return Base{Commit: commit}, errors.Join(err, w.objects.Sync())
+// Resolving is a session's part in the resolution of a conflict.
+type Resolving struct {
+	*timeline
+	conflict *git.Conflict
 }
 
-// PoseConflict gives the workspace of such a session the merged files with their markers, and makes a checkpoint.
-func (w *Worktree) PoseConflict(ctx context.Context, workspace change.Files, conflict *git.Conflict) error {
-	if err := w.objects.Import(conflict.Objects, conflict.Tree, w.line.Start.Tree); err != nil {
+// Resolving returns the session as the one that has a conflict, or as the one that resolves it.
+func (w *Worktree) Resolving(conflict *git.Conflict) Resolving {
+	return Resolving{w.timeline, conflict}
+}
+
+// Base returns the base for a session that is to resolve this session's conflict. The base has both
+// sides in its history, and our files, so that no marker is in the way of the preparation or the setup.
+func (r Resolving) Base() (Base, error) {
+	ours, theirs := r.conflict.Ours, r.conflict.Theirs
+	commit, err := r.repo.CommitAsUser(ours.Tree, "Begin a merge for "+r.options.ID, ours.Commit, theirs.Commit)
+	return Base{Commit: commit}, errors.Join(err, r.objects.Sync())
+}
+
+// Pose gives the workspace of such a session the merged files with their markers, and makes a checkpoint.
+func (r Resolving) Pose(ctx context.Context, workspace change.Files) error {
+	if err := r.objects.Import(r.conflict.Objects, r.conflict.Tree, r.line.Start.Tree); err != nil {
 		return err
 	}
-	changes, err := w.converter.CheckedOutDiff(ctx, w.line.Start.Tree, conflict.Tree)
+	changes, err := r.converter.CheckedOutDiff(ctx, r.line.Start.Tree, r.conflict.Tree)
 	if err != nil {
 		return err
 	}
-	marked, err := w.objects.EditTree(w.timeline.last.Tree, changes)
+	marked, err := r.objects.EditTree(r.last.Tree, changes)
 	if err != nil {
 		return err
 	}
-	return w.takeIn(ctx, workspace, marked)
+	return r.takeIn(ctx, workspace, marked)
 }
 
-// Resolution says what the last checkpoint has made of a conflict that was posed.
-func (w *Worktree) Resolution(ctx context.Context, conflict *git.Conflict) (git.Resolution, error) {
-	_, tree, err := w.timeline.result(ctx)
+// Judge says what the last checkpoint has made of the conflict that was posed.
+func (r Resolving) Judge(ctx context.Context) (git.Resolution, error) {
+	_, tree, err := r.result(ctx)
 	if err != nil {
 		return git.Resolution{}, err
 	}
-	return conflict.Judge(w.objects, tree, w.timeline.last.Tree)
+	return r.conflict.Judge(r.objects, tree, r.last.Tree)
 }

@@ -118,27 +118,7 @@ func (w *Worktree) Absorb(ctx context.Context, workspace change.Files, fork Fork
 	if err != nil {
 		return err
 	}
-	return w.takeIn(ctx, workspace, merged)
-}
-
-// takeIn gives the workspace a tree of exact bytes that has come from another session, and makes a checkpoint.
-func (w *Worktree) takeIn(ctx context.Context, workspace change.Files, merged string) error {
-	changes, err := w.objects.Diff(w.timeline.last.Tree, merged)
-	if err != nil {
-		return err
-	}
-	if err := w.timeline.adoptFiles(ctx, workspace, changes); err != nil {
-		return err
-	}
-	revealed, err := w.view.Show(changes)
-	if err != nil {
-		return err
-	}
-	if err := w.timeline.write(ctx, workspace, changes, nil); err != nil {
-		return err
-	}
-	w.timeline.sandboxIndex.Unskip(ctx, revealed)
-	return w.timeline.arrive(ctx, merged, Child)
+	return w.timeline.takeIn(ctx, workspace, merged)
 }
 
 // Holds reports whether every file that a child has changed is the same in this session's last checkpoint.

@@ -119,6 +119,32 @@ func TestOnlyTheCheckedTreeLands(t *testing.T) {
 	}
 }
 
+func TestAChatsMergeIsCheckedWithoutTheSyncedChanges(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "list", "0\n")
+	w.serve(queueModel)
+	c := w.talk("--verify", oneLeader)
+	c.say("add touch leader-a", "check passed")
+	w.write("broken", "")
+	c.say("/sync", "synced")
+	c.say("/merge", "the merged files have passed the check")
+	expect.Equal(w, "the checkout", w.sh("git ls-files | xargs; git status --porcelain"), "leader-a list\n?? broken")
+	c.leave()
+}
+
+func TestReadyTakesAConflictOnlyWithUpdate(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "list", "0\n")
+	w.serve(queueModel)
+	s := w.passing("echo mine >> list")
+	w.exec("echo unchecked >> list")
+	w.commit("Theirs", "list", "0\ntheirs\n")
+	expect.Contains(w, w.berth("merge", "--ready").want(0).stderr, s.Session+" is not included, since it conflicts")
+	run := w.berth("merge", "--ready", "--update").want(0)
+	expect.Contains(w, run.stdout, "merged 1 of 1 session")
+	expect.Equal(w, "the file", w.read("list"), "0\ntheirs\nmine\n")
+}
+
 // queueModel resolves conflicts in the file list, and cannot resolve those in the file stuck. It mends a session that has a leader too many, and no other.
 func queueModel(request scripted.Request) scripted.Reply {
 	last := request.Messages[len(request.Messages)-1]

@@ -62,6 +62,20 @@ func TestTheModelResolvesAnUpdatesConflict(t *testing.T) {
 	})
 }
 
+func TestMarkersAreFoundInAnyShape(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, ".gitattributes", "list text eol=crlf conflict-marker-size=10\n", "list", "<<<<<<< an example\r\n0\r\n")
+	s := w.exec(`printf 'mine\r\n' >> list`)
+	w.commit("Theirs", "list", "<<<<<<< an example\r\n0\r\ntheirs\r\n")
+	model := w.serve(scripted.Steps(
+		terminal("mv list moved"), scripted.Say("Hidden."),
+		terminal(`grep -v '^[<>|]\{10\}' moved > list; rm moved`), scripted.Say("Half done."),
+		terminal("sed -i '/^==========/d' list"), scripted.Say("Done.")))
+	w.berth("update", "last").want(0)
+	expect.Contains(w, userText(lastRequest(model)), "gave them: moved.", "gave them: list.")
+	expect.Equal(w, "the file", w.onBranch(s, "list"), "<<<<<<< an example\n0\ntheirs\nmine")
+}
+
 func TestConflictsWithoutMarkersAreExplained(t *testing.T) {
 	t.Parallel()
 	long := strings.Repeat("a line that stays\n", 20)

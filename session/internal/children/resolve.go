@@ -72,7 +72,7 @@ func NamePaths(paths []string) string {
 // Resolve has the model resolve a conflict in a child, and returns the tree of the result, which has no marker.
 // The spec may choose the child's backend and tools. Whatever happens, only the child's record stays.
 func (a Agents) Resolve(ctx context.Context, env *drive.Env, conflict *git.Conflict, brief Brief, spec drive.ChildSpec) (tree string, err error) {
-	if spec.Base, err = env.Session.Files.BaseForConflict(conflict); err != nil {
+	if spec.Base, err = env.Session.Files.Resolving(conflict).Base(); err != nil {
 		return "", err
 	}
 	spec.Role = store.Resolver
@@ -113,7 +113,7 @@ func resolutionOf(ctx context.Context, child *drive.Child, conflict *git.Conflic
 	case r.StopReason != string(agent.Completed) && r.StopReason != string(agent.VerifyFailed):
 		return git.Resolution{}, fmt.Errorf("the model has stopped: %s", strings.TrimSpace(r.StopReason+" "+r.StopDetail))
 	}
-	resolution, err := child.Files.Resolution(ctx, conflict)
+	resolution, err := child.Files.Resolving(conflict).Judge(ctx)
 	if err == nil && len(resolution.Unresolved) > 0 {
 		err = fmt.Errorf("the model has left conflict markers in %s", NamePaths(resolution.Unresolved))
 	}
@@ -129,7 +129,7 @@ type resolver struct {
 func (r resolver) Drive(ctx context.Context, env *drive.Env, _ string) drive.Result {
 	sandbox, err := env.Box.Ready(ctx)
 	if err == nil {
-		err = env.Session.Files.PoseConflict(ctx, sandbox.Workspace(), r.conflict)
+		err = env.Session.Files.Resolving(r.conflict).Pose(ctx, sandbox.Workspace())
 	}
 	if ctx.Err() != nil { // the end of the turn reports a sandbox that has failed
 		return drive.Ended(agent.Interrupted)
@@ -153,7 +153,7 @@ func (r resolver) work(ctx context.Context, env *drive.Env, conversation *native
 		if result.Reason != agent.Completed {
 			return result
 		}
-		resolution, err := env.Session.Files.Resolution(ctx, r.conflict)
+		resolution, err := env.Session.Files.Resolving(r.conflict).Judge(ctx)
 		var message string
 		switch {
 		case err != nil:
@@ -173,9 +173,9 @@ func (r resolver) work(ctx context.Context, env *drive.Env, conversation *native
 			return result
 		}
 		known := len(env.Ledger().Checkpoints())
-		env.Ledger().Edit(func(r *store.Session) {
-			r.Pending = message
-			r.Known = known
+		env.Ledger().Edit(func(record *store.Session) {
+			record.Pending = message
+			record.Known = known
 		})
 	}
 }
