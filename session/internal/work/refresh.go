@@ -37,7 +37,6 @@ func (o *Opener) Refresh(ctx context.Context, record store.Session) (store.Sessi
 	return s.Record(), err
 }
 
-
 // CatchUp has a session take in what the user has changed by hand, and returns its record. It returns [ledger.ErrBusy] if another process has the session.
 func (o *Opener) CatchUp(ctx context.Context, record store.Session) (store.Session, error) {
 	s, err := o.TryTake(ctx, record)
