@@ -171,7 +171,9 @@ func (b *batch) run(ctx context.Context, first *activeTurn) {
 	var running sync.WaitGroup
 	for i, j := range b.jobs {
 		slot, _ := b.slots.Take(ctx) // if ctx has ended, each session sees that for itself
+		ended := make(chan struct{})
 		running.Go(func() {
+			defer close(ended)
 			defer slot.Free()
 			if i == 0 {
 				b.drive(j, first)
@@ -179,6 +181,11 @@ func (b *batch) run(ctx context.Context, first *activeTurn) {
 				b.work(ctx, j)
 			}
 		})
+		// Until a reply has shown what a request costs, any number of first requests would seem to fit.
+		select {
+		case <-b.start.budget.Countable():
+		case <-ended:
+		}
 	}
 	running.Wait()
 }

@@ -38,6 +38,9 @@ type purse struct {
 	limit Amount
 	price Price
 	begun time.Time
+	// countable is closed once a request can be weighed against every limit.
+	countable     chan struct{}
+	markCountable func()
 
 	mu     sync.Mutex
 	used   Amount
@@ -49,8 +52,17 @@ type purse struct {
 // NewBudget starts the clock of a session that has used so much in earlier turns.
 func NewBudget(limit, used Amount, price Price) *Budget {
 	p := &purse{limit: limit, used: used, price: price, begun: time.Now(), priced: used.Dollars > 0, held: map[*Budget]float64{}}
+	p.countable = make(chan struct{})
+	p.markCountable = sync.OnceFunc(func() { close(p.countable) })
+	if p.priced || limit.Dollars == 0 {
+		p.markCountable()
+	}
 	return &Budget{purse: p, warned: map[string]bool{}}
 }
+
+// Countable returns a channel that is closed once [Budget.Short] can weigh a request against every limit.
+// For a limit in dollars, that takes a reply with a cost.
+func (b *Budget) Countable() <-chan struct{} { return b.countable }
 
 // Share returns the view of a child whose first request has about so many tokens.
 func (b *Budget) Share(tokens int) *Budget {
@@ -77,6 +89,7 @@ func (b *Budget) Spend(usage *model.Usage, measure bool) {
 	}
 	if usage.Cost != nil {
 		spent.Dollars, b.priced = *usage.Cost, true
+		b.markCountable()
 	} else if b.limit.Dollars > 0 && b.priced { // a fallback or a summariser, at the rate so far
 		spent.Dollars = b.used.rate() * float64(spent.Tokens)
 		usage.Cost = new(spent.Dollars)

@@ -70,6 +70,20 @@ func TestEachSharesOneBudget(t *testing.T) {
 	expect.Equal(t, "what the last has used", sessions[7].Usage.Input, 0)
 }
 
+func TestEachLearnsTheCostBeforeItFillsTheSlots(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "a", "1\n")
+	pause := w.gateway()
+	model := w.serve(pause.at(0, doing()))
+	// The first request alone costs more than the limit.
+	ids := w.each(strings.Repeat("task\n", 4), "--set=agent.max_cost_usd=0.01", "--set=model.price.input=1000", "--set=model.price.output=1000")
+	pause.await(1)
+	expect.Equal(t, "before the first reply", w.statuses(), "running waiting waiting waiting")
+	pause.open()
+	w.berth(append([]string{"wait"}, ids...)...).want(3)
+	expect.Equal(t, "requests", len(model.Requests()), 1)
+}
+
 func TestAQueuedSessionOutlastsACrash(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "a", "1\n")
