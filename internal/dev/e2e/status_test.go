@@ -125,3 +125,21 @@ func TestAWatchShowsARunningSessionsWork(t *testing.T) {
 	expect.NoError(t, piped.cmd.Process.Signal(os.Interrupt))
 	piped.wait().want(130)
 }
+
+func TestTheListSeesWhatTheUserHasDoneByHand(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "a", "1\n")
+	conflicting := w.exec("echo 2 > a")
+	merged := w.exec("echo 3 > a")
+	w.berth("merge", merged.Session).want(0)
+	undone := w.exec("touch b")
+	w.berth("undo", undone.Session).want(0)
+	expect.Equal(t, "at first", w.statuses(), "conflict merged empty")
+
+	w.sh("git switch -q " + *conflicting.Branch + "; git merge -q -X ours -m Resolve main; git switch -q main")
+	w.in(*merged.Worktree).sh("touch mine")
+	w.in(*undone.Worktree).sh("touch mine")
+	for range 2 {
+		expect.Equal(t, "after the edits", w.statuses(), "unchecked unchecked unchecked")
+	}
+}

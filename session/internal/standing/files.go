@@ -30,6 +30,12 @@ func (a account) applyTo(r store.Session) store.Session {
 	if a.Edited {
 		ledger.ForgetPass(&r)
 	}
+	if r.State == store.Merged && (a.Edited || a.Surveyed && a.Head != r.MergedHead) {
+		r.State = store.Finished
+		if r.StopReason == "" { // its last turn never ended
+			r.State = store.Crashed
+		}
+	}
 	if a.Surveyed {
 		r.Head = a.Head
 		r.WorkBase = a.WorkBase
@@ -54,7 +60,7 @@ func (r *Reader) WithProgress(ctx context.Context, record store.Session) store.S
 	return r.cachedSurvey(ctx, record, digest(position, record.Head)).applyTo(record)
 }
 
-// readEdits looks for what the user has changed in a finished session's worktree, or on its branch.
+// readEdits looks for what the user has changed in the worktree or on the branch of a session that has ended.
 func (r *Reader) readEdits(ctx context.Context, record store.Session) account {
 	// The stamp is taken first, so an edit during the survey leads to another survey.
 	stamp, ok := stampOf(r.opener.Book.Home.Worktree(record.ID))
@@ -86,8 +92,10 @@ func (r *Reader) survey(ctx context.Context, record store.Session) (found accoun
 		return account{unreadable: true}
 	}
 	defer s.Close()
-	if record.State == store.Finished {
-		if found.Edited, err = s.Preview(ctx); !found.Edited {
+	if !record.State.Live() {
+		found.Edited, err = s.Preview(ctx)
+		// A commit on the branch may leave the files as they are, and still resolve a conflict.
+		if err != nil || !found.Edited && s.Files.Head() == record.Head {
 			return account{unreadable: err != nil}
 		}
 	}

@@ -1,5 +1,5 @@
 // Package standing finds out what a session's record cannot say: what a running session has changed so far,
-// whether the user has edited work that had passed its check, and how the work stands to the user's current branch.
+// whether the user has edited the work since its last turn, and how the work stands to the user's current branch.
 //
 // It takes no session's lock, leaves the checkout and the repository as they are, and runs no hook or merge
 // driver. Each finding is cached with a key of all that it depends on, so a second look starts no process for it.
@@ -55,25 +55,45 @@ type Standing struct {
 // Read returns how a session stands. Whatever cannot be found out is left as the record has it.
 func (r *Reader) Read(ctx context.Context, record store.Session) Standing {
 	s := Standing{Record: record}
-	hasNoWork := len(record.Changed) == 0 && !record.State.Live()
-	if record.Removed || record.State == store.Merged || record.Location() != store.InWorktree || hasNoWork {
+	if record.Removed || record.Location() != store.InWorktree {
 		return s
 	}
+	// A look at the files is costly, so it is taken only where an edit could change the status.
 	var files account
-	if record.State == store.Finished && record.Passed() {
+	looked := claimsAllFiles(record)
+	if looked {
 		files = r.readEdits(ctx, record)
-		s.Record = files.applyTo(record)
-		s.Unreadable = files.unreadable
+	}
+	s = r.standingWith(ctx, record, files)
+	if !looked && (s.Landed || len(s.Conflicts) > 0) {
+		s = r.standingWith(ctx, record, r.readEdits(ctx, record))
+	}
+	return s
+}
+
+// claimsAllFiles reports whether a record says that its files have passed the check, are merged, or hold no work.
+func claimsAllFiles(record store.Session) bool {
+	if record.State != store.Finished && record.State != store.Merged {
+		return false
+	}
+	if len(record.Changed) == 0 {
+		return record.Branch != "" || record.Worktree != "" // or else there is nothing to edit
+	}
+	return record.State == store.Merged || record.Passed()
+}
+
+// standingWith returns how a session stands, given what is known of its files.
+func (r *Reader) standingWith(ctx context.Context, record store.Session, files account) Standing {
+	record = files.applyTo(record)
+	s := Standing{Record: record, Unreadable: files.unreadable}
+	hasNoWork := len(record.Changed) == 0 && !record.State.Live()
+	if record.State == store.Merged || hasNoWork {
+		return s
 	}
 	if c := r.checkoutOf(ctx, record); c != nil && c.tip != "" {
-		s.Comparison = r.compare(ctx, c, s.Record)
-		s.Landed = s.Landed && c.onUsersBranch()
+		s.Comparison = r.compare(ctx, c, record)
+		s.Landed = s.Landed && c.onUsersBranch() && !files.Edited && !files.unreadable // an edit is work that the branch lacks
 	}
-	if s.Landed && !record.Passed() { // an edit is work that the branch lacks
-		files = r.readEdits(ctx, record)
-		s.Record = files.applyTo(record)
-	}
-	s.Landed = s.Landed && !files.Edited && !files.unreadable
 	return s
 }
 
