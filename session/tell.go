@@ -87,7 +87,8 @@ func (t *telling) current() (store.Session, error) {
 		return record, err
 	}
 	record = book.Current(record)
-	if record.Pipeline != nil && record.State.Live() {
+	// A pipeline that has ended may have been resumed with a task, and then a model listens.
+	if record.Pipeline != nil && record.State.Live() && !t.stored && !book.Listening(record.ID) {
 		return record, usage.Errorf("the session %s runs a pipeline, and has no model of its own", record.ID).
 			Hint("name one of its steps; `berth show %s` lists them", record.ID)
 	}

@@ -112,3 +112,18 @@ func TestATellThatFailsLeavesNoMessage(t *testing.T) {
 	w.berth("discard", id).want(0)
 	expect.Contains(t, w.berth("tell", id, "hello").want(2).stderr, "its files are gone")
 }
+
+func TestAModelThatGoesOnFromAPipelineCanBeTold(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "a", "1\n")
+	pause := w.gateway()
+	model := w.serve(pause.at(0, doing("touch c")))
+	id := w.berth("pipeline", "--json", w.pipelineFile("steps: [{id: one, run: touch b}]")).want(0).info().Session
+	w.berth("tell", id, "first word").want(0)
+	w.Cleanup(func() { _ = w.command(program, "stop", id).Run() })
+	pause.await(1)
+	w.berth("tell", id, "second word").want(0)
+	pause.open()
+	w.berth("wait", id).want(0)
+	expect.Equal(t, "the times told", timesTold(model, "second word"), 1)
+}
