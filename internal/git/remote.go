@@ -25,3 +25,6 @@ func (r *Repo) ForRemote(prompts bool) Runner {
 func (r *Repo) Sign(ctx context.Context, g Runner, c Commit) (string, error) {
 	return g.commitTree(ctx, r.byUser(c), "--gpg-sign")
 }
+
+// People returns the names and addresses of a commit's author and committer, which a push publishes with it.
+func (c Commit) People() string { return c.author.String() + "\n" + c.committer.String() }

@@ -21,8 +21,8 @@ type Plan struct {
 	Rewrites bool
 	// Outgoing are the commits that the remote lacks, oldest first.
 	Outgoing []Commit
-	// Versions are the files that those commits add or change.
-	Versions []Version
+	// Versions are the files that those commits add or change. Removed are those that they delete.
+	Versions, Removed []Version
 
 	// base is the user's commit below the work. own has the ids of the session's commits.
 	base string
@@ -32,7 +32,8 @@ type Plan struct {
 // A Commit is one in the history that is pushed.
 type Commit struct {
 	ID, Subject string
-	// Own says that the commit is the session's. Inherited, which only [Plan.Outgoing] sets, says that it is another session's, as below a fork.
+	// Own says that the commit is the session's. Inherited, which only [Plan.Outgoing] sets, says that it is
+	// neither the session's nor on the user's own branch, as below a fork.
 	Own, Inherited bool
 }
 
@@ -110,7 +111,7 @@ func (w *Work) findOwn(ctx context.Context, plan *Plan) error {
 	// A push or a merge puts the session's commits on branches that are the user's.
 	for _, commit := range all {
 		if !plan.own[commit.ID] {
-			plan.own[commit.ID] = w.notes.Sent[commit.ID] || landed.Commit != "" && w.repo.Descends(ctx, landed.Commit, commit.ID)
+			plan.own[commit.ID] = w.notes.Own[commit.ID] || landed.Commit != "" && w.repo.Descends(ctx, landed.Commit, commit.ID)
 		}
 	}
 	return nil
@@ -138,20 +139,25 @@ func (w *Work) findOutgoing(ctx context.Context, plan *Plan) (err error) {
 	return err
 }
 
-// findInherited marks the outgoing commits of other sessions. It refuses uncommitted changes among them, which the fork of a session can have.
-// A snapshot that the user has merged into a branch is no longer uncommitted.
+// findInherited marks the outgoing commits that the user has not merged. It refuses uncommitted changes among them, which the fork of a session can have.
+// Only the user's own branch counts as merged, since a tag or another branch may merely keep a session's work.
 func (w *Work) findInherited(ctx context.Context, plan *Plan) error {
 	unmerged, err := w.commits(ctx, plan, []string{plan.Tip}, lineage.NotUsers...)
 	if err != nil {
 		return err
 	}
+	offBranch, err := w.commits(ctx, plan, []string{plan.Tip, "^HEAD", "^refs/heads/" + w.startBranch})
+	if err != nil {
+		return err
+	}
 	notUsers := map[string]bool{}
-	for _, commit := range unmerged {
+	for _, commit := range slices.Concat(unmerged, offBranch) {
 		notUsers[commit.ID] = true
 	}
 	for i, commit := range plan.Outgoing {
 		if notUsers[commit.ID] && w.options.IsSnapshot(commit.Subject) {
-			return w.uncommittedError()
+			return refusal("the session %s builds on commit %.8s of your uncommitted changes, which a push would publish", w.line.ID, commit.ID).
+				Hint("commit or stash those changes, run `berth update` on the session that began with them, and fork that session again")
 		}
 		plan.Outgoing[i].Inherited = notUsers[commit.ID] && !commit.Own
 	}

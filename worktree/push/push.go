@@ -55,6 +55,8 @@ type notes struct {
 	Branch string
 	// Sent has the commits that the pushes have brought to a remote. Only these may be taken off a branch again.
 	Sent map[string]bool
+	// Own has those of them that are the session's.
+	Own map[string]bool
 }
 
 func (w *Work) notesFile() string { return filepath.Join(w.options.StateDir, "pushed") }
@@ -77,7 +79,8 @@ func (c conflict) Unwrap() error { return git.ErrConflict }
 
 // Open chooses where a session's work goes, and asks the remote for its branches.
 func Open(ctx context.Context, line *lineage.Line, options Options) (*Work, error) {
-	w := &Work{line: line, repo: line.Repo, git: line.Repo.ForRemote(options.Prompts), options: options, notes: notes{Sent: map[string]bool{}}}
+	w := &Work{line: line, repo: line.Repo, git: line.Repo.ForRemote(options.Prompts), options: options}
+	w.notes = notes{Sent: map[string]bool{}, Own: map[string]bool{}}
 	if bases := line.Bases; bases.Work != bases.Committed && !bases.Synced {
 		return nil, w.uncommittedError()
 	}
@@ -133,6 +136,9 @@ func (w *Work) Send(ctx context.Context, plan *Plan) error {
 		// A push that is cut short may still have arrived, so its commits are noted first.
 		for _, commit := range plan.Outgoing {
 			w.notes.Sent[commit.ID] = true
+			if commit.Own {
+				w.notes.Own[commit.ID] = true
+			}
 		}
 		if err := state.Save(w.notesFile(), w.notes); err != nil {
 			return err

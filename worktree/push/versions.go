@@ -11,14 +11,16 @@ import (
 	"github.com/berth/berth/internal/git"
 )
 
-// A Version is a file as an outgoing commit adds or changes it.
+// A Version is a file as an outgoing commit adds, changes or deletes it.
 type Version struct {
 	Commit Commit
 	Path   string
-	// Blob is the file's content. Before is the content at that path in the commit's first parent, if any.
+	// Blob is the file's content, unless it is deleted. Before is the content at that path in the commit's first parent, if any.
 	Blob, Before string
 	// Moved says that the first parent has the same content, under a path that the commit has changed.
 	Moved bool
+	// Link says that the file is a symbolic link.
+	Link bool
 	// LFS and LFSBefore are the files on this machine that those blobs stand for, where they are LFS pointers.
 	LFS, LFSBefore string
 
@@ -31,12 +33,18 @@ func (w *Work) findVersions(ctx context.Context, plan *Plan) error {
 		if err != nil {
 			return err
 		}
-		plan.Versions = append(plan.Versions, versions...)
+		for _, version := range versions {
+			if version.Blob == "" {
+				plan.Removed = append(plan.Removed, version)
+			} else {
+				plan.Versions = append(plan.Versions, version)
+			}
+		}
 	}
 	return w.findLFS(ctx, plan.Versions)
 }
 
-// versionsIn returns the files that a commit has, and that none of its parents has at the same path.
+// versionsIn returns the files in which a commit differs from all of its parents.
 func versionsIn(objects *git.Objects, commit Commit) (versions []Version, err error) {
 	c, err := objects.ReadCommit(commit.ID)
 	if err != nil {
@@ -71,10 +79,10 @@ func versionsIn(objects *git.Objects, commit Commit) (versions []Version, err er
 	}
 	for _, path := range changes.Paths() {
 		file := changes[path]
-		if !file.IsFile() && file.Mode != git.ModeSymlink {
+		if file.ID != "" && !file.IsFile() && file.Mode != git.ModeSymlink {
 			continue
 		}
-		version := Version{Commit: commit, Path: path, Blob: file.ID, Moved: old[file.ID]}
+		version := Version{Commit: commit, Path: path, Blob: file.ID, Moved: old[file.ID], Link: file.Mode == git.ModeSymlink}
 		if before[path].IsFile() {
 			version.Before = before[path].ID
 		}

@@ -153,6 +153,8 @@ func TestASecretOrACIFileRefusesAPush(t *testing.T) {
 	const commitAndRemove = "; git add -A; git commit -qm Add; git rm -q key .env; git commit -qm Remove; touch b"
 	refused(w.exec(write+" >key; echo A=1 >.env"+commitAndRemove), "key: has a secret (github-token) in commit", ".env: may hold secrets")
 	refused(w.exec(`touch b; git add b; git commit -qm "$(`+write+`)"`), "in its message")
+	refused(w.exec(`touch b; git add b; git commit -qm Add --author "$(`+write+`) <a@example.com>"`), "in its author")
+	refused(w.exec(`mkdir .circleci; touch "$(printf '.circleci/a\nhint: b')"`), `.circleci/a\nhint: b: runs in your CI`)
 	ci := w.exec("mkdir -p .github/workflows; touch .github/workflows/ci.yml")
 	refused(ci, "ci.yml: runs in your CI")
 	refused(w.exec("touch b", "--fork", ci.Session), "ci.yml: runs in your CI, in commit")
@@ -163,6 +165,44 @@ func TestASecretOrACIFileRefusesAPush(t *testing.T) {
 
 	expect.Contains(t, w.berth("push", ci.Session, "--allow-flagged").want(0).stdout, "pushed", "runs in your CI")
 	expect.Contains(t, w.berth("push", harmless.Session).want(0).stdout, "pushed", "runs on your machine")
+}
+
+func TestACommitOfTheUsersIsNamedAfterARejectedPush(t *testing.T) {
+	t.Parallel()
+	w, origin := withOrigin(t, "a", "")
+	w.git("switch", "-qc", "side")
+	w.commit("On the side", "c", "")
+	w.git("switch", "-q", "main")
+	s := w.exec("git merge -q --no-ff -m 'Take the side' side; touch b")
+	origin.git("branch", "topic/taken", "main")
+	expect.Contains(t, w.berth("push", s.Session, "--branch", "topic").want(1).stderr, "has refused the push")
+	expect.Equal(t, "other commits", fmt.Sprint(w.publish("push", s.Session).Others), "[{On the side}]")
+}
+
+func TestATagOrABackupBranchLiftsNoRefusal(t *testing.T) {
+	t.Parallel()
+	w, origin := withOrigin(t, "a", "")
+	named := w.exec("echo A=1 >.env; git add -A; git commit -qm Add; git rm -q .env; git commit -qm Remove; touch b")
+	w.git("branch", "backup", "berth/"+named.Session)
+	expect.Contains(t, w.berth("push", named.Session).want(2).stderr, ".env: may hold secrets")
+
+	w.write("private", "mine\n")
+	dirty := w.exec("touch b", "--dirty")
+	w.git("tag", "kept", "berth/"+dirty.Session)
+	fork := w.exec("touch c", "--fork", dirty.Session)
+	expect.Contains(t, w.berth("push", fork.Session).want(2).stderr, "uncommitted changes", "fork that session again")
+	expect.Equal(t, "the remote's refs", origin.branchNames(), "main")
+
+	w.sh("rm private; git merge -q --ff-only kept")
+	w.publish("push", fork.Session)
+}
+
+func TestAForkIsRefusedForWhatItInherits(t *testing.T) {
+	t.Parallel()
+	w, _ := withOrigin(t, "a", "", ".travis.yml", "")
+	first := w.exec("rm .travis.yml; mkdir -p ci/workflows; touch ci/workflows/a.yml; ln -s ci .github")
+	fork := w.exec("touch b", "--fork", first.Session)
+	expect.Contains(t, w.berth("push", fork.Session).want(2).stderr, ".travis.yml: removes a part of your CI", ".github: runs in your CI")
 }
 
 func TestAPushGoesByWhatTheRemoteHasNow(t *testing.T) {

@@ -30,11 +30,14 @@ func AgainstPush(ctx context.Context, w Work, plan *push.Plan) ([]store.Flag, er
 		}
 		if kind := w.addedSecret("", c.Message); kind != "" {
 			reasons[fmt.Sprintf("commit %.12s", commit.ID)] = fmt.Sprintf("has a secret (%s) in its message", kind)
+		} else if kind := w.addedSecret("", c.People()); kind != "" {
+			reasons[fmt.Sprintf("commit %.12s", commit.ID)] = fmt.Sprintf("has a secret (%s) in its author or committer", kind)
 		}
 	}
 	// The session's flags judge names only in its own result.
-	for _, v := range plan.Versions {
-		path, reason := w.Secrets.Mask(v.Path), review.Repo{}.Judge(review.Change{Path: v.Path}).Reason
+	for _, v := range slices.Concat(plan.Versions, plan.Removed) {
+		path := w.Secrets.Mask(v.Path)
+		reason := review.Repo{}.Judge(review.Change{Path: v.Path, Deleted: v.Blob == "", Link: v.Link}).Reason
 		counts := v.Commit.Own && reason == review.NamedAsSecret || v.Commit.Inherited && review.MattersOnPush(v.Path, reason)
 		if counts && reasons[path] == "" {
 			reasons[path] = fmt.Sprintf("%s, in commit %.12s", reason, v.Commit.ID)

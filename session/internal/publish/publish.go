@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/berth/berth/internal/forge"
 	"github.com/berth/berth/internal/hint"
@@ -113,7 +114,8 @@ func flaggedError(id string, flags []store.Flag) error {
 	const most = 40
 	list := ""
 	for _, flag := range flags[:min(len(flags), most)] {
-		list += fmt.Sprintf("\n  %s: %s", flag.Path, flag.Reason)
+		// A line break in a file's name would begin a line that reads as Berth's own.
+		list += "\n  " + strings.ReplaceAll(flag.Path+": "+flag.Reason, "\n", `\n`)
 	}
 	if more := len(flags) - most; more > 0 {
 		list += fmt.Sprintf("\n  and %d more", more)
