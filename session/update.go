@@ -109,6 +109,8 @@ func (u updater) resolve(ctx context.Context, s *work.Session, conflict *git.Con
 	brief := children.Brief{
 		Ours: "the user's branch, which has moved on", Theirs: "work that began on an older commit of that branch",
 		Background: fmt.Sprintf("That work is done. Its task was:\n%.4000s\n\nIt ended with this answer:\n%.2000s", task, cmp.Or(r.Answer, "(none)")),
+		// The session would count as empty, and a queue would call it merged, although its work is lost.
+		NeedsTheirs: true,
 	}
 	err = restingSession{c, s, u.Attended}.withChildren(ctx, func(env *drive.Env) (err error) {
 		tree, err = children.Agents{Model: chosen, Servers: c.servers}.Resolve(ctx, env, conflict, brief, drive.ChildSpec{})
@@ -120,12 +122,15 @@ func (u updater) resolve(ctx context.Context, s *work.Session, conflict *git.Con
 // check runs the session's check on its head, unless that has passed or holds no work. It stores the verdict, and returns a failure.
 func (u updater) check(ctx context.Context, s *work.Session) (*work.CheckError, error) {
 	r := s.Record()
-	if u.NoVerify || len(r.Check.Lines) == 0 || len(r.Changed) == 0 || r.Passed() {
+	if u.NoVerify || len(r.Check.Lines) == 0 || len(r.Changed) == 0 {
 		return nil, nil
 	}
 	head, err := s.Repo.Objects.Revision(s.Files.Head())
 	if err != nil {
 		return nil, err
+	}
+	if r.Passed() && cmp.Or(r.PassedTree, head.Tree) == head.Tree { // a merge's pass is for the merged files
+		return nil, nil
 	}
 	var verdict agent.Verify
 	if u.known != nil && u.known.Tree == head.Tree {

@@ -171,6 +171,8 @@ type Resolution struct {
 	// Doubtful are the files in which one side's change may have been dropped unseen: those with a conflict that no marker
 	// shows which are as git has left them, and those without a conflict which have been put back to one side's version.
 	Doubtful []string
+	// OneSided are the doubtful files, and the conflicted files that have been replaced with one side's version.
+	OneSided []string
 }
 
 // Judge says what a tree has made of the conflict. Exact has the same files before any filter, which could hide a marker. Both are in objects.
@@ -192,11 +194,15 @@ func (c *Conflict) Judge(objects *Objects, tree, exact string) (Resolution, erro
 		}
 		_, conflicted := c.files[path]
 		now, changed := changes[path]
+		isOneSide := now == ours.Leaf() || now == theirs.Leaf()
 		switch {
 		case inTree || inExact:
 			resolution.Unresolved = append(resolution.Unresolved, path)
-		case conflicted && !changed, !conflicted && (now == ours.Leaf() || now == theirs.Leaf()):
+		case conflicted && !changed, !conflicted && isOneSide:
 			resolution.Doubtful = append(resolution.Doubtful, path)
+			resolution.OneSided = append(resolution.OneSided, path)
+		case isOneSide && ours.Leaf() != theirs.Leaf(): // neither side has a name that git has made up
+			resolution.OneSided = append(resolution.OneSided, path)
 		}
 	}
 	return resolution, nil

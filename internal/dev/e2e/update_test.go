@@ -96,16 +96,36 @@ func TestConflictsWithoutMarkersAreExplained(t *testing.T) {
 	expect.Equal(w, "the picture", w.onBranch(s, "picture"), "\x00mine")
 }
 
-func TestAResolutionThatDropsTheWorkIsNotPruned(t *testing.T) {
+func TestAResolutionThatDropsTheWorkIsRefused(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "list", "0\n")
-	s := w.exec("echo mine > list")
+	s := w.passing("echo mine > list")
 	w.commit("Theirs", "list", "theirs\n")
 	w.serve(doing("git checkout HEAD -- list"))
-	expect.Contains(w, w.berth("update", "last").want(0).stderr, "kept none of the work")
+	expect.Contains(w, w.berth("update", "last").want(5).stderr, "kept none of the work")
+	expect.Equal(w, "the outcome", outcomes(w.berth("merge", "--json", "--ready", "--update").want(5).queue()), "conflict")
 	w.berth("prune").want(0)
-	w.berth("undo", s.Session).want(0)
+	expect.Equal(w, "the status", w.show(s.Session).Status, "conflict")
 	expect.Equal(w, "the work", w.onBranch(s, "list"), "mine")
+}
+
+func TestAnUpdateNamesEachFileThatHasLostASide(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "both", "0\n", "gone", "0\n", "list", "0\n")
+	w.exec("echo mine | tee both gone list")
+	w.sh("git rm -q gone; echo theirs | tee both list; git commit -qam Theirs")
+	w.serve(doing("echo mine and theirs > both; rm gone; echo mine > list"))
+	expect.Contains(w, w.berth("update", "last").want(0).stderr, "kept only one side of gone, list;")
+}
+
+func TestAnUpdateDoesNotCountThePassOfAMerge(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "list", "0\n")
+	w.berth("exec", "--verify", "test -f needed", "touch mine").want(4)
+	w.commit("Needed", "needed", "")
+	w.berth("merge", "last").want(0)
+	w.git("reset", "--quiet", "--hard", "HEAD~2")
+	expect.Equal(w, "the check", w.berth("update", "--json", "last").want(4).info().checked(), "false 1")
 }
 
 func TestAnUpdateKeepsUncommittedChangesApart(t *testing.T) {

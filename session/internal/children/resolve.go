@@ -21,6 +21,8 @@ type Brief struct {
 	Ours, Theirs string
 	// Background, if set, says what the work was for.
 	Background string
+	// NeedsTheirs refuses a resolution that keeps nothing of THEIRS.
+	NeedsTheirs bool
 }
 
 // resolveTask takes the number of files, each side's description and commit, git's messages, and the background.
@@ -88,6 +90,9 @@ func (a Agents) Resolve(ctx context.Context, env *drive.Env, conflict *git.Confl
 	}
 	ctx = context.WithoutCancel(ctx)
 	resolution, err := resolutionOf(ctx, child, conflict)
+	if err == nil && brief.NeedsTheirs && resolution.Tree == conflict.Ours.Tree {
+		err = errors.New("the model has kept none of the work")
+	}
 	finished := finishedEvent(child.Record(), err == nil)
 	finished.Files = 0
 	if err != nil {
@@ -99,8 +104,8 @@ func (a Agents) Resolve(ctx context.Context, env *drive.Env, conflict *git.Confl
 	if err := env.Ledger().Save(finished); err != nil {
 		return "", err
 	}
-	if len(resolution.Doubtful) > 0 {
-		env.Ledger().Notify(fmt.Sprintf("the model has kept only one side of %s; `berth log %s` has its reasons", NamePaths(resolution.Doubtful), child.ID()))
+	if len(resolution.OneSided) > 0 {
+		env.Ledger().Notify(fmt.Sprintf("the model has kept only one side of %s; `berth log %s` has its reasons", NamePaths(resolution.OneSided), child.ID()))
 	}
 	return resolution.Tree, nil
 }

@@ -15,11 +15,7 @@ func (s *Session) Update(ctx context.Context, resolve git.Resolver) (worktree.Re
 	if err != nil {
 		return worktree.Rebased{}, err
 	}
-	rebased, err := s.Rebase(ctx, base, resolve)
-	if err == nil && len(rebased.Resolved) > 0 && len(s.Record().Changed) == 0 {
-		s.Ledger.Notify(fmt.Sprintf("the resolution has kept none of the work of %s; `berth undo %[1]s` brings it back", s.ID()))
-	}
-	return rebased, err
+	return s.Rebase(ctx, base, resolve)
 }
 
 // checkoutTip returns the checkout's commit as a base, if the session can go there.
