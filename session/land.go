@@ -101,6 +101,10 @@ const Previous = work.Previous
 // itself a checkpoint. The sandbox follows at the next turn.
 func (c *Client) Undo(ctx context.Context, id string, to int) (info Info, err error) {
 	defer c.leave(&err)
+	return c.undo(ctx, id, to)
+}
+
+func (c *Client) undo(ctx context.Context, id string, to int) (info Info, err error) {
 	s, err := c.take(ctx, id)
 	if err != nil {
 		return info, err

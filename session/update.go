@@ -67,10 +67,11 @@ func (u updater) run(ctx context.Context, id string) (Updated, error) {
 	}
 	failed, err := u.check(ctx, s)
 	updated.Info = u.client.describeTree(s.Record())
+	checkpoints := s.Ledger.Checkpoints()
 	if err = errors.Join(err, s.Close()); err != nil || failed == nil {
 		return updated, err
 	}
-	updated.Info, err = u.mend(ctx, updated.Info, failed)
+	updated.Info, err = u.mend(ctx, updated.Info, failed, checkpoints[len(checkpoints)-1].Number)
 	return updated, err
 }
 
@@ -145,7 +146,8 @@ func (u updater) check(ctx context.Context, s *work.Session) (*work.CheckError, 
 }
 
 // mend resumes a session that has failed its check, for its model to mend the work. It returns the session as it is then.
-func (u updater) mend(ctx context.Context, info Info, failed *work.CheckError) (Info, error) {
+// If the model takes back all of the work, the session goes back to the checkpoint, since it would otherwise count as empty.
+func (u updater) mend(ctx context.Context, info Info, failed *work.CheckError, checkpoint int) (Info, error) {
 	c, id := u.client, info.Session
 	chosen, err := c.chooseModel(ctx, id)
 	switch {
@@ -165,6 +167,13 @@ func (u updater) mend(ctx context.Context, info Info, failed *work.CheckError) (
 		return info, ctx.Err()
 	case err != nil:
 		why = hint.Cause(err)
+	case len(info.ChangedFiles) == 0:
+		why = "it took back all of the work, which has been restored"
+		restored, err := c.undo(ctx, id, checkpoint)
+		if err != nil {
+			return info, errors.Join(failed, err)
+		}
+		info = restored
 	case info.Verify != nil && info.Verify.Passed:
 		return info, nil
 	case info.StopReason != nil:

@@ -109,6 +109,19 @@ func TestAResolutionThatDropsTheWorkIsRefused(t *testing.T) {
 	expect.Equal(w, "the work", w.onBranch(s, "list"), "mine")
 }
 
+func TestWorkIsNotMendedByTakingItAllBack(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "list", "0\n")
+	s := w.passing("echo mine > leader-a")
+	w.commit("Theirs", "leader-b", "")
+	w.serve(doing("rm leader-a"))
+	results := w.berth("merge", "--json", "--ready", "--update").want(4).queue()
+	expect.Equal(w, "the outcome", outcomes(results), "failed")
+	expect.Contains(w, results[0].Reason, "took back all of the work")
+	expect.Equal(w, "the status", w.show(s.Session).Status, "unchecked")
+	expect.Equal(w, "the work", w.onBranch(s, "leader-a"), "mine")
+}
+
 func TestAnUpdateNamesEachFileThatHasLostASide(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "both", "0\n", "gone", "0\n", "list", "0\n")
