@@ -147,7 +147,7 @@ func (c *Conflict) findMarkers(objects *Objects, file Entry) (counts markerCount
 // markerRun returns the signs that begin a line which looks like a conflict marker. The attribute conflict-marker-size sets their number.
 func markerRun(line []byte) string {
 	word, label, _ := bytes.Cut(bytes.TrimSpace(line), []byte(" "))
-	if len(word) < 3 || !strings.Contains("<|=>", string(word[:1])) || bytes.Count(word, word[:1]) != len(word) || word[0] == '=' && len(label) > 0 {
+	if len(word) < 3 || bytes.IndexAny(word, "<|=>") != 0 || bytes.Count(word, word[:1]) != len(word) || word[0] == '=' && len(label) > 0 {
 		return ""
 	}
 	return string(word)
