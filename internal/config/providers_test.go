@@ -163,6 +163,7 @@ func TestTheCatalogueDescribesAModelWhereItIsServed(t *testing.T) {
 		"provider: gemini, default: gemini-3-flash-preview":                   {1_048_576, 0.5, false, "high"},
 		"provider: deepseek, default: deepseek-v4-pro":                        {1_000_000, 0.435, true, "max"},
 		"provider: deepseek, default: deepseek-v4-pro, supports_vision: true": {1_000_000, 0.435, false, "max"},
+		"provider: deepseek, default: deepseek-v4-pro, supports_vision: auto": {1_000_000, 0.435, true, "max"},
 		"provider: openai, default: gpt-4o":                                   {128_000, 2.5, false, ""},
 		"provider: openai, default: gpt-5.4, price: {input: 1}":               {1_050_000, 1, false, "xhigh"},
 		"provider: openai, default: next-years":                               {0, 0, false, "xhigh"},

@@ -42,7 +42,7 @@ var commonSettings = []setting.Setting{
 	{Key: "model.api_mode", Kind: provider.APIMode, Traits: setting.OnDemand, Help: "The wire format. Unset: the provider's."},
 	{Key: "model.max_tokens", Kind: setting.Count, Traits: setting.OnDemand, Help: "The most tokens in one reply."},
 	{Key: "model.context_length", Kind: setting.Count, Traits: setting.OnDemand, Help: "The model's window in tokens. Unset: the endpoint's own figure, else the catalogue's, else 128,000."},
-	{Key: "model.supports_vision", Kind: setting.Boolean, Traits: setting.OnDemand, Help: "Whether the model sees images. Unset: as the catalogue says, else until it refuses one."},
+	{Key: "model.supports_vision", Kind: setting.OneOf("auto", "true", "false"), Traits: setting.OnDemand, Help: "Whether the model sees images. Unset or `auto`: as the catalogue says, else until it refuses one."},
 	{Key: "model.streaming", Kind: setting.Boolean, Default: "true", Traits: setting.OnDemand, Help: "Whether replies are streamed, from every model."},
 	{Key: "model.default_headers.<header>", Kind: setting.Text, Traits: setting.OnDemand | setting.Secret, Help: "A header to send with every request to the main model's address."},
 	{Key: "model.extra_headers.<header>", Kind: setting.Text, Traits: setting.OnDemand | setting.Secret, Help: "The same. It beats `default_headers`."},

@@ -114,8 +114,8 @@ func (r *Resolver) Endpoint() (Endpoint, error) {
 	e.ContextLength = cmp.Or(m.ContextLength, e.ContextLength)
 	e.ReasoningEffort = r.entries.Text("agent.reasoning_effort")
 	e.CacheTTL = r.settings.PromptCaching.CacheTTL
-	if r.entries["model.supports_vision"] != nil {
-		e.NoImages = !m.SupportsVision
+	if sees, isDecided := setting.ParseBool(m.SupportsVision); isDecided {
+		e.NoImages = !sees
 	}
 	return e, nil
 }

@@ -29,7 +29,8 @@ type Model struct {
 	DefaultHeaders, ExtraHeaders                        map[string]string
 	ExtraBody                                           map[string]any
 	MaxTokens, ContextLength                            int
-	Streaming, SupportsVision                           bool
+	SupportsVision                                      string
+	Streaming                                           bool
 	Price                                               catalogue.Price
 }
 
