@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -89,8 +86,7 @@ func (a *app) merge(ctx context.Context, ids []string, options session.MergeOpti
 
 // openLive returns a client for a command that may run checks and models, whose events go to live.
 func (a *app) openLive(live *terminal.Live) (*session.Client, error) {
-	// A reader that has left, such as head, must not end the work halfway.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	outliveReaders()
 	client, err := session.Open(a.clientOptions(live.Show))
 	if err == nil {
 		a.Progress.SetCompact(client.Compact())
