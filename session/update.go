@@ -112,6 +112,7 @@ func (u updater) resolve(ctx context.Context, s *work.Session, conflict *git.Con
 		Background: fmt.Sprintf("That work is done. Its task was:\n%.4000s\n\nIt ended with this answer:\n%.2000s", task, cmp.Or(r.Answer, "(none)")),
 		// The session would count as empty, and a queue would call it merged, although its work is lost.
 		NeedsTheirs: true,
+		NewBase:     conflict.Ours.Commit,
 	}
 	err = restingSession{c, s, u.Attended}.withChildren(ctx, func(env *drive.Env) (err error) {
 		tree, err = children.Agents{Model: chosen, Servers: c.servers}.Resolve(ctx, env, conflict, brief, drive.ChildSpec{})

@@ -120,6 +120,10 @@ type Session struct {
 	// LeftOut is the work that is not on the branch.
 	LeftOut []LeftOut `json:"left_out,omitempty"`
 	Flags   []Flag    `json:"flags,omitempty"`
+	// FailedHooks and OneSided are among the Flags, though the files alone do not show them.
+	// FailedHooks has the user's git hooks that failed when they last ran.
+	FailedHooks []Flag     `json:"failed_hooks,omitempty"`
+	OneSided    []OneSided `json:"one_sided,omitempty"`
 
 	// Granted has digests of what the user has approved for the whole session.
 	Granted []string `json:"granted,omitempty"`
@@ -256,6 +260,15 @@ type Flag struct {
 	// Blob is the content in which a secret of that Kind was found.
 	Blob string `json:"blob,omitempty"`
 	Kind string `json:"kind,omitempty"`
+}
+
+// OneSided is a file whose conflict a model has resolved by keeping only one side.
+type OneSided struct {
+	Path string `json:"path"`
+	// Resolver is the child that did so.
+	Resolver string `json:"resolver"`
+	// Base is the commit that an update has put the work on. It is empty for a conflict within a pipeline.
+	Base string `json:"base,omitempty"`
 }
 
 // Denial is a command that the policy did not let run.

@@ -129,6 +129,26 @@ func TestAnUpdateNamesEachFileThatHasLostASide(t *testing.T) {
 	w.sh("git rm -q gone; echo theirs | tee both list; git commit -qam Theirs")
 	w.serve(doing("echo mine and theirs > both; rm gone; echo mine > list"))
 	expect.Contains(w, w.berth("update", "last").want(0).stderr, "kept only one side of gone, list;")
+	flags := func() string { return w.berth("show", "--json", "last").want(0).reviewFlags() }
+	expect.Contains(w, flags(), "gone: had a conflict", "list: had a conflict")
+
+	w.berth("undo", "last").want(0)
+	expect.Equal(w, "the flags after an undo", flags(), "")
+	w.serve(doing("echo mine and theirs | tee both gone list"))
+	w.berth("update", "last").want(0)
+	expect.Equal(w, "the flags after a better resolution", flags(), "")
+}
+
+func TestAQueueLeavesOutAResolutionThatHasLostASide(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "list", "0\n")
+	s := w.passing("echo mine > list")
+	w.commit("Theirs", "list", "theirs\n")
+	w.serve(doing("echo mine > list"))
+	results := w.berth("merge", "--json", "--ready", "--update").want(4).queue()
+	expect.Contains(w, results[0].Reason, "review flag")
+	expect.Equal(w, "the user's file", w.git("show", "HEAD:list"), "theirs")
+	w.berth("merge", s.Session).want(0)
 }
 
 func TestAnUpdateDoesNotCountThePassOfAMerge(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/berth/berth/agent"
@@ -23,6 +24,8 @@ type Brief struct {
 	Background string
 	// NeedsTheirs refuses a resolution that keeps nothing of THEIRS.
 	NeedsTheirs bool
+	// NewBase is the commit that an update puts the work on.
+	NewBase string
 }
 
 // resolveTask takes the number of files, each side's description and commit, git's messages, and the background.
@@ -104,10 +107,15 @@ func (a Agents) Resolve(ctx context.Context, env *drive.Env, conflict *git.Confl
 	if err := env.Ledger().Save(finished); err != nil {
 		return "", err
 	}
-	if len(resolution.OneSided) > 0 {
-		env.Ledger().Notify(fmt.Sprintf("the model has kept only one side of %s; `berth log %s` has its reasons", NamePaths(resolution.OneSided), child.ID()))
+	if len(resolution.OneSided) == 0 {
+		return resolution.Tree, nil
 	}
-	return resolution.Tree, nil
+	env.Ledger().Notify(fmt.Sprintf("the model has kept only one side of %s; `berth log %s` has its reasons", NamePaths(resolution.OneSided), child.ID()))
+	return resolution.Tree, env.Ledger().Update(func(r *store.Session) {
+		for _, path := range resolution.OneSided {
+			r.OneSided = append(slices.Clip(r.OneSided), store.OneSided{Path: env.Mask(path), Resolver: child.ID(), Base: brief.NewBase})
+		}
+	})
 }
 
 // resolutionOf judges the files of a resolver that has ended. A background command may have changed them after the model's answer.

@@ -28,7 +28,8 @@ type Work struct {
 	Settings config.Repo
 }
 
-// Find returns the flags: first on secrets, then on files that have missed their filter, then on files that would run.
+// Find returns the flags: first on secrets, then on files that have missed their filter, then on files that would run,
+// and last those that are [Raised].
 // A path has at most one flag of each kind.
 func Find(ctx context.Context, w Work) ([]store.Flag, error) {
 	out, err := w.Review.Outgoing(ctx)
@@ -48,7 +49,7 @@ func Find(ctx context.Context, w Work) ([]store.Flag, error) {
 		return nil, err
 	}
 	running, err := w.runningFlags(ctx, out.Versions, files)
-	return slices.Concat(secrets, sortedFlags(unfiltered), running), err
+	return slices.Concat(secrets, sortedFlags(unfiltered), running, Raised(ctx, w.Repo, w.Record)), err
 }
 
 // runningFlags judges the result alone, since no earlier commit is checked out by a merge.

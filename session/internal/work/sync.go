@@ -8,6 +8,7 @@ import (
 	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/session/internal/flags"
 	"github.com/berth/berth/session/internal/summary"
 	"github.com/berth/berth/session/internal/usage"
 	"github.com/berth/berth/worktree"
@@ -70,6 +71,9 @@ func (s *Session) Rebase(ctx context.Context, base worktree.Base, resolve git.Re
 		return worktree.Rebased{}, err
 	}
 	r := s.Record()
+	// A resolution that has been undone must not count again on the new base.
+	oneSided := flags.StillOneSided(ctx, s.Repo, r)
+	s.Ledger.Edit(func(r *store.Session) { r.OneSided = oneSided })
 	rebased, err := s.Files.Rebase(ctx, base, LastMerge(r), summary.CommitMessage(r.ID, r.Title, r.Answer), resolve)
 	switch {
 	case errors.Is(err, worktree.ErrOtherHistory):
