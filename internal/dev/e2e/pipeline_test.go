@@ -208,7 +208,8 @@ func writingTest(name, condition string) string {
 func TestTheExamples(t *testing.T) {
 	t.Parallel()
 	testenv.Need(t, "go", "gofmt")
-	w := newWorld(t, goFiles...)
+	// With a test in the repository, the preparation compiles package testing once, and spares each sandbox that.
+	w := newWorld(t, append(goFiles, "old/old_test.go", "package old\n\nimport \"testing\"\n\nfunc TestOld(*testing.T) {}\n")...)
 	model := w.serveCast(cast{
 		"Fix":    scripted.Steps(terminal(writingTest("sum", "Of(1, 2) != 3")), scripted.Say("Too early."), terminal("sed -i s/-/+/ sum/sum.go"), scripted.Say("Changed sum/sum.go.")),
 		"Review": scripted.Steps(scripted.Use("write_file", args{"path": "x", "content": ""}), scripted.Say("Of has no comment.")),
