@@ -30,6 +30,20 @@ func (v Verify) Failure() string {
 	return fmt.Sprintf("%.200s %.400s", command, status)
 }
 
+// Hook is the verdict of one of the user's git hooks on the work.
+type Hook struct {
+	// Name is pre-commit or commit-msg.
+	Name    string `json:"name"`
+	Passed  bool   `json:"passed"`
+	Attempt int    `json:"attempt"`
+	Output  string `json:"output"`
+	// Changed has the paths that the hook has changed.
+	Changed []string `json:"changed,omitempty"`
+}
+
+// Type implements [Event].
+func (Hook) Type() string { return "hook" }
+
 // ChildStarted says that a subagent, a pipeline's step or an attempt has begun. The child's own events have
 // the child's id as their session.
 type ChildStarted struct {

@@ -11,7 +11,7 @@ var storedEvents = []func(data []byte, name string) (Event, error){
 	decodeAs[SessionStarted], decodeAs[SessionFinished], decodeAs[Notice],
 	decodeAs[Message], decodeAs[Told], decodeAs[ModelRetry], decodeAs[ModelFallback], decodeAs[Compression],
 	decodeAs[ToolCall], decodeAs[ToolResult], decodeAs[Guardrail], decodeAs[ApprovalRequested], decodeAs[Approval],
-	decodeAs[Checkpoint], decodeAs[Verify], decodeAs[ChildStarted], decodeAs[ChildFinished], decodeAs[Step],
+	decodeAs[Checkpoint], decodeAs[Hook], decodeAs[Verify], decodeAs[ChildStarted], decodeAs[ChildFinished], decodeAs[Step],
 	decodeAs[Saved], decodeAs[Reset], decodeAs[LastChance], decodeAs[ReplyDiscarded],
 }
 

@@ -87,7 +87,7 @@ func playTurn(t *testing.T, top string, script []byte) error {
 
 	// An honest change comes first, so that the worktree is on the disk for the others.
 	box := open(t, puppet{bytes.Split(append([]byte("f1|honest|x"+nextReply), script...), []byte(nextReply)), top}.serve)
-	expect.NoError(t, errors.Join(files.Begin(ctx, nil), files.Record(ctx, box.Workspace(), worktree.Work), files.Publish(ctx, "Start")))
+	expect.NoError(t, errors.Join(files.Begin(ctx, nil), files.Record(ctx, box.Workspace(), worktree.Work), files.Publish(ctx, func([]string) string { return "Start" })))
 	shell := func(ctx context.Context, line string, stdout io.Writer) error {
 		_, err := box.Run(ctx, backends.Command{Line: []byte(line)}, stdout, io.Discard)
 		return err
@@ -97,7 +97,7 @@ func playTurn(t *testing.T, top string, script []byte) error {
 		files.Collect(ctx, inside.Sandbox{Workspace: box.Workspace(), GitDir: box.Workspace(), Shell: shell}),
 	)
 	// Whatever the guest has said, the work so far must reach the branch.
-	expect.NoError(t, files.Publish(ctx, "Work"))
+	expect.NoError(t, files.Publish(ctx, func([]string) string { return "Work" }))
 	return err
 }
 

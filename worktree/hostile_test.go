@@ -70,7 +70,7 @@ func newFixture(t *testing.T) *fixture {
 	t.Cleanup(func() { f.must(f.files.Close()) })
 	f.must(f.files.Begin(t.Context(), nil))
 	f.must(f.files.Record(t.Context(), liar{file("honest")}, worktree.Work))
-	f.must(f.files.Publish(t.Context(), "Fill the worktree"))
+	f.must(f.files.Publish(t.Context(), func([]string) string { return "Fill the worktree" }))
 	return f
 }
 
@@ -84,7 +84,7 @@ func (f *fixture) must(err error) {
 // check publishes the work, and finds only the wanted files, on the branch and on the disk.
 func (f *fixture) check(want ...string) {
 	f.Helper()
-	f.must(f.files.Publish(f.Context(), "Work"))
+	f.must(f.files.Publish(f.Context(), func([]string) string { return "Work" }))
 	output, err := exec.Command("git", "-C", f.root+"/repo.git", "ls-tree", "-r", "--name-only", "berth/test").Output()
 	f.must(err)
 	if got := strings.Fields(string(output)); !slices.Equal(got, want) {

@@ -19,21 +19,15 @@ func (w *Worktree) Branch() string {
 
 // Publish commits what the last checkpoint has beyond the session's head, moves
 // the branch there, and puts it all on the disk. A session that has changed
-// nothing is left with no branch and no worktree.
-func (w *Worktree) Publish(ctx context.Context, message string) error {
+// nothing is left with no branch and no worktree. Word makes the message from the changed paths.
+func (w *Worktree) Publish(ctx context.Context, word func(paths []string) string) error {
 	if w.options.InPlace || w.timeline.first.Commit == "" {
 		return w.objects.Sync()
 	}
-	_, tree, err := w.timeline.result(ctx)
+	before := w.line.Saved()
+	head, err := w.timeline.commitResult(ctx, w.line.Head, word)
 	if err != nil {
 		return err
-	}
-	head, before := w.line.Head, w.line.Saved()
-	if tree != head.Tree {
-		head.Tree = tree
-		if head.Commit, err = w.repo.CommitAsUser(tree, message, head.Commit); err != nil {
-			return err
-		}
 	}
 	if err := w.objects.Sync(); err != nil {
 		return err

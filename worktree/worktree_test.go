@@ -90,13 +90,13 @@ func TestAScratchFileStaysOutOfTheRepositoryAndComesBackWithAnUndo(t *testing.T)
 	s := p.begin("test", nil, worktree.Fork{})
 	s.step("echo draft >scratch")
 	s.step("rm scratch; echo work >a")
-	expect.NoError(t, s.Publish(t.Context(), "Work"))
+	expect.NoError(t, s.Publish(t.Context(), func([]string) string { return "Work" }))
 	expect.Equal(t, "refs", p.sh("git for-each-ref --format='%(refname)'"), "refs/berth/test/head\nrefs/heads/berth/test\nrefs/heads/main")
 	expect.Equal(t, "objects that the branch does not need", p.sh("git fsck --unreachable"), "")
 
 	p.sh("git gc -q --prune=now")
 	expect.NoError(t, s.Undo(t.Context(), s.checkpoints[1].Commit))
-	expect.NoError(t, s.Publish(t.Context(), "Undo"))
+	expect.NoError(t, s.Publish(t.Context(), func([]string) string { return "Undo" }))
 	expect.Equal(t, "the branch", p.sh("git show berth/test:a berth/test:scratch"), "a\ndraft")
 
 	expect.NoError(t, s.Remove(t.Context(), nil))
@@ -108,7 +108,7 @@ func TestTheBaseOutlivesTheBranchThatItWasOn(t *testing.T) {
 	s := p.begin("test", nil, worktree.Fork{})
 	s.step("echo work >a")
 	p.sh("git switch -q --orphan other; git branch -qD main; git reflog expire --expire=now --all; git gc -q --prune=now")
-	expect.NoError(t, s.Publish(t.Context(), "Work"))
+	expect.NoError(t, s.Publish(t.Context(), func([]string) string { return "Work" }))
 	expect.Equal(t, "the branch", p.sh("git show berth/test:a berth/test:b"), "work\nb")
 }
 
@@ -125,7 +125,7 @@ func TestAChildGetsAndGivesExactBytes(t *testing.T) {
 	expect.NoError(t, parent.Absorb(t.Context(), parent.sandbox.Workspace, fork, child.Worktree))
 	expect.Equal(t, "what the parent has", parent.step("cat crlf; wc -l <lines"), "one\r\ntwo\r\n11")
 
-	expect.NoError(t, parent.Publish(t.Context(), "Work"))
+	expect.NoError(t, parent.Publish(t.Context(), func([]string) string { return "Work" }))
 	expect.Equal(t, "what the branch has", p.sh("git show berth/parent:crlf"), "one\ntwo")
 }
 
@@ -133,7 +133,7 @@ func TestAnEditInTheWorktreeIsKeptWhenTheSessionOverwritesIt(t *testing.T) {
 	p := newProject(t, "echo a >a")
 	s := p.begin("test", nil, worktree.Fork{})
 	s.step("echo first >a")
-	expect.NoError(t, s.Publish(t.Context(), "Work"))
+	expect.NoError(t, s.Publish(t.Context(), func([]string) string { return "Work" }))
 	testenv.Shell(t, s.Path(), "echo mine >a")
 	s.step("echo second >a")
 

@@ -73,8 +73,8 @@ type Agent struct {
 	guard *guard.Guard
 	// version is the version of the files that the guard last heard of.
 	version string
-	// checks counts the checks of the work in this turn.
-	checks int
+	// checks counts the checks of the work in this turn, and hookFailures the runs of the hooks that have failed.
+	checks, hookFailures int
 }
 
 // maxContinuations bounds how often a model is asked to finish a reply that was cut off.
@@ -87,6 +87,7 @@ func (a *Agent) Turn(ctx context.Context, text string, images ...model.Image) ag
 	}
 	a.guard = guard.New(a.Guardrails)
 	a.checks = 0
+	a.hookFailures = 0
 	a.answerOpenCalls(unknownOutcome)
 	a.addUserMessage(text, images)
 
@@ -126,7 +127,7 @@ func (a *Agent) work(ctx context.Context) (answer string, err error) {
 			return answer + reply.Message.Text, &model.Error{Kind: model.NoAnswer, Hint: "raise model.max_tokens",
 				Message: fmt.Sprintf("the answer is still cut off at the limit on output after %d requests to go on", maxContinuations)}
 		default:
-			if again, err := a.verify(ctx); !again {
+			if again, err := a.verify(ctx, answer+reply.Message.Text); !again {
 				return answer + reply.Message.Text, err
 			}
 			answer, continued = "", 0

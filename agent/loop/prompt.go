@@ -14,7 +14,10 @@ const (
 	denied         = "denied, and not run: %s. Do not try to get around that. Go on within what is allowed, and say in your answer what you could not do"
 	continueReply  = "[Berth] Your reply was cut off at the limit on output. Go on from where it stopped."
 	mendWork       = "[Berth] Your work has failed its check (%d of %d). The check ran in a new sandbox with the files that go to the user, " +
-		"so without your ignored files, your home, /tmp or background commands. Mend the cause, and do not weaken the check.\n\n$ %s\n%s"
+		"so without your ignored files, your home, /tmp or background commands. Mend the cause, and do not weaken the check. " + answerAgain + "\n\n$ %s\n%s"
+	mendForHooks = "[Berth] The user's git hooks have refused your work (%d of %d). They ran in a new sandbox, with all your work staged against its base. " +
+		"Mend the cause, and do not change the hooks. For a refused message, reword that commit, or commit the uncommitted changes yourself. " + answerAgain + "\n\n%s"
+	answerAgain  = "Then answer again, for the whole task."
 	lacksProgram = "[Berth] The check could not run (%d of %d), since its new sandbox has no program %s, perhaps because of your changes. " +
 		"That sandbox has only the dependencies that the repository's files declare. If the program cannot be had in that way, say so in your answer.\n\n$ %s\n%s"
 	rememberNow = "[Berth] Reminder: if you have learnt something about the user or their set-up that later sessions need, save it with the memory tool."
@@ -121,7 +124,8 @@ func (p Place) facts() []string {
 	default:
 		facts = append(facts, "The workspace is your own copy of the user's repository. Its files go to the user as a git branch, "+
 			"except ignored files and changes inside submodules, so remove your scratch files. "+
-			"Git works, but cannot fetch or push. You may commit; whatever you leave uncommitted is committed for you.")
+			"Git works, but cannot fetch or push. Commit your work, with messages in the repository's own style. "+
+			"Whatever you leave uncommitted is committed for you, with the first sentence of your answer as the subject.")
 	}
 	if p.Subagent {
 		facts = append(facts, "You have one part of a larger job. Others may be changing other files in copies of their own, so keep to your part. "+

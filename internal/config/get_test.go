@@ -26,7 +26,7 @@ stt: {enabled: yes, local: {model: base, api_key: in-file}}
 		{"terminal.ssh_host", "", `null`},
 		{"compression.threshold", "0.5", `0.5`},
 		{"worktree", "true", `true`},
-		{"verify", "max_attempts: 3", `{"max_attempts":3}`},
+		{"verify", "hooks: true\nmax_attempts: 3", `{"hooks":true,"max_attempts":3}`},
 		{"notify", "{}", `{}`},
 		{"model.api_key", "in-file", `"in-file"`},
 		{"SOME_KEY", "k", `"k"`},

@@ -23,8 +23,11 @@ type Settings struct {
 	Approvals        Approvals
 	CommandAllowlist []string
 	Delegation       Delegation
-	Verify           struct{ MaxAttempts int }
-	Notify           struct{ Command string }
+	Verify           struct {
+		MaxAttempts int
+		Hooks       bool
+	}
+	Notify struct{ Command string }
 
 	Memory           Memory
 	Skills           Skills

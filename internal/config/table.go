@@ -161,7 +161,8 @@ var commonSettings = []setting.Setting{
 	{Key: "delegation.backend", Kind: backendKind, Traits: setting.Own | setting.Guard, Help: "The children's backend. Unset: the parent's."},
 	{Key: "delegation.child_timeout_seconds", Kind: setting.Seconds, Default: "0", Help: "The time limit for one child."},
 	{Key: "delegation.max_summary_chars", Kind: setting.Count, Default: "24000", Help: "The most characters in a child's answer."},
-	{Key: "verify.max_attempts", Kind: setting.Positive, Default: "3", Traits: setting.Own, Help: "How often a session's work is checked, in all."},
+	{Key: "verify.max_attempts", Kind: setting.Positive, Default: "3", Traits: setting.Own, Help: "How often a session's work is checked, in all, and how often your git hooks may refuse it."},
+	{Key: "verify.hooks", Kind: setting.Boolean, Default: "true", Traits: setting.Own, Help: "Run your pre-commit and commit-msg hooks on a model's work, in a sandbox."},
 	{Key: "notify.command", Kind: setting.Text, Traits: setting.Own | setting.OnDemand, Help: "A command to run on this machine when a session ends or waits."},
 
 	{Key: "memory.memory_enabled", Kind: setting.Boolean, Default: "true", Help: "Put `memories/MEMORY.md` in the prompt."},

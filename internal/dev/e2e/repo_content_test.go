@@ -83,7 +83,7 @@ func TestIncludedFilesNeverReachACommit(t *testing.T) {
 		expect.Contains(w, results[0], "secret-one\nsecret-two\nlocal")
 		expect.Lacks(w, results[0], "debug.log", "notes")
 		expect.Equal(w, "changes", s.changes(), "deleted .gitignore, added a")
-		expect.Equal(w, "commits", w.subjects("HEAD.."+*s.Branch), "All, the task")
+		expect.Equal(w, "commits", w.subjects("HEAD.."+*s.Branch), "All, Change .gitignore")
 		expect.Lacks(w, w.git("log", "--all", "--patch"), "secret")
 		expect.Equal(w, "the user's own file", w.read(".env"), "secret-one\n")
 		expect.Equal(w, "at the next turn", w.again(s, "cat .env").Output, "secret-one\nsecret-three\n")

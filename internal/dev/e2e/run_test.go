@@ -49,7 +49,7 @@ func TestFromTaskToMergedBranch(t *testing.T) {
 		w.berth("merge", "last").want(0)
 		expect.Equal(w, "the checkout after the merge", w.read("greeting.txt"), "hello\n")
 		expect.Equal(w, "status", w.git("status", "--porcelain"), "")
-		expect.Contains(w, w.git("log", "-1", "--format=%an%n%B"), "Test User\nfix the greeting\n\nMended the spelling.")
+		expect.Contains(w, w.git("log", "-1", "--format=%an%n%B"), "Test User\nMended the spelling\n\nBerth-Session: ")
 		expect.Equal(w, "state", w.show("last").State, "merged")
 	})
 }

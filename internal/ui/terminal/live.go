@@ -74,7 +74,7 @@ func (l *Live) showChild(record agent.Record) {
 func (l *Live) showOwn(record agent.Record) {
 	p := l.progress
 	switch e := record.Event.(type) {
-	case agent.Verify, agent.Compression, agent.Guardrail, agent.Attached:
+	case agent.Hook, agent.Verify, agent.Compression, agent.Guardrail, agent.Attached:
 		p.ShowEvent(record)
 	case agent.Tail:
 		p.setTail(string(e))

@@ -35,6 +35,8 @@ func Event(record agent.Record, width int) Row {
 		return Labelled(Warning.Textf("request %s:", e.ID), display.Inert(e.Command))
 	case agent.Approval:
 		return decision(e)
+	case agent.Hook:
+		return hookResult(e)
 	case agent.Verify:
 		return checkResult(e)
 	case agent.ChildStarted:
@@ -136,6 +138,17 @@ func checkResult(e agent.Verify) Row {
 		return Labelled(Good.Text("check passed:"), command)
 	}
 	return append(Labelled(Bad.Textf("check %d failed:", e.Attempt), command+"\n"), Faint.Text(outputTail(e.Output)))
+}
+
+func hookResult(e agent.Hook) Row {
+	detail := display.OneLine(e.Name, 100)
+	if len(e.Changed) > 0 {
+		detail += ", which has changed " + display.OneLine(strings.Join(e.Changed, ", "), 200)
+	}
+	if e.Passed {
+		return Labelled(Good.Text("hook passed:"), detail)
+	}
+	return append(Labelled(Bad.Text("hook failed:"), detail+"\n"), Faint.Text(outputTail(e.Output)))
 }
 
 func saved(e agent.Saved) Row {

@@ -156,6 +156,12 @@ func (b *Box) Refresh(ctx context.Context) error {
 	if !b.hasCheckpoints() || b.files.Seeded() && (b.layout.Borrowed || b.isLive(ctx, sandbox)) {
 		return nil
 	}
+	return b.Refill(ctx)
+}
+
+// Refill gives a sandbox that is up the session's last checkpoint and its head.
+func (b *Box) Refill(ctx context.Context) error {
+	sandbox := b.current().sandbox
 	if err := sandbox.Mark(ctx, markLive, ""); err != nil {
 		return err
 	}

@@ -20,7 +20,7 @@ func Salvage(ctx context.Context, planner *site.Planner, s *work.Session) error 
 	}
 	err := emptyLastSandbox(ctx, planner, s)
 	if err == nil {
-		err = s.Publish(ctx, s.Record().Title, work.CutShort)
+		err = s.Publish(ctx, work.CutShort)
 	}
 	s.Ledger.Show(agent.Waiting{Sandbox: true})
 	if ctx.Err() != nil {

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -158,6 +159,7 @@ func (r *stepRunner) saveFinished(ctx context.Context, child *work.Session, dige
 	finished.Commit = record.Head
 	err := env.Session.Files.Pipeline().Keep(ctx, finished.Commit)
 	if err == nil {
+		env.Ledger().Edit(func(r *store.Session) { r.FailedHooks = slices.Concat(r.FailedHooks, record.FailedHooks) })
 		err = env.Ledger().Save(finished)
 	}
 	result := pipeline.Result{Answer: r.answerOf(record), Files: finished.Commit}

@@ -15,7 +15,6 @@ import (
 	"github.com/berth/berth/session/internal/box"
 	"github.com/berth/berth/session/internal/ledger"
 	"github.com/berth/berth/session/internal/site"
-	"github.com/berth/berth/session/internal/summary"
 	"github.com/berth/berth/session/internal/work"
 	"github.com/berth/berth/worktree"
 )
@@ -126,7 +125,7 @@ func (c *Cleaner) takeInAllWork(ctx context.Context, s *work.Session) error {
 		return err
 	}
 	s.Ledger.Notify(err.Error())
-	head, err := s.Files.CommitAsItIs(summary.CommitMessage(s.ID(), s.Record().Title, work.CutShort))
+	head, err := s.Files.CommitAsItIs(s.Message(work.CutShort, nil))
 	if err != nil {
 		return err
 	}

@@ -19,8 +19,8 @@ import (
 	"github.com/berth/berth/worktree"
 )
 
-// maxOutput is how many bytes are kept from the end of the output of a check or a step.
-const maxOutput = 12_000
+// MaxOutput is how many bytes are kept from the end of the output of a check or a step.
+const MaxOutput = 12_000
 
 // withoutSynced opens the output of a check that has failed on files which lack the user's synced changes.
 const withoutSynced = "[this ran without the user's uncommitted changes, which a merge leaves out. " +
@@ -30,7 +30,7 @@ const withoutSynced = "[this ran without the user's uncommitted changes, which a
 // check on that work, in a new sandbox that has only what a merge would commit.
 func Verify(ctx context.Context, env *drive.Env) (agent.Verify, error) {
 	if env.Kind != drive.Lead {
-		if err := collect(ctx, env); err != nil {
+		if err := Collect(ctx, env); err != nil {
 			return agent.Verify{}, err
 		}
 	}
@@ -76,12 +76,12 @@ func Check(ctx context.Context, env *drive.Env, base worktree.Base) (agent.Verif
 		verdict.MayBeWorks = verdict.MayBeWorks || env.Session.Repo.Mentions(ctx, cmp.Or(r.WorkBase, r.Base), base.Commit, verdict.Missing)
 	}
 	verdict.Command = env.Mask(verdict.Command)
-	verdict.Output = capture.LastBytes(env.Mask(verdict.Output), maxOutput)
+	verdict.Output = capture.LastBytes(env.Mask(verdict.Output), MaxOutput)
 	return verdict, nil
 }
 
-// collect takes in the work in the sandbox, which stays up.
-func collect(ctx context.Context, env *drive.Env) error {
+// Collect takes in the work in the sandbox, which stays up.
+func Collect(ctx context.Context, env *drive.Env) error {
 	sandbox, err := env.Box.Ready(ctx)
 	if err != nil {
 		return err
@@ -182,7 +182,7 @@ func (c *checker) run(ctx context.Context, env *drive.Env) error {
 		if err != nil {
 			return err
 		}
-		described := describe(env, result)
+		described := Describe(env, result)
 		c.verdict.Output = described.Text
 		c.verdict.Passed = !described.Failed
 		if described.Failed {
@@ -202,8 +202,8 @@ func (c *checker) noteMissing(env *drive.Env, program string) {
 	}
 }
 
-// describe returns the result of a script's line as a model or a user reads it, with a timeout's limit and the refused connections.
-func describe(env *drive.Env, result backends.Result) tools.Result {
+// Describe returns the result of a script's line as a model or a user reads it, with a timeout's limit and the refused connections.
+func Describe(env *drive.Env, result backends.Result) tools.Result {
 	result.Note = box.JoinNotes(result.Note, env.Gate.TakeRefusals())
 	if result.TimedOut {
 		note := fmt.Sprintf("it timed out after %s (terminal.timeout); %s", env.Settings.Terminal.Timeout, result.Note)

@@ -72,14 +72,14 @@ func (s Step) run(ctx context.Context, env *drive.Env) (stdout *capture.Head, de
 	if err != nil {
 		return stdout, described, err
 	}
-	both := &capture.Tail{Limit: 4 * maxOutput} // with room for a secret that the later cut would halve
+	both := &capture.Tail{Limit: 4 * MaxOutput} // with room for a secret that the later cut would halve
 	line := box.Line{Script: s.Script, Text: s.Script.Lines[0], Timeout: env.Settings.Terminal.Timeout, Stdout: io.MultiWriter(stdout, both), Stderr: both}
 	result, err := runAsCall(ctx, env, sandbox, line.Text, func() (backends.Result, error) { return env.Box.RunLine(ctx, line) })
 	if err != nil {
 		return stdout, described, err
 	}
-	result.Head = []byte(capture.LastBytes(env.Mask(both.String()), maxOutput))
-	described = describe(env, result)
+	result.Head = []byte(capture.LastBytes(env.Mask(both.String()), MaxOutput))
+	described = Describe(env, result)
 	return stdout, described, saveResult(env, described)
 }
 

@@ -45,6 +45,8 @@ func (b *Book) log(record agent.Record) {
 		details = []any{"command", summary.Title(e.Command), "decision", e.Decision, "by", e.By, "reason", e.Reason}
 	case agent.Checkpoint:
 		details = []any{"number", e.Number, "reason", e.Reason, "files", e.Files}
+	case agent.Hook:
+		details = []any{"name", e.Name, "passed", e.Passed, "attempt", e.Attempt}
 	case agent.Verify:
 		details = []any{"passed", e.Passed, "attempt", e.Attempt, "command", summary.Title(e.Command)}
 	case agent.ChildStarted:

@@ -17,6 +17,7 @@ import (
 	"github.com/berth/berth/policy"
 	"github.com/berth/berth/session/internal/command"
 	"github.com/berth/berth/session/internal/drive"
+	"github.com/berth/berth/session/internal/hooks"
 	"github.com/berth/berth/session/internal/ledger"
 )
 
@@ -36,9 +37,12 @@ func (c *Conversation) newLoop() *loop.Agent {
 	}
 	a.Conversation = compress.New(CompressionOptions(settings), a.System, offered.Describe())
 	a.Inbox = c.readInbox
+	a.Verifier.Attempts = settings.Verify.MaxAttempts
+	if runner := hooks.NewRunner(env); runner != nil {
+		a.Verifier.Hooks = runner.Run
+	}
 	if len(record.Check.Lines) > 0 {
-		check := func(ctx context.Context) (agent.Verify, error) { return command.Verify(ctx, env) }
-		a.Verifier = loop.Verifier{Attempts: settings.Verify.MaxAttempts, Check: check}
+		a.Verifier.Check = func(ctx context.Context) (agent.Verify, error) { return command.Verify(ctx, env) }
 	}
 	if env.Kind.StaysUp() { // in a chat, many answers have changed nothing
 		a.Verifier.Needed = func() bool { return env.Ledger().LastWork() != c.workAtMessage }

@@ -6,16 +6,18 @@ import (
 	"unicode"
 )
 
+// lineWidth is the lineWidth characters in a line of a commit's message.
+const lineWidth = 72
+
 // Title returns a text's first line, short enough for a commit's subject.
 func Title(text string) string {
-	const most = 72
 	line, _, _ := strings.Cut(strings.TrimSpace(printable(text)), "\n")
 	runes := []rune(strings.Join(strings.Fields(line), " "))
-	if len(runes) <= most {
+	if len(runes) <= lineWidth {
 		return string(runes)
 	}
-	cut := string(runes[:most-3])
-	if space := strings.LastIndexByte(cut, ' '); space > most/2 {
+	cut := string(runes[:lineWidth-3])
+	if space := strings.LastIndexByte(cut, ' '); space > lineWidth/2 {
 		cut = cut[:space]
 	}
 	return cut + "..."
@@ -29,20 +31,4 @@ func printable(text string) string {
 		}
 		return r
 	}, text)
-}
-
-// CommitMessage makes a message from the task and the answer, with no call to a model.
-func CommitMessage(id, task, answer string) string {
-	const most = 4000
-	parts := []string{Title(task)}
-	for _, text := range []string{task, answer} {
-		text = strings.TrimSpace(printable(text))
-		if len(text) > most {
-			text = strings.ToValidUTF8(text[:most], "") + " [...]"
-		}
-		if text != "" && text != parts[0] {
-			parts = append(parts, text)
-		}
-	}
-	return strings.Join(append(parts, "Berth-Session: "+id), "\n\n")
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/session/internal/box"
 	"github.com/berth/berth/session/internal/drive"
+	"github.com/berth/berth/session/internal/summary"
 	"github.com/berth/berth/session/internal/work"
 )
 
@@ -56,7 +57,7 @@ func (t *Turn) saveWork(ctx context.Context, outcome agent.Outcome) agent.Outcom
 		outcome.Err = box.ErrStepLost
 	}
 	t.closeSite()
-	publishErr := env.Session.Publish(ctx, cmp.Or(t.spec.Task, env.Record().Title), outcome.Answer)
+	publishErr := env.Session.Publish(ctx, t.commitFor(outcome.Answer))
 	err := cmp.Or(collectErr, publishErr)
 	switch {
 	case err == nil:
@@ -74,6 +75,15 @@ func (t *Turn) saveWork(ctx context.Context, outcome agent.Outcome) agent.Outcom
 	err = hint.Errorf("cannot save all of the work: %w", err).Hint("%s, then `berth exec -r %s true` saves the rest", cure, t.ledger().ID())
 	outcome.Err = errors.Join(outcome.Err, err)
 	return outcome
+}
+
+// commitFor describes the commit for what the turn has left uncommitted.
+// Where no model of Berth's works, the task is a subject already: "Run" with the command, or the title that another agent has given.
+func (t *Turn) commitFor(answer string) summary.Commit {
+	if kind := t.Env.Kind; kind == drive.UserCommand || kind == drive.Script || kind == drive.Driven {
+		return summary.Commit{Subject: cmp.Or(t.spec.Task, t.Env.Record().Title), Answer: answer}
+	}
+	return summary.Commit{Answer: answer}
 }
 
 // sameCause reports whether next would only repeat err to the user.
@@ -151,7 +161,7 @@ func (t *Turn) Pause(result drive.Result) error {
 	if err := env.Box.Collect(ctx, sandbox); err != nil {
 		return err
 	}
-	if err := env.Session.Publish(ctx, t.spec.Task, result.Answer); err != nil {
+	if err := env.Session.Publish(ctx, t.commitFor(result.Answer)); err != nil {
 		return err
 	}
 	t.ledger().Edit(func(r *store.Session) { r.Kept = true })

@@ -12,7 +12,6 @@ import (
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/session/internal/ledger"
-	"github.com/berth/berth/session/internal/summary"
 	"github.com/berth/berth/session/internal/usage"
 	"github.com/berth/berth/worktree"
 	"github.com/berth/berth/worktree/land"
@@ -111,7 +110,7 @@ func (s *Session) LandOnTerms(ctx context.Context, way Landing, terms Terms) (la
 func (s *Session) merge(ctx context.Context, into *git.Repo, squash bool, terms Terms) (land.Result, error) {
 	r := s.Record()
 	options := land.MergeOptions{
-		Squash: squash, Message: cmp.Or(terms.Message, summary.CommitMessage(r.ID, r.Title, r.Answer)), Named: terms.Message != "",
+		Squash: squash, Message: cmp.Or(terms.Message, s.squashedMessage(ctx)), Named: terms.Message != "",
 		Branch: terms.Branch, Earlier: LastMerge(r),
 	}
 	passedTree := s.passedTree()

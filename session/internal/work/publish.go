@@ -16,12 +16,9 @@ import (
 // ErrUncommitted says that the session's last checkpoint could not be made into a commit.
 var ErrUncommitted = errors.New("cannot commit the session's last checkpoint")
 
-// CutShort is the body of the commit for a turn that never ended.
-const CutShort = "The session was cut short."
-
-// Publish puts the last checkpoint on the branch, with a message made of the task and the answer, and then surveys the session.
-func (s *Session) Publish(ctx context.Context, task, answer string) error {
-	err := s.Files.Publish(ctx, summary.CommitMessage(s.ID(), task, answer))
+// Publish puts the last checkpoint on the branch, as the given commit, and then surveys the session.
+func (s *Session) Publish(ctx context.Context, commit summary.Commit) error {
+	err := s.Files.Publish(ctx, func(paths []string) string { return s.Message(commit, paths) })
 	s.Ledger.Edit(func(r *store.Session) { r.Unpublished = err != nil })
 	return errors.Join(err, s.Survey(ctx))
 }
@@ -123,7 +120,7 @@ func (s *Session) CatchUp(ctx context.Context) error {
 		return err
 	}
 	if len(s.Ledger.Checkpoints()) > checkpoints || s.Files.Head() != head {
-		if err := s.Publish(ctx, "Keep changes made by hand", ""); err != nil {
+		if err := s.Publish(ctx, summary.Commit{Subject: "Keep changes made by hand"}); err != nil {
 			return err
 		}
 	}
@@ -142,7 +139,7 @@ func (s *Session) publishLeftovers(ctx context.Context) error {
 	if !refsLost && !r.Unpublished && r.State != store.Crashed {
 		return nil
 	}
-	switch err := s.Publish(ctx, r.Title, CutShort); {
+	switch err := s.Publish(ctx, CutShort); {
 	case err == nil:
 	case s.Files.Committed(): // which is all that diff and merge need
 		s.Ledger.Notify(err.Error())

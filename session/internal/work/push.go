@@ -8,7 +8,6 @@ import (
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/session/internal/flags"
 	"github.com/berth/berth/session/internal/ledger"
-	"github.com/berth/berth/session/internal/summary"
 	"github.com/berth/berth/session/internal/usage"
 	"github.com/berth/berth/worktree/push"
 )
@@ -36,7 +35,7 @@ func (s *Session) BeginPush(ctx context.Context, branch string, prompts bool) (*
 		return nil, err
 	}
 	return push.Open(ctx, s.Files.Landing().Line, push.Options{
-		Branch: branch, Prompts: prompts, Message: summary.CommitMessage(r.ID, r.Title, r.Answer),
+		Branch: branch, Prompts: prompts, Message: s.squashedMessage(ctx),
 		StateDir: s.Ledger.Dir(), IsSnapshot: s.opener.isSnapshot, Notify: s.Ledger.Notify,
 	})
 }

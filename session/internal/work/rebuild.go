@@ -10,6 +10,7 @@ import (
 	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/session/internal/summary"
 	"github.com/berth/berth/worktree"
 )
 
@@ -98,7 +99,7 @@ func (s *Session) rebuild(ctx context.Context) error {
 	if len(before.BeganWith) > 0 {
 		s.Ledger.Notify(fmt.Sprintf("that commit also has the uncommitted changes that the session began with: %q", pathsOf(before.BeganWith)))
 	}
-	return errors.Join(s.Publish(ctx, before.Title, before.Answer), s.Ledger.Save())
+	return errors.Join(s.Publish(ctx, summary.Commit{Answer: before.Answer}), s.Ledger.Save())
 }
 
 // replaceCheckpoints gives new checkpoints to a session whose own folder has been deleted, if this process has taken it.
@@ -114,7 +115,7 @@ func (s *Session) replaceCheckpoints(ctx context.Context) error {
 	if err := s.Files.CatchUp(ctx); err != nil {
 		return err
 	}
-	return errors.Join(s.Publish(ctx, before.Title, before.Answer), s.Ledger.Save())
+	return errors.Join(s.Publish(ctx, summary.Commit{Answer: before.Answer}), s.Ledger.Save())
 }
 
 // startOver opens the session's files without its earlier checkpoints, and makes new ones.

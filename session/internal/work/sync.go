@@ -74,7 +74,7 @@ func (s *Session) Rebase(ctx context.Context, base worktree.Base, resolve git.Re
 	// A resolution that has been undone must not count again on the new base.
 	oneSided := flags.StillOneSided(ctx, s.Repo, r)
 	s.Ledger.Edit(func(r *store.Session) { r.OneSided = oneSided })
-	rebased, err := s.Files.Rebase(ctx, base, LastMerge(r), summary.CommitMessage(r.ID, r.Title, r.Answer), resolve)
+	rebased, err := s.Files.Rebase(ctx, base, LastMerge(r), s.squashedMessage(ctx), resolve)
 	switch {
 	case errors.Is(err, worktree.ErrOtherHistory):
 		return rebased, usage.Errorf("your checkout %w", err).Hint("switch to a branch that has it, or merge it first")
@@ -83,5 +83,5 @@ func (s *Session) Rebase(ctx context.Context, base worktree.Base, resolve git.Re
 	case err != nil || !rebased.Moved:
 		return rebased, err
 	}
-	return rebased, errors.Join(s.Publish(context.WithoutCancel(ctx), r.Title, r.Answer), s.Ledger.Save(), s.opener.Book.Store.Sync())
+	return rebased, errors.Join(s.Publish(context.WithoutCancel(ctx), summary.Commit{Answer: r.Answer}), s.Ledger.Save(), s.opener.Book.Store.Sync())
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/session/internal/ledger"
+	"github.com/berth/berth/session/internal/summary"
 	"github.com/berth/berth/session/internal/usage"
 )
 
@@ -24,7 +25,7 @@ func (s *Session) Undo(ctx context.Context, number int) error {
 	if err := s.Files.Undo(ctx, s.Ledger.Checkpoints()[to].Commit); err != nil {
 		return err
 	}
-	return errors.Join(s.Publish(ctx, fmt.Sprintf("Go back to checkpoint %d", to), ""), s.Ledger.Save(), s.opener.Book.Store.Sync())
+	return errors.Join(s.Publish(ctx, summary.Commit{Subject: fmt.Sprintf("Go back to checkpoint %d", to)}), s.Ledger.Save(), s.opener.Book.Store.Sync())
 }
 
 // undoTarget returns the number of the checkpoint to go back to.
