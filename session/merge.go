@@ -12,7 +12,6 @@ import (
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/internal/hint"
-	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/session/internal/work"
 )
 
@@ -61,15 +60,9 @@ type MergeResult struct {
 // The error is for an id that names no session, and then nothing is merged, or for an interruption, beside the results so far.
 func (c *Client) MergeAll(ctx context.Context, ids []string, options MergeOptions) (results []MergeResult, err error) {
 	defer c.leave(&err)
-	var records []store.Session
-	for _, id := range ids {
-		record, err := c.find(ctx, id)
-		if err != nil {
-			return nil, err
-		}
-		if !slices.ContainsFunc(records, func(r store.Session) bool { return r.ID == record.ID }) {
-			records = append(records, record)
-		}
+	records, err := c.opener.FindAll(ctx, ids)
+	if err != nil {
+		return nil, err
 	}
 	return newMergeQueue(ctx, c, options).run(ctx, describeEach(records, describe))
 }

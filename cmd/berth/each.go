@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"strings"
 	"unicode"
 
@@ -88,15 +87,12 @@ func (a *app) readTasks(ctx context.Context, name string) ([]string, error) {
 	return tasks, usage(err)
 }
 
-// readInput returns the first bytes of a file, which may be a pipe, or with "-" of standard input. A relative path starts in the folder of -C.
+// readInput returns the first bytes of a file, which may be a pipe, or with "-" of standard input.
 func (a *app) readInput(name string, limit int64) ([]byte, error) {
 	if name == "-" { // which stays open, or another file would get its number
 		return io.ReadAll(io.LimitReader(os.Stdin, limit))
 	}
-	if !filepath.IsAbs(name) {
-		name = filepath.Join(a.dir, name)
-	}
-	file, err := os.Open(name)
+	file, err := os.Open(a.pathOf(name))
 	if err != nil {
 		return nil, err
 	}

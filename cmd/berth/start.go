@@ -69,16 +69,21 @@ func (a *app) readImages(ctx context.Context, f *startFlags) error {
 		return usage(hint.Errorf("--image is given %d times", len(f.images)).Hint("give at most %d pictures", session.MaxImages))
 	}
 	for _, file := range f.images {
-		if a.dir != "" && !filepath.IsAbs(file) {
-			file = filepath.Join(a.dir, file)
-		}
-		image, err := session.ReadImage(ctx, file)
+		image, err := session.ReadImage(ctx, a.pathOf(file))
 		if err != nil {
 			return err
 		}
 		f.start.Images = append(f.start.Images, image)
 	}
 	return nil
+}
+
+// pathOf returns the path of a file that the command line names. A relative name starts in the folder of -C.
+func (a *app) pathOf(name string) string {
+	if a.dir == "" || filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(a.dir, name)
 }
 
 func addSettingFlags(command *cobra.Command) {

@@ -120,3 +120,13 @@ func TestAMistakeWithEachStartsNothing(t *testing.T) {
 	expect.Contains(t, w.berth("run", "--each", "../tasks", "--backend", "docker").want(1).stderr, "Docker")
 	expect.Equal(t, "without a backend", w.statuses(), "failed")
 }
+
+func TestTheFileOfTasksIsFoundInTheFolderOfC(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "sub/tasks", "one\n")
+	w.serve(doing())
+	for _, name := range []string{"tasks", w.sh("pwd") + "/sub/tasks"} {
+		id := strings.TrimSpace(w.berth("-C", "sub", "run", "--each", name).want(0).stdout)
+		expect.Equal(t, "the task", w.berth("wait", "--json", id).want(0).info().Title, "one")
+	}
+}
