@@ -237,10 +237,8 @@ func (b *batch) spentBudget() string {
 	if rule := b.spent.Load(); rule != nil {
 		return *rule
 	}
-	probe := b.start.budget.Share(0)
-	defer probe.Release()
-	if short := probe.Short(0); short != nil {
-		return short.Rule
+	if finding := b.start.budget.UsedUp(); finding != nil {
+		return finding.Rule
 	}
 	return ""
 }

@@ -32,6 +32,8 @@ type Budget struct {
 	// last is what the latest request took, and so roughly what the next one will.
 	last   Amount
 	warned map[string]bool
+	// waits is set by [Budget.WithWaiting].
+	waits bool
 }
 
 type purse struct {
@@ -47,11 +49,17 @@ type purse struct {
 	priced bool
 	// held has the tokens that each session at work has been promised, for its next request and its summary.
 	held map[*Budget]float64
+	// waiting has the sessions that have found no room since freed was last closed.
+	waiting map[*Budget]bool
+	// freed is closed, and replaced, whenever a session has spent or released what it held.
+	freed chan struct{}
 }
 
 // NewBudget starts the clock of a session that has used so much in earlier turns.
 func NewBudget(limit, used Amount, price Price) *Budget {
 	p := &purse{limit: limit, used: used, price: price, begun: time.Now(), priced: used.Dollars > 0, held: map[*Budget]float64{}}
+	p.waiting = map[*Budget]bool{}
+	p.freed = make(chan struct{})
 	p.countable = make(chan struct{})
 	p.markCountable = sync.OnceFunc(func() { close(p.countable) })
 	if p.priced || limit.Dollars == 0 {
@@ -68,7 +76,13 @@ func (b *Budget) Countable() <-chan struct{} { return b.countable }
 func (b *Budget) Share(tokens int) *Budget {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return &Budget{purse: b.purse, last: Amount{Tokens: tokens, Dollars: b.used.rate() * float64(tokens)}, warned: map[string]bool{}}
+	return &Budget{purse: b.purse, last: Amount{Tokens: tokens, Dollars: b.used.rate() * float64(tokens)}, warned: map[string]bool{}, waits: b.waits}
+}
+
+// WithWaiting returns a view that, with its shares, does or does not wait for room: see [Budget.ShortUntil].
+// A child must not wait, since its parent holds room until the child has ended.
+func (b *Budget) WithWaiting(waits bool) *Budget {
+	return &Budget{purse: b.purse, warned: map[string]bool{}, waits: waits}
 }
 
 // Release lets others have what was held for a session that has ended.
@@ -76,6 +90,13 @@ func (b *Budget) Release() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	delete(b.held, b)
+	b.wakeWaiting()
+}
+
+func (p *purse) wakeWaiting() {
+	clear(p.waiting)
+	close(p.freed)
+	p.freed = make(chan struct{})
 }
 
 // Spend counts one request, and fills in its cost where the provider has not.
@@ -100,6 +121,7 @@ func (b *Budget) Spend(usage *model.Usage, measure bool) {
 	if measure {
 		b.last = spent
 	}
+	b.wakeWaiting()
 }
 
 // What a write to the cache costs beyond any input, as a share of that price. These are Claude's rates.
@@ -133,15 +155,22 @@ type account struct {
 	show              func(float64) string
 }
 
+// heldByOthers returns the tokens that the other sessions have been promised.
+func (b *Budget) heldByOthers() (sum float64) {
+	for holder, tokens := range b.held {
+		if holder != b {
+			sum += tokens
+		}
+	}
+	return sum
+}
+
 // accounts takes the next request to be like the last, or to have so many tokens if that is more.
-func (b *Budget) accounts(tokens int) []account {
+// Others is the number of tokens that count as used, though they are only promised.
+func (b *Budget) accounts(tokens int, others float64) []account {
 	step, like := float64(max(tokens, b.last.Tokens)), b.last
 	if like.Tokens == 0 {
 		like = b.used
-	}
-	others := -b.held[b]
-	for _, tokens := range b.held {
-		others += tokens
 	}
 	return []account{
 		{"max_tokens_total", float64(b.limit.Tokens), float64(b.used.Tokens) + others, step,
@@ -175,12 +204,59 @@ const requestsAhead = 2.2
 func (b *Budget) Short(tokens int) *Finding {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	for _, a := range b.accounts(tokens) {
+	return b.reserve(tokens)
+}
+
+// ShortUntil is [Budget.Short] with a channel, which is nil unless the session should wait: it may do so, and the room
+// that it lacks is only promised to others. The channel is closed when the session should ask again.
+func (b *Budget) ShortUntil(tokens int) (*Finding, <-chan struct{}) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	finding := b.reserve(tokens)
+	if finding == nil || !b.waits || b.shortfall(tokens, 0) != nil || !b.mayGetRoom() {
+		return finding, nil
+	}
+	b.waiting[b] = true
+	return finding, b.freed
+}
+
+// mayGetRoom reports whether another session is bound to release what it holds. Of the sessions that hold room for a summary,
+// the last to find no room must stop, or all would wait for ever.
+func (b *Budget) mayGetRoom() bool {
+	for holder, tokens := range b.held {
+		if holder != b && tokens > 0 && (!b.waiting[holder] || b.held[b] == 0) {
+			return true
+		}
+	}
+	return false
+}
+
+// UsedUp returns a finding if nothing is left of a budget. What is only promised does not count.
+func (b *Budget) UsedUp() *Finding {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, a := range b.accounts(0, 0) {
+		if a.lacks(0) {
+			return a.stop()
+		}
+	}
+	return nil
+}
+
+func (b *Budget) reserve(tokens int) *Finding {
+	finding := b.shortfall(tokens, b.heldByOthers())
+	if finding == nil {
+		b.held[b] = requestsAhead * float64(max(tokens, b.last.Tokens))
+	}
+	return finding
+}
+
+func (b *Budget) shortfall(tokens int, others float64) *Finding {
+	for _, a := range b.accounts(tokens, others) {
 		if a.lacks(requestsAhead) {
 			return a.stop()
 		}
 	}
-	b.held[b] = requestsAhead * float64(max(tokens, b.last.Tokens))
 	return nil
 }
 
@@ -188,7 +264,7 @@ func (b *Budget) Short(tokens int) *Finding {
 func (b *Budget) Closing(tokens int) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	accounts := b.accounts(tokens)
+	accounts := b.accounts(tokens, b.heldByOthers())
 	return !accounts[0].lacks(1) && !accounts[1].lacks(1) && (b.limit.Time == 0 || b.used.Time < b.limit.Time)
 }
 
@@ -215,7 +291,7 @@ func (b *Budget) Low() *Finding {
 	const fewRequests = 6
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	for _, a := range b.accounts(0) {
+	for _, a := range b.accounts(0, b.heldByOthers()) {
 		if left := a.limit - a.used; a.limit > 0 && !b.warned[a.rule] && left <= max(a.limit/5, fewRequests*a.step) {
 			b.warned[a.rule] = true
 			return &Finding{Rule: a.rule, Action: Warn, Text: fmt.Sprintf("Little of this session's budget is left: about %s of %s. "+

@@ -2,6 +2,8 @@ package guard_test
 
 import (
 	"fmt"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -114,4 +116,52 @@ func TestSessionsAtWorkTogetherStayWithinOneBudget(t *testing.T) {
 	}
 	expect.Equal(t, "once they have ended", parent.Short(request) != nil, false)
 	expect.Equal(t, "but what they spent is gone", parent.Short(3*request) != nil, true)
+}
+
+func TestSessionsThatWaitSpendASharedBudgetNearlyWhole(t *testing.T) {
+	const request, limit = 100, 3000
+	for _, steps := range []int{1, 2, 5, 100} {
+		synctest.Test(t, func(t *testing.T) { // which fails if all wait for ever
+			shared := guard.NewBudget(guard.Amount{Tokens: limit}, guard.Amount{}, guard.Price{}).WithWaiting(true)
+			var spent atomic.Int64
+			var all sync.WaitGroup
+			for range 40 {
+				all.Go(func() { spent.Add(int64(request * work(shared.Share(request), steps, request))) })
+			}
+			all.Wait()
+			if left := limit - spent.Load(); left < 0 || left > 2*request {
+				t.Errorf("sessions of %d steps have left %d tokens", steps, left)
+			}
+		})
+	}
+}
+
+// work takes up to so many steps as the loop does, and returns the number of its requests.
+func work(b *guard.Budget, steps, tokens int) (requests int) {
+	defer b.Release()
+	for requests < steps {
+		short, freed := b.ShortUntil(tokens)
+		switch {
+		case freed != nil:
+			<-freed
+			continue
+		case short != nil && (requests == 0 || !b.Closing(tokens)):
+			return requests
+		case short != nil:
+			steps = 0 // the summary is its last request
+		}
+		time.Sleep(time.Second)
+		b.Spend(&model.Usage{Input: tokens}, true)
+		requests++
+	}
+	return requests
+}
+
+func TestAChildDoesNotWaitForWhatItsParentHolds(t *testing.T) {
+	shared := guard.NewBudget(guard.Amount{Tokens: 300}, guard.Amount{}, guard.Price{}).WithWaiting(true)
+	expect.Equal(t, "the parent", shared.Share(100).Short(0), nil)
+	_, freed := shared.Share(100).ShortUntil(0)
+	expect.Equal(t, "another session waits", freed != nil, true)
+	short, freed := shared.WithWaiting(false).Share(100).ShortUntil(0)
+	expect.Equal(t, "the child stops", short != nil && freed == nil, true)
 }

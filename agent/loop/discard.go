@@ -29,8 +29,8 @@ func (a *Agent) sendUntilAnswered(ctx context.Context, route Route, nudges int, 
 		if err := a.Budget.Blind(); err != nil {
 			return reply, err
 		}
-		if finding := a.Budget.Short(a.nextRequest()); finding != nil {
-			return reply, budgetLimit(finding)
+		if err := a.reserveBudget(ctx); err != nil {
+			return reply, err
 		}
 		a.Journal.Emit(agent.ModelRetry{Attempt: attempt, Error: failure.Message})
 		a.tell(model.Message{Text: Nudge, Origin: model.FromBerth})

@@ -104,8 +104,8 @@ func (a *Agent) Turn(ctx context.Context, text string, images ...model.Image) ag
 // work is the loop itself. It returns the model's answer, or an error that says why there is none.
 func (a *Agent) work(ctx context.Context) (answer string, err error) {
 	for step, continued := 1, 0; a.MaxTurns == 0 || step <= a.MaxTurns; step++ {
-		if finding := a.Budget.Short(a.nextRequest()); finding != nil {
-			return "", budgetLimit(finding)
+		if err := a.reserveBudget(ctx); err != nil {
+			return "", err
 		}
 		a.readInbox()
 		a.boundImages(ctx)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/berth/berth/agent"
 
@@ -22,6 +23,26 @@ type limit struct {
 func (l *limit) Error() string { return l.text }
 
 func budgetLimit(f *guard.Finding) *limit { return &limit{agent.Budget, f.Rule, f.Text} }
+
+// reserveBudget sets room aside for the next request and a summary. It returns a [*limit] if there is none to wait for.
+func (a *Agent) reserveBudget(ctx context.Context) error {
+	for {
+		finding, freed := a.Budget.ShortUntil(a.nextRequest())
+		switch {
+		case finding == nil:
+			return nil
+		case freed == nil:
+			return budgetLimit(finding)
+		}
+		a.Journal.Emit(agent.Waiting{For: "waiting for room in the shared budget"})
+		select {
+		case <-freed:
+		case <-time.After(time.Second): // the event is sent again, so that the watchdog does not take the turn for idle
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
 
 // A sandboxFailure says that a step could not be stored, or that a check could not be made.
 type sandboxFailure struct{ error }

@@ -70,6 +70,20 @@ func TestEachSharesOneBudget(t *testing.T) {
 	expect.Equal(t, "what the last has used", sessions[7].Usage.Input, 0)
 }
 
+func TestEachWaitsForRoomThatIsOnlySetAside(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "a", "1\n")
+	pause := w.gateway()
+	w.serve(doing())
+	one := w.berth("run", "--json", "task").want(0).info().Usage
+	w.serve(pause.at(0, doing()))
+	// All eight fit, but not with a summary each.
+	ids := w.each(strings.Repeat("task\n", 8), "--jobs=8", "--set", fmt.Sprint("agent.max_tokens_total=", 11*(one.Input+one.Output)))
+	w.until("all sessions to begin", func() bool { return !strings.Contains(w.statuses(), "waiting") })
+	pause.open()
+	w.berth(append([]string{"wait"}, ids...)...).want(0)
+}
+
 func TestEachLearnsTheCostBeforeItFillsTheSlots(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "a", "1\n")

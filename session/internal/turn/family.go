@@ -32,7 +32,7 @@ func (t *Turn) joinFamily() error {
 	}
 	parent := t.parent.Env.Family
 	family.Shared = parent.Shared
-	family.Budget = parent.Budget
+	family.Budget = parent.Budget.WithWaiting(false)
 	if family.Spec.Role == store.Attempt { // an attempt has the limits of a task of the user's
 		return nil
 	}
@@ -55,7 +55,7 @@ func (t *Turn) newShared() *drive.Shared {
 // newBudget gives the top turn its budget, less what the session and its children have used in earlier turns.
 func (t *Turn) newBudget() error {
 	if t.spec.Budget != nil {
-		t.Env.Family.Budget = t.spec.Budget
+		t.Env.Family.Budget = t.spec.Budget.WithWaiting(true)
 		t.Env.Family.SharesBudget = true
 		return nil
 	}
