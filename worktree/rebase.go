@@ -3,7 +3,6 @@ package worktree
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/worktree/internal/lineage"
@@ -14,6 +13,7 @@ import (
 var (
 	ErrOtherHistory = errors.New("lacks the commit that the session's work sits on")
 	ErrOwnWork      = errors.New("is on the session's own work")
+	ErrInherited    = errors.New("conflicts with the unmerged work that the session was forked from")
 )
 
 // Rebased is what a rebase has brought into a session.
@@ -30,6 +30,7 @@ type Rebased struct {
 }
 
 // Rebase puts the session's published work on top of a base from [FindBase], and makes a checkpoint. [Worktree.Publish] must follow.
+// A fork stays on top of the unmerged work that it began with, which is rebased first.
 // The work that the base has had already, as by the last merge, becomes the user's. The message is for work whose commits must become one.
 // A conflict goes to resolve or, if that is nil, is a [git.ConflictError]. After that error, or one of resolve, nothing has changed.
 // An undo to an earlier checkpoint goes back to the earlier base.
@@ -39,12 +40,15 @@ func (w *Worktree) Rebase(ctx context.Context, base Base, last land.Landing, mes
 	if err != nil {
 		return Rebased{}, err
 	}
-	onto, committed, old := bases.Work, bases.Committed, line.Bases.Committed.Commit
-	if onto.Tree == line.Bases.Work.Tree && committed.Commit == old && bases.Synced == line.Bases.Synced {
-		return Rebased{}, nil
+	committed, old := bases.Committed, line.Bases.Committed.Commit
+	if !line.Succeeds(ctx, bases.Work, base.Branch, old) {
+		if bases, err = w.withInherited(ctx, bases, base.Branch); err != nil {
+			return Rebased{}, err
+		}
 	}
-	if !line.Succeeds(ctx, onto, base.Branch, old) {
-		return Rebased{}, fmt.Errorf("%w, %.12s", ErrOtherHistory, old)
+	onto := bases.Work
+	if onto.Tree == line.Bases.Work.Tree && bases.Committed.Commit == old && bases.Synced == line.Bases.Synced {
+		return Rebased{}, nil
 	}
 	if last.Head != "" && !w.repo.Descends(ctx, onto.Commit, last.Into) { // the merge was taken back, or went to another branch
 		last.Head = ""
@@ -103,7 +107,11 @@ func (w *Worktree) Rebase(ctx context.Context, base Base, last land.Landing, mes
 func (w *Worktree) DropsUncommitted(ctx context.Context, base Base) bool {
 	bases := w.line.Bases
 	tree, _ := w.objects.TreeOf(base.Commit) // a tree that cannot be read has none of them
-	return bases.Work != bases.Committed && !w.line.HoldsSince(ctx, tree, bases.Committed.Commit, bases.Work.Tree)
+	if bases.Work != bases.Committed {
+		return !w.line.HoldsSince(ctx, tree, bases.Committed.Commit, bases.Work.Tree)
+	}
+	inherited, found := w.inheritance(ctx, base.Commit)
+	return found && inherited.after != inherited.users && !w.line.HoldsSince(ctx, tree, inherited.users.Commit, inherited.after.Tree)
 }
 
 // syncedBases returns the bases of a session that has been synced onto a base.

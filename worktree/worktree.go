@@ -71,6 +71,9 @@ type Options struct {
 	// First and Last are the commits of the checkpoints that Save was given, if any.
 	First, Last string
 
+	// IsSnapshot reports whether a subject is that of a commit which Berth has made of the user's uncommitted changes.
+	// Without it, a rebase does not bring along the work that a fork has inherited.
+	IsSnapshot func(subject string) bool
 	// Save records a checkpoint. Nothing is overwritten before it has returned.
 	Save func(Checkpoint) error
 	// Notify tells the user of something that was left out or left alone.

@@ -157,7 +157,7 @@ func (w *Work) findInherited(ctx context.Context, plan *Plan) error {
 	for i, commit := range plan.Outgoing {
 		if notUsers[commit.ID] && w.options.IsSnapshot(commit.Subject) {
 			return refusal("the session %s builds on commit %.8s of your uncommitted changes, which a push would publish", w.line.ID, commit.ID).
-				Hint("commit or stash those changes, run `berth update` on the session that began with them, and fork that session again")
+				Hint("commit or stash those changes, and run `berth update %s`", w.line.ID)
 		}
 		plan.Outgoing[i].Inherited = notUsers[commit.ID] && !commit.Own
 	}

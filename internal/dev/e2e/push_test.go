@@ -190,7 +190,7 @@ func TestATagOrABackupBranchLiftsNoRefusal(t *testing.T) {
 	dirty := w.exec("touch b", "--dirty")
 	w.git("tag", "kept", "berth/"+dirty.Session)
 	fork := w.exec("touch c", "--fork", dirty.Session)
-	expect.Contains(t, w.berth("push", fork.Session).want(2).stderr, "uncommitted changes", "fork that session again")
+	expect.Contains(t, w.berth("push", fork.Session).want(2).stderr, "uncommitted changes", "berth update "+fork.Session)
 	expect.Equal(t, "the remote's refs", origin.branchNames(), "main")
 
 	w.sh("rm private; git merge -q --ff-only kept")

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 	"testing"
@@ -183,4 +184,42 @@ func TestAPipelineResolvesItsConflictsOnce(t *testing.T) {
 	requests := len(model.Requests())
 	expect.Equal(w, "the head after a resume", w.berth("pipeline", "--json", "-c").want(0).info().Head, s.Head)
 	expect.Equal(w, "requests", len(model.Requests()), requests)
+}
+
+func TestAForkIsUpdatedWithTheWorkThatItBeganWith(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ user, files, others string }{
+		"committed":    {"git add -A; git commit -qm Mine", "first list loose second", "2"},
+		"stashed":      {"git stash -qu", "first list second", "1"},
+		"first merged": {"git stash -qu; touch first; git add first; git commit -qm First", "first list second", "1"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w, origin := withOrigin(t, "list", "0\n")
+			w.write("loose", "1\n")
+			first := w.exec("touch first", "--dirty")
+			fork := w.exec("touch second", "--fork", first.Session, "--verify", "test -e first")
+			expect.Contains(w, w.berth("update", fork.Session).want(2).stderr, "commit or stash them")
+			w.sh(c.user)
+			updated := w.berth("update", "--json", fork.Session).want(0).info()
+			expect.Equal(w, "its work", updated.changes()+", "+updated.Status, "added second, ready")
+			expect.Equal(w, "a second update", w.berth("update", "--json", fork.Session).want(0).info().Head, updated.Head)
+			expect.Equal(w, "other commits", fmt.Sprint(len(w.publish("push", fork.Session).Others)), c.others)
+			expect.Equal(w, "the pushed files", origin.sh("git log --all --format= --name-only | sort | xargs"), c.files)
+			expect.Equal(w, "after an undo", w.berth("undo", "--json", fork.Session).want(0).info().Base, fork.Base)
+		})
+	}
+}
+
+func TestAForkIsNotUpdatedIfTheWorkBelowItConflicts(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "list", "0\n")
+	first := w.exec("echo first >> list")
+	fork := w.exec("touch second", "--fork", first.Session)
+	w.commit("Other", "other", "")
+	w.berth("update", fork.Session).want(0)
+	w.commit("Theirs", "list", "0\ntheirs\n")
+	expect.Contains(w, w.berth("update", fork.Session).want(2).stderr, `forked from, in "list"`, "berth merge "+fork.Session)
+	w.berth("merge", fork.Session).want(0)
+	expect.Equal(w, "the checkout", w.sh("ls | xargs; xargs < list"), "list other second\n0 theirs")
 }

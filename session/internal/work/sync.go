@@ -78,6 +78,9 @@ func (s *Session) Rebase(ctx context.Context, base worktree.Base, resolve git.Re
 	switch {
 	case errors.Is(err, worktree.ErrOtherHistory):
 		return rebased, usage.Errorf("your checkout %w", err).Hint("switch to a branch that has it, or merge it first")
+	case errors.Is(err, worktree.ErrInherited):
+		return rebased, usage.Errorf("your checkout %s", s.opener.Book.Mask.Text(err.Error())).
+			Hint("`berth merge %s` takes only its own commits; or update the first session, and fork that again", r.ID)
 	case errors.Is(err, worktree.ErrOwnWork):
 		return rebased, usage.Errorf("your checkout %w", err).Hint("switch back to your own branch")
 	case err != nil || !rebased.Moved:

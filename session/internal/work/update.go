@@ -37,8 +37,11 @@ func (s *Session) checkoutTip(ctx context.Context) (worktree.Base, error) {
 		return base, err
 	}
 	if checkout.Dirty(ctx) {
-		return base, usage.Errorf("the session %s builds on uncommitted changes of yours, which an update would take from it", s.ID()).
-			Hint("commit or stash them first, or use /sync in `berth chat -r %s`", s.ID())
+		cure := "commit or stash them first"
+		if r := s.Record(); r.WorkBase != r.CommittedBase { // a fork has them further down, where no sync can replace them
+			cure += fmt.Sprintf(", or use /sync in `berth chat -r %s`", r.ID)
+		}
+		return base, usage.Errorf("the session %s builds on uncommitted changes of yours, which an update would take from it", s.ID()).Hint("%s", cure)
 	}
 	s.opener.Book.Remark(fmt.Sprintf("your branch lacks uncommitted changes that %s has built on, so the update leaves them out", s.ID()))
 	return base, nil
