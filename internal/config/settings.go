@@ -19,6 +19,7 @@ type Settings struct {
 
 	Terminal               Terminal
 	Worktree, WorktreeSync bool
+	Push                   struct{ Timeout time.Duration }
 
 	Approvals        Approvals
 	CommandAllowlist []string

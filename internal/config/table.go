@@ -142,6 +142,7 @@ var commonSettings = []setting.Setting{
 	{Key: "terminal.max_processes", Kind: setting.Count, Traits: setting.Own | setting.Kept, Help: "The processes and threads of a sandbox on `local` and `ssh`. Unset: 4,096, or 128 for each core if that is more."},
 	{Key: "worktree", Kind: setting.Boolean, Default: "true", Help: "`false` works in the folder itself, with `diff` and `undo` but no branch."},
 	{Key: "worktree_sync", Kind: setting.Boolean, Default: "false", Help: "Start from the remote's tip, after a fetch of at most 5 seconds."},
+	{Key: "push.timeout", Kind: setting.Seconds, Default: "120", Traits: setting.Own, Help: "Without a terminal, `push` and `pr` give up on a remote that makes no progress for this long. 0 is no limit."},
 
 	{Key: "approvals.mode", Kind: approvalMode, Default: "auto", Traits: setting.Guard, Help: "`auto` decides by effect, `manual` judges every command as if unconfined, and `off` never asks."},
 	{Key: "approvals.deny", Kind: setting.Words, Traits: setting.Guard, Help: "Globs of commands that are refused."},

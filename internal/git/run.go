@@ -49,6 +49,8 @@ type Runner struct {
 	// terminal lets git ask for the passphrase of a signing key.
 	terminal bool
 	Drivers  Drivers
+	// stallLimit is set by [Runner.WithStallLimit].
+	stallLimit time.Duration
 }
 
 // WithEnv adds variables, each given as name=value.
@@ -104,9 +106,17 @@ func (g Runner) command(ctx context.Context, args ...string) *exec.Cmd {
 
 // Stream runs git, and writes its output to stdout.
 func (g Runner) Stream(ctx context.Context, stdout io.Writer, args ...string) error {
+	var said bytes.Buffer
+	var stderr io.Writer = &said
+	if g.stallLimit > 0 {
+		watched, watch, stop := watchForStall(ctx, g.stallLimit)
+		defer stop()
+		ctx = watched
+		stdout = watch.tee(stdout)
+		stderr = watch.tee(stderr)
+	}
 	cmd := g.command(ctx, args...)
-	var stderr bytes.Buffer
-	cmd.Stdout, cmd.Stderr = stdout, &stderr
+	cmd.Stdout, cmd.Stderr = stdout, stderr
 	err := cmd.Run()
 	switch {
 	case err == nil, errors.Is(err, exec.ErrWaitDelay):
@@ -116,7 +126,11 @@ func (g Runner) Stream(ctx context.Context, stdout io.Writer, args ...string) er
 	case errors.Is(err, exec.ErrNotFound):
 		return hint.Errorf("git is not installed").Hint("install git 2.39 or later")
 	}
-	return &gitError{verb: args[0], message: strings.TrimSpace(stderr.String()), cause: err}
+	message := said.String()
+	if slices.Contains(args, "--progress") {
+		message = WithoutProgress(message)
+	}
+	return &gitError{verb: args[0], message: strings.TrimSpace(message), cause: err}
 }
 
 // Output returns git's output without its final newline, also when git fails.

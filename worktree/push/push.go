@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/internal/hint"
@@ -25,6 +26,8 @@ type Options struct {
 	Branch string
 	// Prompts lets git ask for credentials at the terminal.
 	Prompts bool
+	// StallLimit, unless it is zero, is how long a remote may make no progress. With Prompts there is no limit, since git may be waiting for the user.
+	StallLimit time.Duration
 	// Message is for work that has to become one commit.
 	Message string
 	// StateDir is an existing folder for the notes on the session's pushes.
@@ -156,12 +159,14 @@ func (w *Work) Send(ctx context.Context, plan *Plan) error {
 
 func (w *Work) moveBranch(ctx context.Context, plan *Plan) error {
 	ref := "refs/heads/" + w.Branch
-	g := w.git.WithConfig("remote." + w.Remote.Name + ".mirror=false")
-	err := g.Run(ctx, "push", "--quiet", "--no-verify", "--no-follow-tags", "--recurse-submodules=no",
+	g := w.online().WithConfig("remote." + w.Remote.Name + ".mirror=false")
+	err := g.Run(ctx, "push", "--quiet", "--progress", "--no-verify", "--no-follow-tags", "--recurse-submodules=no",
 		"--force-with-lease="+ref+":"+plan.Before, "--", w.Remote.argument, plan.Tip+":"+ref)
 	switch {
 	case err == nil:
 		return nil
+	case errors.Is(err, git.ErrStalled):
+		return stallError(err, "the push to "+w.Remote.Name+" has stalled, and may or may not have arrived")
 	case strings.Contains(err.Error(), "(stale info)"):
 		return w.overtakenError()
 	case strings.Contains(err.Error(), "[remote rejected]"):

@@ -4,18 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/internal/hint"
 )
-
-// listLimit is how long a remote may take to list its branches while nobody is there to answer a prompt.
-const listLimit = 2 * time.Minute
 
 // A Remote is one of the repository's remotes, at one of its addresses, with the branches that it had when it was asked.
 type Remote struct {
@@ -121,13 +116,16 @@ func (w *Work) Ask(ctx context.Context, name string) (*Remote, error) {
 	return remote, w.list(ctx, remote)
 }
 
-func (w *Work) list(ctx context.Context, remote *Remote) error {
-	if !w.options.Prompts {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, listLimit, fmt.Errorf("no answer in %s", listLimit))
-		defer cancel()
+// online returns git for a command that waits for a remote.
+func (w *Work) online() git.Runner {
+	if w.options.Prompts {
+		return w.git
 	}
-	lines, err := w.git.Output(ctx, "ls-remote", "--symref", "--", remote.argument, "HEAD", "refs/heads/*", "refs/tags/*")
+	return w.git.WithStallLimit(w.options.StallLimit)
+}
+
+func (w *Work) list(ctx context.Context, remote *Remote) error {
+	lines, err := w.online().Output(ctx, "ls-remote", "--symref", "--", remote.argument, "HEAD", "refs/heads/*", "refs/tags/*")
 	if err != nil {
 		return w.remoteError(err, "cannot reach "+remote.Name)
 	}
@@ -160,8 +158,9 @@ func (w *Work) fetch(ctx context.Context, remote *Remote, branches ...string) er
 	if len(refs) == 0 {
 		return nil
 	}
-	args := []string{"fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap=", "--", remote.argument}
-	if err := w.git.Run(ctx, append(args, refs...)...); err != nil {
+	args := []string{"fetch", "--progress", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap=", "--", remote.argument}
+	// Git reports the progress of a download only if it keeps the pack.
+	if err := w.online().WithConfig("fetch.unpackLimit=1").Run(ctx, append(args, refs...)...); err != nil {
 		return w.remoteError(err, "cannot fetch from "+remote.Name)
 	}
 	return nil
@@ -169,10 +168,17 @@ func (w *Work) fetch(ctx context.Context, remote *Remote, branches ...string) er
 
 // remoteError words the failure of a git that has talked to a remote.
 func (w *Work) remoteError(err error, what string) error {
+	if errors.Is(err, git.ErrStalled) {
+		return stallError(err, what)
+	}
 	if w.options.Prompts {
 		return withoutPasswords(err, what).Hint("Berth uses git's own credentials and settings; `git remote -v` shows the address")
 	}
 	return withoutPasswords(err, what).Hint("without a terminal nothing is asked, so git needs a credential helper, or an SSH agent and a known host key")
+}
+
+func stallError(err error, what string) error {
+	return hint.Errorf("%s: %w", what, err).Hint("run the command again, or give a slow remote more time with --set push.timeout=SECONDS")
 }
 
 // withoutPasswords drops the user and the password from each address in an error. Git names some addresses whole.

@@ -2,6 +2,7 @@ package push
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"regexp"
@@ -152,9 +153,13 @@ func (w *Work) uploadLFS(ctx context.Context, plan *Plan) error {
 		return nil
 	}
 	// git-lfs names the files that it lacks on its standard output.
-	output, err := w.git.Output(ctx, "lfs", "push", "--", w.Remote.argument, plan.Tip)
+	output, err := w.online().WithEnv("GIT_LFS_FORCE_PROGRESS=1").Output(ctx, "lfs", "push", "--", w.Remote.argument, plan.Tip)
+	const failure = "cannot upload the LFS content, so nothing was pushed"
+	if errors.Is(err, git.ErrStalled) {
+		return stallError(err, failure)
+	}
 	if err != nil {
-		return withoutPasswords(fmt.Errorf("%w\n%.2000s", err, output), "cannot upload the LFS content, so nothing was pushed").
+		return withoutPasswords(fmt.Errorf("%w\n%.2000s", err, git.WithoutProgress(output)), failure).
 			Hint("where content is missing, `git lfs fetch --all` gets your own, and squashing %s drops what only the sandbox had", w.line.Branch())
 	}
 	return nil

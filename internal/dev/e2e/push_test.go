@@ -112,6 +112,24 @@ func TestAPushDoesNotOverwriteWhatArrivesMeanwhile(t *testing.T) {
 	expect.Contains(t, w.berth("push", s.Session).want(2).stderr, "empty has no branch yet")
 }
 
+func TestAStalledRemoteEndsAPush(t *testing.T) {
+	t.Parallel()
+	w, origin := withOrigin(t, "a", "")
+	s := w.exec("touch b")
+	for program, want := range map[string]string{"uploadpack": "cannot reach origin", "receivepack": "the push to origin has stalled"} {
+		w.git("config", "remote.origin."+program, "sleep 600 #")
+		said := w.berth("push", s.Session, "--set", "push.timeout=3").want(1).stderr
+		expect.Contains(t, said, want, "no progress for 3 seconds", "push.timeout")
+		w.git("config", "--unset", "remote.origin."+program)
+	}
+	origin.sh("printf '#!/bin/sh\\necho not today; exit 1' >hooks/pre-receive; chmod +x hooks/pre-receive")
+	said := w.berth("push", s.Session).want(1).stderr
+	expect.Contains(t, said, "not today")
+	expect.Lacks(t, said, "objects", "Total")
+	origin.sh("rm hooks/pre-receive")
+	expect.Equal(t, "the next push changes the branch", w.publish("push", s.Session).Changed, true)
+}
+
 func TestUncommittedChangesAreNeverPushed(t *testing.T) {
 	t.Parallel()
 	w, origin := withOrigin(t, "a", "one\n")

@@ -35,7 +35,7 @@ func (s *Session) BeginPush(ctx context.Context, branch string, prompts bool) (*
 		return nil, err
 	}
 	return push.Open(ctx, s.Files.Landing().Line, push.Options{
-		Branch: branch, Prompts: prompts, Message: s.squashedMessage(ctx),
+		Branch: branch, Prompts: prompts, StallLimit: s.opener.Settings.Push.Timeout, Message: s.squashedMessage(ctx),
 		StateDir: s.Ledger.Dir(), IsSnapshot: s.opener.isSnapshot, Notify: s.Ledger.Notify,
 	})
 }
