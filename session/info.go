@@ -117,6 +117,9 @@ type Info struct {
 	// paths at which a merge would conflict. [Client.List], [Client.Show], [Client.Wait] and the end of a run fill them in.
 	Behind    int      `json:"behind"`
 	Conflicts []string `json:"conflicts,omitempty"`
+	// MergeFailure says how the check has failed on the files of the last merge. It is empty once the work has changed,
+	// or the user's branch lacks the commit that the merge was made on. [Info.Verify] is for the session's own files.
+	MergeFailure string `json:"merge_failure,omitempty"`
 	// Notices has the notices since the last turn began. [Client.Show], [Client.Wait] and the end of a turn fill them in.
 	Notices []string `json:"notices,omitempty"`
 	// Unheard has the messages of [Client.Tell] that the model has yet to get. It is filled in as Notices is.
@@ -188,6 +191,9 @@ func describe(s store.Session) Info {
 		} else if ledger.WaitsForModel(s) {
 			info.WaitingFor = forModel
 		}
+	}
+	if s.MergeHasFailed() {
+		info.MergeFailure = s.FailedMerge.Reason
 	}
 	if s.Pipeline != nil {
 		info.Pipeline = s.Pipeline.File

@@ -68,7 +68,7 @@ func (c *Client) MergeAll(ctx context.Context, ids []string, options MergeOption
 }
 
 // MergeReady is [Client.MergeAll] for the repository's sessions that are ready and have no review flag, oldest first.
-// With [MergeOptions.Update], those that have passed their check and now conflict are among them.
+// With [MergeOptions.Update], those that have passed their check and now conflict, or have failed it in a merge, are among them.
 func (c *Client) MergeReady(ctx context.Context, options MergeOptions) (results []MergeResult, err error) {
 	defer c.leave(&err)
 	queue := newMergeQueue(ctx, c, options)
@@ -97,16 +97,21 @@ func newMergeQueue(ctx context.Context, c *Client, options MergeOptions) *mergeQ
 
 // admits reports whether a session counts as ready. It tells the user why a session that has passed its check does not.
 func (q *mergeQueue) admits(info Info) bool {
-	conflicts := info.Status == StatusConflict && info.Verify != nil && info.Verify.Passed
+	passed := info.Verify != nil && info.Verify.Passed
+	conflicts := passed && info.Status == StatusConflict
+	failsMerged := passed && info.Status == StatusFailed && info.MergeFailure != "" && info.hasCompleted()
 	cutShort := q.Update && q.wasUpdating(info)
 	switch {
-	case info.Status != StatusReady && !conflicts && !cutShort:
+	case info.Status != StatusReady && !conflicts && !failsMerged && !cutShort:
 		return false
 	case len(info.ReviewFlags) > 0:
 		q.client.book.Remark(fmt.Sprintf("%s is not included, since it has review flags; `berth show %[1]s` lists them", info.Session))
 		return false
 	case conflicts && !q.Update:
 		q.client.book.Remark(info.Session + " is not included, since it conflicts with your branch; --update has the model resolve that")
+		return false
+	case failsMerged && !q.Update:
+		q.client.book.Remark(info.Session + " is not included, since it has failed its check on your branch; --update has the model mend that")
 		return false
 	}
 	return true

@@ -20,7 +20,7 @@ const (
 	StatusReady WorkStatus = "ready"
 	// StatusUnchecked is for work on which no check has passed or failed.
 	StatusUnchecked WorkStatus = "unchecked"
-	// StatusFailed says that the check or the run has failed.
+	// StatusFailed says that the check or the run has failed, or the check of a merge: see [Info.MergeFailure].
 	StatusFailed WorkStatus = "failed"
 	// StatusStopped says that a limit, an interrupt or a crash has ended the last turn.
 	StatusStopped WorkStatus = "stopped"
@@ -61,7 +61,7 @@ func storedStatus(r store.Session) WorkStatus {
 		return StatusFailed
 	case reason != agent.Completed && reason != "":
 		return StatusStopped
-	case commandFailed, r.Verified != nil && !r.Passed():
+	case commandFailed, r.Verified != nil && !r.Passed(), r.MergeHasFailed():
 		return StatusFailed
 	case len(r.Changed) == 0 && !mayHaveOtherWork(r):
 		return StatusEmpty
@@ -80,6 +80,9 @@ func mayHaveOtherWork(r store.Session) bool {
 func (i Info) holdsWork() bool {
 	return i.Status != StatusMerged && i.Status != StatusDiscarded && i.Status != StatusEmpty
 }
+
+// hasCompleted reports whether the session's last turn has come to its end without a failure or a limit.
+func (i Info) hasCompleted() bool { return i.StopReason != nil && *i.StopReason == agent.Completed }
 
 // describeStanding describes a session as its files and the user's current branch are now.
 func describeStanding(s standing.Standing) Info {

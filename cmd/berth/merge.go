@@ -32,7 +32,7 @@ and the rest go on. The exit code is then 4 for a failed check, or else 5.`,
 	flags := command.Flags()
 	flags.SortFlags = false
 	ready := flags.Bool("ready", false, "merge every session that is ready and has no review flag, oldest first")
-	flags.BoolVar(&options.Update, "update", false, "give a session that conflicts or fails to the model first; --ready then includes those that conflict")
+	flags.BoolVar(&options.Update, "update", false, "give a session that conflicts or fails to the model first; --ready then includes such sessions")
 	flags.BoolVar(&options.NoVerify, "no-verify", false, "run no check")
 	flags.BoolVar(&options.Squash, "squash", false, "make one commit of each session's work")
 	flags.StringVarP(&options.Message, "message", "m", "", "end each session's merge in a commit with the message `TEXT`")

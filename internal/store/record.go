@@ -95,6 +95,8 @@ type Session struct {
 	// MergedHead was last merged, as the commit MergedInto.
 	MergedHead string `json:"merged_head,omitempty"`
 	MergedInto string `json:"merged_into,omitempty"`
+	// FailedMerge is the last merge, if its files have failed the check. See [Session.MergeHasFailed].
+	FailedMerge FailedMerge `json:"failed_merge,omitzero"`
 	// Removed says that the session's files and checkpoints are gone.
 	Removed bool `json:"removed,omitempty"`
 	// Rescued is the folder that has the files of a session which was discarded after its repository had gone.
@@ -203,6 +205,20 @@ type Pipeline struct {
 type Verified struct {
 	Passed   bool `json:"passed"`
 	Attempts int  `json:"attempts"`
+}
+
+// FailedMerge is a merge that was not made, because the merged files had failed the session's check.
+type FailedMerge struct {
+	// Head was to be merged into the user's commit Into.
+	Head string `json:"head"`
+	Into string `json:"into,omitempty"`
+	// Reason says how the check has failed.
+	Reason string `json:"reason"`
+}
+
+// MergeHasFailed reports whether the session's present work has failed its check in a merge.
+func (s Session) MergeHasFailed() bool {
+	return s.State == Finished && s.FailedMerge.Head != "" && s.FailedMerge.Head == s.Head
 }
 
 // Script is commands that Berth runs for a session.

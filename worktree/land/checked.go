@@ -16,6 +16,8 @@ var ErrSwitched = errors.New("your checkout has switched to another branch since
 type UncheckedError struct {
 	// Merged has that tree. Its commit is in the repository, and on no branch.
 	Merged git.Revision
+	// Into is the tip of the user's branch. It is empty on a branch without commits.
+	Into string
 }
 
 func (*UncheckedError) Error() string { return "the merged files have not been checked" }
@@ -29,5 +31,5 @@ func (m *merge) requireChecked(tree string) error {
 	if err = errors.Join(err, m.into.Objects.Sync()); err != nil {
 		return err
 	}
-	return &UncheckedError{git.Revision{Commit: commit, Tree: tree}}
+	return &UncheckedError{Merged: git.Revision{Commit: commit, Tree: tree}, Into: m.ours.Commit}
 }

@@ -72,6 +72,43 @@ func TestAQueueLeavesOutWhatFailsOrConflicts(t *testing.T) {
 	w.wantOnly(a.Session, b.Session, c.Session, d.Session)
 }
 
+func TestASessionThatHasFailedAMergeIsNotReady(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "list", "0\n")
+	w.serve(queueModel)
+	w.passing("touch leader-a")
+	b := w.passing("touch leader-b")
+	w.passing("touch later")
+	results := w.berth("merge", "--ready", "--json").want(4).queue()
+	expect.Equal(w, "in the queue's result", results[1].Status, "failed")
+	expect.Equal(w, "after a later landing", w.statuses(), "merged failed merged")
+	expect.Contains(w, w.berth("ls").want(0).stdout, "(needs update)")
+	expect.Contains(w, w.berth("show", b.Session).want(0).stdout, "merged with your branch, it has failed", "berth update "+b.Session)
+	expect.Contains(w, w.berth("show", "--json", b.Session).want(0).stdout, `"merge_failure"`)
+	expect.Contains(w, w.berth("merge", "--ready").want(0).stderr, b.Session+" is not included, since it has failed")
+
+	w.git("switch", "-qc", "other", b.Base)
+	expect.Equal(w, "on a branch without the cause", w.show(b.Session).Status, "ready")
+	w.git("switch", "-q", "main")
+	w.sh("touch " + *b.Worktree + "/edit")
+	expect.Equal(w, "after an edit", w.show(b.Session).Status, "unchecked")
+	w.sh("rm " + *b.Worktree + "/edit")
+	w.berth("merge", b.Session).want(4)
+	expect.Equal(w, "with --update", outcomes(w.berth("merge", "--ready", "--update", "--json").want(0).queue()), "merged")
+}
+
+func TestAFailedMergeIsTriedAgainOnceTheCauseHasGone(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "list", "0\n")
+	merged, updated := w.passing("touch a"), w.passing("touch b")
+	w.commit("Break", "broken", "")
+	w.berth("merge", merged.Session, updated.Session).want(4)
+	w.git("revert", "--no-edit", "HEAD")
+	w.berth("merge", merged.Session).want(0)
+	w.berth("update", updated.Session).want(0)
+	expect.Equal(w, "statuses", w.statuses(), "merged ready")
+}
+
 func TestReadyMeansPassedAndUnflagged(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "list", "0\n")

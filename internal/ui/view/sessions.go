@@ -16,6 +16,9 @@ import (
 // narrow is the width below which the table of sessions leaves out the columns that others all but repeat.
 const narrow = 110
 
+// needsUpdate marks a session whose merge has failed its check.
+const needsUpdate = " (needs update)"
+
 // SessionTable lists sessions, each with its unmerged descendants below it. Without sessions it is empty.
 func SessionTable(infos []session.Info, withCheckout bool, width int) Rows {
 	if len(infos) == 0 {
@@ -51,6 +54,8 @@ func sessionCells(indent string, info session.Info, width int) []string {
 	status := string(info.Status)
 	if width < narrow && info.State == session.Waiting {
 		status = state(info)
+	} else if width < narrow && info.MergeFailure != "" {
+		status += needsUpdate
 	}
 	files, lines := strconv.Itoa(len(info.ChangedFiles)), fmt.Sprintf("+%d -%d", info.Insertions, info.Deletions)
 	if len(info.ChangedFiles) == 0 {
@@ -81,6 +86,9 @@ func countOrDash(count int) string {
 func state(info session.Info) string {
 	if info.State == session.Finished && *info.StopReason != agent.Completed {
 		return fmt.Sprintf("%s (%s)", info.State, *info.StopReason)
+	}
+	if info.MergeFailure != "" {
+		return string(info.State) + needsUpdate
 	}
 	if info.WaitingFor != "" && info.WaitingFor != "approval" {
 		return fmt.Sprintf("%s (%s)", info.State, info.WaitingFor)

@@ -87,6 +87,10 @@ func lastCheck(info session.Info) (rows Rows) {
 	default:
 		rows.add(Plain.Text(" "), Bad.Text("it has failed its check, "+plural(check.Attempts, "time")))
 	}
+	if info.MergeFailure != "" {
+		rows.add(Plain.Text(" "), Bad.Text("merged with your branch, it has failed its check: "+display.OneLine(info.MergeFailure, 200)))
+		rows.addf(" `berth update %s` checks it there again, and has the model mend it", info.Session)
+	}
 	return rows
 }
 
@@ -128,6 +132,8 @@ func reviewCommands(info session.Info) []string {
 		return nil
 	case info.InPlace:
 		return []string{diff, "berth undo " + info.Session}
+	case info.MergeFailure != "":
+		return []string{diff}
 	case info.Branch != nil && info.State != session.Merged && !checkFailed(info):
 		return []string{diff, "berth merge " + info.Session}
 	}

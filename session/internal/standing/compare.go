@@ -24,6 +24,8 @@ type Comparison struct {
 	Conflicts []string `json:"conflicts,omitempty"`
 	// Landed says that the branch has all of the session's commits, as after a merge with git.
 	Landed bool `json:"landed,omitempty"`
+	// LacksFailure says that the branch lacks the commit on which the session's merge has failed its check.
+	LacksFailure bool `json:"lacks_failure,omitempty"`
 }
 
 func isOnUsersBranch(ctx context.Context, repo *git.Repo) bool {
@@ -33,11 +35,11 @@ func isOnUsersBranch(ctx context.Context, repo *git.Repo) bool {
 
 // compare returns the zero value if git fails. A merge reports that failure.
 func (r *Reader) compare(ctx context.Context, c *checkout, record store.Session) Comparison {
-	if c.tip == cmp.Or(record.WorkBase, record.Base) {
+	if c.tip == cmp.Or(record.WorkBase, record.Base) && !record.MergeHasFailed() {
 		return Comparison{}
 	}
 	cache := r.cacheOf(record)
-	key := digest(c.tip, record.State == store.Finished, record.Unpublished, record.Head, record.WorkBase, record.CommittedBase, record.MergedInto)
+	key := digest(c.tip, record.State == store.Finished, record.Unpublished, record.Head, record.WorkBase, record.CommittedBase, record.MergedInto, record.FailedMerge.Into)
 	if known := cache.Comparisons[record.ID]; known.Key == key {
 		return known.Value
 	}
@@ -62,6 +64,9 @@ func (c *checkout) compare(ctx context.Context, record store.Session) (found Com
 	}
 	if found.Behind > 0 && !record.Unpublished && c.repo.Descends(ctx, c.tip, record.Head) {
 		return Comparison{Landed: true}, nil
+	}
+	if into := record.FailedMerge.Into; into != "" {
+		found.LacksFailure = !c.repo.Descends(ctx, c.tip, into)
 	}
 	err = c.tryMerge(ctx, record)
 	if conflict, ok := errors.AsType[*git.ConflictError](err); ok {

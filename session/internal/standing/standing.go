@@ -45,7 +45,7 @@ func (r *Reader) Close() {
 
 // A Standing is how a session stands now.
 type Standing struct {
-	// Record has lost its pass if the user has edited the work since the check.
+	// Record has lost its pass if the user has edited the work since the check, and its failed merge if that no longer counts.
 	Record store.Session
 	// Unreadable says that the files are out of reach, so that nothing shows whether a pass still holds.
 	Unreadable bool
@@ -71,7 +71,7 @@ func (r *Reader) Read(ctx context.Context, record store.Session) Standing {
 	return s
 }
 
-// claimsAllFiles reports whether a record says that its files have passed the check, are merged, or hold no work.
+// claimsAllFiles reports whether a record says that its files have passed the check, have failed it in a merge, are merged, or hold no work.
 func claimsAllFiles(record store.Session) bool {
 	if record.State != store.Finished && record.State != store.Merged {
 		return false
@@ -79,7 +79,7 @@ func claimsAllFiles(record store.Session) bool {
 	if len(record.Changed) == 0 {
 		return record.Branch != "" || record.Worktree != "" // or else there is nothing to edit
 	}
-	return record.State == store.Merged || record.Passed()
+	return record.State == store.Merged || record.Passed() || record.MergeHasFailed()
 }
 
 // standingWith returns how a session stands, given what is known of its files.
@@ -93,6 +93,10 @@ func (r *Reader) standingWith(ctx context.Context, record store.Session, files a
 	if c := r.checkoutOf(ctx, record); c != nil && c.tip != "" {
 		s.Comparison = r.compare(ctx, c, record)
 		s.Landed = s.Landed && c.onUsersBranch() && !files.Edited && !files.unreadable // an edit is work that the branch lacks
+	}
+	// A branch that has only gained commits still has what the work has failed with.
+	if files.Edited || s.LacksFailure {
+		s.Record.FailedMerge = store.FailedMerge{}
 	}
 	return s
 }

@@ -134,7 +134,8 @@ func (s *Session) merge(ctx context.Context, into *git.Repo, squash bool, terms 
 			return land.Result{}, err
 		}
 		if !verdict.Passed {
-			return land.Result{}, &CheckError{Subject: "the merged files", Tree: unchecked.Merged.Tree, Verdict: verdict}
+			failed := &CheckError{Subject: "the merged files", Tree: unchecked.Merged.Tree, Verdict: verdict}
+			return land.Result{}, errors.Join(failed, s.saveFailedMerge(unchecked.Into, verdict))
 		}
 		verdicts[unchecked.Merged.Tree] = verdict
 	}
@@ -150,6 +151,12 @@ func (s *Session) passedTree() string {
 	return cmp.Or(r.PassedTree, head)
 }
 
+// saveFailedMerge stores that the work fails its check on a commit of the user's. The session's own pass stays.
+func (s *Session) saveFailedMerge(into string, verdict agent.Verify) error {
+	failed := store.FailedMerge{Head: s.Files.Head(), Into: into, Reason: s.opener.Book.Mask.Text(verdict.Failure())}
+	return s.Ledger.Update(func(r *store.Session) { r.FailedMerge = failed })
+}
+
 // saveMerged stores a merge, with the verdict on the merged tree if that has been checked.
 func (s *Session) saveMerged(landed land.Result, passedTree string, verdict agent.Verify) error {
 	s.Ledger.Edit(func(r *store.Session) {
@@ -159,6 +166,7 @@ func (s *Session) saveMerged(landed land.Result, passedTree string, verdict agen
 		r.State = store.Merged
 		r.MergedHead = landed.Head
 		r.MergedInto = landed.Into
+		r.FailedMerge = store.FailedMerge{}
 	})
 	if !verdict.Passed {
 		return s.Ledger.Save()

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/berth/berth/internal/git"
+	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/session/internal/usage"
 	"github.com/berth/berth/worktree"
 )
@@ -15,7 +16,12 @@ func (s *Session) Update(ctx context.Context, resolve git.Resolver) (worktree.Re
 	if err != nil {
 		return worktree.Rebased{}, err
 	}
-	return s.Rebase(ctx, base, resolve)
+	rebased, err := s.Rebase(ctx, base, resolve)
+	if err != nil {
+		return rebased, err
+	}
+	// On the branch's tip, the session's own check says all that a merge's would.
+	return rebased, s.Ledger.Update(func(r *store.Session) { r.FailedMerge = store.FailedMerge{} })
 }
 
 // checkoutTip returns the checkout's commit as a base, if the session can go there.
