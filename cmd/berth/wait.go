@@ -108,7 +108,8 @@ func stopCommand(a *app) *cobra.Command {
 // oneOrMoreIDs checks the arguments of a command that takes sessions.
 func oneOrMoreIDs(command *cobra.Command, args []string) error {
 	if len(args) == 0 {
-		return oneID(command, args)
+		return hint.Errorf("%s takes one or more sessions", command.Name()).
+			Hint("`%s last` is for the newest, and `berth ls` lists them", command.CommandPath())
 	}
 	return nil
 }

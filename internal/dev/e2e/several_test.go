@@ -14,7 +14,7 @@ func TestWaitStopAndDiscardTakeSeveralIDs(t *testing.T) {
 	expect.Equal(t, "the first to end", w.berth("wait", "--any", "--json", first, bad).want(7).info().Session, bad)
 	expect.Contains(t, w.berth("wait", good, bad).want(7).stdout, good, "unchecked", bad, "failed")
 	for _, command := range []string{"wait", "stop", "discard"} {
-		w.berth(command).want(2)
+		expect.Contains(t, w.berth(command).want(2).stderr, "one or more sessions")
 		w.berth(command, good, first, "nobody").want(2)
 	}
 	expect.Equal(t, "after an unknown id", w.statuses(), "running running unchecked failed")
