@@ -236,14 +236,17 @@ func (q *mergeQueue) landTaken(ctx context.Context, s *work.Session) (Landed, er
 		}
 	}
 	passed := s.Record().Passed()
+	var conflicts []string
 	result, err := s.LandOnTerms(ctx, way, terms)
 	if failed, ok := errors.AsType[*work.CheckError](err); ok {
 		s.Ledger.Note("not merged, since " + err.Error() + "\n" + failed.Verdict.Output)
 		err = hint.For(err).Hint("`berth merge --update %s` has the model mend the work, and --no-verify merges it as it is", s.ID())
 	} else if conflict, ok := errors.AsType[*git.ConflictError](err); ok && !conflict.Uncommitted {
 		s.Ledger.Note("not merged, since it conflicts in " + strings.Join(conflict.Paths, ", "))
+		conflicts = describeEach(conflict.Paths, q.client.Mask)
 	}
 	landed := q.client.describeLanding(s.Record(), result)
+	landed.setConflicts(conflicts)
 	landed.Unchecked = passed && !s.Record().Passed()
 	landed.Checked = checked && s.Record().Passed()
 	return landed, err

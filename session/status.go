@@ -84,18 +84,23 @@ func (i Info) holdsWork() bool {
 // hasCompleted reports whether the session's last turn has come to its end without a failure or a limit.
 func (i Info) hasCompleted() bool { return i.StopReason != nil && *i.StopReason == agent.Completed }
 
+// setConflicts notes the paths at which the work conflicts with the user's branch, if there are any.
+func (i *Info) setConflicts(paths []string) {
+	i.Conflicts = paths
+	if len(paths) > 0 && (i.Status == StatusReady || i.Status == StatusUnchecked) {
+		i.Status = StatusConflict
+	}
+}
+
 // describeStanding describes a session as its files and the user's current branch are now.
 func describeStanding(s standing.Standing) Info {
 	info := describe(s.Record)
 	info.Behind = s.Behind
-	info.Conflicts = s.Conflicts
-	mergeable := info.Status == StatusReady || info.Status == StatusUnchecked
+	info.setConflicts(s.Conflicts)
 	switch {
 	case s.Landed:
 		info.Status = StatusMerged
-	case mergeable && len(s.Conflicts) > 0:
-		info.Status = StatusConflict
-	case mergeable && s.Unreadable:
+	case info.Status == StatusReady && s.Unreadable:
 		info.Status = StatusUnchecked
 	}
 	return info

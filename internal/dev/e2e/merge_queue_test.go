@@ -62,6 +62,7 @@ func TestAQueueLeavesOutWhatFailsOrConflicts(t *testing.T) {
 	expect.Equal(w, "outcomes", outcomes(results), "merged failed conflict merged")
 	expect.Contains(w, results[1].Reason, "the check has failed on the merged files")
 	expect.Contains(w, results[2].Reason, "list")
+	expect.Equal(w, "the status of the conflict", results[2].Status, "conflict")
 	expect.Equal(w, "the files", w.sh("ls | xargs; git status --porcelain"), "d leader-a list")
 	expect.Equal(w, "the checks", results[3].checked()+", "+w.show(b.Session).checked(), "true 1, true 1")
 	expect.Contains(w, w.berth("log", b.Session).want(0).stdout, "not merged, since the check has failed")
@@ -94,7 +95,10 @@ func TestASessionThatHasFailedAMergeIsNotReady(t *testing.T) {
 	expect.Equal(w, "after an edit", w.show(b.Session).Status, "unchecked")
 	w.sh("rm " + *b.Worktree + "/edit")
 	w.berth("merge", b.Session).want(4)
-	expect.Equal(w, "with --update", outcomes(w.berth("merge", "--ready", "--update", "--json").want(0).queue()), "merged")
+	tip := w.git("rev-parse", "HEAD")
+	run := w.berth("merge", "--ready", "--update").want(0)
+	expect.Contains(w, run.stdout, "merged "+b.Session)
+	expect.Contains(w, run.stderr, "from "+tip[:8]+", resumed")
 }
 
 func TestAFailedMergeIsTriedAgainOnceTheCauseHasGone(t *testing.T) {

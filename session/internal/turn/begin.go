@@ -1,6 +1,7 @@
 package turn
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"reflect"
@@ -215,7 +216,7 @@ func (t *Turn) markRunning() agent.SessionStarted {
 	r := t.Env.Record()
 	started := agent.SessionStarted{
 		Model: chosen.Endpoint.Model, Resumed: t.Env.Resumed,
-		Backend: string(r.Backend), Confined: r.Confined, Network: r.Network, Base: r.Base,
+		Backend: string(r.Backend), Confined: r.Confined, Network: r.Network, Base: cmp.Or(r.WorkBase, r.Base),
 	}
 	t.ledger().SetClock(kind != drive.UserCommand && kind != drive.Driven)
 	t.ledger().Edit(func(r *store.Session) {
