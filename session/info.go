@@ -128,6 +128,9 @@ type Info struct {
 	Checkpoints []agent.Checkpoint `json:"checkpoints,omitempty"`
 }
 
+// IsQueued reports whether the session waits for a slot in [Client.RunEach].
+func (i Info) IsQueued() bool { return i.WaitingFor == forSlot }
+
 // ChangedFile is a file that the session added, modified or deleted.
 type ChangedFile struct {
 	Path   string `json:"path"`

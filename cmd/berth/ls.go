@@ -27,6 +27,8 @@ type listing struct {
 	all      bool
 	limit    int
 	statuses []string
+	// capped says that the limit is the default one.
+	capped bool
 }
 
 func lsCommand(a *app) *cobra.Command {
@@ -46,8 +48,8 @@ func lsCommand(a *app) *cobra.Command {
 		if err := l.checkStatuses(flags.Changed("status")); err != nil {
 			return err
 		}
-		capped := !a.json && !flags.Changed("limit")
-		if capped {
+		l.capped = !a.json && !flags.Changed("limit")
+		if l.capped {
 			l.limit = shownByDefault
 		}
 		if *watch {
@@ -61,7 +63,7 @@ func lsCommand(a *app) *cobra.Command {
 		if len(infos) == 0 && !a.json {
 			a.Err.Print(l.none())
 		}
-		if capped && len(infos) == shownByDefault {
+		if l.capped && len(infos) == shownByDefault {
 			a.Err.Printf("these are the newest %d; `berth ls -n 0` lists all\n", shownByDefault)
 		}
 		return err
@@ -112,19 +114,27 @@ func (l listing) none() view.Row {
 // watchSessions redraws the list on a terminal. Anywhere else, and as JSON, it prints the list again whenever a session has changed.
 func (a *app) watchSessions(ctx context.Context, client *session.Client, l listing) error {
 	board, ticks := terminal.NewBoard(a.Out), time.Tick(watchInterval)
+	redraws := a.Out.CanRedraw() && !a.json
 	var printed []session.Info
 	for {
 		infos, err := l.read(ctx, client)
+		// Of the sessions of --each, the oldest work first, so the newest alone would show no progress.
+		if err == nil && l.capped && l.limit > 0 && slices.ContainsFunc(infos, session.Info.IsQueued) {
+			l.limit = 0
+			continue
+		}
 		rows := view.SessionTable(infos, l.all, a.Out.Columns())
 		if len(infos) == 0 {
 			rows = view.Rows{l.none()}
+		} else if redraws {
+			rows = view.SessionBoard(infos, l.all, a.Out.Columns())
 		}
 		switch {
 		case errors.Is(ctx.Err(), context.Canceled):
 			a.exit = exitInterrupted
 			return nil
 		case err != nil:
-		case a.Out.CanRedraw() && !a.json:
+		case redraws:
 			board.Show(rows...)
 			err = a.Out.Failure()
 		case !reflect.DeepEqual(infos, printed):

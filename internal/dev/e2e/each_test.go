@@ -51,6 +51,18 @@ func TestEachLineGetsASessionInItsTurn(t *testing.T) {
 	expect.Equal(t, "its task", lastRequest(model).Messages[0].Text, "three")
 }
 
+func TestAWatchShowsTheSessionAtWorkOfALongQueue(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "a", "1\n")
+	pause := w.gateway()
+	w.serve(pause.at(0, doing()))
+	ids := w.each(strings.Repeat("task\n", 52), "--jobs=1")
+	shown, keyboard, finish := w.onTerminal("ls", "--watch")
+	w.until("the end of the window", func() bool { return strings.Contains(shown.String(), " more") })
+	w.press(keyboard, ctrlC)
+	expect.Contains(t, finish(130), "1 running, 51 waiting", ids[0])
+}
+
 func TestEachSharesOneBudget(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "a", "1\n")

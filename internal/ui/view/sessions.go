@@ -50,6 +50,37 @@ func SessionTable(infos []session.Info, withCheckout bool, width int) Rows {
 	return rows
 }
 
+// SessionBoard is [SessionTable] for a live view, whose last rows may not fit into the window. It begins with
+// a count of each status. The sessions at work come first, and those that wait for a slot last.
+func SessionBoard(infos []session.Info, withCheckout bool, width int) Rows {
+	rank := func(info session.Info) int {
+		switch {
+		case info.IsQueued():
+			return 2
+		case info.State == session.Running, info.State == session.Waiting:
+			return 0
+		}
+		return 1
+	}
+	sorted := slices.Clone(infos)
+	slices.SortStableFunc(sorted, func(a, b session.Info) int { return cmp.Compare(rank(a), rank(b)) })
+	return append(Rows{statusCounts(infos)}, SessionTable(sorted, withCheckout, width)...)
+}
+
+func statusCounts(infos []session.Info) Row {
+	counts := map[session.WorkStatus]int{}
+	for _, info := range infos {
+		counts[info.Status]++
+	}
+	var parts []string
+	for _, status := range session.WorkStatuses() {
+		if counts[status] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", counts[status], status))
+		}
+	}
+	return Rowf("%s", strings.Join(parts, ", "))
+}
+
 func sessionCells(indent string, info session.Info, width int) []string {
 	status := string(info.Status)
 	if width < narrow && info.State == session.Waiting {
