@@ -44,7 +44,7 @@ func (w *world) patchedFiles(s info) string {
 
 func TestOnlyTheSessionsWorkLandsOnAnotherBranch(t *testing.T) {
 	t.Parallel()
-	for command, commits := range map[string]string{"merge": "First, One, the task", "merge --squash": "First, the task", "apply": "First"} {
+	for command, commits := range map[string]string{"merge": "First, One, Change file", "merge --squash": "First, One", "apply": "First"} {
 		t.Run(command, func(t *testing.T) {
 			t.Parallel()
 			w := newWorld(t, "file", "old\n")

@@ -93,11 +93,11 @@ func TestLandingTwice(t *testing.T) {
 	// Each case lands a session's first turn in one way, and its second in another.
 	for name, c := range map[string]struct{ first, between, second, commits string }{
 		"merge":             {"merge", "", "merge", "First, One, Two"},
-		"squash":            {"merge --squash", "", "merge --squash", "First, the task, the task"},
+		"squash":            {"merge --squash", "", "merge --squash", "First, One, Two"},
 		"apply":             {"apply", "", "apply", "First"},
 		"apply and restore": {"apply", "git checkout -q .; git clean -qf", "apply", "First"},
 		"merge and apply":   {"merge", "", "apply", "First, One"},
-		"apply and merge":   {"apply", "git add .; git commit -qm Mine", "merge --squash", "First, Mine, the task"},
+		"apply and merge":   {"apply", "git add .; git commit -qm Mine", "merge --squash", "First, Mine, One"},
 		"merge and reset":   {"merge --squash", "git reset -q --hard HEAD~", "merge", "First, One, Two"},
 	} {
 		t.Run(name, func(t *testing.T) {
