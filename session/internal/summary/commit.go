@@ -37,17 +37,22 @@ func (c Commit) Message(session string, paths []string) string {
 }
 
 // Squashed returns the message for one commit that stands for several of a session's, oldest first.
+// The last message's trailers, such as a Change-Id, stay trailers.
 func Squashed(session string, messages []string) string {
 	var parts []string
 	for _, message := range messages {
-		if message = strings.TrimSpace(strings.ReplaceAll(message, "\n\n"+trailer(session)+"\n", "\n")); message != "" {
+		if message = strings.TrimSpace(strings.ReplaceAll(message+"\n", "\n"+trailer(session)+"\n", "\n")); message != "" {
 			parts = append(parts, printable(message))
 		}
 	}
 	if len(parts) == 0 {
 		return Commit{}.Message(session, nil)
 	}
-	return strings.Join(append(parts, trailer(session)), "\n\n")
+	squashed := strings.Join(parts, "\n\n")
+	if endsInTrailers().MatchString(parts[len(parts)-1]) {
+		return squashed + "\n" + trailer(session)
+	}
+	return squashed + "\n\n" + trailer(session)
 }
 
 func trailer(session string) string { return "Berth-Session: " + session }
@@ -64,12 +69,17 @@ func bounded(text string) string {
 var (
 	// markup is what Markdown puts before a line's words, and around strong ones.
 	markup = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\s*(?:(?:#+|>|[-*+]|\d+\.)\s+)*|\*\*`) })
+	// endsInTrailers matches a message whose last paragraph, after its subject, has only lines like "Signed-off-by: A".
+	endsInTrailers = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\n(?:\n[\w-]+: .+)+$`) })
+	// label is a heading of one or two words, such as "Root cause".
+	label = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:#+ +\w+(?: \w+)?|\*\*\w+(?: \w+)?:?\*\*):?\s*$`) })
 	// sentenceEnd does not take the dots of "e.g. this" or of "a.go" for one.
 	sentenceEnd = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`([^.][^.\s]|\d)[.!]\s+`) })
 	// filler is a sentence or a heading that says nothing about a change.
 	filler = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?i)^[\pP\pS\s]*(?:(?:all |task |it's |it is |that's )?(?:done|finished|completed?|set|good)|ok(?:ay)?|sure|perfect|great|excellent|success|fixed(?: it)?|` +
-			`summary(?: of (?:the )?changes)?|changes(?: made)?|what (?:i )?(?:changed|did)|here(?:'s| is| are) .*|` +
+			`summary(?: of (?:the )?changes)?|changes(?: made)?|what (?:i )?(?:changed|did)|here(?:['’]s| is| are) .*|.*\b(?:the following(?: \w+)?|as follows)|` +
+			`(?:the )?(?:task|work|fix|change|implementation) is (?:now )?(?:done|finished|complete)|everything (?:works|passes)(?: now)?|` +
 			`(?:all |the )*(?:\d+ )?(?:tests?|checks?) (?:now )?(?:pass(?:es|ed)?|are passing)(?: now)?)?[\pP\pS\s]*$`)
 	})
 )
@@ -82,7 +92,7 @@ func firstStatement(answer string) string {
 			inCode = !inCode
 			continue
 		}
-		if inCode || strings.HasPrefix(line, "|") {
+		if inCode || strings.HasPrefix(line, "|") || label().MatchString(line) {
 			continue
 		}
 		words := markup().ReplaceAllString(line, "")
@@ -112,13 +122,17 @@ func subjectForPaths(paths []string) string {
 }
 
 // wrap breaks the long lines of prose, as git's tools and most commit-msg hooks expect.
+// It indents the lines that `git am` and `git interpret-trailers` would take for the end of the message.
 func wrap(text string) string {
 	lines, inCode := strings.Split(text, "\n"), false
 	for i, line := range lines {
 		if isFence(line) {
 			inCode = !inCode
 		}
-		if !inCode && !strings.HasPrefix(line, "|") && utf8.RuneCountInString(line) > lineWidth {
+		switch {
+		case line == "---" || strings.HasPrefix(line, "--- ") || strings.HasPrefix(line, "diff -"):
+			lines[i] = " " + line
+		case !inCode && !strings.HasPrefix(line, "|") && utf8.RuneCountInString(line) > lineWidth:
 			lines[i] = wordwrap.WrapString(line, lineWidth)
 		}
 	}
