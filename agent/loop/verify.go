@@ -16,7 +16,7 @@ type Verifier struct {
 	Hooks func(ctx context.Context, answer string) ([]agent.Hook, error)
 	// Check is called while the journal is settled. Its error says that the check could not be made.
 	Check func(context.Context) (agent.Verify, error)
-	// Needed, if set, says whether there is anything new to check.
+	// Needed, if set, says whether there is anything new for Check.
 	Needed func() bool
 	// Attempts is the most checks that one turn may have, and the most runs of the hooks that may fail.
 	Attempts int
@@ -35,11 +35,11 @@ func (a *Agent) verify(ctx context.Context, answer string) (again bool, err erro
 	if err := a.settle(); err != nil {
 		return false, err
 	}
-	if a.Verifier.Needed != nil && !a.Verifier.Needed() {
-		return false, nil
-	}
 	if again, err := a.runHooks(ctx, answer); again || err != nil || a.Verifier.Check == nil {
 		return again, err
+	}
+	if a.Verifier.Needed != nil && !a.Verifier.Needed() {
+		return false, nil
 	}
 	v, err := a.Verifier.Check(ctx)
 	if err = errors.Join(err, ctx.Err()); err != nil {

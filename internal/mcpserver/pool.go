@@ -126,7 +126,9 @@ func (p *pool) chat(ctx context.Context, id string) (chat *session.Chat, err err
 		return nil, err
 	}
 	start := p.start.Resuming(id)
-	start.Title = info.Title
+	if info.Model == "" { // otherwise the title is the user's task, which must not become a commit's subject
+		start.Title = info.Title
+	}
 	if chat, err = p.client.Chat(ctx, start); err != nil {
 		return nil, err
 	}

@@ -126,6 +126,8 @@ type Session struct {
 	// FailedHooks has the user's git hooks that failed when they last ran.
 	FailedHooks []Flag     `json:"failed_hooks,omitempty"`
 	OneSided    []OneSided `json:"one_sided,omitempty"`
+	// MessagesDueAfter, if set, is the commit after which the messages have yet to pass the commit-msg hook.
+	MessagesDueAfter string `json:"messages_due_after,omitempty"`
 
 	// Granted has digests of what the user has approved for the whole session.
 	Granted []string `json:"granted,omitempty"`

@@ -160,7 +160,7 @@ func TestHooksAreFoundWhereGitFindsThem(t *testing.T) {
 			w.git("config", "core.hooksPath", w.path("../hooks"))
 		},
 		"the configuration": func(w *world) {
-			w.git("config", "hook.todo.command", "f() {\n"+refusingTodo+"}; f")
+			w.git("config", "hook.todo.command", "{\n"+refusingTodo+"}")
 			w.git("config", "hook.todo.event", "pre-commit")
 		},
 	} {
@@ -179,8 +179,9 @@ func TestHooksAreFoundWhereGitFindsThem(t *testing.T) {
 func TestAHooksChangesAreWorkAndAreChecked(t *testing.T) {
 	t.Parallel()
 	for name, script := range map[string]string{
-		"staged":   "sed -i s/ugly/fine/ a; echo junk > lint.log; echo 1 > index; git add a index",
-		"unstaged": "echo 1 > index; git add index; grep -q ugly a || exit 0; sed -i s/ugly/fine/ a; exit 1",
+		"staged":              "sed -i s/ugly/fine/ a; echo junk > lint.log; echo 1 > index; git add a index",
+		"staged, and failing": "grep -q ugly a || exit 0; sed -i s/ugly/fine/ a; echo 1 > index; git add a index; exit 1",
+		"unstaged":            "echo 1 > index; git add index; grep -q ugly a || exit 0; sed -i s/ugly/fine/ a; exit 1",
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -224,6 +225,59 @@ func TestCommitMsgEditsEachMessageOnce(t *testing.T) {
 		expect.Equal(w, "the subjects", w.ownSubjects(s), "[ABC-1] Add a\n[ABC-1] Add b\n[ABC-1] Added c\n[ABC-1] Added d\n[ABC-1] Added e")
 		expect.Equal(w, "the status", w.show(s.Session).Status, "ready")
 	})
+}
+
+func TestAnEditedMessageDoesNotCommitWhatPreCommitRefuses(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "list", "0\n")
+	w.hook(".git/hooks/pre-commit", refusingTodo)
+	w.hook(".git/hooks/commit-msg", `sed -i "1s|^|[$(git branch --show-current)] |" "$1"`)
+	w.serve(scripted.Steps(terminal("echo TODO > a"), scripted.Say("Added a."), terminal("echo 1 > a"), scripted.Say("Added a, tidily.")))
+	s := w.berth("run", "--json", "work").want(0).info()
+	expect.Equal(t, "the subjects", w.ownSubjects(s), "[berth/"+s.Session+"] Added a, tidily")
+}
+
+func TestMessagesOfAnUnfinishedTurnMeetCommitMsgInTheNext(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "list", "0\n")
+	w.commit("Add a script", "hang", w.hang()) // whose marker shows among the processes only once it runs
+	w.hook(".git/hooks/commit-msg", `! grep wip "$1" && sed -i '1s/^/[A] /' "$1"`)
+	w.serve(obeying)
+	commit := func(name string) string { return "run touch " + name + "; git add .; git commit -qm " + name }
+	s := w.berth("run", "--json", commit("first")).want(0).info()
+
+	run := w.spawn("run", "-c", commit("interrupted")+"; sh hang")
+	w.until("the command", func() bool { return len(processesWith(w.marker())) > 0 })
+	expect.NoError(t, run.cmd.Process.Signal(os.Interrupt))
+	run.wait().want(130)
+	expect.Contains(t, w.berth("run", "--json", "-c", commit("wip")).want(0).reviewFlags(), "commit-msg: the hook has failed")
+	expect.Equal(t, "the flags", w.berth("run", "--json", "-c", "run git commit --amend -qm last").want(0).reviewFlags(), "")
+	expect.Equal(t, "the subjects", w.ownSubjects(s), "[A] first\n[A] interrupted\n[A] last")
+}
+
+func TestAChatRunsTheHooksForNewFilesOrCommits(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "list", "0\n")
+	w.hook(".git/hooks/commit-msg", conventional)
+	w.configure("verify.max_attempts=1")
+	w.serve(obeying)
+	w.piped("run touch a; git add a; git commit -qm 'feat: a'\nrun git commit --amend -qm wip\nhello\n").want(0)
+	expect.Contains(t, w.berth("show", "--json", "last").want(0).reviewFlags(), "commit-msg: the hook has failed")
+	expect.Equal(t, "the hook's runs", strings.Count(w.berth("log", "last").want(0).stdout, "ed: commit-msg"), 2)
+	w.piped("run git commit --amend -qm 'feat: add a'\n", "-c").want(0)
+	expect.Equal(t, "the flags", w.berth("show", "--json", "last").want(0).reviewFlags(), "")
+}
+
+func TestLaterWorkWithoutAModelDoesNotCommitTheTask(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "list", "0\n")
+	w.serve(doing("echo 1 > a"))
+	s := w.berth("run", "--json", "pls do the private thing").want(0).info()
+	d := w.drive()
+	d.call("terminal", args{"session": s.Session, "command": "echo 1 > b"})
+	d.leave()
+	w.again(s, "echo 1 > c")
+	expect.Equal(t, "the subjects", w.ownSubjects(s), "Change a\nWork of another agent\nRun set -e; echo 1 > c")
 }
 
 func TestAPipelineHasTheFailedHooksOfItsSteps(t *testing.T) {

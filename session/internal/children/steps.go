@@ -159,7 +159,12 @@ func (r *stepRunner) saveFinished(ctx context.Context, child *work.Session, dige
 	finished.Commit = record.Head
 	err := env.Session.Files.Pipeline().Keep(ctx, finished.Commit)
 	if err == nil {
-		env.Ledger().Edit(func(r *store.Session) { r.FailedHooks = slices.Concat(r.FailedHooks, record.FailedHooks) })
+		env.Ledger().Edit(func(r *store.Session) {
+			r.FailedHooks = slices.Concat(r.FailedHooks, record.FailedHooks)
+			if record.MessagesDueAfter != "" {
+				r.MessagesDueAfter = r.Base
+			}
+		})
 		err = env.Ledger().Save(finished)
 	}
 	result := pipeline.Result{Answer: r.answerOf(record), Files: finished.Commit}

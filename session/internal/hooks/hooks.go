@@ -30,6 +30,9 @@ const mostMessages = 100
 
 // A Runner runs the hooks of one turn, each time that the model has answered.
 type Runner struct {
+	// HasNewFiles, if set, says whether the model has changed files since the user's message. Without new files or commits, no hook runs.
+	HasNewFiles func() bool
+
 	env *drive.Env
 	// accepted has the messages that commit-msg has passed or written, which it is not given again.
 	accepted map[string]bool
@@ -56,6 +59,13 @@ func (h *Runner) Run(ctx context.Context, answer string) ([]agent.Hook, error) {
 	}
 	var verdicts []agent.Hook
 	if len(installed) > 0 {
+		if err := command.Collect(ctx, h.env); err != nil {
+			return nil, err
+		}
+		if h.HasNewFiles != nil && !h.HasNewFiles() && h.env.Session.Files.Head() == h.env.Record().Head {
+			return nil, nil
+		}
+		h.Postpone() // in case the hooks fail, or never end
 		if verdicts, err = h.runOnWork(ctx, installed, answer); err != nil {
 			return nil, fmt.Errorf("cannot run your git hooks: %w", err)
 		}
@@ -68,8 +78,20 @@ func (h *Runner) Run(ctx context.Context, answer string) ([]agent.Hook, error) {
 				r.FailedHooks = append(r.FailedHooks, store.Flag{Path: verdict.Name, Reason: fmt.Sprintf("the hook has failed; `berth log %s` has its output", r.ID)})
 			}
 		}
+		if !hasFailure(verdicts) && !h.unable[commitMsg] {
+			r.MessagesDueAfter = ""
+		}
 	})
 	return verdicts, nil
+}
+
+// Postpone leaves the messages of the commits that are not published yet to the next run of the hooks, which may be in a later turn.
+func (h *Runner) Postpone() {
+	h.env.Ledger().Edit(func(r *store.Session) { r.MessagesDueAfter = cmp.Or(r.MessagesDueAfter, r.Head, r.Base) })
+}
+
+func hasFailure(verdicts []agent.Hook) bool {
+	return slices.ContainsFunc(verdicts, func(verdict agent.Hook) bool { return !verdict.Passed })
 }
 
 // find returns the user's hooks that may be able to run.
@@ -102,9 +124,6 @@ func (h *Runner) giveUp(name, why string) {
 
 func (h *Runner) runOnWork(ctx context.Context, installed []hook, answer string) ([]agent.Hook, error) {
 	env := h.env
-	if err := command.Collect(ctx, env); err != nil {
-		return nil, err
-	}
 	j, err := h.newJob(ctx, installed, answer)
 	if err != nil || len(j.changed) == 0 {
 		return nil, err
@@ -123,13 +142,17 @@ func (h *Runner) runOnWork(ctx context.Context, installed []hook, answer string)
 			h.giveUp(hook.name, why)
 		}
 	}
+	// Rewording would commit the files that pre-commit has refused, and change the ids by which the model is told of commits.
+	if hasFailure(j.verdicts) {
+		clear(j.reworded)
+	}
 	return j.verdicts, h.takeChanges(ctx, j, child)
 }
 
 // newJob describes the work as it is in the last checkpoint.
 func (h *Runner) newJob(ctx context.Context, installed []hook, answer string) (*job, error) {
 	s, r := h.env.Session, h.env.Record()
-	j := &job{hooks: installed, accepted: h.accepted, obstacles: map[string]string{}, reworded: map[string]string{}}
+	j := &job{hooks: installed, branch: worktree.BranchName(r.ID), accepted: h.accepted, obstacles: map[string]string{}, reworded: map[string]string{}}
 	j.word = func(paths []string) string { return s.Message(summary.Commit{Answer: answer}, paths) }
 	var err error
 	if j.fork, err = s.Files.Fork(ctx); err != nil {
@@ -146,11 +169,7 @@ func (h *Runner) newJob(ctx context.Context, installed []hook, answer string) (*
 	if j.uncommitted, err = s.Files.Messages().Uncommitted(ctx); err != nil {
 		return nil, err
 	}
-	judged := r.Head // an earlier turn has published it
-	if slices.ContainsFunc(r.FailedHooks, func(flag store.Flag) bool { return flag.Path == commitMsg }) {
-		judged = ""
-	}
-	j.messages, err = s.Files.Messages().After(ctx, judged, r.MergedHead)
+	j.messages, err = s.Files.Messages().After(ctx, r.MessagesDueAfter, r.MergedHead)
 	j.messages = j.messages[max(0, len(j.messages)-mostMessages):]
 	return j, err
 }
@@ -183,6 +202,9 @@ func (h *Runner) takeChanges(ctx context.Context, j *job, child *drive.Child) er
 	}
 	if err := files.Messages().Reword(ctx, j.reworded); err != nil {
 		return err
+	}
+	for _, message := range j.reworded {
+		h.accepted[message] = true
 	}
 	return env.Box.Refill(ctx)
 }

@@ -57,7 +57,10 @@ func findInstalled(ctx context.Context, repo *git.Repo, base string, hasSecret f
 	for _, name := range []string{preCommit, commitMsg} {
 		found := hook{name: name}
 		for _, line := range configured.Commands[name] {
-			found.lines = append(found.lines, shell.Quote("sh", "-c", line+` "$@"`, name))
+			if name == commitMsg { // git adds this only if there are arguments, so a line for pre-commit may end in "done" or "fi"
+				line += ` "$@"`
+			}
+			found.lines = append(found.lines, shell.Quote("sh", "-c", line, name))
 			if hasSecret(line) {
 				found.obstacle = "its command holds a secret"
 			}

@@ -14,6 +14,7 @@ import (
 	"github.com/berth/berth/internal/capture"
 	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/internal/hint"
+	"github.com/berth/berth/internal/shell"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/session/internal/box"
 	"github.com/berth/berth/session/internal/command"
@@ -29,6 +30,8 @@ const messageFile = "COMMIT_EDITMSG"
 // A job is the driver of the child in which the hooks run once.
 type job struct {
 	hooks []hook
+	// branch is the session's. Hooks judge its name, or copy it into messages.
+	branch string
 	// fork has the work, which has changed some files since base.
 	fork    worktree.Fork
 	base    git.Revision
@@ -88,7 +91,9 @@ func (j *job) stage(ctx context.Context) (obstacle string, err error) {
 	if j.sandbox.GitDir == nil || inside.PartialOutput(ctx, j.sandbox, "command -v git") == "" {
 		return "the sandbox has no git", nil
 	}
-	if err := j.sandbox.Shell(ctx, inside.Git+"update-ref HEAD "+j.base.Commit, io.Discard); err != nil {
+	ref := "refs/heads/" + j.branch
+	moveHead := inside.Git + shell.Quote("update-ref", ref, j.base.Commit) + " && " + inside.Git + shell.Quote("symbolic-ref", "HEAD", ref)
+	if err := j.sandbox.Shell(ctx, moveHead, io.Discard); err != nil {
 		return "the sandbox's history lacks the session's base: " + hint.OneLine(err), nil
 	}
 	return "", nil
@@ -105,8 +110,9 @@ func (j *job) runPreCommit(ctx context.Context, hook hook) error {
 	if err != nil {
 		return err
 	}
+	before := j.fingerprint(ctx)
 	outcome, err := j.run(ctx, hook, "")
-	if err == nil && outcome.failed && j.sandbox.Shell(ctx, "! "+inside.Git+"diff --quiet && "+inside.Git+"add --update", io.Discard) == nil {
+	if err == nil && outcome.failed && j.fingerprint(ctx) != before && j.sandbox.Shell(ctx, inside.Git+"add --update", io.Discard) == nil {
 		outcome, err = j.run(ctx, hook, "")
 	}
 	if err != nil || outcome.obstacle != "" {
@@ -121,6 +127,11 @@ func (j *job) runPreCommit(ctx context.Context, hook hook) error {
 	}
 	j.verdicts = append(j.verdicts, agent.Hook{Name: hook.name, Passed: !outcome.failed, Output: outcome.output, Changed: j.rewritten})
 	return nil
+}
+
+// fingerprint returns a text that changes with the index and with the tracked files.
+func (j *job) fingerprint(ctx context.Context) string {
+	return inside.PartialOutput(ctx, j.sandbox, inside.Git+"write-tree; "+inside.Git+"diff-files --patch | "+inside.Git+"hash-object --stdin")
 }
 
 // findRewritten makes a checkpoint of the hook's changes. As in a commit, a new file counts only if the hook has staged it.
@@ -157,17 +168,11 @@ func (j *job) runCommitMsg(ctx context.Context, hook hook) error {
 			return err
 		case outcome.failed:
 			failures = append(failures, describeMessage(message)+"\n"+capture.LastBytes(outcome.output, command.MaxOutput/mostFailures))
-			continue
 		case edited != text:
 			j.reworded[message.Commit] = edited
+		default:
+			j.accepted[text] = true
 		}
-		j.accepted[edited] = true
-	}
-	if len(failures) > 0 { // the model is about to name commits by their ids
-		for _, edited := range j.reworded {
-			delete(j.accepted, edited)
-		}
-		clear(j.reworded)
 	}
 	j.verdicts = append(j.verdicts, agent.Hook{Name: hook.name, Passed: len(failures) == 0, Output: strings.Join(failures, "\n\n")})
 	return nil

@@ -38,14 +38,15 @@ func (c *Conversation) newLoop() *loop.Agent {
 	a.Conversation = compress.New(CompressionOptions(settings), a.System, offered.Describe())
 	a.Inbox = c.readInbox
 	a.Verifier.Attempts = settings.Verify.MaxAttempts
-	if runner := hooks.NewRunner(env); runner != nil {
-		a.Verifier.Hooks = runner.Run
-	}
 	if len(record.Check.Lines) > 0 {
 		a.Verifier.Check = func(ctx context.Context) (agent.Verify, error) { return command.Verify(ctx, env) }
 	}
 	if env.Kind.StaysUp() { // in a chat, many answers have changed nothing
 		a.Verifier.Needed = func() bool { return env.Ledger().LastWork() != c.workAtMessage }
+	}
+	if c.hooks = hooks.NewRunner(env); c.hooks != nil {
+		c.hooks.HasNewFiles = a.Verifier.Needed
+		a.Verifier.Hooks = c.hooks.Run
 	}
 	if !env.Attended {
 		a.Watchdog = loop.Watchdog{Limit: settings.Agent.GatewayTimeout, Idle: env.Activity.Idle}

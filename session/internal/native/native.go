@@ -16,6 +16,7 @@ import (
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/session/internal/attach"
 	"github.com/berth/berth/session/internal/drive"
+	"github.com/berth/berth/session/internal/hooks"
 	"github.com/berth/berth/session/internal/ledger"
 	"github.com/berth/berth/session/internal/mcptools"
 	"github.com/berth/berth/session/internal/models"
@@ -78,6 +79,8 @@ type Conversation struct {
 	// turnCtx is the context of the whole turn, which in a chat outlives each message.
 	turnCtx context.Context
 	loop    *loop.Agent
+	// hooks is nil for a session whose work meets none.
+	hooks *hooks.Runner
 	// greeted says that the model has heard how this turn's sandbox stands.
 	greeted bool
 	// workAtMessage is the checkpoint of the last work before the latest message.
@@ -131,13 +134,16 @@ func (c *Conversation) Work(ctx context.Context) drive.Result {
 		l.Listen()
 		result := c.workOnPending(ctx)
 		l.StopListening()
-		answered := result.Reason == agent.Completed || result.Reason == agent.VerifyFailed
-		if !answered || ctx.Err() != nil || len(c.env.Book.Unheard(l.Record())) == 0 {
+		if !hasAnswered(result) || ctx.Err() != nil || len(c.env.Book.Unheard(l.Record())) == 0 {
 			return result
 		}
 		known := len(l.Checkpoints())
 		l.Edit(func(r *store.Session) { r.Known = known })
 	}
+}
+
+func hasAnswered(result drive.Result) bool {
+	return result.Reason == agent.Completed || result.Reason == agent.VerifyFailed
 }
 
 func (c *Conversation) workOnPending(ctx context.Context) (result drive.Result) {
@@ -152,6 +158,9 @@ func (c *Conversation) workOnPending(ctx context.Context) (result drive.Result) 
 		result.Outcome = c.loop.Turn(ctx, message.Text, message.Images...)
 		result.ModelKnows = true
 		c.greeted = true
+		if c.hooks != nil && !hasAnswered(result) {
+			c.hooks.Postpone()
+		}
 	}
 	if result.Reason == agent.Completed && !env.Box.HasStarted() { // the answer has come before the end of the setup
 		result.Outcome = c.loop.Await(ctx, env.Box.Started(), result.Outcome)
