@@ -10,7 +10,21 @@ import (
 // measureList compares `berth ls` with one unmerged session and with many, once it has seen them.
 // Each session has passed its check and is behind the branch, so ls must know of both edits and conflicts.
 func measureList(like *stage.Stage, r report) error {
-	const many, rounds, target = 100, 15, 3
+	const (
+		target     = 3
+		addLibrary = `cp -RH "$(go env GOROOT)/src/net/." .; chmod -R u+w .; git add -A; git commit -qm Library`
+	)
+	r.heading("ls, on one file", "times that with one")
+	if err := compareLists(like, r, "true", target); err != nil {
+		return err
+	}
+	r.heading("ls, on Go's package net", "times that with one")
+	return compareLists(like, r, addLibrary, 0)
+}
+
+// compareLists measures in repositories that a script has filled. A target of zero is none.
+func compareLists(like *stage.Stage, r report, fill string, target time.Duration) error {
+	const many, rounds = 100, 15
 	var stages []*stage.Stage
 	for _, sessions := range []int{1, many} {
 		s, err := like.Another(map[string]string{"README.md": "A small repository.\n"})
@@ -18,6 +32,9 @@ func measureList(like *stage.Stage, r report) error {
 			return err
 		}
 		defer s.Close()
+		if err := s.Run("sh", "-ec", fill); err != nil {
+			return err
+		}
 		if err := leaveUnmerged(s, sessions); err != nil {
 			return err
 		}
@@ -33,7 +50,6 @@ func measureList(like *stage.Stage, r report) error {
 		}
 	}
 	one := percentile(samples[0], 50)
-	r.heading("ls", "times that with one")
 	r.times("1 unmerged session", samples[0], one, 0)
 	r.times(fmt.Sprint(many, " unmerged sessions"), samples[1], one, target*one)
 	return nil

@@ -23,12 +23,12 @@ func main() {
 }
 
 var parts = map[string]func(*stage.Stage, report) error{
-	"local": measureLocal, "children": measureChildren, "ls": measureList, "prune": measurePrune, "prepared": measurePrepared,
-	"docker": measureDocker, "ssh": measureSSH, "kubernetes": measureCluster,
+	"local": measureLocal, "children": measureChildren, "live": measureLive, "ls": measureList, "prune": measurePrune,
+	"prepared": measurePrepared, "docker": measureDocker, "ssh": measureSSH, "kubernetes": measureCluster,
 }
 
 func bench(args []string) error {
-	all := []string{"local", "children", "ls", "prune", "prepared", "docker", "ssh", "kubernetes"}
+	all := []string{"local", "children", "live", "ls", "prune", "prepared", "docker", "ssh", "kubernetes"}
 	if len(args) == 1 {
 		args = append(args, all...)
 	}

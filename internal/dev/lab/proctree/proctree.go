@@ -36,7 +36,7 @@ func Of(pid int) Usage {
 // MemoryOf returns the KiB of a process and its descendants. Pages that several have in common are shared out.
 func MemoryOf(pid int) int64 {
 	kiB := figure(pid, "smaps_rollup", "\nPss:")
-	for _, child := range children(pid) {
+	for _, child := range Children(pid) {
 		// Between vfork and exec, a child would show all of its parent's memory again.
 		if !sameMemory(pid, child) {
 			kiB += MemoryOf(child)
@@ -45,16 +45,20 @@ func MemoryOf(pid int) int64 {
 	return kiB
 }
 
+// HasMemory is false for a process that has ended, even if its parent has not yet collected it.
+func HasMemory(pid int) bool { return figure(pid, "status", "VmRSS:") > 0 }
+
 // Pids returns a process and its descendants.
 func Pids(pid int) []int {
 	tree := []int{pid}
-	for _, child := range children(pid) {
+	for _, child := range Children(pid) {
 		tree = append(tree, Pids(child)...)
 	}
 	return tree
 }
 
-func children(pid int) (pids []int) {
+// Children returns the children of a process.
+func Children(pid int) (pids []int) {
 	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
 	for _, list := range lists {
 		text, _ := os.ReadFile(list)
