@@ -37,12 +37,13 @@ linters:
           files:
             - "**/backends/{change,guest}/*.go"
             - "**/backends/internal/{ceiling,claim,envvar,jail,keeper,pack,prepared,shelf,wire}/*.go"
-            - "**/internal/{filelock,hint}/*.go"
+            - "**/internal/{filelock,hint,idle}/*.go"
             - "!$test"
           allow:
             - $gostd
             - github.com/berth/berth/internal/filelock$
             - github.com/berth/berth/internal/hint$
+            - github.com/berth/berth/internal/idle$
             - github.com/berth/berth/backends/change$
             - github.com/berth/berth/backends/internal/ceiling$
             - github.com/berth/berth/backends/internal/claim$
@@ -81,6 +82,7 @@ linters:
             - github.com/berth/berth/internal/config/setting$
             - github.com/berth/berth/internal/filelock$
             - github.com/berth/berth/internal/hint$
+            - github.com/berth/berth/internal/idle$
             - github.com/berth/berth/internal/shell$
           deny: &project
             - pkg: github.com/berth/berth

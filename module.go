@@ -11,5 +11,5 @@ var Module embed.FS
 
 // Shared has the source of the packages that the helper programs share with Berth itself.
 //
-//go:embed internal/filelock/*.go internal/hint/*.go
+//go:embed internal/filelock/*.go internal/hint/*.go internal/idle/*.go
 var Shared embed.FS

@@ -18,6 +18,7 @@ import (
 	"github.com/berth/berth/backends/internal/ceiling"
 	"github.com/berth/berth/backends/internal/jail"
 	"github.com/berth/berth/backends/internal/keeper"
+	"github.com/berth/berth/internal/idle"
 )
 
 // Main runs the guest until its stream ends, kills its commands, and returns
@@ -77,6 +78,7 @@ func run(args []string) error {
 		reap(flags.Args(), *portable)
 		return nil
 	}
+	go idle.ReleaseMemory() // not in a reaper, which allocates little, and has no spare threads for a collection
 	bounds := takeBounds(limits)
 	closeInherited()
 	stream := stdio{os.Stdin, os.Stdout}

@@ -19,6 +19,7 @@ import (
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/internal/hint"
+	"github.com/berth/berth/internal/idle"
 	"github.com/berth/berth/internal/ui/terminal"
 	"github.com/berth/berth/session"
 )
@@ -37,6 +38,7 @@ const (
 func main() {
 	terminal.DeferSuspension()
 	log.SetOutput(io.Discard) // net/http logs what a server sends unasked, which may repeat a credential
+	go idle.ReleaseMemory()
 	os.Exit(execute(os.Args[1:]))
 }
 
