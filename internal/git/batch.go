@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 )
 
 // batch is a git process that answers one request after another.
@@ -57,20 +58,38 @@ func (b *batch) stop() string {
 // ErrMissing is wrapped by the error for an object that the repository does not have.
 var ErrMissing = errors.New("the repository lacks the object")
 
-// reader reads objects through `git cat-file`, which it starts on first use.
+// idleLimit is how long a reader keeps a process that it does not use. Git holds on to
+// the objects that it has unpacked, up to 96 MiB, and a session seldom reads any after its start.
+const idleLimit = time.Second
+
+// reader reads objects through `git cat-file`, which it starts when it needs it.
 type reader struct {
 	git Runner
 	// once says that it gets a single, large request, whose answers git may gather.
 	once  bool
 	mu    sync.Mutex
 	batch *batch
+	// idle ends the process once it has not been used for idleLimit.
+	idle *time.Timer
 }
 
 func (r *reader) close() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if r.idle != nil {
+		r.idle.Stop()
+	}
 	r.batch.stop()
 	r.batch = nil
+}
+
+// closeWhenIdle follows each use, with the lock held.
+func (r *reader) closeWhenIdle() {
+	if r.idle == nil {
+		r.idle = time.AfterFunc(idleLimit, r.close)
+	} else {
+		r.idle.Reset(idleLimit)
+	}
 }
 
 func (r *reader) start() (*batch, error) {
@@ -87,6 +106,7 @@ func (r *reader) each(names []string, visit func(i int, id string, content io.Re
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	defer r.closeWhenIdle()
 	if r.batch == nil {
 		if r.batch, err = r.start(); err != nil {
 			r.batch = nil
