@@ -1,48 +1,19 @@
 package table
 
 import (
-	"embed"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 )
 
-//go:embed *.txt
-var files embed.FS
+// joinHeads puts each list of names on one line.
+func joinHeads(text string) string { return strings.ReplaceAll(text, "|\n  ", "|") }
 
-// programs is the root, whose subcommands are the programs. It is read at its first use, not at start-up.
-var programs = sync.OnceValue(func() *Entry {
-	root, err := load()
-	if err != nil {
-		panic(err) // the text is part of the program, and a test loads it
-	}
-	return root
-})
-
-func load() (*Entry, error) {
-	root := &Entry{}
-	list, err := files.ReadDir(".")
-	if err != nil {
-		return nil, err
-	}
-	for _, file := range list {
-		text, err := files.ReadFile(file.Name())
-		if err == nil {
-			err = root.read(string(text))
-		}
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", file.Name(), err)
-		}
-	}
-	return root, nil
-}
-
-// read adds the entries of one file.
+// read adds the entries in a text.
 func (e *Entry) read(text string) error {
 	var program *Entry
-	for line := range strings.Lines(strings.ReplaceAll(text, "|\n  ", "|")) {
+	for line := range strings.Lines(joinHeads(text)) {
 		if line == "\n" || line[0] == '#' {
 			continue
 		}
@@ -77,17 +48,23 @@ func (e *Entry) addSub(head string, entry *Entry) error {
 	entry.parent = e
 	entry.traits |= e.traits & (gnu | long)
 	names := strings.Split(head, "|")
-	for _, name := range names {
-		if strings.Contains(name, "*") {
-			e.patterns = append(e.patterns, name)
-		}
-	}
+	e.patterns = appendPatterns(e.patterns, names)
 	return register(&e.subs, names, entry)
 }
 
-func register(in *map[string]*Entry, names []string, entry *Entry) error {
+// appendPatterns adds the names that hold a star.
+func appendPatterns(patterns, names []string) []string {
+	for _, name := range names {
+		if strings.Contains(name, "*") {
+			patterns = append(patterns, name)
+		}
+	}
+	return patterns
+}
+
+func register[T any](in *map[string]*T, names []string, entry *T) error {
 	if *in == nil {
-		*in = make(map[string]*Entry, len(names))
+		*in = make(map[string]*T, len(names))
 	}
 	for _, name := range names {
 		if (*in)[name] != nil {
@@ -127,14 +104,17 @@ func parseFacts(facts string) (*Entry, error) {
 	return e, nil
 }
 
-func (e *Entry) sub(name string) *Entry {
-	if sub := e.subs[name]; sub != nil {
-		return sub
+func (e *Entry) sub(name string) *Entry { return lookUp(e.subs, e.patterns, name) }
+
+// lookUp returns what is filed under a name, or else under the first pattern that matches it.
+func lookUp[T any](in map[string]*T, patterns []string, name string) *T {
+	if found := in[name]; found != nil {
+		return found
 	}
-	for _, pattern := range e.patterns {
+	for _, pattern := range patterns {
 		before, after, _ := strings.Cut(pattern, "*")
 		if rest, ok := strings.CutPrefix(name, before); ok && strings.HasSuffix(rest, after) {
-			return e.subs[pattern]
+			return in[pattern]
 		}
 	}
 	return nil

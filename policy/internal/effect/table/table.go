@@ -33,24 +33,26 @@ type slot struct {
 
 // Find returns a program's entry, or nil. A version after the name, as in python3.12 or vercel@latest, is ignored.
 func Find(name string) *Entry {
-	if e := programs().sub(name); e != nil {
-		return e
+	if s := lookUp(programs().sections, programs().patterns, name); s != nil {
+		return s.entry()
 	}
 	name, _, _ = strings.Cut(name, "@")
-	return programs().subs[strings.TrimRight(name, "0123456789.-")]
+	return named(strings.TrimRight(name, "0123456789.-"))
 }
 
+func named(name string) *Entry { return programs().sections[name].entry() }
+
 // Unknown is the entry for a program that the table lacks.
-func Unknown() *Entry { return programs().subs["(unknown)"] }
+func Unknown() *Entry { return named("(unknown)") }
 
 // KnownScript returns the entry of a well-known script that an interpreter runs, or nil.
-func KnownScript(name string) *Entry { return programs().subs["(script)"].sub(name) }
+func KnownScript(name string) *Entry { return named("(script)").sub(name) }
 
 // Variable returns the entry of an environment variable, or nil.
-func Variable(name string) *Entry { return programs().subs["(variable)"].sub(name) }
+func Variable(name string) *Entry { return named("(variable)").sub(name) }
 
 // GitSetting returns the entry of a key of git's configuration, in lower case, or nil.
-func GitSetting(key string) *Entry { return programs().subs["(git-setting)"].sub(key) }
+func GitSetting(key string) *Entry { return named("(git-setting)").sub(key) }
 
 // Traits returns those that hold whatever the arguments are.
 func (e *Entry) Traits() Traits { return e.traits }

@@ -2,14 +2,30 @@ package table
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
 )
 
 func TestTheTableLoads(t *testing.T) {
-	if _, err := load(); err != nil {
-		t.Fatal(err)
+	// Each section, parsed alone, must give what the whole table gives when it is read at once.
+	whole := &Entry{}
+	list, _ := files.ReadDir(".")
+	for _, file := range list {
+		text, _ := files.ReadFile(file.Name())
+		if err := whole.read(string(text)); err != nil {
+			t.Fatalf("%s: %v", file.Name(), err)
+		}
+	}
+	if len(programs().sections) != len(whole.subs) || !slices.Equal(programs().patterns, whole.patterns) {
+		t.Error("the index and the table have different programs")
+	}
+	for name, want := range whole.subs {
+		want.parent = nil
+		if !reflect.DeepEqual(Find(name), want) {
+			t.Errorf("the section of %s lacks some of its lines", name)
+		}
 	}
 	if Rewrites != 1<<(len(traitNames)-1) {
 		t.Error("the traits and their names differ in number")
