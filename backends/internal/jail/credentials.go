@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // credentialFiles are patterns for what may hold a registry's token or a key, in any installation of a toolchain. Some are folders.
@@ -80,9 +81,13 @@ func namesCredential(text string) bool {
 	return containsAny(strings.ToLower(text), words) || withoutCredentials("", text) != text
 }
 
+var globEscaper = sync.OnceValue(func() *strings.Replacer {
+	return strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)
+})
+
 // glob returns the paths below dir that match any of the patterns.
 func glob(dir string, patterns []string) (paths []string) {
-	escaped := strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`).Replace(dir)
+	escaped := globEscaper().Replace(dir)
 	for _, pattern := range patterns {
 		found, _ := filepath.Glob(escaped + "/" + pattern) // the patterns are well formed
 		paths = append(paths, found...)

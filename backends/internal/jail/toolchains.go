@@ -48,9 +48,11 @@ func (v view) showToolchains() {
 
 // showTool shows a path unless it is there already, or would show too much.
 func (v view) showTool(path string) bool {
+	if !filepath.IsAbs(path) || !exists(path) { // most do not exist, and resolving costs a call for each folder
+		return false
+	}
 	target := resolve(path)
-	if !filepath.IsAbs(path) || !exists(target) || v.visible(path) && v.visible(target) ||
-		within(resolve(v.host.home), target) || v.host.private(target) {
+	if v.visible(path) && v.visible(target) || within(resolve(v.host.home), target) || v.host.private(target) {
 		return false
 	}
 	v.show(toolKind(target), path)

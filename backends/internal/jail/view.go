@@ -179,7 +179,9 @@ func isSystem(path string) bool {
 }
 
 func within(path, dir string) bool {
-	return dir != "" && strings.HasPrefix(path+"/", strings.TrimSuffix(dir, "/")+"/")
+	// A plan asks this thousands of times, so it builds no strings.
+	rest, ok := strings.CutPrefix(path, strings.TrimSuffix(dir, "/"))
+	return dir != "" && ok && (rest == "" || rest[0] == '/')
 }
 
 func exists(path string) bool {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -93,15 +94,23 @@ func (p Program) compile(ctx context.Context, dir string) error {
 	return nil
 }
 
-// Version names a program's source.
+// Version names a program's source. Every session asks for it, so the files pass through one small buffer.
 func Version(sources ...fs.FS) string {
 	digest := sha256.New()
+	buffer := make([]byte, 8<<10)
 	for _, source := range sources {
-		_ = fs.WalkDir(source, ".", func(path string, _ fs.DirEntry, _ error) error {
-			if content, err := fs.ReadFile(source, path); err == nil && !strings.HasSuffix(path, "_test.go") {
-				digest.Write(fmt.Appendf(nil, "%s %d\n%s", path, len(content), content))
+		_ = fs.WalkDir(source, ".", func(path string, entry fs.DirEntry, err error) error { // the source is embedded
+			if err != nil || entry.IsDir() || strings.HasSuffix(path, "_test.go") {
+				return err
 			}
-			return nil
+			file, err := source.Open(path)
+			if err != nil {
+				return err
+			}
+			defer file.Close()
+			size, err := io.CopyBuffer(digest, file, buffer)
+			_, _ = fmt.Fprintf(digest, "\n%s %d\n", path, size) // a hash takes it all
+			return err
 		})
 	}
 	return fmt.Sprintf("%.8x", digest.Sum(nil))

@@ -28,16 +28,24 @@ const maxSideWork = 200
 const maxEntry = 400
 
 // reflogEntry is a stash, or the newest entry of a branch.
-var reflogEntry = regexp.MustCompile(`^([0-9a-f]{40,64}) (?:refs/(stash@\{\d+\})|([^\x00-\x20\x7f]+)@\{0\})$`)
+var reflogEntry = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^([0-9a-f]{40,64}) (?:refs/(stash@\{\d+\})|([^\x00-\x20\x7f]+)@\{0\})$`)
+})
 
 // leftDetached is an entry of HEAD's reflog that tells of leaving a commit which was on no branch.
-var leftDetached = regexp.MustCompile(`^checkout: moving from ([0-9a-f]{40,64}) to `)
+var leftDetached = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^checkout: moving from ([0-9a-f]{40,64}) to `)
+})
 
 // worktreeHead is the HEAD of a further worktree.
-var worktreeHead = regexp.MustCompile(`^HEAD ([0-9a-f]{40,64})$`)
+var worktreeHead = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^HEAD ([0-9a-f]{40,64})$`)
+})
 
 // tagEntry is a tag: its name, its id and, if it is annotated, its commit.
-var tagEntry = regexp.MustCompile(`^refs/tags/([^\x00-\x20\x7f]+) ([0-9a-f]{40,64}) ([0-9a-f]{40,64})?$`)
+var tagEntry = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^refs/tags/([^\x00-\x20\x7f]+) ([0-9a-f]{40,64}) ([0-9a-f]{40,64})?$`)
+})
 
 // A checkout is the workspace of a sandbox, or one of its submodules.
 type checkout struct {
@@ -108,11 +116,11 @@ func (t *Tracker) sideWorkIn(ctx context.Context, sandbox inside.Sandbox, c chec
 		}
 	}
 	for entry := range strings.SplitSeq(output, "\n") {
-		detached := leftDetached.FindStringSubmatch(entry)
+		detached := leftDetached().FindStringSubmatch(entry)
 		if detached == nil {
-			detached = worktreeHead.FindStringSubmatch(entry)
+			detached = worktreeHead().FindStringSubmatch(entry)
 		}
-		switch match, tag := reflogEntry.FindStringSubmatch(entry), tagEntry.FindStringSubmatch(entry); {
+		switch match, tag := reflogEntry().FindStringSubmatch(entry), tagEntry().FindStringSubmatch(entry); {
 		case len(found) == maxSideWork || len(entry) > maxEntry:
 		case detached != nil:
 			addCommit(fmt.Sprintf("commit %.12s", detached[1]), detached[1])

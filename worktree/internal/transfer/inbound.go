@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/internal/git"
@@ -140,12 +141,14 @@ func (in *Inbound) receivePack(ctx context.Context, sandbox inside.Sandbox, g gi
 }
 
 // fastForwardEntry is a line of a reflog's file that tells of a fastForward.
-var fastForwardEntry = regexp.MustCompile(`(?m)^([0-9a-f]{40,64}) ([0-9a-f]{40,64}) .*\t(?:merge|pull).*: Fast-forward`)
+var fastForwardEntry = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?m)^([0-9a-f]{40,64}) ([0-9a-f]{40,64}) .*\t(?:merge|pull).*: Fast-forward`)
+})
 
 // fastForwardsIn returns the newest merges in a sandbox that were fast-forwards.
 func fastForwardsIn(ctx context.Context, sandbox inside.Sandbox) (forwards []lineage.FastForward) {
 	const most = 100
-	entries := fastForwardEntry.FindAllStringSubmatch(inside.PartialOutput(ctx, sandbox, "cat .git/logs/HEAD"), -1)
+	entries := fastForwardEntry().FindAllStringSubmatch(inside.PartialOutput(ctx, sandbox, "cat .git/logs/HEAD"), -1)
 	for _, entry := range entries[max(0, len(entries)-most):] {
 		forwards = append(forwards, lineage.FastForward{From: entry[1], To: entry[2]})
 	}

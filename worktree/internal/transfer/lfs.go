@@ -12,13 +12,16 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/worktree/internal/convert"
 )
 
 // lfsContentID finds in a pointer the id of the content that it stands for.
-var lfsContentID = regexp.MustCompile(`(?s)\Aversion \S+\n.*oid sha256:([0-9a-f]{64})\n`)
+var lfsContentID = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?s)\Aversion \S+\n.*oid sha256:([0-9a-f]{64})\n`)
+})
 
 // lfsStoreOf returns the folder in which git-lfs looks for the content that goes with an object folder.
 func lfsStoreOf(objects string) string { return filepath.Join(objects, "../lfs/objects") }
@@ -71,7 +74,7 @@ func (p *packer) lfsContent(ctx context.Context) ([]string, error) {
 // lfsContentOf returns the ids of the content that the pointers among some blobs stand for.
 func lfsContentOf(objects *git.Objects, blobs []string) (ids []string, err error) {
 	err = objects.ReadStarts(blobs, lfsPointerSize, func(_ int, text string) {
-		if match := lfsContentID.FindStringSubmatch(text); match != nil {
+		if match := lfsContentID().FindStringSubmatch(text); match != nil {
 			ids = append(ids, match[1])
 		}
 	})
