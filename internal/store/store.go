@@ -83,6 +83,8 @@ func (s *Store) open() error {
 
 	// With synchronous=NORMAL a commit survives any process's death; Sync makes it survive the machine's.
 	options := "_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=synchronous(NORMAL)"
+	// A session mostly appends, and any other process's write empties the cache. By default it grows to 2 MB in each process.
+	options += "&_pragma=cache_size(-128)" // in KiB
 	if s.db, err = sql.Open("sqlite", (&url.URL{Scheme: "file", Path: s.path, RawQuery: options}).String()); err != nil {
 		return err
 	}
