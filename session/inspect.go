@@ -36,6 +36,7 @@ func (c *Client) List(ctx context.Context, all bool, limit int) ([]Info, error) 
 	}
 	d := newDescriber(c.opener)
 	defer d.Close()
+	d.Prepare(ctx, records)
 	infos := describeEach(records, func(record store.Session) Info {
 		return d.tree(ctx, d.WithProgress(ctx, c.book.Current(record)))
 	})

@@ -2,6 +2,10 @@ package standing
 
 import (
 	"context"
+	"runtime"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/internal/store"
@@ -60,12 +64,39 @@ func (r *Reader) WithProgress(ctx context.Context, record store.Session) store.S
 	return r.cachedSurvey(ctx, record, digest(position, record.Head)).applyTo(record)
 }
 
+// Prepare takes, side by side, the stamps that reading these sessions will need. They are most of the work of a long list.
+func (r *Reader) Prepare(ctx context.Context, records []store.Session) {
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	var mu sync.Mutex
+	for _, record := range records {
+		if record.Removed || record.Location() != store.InWorktree || !claimsAllFiles(record) {
+			continue
+		}
+		c := r.checkoutOf(ctx, record)
+		if c == nil || ctx.Err() != nil {
+			continue
+		}
+		group.Go(func() error {
+			stamp := stampOf(r.opener.Book.Home.Worktree(record.ID), c.stampLimit)
+			mu.Lock()
+			defer mu.Unlock()
+			r.stamps[record.ID] = stamp
+			return nil
+		})
+	}
+	_ = group.Wait() // none fails
+}
+
 // readEdits looks for what the user has changed in the worktree or on the branch of a session that has ended.
 func (r *Reader) readEdits(ctx context.Context, record store.Session) account {
 	// The stamp is taken first, so an edit during the survey leads to another survey.
-	stamp, ok := stampOf(r.opener.Book.Home.Worktree(record.ID))
+	stamp, taken := r.stamps[record.ID]
 	c := r.checkoutOf(ctx, record)
-	if !ok || c == nil {
+	if !taken && c != nil {
+		stamp = stampOf(r.opener.Book.Home.Worktree(record.ID), c.stampLimit)
+	}
+	if stamp == "" {
 		return r.survey(ctx, record)
 	}
 	branchTip := c.repo.Resolve("refs/heads/" + worktree.BranchName(record.ID))

@@ -22,12 +22,17 @@ type Reader struct {
 	// checkouts are by git directory and folder, and caches by git directory.
 	checkouts map[[2]string]*checkout
 	caches    map[string]*cache
+	// stamps has those that Prepare has taken, by session.
+	stamps map[string]string
 }
 
 // NewReader returns a reader that has opened nothing yet. The caller closes it.
 func NewReader(opener *work.Opener) *Reader {
 	many, closeMany := opener.ForMany()
-	return &Reader{opener: many, closeMany: closeMany, checkouts: map[[2]string]*checkout{}, caches: map[string]*cache{}}
+	return &Reader{
+		opener: many, closeMany: closeMany,
+		checkouts: map[[2]string]*checkout{}, caches: map[string]*cache{}, stamps: map[string]string{},
+	}
 }
 
 // Close stores the new findings, and ends the reader's git processes.
@@ -108,6 +113,7 @@ type checkout struct {
 	tip           string
 	onUsersBranch func() bool
 	ignoreRules   func() []byte
+	stampLimit    int
 	// behind has the number of commits that the tip has beyond a base, by the base.
 	behind map[string]int
 }
@@ -129,6 +135,7 @@ func (r *Reader) checkoutOf(ctx context.Context, record store.Session) *checkout
 			repo: repo, tip: repo.Resolve("HEAD"), behind: map[string]int{},
 			onUsersBranch: sync.OnceValue(func() bool { return isOnUsersBranch(ctx, repo) }),
 			ignoreRules:   sync.OnceValue(repo.IgnoreRules),
+			stampLimit:    stampLimit(repo.GitDir),
 		}
 	}
 	return r.checkouts[key]
