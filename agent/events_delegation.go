@@ -86,6 +86,8 @@ type Step struct {
 	// State is pending, running, finished, failed or skipped.
 	State  string `json:"state"`
 	Reason string `json:"reason,omitempty"`
+	// Needs has the steps that this step waits for.
+	Needs []string `json:"needs,omitempty"`
 }
 
 // Type implements [Event].

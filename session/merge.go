@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,6 +26,11 @@ type MergeOptions struct {
 	NoVerify bool
 	// Update gives a session that conflicts or fails to [Client.Update], and then tries it once more.
 	Update bool
+	// Versions has, by a session's full id, the version of its work that is to land: see [Review.Work].
+	// Work that has changed since is left out, with [ErrChanged], and so is work that Update has changed.
+	Versions map[string]string
+	// Branch, if set, is the ref that the checkout must be on: see [Review.Target].
+	Branch string
 	// Attended is as in [Start].
 	Attended bool
 	// Started and Ended, if set, are called around each session's merge, once [Options.Observe] has had all events so far.
@@ -92,7 +98,7 @@ type mergeQueue struct {
 }
 
 func newMergeQueue(ctx context.Context, c *Client, options MergeOptions) *mergeQueue {
-	return &mergeQueue{MergeOptions: options, client: c, branch: c.opener.CurrentBranch(ctx)}
+	return &mergeQueue{MergeOptions: options, client: c, branch: cmp.Or(options.Branch, c.opener.CurrentBranch(ctx))}
 }
 
 // admits reports whether a session counts as ready. It tells the user why a session that has passed its check does not.
@@ -227,7 +233,7 @@ func (q *mergeQueue) landTaken(ctx context.Context, s *work.Session) (Landed, er
 	if q.Squash {
 		way = work.Squash
 	}
-	terms := work.Terms{Message: q.Message, Branch: q.branch, Unflagged: q.ready}
+	terms := work.Terms{Message: q.Message, Branch: q.branch, Unflagged: q.ready, Version: q.Versions[s.ID()]}
 	checked := false
 	if !q.NoVerify {
 		terms.Check = func(ctx context.Context, commit string) (agent.Verify, error) {

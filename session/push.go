@@ -17,6 +17,8 @@ type PushOptions struct {
 	AllowFlagged bool
 	// PullRequest also opens or updates a pull request, and Draft makes that a draft.
 	PullRequest, Draft bool
+	// Version, if set, is the version of the work that is to go out: see [Review.Work].
+	Version string
 	// Prompts lets git and ssh ask for credentials at the terminal.
 	Prompts bool
 }
@@ -59,6 +61,9 @@ func (c *Client) Push(ctx context.Context, id string, options PushOptions) (push
 	s, err := c.take(ctx, id)
 	if err != nil {
 		return pushed, err
+	}
+	if err := s.RequireVersion(ctx, options.Version); err != nil {
+		return pushed, errors.Join(err, s.Close())
 	}
 	result, err := publish.Run(ctx, publish.Request{
 		Session: s, Book: c.book, Getenv: c.settings.Getenv,

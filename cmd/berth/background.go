@@ -60,7 +60,7 @@ func (a *app) detach(info session.Info) {
 		_ = a.Out.PrintJSON(info) // the session goes on without a reader
 	} else {
 		a.Out.Printf("%s\n", info.Session)
-		a.Err.Printf("%s runs in the background\n", a.Err.Style(view.Strong, info.Session))
+		a.Err.Print(view.InBackground(info))
 		a.Err.Print(view.Next("berth attach "+info.Session, "berth wait "+info.Session, "berth stop "+info.Session)...)
 	}
 	leaveTerminal()

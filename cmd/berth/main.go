@@ -131,7 +131,7 @@ func rootCommand(a *app) *cobra.Command {
 		chatCommand(a), runCommand(a), execCommand(a), pipelineCommand(a),
 		shellCommand(a), mcpCommand(a),
 		waitCommand(a), attachCommand(a), tellCommand(a), stopCommand(a),
-		lsCommand(a), showCommand(a), logCommand(a), diffCommand(a),
+		uiCommand(a), lsCommand(a), showCommand(a), logCommand(a), diffCommand(a),
 		updateCommand(a), mergeCommand(a), applyCommand(a), undoCommand(a), discardCommand(a), pruneCommand(a),
 		pushCommand(a), prCommand(a),
 		approvalsCommand(a), approveCommand(a), denyCommand(a), policyCommand(a),

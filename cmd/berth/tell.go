@@ -45,7 +45,7 @@ func (a *app) tell(ctx context.Context, client *session.Client, id, text string)
 	}
 	err = a.report(info, view.Rowf("%s", info.Session))
 	if !a.json {
-		a.Err.Printf("%s gets the message at its next step\n", a.Err.Style(view.Strong, info.Session))
+		a.Err.Print(view.Told(info))
 	}
 	return err
 }

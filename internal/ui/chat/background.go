@@ -1,14 +1,10 @@
 package chat
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
-	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,6 +12,7 @@ import (
 
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/ui/display"
+	"github.com/berth/berth/internal/ui/launch"
 	"github.com/berth/berth/internal/ui/terminal"
 	"github.com/berth/berth/internal/ui/view"
 	"github.com/berth/berth/session"
@@ -43,51 +40,23 @@ func (c *Chat) startBackground(ctx context.Context, prompt string) error {
 			return err
 		}
 	}
-	self, err := os.Executable()
+	info, err := launch.Run(ctx, c.settings, prompt, c.backgroundFlags()...)
 	if err != nil {
-		return err
-	}
-	var stdout, stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, self, c.backgroundArguments()...)
-	cmd.Stdin = strings.NewReader(prompt)
-	cmd.Stdout = &stdout
-	cmd.Stderr = &stderr
-	var info session.Info
-	if runErr := cmd.Run(); runErr != nil {
-		c.progress.Lines(display.Inert(stderr.String()))
-		return cmp.Or(ctx.Err(), fmt.Errorf("cannot start it in the background: %w", runErr))
-	}
-	if err := json.Unmarshal(stdout.Bytes(), &info); err != nil {
-		return err
+		return fmt.Errorf("cannot start it in the background: %w", err)
 	}
 	c.remark("%s works on it in the background", info.Session)
 	return c.announceEnd(info.Session)
 }
 
-func (c *Chat) backgroundArguments() []string {
-	arguments, start := []string{"run", "--bg", "--json"}, c.Start
-	add := func(flag string, values ...string) {
-		for _, value := range values {
-			if value != "" {
-				arguments = append(arguments, "--"+flag+"="+value)
-			}
-		}
+func (c *Chat) backgroundFlags() []string {
+	start := c.Start
+	flags := slices.Concat(
+		launch.Flag("prepare", start.Prepare...), launch.Flag("setup", start.Setup...), launch.Flag("verify", start.Verify...),
+		launch.Flag("toolsets", start.Toolsets...), launch.Flag("fork", cmp.Or(c.session.ID(), start.Fork)))
+	if c.session.ID() != "" {
+		return append(flags, "--aside")
 	}
-	add("directory", c.settings.Dir)
-	add("config", c.settings.ConfigFile)
-	add("set", c.settings.Set...)
-	add("prepare", start.Prepare...)
-	add("setup", start.Setup...)
-	add("verify", start.Verify...)
-	add("toolsets", start.Toolsets...)
-	add("fork", cmp.Or(c.session.ID(), start.Fork))
-	if c.session.ID() == "" {
-		add("from", start.From)
-		add("dirty", strconv.FormatBool(start.Dirty))
-	} else {
-		add("aside", "true")
-	}
-	return append(arguments, "-")
+	return slices.Concat(flags, launch.Flag("from", start.From), launch.Flag("dirty", strconv.FormatBool(start.Dirty)))
 }
 
 // announceEnd shows how a session has ended, once it has. It has a client of its own, since the chat's may be replaced meanwhile.

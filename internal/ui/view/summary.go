@@ -44,6 +44,16 @@ func outcome(info session.Info, width int) Rows {
 	return slices.Concat(rows, changes(info, width), lastCheck(info), unmergedWork(info, width), Saved(info), denials(info, width), unheard(info, width))
 }
 
+// InBackground says that a session has started, and needs no terminal.
+func InBackground(info session.Info) Row {
+	return Labelled(Strong.Text(info.Session), "runs in the background")
+}
+
+// Told says that a message is on its way to a session's model.
+func Told(info session.Info) Row {
+	return Labelled(Strong.Text(info.Session), "gets the message at its next step")
+}
+
 // unheard lists the told messages that the model gets at its next step, or when the session is resumed.
 func unheard(info session.Info, width int) (rows Rows) {
 	for _, text := range info.Unheard {

@@ -267,7 +267,7 @@ func (r *stepRunner) resolve(ctx context.Context, conflict *git.Conflict, step *
 }
 
 func (r *stepRunner) Report(step *pipeline.Step, state pipeline.State, why error) {
-	event := agent.Step{Step: step.ID, State: string(state)}
+	event := agent.Step{Step: step.ID, State: string(state), Needs: step.Needs}
 	if why != nil {
 		event.Reason, _, _ = strings.Cut(why.Error(), "\n")
 	}

@@ -36,6 +36,8 @@ type Terms struct {
 	Message string
 	// Branch, if set, is from [Opener.CurrentBranch]. The work lands on no other branch.
 	Branch string
+	// Version, if set, is the tree that the work must have.
+	Version string
 	// Unflagged refuses work that has review flags.
 	Unflagged bool
 	// Check, if set, runs the session's check on a commit. Only a tree that has passed then lands.
@@ -85,6 +87,9 @@ func (s *Session) LandOnTerms(ctx context.Context, way Landing, terms Terms) (la
 	}
 	defer into.Close()
 	if err := s.CatchUp(ctx); err != nil {
+		return landed, err
+	}
+	if err := s.RequireVersion(ctx, terms.Version); err != nil {
 		return landed, err
 	}
 	// The flags depend on the checkout's filters and hooks, which may have changed since the last turn.

@@ -67,11 +67,20 @@ func (s *Session) Checkpoint(number int) (agent.Checkpoint, error) {
 	return checkpoints[number], nil
 }
 
-// DiffCheckpoint writes what the checkpoint with a number that the user has given has changed, as a patch or a stat.
-func (s *Session) DiffCheckpoint(ctx context.Context, out io.Writer, number int, stat bool) error {
+// CheckpointSpan returns the commits before and of the checkpoint with a number that the user has given. For the first checkpoint they are the same.
+func (s *Session) CheckpointSpan(number int) (from, to string, err error) {
 	checkpoint, err := s.Checkpoint(number)
 	if err != nil || number == s.Record().StartsAt {
+		return checkpoint.Commit, checkpoint.Commit, err
+	}
+	return s.Ledger.Checkpoints()[number-1].Commit, checkpoint.Commit, nil
+}
+
+// DiffCheckpoint writes what such a checkpoint has changed, as a patch or a stat.
+func (s *Session) DiffCheckpoint(ctx context.Context, out io.Writer, number int, stat bool) error {
+	from, to, err := s.CheckpointSpan(number)
+	if err != nil || from == to {
 		return err
 	}
-	return s.Files.DiffCheckpoints(ctx, out, s.Ledger.Checkpoints()[number-1].Commit, checkpoint.Commit, stat)
+	return s.Files.DiffCheckpoints(ctx, out, from, to, stat)
 }

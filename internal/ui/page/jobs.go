@@ -1,0 +1,161 @@
+package page
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/berth/berth/agent"
+	"github.com/berth/berth/internal/ui/view"
+	"github.com/berth/berth/session"
+)
+
+// mostJobs bounds how many jobs that have ended are remembered.
+const mostJobs = 100
+
+// A jobView is how a job stands.
+type jobView struct {
+	ID, Title string
+	// State is running, done or failed.
+	State string
+	// Busy says what the job is waiting for. Done and Total count the sessions of a queue.
+	Busy        string
+	Done, Total int
+	Rows        view.Rows
+	Links       []jobLink
+	// Sent names the draft that the browser may forget once the job is done.
+	Sent string
+}
+
+// A jobLink leads to something that a job has made, or has left for the user.
+type jobLink struct{ Text, Address string }
+
+// A job is a change that the user has asked for. It goes on when the browser leaves.
+type job struct {
+	ended chan struct{}
+
+	mu   sync.Mutex
+	view jobView
+}
+
+func (j *job) edit(change func(*jobView)) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	change(&j.view)
+}
+
+func (j *job) current() jobView {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.view // whose lists only grow
+}
+
+func (j *job) say(rows ...view.Row) { j.edit(func(v *jobView) { v.Rows = append(v.Rows, rows...) }) }
+
+func (j *job) offer(text, address string) {
+	j.edit(func(v *jobView) { v.Links = append(v.Links, jobLink{text, address}) })
+}
+
+// observe shows what the job's sessions wait for, and what the terminal would print of them.
+func (j *job) observe(record agent.Record) {
+	switch e := record.Event.(type) {
+	case agent.Waiting:
+		j.edit(func(v *jobView) { v.Busy = e.For })
+	case agent.Notice, agent.Hook, agent.Verify:
+		j.say(view.Event(record, width))
+	}
+}
+
+// withClient calls use with a client that works in a folder, or else in the user's, and reports to the job.
+func (j *job) withClient(options session.Options, dir string, use func(*session.Client) error) error {
+	if dir != "" {
+		options.Dir = dir
+	}
+	options.Observe = j.observe
+	client, err := session.Open(options)
+	if err != nil {
+		return err
+	}
+	return errors.Join(use(client), client.Close())
+}
+
+// errReported fails a job that has said why already.
+var errReported = errors.New("the job has failed")
+
+// jobs are those of one server.
+type jobs struct {
+	ctx     context.Context
+	running sync.WaitGroup
+
+	mu  sync.Mutex
+	all []*job
+}
+
+func newJobs(ctx context.Context) *jobs { return &jobs{ctx: ctx} }
+
+func (js *jobs) start(title, sent string, work func(context.Context, *job) error) *job {
+	j := &job{ended: make(chan struct{}), view: jobView{ID: strings.ToLower(rand.Text()[:10]), Title: title, State: "running", Sent: sent}}
+	js.mu.Lock()
+	defer js.mu.Unlock()
+	if oldest := slices.IndexFunc(js.all, func(j *job) bool { return j.current().State != "running" }); len(js.all) >= mostJobs && oldest >= 0 {
+		js.all = slices.Delete(js.all, oldest, oldest+1)
+	}
+	js.all = append(js.all, j)
+	js.running.Go(func() {
+		defer close(j.ended)
+		state := "done"
+		if err := work(js.ctx, j); err != nil {
+			state = "failed"
+			if !errors.Is(err, errReported) {
+				j.say(errorRows(err)...)
+			}
+		}
+		j.edit(func(v *jobView) { v.State = state })
+	})
+	return j
+}
+
+// shown returns the jobs that are running, and the job with an id.
+func (js *jobs) shown(id string) (views []jobView) {
+	js.mu.Lock()
+	defer js.mu.Unlock()
+	for _, j := range js.all {
+		if v := j.current(); v.State == "running" || v.ID == id {
+			views = append(views, v)
+		}
+	}
+	return views
+}
+
+func (js *jobs) wait() { js.running.Wait() }
+
+// do starts a job, and sends the browser back to the page that the form was on. A quick job has ended by then.
+func (s *server) do(w http.ResponseWriter, r *http.Request, title string, work func(context.Context, *job) error) error {
+	const quick = 700 * time.Millisecond
+	j := s.jobs.start(title, r.PostFormValue("draft"), work)
+	select {
+	case <-j.ended:
+	case <-time.After(quick):
+	}
+	back := s.back(r)
+	query := back.Query()
+	query.Set("job", j.current().ID)
+	back.RawQuery = query.Encode()
+	http.Redirect(w, r, back.String(), http.StatusSeeOther)
+	return nil
+}
+
+// back returns the address that a form names, if that is one of the page's own, and else the board's.
+func (s *server) back(r *http.Request) *url.URL {
+	named, err := url.Parse(r.PostFormValue("back"))
+	if err != nil || !strings.HasPrefix(named.Path, s.Guard.Base()) {
+		return &url.URL{Path: s.Guard.Base()}
+	}
+	return &url.URL{Path: named.Path, RawQuery: named.RawQuery}
+}
