@@ -129,7 +129,7 @@ func (e *entry) setOutput(output string, event int) {
 	}
 }
 
-// addResult gives a result to the oldest call that waits for it. The user's own commands have no ids.
+// addResult gives a result to the latest call that waits for it. The user's own commands have no ids.
 func (t *transcript) addResult(result agent.ToolResult) {
 	for _, e := range slices.Backward(t.Entries) {
 		if e.Pending && e.call.ID == result.ID {

@@ -101,6 +101,14 @@ function apply(page) {
 
 let latest = 0;
 
+// A click is lost if its element is replaced between the press and the release.
+let pressed = false;
+for (const type of ["pointerdown", "pointerup", "pointercancel", "contextmenu"]) {
+  addEventListener(type, () => {
+    pressed = type === "pointerdown";
+  });
+}
+
 // The answer to an earlier call never replaces that to a later call.
 export async function refresh() {
   const call = ++latest;
@@ -108,7 +116,7 @@ export async function refresh() {
   let failure = "";
   try {
     const page = await ask(location.href);
-    if (call === latest) {
+    if (call === latest && !pressed) {
       apply(page);
     }
   } catch (error) {
