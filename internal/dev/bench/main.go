@@ -24,11 +24,11 @@ func main() {
 
 var parts = map[string]func(*stage.Stage, report) error{
 	"local": measureLocal, "children": measureChildren, "live": measureLive, "ls": measureList, "prune": measurePrune,
-	"prepared": measurePrepared, "docker": measureDocker, "ssh": measureSSH, "kubernetes": measureCluster,
+	"prepared": measurePrepared, "page": measurePage, "docker": measureDocker, "ssh": measureSSH, "kubernetes": measureCluster,
 }
 
 func bench(args []string) error {
-	all := []string{"local", "children", "live", "ls", "prune", "prepared", "docker", "ssh", "kubernetes"}
+	all := []string{"local", "children", "live", "ls", "prune", "prepared", "page", "docker", "ssh", "kubernetes"}
 	if len(args) == 1 {
 		args = append(args, all...)
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 )
 
@@ -126,8 +127,22 @@ func (t *Tab) Click(selector string, shift bool) (bool, error) {
 	return true, t.do(chromedp.MouseClickXY(x, y, chromedp.ButtonModifiers(modifier)))
 }
 
-// Type presses a key for each character.
-func (t *Tab) Type(keys string) error { return t.do(chromedp.KeyEvent(keys)) }
+// Type presses a key for each character. Package kb of chromedp has characters for the keys that print nothing.
+func (t *Tab) Type(keys string) error {
+	for _, key := range keys {
+		var err error
+		if key >= ' ' && key <= '~' {
+			// KeyEvent would type the character even where the page has prevented that.
+			_, err = chromedp.Call(t.ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: "keyDown", Key: string(key), Text: string(key)})
+		} else {
+			err = t.do(chromedp.KeyEvent(string(key)))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 // Emulate sets the window's width and the system's theme.
 func (t *Tab) Emulate(width int64, theme string) error {
