@@ -17,7 +17,7 @@ builds:
     tags: [guests]
     mod_timestamp: "{{ .CommitTimestamp }}"
     hooks:
-      pre: make backends/modal/built/{{ .Os }}-{{ .Arch }}
+      pre: make internal/program/built/{{ .Os }}-{{ .Arch }}
 
 archives:
   - formats: [tar.gz]

@@ -13,6 +13,9 @@ BUILD := $(GO) build -ldflags='-s -w'
 HOST := $(shell $(GO) env GOOS)-$(shell $(GO) env GOARCH)
 # The system that a file's name stands for.
 SYSTEM = GOOS=$(word 1,$(subst -, ,$*)) GOARCH=$(word 2,$(subst -, ,$*))
+LEXER := ./internal/ui/page/highlight/internal/lexer
+# The folder with biome and tsc, for the page's script.
+PAGE_TOOLS ?= /opt/berth-page/node_modules/.bin
 RELEASE ?= --snapshot
 # Many tests wait more than they work, so more of them run at once than there are cores. `make check` runs vet.
 TEST = $(GO) test -count=1 -vet=off -parallel 6 $(TESTFLAGS)
@@ -27,20 +30,21 @@ REPO_TESTS := repo_*_test.go merge*_test.go review*_test.go
 # A pattern for the names of the end-to-end tests in some files.
 TESTS_IN = ^($(shell cd internal/dev/e2e && grep -ho '^func Test[A-Za-z0-9_]*' $(1) | cut -c6- | paste -sd '|' -))$$
 
-.PHONY: build carried demo picture test test-all test-newest-git soak check check-macos bench peers manual licences release clean always
+.PHONY: build carried demo picture test test-all test-newest-git soak check check-page check-macos bench peers manual licences release clean always
 
 build: carried
 	$(BUILD) -tags guests -o bin/berth ./cmd/berth
 
 # The programs that go into berth.
-carried: $(addprefix backends/built/,$(sort linux-amd64 linux-arm64 $(HOST))) backends/modal/built/$(HOST)
+carried: $(addprefix backends/built/,$(sort linux-amd64 linux-arm64 $(HOST))) internal/program/built/$(HOST)
 
 backends/built/%: always
 	$(SYSTEM) $(BUILD) -o $@ ./cmd/berth-guest
 
-backends/modal/built/%: always
-	$(SYSTEM) $(BUILD) -tags grpcnotrace -o $@ ./backends/modal/internal/bridge
-	gzip -nf $@
+internal/program/built/%: always
+	$(SYSTEM) $(BUILD) -tags grpcnotrace -o $(@D)/modal-$* ./backends/modal/internal/bridge
+	$(SYSTEM) $(BUILD) -o $(@D)/lexer-$* $(LEXER)
+	gzip -nf $(@D)/modal-$* $(@D)/lexer-$*
 
 demo: build
 	@$(RUN) ./internal/dev/demo bin/berth
@@ -79,6 +83,9 @@ check: $(LINT)
 	GOOS=darwin $(GO) vet ./cmd/berth-guest ./backends/guest ./backends/change
 	$(LINT) run
 
+check-page:
+	cd internal/ui/page && $(PAGE_TOOLS)/biome ci --error-on-warnings && $(PAGE_TOOLS)/tsc
+
 check-macos:
 	GOOS=darwin $(GO) vet ./cmd/... ./backends/... ./worktree/... ./internal/config/... ./internal/ui/...
 
@@ -104,7 +111,7 @@ manual: build
 # Those of Go and of the libraries in the program, which ask to go along with it.
 licences:
 	mkdir -p bin/share
-	$(GO) list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}} {{.Dir}}{{end}}{{end}}' ./cmd/berth ./backends/modal/internal/bridge >bin/modules
+	$(GO) list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}} {{.Dir}}{{end}}{{end}}' ./cmd/berth ./backends/modal/internal/bridge $(LEXER) >bin/modules
 	{ echo "go $$($(GO) env GOROOT)"; sort -u bin/modules; } | while read -r module dir; do \
 		printf '\n===== %s\n\n' "$$module"; \
 		find "$$dir/" -maxdepth 1 -type f \( -iname 'licen[cs]e*' -o -iname 'copying*' -o -iname 'notice*' \) -exec cat {} +; \
@@ -115,4 +122,4 @@ release:
 	goreleaser release --clean $(RELEASE)
 
 clean:
-	rm -rf bin dist backends/built backends/modal/built
+	rm -rf bin dist backends/built internal/program/built

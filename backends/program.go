@@ -10,7 +10,7 @@ import (
 	"sync"
 
 	"github.com/berth/berth"
-	"github.com/berth/berth/backends/internal/program"
+	"github.com/berth/berth/internal/program"
 )
 
 // source and [berth.Shared] are all that the guest is made of, for builds that carry no guests.

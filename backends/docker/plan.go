@@ -10,7 +10,7 @@ import (
 
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/backends/internal/jail"
-	"github.com/berth/berth/backends/internal/program"
+	"github.com/berth/berth/internal/program"
 	"github.com/berth/berth/internal/hint"
 )
 

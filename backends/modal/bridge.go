@@ -1,9 +1,7 @@
 package modal
 
 import (
-	"bytes"
 	"cmp"
-	"compress/gzip"
 	"context"
 	"embed"
 	"encoding/json"
@@ -20,9 +18,9 @@ import (
 
 	"github.com/berth/berth"
 	"github.com/berth/berth/backends"
-	"github.com/berth/berth/backends/internal/program"
 	"github.com/berth/berth/backends/internal/remote"
 	"github.com/berth/berth/backends/modal/internal/order"
+	"github.com/berth/berth/internal/program"
 )
 
 //go:embed internal/bridge/*.go internal/order/*.go
@@ -37,25 +35,12 @@ func (s *service) bridgePath(ctx context.Context) (string, error) {
 	return path, program.Program{
 		What: "Berth's bridge to Modal", GOOS: runtime.GOOS, GOARCH: runtime.GOARCH, Main: "./backends/modal/internal/bridge",
 		Tags:    "grpcnotrace", // without the templates of its debug page, the linker drops what is unused
-		Carried: carriedBridge,
+		Carried: program.CarriedForHost("modal"),
 		Source: func(dir string) error {
 			return errors.Join(os.CopyFS(dir, berth.Module), os.CopyFS(dir, berth.Shared), os.CopyFS(filepath.Join(dir, "backends", "modal"), bridgeSource))
 		},
 		Compiling: func() { s.options.Progress.Report("compiling the bridge to Modal, once", 0, 0) },
 	}.Put(ctx, path)
-}
-
-// carriedBridge returns the bridge of a build from `make`. It is carried compressed, since few users need it.
-func carriedBridge() ([]byte, error) {
-	packed, err := built.ReadFile("built/" + runtime.GOOS + "-" + runtime.GOARCH + ".gz")
-	if err != nil {
-		return nil, err
-	}
-	bridge, err := gzip.NewReader(bytes.NewReader(packed))
-	if err != nil {
-		return nil, err
-	}
-	return io.ReadAll(bridge)
 }
 
 // environ keeps the SDK from reading any settings but these. The token goes through a pipe.

@@ -15,6 +15,7 @@ import (
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/ui/page"
 	"github.com/berth/berth/internal/ui/page/access"
+	"github.com/berth/berth/internal/ui/page/highlight"
 	"github.com/berth/berth/internal/ui/view"
 	"github.com/berth/berth/session"
 )
@@ -64,8 +65,12 @@ func (a *app) serveUI(ctx context.Context, client *session.Client, port int, ope
 	if open {
 		go a.openBrowser(link)
 	}
+	ctx, cancel := context.WithCancel(ctx)
+	highlighter := highlight.Start(ctx, filepath.Join(settings.Home, "guests"), func(text string) { a.Err.Print(view.Note(text)) })
+	defer highlighter.Close()
+	defer cancel()
 	options := session.Options{Dir: dir, ConfigFile: a.configFile, Set: a.set}
-	return page.Serve(ctx, listener, page.Options{Client: client, Session: options, Guard: guard})
+	return page.Serve(ctx, listener, page.Options{Client: client, Session: options, Guard: guard, Highlighter: highlighter})
 }
 
 // openBrowser gives the browser a session of its own, so that the interrupt which ends the page does not close it.

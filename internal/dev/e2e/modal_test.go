@@ -2,9 +2,7 @@ package e2e
 
 import (
 	"fmt"
-	"os/exec"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/berth/berth/internal/dev/expect"
@@ -18,11 +16,7 @@ func (w *world) onModal() (*modallab.Server, *lab.Docker) {
 	w.Helper()
 	engine := w.needSharedEngine()
 	w.set("backend", "modal", "modal_image", lab.Busybox)
-	// The program compiles its bridge, from the modules that these tests were built with.
-	caches, err := exec.Command("go", "env", "GOMODCACHE", "GOCACHE").Output()
-	expect.NoError(w, err)
-	modules, builds, _ := strings.Cut(strings.TrimSpace(string(caches)), "\n")
-	w.env = append(w.env, "GOMODCACHE="+modules, "GOCACHE="+builds, "GOPROXY=off")
+	w.lendGoCaches()
 	return modallab.Start(w, engine), engine
 }
 

@@ -19,6 +19,7 @@ func TestUIOpensItsLinkAndKeepsItsAddress(t *testing.T) {
 	w := newWorld(t, "list", "0\n")
 	w.hook("../browser", `echo "$1" > `+w.path("../opening")+"; mv "+w.path("../opening")+" "+w.path("../opened"))
 	w.env = append(w.env, "BROWSER="+w.path("../browser"))
+	w.lendGoCaches()
 	first := w.spawn("ui")
 	w.until("the browser", func() bool { return w.exists("../opened") })
 	expect.NoError(t, first.cmd.Process.Signal(os.Interrupt))

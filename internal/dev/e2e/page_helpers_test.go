@@ -12,6 +12,7 @@ import (
 // serveUI starts `berth ui`, and returns it with its link and the address of its board.
 func (w *world) serveUI(flags ...string) (ui *running, link, board string) {
 	w.Helper()
+	w.lendGoCaches()
 	ui = w.spawn(append([]string{"ui", "--no-open"}, flags...)...)
 	ui.deadline.Stop()
 	w.until("the link", func() bool { return strings.HasSuffix(ui.stdout.String(), "\n") })

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp/kb"
@@ -100,7 +101,7 @@ func TestEveryScreenOfThePage(t *testing.T) {
 	v.sees(".file", "old → new", "This large change is folded")
 	v.await("[...document.querySelectorAll('.pictures img')].map(i => (i.loading = 'eager', i.naturalWidth)).join() === '1,40'")
 	expect.Equal(t, "the changed words", v.text("mark"), "-\n+")
-	expect.Contains(t, v.text(".code .keyword"), "func")
+	v.until("the highlighter", func() bool { v.reload(); return strings.Contains(v.text(".code .keyword"), "func") })
 	v.click(".tree li:last-child a")
 	v.keys(kb.ArrowDown + kb.Enter)
 	v.sees(".editing", "Comment on line 1")

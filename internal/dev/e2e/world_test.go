@@ -158,3 +158,12 @@ func (w *world) commit(message string, files ...string) {
 func credential(id int) *syscall.Credential {
 	return &syscall.Credential{Uid: uint32(id), Gid: uint32(id)}
 }
+
+// lendGoCaches lets the program compile a helper of its own, from the modules that these tests were built with.
+func (w *world) lendGoCaches() {
+	w.Helper()
+	caches, err := exec.Command("go", "env", "GOMODCACHE", "GOCACHE").Output()
+	expect.NoError(w, err)
+	modules, builds, _ := strings.Cut(strings.TrimSpace(string(caches)), "\n")
+	w.env = append(w.env, "GOMODCACHE="+modules, "GOCACHE="+builds, "GOPROXY=off")
+}

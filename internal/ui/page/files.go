@@ -141,7 +141,7 @@ func (s *server) readPart(r *http.Request, review *session.Review, c comparison,
 		limits = own
 		files = files[:1]
 	}
-	if part.Files, err = diff.Read(r.Context(), review, c.Span, files, limits); err != nil {
+	if part.Files, err = diff.Read(r.Context(), review, s.Highlighter, c.Span, files, limits); err != nil {
 		return part, err
 	}
 	if part.Remaining = len(files) - len(part.Files); part.Remaining > 0 {

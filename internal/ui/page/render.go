@@ -49,11 +49,11 @@ type renderer struct {
 	templates *template.Template
 }
 
-func newRenderer(base string) (*renderer, error) {
+func newRenderer(base string, markdown *prose.Renderer) (*renderer, error) {
 	r := &renderer{base: base}
 	var err error
 	r.templates, err = template.New("").Funcs(template.FuncMap{
-		"link": r.link, "anchor": diff.Anchor, "markdown": prose.HTML, "brief": view.NewBrief, "count": view.Count, "folder": filepath.Base,
+		"link": r.link, "anchor": diff.Anchor, "markdown": markdown.HTML, "brief": view.NewBrief, "count": view.Count, "folder": filepath.Base,
 		"inert": display.Inert, "oneLine": func(text string) string { return display.OneLine(text, 4*width) },
 		"class": func(style view.Style) string { return styleClasses[style] }, "size": size, "both": pair,
 		"branch": func(ref string) string { return display.Inert(strings.TrimPrefix(ref, "refs/heads/")) },

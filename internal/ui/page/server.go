@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/berth/berth/internal/ui/page/access"
+	"github.com/berth/berth/internal/ui/page/highlight"
+	"github.com/berth/berth/internal/ui/page/prose"
 	"github.com/berth/berth/session"
 )
 
@@ -21,9 +23,10 @@ const maxForm = 4 << 20
 // Options are what the page is served with.
 type Options struct {
 	// Client reads the sessions. Each job opens a client of its own with Session, and so reads today's settings.
-	Client  *session.Client
-	Session session.Options
-	Guard   *access.Guard
+	Client      *session.Client
+	Session     session.Options
+	Guard       *access.Guard
+	Highlighter *highlight.Highlighter
 }
 
 type server struct {
@@ -39,7 +42,7 @@ func Serve(ctx context.Context, listener net.Listener, options Options) error {
 	defer s.jobs.wait()
 	defer cancel()
 	var err error
-	if s.renderer, err = newRenderer(options.Guard.Base()); err != nil {
+	if s.renderer, err = newRenderer(options.Guard.Base(), prose.New(options.Highlighter)); err != nil {
 		return err
 	}
 	web := &http.Server{

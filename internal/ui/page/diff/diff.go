@@ -15,6 +15,7 @@ import (
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
 
 	"github.com/berth/berth/internal/capture"
+	"github.com/berth/berth/internal/ui/page/highlight"
 	"github.com/berth/berth/session"
 )
 
@@ -89,7 +90,7 @@ func (f File) Remark() string {
 }
 
 // Read returns the first of some files of a span: at least one, and about a screenful.
-func Read(ctx context.Context, source Source, span session.Span, changes []session.FileChange, limits Limits) ([]File, error) {
+func Read(ctx context.Context, source Source, highlighter *highlight.Highlighter, span session.Span, changes []session.FileChange, limits Limits) ([]File, error) {
 	files, err := withSizes(ctx, source, changes[:min(len(changes), mostFiles)])
 	if err != nil {
 		return nil, err
@@ -112,6 +113,9 @@ func Read(ctx context.Context, source Source, span session.Span, changes []sessi
 		fragments, found := patches[[2]string{files[i].OldPath, files[i].Path}]
 		files[i].Folded = !found
 		lines += files[i].fill(fragments, limits)
+		for _, hunk := range files[i].Hunks {
+			hunk.colour(highlighter, files[i].Path)
+		}
 	}
 	return files, nil
 }
@@ -175,6 +179,6 @@ func (f *File) fill(fragments []*gitdiff.TextFragment, limits Limits) (lines int
 	if f.Folded = f.Folded || lines > limits.FoldLines || size > limits.PatchBytes; f.Folded {
 		return 0
 	}
-	f.Hunks, f.LeftOut = newHunks(f.Path, fragments, limits.ShownLines)
+	f.Hunks, f.LeftOut = newHunks(fragments, limits.ShownLines)
 	return lines
 }

@@ -48,7 +48,7 @@ func read(t *testing.T, before, after string, limits Limits) map[string]File {
 	span := session.Span{From: repo.Resolve("HEAD~"), To: repo.Resolve("HEAD")}
 	changes, err := repo.FileChanges(t.Context(), span.From, span.To)
 	expect.NoError(t, err)
-	files, err := Read(t.Context(), repository{repo}, span, changes, limits)
+	files, err := Read(t.Context(), repository{repo}, nil, span, changes, limits)
 	expect.NoError(t, err)
 	byPath := map[string]File{}
 	for _, file := range files {
@@ -97,12 +97,12 @@ func TestAnUnfoldedFileSaysWhatIsCut(t *testing.T) {
 	expect.Equal(t, "the lines that are left out", file.LeftOut, 7)
 }
 
-func TestColoursAndMarksLeaveTheTextAsItIs(t *testing.T) {
+func TestMarksLeaveTheTextAsItIs(t *testing.T) {
 	line := rapid.StringOf(rapid.RuneFrom([]rune("ab1 \t\"'<>&/*#(é世`")))
 	rapid.Check(t, func(t *rapid.T) {
 		before, after := line.Draw(t, "before"), line.Draw(t, "after")
 		removed, added := changedWords(before, after)
-		lines := highlight.ForFile(rapid.SampledFrom([]string{"a.go", "a.py", "a.html", "a.md"}).Draw(t, "name")).Lines([]string{before, after})
+		lines := (*highlight.Highlighter)(nil).File("a", []string{before, after})
 		if got := []string{plain(string(lines[0].HTML(removed))), plain(string(lines[1].HTML(added)))}; !slices.Equal(got, []string{before, after}) {
 			t.Fatalf("the lines have become %q", got)
 		}

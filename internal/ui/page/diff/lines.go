@@ -64,9 +64,9 @@ func (h Hunk) Pairs() (pairs []Pair) {
 	return pairs
 }
 
-// newHunks numbers and colours a file's fragments, up to a number of lines. It returns how many lines that leaves out.
-func newHunks(path string, fragments []*gitdiff.TextFragment, most int) (hunks []Hunk, leftOut int) {
-	highlighter, ending := highlight.ForFile(path), lineEnding(fragments)
+// newHunks numbers the lines of a file's fragments, up to a number of lines. It returns how many lines that leaves out.
+func newHunks(fragments []*gitdiff.TextFragment, most int) (hunks []Hunk, leftOut int) {
+	ending := lineEnding(fragments)
 	for _, fragment := range fragments {
 		shown := fragment.Lines[:min(len(fragment.Lines), most)]
 		most -= len(shown)
@@ -76,7 +76,6 @@ func newHunks(path string, fragments []*gitdiff.TextFragment, most int) (hunks [
 		}
 		header := fmt.Sprintf("@@ -%d,%d +%d,%d @@ %s", fragment.OldPosition, fragment.OldLines, fragment.NewPosition, fragment.NewLines, fragment.Comment)
 		hunk := Hunk{Header: display.OneLine(header, 200), Lines: numbered(shown, int(fragment.OldPosition), int(fragment.NewPosition), ending)}
-		hunk.colour(highlighter)
 		hunks = append(hunks, hunk)
 	}
 	return hunks, leftOut
@@ -112,7 +111,7 @@ func numbered(source []gitdiff.Line, oldNumber, newNumber int, ending string) (l
 }
 
 // colour gives each line its HTML. Each side is highlighted as the text that it is.
-func (h Hunk) colour(highlighter *highlight.Highlighter) {
+func (h Hunk) colour(highlighter *highlight.Highlighter, path string) {
 	for _, other := range []string{added, removed} {
 		var side []*Line
 		var texts []string
@@ -122,7 +121,7 @@ func (h Hunk) colour(highlighter *highlight.Highlighter) {
 				texts = append(texts, line.text)
 			}
 		}
-		for i, coloured := range highlighter.Lines(texts) {
+		for i, coloured := range highlighter.File(path, texts) {
 			side[i].coloured = coloured
 		}
 	}

@@ -1,147 +1,158 @@
-// Package highlight colours source code. Each language's rules are read when they are first needed.
+// Package highlight colours source code.
+//
+// The rules for the languages are in a program of their own, which only the page starts. Linked in, they
+// would cost every command a millisecond and every session half a megabyte. A program can also be ended
+// when a model's file sends a rule's pattern astray.
 package highlight
 
 import (
-	"html/template"
+	"context"
+	"embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
 	"path"
+	"path/filepath"
+	"runtime"
 	"slices"
-	"strings"
+	"sync"
 	"time"
 
-	"github.com/alecthomas/chroma/v3"
-	"github.com/alecthomas/chroma/v3/lexers"
-
-	"github.com/berth/berth/internal/ui/display"
+	"github.com/berth/berth"
+	"github.com/berth/berth/internal/program"
+	"github.com/berth/berth/internal/ui/page/highlight/internal/wire"
 )
 
-// A highlighter leaves the rest of its text plain once it has spent this long, and all of a text that has such a line.
+//go:embed internal/lexer/main.go internal/wire/wire.go
+var lexerSource embed.FS
+
 const (
-	patience    = 500 * time.Millisecond
+	// patience is how long the lexer gets for one request. Lines stay plain after that, and beside a line of over longestLine bytes.
+	patience    = 3 * time.Second
 	longestLine = 2000
+	// firstWait is how long after its start a highlighter waits for a lexer that must be compiled.
+	firstWait = 15 * time.Second
 )
 
-// A Highlighter colours the parts of one file.
+// A Highlighter may be used by several goroutines. The nil highlighter leaves all text plain.
 type Highlighter struct {
-	lexer chroma.Lexer
-	spent time.Duration
+	path string
+	// settled ends when the program is there, cannot be had, or is no longer waited for. Made is closed once it has been tried.
+	settled context.Context
+	made    chan struct{}
+
+	mu    sync.Mutex
+	lexer *lexer
 }
 
-// ForFile returns the highlighter for a file's name.
-func ForFile(name string) *Highlighter { return &Highlighter{lexer: lexers.Match(path.Base(name))} }
-
-// ForLanguage returns the highlighter for a language's name, which may be empty.
-func ForLanguage(name string) *Highlighter {
-	if name == "" {
-		return &Highlighter{}
+// Start puts the lexer into a folder, in the background. Report hears if that takes long, or fails. The caller ends ctx, and then calls Close.
+func Start(ctx context.Context, dir string, report func(string)) *Highlighter {
+	name := fmt.Sprintf("lexer-%s-%s-%s", runtime.GOOS, runtime.GOARCH, program.Version(lexerSource, berth.Module))
+	settled, settle := context.WithTimeout(ctx, firstWait)
+	h := &Highlighter{path: filepath.Join(dir, name), settled: settled, made: make(chan struct{})}
+	const folder = "internal/ui/page/highlight"
+	source := program.Program{
+		What: "the page's highlighter", GOOS: runtime.GOOS, GOARCH: runtime.GOARCH, Main: "./" + folder + "/internal/lexer",
+		Carried: program.CarriedForHost("lexer"),
+		Source: func(dir string) error {
+			return errors.Join(os.CopyFS(dir, berth.Module), os.CopyFS(filepath.Join(dir, folder), lexerSource))
+		},
+		Compiling: func() { report("compiling the page's highlighter, once") },
 	}
-	return &Highlighter{lexer: lexers.Get(name)}
+	go func() {
+		defer close(h.made)
+		defer settle()
+		if err := source.Put(ctx, h.path); err != nil && ctx.Err() == nil {
+			report("code is shown without colours: " + err.Error())
+		}
+		h.ask(wire.Request{}) // which starts the lexer before the first page needs it
+	}()
+	return h
 }
 
-// A Line is a line's text, in pieces that each have one class of the style sheet, or none.
-type Line []Piece
+// Close ends the lexer.
+func (h *Highlighter) Close() {
+	<-h.made
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.lexer.end()
+	h.lexer = nil
+	h.path = ""
+}
 
-// A Piece is a part of a line.
-type Piece struct{ Class, Text string }
+// File colours some lines of a file that follow each other. Their text stays exactly as it is.
+func (h *Highlighter) File(name string, texts []string) []Line {
+	return h.colour(wire.Request{File: path.Base(name), Lines: texts})
+}
 
-// Lines colours some lines that follow each other. Their text stays exactly as it is.
-func (h *Highlighter) Lines(texts []string) []Line {
-	coloured := h.tokenise(texts)
-	lines := make([]Line, len(texts))
-	for i, text := range texts {
+// Language is [Highlighter.File] for the name of a language, which may be empty.
+func (h *Highlighter) Language(name string, texts []string) []Line {
+	return h.colour(wire.Request{Language: name, Lines: texts})
+}
+
+func (h *Highlighter) colour(request wire.Request) []Line {
+	var reply wire.Reply
+	tooLong := slices.ContainsFunc(request.Lines, func(text string) bool { return len(text) > longestLine })
+	if h != nil && request.File+request.Language != "" && len(request.Lines) > 0 && !tooLong {
+		<-h.settled.Done()
+		reply = h.ask(request)
+	}
+	lines := make([]Line, len(request.Lines))
+	for i, text := range request.Lines {
 		lines[i] = Line{{Text: text}}
-		if i < len(coloured) && coloured[i].text() == text {
-			lines[i] = coloured[i]
+		if i < len(reply) && Line(reply[i]).text() == text {
+			lines[i] = reply[i]
 		}
 	}
 	return lines
 }
 
-func (h *Highlighter) tokenise(texts []string) []Line {
-	if h.lexer == nil || h.spent > patience || slices.ContainsFunc(texts, func(text string) bool { return len(text) > longestLine }) {
+// ask returns nothing if the lexer fails. The next request then gets a new lexer.
+func (h *Highlighter) ask(request wire.Request) (reply wire.Reply) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.lexer == nil && h.path != "" {
+		h.lexer = startLexer(h.path)
+	}
+	running := h.lexer
+	if running == nil {
 		return nil
 	}
-	begun := time.Now()
-	defer func() { h.spent += time.Since(begun) }()
-	tokens, err := h.lexer.Tokenise(&chroma.TokeniseOptions{State: "root"}, strings.Join(texts, "\n")+"\n")
-	if err != nil {
+	defer time.AfterFunc(patience, running.kill).Stop()
+	if running.requests.Encode(request) != nil || running.replies.Decode(&reply) != nil {
+		running.end()
+		h.lexer = nil
 		return nil
 	}
-	lines := []Line{nil}
-	for token := range tokens {
-		for i, text := range strings.Split(token.Value, "\n") {
-			if i > 0 {
-				lines = append(lines, nil)
-			}
-			lines[len(lines)-1].add(classOf(token.Type), text)
-		}
-		if h.spent+time.Since(begun) > patience {
-			break
-		}
-	}
-	return lines
+	return reply
 }
 
-func classOf(kind chroma.TokenType) string {
-	switch {
-	case kind.InSubCategory(chroma.CommentPreproc), kind.InCategory(chroma.Keyword) && kind != chroma.KeywordType && kind != chroma.KeywordConstant:
-		return "keyword"
-	case kind.InCategory(chroma.Comment):
-		return "remark"
-	case kind.InSubCategory(chroma.LiteralString):
-		return "string"
-	case kind.InSubCategory(chroma.LiteralNumber), kind.InCategory(chroma.Keyword), kind == chroma.NameBuiltin, kind == chroma.NameAttribute:
-		return "constant"
-	case kind == chroma.NameFunction, kind == chroma.NameClass, kind == chroma.NameDecorator:
-		return "name"
-	case kind == chroma.NameTag, kind == chroma.GenericHeading, kind == chroma.GenericSubheading:
-		return "tag"
-	}
-	return ""
+// A lexer is the program at work. It also ends when Berth does, since its input then ends.
+type lexer struct {
+	cmd      *exec.Cmd
+	requests *json.Encoder
+	replies  *json.Decoder
 }
 
-func (l *Line) add(class, text string) {
-	if last := len(*l) - 1; last >= 0 && (*l)[last].Class == class {
-		(*l)[last].Text += text
-	} else if text != "" {
-		*l = append(*l, Piece{class, text})
+// startLexer returns nil if the program is not there.
+func startLexer(path string) *lexer {
+	cmd := exec.Command(path)
+	cmd.Env = []string{} // it has no need of the user's keys
+	input, inputErr := cmd.StdinPipe()
+	output, outputErr := cmd.StdoutPipe()
+	if inputErr != nil || outputErr != nil || cmd.Start() != nil {
+		return nil
 	}
+	return &lexer{cmd: cmd, requests: json.NewEncoder(input), replies: json.NewDecoder(output)}
 }
 
-func (l Line) text() string {
-	var text strings.Builder
-	for _, piece := range l {
-		text.WriteString(piece.Text)
-	}
-	return text.String()
-}
+func (l *lexer) kill() { _ = l.cmd.Process.Kill() } // it may have ended
 
-// HTML returns the line inert and escaped. Marks are the offsets, in order, at which a marked part begins and ends in turn.
-func (l Line) HTML(marks []int) template.HTML {
-	var out strings.Builder
-	offset, marked := 0, false
-	for _, piece := range l {
-		for text := piece.Text; text != ""; {
-			for len(marks) > 0 && marks[0] <= offset {
-				marks, marked = marks[1:], !marked
-			}
-			length := len(text)
-			if len(marks) > 0 {
-				length = min(length, marks[0]-offset)
-			}
-			out.WriteString(element(piece.Class, marked, text[:length]))
-			text, offset = text[length:], offset+length
-		}
+func (l *lexer) end() {
+	if l != nil {
+		l.kill()
+		_ = l.cmd.Wait() // it has been killed
 	}
-	return template.HTML(out.String()) //nolint:gosec // element escapes all text
-}
-
-func element(class string, marked bool, text string) string {
-	html := template.HTMLEscapeString(display.Inert(text))
-	if class != "" {
-		html = `<span class="` + class + `">` + html + "</span>"
-	}
-	if marked {
-		html = "<mark>" + html + "</mark>"
-	}
-	return html
 }

@@ -8,7 +8,6 @@ import (
 	"io"
 	"net/url"
 	"strings"
-	"sync"
 
 	"github.com/yuin/goldmark/v2/ast"
 	"github.com/yuin/goldmark/v2/extension"
@@ -23,26 +22,33 @@ import (
 // longest is the most bytes that are read as Markdown, since some texts take a parser quadratic time.
 const longest = 64 << 10
 
-var (
-	markdownParser = sync.OnceValue(func() parser.Parser {
-		return parser.New(parser.WithExtensions(extension.NewTableParser(), extension.NewStrikethroughParser()))
-	})
-	htmlRenderer = sync.OnceValue(func() html.Renderer {
-		tables := extension.NewTableHTMLRenderer(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute))
-		return html.New(html.WithHardWraps(), html.WithExtensions(tables, extension.NewStrikethroughHTMLRenderer()),
-			html.WithNodeRenderers(map[ast.NodeKind]html.NodeRenderer{
-				ast.KindLink: rendering(link), ast.KindImage: rendering(link), ast.KindAutoLink: rendering(link),
-				ast.KindRawHTML: rendering(literal), ast.KindHTMLBlock: rendering(literal), ast.KindCodeBlock: rendering(literal),
-				ast.KindHeading: rendering(heading),
-			}))
-	})
-)
+// A Renderer may be used by several goroutines.
+type Renderer struct {
+	parser      parser.Parser
+	html        html.Renderer
+	highlighter *highlight.Highlighter
+}
+
+// New returns a renderer that colours code with a highlighter.
+func New(highlighter *highlight.Highlighter) *Renderer {
+	r := &Renderer{highlighter: highlighter}
+	r.parser = parser.New(parser.WithExtensions(extension.NewTableParser(), extension.NewStrikethroughParser()))
+	tables := extension.NewTableHTMLRenderer(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute))
+	literal := html.NodeRendererFunc(r.literal)
+	r.html = html.New(html.WithHardWraps(), html.WithExtensions(tables, extension.NewStrikethroughHTMLRenderer()),
+		html.WithNodeRenderers(map[ast.NodeKind]html.NodeRenderer{
+			ast.KindLink: rendering(link), ast.KindImage: rendering(link), ast.KindAutoLink: rendering(link),
+			ast.KindRawHTML: literal, ast.KindHTMLBlock: literal, ast.KindCodeBlock: literal,
+			ast.KindHeading: rendering(heading),
+		}))
+	return r
+}
 
 // HTML renders a text.
-func HTML(text string) template.HTML {
+func (r *Renderer) HTML(text string) template.HTML {
 	source := []byte(display.Inert(text))
 	var out strings.Builder
-	if len(source) > longest || htmlRenderer().Render(&out, source, markdownParser().Parse(source)) != nil {
+	if len(source) > longest || r.html.Render(&out, source, r.parser.Parse(source)) != nil {
 		return template.HTML("<pre>" + template.HTMLEscapeString(string(source)) + "</pre>") //nolint:gosec // it has just been escaped
 	}
 	return template.HTML(out.String()) //nolint:gosec // the renderer escapes all text
@@ -81,11 +87,15 @@ func link(node ast.Node, source []byte) (before, after string) {
 }
 
 // literal shows code, and any HTML, as it was written.
-func literal(node ast.Node, source []byte) (before, after string) {
+func (r *Renderer) literal(w io.Writer, source []byte, node ast.Node, entering bool, _ renderer.Context) (ast.WalkStatus, error) {
+	if !entering {
+		return ast.WalkContinue, nil
+	}
 	var text, language string
 	switch node := node.(type) {
 	case *ast.RawHTML:
-		return template.HTMLEscapeString(node.Value.Value(source)), ""
+		_, err := io.WriteString(w, template.HTMLEscapeString(node.Value.Value(source)))
+		return ast.WalkContinue, err
 	case *ast.HTMLBlock:
 		text = node.Value.Str(source)
 	case *ast.CodeBlock:
@@ -93,10 +103,11 @@ func literal(node ast.Node, source []byte) (before, after string) {
 		language, _ = node.Language(source)
 	}
 	var code strings.Builder
-	for _, line := range highlight.ForLanguage(language).Lines(strings.Split(strings.TrimSuffix(text, "\n"), "\n")) {
+	for _, line := range r.highlighter.Language(language, strings.Split(strings.TrimSuffix(text, "\n"), "\n")) {
 		code.WriteString(string(line.HTML(nil)) + "\n")
 	}
-	return `<pre tabindex="0"><code>` + code.String(), "</code></pre>"
+	_, err := io.WriteString(w, `<pre tabindex="0"><code>`+code.String()+"</code></pre>")
+	return ast.WalkContinue, err
 }
 
 // heading keeps a text's headings below those of the page.

@@ -15,11 +15,11 @@ func TestHTML(t *testing.T) {
 		"[a](javascript:alert(1))":       `<span title="javascript:alert(1)">a</span>`,
 		"[a](../discard) [b](http:c)":    `<span title="../discard">a</span> <span title="http:c">b</span>`,
 		`[a](<https://a.test/"x>)`:       `href="https://a.test/&#34;x"`,
-		"```go\nreturn \"<\"\n```":       `<span class="keyword">return</span> <span class="string">&#34;&lt;&#34;</span>`,
+		"```go\nreturn \"<\"\n```":       "<code>return &#34;&lt;&#34;\n</code>",
 		"| a |\n|--:|\n| 1 |":            `<td align="right">1</td>`,
 		"a\u202eb":                       "a&lt;U+202E&gt;b",
 		strings.Repeat("[<", longest+10): "<pre>[&lt;[&lt;",
 	} {
-		expect.Contains(t, string(HTML(source)), want)
+		expect.Contains(t, string(New(nil).HTML(source)), want)
 	}
 }

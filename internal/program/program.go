@@ -3,6 +3,7 @@
 package program
 
 import (
+	"compress/gzip"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"syscall"
 
@@ -37,6 +39,22 @@ type Program struct {
 	Main, Tags string
 	// Compiling, if set, is called before it is compiled, which takes seconds.
 	Compiling func()
+}
+
+// CarriedForHost returns [Program.Carried] for a program that only ever runs on this machine. It is carried compressed, since not every user needs it.
+func CarriedForHost(name string) func() ([]byte, error) {
+	return func() ([]byte, error) {
+		packed, err := built.Open("built/" + name + "-" + runtime.GOOS + "-" + runtime.GOARCH + ".gz")
+		if err != nil {
+			return nil, err
+		}
+		defer packed.Close()
+		program, err := gzip.NewReader(packed)
+		if err != nil {
+			return nil, err
+		}
+		return io.ReadAll(program)
+	}
 }
 
 // Put makes the program at path, unless it is there.

@@ -1,8 +1,8 @@
 //go:build guests
 
-package modal
+package program
 
 import "embed"
 
-//go:embed built/darwin-arm64.gz
+//go:embed built/*-linux-amd64.gz
 var built embed.FS

@@ -1,8 +1,8 @@
 //go:build guests
 
-package modal
+package program
 
 import "embed"
 
-//go:embed built/darwin-amd64.gz
+//go:embed built/*-darwin-amd64.gz
 var built embed.FS
