@@ -68,7 +68,7 @@ func TestAPageOnAnotherPortNeitherReadsNorDrivesThePage(t *testing.T) {
 	w := newWorld(t, "list", "0\n")
 	var heard transcript
 	other := w.listen(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
-		fmt.Fprintln(&heard, r.URL, r.Header)
+		_, _ = fmt.Fprintln(&heard, r.URL, r.Header)
 		_, _ = io.WriteString(out, "<!doctype html><title>Other</title><main>the other page</main>")
 	}))
 	w.serve(scripted.Steps(terminal("touch a"), scripted.Say("See [the server]("+other+"/).")))

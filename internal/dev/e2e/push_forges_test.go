@@ -53,7 +53,7 @@ func TestGitea(t *testing.T) {
 	}
 	for name, test := range map[string]func(*testing.T, aGitea){
 		"one pull request": checkOnePullRequest, "a fork over SSH": checkForkOverSSH, "LFS and prompts": checkLFSAndPrompts,
-"from the page": checkPullRequestFromThePage,
+		"from the page": checkPullRequestFromThePage,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -21,7 +21,7 @@ func mistake(problem, cure string) error {
 	return &session.UsageError{Err: hint.For(errors.New(problem)).Hint("%s", cure)}
 }
 
-func (s *server) showError(w http.ResponseWriter, r *http.Request, err error) {
+func (s *server) showError(w http.ResponseWriter, err error) {
 	status, title := http.StatusInternalServerError, "Something has failed"
 	if _, missing := errors.AsType[notFound](err); missing {
 		status, title = http.StatusNotFound, "Not found"

@@ -57,7 +57,7 @@ func (c comment) Place() string {
 
 func readNotes(review *session.Review) (n notes, err error) {
 	if review.NoFiles != nil {
-		return n, nil
+		return n, nil //nolint:nilerr // the notes have gone with the files
 	}
 	data, err := os.ReadFile(review.NotesFile(notesFile))
 	if errors.Is(err, fs.ErrNotExist) {

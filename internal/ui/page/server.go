@@ -95,7 +95,7 @@ func (s *server) routes() http.Handler {
 				err = handle(w, r)
 			}
 			if err != nil {
-				s.showError(w, r, err)
+				s.showError(w, err)
 			}
 		})
 	}

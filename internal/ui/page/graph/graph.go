@@ -47,11 +47,12 @@ type Line struct {
 // New returns the graph of a session, or nil if it has neither steps nor children other than attempts.
 func New(info session.Info, steps []agent.Step) *Graph {
 	g := &Graph{}
-	if len(steps) > 0 {
+	switch {
+	case len(steps) > 0:
 		g.addSteps(info, steps)
-	} else if len(helpersOf(info)) > 0 {
+	case len(helpersOf(info)) > 0:
 		g.addSession(info, nil)
-	} else {
+	default:
 		return nil
 	}
 	g.place()
