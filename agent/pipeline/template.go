@@ -3,6 +3,7 @@ package pipeline
 import (
 	"regexp"
 	"strings"
+	"sync"
 	"unicode"
 
 	"gopkg.in/yaml.v3"
@@ -51,11 +52,13 @@ const escapedOpening = `{{"{{"}}`
 
 func unescape(text string) string { return strings.ReplaceAll(text, "\uffff", "{{") }
 
-var brokenReference = regexp.MustCompile(`\{\{\s*(inputs\.|steps\.|item\b)`)
+var brokenReference = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\{\{\s*(inputs\.|steps\.|item\b)`)
+})
 
 // checkRest finds what was meant as a reference in text that has none.
 func (p *parser) checkRest(n *yaml.Node, text string) {
-	if begun := brokenReference.FindString(text); begun != "" {
+	if begun := brokenReference().FindString(text); begun != "" {
 		p.add(n.Line, "the reference that begins %s is not a name and then }}", begun)
 	}
 }

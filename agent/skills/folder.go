@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // folderVariable stands for a skill's folder in the text that Berth saves.
@@ -13,9 +14,13 @@ const folderVariable = "${HERMES_SKILL_DIR}"
 
 var (
 	// variables are what agents put a skill's folder in place of.
-	variables = regexp.MustCompile(`\$\{(HERMES|CLAUDE)_SKILL_DIR\}|\$(HERMES|CLAUDE)_SKILL_DIR\b|\$?\{baseDir\}/`)
+	variables = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`\$\{(HERMES|CLAUDE)_SKILL_DIR\}|\$(HERMES|CLAUDE)_SKILL_DIR\b|\$?\{baseDir\}/`)
+	})
 	// installed is a path among an agent's skills, below a home folder.
-	installed = regexp.MustCompile(`(?:(?:~|\$HOME|\$\{HOME\})/\.\w+|\$HERMES_HOME|\$\{HERMES_HOME(?::-(?:\$\{HOME\}|[^}\s])*)?\})/skills/([\w./-]*\w)`)
+	installed = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?:(?:~|\$HOME|\$\{HOME\})/\.\w+|\$HERMES_HOME|\$\{HERMES_HOME(?::-(?:\$\{HOME\}|[^}\s])*)?\})/skills/([\w./-]*\w)`)
+	})
 )
 
 // Shown returns the text of a skill's file with dir wherever it names the skill's own folder.
@@ -32,7 +37,7 @@ func (s Skill) Portable(file, text, dir string) string {
 	if !isProse(file) {
 		return text
 	}
-	text = variables.ReplaceAllStringFunc(text, func(variable string) string {
+	text = variables().ReplaceAllStringFunc(text, func(variable string) string {
 		switch variable {
 		case "${baseDir}/": // a program's own, in an example
 			return variable
@@ -46,12 +51,12 @@ func (s Skill) Portable(file, text, dir string) string {
 			text = strings.ReplaceAll(text, known+"/", folderVariable+"/")
 		}
 	}
-	return installed.ReplaceAllStringFunc(text, s.fromInstalled)
+	return installed().ReplaceAllStringFunc(text, s.fromInstalled)
 }
 
 // fromInstalled takes the skill to be in any category, since skills are moved and copied.
 func (s Skill) fromInstalled(name string) string {
-	parts := strings.Split(installed.FindStringSubmatch(name)[1], "/")
+	parts := strings.Split(installed().FindStringSubmatch(name)[1], "/")
 	for i, part := range parts {
 		if i > 0 && slices.Contains(supporting, part) {
 			break

@@ -157,7 +157,7 @@ func markerRun(line []byte) string {
 func (c *Conflict) Paths() []string {
 	var paths []string
 	for path := range c.files {
-		paths = append(paths, movedAside.ReplaceAllString(path, ""))
+		paths = append(paths, movedAside().ReplaceAllString(path, ""))
 	}
 	slices.Sort(paths)
 	return slices.Compact(paths)

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // ErrConflict is wrapped by every [ConflictError].
@@ -37,7 +38,9 @@ func (e *ConflictError) Error() string {
 }
 
 // movedAside ends the name that git gives a file whose path a folder has taken.
-var movedAside = regexp.MustCompile(`~[0-9a-f]{40,64}$`)
+var movedAside = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`~[0-9a-f]{40,64}$`)
+})
 
 // MergeTrees merges two commits, without a working tree.
 func (r *Repo) MergeTrees(ctx context.Context, ours, theirs string) (string, error) {
@@ -45,7 +48,7 @@ func (r *Repo) MergeTrees(ctx context.Context, ours, theirs string) (string, err
 	switch {
 	case ExitedWithOne(err) && len(fields) > 0:
 		for i, path := range fields {
-			fields[i] = movedAside.ReplaceAllString(path, "")
+			fields[i] = movedAside().ReplaceAllString(path, "")
 		}
 		return "", &ConflictError{Paths: slices.Compact(fields[1:])}
 	case err != nil:

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"regexp"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
@@ -82,11 +83,13 @@ func EscapeInvalid(text string) string {
 	return out.String()
 }
 
-var escapedByte = regexp.MustCompile(`[\x{fdd0}-\x{fddf}][\x{fde0}-\x{fdef}]`)
+var escapedByte = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`[\x{fdd0}-\x{fddf}][\x{fde0}-\x{fdef}]`)
+})
 
 // UnescapeInvalid undoes [EscapeInvalid].
 func UnescapeInvalid(text string) string {
-	return escapedByte.ReplaceAllStringFunc(text, func(escaped string) string {
+	return escapedByte().ReplaceAllStringFunc(text, func(escaped string) string {
 		halves := []rune(escaped)
 		return string([]byte{byte((halves[0]-highBits)<<4 | (halves[1] - lowBits))})
 	})

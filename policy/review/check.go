@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -14,8 +15,10 @@ import (
 var checkKind = &kind{reason: "is run by the session's check, which may pass because of this change", deleted: "removes a file that the session's check runs"}
 
 // runner matches a program that runs a file, or another program, which a later word names.
-var runner = regexp.MustCompile(`^(\.|source|eval|exec|env|time|timeout|nice|nohup|command|xargs|(ba|da|z|k|mk|fi)?sh|python[\d.]*|pypy3?|node|deno|bun|npx|tsx|ts-node|` +
-	`ruby|perl|php|lua|Rscript|awk|tclsh|pwsh|pytest|bats|jest|mocha|vitest|rspec|prove|phpunit|run)$`)
+var runner = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(\.|source|eval|exec|env|time|timeout|nice|nohup|command|xargs|(ba|da|z|k|mk|fi)?sh|python[\d.]*|pypy3?|node|deno|bun|npx|tsx|ts-node|` +
+		`ruby|perl|php|lua|Rscript|awk|tclsh|pwsh|pytest|bats|jest|mocha|vitest|rspec|prove|phpunit|run)$`)
+})
 
 // maxCheckDepth bounds how far a check is followed through scripts that run other scripts.
 const maxCheckDepth = 4
@@ -90,7 +93,7 @@ func (f *checkFinder) command(words []string, dir string, depth int) {
 			file, _, _ := strings.Cut(word, "::") // a single test of pytest's
 			f.file(file, dir, depth)
 		}
-		running = running || runner.MatchString(path.Base(word)) && (i == 0 || word == "run" || word == "exec")
+		running = running || runner().MatchString(path.Base(word)) && (i == 0 || word == "run" || word == "exec")
 	}
 }
 

@@ -121,7 +121,7 @@ func lacksProgram(words []*syntax.Word) bool {
 }
 
 func isRunner(word *syntax.Word) bool {
-	return word.Lit() != "" && runner.MatchString(path.Base(word.Lit()))
+	return word.Lit() != "" && runner().MatchString(path.Base(word.Lit()))
 }
 
 // operands returns the words below some nodes that may name a file which is read. Below a word, those are the

@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/internal/git"
@@ -145,7 +146,9 @@ func (w *fileWriter) checkRoom(ctx context.Context) ([]string, error) {
 }
 
 // notUpToDate is how git reports a change that the user has told it to overlook.
-var notUpToDate = regexp.MustCompile(`(?s)Entry '(.*)' not uptodate`)
+var notUpToDate = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?s)Entry '(.*)' not uptodate`)
+})
 
 // tryOut asks git whether it would make the changes.
 func (w *fileWriter) tryOut(ctx context.Context, changes git.Files) error {
@@ -161,7 +164,7 @@ func (w *fileWriter) tryOut(ctx context.Context, changes git.Files) error {
 	if err == nil {
 		return nil
 	}
-	if path := notUpToDate.FindStringSubmatch(err.Error()); path != nil {
+	if path := notUpToDate().FindStringSubmatch(err.Error()); path != nil {
 		return &git.ConflictError{Paths: path[1:], Uncommitted: true}
 	}
 	return err

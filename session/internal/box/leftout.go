@@ -5,13 +5,16 @@ import (
 	"path"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/berth/berth/backends"
 )
 
 // movesBranches matches a command after which git in the sandbox may have work beside the result.
 // Such work of any other command is found when the turn ends.
-var movesBranches = regexp.MustCompile(`\bgit\b(?s:.*)\b(stash|switch|checkout|branch|reset|worktree|update-ref)\b`)
+var movesBranches = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\bgit\b(?s:.*)\b(stash|switch|checkout|branch|reset|worktree|update-ref)\b`)
+})
 
 // afterCommand looks for work that a command has left out, in time for the model to hear of that with the command's result.
 func (t *Tools) afterCommand(ctx context.Context, sandbox *backends.Sandbox, line string) {
@@ -20,7 +23,7 @@ func (t *Tools) afterCommand(ctx context.Context, sandbox *backends.Sandbox, lin
 		return
 	}
 	b.files.Receive(context.WithoutCancel(ctx), b.ForFiles(sandbox))
-	if movesBranches.MatchString(line) {
+	if movesBranches().MatchString(line) {
 		_ = b.files.NoteSideWork(ctx, b.ForFiles(sandbox)) // the end of the turn looks again
 	}
 }
