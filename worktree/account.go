@@ -37,7 +37,9 @@ func (w *Worktree) Account(ctx context.Context) (Account, error) {
 }
 
 // Span returns the two trees that the account compares.
-func (w *Worktree) Span(ctx context.Context) (from, to string, err error) { return w.timeline.result(ctx) }
+func (w *Worktree) Span(ctx context.Context) (from, to string, err error) {
+	return w.timeline.result(ctx)
+}
 
 // HasCommits reports whether the session's head has commits of its own.
 func (w *Worktree) HasCommits() bool {

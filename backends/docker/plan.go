@@ -10,8 +10,8 @@ import (
 
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/backends/internal/jail"
-	"github.com/berth/berth/internal/program"
 	"github.com/berth/berth/internal/hint"
+	"github.com/berth/berth/internal/program"
 )
 
 // Plan implements [backends.Backend].

@@ -19,8 +19,8 @@ import (
 	"time"
 
 	"github.com/berth/berth/backends"
-	"github.com/berth/berth/internal/program"
 	"github.com/berth/berth/internal/hint"
+	"github.com/berth/berth/internal/program"
 	"github.com/berth/berth/internal/shell"
 )
 
