@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -20,6 +21,38 @@ type report struct {
 	Error string
 	// Idle says that nothing is left running, so the reaper takes another order.
 	Idle bool
+}
+
+// A reaper does one thing at a time, and Go keeps memory for each core that it may use. So a reaper
+// starts with one core, and the shell's own number of cores, if any, travels under another name.
+const (
+	coresVariable = "GOMAXPROCS="
+	heldBack      = "BERTH_SHELL_"
+)
+
+// reapersEnv returns the environment of a reaper whose shell is to have env.
+func reapersEnv(env []string) []string {
+	own := []string{coresVariable + "1"}
+	for _, variable := range env {
+		if strings.HasPrefix(variable, coresVariable) {
+			variable = heldBack + variable
+		}
+		own = append(own, variable)
+	}
+	return own
+}
+
+// shellsEnv is the inverse of reapersEnv.
+func shellsEnv(own []string) (env []string) {
+	for _, variable := range own {
+		switch {
+		case strings.HasPrefix(variable, heldBack+coresVariable):
+			env = append(env, strings.TrimPrefix(variable, heldBack))
+		case !strings.HasPrefix(variable, coresVariable):
+			env = append(env, variable)
+		}
+	}
+	return env
 }
 
 // reap runs the shell that args name. If portable, it makes do with process groups.
@@ -79,7 +112,7 @@ func startAhead(args []string) waitingShell {
 	defer read.Close()
 	// A session of its own leaves the command without a terminal.
 	pid, err := syscall.ForkExec(args[0], args, &syscall.ProcAttr{
-		Env: os.Environ(), Files: []uintptr{0, 1, 2, read.Fd()}, Sys: &syscall.SysProcAttr{Setsid: true},
+		Env: shellsEnv(os.Environ()), Files: []uintptr{0, 1, 2, read.Fd()}, Sys: &syscall.SysProcAttr{Setsid: true},
 	})
 	if err == nil {
 		offerFirst(pid)

@@ -51,7 +51,7 @@ func newReapers(shell *shell, starter starter, portable bool) (*reapers, error) 
 		adoptOrphans() // for the commands of a reaper that is killed
 	}
 	args := append([]string{program, "-reaper", "-portable=" + strconv.FormatBool(portable)}, shell.args()...)
-	return &reapers{args: args, env: shell.startEnv, starter: starter, all: map[int]*reaper{}}, nil
+	return &reapers{args: args, env: reapersEnv(shell.startEnv), starter: starter, all: map[int]*reaper{}}, nil
 }
 
 // startIdle starts the first reaper, before any command.
