@@ -138,6 +138,14 @@ func (c *Chat) Status() Status {
 // ID returns the session's id, which is empty before the first use of a new session.
 func (c *Chat) ID() string { return c.Status().Session }
 
+// Reserve returns the id of the chat's session, or the id that the session will have once its first use has made it. It is not for a fork.
+func (c *Chat) Reserve() string {
+	c.busy.Lock()
+	defer c.busy.Unlock()
+	c.start.id = cmp.Or(c.ID(), c.start.id, ledger.NameAhead())
+	return c.start.id
+}
+
 // SetPlanning says whether later messages ask for a plan. While they do, nothing that the model does changes the session's files, a memory or a skill.
 func (c *Chat) SetPlanning(planning bool) { c.planning.Store(planning) }
 

@@ -58,6 +58,8 @@ type Start struct {
 	Driven bool
 	Title  string
 
+	// id is from [Chat.Reserve].
+	id string
 	// clean says that the user has been asked about [Start.Dirty], and has said no.
 	clean bool
 	// budget and queued are for the sessions of [Client.RunEach], and become those of the [turn.Spec].
@@ -154,7 +156,7 @@ func (s Start) origin() work.Origin {
 // openSession drafts a new session or a fork, or takes the session that is to be resumed.
 func (c *Client) openSession(ctx context.Context, task string, start Start) (*work.Session, error) {
 	if start.Resume == "" && start.Fork == "" {
-		return c.opener.Draft(ctx, task, start.origin())
+		return c.opener.DraftAs(ctx, start.id, task, start.origin())
 	}
 	record, err := c.opener.Find(ctx, cmp.Or(start.Resume, start.Fork))
 	if err != nil {

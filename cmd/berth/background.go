@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
 
+	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/ui/view"
 	"github.com/berth/berth/session"
 )
@@ -76,4 +78,35 @@ func leaveTerminal() {
 	}
 	_, _ = unix.Write(launcherFD, []byte{1}) // the launcher may have been killed
 	_ = unix.Close(launcherFD)
+}
+
+// relay passes its input on to a second process, which does the serving. Many
+// clients end a server with SIGKILL; that one then only sees its input end, and saves the work.
+func (a *app) relay(ctx context.Context) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	cmd := exec.Command(self, slices.Insert(slices.Clone(os.Args[1:]), 0, "--detached")...)
+	cmd.Stdout = os.Stdout
+	cmd.Stderr = os.Stderr
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	input, err := cmd.StdinPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return fmt.Errorf("cannot start the server: %w", err)
+	}
+	go func() {
+		defer input.Close()
+		_, _ = io.Copy(input, os.Stdin) // either end may go away
+	}()
+	defer context.AfterFunc(ctx, func() { _ = cmd.Process.Signal(syscall.SIGTERM) })() // it may have ended
+	if err = cmd.Wait(); cmd.ProcessState.ExitCode() < 0 {
+		return hint.Errorf("the server has ended: %w", err).
+			Hint("finished calls are safe, and `berth diff last` puts them on the branch")
+	}
+	a.exit = cmd.ProcessState.ExitCode()
+	return nil
 }

@@ -49,7 +49,7 @@ type app struct {
 	dir, configFile string
 	set             []string
 	json            bool
-	// detached marks the second process, which --bg or `berth mcp` has started.
+	// detached marks the second process, which --bg, `berth mcp` or `berth acp` has started.
 	detached bool
 
 	// started is set once the flags and arguments have been accepted.
@@ -129,7 +129,7 @@ func rootCommand(a *app) *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root.AddCommand(
 		chatCommand(a), runCommand(a), execCommand(a), pipelineCommand(a),
-		shellCommand(a), mcpCommand(a),
+		shellCommand(a), mcpCommand(a), acpCommand(a),
 		waitCommand(a), attachCommand(a), tellCommand(a), stopCommand(a),
 		uiCommand(a), lsCommand(a), showCommand(a), logCommand(a), diffCommand(a),
 		updateCommand(a), mergeCommand(a), applyCommand(a), undoCommand(a), discardCommand(a), pruneCommand(a),

@@ -1,13 +1,8 @@
 package main
 
 import (
-	"context"
-	"fmt"
-	"io"
 	"os"
-	"os/exec"
 	"slices"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -41,40 +36,9 @@ and undo this repository's sessions. Merging and approving stay with you.`,
 		if a.attended() {
 			a.Err.Printf("waiting for an MCP client on standard input; `berth mcp --help` shows how to register this in one\n")
 		}
-		return a.relayMCP(command.Context())
+		return a.relay(command.Context())
 	}
 	return command
-}
-
-// relayMCP passes its input on to a second process, which does the serving. Many
-// clients end a server with SIGKILL; that one then only sees its input end, and saves the work.
-func (a *app) relayMCP(ctx context.Context) error {
-	self, err := os.Executable()
-	if err != nil {
-		return err
-	}
-	cmd := exec.Command(self, slices.Insert(slices.Clone(os.Args[1:]), 0, "--detached")...)
-	cmd.Stdout = os.Stdout
-	cmd.Stderr = os.Stderr
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	input, err := cmd.StdinPipe()
-	if err == nil {
-		err = cmd.Start()
-	}
-	if err != nil {
-		return fmt.Errorf("cannot start the server: %w", err)
-	}
-	go func() {
-		defer input.Close()
-		_, _ = io.Copy(input, os.Stdin) // either end may go away
-	}()
-	defer context.AfterFunc(ctx, func() { _ = cmd.Process.Signal(syscall.SIGTERM) })() // it may have ended
-	if err = cmd.Wait(); cmd.ProcessState.ExitCode() < 0 {
-		return hint.Errorf("the server has ended: %w", err).
-			Hint("finished calls are safe, and `berth diff last` puts them on the branch")
-	}
-	a.exit = cmd.ProcessState.ExitCode()
-	return nil
 }
 
 func (a *app) serveMCP(command *cobra.Command, flags *startFlags) error {

@@ -69,6 +69,17 @@ func TurnStopped(reason agent.StopReason) Row {
 	return Row{ending.Style.Text("the turn " + ending.Text), Faint.Text("; the session goes on")}
 }
 
+// AfterMessage says where the work is and what is wrong with it, for a front end without a status line. It is empty if there is nothing to say.
+func AfterMessage(info session.Info, width int) (rows Rows) {
+	if reason := *info.StopReason; reason != agent.Completed {
+		rows = append(rows, TurnStopped(reason))
+	}
+	if len(info.ChangedFiles) > 0 && info.State != session.Merged && !info.InPlace {
+		rows = append(rows, append(total(info), Plain.Text(placeOfWork(info)+"; /merge brings that into your checkout")))
+	}
+	return slices.Concat(rows, reviewFlags(info, width), leftOut(info, width))
+}
+
 // Usage reports the tokens and the cost of a chat.
 func Usage(info session.Info, status session.Status) (rows Rows) {
 	turns, usage := totalUsage(info)

@@ -29,3 +29,6 @@ func newName(attempt int) string {
 	}
 	return name
 }
+
+// NameAhead returns an id for a session that is yet to begin. Its number keeps the sessions that begin meanwhile from taking it.
+func NameAhead() string { return newName(0) + "-" + strconv.Itoa(1000+rand.IntN(9000)) }

@@ -1,11 +1,13 @@
 package ledger
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"time"
 
 	"github.com/berth/berth/agent"
+	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/session/internal/usage"
 )
@@ -16,8 +18,12 @@ func (b *Book) Draft(record store.Session, taken func(id string) bool) (*Ledger,
 	if err := os.MkdirAll(b.Home.Session(""), 0o700); err != nil {
 		return nil, err
 	}
+	wanted := record.ID
 	for attempt := 0; ; attempt++ {
-		record.ID = newName(attempt)
+		if wanted != "" && attempt > 0 {
+			return nil, hint.Errorf("another session has the id %s", wanted).Hint("begin a new session")
+		}
+		record.ID = cmp.Or(wanted, newName(attempt))
 		known, err := b.Knows(record.ID)
 		if err != nil {
 			return nil, err

@@ -30,7 +30,12 @@ type Origin struct {
 
 // Draft returns a new session in the user's folder, which is not stored yet. The caller begins a turn, or calls [Session.Abandon].
 func (o *Opener) Draft(ctx context.Context, task string, origin Origin) (*Session, error) {
-	r := store.Session{Created: time.Now().UTC(), Title: summary.Title(task), Repo: o.Dir, Checkout: o.Dir}
+	return o.DraftAs(ctx, "", task, origin)
+}
+
+// DraftAs is [Opener.Draft] with an id from [ledger.NameAhead]. For the empty id, it chooses one.
+func (o *Opener) DraftAs(ctx context.Context, id, task string, origin Origin) (*Session, error) {
+	r := store.Session{ID: id, Created: time.Now().UTC(), Title: summary.Title(task), Repo: o.Dir, Checkout: o.Dir}
 	repo, err := git.Find(ctx, o.Dir)
 	switch {
 	case errors.Is(err, git.ErrNoRepository):

@@ -1,0 +1,76 @@
+package acpserver
+
+import (
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/coder/acp-go-sdk"
+
+	"github.com/berth/berth/session"
+)
+
+// readPrompt returns the message of a prompt that an editor has sent from a folder.
+func readPrompt(ctx context.Context, blocks []acp.ContentBlock, dir string) (text string, images []session.Image, err error) {
+	var parts []string
+	for _, block := range blocks {
+		switch {
+		case block.Text != nil:
+			parts = append(parts, block.Text.Text)
+		case block.ResourceLink != nil:
+			parts = append(parts, " "+mention(block.ResourceLink.Uri, dir)+" ")
+		case block.Image != nil:
+			data, err := base64.StdEncoding.DecodeString(block.Image.Data)
+			if err != nil {
+				return "", nil, &session.UsageError{Err: fmt.Errorf("cannot read the picture: %w", err)}
+			}
+			image, err := session.DecodeImage(ctx, fmt.Sprint("picture ", len(images)+1), data)
+			if err != nil {
+				return "", nil, err
+			}
+			images = append(images, image)
+		default:
+			return "", nil, &session.UsageError{Err: errors.New("a message may have only text, pictures and links to files")}
+		}
+	}
+	return strings.TrimSpace(strings.Join(parts, "")), images, nil
+}
+
+// mention turns a link to one of the folder's files into an @PATH, so the model gets the session's own version. Any other link stays as it is.
+func mention(link, dir string) string {
+	address, err := url.Parse(link)
+	if err != nil || address.Scheme != "file" {
+		return link
+	}
+	path, err := filepath.Rel(dir, address.Path)
+	if err != nil || !filepath.IsLocal(path) {
+		return link
+	}
+	path = strings.NewReplacer(`\`, `\\`, " ", `\ `, `"`, `\"`, "'", `\'`).Replace(path)
+	if lines := regexp.MustCompile(`^L(\d+)(?:[:-]L?(\d+))?$`).FindStringSubmatch(address.Fragment); lines != nil {
+		path += strings.TrimSuffix(":"+lines[1]+"-"+lines[2], "-")
+	}
+	return "@" + path
+}
+
+// settingsFor returns the settings that add the editor's MCP servers to the user's own.
+func settingsFor(servers []acp.McpServer) (set []string) {
+	for _, server := range servers {
+		if server.Stdio == nil { // Berth has offered no other kind
+			continue
+		}
+		prefix := "mcp_servers." + regexp.MustCompile(`[^\w-]`).ReplaceAllString(server.Stdio.Name, "_") + "."
+		arguments, _ := json.Marshal(append([]string{}, server.Stdio.Args...)) // strings always encode
+		set = append(set, prefix+"command="+server.Stdio.Command, prefix+"args="+string(arguments))
+		for _, variable := range server.Stdio.Env {
+			set = append(set, prefix+"env."+variable.Name+"="+variable.Value)
+		}
+	}
+	return set
+}

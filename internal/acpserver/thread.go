@@ -1,0 +1,167 @@
+package acpserver
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/coder/acp-go-sdk"
+
+	"github.com/berth/berth/agent"
+	"github.com/berth/berth/agent/model"
+	"github.com/berth/berth/internal/ui/display"
+	"github.com/berth/berth/internal/ui/view"
+	"github.com/berth/berth/session"
+)
+
+// width is the number of columns for which package view cuts its long texts.
+const width = 100
+
+// A thread shows one session's events in the editor.
+type thread struct {
+	ctx    context.Context
+	editor *acp.AgentSideConnection
+
+	mu     sync.Mutex
+	client *session.Client
+	// id is the editor's name for the session, and own is the session's full id.
+	id  acp.SessionId
+	own string
+	// held has the notices from before the first prompt, when the editor has no place for them.
+	held     []agent.Record
+	released bool
+	calls    calls
+}
+
+func (t *thread) begin(client *session.Client, id acp.SessionId, own string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.client = client
+	t.id = id
+	t.own = own
+}
+
+// release shows what has been held back.
+func (t *thread) release() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.released = true
+	for _, record := range t.held {
+		t.show(record)
+	}
+	t.held = nil
+}
+
+// observe is [session.Options.Observe].
+func (t *thread) observe(record agent.Record) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !t.released {
+		t.held = append(t.held, record)
+	} else if text, streamed := record.Event.(agent.Text); streamed && record.Session == t.own {
+		t.say(string(text))
+	} else {
+		t.show(record)
+	}
+}
+
+// showStored shows an event of an earlier turn. Unlike in a live turn, the editor has seen neither side's words.
+func (t *thread) showStored(record agent.Record) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	message, isMessage := record.Event.(agent.Message)
+	switch {
+	case !isMessage:
+		t.show(record)
+	case message.Text == "" || message.Role == model.User && strings.HasPrefix(message.Text, "[Berth]"):
+	case message.Role == model.User:
+		t.send(acp.UpdateUserMessageText(message.Text))
+	default:
+		t.say(message.Text)
+	}
+}
+
+// show leaves out a child's events, apart from its notices.
+func (t *thread) show(record agent.Record) {
+	if _, isNotice := record.Event.(agent.Notice); record.Session != t.own && !isNotice {
+		return
+	}
+	switch e := record.Event.(type) {
+	case agent.ToolCall:
+		t.send(t.calls.start(e))
+	case agent.ToolResult:
+		t.send(t.calls.finish(e))
+	case agent.Checkpoint:
+		if e.Reason == "work" || e.Reason == "child" {
+			t.send(t.calls.attach(e, diffsOf(t.ctx, t.client, t.own, e.Number)))
+		}
+	case agent.Verify:
+		t.send(t.calls.verdict("check: "+e.Command, e.Output, e.Passed))
+	case agent.Hook:
+		t.send(t.calls.verdict("hook: "+e.Name, e.Output, e.Passed))
+	case agent.Notice, agent.Saved, agent.Approval, agent.Guardrail, agent.ModelRetry, agent.ModelFallback, agent.ChildStarted, agent.ChildFinished, agent.Attached:
+		t.report(view.Rows{view.Event(record, width)})
+	}
+}
+
+// send drops an update for an editor that has gone. The session has stored all that matters.
+func (t *thread) send(update acp.SessionUpdate) {
+	_ = t.editor.SessionUpdate(t.ctx, acp.SessionNotification{SessionId: t.id, Update: update})
+}
+
+func (t *thread) say(markdown string) { t.send(acp.UpdateAgentMessageText(markdown)) }
+
+// report shows Berth's own words.
+func (t *thread) report(rows view.Rows) {
+	if text := plain(rows); strings.TrimSpace(text) != "" {
+		t.say(fenced("", text))
+	}
+}
+
+// approve is [session.Options.Approve]. The request is a call of its own, since it may be a child's, or a connection.
+func (t *thread) approve(ctx context.Context, request session.Request) (session.Answer, error) {
+	options := []acp.PermissionOption{
+		{OptionId: acp.PermissionOptionId(session.Once), Name: "Allow once", Kind: acp.PermissionOptionKindAllowOnce},
+		{OptionId: acp.PermissionOptionId(session.ForSession), Name: "Allow for this session", Kind: acp.PermissionOptionKindAllowAlways},
+		{OptionId: "deny", Name: "Deny", Kind: acp.PermissionOptionKindRejectOnce},
+	}
+	request.Always = nil // a rule in the settings is for `berth approve --always`
+	id, title := acp.ToolCallId("request-"+request.ID), "Allow "+display.OneLine(display.Exact(request.Command), width)+"?"
+	content := []acp.ToolCallContent{acp.ToolContent(acp.TextBlock(fenced("", plain(view.Request(request, width)))))}
+	t.send(acp.StartToolCall(id, title, acp.WithStartKind(acp.ToolKindExecute), acp.WithStartStatus(acp.ToolCallStatusPending), acp.WithStartContent(content)))
+	response, err := t.editor.RequestPermission(ctx, acp.RequestPermissionRequest{SessionId: t.id, Options: options, ToolCall: acp.ToolCallUpdate{
+		ToolCallId: id, Title: acp.PatchSet(title), Kind: acp.PatchSet(acp.ToolKindExecute), Content: acp.PatchSet(content),
+	}})
+	var answer session.Answer
+	if chosen := response.Outcome.Selected; err == nil && chosen != nil {
+		if scope := session.Scope(chosen.OptionId); scope == session.Once || scope == session.ForSession {
+			answer = session.Answer{Allow: true, Scope: scope}
+		}
+	}
+	t.send(acp.UpdateToolCall(id, acp.WithUpdateStatus(statusOf(answer.Allow))))
+	return answer, err
+}
+
+func plain(rows view.Rows) string {
+	var text strings.Builder
+	for _, row := range rows {
+		for _, span := range row {
+			text.WriteString(span.Text)
+		}
+		text.WriteString("\n")
+	}
+	return text.String()
+}
+
+// fenced returns a Markdown block of code that no part of the text can end.
+func fenced(language, text string) string {
+	longest, run := 2, 0
+	for _, r := range text {
+		if run++; r != '`' {
+			run = 0
+		}
+		longest = max(longest, run)
+	}
+	return fmt.Sprintf("\n\n%s%s\n%s\n%[1]s\n\n", strings.Repeat("`", longest+1), language, strings.TrimRight(text, "\n"))
+}
