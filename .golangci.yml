@@ -82,6 +82,7 @@ linters:
             - github.com/berth/berth/internal/config/setting$
             - github.com/berth/berth/internal/filelock$
             - github.com/berth/berth/internal/hint$
+            - github.com/berth/berth/internal/program$
             - github.com/berth/berth/internal/idle$
             - github.com/berth/berth/internal/shell$
           deny: &project
@@ -130,7 +131,7 @@ linters:
           deny: *project
         front-ends:
           list-mode: lax
-          files: ["**/cmd/berth/*.go", "**/internal/ui/**", "**/internal/mcpserver/*.go", "!$test"]
+          files: ["**/cmd/berth/*.go", "**/internal/ui/**", "**/internal/mcpserver/*.go", "**/internal/acpserver/*.go", "!$test"]
           deny:
             - { pkg: github.com/berth/berth/worktree, desc: a front end goes through package session }
             - { pkg: github.com/berth/berth/internal/store, desc: a front end goes through package session }
