@@ -94,10 +94,35 @@ func (t *transcript) add(record agent.Record) {
 	if next.Row == nil {
 		return
 	}
-	t.Entries = append(t.Entries, next)
-	if len(t.Entries) > entriesAtOnce {
-		t.Entries, t.Earlier = t.Entries[1:], true
+	place := len(t.Entries)
+	// The starting checkpoint can be recorded during the first call, but it has the files from before that call.
+	for next.Checkpoint != nil && next.Checkpoint.Reason == "start" && place > 0 && t.Entries[place-1].Pending {
+		place--
 	}
+	t.Entries = slices.Insert(t.Entries, place, next)
+	if len(t.Entries) > entriesAtOnce {
+		dropped := t.Entries[0].Number
+		t.Entries = slices.DeleteFunc(t.Entries, func(e *entry) bool { return e.Number <= dropped })
+		t.Earlier = true
+	}
+}
+
+// complete takes an event from after the last entry, if it is the result or the change of a call among the entries.
+// It returns errEnough once no call waits for anything.
+func (t *transcript) complete(record agent.Record) error {
+	_, isResult := record.Event.(agent.ToolResult)
+	checkpoint, _ := record.Event.(agent.Checkpoint)
+	if isResult || t.answered != nil && checkpoint.Reason == "work" {
+		t.add(record)
+		return nil
+	}
+	t.events++
+	t.answered = nil
+	t.Later = true
+	if !slices.ContainsFunc(t.Entries, func(e *entry) bool { return e.Pending }) {
+		return errEnough
+	}
+	return nil
 }
 
 func (e *entry) setMessage(message agent.Message) {
@@ -142,13 +167,17 @@ func (t *transcript) addResult(result agent.ToolResult) {
 	}
 }
 
-// argumentsOf returns a call's arguments in full, each on its own lines, unless its summary says it all.
+// argumentsOf returns a call's arguments, each on its own lines, unless its summary says it all.
 func argumentsOf(call agent.ToolCall) string {
 	var text strings.Builder
 	arguments := gjson.ParseBytes(call.Arguments)
 	arguments.ForEach(func(name, value gjson.Result) bool {
-		if !strings.Contains(display.OneLine(view.CallSummary(call), width/2), value.String()) {
-			fmt.Fprintf(&text, "%s: %.4000s\n", name, value.String())
+		shown := value.String()
+		if len(shown) > outputAtOnce {
+			shown = display.WholeRunes(shown[:outputAtOnce]) + "… (cut, of " + size(int64(len(shown))) + ")"
+		}
+		if !strings.Contains(display.OneLine(view.CallSummary(call), width/2), shown) {
+			fmt.Fprintf(&text, "%s: %s\n", name, shown)
 		}
 		return true
 	})
@@ -159,11 +188,8 @@ func (s *server) conversation(w http.ResponseWriter, r *http.Request, review *se
 	before, _ := strconv.Atoi(r.FormValue("before")) // without a number, the page has the latest entries
 	t := &transcript{}
 	err := s.Client.Log(r.Context(), review.Session, false, func(record agent.Record) error {
-		_, isResult := record.Event.(agent.ToolResult)
-		_, isCheckpoint := record.Event.(agent.Checkpoint)
-		if before > 0 && t.events+1 >= before && !isResult && (!isCheckpoint || t.answered == nil) {
-			t.Later = true
-			return errEnough
+		if before > 0 && t.events+1 >= before {
+			return t.complete(record)
 		}
 		t.add(record)
 		return nil

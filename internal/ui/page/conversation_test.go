@@ -31,6 +31,23 @@ func TestACallHasItsOutputAndItsChange(t *testing.T) {
 	expect.Equal(t, "the user's edit", entries[2].Kind, "checkpoint")
 }
 
+func TestTheStartComesBeforeTheFirstCall(t *testing.T) {
+	entries := transcriptOf(
+		agent.ToolCall{ID: "a", Tool: "terminal"}, agent.Checkpoint{Reason: "start"}, agent.ToolResult{ID: "a"}, agent.Checkpoint{Number: 1, Reason: "work"},
+	).Entries
+	expect.Equal(t, "the checkpoints", [2]int{entries[0].Checkpoint.Number, entries[1].Checkpoint.Number}, [2]int{0, 1})
+}
+
+func TestAnEarlierPageHasTheResultsOfItsCalls(t *testing.T) {
+	earlier := transcriptOf(agent.ToolCall{ID: "a", Tool: "read_file"})
+	for _, event := range []agent.Event{agent.ToolCall{ID: "b"}, agent.ToolResult{ID: "b"}, agent.ToolResult{ID: "a", Output: "read"}} {
+		expect.NoError(t, earlier.complete(agent.Record{Event: event}))
+	}
+	expect.Equal(t, "the end", earlier.complete(agent.Record{Event: agent.Notice("a")}), errEnough)
+	expect.Equal(t, "the entries", len(earlier.Entries), 1)
+	expect.Equal(t, "the output", earlier.Entries[0].Output, "read")
+}
+
 func TestALongConversationKeepsItsEnd(t *testing.T) {
 	events := make([]agent.Event, entriesAtOnce+5)
 	for i := range events {
