@@ -74,7 +74,7 @@ func TestThePageStartsSteersAndStopsATask(t *testing.T) {
 	v.reload()
 	v.keys("n")
 	v.submit("#new-task .primary", "done")
-	expect.Equal(t, "the task's draft", v.text("[name=task]"), "")
+	expect.Equal(t, "the task's draft", v.text("#new-task textarea"), "")
 
 	v.sees("#group-approve", "-make files")
 	v.sees(".request", "touch yes")

@@ -12,7 +12,7 @@ import (
 )
 
 func (s *server) start(w http.ResponseWriter, r *http.Request) error {
-	task := formText(r, "task")
+	task := formText(r, "text")
 	var flags []string
 	for _, name := range []string{"verify", "model", "attempts"} {
 		flags = append(flags, launch.Flag(name, formText(r, name))...)

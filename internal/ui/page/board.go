@@ -144,7 +144,8 @@ func (s *server) requestsOf(r *http.Request, infos ...session.Info) (requests []
 func (boardPage) Mergeable(info session.Info) bool { return isMergeable(info) }
 
 func isMergeable(info session.Info) bool {
-	return isAtRest(info) && info.Status != session.StatusMerged && info.Branch != nil && len(info.ChangedFiles) > 0
+	hasBranch := info.Branch != nil || info.State == session.Crashed // which gets its branch in the merge
+	return isAtRest(info) && info.Status != session.StatusMerged && hasBranch && len(info.ChangedFiles) > 0
 }
 
 // isAtRest reports whether a session exists and no turn is running in it.

@@ -29,20 +29,20 @@ func (s *server) addComment(w http.ResponseWriter, r *http.Request, review *sess
 	if text == "" {
 		return mistake("the comment is empty", "say what is to change")
 	}
-	edit := func(n *notes) {
-		if i := slices.IndexFunc(n.Comments, func(c comment) bool { return c.ID == id }); i >= 0 {
-			n.Comments[i].Text = text
-		}
-	}
-	if id == "" {
-		added, err := readComment(r, review)
-		if err != nil {
+	return s.editAndReturn(w, r, review, func(n *notes) error {
+		if id == "" {
+			added, err := readComment(r, review)
+			added.Text = text
+			n.Comments = append(n.Comments, added)
 			return err
 		}
-		added.Text = text
-		edit = func(n *notes) { n.Comments = append(n.Comments, added) }
-	}
-	return s.editAndReturn(w, r, review, edit)
+		i := slices.IndexFunc(n.Comments, func(c comment) bool { return c.ID == id })
+		if i < 0 {
+			return mistake("that comment has been sent or deleted", "add your text as a new comment")
+		}
+		n.Comments[i].Text = text
+		return nil
+	})
 }
 
 // readComment finds the lines that a form names.
@@ -76,12 +76,13 @@ func readComment(r *http.Request, review *session.Review) (comment, error) {
 }
 
 func (s *server) removeComment(w http.ResponseWriter, r *http.Request, review *session.Review) error {
-	return s.editAndReturn(w, r, review, func(n *notes) {
+	return s.editAndReturn(w, r, review, func(n *notes) error {
 		n.Comments = slices.DeleteFunc(n.Comments, func(c comment) bool { return c.ID == r.PostFormValue("comment") })
+		return nil
 	})
 }
 
-func (s *server) editAndReturn(w http.ResponseWriter, r *http.Request, review *session.Review, edit func(*notes)) error {
+func (s *server) editAndReturn(w http.ResponseWriter, r *http.Request, review *session.Review, edit func(*notes) error) error {
 	if err := editNotes(review, edit); err != nil {
 		return err
 	}
@@ -95,32 +96,35 @@ func (s *server) editAndReturn(w http.ResponseWriter, r *http.Request, review *s
 
 // sendReview gives the model all comments as one message. They stay a draft until it has been stored.
 func (s *server) sendReview(w http.ResponseWriter, r *http.Request, review *session.Review) error {
-	stored, err := readNotes(review)
-	if err != nil {
-		return err
-	}
 	summary := formText(r, "text")
-	if summary == "" && len(stored.Comments) == 0 {
-		return mistake("the review is empty", "click the number of a line to comment on it, or write a summary")
+	work := session.Span{From: r.PostFormValue("base"), To: r.PostFormValue("version")}
+	if _, err := review.Files(r.Context(), work); err != nil {
+		return err
 	}
 	files, err := review.Files(r.Context(), review.Work)
 	if err != nil {
 		return err
 	}
-	message := reviewMessage(summary, stored.Comments, func(c comment) bool {
+	isCurrent := func(c comment) bool {
 		return slices.ContainsFunc(files, func(file session.FileChange) bool { return file.Old.ID == c.Blob || file.New.ID == c.Blob })
-	})
-	sent := &sentReview{Work: session.Span{From: r.PostFormValue("base"), To: r.PostFormValue("version")}, Comments: stored.Comments}
-	if _, err := review.Files(r.Context(), sent.Work); err != nil {
-		return err
 	}
 	return s.do(w, r, "Send the review", func(ctx context.Context, j *job) error {
-		if err := s.deliver(ctx, j, review, message); err != nil {
+		s.sending.Lock()
+		defer s.sending.Unlock()
+		stored, err := readNotes(review)
+		if err != nil {
 			return err
 		}
-		return editNotes(review, func(n *notes) {
-			n.Comments = slices.DeleteFunc(n.Comments, func(c comment) bool { return slices.Contains(sent.Comments, c) })
-			n.Sent = sent
+		if summary == "" && len(stored.Comments) == 0 {
+			return mistake("the review is empty", "click the number of a line to comment on it, or write a summary")
+		}
+		if err := s.deliver(ctx, j, review, reviewMessage(summary, stored.Comments, isCurrent)); err != nil {
+			return err
+		}
+		return editNotes(review, func(n *notes) error {
+			n.Comments = slices.DeleteFunc(n.Comments, func(c comment) bool { return slices.Contains(stored.Comments, c) })
+			n.Sent = &sentReview{Work: work, Comments: stored.Comments}
+			return nil
 		})
 	})
 }

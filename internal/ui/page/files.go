@@ -32,7 +32,8 @@ type comparison struct {
 
 // readComparison reads a comparison from an address, and lists its files.
 func readComparison(r *http.Request, review *session.Review) (c comparison, files []session.FileChange, err error) {
-	c = comparison{Session: review.Session, Span: review.Work, Step: r.FormValue("step"), Since: r.Form.Has("since"), Split: isSplit(r)}
+	c = comparison{Session: review.Session, Span: review.Work, Step: r.FormValue("step"), Split: isSplit(r)}
+	c.Since = c.Step == "" && r.Form.Has("since")
 	c.ReadOnly = c.Step != "" || r.Form.Has("readonly")
 	var reviewed *sentReview
 	if c.Step != "" {

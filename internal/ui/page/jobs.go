@@ -29,8 +29,8 @@ type jobView struct {
 	Done, Total int
 	Rows        view.Rows
 	Links       []jobLink
-	// Sent names the draft that the browser may forget once the job is done.
-	Sent string
+	// Once the job is done, the browser may forget the draft with the name Draft, if its text is still Sent.
+	Draft, Sent string
 }
 
 // A jobLink leads to something that a job has made, or has left for the user.
@@ -38,6 +38,8 @@ type jobLink struct{ Text, Address string }
 
 // A job is a change that the user has asked for. It goes on when the browser leaves.
 type job struct {
+	// form is the address and the fields that have asked for the job.
+	form  string
 	ended chan struct{}
 
 	mu   sync.Mutex
@@ -99,10 +101,16 @@ type jobs struct {
 
 func newJobs(ctx context.Context) *jobs { return &jobs{ctx: ctx} }
 
-func (js *jobs) start(title, sent string, work func(context.Context, *job) error) *job {
-	j := &job{ended: make(chan struct{}), view: jobView{ID: strings.ToLower(rand.Text()[:10]), Title: title, State: "running", Sent: sent}}
+// start starts a job for a form. A form that is sent again while its job is running gets that job.
+func (js *jobs) start(form string, first jobView, work func(context.Context, *job) error) *job {
 	js.mu.Lock()
 	defer js.mu.Unlock()
+	if i := slices.IndexFunc(js.all, func(j *job) bool { return j.form == form && j.current().State == "running" }); i >= 0 {
+		return js.all[i]
+	}
+	first.ID = strings.ToLower(rand.Text()[:10])
+	first.State = "running"
+	j := &job{form: form, ended: make(chan struct{}), view: first}
 	if oldest := slices.IndexFunc(js.all, func(j *job) bool { return j.current().State != "running" }); len(js.all) >= mostJobs && oldest >= 0 {
 		js.all = slices.Delete(js.all, oldest, oldest+1)
 	}
@@ -121,12 +129,12 @@ func (js *jobs) start(title, sent string, work func(context.Context, *job) error
 	return j
 }
 
-// shown returns the jobs that are running, and the job with an id.
-func (js *jobs) shown(id string) (views []jobView) {
+// shown returns the jobs that are running, and the jobs with some ids.
+func (js *jobs) shown(ids []string) (views []jobView) {
 	js.mu.Lock()
 	defer js.mu.Unlock()
 	for _, j := range js.all {
-		if v := j.current(); v.State == "running" || v.ID == id {
+		if v := j.current(); v.State == "running" || slices.Contains(ids, v.ID) {
 			views = append(views, v)
 		}
 	}
@@ -138,7 +146,8 @@ func (js *jobs) wait() { js.running.Wait() }
 // do starts a job, and sends the browser back to the page that the form was on. A quick job has ended by then.
 func (s *server) do(w http.ResponseWriter, r *http.Request, title string, work func(context.Context, *job) error) error {
 	const quick = 700 * time.Millisecond
-	j := s.jobs.start(title, r.PostFormValue("draft"), work)
+	first := jobView{Title: title, Draft: r.PostFormValue("draft"), Sent: formText(r, "text")}
+	j := s.jobs.start(r.URL.Path+"?"+r.PostForm.Encode(), first, work)
 	select {
 	case <-j.ended:
 	case <-time.After(quick):

@@ -72,8 +72,8 @@ func readNotes(review *session.Review) (n notes, err error) {
 	return n, nil
 }
 
-// editNotes changes the notes in one step, also against another `berth ui`.
-func editNotes(review *session.Review, edit func(*notes)) error {
+// editNotes changes the notes in one step, also against another `berth ui`. If edit fails, they stay as they were.
+func editNotes(review *session.Review, edit func(*notes) error) error {
 	if review.NoFiles != nil {
 		return review.NoFiles
 	}
@@ -87,7 +87,9 @@ func editNotes(review *session.Review, edit func(*notes)) error {
 	if err != nil {
 		return err
 	}
-	edit(&n)
+	if err := edit(&n); err != nil {
+		return err
+	}
 	data, err := json.Marshal(n)
 	if err != nil {
 		return err

@@ -54,7 +54,7 @@ func newRenderer(base string, markdown *prose.Renderer) (*renderer, error) {
 	var err error
 	r.templates, err = template.New("").Funcs(template.FuncMap{
 		"link": r.link, "anchor": diff.Anchor, "markdown": markdown.HTML, "brief": view.NewBrief, "count": view.Count, "folder": filepath.Base,
-		"inert": display.Inert, "oneLine": func(text string) string { return display.OneLine(text, 4*width) },
+		"inert": display.Inert, "exact": display.Exact, "oneLine": func(text string) string { return display.OneLine(text, 4*width) },
 		"class": func(style view.Style) string { return styleClasses[style] }, "size": size, "both": pair,
 		"branch": func(ref string) string { return display.Inert(strings.TrimPrefix(ref, "refs/heads/")) },
 	}).ParseFS(templateFiles, "templates/*.html")
@@ -97,10 +97,10 @@ func (r *renderer) page(w http.ResponseWriter, status int, name string, data any
 	return nil
 }
 
-// show writes a whole page, with the jobs that are running and the job that the address names.
+// show writes a whole page, with the jobs that are running and the jobs that the address or the script names.
 func (s *server) show(w http.ResponseWriter, r *http.Request, name, title string, body any) error {
 	query := r.URL.Query()
-	jobs := s.jobs.shown(query.Get("job"))
+	jobs := s.jobs.shown(append(strings.Fields(r.Header.Get("Berth-Jobs")), query.Get("job")))
 	query.Del("job")
 	here := url.URL{Path: s.Guard.Base() + strings.TrimPrefix(r.URL.Path, "/"), RawQuery: query.Encode()}
 	return s.renderer.page(w, http.StatusOK, name, frame{

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"net"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/berth/berth/internal/ui/page/access"
@@ -33,6 +34,8 @@ type server struct {
 	Options
 	renderer *renderer
 	jobs     *jobs
+	// sending is held while a review is sent, so that no comment goes out with two reviews.
+	sending sync.Mutex
 }
 
 // Serve serves the page until ctx ends. It then interrupts the jobs that are running, and waits for them.

@@ -1,9 +1,17 @@
 // Comments on the lines of a diff. The server keeps those that have been added, and the browser those that are being typed.
 import { all, announceContent, closest, on, onContent } from "./dom.js";
-import { draftsNamed, saveDraft } from "./drafts.js";
+import { draftsNamed, readDraft, saveDraft } from "./drafts.js";
 import { refresh } from "./live.js";
 import { replace } from "./parts.js";
 import { ask, showFailure } from "./server.js";
+
+/**
+ * Returns what the names of the drafts on any version of a file begin with.
+ * @param {HTMLElement} file
+ */
+function draftsOnFile(file) {
+  return `comment ${location.pathname.split("/")[3]} ${file.id} `;
+}
 
 /**
  * Returns what the names of the drafts on one side of a file begin with.
@@ -11,7 +19,16 @@ import { ask, showFailure } from "./server.js";
  * @param {string} side
  */
 function draftsOn(file, side) {
-  return `comment ${location.pathname.split("/")[3]} ${file.id} ${side} ${file.dataset[side]} `;
+  return `${draftsOnFile(file)}${side} ${file.dataset[side]} `;
+}
+
+/**
+ * Returns the field of a draft, if a file has it.
+ * @param {HTMLElement} file
+ * @param {string} name
+ */
+function fieldOf(file, name) {
+  return all(file, "textarea", HTMLTextAreaElement).find((field) => field.dataset.draft === name);
 }
 
 /**
@@ -24,7 +41,7 @@ function draftsOn(file, side) {
  */
 function openForm(file, side, first, last) {
   const name = `${draftsOn(file, side)}${first} ${last}`;
-  const open = all(file, "textarea", HTMLTextAreaElement).find((field) => field.dataset.draft === name);
+  const open = fieldOf(file, name);
   const line = all(file, `[data-side=${side}]`, HTMLElement).find((button) => Number(button.textContent) === last);
   const row = all(document, "#comment-form", HTMLTemplateElement)[0]?.content.firstElementChild?.cloneNode(true);
   if (open || !line || !(row instanceof HTMLTableRowElement)) {
@@ -45,7 +62,7 @@ function openForm(file, side, first, last) {
 /** @param {HTMLElement} form */
 function closeForm(form) {
   saveDraft(form.querySelector("textarea")?.dataset.draft ?? "", "");
-  form.closest("tr.editing")?.remove();
+  form.closest("tr.editing, .stranded")?.remove();
 }
 
 /** @type {{file: HTMLElement, side: string, line: number, field: HTMLTextAreaElement | undefined} | undefined} */
@@ -81,8 +98,9 @@ on("submit", "[data-inline]", async (form, event) => {
   if (!(form instanceof HTMLFormElement) || form.inert) {
     return;
   }
-  const file = closest(form, ".file") ?? document.getElementById(form.dataset.of ?? "");
   const fields = new URLSearchParams([...new FormData(form)].map(([name, value]) => [name, String(value)]));
+  const inDiff = document.querySelector(`.file [name=comment][value="${fields.get("comment")}"]`);
+  const file = closest(inDiff ?? form, ".file");
   form.inert = true;
   try {
     await ask(event.submitter?.getAttribute("formaction") ?? form.action, fields);
@@ -96,20 +114,34 @@ on("submit", "[data-inline]", async (form, event) => {
   await Promise.all([refresh(), file && replace(file, file.dataset.source ?? "")]);
 });
 
+/**
+ * Shows a draft whose lines are not in the diff, at the top of its file.
+ * @param {HTMLElement} file
+ * @param {string} name
+ */
+function showStranded(file, name) {
+  const form = all(document, "#stranded-form", HTMLTemplateElement)[0]?.content.firstElementChild?.cloneNode(true);
+  if (form instanceof HTMLFormElement) {
+    form.querySelector("textarea")?.setAttribute("data-draft", name);
+    file.querySelector("summary")?.after(form);
+  }
+}
+
 // A comment that was being typed comes back with its file.
 onContent(() => {
-  let reopened = false;
   for (const file of all(document, "[data-comments]", HTMLElement)) {
-    for (const side of ["old", "new"]) {
-      for (const name of draftsNamed(draftsOn(file, side))) {
-        const [first = 0, last = 0] = name.split(" ").slice(-2).map(Number);
-        const forms = file.querySelectorAll("form").length;
-        openForm(file, side, first, last);
-        reopened ||= file.querySelectorAll("form").length > forms;
+    for (const name of draftsNamed(draftsOnFile(file))) {
+      if (fieldOf(file, name)) {
+        continue;
+      }
+      const [side = "", , first, last] = name.split(" ").slice(-4);
+      if (!name.startsWith(draftsOn(file, side)) || !openForm(file, side, Number(first), Number(last))) {
+        showStranded(file, name);
+      }
+      const field = fieldOf(file, name);
+      if (field) {
+        field.value = readDraft(name) ?? "";
       }
     }
-  }
-  if (reopened) {
-    announceContent();
   }
 });

@@ -30,15 +30,35 @@ function fields() {
   return [...all(document, "[data-draft]", HTMLTextAreaElement), ...all(document, "[data-draft]", HTMLInputElement)];
 }
 
-// Each job forgets its draft once, so a reload does not take a newer text.
+/**
+ * @param {string} name
+ * @returns {string | null}
+ */
+export function readDraft(name) {
+  return localStorage.getItem(prefix + name);
+}
+
+/**
+ * Puts a text into the fields of a draft.
+ * @param {string} name
+ * @param {string | null} text Without a text, they are as the server has rendered them.
+ */
+function show(name, text) {
+  for (const field of fields().filter((field) => field.dataset.draft === name)) {
+    field.value = text ?? field.defaultValue;
+  }
+}
+
+// A job takes only the text that it has sent, and only once, since its card can be seen again. Berth remembers 100 jobs.
 function forgetSent() {
-  for (const job of all(document, "[data-sent]", HTMLElement)) {
-    const { sent = "", job: id } = job.dataset;
-    if (sent && localStorage.getItem(`sent ${sent}`) !== id) {
-      localStorage.setItem(`sent ${sent}`, id ?? "");
-      saveDraft(sent, "");
-      for (const field of fields().filter((field) => field.dataset.draft === sent)) {
-        field.value = "";
+  for (const job of all(document, "[data-forgets]", HTMLElement)) {
+    const { forgets: name = "", sent, job: id = "" } = job.dataset;
+    const seen = localStorage.getItem("sent")?.split(" ") ?? [];
+    if (!seen.includes(id)) {
+      localStorage.setItem("sent", [id, ...seen].slice(0, 100).join(" "));
+      if (readDraft(name)?.trim() === sent) {
+        saveDraft(name, "");
+        show(name, null);
       }
     }
   }
@@ -46,7 +66,7 @@ function forgetSent() {
 
 function restore() {
   for (const field of fields()) {
-    const text = localStorage.getItem(prefix + field.dataset.draft);
+    const text = readDraft(field.dataset.draft ?? "");
     if (text !== null && field.value === field.defaultValue) {
       field.value = text;
     }
@@ -58,6 +78,9 @@ on("input", "[data-draft]", (field) => {
     saveDraft(field.dataset.draft ?? "", field.value);
   }
 });
+
+// Tabs share their drafts. A tab that kept an older text would overwrite the newer, or send it again.
+addEventListener("storage", ({ key, newValue }) => key?.startsWith(prefix) && show(key.slice(prefix.length), newValue));
 
 onContent(() => {
   forgetSent();

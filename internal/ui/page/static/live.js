@@ -80,10 +80,13 @@ function apply(page) {
   const checked = all(document, "#chosen :checked", HTMLInputElement).map((box) => box.id);
   const scroller = document.documentElement;
   const follows = document.querySelector("[data-follows]") && scrollY > 0 && scroller.scrollHeight - innerHeight - scrollY < 40;
-  const asking = document.querySelector("dialog[open]");
+  // Beside a diff, the dialogs keep the version that the diff shows.
+  const shown = document.getElementById("outdated")?.dataset.shown;
+  const outdated = shown !== undefined && shown !== page.getElementById("heading")?.dataset.version;
+  const keepsDialogs = outdated || document.querySelector("dialog[open]");
   for (const old of outermostLive(document)) {
     const fresh = page.getElementById(old.id);
-    if (fresh && !(asking && old.id === "dialogs")) {
+    if (fresh && !(keepsDialogs && old.id === "dialogs")) {
       update(old, fresh);
     }
   }
@@ -103,7 +106,7 @@ let latest = 0;
 
 // A click is lost if its element is replaced between the press and the release.
 let pressed = false;
-for (const type of ["pointerdown", "pointerup", "pointercancel", "contextmenu"]) {
+for (const type of ["pointerdown", "pointerup", "pointercancel", "contextmenu", "input"]) {
   addEventListener(type, () => {
     pressed = type === "pointerdown";
   });

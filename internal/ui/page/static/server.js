@@ -1,4 +1,24 @@
 // Asking Berth for HTML.
+import { all, onContent } from "./dom.js";
+
+/**
+ * Returns the ids of the jobs whose cards match a selector.
+ * @param {string} selector
+ */
+function jobsOnPage(selector) {
+  return all(document, `[data-job]${selector}`, HTMLElement).map((job) => job.dataset.job ?? "");
+}
+
+// A job that this tab has seen running is asked for until the tab has shown how it ended, wherever the user goes.
+function awaitedJobs() {
+  return sessionStorage.getItem("jobs")?.split(" ") ?? [];
+}
+
+onContent(() => {
+  const ended = jobsOnPage(":not(.running)");
+  const awaited = new Set([...awaitedJobs(), ...jobsOnPage(".running")].filter((id) => !ended.includes(id)));
+  sessionStorage.setItem("jobs", [...awaited].join(" "));
+});
 
 /**
  * Returns the HTML at an address. It throws Berth's own words for a failure.
@@ -7,7 +27,8 @@
  * @returns {Promise<DocumentFragment>}
  */
 export async function ask(address, form) {
-  const request = { method: form ? "POST" : "GET", body: form ?? null, headers: { "Berth-Refresh": "1" } };
+  const headers = { "Berth-Refresh": "1", "Berth-Jobs": [...awaitedJobs(), ...jobsOnPage("")].join(" ") };
+  const request = { method: form ? "POST" : "GET", body: form ?? null, headers };
   const response = await fetch(address, request).catch(() => {
     throw new Error("Berth does not answer. Run `berth ui` again, and open its link.");
   });
