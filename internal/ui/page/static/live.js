@@ -17,6 +17,15 @@ function remember(element) {
 }
 
 /**
+ * Reports whether the user has selected text in a session's row or in a step, which then waits for its update.
+ * @param {Element} element
+ */
+function isSelected(element) {
+  const selection = getSelection();
+  return element.matches("[data-item]") && selection?.isCollapsed === false && element.contains(selection.anchorNode);
+}
+
+/**
  * Returns the element that stands for fresh, which is old if that could be kept.
  * @param {Element} old
  * @param {Element} fresh
@@ -28,7 +37,7 @@ function update(old, fresh) {
     updateChildren(old, fresh);
     return old;
   }
-  if (sent.get(old) === fresh.outerHTML || old.matches("dialog[open]")) {
+  if (sent.get(old) === fresh.outerHTML || old.matches("dialog[open]") || isSelected(old)) {
     return old;
   }
   remember(fresh);

@@ -101,3 +101,15 @@ func TestThePageMergesACrashedSessionFromItsDiff(t *testing.T) {
 	v.confirm("merge", "done")
 	expect.Equal(t, "the work", w.read("saved"), "in time\n")
 }
+
+func TestTheBoardKeepsSelectedText(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "list", "0\n")
+	s := w.exec("touch one")
+	v := w.visit()
+	v.await("document.querySelector('.session')")
+	v.eval("getSelection().selectAllChildren(document.querySelector('.session .facts span'))")
+	w.commit("Put the session behind", "two", "")
+	v.sees("#chosen", w.exec("touch three").Session)
+	expect.Equal(t, "the selection", v.eval("getSelection()"), s.Session)
+}
