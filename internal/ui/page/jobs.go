@@ -39,8 +39,9 @@ type jobLink struct{ Text, Address string }
 // A job is a change that the user has asked for. It goes on when the browser leaves.
 type job struct {
 	// form is the address and the fields that have asked for the job.
-	form  string
-	ended chan struct{}
+	form   string
+	ended  chan struct{}
+	cancel context.CancelFunc
 
 	mu   sync.Mutex
 	view jobView
@@ -110,15 +111,17 @@ func (js *jobs) start(form string, first jobView, work func(context.Context, *jo
 	}
 	first.ID = strings.ToLower(rand.Text()[:10])
 	first.State = "running"
-	j := &job{form: form, ended: make(chan struct{}), view: first}
+	ctx, cancel := context.WithCancel(js.ctx)
+	j := &job{form: form, ended: make(chan struct{}), cancel: cancel, view: first}
 	if oldest := slices.IndexFunc(js.all, func(j *job) bool { return j.current().State != "running" }); len(js.all) >= mostJobs && oldest >= 0 {
 		js.all = slices.Delete(js.all, oldest, oldest+1)
 	}
 	js.all = append(js.all, j)
 	js.running.Go(func() {
 		defer close(j.ended)
+		defer cancel()
 		state := "done"
-		if err := work(js.ctx, j); err != nil {
+		if err := work(ctx, j); err != nil {
 			state = "failed"
 			if !errors.Is(err, errReported) {
 				j.say(errorRows(err)...)
@@ -141,13 +144,40 @@ func (js *jobs) shown(ids []string) (views []jobView) {
 	return views
 }
 
+// find returns nil for a job that is no longer remembered.
+func (js *jobs) find(id string) *job {
+	js.mu.Lock()
+	defer js.mu.Unlock()
+	if i := slices.IndexFunc(js.all, func(j *job) bool { return j.current().ID == id }); i >= 0 {
+		return js.all[i]
+	}
+	return nil
+}
+
 func (js *jobs) wait() { js.running.Wait() }
 
 // do starts a job, and sends the browser back to the page that the form was on. A quick job has ended by then.
 func (s *server) do(w http.ResponseWriter, r *http.Request, title string, work func(context.Context, *job) error) error {
-	const quick = 700 * time.Millisecond
 	first := jobView{Title: title, Draft: r.PostFormValue("draft"), Sent: formText(r, "text")}
 	j := s.jobs.start(r.URL.Path+"?"+r.PostForm.Encode(), first, work)
+	s.returnWith(w, r, j)
+	return nil
+}
+
+// cancelJob interrupts a job, as Ctrl-C would its command.
+func (s *server) cancelJob(w http.ResponseWriter, r *http.Request) error {
+	j := s.jobs.find(r.PathValue("id"))
+	if j == nil {
+		return errNoSuchPage
+	}
+	j.cancel()
+	s.returnWith(w, r, j)
+	return nil
+}
+
+// returnWith sends the browser back to a page that shows a job.
+func (s *server) returnWith(w http.ResponseWriter, r *http.Request, j *job) {
+	const quick = 700 * time.Millisecond
 	select {
 	case <-j.ended:
 	case <-time.After(quick):
@@ -157,7 +187,6 @@ func (s *server) do(w http.ResponseWriter, r *http.Request, title string, work f
 	query.Set("job", j.current().ID)
 	back.RawQuery = query.Encode()
 	http.Redirect(w, r, back.String(), http.StatusSeeOther)
-	return nil
 }
 
 // back returns the address that a form names, if that is one of the page's own, and else the board's.

@@ -78,6 +78,7 @@ func (s *server) routes() http.Handler {
 		"GET /":                    func(http.ResponseWriter, *http.Request) error { return errNoSuchPage },
 
 		"POST /start":            s.start,
+		"POST /jobs/{id}/cancel": s.cancelJob,
 		"POST /merge":            s.merge,
 		"POST /requests/{id}":    s.answer,
 		"POST /s/{id}/tell":      s.withReview(s.tell),
