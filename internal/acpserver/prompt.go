@@ -19,8 +19,10 @@ import (
 // readPrompt returns the message of a prompt that an editor has sent from a folder.
 func readPrompt(ctx context.Context, blocks []acp.ContentBlock, dir string) (text string, images []session.Image, err error) {
 	var parts []string
-	for _, block := range blocks {
+	for i, block := range blocks {
 		switch {
+		case block.Text != nil && i > 0 && blocks[i-1].ResourceLink == nil:
+			parts = append(parts, "\n"+block.Text.Text)
 		case block.Text != nil:
 			parts = append(parts, block.Text.Text)
 		case block.ResourceLink != nil:
@@ -39,7 +41,11 @@ func readPrompt(ctx context.Context, blocks []acp.ContentBlock, dir string) (tex
 			return "", nil, &session.UsageError{Err: errors.New("a message may have only text, pictures and links to files")}
 		}
 	}
-	return strings.TrimSpace(strings.Join(parts, "")), images, nil
+	text = strings.TrimSpace(strings.Join(parts, ""))
+	if text == "" && len(images) > 0 { // a message needs words
+		text = "See the attached."
+	}
+	return text, images, nil
 }
 
 // mention turns a link to one of the folder's files into an @PATH, so the model gets the session's own version. Any other link stays as it is.

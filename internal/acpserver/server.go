@@ -5,6 +5,7 @@
 package acpserver
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"io"
@@ -34,7 +35,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, options Options) er
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	s := &server{options: options, ctx: ctx, connected: make(chan struct{}), chats: map[acp.SessionId]*chat{}}
-	s.editor = acp.NewAgentSideConnection(s, out, in)
+	s.editor = acp.NewAgentSideConnection(s, out, &shortLines{in: bufio.NewReaderSize(in, longestLine)})
 	s.editor.SetLogger(slog.New(slog.DiscardHandler)) // it would repeat what the editor has sent
 	close(s.connected)
 	select {

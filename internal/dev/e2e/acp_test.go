@@ -200,6 +200,26 @@ func TestAnEditorsServersAndPlanModeReachTheSession(t *testing.T) {
 	expect.Equal(t, "the work", w.show(e.session).changes(), "")
 }
 
+func TestAnEditorSendsPicturesAndHearsOfOneThatIsTooLarge(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "list", "0\n")
+	model := w.serve(scripted.Steps(scripted.Say("Seen.")))
+	e := w.editor()
+	e.open()
+	huge := e.promptOf("look", args{"type": "image", "mimeType": "image/png", "data": strings.Repeat("A", 11<<20)})
+	expect.Contains(t, e.call("session/prompt", huge).Raw, `"id":3`, "larger than 10 MiB")
+	params, err := json.Marshal(huge)
+	expect.NoError(t, err)
+	_, err = fmt.Fprintf(e.input, `{"jsonrpc":"2.0","method":"session/prompt","params":%s,"id":"behind"}`+"\n", params)
+	expect.NoError(t, err)
+	expect.Contains(t, e.reply().Raw, `"id":"behind"`, "larger than 10 MiB")
+
+	e.prompt("", args{"type": "image", "mimeType": "image/png", "data": []byte(picture(30))})
+	expect.Equal(t, "the pictures", widthsIn(lastRequest(model)), "[30]")
+	e.prompt("one", args{"type": "text", "text": "two"})
+	expect.Contains(t, lastRequest(model).Messages[2].Text, "one\ntwo")
+}
+
 func TestARealClientDrivesBerthThroughAnApproval(t *testing.T) {
 	t.Parallel()
 	testenv.Slow(t)
