@@ -103,7 +103,7 @@ func (c *calls) verdict(title, output string, good bool) acp.SessionUpdate {
 
 // diffsOf returns both versions of the text files that a checkpoint has changed. It leaves out what is large, or cannot be read.
 // The paths are those in the checkout, by which an editor knows the files.
-func diffsOf(ctx context.Context, client *session.Client, id string, checkpoint int) (diffs []acp.ToolCallContent) {
+func diffsOf(ctx context.Context, client *session.Client, id string, checkpoint int, dir folder) (diffs []acp.ToolCallContent) {
 	review, err := client.Review(ctx, id)
 	if err != nil {
 		return nil
@@ -121,7 +121,7 @@ func diffsOf(ctx context.Context, client *session.Client, id string, checkpoint 
 	for _, file := range files[:min(len(files), mostDiffs)] {
 		before, hasBefore := read(file.Old)
 		after, hasAfter := read(file.New)
-		switch path := filepath.Join(review.Checkout, file.Path); {
+		switch path := dir.forEditor(filepath.Join(review.Checkout, file.Path)); {
 		case !hasBefore || !hasAfter:
 		case file.Old.ID == "":
 			diffs = append(diffs, acp.ToolDiffContent(path, after))

@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"path/filepath"
+	"slices"
 	"sync"
 
 	"github.com/coder/acp-go-sdk"
 
 	"github.com/berth/berth/agent"
+	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/ui/view"
 	"github.com/berth/berth/session"
 )
@@ -17,7 +20,6 @@ import (
 type chat struct {
 	// id is the session's id, also before its first message has made the session.
 	id      acp.SessionId
-	dir     string
 	client  *session.Client
 	session *session.Chat
 	thread  *thread
@@ -33,9 +35,15 @@ type unknownSession struct{ error }
 
 // newChat starts no sandbox. The chat lasts until it is closed, or until life ends.
 func newChat(ctx, life context.Context, editor *acp.AgentSideConnection, options session.Options, start session.Start, resume acp.SessionId) (_ *chat, err error) {
-	c := &chat{dir: options.Dir}
+	c := &chat{}
 	c.life, c.end = context.WithCancel(life)
-	c.thread = &thread{ctx: c.life, editor: editor}
+	defer func() {
+		if err != nil {
+			c.end()
+		}
+	}()
+	resolved, _ := filepath.EvalSymlinks(options.Dir) // opening the client reports the error
+	c.thread = &thread{ctx: c.life, editor: editor, folder: folder{named: options.Dir, resolved: resolved, isStart: resume == ""}}
 	options.Observe = c.thread.observe
 	options.Approve = c.thread.approve
 	if c.client, err = session.Open(options); err != nil {
@@ -44,8 +52,8 @@ func newChat(ctx, life context.Context, editor *acp.AgentSideConnection, options
 	start.Attended = true
 	if resume != "" {
 		start = start.Resuming(string(resume))
-		if _, err := c.client.FullIDs(ctx, start.Resume); err != nil {
-			return nil, errors.Join(unknownSession{err}, c.client.Close())
+		if err := c.requireOwn(ctx, start.Resume); err != nil {
+			return nil, errors.Join(err, c.client.Close())
 		}
 	}
 	if c.session, err = c.client.Chat(ctx, start); err != nil {
@@ -55,6 +63,22 @@ func newChat(ctx, life context.Context, editor *acp.AgentSideConnection, options
 	c.id = cmp.Or(resume, acp.SessionId(own))
 	c.thread.begin(c.client, c.id, own)
 	return c, nil
+}
+
+// requireOwn refuses a session that is not one of the folder's repository, since /merge would change another checkout than the editor's.
+func (c *chat) requireOwn(ctx context.Context, id string) error {
+	if _, err := c.client.FullIDs(ctx, id); err != nil {
+		return unknownSession{err}
+	}
+	info, err := c.client.Show(ctx, id)
+	if _, inside := below(info.Checkout, c.thread.folder.resolved); err != nil || inside {
+		return err
+	}
+	all, err := c.client.List(ctx, false, 0) // it may be from another worktree
+	if err != nil || slices.ContainsFunc(all, func(other session.Info) bool { return other.Session == info.Session }) {
+		return err
+	}
+	return &session.UsageError{Err: hint.Errorf("the session %s works in %s", info.Session, info.Checkout).Hint("open that folder in the editor")}
 }
 
 func (c *chat) close() error {
@@ -77,7 +101,7 @@ func (c *chat) prompt(ctx context.Context, blocks []acp.ContentBlock) (acp.StopR
 	c.thread.release()
 
 	reason := agent.Completed
-	text, images, err := readPrompt(ctx, blocks, c.dir)
+	text, images, err := readPrompt(ctx, blocks, c.thread.folder)
 	if command, argument := findCommand(text); err == nil && command != nil {
 		c.runCommand(ctx, command, argument)
 	} else if err == nil {

@@ -6,8 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/url"
-	"path/filepath"
 	"regexp"
 	"strings"
 
@@ -17,7 +15,7 @@ import (
 )
 
 // readPrompt returns the message of a prompt that an editor has sent from a folder.
-func readPrompt(ctx context.Context, blocks []acp.ContentBlock, dir string) (text string, images []session.Image, err error) {
+func readPrompt(ctx context.Context, blocks []acp.ContentBlock, dir folder) (text string, images []session.Image, err error) {
 	var parts []string
 	for i, block := range blocks {
 		switch {
@@ -26,7 +24,7 @@ func readPrompt(ctx context.Context, blocks []acp.ContentBlock, dir string) (tex
 		case block.Text != nil:
 			parts = append(parts, block.Text.Text)
 		case block.ResourceLink != nil:
-			parts = append(parts, " "+mention(block.ResourceLink.Uri, dir)+" ")
+			parts = append(parts, " "+dir.mention(block.ResourceLink.Uri)+" ")
 		case block.Image != nil:
 			data, err := base64.StdEncoding.DecodeString(block.Image.Data)
 			if err != nil {
@@ -46,23 +44,6 @@ func readPrompt(ctx context.Context, blocks []acp.ContentBlock, dir string) (tex
 		text = "See the attached."
 	}
 	return text, images, nil
-}
-
-// mention turns a link to one of the folder's files into an @PATH, so the model gets the session's own version. Any other link stays as it is.
-func mention(link, dir string) string {
-	address, err := url.Parse(link)
-	if err != nil || address.Scheme != "file" {
-		return link
-	}
-	path, err := filepath.Rel(dir, address.Path)
-	if err != nil || !filepath.IsLocal(path) {
-		return link
-	}
-	path = strings.NewReplacer(`\`, `\\`, " ", `\ `, `"`, `\"`, "'", `\'`).Replace(path)
-	if lines := regexp.MustCompile(`^L(\d+)(?:[:-]L?(\d+))?$`).FindStringSubmatch(address.Fragment); lines != nil {
-		path += strings.TrimSuffix(":"+lines[1]+"-"+lines[2], "-")
-	}
-	return "@" + path
 }
 
 // settingsFor returns the settings that add the editor's MCP servers to the user's own.

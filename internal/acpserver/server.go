@@ -6,6 +6,7 @@ package acpserver
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -132,9 +133,10 @@ func (s *server) optionsFor(dir string, servers []acp.McpServer) (session.Option
 func (s *server) ListSessions(ctx context.Context, request acp.ListSessionsRequest) (acp.ListSessionsResponse, error) {
 	const most = 200
 	response := acp.ListSessionsResponse{Sessions: []acp.SessionInfo{}}
-	options := s.options.Session
+	options, asked := s.options.Session, ""
 	if request.Cwd != nil {
-		options.Dir = *request.Cwd
+		asked = *request.Cwd
+		options.Dir = asked
 	}
 	client, err := session.Open(options)
 	if err != nil {
@@ -145,7 +147,7 @@ func (s *server) ListSessions(ctx context.Context, request acp.ListSessionsReque
 	for _, info := range infos {
 		if info.State != session.Discarded && info.Role != session.RoleContest {
 			response.Sessions = append(response.Sessions, acp.SessionInfo{
-				SessionId: acp.SessionId(info.Session), Cwd: info.Checkout, Title: new(info.Title), UpdatedAt: new(info.Created.Format(time.RFC3339)),
+				SessionId: acp.SessionId(info.Session), Cwd: cmp.Or(asked, info.Checkout), Title: new(info.Title), UpdatedAt: new(info.Created.Format(time.RFC3339)),
 			})
 		}
 	}

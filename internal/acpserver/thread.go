@@ -22,6 +22,7 @@ const width = 100
 type thread struct {
 	ctx    context.Context
 	editor *acp.AgentSideConnection
+	folder folder
 
 	mu     sync.Mutex
 	client *session.Client
@@ -94,7 +95,7 @@ func (t *thread) show(record agent.Record) {
 		t.send(t.calls.finish(e))
 	case agent.Checkpoint:
 		if e.Reason == "work" || e.Reason == "child" {
-			t.send(t.calls.attach(e, diffsOf(t.ctx, t.client, t.own, e.Number)))
+			t.send(t.calls.attach(e, diffsOf(t.ctx, t.client, t.own, e.Number, t.folder)))
 		}
 	case agent.Verify:
 		t.send(t.calls.verdict("check: "+e.Command, e.Output, e.Passed))

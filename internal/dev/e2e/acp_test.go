@@ -94,6 +94,15 @@ func (e *editor) open(servers ...args) {
 	}
 }
 
+func (e *editor) load(id string) gjson.Result {
+	e.Helper()
+	return e.call("session/load", args{"sessionId": id, "cwd": e.path("."), "mcpServers": []args{}})
+}
+
+func linkTo(path string) args {
+	return args{"type": "resource_link", "name": "a file", "uri": "file://" + path}
+}
+
 func (e *editor) promptOf(text string, more ...args) args {
 	return args{"sessionId": e.session, "prompt": append([]args{{"type": "text", "text": text}}, more...)}
 }
@@ -149,12 +158,9 @@ func TestAnEditorLoadsASessionAfterItWasKilled(t *testing.T) {
 
 	e := w.editor()
 	e.session = first.session
-	load := func(id string) gjson.Result {
-		return e.call("session/load", args{"sessionId": id, "cwd": w.path("."), "mcpServers": []args{}})
-	}
-	expect.Equal(t, "the error for an unknown session", load("nobody").Get("error.code").Int(), -32002)
+	expect.Equal(t, "the error for an unknown session", e.load("nobody").Get("error.code").Int(), -32002)
 	expect.Equal(t, "the list", e.call("session/list", args{"cwd": w.path(".")}).Get("result.sessions.0.sessionId").Str, e.session)
-	expect.Equal(t, "the error", load(e.session).Get("error").Raw, "")
+	expect.Equal(t, "the error", e.load(e.session).Get("error").Raw, "")
 	expect.Contains(t, e.updates, "text:begin", "user_message_chunk", "newText:1\n oldText:0\n", "text:First.")
 	e.prompt("and now")
 	expect.Equal(t, "the first message", lastRequest(model).Messages[0].Text, "begin")
@@ -218,6 +224,25 @@ func TestAnEditorSendsPicturesAndHearsOfOneThatIsTooLarge(t *testing.T) {
 	expect.Equal(t, "the pictures", widthsIn(lastRequest(model)), "[30]")
 	e.prompt("one", args{"type": "text", "text": "two"})
 	expect.Contains(t, lastRequest(model).Messages[2].Text, "one\ntwo")
+}
+
+func TestAnEditorsFolderDecidesWhatAPathMeans(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "list", "at the top\n", "sub/list", "further down\n")
+	model := w.serve(scripted.Steps(terminal("touch made"), scripted.Say("Made.")))
+	w.sh("ln -s $PWD ../link")
+	e := w.in("../link/sub").editor()
+	e.open()
+	expect.Contains(t, e.prompt("read", linkTo(w.path("../link/list")), linkTo(w.path("sub/list"))), "path:"+w.path("../link/sub/made"))
+	expect.Contains(t, lastRequest(model).Messages[0].Text, "at the top", "further down")
+	expect.Equal(t, "the listed folder", e.call("session/list", args{"cwd": e.path(".")}).Get("result.sessions.0.cwd").Str, e.path("."))
+
+	e.world = w
+	e.load(e.session)
+	e.prompt("again", linkTo(w.path("list")))
+	expect.Contains(t, lastRequest(model).Messages[4].Text, "at the top")
+	e.world = w.otherRepository()
+	expect.Contains(t, e.load(e.session).Get("error.message").Str, "works in "+w.path("."))
 }
 
 func TestARealClientDrivesBerthThroughAnApproval(t *testing.T) {
