@@ -95,10 +95,12 @@ func (c *chat) prompt(ctx context.Context, blocks []acp.ContentBlock) (acp.StopR
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(c.life, cancel)()
-	if c.life.Err() != nil {
+	if ctx.Err() != nil || c.life.Err() != nil {
 		return acp.StopReasonCancelled, nil
 	}
 	c.thread.release()
+	c.thread.cancelPrompt.Store(&cancel)
+	defer c.thread.cancelPrompt.Store(nil)
 
 	reason := agent.Completed
 	text, images, err := readPrompt(ctx, blocks, c.thread.folder)
@@ -109,6 +111,9 @@ func (c *chat) prompt(ctx context.Context, blocks []acp.ContentBlock) (acp.StopR
 	}
 	switch {
 	case ctx.Err() != nil, reason == agent.Interrupted:
+		if reason == agent.SandboxError && err != nil { // the protocol allows no error here, but work may be missing
+			c.thread.report(view.Error(err))
+		}
 		return acp.StopReasonCancelled, nil
 	case reason == agent.MaxTurns:
 		return acp.StopReasonMaxTurnRequests, err

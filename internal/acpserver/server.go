@@ -58,6 +58,8 @@ type server struct {
 	mu sync.Mutex
 	// chats is nil once the server has ended.
 	chats map[acp.SessionId]*chat
+	// closing counts the chats that have left chats, and are still putting their work on their branches.
+	closing sync.WaitGroup
 }
 
 func (s *server) Initialize(context.Context, acp.InitializeRequest) (acp.InitializeResponse, error) {
@@ -83,24 +85,28 @@ func (s *server) NewSession(ctx context.Context, request acp.NewSessionRequest) 
 }
 
 func (s *server) ResumeSession(ctx context.Context, request acp.ResumeSessionRequest) (acp.ResumeSessionResponse, error) {
-	_, err := s.open(ctx, request.SessionId, request.Cwd, request.McpServers)
+	_, err := s.reopen(ctx, request.SessionId, request.Cwd, request.McpServers)
 	return acp.ResumeSessionResponse{Modes: modes()}, protocolError(err)
 }
 
 func (s *server) LoadSession(ctx context.Context, request acp.LoadSessionRequest) (acp.LoadSessionResponse, error) {
-	c, err := s.open(ctx, request.SessionId, request.Cwd, request.McpServers)
+	c, err := s.reopen(ctx, request.SessionId, request.Cwd, request.McpServers)
 	if err == nil {
 		err = c.replay(ctx)
 	}
 	return acp.LoadSessionResponse{Modes: modes()}, protocolError(err)
 }
 
-// open makes a chat for a new session or, given an id, for a stored session. It takes the place of an earlier chat with that id.
+func (s *server) reopen(ctx context.Context, id acp.SessionId, dir string, servers []acp.McpServer) (*chat, error) {
+	if id == "" {
+		return nil, unknownSession{errors.New("no session is named")}
+	}
+	return s.open(ctx, id, dir, servers)
+}
+
+// open makes a chat for a new session or, given an id, for a stored session. It takes the place of an earlier chat with that id, unless it fails.
 func (s *server) open(ctx context.Context, id acp.SessionId, dir string, servers []acp.McpServer) (*chat, error) {
 	<-s.connected
-	if err := s.close(id); err != nil {
-		return nil, err
-	}
 	options, err := s.optionsFor(dir, servers)
 	if err != nil {
 		return nil, err
@@ -108,6 +114,9 @@ func (s *server) open(ctx context.Context, id acp.SessionId, dir string, servers
 	c, err := newChat(ctx, s.ctx, s.editor, options, s.options.Start, id)
 	if err != nil {
 		return nil, err
+	}
+	if err := s.close(id); err != nil {
+		return nil, errors.Join(err, c.close())
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -208,6 +217,10 @@ func (s *server) close(id acp.SessionId) error {
 	s.mu.Lock()
 	c := s.chats[id]
 	delete(s.chats, id)
+	if c != nil {
+		s.closing.Add(1)
+		defer s.closing.Done()
+	}
 	s.mu.Unlock()
 	if c == nil {
 		return nil
@@ -223,6 +236,7 @@ func (s *server) closeAll() (err error) {
 	for _, c := range open {
 		err = errors.Join(err, c.close())
 	}
+	s.closing.Wait()
 	return err
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/coder/acp-go-sdk"
 
@@ -23,6 +24,8 @@ type thread struct {
 	ctx    context.Context
 	editor *acp.AgentSideConnection
 	folder folder
+	// cancelPrompt is nil between prompts.
+	cancelPrompt atomic.Pointer[context.CancelFunc]
 
 	mu     sync.Mutex
 	client *session.Client
@@ -134,6 +137,11 @@ func (t *thread) approve(ctx context.Context, request session.Request) (session.
 	response, err := t.editor.RequestPermission(ctx, acp.RequestPermissionRequest{SessionId: t.id, Options: options, ToolCall: acp.ToolCallUpdate{
 		ToolCallId: id, Title: acp.PatchSet(title), Kind: acp.PatchSet(acp.ToolKindExecute), Content: acp.PatchSet(content),
 	}})
+	// An editor may withdraw the question before it sends the cancellation. That is no denial, after which the model would go on.
+	if cancel := t.cancelPrompt.Load(); err == nil && response.Outcome.Cancelled != nil && cancel != nil {
+		(*cancel)()
+		err = context.Canceled
+	}
 	var answer session.Answer
 	if chosen := response.Outcome.Selected; err == nil && chosen != nil {
 		if scope := session.Scope(chosen.OptionId); scope == session.Once || scope == session.ForSession {

@@ -25,7 +25,7 @@ type editor struct {
 	output  *bufio.Scanner
 	lastID  int
 	session string
-	// choice answers each request for permission. Updates has all that the last call has brought, a line each.
+	// choice answers each request for permission, or if empty cancels it. Updates has all that the last call has brought, a line each.
 	choice, updates string
 }
 
@@ -70,7 +70,11 @@ func (e *editor) reply() gjson.Result {
 		case "":
 			return message
 		case "session/request_permission":
-			e.send(args{"id": message.Get("id").Value(), "result": args{"outcome": args{"outcome": "selected", "optionId": e.choice}}})
+			outcome := args{"outcome": "selected", "optionId": e.choice}
+			if e.choice == "" {
+				outcome = args{"outcome": "cancelled"}
+			}
+			e.send(args{"id": message.Get("id").Value(), "result": args{"outcome": outcome}})
 		default:
 			expect.Equal(e, "the method", method, "session/update")
 		}
@@ -243,6 +247,40 @@ func TestAnEditorsFolderDecidesWhatAPathMeans(t *testing.T) {
 	expect.Contains(t, lastRequest(model).Messages[4].Text, "at the top")
 	e.world = w.otherRepository()
 	expect.Contains(t, e.load(e.session).Get("error.message").Str, "works in "+w.path("."))
+}
+
+func TestAnEditorCancelsAtARequest(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "list", "0\n")
+	w.settings("approvals: {ask: ['mkdir *']}")
+	model := w.serve(scripted.Steps(terminal("mkdir asked"), scripted.Say("Back.")))
+	e := w.editor()
+	e.open()
+	expect.Equal(t, "the stop reason", e.call("session/prompt", e.promptOf("first")).Get("result.stopReason").Str, "cancelled")
+	expect.Equal(t, "the requests", len(model.Requests()), 1)
+	expect.Contains(t, e.prompt("second"), "Back.")
+}
+
+func TestAnEditorLeavesWithTwoThreadsAtWork(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "list", "0\n")
+	w.serve(func(r scripted.Request) scripted.Reply {
+		return terminal("touch " + r.Messages[0].Text + "; sleep 600")
+	})
+	e := w.editor()
+	threads := map[string]string{}
+	for _, name := range []string{"open", "closed"} {
+		e.open()
+		threads[name] = e.session
+		expect.Equal(t, "the error for a thread without a message", e.load(e.session).Get("error.code").Int(), -32002)
+		e.begin("session/prompt", e.promptOf(name))
+		w.untilInAnySandbox(name)
+	}
+	e.begin("session/close", args{"sessionId": e.session})
+	e.leave()
+	for name, id := range threads {
+		expect.Equal(t, "the branch", w.git("diff", "--name-only", "HEAD", "berth/"+id), name)
+	}
 }
 
 func TestARealClientDrivesBerthThroughAnApproval(t *testing.T) {
