@@ -80,6 +80,15 @@ func (c *calls) finish(result agent.ToolResult) acp.SessionUpdate {
 	return acp.UpdateToolCall(id, acp.WithUpdateStatus(statusOf(!result.Failed)), acp.WithUpdateContent(c.content))
 }
 
+// abandon ends the calls that will get no result, as after a crash.
+func (c *calls) abandon() (updates []acp.SessionUpdate) {
+	for _, id := range c.running {
+		updates = append(updates, acp.UpdateToolCall(id, acp.WithUpdateStatus(acp.ToolCallStatusFailed)))
+	}
+	*c = calls{}
+	return updates
+}
+
 // attach adds a checkpoint's diffs to the call that has made it. A change without a call, as by a hook, is shown as a call of its own.
 func (c *calls) attach(checkpoint agent.Checkpoint, diffs []acp.ToolCallContent) acp.SessionUpdate {
 	id := c.last
@@ -103,12 +112,7 @@ func (c *calls) verdict(title, output string, good bool) acp.SessionUpdate {
 
 // diffsOf returns both versions of the text files that a checkpoint has changed. It leaves out what is large, or cannot be read.
 // The paths are those in the checkout, by which an editor knows the files.
-func diffsOf(ctx context.Context, client *session.Client, id string, checkpoint int, dir folder) (diffs []acp.ToolCallContent) {
-	review, err := client.Review(ctx, id)
-	if err != nil {
-		return nil
-	}
-	defer review.Close()
+func diffsOf(ctx context.Context, review *session.Review, checkpoint int, dir folder) (diffs []acp.ToolCallContent) {
 	span, _ := review.Step(checkpoint)
 	files, _ := review.Files(ctx, span)
 	read := func(version session.FileVersion) (string, bool) {

@@ -123,6 +123,7 @@ func (c *chat) prompt(ctx context.Context, blocks []acp.ContentBlock) (acp.StopR
 
 func (c *chat) say(ctx context.Context, text string, images []session.Image) (agent.StopReason, error) {
 	info, err := c.session.Say(ctx, text, images...)
+	c.thread.endTurn()
 	if info.StopReason == nil {
 		return "", err
 	}
@@ -140,8 +141,19 @@ func (c *chat) say(ctx context.Context, text string, images []session.Image) (ag
 
 // replay shows the editor the session's stored events.
 func (c *chat) replay(ctx context.Context) error {
-	return c.client.Log(ctx, c.session.ID(), false, func(record agent.Record) error {
-		c.thread.showStored(record)
+	review, err := c.client.Review(ctx, c.session.ID()) // one for all checkpoints, since each reads the whole session
+	if err != nil {
+		return err
+	}
+	defer review.Close()
+	err = c.client.Log(ctx, c.session.ID(), false, func(record agent.Record) error {
+		c.thread.showStored(record, review)
 		return ctx.Err()
 	})
+	if review.StopReason == nil && review.State != session.Crashed {
+		c.thread.report(view.Rows{view.Remark("the session is still at work elsewhere; `berth attach " + review.Session + "` follows it")})
+	} else {
+		c.thread.endTurn()
+	}
+	return err
 }

@@ -1,7 +1,9 @@
 package acpserver
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"fmt"
 	"strings"
 	"sync"
@@ -36,6 +38,8 @@ type thread struct {
 	held     []agent.Record
 	released bool
 	calls    calls
+	// reply is the message that the model is streaming, if any.
+	reply *acp.MessageId
 }
 
 func (t *thread) begin(client *session.Client, id acp.SessionId, own string) {
@@ -52,7 +56,7 @@ func (t *thread) release() {
 	defer t.mu.Unlock()
 	t.released = true
 	for _, record := range t.held {
-		t.show(record)
+		t.show(record, nil)
 	}
 	t.held = nil
 }
@@ -63,50 +67,84 @@ func (t *thread) observe(record agent.Record) {
 	defer t.mu.Unlock()
 	if !t.released {
 		t.held = append(t.held, record)
-	} else if text, streamed := record.Event.(agent.Text); streamed && record.Session == t.own {
-		t.say(string(text))
 	} else {
-		t.show(record)
+		t.show(record, nil)
 	}
 }
 
 // showStored shows an event of an earlier turn. Unlike in a live turn, the editor has seen neither side's words.
-func (t *thread) showStored(record agent.Record) {
+func (t *thread) showStored(record agent.Record, review *session.Review) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	message, isMessage := record.Event.(agent.Message)
 	switch {
 	case !isMessage:
-		t.show(record)
+		t.show(record, review)
 	case message.Text == "" || message.Role == model.User && strings.HasPrefix(message.Text, "[Berth]"):
 	case message.Role == model.User:
-		t.send(acp.UpdateUserMessageText(message.Text))
+		typed, _, _ := strings.Cut(message.Text, "\n\n[Berth] ") // the rest is Berth's, such as the files that were mentioned
+		update := acp.UpdateUserMessageText(typed)
+		update.UserMessageChunk.MessageId = newMessageID()
+		t.send(update)
 	default:
 		t.say(message.Text)
 	}
 }
 
-// show leaves out a child's events, apart from its notices.
-func (t *thread) show(record agent.Record) {
+// endTurn leaves no call or reply open.
+func (t *thread) endTurn() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.reply = nil
+	for _, update := range t.calls.abandon() {
+		t.send(update)
+	}
+}
+
+// show leaves out a child's events, apart from its notices. Without a review, it opens one when it needs diffs.
+func (t *thread) show(record agent.Record, review *session.Review) {
 	if _, isNotice := record.Event.(agent.Notice); record.Session != t.own && !isNotice {
 		return
 	}
 	switch e := record.Event.(type) {
+	case agent.Text:
+		t.reply = cmp.Or(t.reply, newMessageID())
+		t.sayIn(t.reply, string(e))
+	case agent.Message:
+		t.reply = nil
+	case agent.ModelRetry, agent.ModelFallback, agent.ReplyDiscarded:
+		rows := view.Rows{view.Event(record, width)}
+		if t.reply != nil { // the protocol cannot take words back
+			rows = append(rows, view.Remark("the reply above does not count"))
+		}
+		t.reply = nil
+		t.report(rows)
 	case agent.ToolCall:
 		t.send(t.calls.start(e))
 	case agent.ToolResult:
 		t.send(t.calls.finish(e))
 	case agent.Checkpoint:
 		if e.Reason == "work" || e.Reason == "child" {
-			t.send(t.calls.attach(e, diffsOf(t.ctx, t.client, t.own, e.Number, t.folder)))
+			t.send(t.calls.attach(e, t.diffs(review, e.Number)))
 		}
 	case agent.Verify:
 		t.send(t.calls.verdict("check: "+e.Command, e.Output, e.Passed))
 	case agent.Hook:
 		t.send(t.calls.verdict("hook: "+e.Name, e.Output, e.Passed))
-	case agent.Notice, agent.Saved, agent.Approval, agent.Guardrail, agent.ModelRetry, agent.ModelFallback, agent.ChildStarted, agent.ChildFinished, agent.Attached:
+	case agent.Notice, agent.Saved, agent.Approval, agent.Guardrail, agent.ChildStarted, agent.ChildFinished, agent.Attached:
 		t.report(view.Rows{view.Event(record, width)})
 	}
+}
+
+func (t *thread) diffs(review *session.Review, checkpoint int) []acp.ToolCallContent {
+	if review == nil {
+		var err error
+		if review, err = t.client.Review(t.ctx, t.own); err != nil {
+			return nil
+		}
+		defer review.Close()
+	}
+	return diffsOf(t.ctx, review, checkpoint, t.folder)
 }
 
 // send drops an update for an editor that has gone. The session has stored all that matters.
@@ -114,7 +152,16 @@ func (t *thread) send(update acp.SessionUpdate) {
 	_ = t.editor.SessionUpdate(t.ctx, acp.SessionNotification{SessionId: t.id, Update: update})
 }
 
-func (t *thread) say(markdown string) { t.send(acp.UpdateAgentMessageText(markdown)) }
+func newMessageID() *acp.MessageId { return new(acp.MessageId(rand.Text())) }
+
+// say shows a whole message, and sayIn a piece of one.
+func (t *thread) say(markdown string) { t.sayIn(newMessageID(), markdown) }
+
+func (t *thread) sayIn(id *acp.MessageId, markdown string) {
+	update := acp.UpdateAgentMessageText(markdown)
+	update.AgentMessageChunk.MessageId = id
+	t.send(update)
+}
 
 // report shows Berth's own words.
 func (t *thread) report(rows view.Rows) {

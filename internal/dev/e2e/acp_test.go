@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/tidwall/gjson"
@@ -243,6 +244,7 @@ func TestAnEditorsFolderDecidesWhatAPathMeans(t *testing.T) {
 
 	e.world = w
 	e.load(e.session)
+	expect.Lacks(t, e.updates, "further down")
 	e.prompt("again", linkTo(w.path("list")))
 	expect.Contains(t, lastRequest(model).Messages[4].Text, "at the top")
 	e.world = w.otherRepository()
@@ -281,6 +283,51 @@ func TestAnEditorLeavesWithTwoThreadsAtWork(t *testing.T) {
 	for name, id := range threads {
 		expect.Equal(t, "the branch", w.git("diff", "--name-only", "HEAD", "berth/"+id), name)
 	}
+}
+
+func TestAnEditorHearsHowAReplyHasFailed(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "list", "0\n")
+	var asked atomic.Int32
+	w.serve(func(scripted.Request) scripted.Reply {
+		replies := []scripted.Reply{{Text: "Half", Cut: true}, {Text: "Whole.", Plain: true}, {Status: 401, Text: "no such key"}, terminal("true")}
+		return replies[min(int(asked.Add(1)), len(replies))-1]
+	})
+	e := w.editor("--set", "agent.max_turns=2")
+	e.open()
+	expect.Contains(t, e.prompt("first"), "Half", "the reply above does not count", "Whole.")
+	expect.Contains(t, e.call("session/prompt", e.promptOf("second")).Get("error.message").Str, "no such key")
+	expect.Contains(t, e.call("session/prompt", e.promptOf("third")).Raw, "max_turn_requests")
+}
+
+func TestAnEditorGoesOnAfterAFirstMessageThatFailed(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "list", "0\n")
+	w.serve(scripted.Steps(scripted.Say("Begun.")))
+	e := w.editor("--from", "later", "--set", "model.streaming=false")
+	e.open()
+	expect.Lacks(t, e.updates, "available_commands_update") // the editor would not know the session yet
+	expect.Contains(t, e.call("session/prompt", e.promptOf("first")).Get("error.message").Str, "later")
+	w.git("branch", "later")
+	expect.Contains(t, e.prompt("second"), "Begun.")
+	expect.Equal(t, "the session", w.show("last").Session, e.session)
+}
+
+func TestAnEditorLoadsASessionThatIsRunningAndThenHasCrashed(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "list", "0\n")
+	w.serve(scripted.Steps(terminal("touch started; sleep 600")))
+	run := w.spawn("run", "wait")
+	w.untilInAnySandbox("started")
+	e := w.editor()
+	e.session = w.show("last").Session
+	e.load(e.session)
+	expect.Contains(t, e.updates, "still at work elsewhere")
+	expect.Contains(t, e.call("session/prompt", e.promptOf("stop")).Get("error.message").Str, e.session)
+	run.kill()
+	w.until("the crash", func() bool { return w.show(e.session).State == "crashed" })
+	e.load(e.session)
+	expect.Contains(t, e.updates, "status:failed")
 }
 
 func TestARealClientDrivesBerthThroughAnApproval(t *testing.T) {
