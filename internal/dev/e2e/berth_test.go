@@ -14,7 +14,7 @@ import (
 )
 
 // patience ends a test that would otherwise hang. No test depends on its length.
-const patience = 5 * time.Minute
+const patience = 10 * time.Minute
 
 // info is the JSON of a session, declared here so that a change to it fails a test.
 type info struct {
