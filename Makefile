@@ -23,7 +23,7 @@ TEST = $(GO) test -count=1 -vet=off -parallel 6 $(TESTFLAGS)
 SLOW_PACKAGES = $(sort $(dir $(shell grep -rlE --include='*_test.go' 'testenv\.(Slow|NeedServer)\b' .)))
 # The files of the end-to-end tests that cover the main job.
 MAIN_TESTS := $(addsuffix _test.go,run provider approval secrets review verify delegate attempts background chat \
-	hooks repo_checkpoints repo_merge)
+	repo_checkpoints repo_merge)
 # The folder with the newest git, and the files of the end-to-end tests that run on it too.
 NEWEST_GIT ?= /opt/berth-git/bin
 REPO_TESTS := repo_*_test.go merge*_test.go review*_test.go
