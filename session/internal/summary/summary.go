@@ -6,7 +6,7 @@ import (
 	"unicode"
 )
 
-// lineWidth is the lineWidth characters in a line of a commit's message.
+// lineWidth is the most characters in a line of a commit's message.
 const lineWidth = 72
 
 // Title returns a text's first line, short enough for a commit's subject.
