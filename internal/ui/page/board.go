@@ -148,7 +148,12 @@ func isMergeable(info session.Info) bool {
 	return isAtRest(info) && info.Status != session.StatusMerged && hasBranch && len(info.ChangedFiles) > 0
 }
 
+// isLive reports whether a turn is running in a session.
+func isLive(info session.Info) bool {
+	return info.State == session.Running || info.State == session.Waiting
+}
+
 // isAtRest reports whether a session exists and no turn is running in it.
 func isAtRest(info session.Info) bool {
-	return info.State != session.Running && info.State != session.Waiting && info.State != session.Discarded
+	return !isLive(info) && info.State != session.Discarded
 }

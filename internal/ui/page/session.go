@@ -38,7 +38,7 @@ func (s *server) showSession(w http.ResponseWriter, r *http.Request, review *ses
 func (p sessionPage) Path(below string) string { return "s/" + p.Session + below }
 
 // Live reports whether a turn is running.
-func (p sessionPage) Live() bool { return p.State == session.Running || p.State == session.Waiting }
+func (p sessionPage) Live() bool { return isLive(p.Info) }
 
 // HasFiles reports whether the session has files to read and to go on with.
 func (p sessionPage) HasFiles() bool { return p.NoFiles == nil }
