@@ -62,11 +62,8 @@ func (c *Client) Push(ctx context.Context, id string, options PushOptions) (push
 	if err != nil {
 		return pushed, err
 	}
-	if err := s.RequireVersion(ctx, options.Version); err != nil {
-		return pushed, errors.Join(err, s.Close())
-	}
 	result, err := publish.Run(ctx, publish.Request{
-		Session: s, Book: c.book, Getenv: c.settings.Getenv,
+		Session: s, Book: c.book, Getenv: c.settings.Getenv, Version: options.Version,
 		Branch: options.Branch, AllowFlagged: options.AllowFlagged, Prompts: options.Prompts, Pull: options.PullRequest, Draft: options.Draft,
 	})
 	if err == nil {

@@ -43,6 +43,9 @@ func TestALibraryUserGetsTheWorkAndNoLeaks(t *testing.T) {
 	if _, finished := last.(agent.SessionFinished); err != nil || info.Answer != "done" || !finished {
 		t.Fatalf("%+v, %v; the last event is %#v", info, err, last)
 	}
+	if _, err := client.Push(t.Context(), info.Session, PushOptions{Version: "another"}); !errors.Is(err, ErrChanged) {
+		t.Errorf("a push of another version: %v", err)
+	}
 	_, err = client.Merge(t.Context(), info.Session, false)
 	greeting, readErr := os.ReadFile(filepath.Join(repo, "greeting"))
 	if err := errors.Join(err, readErr); err != nil || string(greeting) != "hello\n" {

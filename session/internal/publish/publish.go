@@ -25,7 +25,7 @@ type Request struct {
 	// Getenv finds the variables that hold tokens.
 	Getenv func(string) string
 
-	Branch                string
+	Branch, Version       string
 	AllowFlagged, Prompts bool
 	// Pull asks for a pull request too, and Draft for that to be a draft.
 	Pull, Draft bool
@@ -59,7 +59,7 @@ func Run(ctx context.Context, request Request) (Result, error) {
 }
 
 func run(ctx context.Context, request Request) (result Result, err error) {
-	w, err := request.Session.BeginPush(ctx, request.Branch, request.Prompts)
+	w, err := request.Session.BeginPush(ctx, request.Branch, request.Version, request.Prompts)
 	if err != nil {
 		return result, err
 	}

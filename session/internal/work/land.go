@@ -89,7 +89,7 @@ func (s *Session) LandOnTerms(ctx context.Context, way Landing, terms Terms) (la
 	if err := s.CatchUp(ctx); err != nil {
 		return landed, err
 	}
-	if err := s.RequireVersion(ctx, terms.Version); err != nil {
+	if err := s.requireVersion(ctx, terms.Version); err != nil {
 		return landed, err
 	}
 	// The flags depend on the checkout's filters and hooks, which may have changed since the last turn.

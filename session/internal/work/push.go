@@ -13,7 +13,8 @@ import (
 )
 
 // BeginPush brings the session's branch and flags up to date, and chooses where its work goes.
-func (s *Session) BeginPush(ctx context.Context, branch string, prompts bool) (*push.Work, error) {
+// If a version is given, BeginPush refuses any other version of the work.
+func (s *Session) BeginPush(ctx context.Context, branch, version string, prompts bool) (*push.Work, error) {
 	r := s.Record()
 	if err := cmp.Or(ledger.RequireCheckpoints(r), ledger.RequireOwnWork(r)); err != nil {
 		return nil, err
@@ -29,6 +30,9 @@ func (s *Session) BeginPush(ctx context.Context, branch string, prompts bool) (*
 		return nil, usage.Errorf("this is a session's worktree, and Berth does not push from there").Hint("run the command in your own checkout")
 	}
 	if err := s.CatchUp(ctx); err != nil {
+		return nil, err
+	}
+	if err := s.requireVersion(ctx, version); err != nil {
 		return nil, err
 	}
 	if err := s.takeAccount(ctx); err != nil {

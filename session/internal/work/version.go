@@ -12,13 +12,11 @@ import (
 // ErrChanged says that the work is no longer the version that the user has seen.
 var ErrChanged = errors.New("the work has changed since you saw it")
 
-// RequireVersion takes in the user's edits, and then refuses work whose tree is not the given version. The empty version stands for any.
-func (s *Session) RequireVersion(ctx context.Context, version string) error {
+// requireVersion refuses work whose tree is not the given version. The empty version stands for any.
+// The caller has caught up, so that the user's edits count as a change.
+func (s *Session) requireVersion(ctx context.Context, version string) error {
 	if version == "" {
 		return nil
-	}
-	if err := s.CatchUp(ctx); err != nil {
-		return err
 	}
 	_, tree, err := s.Files.Span(ctx)
 	if err == nil && tree != version {
