@@ -104,7 +104,9 @@ type Info struct {
 	// Title is the beginning of the first task.
 	Title   string    `json:"title"`
 	Created time.Time `json:"created"`
-	Model   string    `json:"model,omitempty"`
+	// Agent is berth, or the name of a hosted agent. It is empty for a session in which no model has worked.
+	Agent string `json:"agent,omitempty"`
+	Model string `json:"model,omitempty"`
 	// Checkout is the user's folder, and InPlace says that the session works in it.
 	Checkout string `json:"checkout"`
 	InPlace  bool   `json:"in_place"`
@@ -183,7 +185,7 @@ func describe(s store.Session) Info {
 		Branch: optional(s.Branch), Worktree: optional(s.Worktree), Base: cmp.Or(s.WorkBase, s.Base), Head: s.Head,
 		Turns: s.Turns, Usage: ledger.Usage(s),
 		Children: []Info{},
-		Title:    s.Title, Created: s.Created, Model: s.Model, Checkout: s.Checkout, InPlace: s.InPlace, RemoteFolder: s.Project,
+		Title:    s.Title, Created: s.Created, Agent: s.AgentName(), Model: s.Model, Checkout: s.Checkout, InPlace: s.InPlace, RemoteFolder: s.Project,
 		Error: s.Error, Exit: s.ExitCode, Parent: s.Parent, Role: Role(s.Role), Step: s.Step, Item: s.Item, Seconds: math.Round(s.Seconds*1000) / 1000,
 		Verify: (*Verification)(s.Verified),
 	}

@@ -17,6 +17,7 @@ import (
 
 // settingFlags are short for --set. A switch stands for a value of its own.
 var settingFlags = []struct{ name, short, key, switchValue, help string }{
+	{"agent", "", "agent.default", "", "the `NAME` of the agent that does the work; several, with commas, make one attempt each"},
 	{"model", "m", "model.default", "", "the model's `NAME`"},
 	{"provider", "", "model.provider", "", "the provider's `NAME`"},
 	{"backend", "", "terminal.backend", "", "the `NAME` of the backend that runs commands"},

@@ -14,6 +14,7 @@ type Settings struct {
 	provider.Sections
 
 	Agent              Agent
+	Agents             map[string]HostedAgent
 	ToolLoopGuardrails Guardrails
 	Compression        Compression
 
@@ -42,6 +43,9 @@ type Settings struct {
 
 // Agent holds the loop's limits.
 type Agent struct {
+	// Default has several names only for attempts.
+	Default []string
+
 	MaxTurns, APIMaxRetries, MaxTokensTotal int
 	MaxCostUSD                              float64
 	MaxTime                                 time.Duration `key:"max_seconds"`
@@ -50,6 +54,13 @@ type Agent struct {
 	ReasoningEffort                         string
 	DisabledToolsets                        []string
 	SystemPrompt, CodingInstructions        []string
+}
+
+// A HostedAgent is an agent of the user's own, or changes to an agent that Berth knows.
+type HostedAgent struct {
+	Provider, Model, APIMode string
+	Command, State           []string
+	Env, Files               map[string]string
 }
 
 // Guardrails notice a model that goes round in circles.
@@ -108,6 +119,7 @@ type Approvals struct {
 type Delegation struct {
 	provider.Route
 	Backend backends.Name
+	Agent   string
 	// SubagentAutoApprove is "false", "true" or "queue".
 	SubagentAutoApprove string
 

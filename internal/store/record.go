@@ -61,7 +61,11 @@ type Session struct {
 	// LeftBehind names some of the checkout's ignored files, which no sandbox gets.
 	LeftBehind []string `json:"left_behind,omitempty"`
 
-	Model string `json:"model,omitempty"`
+	// Agent names the agent of the last turn that had a model. It is empty for Berth's own.
+	Agent string `json:"agent,omitempty"`
+	// Hosted is what lets that agent go on with its own conversation.
+	Hosted Hosted `json:"hosted,omitzero"`
+	Model  string `json:"model,omitempty"`
 	// Pinned are the settings, as KEY=VALUE, by which a command line chose the model.
 	Pinned   []string      `json:"pinned,omitempty"`
 	Toolsets []string      `json:"toolsets,omitempty"`
@@ -159,6 +163,27 @@ type Session struct {
 	Heard int64 `json:"heard,omitempty"`
 	// PendingImages are the pictures that go with that task.
 	PendingImages []Image `json:"pending_images,omitempty"`
+}
+
+// OwnAgent is the name of Berth's own agent.
+const OwnAgent = "berth"
+
+// AgentName returns the name of the session's agent, or nothing if no model has worked in the session.
+func (s Session) AgentName() string {
+	if s.Agent == "" && s.Model != "" {
+		return OwnAgent
+	}
+	return s.Agent
+}
+
+// Hosted says where a hosted agent's own conversation is.
+type Hosted struct {
+	// Session is the agent's id for the conversation.
+	Session string `json:"session,omitempty"`
+	// Mark is also in the sandbox that the agent last ran in, which has the agent's latest state.
+	Mark string `json:"mark,omitempty"`
+	// SavedAt is the time of the host's copy of that state.
+	SavedAt time.Time `json:"saved_at,omitzero"`
 }
 
 // Image describes a picture, as a message of the conversation does. Its data is in a file of the session's.

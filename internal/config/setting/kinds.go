@@ -52,6 +52,7 @@ const (
 // The kinds that are not a choice among a few words. [OneOf] makes those.
 var (
 	Text         = &Kind{Name: "text", Want: "text", Parse: parseText}
+	Content      = &Kind{Name: "text", Want: "text", Parse: parseText, Verbatim: true}
 	HostPath     = &Kind{Name: "path", Want: "a path", Parse: parseText, OnHost: true}
 	VariableName = &Kind{Name: "name", Want: "a variable's name", Parse: accepting(file.IsVariableName)}
 	URL          = &Kind{Name: "URL", Want: "a URL that starts with http:// or https://", Parse: accepting(isWebURL), Lacks: isOtherURL}
