@@ -147,6 +147,12 @@ func (u Usage) Plus(other Usage) Usage {
 	return sum
 }
 
+// EstimateTokens returns the rough number of tokens in so many bytes of text.
+func EstimateTokens(size int) int {
+	const bytesPerToken = 4
+	return size/bytesPerToken + 1
+}
+
 // Marshal encodes a value as JSON for a model to read. It leaves <, > and & as they are, since a model would
 // copy their escapes into its next calls.
 func Marshal(value any) ([]byte, error) {

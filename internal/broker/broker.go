@@ -39,7 +39,7 @@ type Broker struct {
 	// transport makes the pool of connections on first use, which a session without a network never comes to.
 	transport func() *http.Transport
 	pool      atomic.Pointer[http.Transport]
-	// finders has a *secrets for each set of credentials that some server gets.
+	// finders has a *Scrubber for each set of credentials that some server gets.
 	finders sync.Map
 
 	mu         sync.RWMutex

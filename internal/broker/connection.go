@@ -42,12 +42,16 @@ func (b *Broker) ServeConnection(ctx context.Context, route Route, early []byte)
 		scheme = "https"
 		conn = tls.Server(conn, b.serverConfig(route))
 	}
-	server := &http.Server{
-		Handler:                      http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { b.ServeRequest(ctx, route, scheme, w, r) }),
-		DisableGeneralOptionsHandler: true, ErrorLog: unlogged,
+	server := NewServer(func(w http.ResponseWriter, r *http.Request) { b.ServeRequest(ctx, route, scheme, w, r) })
+	_ = server.Serve(&oneConnection{conn: conn}) // it returns at once, and the connection lives on
+}
+
+// NewServer returns a server for a sandbox's requests. It bounds their headers and the wait for them, and prints nothing.
+func NewServer(handler http.HandlerFunc) *http.Server {
+	return &http.Server{
+		Handler: handler, DisableGeneralOptionsHandler: true, ErrorLog: unlogged,
 		MaxHeaderBytes: maxHeader, ReadHeaderTimeout: idleLimit, IdleTimeout: idleLimit,
 	}
-	_ = server.Serve(&oneConnection{conn: conn}) // it returns at once, and the connection lives on
 }
 
 // serverConfig offers HTTP/2, without which cargo fetches only two crates at a time.

@@ -53,9 +53,9 @@ func (b *Broker) credentialsAt(target network.Target) (values []string) {
 	return values
 }
 
-// secretsAt returns the secrets that a server may repeat. A server knows only its own,
+// scrubberAt returns a scrubber for the secrets that a server may repeat. A server knows only its own,
 // and blanking another server's could spoil a download that holds the same text by chance.
-func (b *Broker) secretsAt(target network.Target) *secrets {
+func (b *Broker) scrubberAt(target network.Target) *Scrubber {
 	values := b.credentialsAt(target)
 	key := strings.Join(values, "\n")
 	found, ok := b.finders.Load(key)
@@ -64,9 +64,9 @@ func (b *Broker) secretsAt(target network.Target) *secrets {
 		for _, l := range b.logins {
 			addresses = append(addresses, l.url())
 		}
-		found, _ = b.finders.LoadOrStore(key, newSecrets(values, strings.Join(addresses, " ")))
+		found, _ = b.finders.LoadOrStore(key, NewScrubber(values, strings.Join(addresses, " ")))
 	}
-	return found.(*secrets)
+	return found.(*Scrubber)
 }
 
 // addCredentials reports whether it has added any.
@@ -87,7 +87,7 @@ func (b *Broker) addCredentials(req request, out *http.Request) bool {
 		return false
 	}
 	for name := range out.Header {
-		if reroutes(name) {
+		if Reroutes(name) {
 			delete(out.Header, name)
 		}
 	}
@@ -97,8 +97,8 @@ func (b *Broker) addCredentials(req request, out *http.Request) bool {
 	return true
 }
 
-// reroutes reports whether some servers take a header's word for a request's host or path.
-func reroutes(name string) bool {
+// Reroutes reports whether some servers take a header's word for a request's host or path.
+func Reroutes(name string) bool {
 	name = strings.ReplaceAll(strings.ToLower(name), "_", "-")
 	return slices.ContainsFunc([]string{"x-original-", "x-rewrite-", "x-forwarded-", "x-host", "x-http-host"}, func(prefix string) bool {
 		return strings.HasPrefix(name, prefix)

@@ -24,8 +24,8 @@ func askForReadableReply(request *http.Request) {
 	header.Set("Accept-Encoding", coding)
 }
 
-// scrubReply blanks the secrets in a reply's headers, and in its body and trailers as those are read. The body is decompressed.
-func (s *secrets) scrubReply(response *http.Response) error {
+// ScrubReply blanks the secrets in a reply's headers, and in its body and trailers as those are read. The body is decompressed.
+func (s *Scrubber) ScrubReply(response *http.Response) error {
 	content, err := decompress(response)
 	if err != nil {
 		return err
@@ -34,7 +34,7 @@ func (s *secrets) scrubReply(response *http.Response) error {
 	s.scrubHeader(response.Header)
 	s.scrubHeader(response.Trailer)
 	body := response.Body
-	response.Body = scrubbedBody{&scrubber{secrets: s, source: content}, func() error {
+	response.Body = scrubbedBody{&scrubbedReader{secrets: s, source: content}, func() error {
 		err := body.Close()
 		s.scrubHeader(response.Trailer)
 		return err
@@ -49,7 +49,7 @@ type scrubbedBody struct {
 
 func (b scrubbedBody) Close() error { return b.close() }
 
-func (s *secrets) scrubHeader(header http.Header) {
+func (s *Scrubber) scrubHeader(header http.Header) {
 	for name, values := range header {
 		// A name has lost its letter case on the way.
 		folded := []byte(strings.ToLower(name))
@@ -59,7 +59,7 @@ func (s *secrets) scrubHeader(header http.Header) {
 			delete(header, name)
 		}
 		for i, value := range values {
-			values[i] = s.scrubText(value)
+			values[i] = s.ScrubText(value)
 		}
 	}
 }

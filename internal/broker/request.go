@@ -129,7 +129,7 @@ func (b *Broker) exchange(req request, out *http.Request) (*http.Response, error
 		response.Header.Del("Set-Cookie") // a session's cookie is as good as the credential that it was given for
 	}
 	if mayEcho {
-		if err := b.secretsAt(req.route.Target).scrubReply(response); err != nil {
+		if err := b.scrubberAt(req.route.Target).ScrubReply(response); err != nil {
 			return nil, errors.Join(err, response.Body.Close())
 		}
 	}
@@ -137,7 +137,7 @@ func (b *Broker) exchange(req request, out *http.Request) (*http.Response, error
 }
 
 func (b *Broker) reportFailure(w http.ResponseWriter, req request, err error) {
-	cause := errors.New(b.secretsAt(req.route.Target).scrubText(err.Error())) // the error may quote a malformed reply
+	cause := errors.New(b.scrubberAt(req.route.Target).ScrubText(err.Error())) // the error may quote a malformed reply
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
 		// This is a refusal, since package managers try a 502 again for minutes.
 		Reject(w, http.StatusForbidden, "", hint.Errorf("the certificate of %s is not trusted: %w", req.route.Target, cause).

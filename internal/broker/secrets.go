@@ -55,18 +55,18 @@ func cutScheme(value string) (scheme, token string, found bool) {
 	return scheme, strings.TrimSpace(token), found && isWord
 }
 
-// secrets finds the broker's credentials in what servers send.
+// A Scrubber blanks credentials in what servers send.
 //
 // It guards against servers that repeat a request, as in an error page. It cannot stop one that disguises a credential on purpose.
-type secrets struct {
+type Scrubber struct {
 	spellings [][]byte
 	// byOpening has the spellings by their first two bytes, and opens marks its keys, so that one quick pass finds them all.
 	byOpening map[uint16][][]byte
 	opens     [1 << 16]bool
 }
 
-// newSecrets takes the values of headers. Text that also stands in public, which the sandbox knows, is no secret.
-func newSecrets(values []string, public string) *secrets {
+// NewScrubber takes the values of headers. Text that also stands in public, which the sandbox knows, is no secret.
+func NewScrubber(values []string, public string) *Scrubber {
 	var all []string
 	for _, value := range values {
 		for _, part := range Secrets(value) {
@@ -79,7 +79,7 @@ func newSecrets(values []string, public string) *secrets {
 		}
 	}
 	slices.Sort(all)
-	s := &secrets{byOpening: map[uint16][][]byte{}}
+	s := &Scrubber{byOpening: map[uint16][][]byte{}}
 	for _, spelling := range slices.Compact(all) {
 		s.spellings = append(s.spellings, []byte(spelling))
 		key := opening(spelling[0], spelling[1])
@@ -117,7 +117,7 @@ func spellings(text string) []string {
 // overwrite blanks the secrets in data, whose first bytes, as many as covered, belong to a secret that began earlier.
 // If more is to come, it stops where a secret may begin that data holds only in part.
 // It returns how many bytes are done, and how many of the rest belong to a secret.
-func (s *secrets) overwrite(data []byte, covered int, more bool) (done, stillCovered int) {
+func (s *Scrubber) overwrite(data []byte, covered int, more bool) (done, stillCovered int) {
 	for i := range data {
 		if i+1 == len(data) || s.opens[opening(data[i], data[i+1])] {
 			rest := data[i:]
@@ -137,22 +137,23 @@ func (s *secrets) overwrite(data []byte, covered int, more bool) (done, stillCov
 }
 
 // candidates returns the spellings that may begin where data does.
-func (s *secrets) candidates(data []byte) [][]byte {
+func (s *Scrubber) candidates(data []byte) [][]byte {
 	if len(data) == 1 {
 		return s.spellings
 	}
 	return s.byOpening[opening(data[0], data[1])]
 }
 
-func (s *secrets) scrubText(text string) string {
+// ScrubText returns text with its secrets blanked.
+func (s *Scrubber) ScrubText(text string) string {
 	data := []byte(text)
 	s.overwrite(data, 0, false)
 	return string(data)
 }
 
-// A scrubber reads a stream without its secrets. It holds back only what may be the start of a secret, so events arrive when they are sent.
-type scrubber struct {
-	secrets *secrets
+// A scrubbedReader reads a stream without its secrets. It holds back only what may be the start of a secret, so events arrive when they are sent.
+type scrubbedReader struct {
+	secrets *Scrubber
 	source  io.Reader
 	buffer  []byte
 	// ready may be read, and held follows it in the buffer. Covered counts the bytes of held that belong to a secret.
@@ -161,7 +162,7 @@ type scrubber struct {
 	err         error
 }
 
-func (s *scrubber) Read(p []byte) (int, error) {
+func (s *scrubbedReader) Read(p []byte) (int, error) {
 	for len(s.ready) == 0 && s.err == nil {
 		s.fill()
 	}
@@ -174,7 +175,7 @@ func (s *scrubber) Read(p []byte) (int, error) {
 }
 
 // fill drops what is held if the stream is cut, since that may be most of a secret.
-func (s *scrubber) fill() {
+func (s *scrubbedReader) fill() {
 	const chunk = 32 << 10
 	data := slices.Grow(append(s.buffer[:0], s.held...), chunk)
 	n, err := s.source.Read(data[len(data):cap(data)])

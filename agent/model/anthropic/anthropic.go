@@ -23,6 +23,11 @@ var format = wire.Format{Name: "anthropic", Path: "v1/messages", List: "messages
 // request only to mend it. The base URL may end in /v1 or not.
 func New(e model.Endpoint) model.Model { return newMessages(e) }
 
+// NewRelay returns a relay to the model at e.
+func NewRelay(e model.Endpoint) model.Relay {
+	return newMessages(e).client.Relay(func() wire.Decode { return newDecoder().decode })
+}
+
 // Window returns the model's context window in tokens as the endpoint lists
 // it, or 0 if the listing does not say. An endpoint without a listing gives
 // a [model.Error] of the kind NotFound.
@@ -81,7 +86,7 @@ func (m *messages) encodeRequest(req model.Request, mends wire.Mends) wire.Encod
 	fields := m.fields(req, limit, marker)
 	// A later reply has no thinking, so it must not pass for an opening when a compression puts it first.
 	opens := len(req.Messages) > 0 && req.Messages[len(req.Messages)-1].Role == model.User
-	dec := &decoder{blocks: map[int64]*wire.Part{}, inputs: map[*wire.Part]string{}}
+	dec := newDecoder()
 	dec.budgeted = m.addThinking(fields, req.Messages, limit) && opens
 	return wire.Encoded{Fields: fields, Items: m.turns(req, marker), Decode: dec.decode}
 }

@@ -19,6 +19,10 @@ type decoder struct {
 	fresh int // input tokens that were neither read from the cache nor written to it
 }
 
+func newDecoder() *decoder {
+	return &decoder{blocks: map[int64]*wire.Part{}, inputs: map[*wire.Part]string{}}
+}
+
 func (dec *decoder) decode(d *wire.Draft, name string, e gjson.Result) error {
 	d.Reasoned = dec.budgeted
 	switch name {
@@ -132,6 +136,7 @@ func (dec *decoder) addUsage(d *wire.Draft, usage gjson.Result) {
 	update := func(n *int, field string) { *n = cmp.Or(int(usage.Get(field).Int()), *n) }
 	update(&dec.fresh, "input_tokens")
 	update(&d.Usage.CacheWrites, "cache_creation_input_tokens")
+	update(&d.Usage.HourWrites, "cache_creation.ephemeral_1h_input_tokens")
 	update(&d.Usage.Cached, "cache_read_input_tokens")
 	update(&d.Usage.Output, "output_tokens")
 	d.Usage.Input = dec.fresh + d.Usage.CacheWrites + d.Usage.Cached

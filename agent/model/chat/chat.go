@@ -17,6 +17,11 @@ func New(e model.Endpoint) model.Model {
 	return &chat{client: wire.NewOpenAIClient(format, e)}
 }
 
+// NewRelay returns a relay to the model at e.
+func NewRelay(e model.Endpoint) model.Relay {
+	return wire.NewOpenAIClient(format, e).Relay(func() wire.Decode { return new(decoder).decode })
+}
+
 // Window returns the model's context window in tokens as the endpoint lists
 // it, or 0 if the listing does not say. An endpoint without a listing gives
 // a [model.Error] of the kind NotFound.

@@ -35,7 +35,8 @@ func (dec *decoder) decode(d *wire.Draft, name string, e gjson.Result) error {
 		if it := dec.find(wire.Call, e); it != nil {
 			d.Settle(it.Part, wire.Arguments(e.Get("arguments")))
 		}
-	case "response.reasoning_summary_text.delta", "response.reasoning_text.delta", "response.reasoning.delta":
+	case "response.reasoning_summary_text.delta", "response.reasoning_text.delta", "response.reasoning.delta",
+		"response.custom_tool_call_input.delta":
 		d.Count(e.Get("delta").Str)
 	case "response.output_item.added":
 		if kind := kinds[e.Get("item.type").Str]; kind != "" {
@@ -129,6 +130,7 @@ func (dec *decoder) settle(d *wire.Draft, it *item, v gjson.Result) {
 }
 
 func (dec *decoder) finish(d *wire.Draft, name string, response gjson.Result) error {
+	d.Usage = wire.OpenAIUsage(response.Get("usage"), "input_tokens", "output_tokens")
 	status, reason := response.Get("status").Str, response.Get("incomplete_details.reason").Str
 	switch failure := response.Get("error"); {
 	case failure.IsObject():
@@ -141,7 +143,6 @@ func (dec *decoder) finish(d *wire.Draft, name string, response gjson.Result) er
 		return wire.BadReply("the provider gave up on the reply (%s)", cmp.Or(status, "failed"))
 	}
 	dec.settleAll(d, response.Get("output").Array())
-	d.Usage = wire.OpenAIUsage(response.Get("usage"), "input_tokens", "output_tokens")
 	// Ollama and llama.cpp call a reply completed that the limit on output has cut off. Only Ollama names the limit.
 	if limit := cmp.Or(int(response.Get("max_output_tokens").Int()), dec.limit); limit > 0 && d.Usage.Output == limit {
 		d.Truncated = true

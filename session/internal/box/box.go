@@ -92,6 +92,8 @@ type state struct {
 	rebuilt bool
 	// moved says that the last turn ran in another place.
 	moved bool
+	// restores says that placeholders in changed files give way to their secrets.
+	restores bool
 	// news is what the model has yet to hear of a sandbox that was replaced.
 	news string
 	// warning is what the model has yet to hear of a preparation that failed.

@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"io"
 	"maps"
 	"net/http"
 	"net/url"
@@ -100,19 +101,27 @@ func (c *Client) IsClaude() bool {
 // exchange makes one request and decodes its answer into draft, under the
 // endpoint's timeouts.
 func (c *Client) exchange(ctx context.Context, method, path string, body []byte, draft *Draft, decode Decode, req model.Request) error {
-	if c.base.Host == "" {
-		return &model.Error{Kind: model.Refused, Message: "the model's base URL is not an http or https address",
-			Hint: "set base_url to one such as http://localhost:8000/v1"}
-	}
 	callCtx, dog := watch(ctx, c.Endpoint)
 	defer dog.stop()
-
-	res, err := c.send(callCtx, method, path, body)
+	request, err := c.newRequest(callCtx, method, path, body)
+	if err != nil {
+		return err
+	}
+	res, err := do(request)
 	if err == nil {
 		defer func() { _ = res.Body.Close() }()
 		draft.retryAfter = retryAfter(res.Header)
 		err = (&stream{draft: draft, decode: decode, dog: dog, req: req}).read(res.Body)
 	}
+	if err == nil && draft.Done {
+		dog.allow(drainGrace)
+		_, _ = io.Copy(io.Discard, res.Body)
+	}
+	return c.outcome(ctx, callCtx, err)
+}
+
+// outcome returns why a call has ended with err: its caller's context, its watchdog's, or err itself.
+func (c *Client) outcome(ctx, callCtx context.Context, err error) error {
 	switch {
 	case err == nil:
 		return nil
@@ -125,19 +134,23 @@ func (c *Client) exchange(ctx context.Context, method, path string, body []byte,
 	}
 }
 
-// send makes one request. The path is relative to the base URL, whose query,
+// newRequest returns a request with the client's headers. The path is relative to the base URL, whose query,
 // such as a gateway's API version, follows the path's own query.
-func (c *Client) send(ctx context.Context, method, path string, body []byte) (*http.Response, error) {
+func (c *Client) newRequest(ctx context.Context, method, path string, body []byte) (*http.Request, error) {
+	if c.base.Host == "" {
+		return nil, &model.Error{Kind: model.Refused, Message: "the model's base URL is not an http or https address",
+			Hint: "set base_url to one such as http://localhost:8000/v1"}
+	}
 	path, query, _ := strings.Cut(path, "?")
 	address := c.base.JoinPath("/").JoinPath(path) // rooted first, so that ".." cannot climb out
 	address.RawQuery = strings.Trim(query+"&"+c.base.RawQuery, "&")
 	req, err := http.NewRequestWithContext(ctx, method, address.String(), bytes.NewReader(body))
 	if err != nil {
-		return nil, &model.Error{Kind: model.Refused, Message: "cannot send the request: " + err.Error()}
+		return nil, c.explain(&model.Error{Kind: model.Refused, Message: "cannot send the request: " + err.Error()})
 	}
 	if body != nil {
 		req.Header.Set("Content-Type", "application/json")
 	}
 	maps.Copy(req.Header, c.header)
-	return do(req)
+	return req, nil
 }

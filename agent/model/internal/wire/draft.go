@@ -16,8 +16,6 @@ import (
 const (
 	maxReply = 16 << 20 // bytes of text, reasoning and arguments
 	maxParts = 4096
-
-	bytesPerToken = 4
 )
 
 func tooLarge(limit int, of string) error {

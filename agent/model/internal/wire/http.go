@@ -49,19 +49,31 @@ func sameOrigin(req *http.Request, via []*http.Request) error {
 // do sends req. It returns a response only for a status of success, and
 // otherwise a *model.Error.
 func do(req *http.Request) (*http.Response, error) {
+	res, err := roundTrip(httpClient, req)
+	if err != nil || res.StatusCode < http.StatusMultipleChoices {
+		return res, err
+	}
+	defer func() { _ = res.Body.Close() }()
+	_, failure := readFailure(res)
+	return nil, failure
+}
+
+// roundTrip returns a response of any status, or a *model.Error.
+func roundTrip(client *http.Client, req *http.Request) (*http.Response, error) {
 	// llama.cpp closes a connection after a stream, though it has promised to keep it. This empty header is not
 	// sent. It lets the transport repeat a request at once if a reused connection ends before any answer.
 	if req.Header.Get("Idempotency-Key") == "" {
 		req.Header["Idempotency-Key"] = nil
 	}
-	res, err := httpClient.Do(req)
+	res, err := client.Do(req)
 	if err != nil {
 		return nil, dialError(err)
 	}
-	if res.StatusCode < http.StatusMultipleChoices {
-		return res, nil
-	}
-	defer func() { _ = res.Body.Close() }()
+	return res, nil
+}
+
+// readFailure returns the body of a response without a status of success, and the failure that it describes.
+func readFailure(res *http.Response) ([]byte, *model.Error) {
 	if to, err := res.Location(); err == nil && res.StatusCode < http.StatusBadRequest {
 		return nil, &model.Error{Kind: model.Refused, Status: res.StatusCode,
 			Message: "redirects to " + to.Scheme + "://" + to.Host + to.Path,
@@ -73,7 +85,7 @@ func do(req *http.Request) (*http.Response, error) {
 	body, _ := io.ReadAll(io.LimitReader(res.Body, maxErrorBody))
 	failure := statusError(res.StatusCode, string(body))
 	failure.RetryAfter = cmp.Or(retryAfter(res.Header), failure.RetryAfter)
-	return nil, failure
+	return body, failure
 }
 
 // dialError describes a request that got no HTTP answer.

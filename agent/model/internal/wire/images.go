@@ -103,5 +103,5 @@ func (s sentRequest) tokensIn() int {
 		size -= image.size
 		tokens += image.tokens
 	}
-	return size/bytesPerToken + tokens + 1
+	return model.EstimateTokens(size) + tokens
 }

@@ -41,8 +41,6 @@ func (s *stream) read(body io.Reader) error {
 			return err
 		}
 		if d.Done {
-			s.dog.allow(drainGrace)
-			_, _ = io.Copy(io.Discard, body)
 			return nil
 		}
 	}

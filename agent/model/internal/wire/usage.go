@@ -42,20 +42,29 @@ func cost(usage gjson.Result) *float64 {
 	return new(dollars.Num)
 }
 
-// usage returns what a draft has used, with estimates for the figures that the endpoint did not give.
+// usage returns what the reply to one of the client's own requests has used.
 func (c *Client) usage(d *Draft, sent sentRequest) model.Usage {
-	u := d.Usage
-	if believed(u.Input) == 0 {
-		u.Input = sent.tokensIn()
-	}
-	if believed(u.Output) == 0 {
-		u.Output = d.size/bytesPerToken + 1
-	}
-	u.Cached = min(max(u.Cached, 0), u.Input)
-	u.CacheWrites = min(max(u.CacheWrites, 0), u.Input-u.Cached)
+	u := d.used(sent.tokensIn())
 	if c.CacheTTL == "1h" && c.IsClaude() {
 		u.HourWrites = u.CacheWrites
 	}
+	return u
+}
+
+// used returns what a draft has used, with estimates for the figures that the endpoint did not give.
+// tokensIn is the estimate for its request.
+func (d *Draft) used(tokensIn int) model.Usage {
+	u := d.Usage
+	if believed(u.Input) == 0 {
+		u.Input = tokensIn
+	}
+	// A stream that has not ended has at most the count that it began with.
+	if believed(u.Output) == 0 || !d.Finished && !d.Done {
+		u.Output = max(believed(u.Output), model.EstimateTokens(d.size))
+	}
+	u.Cached = min(max(u.Cached, 0), u.Input)
+	u.CacheWrites = min(max(u.CacheWrites, 0), u.Input-u.Cached)
+	u.HourWrites = min(max(u.HourWrites, 0), u.CacheWrites)
 	return u
 }
 
