@@ -148,6 +148,8 @@ func Run(t *testing.T, s Subject) {
 		{"PortsEndAndReturnWithTheGuest", true, withPort(portsEndAndReturnWithTheGuest)},
 		{"NetworkIsWhatTheLayoutSays", true, inBox(networkIsWhatTheLayoutSays)},
 
+		{"BundlesComeAndGoAndTheWorkStays", true, bundlesComeAndGoAndTheWorkStays},
+
 		{"CloseEndsProcessesAndKeepsFiles", true, inBox(closeEndsProcessesAndKeepsFiles)},
 		{"LostInMidCommand", true, lostInMidCommand},
 		{"SecondConnectTakesOver", !s.NoTakeover, secondConnectTakesOver},

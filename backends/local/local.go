@@ -21,6 +21,7 @@ type Backend struct {
 	options Options
 	guests  backends.Guests
 	site    *jail.Site
+	bundles backends.Bundles
 	// environment is the key of the one that a new sandbox starts from.
 	environment string
 }
@@ -36,6 +37,14 @@ func (b *Backend) Plan(ctx context.Context) (layout backends.Layout, err error) 
 		return layout, err
 	}
 	return b.site.Layout, nil
+}
+
+// AddBundle implements [backends.Bundler].
+func (b *Backend) AddBundle(bundle backends.Bundle) (string, error) {
+	if err := b.bundles.Add(bundle); err != nil {
+		return "", err
+	}
+	return b.site.ShowBundle(bundle.Key, bundle.Dir), nil
 }
 
 // Connect implements [backends.Backend].
@@ -61,4 +70,7 @@ func (b *Backend) Destroy(context.Context) error {
 }
 
 // Close implements [backends.Backend].
-func (b *Backend) Close() error { return nil }
+func (b *Backend) Close() error {
+	b.bundles.Close()
+	return nil
+}

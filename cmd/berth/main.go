@@ -135,7 +135,7 @@ func rootCommand(a *app) *cobra.Command {
 		updateCommand(a), mergeCommand(a), applyCommand(a), undoCommand(a), discardCommand(a), pruneCommand(a),
 		pushCommand(a), prCommand(a),
 		approvalsCommand(a), approveCommand(a), denyCommand(a), policyCommand(a),
-		setupCommand(a), modelsCommand(a), initCommand(a), prepareCommand(a), configCommand(a), doctorCommand(a), imageCommand(a), manualCommand(a),
+		setupCommand(a), modelsCommand(a), agentCommand(a), initCommand(a), prepareCommand(a), configCommand(a), doctorCommand(a), imageCommand(a), manualCommand(a),
 	)
 	a.addChat(root)
 	a.addCompletions(root)
