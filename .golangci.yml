@@ -36,7 +36,7 @@ linters:
           list-mode: strict
           files:
             - "**/backends/{change,guest}/*.go"
-            - "**/backends/internal/{ceiling,claim,envvar,jail,keeper,pack,prepared,shelf,wire}/*.go"
+            - "**/backends/internal/{ceiling,claim,depot,envvar,jail,keeper,pack,prepared,shelf,wire}/*.go"
             - "**/internal/{filelock,hint,idle}/*.go"
             - "!$test"
           allow:
@@ -47,6 +47,7 @@ linters:
             - github.com/berth/berth/backends/change$
             - github.com/berth/berth/backends/internal/ceiling$
             - github.com/berth/berth/backends/internal/claim$
+            - github.com/berth/berth/backends/internal/depot$
             - github.com/berth/berth/backends/internal/envvar$
             - github.com/berth/berth/backends/internal/jail$
             - github.com/berth/berth/backends/internal/keeper$

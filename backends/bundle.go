@@ -1,16 +1,46 @@
 package backends
 
 import (
+	"debug/elf"
 	"fmt"
+	"io"
 	"os"
-	"regexp"
+	"path/filepath"
+	"strings"
 
+	"github.com/berth/berth/backends/internal/depot"
 	"github.com/berth/berth/internal/filelock"
 )
 
 // A Bundle is a folder of programs on this machine, which a sandbox gets read-only.
 // Key names its content: it matches [a-z0-9.-]+, and differs whenever the content does.
 type Bundle struct{ Key, Dir string }
+
+// Loader returns the path of the dynamic loader that the programs in the bundle's folder bin need, or nothing if they need none.
+func (b Bundle) Loader() string {
+	entries, _ := os.ReadDir(filepath.Join(b.Dir, "bin")) // a bundle need not have that folder
+	for _, entry := range entries {
+		if loader := loaderOf(filepath.Join(b.Dir, "bin", entry.Name())); loader != "" {
+			return loader
+		}
+	}
+	return ""
+}
+
+func loaderOf(path string) string {
+	program, err := elf.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer program.Close()
+	for _, segment := range program.Progs {
+		if segment.Type == elf.PT_INTERP {
+			name, _ := io.ReadAll(io.LimitReader(segment.Open(), 4096)) // a damaged program fails when it is run
+			return strings.TrimRight(string(name), "\x00")
+		}
+	}
+	return ""
+}
 
 // Bundler is optional for a [Backend].
 type Bundler interface {
@@ -28,7 +58,7 @@ type Bundles struct {
 
 // Add checks a bundle and locks its folder. Adding a bundle twice does nothing.
 func (b *Bundles) Add(bundle Bundle) error {
-	if valid, _ := regexp.MatchString(`^[a-z0-9][a-z0-9.-]{0,99}$`, bundle.Key); !valid {
+	if !depot.IsKey(bundle.Key) {
 		return fmt.Errorf("%q is not a bundle's key", bundle.Key)
 	}
 	for _, added := range b.All {

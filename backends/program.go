@@ -15,7 +15,7 @@ import (
 
 // source and [berth.Shared] are all that the guest is made of, for builds that carry no guests.
 //
-//go:embed change/*.go guest/*.go internal/ceiling/*.go internal/claim/*.go internal/envvar/*.go internal/jail/*.go internal/keeper/*.go internal/pack/*.go internal/prepared/*.go internal/shelf/*.go internal/wire/*.go
+//go:embed change/*.go guest/*.go internal/ceiling/*.go internal/claim/*.go internal/depot/*.go internal/envvar/*.go internal/jail/*.go internal/keeper/*.go internal/pack/*.go internal/prepared/*.go internal/shelf/*.go internal/wire/*.go
 var source embed.FS
 
 // The files that make source a program.

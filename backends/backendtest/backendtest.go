@@ -67,6 +67,9 @@ type Network interface {
 // newBackend is set by Main, since a process that is to be killed needs it outside any test.
 var newBackend func(options any) backends.Backend
 
+// takesBundles is set by Main, for a backend that is a [backends.Bundler].
+var takesBundles bool
+
 // Main runs a package's tests from its TestMain, with the constructor of its backend.
 func Main[O any, B backends.Backend](m *testing.M, construct func(O, backends.Guests) B) {
 	if os.Getenv(holderVariable) != "" {
@@ -80,6 +83,7 @@ func Main[O any, B backends.Backend](m *testing.M, construct func(O, backends.Gu
 	_, err = guests.Program(context.Background(), runtime.GOOS, runtime.GOARCH)
 	must(err)
 	newBackend = func(options any) backends.Backend { return construct(options.(O), guests) }
+	_, takesBundles = any(*new(B)).(backends.Bundler)
 	m.Run()
 }
 
@@ -148,7 +152,8 @@ func Run(t *testing.T, s Subject) {
 		{"PortsEndAndReturnWithTheGuest", true, withPort(portsEndAndReturnWithTheGuest)},
 		{"NetworkIsWhatTheLayoutSays", true, inBox(networkIsWhatTheLayoutSays)},
 
-		{"BundlesComeAndGoAndTheWorkStays", true, bundlesComeAndGoAndTheWorkStays},
+		{"BundleIsSharedAndReadOnly", takesBundles, bundleIsSharedAndReadOnly},
+		{"BundlesComeAndGoAndTheWorkStays", takesBundles, bundlesComeAndGoAndTheWorkStays},
 
 		{"CloseEndsProcessesAndKeepsFiles", true, inBox(closeEndsProcessesAndKeepsFiles)},
 		{"LostInMidCommand", true, lostInMidCommand},

@@ -40,17 +40,7 @@ func OpenWith(t testing.TB, s Subject, bundle backends.Bundle) (*Box, string) {
 	return newBox(t, s, longLife).AgainWith(bundle)
 }
 
-func needBundler(t *testing.T, s Subject) {
-	backend := newBackend(s.Site(t, longLife).Options)
-	defer backend.Close()
-	if _, ok := backend.(backends.Bundler); !ok {
-		t.Log("the backend takes no bundles")
-		t.SkipNow()
-	}
-}
-
 func bundlesComeAndGoAndTheWorkStays(t *testing.T, s Subject) {
-	needBundler(t, s)
 	box := Open(t, s)
 	box.Sh("echo work > untracked")
 	expect.NoError(t, box.Close())
@@ -58,13 +48,6 @@ func bundlesComeAndGoAndTheWorkStays(t *testing.T, s Subject) {
 	for _, greeting := range []string{"first", "second"} {
 		with, path := box.AgainWith(NewBundle(t, greeting))
 		expect.Equal(t, "the bundle's program", with.Sh(path+"/bin/greet"), greeting)
-		if with.layout.Wall.GuardsFiles {
-			for _, line := range []string{"echo changed > greeting", "rm -f greeting", "touch bin/new"} {
-				if with.Try("(cd "+path+" && "+line+")").Code == 0 {
-					t.Errorf("`%s` worked in a bundle", line)
-				}
-			}
-		}
 		expect.Equal(t, "the work, with a bundle", with.Sh("cat untracked"), "work")
 		expect.NoError(t, with.Close())
 
@@ -72,4 +55,20 @@ func bundlesComeAndGoAndTheWorkStays(t *testing.T, s Subject) {
 		expect.Equal(t, "the work, without a bundle", without.Sh("cat untracked"), "work")
 		expect.NoError(t, without.Close())
 	}
+}
+
+func bundleIsSharedAndReadOnly(t *testing.T, s Subject) {
+	bundle := NewBundle(t, "hello")
+	first, path := OpenWith(t, s, bundle)
+	if first.layout.Wall.GuardsFiles {
+		for _, line := range []string{"echo changed > greeting", "rm -f greeting", "touch bin/new"} {
+			if first.Try("(cd "+path+" && "+line+")").Code == 0 {
+				t.Errorf("`%s` worked in a bundle", line)
+			}
+		}
+	}
+	second, path := OpenWith(t, s, bundle)
+	expect.Equal(t, "the program in a second sandbox", second.Sh(path+"/bin/greet"), "hello")
+	expect.NoError(t, second.Close())
+	expect.Equal(t, "the program after a new start", second.connect().Sh(path+"/bin/greet"), "hello")
 }

@@ -42,7 +42,7 @@ func (b *Backend) tidy(ctx context.Context) (ours []container.Summary, err error
 
 // rejoin returns a stream into the session's container, if there is one that
 // works and was made as it would be now. It removes any other.
-func (b *Backend) rejoin(ctx context.Context, s *spec) (stream io.ReadWriteCloser) {
+func (b *Backend) rejoin(ctx context.Context, s *spec) (stream *stream) {
 	containers, _ := b.tidy(ctx) // making a new one reports an engine that has gone
 	for _, c := range containers {
 		if stream == nil && s.fits(c) {

@@ -58,6 +58,8 @@ type Backend struct {
 	guests  backends.Guests
 	engine  *engine.Engine
 
+	bundles backends.Bundles
+
 	// What Plan has found.
 	info    system.Info
 	volumes []volume
@@ -86,7 +88,7 @@ func (b *Backend) open(ctx context.Context) (err error) {
 
 // reopen drops the connections that a stream had beside it, since what ended that may have silenced them.
 func (b *Backend) reopen(ctx context.Context) error {
-	_ = b.Close() // nothing is under way on them
+	_ = b.closeEngine() // nothing is under way on them
 	for deadline := time.Now().Add(reconnectPatience); ; {
 		b.options.Progress.Report("connecting to the Docker daemon", 0, 0)
 		if err := b.open(ctx); err == nil || time.Now().After(deadline) {
@@ -116,6 +118,18 @@ func (b *Backend) Connect(ctx context.Context) (io.ReadWriteCloser, error) {
 }
 
 func (b *Backend) enter(ctx context.Context, s *spec) (io.ReadWriteCloser, error) {
+	guest, err := b.rejoinOrCreate(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	if err := b.deliver(ctx, guest.container, s); err != nil {
+		_ = guest.Close() // the error says more
+		return nil, err
+	}
+	return guest, nil
+}
+
+func (b *Backend) rejoinOrCreate(ctx context.Context, s *spec) (*stream, error) {
 	if stream := b.rejoin(ctx, s); stream != nil {
 		return stream, nil
 	}
@@ -147,6 +161,11 @@ func (b *Backend) Destroy(ctx context.Context) error {
 
 // Close implements [backends.Backend].
 func (b *Backend) Close() error {
+	b.bundles.Close()
+	return b.closeEngine()
+}
+
+func (b *Backend) closeEngine() error {
 	e := b.engine
 	b.engine = nil
 	if e == nil {

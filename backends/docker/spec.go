@@ -76,6 +76,10 @@ func (b *Backend) spec() (*spec, error) {
 	}
 	s.config.Labels[labelSpec] = fmt.Sprintf("%.16x", sha256.Sum256(identity))
 	s.config.Labels[labelCheckout] = o.Checkout // no part of the identity, since the checkout may be renamed
+	// Nor are the bundles, since a turn with other bundles must find the container's files.
+	for _, bundle := range b.bundles.All {
+		s.host.Mounts = append(s.host.Mounts, bundleMount(bundle.Key, jail.BundlePath(bundle.Key), true))
+	}
 	return s, err
 }
 

@@ -39,17 +39,27 @@ type stream struct {
 }
 
 // attach starts a guest, and returns once that has taken over the container.
-func (b *Backend) attach(ctx context.Context, id, user string, spec *spec) (io.ReadWriteCloser, error) {
-	ctx, cancel := context.WithTimeout(ctx, engineLimit)
-	defer cancel()
+func (b *Backend) attach(ctx context.Context, id, user string, spec *spec) (*stream, error) {
 	b.user = user
 	if b.elevated {
 		user = "0:0"
 	}
+	s, err := b.startGuest(ctx, id, append([]string{"-contained", user}, spec.dirs...)...)
+	if err != nil {
+		return nil, hint.Errorf("cannot start Berth's guest in a container of %s: %w", spec.config.Image, err).
+			Hint("`docker run --rm --entrypoint /bin/sh %s -c true` must work", spec.config.Image)
+	}
+	return s, nil
+}
+
+// startGuest runs the guest as root, and returns once that has said with a line break that it is ready.
+func (b *Backend) startGuest(ctx context.Context, id string, args ...string) (*stream, error) {
+	ctx, cancel := context.WithTimeout(ctx, engineLimit)
+	defer cancel()
 	s := &stream{engine: b.engine, container: id, ended: make(chan struct{})}
 	s.close = sync.OnceValue(s.hangUp)
 	exec, err := b.engine.ContainerExecCreate(ctx, id, container.ExecOptions{
-		Cmd:         append([]string{jail.GuestPath, "-contained", user}, spec.dirs...),
+		Cmd:         append([]string{jail.GuestPath}, args...),
 		AttachStdin: true, AttachStdout: true, AttachStderr: true,
 	})
 	if err == nil {
@@ -60,8 +70,7 @@ func (b *Backend) attach(ctx context.Context, id, user string, spec *spec) (io.R
 		err = s.awaitGuest(ctx)
 	}
 	if err != nil {
-		return nil, hint.Errorf("cannot start Berth's guest in a container of %s: %w", spec.config.Image, err).
-			Hint("`docker run --rm --entrypoint /bin/sh %s -c true` must work", spec.config.Image)
+		return nil, err
 	}
 	return s, nil
 }

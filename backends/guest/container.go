@@ -1,6 +1,7 @@
 package guest
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/backends/internal/claim"
+	"github.com/berth/berth/backends/internal/depot"
 	"github.com/berth/berth/backends/internal/jail"
 )
 
@@ -63,6 +65,18 @@ func serveContainer(stream io.ReadWriteCloser, name string, dirs []string) error
 		return err
 	}
 	return serve(stream, asked, bounds{})
+}
+
+// receiveBundle says with a line break that it is ready, as a guest in a container does, and then fills dir.
+func receiveBundle(stream io.ReadWriter, dir string) error {
+	if _, err := io.WriteString(stream, "\n"); err != nil {
+		return err
+	}
+	folder, err := depot.Receive(context.Background(), stream, dir)
+	if err != nil {
+		return err
+	}
+	return folder.Close()
 }
 
 func moveIn(name string, dirs []string) (err error) {

@@ -9,6 +9,7 @@ import (
 	"runtime"
 
 	"github.com/berth/berth/backends"
+	"github.com/berth/berth/backends/internal/depot"
 	"github.com/berth/berth/backends/internal/jail"
 	"github.com/berth/berth/backends/internal/shelf"
 )
@@ -41,6 +42,9 @@ func (b *Backend) Plan(ctx context.Context) (layout backends.Layout, err error) 
 
 // AddBundle implements [backends.Bundler].
 func (b *Backend) AddBundle(bundle backends.Bundle) (string, error) {
+	if err := depot.CheckLoader("this machine", bundle.Loader()); err != nil {
+		return "", err
+	}
 	if err := b.bundles.Add(bundle); err != nil {
 		return "", err
 	}

@@ -113,6 +113,9 @@ func (b *Backend) command(guest, greeting string) []string {
 		args = append(args, "--mount", bind(f.host, f.inside))
 	}
 	args = append(args, "--mount", bind(guest, jail.GuestPath)+",ro")
+	for _, bundle := range b.bundles.All {
+		args = append(args, "--mount", bind(bundle.Dir, jail.BundlePath(bundle.Key))+",ro")
+	}
 	const cpus = "/sys/devices/system/cpu"
 	if _, err := os.Stat(cpus); err == nil {
 		args = append(args, "--mount", bind(cpus, cpus)+",ro")

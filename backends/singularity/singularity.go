@@ -38,6 +38,8 @@ type Backend struct {
 	options Options
 	guests  backends.Guests
 
+	bundles backends.Bundles
+
 	// What Plan has found.
 	program *program
 	image   image
@@ -107,6 +109,11 @@ func (b *Backend) layout() backends.Layout {
 	return layout
 }
 
+// AddBundle implements [backends.Bundler].
+func (b *Backend) AddBundle(bundle backends.Bundle) (string, error) {
+	return jail.BundlePath(bundle.Key), b.bundles.Add(bundle)
+}
+
 // Connect implements [backends.Backend].
 func (b *Backend) Connect(ctx context.Context) (io.ReadWriteCloser, error) {
 	guest, err := b.guests.Program(ctx, "linux", runtime.GOARCH)
@@ -139,4 +146,7 @@ func (b *Backend) Connect(ctx context.Context) (io.ReadWriteCloser, error) {
 func (b *Backend) Destroy(context.Context) error { return change.RemoveAll(b.options.Dir) }
 
 // Close implements [backends.Backend].
-func (b *Backend) Close() error { return nil }
+func (b *Backend) Close() error {
+	b.bundles.Close()
+	return nil
+}

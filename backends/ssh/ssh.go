@@ -49,6 +49,9 @@ type Backend struct {
 	guests  backends.Guests
 	dialer  *sshdial.Dialer
 	layout  backends.Layout
+	bundles backends.Bundles
+	// bundlesPath is the folder in which commands find the bundles.
+	bundlesPath string
 	// planned is the link on which Plan has run, until Connect takes it.
 	planned *link
 	// environment is the key of the one that a new sandbox starts from.
@@ -86,7 +89,7 @@ func (b *Backend) Plan(ctx context.Context) (layout backends.Layout, err error) 
 }
 
 func (b *Backend) plan(ctx context.Context, patience time.Duration) (layout backends.Layout, err error) {
-	_ = b.Close() // an earlier plan's link, if any
+	_ = b.dropPlan() // an earlier plan's link, if any
 	l, err := b.open(ctx, patience)
 	if err != nil {
 		return layout, err
@@ -99,6 +102,7 @@ func (b *Backend) plan(ctx context.Context, patience time.Duration) (layout back
 		return layout, l.fail(&backends.NetworkError{Err: planned.NetworkRefusal})
 	}
 	b.planned = l
+	b.bundlesPath = planned.Bundles
 	return planned.Layout, nil
 }
 
@@ -109,6 +113,9 @@ func (b *Backend) Connect(ctx context.Context) (io.ReadWriteCloser, error) {
 	}
 	l := b.planned
 	b.planned = nil
+	if err := b.deliver(ctx, l); err != nil {
+		return nil, l.fail(err)
+	}
 	return l.enter(b.environment)
 }
 
@@ -123,7 +130,7 @@ func (b *Backend) replan(ctx context.Context) error {
 	}
 	if now.Confined != b.layout.Confined || now.Network != b.layout.Network || now.Workspace != b.layout.Workspace || now.State != b.layout.State {
 		return errors.Join(hint.Errorf("%s no longer confines commands as it did when the turn began", b.dialer).
-			Hint("`berth doctor` checks it"), b.Close())
+			Hint("`berth doctor` checks it"), b.dropPlan())
 	}
 	return nil
 }
@@ -147,6 +154,12 @@ func (b *Backend) askOnce(ctx context.Context, req keeper.Request, result any) e
 
 // Close implements [backends.Backend].
 func (b *Backend) Close() error {
+	b.bundles.Close()
+	return b.dropPlan()
+}
+
+// dropPlan closes the link on which Plan has run, unless Connect has taken it.
+func (b *Backend) dropPlan() error {
 	l := b.planned
 	b.planned = nil
 	if l == nil {

@@ -74,3 +74,15 @@ func (h host) site(t testing.TB, _ time.Duration) backendtest.Site {
 	}
 	return backendtest.Site{Options: options, Network: relay, Left: backendtest.Existing(filepath.Join(h.Home, "berth", "sessions", name))}
 }
+
+func TestABundleIsSentToAHostOnce(t *testing.T) {
+	t.Parallel()
+	testenv.NeedBubblewrap(t)
+	subject := backendtest.Subject{Site: startHost(t, "require").site}
+	bundle := backendtest.NewBundle(t, "as sent")
+	backendtest.OpenWith(t, subject, bundle)
+
+	expect.NoError(t, os.WriteFile(bundle.Dir+"/greeting", []byte("sent again"), 0o644))
+	second, path := backendtest.OpenWith(t, subject, bundle)
+	expect.Equal(t, "the greeting", second.Sh(path+"/bin/greet"), "as sent")
+}

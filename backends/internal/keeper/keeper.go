@@ -31,6 +31,8 @@ type Request struct {
 	Names  []string
 	// Environment is the key for Enter, which may do without, and for Keep.
 	Environment string
+	// Bundle is the key for the action of that name, and Loader is a file that the bundle's programs need.
+	Bundle, Loader string
 }
 
 // Action is what a keeper can do.
@@ -40,6 +42,8 @@ type Action string
 const (
 	// Plan's result is a [Planned].
 	Plan Action = "plan"
+	// Bundle follows Plan. It makes the call a stream to [depot.Receive], and adds the bundle to the sandbox.
+	Bundle Action = "bundle"
 	// Enter makes the call a stream to a guest in the sandbox that was planned.
 	Enter Action = "enter"
 	// Packs serves Sync on the sandbox's packs.
@@ -75,6 +79,8 @@ type Place struct {
 // Planned is the result of [Plan].
 type Planned struct {
 	Layout wire.Layout
+	// Bundles is the folder in which commands find each bundle, by its key.
+	Bundles string
 	// NetworkRefusal, if set, is a [wire.NetworkError] in place of the layout. Sent as an error, it would lose its type.
 	NetworkRefusal *hint.Flat
 }
@@ -87,6 +93,8 @@ type keeper struct {
 	mu    sync.Mutex
 	site  *jail.Site
 	shelf *shelf.Shelf
+	// held are the bundles' folders, whose locks last as long as the keeper.
+	held []*os.File
 	// leave ends the guest, if there is one, and waits for that.
 	leave func() error
 }
@@ -115,6 +123,8 @@ func (k *keeper) handle(ctx context.Context, call *wire.Call) (any, error) {
 	switch req.Action {
 	case Plan:
 		return k.plan(ctx, req.Place)
+	case Bundle:
+		return nil, k.addBundle(ctx, call, req)
 	case Enter:
 		return nil, k.enter(call, req)
 	case Packs:
@@ -163,7 +173,10 @@ func (k *keeper) plan(ctx context.Context, p Place) (planned Planned, err error)
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.site = site
-	return Planned{Layout: site.Layout}, nil
+	if site.Layout.Wall.OwnView {
+		return Planned{Layout: site.Layout, Bundles: jail.BundlesPath}, nil
+	}
+	return Planned{Layout: site.Layout, Bundles: k.bundles()}, nil
 }
 
 func findProject(path string) (string, error) {

@@ -81,7 +81,7 @@ func (s Store) Add(key, environment string) error {
 	if err := errors.Join(checkKey(key), os.MkdirAll(string(s), 0o700), os.WriteFile(filepath.Join(environment, usersFile), nil, 0o600)); err != nil {
 		return err
 	}
-	syncDisk(environment) // files that a power cut has emptied would otherwise be handed out for good
+	SyncDisk(environment) // files that a power cut has emptied would otherwise be handed out for good
 	lock, err := s.lock()
 	if err != nil {
 		return err

@@ -9,8 +9,8 @@ import (
 // sysSyncfs has the numbers of a call that package syscall does not name.
 var sysSyncfs = map[string]uintptr{"linux/amd64": 306, "linux/arm64": 267}
 
-// syncDisk waits until the file system of a folder is written. Where it cannot name that one, it waits for all.
-func syncDisk(dir string) {
+// SyncDisk waits until the file system of a folder is written. Where it cannot name that one, it waits for all.
+func SyncDisk(dir string) {
 	number, known := sysSyncfs[runtime.GOOS+"/"+runtime.GOARCH]
 	folder, err := os.Open(dir)
 	if err != nil {
