@@ -52,6 +52,9 @@ func (m *Masker) Add(values []Value) {
 	}
 }
 
+// Version changes whenever the masker learns a value. While it stays, so does the masked form of every text.
+func (m *Masker) Version() int { return len(m.known.Load().values) }
+
 // Mask returns text with a placeholder for each secret. Masking it again changes nothing.
 func (m *Masker) Mask(text string) string { return m.Scan(text).Masked(0, len(text)) }
 

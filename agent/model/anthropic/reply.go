@@ -133,7 +133,14 @@ func (dec *decoder) finish(d *wire.Draft, reason string) error {
 
 // addUsage takes the figures that an event has. They are totals so far.
 func (dec *decoder) addUsage(d *wire.Draft, usage gjson.Result) {
-	update := func(n *int, field string) { *n = cmp.Or(int(usage.Get(field).Int()), *n) }
+	update := func(n *int, field string) {
+		count := usage.Get(field).Int()
+		// What the provider has spent on a compaction is in no total.
+		for _, part := range usage.Get(`iterations.#(type=="compaction")#.` + field).Array() {
+			count += part.Int()
+		}
+		*n = cmp.Or(int(count), *n)
+	}
 	update(&dec.fresh, "input_tokens")
 	update(&d.Usage.CacheWrites, "cache_creation_input_tokens")
 	update(&d.Usage.HourWrites, "cache_creation.ephemeral_1h_input_tokens")

@@ -12,6 +12,9 @@ import (
 	"github.com/berth/berth/policy/secret"
 )
 
+// leastKey is the length from which a key is a credential even if the masker does not know it.
+const leastKey = 12
+
 // credentialWords are words in the name of a header or a parameter that holds a credential.
 var credentialWords = strings.Fields("authorization auth key apikey token secret password cookie sig signature")
 
@@ -30,7 +33,11 @@ func newScrubbers(e model.Endpoint, mask *secret.Masker) scrubbers {
 			credentials = append(credentials, value)
 		}
 	}
-	add("key", e.APIKey)
+	all = append(all, e.APIKey)
+	// A local server's key is often a dummy, such as lm-studio, which a model may well write.
+	if len(e.APIKey) >= leastKey || mask.Mask(e.APIKey) != e.APIKey {
+		credentials = append(credentials, e.APIKey)
+	}
 	for name, value := range e.Headers {
 		add(name, value)
 	}

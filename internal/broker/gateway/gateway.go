@@ -79,7 +79,7 @@ func New(options Options) (*Gateway, error) {
 	if options.Token == "" || options.Mask == nil {
 		return nil, errors.New("the gateway needs a stand-in key and a masker")
 	}
-	inspector, err := newInspector(format, options)
+	inspector, err := newInspector(options)
 	if err != nil {
 		return nil, err
 	}
