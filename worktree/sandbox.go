@@ -134,6 +134,9 @@ func (w *Worktree) Receive(ctx context.Context, sandbox inside.Sandbox) {
 // Record makes a checkpoint of what the workspace reports as changed, if anything.
 func (w *Worktree) Record(ctx context.Context, workspace change.Files, reason Reason) error {
 	tree, err := w.reports.reported(ctx, workspace, w.timeline.last.Tree)
+	if err == nil && reason == Work {
+		tree, err = w.timeline.restorer.restoreWork(ctx, workspace, tree)
+	}
 	if err != nil {
 		return err
 	}
@@ -161,7 +164,7 @@ func (w *Worktree) Collect(ctx context.Context, sandbox inside.Sandbox) error {
 	}
 	var stagedLinks git.Files
 	if sandbox.GitDir != nil && !w.options.InPlace {
-		inbound := transfer.Inbound{Converter: w.converter, Line: w.line, Notices: w.notices}
+		inbound := transfer.Inbound{Converter: w.converter, Line: w.line, Notices: w.notices, Restore: w.timeline.restorer.restoreFiles}
 		if err := inbound.ImportCommits(ctx, sandbox); err != nil {
 			w.notices.Say("the agent's own commits are left out, but its files are kept: " + err.Error())
 		}
@@ -195,6 +198,9 @@ func (w *Worktree) Collect(ctx context.Context, sandbox inside.Sandbox) error {
 	w.reader.TakeRefused() // the look at every file finds those that are left
 	tracked := slices.AppendSeq(append(committed.Paths(), staged...), maps.Keys(w.extras.Adopted))
 	if tree, err = w.timeline.inspect(ctx, sandbox.Workspace, w.timeline.sandboxKeeper(), tree, tracked); err != nil {
+		return err
+	}
+	if tree, err = w.timeline.restorer.restoreWork(ctx, sandbox.Workspace, tree); err != nil {
 		return err
 	}
 	if tree, err = w.timeline.followHidden(ctx, sandbox.Workspace, before.Tree, tree, tracked); err != nil {

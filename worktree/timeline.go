@@ -23,7 +23,8 @@ type timeline struct {
 	// sandboxIndex is that of git in the sandbox, once there is a sandbox.
 	sandboxIndex sparse.SandboxIndex
 	// cleaned is the last tree of exact bytes that was made into a tree for a commit.
-	cleaned cleaning
+	cleaned  cleaning
+	restorer *restorer
 }
 
 // A cleaning says that the tree from is stored as the tree to, while the session has these bases.
@@ -66,6 +67,9 @@ func (t *timeline) capture(ctx context.Context, folder change.Files, reason Reas
 		keeper = t.usersKeeper()
 	}
 	tree, err := t.revisit(ctx, folder, keeper, t.last.Tree)
+	if err == nil && reason == Work {
+		tree, err = t.restorer.restoreWork(ctx, folder, tree)
+	}
 	if err != nil || tree == t.last.Tree {
 		return err
 	}

@@ -78,6 +78,8 @@ type Options struct {
 	Save func(Checkpoint) error
 	// Notify tells the user of something that was left out or left alone.
 	Notify func(string)
+	// Secrets is needed only for [Worktree.RestorePlaceholders].
+	Secrets Secrets
 }
 
 // The folders in [Options.StateDir] that may be large.
@@ -128,6 +130,7 @@ func Open(repo *git.Repo, options Options) (*Worktree, error) {
 		return nil, err
 	}
 	t := &timeline{kit: k}
+	t.restorer = &restorer{timeline: t, secrets: options.Secrets}
 	if t.first, err = k.objects.Revision(options.First); err == nil {
 		t.last, err = k.objects.Revision(options.Last)
 	}

@@ -1,6 +1,7 @@
 package secret
 
 import (
+	"cmp"
 	"crypto/hmac"
 	"crypto/sha256"
 	"errors"
@@ -20,10 +21,12 @@ const (
 	tagLength   = 8
 )
 
-func (t Text) placeholder(m Match) string {
-	tag := hmac.New(sha256.New, t.masker.salt())
-	tag.Write([]byte(t.text[m.Start:m.End]))
-	return fmt.Sprintf("%s%s:%x]", Opening, m.Kind, tag.Sum(nil)[:tagLength/2])
+func (t Text) placeholder(m Match) string { return t.masker.placeholder(m.Kind, t.text[m.Start:m.End]) }
+
+func (m *Masker) placeholder(kind, secret string) string {
+	tag := hmac.New(sha256.New, m.salt())
+	tag.Write([]byte(secret))
+	return fmt.Sprintf("%s%s:%x]", Opening, kind, tag.Sum(nil)[:tagLength/2])
 }
 
 // kindOf makes a name fit for a placeholder.
@@ -56,6 +59,15 @@ func placeholders(text string) (found []Match) {
 // Placeholder returns the first one in text, or nothing.
 func Placeholder(text string) string { return placeholderShape().FindString(text) }
 
+// AddsPlaceholder reports whether a text has a placeholder after a change that it did not have before.
+func AddsPlaceholder(before, after string) bool {
+	had := map[string]bool{}
+	for _, p := range placeholders(before) {
+		had[before[p.Start:p.End]] = true
+	}
+	return slices.ContainsFunc(placeholders(after), func(p Match) bool { return !had[after[p.Start:p.End]] })
+}
+
 // MayHoldPlaceholder also counts one that was copied wrongly.
 func MayHoldPlaceholder(text string) bool { return countOpenings(text) > 0 }
 
@@ -71,8 +83,6 @@ func (t Text) Restore(edit string) (string, error) {
 		return edit, nil
 	}
 	meanings := t.meanings()
-	var out strings.Builder
-	done := 0
 	for _, p := range placeholders(edit) {
 		placeholder := edit[p.Start:p.End]
 		meaning, held := meanings[placeholder]
@@ -83,12 +93,16 @@ func (t Text) Restore(edit string) (string, error) {
 		if meaning == "" {
 			return "", fmt.Errorf("%s stands for two different things in this file. Use patch on the text around it", placeholder)
 		}
-		out.WriteString(edit[done:p.Start])
-		out.WriteString(meaning)
-		done = p.End
 	}
-	out.WriteString(edit[done:])
-	return out.String(), t.checkMiscopied(out.String())
+	restored := replacePlaceholders(edit, meanings)
+	return restored, t.CheckMiscopied(restored)
+}
+
+// RestoreOwn is Restore for an edit that has been made, and cannot be refused. It leaves each placeholder that Restore would refuse.
+func (t Text) RestoreOwn(edit string) string { return replacePlaceholders(edit, t.meanings()) }
+
+func replacePlaceholders(text string, meanings map[string]string) string {
+	return placeholderShape().ReplaceAllStringFunc(text, func(placeholder string) string { return cmp.Or(meanings[placeholder], placeholder) })
 }
 
 // meanings maps the placeholders of the masked text to what is really there, or to nothing if that is ambiguous.
@@ -104,11 +118,20 @@ func (t Text) meanings() map[string]string {
 		}
 		meanings[placeholder] = meaning
 	}
+	// Some agents' tools show a file within JSON, where a secret's quotes and backslashes are escaped.
+	for _, match := range t.Matches {
+		if meaning := t.text[match.Start:match.End]; strings.ContainsAny(meaning, `"\`) {
+			escaped := t.masker.placeholder(match.Kind, strings.NewReplacer(`"`, `\"`, `\`, `\\`).Replace(meaning))
+			if _, taken := meanings[escaped]; !taken {
+				meanings[escaped] = meaning
+			}
+		}
+	}
 	return meanings
 }
 
-// checkMiscopied refuses a placeholder whose tag was dropped or damaged, which would replace its secret for good.
-func (t Text) checkMiscopied(restored string) error {
+// CheckMiscopied refuses a placeholder whose tag was dropped or damaged, which would replace its secret for good.
+func (t Text) CheckMiscopied(restored string) error {
 	for start := range occurrences(restored, Opening) {
 		begun := restored[start:dotted.skip(restored, start+len(Opening))]
 		for _, match := range t.Matches {

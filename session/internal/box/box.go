@@ -92,8 +92,6 @@ type state struct {
 	rebuilt bool
 	// moved says that the last turn ran in another place.
 	moved bool
-	// restores says that placeholders in changed files give way to their secrets.
-	restores bool
 	// news is what the model has yet to hear of a sandbox that was replaced.
 	news string
 	// warning is what the model has yet to hear of a preparation that failed.

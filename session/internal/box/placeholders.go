@@ -1,5 +1,5 @@
 package box
 
 // RestorePlaceholders has every later checkpoint of work first put the real values back into the files that held them.
-// It is for an agent that sees placeholders, and writes files with tools of its own.
-func (b *Box) RestorePlaceholders() { b.change(func(s *state) { s.restores = true }) }
+// It is for an agent that sees placeholders, and writes files with tools of its own. It holds for the rest of the session.
+func (b *Box) RestorePlaceholders() { b.files.RestorePlaceholders() }

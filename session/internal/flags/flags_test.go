@@ -55,3 +55,15 @@ func TestOfOwnWorkLeavesOutTheUsersUncommittedFiles(t *testing.T) {
 	expect.Equal(t, "the flags", describe(flags.OfOwnWork(r)), "both: \nown: \n")
 	expect.Equal(t, "the record's first flag", r.Flags[0].Path, "users")
 }
+
+func TestOnlyAPlaceholderThatTheWorkAddsIsFlagged(t *testing.T) {
+	t.Parallel()
+	w := sessiontest.New(t)
+	w.Commit("manual", "[redacted:password:0123abcd]\n")
+	w.Commit("damaged", sessiontest.Secret+"\n")
+	w.Commit("removed", sessiontest.Secret+"\n")
+	line := "cat manual a > new; echo more >> manual; echo '[REDACTED]' | tee damaged > words; echo none > removed"
+	found := describe(w.Exec("", line).Flags)
+	expect.Contains(t, found, "new: adds a placeholder", "damaged: has a damaged placeholder")
+	expect.Lacks(t, found, "manual:", "words:", "removed:")
+}

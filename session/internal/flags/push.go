@@ -83,7 +83,7 @@ func (w Work) secretsInVersions(ctx context.Context, outgoing []push.Version) (m
 	if err != nil {
 		return nil, err
 	}
-	suspect, err := w.blobsWithSecrets(versions, files)
+	suspect, err := w.suspectBlobs(versions, files)
 	if err != nil {
 		return nil, err
 	}

@@ -8,14 +8,15 @@ import (
 
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/internal/userfile"
+	"github.com/berth/berth/policy/secret"
 	"github.com/berth/berth/worktree"
 )
 
-// secretFlags names the files and commit messages that add a secret, and the kind of it.
+// secretFlags names the files and commit messages that add a secret, and the kind of it. Then it names the files that add a placeholder.
 // An earlier flag holds while its content does, since today's variables may no longer name the secret.
 func (w Work) secretFlags(out worktree.Outgoing, files contents) ([]store.Flag, error) {
 	versions := slices.DeleteFunc(slices.Clone(out.Versions), func(v worktree.Version) bool { return v.Blob == "" || v.Moved })
-	suspect, err := w.blobsWithSecrets(versions, files)
+	suspect, err := w.suspectBlobs(versions, files)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +52,29 @@ func (w Work) secretFlags(out worktree.Outgoing, files contents) ([]store.Flag, 
 			found[v.Path] = store.Flag{Path: v.Path, Reason: "was not searched for secrets, because of its size"}
 		}
 	}
-	return slices.SortedFunc(maps.Values(found), func(a, b store.Flag) int { return strings.Compare(a.Path, b.Path) }), nil
+	secrets := slices.SortedFunc(maps.Values(found), func(a, b store.Flag) int { return strings.Compare(a.Path, b.Path) })
+	placeholders, err := w.placeholderFlags(versions, suspect, files)
+	return append(secrets, placeholders...), err
+}
+
+// placeholderFlags judges the result alone, since a placeholder in an earlier commit does no harm.
+func (w Work) placeholderFlags(versions []worktree.Version, suspect map[string]bool, files contents) ([]store.Flag, error) {
+	reasons := map[string]string{}
+	for _, v := range versions {
+		if v.Commit != "" || !suspect[v.Blob] {
+			continue
+		}
+		before, after, err := files.read(v)
+		switch {
+		case err != nil:
+			return nil, err
+		case secret.AddsPlaceholder(before, after):
+			reasons[v.Path] = "adds a placeholder that stands for a secret; put the real value there, or read it from a variable"
+		case w.Secrets.Scan(before).CheckMiscopied(after) != nil:
+			reasons[v.Path] = "has a damaged placeholder where it had a secret; put the real value back"
+		}
+	}
+	return sortedFlags(reasons), nil
 }
 
 func secretReason(kind, commit string) string {
@@ -61,8 +84,8 @@ func secretReason(kind, commit string) string {
 	return fmt.Sprintf("has a secret (%s) in commit %.12s; merge --squash leaves it out", kind, commit)
 }
 
-// blobsWithSecrets reads each blob once, in one stream.
-func (w Work) blobsWithSecrets(versions []worktree.Version, files contents) (map[string]bool, error) {
+// suspectBlobs finds the blobs that have a secret or a placeholder. It reads each blob once, in one stream.
+func (w Work) suspectBlobs(versions []worktree.Version, files contents) (map[string]bool, error) {
 	var blobs []string
 	suspect := map[string]bool{}
 	for _, v := range versions {
@@ -71,7 +94,7 @@ func (w Work) blobsWithSecrets(versions []worktree.Version, files contents) (map
 		}
 	}
 	return suspect, w.Repo.Objects.ReadStarts(blobs, largestReviewed, func(i int, content string) {
-		suspect[blobs[i]] = w.addedSecret("", content) != ""
+		suspect[blobs[i]] = secret.MayHoldPlaceholder(content) || w.addedSecret("", content) != ""
 	})
 }
 

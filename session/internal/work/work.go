@@ -133,7 +133,7 @@ func (s *Session) openFiles(ctx context.Context) (err error) {
 	options := worktree.Options{
 		ID: r.ID, Dir: o.Book.Home.Files(r), StateDir: s.Ledger.Dir(), Base: BaseOf(r),
 		InPlace: r.Location() != store.InWorktree, Hidden: s.hidden, Branchless: r.Role == store.Resolver, Secret: o.Settings.PrivatePaths(),
-		IsSnapshot: o.isSnapshot, Save: s.saveCheckpoint, Notify: s.Ledger.Notify,
+		IsSnapshot: o.isSnapshot, Save: s.saveCheckpoint, Notify: s.Ledger.Notify, Secrets: o.Book.Mask,
 	}
 	if checkpoints := s.Ledger.Checkpoints(); len(checkpoints) > r.StartsAt {
 		options.First = checkpoints[r.StartsAt].Commit

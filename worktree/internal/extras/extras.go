@@ -25,6 +25,8 @@ type Extras struct {
 	// WasLent says that a sandbox has worked in the worktree itself, and MadeByCommands has the strays that it has left there.
 	WasLent        bool
 	MadeByCommands map[string]bool
+	// Restores says that the session's agent writes files with placeholders in place of their secrets.
+	Restores bool
 
 	file string
 }
@@ -43,7 +45,7 @@ func Load(stateDir string) (*Extras, error) {
 
 // Save stores the extras, if there are any.
 func (e *Extras) Save() error {
-	if len(e.Included)+len(e.StandIns)+len(e.Adopted)+len(e.Unfiltered)+len(e.BeforeSetup) == 0 && !e.WasLent {
+	if len(e.Included)+len(e.StandIns)+len(e.Adopted)+len(e.Unfiltered)+len(e.BeforeSetup) == 0 && !e.WasLent && !e.Restores {
 		return nil
 	}
 	return state.Save(e.file, e)

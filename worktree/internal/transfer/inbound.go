@@ -30,6 +30,8 @@ type Inbound struct {
 	*convert.Converter
 	Line    *lineage.Line
 	Notices *notice.Notices
+	// Restore returns those of the changes to a tree that have placeholders in place of their files' secrets, with the secrets.
+	Restore func(ctx context.Context, changes git.Files, tree string) (git.Files, error)
 }
 
 // StagedIgnored returns what the agent has added with `git add --force`.

@@ -17,7 +17,7 @@ import (
 
 // vetter goes through the agent's commits. It takes out included files, what
 // the setup has written, paths that git would refuse and moves of submodules to the sandbox's own commits,
-// runs the user's filters,
+// puts secrets back in place of their placeholders, runs the user's filters,
 // and brings LFS content along. A commit that needs none of this keeps its id.
 type vetter struct {
 	inbound *Inbound
@@ -84,6 +84,14 @@ func (v vetter) tree(ctx context.Context, c git.Commit) (string, error) {
 	}
 	maps.DeleteFunc(changes, v.inbound.Extras.FromSetup)
 	maps.DeleteFunc(changes, func(path string, i git.Entry) bool { return v.movesToOwnCommit(ctx, vettedParent.Tree, path, i) })
+	restored, err := v.inbound.Restore(ctx, changes.Filter(func(_ string, i git.Entry) bool { return v.fresh[i.ID] }), vettedParent.Tree)
+	if err != nil {
+		return "", err
+	}
+	for path, i := range restored {
+		changes[path] = i
+		v.fresh[i.ID] = true
+	}
 	attrs, err := v.inbound.Repo.AttributesIn(ctx, c.Tree, changes)
 	for path, i := range changes {
 		if err == nil && i.Exists() {
