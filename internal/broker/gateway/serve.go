@@ -100,7 +100,7 @@ func (g *Gateway) pass(ctx context.Context, client *client, route route, r *http
 	if !route.isQuery {
 		if err := g.admit(ctx, inspected.Request); err != nil {
 			client.answerError(http.StatusBadRequest, g.options.Mask.Mask(err.Error()))
-			return nil //nolint:nilerr // the refusal is Admit's, and not the gateway's
+			return nil // the refusal is Admit's, and not the gateway's
 		}
 		client.admitted = &inspected.Request
 	}
