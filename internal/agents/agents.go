@@ -28,6 +28,8 @@ type agent struct {
 	natives map[string]native
 	// adapter is the script that speaks ACP for the agent, if it needs one.
 	adapter string
+	// ripgrep says that the agent brings no rg, and tries to download one unless that is on PATH.
+	ripgrep bool
 }
 
 // A native is a package whose folder from becomes the bundle's folder to.
@@ -61,7 +63,7 @@ var catalogue = []agent{
 		},
 	},
 	{
-		name: "opencode", version: "1.19.5", pins: opencodePins,
+		name: "opencode", version: "1.19.5", pins: opencodePins, ripgrep: true,
 		natives: map[string]native{
 			"linux/amd64": {folder: "node_modules/opencode-linux-x64-baseline", from: "bin/", to: "bin"},
 			"linux/arm64": {folder: "node_modules/opencode-linux-arm64", from: "bin/", to: "bin"},

@@ -17,7 +17,8 @@ var errInUse = errors.New("a running session uses it")
 
 // A change is the right to change a store, which one process has at a time.
 type change struct {
-	lock *os.File
+	// locks are those of the store's folder, and of the reserved bundles.
+	locks []*os.File
 	// scratch is a folder in the store, so that a rename from it or to it is atomic.
 	scratch string
 }
@@ -34,7 +35,7 @@ func (s Store) begin(ctx context.Context, progress backends.Progress) (*change, 
 	if err != nil {
 		return nil, err
 	}
-	c := &change{lock: lock}
+	c := &change{locks: []*os.File{lock}}
 	if free, _ := filelock.Try(lock, filelock.Exclusive); !free {
 		progress.Report("waiting for another install", 0, 0)
 	}
@@ -49,7 +50,12 @@ func (s Store) begin(ctx context.Context, progress backends.Progress) (*change, 
 			_ = os.RemoveAll(filepath.Join(s.Dir, entry.Name())) // an npm that outlived its Berth may still write there
 		}
 	}
-	if c.scratch, err = os.MkdirTemp(s.Dir, scratchPrefix); err != nil {
+	// conda resolves links in the path that it writes into libraries, which forgetPrefix must know.
+	dir, err := filepath.EvalSymlinks(s.Dir)
+	if err == nil {
+		c.scratch, err = os.MkdirTemp(dir, scratchPrefix)
+	}
+	if err != nil {
 		c.close()
 		return nil, cannotChange(err)
 	}
@@ -64,24 +70,28 @@ func cannotChange(err error) error {
 
 func (c *change) close() {
 	_ = os.RemoveAll(c.scratch) // the next change tries again
-	_ = c.lock.Close()          // nothing was written
+	for _, lock := range c.locks {
+		_ = lock.Close() // nothing was written
+	}
 }
 
-// discard takes a bundle out of the store in one step, unless a session uses it.
-func (c *change) discard(dir string) error {
+// reserve keeps new sessions from a bundle until the change ends. It fails if a session uses the bundle.
+func (c *change) reserve(dir string) error {
 	folder, err := os.Open(dir)
-	if os.IsNotExist(err) {
-		return nil
-	}
 	if err != nil {
-		return cannotChange(err)
+		return nil //nolint:nilerr // no session can use what cannot be opened
 	}
-	defer folder.Close()
+	c.locks = append(c.locks, folder)
 	// An error means a file system without locks.
 	if free, err := filelock.Try(folder, filelock.Exclusive); !free && err == nil {
 		return hint.Errorf("cannot remove %s: %w", filepath.Base(dir), errInUse).Hint("let the session end, or stop it; `berth ls` lists the sessions")
 	}
-	if err := os.Rename(dir, filepath.Join(c.scratch, filepath.Base(dir))); err != nil {
+	return nil
+}
+
+// discard takes a reserved bundle out of the store in one step.
+func (c *change) discard(dir string) error {
+	if err := os.Rename(dir, filepath.Join(c.scratch, filepath.Base(dir))); err != nil && !os.IsNotExist(err) {
 		return cannotChange(err)
 	}
 	return nil

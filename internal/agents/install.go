@@ -65,7 +65,14 @@ func (s Store) Install(ctx context.Context, name, system string, progress backen
 		return Result{}, err
 	}
 	for _, dir := range older {
-		if err := work.discard(dir); err != nil && (dir == result.Path || !errors.Is(err, errInUse)) {
+		err := work.reserve(dir)
+		if errors.Is(err, errInUse) && dir != result.Path {
+			continue
+		}
+		if err == nil {
+			err = work.discard(dir)
+		}
+		if err != nil {
 			return Result{}, err
 		}
 	}
@@ -87,6 +94,11 @@ func (b builder) build(ctx context.Context, a agent, system string) (key string,
 		}
 		entry := fmt.Sprintf("import(%q);\n", "../"+a.adapter)
 		if err := writeFile(filepath.Join(b.dir, "bin", "acp.js"), strings.NewReader(entry), false); err != nil {
+			return "", err
+		}
+	}
+	if a.ripgrep {
+		if err := b.addRipgrep(ctx, system); err != nil {
 			return "", err
 		}
 	}

@@ -118,7 +118,7 @@ func (s Store) bundles(a agent, system string) (bundles []Installed, err error) 
 	return bundles, err
 }
 
-// Remove deletes an agent's bundles for the given systems. It stops at a bundle that a session uses.
+// Remove deletes an agent's bundles for the given systems. It deletes none if a session uses one.
 func (s Store) Remove(ctx context.Context, name string, systems []string) (removed []Result, err error) {
 	for _, system := range systems {
 		a, err := lookUp(name, system)
@@ -141,6 +141,11 @@ func (s Store) Remove(ctx context.Context, name string, systems []string) (remov
 		return nil, err
 	}
 	defer work.close()
+	for _, bundle := range removed {
+		if err := work.reserve(bundle.Path); err != nil {
+			return nil, err
+		}
+	}
 	for _, bundle := range removed {
 		if err := work.discard(bundle.Path); err != nil {
 			return nil, err

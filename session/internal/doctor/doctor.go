@@ -55,6 +55,7 @@ func (d *Doctor) Run(ctx context.Context) []Check {
 		d.checkGit(ctx),
 		d.checkMCP(ctx),
 		d.checkVendor(),
+		d.checkAgents(),
 		d.checkSandbox(ctx),
 	)
 }
