@@ -21,6 +21,8 @@ type Event interface {
 
 // SessionStarted begins every turn, whether the session is new or resumed.
 type SessionStarted struct {
+	// Agent is empty for Berth's own agent.
+	Agent    string `json:"agent,omitempty"`
 	Model    string `json:"model,omitempty"`
 	Backend  string `json:"backend"`
 	Confined bool   `json:"confined"`
@@ -86,6 +88,17 @@ type ToolResult struct {
 
 // Type implements [Event].
 func (ToolResult) Type() string { return "tool_result" }
+
+// ModelRequest is a request of a hosted agent's that has used tokens. Such an agent's messages have no usage of their own.
+type ModelRequest struct {
+	Model string      `json:"model"`
+	Usage model.Usage `json:"usage"`
+	// Failed marks a request that got no whole reply, and so does not count as a turn.
+	Failed bool `json:"failed,omitempty"`
+}
+
+// Type implements [Event].
+func (ModelRequest) Type() string { return "model_request" }
 
 // ModelRetry is a failed request to the model that will be sent again.
 type ModelRetry struct {

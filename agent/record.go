@@ -12,7 +12,7 @@ var storedEvents = []func(data []byte, name string) (Event, error){
 	decodeAs[Message], decodeAs[Told], decodeAs[ModelRetry], decodeAs[ModelFallback], decodeAs[Compression],
 	decodeAs[ToolCall], decodeAs[ToolResult], decodeAs[Guardrail], decodeAs[ApprovalRequested], decodeAs[Approval],
 	decodeAs[Checkpoint], decodeAs[Hook], decodeAs[Verify], decodeAs[ChildStarted], decodeAs[ChildFinished], decodeAs[Step],
-	decodeAs[Saved], decodeAs[Reset], decodeAs[LastChance], decodeAs[ReplyDiscarded],
+	decodeAs[Saved], decodeAs[Reset], decodeAs[LastChance], decodeAs[ReplyDiscarded], decodeAs[ModelRequest],
 }
 
 // Record is an event with its session and time. In JSON it is one flat object.

@@ -21,6 +21,8 @@ const (
 	StepFailed StopReason = "step_failed"
 	// ProviderError means that neither the model nor any fallback gave a reply.
 	ProviderError StopReason = "provider_error"
+	// AgentError means that a hosted agent was missing, crashed, or broke the protocol.
+	AgentError StopReason = "agent_error"
 	// SandboxError means that the sandbox failed, or that the work could not be stored.
 	SandboxError StopReason = "sandbox_error"
 	// Interrupted means that the user, or a signal, stopped the turn.

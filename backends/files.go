@@ -38,6 +38,14 @@ func (s *Sandbox) Provide(ctx context.Context, files change.Source) error {
 	return s.folder(wire.InState).Apply(ctx, files)
 }
 
+// Home returns a folder below the home of commands, whose files are named by their SHA-256. Its reader must check every path.
+func (s *Sandbox) Home(below string) change.Files {
+	return wire.Folder(func(ctx context.Context, req wire.Sync, exchange func(*wire.Call) error) error {
+		req.Below = below
+		return s.folder(wire.InHome)(ctx, req, exchange)
+	})
+}
+
 // Unpack writes the files of a git tree into the workspace, from the packs.
 // If those are at fault, the error wraps [change.ErrDamaged].
 func (s *Sandbox) Unpack(ctx context.Context, tree string) error {
@@ -53,7 +61,7 @@ func (s *Sandbox) Unpack(ctx context.Context, tree string) error {
 func (s *Sandbox) folder(name wire.FolderName) wire.Folder {
 	return func(ctx context.Context, req wire.Sync, exchange func(*wire.Call) error) error {
 		req.Folder = name
-		if name != wire.InState { // a skill's files may arrive while the report behind a read waits
+		if name != wire.InState && name != wire.InHome { // a skill's files may arrive while the report behind a read waits
 			s.reports.drop()
 		}
 		return s.call(ctx, syncLimit, wire.Request{Sync: &req}, exchange)

@@ -3,6 +3,7 @@ package backends
 import (
 	"context"
 	"net"
+	"net/netip"
 	"os"
 	"sync"
 	"time"
@@ -99,6 +100,14 @@ func (s *Sandbox) Listen(address string) net.Listener {
 		go func() { l.end(l.fetch(s)) }()
 	}
 	return l
+}
+
+// ListenForAgent opens a port on the sandbox's loopback, whatever its network, and returns the port's address and its connections.
+func (s *Sandbox) ListenForAgent(ctx context.Context) (address netip.AddrPort, _ net.Listener, err error) {
+	if err := s.ask(ctx, stopLimit, wire.Request{Gateway: true}, &address); err != nil {
+		return address, nil, err
+	}
+	return address, s.Listen(wire.GatewayPort), nil
 }
 
 type listener struct {

@@ -30,10 +30,15 @@ type Console struct {
 // Shell runs a shell until it exits, and then ends all that it started. When
 // ctx is done the guest is told to do so, and Shell does not wait for that.
 func (s *Sandbox) Shell(ctx context.Context, console Console) (Result, error) {
+	return s.Interact(ctx, "", console)
+}
+
+// Interact is [Sandbox.Shell] for a shell line that runs in place of the shell.
+func (s *Sandbox) Interact(ctx context.Context, line string, console Console) (Result, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var result Result
-	err := s.call(ctx, 0, wire.Request{Shell: &wire.Shell{Terminal: console.Terminal}}, func(call *wire.Call) error {
+	err := s.call(ctx, 0, wire.Request{Shell: &wire.Shell{Terminal: console.Terminal, Line: []byte(line)}}, func(call *wire.Call) error {
 		if err := call.Send(); err != nil {
 			return err
 		}

@@ -16,8 +16,8 @@ import (
 	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/session/internal/attach"
-	"github.com/berth/berth/session/internal/children"
 	"github.com/berth/berth/session/internal/command"
+	"github.com/berth/berth/session/internal/dialogue"
 	"github.com/berth/berth/session/internal/drive"
 	"github.com/berth/berth/session/internal/ledger"
 	"github.com/berth/berth/session/internal/native"
@@ -33,7 +33,7 @@ import (
 // Its methods may be called at the same time. The methods that take a context wait for each other.
 type Chat struct {
 	client *Client
-	driver *native.Driver
+	driver *dialogue.Driver
 	// refusal is the error for every call of another agent, if that agent may run nothing in the session.
 	refusal error
 
@@ -42,7 +42,7 @@ type Chat struct {
 	busy         sync.Mutex
 	start        Start
 	turn         *activeTurn
-	conversation *native.Conversation
+	conversation *dialogue.Conversation
 	// spoken says that the user has said something since the model's last chance to save.
 	spoken bool
 
@@ -57,7 +57,7 @@ type Chat struct {
 // Status is the state of a chat.
 type Status struct {
 	// Session is empty until the first use has made a session.
-	Session, Model, Backend string
+	Session, Agent, Model, Backend string
 	// Tokens is the size of the conversation, and Window is the most tokens that the model takes.
 	Tokens, Window int
 	// Usage includes the usage of the session's children.
@@ -77,7 +77,7 @@ func (c *Client) Chat(ctx context.Context, start Start) (_ *Chat, err error) {
 	if err := start.validate(c.settings); err != nil {
 		return nil, err
 	}
-	chat := &Chat{client: c, start: start, driver: &native.Driver{Kind: drive.Driven}}
+	chat := &Chat{client: c, start: start, driver: &dialogue.Driver{Kind: drive.Driven, Agent: native.Agent{}}}
 	if start.Resume == "" {
 		chat.describeNew(ctx)
 	} else if err := chat.describeResumed(ctx); err != nil {
@@ -86,15 +86,17 @@ func (c *Client) Chat(ctx context.Context, start Start) (_ *Chat, err error) {
 	if start.Driven {
 		return chat, nil
 	}
-	chosen, err := c.chooseModel(ctx, cmp.Or(chat.start.Resume, start.Fork))
+	chosen, err := c.chooseAgent(ctx, cmp.Or(chat.start.Resume, start.Fork))
 	if err != nil {
 		return nil, err
 	}
-	chat.driver = children.Agents{Model: chosen.Watched(), Servers: c.servers}.Driver(drive.Chat)
+	chosen.Model = chosen.Model.Watched()
+	chat.driver = chosen.Driver(drive.Chat)
 	chat.driver.Inbox = chat.takeInbox
 	chat.driver.Seen = &chat.seen
-	chat.status.Model = chosen.Endpoint.Model
-	chat.status.Window = chosen.Routes[0].Window.Known()
+	chat.status.Agent = chosen.Name
+	chat.status.Model = chosen.Model.Endpoint.Model
+	chat.status.Window = chosen.Model.Routes[0].Window.Known()
 	return chat, nil
 }
 
@@ -159,6 +161,10 @@ func (c *Chat) Say(ctx context.Context, text string, images ...Image) (Info, err
 	text = c.client.book.Mask.Typed(text)
 	if text == "" || c.driver.Kind == drive.Driven {
 		return Info{}, publicError(usage.Errorf("the message is empty, or there is no model to hear it").Hint("say what to do"))
+	}
+	if name := c.driver.Agent.Name(); name != "" && c.planning.Load() {
+		return Info{}, publicError(usage.Errorf("nothing can keep %s from changing files, so it has no plan mode", name).
+			Hint("turn plan mode off, and ask for a plan in words; undo takes back any change"))
 	}
 	if err := checkImages(images); err != nil {
 		return Info{}, publicError(err)

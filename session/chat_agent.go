@@ -28,7 +28,7 @@ func (c *Chat) Call(ctx context.Context, name, arguments string) (result tools.R
 		return result, c.refusal
 	}
 	_, err = c.use(ctx, c.agentsTask(), func(ctx context.Context, _ *drive.Env) drive.Result {
-		result = c.conversation.Loop().Do(ctx, model.Call{Name: name, Arguments: arguments})
+		result = c.loop().Do(ctx, model.Call{Name: name, Arguments: arguments})
 		return drive.Ended(agent.Completed)
 	})
 	return result, err

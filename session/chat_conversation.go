@@ -5,14 +5,28 @@ import (
 	"time"
 
 	"github.com/berth/berth/agent"
+	"github.com/berth/berth/agent/loop"
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/session/internal/drive"
+	"github.com/berth/berth/session/internal/native"
+	"github.com/berth/berth/session/internal/usage"
 )
+
+// loop returns Berth's own loop, or nil if a hosted agent has the conversation.
+func (c *Chat) loop() *loop.Agent {
+	if worker, ok := c.conversation.Worker.(*native.Worker); ok {
+		return worker.Agent
+	}
+	return nil
+}
 
 // Compress has the conversation summarised now, whatever its size. It reports false if there was nothing to summarise.
 func (c *Chat) Compress(ctx context.Context) (tried bool, err error) {
+	if name := c.driver.Agent.Name(); name != "" {
+		return false, publicError(usage.Errorf("%s compresses its conversation by itself", name).Hint("/new begins a fresh conversation"))
+	}
 	err = c.onConversation(ctx, func(ctx context.Context) error {
-		tried = c.conversation.Loop().Compress(ctx)
+		tried = c.loop().Compress(ctx)
 		return nil
 	})
 	return tried, err
@@ -31,14 +45,14 @@ func (c *Chat) reset(ctx context.Context, by string) error {
 // LastChance lets the model save to its memory, if the conversation has been long enough for that. A model that only plans may not.
 func (c *Chat) LastChance(ctx context.Context) error {
 	c.busy.Lock()
-	owed := c.spoken && !c.planning.Load() && c.conversation.Loop().OwesLastChance()
+	owed := c.spoken && c.loop() != nil && !c.planning.Load() && c.loop().OwesLastChance()
 	c.spoken = false
 	c.busy.Unlock()
 	if !owed {
 		return nil
 	}
 	return c.onConversation(ctx, func(ctx context.Context) error {
-		c.conversation.Loop().LastChance(ctx)
+		c.loop().LastChance(ctx)
 		return nil
 	})
 }

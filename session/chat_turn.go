@@ -32,8 +32,7 @@ func (c *Chat) use(ctx context.Context, task string, do func(context.Context, *d
 	defer c.noteStatus(env)
 	mustEnd := result.Reason == agent.SandboxError || !env.Box.HasStarted() || t.Context().Err() != nil
 	if mustEnd || t.Pause(result) != nil {
-		c.turn = nil
-		return t.finish(result)
+		return c.finish(result)
 	}
 	return c.client.describeTree(env.Record()), c.client.book.Mask.Error(result.Err)
 }
@@ -41,7 +40,9 @@ func (c *Chat) use(ctx context.Context, task string, do func(context.Context, *d
 // runningTurn resumes the turn that has been paused, or else begins a new turn.
 func (c *Chat) runningTurn(ctx context.Context, task string) (*activeTurn, error) {
 	if t := c.turn; t != nil && t.Context().Err() == nil && t.Resume(ctx, task) == nil {
-		c.conversation.Loop().Budget = t.Env.Family.Budget
+		if loop := c.loop(); loop != nil {
+			loop.Budget = t.Env.Family.Budget
+		}
 		return t, nil
 	}
 	if err := c.endTurn(); err != nil {
@@ -80,9 +81,8 @@ func (c *Chat) noteStatus(env *drive.Env) {
 	defer c.mu.Unlock()
 	c.status.Backend = string(record.Backend)
 	c.status.Usage = total
-	if loop := c.conversation.Loop(); env.Kind == drive.Chat {
-		c.status.Tokens = loop.Conversation.Tokens()
-		c.status.Window = loop.Routes[0].Window.Known()
+	if env.Kind == drive.Chat {
+		c.status.Tokens, c.status.Window = c.conversation.Worker.Size()
 	}
 }
 
@@ -92,13 +92,20 @@ func (c *Chat) endTurn() error {
 	if t == nil {
 		return nil
 	}
-	c.turn = nil
 	reason := agent.Completed
 	if t.Context().Err() != nil {
 		reason = agent.Interrupted
 	}
-	_, err := t.finish(drive.Ended(reason))
+	_, err := c.finish(drive.Ended(reason))
 	return err
+}
+
+// finish ends the chat's agent, and then its turn.
+func (c *Chat) finish(result drive.Result) (Info, error) {
+	t := c.turn
+	c.turn = nil
+	c.conversation.Worker.Close()
+	return t.finish(result)
 }
 
 // yieldWhenAsked ends a turn that another process wants or has stopped, as soon as the turn is not in use.

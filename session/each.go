@@ -10,10 +10,9 @@ import (
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/agent/delegate"
 	"github.com/berth/berth/agent/guard"
-	"github.com/berth/berth/session/internal/children"
+	"github.com/berth/berth/session/internal/dialogue"
 	"github.com/berth/berth/session/internal/drive"
 	"github.com/berth/berth/session/internal/ledger"
-	"github.com/berth/berth/session/internal/native"
 	"github.com/berth/berth/session/internal/turn"
 	"github.com/berth/berth/session/internal/usage"
 	"github.com/berth/berth/session/internal/work"
@@ -75,7 +74,7 @@ type batch struct {
 type job struct {
 	task    string
 	session *work.Session
-	driver  *native.Driver
+	driver  *dialogue.Driver
 	// info describes the session once it has ended.
 	info Info
 }
@@ -102,12 +101,12 @@ func (b *batch) validate(tasks []string, each Each) error {
 // draft gives each task a session, or else none. So all begin on the files of now, however long they wait.
 func (b *batch) draft(ctx context.Context, tasks []string) error {
 	c := b.client
-	chosen, err := c.chooseModel(ctx, b.start.Fork)
+	chosen, err := c.chooseAgent(ctx, b.start.Fork)
 	if err != nil {
 		return err
 	}
 	for _, task := range tasks {
-		j := &job{task: c.book.Mask.Typed(task), driver: children.Agents{Model: chosen, Servers: c.servers}.Driver(drive.Task)}
+		j := &job{task: c.book.Mask.Typed(task), driver: chosen.Driver(drive.Task)}
 		if j.session, err = c.openSession(ctx, j.task, b.start); err != nil {
 			b.abandonFrom(0)
 			return err

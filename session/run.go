@@ -6,6 +6,7 @@ import (
 	"io"
 	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/berth/berth/backends"
@@ -13,7 +14,7 @@ import (
 	"github.com/berth/berth/session/internal/children"
 	"github.com/berth/berth/session/internal/command"
 	"github.com/berth/berth/session/internal/drive"
-	"github.com/berth/berth/session/internal/models"
+	"github.com/berth/berth/session/internal/hosted"
 	"github.com/berth/berth/session/internal/turn"
 	"github.com/berth/berth/session/internal/usage"
 )
@@ -28,15 +29,19 @@ func (c *Client) Run(ctx context.Context, task string, start Start) (info Info, 
 	if task == "" && start.Resume == "" {
 		return info, usage.Errorf("the task is empty").Hint("say what to do: berth run \"fix the failing test\"")
 	}
-	chosen, err := c.chooseModel(ctx, cmp.Or(start.Resume, start.Fork))
+	roster, err := c.roster(ctx, cmp.Or(start.Resume, start.Fork))
 	if err != nil {
 		return info, err
 	}
-	agents := children.Agents{Model: chosen, Servers: c.servers}
-	if start.Attempts > 1 {
-		return c.run(ctx, task, start, children.Contest{Agents: agents, Attempts: start.Attempts, Images: start.Images})
+	agents, err := roster.All()
+	if err != nil {
+		return info, err
 	}
-	driver := agents.Driver(drive.Task)
+	if each := max(start.Attempts, 1); each*len(agents) > 1 {
+		start.Attempts = each * len(agents)
+		return c.run(ctx, task, start, children.Contest{Agents: agents, Attempts: each, Images: start.Images})
+	}
+	driver := agents[0].Driver(drive.Task)
 	driver.Images = start.Images
 	return c.run(ctx, task, start, driver)
 }
@@ -50,20 +55,22 @@ func (c *Client) run(ctx context.Context, task string, start Start, driver drive
 	return t.finish(t.Drive())
 }
 
-// chooseModel resolves the model for a new session or, given an id, for the session that is resumed or forked.
-func (c *Client) chooseModel(ctx context.Context, id string) (models.Choice, error) {
-	if id == "" {
-		return models.Choose(c.settings, nil)
+// roster returns the agents for a new session or, given an id, for the session that is resumed or forked.
+func (c *Client) roster(ctx context.Context, id string) (_ *children.Roster, err error) {
+	var record store.Session
+	if id != "" {
+		record, err = c.opener.Find(ctx, id)
 	}
-	record, err := c.opener.Find(ctx, id)
+	return children.NewRoster(c.settings, c.servers, record), err
+}
+
+// chooseAgent returns the one agent, with its model, for a session as [Client.roster] takes it.
+func (c *Client) chooseAgent(ctx context.Context, id string) (children.Agent, error) {
+	roster, err := c.roster(ctx, id)
 	if err != nil {
-		return models.Choice{}, err
+		return children.Agent{}, err
 	}
-	chosen, err := models.Choose(c.settings, record.Pinned)
-	if err == nil {
-		chosen.Recall(record)
-	}
-	return chosen, err
+	return roster.Only()
 }
 
 // Pipeline validates a pipeline file and runs it. The work of its steps comes back
@@ -82,7 +89,11 @@ func (c *Client) Pipeline(ctx context.Context, file string, inputs map[string]st
 	if err != nil {
 		return info, err
 	}
-	driver, err := children.LoadPipeline(c.settings, given, c.servers, func() (models.Choice, error) { return c.chooseModel(ctx, start.Resume) })
+	roster, err := c.roster(ctx, start.Resume)
+	if err != nil {
+		return info, err
+	}
+	driver, err := children.LoadPipeline(roster, given)
 	if err != nil {
 		return info, err
 	}
@@ -135,7 +146,11 @@ func (c *Client) Exec(ctx context.Context, line string, stdout, stderr io.Writer
 	if strings.TrimSpace(line) == "" {
 		return e, usage.Errorf("the command is empty").Hint("berth exec -- make test")
 	}
-	return c.execute(ctx, "Run "+c.Mask(line), start, command.Exec(backends.Command{Line: []byte(line)}, stdout, stderr))
+	driver := command.Exec(backends.Command{Line: []byte(line)}, stdout, stderr)
+	driver.Verify = len(start.Verify) > 0
+	e, err = c.execute(ctx, "Run "+c.Mask(line), start, driver)
+	e.Output = driver.Output
+	return e, err
 }
 
 // A Seat is the terminal at which a person uses a shell.
@@ -147,36 +162,50 @@ type Seat interface {
 	Detach()
 }
 
-// Shell runs the user's own shell in a sandbox, as Exec runs a line, but
-// without a limit on time. Neither its input nor its output is stored.
+// Shell runs the user's own shell in a sandbox, as Exec runs a line, but without a limit on time. Neither its input nor
+// its output is stored. If [Options.Set] names a hosted agent in agent.default, that agent's own interface takes the shell's place.
 func (c *Client) Shell(ctx context.Context, seat Seat, start Start) (e Execution, err error) {
 	defer c.leave(&err)
-	run := func(ctx context.Context, env *drive.Env, sandbox *backends.Sandbox) (backends.Result, error) {
+	interact := func(ctx context.Context, env *drive.Env, sandbox *backends.Sandbox, line string) (backends.Result, error) {
 		console, err := seat.Attach(env.Session.ID(), !env.Site.Layout.Wall.NoTerminals)
 		if err != nil {
 			return backends.Result{}, err
 		}
 		defer seat.Detach()
-		return sandbox.Shell(ctx, console)
+		return sandbox.Interact(ctx, line, console)
 	}
-	return c.execute(ctx, "Work in a shell", start, &command.User{Line: "berth shell", Run: run, Streams: true})
+	verify := len(start.Verify) > 0
+	if named, _ := c.settings.Get("agent.default"); !named.Flag {
+		run := func(ctx context.Context, env *drive.Env, sandbox *backends.Sandbox) (backends.Result, error) {
+			return interact(ctx, env, sandbox, "")
+		}
+		return c.execute(ctx, "Work in a shell", start, &command.User{Line: "berth shell", Run: run, Streams: true, Verify: verify})
+	}
+	if slices.Contains(c.settings.Agent.Default, store.OwnAgent) {
+		return e, usage.Errorf("the interface of Berth's own agent is the chat").Hint("run `berth` alone, or `berth -r ID`")
+	}
+	chosen, err := c.chooseAgent(ctx, cmp.Or(start.Resume, start.Fork))
+	if err != nil {
+		return e, err
+	}
+	driver := &hosted.Terminal{Agent: &hosted.Agent{Profile: *chosen.Profile}, Model: chosen.Model, Verify: verify, Interact: interact}
+	return c.execute(ctx, "Work with "+chosen.Name, start, driver)
 }
 
 // execute has a turn run the user's own command or shell.
-func (c *Client) execute(ctx context.Context, task string, start Start, driver *command.User) (Execution, error) {
+func (c *Client) execute(ctx context.Context, task string, start Start, driver drive.Driver) (Execution, error) {
 	if start.Attempts > 1 {
 		return Execution{}, usage.Errorf("--attempts is for a model's task").Hint("use `berth run`, or leave it out")
 	}
 	if len(start.Images) > 0 {
 		return Execution{}, errNoModelForImages()
 	}
-	driver.Verify = len(start.Verify) > 0
 	t, err := c.begin(ctx, task, start, driver)
 	if err != nil {
 		return Execution{}, err
 	}
 	result := t.Drive()
-	e := Execution{Output: driver.Output, ExitCode: *result.ExitCode}
+	e := Execution{ExitCode: *result.ExitCode}
 	if e.Info, err = t.finish(result); err != nil {
 		e.ExitCode = turn.ExitBerthFailed
 	}

@@ -47,7 +47,7 @@ var statusOfState = map[store.State]WorkStatus{
 }
 
 // failureReasons are the stop reasons of a turn that has failed.
-var failureReasons = []agent.StopReason{agent.VerifyFailed, agent.StepFailed, agent.ProviderError, agent.SandboxError}
+var failureReasons = []agent.StopReason{agent.VerifyFailed, agent.StepFailed, agent.ProviderError, agent.AgentError, agent.SandboxError}
 
 // storedStatus returns the status that a session's own record shows.
 func storedStatus(r store.Session) WorkStatus {

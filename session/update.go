@@ -98,7 +98,7 @@ func (u updater) rebase(ctx context.Context, s *work.Session) (Updated, error) {
 // resolve has the session's model resolve a conflict.
 func (u updater) resolve(ctx context.Context, s *work.Session, conflict *git.Conflict) (tree string, err error) {
 	c, r := u.client, s.Record()
-	chosen, err := c.chooseModel(ctx, r.ID)
+	chosen, err := c.chooseAgent(ctx, r.ID)
 	if err != nil {
 		return "", err
 	}
@@ -115,7 +115,7 @@ func (u updater) resolve(ctx context.Context, s *work.Session, conflict *git.Con
 		NewBase:     conflict.Ours.Commit,
 	}
 	err = restingSession{c, s, u.Attended}.withChildren(ctx, func(env *drive.Env) (err error) {
-		tree, err = children.Agents{Model: chosen, Servers: c.servers}.Resolve(ctx, env, conflict, brief, drive.ChildSpec{})
+		tree, err = chosen.Resolve(ctx, env, conflict, brief, drive.ChildSpec{})
 		return err
 	})
 	return tree, err
@@ -150,14 +150,14 @@ func (u updater) check(ctx context.Context, s *work.Session) (*work.CheckError, 
 // If the model takes back all of the work, the session goes back to the checkpoint, since it would otherwise count as empty.
 func (u updater) mend(ctx context.Context, info Info, failed *work.CheckError, checkpoint int) (Info, error) {
 	c, id := u.client, info.Session
-	chosen, err := c.chooseModel(ctx, id)
+	chosen, err := c.chooseAgent(ctx, id)
 	switch {
 	case !canBeMended(failed.Verdict):
 		return info, failed
 	case err != nil:
 		return info, hint.For(failed).Hint("no model can mend it: %s", hint.OneLine(err))
 	}
-	driver := children.Agents{Model: chosen, Servers: c.servers}.Mender(failed.Verdict)
+	driver := chosen.Mender(failed.Verdict)
 	mended, err := c.run(ctx, children.MendTask, Start{Resume: id, Attended: u.Attended}, driver)
 	if mended.Session != "" {
 		info = mended

@@ -34,6 +34,8 @@ type Budget struct {
 	warned map[string]bool
 	// waits is set by [Budget.WithWaiting].
 	waits bool
+	// bare is set by [Budget.WithoutSummary].
+	bare bool
 }
 
 type purse struct {
@@ -84,6 +86,14 @@ func (b *Budget) Share(tokens int) *Budget {
 func (b *Budget) WithWaiting(waits bool) *Budget {
 	return &Budget{purse: b.purse, warned: map[string]bool{}, waits: waits}
 }
+
+// WithoutSummary returns the view of a session that is asked for no summary at a limit, and so needs no room for one.
+func (b *Budget) WithoutSummary() *Budget {
+	return &Budget{purse: b.purse, warned: map[string]bool{}, waits: b.waits, bare: true}
+}
+
+// Counts reports whether there is a limit on tokens or dollars.
+func (b *Budget) Counts() bool { return b.limit.Tokens > 0 || b.limit.Dollars > 0 }
 
 // Release lets others have what was held for a session that has ended.
 func (b *Budget) Release() {
@@ -197,8 +207,13 @@ func (a account) stop() *Finding {
 	return &Finding{Rule: a.rule, Action: Stop, Text: fmt.Sprintf("The budget of %s is used up.", a.show(a.limit))}
 }
 
-// requestsAhead are the next one and the summary, which is larger by a step.
-const requestsAhead = 2.2
+// requestsAhead counts the requests that need room: the next one and the summary, which is larger by a step.
+func (b *Budget) requestsAhead() float64 {
+	if b.bare {
+		return 1
+	}
+	return 2.2
+}
 
 // Short returns a finding unless there is room for a request of so many tokens, and for a summary after it.
 func (b *Budget) Short(tokens int) *Finding {
@@ -246,14 +261,14 @@ func (b *Budget) UsedUp() *Finding {
 func (b *Budget) reserve(tokens int) *Finding {
 	finding := b.shortfall(tokens, b.heldByOthers())
 	if finding == nil {
-		b.held[b] = requestsAhead * float64(max(tokens, b.last.Tokens))
+		b.held[b] = b.requestsAhead() * float64(max(tokens, b.last.Tokens))
 	}
 	return finding
 }
 
 func (b *Budget) shortfall(tokens int, others float64) *Finding {
 	for _, a := range b.accounts(tokens, others) {
-		if a.lacks(requestsAhead) {
+		if a.lacks(b.requestsAhead()) {
 			return a.stop()
 		}
 	}

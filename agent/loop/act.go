@@ -13,7 +13,7 @@ import (
 	"github.com/berth/berth/policy"
 )
 
-// record has the guardrails judge a step's result, and adds the result to the conversation. It returns a [*limit]
+// record has the guardrails judge a step's result, and adds the result to the conversation. It returns a [*Limit]
 // if a guardrail ends the turn.
 func (a *Agent) record(ctx context.Context, s *step) error {
 	call, result := s.call, s.result
@@ -82,14 +82,14 @@ func (a *Agent) noteProgress(fresh bool) bool {
 	return a.version != before
 }
 
-// report emits the guardrails' findings about a call. It returns a [*limit] if one of them ends the turn.
+// report emits the guardrails' findings about a call. It returns a [*Limit] if one of them ends the turn.
 func (a *Agent) report(call model.Call, refusal, repeat, low *guard.Finding) (reached error) {
 	for _, f := range []*guard.Finding{repeat, refusal} {
 		if f != nil {
 			a.Journal.Emit(agent.Guardrail{Rule: f.Rule, Action: string(f.Action), Tool: call.Name, Count: f.Count, Text: f.Text})
 		}
 		if f != nil && f.Action == guard.Stop {
-			reached = &limit{agent.GuardrailStop, f.Rule, f.Text}
+			reached = &Limit{agent.GuardrailStop, f.Rule, f.Text}
 		}
 	}
 	if low != nil {

@@ -24,13 +24,13 @@ type step struct {
 }
 
 // runCalls runs the calls of one reply, one batch after another. The results keep the order of the calls.
-// It returns a [*limit] if a guardrail ends the turn.
+// It returns a [*Limit] if a guardrail ends the turn.
 func (a *Agent) runCalls(ctx context.Context, calls []model.Call) error {
 	a.guard.NextReply()
 	for len(calls) > 0 {
 		// A batch starts only once the steps before it, and the reply that asks for it, are stored.
 		if err := errors.Join(a.Journal.Settle(), ctx.Err()); err != nil {
-			return sandboxFailure{err}
+			return SandboxFailure{err}
 		}
 		a.noteProgress(false)
 		steps := a.admitAll(ctx, calls[:a.batchSize(calls)])

@@ -29,7 +29,7 @@ func (a *Agent) sendUntilAnswered(ctx context.Context, route Route, nudges int, 
 		if err := a.Budget.Blind(); err != nil {
 			return reply, err
 		}
-		if err := a.reserveBudget(ctx); err != nil {
+		if err := ReserveBudget(ctx, a.Budget, a.Journal, a.nextRequest()); err != nil {
 			return reply, err
 		}
 		a.Journal.Emit(agent.ModelRetry{Attempt: attempt, Error: failure.Message})

@@ -7,37 +7,33 @@ import (
 	"strings"
 
 	"github.com/berth/berth/agent"
-	"github.com/berth/berth/agent/model"
 )
 
-// runHooks reports true if one of the user's git hooks has failed and the model has been told to try again.
+// runHooks returns the message that sends the model back if one of the user's git hooks has failed.
 // A failure in the last attempt does not end the turn, since the check still has its say.
-func (a *Agent) runHooks(ctx context.Context, answer string) (again bool, err error) {
-	if a.Verifier.Hooks == nil {
-		return false, nil
+func (v *Verifier) runHooks(ctx context.Context, journal Journal, answer string) (feedback string, err error) {
+	if v.Hooks == nil {
+		return "", nil
 	}
-	verdicts, err := a.Verifier.Hooks(ctx, answer)
+	verdicts, err := v.Hooks(ctx, answer)
 	if err = errors.Join(err, ctx.Err()); err != nil {
-		return false, sandboxFailure{err}
+		return "", SandboxFailure{err}
 	}
 	var failures []string
 	for _, verdict := range verdicts {
-		verdict.Attempt = a.hookFailures + 1
-		a.Journal.Emit(verdict)
+		verdict.Attempt = v.hookFailures + 1
+		journal.Emit(verdict)
 		if !verdict.Passed {
 			failures = append(failures, describeHook(verdict))
 		}
 	}
 	if len(failures) > 0 {
-		a.hookFailures++
+		v.hookFailures++
 	}
-	if len(failures) == 0 || a.hookFailures >= a.Verifier.Attempts {
-		return false, a.settle()
+	if len(failures) == 0 || v.hookFailures >= v.Attempts {
+		return "", settle(journal)
 	}
-	a.guard.Progress()
-	text := fmt.Sprintf(mendForHooks, a.hookFailures, a.Verifier.Attempts, strings.Join(failures, "\n\n"))
-	a.tell(model.Message{Text: text, Origin: model.FromBerth})
-	return true, nil
+	return fmt.Sprintf(mendForHooks, v.hookFailures, v.Attempts, strings.Join(failures, "\n\n")), nil
 }
 
 func describeHook(verdict agent.Hook) string {

@@ -73,8 +73,6 @@ type Agent struct {
 	guard *guard.Guard
 	// version is the version of the files that the guard last heard of.
 	version string
-	// checks counts the checks of the work in this turn, and hookFailures the runs of the hooks that have failed.
-	checks, hookFailures int
 }
 
 // maxContinuations bounds how often a model is asked to finish a reply that was cut off.
@@ -86,25 +84,24 @@ func (a *Agent) Turn(ctx context.Context, text string, images ...model.Image) ag
 		a.chain = fallback.New(len(a.Routes), a.Retries)
 	}
 	a.guard = guard.New(a.Guardrails)
-	a.checks = 0
-	a.hookFailures = 0
+	a.Verifier.Begin()
 	a.answerOpenCalls(unknownOutcome)
 	a.addUserMessage(text, images)
 
-	working, cancel := a.withTimeLimits(ctx, false)
+	working, cancel := a.Watchdog.Start(ctx, a.Budget, false)
 	defer cancel()
 	answer, err := a.work(working)
 	a.answerOpenCalls(notRun)
 	if err != nil && working.Err() != nil {
 		err = context.Cause(working)
 	}
-	return a.conclude(ctx, answer, err)
+	return Conclude(ctx, answer, err, a.summarise)
 }
 
 // work is the loop itself. It returns the model's answer, or an error that says why there is none.
 func (a *Agent) work(ctx context.Context) (answer string, err error) {
 	for step, continued := 1, 0; a.MaxTurns == 0 || step <= a.MaxTurns; step++ {
-		if err := a.reserveBudget(ctx); err != nil {
+		if err := ReserveBudget(ctx, a.Budget, a.Journal, a.nextRequest()); err != nil {
 			return "", err
 		}
 		a.readInbox()
@@ -133,7 +130,7 @@ func (a *Agent) work(ctx context.Context) (answer string, err error) {
 			answer, continued = "", 0
 		}
 	}
-	return "", &limit{agent.MaxTurns, "", fmt.Sprintf("The limit of %d turns has been reached.", a.MaxTurns)}
+	return "", TurnLimit(a.MaxTurns)
 }
 
 // readInbox adds the messages that the user has sent during the turn, and reports whether there were any.

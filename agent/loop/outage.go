@@ -22,22 +22,24 @@ type downRoute struct {
 	failedAt time.Time
 }
 
-// note takes in the outcome of asking a route. An endpoint that has never answered is more likely misconfigured than down.
+// note takes in the outcome of asking a route.
 func (o outage) note(index int, route Route, err error) {
 	failure, failed := errors.AsType[*model.Error](err)
 	switch {
 	case !failed: // an answer, an interrupt or a budget ends the outage
 		clear(o)
-	case route.Patience > 0 && route.Answered.Load() && isOutage(failure):
+	case route.WaitsOut(failure):
 		o[index] = &downRoute{failure: failure, failures: cmp.Or(o[index], new(downRoute)).failures + 1, failedAt: time.Now()}
 	default:
 		delete(o, index)
 	}
 }
 
-// isOutage leaves out the failures in which a reply has come, since each of those is paid for.
-func isOutage(failure *model.Error) bool {
-	return failure.Kind == model.Unreachable || failure.Kind == model.Unavailable || failure.Kind == model.Stalled
+// WaitsOut reports whether a failure is an outage that is worth the route's patience. A failure in which a reply has
+// come is not, since each of those is paid for. An endpoint that has never answered is more likely misconfigured than down.
+func (r Route) WaitsOut(failure *model.Error) bool {
+	isOutage := failure.Kind == model.Unreachable || failure.Kind == model.Unavailable || failure.Kind == model.Stalled
+	return isOutage && r.Patience > 0 && r.Answered.Load()
 }
 
 // waitOut asks the routes that are down again and again, each after its own pause, until one answers or none is

@@ -69,11 +69,7 @@ type Place struct {
 // Prompt returns the system prompt.
 func (p Place) Prompt() string {
 	var b strings.Builder
-	company := "Nobody is watching and nobody can answer questions, so decide for yourself and carry the task through to its end."
-	if p.Chat {
-		company = "The user reads your answers in a terminal, as Markdown, and can reply. Ask only what you cannot find out or sensibly decide."
-	}
-	b.WriteString("You are a software engineer working through Berth. " + company + "\n\n# Where you are\n")
+	b.WriteString("You are a software engineer working through Berth. " + p.company() + "\n\n# Where you are\n")
 	for _, fact := range p.facts() {
 		b.WriteString("- " + fact + "\n")
 	}
@@ -96,6 +92,22 @@ func (p Place) Prompt() string {
 	return b.String()
 }
 
+// Note returns what a hosted agent, which has a system prompt of its own, must know of its surroundings.
+func (p Place) Note() string {
+	note := "You work through Berth. " + p.company() + "\n- " + strings.Join(p.conditions(), "\n- ")
+	if len(p.UsersInstructions) > 0 {
+		note += "\n\nThe user's instructions:\n" + strings.Join(p.UsersInstructions, "\n")
+	}
+	return note
+}
+
+func (p Place) company() string {
+	if p.Chat {
+		return "The user reads your answers in a terminal, as Markdown, and can reply. Ask only what you cannot find out or sensibly decide."
+	}
+	return "Nobody is watching and nobody can answer questions, so decide for yourself and carry the task through to its end."
+}
+
 // repository spares the model its first few calls.
 func (p Place) repository() string {
 	if len(p.Top) == 0 {
@@ -112,10 +124,14 @@ func (p Place) repository() string {
 }
 
 func (p Place) facts() []string {
-	facts := []string{
+	return append([]string{
 		fmt.Sprintf("The workspace is %s, on %s. The date is %s.", p.Workspace, p.System, p.Date),
 		fmt.Sprintf("Commands start in %s, without a terminal or input. Paths that you give to tools are relative to the workspace.", p.Dir),
-	}
+	}, p.conditions()...)
+}
+
+// conditions are the facts that hold for any agent.
+func (p Place) conditions() (facts []string) {
 	switch {
 	case p.InPlace:
 		facts = append(facts, "The workspace is the user's own folder, so your changes take effect at once. Do not commit.")

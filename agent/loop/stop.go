@@ -13,28 +13,32 @@ import (
 	"github.com/berth/berth/agent/model"
 )
 
-// A limit is the error that ends a turn before the model has answered. The model is then asked for a summary.
-// The text is shown to both the model and the user.
-type limit struct {
-	reason     agent.StopReason
-	rule, text string
+// A Limit is the error that ends a turn before the model has answered. Its text is shown to both the model and the user.
+type Limit struct {
+	Reason     agent.StopReason
+	Rule, Text string
 }
 
-func (l *limit) Error() string { return l.text }
+func (l *Limit) Error() string { return l.Text }
 
-func budgetLimit(f *guard.Finding) *limit { return &limit{agent.Budget, f.Rule, f.Text} }
+func budgetLimit(f *guard.Finding) *Limit { return &Limit{agent.Budget, f.Rule, f.Text} }
 
-// reserveBudget sets room aside for the next request and a summary. It returns a [*limit] if there is none to wait for.
-func (a *Agent) reserveBudget(ctx context.Context) error {
+// TurnLimit returns the limit of a turn in which the model has been called so often.
+func TurnLimit(turns int) *Limit {
+	return &Limit{agent.MaxTurns, "", fmt.Sprintf("The limit of %d turns has been reached.", turns)}
+}
+
+// ReserveBudget sets room aside for a request of so many tokens. It returns a [*Limit] if there is no room to wait for.
+func ReserveBudget(ctx context.Context, budget *guard.Budget, journal Journal, tokens int) error {
 	for {
-		finding, freed := a.Budget.ShortUntil(a.nextRequest())
+		finding, freed := budget.ShortUntil(tokens)
 		switch {
 		case finding == nil:
 			return nil
 		case freed == nil:
 			return budgetLimit(finding)
 		}
-		a.Journal.Emit(agent.Waiting{For: "waiting for room in the shared budget"})
+		journal.Emit(agent.Waiting{For: "waiting for room in the shared budget"})
 		select {
 		case <-freed:
 		case <-time.After(time.Second): // the event is sent again, so that the watchdog does not take the turn for idle
@@ -44,13 +48,15 @@ func (a *Agent) reserveBudget(ctx context.Context) error {
 	}
 }
 
-// A sandboxFailure says that a step could not be stored, or that a check could not be made.
-type sandboxFailure struct{ error }
+// A SandboxFailure says that a step could not be stored, or that a check could not be made.
+type SandboxFailure struct{ Err error }
 
-// conclude turns the end of the loop into the turn's outcome.
-func (a *Agent) conclude(ctx context.Context, answer string, err error) agent.Outcome {
-	reached, limited := errors.AsType[*limit](err)
-	failure, unstored := errors.AsType[sandboxFailure](err)
+func (f SandboxFailure) Error() string { return f.Err.Error() }
+
+// Conclude turns the end of a model's work into the turn's outcome. After a limit, that is what summarise returns.
+func Conclude(ctx context.Context, answer string, err error, summarise func(context.Context, *Limit) agent.Outcome) agent.Outcome {
+	reached, limited := errors.AsType[*Limit](err)
+	failure, unstored := errors.AsType[SandboxFailure](err)
 	check, unverified := errors.AsType[failedCheck](err)
 	switch {
 	case err == nil:
@@ -58,9 +64,9 @@ func (a *Agent) conclude(ctx context.Context, answer string, err error) agent.Ou
 	case ctx.Err() != nil:
 		return agent.Outcome{Reason: agent.Interrupted}
 	case limited:
-		return a.summarise(ctx, reached)
+		return summarise(ctx, reached)
 	case unstored:
-		return agent.Outcome{Reason: agent.SandboxError, Answer: answer, Err: failure.error}
+		return agent.Outcome{Reason: agent.SandboxError, Answer: answer, Err: failure.Err}
 	case unverified:
 		return agent.Outcome{Reason: agent.VerifyFailed, Rule: check.Failure(), Answer: answer}
 	case errors.Is(err, guard.ErrNoPrice):
@@ -70,9 +76,9 @@ func (a *Agent) conclude(ctx context.Context, answer string, err error) agent.Ou
 }
 
 // summarise ends a turn at a limit. The answer is the model's summary, or else a summary of Berth's own.
-func (a *Agent) summarise(ctx context.Context, reached *limit) agent.Outcome {
-	outcome := agent.Outcome{Reason: reached.reason, Rule: reached.rule}
-	a.Journal.Emit(agent.Notice("stopping. " + reached.text))
+func (a *Agent) summarise(ctx context.Context, reached *Limit) agent.Outcome {
+	outcome := agent.Outcome{Reason: reached.Reason, Rule: reached.Rule}
+	a.Journal.Emit(agent.Notice("stopping. " + reached.Text))
 	if a.Budget.Closing(a.nextRequest()) {
 		outcome.Answer = a.askForLastWord(ctx, reached)
 	}
@@ -86,23 +92,23 @@ func (a *Agent) summarise(ctx context.Context, reached *limit) agent.Outcome {
 	return outcome
 }
 
-func (a *Agent) ownSummary(reached *limit) string {
+func (a *Agent) ownSummary(reached *Limit) string {
 	knownFacts := a.knownFacts()
 	if sources := a.Tools.Sources(); sources != "" {
 		knownFacts = "## Found on the web\n" + sources + "\n" + knownFacts
 	}
-	return strings.TrimSpace(fmt.Sprintf("Stopped. %s The model gave no summary.\n\n%s", reached.text, knownFacts))
+	return strings.TrimSpace(fmt.Sprintf("Stopped. %s The model gave no summary.\n\n%s", reached.Text, knownFacts))
 }
 
 // askForLastWord asks the model for a summary without tools. It returns the empty text if none comes.
-func (a *Agent) askForLastWord(ctx context.Context, reached *limit) string {
-	ctx, cancel := a.withTimeLimits(ctx, true)
+func (a *Agent) askForLastWord(ctx context.Context, reached *Limit) string {
+	ctx, cancel := a.Watchdog.Start(ctx, a.Budget, true)
 	defer cancel()
-	if reached.reason == agent.Timeout { // it may be the model that hangs
+	if reached.Reason == agent.Timeout { // it may be the model that hangs
 		ctx, cancel = context.WithTimeout(ctx, guard.Grace(a.Watchdog.shortest()))
 		defer cancel()
 	}
-	a.tell(model.Message{Text: fmt.Sprintf(askForSummary, reached.text), Origin: model.FromBerth})
+	a.tell(model.Message{Text: fmt.Sprintf(askForSummary, reached.Text), Origin: model.FromBerth})
 	a.boundImages(ctx)
 	reply, _ := a.ask(ctx, true) // after a failure the caller writes the summary itself
 	a.answerOpenCalls(notRun)

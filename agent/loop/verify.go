@@ -20,6 +20,15 @@ type Verifier struct {
 	Needed func() bool
 	// Attempts is the most checks that one turn may have, and the most runs of the hooks that may fail.
 	Attempts int
+
+	// checks counts the checks of the work in this turn, and hookFailures the runs of the hooks that have failed.
+	checks, hookFailures int
+}
+
+// Begin starts the count of attempts again, for a new turn.
+func (v *Verifier) Begin() {
+	v.checks = 0
+	v.hookFailures = 0
 }
 
 // failedCheck ends a turn whose last check has not passed.
@@ -27,46 +36,53 @@ type failedCheck struct{ agent.Verify }
 
 func (f failedCheck) Error() string { return f.Failure() }
 
-// verify checks the work. It reports true if a hook or the check failed and the model has been told to try again.
-func (a *Agent) verify(ctx context.Context, answer string) (again bool, err error) {
-	if a.Verifier.Check == nil && a.Verifier.Hooks == nil {
-		return false, nil
+// Run checks the work. If a hook or the check has failed and attempts are left, it returns the message that sends the model back.
+func (v *Verifier) Run(ctx context.Context, journal Journal, answer string) (feedback string, err error) {
+	if v.Check == nil && v.Hooks == nil {
+		return "", nil
 	}
-	if err := a.settle(); err != nil {
+	if err := settle(journal); err != nil {
+		return "", err
+	}
+	if feedback, err := v.runHooks(ctx, journal, answer); feedback != "" || err != nil || v.Check == nil {
+		return feedback, err
+	}
+	if v.Needed != nil && !v.Needed() {
+		return "", nil
+	}
+	verdict, err := v.Check(ctx)
+	if err = errors.Join(err, ctx.Err()); err != nil {
+		return "", SandboxFailure{err}
+	}
+	v.checks++
+	verdict.Attempt = v.checks
+	journal.Emit(verdict)
+	switch {
+	case verdict.Passed:
+		return "", nil
+	case verdict.Denied || verdict.Missing != "" && !verdict.MayBeWorks || v.checks >= v.Attempts:
+		return "", failedCheck{verdict}
+	case verdict.Missing != "":
+		return fmt.Sprintf(lacksProgram, verdict.Attempt, v.Attempts, verdict.Missing, verdict.Command, verdict.Output), nil
+	}
+	return fmt.Sprintf(mendWork, verdict.Attempt, v.Attempts, verdict.Command, verdict.Output), nil
+}
+
+// verify checks the work. It reports true if the model has been told to try again.
+func (a *Agent) verify(ctx context.Context, answer string) (again bool, err error) {
+	feedback, err := a.Verifier.Run(ctx, a.Journal, answer)
+	if feedback == "" {
 		return false, err
 	}
-	if again, err := a.runHooks(ctx, answer); again || err != nil || a.Verifier.Check == nil {
-		return again, err
-	}
-	if a.Verifier.Needed != nil && !a.Verifier.Needed() {
-		return false, nil
-	}
-	v, err := a.Verifier.Check(ctx)
-	if err = errors.Join(err, ctx.Err()); err != nil {
-		return false, sandboxFailure{err}
-	}
-	a.checks++
-	v.Attempt = a.checks
-	a.Journal.Emit(v)
-	switch {
-	case v.Passed:
-		return false, nil
-	case v.Denied || v.Missing != "" && !v.MayBeWorks || a.checks >= a.Verifier.Attempts:
-		return false, failedCheck{v}
-	}
 	a.guard.Progress() // running the check's command again is not going round in circles
-	text := fmt.Sprintf(mendWork, v.Attempt, a.Verifier.Attempts, v.Command, v.Output)
-	if v.Missing != "" {
-		text = fmt.Sprintf(lacksProgram, v.Attempt, a.Verifier.Attempts, v.Missing, v.Command, v.Output)
-	}
-	a.tell(model.Message{Text: text, Origin: model.FromBerth})
+	a.tell(model.Message{Text: feedback, Origin: model.FromBerth})
 	return true, nil
 }
 
 // settle waits until the journal has stored every event so far.
-func (a *Agent) settle() error {
-	if err := a.Journal.Settle(); err != nil {
-		return sandboxFailure{err}
+func settle(journal Journal) error {
+	if err := journal.Settle(); err != nil {
+		return SandboxFailure{err}
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/agent"
+	"github.com/berth/berth/agent/guard"
 )
 
 // A Watchdog stops a turn in which nothing happens, and a subagent's turn that takes too long.
@@ -26,19 +27,19 @@ func (w Watchdog) shortest() time.Duration {
 	return min(cmp.Or(w.Limit, w.Total), cmp.Or(w.Total, w.Limit))
 }
 
-// withTimeLimits returns a context that ends, with a [*limit] as its cause, when the turn is idle or its time
+// Start returns a context that ends, with a [*Limit] as its cause, when the turn is idle or its time
 // is up. With closing, the deadline leaves a little more time, for the summary.
-func (a *Agent) withTimeLimits(ctx context.Context, closing bool) (context.Context, context.CancelFunc) {
+func (w Watchdog) Start(ctx context.Context, budget *guard.Budget, closing bool) (context.Context, context.CancelFunc) {
 	ctx, stop := context.WithCancelCause(ctx)
-	if a.Watchdog.Limit > 0 {
-		go a.Watchdog.watch(ctx, stop)
+	if w.Limit > 0 {
+		go w.watch(ctx, stop)
 	}
-	if w := a.Watchdog; w.Total > 0 && !closing {
-		expired := &limit{agent.Timeout, "child_timeout_seconds", fmt.Sprintf("The limit of %g seconds has been reached.", w.Total.Seconds())}
+	if w.Total > 0 && !closing {
+		expired := &Limit{agent.Timeout, "child_timeout_seconds", fmt.Sprintf("The limit of %g seconds has been reached.", w.Total.Seconds())}
 		timer := time.AfterFunc(time.Until(w.Begun.Add(w.Total)), func() { stop(expired) })
 		context.AfterFunc(ctx, func() { timer.Stop() })
 	}
-	deadline, finding := a.Budget.Deadline(closing)
+	deadline, finding := budget.Deadline(closing)
 	if finding == nil {
 		return ctx, func() { stop(nil) }
 	}
@@ -49,19 +50,26 @@ func (a *Agent) withTimeLimits(ctx context.Context, closing bool) (context.Conte
 	}
 }
 
-// Await waits for other work of the turn, before or after [Agent.Turn], under the same time limits. It returns
-// the given outcome, with the stop reason replaced if a limit has ended the wait.
-func (a *Agent) Await(ctx context.Context, done <-chan struct{}, outcome agent.Outcome) agent.Outcome {
-	ctx, cancel := a.withTimeLimits(ctx, false)
+// Await waits for other work of the turn, under the turn's limits on time. It returns the limit that has ended the wait, if any.
+func (w Watchdog) Await(ctx context.Context, budget *guard.Budget, done <-chan struct{}) *Limit {
+	ctx, cancel := w.Start(ctx, budget, false)
 	defer cancel()
 	select {
 	case <-done:
+		return nil
 	case <-ctx.Done():
-		if reached, ok := errors.AsType[*limit](context.Cause(ctx)); ok {
-			a.Journal.Emit(agent.Notice("stopping. " + reached.text))
-			outcome.Reason, outcome.Rule = reached.reason, reached.rule
-			outcome.Answer = cmp.Or(outcome.Answer, a.ownSummary(reached))
-		}
+		reached, _ := errors.AsType[*Limit](context.Cause(ctx))
+		return reached
+	}
+}
+
+// Await waits for other work of the turn, before or after [Agent.Turn], under the same time limits. It returns
+// the given outcome, with the stop reason replaced if a limit has ended the wait.
+func (a *Agent) Await(ctx context.Context, done <-chan struct{}, outcome agent.Outcome) agent.Outcome {
+	if reached := a.Watchdog.Await(ctx, a.Budget, done); reached != nil {
+		a.Journal.Emit(agent.Notice("stopping. " + reached.Text))
+		outcome.Reason, outcome.Rule = reached.Reason, reached.Rule
+		outcome.Answer = cmp.Or(outcome.Answer, a.ownSummary(reached))
 	}
 	return outcome
 }
@@ -74,5 +82,5 @@ func (w Watchdog) watch(ctx context.Context, stop context.CancelCauseFunc) {
 			return
 		}
 	}
-	stop(&limit{agent.Timeout, "gateway_timeout", fmt.Sprintf("Nothing has happened for %g seconds.", w.Limit.Seconds())})
+	stop(&Limit{agent.Timeout, "gateway_timeout", fmt.Sprintf("Nothing has happened for %g seconds.", w.Limit.Seconds())})
 }

@@ -22,9 +22,9 @@ const (
 )
 
 // Names are those that a step's settings may use.
-type Names struct{ Backends, Toolsets, Tools []string }
+type Names struct{ Backends, Toolsets, Tools, Agents []string }
 
-var stepKeys = strings.Fields("id task run needs for_each model backend toolsets tool_limits max_turns verify on_conflict")
+var stepKeys = strings.Fields("id task run needs for_each agent model backend toolsets tool_limits max_turns verify on_conflict")
 
 type parser struct {
 	mistakes
@@ -135,7 +135,10 @@ func (p *parser) step(f map[string]*yaml.Node, line int) *Step {
 }
 
 func (p *parser) settings(f map[string]*yaml.Node) Settings {
-	s := Settings{Model: p.text(f["model"], "model"), Backend: p.among(f["backend"], "backend", p.names.Backends), MaxTurns: p.count(f["max_turns"], "max_turns", 1)}
+	s := Settings{
+		Agent: p.among(f["agent"], "agent", p.names.Agents), Model: p.text(f["model"], "model"),
+		Backend: p.among(f["backend"], "backend", p.names.Backends), MaxTurns: p.count(f["max_turns"], "max_turns", 1),
+	}
 	if n := f["toolsets"]; n != nil {
 		s.Toolsets = []string{}
 		for _, name := range p.list(n, "toolsets") {

@@ -42,6 +42,8 @@ type Step struct {
 
 // Settings are a step's own. Zero values leave the session's in force.
 type Settings struct {
+	// Agent is left out of the JSON if it is empty, so that a job keeps its digest from release to release.
+	Agent          string `json:",omitempty"`
 	Model, Backend string
 	Toolsets       []string
 	ToolLimits     map[string]int

@@ -29,13 +29,13 @@ type External struct {
 	Call func(ctx context.Context, arguments json.RawMessage) (text string, images []model.Image, failed bool)
 }
 
-// externalArgs are the arguments that often say what a call of an MCP server's tool is about.
-type externalArgs struct{ Command, Goal, Query, Pattern, Path, Action, Name string }
+// externalArgs are the arguments that often say what a call of an MCP server's tool, or of a hosted agent's, is about.
+type externalArgs struct{ Title, Command, Goal, Query, Pattern, Path, Action, Name string }
 
 func (externalArgs) check() (policy.Request, error) { return policy.Request{}, nil }
 
 func (a externalArgs) summary() string {
-	return cmp.Or(a.Command, a.Goal, a.Query, strings.Join(strings.Fields(a.Pattern+" "+a.Path+" "+a.Action+" "+a.Name), " "))
+	return cmp.Or(a.Command, a.Goal, a.Query, strings.Join(strings.Fields(a.Pattern+" "+a.Path+" "+a.Action+" "+a.Name), " "), a.Title)
 }
 
 // tool makes the tool without [define], since only the server knows which arguments are valid.

@@ -175,6 +175,8 @@ func (g *guest) handle(ctx context.Context, call *wire.Call, req wire.Request) (
 		return nil, nil
 	case len(req.Roots) > 0 && g.trust.lacksRoots:
 		return nil, g.trust.write(req.Roots)
+	case req.Gateway:
+		return g.ports.offerGateway()
 	case req.Silence:
 		return g.heard.silence(), nil
 	case req.Latest:

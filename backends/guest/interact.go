@@ -1,6 +1,7 @@
 package guest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,12 +16,13 @@ import (
 	"github.com/berth/berth/internal/hint"
 )
 
-// interact runs a shell for a person. To its reaper it is a command like any other.
+// interact runs a shell for a person, or the program that takes its place. To its reaper it is a command like any other.
 func (g *guest) interact(ctx context.Context, call *wire.Call, req wire.Shell) (wire.Result, error) {
 	if req.Terminal != nil {
-		return g.onTerminal(ctx, call, *req.Terminal)
+		return g.onTerminal(ctx, call, *req.Terminal, cmp.Or(string(req.Line), "exec "+quote(g.shell.program)+" -i"))
 	}
-	c, err := g.startCommand(wire.Command{Line: []byte("exec " + quote(g.shell.program)), Isolated: true, Stream: true}, true)
+	line := cmp.Or(string(req.Line), "exec "+quote(g.shell.program))
+	c, err := g.startCommand(wire.Command{Line: []byte(line), Isolated: true, Stream: true}, true)
 	if err != nil {
 		return wire.Result{}, err
 	}
@@ -29,7 +31,7 @@ func (g *guest) interact(ctx context.Context, call *wire.Call, req wire.Shell) (
 	return c.conclude(c.wait(call.Outputs()))
 }
 
-func (g *guest) onTerminal(ctx context.Context, call *wire.Call, terminal wire.Terminal) (wire.Result, error) {
+func (g *guest) onTerminal(ctx context.Context, call *wire.Call, terminal wire.Terminal, program string) (wire.Result, error) {
 	p, err := openPTY()
 	if err != nil {
 		return wire.Result{}, hint.Errorf("the sandbox has no pseudo-terminal to give: %w", err).
@@ -38,8 +40,8 @@ func (g *guest) onTerminal(ctx context.Context, call *wire.Call, terminal wire.T
 	defer p.close()
 	p.resize(terminal.Size)
 	// The command leads a session, so the first terminal that it opens controls it.
-	line := fmt.Sprintf("exec <>%s >&0 2>&0 || exit\nunset TERM %s\nexport TERM=%s SHELL=%s\nexec %[4]s -i", quote(p.inside.Name()),
-		strings.Join(jail.Unattended(g.options.Env), " "), quote(knownTerminal(terminal.Name)), quote(g.shell.program))
+	line := fmt.Sprintf("exec <>%s >&0 2>&0 || exit\nunset TERM %s\nexport TERM=%s SHELL=%s\n%s", quote(p.inside.Name()),
+		strings.Join(jail.Unattended(g.options.Env), " "), quote(knownTerminal(terminal.Name)), quote(g.shell.program), program)
 	c, err := g.startCommand(wire.Command{Line: []byte(line), Isolated: true}, false)
 	if err != nil {
 		return wire.Result{}, err

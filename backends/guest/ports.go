@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/netip"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -20,6 +21,12 @@ const usualProxy = "127.0.0.1:31280"
 // ports carries TCP connections between the sandbox's loopback and the host. It
 // understands none of their bytes: the host speaks the proxy's protocol.
 type ports struct {
+	// proxiesLoopback says that commands use the proxy for the loopback too.
+	proxiesLoopback bool
+
+	// mu guards the fields below it, since the gateway's port comes after the start.
+	mu        sync.Mutex
+	gateway   netip.AddrPort
 	listeners []*net.TCPListener
 	// arrivals has the connections to each address, until the host asks for them.
 	arrivals map[string]chan *net.TCPConn
@@ -38,10 +45,10 @@ func (p *ports) offer(options wire.Start) (env []string, err error) {
 	if options.Network != "allowlist" {
 		return env, nil
 	}
-	proxyLoopback := options.Ports.ProxyLoopback
+	p.proxiesLoopback = options.Ports.ProxyLoopback
 	for _, address := range options.Ports.Optional {
 		if _, err := p.listen(address, address); err != nil {
-			proxyLoopback = true
+			p.proxiesLoopback = true
 		}
 	}
 	proxy, err := p.listen(wire.ProxyPort, usualProxy)
@@ -52,7 +59,22 @@ func (p *ports) offer(options wire.Start) (env []string, err error) {
 		return nil, hint.Errorf("cannot offer a proxy on the sandbox's loopback: %w", err).
 			Hint("set terminal.network to none, or to open")
 	}
-	return withProxy(env, proxy, proxyLoopback), nil
+	return withProxy(env, proxy, p.proxiesLoopback), nil
+}
+
+// offerGateway returns the address of [wire.GatewayPort].
+func (p *ports) offerGateway() (_ netip.AddrPort, err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.gateway.IsValid() {
+		return p.gateway, nil
+	}
+	address := "127.0.0.1:0"
+	if p.proxiesLoopback { // NO_PROXY takes no port, so the gateway needs an address of its own
+		address = "127.0.0.77:0"
+	}
+	p.gateway, err = p.listen(wire.GatewayPort, address)
+	return p.gateway, err
 }
 
 // listen needs only the first of an address's meanings, since a sandbox may lack IPv6.
@@ -121,7 +143,9 @@ func (p *ports) carry(ctx context.Context, call *wire.Call, req wire.Request) {
 }
 
 func (p *ports) next(ctx context.Context, name string) (*net.TCPConn, error) {
+	p.mu.Lock()
 	arrivals, ok := p.arrivals[name]
+	p.mu.Unlock()
 	if !ok {
 		return nil, errors.New("the guest does not listen on " + name)
 	}
@@ -149,6 +173,8 @@ func dial(ctx context.Context, address string) (*net.TCPConn, error) {
 
 // close frees the ports for a guest that takes over.
 func (p *ports) close() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	for _, listener := range p.listeners {
 		_ = listener.Close() // nothing is written to one
 	}

@@ -27,6 +27,8 @@ func (g *guest) folder(req wire.Sync) (*change.Folder, error) {
 		return wire.Packs(g.options.Packs), nil
 	case wire.InState:
 		return change.Open(g.options.State, change.Options{Hash: g.options.Hash}), nil
+	case wire.InHome:
+		return change.Open(g.locate("~/"+req.Below), change.Options{Hash: change.SHA256}), nil
 	}
 	dir := g.options.GitDir
 	if dir == "" {

@@ -22,7 +22,7 @@ import (
 var exitCodes = map[agent.StopReason]int{
 	agent.MaxTurns: exitLimit, agent.GuardrailStop: exitLimit, agent.Budget: exitLimit, agent.Timeout: exitLimit,
 	agent.Interrupted: exitInterrupted, agent.VerifyFailed: exitUnverified, agent.StepFailed: exitFailed,
-	agent.ProviderError: exitFailed, agent.SandboxError: exitFailed,
+	agent.ProviderError: exitFailed, agent.AgentError: exitFailed, agent.SandboxError: exitFailed,
 }
 
 func runCommand(a *app) *cobra.Command {

@@ -16,13 +16,15 @@ func shellCommand(a *app) *cobra.Command {
 		Long: `Open a shell in a session's sandbox, or without ID in a new session's.
 What you change there comes back on the branch when the shell ends.
 If standard input is no terminal, the shell runs the lines that it holds.
+With --agent, that agent's own interface takes the shell's place.
 
 The exit code is the shell's own, and 125 if Berth failed.`,
 		Example: `  berth shell last
   berth shell --backend docker --publish 3000
-  berth shell last < steps.sh`,
+  berth shell last < steps.sh
+  berth shell --agent claude`,
 	}
-	flags := addStartFlags(command, "resume", "attempts", "bg", "events", "toolsets", "model", "provider", "max-turns", "yolo")
+	flags := addStartFlags(command, "resume", "attempts", "bg", "events", "toolsets", "max-turns", "yolo")
 	command.Args = func(_ *cobra.Command, args []string) error {
 		switch {
 		case len(args) > 1, len(args) == 1 && (args[0] == "" || flags.last || flags.start.Resume != ""):

@@ -22,7 +22,14 @@ func (c *Config) MCPServerError(name string) error {
 	if e := c.entries[file.Dotted([]string{"mcp_servers", name, "enabled"})]; e != nil && e.Err == nil && e.Value == false {
 		return nil
 	}
-	for _, e := range c.entries.Under("mcp_servers", name) {
+	return c.errorUnder("mcp_servers", name)
+}
+
+// AgentError returns why the settings of a hosted agent cannot be used.
+func (c *Config) AgentError(name string) error { return c.errorUnder("agents", name) }
+
+func (c *Config) errorUnder(path ...string) error {
+	for _, e := range c.entries.Under(path...) {
 		if e.Err != nil {
 			return e.Err
 		}

@@ -58,9 +58,9 @@ type Agent struct {
 
 // A HostedAgent is an agent of the user's own, or changes to an agent that Berth knows.
 type HostedAgent struct {
-	Provider, Model, APIMode string
-	Command, State           []string
-	Env, Files               map[string]string
+	Provider, Model, APIMode        string
+	Command, TerminalCommand, State []string
+	Env, Files                      map[string]string
 }
 
 // Guardrails notice a model that goes round in circles.
@@ -110,9 +110,10 @@ type Terminal struct {
 
 // Approvals says which commands wait for a person.
 type Approvals struct {
-	Mode, Unattended string
-	Deny, Ask        []string
-	Timeout          time.Duration
+	Mode, Unattended   string
+	Deny, Ask          []string
+	ExemptHostedAgents bool
+	Timeout            time.Duration
 }
 
 // Delegation bounds subagents.

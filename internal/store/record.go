@@ -176,14 +176,22 @@ func (s Session) AgentName() string {
 	return s.Agent
 }
 
+// SetAgent notes the agent of a turn. An agent that takes over from another has no conversation of its own yet.
+func (s *Session) SetAgent(name string) {
+	if name != s.Agent {
+		s.Agent = name
+		s.Hosted = Hosted{}
+	}
+}
+
 // Hosted says where a hosted agent's own conversation is.
 type Hosted struct {
 	// Session is the agent's id for the conversation.
 	Session string `json:"session,omitempty"`
 	// Mark is also in the sandbox that the agent last ran in, which has the agent's latest state.
 	Mark string `json:"mark,omitempty"`
-	// SavedAt is the time of the host's copy of that state.
-	SavedAt time.Time `json:"saved_at,omitzero"`
+	// Saved counts the session's messages that the host's copy of that state has. It is zero without a copy.
+	Saved int `json:"saved,omitempty"`
 }
 
 // Image describes a picture, as a message of the conversation does. Its data is in a file of the session's.

@@ -36,7 +36,9 @@ type Request struct {
 	Quiet bool `json:",omitempty"`
 	// Ceilings asks for a text that says which ceilings hold.
 	Ceilings bool `json:",omitempty"`
-	// Accept waits for a connection to [ProxyPort] or to an address in [Ports].
+	// Gateway has the guest listen on [GatewayPort], unless it does already. Its result is the address.
+	Gateway bool `json:",omitempty"`
+	// Accept waits for a connection to [ProxyPort], to [GatewayPort] or to an address in [Ports].
 	// Dial connects to an address of the sandbox's loopback. After the empty
 	// result of either, the call is a [Socket].
 	Accept string `json:",omitempty"`
@@ -70,6 +72,9 @@ type Options struct {
 
 // ProxyPort stands for the address of the proxy, which a guest offers where the network is allowlist.
 const ProxyPort = "proxy"
+
+// GatewayPort stands for the address at which a hosted agent reaches its model.
+const GatewayPort = "gateway"
 
 // Ports says what a guest offers on the sandbox's loopback. An address is
 // host:port, where localhost stands for both 127.0.0.1 and ::1.
@@ -122,11 +127,13 @@ const (
 	MaxKeptBytes   = 16 << 20
 )
 
-// Shell runs a shell for a person. The host goes on with values of [Input], and
+// Shell runs a shell for a person, or a program in its place. The host goes on with values of [Input], and
 // closes the call to end it early. Output comes as a command's, and then a [Result].
 type Shell struct {
 	// Terminal is nil for a shell on pipes.
 	Terminal *Terminal
+	// Line, if set, is a shell line that runs in place of the shell.
+	Line []byte `json:",omitempty"`
 }
 
 // Terminal describes a pseudo-terminal.
@@ -263,6 +270,8 @@ type Matches struct {
 type Sync struct {
 	Method SyncMethod
 	Folder FolderName `json:",omitempty"`
+	// Below is the folder to work on, relative to the home, for [InHome].
+	Below string `json:",omitempty"`
 	// Like sums up the files that a List is expected to find. Its result says for which groups they do.
 	Like []byte `json:",omitempty"`
 }
@@ -276,6 +285,7 @@ const (
 	InGitDir    FolderName = "git"
 	InPacks     FolderName = "packs"
 	InState     FolderName = "state"
+	InHome      FolderName = "home"
 )
 
 // SyncMethod names a method of [change.Files].

@@ -39,6 +39,24 @@ func (r *Resolver) ChildEndpoint(parent Endpoint, name string) (e Endpoint, err 
 	return e, nil
 }
 
+// AgentEndpoint resolves the model of a hosted agent, whose route names a provider, a model, both or neither.
+// An agent with a provider of its own needs no main model.
+func (r *Resolver) AgentEndpoint(name string, route Route) (Endpoint, error) {
+	main, err := r.Endpoint()
+	if strings.EqualFold(route.Provider, "main") || providerOf(route.Provider, "") == auto {
+		if err != nil || route.Model == "" {
+			return main, err
+		}
+		return r.withModel(main, route)
+	}
+	if err != nil {
+		main = Endpoint{Model: r.settings.Model.Default}
+	}
+	e, err := r.resolveBeside(main, "agents."+name, route, "")
+	e.inherit(main)
+	return e, err
+}
+
 // Fallbacks resolves the models that stand in for main, in order. One that
 // cannot be used is left out, with an error that says why.
 func (r *Resolver) Fallbacks(main Endpoint) (endpoints []Endpoint, problems []error) {

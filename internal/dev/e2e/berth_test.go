@@ -36,9 +36,9 @@ type info struct {
 		Passed   bool
 		Attempts int
 	}
-	Denied      []struct{ Command, Reason string }
-	Children    []info
-	Title, Step string
+	Denied             []struct{ Command, Reason string }
+	Children           []info
+	Title, Step, Agent string
 
 	Status             string
 	Behind, Insertions int

@@ -40,7 +40,12 @@ func (messages) parseTurn(req *Request, turn gjson.Result) *refusal {
 	if len(blocks) == 0 {
 		return invalid("content must not be empty")
 	}
-	if role := turn.Get("role").Str; role != "assistant" {
+	role := turn.Get("role").Str
+	if role == "system" && strings.Contains(req.Header.Get("Anthropic-Beta"), "mid-conversation-system") {
+		req.System += "\n" + text(content)
+		return nil
+	}
+	if role != "assistant" {
 		return parseUserBlocks(req, role, blocks)
 	}
 	msg := Message{Role: "assistant"}

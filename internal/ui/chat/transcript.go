@@ -47,6 +47,9 @@ func (t *transcript) show(record agent.Record) {
 	if message, ok := record.Event.(agent.Message); ok && message.Usage != nil {
 		t.count(*message.Usage, record.Session == t.session)
 	}
+	if request, ok := record.Event.(agent.ModelRequest); ok {
+		t.count(request.Usage, record.Session == t.session && !request.Failed)
+	}
 	if t.session != "" && record.Session != t.session {
 		t.live.Show(record)
 		return

@@ -80,6 +80,7 @@ func (l *Live) showOwn(record agent.Record) {
 		p.setTail(string(e))
 	case agent.SessionStarted:
 		l.session = record.Session
+		l.calls = nil
 		p.Busy("")
 		e.Resumed = false
 		e.Summariser = ""
@@ -136,5 +137,7 @@ func (l *Live) endCall(result agent.ToolResult) {
 	if wanted && i >= 0 {
 		l.progress.Show(view.Call(l.calls[i], result, l.progress.screen.Columns()))
 	}
-	l.calls = l.calls[i+1:] // results come in the order of their calls
+	if i >= 0 {
+		l.calls = slices.Delete(l.calls, i, i+1)
+	}
 }

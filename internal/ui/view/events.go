@@ -114,6 +114,9 @@ func banner(id string, e agent.SessionStarted) Row {
 	if e.Model != "" {
 		details = display.Inert(e.Model) + ", " + details
 	}
+	if e.Agent != "" {
+		details = display.Inert(e.Agent) + " with " + details
+	}
 	if e.Resumed {
 		details += ", resumed"
 	}

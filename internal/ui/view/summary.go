@@ -19,6 +19,7 @@ var endings = map[agent.StopReason]Span{
 	agent.VerifyFailed:  {Bad, "failed its check"},
 	agent.StepFailed:    {Bad, "failed"},
 	agent.ProviderError: {Bad, "got no answer from the model"},
+	agent.AgentError:    {Bad, "failed"},
 	agent.SandboxError:  {Bad, "failed"},
 }
 

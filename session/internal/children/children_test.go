@@ -1,7 +1,6 @@
 package children_test
 
 import (
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -14,7 +13,6 @@ import (
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/session/internal/children"
 	"github.com/berth/berth/session/internal/drive"
-	"github.com/berth/berth/session/internal/models"
 	"github.com/berth/berth/session/internal/sessiontest"
 	"github.com/berth/berth/session/internal/turn"
 )
@@ -39,12 +37,12 @@ func delegating(r scripted.Request) scripted.Reply {
 	return scripted.Use("delegate_task", map[string]any{"tasks": tasks})
 }
 
-func newWorld(t *testing.T, script scripted.Script, set ...string) (*sessiontest.World, children.Agents) {
+func newWorld(t *testing.T, script scripted.Script, set ...string) (*sessiontest.World, children.Agent) {
 	_, chosen := sessiontest.Serve(t, script)
 	w := sessiontest.New(t, append(chosen, set...)...)
-	choice, err := models.Choose(w.Settings, nil)
+	own, err := children.NewRoster(w.Settings, w.Servers, store.Session{}).Only()
 	expect.NoError(t, err)
-	return w, children.Agents{Model: choice, Servers: w.Servers}
+	return w, own
 }
 
 // fates returns the states of a session's children, sorted.
@@ -94,7 +92,7 @@ func TestTheAttemptThatPassesTakesTheContestsPlace(t *testing.T) {
 		return scripted.Use("write_file", map[string]any{"path": "b", "content": fmt.Sprint(attempts.Add(1))})
 	}
 	w, agents := newWorld(t, script, "verify.max_attempts=1")
-	contest := children.Contest{Agents: agents, Attempts: 2}
+	contest := children.Contest{Agents: []children.Agent{agents}, Attempts: 2}
 	r, err := w.Run("", turn.Spec{Task: "task", Verify: []string{"grep 2 b"}}, contest)
 	expect.NoError(t, err)
 	winner, err := w.Opener.Find(t.Context(), r.ID)
@@ -109,8 +107,7 @@ func TestTheAttemptThatPassesTakesTheContestsPlace(t *testing.T) {
 func runPipeline(t *testing.T, w *sessiontest.World, id, steps string) (store.Session, error) {
 	dir := t.TempDir()
 	sessiontest.Write(t, dir, "steps.yaml", "steps:\n"+steps)
-	noModel := func() (models.Choice, error) { return models.Choice{}, errors.New("there is no model") }
-	driver, err := children.LoadPipeline(w.Settings, store.Pipeline{File: filepath.Join(dir, "steps.yaml")}, w.Servers, noModel)
+	driver, err := children.LoadPipeline(children.NewRoster(w.Settings, w.Servers, store.Session{}), store.Pipeline{File: filepath.Join(dir, "steps.yaml")})
 	expect.NoError(t, err)
 	return w.Run(id, turn.Spec{Task: "Run the pipeline"}, driver)
 }

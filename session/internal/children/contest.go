@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/agent/model"
@@ -18,7 +19,8 @@ import (
 // Contest is the driver that runs several attempts at one task side by side, as its children.
 // The first attempt to pass its check then takes the contest's place.
 type Contest struct {
-	Agents   Agents
+	// Agents each make so many Attempts.
+	Agents   []Agent
 	Attempts int
 	// Images go with the task to each attempt.
 	Images []model.Image
@@ -28,9 +30,18 @@ type Contest struct {
 func (c Contest) Plan() drive.Plan {
 	prepare := func(_ context.Context, env *drive.Env) error {
 		env.Ledger().Edit(func(r *store.Session) { r.Role = store.Contest })
+		for _, a := range c.Agents {
+			if err := a.checkSite(env, env.Record().Toolsets, nil); err != nil {
+				return err
+			}
+		}
 		return nil
 	}
-	return drive.Plan{Kind: drive.Lead, Model: c.Agents.Model, Prepare: prepare}
+	var names []string
+	for _, a := range c.Agents {
+		names = append(names, a.Name)
+	}
+	return drive.Plan{Kind: drive.Lead, Agent: storedName(strings.Join(names, ",")), Model: c.Agents[0].Model, Prepare: prepare}
 }
 
 // An attempt is how one child has ended.
@@ -45,21 +56,20 @@ type attempt struct {
 func (c Contest) Drive(ctx context.Context, env *drive.Env, task string) drive.Result {
 	env.NoteAddresses(task)
 	results := make(chan attempt)
-	for range c.Attempts {
-		go func() { results <- c.try(ctx, env, task) }()
+	for _, a := range slices.Repeat(c.Agents, c.Attempts) {
+		go func() { results <- c.try(ctx, env, a, task) }()
 	}
-	ended := make([]attempt, c.Attempts) // in the order of their ends
+	ended := make([]attempt, len(c.Agents)*c.Attempts) // in the order of their ends
 	for i := range ended {
 		ended[i] = <-results
 	}
 	return pickWinner(ctx, env, ended)
 }
 
-func (c Contest) try(ctx context.Context, env *drive.Env, task string) attempt {
-	contest, agents := env.Record(), c.Agents
-	agents.Model = agents.Model.Afresh()
+func (c Contest) try(ctx context.Context, env *drive.Env, a Agent, task string) attempt {
+	contest := env.Record()
 	spec := drive.ChildSpec{Role: store.Attempt, Task: task, Base: work.BaseOf(contest), Check: contest.Check}
-	driver := agents.Driver(drive.Task)
+	driver := a.Afresh().Driver(drive.Task)
 	driver.Images = c.Images
 	child, err := env.Children.Spawn(ctx, spec, driver)
 	if err != nil {

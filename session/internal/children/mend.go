@@ -7,20 +7,20 @@ import (
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/session/internal/dialogue"
 	"github.com/berth/berth/session/internal/drive"
-	"github.com/berth/berth/session/internal/native"
 )
 
-// MendTask is the task of a turn whose driver is from [Agents.Mender].
+// MendTask is the task of a turn whose driver is from [Agent.Mender].
 const MendTask = "Make the check pass again, with both your work and the user's newer commits kept"
 
 // Mender returns the driver for a session that has been updated, and whose check has then given a verdict of failure.
-func (a Agents) Mender(verdict agent.Verify) drive.Driver {
+func (a Agent) Mender(verdict agent.Verify) drive.Driver {
 	return mender{a.Driver(drive.Task), verdict}
 }
 
 type mender struct {
-	*native.Driver
+	*dialogue.Driver
 	verdict agent.Verify
 }
 

@@ -8,7 +8,6 @@ import (
 	"io"
 	"maps"
 	"os"
-	"sync"
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/agent/pipeline"
@@ -20,8 +19,7 @@ import (
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/session/internal/command"
 	"github.com/berth/berth/session/internal/drive"
-	"github.com/berth/berth/session/internal/mcptools"
-	"github.com/berth/berth/session/internal/models"
+	"github.com/berth/berth/session/internal/hosted"
 	"github.com/berth/berth/session/internal/site"
 	"github.com/berth/berth/session/internal/toolset"
 	"github.com/berth/berth/session/internal/usage"
@@ -29,34 +27,44 @@ import (
 
 // Pipeline is the driver that runs the steps of a pipeline file as its children, and joins their work.
 type Pipeline struct {
-	// Agents has no model if every step is a command.
-	Agents Agents
-
 	given store.Pipeline
 	steps *pipeline.Pipeline
-	// chooseModel is also for a pipeline of commands, which needs a model only if their work conflicts.
-	chooseModel func() (models.Choice, error)
+	// lead names the agent of the steps that name none. Its model is only for the session's record, and is zero if every step is a command.
+	lead Agent
+	// agents has the agent of each step that has a task, by the step's id.
+	agents map[string]Agent
 }
 
-// LoadPipeline reads and validates a pipeline file with its inputs. ChooseModel is called only if a step or a conflict needs a model.
-func LoadPipeline(settings *config.Config, given store.Pipeline, servers *mcptools.Pool, chooseModel func() (models.Choice, error)) (*Pipeline, error) {
-	steps, err := readPipeline(settings, given)
+// LoadPipeline reads and validates a pipeline file with its inputs. It chooses a model only for a step that needs one.
+func LoadPipeline(roster *Roster, given store.Pipeline) (*Pipeline, error) {
+	steps, err := readPipeline(roster.settings, given)
 	if err != nil {
 		return nil, usage.Wrap(err)
 	}
-	p := &Pipeline{Agents: Agents{Servers: servers}, given: given, steps: steps, chooseModel: sync.OnceValues(chooseModel)}
+	p := &Pipeline{given: given, steps: steps, lead: Agent{roster: roster}, agents: map[string]Agent{}}
+	if p.lead.Name, err = roster.onlyName(); err != nil {
+		return nil, err
+	}
 	for _, step := range steps.Steps {
 		if !step.IsTask() {
 			continue
 		}
-		if p.Agents.Model, err = p.chooseModel(); err != nil {
+		if p.agents[step.ID], err = p.agentFor(step.Settings); err != nil {
 			return nil, err
 		}
-		if _, err := p.Agents.Model.ForChild(step.Model); err != nil {
-			return nil, err
+		if p.lead.Model.Routes == nil {
+			p.lead.Model = p.agents[step.ID].Model
 		}
 	}
+	if own, err := roster.ownModel(); err == nil && len(p.agents) > 0 && p.lead.Name == store.OwnAgent {
+		p.lead.Model = own
+	}
 	return p, nil
+}
+
+// agentFor returns the agent that a step's settings ask for, for one session.
+func (p *Pipeline) agentFor(step pipeline.Settings) (Agent, error) {
+	return Agent{roster: p.lead.roster, Name: p.lead.Name}.forChild(step.Agent, step.Model)
 }
 
 func readPipeline(settings *config.Config, given store.Pipeline) (*pipeline.Pipeline, error) {
@@ -69,7 +77,7 @@ func readPipeline(settings *config.Config, given store.Pipeline) (*pipeline.Pipe
 	if err != nil {
 		return nil, hint.Errorf("cannot read the pipeline: %w", err).Hint("give the path of a YAML file")
 	}
-	names := pipeline.Names{Backends: site.Backends(), Toolsets: toolset.Catalog{Settings: settings}.Names(), Tools: tools.Names()}
+	names := pipeline.Names{Backends: site.Backends(), Toolsets: toolset.Catalog{Settings: settings}.Names(), Tools: tools.Names(), Agents: hosted.Names(settings)}
 	steps, err := pipeline.Parse(given.File, text, names)
 	if err != nil {
 		return nil, err
@@ -79,7 +87,7 @@ func readPipeline(settings *config.Config, given store.Pipeline) (*pipeline.Pipe
 
 // Plan implements [drive.Driver].
 func (p *Pipeline) Plan() drive.Plan {
-	return drive.Plan{Kind: drive.Lead, Model: p.Agents.Model, Prepare: p.prepare}
+	return drive.Plan{Kind: drive.Lead, Agent: storedName(p.lead.Name), Model: p.lead.Model, Prepare: p.prepare}
 }
 
 // prepare makes the session a pipeline's, if each step can have the sandbox and the tools that it asks for.
@@ -90,7 +98,7 @@ func (p *Pipeline) prepare(ctx context.Context, env *drive.Env) error {
 	}
 	tried := map[backends.Name]bool{"": true, record.Backend: true}
 	for _, step := range p.steps.Steps {
-		if err := validateStep(ctx, env, step, tried); err != nil {
+		if err := validateStep(ctx, env, step, p.agents[step.ID], tried); err != nil {
 			return fmt.Errorf("%s:%d: the step %s cannot run: %w", p.given.File, step.Line, step.ID, err)
 		}
 	}
@@ -104,7 +112,7 @@ func (p *Pipeline) prepare(ctx context.Context, env *drive.Env) error {
 }
 
 // validateStep refuses a step that could not run. It adds the step's backend to those that have been tried.
-func validateStep(ctx context.Context, env *drive.Env, step *pipeline.Step, tried map[backends.Name]bool) error {
+func validateStep(ctx context.Context, env *drive.Env, step *pipeline.Step, a Agent, tried map[backends.Name]bool) error {
 	record := env.Record()
 	name := backends.Name(step.Backend)
 	if wanted, _ := all.Find(name); wanted.OnThisSystem && !env.Site.Settings.Backend.OnThisSystem {
@@ -119,7 +127,17 @@ func validateStep(ctx context.Context, env *drive.Env, step *pipeline.Step, trie
 	if len(step.Toolsets) > 0 && toolset.IsNone(env.Toolsets().ForChild(record.Toolsets, step.Toolsets)) {
 		return usage.Errorf("none of its toolsets is one that this session has").Hint("see -t and platform_toolsets")
 	}
-	return nil
+	if a.Profile == nil {
+		return nil
+	}
+	toolsets := record.Toolsets
+	if step.Toolsets != nil {
+		toolsets = env.Toolsets().ForChild(toolsets, toolset.OrNone(step.Toolsets))
+	}
+	if backend := cmp.Or(name, env.Settings.Delegation.Backend, record.Backend); backend != record.Backend { // the step's own turn judges that sandbox
+		return a.Profile.CheckRules(env, toolsets, step.ToolLimits)
+	}
+	return a.checkSite(env, toolsets, step.ToolLimits)
 }
 
 // editPipeline changes what the record holds of the pipeline, on a copy, since earlier copies of the record point to that too.

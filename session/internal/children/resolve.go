@@ -8,10 +8,10 @@ import (
 	"strings"
 
 	"github.com/berth/berth/agent"
-	"github.com/berth/berth/agent/loop"
 	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/session/internal/dialogue"
 	"github.com/berth/berth/session/internal/drive"
 	"github.com/berth/berth/session/internal/native"
 )
@@ -76,7 +76,7 @@ func NamePaths(paths []string) string {
 
 // Resolve has the model resolve a conflict in a child, and returns the tree of the result, which has no marker.
 // The spec may choose the child's backend and tools. Whatever happens, only the child's record stays.
-func (a Agents) Resolve(ctx context.Context, env *drive.Env, conflict *git.Conflict, brief Brief, spec drive.ChildSpec) (tree string, err error) {
+func (a Agent) Resolve(ctx context.Context, env *drive.Env, conflict *git.Conflict, brief Brief, spec drive.ChildSpec) (tree string, err error) {
 	if spec.Base, err = env.Session.Files.Resolving(conflict).Base(); err != nil {
 		return "", err
 	}
@@ -85,8 +85,11 @@ func (a Agents) Resolve(ctx context.Context, env *drive.Env, conflict *git.Confl
 	if spec.Toolsets == nil {
 		spec.Toolsets = []string{"terminal", "file"}
 	}
-	// The model may not delegate, since a subagent's branch would have the markers.
-	driver := resolver{&native.Driver{Kind: drive.Task, Model: a.Model, Servers: a.Servers}, conflict}
+	driver := resolver{a.Driver(drive.Task), conflict}
+	driver.Unchecked = true
+	if a.Profile == nil { // the model may not delegate, since a subagent's branch would have the markers
+		driver.Agent = native.Agent{Servers: a.roster.servers}
+	}
 	child, err := env.Children.Spawn(ctx, spec, driver)
 	if err != nil {
 		return "", err
@@ -135,7 +138,7 @@ func resolutionOf(ctx context.Context, child *drive.Child, conflict *git.Conflic
 
 // resolver is the driver of a child in which a model resolves a conflict.
 type resolver struct {
-	*native.Driver
+	*dialogue.Driver
 	conflict *git.Conflict
 }
 
@@ -150,16 +153,15 @@ func (r resolver) Drive(ctx context.Context, env *drive.Env, _ string) drive.Res
 		return drive.Failed(err)
 	}
 	conversation, err := r.Open(ctx, env)
-	defer conversation.Loop().Budget.Release()
+	defer conversation.Worker.Close()
 	if err != nil {
 		return drive.Failed(err)
 	}
-	conversation.Loop().Verifier = loop.Verifier{} // the parent checks the result
 	return r.work(ctx, env, conversation)
 }
 
 // work sends the model back while markers are left, within verify.max_attempts, and once for a side that it may have dropped unseen.
-func (r resolver) work(ctx context.Context, env *drive.Env, conversation *native.Conversation) drive.Result {
+func (r resolver) work(ctx context.Context, env *drive.Env, conversation *dialogue.Conversation) drive.Result {
 	failures, reminded := 0, false
 	for {
 		result := conversation.Work(ctx)

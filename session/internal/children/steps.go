@@ -21,7 +21,6 @@ import (
 	"github.com/berth/berth/session/internal/cleanup"
 	"github.com/berth/berth/session/internal/command"
 	"github.com/berth/berth/session/internal/drive"
-	"github.com/berth/berth/session/internal/models"
 	"github.com/berth/berth/session/internal/toolset"
 	"github.com/berth/berth/session/internal/work"
 	"github.com/berth/berth/worktree"
@@ -29,11 +28,10 @@ import (
 
 // stepRunner is the [pipeline.Runner] of a turn. Each state of the files is a commit.
 type stepRunner struct {
-	env    *drive.Env
-	agents Agents
-	// chooseModel returns the model for a conflict.
-	chooseModel func() (models.Choice, error)
-	start       worktree.Base
+	env *drive.Env
+	// agentFor returns the agent of a step, or of the conflict at a step.
+	agentFor func(pipeline.Settings) (Agent, error)
+	start    worktree.Base
 	// earlier has the results of earlier turns, by the digest of their job.
 	earlier map[string]pipeline.Result
 	joining sync.Mutex
@@ -66,7 +64,7 @@ func newStepRunner(ctx context.Context, env *drive.Env, p *Pipeline) (*stepRunne
 		}
 	}
 	record := s.Record()
-	r := &stepRunner{env: env, agents: p.Agents, chooseModel: p.chooseModel, start: work.BaseOf(record)}
+	r := &stepRunner{env: env, agentFor: p.agentFor, start: work.BaseOf(record)}
 	if start := record.Pipeline.Start; start != record.Base {
 		r.start = worktree.Base{Commit: start, Snapshot: record.Location() == store.InCheckout}
 	}
@@ -196,7 +194,11 @@ func (r *stepRunner) spawn(ctx context.Context, job pipeline.Job, slot *delegate
 		spec.Base = worktree.Base{Commit: job.Files}
 	}
 	if job.Run == "" {
-		return r.agents.spawn(ctx, env, spec, job.Model)
+		a, err := r.agentFor(job.Settings)
+		if err != nil {
+			return nil, err
+		}
+		return a.spawn(ctx, env, spec)
 	}
 	script := mask.Script([]string{job.Run}, false)
 	spec.Role = store.Command
@@ -243,11 +245,8 @@ func (r *stepRunner) Merge(ctx context.Context, ours, theirs string, resolver *p
 
 // resolve has a conflict resolved with the model, the backend and the tools of a step.
 func (r *stepRunner) resolve(ctx context.Context, conflict *git.Conflict, step *pipeline.Step) (tree string, err error) {
-	agents := r.agents
-	if agents.Model, err = r.chooseModel(); err != nil {
-		return "", err
-	}
-	if agents.Model, err = agents.Model.ForChild(step.Model); err != nil {
+	a, err := r.agentFor(step.Settings)
+	if err != nil {
 		return "", err
 	}
 	slot, err := r.env.Family.Slots.Take(ctx)
@@ -263,7 +262,7 @@ func (r *stepRunner) resolve(ctx context.Context, conflict *git.Conflict, step *
 		Ours: "the work of a pipeline so far", Theirs: "work that the pipeline has done at the same time",
 		Background: "The pipeline joins them at its step " + step.ID + ". The messages in `git log` say what each side was for.",
 	}
-	return agents.Resolve(ctx, r.env, conflict, brief, spec)
+	return a.Resolve(ctx, r.env, conflict, brief, spec)
 }
 
 func (r *stepRunner) Report(step *pipeline.Step, state pipeline.State, why error) {

@@ -17,30 +17,13 @@ import (
 	"github.com/berth/berth/session/internal/box"
 	"github.com/berth/berth/session/internal/cleanup"
 	"github.com/berth/berth/session/internal/drive"
-	"github.com/berth/berth/session/internal/mcptools"
-	"github.com/berth/berth/session/internal/models"
-	"github.com/berth/berth/session/internal/native"
 	"github.com/berth/berth/session/internal/toolset"
 	"github.com/berth/berth/session/internal/work"
 	"github.com/berth/berth/worktree"
 )
 
-// Agents makes the drivers of models that may delegate, and runs the subagents of those models.
-type Agents struct {
-	Model   models.Choice
-	Servers *mcptools.Pool
-}
-
-// Driver returns a driver for the model.
-func (a Agents) Driver(kind drive.Kind) *native.Driver {
-	return &native.Driver{Kind: kind, Model: a.Model, Servers: a.Servers, Subagents: a}
-}
-
-// spawn runs a subagent to its end. A model's name that is not empty beats delegation.model.
-func (a Agents) spawn(ctx context.Context, env *drive.Env, spec drive.ChildSpec, modelName string) (_ *drive.Child, err error) {
-	if a.Model, err = a.Model.ForChild(modelName); err != nil {
-		return nil, err
-	}
+// spawn runs the agent as a subagent, to its end.
+func (a Agent) spawn(ctx context.Context, env *drive.Env, spec drive.ChildSpec) (*drive.Child, error) {
 	spec.Role = store.Subagent
 	spec.Task = env.Mask(spec.Task)
 	return env.Children.Spawn(ctx, spec, a.Driver(drive.Task))
@@ -48,22 +31,22 @@ func (a Agents) spawn(ctx context.Context, env *drive.Env, spec drive.ChildSpec,
 
 // A batch is the tasks of one call of delegate_task, which all start from the same files.
 type batch struct {
-	agents Agents
+	parent Agent
 	env    *drive.Env
 	fork   worktree.Fork
 	// merging is held while a child's work is brought into the parent's sandbox.
 	merging sync.Mutex
 }
 
-// Delegate implements [native.Subagents].
-func (a Agents) Delegate(ctx context.Context, env *drive.Env, tasks []delegate.Task) (reports []delegate.Report, err error) {
+// delegate has a child do each task, and brings their work into the sandbox.
+func (a Agent) delegate(ctx context.Context, env *drive.Env, tasks []delegate.Task) (reports []delegate.Report, err error) {
 	if _, err := env.Box.Ready(ctx); err != nil {
 		return nil, err
 	}
 	if err := errors.Join(env.Journal.Settle(), env.Box.Checkpoint(worktree.Work)); err != nil {
 		return nil, err
 	}
-	b := &batch{agents: a, env: env}
+	b := &batch{parent: a, env: env}
 	if b.fork, err = env.Session.Files.Fork(ctx); err != nil {
 		return nil, err
 	}
@@ -98,7 +81,11 @@ func (b *batch) do(ctx context.Context, task delegate.Task, slot *delegate.Slot)
 	if strings.TrimSpace(task.Verify) != "" {
 		spec.Check = env.Book.Mask.Script([]string{task.Verify}, false)
 	}
-	child, err := b.agents.spawn(ctx, env, spec, "")
+	subagent, err := b.parent.forChild("", "")
+	if err != nil {
+		return delegate.Report{}, err
+	}
+	child, err := subagent.spawn(ctx, env, spec)
 	if err != nil {
 		return delegate.Report{}, err
 	}
@@ -184,8 +171,8 @@ func (b *batch) bringBack(ctx context.Context, child *work.Session, report *dele
 	report.Work = fmt.Sprintf("Not merged, since %s. %s", why, offer(context.WithoutCancel(ctx), env, sandbox, child))
 }
 
-// SettleOrphans implements [native.Subagents]. The sandbox is up by now.
-func (Agents) SettleOrphans(ctx context.Context, env *drive.Env) (news string) {
+// settleOrphans is [dialogue.Driver.SettleOrphans]. The sandbox is up by now.
+func settleOrphans(ctx context.Context, env *drive.Env) (news string) {
 	parent := env.Record()
 	// If the children cannot be listed, they can still be discarded by hand.
 	below, _ := env.Book.Descendants(parent.ID)

@@ -41,6 +41,8 @@ type Driver interface {
 // A Plan says what a driver needs of its turn.
 type Plan struct {
 	Kind Kind
+	// Agent names the hosted agent that uses the model. It is empty for Berth's own.
+	Agent string
 	// Model is the zero value if no model works in the session or below it.
 	Model models.Choice
 	// Prepare, if set, validates and edits the session before it is stored as running. After an error, nothing is started.

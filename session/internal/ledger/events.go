@@ -35,7 +35,7 @@ func toRow(record agent.Record) (row store.Event, err error) {
 	case agent.Reset:
 		row.Message = []byte("{}")
 	case agent.ToolResult:
-		if e.ID != "" { // and not the result of the user's own command
+		if e.Entry.Role != "" { // and not the result of the user's own command, or of a hosted agent's call
 			row.Message, err = json.Marshal(e.Entry)
 		}
 	}
@@ -66,6 +66,12 @@ func apply(r *store.Session, event agent.Event) {
 		spend(r, e.Usage)
 	case agent.ReplyDiscarded:
 		spend(r, e.Usage)
+	case agent.ModelRequest:
+		spend(r, e.Usage)
+		if !e.Failed {
+			r.RetryAt = time.Time{}
+			r.Turns++
+		}
 	case agent.SessionStarted:
 		r.RetryAt = time.Time{}
 	case agent.ModelRetry:
@@ -85,11 +91,13 @@ func apply(r *store.Session, event agent.Event) {
 func applyMessage(r *store.Session, message agent.Message) {
 	r.SaidAt = time.Now().UTC()
 	r.RetryAt = time.Time{}
-	if fromModel := message.Usage != nil; fromModel {
+	if message.Usage != nil {
 		spend(r, *message.Usage)
 		if !message.Summary {
 			r.Turns++
 		}
+	}
+	if message.Role == model.Assistant {
 		return
 	}
 	r.Pending = ""

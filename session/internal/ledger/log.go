@@ -31,6 +31,8 @@ func (b *Book) log(record agent.Record) {
 		}
 	case agent.ReplyDiscarded:
 		details = []any{"input", e.Usage.Input, "cached", e.Usage.Cached, "output", e.Usage.Output}
+	case agent.ModelRequest:
+		details = []any{"model", e.Model, "input", e.Usage.Input, "cached", e.Usage.Cached, "output", e.Usage.Output}
 	case agent.ModelRetry:
 		details = []any{"attempt", e.Attempt, "error", e.Error}
 	case agent.ModelFallback:

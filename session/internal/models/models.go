@@ -51,7 +51,20 @@ type Choice struct {
 
 // Choose resolves the main model. A resumed session keeps what its earlier command line has pinned,
 // so that its conversation goes to no other endpoint unasked, unless today's command line names a provider.
-func Choose(settings *config.Config, pinned []string) (c Choice, err error) {
+func Choose(settings *config.Config, pinned []string) (Choice, error) {
+	c, err := pin(settings, pinned)
+	if err != nil {
+		return c, err
+	}
+	if c.Endpoint, err = c.settings.Endpoint(); err != nil {
+		return c, usage.Wrap(err)
+	}
+	c.Routes, c.Notices = c.findRoutes()
+	return c, CheckCost(c.settings, c.Endpoint)
+}
+
+// pin returns a choice that has its settings, and no model yet.
+func pin(settings *config.Config, pinned []string) (c Choice, err error) {
 	if chosen, _ := settings.Get("model.provider"); len(pinned) > 0 && !chosen.Flag {
 		if settings, err = settings.With(pinned, nil); err != nil {
 			return c, usage.Wrap(err)
@@ -62,14 +75,10 @@ func Choose(settings *config.Config, pinned []string) (c Choice, err error) {
 			c.Pinned = append(c.Pinned, key+"="+value.Text)
 		}
 	}
-	if c.Endpoint, err = settings.Endpoint(); err != nil {
-		return c, usage.Wrap(err)
-	}
 	c.settings = settings
 	c.patience = settings.Agent.Outage
 	c.answered = new(sync.Map)
-	c.Routes, c.Notices = c.findRoutes()
-	return c, CheckCost(settings, c.Endpoint)
+	return c, nil
 }
 
 // Afresh returns the same choice for another session, which learns of windows and failures for itself. It repeats no notice.

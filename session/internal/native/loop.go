@@ -1,84 +1,43 @@
 package native
 
 import (
-	"cmp"
 	"context"
 	"maps"
-	"time"
 
-	"github.com/berth/berth/agent"
 	"github.com/berth/berth/agent/compress"
 	"github.com/berth/berth/agent/guard"
 	"github.com/berth/berth/agent/loop"
-	"github.com/berth/berth/agent/model"
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/policy"
-	"github.com/berth/berth/session/internal/command"
 	"github.com/berth/berth/session/internal/drive"
-	"github.com/berth/berth/session/internal/hooks"
-	"github.com/berth/berth/session/internal/ledger"
 )
 
 // newLoop sets the model's loop up, with an empty conversation.
-func (c *Conversation) newLoop() *loop.Agent {
-	env := c.env
+func (w *Worker) newLoop() *loop.Agent {
+	c := w.conversation
+	env := c.Env
 	settings, record, sandbox := env.Settings, env.Record(), env.Box.Tools()
-	offered, remembered := c.newTools(sandbox)
+	offered, remembered := w.newTools(sandbox)
 	a := &loop.Agent{
-		Routes: c.driver.Model.Routes, Retries: settings.Agent.APIMaxRetries, CacheKey: record.ID,
+		Routes: c.Model.Routes, Retries: settings.Agent.APIMaxRetries, CacheKey: record.ID,
 		System: env.Mask(describePlace(env).Prompt() + remembered),
-		Tools:  offered, Gate: loopGate{env, &c.scratch}, Journal: env.Journal, Workspace: sandbox, Losses: sandbox.LostStep,
-		MaxTurns: settings.Agent.MaxTurns, Guardrails: GuardOptions(settings, env.Kind.StaysUp()), Budget: env.Family.Budget,
+		Tools:  offered, Gate: loopGate{env, &w.scratch}, Journal: env.Journal, Workspace: sandbox, Losses: sandbox.LostStep,
+		MaxTurns: c.MaxTurns(), Watchdog: c.Watchdog(), Verifier: c.Verifier(), Inbox: c.ReadInbox,
+		Guardrails: GuardOptions(settings, env.Kind.StaysUp()), Budget: env.Family.Budget,
 		Reminders: loop.Reminders{
 			Memory: settings.Memory.NudgeInterval, LastChance: settings.Memory.FlushMinTurns, Skill: settings.Skills.CreationNudgeInterval, Said: record.Said,
 		},
 	}
 	a.Conversation = compress.New(CompressionOptions(settings), a.System, offered.Describe())
-	a.Inbox = c.readInbox
-	a.Verifier.Attempts = settings.Verify.MaxAttempts
-	if len(record.Check.Lines) > 0 {
-		a.Verifier.Check = func(ctx context.Context) (agent.Verify, error) { return command.Verify(ctx, env) }
-	}
-	if env.Kind.StaysUp() { // in a chat, many answers have changed nothing
-		a.Verifier.Needed = func() bool { return env.Ledger().LastWork() != c.workAtMessage }
-	}
-	if c.hooks = hooks.NewRunner(env); c.hooks != nil {
-		c.hooks.HasNewFiles = a.Verifier.Needed
-		a.Verifier.Hooks = c.hooks.Run
-	}
-	if !env.Attended {
-		a.Watchdog = loop.Watchdog{Limit: settings.Agent.GatewayTimeout, Idle: env.Activity.Idle}
-	}
 	if env.IsChild() || env.Family.SharesBudget {
 		a.Budget = env.Family.Budget.Share(a.Conversation.Tokens())
 	}
 	if spec := env.Family.Spec; spec.Role == store.Subagent {
-		a.MaxTurns = cmp.Or(spec.MaxTurns, settings.Delegation.MaxIterations)
 		a.Guardrails.ToolLimits = withinLimits(settings, spec.ToolLimits)
-		a.Watchdog.Total = settings.Delegation.ChildTimeout
-		a.Watchdog.Begun = time.Now()
 	}
 	return a
-}
-
-// readInbox returns what the user has told the session, and then what the user has typed in its chat.
-func (c *Conversation) readInbox() (messages []model.Message) {
-	// Storing a message clears the pending task, so the told text must be the next message to be stored.
-	if l := c.env.Ledger(); l.TakeSignal(ledger.Told) && c.env.Journal.Settle() == nil {
-		if text := l.TakeTold(); text != "" {
-			messages = append(messages, model.Message{Text: text})
-		}
-	}
-	if c.driver.Inbox != nil {
-		messages = append(messages, c.driver.Inbox()...)
-	}
-	for i, message := range messages {
-		c.env.NoteAddresses(message.Text)
-		messages[i] = c.withAttachments(c.messageCtx, message)
-	}
-	return messages
 }
 
 // loopGate is the [loop.Gate] of a turn.

@@ -9,6 +9,7 @@ import (
 	"github.com/berth/berth/internal/dev/expect"
 	"github.com/berth/berth/internal/dev/scripted"
 	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/session/internal/dialogue"
 	"github.com/berth/berth/session/internal/drive"
 	"github.com/berth/berth/session/internal/models"
 	"github.com/berth/berth/session/internal/native"
@@ -18,10 +19,10 @@ import (
 
 func TestMain(m *testing.M) { sessiontest.Main(m) }
 
-func newDriver(t *testing.T, w *sessiontest.World) *native.Driver {
+func newDriver(t *testing.T, w *sessiontest.World) *dialogue.Driver {
 	choice, err := models.Choose(w.Settings, nil)
 	expect.NoError(t, err)
-	return &native.Driver{Kind: drive.Task, Model: choice, Servers: w.Servers}
+	return &dialogue.Driver{Kind: drive.Task, Model: choice, Agent: native.Agent{Servers: w.Servers}}
 }
 
 func terminal(line string) scripted.Reply {

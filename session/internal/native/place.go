@@ -2,38 +2,20 @@ package native
 
 import (
 	"fmt"
-	"path"
-	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/berth/berth/agent/loop"
 	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/internal/store"
-	"github.com/berth/berth/session/internal/box"
+	"github.com/berth/berth/session/internal/dialogue"
 	"github.com/berth/berth/session/internal/drive"
 )
 
 // describePlace returns what the system prompt says of where the model works. It uses only
 // what the host knows, since the first request goes out while the sandbox is still starting.
 func describePlace(env *drive.Env) loop.Place {
-	r, layout, mode := env.Record(), env.Site.Layout, env.Settings.Approvals.Mode
-	place := loop.Place{
-		Workspace: layout.Workspace, Dir: path.Join(layout.Workspace, r.Dir), System: layout.System,
-		Container: layout.Container, Remote: layout.Remote,
-		Date: r.Created.Format(time.DateOnly), Confined: r.Confined, Network: r.Network, InPlace: r.Location() != store.InWorktree, Empty: r.OwnsRepo(),
-		Chat: env.Kind.StaysUp(), Subagent: r.Role == store.Subagent, Check: r.Check.Lines,
-		Asks: mode == "manual" || mode != "off" && !r.Confined, ServiceLogs: box.ServiceLogs(layout),
-	}
-	if plan := env.Environment.Plan; !plan.CachesOnly {
-		place.Prepared = slices.Concat(plan.Lines(), plan.DevSetup.Lines)
-	}
-	place.LeftBehind = r.LeftBehind
-	for _, service := range env.Environment.Services {
-		place.Services = append(place.Services, service.Name)
-	}
-	place.UsersInstructions = slices.Concat(env.Settings.Agent.SystemPrompt, env.Settings.Agent.CodingInstructions)
+	r, place := env.Record(), dialogue.DescribePlace(env)
 	place.Instructions = instructions{env, r}.forPrompt()
 	if r.Location() == store.InWorktree && !r.OwnsRepo() {
 		describeRepository(&place, env.Session.Repo.Objects, r)

@@ -16,11 +16,11 @@ import (
 )
 
 // newTools returns the tools that the session is offered, and what its memories and skills add to the system prompt.
-func (c *Conversation) newTools(sandbox *box.Tools) (_ tools.Set, remembered string) {
-	env := c.env
+func (w *Worker) newTools(sandbox *box.Tools) (_ tools.Set, remembered string) {
+	env := w.conversation.Env
 	settings, record := env.Settings, env.Record()
 	options := tools.Options{
-		Sandbox: switchedSandbox{sandbox, &c.scratch}, Timeout: settings.Terminal.Timeout, MaxSummary: settings.Delegation.MaxSummaryChars,
+		Sandbox: switchedSandbox{sandbox, &w.scratch}, Timeout: settings.Terminal.Timeout, MaxSummary: settings.Delegation.MaxSummaryChars,
 		Secrets: env.Book.Mask.Secrets(), Warning: sandbox.Warnings,
 	}
 	if env.Kind == drive.Driven {
@@ -29,16 +29,16 @@ func (c *Conversation) newTools(sandbox *box.Tools) (_ tools.Set, remembered str
 	}
 	options.Toolsets = env.Toolsets().Offered(record.Toolsets)
 	options.InstructionsFor = instructions{env, record}.forFile
-	if subagents := c.driver.Subagents; subagents != nil && record.Location().HasCheckpoints() && env.Family.Depth < settings.Delegation.MaxSpawnDepth {
+	if w.agent.Delegate != nil && record.Location().HasCheckpoints() && env.Family.Depth < settings.Delegation.MaxSpawnDepth {
 		options.Delegate = func(ctx context.Context, tasks []delegate.Task) ([]delegate.Report, error) {
-			return subagents.Delegate(ctx, env, tasks)
+			return w.agent.Delegate(ctx, env, tasks)
 		}
 	}
 	remembered = addKnowledge(&options, env, sandbox)
 	if slices.Contains(options.Toolsets, "web") {
 		addWeb(&options, env)
 	}
-	options.External = c.driver.Servers.Tools(c.turnCtx, options.Toolsets, env.Ledger().Show)
+	options.External = w.agent.Servers.Tools(w.turnCtx, options.Toolsets, env.Ledger().Show)
 	return tools.New(options), remembered
 }
 

@@ -215,7 +215,7 @@ func (t *Turn) markRunning() agent.SessionStarted {
 	kind, chosen := t.Env.Kind, t.plan.Model
 	r := t.Env.Record()
 	started := agent.SessionStarted{
-		Model: chosen.Endpoint.Model, Resumed: t.Env.Resumed,
+		Agent: t.plan.Agent, Model: chosen.Endpoint.Model, Resumed: t.Env.Resumed,
 		Backend: string(r.Backend), Confined: r.Confined, Network: r.Network, Base: cmp.Or(r.WorkBase, r.Base),
 	}
 	t.ledger().SetClock(kind != drive.UserCommand && kind != drive.Driven)
@@ -236,6 +236,9 @@ func (t *Turn) markRunning() agent.SessionStarted {
 		if started.Model != "" {
 			r.Model = started.Model
 			r.Pinned = chosen.Pinned
+			r.SetAgent(started.Agent)
+		}
+		if started.Model != "" && started.Agent == "" {
 			started.Summariser = chosen.Routes[0].Summariser.Name
 		}
 		if kind == drive.Task && !t.spec.Queued { // stored with the session, the task survives a crash before its message is stored

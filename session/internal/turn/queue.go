@@ -20,6 +20,7 @@ func Enqueue(s *work.Session, task string, like store.Session) error {
 		r.Prepare = like.Prepare
 		r.Setup = like.Setup
 		r.Check = like.Check
+		r.Agent = like.Agent
 		r.Model = like.Model
 		r.Pinned = like.Pinned
 		r.Toolsets = like.Toolsets

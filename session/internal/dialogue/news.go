@@ -1,4 +1,4 @@
-package native
+package dialogue
 
 import (
 	"cmp"
@@ -12,12 +12,13 @@ import (
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/session/internal/attach"
 	"github.com/berth/berth/session/internal/drive"
+	"github.com/berth/berth/session/internal/ledger"
 	"github.com/berth/berth/worktree"
 )
 
 // nextMessage returns the pending task with all that goes along with it. If a wait for the sandbox is stopped, it returns why.
 func (c *Conversation) nextMessage(ctx context.Context) (message model.Message, stopped agent.Outcome) {
-	env := c.env
+	env := c.Env
 	news, stopped := c.news(ctx)
 	if stopped.Reason != "" {
 		return message, stopped
@@ -31,24 +32,40 @@ func (c *Conversation) nextMessage(ctx context.Context) (message model.Message, 
 	if news != "" {
 		message.Text += attach.Preface + strings.TrimSpace(news)
 	}
-	if env.Gate.Planning() && !env.IsChild() {
-		message.Text += planNote
-	}
 	return message, stopped
+}
+
+// ReadInbox returns what the user has told the session, and then what the user has typed in its chat.
+func (c *Conversation) ReadInbox() (messages []model.Message) {
+	// Storing a message clears the pending task, so the told text must be the next message to be stored.
+	if l := c.Env.Ledger(); l.TakeSignal(ledger.Told) && c.Env.Journal.Settle() == nil {
+		if text := l.TakeTold(); text != "" {
+			messages = append(messages, model.Message{Text: text})
+		}
+	}
+	if c.driver.Inbox != nil {
+		messages = append(messages, c.driver.Inbox()...)
+	}
+	for i, message := range messages {
+		c.Env.NoteAddresses(message.Text)
+		messages[i] = c.withAttachments(c.messageCtx, message)
+	}
+	return messages
 }
 
 // withAttachments returns a chat's message with the files that it names.
 func (c *Conversation) withAttachments(ctx context.Context, message model.Message) model.Message {
-	if c.env.Kind != drive.Chat {
+	if c.Env.Kind != drive.Chat {
 		return message
 	}
-	return attach.Files(ctx, c.env, message, c.loop.Routes[0].Window.Known(), c.driver.Seen)
+	_, window := c.Worker.Size()
+	return attach.Files(ctx, c.Env, message, window, c.driver.Seen)
 }
 
 // news returns what the model must know of the time since its last answer. If the wait for the sandbox is stopped, it returns why.
 func (c *Conversation) news(ctx context.Context) (news string, stopped agent.Outcome) {
-	env := c.env
-	if len(c.loop.Conversation.Messages()) == 0 {
+	env := c.Env
+	if !c.Worker.HasBegun() {
 		return describeSync(c.unknownCheckpoints(), env.Record()), stopped
 	}
 	// What has changed shows only once the sandbox has its files. The work of children is offered in a sandbox that is up.
@@ -56,7 +73,7 @@ func (c *Conversation) news(ctx context.Context) (news string, stopped agent.Out
 	if env.Record().HasChildren {
 		ready = env.Box.Started()
 	}
-	if stopped = c.loop.Await(ctx, ready, stopped); stopped.Reason != "" {
+	if stopped = c.Worker.Await(ctx, ready, stopped); stopped.Reason != "" {
 		return "", stopped
 	}
 	if ctx.Err() != nil {
@@ -66,8 +83,8 @@ func (c *Conversation) news(ctx context.Context) (news string, stopped agent.Out
 	news = describeSync(unknown, env.Record()) + describeChanges(unknown)
 	if !c.greeted {
 		news = " This session was resumed. " + env.Box.Lacks() + news
-		if c.driver.Subagents != nil {
-			news += c.driver.Subagents.SettleOrphans(ctx, env)
+		if c.driver.SettleOrphans != nil {
+			news += c.driver.SettleOrphans(ctx, env)
 		}
 	}
 	return news, stopped
@@ -75,8 +92,8 @@ func (c *Conversation) news(ctx context.Context) (news string, stopped agent.Out
 
 // unknownCheckpoints returns the checkpoints that the model has neither made nor been told of.
 func (c *Conversation) unknownCheckpoints() []agent.Checkpoint {
-	checkpoints := c.env.Ledger().Checkpoints()
-	return checkpoints[min(c.env.Record().Known, len(checkpoints)):]
+	checkpoints := c.Env.Ledger().Checkpoints()
+	return checkpoints[min(c.Env.Record().Known, len(checkpoints)):]
 }
 
 // describeSync tells of a sync among the checkpoints that the model knows nothing of, unless an undo has followed.

@@ -1,0 +1,39 @@
+package hosted
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/berth/berth/agent/loop"
+	"github.com/berth/berth/agent/model"
+	"github.com/berth/berth/agent/model/retry"
+)
+
+// maxMends is how often an agent may change a request that the provider has refused, as by shortening it.
+const maxMends = 5
+
+// failures are the provider's failures since its last reply. An agent decides for itself whether to ask again,
+// and some would for ever. So Berth decides how soon and for how long, by the rules of its own loop.
+type failures struct {
+	last  *model.Error
+	count int
+	// since is the time of the first failure, and retryAt the earliest time for the next request.
+	since, retryAt time.Time
+}
+
+// add notes a failure, and reports whether the provider may be asked again.
+func (f *failures) add(failure *model.Error, route loop.Route, retries int) (again bool) {
+	const usualPatience = time.Minute
+	f.last = failure
+	if f.count++; f.count == 1 {
+		f.since = time.Now()
+	}
+	if !failure.Retryable() {
+		return failure.Kind != model.BadKey && f.count <= maxMends
+	}
+	f.retryAt = time.Now().Add(cmp.Or(failure.RetryAfter, retry.Backoff(f.count)))
+	if f.count <= retries && failure.RetryAfter <= usualPatience {
+		return true
+	}
+	return route.WaitsOut(failure) && f.retryAt.Sub(f.since) < route.Patience
+}
