@@ -58,10 +58,16 @@ func (r *relay) Forward(ctx context.Context, req model.Relayed, to model.Receive
 		}
 		return fail(usage, c.outcome(ctx, callCtx, err))
 	}
-	defer func() { _ = res.Body.Close() }()
+	defer res.Body.Close()
+	connection := res.Body
 	if err := to.Screen(res); err != nil {
 		return fail(model.Usage{Input: req.Tokens}, c.outcome(ctx, callCtx, err))
 	}
+	// A slow refusal is closed while it is being read, which only the transport's own body is made for.
+	res.Body = struct {
+		io.Reader
+		io.Closer
+	}{res.Body, connection}
 	if res.StatusCode >= http.StatusMultipleChoices {
 		return r.forwardRefusal(res, to)
 	}
@@ -70,6 +76,7 @@ func (r *relay) Forward(ctx context.Context, req model.Relayed, to model.Receive
 	draft := &Draft{retryAfter: retryAfter(res.Header)}
 	body := &laggingTee{source: res.Body, to: to, draft: draft}
 	err = (&stream{draft: draft, decode: r.decoderFor(req), dog: dog, req: model.Request{OnToken: to.Progress}}).read(body)
+	dog.pause()
 	usage := draft.used(req.Tokens)
 	if isRefusal(err) && draft.Empty() && draft.Usage.Input == 0 {
 		usage = model.Usage{}
