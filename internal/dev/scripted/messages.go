@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -177,7 +178,8 @@ func (messages) thinking(a answer) string {
 }
 
 func (messages) message(a answer, content []object, stop any, output int) object {
-	return a.withUsage(object{"id": "msg_scripted", "type": "message", "role": "assistant",
+	id := "msg_" + strconv.Itoa(a.request.Step()) // Claude Code joins the replies that have the same id
+	return a.withUsage(object{"id": id, "type": "message", "role": "assistant",
 		"model": a.request.Model, "content": content, "stop_reason": stop},
 		object{"input_tokens": a.input, "output_tokens": output})
 }
