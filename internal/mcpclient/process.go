@@ -12,29 +12,25 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"github.com/berth/berth/internal/hint"
+	"github.com/berth/berth/internal/tether"
 	"github.com/berth/berth/internal/userfile"
 )
 
 // grace is how long a program has to end after its input has, and again after SIGTERM.
 const grace = 500 * time.Millisecond
 
-// guardScript leads a server's process group, and ends that when its own input
-// ends, which is when Berth does, however that happens. A parent-death signal
-// would miss the server behind npx or uvx, and only Linux has one.
-const guardScript = `trap '' TERM HUP INT TTIN TTOU; read -r _; kill -s TERM 0; sleep 1; kill -s KILL 0`
-
 // process is a server's program.
 type process struct {
-	options    Options
-	cmd, guard *exec.Cmd
-	in, out    *os.File
-	lines      *bufio.Scanner
-	stderr     tail
-	listing    *recorder
+	options Options
+	cmd     *exec.Cmd
+	group   *tether.Group
+	in, out *os.File
+	lines   *bufio.Scanner
+	stderr  tail
+	listing *recorder
 	// writing is held while a message is sent.
 	writing chan struct{}
 	// noisy says that the user has been told of stray output.
@@ -80,17 +76,10 @@ func (p *process) launch() (err error) {
 	}
 	defer stdout.Close()
 
-	guard := exec.Command("/bin/sh", "-c", guardScript)
-	guard.Dir, guard.Env, guard.SysProcAttr = "/", []string{"PATH=/usr/bin:/bin:" + os.Getenv("PATH")}, &syscall.SysProcAttr{Setpgid: true}
-	if _, err := guard.StdinPipe(); err != nil { // which guard keeps open until its Wait
-		return err
-	}
-	if err := guard.Start(); err != nil {
-		return err
-	}
-	p.guard = guard
-	p.cmd.Stdin, p.cmd.Stdout, p.cmd.SysProcAttr = stdin, stdout, &syscall.SysProcAttr{Setpgid: true, Pgid: guard.Process.Pid}
-	return p.cmd.Start()
+	p.cmd.Stdin = stdin
+	p.cmd.Stdout = stdout
+	p.group, err = tether.Start(p.cmd)
+	return err
 }
 
 // searchPath returns the folders of Berth's own PATH that the server gets.
@@ -141,7 +130,7 @@ func (p *process) Close() error {
 		_ = p.fail(errClosed) // which it returns
 		_ = p.in.Close()      // each message was written whole, or has failed
 		if !p.exitsWithin(grace) {
-			_ = syscall.Kill(-p.guard.Process.Pid, syscall.SIGTERM) // the next signal follows anyway
+			p.group.Terminate()
 			p.exitsWithin(grace)
 		}
 		p.release()
@@ -151,10 +140,10 @@ func (p *process) Close() error {
 	return nil
 }
 
-// release kills the group, whose number cannot be another's while its leader has not been waited for.
+// release kills the group, and closes the pipes.
 func (p *process) release() {
-	if p.guard != nil {
-		_, _ = syscall.Kill(-p.guard.Process.Pid, syscall.SIGKILL), p.guard.Wait()
+	if p.group != nil {
+		p.group.Kill()
 	}
 	_, _ = p.in.Close(), p.out.Close() // either may be closed already, or nil
 }
