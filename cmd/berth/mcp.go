@@ -6,12 +6,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/berth/berth/internal/claudehost"
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/mcpserver"
 )
 
 // notForMCP are the flags of a start that need a model, or standard output.
-var notForMCP = []string{"model", "provider", "max-turns", "verify", "attempts", "bg", "events", "fork"}
+var notForMCP = []string{"agent", "model", "provider", "max-turns", "verify", "attempts", "bg", "events", "fork"}
 
 func mcpCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
@@ -25,7 +26,12 @@ and undo this repository's sessions. Merging and approving stay with you.`,
 		Args: cobra.NoArgs,
 	}
 	flags := addStartFlags(command, notForMCP...)
+	socket := command.Flags().String("socket", "", "")
+	_ = command.Flags().MarkHidden("socket") // it has just been declared, and is for claude-host
 	command.RunE = func(command *cobra.Command, _ []string) error {
+		if command.Flags().Changed("socket") {
+			return untilDone(command.Context(), func() error { return claudehost.Relay(*socket, os.Stdin, os.Stdout) })
+		}
 		if i := slices.IndexFunc(notForMCP, command.Flags().Changed); i >= 0 {
 			return usage(hint.Errorf("--%s is not for `berth mcp`, where the other agent does the work", notForMCP[i]).
 				Hint("leave it out"))

@@ -54,7 +54,7 @@ the model goes on with the one it had.`,
 			return err
 		}
 		return a.run(command, flags, task, func(client *session.Client) (session.Info, error) {
-			return client.Run(command.Context(), task, flags.start)
+			return runTask(command.Context(), client, task, flags.start)
 		})
 	}
 	return command

@@ -39,7 +39,7 @@ func (a *app) tell(ctx context.Context, client *session.Client, id, text string)
 		resumed = true
 		a.detach(info)
 	}}
-	info, err := client.Tell(ctx, id, text, start)
+	info, err := tellSession(ctx, client, id, text, start)
 	if err != nil || resumed {
 		return err
 	}
