@@ -8,7 +8,6 @@ import (
 
 	"github.com/berth/berth/internal/acpserver"
 	"github.com/berth/berth/internal/hint"
-	"github.com/berth/berth/session"
 )
 
 // notForACP are the flags of a start that choose a session, or need standard output.
@@ -35,8 +34,7 @@ The flags hold for every thread.`,
 		if err := a.readStartFlags(command, flags); err != nil {
 			return err
 		}
-		options := session.Options{Dir: a.dir, ConfigFile: a.configFile, Set: a.set}
-		return acpserver.Serve(command.Context(), os.Stdin, os.Stdout, acpserver.Options{Session: options, Start: flags.start, Version: version()})
+		return acpserver.Serve(command.Context(), os.Stdin, os.Stdout, acpserver.Options{Session: a.sessionOptions(), Start: flags.start, Version: version()})
 	}
 	return command
 }

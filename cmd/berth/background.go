@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"slices"
 	"strings"
 	"syscall"
 
@@ -22,10 +21,23 @@ import (
 // launcherFD is the pipe on which a process started with --detached says that its session runs.
 const launcherFD = 3
 
+// secondProcess returns the same command again, for a process that outlives this one and its terminal.
+func secondProcess() (*exec.Cmd, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	cmd := exec.Command(self, append([]string{"--detached"}, os.Args[1:]...)...)
+	cmd.Stdout = os.Stdout
+	cmd.Stderr = os.Stderr
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	return cmd, nil
+}
+
 // launch runs the same command again in a process that outlives the terminal. That one
 // prints here until its session has started, so its mistakes end as they would in the foreground.
 func (a *app) launch(ctx context.Context, command *cobra.Command, input string) error {
-	self, err := os.Executable()
+	cmd, err := secondProcess()
 	if err != nil {
 		return err
 	}
@@ -34,12 +46,8 @@ func (a *app) launch(ctx context.Context, command *cobra.Command, input string) 
 		return err
 	}
 	defer started.Close()
-	cmd := exec.Command(self, slices.Insert(slices.Clone(os.Args[1:]), 0, "--detached")...)
 	cmd.Stdin = strings.NewReader(input)
-	cmd.Stdout = os.Stdout
-	cmd.Stderr = os.Stderr
 	cmd.ExtraFiles = []*os.File{theirs}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := errors.Join(cmd.Start(), theirs.Close()); err != nil {
 		return fmt.Errorf("cannot start %s in the background: %w", command.Name(), err)
 	}
@@ -83,14 +91,10 @@ func leaveTerminal() {
 // relay passes its input on to a second process, which does the serving. Many
 // clients end a server with SIGKILL; that one then only sees its input end, and saves the work.
 func (a *app) relay(ctx context.Context) error {
-	self, err := os.Executable()
+	cmd, err := secondProcess()
 	if err != nil {
 		return err
 	}
-	cmd := exec.Command(self, slices.Insert(slices.Clone(os.Args[1:]), 0, "--detached")...)
-	cmd.Stdout = os.Stdout
-	cmd.Stderr = os.Stderr
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	input, err := cmd.StdinPipe()
 	if err == nil {
 		err = cmd.Start()

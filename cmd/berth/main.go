@@ -153,8 +153,14 @@ func version() string {
 // attended reports whether a person at a terminal can answer questions.
 func (a *app) attended() bool { return !a.json && a.Attended() }
 
+// sessionOptions returns the folder and the settings that the flags name, for a front end that asks and shows in its own way.
+func (a *app) sessionOptions() session.Options {
+	return session.Options{Dir: a.dir, ConfigFile: a.configFile, Set: a.set}
+}
+
 func (a *app) clientOptions(observe func(agent.Record)) session.Options {
-	options := session.Options{Dir: a.dir, ConfigFile: a.configFile, Set: a.set, Observe: observe}
+	options := a.sessionOptions()
+	options.Observe = observe
 	if a.attended() {
 		options.Ask = a.Ask
 		options.Approve = a.Approve

@@ -11,7 +11,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/ui/page"
 	"github.com/berth/berth/internal/ui/page/access"
@@ -41,11 +40,7 @@ func (a *app) serveUI(ctx context.Context, client *session.Client, port int, ope
 	if err != nil {
 		return err
 	}
-	settings, err := config.Load(config.Options{File: a.configFile, Set: a.set, Dir: dir})
-	if err != nil {
-		return usage(err)
-	}
-	secret, err := access.Secret(settings.Home)
+	secret, err := access.Secret(client.Home())
 	if err != nil {
 		return err
 	}
@@ -66,10 +61,11 @@ func (a *app) serveUI(ctx context.Context, client *session.Client, port int, ope
 		go a.openBrowser(link)
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	highlighter := highlight.Start(ctx, filepath.Join(settings.Home, "guests"), func(text string) { a.Err.Print(view.Note(text)) })
+	highlighter := highlight.Start(ctx, filepath.Join(client.Home(), "guests"), func(text string) { a.Err.Print(view.Note(text)) })
 	defer highlighter.Close()
 	defer cancel()
-	options := session.Options{Dir: dir, ConfigFile: a.configFile, Set: a.set}
+	options := a.sessionOptions()
+	options.Dir = dir
 	return page.Serve(ctx, listener, page.Options{Client: client, Session: options, Guard: guard, Highlighter: highlighter})
 }
 

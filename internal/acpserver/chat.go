@@ -45,6 +45,7 @@ func newChat(ctx, life context.Context, editor *acp.AgentSideConnection, options
 	resolved, _ := filepath.EvalSymlinks(options.Dir) // opening the client reports the error
 	c.thread = &thread{ctx: c.life, editor: editor, folder: folder{named: options.Dir, resolved: resolved, isStart: resume == ""}}
 	options.Observe = c.thread.observe
+	options.Ask = c.thread.ask
 	options.Approve = c.thread.approve
 	if c.client, err = session.Open(options); err != nil {
 		return nil, err

@@ -3,10 +3,8 @@ package acpserver
 import (
 	"context"
 	"encoding/base64"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/coder/acp-go-sdk"
@@ -44,20 +42,4 @@ func readPrompt(ctx context.Context, blocks []acp.ContentBlock, dir folder) (tex
 		text = "See the attached."
 	}
 	return text, images, nil
-}
-
-// settingsFor returns the settings that add the editor's MCP servers to the user's own.
-func settingsFor(servers []acp.McpServer) (set []string) {
-	for _, server := range servers {
-		if server.Stdio == nil { // Berth has offered no other kind
-			continue
-		}
-		prefix := "mcp_servers." + regexp.MustCompile(`[^\w-]`).ReplaceAllString(server.Stdio.Name, "_") + "."
-		arguments, _ := json.Marshal(append([]string{}, server.Stdio.Args...)) // strings always encode
-		set = append(set, prefix+"command="+server.Stdio.Command, prefix+"args="+string(arguments))
-		for _, variable := range server.Stdio.Env {
-			set = append(set, prefix+"env."+variable.Name+"="+variable.Value)
-		}
-	}
-	return set
 }

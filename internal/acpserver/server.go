@@ -6,7 +6,6 @@ package acpserver
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -15,7 +14,6 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/coder/acp-go-sdk"
 
@@ -31,19 +29,22 @@ type Options struct {
 	Version string
 }
 
-// Serve answers one editor until its input or ctx ends. It then ends every chat, with its work on its branch.
+// Serve answers one editor until its input or ctx ends, or until it stops reading. It then ends every chat, with its work on its branch.
 func Serve(ctx context.Context, in io.Reader, out io.Writer, options Options) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
 	s := &server{options: options, ctx: ctx, connected: make(chan struct{}), chats: map[acp.SessionId]*chat{}}
-	s.editor = acp.NewAgentSideConnection(s, out, &shortLines{in: bufio.NewReaderSize(in, longestLine)})
+	s.editor = acp.NewAgentSideConnection(s, &timedWriter{out: out, life: ctx, end: cancel}, &shortLines{in: bufio.NewReaderSize(in, longestLine)})
 	s.editor.SetLogger(slog.New(slog.DiscardHandler)) // it would repeat what the editor has sent
 	close(s.connected)
 	select {
 	case <-s.editor.Done():
 	case <-ctx.Done():
 	}
-	cancel()
+	cancel(nil)
+	if errors.Is(context.Cause(ctx), errNotReading) {
+		return errors.Join(errNotReading, s.closeAll())
+	}
 	return s.closeAll()
 }
 
@@ -135,32 +136,9 @@ func (s *server) optionsFor(dir string, servers []acp.McpServer) (session.Option
 		return options, &session.UsageError{Err: hint.Errorf("the folder %q is not absolute", dir).Hint("open a project in the editor")}
 	}
 	options.Dir = dir
-	options.Set = slices.Concat(settingsFor(servers), options.Set)
-	return options, nil
-}
-
-func (s *server) ListSessions(ctx context.Context, request acp.ListSessionsRequest) (acp.ListSessionsResponse, error) {
-	const most = 200
-	response := acp.ListSessionsResponse{Sessions: []acp.SessionInfo{}}
-	options, asked := s.options.Session, ""
-	if request.Cwd != nil {
-		asked = *request.Cwd
-		options.Dir = asked
-	}
-	client, err := session.Open(options)
-	if err != nil {
-		return response, protocolError(err)
-	}
-	defer client.Close()
-	infos, err := client.List(ctx, request.Cwd == nil, most)
-	for _, info := range infos {
-		if info.State != session.Discarded && info.Role != session.RoleContest {
-			response.Sessions = append(response.Sessions, acp.SessionInfo{
-				SessionId: acp.SessionId(info.Session), Cwd: cmp.Or(asked, info.Checkout), Title: new(info.Title), UpdatedAt: new(info.Created.Format(time.RFC3339)),
-			})
-		}
-	}
-	return response, protocolError(err)
+	added, err := settingsFor(servers, options)
+	options.Set = slices.Concat(added, options.Set)
+	return options, err
 }
 
 func (s *server) Prompt(ctx context.Context, request acp.PromptRequest) (acp.PromptResponse, error) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"fmt"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -13,8 +12,9 @@ import (
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/agent/model"
-	"github.com/berth/berth/internal/ui/display"
+	"github.com/berth/berth/internal/markdown"
 	"github.com/berth/berth/internal/ui/view"
+	"github.com/berth/berth/policy"
 	"github.com/berth/berth/session"
 )
 
@@ -28,6 +28,8 @@ type thread struct {
 	folder folder
 	// cancelPrompt is nil between prompts.
 	cancelPrompt atomic.Pointer[context.CancelFunc]
+	// undecided has, by session, the call of a request that the gate has yet to decide.
+	undecided sync.Map
 
 	mu     sync.Mutex
 	client *session.Client
@@ -101,8 +103,13 @@ func (t *thread) endTurn() {
 	}
 }
 
-// show leaves out a child's events, apart from its notices. Without a review, it opens one when it needs diffs.
+// show leaves out a child's events, apart from its notices and the ends of its requests. Without a review, it opens one when it needs diffs.
 func (t *thread) show(record agent.Record, review *session.Review) {
+	if approval, isDecision := record.Event.(agent.Approval); isDecision {
+		if id, found := t.undecided.LoadAndDelete(record.Session); found {
+			t.send(acp.UpdateToolCall(id.(acp.ToolCallId), acp.WithUpdateStatus(statusOf(approval.Decision == policy.Allow))))
+		}
+	}
 	if _, isNotice := record.Event.(agent.Notice); record.Session != t.own && !isNotice {
 		return
 	}
@@ -155,10 +162,10 @@ func (t *thread) send(update acp.SessionUpdate) {
 func newMessageID() *acp.MessageId { return new(acp.MessageId(rand.Text())) }
 
 // say shows a whole message, and sayIn a piece of one.
-func (t *thread) say(markdown string) { t.sayIn(newMessageID(), markdown) }
+func (t *thread) say(text string) { t.sayIn(newMessageID(), text) }
 
-func (t *thread) sayIn(id *acp.MessageId, markdown string) {
-	update := acp.UpdateAgentMessageText(markdown)
+func (t *thread) sayIn(id *acp.MessageId, text string) {
+	update := acp.UpdateAgentMessageText(text)
 	update.AgentMessageChunk.MessageId = id
 	t.send(update)
 }
@@ -168,35 +175,6 @@ func (t *thread) report(rows view.Rows) {
 	if text := plain(rows); strings.TrimSpace(text) != "" {
 		t.say(fenced("", text))
 	}
-}
-
-// approve is [session.Options.Approve]. The request is a call of its own, since it may be a child's, or a connection.
-func (t *thread) approve(ctx context.Context, request session.Request) (session.Answer, error) {
-	options := []acp.PermissionOption{
-		{OptionId: acp.PermissionOptionId(session.Once), Name: "Allow once", Kind: acp.PermissionOptionKindAllowOnce},
-		{OptionId: acp.PermissionOptionId(session.ForSession), Name: "Allow for this session", Kind: acp.PermissionOptionKindAllowAlways},
-		{OptionId: "deny", Name: "Deny", Kind: acp.PermissionOptionKindRejectOnce},
-	}
-	request.Always = nil // a rule in the settings is for `berth approve --always`
-	id, title := acp.ToolCallId("request-"+request.ID), "Allow "+display.OneLine(display.Exact(request.Command), width)+"?"
-	content := []acp.ToolCallContent{acp.ToolContent(acp.TextBlock(fenced("", plain(view.Request(request, width)))))}
-	t.send(acp.StartToolCall(id, title, acp.WithStartKind(acp.ToolKindExecute), acp.WithStartStatus(acp.ToolCallStatusPending), acp.WithStartContent(content)))
-	response, err := t.editor.RequestPermission(ctx, acp.RequestPermissionRequest{SessionId: t.id, Options: options, ToolCall: acp.ToolCallUpdate{
-		ToolCallId: id, Title: acp.PatchSet(title), Kind: acp.PatchSet(acp.ToolKindExecute), Content: acp.PatchSet(content),
-	}})
-	// An editor may withdraw the question before it sends the cancellation. That is no denial, after which the model would go on.
-	if cancel := t.cancelPrompt.Load(); err == nil && response.Outcome.Cancelled != nil && cancel != nil {
-		(*cancel)()
-		err = context.Canceled
-	}
-	var answer session.Answer
-	if chosen := response.Outcome.Selected; err == nil && chosen != nil {
-		if scope := session.Scope(chosen.OptionId); scope == session.Once || scope == session.ForSession {
-			answer = session.Answer{Allow: true, Scope: scope}
-		}
-	}
-	t.send(acp.UpdateToolCall(id, acp.WithUpdateStatus(statusOf(answer.Allow))))
-	return answer, err
 }
 
 func plain(rows view.Rows) string {
@@ -210,14 +188,5 @@ func plain(rows view.Rows) string {
 	return text.String()
 }
 
-// fenced returns a Markdown block of code that no part of the text can end.
-func fenced(language, text string) string {
-	longest, run := 2, 0
-	for _, r := range text {
-		if run++; r != '`' {
-			run = 0
-		}
-		longest = max(longest, run)
-	}
-	return fmt.Sprintf("\n\n%s%s\n%s\n%[1]s\n\n", strings.Repeat("`", longest+1), language, strings.TrimRight(text, "\n"))
-}
+// fenced returns a block of code that stands apart from the text around it, since an editor may join messages.
+func fenced(language, text string) string { return "\n\n" + markdown.Fence(language, text) + "\n\n" }

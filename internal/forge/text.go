@@ -6,6 +6,8 @@ import (
 	"sync"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/berth/berth/internal/markdown"
 )
 
 // These comments enclose Berth's part of a pull request's body.
@@ -38,11 +40,7 @@ func Quote(text string, limit int) string {
 	const longestRun = 8
 	run := strings.Repeat("`", longestRun)
 	text = strings.ReplaceAll(text, run, run+joiner)
-	fence := "```"
-	for strings.Contains(text, fence) {
-		fence += "`"
-	}
-	return fence + "text\n" + text + "\n" + fence
+	return markdown.Fence("text", text)
 }
 
 // joiner is the word joiner, which takes no room.
