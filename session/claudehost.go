@@ -15,6 +15,7 @@ import (
 	"github.com/berth/berth/internal/config/provider"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/internal/userfile"
+	"github.com/berth/berth/session/internal/dialogue"
 	"github.com/berth/berth/session/internal/drive"
 	"github.com/berth/berth/session/internal/ledger"
 	"github.com/berth/berth/session/internal/models"
@@ -57,7 +58,7 @@ func (c *Client) RunClaudeHost(ctx context.Context, berth, task string, start St
 			return info, err
 		}
 	}
-	driver := &native.Driver{Kind: drive.Task, Model: c.claudeAsModel(claude, record.Pinned), Servers: c.servers, Images: start.Images}
+	driver := &dialogue.Driver{Kind: drive.Task, Model: c.claudeAsModel(claude, record.Pinned), Agent: native.Agent{Servers: c.servers}, Images: start.Images}
 	return c.forClaudeHost().run(ctx, task, start, claudeHostDriver{driver, claude})
 }
 
@@ -146,7 +147,7 @@ func (c *Client) forClaudeHost() *Client {
 
 // claudeHostDriver is Berth's own loop, with the agent's name and Claude Code's conversation in the record.
 type claudeHostDriver struct {
-	*native.Driver
+	*dialogue.Driver
 	claude *claudehost.Claude
 }
 
