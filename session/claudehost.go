@@ -29,12 +29,8 @@ const claudeHostModel = "agents." + claudehost.Name + ".model"
 
 // WantsClaudeHost reports whether a start is for [Client.RunClaudeHost]. A session keeps its agent unless the command line names another.
 func (c *Client) WantsClaudeHost(ctx context.Context, start Start) bool {
-	if named, _ := c.settings.Get("agent.default"); !named.Flag && start.Resume != "" {
-		if record, err := c.opener.Find(ctx, start.Resume); err == nil && record.AgentName() != "" {
-			return record.Agent == claudehost.Name
-		}
-	}
-	return slices.Equal(c.settings.Agent.Default, []string{claudehost.Name})
+	roster, err := c.roster(ctx, cmp.Or(start.Resume, start.Fork))
+	return err == nil && slices.Equal(roster.Names(), []string{claudehost.Name})
 }
 
 // RunClaudeHost does as [Client.Run], with the user's own Claude Code in the place of a model. Berth is the path of the berth program.
@@ -53,13 +49,13 @@ func (c *Client) RunClaudeHost(ctx context.Context, berth, task string, start St
 			Hint("install it, so that `claude` is on your PATH, and log in there")
 	}
 	var record store.Session
-	if start.Resume != "" {
-		if record, err = c.opener.Find(ctx, start.Resume); err != nil {
+	if id := cmp.Or(start.Resume, start.Fork); id != "" {
+		if record, err = c.opener.Find(ctx, id); err != nil {
 			return info, err
 		}
 	}
-	driver := &dialogue.Driver{Kind: drive.Task, Model: c.claudeAsModel(claude, record.Pinned), Agent: native.Agent{Servers: c.servers}, Images: start.Images}
-	return c.forClaudeHost().run(ctx, task, start, claudeHostDriver{driver, claude})
+	driver := &dialogue.Driver{Kind: drive.Task, Model: c.claudeAsModel(claude, record.Pinned), Agent: claudeHostAgent{native.Agent{Servers: c.servers}, claude}, Images: start.Images}
+	return c.forClaudeHost().run(ctx, task, start, driver)
 }
 
 // TellClaudeHost does as [Client.Tell], but resumes the session with [Client.RunClaudeHost].
@@ -145,43 +141,45 @@ func (c *Client) forClaudeHost() *Client {
 	return &client
 }
 
-// claudeHostDriver is Berth's own loop, with the agent's name and Claude Code's conversation in the record.
-type claudeHostDriver struct {
-	*dialogue.Driver
+// claudeHostAgent is Berth's own loop, with the agent's name and Claude Code's conversation in the record.
+type claudeHostAgent struct {
+	native.Agent
 	claude *claudehost.Claude
 }
 
-func (d claudeHostDriver) Plan() drive.Plan {
-	plan := d.Driver.Plan()
-	prepare := plan.Prepare
-	plan.Prepare = func(ctx context.Context, env *drive.Env) error {
-		if r := env.Record(); (!r.Private || r.InPlace) && userfile.Within(string(env.Book.Home), r.Checkout) {
-			return usage.Errorf("Claude Code would run in %s, which is inside %s", d.claude.Dir, r.Checkout).Hint("set BERTH_HOME to a folder outside it")
-		}
-		if !env.Record().Private && userfile.Within(d.claude.Program, env.Record().Checkout) {
-			return usage.Errorf("the first `claude` on your PATH is the repository's own: %s", d.claude.Program).Hint("take that folder off your PATH")
-		}
-		env.Ledger().Edit(func(r *store.Session) {
-			if r.Agent != claudehost.Name {
-				r.Hosted = store.Hosted{}
-			}
-			r.Agent = claudehost.Name
-		})
-		return prepare(ctx, env)
+func (claudeHostAgent) Name() string { return claudehost.Name }
+
+func (a claudeHostAgent) Prepare(env *drive.Env) error {
+	switch r := env.Record(); {
+	case r.Private && !r.InPlace: // the folder is no part of the work
+	case userfile.Within(string(env.Book.Home), r.Checkout):
+		return usage.Errorf("Claude Code would run in %s, which is inside %s", a.claude.Dir, r.Checkout).Hint("set BERTH_HOME to a folder outside it")
+	case userfile.Within(a.claude.Program, r.Checkout):
+		return usage.Errorf("the first `claude` on your PATH is the repository's own: %s", a.claude.Program).Hint("take that folder off your PATH")
 	}
-	return plan
+	return nil
 }
 
-func (d claudeHostDriver) Drive(ctx context.Context, env *drive.Env, task string) drive.Result {
-	defer d.claude.Close()
-	d.claude.Conversation = env.Record().Hosted.Session
-	d.claude.Started = func(conversation, model string) error {
-		return env.Ledger().Update(func(r *store.Session) {
+func (a claudeHostAgent) Open(ctx context.Context, c *dialogue.Conversation) (dialogue.Worker, error) {
+	a.claude.Conversation = c.Env.Record().Hosted.Session
+	a.claude.Started = func(conversation, model string) error {
+		return c.Env.Ledger().Update(func(r *store.Session) {
 			r.Hosted.Session = conversation
 			r.Model = cmp.Or(model, r.Model)
 		})
 	}
-	return d.Driver.Drive(ctx, env, task)
+	worker, err := a.Agent.Open(ctx, c)
+	return claudeHostWorker{worker, a.claude}, err
+}
+
+type claudeHostWorker struct {
+	dialogue.Worker
+	claude *claudehost.Claude
+}
+
+func (w claudeHostWorker) Close() {
+	w.claude.Close()
+	w.Worker.Close()
 }
 
 // Home returns Berth's home folder.

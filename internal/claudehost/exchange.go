@@ -258,8 +258,11 @@ func (e *exchange) begin(line gjson.Result, req model.Request) error {
 func (d *draft) readEvent(event gjson.Result, show func(string)) {
 	switch event.Get("type").Str {
 	case "message_start":
+		if d.streaming && d.shown > 0 { // Claude Code asks again without a word when a reply breaks off
+			show("\n")
+		}
 		d.streaming = true
-		d.calls = nil // those of a reply that has broken off
+		d.calls = nil
 		usage := usageOf(event.Get("message.usage"))
 		usage.Output = 0
 		d.usage = d.usage.Plus(usage)

@@ -228,6 +228,9 @@ func TestClaudeHostRefusesWhatItCannotHonour(t *testing.T) {
 	for _, flag := range []string{"--attempts=2", "--provider=openai", "--toolsets=web", "--set=agent.max_cost_usd=1", "--set=agents.claude-host.env.A=b"} {
 		expect.Contains(t, w.berth("run", "--agent=claude-host", flag, "work").want(2).stderr, "claude-host cannot take", "hint: ")
 	}
+	for _, arguments := range [][]string{{"run", "--agent=claude-host,berth", "work"}, {"chat", "--agent=claude-host"}} {
+		expect.Contains(t, w.berth(arguments...).want(2).stderr, "claude-host works only alone")
+	}
 	expect.Contains(t, w.berth("mcp", "--agent=claude-host").want(2).stderr, "--agent is not for `berth mcp`")
 	w.sh("mkdir tools; cp ../bin/claude tools")
 	w.env = append(w.env, "PATH="+w.path("tools")+":"+os.Getenv("PATH"))
