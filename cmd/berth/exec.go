@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/agent"
+	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/shell"
 )
 
@@ -23,9 +24,12 @@ The exit code is the command's own, 124 after a timeout, and 125 if Berth failed
   berth exec -r last -- 'git log --oneline | head'`,
 		Args: explainArgs(cobra.MinimumNArgs(1), "needs a command", "berth exec -- make test"),
 	}
-	flags := addStartFlags(command)
+	flags := addStartFlags(command, "agent")
 	command.Flags().SetInterspersed(false)
 	command.RunE = func(command *cobra.Command, args []string) error {
+		if command.Flags().Changed("agent") {
+			return usage(hint.Errorf("--agent is not for `berth exec`, which runs your own command").Hint("`berth run` and `berth shell` take it"))
+		}
 		if flags.background && !a.detached {
 			return a.launch(command.Context(), command, "")
 		}

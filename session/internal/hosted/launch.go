@@ -60,6 +60,9 @@ func (a *Agent) shellLine(command []string, expander *strings.Replacer, host str
 	for _, name := range slices.Sorted(maps.Keys(a.Profile.Env)) {
 		lines = append(lines, "export "+name+"="+shell.Quote(expander.Replace(a.Profile.Env[name])))
 	}
+	if folder := a.Profile.Path; folder != "" {
+		lines = append(lines, `export PATH="$PATH":`+shell.Quote(expander.Replace(folder)))
+	}
 	program := "exec"
 	for _, word := range command {
 		program += " " + shell.Quote(expander.Replace(word))

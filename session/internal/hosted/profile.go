@@ -27,6 +27,8 @@ type Profile struct {
 	Command         []string
 	TerminalCommand []string `yaml:"terminal_command"`
 	Env             map[string]string
+	// Path, if set, is a folder to put last on PATH.
+	Path string
 	// Files has contents by their path below the home. State and Personal have such paths too.
 	Files           map[string]string
 	State, Personal []string

@@ -70,6 +70,8 @@ opencode:
   api_mode: chat_completions
   command: ["{{install}}/bin/opencode", acp, --pure]
   terminal_command: ["{{install}}/bin/opencode", --pure]
+  # It would download the rg that is installed beside it.
+  path: "{{install}}/bin"
   env:
     OPENCODE_DISABLE_MODELS_FETCH: "1"
     OPENCODE_DISABLE_AUTOUPDATE: "1"
