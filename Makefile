@@ -93,9 +93,14 @@ bin/golangci-lint-$(LINT_VERSION):
 	GOBIN=$(CURDIR)/bin $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 	mv bin/golangci-lint $@
 
-# For one part: make bench BENCH=kubernetes
+# For one part: make bench BENCH=kubernetes. The part named hosted installs Codex from npm.
 bench: build
-	@$(RUN) ./internal/dev/bench bin/berth $(BENCH)
+ifneq ($(BENCH),hosted)
+	@$(RUN) ./internal/dev/bench bin/berth $(filter-out hosted,$(BENCH))
+endif
+ifneq ($(filter hosted,$(or $(BENCH),hosted)),)
+	@$(RUN) ./internal/dev/bench/peers -only hosted bin/berth
+endif
 
 # Beside Codex and pi, from npm. For less: make peers PEERS='-only steps -rounds 1'
 peers: build

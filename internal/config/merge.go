@@ -19,7 +19,7 @@ func (c *Config) merge(l *layer) {
 	c.warn(l.warnings...)
 	c.foreign = append(c.foreign, l.foreign...)
 	for _, e := range l.entries {
-		if strings.HasSuffix(e.Setting.Key, ".provider") {
+		if strings.HasSuffix(e.Setting.Key, ".provider") && e.Path[0] != "agents" { // whose api_mode is the agent's own, and which have no key
 			provider.DropOtherProvider(c.entries, e)
 		}
 	}

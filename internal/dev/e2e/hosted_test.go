@@ -31,7 +31,7 @@ func (w *world) withPuppet(script scripted.Script, keys ...string) *scripted.Ser
 	testenv.NeedBubblewrap(w)
 	dir, err := buildPuppet()
 	expect.NoError(w, err)
-	w.write(w.berthHome+"/config.yaml", fmt.Sprintf(`terminal: {read_paths: [%s], network: none}
+	w.write(w.berthHome+"/config.yaml", fmt.Sprintf(`terminal: {read_paths: [%s]}
 agents:
   puppet:
     command: [%[1]s/puppet]
@@ -329,6 +329,9 @@ func TestSubagentsAndTasksOfABatchCanBeHosted(t *testing.T) {
 	w.write(w.root+"/tasks", do("touch d")+"\n"+do("touch e")+"\n")
 	var batch []info
 	w.berth("run", "--json", "--agent", "puppet", "--each", w.root+"/tasks").want(0).decode(&batch)
+	for i := range batch {
+		batch[i] = w.berth("wait", "--json", batch[i].Session).want(0).info()
+	}
 	expect.Equal(t, "the batch", batch[0].Agent+": "+batch[0].changes()+", "+batch[1].changes(), "puppet: added d, added e")
 }
 

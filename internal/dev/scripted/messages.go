@@ -42,7 +42,7 @@ func (messages) parseTurn(req *Request, turn gjson.Result) *refusal {
 		return invalid("content must not be empty")
 	}
 	role := turn.Get("role").Str
-	if role == "system" && strings.Contains(req.Header.Get("Anthropic-Beta"), "mid-conversation-system") {
+	if role == "system" && strings.Contains(req.Header.Get("Anthropic-Beta"), "mid-conversation-") {
 		req.System += "\n" + text(content)
 		return nil
 	}

@@ -16,13 +16,13 @@ import (
 
 var (
 	rounds  = flag.Int("rounds", 5, "how often each program has its turn")
-	only    = flag.String("only", "steps,start,memory,long,ls,large,early", "the `parts` to measure")
+	only    = flag.String("only", "steps,start,memory,long,ls,large,early,hosted", "the `parts` to measure")
 	offline = flag.String("offline", "", "the `folder` with the peers, once this process has its own network")
 )
 
 var parts = map[string]func(*race) error{
 	"steps": (*race).steps, "start": (*race).start, "memory": (*race).memory, "long": (*race).long, "ls": (*race).ls, "large": (*race).large,
-	"early": (*race).early,
+	"early": (*race).early, "hosted": (*race).hosted,
 }
 
 func main() {
@@ -39,7 +39,7 @@ func run() error {
 		return fmt.Errorf("usage: peers [-rounds N] [-only %s] PROGRAM", flag.Lookup("only").DefValue)
 	}
 	if *offline == "" {
-		return runOffline()
+		return runOffline(slices.Contains(chosen, "hosted"))
 	}
 	r, err := newRace(flag.Arg(0), *offline)
 	if err != nil {
@@ -56,8 +56,11 @@ func run() error {
 }
 
 // runOffline installs the peers, and runs this program again where loopback is all the network.
-func runOffline() error {
+func runOffline(hosted bool) error {
 	peers, err := install()
+	if err == nil && hosted {
+		err = installHosted(flag.Arg(0), peers)
+	}
 	if err != nil {
 		return err
 	}

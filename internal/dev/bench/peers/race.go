@@ -13,6 +13,8 @@ const manySteps = 500
 // race holds the programs' homes and the repositories that they work in.
 type race struct {
 	dir string
+	// peers is the folder with the peers' programs.
+	peers string
 	// small is a repository of one file.
 	small string
 	// field has Berth, Codex and pi.
@@ -30,7 +32,7 @@ func newRace(berth, peers string) (*race, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &race{dir: dir, field: programs(berth, peers), table: newTable()}
+	r := &race{dir: dir, peers: peers, field: programs(berth, peers), table: newTable()}
 	if r.small, err = r.repository("small", ""); err == nil {
 		_, err = r.turns(1, r.field, course{dir: r.small, steps: 2}) // in which each sets its home up
 	}
