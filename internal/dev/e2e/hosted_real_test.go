@@ -225,14 +225,13 @@ func TestARealAgentsOwnInterfaceHasCheckpoints(t *testing.T) {
 			model := w.withAgents(followOrders)
 			s := w.openShell("--agent", name)
 			s.press("", ready)
-			s.press(do("touch b", "touch c"), "c>")
+			s.press("\x1b[200~" + do("touch b", "touch c") + "\x1b[201~") // as a paste
 			w.until("the answer", func() bool {
 				w.press(s.outside, "\r") // an interface takes a key that comes too soon for a part of the paste
-				return len(model.Requests()) > 0
+				return slices.ContainsFunc(model.Requests(), func(r scripted.Request) bool { return r.Step() == 2 })
 			})
-			s.press("", "output:")
 			w.until("the end", func() bool {
-				w.press(s.outside, "\x04")
+				w.press(s.outside, "\x04\x04")
 				return w.show("last").State == "finished"
 			})
 			s.ends(0)
