@@ -34,7 +34,7 @@ const (
 
 // shell is a /bin/sh that has started, on a connection of its own.
 type shell struct {
-	client  *sshdial.Client
+	client  *sshdial.Conn
 	session *ssh.Session
 	input   io.WriteCloser
 }

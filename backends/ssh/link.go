@@ -11,8 +11,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/crypto/ssh"
-
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/backends/internal/install"
@@ -34,7 +32,7 @@ const (
 type link struct {
 	host   string
 	place  keeper.Place
-	client *sshdial.Client
+	client sshdial.Client
 	in     *bufio.Reader
 	out    io.WriteCloser
 	// writing keeps a write to out apart from its closing, as an SSH channel demands.
@@ -87,19 +85,13 @@ func (b *Backend) startKeeper(ctx context.Context, l *link) error {
 }
 
 func (l *link) startShell() error {
-	session, err := l.client.NewSession()
+	shell, err := l.client.StartShell(&l.stderr)
 	if err != nil {
 		return err
 	}
-	stdout, _ := session.StdoutPipe() // both fail only after the start
-	l.out, _ = session.StdinPipe()
-	l.in, session.Stderr = bufio.NewReader(stdout), &l.stderr
-	// This much means the same to every login shell. The rest goes to sh's input.
-	if err := session.Start("exec /bin/sh"); err != nil {
-		return err
-	}
+	l.in, l.out = bufio.NewReader(shell.Output), shell.Input
 	go func() {
-		l.exit = session.Wait()
+		l.exit = shell.Wait()
 		close(l.exited)
 	}()
 	return nil
@@ -138,13 +130,10 @@ func (l *link) hangUp() error {
 	case <-time.After(exitLimit):
 		return fmt.Errorf("%s does not answer", l.host)
 	}
-	if _, failed := errors.AsType[*ssh.ExitError](l.exit); failed {
-		return l.stderr.Explain(l.exit)
+	if l.exit == nil || errors.Is(l.exit, sshdial.ErrUnreachable) {
+		return l.exit
 	}
-	if l.exit != nil {
-		return cmp.Or(l.client.Err(), fmt.Errorf("the connection to %s has dropped: %w", l.host, sshdial.ErrUnreachable))
-	}
-	return nil
+	return l.stderr.Explain(l.exit)
 }
 
 // fail closes the link after a request's error, and says whose that is.

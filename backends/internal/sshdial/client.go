@@ -1,80 +1,29 @@
 package sshdial
 
-import (
-	"fmt"
-	"sync/atomic"
-	"time"
+import "io"
 
-	"golang.org/x/crypto/ssh"
-)
+// shellCommand means the same to every login shell. The rest goes to sh's input.
+const shellCommand = "exec /bin/sh"
 
-// Client is a connection that is logged in. It closes itself when the host
-// stops answering.
-type Client struct {
-	*ssh.Client
-	wire   *wire
-	host   *host
-	closed atomic.Bool
-	// verdict is why the library gave up on a wire that was sound.
-	verdict atomic.Pointer[error]
+// Client is a connection that is logged in.
+type Client interface {
+	// StartShell starts /bin/sh on the host, with its standard error going to
+	// stderr. A client has one shell. Close makes a call that is waiting fail.
+	StartShell(stderr io.Writer) (*Shell, error)
+	// Close ends the connection. It never blocks, and may be called again.
+	Close() error
+	// Err returns why the connection broke, with [ErrUnreachable] in it. It is
+	// nil while the connection works, and if Close was what ended it.
+	Err() error
 }
 
-func newClient(client *ssh.Client, w *wire, h *host) *Client {
-	c := &Client{Client: client, wire: w, host: h}
-	ended := make(chan struct{})
-	go func() {
-		if err := client.Wait(); !c.closed.Load() {
-			c.verdict.Store(&err)
-		}
-		close(ended)
-	}()
-	if h.aliveInterval > 0 {
-		go c.keepAlive(ended)
-	}
-	return c
-}
-
-// Close ends the connection, those to its jump hosts, and its ProxyCommand. It
-// never blocks, and may be called again.
-func (c *Client) Close() error {
-	c.closed.Store(true)
-	return c.wire.Close()
-}
-
-// Err returns why the connection broke, with [ErrUnreachable] in it. It is nil
-// while the connection works, and if Close was what ended it.
-func (c *Client) Err() error {
-	cause := c.wire.failure()
-	if verdict := c.verdict.Load(); cause == nil && verdict != nil {
-		cause = *verdict
-	}
-	if cause == nil {
-		return nil
-	}
-	return unreachable{fmt.Errorf("lost the connection to %s: %w", c.host.title(), cause)}
-}
-
-// keepAlive takes any byte for an answer, since the real one may be queued
-// behind a long upload.
-func (c *Client) keepAlive(ended <-chan struct{}) {
-	ticks := time.Tick(c.host.aliveInterval)
-	var probing atomic.Bool
-	for silent := 0; silent < c.host.aliveCount; {
-		select {
-		case <-ended:
-			return
-		case <-ticks:
-		}
-		if silent++; c.wire.heard.Swap(false) {
-			silent = 0
-		}
-		if probing.CompareAndSwap(false, true) {
-			go func() {
-				defer probing.Store(false)
-				_, _, _ = c.SendRequest("keepalive@openssh.com", true, nil) // the wire hears the answer
-			}()
-		}
-	}
-	c.wire.note(fmt.Errorf("keep-alives went unanswered for %v", time.Duration(c.host.aliveCount)*c.host.aliveInterval))
-	_ = c.wire.Close() // Err has the reason
+// Shell is /bin/sh on the host, or the program that has taken its place.
+type Shell struct {
+	// Input must not be closed during a write to it.
+	Input  io.WriteCloser
+	Output io.Reader
+	// Wait waits for the shell's end, and may be called once. It returns nil if
+	// the exit status was 0, and an error with [ErrUnreachable] in it if the
+	// connection ended first. Any other error states how the shell ended.
+	Wait func() error
 }

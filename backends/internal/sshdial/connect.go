@@ -23,7 +23,7 @@ type attempt struct {
 }
 
 // connect logs in to h, through via if that is set. The new client owns via.
-func (d *Dialer) connect(ctx context.Context, h *host, via *Client) (*Client, error) {
+func (d *Dialer) connect(ctx context.Context, h *host, via *Conn) (*Conn, error) {
 	limited, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	a := &attempt{host: h, memory: d.memory, ctx: limited, deadline: time.Now().Add(h.timeout)}
@@ -45,7 +45,7 @@ func (d *Dialer) connect(ctx context.Context, h *host, via *Client) (*Client, er
 	return nil, a.explain(err)
 }
 
-func (a *attempt) run(via *Client) (*Client, error) {
+func (a *attempt) run(via *Conn) (*Conn, error) {
 	trust, err := newTrust(a)
 	if err != nil {
 		return nil, refusal{err}
@@ -70,10 +70,10 @@ func (a *attempt) run(via *Client) (*Client, error) {
 		return nil, a.ctx.Err()
 	}
 	login.remember()
-	return newClient(client, a.wire, a.host), nil
+	return newConn(client, a.wire, a.host), nil
 }
 
-func (a *attempt) open(via *Client) (net.Conn, error) {
+func (a *attempt) open(via *Conn) (net.Conn, error) {
 	switch {
 	case via != nil:
 		return via.DialContext(a.ctx, "tcp", a.address())

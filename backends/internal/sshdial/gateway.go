@@ -22,7 +22,7 @@ type Gateway struct {
 }
 
 // Dial logs in. The client outlives ctx.
-func (g Gateway) Dial(ctx context.Context) (*Client, error) {
+func (g Gateway) Dial(ctx context.Context) (*Conn, error) {
 	h := &host{
 		name: g.Name, port: g.Port, user: g.Token, secretUser: true, network: "tcp",
 		timeout: defaultTimeout, aliveInterval: defaultAliveInterval, aliveCount: 3,

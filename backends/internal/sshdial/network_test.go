@@ -103,9 +103,10 @@ func TestReconnect(t *testing.T) {
 	relay := startRelay(t, s)
 	dialer := d.dialer(relayed("box", s, relay))
 	ctx, cancel := context.WithCancel(t.Context())
-	client, err := dialer.Dial(ctx)
+	dialed, err := dialer.Dial(ctx)
 	cancel()
 	expect.NoError(t, err)
+	client := dialed.(*Conn)
 	expect.Equal(t, "after its context", d.remote(client, "echo alive"), "alive")
 
 	relay.Refuse(true)
@@ -160,7 +161,7 @@ func TestAnyByteIsASignOfLife(t *testing.T) {
 	expect.NoError(t, session.Start("for i in $(seq 30); do printf .; sleep 0.05; done"))
 
 	quicken(target(dialer))
-	go (&Client{Client: &ssh.Client{Conn: unanswered{client.Conn}}, wire: client.wire, host: client.host}).keepAlive(t.Context().Done())
+	go (&Conn{Client: &ssh.Client{Conn: unanswered{client.Conn}}, wire: client.wire, host: client.host}).keepAlive(t.Context().Done())
 	text, err := io.ReadAll(output)
 	expect.NoError(t, err)
 	expect.Equal(t, "output", string(text), strings.Repeat(".", 30))

@@ -168,16 +168,16 @@ func (d *desk) asked(times int, parts ...string) {
 }
 
 // logsIn dials, and proves the connection by running a command.
-func (d *desk) logsIn(dialer *Dialer) *Client {
+func (d *desk) logsIn(dialer *Dialer) *Conn {
 	d.Helper()
 	client, err := dialer.Dial(d.Context())
 	expect.NoError(d, err)
 	d.Cleanup(func() { _ = client.Close() })
-	expect.Equal(d, "output", d.remote(client, "echo in"), "in")
-	return client
+	expect.Equal(d, "output", d.remote(client.(*Conn), "echo in"), "in")
+	return client.(*Conn)
 }
 
-func (d *desk) remote(client *Client, command string) string {
+func (d *desk) remote(client *Conn, command string) string {
 	d.Helper()
 	session, err := client.NewSession()
 	expect.NoError(d, err)

@@ -66,14 +66,14 @@ func (d *Dialer) String() string { return d.route[len(d.route)-1].String() }
 
 // Dial logs in. The client outlives ctx. What one call has been told, a later
 // one does not ask again, one-time codes aside.
-func (d *Dialer) Dial(ctx context.Context) (*Client, error) {
+func (d *Dialer) Dial(ctx context.Context) (Client, error) {
 	select {
 	case d.turn <- struct{}{}:
 		defer func() { <-d.turn }()
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	var client *Client
+	var client *Conn
 	for _, h := range d.route {
 		next, err := d.connect(ctx, h, client)
 		if err != nil {

@@ -12,7 +12,7 @@ import (
 type wire struct {
 	net.Conn
 	// via is the jump host that carries it, if any.
-	via   *Client
+	via   *Conn
 	heard atomic.Bool
 
 	mu     sync.Mutex
