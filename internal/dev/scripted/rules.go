@@ -87,6 +87,9 @@ func readTools(req *Request, body gjson.Result, path string) *refusal {
 		return invalid("tool_choice is only allowed together with tools")
 	}
 	for i, tool := range tools.Array() {
+		if tool.Get("type").Str == "tool_search" { // the one kind without a name
+			continue
+		}
 		name := tool.Get(path).Str
 		if !isIdentifier(name, 64) {
 			return invalid("tools.%d: %q is not a valid name", i, name)
