@@ -219,6 +219,7 @@ func TestBerthDecidesWhatAProvidersFailureMeans(t *testing.T) {
 		"a refusal, reported as the answer": {400, 100, "--set=agent.api_max_retries=3", "provider_error 2"},
 		"a refusal, repeated for ever":      {400, 100, "--set=agents.puppet.env.STUBBORN=1", "provider_error 7"},
 		"a rate limit that stays":           {429, 100, "--set=agent.api_max_retries=2", "provider_error 4"},
+		"a bad key, with the agent's model": {401, 100, "--set=agents.puppet.env.MODEL=own", "provider_error 2"},
 		"an outage that passes":             {503, 5, "--set=agent.outage_seconds=600", "completed 7"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -236,6 +237,20 @@ func TestBerthDecidesWhatAProvidersFailureMeans(t *testing.T) {
 			expect.Equal(t, "the work", s.changes(), "added b")
 		})
 	}
+}
+
+func TestASecondModelMayBeRefusedButNotForEver(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "a", "1\n")
+	w.withPuppet(func(r scripted.Request) scripted.Reply {
+		if r.Model == "second" {
+			return scripted.Reply{Status: 403, Text: "not for you"}
+		}
+		return followOrders(r)
+	})
+	const ask = `curl -s $URL/chat/completions -H "Authorization: Bearer $KEY" -d '{"model":"second","messages":[{"role":"user","content":"hi"}]}'`
+	expect.Contains(t, w.puppet(do(ask)).want(0).info().Answer, "not for you")
+	expect.Equal(t, "the stop reason", *w.puppet(do("while :; do " + ask + "; done")).want(1).info().StopReason, "provider_error")
 }
 
 func TestARefusalAtTheGatewayFailsOnlyItsRequest(t *testing.T) {

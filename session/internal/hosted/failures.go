@@ -17,15 +17,27 @@ const maxMends = 5
 type failures struct {
 	last  *model.Error
 	count int
+	// excused counts the refusals that count leaves out.
+	excused int
 	// since is the time of the first failure, and retryAt the earliest time for the next request.
 	since, retryAt time.Time
+}
+
+// excuse reports whether the failure of a request for a second model can be overlooked. Agents try such a model for titles and the like.
+func (f *failures) excuse(failure *model.Error) bool {
+	if failure.Retryable() || f.excused == maxMends {
+		return false
+	}
+	f.excused++
+	return true
 }
 
 // add notes a failure, and reports whether the provider may be asked again.
 func (f *failures) add(failure *model.Error, route loop.Route, retries int) (again bool) {
 	const usualPatience = time.Minute
 	f.last = failure
-	if f.count++; f.count == 1 {
+	f.count++
+	if f.count == 1 {
 		f.since = time.Now()
 	}
 	if !failure.Retryable() {

@@ -38,6 +38,8 @@ type meter struct {
 	turns    int
 	failures failures
 	underWay int
+	// asksChosen says that the agent has asked for the user's model, and not only for models of its own choice.
+	asksChosen bool
 	// ended is closed, and replaced, whenever a request has ended.
 	ended chan struct{}
 	// last is the latest reply's usage, and lastSize the gateway's estimate of its request.
@@ -153,6 +155,7 @@ func (m *meter) reserve(ctx context.Context, request gateway.Request, retryAt ti
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.underWay++
+	m.asksChosen = m.asksChosen || request.Model == m.model.Endpoint.Model
 	return nil
 }
 
@@ -190,18 +193,19 @@ func (m *meter) done(request gateway.Request, usage model.Usage, err error) {
 	switch {
 	case err == nil:
 		m.turns++
-		m.last, m.lastSize = usage, max(request.Tokens, 1)
+		m.last = usage
+		m.lastSize = max(request.Tokens, 1)
 		m.failures = failures{}
 		m.model.Routes[0].Answered.Store(true)
 		if m.env.Settings.Agent.MaxCostUSD > 0 && usage.Cost == nil {
 			l.stop(guard.ErrNoPrice)
 		}
 	case !failed, l.leavesFailures:
-	case request.Model != m.model.Endpoint.Model && !failure.Retryable(): // the agent has tried a model of its own choice
-	case m.failures.add(failure, m.model.Routes[0], m.env.Settings.Agent.APIMaxRetries):
-		m.env.Journal.Emit(agent.ModelRetry{Attempt: m.failures.count, Error: failure.Error(), WaitSeconds: max(time.Until(m.failures.retryAt), 0).Seconds()})
-	default:
+	case m.asksChosen && request.Model != m.model.Endpoint.Model && m.failures.excuse(failure):
+	case !m.failures.add(failure, m.model.Routes[0], m.env.Settings.Agent.APIMaxRetries):
 		l.stop(failure)
+	case failure.Retryable():
+		m.env.Journal.Emit(agent.ModelRetry{Attempt: m.failures.count, Error: failure.Error(), WaitSeconds: max(time.Until(m.failures.retryAt), 0).Seconds()})
 	}
 }
 
