@@ -36,9 +36,8 @@ func (c *Client) WantsClaudeHost(ctx context.Context, start Start) bool {
 // RunClaudeHost does as [Client.Run], with the user's own Claude Code in the place of a model. Berth is the path of the berth program.
 func (c *Client) RunClaudeHost(ctx context.Context, berth, task string, start Start) (info Info, err error) {
 	defer c.leave(&err)
-	task = c.book.Mask.Typed(task)
-	if task == "" && start.Resume == "" {
-		return info, usage.Errorf("the task is empty").Hint("say what to do: berth run \"fix the failing test\"")
+	if task, err = c.typedTask(task, start); err != nil {
+		return info, err
 	}
 	if err := c.refuseForClaudeHost(start); err != nil {
 		return info, err

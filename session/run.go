@@ -25,9 +25,8 @@ import (
 // error, which is then the provider's or the sandbox's.
 func (c *Client) Run(ctx context.Context, task string, start Start) (info Info, err error) {
 	defer c.leave(&err)
-	task = c.book.Mask.Typed(task)
-	if task == "" && start.Resume == "" {
-		return info, usage.Errorf("the task is empty").Hint("say what to do: berth run \"fix the failing test\"")
+	if task, err = c.typedTask(task, start); err != nil {
+		return info, err
 	}
 	roster, err := c.roster(ctx, cmp.Or(start.Resume, start.Fork))
 	if err != nil {
@@ -44,6 +43,15 @@ func (c *Client) Run(ctx context.Context, task string, start Start) (info Info, 
 	driver := agents[0].Driver(drive.Task)
 	driver.Images = start.Images
 	return c.run(ctx, task, start, driver)
+}
+
+// typedTask returns the user's task with its secrets masked. Only a resumed session may do without a task.
+func (c *Client) typedTask(task string, start Start) (string, error) {
+	task = c.book.Mask.Typed(task)
+	if task == "" && start.Resume == "" {
+		return "", usage.Errorf("the task is empty").Hint("say what to do: berth run \"fix the failing test\"")
+	}
+	return task, nil
 }
 
 // run has a driver do a whole turn.

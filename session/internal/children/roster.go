@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/berth/berth/internal/claudehost"
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/session/internal/dialogue"
@@ -15,9 +16,6 @@ import (
 	"github.com/berth/berth/session/internal/native"
 	"github.com/berth/berth/session/internal/usage"
 )
-
-// OnHost is the name of the agent that `berth run` starts on this machine. It has no driver.
-const OnHost = "claude-host"
 
 // A Roster finds the agents, each with its model, for one command of the user's. Its methods may be called at the same time.
 type Roster struct {
@@ -89,8 +87,8 @@ func (r *Roster) find(use models.Use) (a Agent, err error) {
 	case store.OwnAgent:
 		a.Model, err = r.ownModel()
 		return a, err
-	case OnHost:
-		return a, usage.Errorf("%s works only alone, on one task of `berth run`", OnHost).Hint("give another --agent; claude is Claude Code in the sandbox, with an API key")
+	case claudehost.Name:
+		return a, usage.Errorf("%s works only alone, on one task of `berth run`", claudehost.Name).Hint("give another --agent; claude is Claude Code in the sandbox, with an API key")
 	}
 	profile, err := hosted.FindProfile(r.settings, use.Agent)
 	if err != nil {
