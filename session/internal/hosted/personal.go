@@ -52,7 +52,8 @@ func (p *Profile) readPersonal(env *drive.Env) map[string]homeFile {
 // add takes a file, or a folder with all below it. Of the links in a folder, it follows those to instructions and to whole skills,
 // as managers of dotfiles make them. Any other link might lead to a credential.
 func (p *personalFiles) add(onHost, name string) error {
-	if p.seen++; p.seen > maxPersonalFiles {
+	p.seen++
+	if p.seen > maxPersonalFiles {
 		return errTooMuchPersonal
 	}
 	info, err := os.Stat(onHost)

@@ -40,7 +40,8 @@ func recap(messages []model.Message) string {
 	room := maxRecap - len(first)
 	for _, message := range slices.Backward(messages[1:]) {
 		quoted := quote(message)
-		if room -= len(quoted); room < 0 {
+		room -= len(quoted)
+		if room < 0 {
 			last = append(last, fmt.Sprintf("(%d messages are left out)\n", len(messages)-1-len(last)))
 			break
 		}
