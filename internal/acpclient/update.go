@@ -24,6 +24,8 @@ type Call struct {
 	New bool
 	// Kind is the protocol's word for the tool, such as read, edit or execute.
 	Kind, Title string
+	// Path is the first file that the call is about.
+	Path string
 	// Status is pending, in_progress, completed or failed.
 	Status string
 	// Input is the arguments as a JSON object, unless they are none.
@@ -44,6 +46,7 @@ func parseUpdate(params []byte) Update {
 		call := &Call{
 			ID: update.Get("toolCallId").String(), New: kind == "tool_call", Kind: update.Get("kind").Str, Title: update.Get("title").Str,
 			Status: update.Get("status").Str, Output: outputOf(update),
+			Path:       cmp.Or(update.Get("locations.0.path").Str, update.Get(`content.#(type=="diff").path`).Str),
 			MoreOutput: update.Get("_meta.terminal_output_delta.data").Str + update.Get("_meta.terminal_output.data").Str,
 		}
 		if code := update.Get("_meta.terminal_exit.exit_code").Int(); code != 0 {

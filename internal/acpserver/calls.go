@@ -35,13 +35,13 @@ func kindOf(tool string) acp.ToolKind {
 	switch tool {
 	case "terminal", "process":
 		return acp.ToolKindExecute
-	case "read_file":
+	case "read_file", "read":
 		return acp.ToolKindRead
-	case "write_file", "patch":
+	case "write_file", "patch", "edit":
 		return acp.ToolKindEdit
-	case "search_files", "web_search":
+	case "search_files", "web_search", "search":
 		return acp.ToolKindSearch
-	case "web_extract":
+	case "web_extract", "fetch":
 		return acp.ToolKindFetch
 	}
 	return acp.ToolKindOther

@@ -58,9 +58,9 @@ type transcript struct {
 
 // A call is one of the agent's, as far as it is known.
 type call struct {
-	id, kind, title, input string
-	output                 *capture.Tail
-	announced              bool
+	id, kind, title, path, input string
+	output                       *capture.Tail
+	announced                    bool
 	// outlasts says that the call has stayed open over a request, as one that runs a subagent does.
 	outlasts bool
 }
@@ -116,7 +116,8 @@ func (t *transcript) addText(text, messageID string) {
 		t.endMessage()
 		t.messageID = messageID
 	}
-	if t.textSize += len(text); t.textSize <= maxText {
+	t.textSize += len(text)
+	if t.textSize <= maxText {
 		t.active = true
 		t.text.WriteString(text)
 		t.env.Journal.Emit(agent.Text(text))
@@ -143,12 +144,14 @@ func (t *transcript) updateCall(news acpclient.Call) {
 		t.answer = ""
 		t.active = true
 		t.callCount++
-		i, t.calls = len(t.calls), append(t.calls, &call{id: id, output: newOutput()})
+		i = len(t.calls)
+		t.calls = append(t.calls, &call{id: id, output: newOutput()})
 	}
 	t.env.Activity.Touch()
 	c := t.calls[i]
 	c.kind = cmp.Or(cut(news.Kind, maxLabel), c.kind)
 	c.title = cmp.Or(cut(t.env.Mask(news.Title), maxLabel), c.title)
+	c.path = cmp.Or(cut(t.env.Mask(news.Path), maxLabel), c.path)
 	if !c.announced && news.Input != "" && len(news.Input) <= maxInput {
 		c.input = strings.Clone(news.Input)
 	}
@@ -159,7 +162,9 @@ func (t *transcript) updateCall(news acpclient.Call) {
 	switch {
 	case news.Status == "completed" || news.Status == "failed":
 		t.endCall(c, news.Status == "failed")
-	case news.Status == "in_progress" || news.Input != "" && !news.New: // an agent may name a call before its model has written the arguments
+	case news.Status == "in_progress":
+		t.announce(c)
+	case !news.New && news.Input != "" && news.Title != "": // an agent may name a call, and give a part of its arguments, while its model writes them
 		t.announce(c)
 	}
 }
@@ -194,18 +199,21 @@ func (t *transcript) endCall(c *call, failed bool) {
 	}
 }
 
+// fileKinds are the protocol's words for the tools that work on a file.
+var fileKinds = []string{"read", "edit", "delete", "move"}
+
 // tool returns terminal for a command, as Berth's own agent has it, and otherwise the protocol's word.
 func (c *call) tool() string {
 	if c.kind == "execute" {
 		return "terminal"
 	}
-	if slices.Contains([]string{"read", "edit", "delete", "move", "search", "think", "fetch"}, c.kind) {
+	if slices.Contains(fileKinds, c.kind) || slices.Contains([]string{"search", "think", "fetch"}, c.kind) {
 		return c.kind
 	}
 	return "other"
 }
 
-// arguments returns the agent's own arguments, with a command's line or another call's title.
+// arguments returns the agent's own arguments, with a command's line, or another call's title and file.
 func (c *call) arguments() json.RawMessage {
 	arguments := map[string]any{}
 	for name, value := range gjson.Parse(c.input).Map() {
@@ -215,6 +223,9 @@ func (c *call) arguments() json.RawMessage {
 		arguments["title"] = c.title
 	} else if gjson.Get(c.input, "command").Type != gjson.String {
 		arguments["command"] = c.title
+	}
+	if c.path != "" && slices.Contains(fileKinds, c.kind) { // the agents' titles for these often lack the file
+		arguments["path"] = c.path
 	}
 	encoded, _ := model.Marshal(arguments) // its parts were read as JSON
 	return encoded
