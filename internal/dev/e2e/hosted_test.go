@@ -74,6 +74,8 @@ func TestAHostedAgentsStepsAreEventsAndCanBeUndone(t *testing.T) {
 	expect.Equal(t, "the cost", fmt.Sprintf("%.3f", s.Usage.Cost), fmt.Sprintf("%.3f", float64(s.Usage.Input+s.Usage.Output)/1000))
 	w.wantCounted(s, model)
 
+	expect.Contains(t, w.berth("show", s.Session).want(0).stdout, "agent     puppet")
+
 	w.berth("undo", s.Session).want(0)
 	s = w.berth("run", "--json", "-c", do("ls")).want(0).info()
 	expect.Equal(t, "after the undo", s.Agent+": "+s.changes(), "puppet: added b")
@@ -141,6 +143,18 @@ func TestAnAgentThatMisbehavesGivesAnErrorAndKeepsItsWork(t *testing.T) {
 			expect.Lacks(t, run.stderr, "\x1b]0;")
 		})
 	}
+}
+
+func TestASilentAgentHasAnsweredOnlyIfItHasChangedAFile(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "agent.sh", `read request; echo '{"id":1,"result":{"protocolVersion":1}}'
+read request; echo '{"id":2,"result":{"sessionId":"only"}}'
+read request; touch "$1"; echo '{"id":3,"result":{"stopReason":"end_turn"}}'
+read request
+`)
+	w.withPuppet(followOrders)
+	expect.Equal(t, "the work", w.puppet("the task", "--set=agents.puppet.command=[sh, agent.sh, b]").want(0).info().changes(), "added b")
+	expect.Contains(t, w.puppet("the task", "--set=agents.puppet.command=[sh, agent.sh, agent.sh]").want(1).stderr, "without a word")
 }
 
 func TestAnAgentThatCannotStartSaysWhyAndKeepsItsTask(t *testing.T) {

@@ -167,6 +167,9 @@ func sessionFields(info session.Info) (rows Rows) {
 	field("started", new(info.Created.Local().Format(time.DateTime)))
 	field("checkout", &info.Checkout)
 	field("sandbox", new(fmt.Sprintf("%s, %s, network %s", info.Backend, confinement(info.Confined), info.Network)))
+	if info.Agent != "" && info.Agent != "berth" {
+		field("agent", &info.Agent)
+	}
 	if info.Model != "" {
 		field("model", new(info.Model+", "+spending(info.Turns, info.Usage)))
 	}

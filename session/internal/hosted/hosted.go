@@ -28,7 +28,7 @@ func (p *Profile) CheckEndpoint(e provider.Endpoint) error {
 	const shortestKey = 8 // a local server's key may be any word
 	if e.APIMode != p.APIMode {
 		return usage.Errorf("%s calls its model in the format %s, and the provider %s is set up for %s. Berth does not translate between formats", p.Name, p.APIMode, e.Provider, e.APIMode).
-			Hint("name a provider that speaks %s in agents.%s.provider, with its model in agents.%[2]s.model. If %s speaks it too, set its api_mode", p.APIMode, p.Name, e.Provider)
+			Hint("name a provider that speaks %s in agents.%s.provider, with its model in agents.%[2]s.model. If %s speaks it too, set providers.%[3]s.api_mode, or model.api_mode for your main model", p.APIMode, p.Name, e.Provider)
 	}
 	if len(e.APIKey) >= shortestKey && p.mentions(e.APIKey) {
 		return usage.Errorf("agents.%s would put the provider's key into the sandbox", p.Name).Hint("write {{token}} in its place")

@@ -17,13 +17,17 @@ claude:
     ANTHROPIC_DEFAULT_HAIKU_MODEL: "{{model}}"
     CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1"
     CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL: "1"
+    # It would end its turn to wait for a task or a timer, and Berth would take that for its answer.
+    CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: "1"
+    CLAUDE_CODE_DISABLE_CRON: "1"
     DISABLE_AUTOUPDATER: "1"
     IS_SANDBOX: "1"
     NO_BROWSER: "1"
   files:
+    # A worktree of its own would reach the branch as a copy of the repository, below .claude/worktrees.
     .claude/settings.json: |
       {
-        "permissions": {"defaultMode": "bypassPermissions", "deny": ["WebSearch"]},
+        "permissions": {"defaultMode": "bypassPermissions", "deny": ["WebSearch", "ScheduleWakeup", "EnterWorktree", "Agent(isolation:worktree)"]},
         "skipDangerousModePermissionPrompt": true,
         "skipWebFetchPreflight": true,
         "cleanupPeriodDays": 36500

@@ -31,6 +31,7 @@ func (w *worker) prompt(ctx context.Context, messages []model.Message) (answer s
 	}
 	turnsBefore, _ := w.meter.counts()
 	w.inbox.turnsBefore = turnsBefore
+	workBefore := w.env.Ledger().LastWork()
 	blocks := w.compose(slices.Concat(w.inbox.take(), messages))
 	w.transcript.open(ctx)
 	shutGateway := w.meter.open(ctx)
@@ -38,11 +39,12 @@ func (w *worker) prompt(ctx context.Context, messages []model.Message) (answer s
 	reason, err := w.exchange(ctx, blocks)
 
 	providerFailure := shutGateway()
-	if err != nil && !errors.As(err, new(*acpclient.Refusal)) { // the agent is dead, or does not stop
+	if err != nil {
+		_, hasAnswered := errors.AsType[*acpclient.Refusal](err)
 		err = w.failure(err)
-		w.stop()
-	} else if err != nil {
-		err = w.failure(err)
+		if !hasAnswered { // the agent is dead, or does not stop
+			w.stop()
+		}
 	}
 	answer, active := w.transcript.shut()
 	if err := w.transcript.checkpoint(); err != nil {
@@ -58,8 +60,8 @@ func (w *worker) prompt(ctx context.Context, messages []model.Message) (answer s
 		return "", err
 	case len(w.inbox.messages) > 0: // Berth has asked the agent to stop
 		return answer, nil
-	case reason == acp.StopReasonEndTurn && !active && turns == turnsBefore:
-		return "", w.failure(errors.New("it has stopped without a word, and without asking its model"))
+	case reason == acp.StopReasonEndTurn && !active && turns == turnsBefore && w.env.Ledger().LastWork() == workBefore:
+		return "", w.failure(errors.New("it has stopped without a word, a change or a request to its model"))
 	}
 	return answer, w.judge(reason)
 }
@@ -98,6 +100,9 @@ func (w *worker) compose(messages []model.Message) []acp.ContentBlock {
 		}
 	}
 	text := strings.Join(texts, "\n\n")
+	if strings.HasPrefix(strings.TrimSpace(text), "/") { // agents would take "/logout is broken" for their own command
+		text = "The user says: " + text
+	}
 	if w.briefing != "" {
 		text += attach.Preface + w.briefing
 		w.briefing = ""
@@ -125,7 +130,10 @@ func (w *worker) beforeRequest(ctx context.Context, alone bool) error {
 	if err := w.transcript.checkpoint(); err != nil {
 		return err
 	}
-	if turns, _ := w.meter.counts(); !betweenSteps || turns == w.inbox.turnsBefore || len(w.inbox.messages) > 0 || !w.inbox.fill(w.conversation) {
+	turns, _ := w.meter.counts()
+	mayStop := betweenSteps && turns > w.inbox.turnsBefore
+	wasAskedToStop := len(w.inbox.messages) > 0
+	if !mayStop || wasAskedToStop || !w.inbox.fill(w.conversation) {
 		return nil
 	}
 	w.process.session.Cancel()
@@ -146,7 +154,8 @@ func (i *inbox) fill(c *dialogue.Conversation) bool {
 }
 
 func (i *inbox) take() (messages []model.Message) {
-	messages, i.messages = i.messages, nil
+	messages = i.messages
+	i.messages = nil
 	return messages
 }
 
