@@ -34,7 +34,8 @@ func New(options Options, guests backends.Guests) *Backend {
 
 // Plan implements [backends.Backend].
 func (b *Backend) Plan(ctx context.Context) (layout backends.Layout, err error) {
-	if b.site, err = jail.Plan(ctx, b.options); err != nil {
+	findGuest := func() (string, error) { return b.guests.Program(ctx, runtime.GOOS, runtime.GOARCH) }
+	if b.site, err = jail.Plan(ctx, b.options, findGuest); err != nil {
 		return layout, err
 	}
 	return b.site.Layout, nil

@@ -2,7 +2,6 @@ package jail
 
 import (
 	"cmp"
-	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -13,11 +12,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
-	"time"
 
 	"github.com/berth/berth/backends/internal/ceiling"
-	"github.com/berth/berth/backends/internal/envvar"
 	"github.com/berth/berth/internal/hint"
 )
 
@@ -57,57 +53,6 @@ type mount struct {
 	host, inside string
 }
 
-// bubblewrap is a program that has been seen to work.
-type bubblewrap struct {
-	path string
-	// sizes says that it can give a tmpfs a size, which takes version 0.7 and no setuid bit.
-	sizes bool
-}
-
-func findBubblewrap(ctx context.Context, h host, network string) (bubblewrap, error) {
-	bwrap := bubblewrap{path: envvar.LookPath(h.path, "bwrap"), sizes: true}
-	if bwrap.path == "" {
-		return bubblewrap{}, errors.New("bubblewrap (bwrap) is not installed")
-	}
-	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
-	defer cancel()
-	output, err := bwrap.probe(ctx, network)
-	if err != nil && strings.Contains(string(output), "--size") {
-		bwrap.sizes = false
-		output, err = bwrap.probe(ctx, network)
-	}
-	if err != nil {
-		return bubblewrap{}, fmt.Errorf("bubblewrap does not work here: %s", cmp.Or(strings.TrimSpace(string(output)), err.Error()))
-	}
-	return bwrap, nil
-}
-
-func (b bubblewrap) probe(ctx context.Context, network string) ([]byte, error) {
-	temp := scratchArgs("/tmp", ceiling.Limits{Temp: 32 << 20, Sized: b.sizes})
-	args := slices.Concat(isolation(network), []string{"--ro-bind", "/", "/", "--proc", "/proc"}, temp, []string{"/bin/sh", "-c", ":"})
-	output, err := try(ctx, b.path, args)
-	if err != nil && len(output) == 0 && ctx.Err() == nil { // it was killed, which is no reason for a weaker sandbox
-		return try(ctx, b.path, args)
-	}
-	return output, err
-}
-
-// try runs bubblewrap to its end, and returns its output.
-func try(ctx context.Context, bwrap string, args []string) ([]byte, error) {
-	ours, theirs, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
-	defer ours.Close()
-	cmd := exec.CommandContext(ctx, bwrap, args...)
-	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = theirs, theirs, &syscall.SysProcAttr{Setpgid: true}
-	if err = errors.Join(cmd.Start(), theirs.Close()); err == nil {
-		err = wait(cmd)
-	}
-	output, _ := io.ReadAll(ours) // the error says enough without it
-	return output, err
-}
-
 func isolation(network string) []string {
 	// As process 1 the guest cannot be killed from inside, and its end is that of all commands.
 	args := []string{
@@ -138,19 +83,28 @@ func (s *Site) startConfined(guest string) (io.ReadWriteCloser, error) {
 		}
 	}
 	args := slices.Concat([]string{s.jail.bwrap, "--die-with-parent"}, isolation(s.options.Network), mountArgs(mounts, s.limits))
+	args = append(args, guestArgs(GuestPath)...)
 	prepare := withoutKeyring
-	if os.Geteuid() != 0 {
-		args = append(args, GuestPath, "-confine")
-	} else {
-		// The guest gives these up before it reads its first request.
-		args = append(args, "--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID", "--cap-add", "CAP_SETPCAP")
-		args = append(args, GuestPath, "-confine", "-user", strconv.Itoa(nobody))
-		prepare = func(cmd *exec.Cmd) error { return errors.Join(withoutKeyring(cmd), lend(mounts)) }
+	if os.Geteuid() == 0 {
+		prepare = func(cmd *exec.Cmd) error {
+			defer useOwnProfile() // last, since lend starts programs too
+			return errors.Join(withoutKeyring(cmd), lend(mounts))
+		}
 	}
 	if exists(s.options.overlay()) {
 		return s.startOnOverlay(guest, args, prepare)
 	}
 	return s.startBounded(args, prepare, nil)
+}
+
+// guestArgs end bubblewrap's command line. They run the guest that is at path inside the sandbox.
+func guestArgs(path string) []string {
+	if os.Geteuid() != 0 {
+		return []string{path, "-confine"}
+	}
+	// The guest gives these up before it reads its first request.
+	capabilities := []string{"--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID", "--cap-add", "CAP_SETPCAP"}
+	return append(capabilities, path, "-confine", "-user", strconv.Itoa(nobody))
 }
 
 // makeUp writes a file that belongs to the sandbox's user, as git demands of a .git.

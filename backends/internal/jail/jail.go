@@ -90,8 +90,8 @@ type Site struct {
 	fence *fence
 }
 
-// Plan touches nothing. It tries bubblewrap rather than trust that it works.
-func Plan(ctx context.Context, o Options) (*Site, error) {
+// Plan makes no sandbox. It tries bubblewrap rather than trust that it works.
+func Plan(ctx context.Context, o Options, findGuest GuestFinder) (*Site, error) {
 	chosen := o.Network
 	if o.Network = cmp.Or(chosen, "allowlist"); !slices.Contains([]string{"open", "allowlist", "none"}, o.Network) {
 		return nil, hint.Errorf("bubblewrap cannot enforce terminal.network: %q", o.Network).
@@ -104,7 +104,7 @@ func Plan(ctx context.Context, o Options) (*Site, error) {
 	site := &Site{options: o, limits: limits, Layout: wire.Layout{System: runtime.GOOS + "/" + runtime.GOARCH, Network: o.Network, Borrowed: o.InPlace}}
 	host := readHost(o)
 	site.host = host
-	bwrap, obstacle := findWall(ctx, o, host)
+	bwrap, obstacle := findWall(ctx, o, host, findGuest)
 	switch {
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
@@ -124,16 +124,8 @@ func Plan(ctx context.Context, o Options) (*Site, error) {
 	return site, site.planWithoutBubblewrap(host, obstacle)
 }
 
-const getBubblewrap = "install bubblewrap (apt install bubblewrap) and allow it user namespaces"
-
-// noBubblewrap is the one obstacle for which Landlock may stand in.
-type noBubblewrap struct{ cause error }
-
-func (n noBubblewrap) Error() string   { return n.cause.Error() + hint.Line(getBubblewrap) }
-func (n noBubblewrap) Hints() []string { return []string{getBubblewrap} }
-
 // findWall returns bubblewrap, or what keeps it from confining commands and the cure.
-func findWall(ctx context.Context, o Options, h host) (bwrap bubblewrap, obstacle error) {
+func findWall(ctx context.Context, o Options, h host, findGuest GuestFinder) (bwrap bubblewrap, obstacle error) {
 	switch {
 	case o.Confine == "off":
 		return bwrap, hint.Errorf("terminal.confine is off").Hint("berth config unset terminal.confine")
@@ -143,20 +135,21 @@ func findWall(ctx context.Context, o Options, h host) (bwrap bubblewrap, obstacl
 		return bwrap, hint.Errorf("the workspace %s holds the home folder", o.Checkout).
 			Hint("set terminal.cwd to a project's folder")
 	}
-	if bwrap, obstacle = findBubblewrap(ctx, h, o.Network); obstacle != nil {
-		return bwrap, noBubblewrap{obstacle}
+	bwrap, missing := findBubblewrap(ctx, h, o.Network, findGuest)
+	if missing != nil {
+		return bwrap, missing
 	}
 	return bwrap, nil
 }
 
 func (s *Site) planWithoutBubblewrap(h host, obstacle error) error {
 	o, home := s.options, h.home
-	if missing, ok := errors.AsType[noBubblewrap](obstacle); ok {
+	if missing, ok := errors.AsType[*noBubblewrap](obstacle); ok {
 		abi, err := findLandlock(o)
 		if err == nil {
-			return s.planFence(abi, h, missing.cause)
+			return s.planFence(abi, h, missing)
 		}
-		obstacle = noBubblewrap{fmt.Errorf("%w, and Landlock cannot %w", missing.cause, err)}
+		obstacle = &noBubblewrap{fmt.Errorf("%w, and Landlock cannot %w", missing.cause, err), missing.cure}
 	}
 	if o.Confine != "off" {
 		s.Layout.Unconfined = &wire.Obstacle{Cause: "commands cannot be confined: " + hint.Cause(obstacle), Cure: strings.Join(hint.All(obstacle), "; ")}

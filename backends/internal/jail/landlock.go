@@ -34,6 +34,8 @@ type fence struct {
 	rustup string
 	// files has the content of the files that are made up for toolchains, by path.
 	files map[string]string
+	// cure says how to get bubblewrap in Landlock's place.
+	cure string
 }
 
 // findLandlock returns the version of Landlock to use, or else what it cannot do for this sandbox.
@@ -53,7 +55,7 @@ func findLandlock(o Options) (abi int, obstacle error) {
 	return probeLandlock(o.LandlockLimit)
 }
 
-func (s *Site) planFence(abi int, h host, missing error) error {
+func (s *Site) planFence(abi int, h host, missing *noBubblewrap) error {
 	o, layout := s.options, &s.Layout
 	v := view{&jail{files: map[string]string{}}, h, o.provided()}
 	v.showSystem()
@@ -77,7 +79,7 @@ func (s *Site) planFence(abi int, h host, missing error) error {
 		v.add(secret, "", path)
 	}
 
-	s.fence = &fence{abi: abi, mounts: v.mounts, files: v.files}
+	s.fence = &fence{abi: abi, mounts: v.mounts, files: v.files, cure: missing.cure}
 	layout.Wall = wire.Landlock
 	if root := h.rootVariables[rustup.variable]; root != "" && !exists(root+"/update-hashes") {
 		s.fence.rustup, h.rootVariables[rustup.variable] = root, o.rustup()
@@ -87,7 +89,7 @@ func (s *Site) planFence(abi int, h host, missing error) error {
 	return nil
 }
 
-func fenceNotice(abi int, missing error) string {
+func fenceNotice(abi int, missing *noBubblewrap) string {
 	open := "the network, the list of processes"
 	if abi < abiScopes {
 		open += ", signals to them"
@@ -102,8 +104,8 @@ func fenceNotice(abi int, missing error) string {
 	if abi < abiRefer {
 		lacking += " or renames between folders"
 	}
-	return fmt.Sprintf("%v, so Landlock stands in: commands can neither read nor write your checkout and home. "+
-		"Not held: %s. They have no %s. For a full sandbox, %s", missing, open, lacking, getBubblewrap)
+	return fmt.Sprintf("%v. Landlock stands in: commands can neither read nor write your checkout and home. "+
+		"Not held: %s. They have no %s. For a full sandbox, %s", missing.cause, open, lacking, missing.cure)
 }
 
 // startFenced runs the guest, which enters the ruleset that it is handed.
@@ -114,7 +116,7 @@ func (s *Site) startFenced(guest string) (io.ReadWriteCloser, error) {
 	}
 	ruleset, err := newRuleset(f.abi, grantsOf(f.places(guest, o, temp), os.Geteuid() == 0))
 	if err != nil {
-		return nil, hint.Errorf("cannot make the sandbox's Landlock rules: %w", err).Hint("%s", getBubblewrap)
+		return nil, hint.Errorf("cannot make the sandbox's Landlock rules: %w", err).Hint("%s", s.fence.cure)
 	}
 	defer ruleset.Close()
 	if os.Geteuid() == 0 {

@@ -32,6 +32,7 @@ func EnterOverlay(sandbox string, args []string) error {
 	if err := errors.Join(err, os.Chdir("/"), prctl(prAmbient, ambientClear, 0)); err != nil {
 		return err
 	}
+	useOwnProfile()
 	return syscall.Exec(args[0], args, nil)
 }
 

@@ -163,7 +163,7 @@ func (k *keeper) plan(ctx context.Context, p Place) (planned Planned, err error)
 		return planned, err
 	}
 	o.InPlace, o.AsItIs = o.Checkout != "", o.Checkout != ""
-	site, err := jail.Plan(ctx, o)
+	site, err := jail.Plan(ctx, o, os.Executable)
 	if errors.As(err, new(*wire.NetworkError)) {
 		return Planned{NetworkRefusal: new(hint.Flatten(err))}, nil
 	}

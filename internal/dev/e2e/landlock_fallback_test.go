@@ -33,7 +33,7 @@ func TestLandlockStandsIn(t *testing.T) {
 			expect.Equal(w, "requests", len(model.Requests()), 0)
 
 			run := w.berth("run", "--json", "--set=approvals.mode=off", "the task").want(0)
-			expect.Contains(w, run.stderr, cause, "Landlock stands in", "Not held: the network", "apt install bubblewrap")
+			expect.Contains(w, run.stderr, cause, "Landlock stands in", "Not held: the network", "For a full sandbox, ")
 			s := run.info()
 			expect.Equal(w, "confined", s.Confined, false)
 			expect.Equal(w, "the network", s.Network, "open")

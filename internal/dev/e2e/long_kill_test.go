@@ -240,7 +240,7 @@ func TestAKilledProgramIsNoAnswer(t *testing.T) {
 func TestABubblewrapThatIsKilledAsItStartsLeavesNoChild(t *testing.T) {
 	t.Parallel()
 	testenv.NeedBubblewrap(t)
-	for name, word := range map[string]string{"the trial": "--ro-bind / /", "the sandbox": "-confine"} {
+	for name, word := range map[string]string{"the trial": "--ro-bind / /", "the sandbox": "--chdir"} {
 		w := newWorld(t, "a", "1\n")
 		happened := w.killedOnce("bwrap", word, w.hang()+" &")
 		w.berth("exec", "true")
