@@ -30,7 +30,8 @@ archives:
       - docs
       - examples/*.yaml
       - examples/library/main.go
-      - deploy
+      - deploy/apparmor
+      - deploy/kubernetes
       - { src: bin/share/*, dst: share, strip_parent: true }
 
 nfpms:
@@ -45,7 +46,11 @@ nfpms:
     section: devel
     dependencies: ["git (>= 1:2.39)"]
     recommends: [bubblewrap, ca-certificates]
+    scripts: { postinstall: deploy/debian/postinst, postremove: deploy/debian/postrm }
+    deb:
+      triggers: { interest_noawait: [/etc/apparmor.d/abi] }
     contents:
+      - { src: deploy/apparmor/berth, dst: /usr/share/berth/apparmor/berth, file_info: { mode: 0644 } }
       - { src: bin/share/berth.1.gz, dst: /usr/share/man/man1/berth.1.gz }
       - { src: bin/share/berth.bash, dst: /usr/share/bash-completion/completions/berth }
       - { src: bin/share/berth.zsh, dst: /usr/share/zsh/vendor-completions/_berth }
@@ -59,6 +64,7 @@ nfpms:
       - { src: docs, dst: /usr/share/doc/berth/docs, type: tree }
       - { src: examples/*.yaml, dst: /usr/share/doc/berth/examples/ }
       - { src: examples/library/main.go, dst: /usr/share/doc/berth/examples/library/main.go }
+      - { src: deploy/apparmor/berth, dst: /usr/share/doc/berth/deploy/apparmor/berth }
       - { src: deploy/kubernetes/*, dst: /usr/share/doc/berth/deploy/kubernetes/ }
 
 release:
