@@ -25,19 +25,25 @@ var Factory = backends.Factory{
 		{Key: "terminal.kubernetes_namespace", Kind: setting.Text, Traits: setting.Own | setting.OnDemand | setting.Kept, Help: "The namespace for pods. Unset: from the kubeconfig."},
 		{Key: "terminal.kubernetes_runtime_class", Kind: setting.Text, Traits: setting.Own | setting.OnDemand | setting.Kept, Help: "The pod's runtime class."},
 		{Key: "terminal.kubernetes_cpu_request", Kind: setting.Amount, Default: "0.1", Traits: setting.Own | setting.Kept, Help: "The cores that a pod is scheduled by. `container_cpu` is its limit."},
-		{Key: "terminal.kubernetes_memory_request", Kind: setting.Count, Default: "256", Traits: setting.Own | setting.Kept, Help: "The MiB that a pod is scheduled by. `container_memory` is its limit."},
+		{Key: "terminal.kubernetes_memory_request", Kind: mebibytesKind, Default: "256", Traits: setting.Own | setting.Kept, Help: "The MiB that a pod is scheduled by. `container_memory` is its limit."},
+		{Key: "terminal.kubernetes_storage_request", Kind: mebibytesKind, Default: "1024", Traits: setting.Own | setting.Kept, Help: "The MiB of ephemeral storage that a pod is scheduled by. A node that runs short evicts first the pods that use more than they request."},
+		{Key: "terminal.kubernetes_node_selector", Kind: selectorKind, Traits: setting.Own | setting.OnDemand | setting.Kept, Help: "The labels that a pod's node must have."},
+		{Key: "terminal.kubernetes_tolerations", Kind: tolerationKind, Traits: setting.Own | setting.OnDemand | setting.Kept, Help: "The taints that a pod tolerates, written as for `kubectl taint`. A value or an effect that is left out matches any."},
 		{Key: "terminal.kubernetes_wait_seconds", Kind: setting.Seconds, Default: "600", Traits: setting.Own, Help: "The longest wait for a pod to start."},
 	},
 }
 
 type settings struct {
-	Image         string        `key:"kubernetes_image"`
-	Context       string        `key:"kubernetes_context"`
-	Namespace     string        `key:"kubernetes_namespace"`
-	RuntimeClass  string        `key:"kubernetes_runtime_class"`
-	CPURequest    float64       `key:"kubernetes_cpu_request"`
-	MemoryRequest int           `key:"kubernetes_memory_request"`
-	Wait          time.Duration `key:"kubernetes_wait_seconds"`
+	Image          string        `key:"kubernetes_image"`
+	Context        string        `key:"kubernetes_context"`
+	Namespace      string        `key:"kubernetes_namespace"`
+	RuntimeClass   string        `key:"kubernetes_runtime_class"`
+	CPURequest     float64       `key:"kubernetes_cpu_request"`
+	MemoryRequest  int           `key:"kubernetes_memory_request"`
+	StorageRequest int           `key:"kubernetes_storage_request"`
+	NodeSelector   []string      `key:"kubernetes_node_selector"`
+	Tolerations    []string      `key:"kubernetes_tolerations"`
+	Wait           time.Duration `key:"kubernetes_wait_seconds"`
 }
 
 func fromRequest(r backends.Request) (backends.Backend, backends.Stored, error) {
@@ -51,7 +57,8 @@ func optionsFor(r backends.Request) (options Options, err error) {
 	r.Settings.DecodeTerminal(&own)
 	options = Options{
 		Container: remote.OptionsFor(r, own.Image), RuntimeClass: own.RuntimeClass,
-		CPURequest: own.CPURequest, MemoryRequest: own.MemoryRequest, Wait: own.Wait,
+		CPURequest: own.CPURequest, MemoryRequest: own.MemoryRequest, StorageRequest: own.StorageRequest, Wait: own.Wait,
+		NodeSelector: own.NodeSelector, Tolerations: own.Tolerations,
 	}
 	if r.Earlier != nil {
 		err = json.Unmarshal(r.Earlier.Address, &options.Address)

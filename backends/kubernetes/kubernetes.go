@@ -20,9 +20,11 @@ type Options struct {
 	backends.Container
 	Address      Address
 	RuntimeClass string
-	// CPURequest and MemoryRequest, which is in MiB, are what the pod is scheduled by.
-	CPURequest    float64
-	MemoryRequest int
+	// The requests are what the pod is scheduled by. Memory and storage are in MiB.
+	CPURequest                    float64
+	MemoryRequest, StorageRequest int
+	// NodeSelector has each label as KEY=VALUE, and Tolerations has each taint as KEY[=VALUE][:EFFECT].
+	NodeSelector, Tolerations []string
 	// Wait bounds the wait for the pod to start, unless it is zero.
 	Wait time.Duration
 }
@@ -38,7 +40,8 @@ func New(options Options, guests backends.Guests) *Backend {
 	b := &Backend{pods: pods{options: options}}
 	b.sandbox = remote.Sandbox{
 		Service: &b.pods, Options: options.Container, Guests: guests, Name: "the pod",
-		Shape: []any{options.RuntimeClass, options.CPURequest, options.MemoryRequest}, Patience: nodeLimit,
+		Shape:    []any{options.RuntimeClass, options.CPURequest, options.MemoryRequest, options.StorageRequest, options.NodeSelector, options.Tolerations},
+		Patience: nodeLimit,
 	}
 	return b
 }
@@ -53,6 +56,9 @@ func (b *Backend) open() (err error) {
 // Plan implements [backends.Backend]. If a policy should close the network and
 // the options leave the choice open, it makes the pod to see whether that holds.
 func (b *Backend) Plan(ctx context.Context) (layout backends.Layout, err error) {
+	if err := b.pods.options.checkSelector(); err != nil {
+		return layout, err
+	}
 	if err := b.open(); err != nil {
 		return layout, err
 	}

@@ -2,6 +2,7 @@ package kubernetes
 
 import (
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -26,6 +27,7 @@ func TestConformance(t *testing.T) {
 	expect.NoError(t, err)
 	namespace, err := cluster.Namespace(string(rbac))
 	expect.NoError(t, err)
+	t.Run("Tolerations", func(t *testing.T) { tolerateATaint(t, namespace) })
 	backendtest.Run(t, backendtest.Subject{NoBash: true, Site: func(t testing.TB, lifetime time.Duration) backendtest.Site {
 		return site(t, namespace, lifetime)
 	}})
@@ -64,4 +66,35 @@ func TestRequestsStayWithinLimits(t *testing.T) {
 		r := o.resources()
 		expect.Equal(t, "requests, and limits", fmt.Sprintf("%s %s, %s %s", r.Requests.Cpu(), r.Requests.Memory(), r.Limits.Cpu(), r.Limits.Memory()), want)
 	}
+}
+
+func TestLabelsAndTaintsAreChecked(t *testing.T) {
+	for text, want := range map[string]string{
+		"pool=agents": "true true", "example.com/gpu=": "true true", "spot": "false true", "spot:NoExecute": "false true", "a=b:NoSchedule": "false true",
+		"": "false false", "=b": "false false", ":NoSchedule": "false false", "a=b:": "false false", "a:noschedule": "false false", "a = b": "false false", "a=b=c": "false false",
+	} {
+		_, isSelector := selectorKind.Parse(text)
+		_, isToleration := tolerationKind.Parse(text)
+		expect.Equal(t, text+" as a selector and as a toleration", fmt.Sprint(isSelector, isToleration), want)
+	}
+	expect.Contains(t, fmt.Sprint(Options{NodeSelector: []string{"a=1", "a=2"}}.checkSelector()), "has a=1, and the pod also needs a=2")
+	expect.Contains(t, fmt.Sprint(Options{NodeSelector: []string{"kubernetes.io/os=windows"}}.checkSelector()), "needs kubernetes.io/os=linux")
+}
+
+// tolerateATaint taints the only node, so no other test may use the cluster meanwhile.
+func tolerateATaint(t *testing.T, namespace lab.Namespace) {
+	_, err := namespace.Cluster.Kubectl("", "taint", "nodes", "--all", "pool=agents:NoSchedule")
+	expect.NoError(t, err)
+	start := func(wait time.Duration, tolerations ...string) error {
+		options := site(t, namespace, time.Minute).Options.(Options)
+		options.Wait, options.Tolerations = wait, tolerations
+		b := New(options, backendtest.Guests())
+		expect.NoError(t, b.open())
+		_, err := b.pods.Create(t.Context(), "spec")
+		return errors.Join(err, b.Close())
+	}
+	expect.NoError(t, start(0, "pool=agents"))
+	expect.Contains(t, fmt.Sprint(start(2*time.Second, "pool=other")), "untolerated taint", "terminal.kubernetes_tolerations")
+	_, err = namespace.Cluster.Kubectl("", "taint", "nodes", "--all", "pool-")
+	expect.NoError(t, err)
 }

@@ -18,6 +18,13 @@ const (
 	user int64 = 1000
 )
 
+// againstEviction asks those that tidy a cluster to leave the pod, whose files would be lost. A drain still evicts it.
+var againstEviction = map[string]string{
+	"cluster-autoscaler.kubernetes.io/safe-to-evict":     "false",
+	"karpenter.sh/do-not-disrupt":                        "true",
+	"descheduler.alpha.kubernetes.io/prefer-no-eviction": "true",
+}
+
 func (p *pods) labels() map[string]string {
 	return map[string]string{ownerLabel: owner, remote.SessionLabel: p.options.Session}
 }
@@ -26,11 +33,11 @@ func (p *pods) labels() map[string]string {
 func (p *pods) spec(digest string) *corev1.Pod {
 	o := p.options
 	pod := &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{GenerateName: "berth-" + o.Session + "-", Labels: p.labels()},
+		ObjectMeta: metav1.ObjectMeta{GenerateName: "berth-" + o.Session + "-", Labels: p.labels(), Annotations: againstEviction},
 		Spec: corev1.PodSpec{
 			RestartPolicy: corev1.RestartPolicyNever, TerminationGracePeriodSeconds: new(int64(1)),
 			AutomountServiceAccountToken: new(false), EnableServiceLinks: new(false),
-			OS: &corev1.PodOS{Name: corev1.Linux}, NodeSelector: map[string]string{corev1.LabelOSStable: "linux"}, // the scheduler ignores OS
+			OS: &corev1.PodOS{Name: corev1.Linux}, NodeSelector: o.nodeSelector(), Tolerations: o.tolerations(),
 			SecurityContext: &corev1.PodSecurityContext{
 				RunAsNonRoot: new(true), RunAsUser: new(user), RunAsGroup: new(user),
 				SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
@@ -72,8 +79,12 @@ func (o Options) resources() corev1.ResourceRequirements {
 	cores := func(n float64) *resource.Quantity {
 		return resource.NewMilliQuantity(int64(math.Ceil(n*1000)), resource.DecimalSI)
 	}
-	mebibytes := func(n int) *resource.Quantity { return resource.NewQuantity(int64(n)<<20, resource.BinarySI) }
+	mebibytes := func(n int) *resource.Quantity {
+		const most = math.MaxInt64 >> 20
+		return resource.NewQuantity(min(int64(n), most)<<20, resource.BinarySI)
+	}
 	add(corev1.ResourceCPU, cores(o.CPURequest), cores(o.CPUs))
 	add(corev1.ResourceMemory, mebibytes(o.MemoryRequest), mebibytes(o.Memory))
+	add(corev1.ResourceEphemeralStorage, mebibytes(o.StorageRequest), mebibytes(0))
 	return r
 }

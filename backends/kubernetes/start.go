@@ -32,8 +32,8 @@ func longer(pause time.Duration) time.Duration { return min(pause*5/4, time.Seco
 type obstacle struct {
 	// words are the cluster's. With a cure, they tell of more than the usual wait.
 	words, cure string
-	// room says that other pods may make way for this one.
-	room bool
+	// room says that other pods may make way for this one, and node that a new node may take it.
+	room, node bool
 }
 
 // vigil is the wait for one pod to start.
@@ -70,7 +70,7 @@ func (v *vigil) submit(ctx context.Context, pod *corev1.Pod) (name string, err e
 		}
 		// Each try has another name, which would make its words new.
 		_, words, _ := strings.Cut(status.Error(), " is forbidden: ")
-		err = v.bear(ctx, "", obstacle{cmp.Or(words, status.Error()), cureForQuota, true})
+		err = v.bear(ctx, "", obstacle{words: cmp.Or(words, status.Error()), cure: cureForQuota, room: true})
 	}
 	return "", err
 }
@@ -102,7 +102,7 @@ func (v *vigil) await(ctx context.Context, name string) error {
 // bear waits a moment, or gives up.
 func (v *vigil) bear(ctx context.Context, name string, o obstacle) error {
 	now := time.Now()
-	if o.cure == "" || v.stuckSince.IsZero() || o.room && v.roomMayCome(ctx, name) {
+	if o.cure == "" || v.stuckSince.IsZero() || o.room && v.othersRun(ctx) || o.node && v.nodeIsComing(ctx, name) {
 		v.stuckSince = now
 	}
 	if limit := v.options.Wait; now.Sub(v.stuckSince) > stuckLimit || limit > 0 && now.Sub(v.began) > limit {
@@ -121,14 +121,16 @@ func (v *vigil) bear(ctx context.Context, name string, o obstacle) error {
 	return backends.Pause(ctx, v.pause)
 }
 
-// roomMayCome reports whether other sessions have pods, which will end, or a node is being added.
-func (v *vigil) roomMayCome(ctx context.Context, name string) bool {
+// othersRun reports whether other sessions have pods, which will end.
+func (v *vigil) othersRun(ctx context.Context) bool {
 	var others corev1.PodList
 	request := v.cluster.on(http.MethodGet, "pods").Param("labelSelector", ownerLabel+"="+owner).Param("fieldSelector", "status.phase=Running").Param("limit", "1")
-	if v.cluster.do(ctx, "list pods", request, &others) == nil && len(others.Items) > 0 {
-		return true
-	}
-	return name != "" && slices.ContainsFunc(v.events(ctx, name), func(e corev1.Event) bool {
+	return v.cluster.do(ctx, "list pods", request, &others) == nil && len(others.Items) > 0
+}
+
+// nodeIsComing reports whether a node is being added for the pod.
+func (v *vigil) nodeIsComing(ctx context.Context, name string) bool {
+	return slices.ContainsFunc(v.events(ctx, name), func(e corev1.Event) bool {
 		return e.Reason == "TriggeredScaleUp" || e.Reason == "Nominated" // by the Cluster Autoscaler, and by Karpenter
 	})
 }
@@ -144,7 +146,7 @@ func (v *vigil) obstacleOf(ctx context.Context, pod corev1.Pod) obstacle {
 	const quiet = 5 * time.Second // a usual start
 	for _, condition := range pod.Status.Conditions {
 		if condition.Type == corev1.PodScheduled && condition.Reason == corev1.PodReasonUnschedulable {
-			return obstacle{words(condition.Reason, condition.Message), "add a node, or lower terminal.kubernetes_cpu_request and kubernetes_memory_request", true}
+			return unschedulable(condition)
 		}
 	}
 	waiting := cmp.Or(statusOf(pod).Waiting, &corev1.ContainerStateWaiting{Reason: string(pod.Status.Phase)})
@@ -174,7 +176,9 @@ const (
 func cureFor(status metav1.Status) string {
 	switch text := status.Message; {
 	case strings.Contains(text, "quota") && strings.Contains(text, "must specify"):
-		return "the namespace's quota needs terminal.container_cpu and container_memory to be set"
+		return "the namespace's quota needs terminal.container_cpu and container_memory to be set; a limit on storage must come from a LimitRange"
+	case strings.Contains(text, "ephemeral-storage limit"):
+		return "fit terminal.kubernetes_storage_request to `kubectl describe limitranges`"
 	case strings.Contains(text, " usage per ") || strings.Contains(text, "limit to request ratio"):
 		return "fit terminal.container_memory, container_cpu and the kubernetes_*_request settings to `kubectl describe limitranges`"
 	case status.Reason == metav1.StatusReasonNotFound && status.Details != nil && status.Details.Kind == "namespaces":

@@ -57,7 +57,7 @@ func inCluster(t *testing.T) clusterWorld {
 	expect.NoError(t, err)
 	t.Cleanup(func() { w.kubectl("delete", "pods", "--all", "--wait=false") })
 	w.write(w.home+"/.kube/config", w.namespace.Kubeconfig(nil))
-	w.set("backend", "kubernetes", "kubernetes_image", lab.PodImage, "kubernetes_cpu_request", "0.01")
+	w.set("backend", "kubernetes", "kubernetes_image", lab.PodImage, "kubernetes_cpu_request", "0.01", "kubernetes_storage_request", "10")
 	return w
 }
 

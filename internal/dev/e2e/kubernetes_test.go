@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"net/url"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -20,7 +21,7 @@ func TestASessionInAPod(t *testing.T) {
 	expect.Equal(t, "the sandbox", fmt.Sprint(s.Backend, " ", s.Confined, " ", s.Network), "kubernetes true open")
 	expect.Equal(t, "the branch", w.onBranch(s, "a"), "1\n2")
 	expect.Equal(t, "resources", w.kubectl("get", "pods", "--output=jsonpath={.items[*].spec.containers[0].resources}"),
-		`{"limits":{"cpu":"500m","memory":"512Mi"},"requests":{"cpu":"10m","memory":"256Mi"}}`)
+		`{"limits":{"cpu":"500m","memory":"512Mi"},"requests":{"cpu":"10m","ephemeral-storage":"10Mi","memory":"256Mi"}}`)
 
 	first := w.pods()
 	w.again(s, "true")
@@ -226,4 +227,26 @@ func TestAPipelineOnTheClusterOutlivesThreePods(t *testing.T) {
 	expect.Equal(t, "files, as the last step counts them", s.Answer, "29")
 	expect.Equal(t, "steps", len(s.Children), 30)
 	expect.Equal(t, "pods", len(w.pods()), 0)
+}
+
+func TestAPodGoesWhereItsSettingsSay(t *testing.T) {
+	t.Parallel()
+	w := inCluster(t)
+	const selector = "terminal.kubernetes_node_selector=kubernetes.io/os=linux,kubernetes.io/arch=" + runtime.GOARCH
+	s := w.exec("true", "--set", selector, "--set", "terminal.kubernetes_tolerations=spot,pool=agents:NoSchedule")
+	first := w.pods()
+	w.again(s, "true")
+	expect.Equal(t, "the pods after a resume", fmt.Sprint(w.pods()), fmt.Sprint(first))
+	expect.Contains(t, w.kubectl("get", "pods", "--output=jsonpath={.items[0].metadata.annotations}{.items[0].spec}"),
+		`"cluster-autoscaler.kubernetes.io/safe-to-evict":"false"`, `"karpenter.sh/do-not-disrupt":"true"`, `"kubernetes.io/arch":"`+runtime.GOARCH,
+		`{"key":"spot","operator":"Exists"}`, `{"effect":"NoSchedule","key":"pool","operator":"Equal","value":"agents"}`)
+
+	w.set("kubernetes_wait_seconds", "3")
+	for setting, says := range map[string][]string{
+		"node_selector=pool=none":   {"didn't match", "fit terminal.kubernetes_node_selector"},
+		"storage_request=999999999": {"Insufficient ephemeral-storage", "kubernetes_storage_request"},
+	} {
+		expect.Contains(t, w.berth("exec", "--set", "terminal.kubernetes_"+setting, "true").want(125).stderr, says...)
+	}
+	expect.Contains(t, w.berth("exec", "--set", "terminal.kubernetes_tolerations=a:Never", "true").want(2).stderr, "KEY[=VALUE][:EFFECT]")
 }
