@@ -53,10 +53,10 @@ func (l *buildLog) write(text string) {
 
 func (l *buildLog) add(line string) {
 	switch {
-	case strings.HasPrefix(line, "Step "):
+	case strings.HasPrefix(line, "Step "), strings.HasPrefix(line, "STEP "): // Docker's, and Podman's
 		l.begun, l.lines = true, []string{shorten(line)}
 		l.report(line)
-	case strings.HasPrefix(line, "--->"):
+	case strings.HasPrefix(line, "--->"), strings.HasPrefix(line, "--> "):
 		l.based = true // the first layer that is named is the base's
 	case line != "" && !strings.Contains(line, "intermediate container"):
 		l.lines = append(l.lines[max(0, len(l.lines)-tailLines+1):], line)
@@ -93,8 +93,10 @@ func (l *buildLog) cure() string {
 
 // brief takes the whole command out of the builder's message about its failure.
 func brief(message string) string {
-	if _, code, ok := strings.Cut(message, "' returned a non-zero code: "); ok {
-		return "a step ended with exit code " + code
+	for _, words := range []string{"' returned a non-zero code: ", `": while running runtime: exit status `} { // Docker's, and Podman's
+		if _, code, ok := strings.Cut(message, words); ok {
+			return "a step ended with exit code " + strings.TrimSpace(code)
+		}
 	}
 	return message
 }

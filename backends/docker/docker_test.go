@@ -41,6 +41,18 @@ func TestConformance(t *testing.T) {
 	})
 }
 
+func TestConformanceOnPodman(t *testing.T) {
+	for name, options := range map[string]lab.DockerOptions{"as root": {Podman: true}, "rootless": {Podman: true, Rootless: true}} {
+		t.Run(name, func(t *testing.T) {
+			testenv.NeedServer(t, options.Missing)
+			engine, err := lab.StartDocker(options)
+			expect.NoError(t, err)
+			t.Cleanup(func() { expect.NoError(t, engine.Close()) })
+			backendtest.Run(t, backendtest.Subject{Site: kind{engine, lab.Busybox, true}.site, NoBash: true})
+		})
+	}
+}
+
 type kind struct {
 	engine *lab.Docker
 	image  string

@@ -40,7 +40,7 @@ type settings struct {
 }
 
 // engineVariables choose the engine. They may come from a home's .env.
-var engineVariables = []string{"DOCKER_HOST", "DOCKER_CONTEXT", "DOCKER_CONFIG", "DOCKER_TLS", "DOCKER_TLS_VERIFY", "DOCKER_CERT_PATH", "DOCKER_API_VERSION"}
+var engineVariables = []string{"DOCKER_HOST", "DOCKER_CONTEXT", "DOCKER_CONFIG", "DOCKER_TLS", "DOCKER_TLS_VERIFY", "DOCKER_CERT_PATH", "DOCKER_API_VERSION", "CONTAINER_HOST"}
 
 // shape points to the options with which an earlier container must be asked for, to be used again. Sessions store its JSON.
 type shape struct {

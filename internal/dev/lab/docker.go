@@ -30,6 +30,8 @@ var dockerScript []byte
 
 // DockerOptions choose what an engine has beside its socket.
 type DockerOptions struct {
+	// Podman runs Podman's service in place of Docker's daemon. It goes with neither TLS nor Registry.
+	Podman bool
 	// Rootless runs the daemon as an ordinary user, who has no cgroups to set limits with.
 	Rootless bool
 	// TLS adds a listener that demands a client certificate.
@@ -66,6 +68,9 @@ func (o DockerOptions) Missing() error {
 		return errors.New("only root on Linux can start a Docker engine for tests")
 	}
 	programs := []string{"dockerd", "unshare", "ip", "busybox"}
+	if o.Podman {
+		programs = []string{"podman", "findmnt", "unshare", "ip", "busybox"}
+	}
 	if o.Rootless {
 		programs = append(programs, "rootlesskit", "newuidmap", "setpriv")
 	}
@@ -137,7 +142,7 @@ func (d *Docker) start(options DockerOptions) error {
 	if err := errors.Join(d.connect(), d.prepare(options)); err != nil {
 		return err
 	}
-	if err := d.keep(d.daemonFlags(options)); err != nil {
+	if err := d.keep(d.daemonCommand(options)); err != nil {
 		return err
 	}
 	if err := d.await(d.ping); err != nil {
@@ -159,6 +164,9 @@ func (d *Docker) start(options DockerOptions) error {
 // prepare writes the files by which the scripts know what to start.
 func (d *Docker) prepare(options DockerOptions) error {
 	err := errors.Join(os.Chmod(d.Folder, 0o711), os.Chown(d.Folder, d.UID, d.UID), d.write("docker.sh", dockerScript))
+	if options.Podman {
+		err = errors.Join(err, d.writePodmanSettings())
+	}
 	if options.TLS {
 		err = errors.Join(err, d.writeCertificates())
 	}
@@ -174,8 +182,11 @@ func (d *Docker) write(name string, data []byte) error {
 	return errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, data, 0o600), os.Chown(path, d.UID, d.UID))
 }
 
-func (d *Docker) daemonFlags(options DockerOptions) []string {
-	flags := []string{"--host=" + d.Host, "--data-root=" + filepath.Join(d.Folder, "data"), "--iptables=false"}
+func (d *Docker) daemonCommand(options DockerOptions) []string {
+	if options.Podman {
+		return d.podmanCommand()
+	}
+	flags := []string{"dockerd", "--host=" + d.Host, "--data-root=" + filepath.Join(d.Folder, "data"), "--iptables=false"}
 	if !options.Rootless {
 		flags = append(flags, "--exec-opt=native.cgroupdriver=cgroupfs", "--cgroup-parent=/"+filepath.Base(d.Folder))
 	}
@@ -187,8 +198,8 @@ func (d *Docker) daemonFlags(options DockerOptions) []string {
 }
 
 // keep starts the script, which runs the engine for as long as its input is open.
-func (d *Docker) keep(flags []string) error {
-	cmd := exec.Command("sh", append([]string{"docker.sh", "keep"}, flags...)...)
+func (d *Docker) keep(command []string) error {
+	cmd := exec.Command("sh", append([]string{"docker.sh", "keep"}, command...)...)
 	k := &dockerKeeper{cmd: cmd}
 	cmd.Dir, cmd.Stderr = d.Folder, &k.stderr
 	cmd.Env = []string{"PATH=" + daemonPath(), fmt.Sprint("LAB_UID=", d.UID)}

@@ -1,6 +1,6 @@
 #!/bin/sh
-# Runs a Docker engine in the current folder for as long as standard input is
-# open. The first argument is a stage, the rest are for dockerd. Each stage
+# Runs Docker or Podman in the current folder for as long as standard input is
+# open. The first argument is a stage, the rest are the engine's command. Each stage
 # starts the next one inside further namespaces.
 set -eu
 folder=$(pwd -P)
@@ -23,6 +23,12 @@ keep() {
 isolate() {
 	mount -t tmpfs -o mode=755 tmpfs /run
 	[ ! -d /etc/docker ] || mount -t tmpfs -o mode=755 tmpfs /etc/docker
+	[ "$1" != podman ] || isolate_podman
+	if [ "$1" = podman ] && [ "$LAB_UID" = 0 ]; then
+		own_cgroups
+		# Under cgroup v1, runc finds its cgroups only if their namespace begins where their mounts do.
+		[ -f /sys/fs/cgroup/cgroup.controllers ] || set -- unshare --cgroup "$@"
+	fi
 	if [ "$LAB_UID" = 0 ]; then serve "$@" & else rootless "$@" & fi
 	engine=$!
 	exec 3<&0
@@ -31,6 +37,27 @@ isolate() {
 	# Under cgroup v1 a paused container cannot even die.
 	for state in /sys/fs/cgroup/freezer/"$name"/*/freezer.state; do
 		[ ! -f "$state" ] || echo THAWED >"$state" || true
+	done
+}
+
+# Podman has no settings for where its locks and caches go.
+isolate_podman() {
+	ip link set lo up
+	mount -t tmpfs tmpfs /dev/shm
+	mount -t tmpfs -o mode=755 tmpfs /var/lib
+	mount -t tmpfs -o mode=755 tmpfs /var/cache
+	export HOME="$folder" TMPDIR="$folder" CONTAINERS_CONF_OVERRIDE="$folder/containers.conf" CONTAINERS_REGISTRIES_CONF=/dev/null
+}
+
+# Podman then takes cgroups of its own for the top ones.
+own_cgroups() {
+	for hierarchy in $(findmnt --noheadings --list --types cgroup,cgroup2 --output TARGET); do
+		mkdir "$hierarchy/$name"
+		for file in cpuset.cpus cpuset.mems; do
+			[ ! -f "$hierarchy/$file" ] || cat "$hierarchy/$file" >"$hierarchy/$name/$file"
+		done
+		[ "$hierarchy" = /sys/fs/cgroup ] || echo $$ >"$hierarchy/$name/cgroup.procs"
+		mount --bind "$hierarchy/$name" "$hierarchy"
 	done
 }
 
@@ -45,6 +72,8 @@ rootless() {
 	mount --bind /run/subid /etc/subgid
 	install -d -m 700 -o "$LAB_UID" -g "$LAB_UID" run
 	export HOME="$folder" XDG_RUNTIME_DIR="$folder/run"
+	# Podman makes its user namespace itself.
+	[ "$1" != podman ] || exec setpriv --reuid "$LAB_UID" --regid "$LAB_UID" --clear-groups "$@"
 	exec setpriv --reuid "$LAB_UID" --regid "$LAB_UID" --clear-groups \
 		rootlesskit --state-dir "$folder/run/kit" --copy-up /run --copy-up /etc \
 		unshare --net sh docker.sh serve "$@"
@@ -53,7 +82,7 @@ rootless() {
 serve() {
 	ip link set lo up
 	[ ! -f registry.yml ] || docker-registry serve registry.yml &
-	exec dockerd "$@"
+	exec "$@"
 }
 
 "$@"

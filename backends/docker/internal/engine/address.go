@@ -24,7 +24,7 @@ type Address struct {
 }
 
 // Find returns the engine that the docker command would use with these
-// variables: DOCKER_HOST, else the chosen context, else the usual socket.
+// variables: DOCKER_HOST, else the chosen context, else the usual socket. Without Docker's socket it returns Podman's.
 func Find(environ []string) (Address, error) {
 	env := environment(environ)
 	if host := env.get("DOCKER_HOST"); host != "" {
@@ -39,8 +39,11 @@ func Find(environ []string) (Address, error) {
 	case env.wantsTLS():
 		return fromVariables("tcp://localhost:2376", env)
 	}
-	return Address{Host: "unix://" + usualSocket(systemSocket, env)}, nil
+	return thisSystem.find(env)
 }
+
+// Near reports whether the engine is behind a socket on this machine.
+func (a Address) Near() bool { return scheme(a.Host) == "unix" }
 
 func fromVariables(host string, env environment) (Address, error) {
 	host, err := completeHost(host)
@@ -58,15 +61,6 @@ func fromVariables(host string, env environment) (Address, error) {
 			Hint("set DOCKER_CERT_PATH to the folder with the daemon's ca.pem")
 	}
 	return Address{Host: host, TLS: true, Certs: certs, SkipVerify: !verify}, nil
-}
-
-// usualSocket prefers the system's daemon to the user's rootless one.
-func usualSocket(system string, env environment) string {
-	folder := env.get("XDG_RUNTIME_DIR")
-	if rootless := filepath.Join(folder, "docker.sock"); filepath.IsAbs(folder) && !exists(system) && exists(rootless) {
-		return rootless
-	}
-	return system
 }
 
 func exists(path string) bool {

@@ -30,8 +30,9 @@ func TestFindAgreesWithTheDockerCommand(t *testing.T) {
 	}
 	// Versions of the command differ on this one.
 	expect.Equal(t, "DOCKER_HOST=", stored(t, append(home, "DOCKER_HOST=")), Address{Host: "unix:///nowhere/chosen.sock"})
-	for _, variable := range []string{"DOCKER_CONTEXT=default", "DOCKER_HOST=unix://", "DOCKER_CONFIG=" + t.TempDir()} {
-		expect.Equal(t, variable, stored(t, append(home, variable)), Address{Host: "unix://" + systemSocket})
+	expect.Equal(t, "DOCKER_HOST=unix://", stored(t, append(home, "DOCKER_HOST=unix://")), Address{Host: "unix://" + systemSocket})
+	for _, variable := range []string{"DOCKER_CONTEXT=default", "DOCKER_CONFIG=" + t.TempDir()} {
+		expect.Equal(t, variable, stored(t, append(home, variable)), Address{Host: "unix://" + thisSystem.root + systemSocket})
 	}
 }
 
@@ -58,18 +59,7 @@ func TestFindIgnoresTheProcess(t *testing.T) {
 	t.Setenv("DOCKER_HOST", "unix:///nowhere/process.sock")
 	t.Chdir(t.TempDir())
 	write(t, ".docker/config.json", `{"currentContext": "planted"}`)
-	expect.Equal(t, "address", stored(t, nil), Address{Host: "unix://" + systemSocket})
-}
-
-func TestRootlessSocketIsTheSecondChoice(t *testing.T) {
-	t.Parallel()
-	folder := t.TempDir()
-	system, rootless, env := filepath.Join(folder, "system.sock"), filepath.Join(folder, "docker.sock"), environment{"XDG_RUNTIME_DIR=" + folder}
-	expect.Equal(t, "with neither", usualSocket(system, env), system)
-	write(t, rootless, "")
-	expect.Equal(t, "with the rootless one", usualSocket(system, env), rootless)
-	write(t, system, "")
-	expect.Equal(t, "with both", usualSocket(system, env), system)
+	expect.Equal(t, "address", stored(t, nil), Address{Host: "unix://" + thisSystem.root + systemSocket})
 }
 
 func TestFindRefuses(t *testing.T) {

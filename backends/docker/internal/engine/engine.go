@@ -71,16 +71,16 @@ func (e *Engine) greet(ctx context.Context, limit time.Duration) error {
 	ping, err := e.Ping(limited)
 	switch {
 	case err == nil && ping.APIVersion == "":
-		return unreachable(e.Address, errors.New("something else answers there"))
+		return e.unreachable(errors.New("something else answers there"))
 	case err == nil:
 		e.NegotiateAPIVersionPing(ping)
 		return e.checkVersion(ping.APIVersion)
 	case ctx.Err() != nil:
 		return fmt.Errorf("cannot reach the Docker daemon at %s: %w", e.Address.Host, ctx.Err())
 	case limited.Err() != nil:
-		return unreachable(e.Address, fmt.Errorf("%w in %s", errSilent, limit))
+		return e.unreachable(fmt.Errorf("%w in %s", errSilent, limit))
 	}
-	return unreachable(e.Address, e.dialer.cause(err))
+	return e.unreachable(e.dialer.cause(err))
 }
 
 func (e *Engine) checkVersion(newest string) error {
@@ -92,7 +92,7 @@ func (e *Engine) checkVersion(newest string) error {
 }
 
 // Near reports whether the engine is behind a socket on this machine.
-func (e *Engine) Near() bool { return scheme(e.Address.Host) == "unix" }
+func (e *Engine) Near() bool { return e.Address.Near() }
 
 // DaemonHost returns the host as the user knows it, for ssh:// too.
 func (e *Engine) DaemonHost() string { return e.Address.Host }

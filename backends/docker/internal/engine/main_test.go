@@ -31,6 +31,7 @@ var (
 )
 
 func TestMain(m *testing.M) {
+	thisSystem.root = "/dev/null" // no test may find this machine's own engines
 	code := m.Run()
 	if started != nil {
 		if err := started.Close(); err != nil {

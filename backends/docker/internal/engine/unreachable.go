@@ -15,8 +15,8 @@ import (
 var errSilent = errors.New("no answer")
 
 // unreachable says why a daemon did not answer, and what may cure that.
-func unreachable(address Address, err error) error {
-	return hint.Errorf("cannot reach the Docker daemon at %s: %w", address.Host, innermost(err)).Hint("%s", cure(address, err))
+func (e *Engine) unreachable(err error) error {
+	return hint.Errorf("cannot reach the Docker daemon at %s: %w", e.Address.Host, innermost(err)).Hint("%s", cure(e.Address, e.env, err))
 }
 
 // innermost drops the layers that only repeat the address.
@@ -30,18 +30,24 @@ func innermost(err error) error {
 	return err
 }
 
-func cure(address Address, err error) string {
+func cure(address Address, env environment, err error) string {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	_, plain := errors.AsType[tls.RecordHeaderError](err)
+	absent := errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED)
+	isPodman := address.Near() && strings.Contains(address.Host, "podman")
+	_, notInstalled := env.program("podman")
+	mayBePodman := address.Near() && notInstalled == nil && env.get("DOCKER_HOST") == ""
 	switch text := err.Error(); {
 	case scheme(address.Host) == "ssh":
 		return "check that ssh logs in there without a question, and that `docker version` works for that user"
 	case errors.Is(err, errSilent):
 		return "see whether `docker version` hangs too; if so, restart the daemon or check the network"
+	case absent && (isPodman || mayBePodman), isPodman && errors.Is(err, fs.ErrPermission):
+		return thisSystem.podmanCure(env)
 	case errors.Is(err, fs.ErrPermission) && scheme(address.Host) == "unix":
 		return "add yourself to the docker group, or use --backend local"
-	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ECONNREFUSED):
-		return "start Docker, point DOCKER_HOST or the Docker context at a running engine, or use --backend local"
+	case absent:
+		return "start Docker or Podman, or point DOCKER_HOST or the Docker context at a running engine"
 	case untrusted:
 		return "ca.pem in " + address.Certs + " must be the authority that signed the daemon's certificate, for this host name"
 	case plain:

@@ -2,7 +2,7 @@
 // images lab-busybox and lab-debian, and Berth's default image built on the
 // latter. The command finds the engine in TEST_DOCKER_HOST.
 //
-//	go run ./internal/dev/lab/withdocker [-suite trixie] make test
+//	go run ./internal/dev/lab/withdocker [-suite trixie] [-podman] make test
 //
 // No registry is needed: the base is made by debootstrap from this machine's
 // Debian mirror, and kept in the user's cache folder.
@@ -25,8 +25,9 @@ import (
 
 func main() {
 	suite := flag.String("suite", "", "the Debian release of the base (default: this machine's)")
+	podman := flag.Bool("podman", false, "start Podman in place of Docker")
 	flag.Parse()
-	code, err := run(*suite, flag.Args())
+	code, err := run(*suite, lab.DockerOptions{Podman: *podman}, flag.Args())
 	if err != nil {
 		say("%v", err)
 		code = max(code, 1)
@@ -38,14 +39,14 @@ func say(format string, args ...any) {
 	fmt.Fprintf(os.Stderr, "withdocker: "+format+"\n", args...)
 }
 
-func run(suite string, command []string) (code int, err error) {
+func run(suite string, options lab.DockerOptions, command []string) (code int, err error) {
 	if len(command) == 0 {
-		return 2, errors.New("usage: withdocker [-suite NAME] COMMAND [ARGUMENT...]")
+		return 2, errors.New("usage: withdocker [-suite NAME] [-podman] COMMAND [ARGUMENT...]")
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	began := time.Now()
-	docker, err := lab.StartDocker(lab.DockerOptions{})
+	docker, err := lab.StartDocker(options)
 	if err != nil {
 		return 0, err
 	}
