@@ -104,8 +104,11 @@ func (c *Chat) describeNew(ctx context.Context) {
 	settings := c.client.settings
 	repo, err := git.Find(ctx, c.client.opener.Dir) // the first use reports any error but the lack of a repository
 	repo.Close()
+	record := store.Session{ID: "chat"}
+	record.Checkout, record.Dir = c.client.opener.Checkout(ctx)
+	c.client.opener.Locate(&record)
 	c.status = Status{
-		Backend: string(settings.Terminal.Backend), InPlace: !settings.Worktree && c.start.Fork == "", NoRepository: errors.Is(err, git.ErrNoRepository),
+		Backend: string(c.client.planner.BackendFor(ctx, record)), InPlace: !settings.Worktree && c.start.Fork == "", NoRepository: errors.Is(err, git.ErrNoRepository),
 	}
 }
 

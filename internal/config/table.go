@@ -124,7 +124,7 @@ var commonSettings = []setting.Setting{
 	{Key: "auxiliary.compression.timeout", Kind: setting.Seconds, Default: "300", Traits: setting.OnDemand, Help: "The limit for one call to the summariser."},
 	{Key: "auxiliary.compression.context_length", Kind: setting.Count, Traits: setting.OnDemand, Help: "The summariser's window in tokens."},
 
-	{Key: "terminal.backend", Kind: backendKind, Default: "local", Traits: setting.Guard | setting.Kept, Help: "Where commands run. See [backends.md](backends.md)."},
+	{Key: "terminal.backend", Kind: backendKind, Default: "local", Traits: setting.Guard | setting.Kept, Help: "Where commands run. With neither this nor `confine` set, a machine that has no wall for `local` uses Docker or Podman if one answers. See [backends.md](backends.md)."},
 	{Key: "terminal.cwd", Kind: setting.Text, Default: ".", Help: "Where commands start, relative to the workspace. `/workspace` means its root. With `ssh` and `worktree: false`, the remote folder to work in."},
 	{Key: "terminal.timeout", Kind: setting.Seconds, Default: "180", Help: "The time limit for one command."},
 	{Key: "terminal.setup_timeout", Kind: setting.Seconds, Default: "1800", Traits: setting.Own, Help: "The time limit for each command of `prepare` and `setup`."},

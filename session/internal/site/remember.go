@@ -3,6 +3,7 @@ package site
 import (
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"github.com/berth/berth/backends/all"
 	"github.com/berth/berth/internal/config"
@@ -46,6 +47,9 @@ func valueToKeep(settings *config.Config, declared setting.Setting) (value setti
 		list, _ := json.Marshal(append([]string{}, settings.Terminal.NetworkAllow...)) // strings always encode
 		value.Text = string(list)
 		return value, value.Flag
+	}
+	if declared.Kind.Shape == setting.CommaList {
+		value.Text = strings.ReplaceAll(value.Text, "\n", ",")
 	}
 	if declared.Kind == setting.HostPath {
 		value.Text = setting.Absolute(value.Text)

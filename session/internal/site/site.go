@@ -6,9 +6,11 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/backends"
+	"github.com/berth/berth/backends/docker"
 	"github.com/berth/berth/internal/broker"
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/git"
@@ -23,6 +25,8 @@ type Planner struct {
 	Settings *config.Config
 	// Ask puts a question to the user, such as whether to trust a host's key. It may be nil.
 	Ask func(ctx context.Context, question string, secret bool) (string, error)
+	// EnginePatience, if set, is how long an engine that nobody has asked for gets to answer.
+	EnginePatience time.Duration
 
 	// shared is for the backends, which keep in it what outlasts one sandbox, such as a login.
 	shared sync.Map
@@ -74,12 +78,23 @@ func (p *Planner) newSite(request Request) *Site {
 // It returns a site even beside an error, and the caller closes that.
 func (p *Planner) Plan(ctx context.Context, request Request) (*Site, error) {
 	s := p.newSite(request)
-	if err := s.choose(); err != nil {
+	if err := s.chooseSettings(); err != nil {
 		return s, usage.Wrap(err)
+	}
+	if s.mayUseContainer() {
+		return s.planLocalOrContainer(ctx)
+	}
+	return s, s.plan(ctx)
+}
+
+// plan asks the backend that the site's settings name.
+func (s *Site) plan(ctx context.Context) error {
+	if err := s.chooseBackend(); err != nil {
+		return usage.Wrap(err)
 	}
 	backend, sandbox, err := s.newBackend(s.Record.Backend)
 	if err != nil {
-		return s, usage.Wrap(err)
+		return usage.Wrap(err)
 	}
 	s.Layout, err = backend.Plan(ctx)
 	s.progress("", 0, 0)
@@ -87,24 +102,33 @@ func (p *Planner) Plan(ctx context.Context, request Request) (*Site, error) {
 		if !backends.Unavailable(err) && ctx.Err() == nil {
 			err = usage.Wrap(s.explainNetwork(err))
 		}
-		return s, errors.Join(err, backend.Close())
+		return errors.Join(err, backend.Close())
 	}
 	s.Backend = backend
 	r := &s.Record
 	r.Confined = s.Layout.Confined
 	r.Network = s.Layout.Network
 	r.Sandboxes = append(slices.DeleteFunc(slices.Clone(r.Sandboxes), sandbox.Is), sandbox)
-	return s, nil
+	return nil
 }
 
-// choose settles the sandbox's settings, its backend and its network.
-func (s *Site) choose() (err error) {
-	r := &s.Record
-	if s.Settings = s.request.inherited; s.Settings == nil {
-		if s.Settings, err = s.planner.sandboxSettings(r, s.request.Overrides); err != nil {
-			return err
-		}
+// chooseSettings settles the sandbox's settings.
+func (s *Site) chooseSettings() (err error) {
+	if s.Settings = s.request.inherited; s.Settings != nil {
+		return nil
 	}
+	if s.Settings, err = s.planner.sandboxSettings(&s.Record, s.request.Overrides); err != nil {
+		return err
+	}
+	if s.isUnset("terminal.backend") && s.Record.Backend == docker.Factory.Name { // as planLocalOrContainer once chose
+		return s.useContainer()
+	}
+	return nil
+}
+
+// chooseBackend notes the sandbox's backend and its network in the record.
+func (s *Site) chooseBackend() error {
+	r := &s.Record
 	r.Backend = s.Settings.Terminal.Backend
 	if r.Location() == store.OnSSHHost && s.Settings.Backend.HostKey == "" {
 		return hint.Errorf("the session %s works in a folder on an SSH host, of which %s has no copy", r.ID, r.Backend).

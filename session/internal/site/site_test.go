@@ -1,8 +1,12 @@
 package site_test
 
 import (
+	"errors"
+	"net"
+	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/internal/dev/expect"
@@ -80,4 +84,21 @@ func TestAFolderOnAnSSHHostIsNotResumedElsewhere(t *testing.T) {
 	record.SetLocation(store.OnSSHHost, "/project")
 	_, err := plan(t, record)
 	sessiontest.Mistake(t, err, "of which local has no copy")
+}
+
+func TestAnEngineThatHangsIsGivenUp(t *testing.T) {
+	folder, err := os.MkdirTemp("/tmp", "") // a socket's path must be short
+	expect.NoError(t, err)
+	defer os.RemoveAll(folder)
+	listener, err := net.Listen("unix", folder+"/socket")
+	expect.NoError(t, err)
+	defer listener.Close()
+	t.Setenv("DOCKER_HOST", "unix://"+folder+"/socket")
+	t.Setenv("PATH", folder)
+
+	planner := &site.Planner{Settings: sessiontest.Settings(t, "terminal.home_mode=real"), EnginePatience: 50 * time.Millisecond}
+	planned, err := planner.Plan(t.Context(), request(t, store.Session{}))
+	expect.NoError(t, errors.Join(err, planned.Close()))
+	expect.Equal(t, "the backend", planned.Record.Backend, "local")
+	expect.Contains(t, planned.Layout.Unconfined.Cause, "has not answered in 50ms")
 }
