@@ -105,6 +105,8 @@ type Request struct {
 	// Notice tells the user something, and Ask, which may be nil, puts a question to the user.
 	Notice func(text string)
 	Ask    func(ctx context.Context, question string, secret bool) (string, error)
+	// Announce is Notice for what cannot wait until a turn has begun, such as a link that a login waits for.
+	Announce func(text string)
 	// Shared holds what a backend shares among all sandboxes of one client, under the backend's name.
 	Shared *sync.Map
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"github.com/berth/berth/backends"
+	"github.com/berth/berth/backends/internal/sshdial"
 	"github.com/berth/berth/internal/config/setting"
 	"github.com/berth/berth/internal/hint"
 )
@@ -21,6 +22,7 @@ var Factory = backends.Factory{
 		{Key: "terminal.ssh_key", Kind: setting.HostPath, Traits: setting.OnDemand | setting.Kept, Help: "A private key's file. Unset: from the SSH configuration."},
 		{Key: "terminal.ssh_config", Kind: setting.HostPath, Traits: setting.Own | setting.OnDemand | setting.Kept, Help: "A file to read in place of `~/.ssh/config`."},
 		{Key: "terminal.ssh_known_hosts", Kind: setting.HostPath, Traits: setting.Own | setting.OnDemand | setting.Kept, Help: "A file to read in place of `~/.ssh/known_hosts`."},
+		{Key: "terminal.ssh_transport", Kind: setting.OneOf(sshdial.Auto, sshdial.Builtin, sshdial.System), Default: sshdial.Auto, Traits: setting.Own | setting.OnDemand | setting.Kept, Help: "What logs in: Berth's own client, or the system's `ssh`. `auto` takes `ssh` where the host needs it."},
 		{Key: "terminal.ssh_workspace_root", Kind: setting.Text, Default: "~/.cache/berth", Traits: setting.Own | setting.OnDemand | setting.Kept, Help: "The remote folder that holds workspaces."},
 	},
 }
@@ -33,6 +35,7 @@ type address struct {
 	Key        string `key:"ssh_key" json:"key,omitempty"`
 	Config     string `key:"ssh_config" json:"config,omitempty"`
 	KnownHosts string `key:"ssh_known_hosts" json:"known_hosts,omitempty"`
+	Transport  string `key:"ssh_transport" json:"transport,omitempty"`
 	Root       string `key:"ssh_workspace_root" json:"root"`
 }
 
@@ -49,7 +52,10 @@ func fromRequest(r backends.Request) (backends.Backend, backends.Stored, error) 
 	}
 	logins, _ := r.Shared.LoadOrStore(backends.Name("ssh"), new(Logins))
 	options := Options{
-		Login:  Login{Host: a.Host, User: a.User, Port: a.Port, Key: a.Key, Config: a.Config, KnownHosts: a.KnownHosts, Environ: os.Environ(), Ask: r.Ask},
+		Login: Login{
+			Host: a.Host, User: a.User, Port: a.Port, Key: a.Key, Config: a.Config, KnownHosts: a.KnownHosts,
+			Transport: a.Transport, Environ: os.Environ(), Ask: r.Ask, Notice: r.Announce,
+		},
 		Logins: logins.(*Logins), Root: a.Root, Progress: r.Progress,
 		Place: Place{
 			Session: r.Session.Key, Repository: r.Session.Repository, Project: r.Session.HostFolder,

@@ -12,7 +12,7 @@ import (
 type Logins struct{ dialers sync.Map }
 
 func (l *Logins) dialer(login Login) (*sshdial.Dialer, error) {
-	key := fmt.Sprintf("%q %d", []string{login.Host, login.User, login.Key, login.Config, login.KnownHosts}, login.Port)
+	key := fmt.Sprintf("%q %d", []string{login.Host, login.User, login.Key, login.Config, login.KnownHosts, login.Transport}, login.Port)
 	known, found := l.dialers.Load(key)
 	if !found {
 		dialer, err := sshdial.New(login)
@@ -21,5 +21,13 @@ func (l *Logins) dialer(login Login) (*sshdial.Dialer, error) {
 		}
 		known, _ = l.dialers.LoadOrStore(key, dialer)
 	}
-	return known.(*sshdial.Dialer), nil
+	return known.(*sshdial.Dialer).WithNotice(login.Notice), nil
+}
+
+// Transport says how the backend has logged in, and why in that way. It is empty before the first login.
+func (b *Backend) Transport() string {
+	if b.dialer == nil {
+		return ""
+	}
+	return b.dialer.Transport()
 }

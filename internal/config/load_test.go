@@ -23,7 +23,7 @@ func TestDefaults(t *testing.T) {
 	})
 	equal(t, "the backends' keys", backendValues(c), map[string]any{
 		"terminal.docker_network": true, "terminal.docker_mount_cwd_to_workspace": false, "terminal.docker_run_as_host_user": false,
-		"terminal.ssh_workspace_root": "~/.cache/berth", "terminal.cloud_max_seconds": 21600,
+		"terminal.ssh_transport": "auto", "terminal.ssh_workspace_root": "~/.cache/berth", "terminal.cloud_max_seconds": 21600,
 		"terminal.kubernetes_cpu_request": 0.1, "terminal.kubernetes_memory_request": 256, "terminal.kubernetes_storage_request": 1024, "terminal.kubernetes_wait_seconds": 10 * time.Minute,
 	})
 	equal(t, "worktree and sync", []bool{c.Worktree, c.WorktreeSync}, []bool{true, false})

@@ -20,7 +20,7 @@ var update = flag.Bool("update", false, "rewrite the reference in docs/settings.
 
 // Every row must be reachable from a flag, a variable and Set, and land in Settings or among the values that are read by key.
 func TestEverySettingHasItsField(t *testing.T) {
-	samples := []string{"7", "0.7", "http://h", "{model: m}", "{host: h, header: X-Key, value: v}", "x", "true", "false", "docker", "chat_completions", "1h", "real", "manual", "queue", "ddgs", "idle", "deny", "a=b"}
+	samples := []string{"7", "0.7", "http://h", "{model: m}", "{host: h, header: X-Key, value: v}", "x", "true", "false", "docker", "chat_completions", "1h", "real", "manual", "queue", "ddgs", "idle", "deny", "a=b", "system"}
 	values := func(c *Config) []any {
 		return []any{c.Settings, backendValues(c), resolverValues(c), c.PassedVariables()}
 	}

@@ -1,7 +1,6 @@
 package sshdial
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -48,9 +47,12 @@ func slot(keyword string) string {
 	case "addressfamily", "batchmode", "canonicaldomains", "canonicalizehostname", "canonicalizemaxdots",
 		"certificatefile", "connecttimeout", "globalknownhostsfile", "hashknownhosts", "hostkeyalias", "hostname",
 		"identitiesonly", "identityagent", "identityfile", "kbdinteractiveauthentication", "numberofpasswordprompts",
-		"passwordauthentication", "port", "preferredauthentications", "proxyusefdpass", "pubkeyauthentication",
+		"passwordauthentication", "port", "preferredauthentications", "pubkeyauthentication",
 		"revokedhostkeys", "serveralivecountmax", "serveraliveinterval", "stricthostkeychecking", "tag", "user",
 		"userknownhostsfile":
+		return keyword
+	}
+	if _, listed := systemKeywords[keyword]; listed {
 		return keyword
 	}
 	return ""
@@ -86,33 +88,31 @@ func (c *config) readAll(file string) error {
 		return nil
 	}
 	if file != "" {
-		return c.read(source{path: file, base: "~/.ssh"}, block{applies: true})
+		return c.read(source{path: file, base: "~/.ssh"})
 	}
 	for _, path := range c.inHome("config") {
-		if err := c.read(source{path: path, base: "~/.ssh", optional: true, guarded: true}, block{applies: true}); err != nil {
+		if err := c.read(source{path: path, base: "~/.ssh", optional: true, guarded: true}); err != nil {
 			return err
 		}
 	}
-	return c.read(source{path: systemFolder + "/ssh_config", base: systemFolder, optional: true}, block{applies: true})
+	return c.read(source{path: systemFolder + "/ssh_config", base: systemFolder, optional: true})
 }
 
-// read takes in a file that stands in the block outer.
-func (c *config) read(file source, outer block) error {
+func (c *config) read(file source) error {
 	text, err := file.load()
 	if err != nil {
 		return err
 	}
-	current := outer
+	applies := true
 	for i, raw := range strings.Split(strings.TrimPrefix(text, "\ufeff"), "\n") {
 		switch l := parseLine(raw, fmt.Sprintf("%s:%d", file.path, i+1)); {
 		case l.keyword == "host" || l.keyword == "match":
-			current, err = c.enter(l)
-			current.doubt = cmp.Or(current.doubt, outer.doubt)
-		case !current.applies:
+			applies, err = c.enter(l)
+		case !applies:
 		case l.keyword == "include":
-			err = c.include(l, file, current)
+			err = c.include(l, file)
 		default:
-			err = c.keep(l, current)
+			err = c.keep(l)
 		}
 		if err != nil {
 			return err
@@ -140,13 +140,10 @@ func (s source) load() (string, error) {
 }
 
 // keep stores a directive, unless an earlier one has settled the matter.
-func (c *config) keep(l line, in block) error {
+func (c *config) keep(l line) error {
 	name := slot(l.keyword)
 	if name == "" || len(c.lines[name]) > 0 && name != "identityfile" && name != "certificatefile" {
 		return nil
-	}
-	if in.doubt != nil {
-		return hint.Errorf("%w, and %s depends on it", in.doubt, l.place).Hint("name a file without it in terminal.ssh_config")
 	}
 	if err := l.split(); err != nil {
 		return err
@@ -155,7 +152,7 @@ func (c *config) keep(l line, in block) error {
 	return nil
 }
 
-func (c *config) include(l line, from source, in block) error {
+func (c *config) include(l line, from source) error {
 	if from.depth == maxIncludeDepth {
 		return l.blame(errors.New("the files include each other without end"))
 	}
@@ -168,7 +165,7 @@ func (c *config) include(l line, from source, in block) error {
 			return l.blame(err)
 		}
 		for _, path := range paths {
-			if err := c.read(source{path: path, base: from.base, optional: true, guarded: true, depth: from.depth + 1}, in); err != nil {
+			if err := c.read(source{path: path, base: from.base, optional: true, guarded: true, depth: from.depth + 1}); err != nil {
 				return err
 			}
 		}

@@ -131,8 +131,7 @@ func TestNewerMatchCriteria(t *testing.T) {
 	dialer := d.dialer("User me", "Tag work", "UseKeychain yes",
 		"Match tagged work localnetwork 127.0.0.0/8", "Port 2",
 		"Match !localnetwork 127.0.0.1", "HostName wrong",
-		"Match sessiontype shell host other", "HostName wrong",
-		"Match version OpenSSH_1*", "ForwardX11 yes", "Port 3",
+		"Match host other sessiontype shell", "HostName wrong",
 		`Match host other exec "touch %d/ran"`, "HostName wrong")
 	expect.Equal(t, "host", dialer.String(), "me@box:2")
 	_, err := os.Stat(d.home + "/ran")
@@ -162,28 +161,24 @@ func TestRoutes(t *testing.T) {
 func TestMistakesInTheConfig(t *testing.T) {
 	t.Parallel()
 	for config, want := range map[string]string{
-		"\nPort 70000":                       `config:2: port: "70000" is not a port`,
-		"HostName":                           "the value is missing",
-		"HostName a b":                       `"b" follows the value`,
-		"HostName %p":                        "a token other than %h",
-		`User "open`:                         "a quote is not closed",
-		"ConnectTimeout soon":                "not a length of time",
-		"ServerAliveCountMax -1":             "not a number",
-		"StrictHostKeyChecking maybe":        "not one of ask, yes",
-		"IdentityFile ${UNSET}/key":          "UNSET is not set",
-		"IdentityFile %z":                    "%z is not a token",
-		"Include config":                     "without end",
-		"Match host":                         "host needs an argument",
-		"ProxyJump gate":                     "loop: box through gate through gate",
-		"ProxyJump a,,b":                     "not a host name",
-		"Match version 1\nHostName x":        "Match version cannot be evaluated",
-		"Match !version 1\nInclude in":       "Match version cannot be evaluated",
-		"ProxyCommand x\nProxyUseFdpass yes": "not supported",
-		"CanonicalizeHostname yes\nCanonicalDomains a.test": "full name",
+		"\nPort 70000":                `config:2: port: "70000" is not a port`,
+		"HostName":                    "the value is missing",
+		"HostName a b":                `"b" follows the value`,
+		"HostName %p":                 "a token other than %h",
+		`User "open`:                  "a quote is not closed",
+		"ConnectTimeout soon":         "not a length of time",
+		"ServerAliveCountMax -1":      "not a number",
+		"StrictHostKeyChecking maybe": "not one of ask, yes",
+		"IdentityFile ${UNSET}/key":   "UNSET is not set",
+		"IdentityFile %z":             "lacks the token %z",
+		"Include config":              "without end",
+		"Match host":                  "host needs an argument",
+		"ProxyJump gate":              "loop: box through gate through gate",
+		"ProxyJump a,,b":              "not a host name",
+		"CanonicalizeHostname yes\nCanonicalDomains a.test": "lacks CanonicalDomains",
 	} {
 		d := newDesk(t)
-		d.write("in", "Host box", "Port 2")
-		_, err := New(Options{Host: "box", Config: d.write("config", config), Environ: d.environ})
+		_, err := New(Options{Host: "box", Config: d.write("config", config), Transport: Builtin, Environ: d.environ})
 		d.failed(err, false, want)
 	}
 }
@@ -194,6 +189,7 @@ func TestMistakesInTheOptions(t *testing.T) {
 	for want, options := range map[string]Options{
 		"terminal.ssh_host":                 {},
 		"terminal.ssh_port":                 {Host: "box", Port: 70000},
+		"terminal.ssh_transport":            {Host: "box", Transport: "other"},
 		"terminal.ssh_key":                  {Host: "box", Key: "~/absent"},
 		"cannot read the SSH configuration": {Host: "box", Config: "~/absent"},
 	} {

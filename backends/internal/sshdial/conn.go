@@ -3,10 +3,8 @@ package sshdial
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"sync/atomic"
-	"time"
 
 	"golang.org/x/crypto/ssh"
 )
@@ -54,7 +52,7 @@ func (c *Conn) StartShell(stderr io.Writer) (*Shell, error) {
 		if _, exited := errors.AsType[*ssh.ExitError](err); exited || err == nil {
 			return err
 		}
-		return cmp.Or(c.Err(), error(unreachable{fmt.Errorf("the connection to %s has dropped", c.host.title())}))
+		return cmp.Or(c.Err(), dropped(c.host.title()))
 	}
 	return &Shell{Input: input, Output: output, Wait: wait}, nil
 }
@@ -76,30 +74,13 @@ func (c *Conn) Err() error {
 	if cause == nil {
 		return nil
 	}
-	return unreachable{fmt.Errorf("lost the connection to %s: %w", c.host.title(), cause)}
+	return lost(c.host.title(), cause)
 }
 
-// keepAlive takes any byte for an answer, since the real one may be queued
-// behind a long upload.
 func (c *Conn) keepAlive(ended <-chan struct{}) {
-	ticks := time.Tick(c.host.aliveInterval)
-	var probing atomic.Bool
-	for silent := 0; silent < c.host.aliveCount; {
-		select {
-		case <-ended:
-			return
-		case <-ticks:
-		}
-		if silent++; c.wire.heard.Swap(false) {
-			silent = 0
-		}
-		if probing.CompareAndSwap(false, true) {
-			go func() {
-				defer probing.Store(false)
-				_, _, _ = c.SendRequest("keepalive@openssh.com", true, nil) // the wire hears the answer
-			}()
-		}
+	probe := func() { _, _, _ = c.SendRequest("keepalive@openssh.com", true, nil) } // the wire hears the answer
+	if err := keepAlive(ended, c.host.aliveInterval, c.host.aliveCount, &c.wire.heard, probe); err != nil {
+		c.wire.note(err)
+		_ = c.wire.Close() // Err has the reason
 	}
-	c.wire.note(fmt.Errorf("keep-alives went unanswered for %v", time.Duration(c.host.aliveCount)*c.host.aliveInterval))
-	_ = c.wire.Close() // Err has the reason
 }

@@ -3,7 +3,6 @@ package sshdial
 import (
 	"context"
 	"net"
-	"time"
 
 	"golang.org/x/crypto/ssh"
 )
@@ -13,10 +12,11 @@ type attempt struct {
 	*host
 	*memory
 	// ctx also ends when the host's time is up.
-	ctx context.Context
-	// clock is nil if there is no limit.
-	clock    *time.Timer
-	deadline time.Time
+	ctx     context.Context
+	clock   *clock
+	banners *banners
+	// handsOver says that the system's ssh takes over after an [unsupported] error.
+	handsOver bool
 	// asker is nil if nobody may be asked.
 	asker askFunc
 	wire  *wire
@@ -26,14 +26,13 @@ type attempt struct {
 func (d *Dialer) connect(ctx context.Context, h *host, via *Conn) (*Conn, error) {
 	limited, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	a := &attempt{host: h, memory: d.memory, ctx: limited, deadline: time.Now().Add(h.timeout)}
+	a := &attempt{host: h, memory: d.memory, ctx: limited, handsOver: d.system != nil}
 	if !h.batch {
 		a.asker = d.ask
 	}
-	if h.timeout > 0 {
-		a.clock = time.AfterFunc(h.timeout, func() { cancel(errTimeout) })
-		defer a.clock.Stop()
-	}
+	a.clock = startClock(h.timeout, func() { cancel(errTimeout) })
+	defer a.clock.stop()
+	a.banners = &banners{name: h.title(), notice: d.notice, memory: d.memory, clock: a.clock}
 	client, err := a.run(via)
 	switch {
 	case err == nil:
@@ -60,6 +59,10 @@ func (a *attempt) run(via *Conn) (*Conn, error) {
 	login := &login{attempt: a, prompts: map[string]int{}}
 	secured, channels, requests, err := ssh.NewClientConn(a.wire, a.address(), &ssh.ClientConfig{
 		User: a.user, AuthCallback: login.next,
+		BannerCallback: func(text string) error {
+			a.banners.show(text)
+			return nil
+		},
 		HostKeyCallback: trust.check, HostKeyAlgorithms: trust.algorithms(),
 	})
 	if err != nil {
@@ -83,19 +86,7 @@ func (a *attempt) open(via *Conn) (net.Conn, error) {
 	return new(net.Dialer).DialContext(a.ctx, a.network, a.address())
 }
 
-// pause stops the clock while a person is waited for.
-func (a *attempt) pause() (resume func()) {
-	if a.clock == nil || !a.clock.Stop() {
-		return func() {}
-	}
-	left := time.Until(a.deadline)
-	return func() {
-		a.deadline = time.Now().Add(left)
-		a.clock.Reset(left)
-	}
-}
-
 func (a *attempt) ask(question string, secret bool) (string, error) {
-	defer a.pause()()
+	defer a.clock.pause()()
 	return a.asker(a.ctx, question, secret)
 }

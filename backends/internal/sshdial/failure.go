@@ -22,17 +22,33 @@ var (
 // refusal is a verdict on a host key or a login. Its text is complete.
 type refusal struct{ error }
 
+func lost(name string, cause error) error {
+	return unreachable{fmt.Errorf("lost the connection to %s: %w", name, cause)}
+}
+
+// dropped is the error of a shell whose connection has ended for no known cause.
+func dropped(name string) error {
+	return unreachable{fmt.Errorf("the connection to %s has dropped", name)}
+}
+
 // explain words a failure, and decides whether another try may help.
 func (a *attempt) explain(err error) error {
 	if verdict, ok := errors.AsType[refusal](err); ok {
 		return verdict.error
 	}
+	if mismatch, ok := errors.AsType[*ssh.AlgorithmNegotiationError](err); ok {
+		offer := printable(strings.Join(mismatch.RequestedAlgorithms, ", "))
+		return unsupported{fmt.Sprintf("every %s algorithm that %s offers (%s)", mismatch.What, a.title(), offer)}
+	}
 	switch {
 	case errors.Is(context.Cause(a.ctx), errTimeout):
-		return a.cannotReach(fmt.Errorf("%w in %v%s", errTimeout, a.timeout, a.wire.complaints()))
+		return a.cannotReach(fmt.Errorf("%w in %v%s", errTimeout, a.clock.limit, a.wire.complaints()))
 	case a.wire == nil:
 		return a.explainOpening(err)
 	case strings.Contains(err.Error(), "Too many authentication failures"):
+		if a.handsOver && a.sets("pkcs11provider") {
+			return a.lacks("pkcs11provider")
+		}
 		return hint.Errorf("%s hung up after too many failed tries to log in", a.title()).
 			Hint("name the right key in terminal.ssh_key, or set IdentitiesOnly yes")
 	}

@@ -28,7 +28,7 @@ func (g Gateway) Dial(ctx context.Context) (*Conn, error) {
 		timeout: defaultTimeout, aliveInterval: defaultAliveInterval, aliveCount: 3,
 		strict: "accept-new", userFiles: []string{g.KnownHosts}, published: g.Published,
 	}
-	return (&Dialer{memory: newMemory()}).connect(ctx, h, nil)
+	return (&Dialer{state: &state{memory: newMemory()}}).connect(ctx, h, nil)
 }
 
 func (t *trust) notPublished(key ssh.PublicKey) error {

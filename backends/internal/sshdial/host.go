@@ -47,6 +47,9 @@ type host struct {
 	identities, certificates []string
 	identitiesOnly, batch    bool
 	passwordPrompts          int
+
+	// systemLines holds the lines that turn one of the systemKeywords on.
+	systemLines map[string]line
 }
 
 func (h *host) address() string { return net.JoinHostPort(h.name, strconv.Itoa(h.port)) }
@@ -83,6 +86,7 @@ func (r *resolver) resolve(d destination, routed bool) (*host, error) {
 		c.fillProxy(h)
 	}
 	c.refuseSearch(h.name, routed || h.proxyCommand != "" || h.jumps != nil)
+	c.fillSystemKeywords(h)
 	c.fillTrust(h, r.knownHosts)
 	c.fillLogin(h)
 	if h.user == "" {
@@ -100,9 +104,6 @@ func (c *config) fillProxy(h *host) {
 		var err error
 		h.proxyCommand, err = c.expand(l.text, forShell)
 		c.fail(l, err)
-		if c.flag("proxyusefdpass") {
-			c.fail(l, hint.Errorf("ProxyUseFdpass is not supported").Hint("use a command that relays its input and output"))
-		}
 		return
 	}
 	for text := range strings.SplitSeq(c.word("proxy"), ",") {
@@ -122,8 +123,7 @@ func (c *config) refuseSearch(name string, proxied bool) {
 		return
 	}
 	if !isAddress(name) && !strings.HasSuffix(name, ".") && strings.Count(name, ".") <= c.count("canonicalizemaxdots", 1) {
-		c.fail(domains[0], hint.Errorf("searching these for %s is not supported", name).
-			Hint("give the host's full name, or set CanonicalizeHostname no for it"))
+		c.fail(domains[0], unsupported{"CanonicalDomains"})
 	}
 }
 

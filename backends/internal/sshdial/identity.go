@@ -1,6 +1,8 @@
 package sshdial
 
 import (
+	"bytes"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -38,11 +40,15 @@ func readIdentity(path string, unlocked ssh.Signer) (*identity, error) {
 		}
 		err = fmt.Errorf("%s is not a private key that can be used: %w", path, err)
 	}
-	if locked, ok := errors.AsType[*ssh.PassphraseMissingError](err); ok {
+	locked, isLocked := errors.AsType[*ssh.PassphraseMissingError](err)
+	if isLocked && (locked.PublicKey == nil || !strings.HasPrefix(locked.PublicKey.Type(), "sk-")) {
 		if id.encrypted, id.public = text, locked.PublicKey; id.public == nil {
 			id.public, _ = readPublicKey(path + ".pub") // it need not exist
 		}
 		return id, nil
+	}
+	if bytes.Contains(text, []byte("PRIVATE KEY-----")) {
+		err = unsupportedKey(path)
 	}
 	// The private half may be in an agent, or on a security key behind one.
 	for _, candidate := range []string{path, path + ".pub"} {
@@ -55,6 +61,10 @@ func readIdentity(path string, unlocked ssh.Signer) (*identity, error) {
 		}
 	}
 	return nil, err
+}
+
+func unsupportedKey(path string) error {
+	return unsupported{"the kind of key in " + path + " (a security key, or another type or cipher)"}
 }
 
 func readPublicKey(path string) (ssh.PublicKey, error) {
@@ -78,6 +88,9 @@ func (k *keyring) unlock(id *identity) (ssh.Signer, error) {
 		return signer, nil
 	}
 	if !slices.Contains(k.locked, id.path) {
+		if k.handsOver && k.sets("usekeychain") {
+			return nil, k.lacks("usekeychain")
+		}
 		if k.asker != nil && !k.skipped[id.path] {
 			if signer := k.askPassphrase(id); signer != nil {
 				k.unlocked[id.path] = signer
@@ -103,6 +116,10 @@ func (k *keyring) askPassphrase(id *identity) ssh.Signer {
 		signer, err := ssh.ParsePrivateKeyWithPassphrase(id.encrypted, []byte(passphrase))
 		if err == nil {
 			return signer
+		}
+		if !errors.Is(err, x509.IncorrectPasswordError) && id.public != nil {
+			k.problem(unsupportedKey(id.path))
+			return nil
 		}
 		k.problem(fmt.Errorf("%s: %s", id.path, strings.TrimPrefix(err.Error(), "x509: ")))
 	}

@@ -22,6 +22,8 @@ type keyring struct {
 	// offered names the keys that were. problems says why others were of no
 	// use, and locked lists those that lacked only their passphrase.
 	offered, problems, locked []string
+	// unsupportedKey is set once a key has turned up that only the system's ssh can use.
+	unsupportedKey error
 }
 
 // offer is a key or certificate to show, and the means to sign for it.
@@ -147,6 +149,10 @@ func (k *keyring) next() ssh.AuthMethod {
 
 // problem notes what is wrong with a key. Most of the usual files do not exist, which is not.
 func (k *keyring) problem(err error) {
+	if isUnsupported(err) {
+		k.unsupportedKey = err
+		return
+	}
 	if !errors.Is(err, fs.ErrNotExist) && !slices.Contains(k.problems, err.Error()) {
 		k.problems = append(k.problems, err.Error())
 	}
@@ -180,7 +186,7 @@ func (s lazySigner) SignWithAlgorithm(random io.Reader, data []byte, algorithm s
 		}
 	}
 	// An agent may wait for a touch or a click.
-	defer s.keyring.pause()()
+	defer s.keyring.clock.pause()()
 	if choosy, ok := signer.(ssh.AlgorithmSigner); ok {
 		signature, err = choosy.SignWithAlgorithm(random, data, algorithm)
 	} else {

@@ -15,8 +15,6 @@ import (
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/knownhosts"
-
-	"github.com/berth/berth/internal/hint"
 )
 
 // entry is a line of a known_hosts file.
@@ -73,8 +71,7 @@ func readRevoked(files []string) (entries []entry, err error) {
 			return nil, fmt.Errorf("cannot read RevokedHostKeys: %w", err)
 		}
 		if bytes.HasPrefix(text, []byte("SSHKRL")) {
-			return nil, hint.Errorf("RevokedHostKeys %s is a binary list, which is not supported", file).
-				Hint("list the keys as text, one a line")
+			return nil, unsupported{"RevokedHostKeys in a binary list, as " + file + " is"}
 		}
 		for i, line := range bytes.Split(text, []byte("\n")) {
 			if key, _, _, _, err := ssh.ParseAuthorizedKey(line); err == nil {

@@ -66,4 +66,9 @@ func cutWord(text string) (word, rest string, err error) {
 	return out.String(), "", nil
 }
 
-func (l *line) blame(err error) error { return fmt.Errorf("%s: %s: %w", l.place, l.keyword, err) }
+func (l *line) blame(err error) error {
+	if isUnsupported(err) {
+		return fmt.Errorf("%w, which %s uses", err, l.place)
+	}
+	return fmt.Errorf("%s: %s: %w", l.place, l.keyword, err)
+}

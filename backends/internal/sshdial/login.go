@@ -37,11 +37,43 @@ func (l *login) next(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
 		if !slices.Contains(state.AllowedMethods, name) {
 			continue
 		}
+		// Nobody is asked for a password while the system's ssh may get in without one.
+		if name != "publickey" && l.handsOver && l.aborted == nil {
+			if err := l.untried(state.AllowedMethods); err != nil {
+				return nil, refusal{err}
+			}
+		}
 		if method := l.method(name); method != nil {
 			return method, nil
 		}
 	}
-	return nil, refusal{cmp.Or(l.aborted, l.denied(state.AllowedMethods))}
+	if l.aborted != nil {
+		return nil, refusal{l.aborted}
+	}
+	denial := l.denied(state.AllowedMethods)
+	err := l.untried(state.AllowedMethods)
+	switch {
+	case err != nil && l.handsOver:
+		return nil, refusal{err}
+	case err != nil:
+		return nil, refusal{fmt.Errorf("%s; %w", hint.Cause(denial), err)}
+	case !l.handsOver && l.sets("controlpath"):
+		return nil, refusal{fmt.Errorf("%w\n%w", denial, l.lacks("controlpath"))}
+	}
+	return nil, refusal{denial}
+}
+
+// untried returns an [unsupported] error if the system's ssh has a further way to log in that the host accepts.
+func (l *login) untried(accepted []string) error {
+	if l.keyring != nil && l.keyring.unsupportedKey != nil {
+		return l.keyring.unsupportedKey
+	}
+	for _, way := range [][2]string{{"publickey", "pkcs11provider"}, {"gssapi-with-mic", "gssapiauthentication"}, {"hostbased", "hostbasedauthentication"}} {
+		if method, keyword := way[0], way[1]; slices.Contains(accepted, method) && l.sets(keyword) {
+			return l.lacks(keyword)
+		}
+	}
+	return nil
 }
 
 // method returns nil once there is nothing more to try in that way.
@@ -69,12 +101,14 @@ func (l *login) method(name string) ssh.AuthMethod {
 
 // answer puts the server's questions, each under its name so that none passes for Berth's own.
 func (l *login) answer(preface string, questions []string, echo []bool) (answers []string, err error) {
+	if len(questions) == 0 {
+		l.banners.show(preface)
+	}
 	answers = make([]string, len(questions))
 	for i, question := range questions {
 		text := printable(fmt.Sprintf("(%s) %s", l.host, strings.TrimLeft(preface+"\n"+question, "\n")))
 		preface = ""
-		// Anything else may be a code that works once.
-		if word := strings.ToLower(strings.TrimSpace(question)); !echo[i] && (word == "password:" || strings.HasPrefix(word, "password for ")) {
+		if !echo[i] && asksForPassword(question) {
 			answers[i], err = l.askPassword(text)
 		} else {
 			answers[i], err = l.question(text, !echo[i])
@@ -84,6 +118,12 @@ func (l *login) answer(preface string, questions []string, echo []bool) (answers
 		}
 	}
 	return answers, nil
+}
+
+// asksForPassword tells a host's question for a password from the rest, which may be for a code that works once.
+func asksForPassword(question string) bool {
+	question = strings.ToLower(strings.TrimSpace(question))
+	return question == "password:" || strings.HasPrefix(question, "password for ")
 }
 
 func (l *login) askPassword(question string) (_ string, err error) {

@@ -191,13 +191,6 @@ func TestWrongPassword(t *testing.T) {
 	d.logsIn(dialer)
 }
 
-func TestBanner(t *testing.T) {
-	t.Parallel()
-	d := newDesk(t)
-	s := startServer(t, "Banner "+d.write("banner", "Welcome"), "MaxSessions 1")
-	d.logsIn(d.dialer(entryFor("box", s, keyOf(s), knowing(s))))
-}
-
 // sshd asks for a second factor only with a PAM module, so the library's server does here.
 func TestOneTimeCodeIsAskedForEachTime(t *testing.T) {
 	t.Parallel()

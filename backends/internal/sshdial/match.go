@@ -12,45 +12,33 @@ import (
 	"github.com/berth/berth/backends/change"
 )
 
-// block is the verdict on a Host or Match line.
-type block struct {
-	applies bool
-	// doubt is set if it applies only as far as can be told. That is an error
-	// once the block says something that matters.
-	doubt error
-}
-
-var errUnknownCriterion = errors.New("unknown criterion")
-
-func (c *config) enter(l line) (block, error) {
+// enter reports whether the lines after a Host or Match line apply.
+func (c *config) enter(l line) (applies bool, err error) {
 	if err := l.split(); err != nil {
-		return block{}, err
+		return false, err
 	}
 	if l.keyword == "host" {
-		return block{applies: matchList(l.words, cmp.Or(c.finalName, c.alias))}, nil
+		return matchList(l.words, cmp.Or(c.finalName, c.alias)), nil
 	}
-	verdict := block{applies: true}
+	applies = true
 	for words := l.words; len(words) > 0; {
 		name, argument, rest, err := cutCriterion(words)
 		if err != nil {
-			return block{}, l.blame(err)
+			return false, l.blame(err)
 		}
 		words = rest
 		name, negated := strings.CutPrefix(name, "!")
 		c.wantsFinal = c.wantsFinal || name == "final"
-		if !verdict.applies {
+		if !applies {
 			continue
 		}
-		switch met, err := c.meets(name, argument); {
-		case errors.Is(err, errUnknownCriterion):
-			verdict.doubt = fmt.Errorf("%s: Match %s cannot be evaluated", l.place, name)
-		case err != nil:
-			return block{}, l.blame(err)
-		default:
-			verdict.applies = met != negated
+		met, err := c.meets(name, argument)
+		if err != nil {
+			return false, l.blame(err)
 		}
+		applies = met != negated
 	}
-	return verdict, nil
+	return applies, nil
 }
 
 func cutCriterion(words []string) (name, argument string, rest []string, err error) {
@@ -87,7 +75,7 @@ func (c *config) meets(criterion, argument string) (bool, error) {
 	case "exec":
 		return c.succeeds(argument)
 	}
-	return false, errUnknownCriterion
+	return false, unsupported{"Match " + criterion}
 }
 
 func (c *config) succeeds(command string) (bool, error) {

@@ -12,11 +12,17 @@ type memory struct {
 	hostKeys  map[string]ssh.PublicKey
 	passwords map[*host]string
 	reached   map[*host]bool
+	// shown holds banners.
+	shown map[string]bool
+	// answers holds what the system's ssh was told, by its question.
+	answers         map[string]string
+	reachedBySystem bool
 }
 
 func newMemory() *memory {
 	return &memory{
 		unlocked: map[string]ssh.Signer{}, skipped: map[string]bool{},
 		hostKeys: map[string]ssh.PublicKey{}, passwords: map[*host]string{}, reached: map[*host]bool{},
+		shown: map[string]bool{}, answers: map[string]string{},
 	}
 }

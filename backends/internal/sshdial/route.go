@@ -17,7 +17,9 @@ type resolver struct {
 	*local
 	// config and knownHosts are empty, or stand in for the usual files.
 	config, knownHosts string
-	hops               []string
+	// named is the target as Options.Host alone gives it.
+	named destination
+	hops  []string
 }
 
 // adopt checks the options, keeps those that hold for every hop, and returns the rest.
@@ -42,6 +44,10 @@ func (r *resolver) adopt(o Options) (destination, error) {
 	if _, err := os.Stat(o.Key); err != nil && o.Key != "" {
 		return d, hint.Errorf("cannot read the SSH key: %w", err).Hint("correct terminal.ssh_key")
 	}
+	if !slices.Contains([]string{"", Auto, Builtin, System}, o.Transport) {
+		return d, hint.Errorf("%q is not a transport", o.Transport).Hint("set terminal.ssh_transport to auto, builtin or system")
+	}
+	r.named = d
 	d.user, d.port, d.key = cmp.Or(o.User, d.user), cmp.Or(o.Port, d.port), o.Key
 	r.config, r.knownHosts = o.Config, o.KnownHosts
 	return d, nil
@@ -51,8 +57,7 @@ func (r *resolver) adopt(o Options) (destination, error) {
 // beat its own: only the first in a list is reached as its configuration says.
 func (r *resolver) route(d destination, jumps []destination) ([]*host, error) {
 	if r.hops = append(r.hops, d.alias); len(r.hops) > maxHops {
-		return nil, hint.Errorf("the jump hosts form a loop: %s, and so on", strings.Join(r.hops[:4], " through ")).
-			Hint("give the first jump host ProxyJump none, above the line that sends it round")
+		return nil, jumpLoop(r.hops[:4])
 	}
 	h, err := r.resolve(d, len(jumps) > 0)
 	if err != nil {
@@ -65,4 +70,9 @@ func (r *resolver) route(d destination, jumps []destination) ([]*host, error) {
 	last := len(jumps) - 1
 	before, err := r.route(jumps[last], jumps[:last])
 	return append(before, h), err
+}
+
+func jumpLoop(aliases []string) error {
+	return hint.Errorf("the jump hosts form a loop: %s, and so on", strings.Join(aliases, " through ")).
+		Hint("give the first jump host ProxyJump none, above the line that sends it round")
 }

@@ -24,6 +24,9 @@ type desk struct {
 	environ []string
 	// answers are what the person will say, and questions what was asked.
 	answers, questions []string
+	// transport is that of the dialers. notices receives what they show.
+	transport string
+	notices   chan string
 }
 
 func newDesk(t *testing.T) *desk {
@@ -33,7 +36,7 @@ func newDesk(t *testing.T) *desk {
 	expect.NoError(t, err)
 	t.Cleanup(func() { expect.NoError(t, os.RemoveAll(home)) })
 	expect.NoError(t, os.Mkdir(home+"/.ssh", 0o700))
-	return &desk{T: t, home: home, environ: []string{"HOME=" + home, "PATH=" + os.Getenv("PATH")}}
+	return &desk{T: t, home: home, transport: Builtin, notices: make(chan string, 100), environ: []string{"HOME=" + home, "PATH=" + os.Getenv("PATH")}}
 }
 
 func startServer(t *testing.T, config ...string) *lab.SSH {
@@ -139,7 +142,8 @@ func (d *desk) dialer(config ...string) *Dialer {
 
 func (d *desk) dialerWith(options Options) *Dialer {
 	d.Helper()
-	options.Environ = d.environ
+	options.Environ, options.Transport = d.environ, d.transport
+	options.Notice = func(text string) { d.notices <- text }
 	if d.answers != nil && options.Ask == nil {
 		options.Ask = d.ask
 	}

@@ -1,11 +1,18 @@
 // Package sshdial logs in to a host as OpenSSH's client would, from the same
-// files: its configuration, keys, certificates and known hosts. It forwards
-// nothing, least of all the agent.
+// files: its configuration, keys, certificates and known hosts. Where those
+// need more than the builtin transport has, it runs the system's ssh. It
+// forwards nothing, least of all the agent.
 package sshdial
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	"github.com/berth/berth/internal/hint"
 )
 
 // ErrUnreachable is in every error after which another try may succeed. It is
@@ -26,22 +33,43 @@ type Options struct {
 	// Config stands in for the user's and the system's configuration, and
 	// KnownHosts for all known_hosts files. Both hold for jump hosts too.
 	Config, KnownHosts string
-	// Environ is the only source of HOME, SHELL, SSH_AUTH_SOCK and ${VAR}, and
-	// the environment of the commands that the configuration names.
+	// Transport is [Auto], [Builtin] or [System]. Empty means Auto.
+	Transport string
+	// Environ is the only source of HOME, PATH, SHELL, SSH_AUTH_SOCK and ${VAR}, and
+	// the environment of ssh and of the commands that the configuration names.
 	Environ []string
 	// Ask puts a question to the person at the terminal, without echo if the
 	// answer is secret. It must return when ctx ends. Nil means nobody is there.
 	Ask func(ctx context.Context, question string, secret bool) (string, error)
+	// Notice shows what the host says during a login, such as a link to follow. It may be nil.
+	Notice func(text string)
 }
 
 // Dialer connects to one host, any number of times.
 type Dialer struct {
-	// route holds the jump hosts in order, then the host itself.
+	*state
+	notice func(text string)
+}
+
+// state is what the dialers that [Dialer.WithNotice] returns have in common.
+type state struct {
+	// route holds the jump hosts in order, then the host itself. It is empty if
+	// the builtin transport cannot follow the configuration.
 	route []*host
-	ask   askFunc
-	// turn lets one Dial run at a time, so that questions do not cross. It guards memory.
+	// system is nil if the system's ssh may not or cannot be used. cure then says how to change that.
+	system *system
+	cure   string
+	// builtinReason says why a login goes through the builtin transport, if it does.
+	builtinReason string
+	ask           askFunc
+	// name is the result of String, and transport that of Transport.
+	name, transport atomic.Value
+
+	// turn lets one Dial run at a time, so that questions do not cross. It guards the rest.
 	turn   chan struct{}
 	memory *memory
+	// systemReason, once set, says why every login goes through the system's ssh.
+	systemReason string
 }
 
 type askFunc = func(ctx context.Context, question string, secret bool) (string, error)
@@ -54,15 +82,49 @@ func New(options Options) (*Dialer, error) {
 	if err != nil {
 		return nil, err
 	}
+	s := &state{ask: options.Ask, turn: make(chan struct{}, 1), memory: newMemory()}
+	s.name.Store(options.Host)
+	s.transport.Store("")
+	switch program := findSSH(r.local); {
+	case options.Transport == Builtin:
+		s.builtinReason = "terminal.ssh_transport is builtin"
+		s.cure = "set terminal.ssh_transport to auto, so that the system's ssh logs in"
+	case program == "":
+		s.builtinReason = "there is no ssh on PATH"
+		s.cure = "install OpenSSH's client, so that ssh is on PATH"
+	default:
+		s.builtinReason = "the login needs nothing that it lacks"
+		s.system = &system{local: r.local, program: program, config: r.config, knownHosts: r.knownHosts, target: target, named: r.named}
+	}
+	d := &Dialer{state: s, notice: options.Notice}
+	if options.Transport == System {
+		if s.system == nil {
+			return nil, hint.Errorf("terminal.ssh_transport is system, and there is no ssh").Hint("%s", s.cure)
+		}
+		s.systemReason = "terminal.ssh_transport is system"
+		return d, nil
+	}
 	route, err := r.route(target, nil)
-	if err != nil {
+	if err == nil {
+		s.route = route
+		s.name.Store(route[len(route)-1].String())
+	} else if err := s.handOver(err); err != nil {
 		return nil, err
 	}
-	return &Dialer{route: route, ask: options.Ask, turn: make(chan struct{}, 1), memory: newMemory()}, nil
+	return d, nil
 }
 
-// String returns user@host:port, as resolved.
-func (d *Dialer) String() string { return d.route[len(d.route)-1].String() }
+// WithNotice returns a dialer that shares all that d learns, with another [Options.Notice].
+func (d *Dialer) WithNotice(notice func(text string)) *Dialer {
+	return &Dialer{state: d.state, notice: notice}
+}
+
+// String returns user@host:port, as resolved. If only the system's ssh can
+// resolve the host, it returns [Options.Host] until the first Dial.
+func (d *Dialer) String() string { return d.name.Load().(string) }
+
+// Transport says which transport the latest login has used, and why.
+func (d *Dialer) Transport() string { return d.transport.Load().(string) }
 
 // Dial logs in. The client outlives ctx. What one call has been told, a later
 // one does not ask again, one-time codes aside.
@@ -73,6 +135,46 @@ func (d *Dialer) Dial(ctx context.Context) (Client, error) {
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
+	if !d.hasMaster(ctx) {
+		return d.dialAfresh(ctx)
+	}
+	client, masterErr := d.dialSystem(ctx, cmp.Or(d.systemReason, "a ControlMaster is running"), true)
+	if !errors.Is(masterErr, errTimeout) {
+		return client, masterErr
+	}
+	// A master outlives its link, as after sleep. If it is the only way in, it may yet come back.
+	client, err := d.dialAfresh(ctx)
+	if err != nil {
+		return nil, cmp.Or(ctx.Err(), masterErr)
+	}
+	return client, nil
+}
+
+// hasMaster reports whether a ControlMaster is running for the host or a jump host.
+func (d *Dialer) hasMaster(ctx context.Context) bool {
+	if d.system == nil || d.systemReason == "" && !slices.ContainsFunc(d.route, func(h *host) bool { return h.sets("controlpath") }) {
+		return false
+	}
+	// A login that needs the system's ssh meets the same error again, and reports it.
+	return d.system.resolve(ctx) == nil && slices.ContainsFunc(d.system.hops, (*hop).hasMaster)
+}
+
+// dialAfresh logs in without a ControlMaster.
+func (d *Dialer) dialAfresh(ctx context.Context) (Client, error) {
+	if d.systemReason == "" {
+		client, err := d.dialBuiltin(ctx)
+		if err == nil {
+			return client, nil
+		}
+		if err := d.handOver(err); err != nil {
+			return nil, err
+		}
+	}
+	return d.dialSystem(ctx, d.systemReason, false)
+}
+
+func (d *Dialer) dialBuiltin(ctx context.Context) (*Conn, error) {
+	d.transport.Store("builtin, since " + d.builtinReason)
 	var client *Conn
 	for _, h := range d.route {
 		next, err := d.connect(ctx, h, client)
@@ -83,6 +185,22 @@ func (d *Dialer) Dial(ctx context.Context) (Client, error) {
 			return nil, err
 		}
 		client = next
+	}
+	return client, nil
+}
+
+func (d *Dialer) dialSystem(ctx context.Context, reason string, useMaster bool) (Client, error) {
+	d.transport.Store(fmt.Sprintf("system (%s), since %s", d.system.program, reason))
+	if err := d.system.resolve(ctx); err != nil {
+		return nil, cmp.Or(ctx.Err(), err)
+	}
+	d.name.Store(d.system.hops[0].String())
+	client, err := d.runSSH(ctx, sshMode{useMaster: useMaster})
+	if errors.Is(err, errHeld) {
+		client, err = d.runSSH(ctx, sshMode{useMaster: useMaster, patient: true})
+	}
+	if err != nil {
+		return nil, cmp.Or(ctx.Err(), err)
 	}
 	return client, nil
 }

@@ -89,6 +89,9 @@ func (c *config) localToken(letter byte) (string, error) {
 	case '%':
 		return "%", nil
 	case 'C':
+		if proxy := c.lines["proxy"]; len(proxy) > 0 && proxy[0].keyword == "proxyjump" { // which only newer versions hash too
+			return "", unsupported{"the token %C behind a jump host"}
+		}
 		return fmt.Sprintf("%x", sha1.Sum([]byte(machine+c.hostName()+strconv.Itoa(c.remotePort())+c.remoteUser()))), err
 	case 'd':
 		home, _, err := c.splitHome("~")
@@ -105,7 +108,7 @@ func (c *config) localToken(letter byte) (string, error) {
 	case 'u':
 		return c.local.user, nil
 	}
-	return "", fmt.Errorf("%%%c is not a token", letter)
+	return "", unsupported{"the token %" + string(letter)}
 }
 
 // expandPath replaces a leading ~, tokens and variables.

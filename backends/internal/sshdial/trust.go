@@ -127,10 +127,20 @@ func (t *trust) judge(shown ssh.PublicKey) error {
 		return nil
 	case t.published != nil:
 		return t.notPublished(key)
+	case t.sets("nohostauthenticationforlocalhost") && t.isLoopback():
+		return t.lacks("nohostauthenticationforlocalhost")
+	case len(known) == 0 && t.handsOver && t.sets("verifyhostkeydns"):
+		return t.lacks("verifyhostkeydns")
 	case len(known) > 0:
 		return t.changed(known, key)
 	}
 	return t.meet(key, remark)
+}
+
+// isLoopback reports whether the connection goes straight to this machine.
+func (t *trust) isLoopback() bool {
+	address, ok := t.wire.RemoteAddr().(*net.TCPAddr)
+	return ok && address.IP.IsLoopback()
 }
 
 func (t *trust) checkCertificate(cert *ssh.Certificate, anyPort bool) error {

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/crypto/ssh/agent"
 
 	"github.com/berth/berth/internal/dev/expect"
+	"github.com/berth/berth/internal/dev/lab"
 	"github.com/berth/berth/internal/dev/scripted"
 	"github.com/berth/berth/internal/dev/testenv"
 )
@@ -126,4 +127,58 @@ func TestAHostFromSettingsAlone(t *testing.T) {
 	s := w.exec("echo 2 >a", "--backend=ssh", "--set=terminal.ssh_host=127.0.0.1", "--set=terminal.ssh_port="+strconv.Itoa(w.host.Port),
 		"--set=terminal.ssh_user="+w.host.User, "--set=terminal.ssh_key=../keys/lab", "--set=terminal.ssh_known_hosts="+w.host.KnownHosts)
 	expect.Equal(w, "on resuming from another folder, with no flag", w.in(w.home).again(s, "whoami; cat a").Output, w.host.User+"\n2\n")
+}
+
+// forSystemSSH names the key and the known hosts in the settings, since ssh takes ~ from the account and not from HOME.
+func (w *world) forSystemSSH() {
+	w.Helper()
+	testenv.Need(w, "ssh")
+	w.write(w.home+"/.ssh/config", strings.ReplaceAll(w.read(w.home+"/.ssh/config"), "~", w.home))
+	w.set("ssh_known_hosts", w.home+"/.ssh/known_hosts")
+}
+
+func TestTheSystemsSSHTakesOverWhereItIsNeeded(t *testing.T) {
+	t.Parallel()
+	w := overSSH(t)
+	w.reachHostAt(w.host.Port, "KnownHostsCommand /bin/cat "+w.root+"/hosts")
+	w.forSystemSSH()
+	expect.NoError(w, os.Rename(w.home+"/.ssh/known_hosts", w.root+"/hosts"))
+	w.checkWork()
+	w.serve(scripted.Steps(scripted.Say("ready")))
+	expect.Contains(w, w.berth("doctor").want(0).stdout, "transport", "system (", "KnownHostsCommand")
+	refusal := w.berth("exec", "--set=terminal.ssh_transport=builtin", "true").want(2).stderr
+	expect.Contains(w, refusal, "KnownHostsCommand", ".ssh/config:2", "hint: set terminal.ssh_transport to auto")
+}
+
+func TestASessionKeepsItsTransport(t *testing.T) {
+	t.Parallel()
+	testenv.Need(t, "ssh-keygen")
+	w := overSSH(t)
+	w.forSystemSSH()
+	s := w.exec("true", "--set=terminal.ssh_transport=system")
+	w.sh("ssh-keygen -q -p -a 1 -N 'very private' -f ~/.ssh/lab")
+	expect.Contains(w, w.berth("exec", "-r", s.Session, "true").want(125).stderr, "Permission denied (publickey)")
+	// These are ssh's words, and not the builtin transport's.
+	const question = "Enter passphrase for key"
+	expect.Lacks(w, w.answer(question, "very private\r", 0, "exec", "-r", s.Session, "true"), "private")
+	w.answer(question, "very private\r", 0, "discard", s.Session)
+}
+
+func TestALoginLinkIsShownToARunThatNobodyAttends(t *testing.T) {
+	t.Parallel()
+	for _, transport := range []string{"builtin", "system"} {
+		t.Run(transport, func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t, "a", "1\n")
+			holding, follow, err := lab.SSHHolding(w.root)
+			expect.NoError(w, err)
+			w.onOwnSSH(lab.SSHOptions{Config: holding})
+			w.forSystemSSH()
+			w.set("ssh_transport", transport)
+			run := w.spawn("exec", "--json", "true")
+			w.until("the link", func() bool { return strings.Contains(run.stderr.String(), lab.SSHLink) })
+			expect.NoError(w, follow())
+			expect.Lacks(w, run.wait().want(0).stderr, "\x1b")
+		})
+	}
 }

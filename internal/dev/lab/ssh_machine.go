@@ -39,8 +39,10 @@ func (s *SSH) sshWriteFiles(options SSHOptions) error {
 	hostKey, hostErr := sshNewKey(s.HostKey)
 	errs := []error{userErr, hostErr, os.Chmod(s.dir, 0o755), os.Mkdir(s.Home, 0o755), os.Chown(s.Home, s.UID, s.UID)}
 	passwd := fmt.Sprintf("%s:x:%d:%[2]d::%s:%s\n", s.User, s.UID, s.Home, options.Shell)
-	if !options.Root {
-		passwd += "root:*:0:0::/root:/bin/sh\n"
+	shadow := s.User + ":" + sshPasswordHash + ":::::::\n"
+	if !options.Root { // root can log in with the key, but only if Config has AllowUsers root
+		passwd += "root:x:0:0::/:/bin/sh\n"
+		shadow += "root:none:::::::\n"
 	}
 	config := strings.Join(options.Config, "\n") + "\n"
 	// For this keyword, some versions take the last value.
@@ -54,7 +56,7 @@ func (s *SSH) sshWriteFiles(options SSHOptions) error {
 		"sshd_config":     fmt.Sprintf(sshDefaults, s.dir, s.Addr(), s.HostKey, s.AuthorizedKeys, s.User),
 		"passwd":          passwd + "sshd:*:4241:65534::/run/sshd:/bin/false\nnobody:*:65534:65534::/:/bin/false\n",
 		"group":           "root:*:0:\ntty:*:5:\nlab:*:4242:\nnogroup:*:65534:\n",
-		"shadow":          s.User + ":" + sshPasswordHash + ":::::::\n",
+		"shadow":          shadow,
 	} {
 		path := filepath.Join(s.dir, name)
 		// The account must be able to read them, whatever the umask.

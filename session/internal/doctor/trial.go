@@ -36,6 +36,9 @@ func (d *Doctor) checkSandbox(ctx context.Context) []Check {
 		return []Check{fail("backend", err)}
 	}
 	checks := []Check{ok("backend", "%s, on %s; a file went in, a command ran, and its change came back", t.site.Record.Backend, t.site.Layout.System)}
+	if remote, logsIn := t.site.Backend.(interface{ Transport() string }); logsIn {
+		checks = append(checks, ok("transport", "%s", remote.Transport()))
+	}
 	if _, err := t.run(ctx, "git --version"); err != nil {
 		checks = append(checks, warn("sandbox git", "the sandbox has no git, so the model cannot use it; its work still comes back as a branch"))
 	}

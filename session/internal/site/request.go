@@ -54,7 +54,7 @@ func (s *Site) backendRequest(name backends.Name) backends.Request {
 		Confine: terminal.Confine, HomeMode: terminal.HomeMode, Network: s.Record.Network, Extra: s.Settings.PassedVariables(),
 		Ceilings: s.ceilings(), Lifetime: terminal.Lifetime,
 		CPUs: terminal.ContainerCPU, Memory: terminal.ContainerMemory, MemoryOptional: memory.Default,
-		Guests: s.guests(), Progress: s.progress, Notice: s.notify, Ask: s.planner.Ask, Shared: &s.planner.shared,
+		Guests: s.guests(), Progress: s.progress, Notice: s.notify, Announce: s.announce, Ask: s.planner.Ask, Shared: &s.planner.shared,
 	}
 	// The repository knows best what image it needs, unless the command line names another.
 	if !s.ImageIsTyped(name) {

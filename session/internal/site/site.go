@@ -41,6 +41,8 @@ type Request struct {
 	Repo *git.Repo
 	// Show hears of the backend's progress and notices.
 	Show func(agent.Event)
+	// ShowNow, if set, hears of the notices that cannot wait, in place of a Show that may hold them back.
+	ShowNow func(agent.Event)
 
 	// Earlier is a sandbox of an earlier turn, to go back to. Without it, the settings describe the sandbox.
 	Earlier *store.Sandbox
@@ -150,3 +152,11 @@ func (s *Site) progress(what string, done, total int64) {
 }
 
 func (s *Site) notify(text string) { s.request.Show(agent.Notice(text)) }
+
+func (s *Site) announce(text string) {
+	if s.request.ShowNow == nil {
+		s.notify(text)
+		return
+	}
+	s.request.ShowNow(agent.Notice(text))
+}
