@@ -78,6 +78,7 @@ linters:
             - github.com/berth/berth/backends
             - github.com/berth/berth$
             - github.com/berth/berth/images$
+            - github.com/berth/berth/internal/awake$
             - github.com/berth/berth/internal/capture$
             - github.com/berth/berth/internal/config/hermes$
             - github.com/berth/berth/internal/config/setting$
@@ -95,6 +96,7 @@ linters:
           allow:
             - github.com/berth/berth/agent
             - github.com/berth/berth/policy
+            - github.com/berth/berth/internal/awake$
             - github.com/berth/berth/internal/hint$
             - github.com/berth/berth/internal/userfile$
           deny: *project

@@ -23,7 +23,8 @@ type Backend interface {
 	Plan(ctx context.Context) (Layout, error)
 	// Connect makes the sandbox, unless it is still there, and starts a guest
 	// in it, in place of any other. Closing the stream ends the guest, and
-	// says why if it had failed.
+	// says why if it had failed. A stream whose connection can drop is a
+	// [wire.HostLink], or runs over one.
 	Connect(ctx context.Context) (io.ReadWriteCloser, error)
 	// Destroy removes the sandbox with its files. It needs no Plan.
 	Destroy(ctx context.Context) error

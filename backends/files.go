@@ -104,7 +104,7 @@ func (w workspace) Changes(ctx context.Context, visit change.Visit) error {
 		return w.Folder.Changes(ctx, visit)
 	}
 	defer report.Close()
-	err := within(ctx, syncLimit, report, func(call *wire.Call) error {
+	err := w.sandbox.within(ctx, syncLimit, report, func(call *wire.Call) error {
 		if err := call.GetFiles(visit); err != nil {
 			return err
 		}

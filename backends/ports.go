@@ -53,7 +53,7 @@ func (s *Sandbox) socket(ctx context.Context, limit time.Duration, req wire.Requ
 	call := s.conn.Open()
 	err := call.Put(req)
 	if err == nil {
-		err = within(ctx, limit, call, func(call *wire.Call) error { return call.Ask(nil, nil, nil) })
+		err = s.within(ctx, limit, call, func(call *wire.Call) error { return call.Ask(nil, nil, nil) })
 	}
 	if err != nil {
 		call.Close()

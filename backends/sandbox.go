@@ -12,6 +12,7 @@ import (
 
 	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/backends/internal/wire"
+	"github.com/berth/berth/internal/awake"
 	"github.com/berth/berth/internal/capture"
 )
 
@@ -41,6 +42,9 @@ type (
 // The outcome of what it was doing is unknown.
 var ErrLost = wire.ErrBroken
 
+// ErrAway is wrapped, beside [ErrLost], by the errors of a sandbox whose connection has not come back in time. The sandbox may still be there.
+var ErrAway = wire.ErrAway
+
 var errUnconfirmed = errors.New("the command was interrupted, and the sandbox has not confirmed that it has ended")
 
 // How long a guest may take before it counts as stuck.
@@ -58,6 +62,8 @@ type Sandbox struct {
 	layout  Layout
 	stream  io.ReadWriteCloser
 	conn    *wire.Conn
+	link    *wire.HostLink
+	jobs    runningJobs
 	closer  io.Closer
 	reports reports
 	disks   *disks
@@ -70,7 +76,7 @@ func Open(ctx context.Context, backend Backend, layout Layout, options Options) 
 		return nil, err
 	}
 	once := wire.Releasing(stream, func() {}) // the connection closes it too
-	s := &Sandbox{layout: layout, stream: stream, closer: once, disks: newDisks(options.Stores)}
+	s := &Sandbox{layout: layout, stream: stream, link: wire.LinkOf(stream), closer: once, disks: newDisks(options.Stores)}
 	s.conn = wire.NewConn(once, nil)
 	s.conn.SetFar(layout.Far)
 	if err := s.start(ctx, wire.Start{Layout: layout, Options: options}); err != nil {
@@ -79,6 +85,7 @@ func Open(ctx context.Context, backend Backend, layout Layout, options Options) 
 		}
 		return nil, fmt.Errorf("cannot start the sandbox: %w", err)
 	}
+	s.link.Resume(options.Resumption, Unavailable)
 	return s, nil
 }
 
@@ -104,11 +111,12 @@ func (s *Sandbox) Lost() bool { return s.conn.Err() != nil }
 
 // call makes one request, with a limit on time unless that is zero.
 func (s *Sandbox) call(ctx context.Context, limit time.Duration, req wire.Request, exchange func(*wire.Call) error) error {
+	defer s.link.Expect()()
 	call := s.conn.Open()
 	req.Report = s.reports.begin()
 	err := call.Put(req)
 	if err == nil {
-		err = within(ctx, limit, call, exchange)
+		err = s.within(ctx, limit, call, exchange)
 	}
 	if !s.reports.end(call, req.Report, err) {
 		call.Close()
@@ -116,10 +124,10 @@ func (s *Sandbox) call(ctx context.Context, limit time.Duration, req wire.Reques
 	return err
 }
 
-func within(ctx context.Context, limit time.Duration, call *wire.Call, exchange func(*wire.Call) error) error {
+func (s *Sandbox) within(ctx context.Context, limit time.Duration, call *wire.Call, exchange func(*wire.Call) error) error {
 	if limit > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, limit, fmt.Errorf("the sandbox did not answer in %s", limit))
+		ctx, cancel = s.WithLimit(ctx, limit)
 		defer cancel()
 	}
 	defer call.Within(ctx)()
@@ -147,6 +155,7 @@ func (s *Sandbox) Run(ctx context.Context, cmd Command, stdout, stderr io.Writer
 	if cmd.Timeout > 0 && !cmd.Stream { // a stream's reader may be slow, such as a pager
 		limit = cmd.Timeout + 2*stopLimit
 	}
+	defer s.Hurry(ctx)()
 	// The call outlives ctx, to bring back the output so far.
 	waiting, giveUp := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer giveUp(nil)
@@ -155,7 +164,7 @@ func (s *Sandbox) Run(ctx context.Context, cmd Command, stdout, stderr io.Writer
 			return err
 		}
 		defer context.AfterFunc(ctx, func() {
-			time.AfterFunc(stopLimit, func() { giveUp(errUnconfirmed) })
+			awake.AfterFunc(stopLimit, func() { giveUp(errUnconfirmed) })
 			if call.Put(struct{}{}) == nil {
 				_ = call.Send() // Get reports a broken call
 			}
@@ -163,6 +172,9 @@ func (s *Sandbox) Run(ctx context.Context, cmd Command, stdout, stderr io.Writer
 		return call.Get(&result, stdout, stderr)
 	})
 	s.disks.hear(result)
+	if cmd.Background && err == nil {
+		s.jobs.add(result.Job, s.link)
+	}
 	return result, err
 }
 
@@ -183,6 +195,9 @@ func (s *Sandbox) Job(ctx context.Context, job JobCall) ([]Result, error) {
 	for _, result := range results {
 		if result != nil {
 			s.disks.hear(*result)
+			if !result.Running && job.Action != "list" {
+				s.jobs.remove(result.Job)
+			}
 			jobs = append(jobs, *result)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/agent/model"
+	"github.com/berth/berth/internal/awake"
 )
 
 // Outcome says what a compression came to.
@@ -186,5 +187,5 @@ func within(ctx context.Context, limit time.Duration, setting string) (context.C
 	if limit == 0 {
 		return context.WithCancel(ctx)
 	}
-	return context.WithTimeoutCause(ctx, limit, fmt.Errorf("no summary within %s (%s)", limit, setting))
+	return awake.WithTimeoutCause(ctx, limit, fmt.Errorf("no summary within %s (%s)", limit, setting))
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth/berth/agent/model"
 	"github.com/berth/berth/agent/model/fallback"
+	"github.com/berth/berth/internal/awake"
 )
 
 const (
@@ -59,15 +60,15 @@ type job struct {
 func (j *job) run(ctx context.Context, news []model.Message, ceiling time.Duration) error {
 	limited, cancel := within(ctx, ceiling, "compression.context_total_ceiling_seconds")
 	defer cancel()
-	begin := time.Now()
+	begin := awake.Now()
 	err := j.read(limited, transcript(news))
 	switch {
 	case err == nil:
 		j.rest.Worked()
 	case ctx.Err() == nil: // an interruption is not its fault
-		j.rest.Failed(err, time.Since(begin))
+		j.rest.Failed(err, awake.Since(begin))
 		failure, answered := errors.AsType[*model.Error](err)
-		j.failedAtOnce = answered && failure.Retryable() && failure.Kind != model.Stalled && failure.RetryAfter < time.Second && time.Since(begin) < time.Second
+		j.failedAtOnce = answered && failure.Retryable() && failure.Kind != model.Stalled && failure.RetryAfter < time.Second && awake.Since(begin) < time.Second
 	}
 	return err
 }

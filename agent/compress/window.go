@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/agent/model"
+	"github.com/berth/berth/internal/awake"
 )
 
 const (
@@ -36,7 +37,7 @@ type Window struct {
 // size returns the window for a request of so many tokens.
 func (w *Window) size(ctx context.Context, request int) int {
 	if w.Tokens == 0 && w.Listed != nil && request > smallRequest {
-		ctx, cancel := context.WithTimeout(ctx, listingLimit)
+		ctx, cancel := awake.WithTimeout(ctx, listingLimit)
 		defer cancel()
 		w.Tokens, _ = w.Listed(ctx) // an overflow corrects the default
 		w.Listed = nil

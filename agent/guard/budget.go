@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/agent/model"
+	"github.com/berth/berth/internal/awake"
 	"github.com/berth/berth/internal/hint"
 )
 
@@ -59,7 +60,7 @@ type purse struct {
 
 // NewBudget starts the clock of a session that has used so much in earlier turns.
 func NewBudget(limit, used Amount, price Price) *Budget {
-	p := &purse{limit: limit, used: used, price: price, begun: time.Now(), priced: used.Dollars > 0, held: map[*Budget]float64{}}
+	p := &purse{limit: limit, used: used, price: price, begun: awake.Now(), priced: used.Dollars > 0, held: map[*Budget]float64{}}
 	p.waiting = map[*Budget]bool{}
 	p.freed = make(chan struct{})
 	p.countable = make(chan struct{})
@@ -192,7 +193,7 @@ func (b *Budget) accounts(tokens int, others float64) []account {
 }
 
 func (b *Budget) clock() account {
-	return account{"max_seconds", b.limit.Time.Seconds(), (b.used.Time + time.Since(b.begun)).Seconds(), 0,
+	return account{"max_seconds", b.limit.Time.Seconds(), (b.used.Time + awake.Since(b.begun)).Seconds(), 0,
 		func(n float64) string { return fmt.Sprintf("%.0f seconds", math.Ceil(n)) }}
 }
 
@@ -286,7 +287,7 @@ func (b *Budget) Closing(tokens int) bool {
 // Grace returns how long a summary may take after a limit on time.
 func Grace(limit time.Duration) time.Duration { return min(max(limit/10, 5*time.Second), time.Minute) }
 
-// Deadline returns when the time is up for the work, or with closing for the
+// Deadline returns when, by [awake.Now], the time is up for the work, or with closing for the
 // summary. The finding is nil without a limit on time.
 func (b *Budget) Deadline(closing bool) (time.Time, *Finding) {
 	b.mu.Lock()

@@ -10,6 +10,7 @@ import (
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/agent/model"
 	"github.com/berth/berth/agent/model/retry"
+	"github.com/berth/berth/internal/awake"
 )
 
 // An outage has the routes that are down and worth waiting for, by their index.
@@ -29,7 +30,7 @@ func (o outage) note(index int, route Route, err error) {
 	case !failed: // an answer, an interrupt or a budget ends the outage
 		clear(o)
 	case route.WaitsOut(failure):
-		o[index] = &downRoute{failure: failure, failures: cmp.Or(o[index], new(downRoute)).failures + 1, failedAt: time.Now()}
+		o[index] = &downRoute{failure: failure, failures: cmp.Or(o[index], new(downRoute)).failures + 1, failedAt: awake.Now()}
 	default:
 		delete(o, index)
 	}
@@ -45,9 +46,9 @@ func (r Route) WaitsOut(failure *model.Error) bool {
 // waitOut asks the routes that are down again and again, each after its own pause, until one answers or none is
 // worth waiting for. It then returns the latest error, which at first is cause.
 func (a *Agent) waitOut(ctx context.Context, down outage, cause error) (reply model.Reply, err error) {
-	began := time.Now()
+	began := awake.Now()
 	for round := 1; ; round++ {
-		index, at := a.nextTry(ctx, down, began)
+		index, at := a.nextTry(down, began)
 		if index < 0 {
 			return reply, cause
 		}
@@ -55,9 +56,9 @@ func (a *Agent) waitOut(ctx context.Context, down outage, cause error) (reply mo
 		if round == 1 {
 			a.notify(fmt.Sprintf("%s does not answer, so Berth keeps trying for up to %g seconds (agent.outage_seconds)", route.Name, route.Patience.Seconds()))
 		}
-		a.announceRetry(route, a.Retries+round, down[index].failure, max(time.Until(at), 0))
+		a.announceRetry(route, a.Retries+round, down[index].failure, max(awake.Until(at), 0))
 		select {
-		case <-time.After(time.Until(at)):
+		case <-awake.After(awake.Until(at)):
 		case <-ctx.Done():
 			return reply, ctx.Err()
 		}
@@ -73,14 +74,14 @@ func (a *Agent) waitOut(ctx context.Context, down outage, cause error) (reply mo
 
 // nextTry returns the route to ask next, and when. The index is -1 if no route can be back within its patience and
 // the budget of time. A route's last try is at the end of its patience.
-func (a *Agent) nextTry(ctx context.Context, down outage, began time.Time) (index int, at time.Time) {
+func (a *Agent) nextTry(down outage, began time.Time) (index int, at time.Time) {
 	const stepsTaken = 3 // the pauses go on from those of the usual retries
 	index = -1
-	deadline, hasDeadline := ctx.Deadline()
+	deadline, timeBudget := a.Budget.Deadline(false)
 	for i, route := range down {
 		end := began.Add(a.Routes[i].Patience)
 		allowed := route.failedAt.Add(route.failure.RetryAfter)
-		if !allowed.Before(end) || hasDeadline && allowed.After(deadline) {
+		if !allowed.Before(end) || timeBudget != nil && allowed.After(deadline) {
 			continue
 		}
 		pause := min(max(route.failure.RetryAfter, retry.Backoff(stepsTaken+route.failures)), end.Sub(route.failedAt))

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/agent"
+	"github.com/berth/berth/internal/awake"
 
 	"github.com/berth/berth/agent/guard"
 	"github.com/berth/berth/agent/model"
@@ -105,7 +106,7 @@ func (a *Agent) askForLastWord(ctx context.Context, reached *Limit) string {
 	ctx, cancel := a.Watchdog.Start(ctx, a.Budget, true)
 	defer cancel()
 	if reached.Reason == agent.Timeout { // it may be the model that hangs
-		ctx, cancel = context.WithTimeout(ctx, guard.Grace(a.Watchdog.shortest()))
+		ctx, cancel = awake.WithTimeout(ctx, guard.Grace(a.Watchdog.shortest()))
 		defer cancel()
 	}
 	a.tell(model.Message{Text: fmt.Sprintf(askForSummary, reached.Text), Origin: model.FromBerth})

@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/agent/guard"
+	"github.com/berth/berth/internal/awake"
 )
 
 // A Watchdog stops a turn in which nothing happens, and a subagent's turn that takes too long.
@@ -17,7 +18,7 @@ type Watchdog struct {
 	Limit time.Duration
 	// Idle returns how long nothing has happened. It is called from another goroutine.
 	Idle func(context.Context) time.Duration
-	// Total is how long the turn may take, counted from Begun. Zero means no limit.
+	// Total is how long the turn may take, counted from Begun, which is a time of [awake.Now]. Zero means no limit.
 	Total time.Duration
 	Begun time.Time
 }
@@ -36,14 +37,14 @@ func (w Watchdog) Start(ctx context.Context, budget *guard.Budget, closing bool)
 	}
 	if w.Total > 0 && !closing {
 		expired := &Limit{agent.Timeout, "child_timeout_seconds", fmt.Sprintf("The limit of %g seconds has been reached.", w.Total.Seconds())}
-		timer := time.AfterFunc(time.Until(w.Begun.Add(w.Total)), func() { stop(expired) })
+		timer := awake.AfterFunc(awake.Until(w.Begun.Add(w.Total)), func() { stop(expired) })
 		context.AfterFunc(ctx, func() { timer.Stop() })
 	}
 	deadline, finding := budget.Deadline(closing)
 	if finding == nil {
 		return ctx, func() { stop(nil) }
 	}
-	ctx, cancel := context.WithDeadlineCause(ctx, deadline, budgetLimit(finding))
+	ctx, cancel := awake.WithTimeoutCause(ctx, awake.Until(deadline), budgetLimit(finding))
 	return ctx, func() {
 		cancel()
 		stop(nil)
@@ -77,7 +78,7 @@ func (a *Agent) Await(ctx context.Context, done <-chan struct{}, outcome agent.O
 func (w Watchdog) watch(ctx context.Context, stop context.CancelCauseFunc) {
 	for left := w.Limit; left > 0; left = w.Limit - w.Idle(ctx) {
 		select {
-		case <-time.After(left):
+		case <-awake.After(left):
 		case <-ctx.Done():
 			return
 		}

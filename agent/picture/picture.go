@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/agent/model"
+	"github.com/berth/berth/internal/awake"
 	"github.com/berth/berth/internal/userfile"
 )
 
@@ -117,7 +118,7 @@ func (f format) decodeWithinBounds(ctx context.Context, data []byte) (source ima
 	if max(config.Width, config.Height) > maxSide {
 		return nil, fmt.Errorf("it has %dx%d pixels, and Berth reads at most %d on a side; cut it into parts first", config.Width, config.Height, maxSide)
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, maxTime, fmt.Errorf("it takes more than %s to decode", maxTime))
+	ctx, cancel := awake.WithTimeoutCause(ctx, maxTime, fmt.Errorf("it takes more than %s to decode", maxTime))
 	defer cancel()
 	source, err = f.decode(interruptible{ctx, bytes.NewReader(data)})
 	switch {

@@ -161,6 +161,10 @@ func Run(t *testing.T, s Subject) {
 		{"Destroy", true, destroy},
 		{"DestroyEndsAGuest", !s.NoTakeover, inBox(destroyEndsAGuest)},
 		{"BerthIsKilled", true, berthIsKilled},
+
+		{"BerthSleeps", true, berthSleeps},
+		{"BerthIsKilledInItsSleep", !s.NoTakeover, berthIsKilledInItsSleep},
+		{"ConnectionDrops", !s.NoTakeover, connectionDrops},
 	} {
 		if c.applies {
 			t.Run(c.name, func(t *testing.T) {

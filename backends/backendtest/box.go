@@ -21,12 +21,13 @@ const (
 type Box struct {
 	testing.TB
 	*backends.Sandbox
-	subject Subject
-	site    Site
-	backend backends.Backend
-	layout  backends.Layout
-	ports   backends.Ports
-	ctx     context.Context
+	subject    Subject
+	site       Site
+	backend    backends.Backend
+	layout     backends.Layout
+	ports      backends.Ports
+	resumption backends.Resumption
+	ctx        context.Context
 }
 
 // Open returns a new sandbox. When the test ends it is destroyed, and nothing may be left of it.
@@ -72,7 +73,7 @@ func (b *Box) connect() *Box {
 	b.Helper()
 	next := *b
 	var err error
-	next.Sandbox, err = backends.Open(b.Context(), b.backend, b.layout, backends.Options{Portable: b.subject.Portable, Ports: b.ports})
+	next.Sandbox, err = backends.Open(b.Context(), b.backend, b.layout, backends.Options{Portable: b.subject.Portable, Ports: b.ports, Resumption: b.resumption})
 	expect.NoError(b, err)
 	b.Cleanup(func() { _ = next.Close() }) // the test may have lost it
 	return &next

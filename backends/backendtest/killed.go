@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/backends"
+	"github.com/berth/berth/internal/awake"
 	"github.com/berth/berth/internal/dev/expect"
 )
 
@@ -21,9 +22,10 @@ const holderVariable = "BACKENDTEST_HOLDER"
 
 // orders are what a holder reads from its input, and then the backend's options.
 type orders struct {
-	Guests   string
-	Portable bool
-	// Commands run in turn. The last one does not end.
+	Guests     string
+	Portable   bool
+	Resumption backends.Resumption
+	// Commands run in turn. The holder closes its output before the last one, and ends with that command's exit code.
 	Commands []backends.Command
 }
 
@@ -32,20 +34,24 @@ func hold[O any, B backends.Backend](construct func(O, backends.Guests) B) {
 	var options O
 	in := gob.NewDecoder(os.Stdin)
 	must(errors.Join(in.Decode(&o), in.Decode(&options)))
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
-	defer cancel()
+	time.AfterFunc(patience, func() { panic("the holder has hung") })
+	ctx := context.Background()
+	awake.Start()
 	backend := construct(options, backends.Guests{Dir: o.Guests})
 	layout, err := backend.Plan(ctx)
 	must(err)
-	sandbox, err := backends.Open(ctx, backend, layout, backends.Options{Portable: o.Portable})
+	sandbox, err := backends.Open(ctx, backend, layout, backends.Options{Portable: o.Portable, Resumption: o.Resumption})
 	must(err)
+	var result backends.Result
 	for i, command := range o.Commands {
 		if i == len(o.Commands)-1 {
 			must(os.Stdout.Close())
 		}
-		_, err := sandbox.Run(ctx, command, nil, nil)
+		result, err = sandbox.Run(ctx, command, nil, nil)
 		must(err)
 	}
+	must(sandbox.Close())
+	os.Exit(result.Code)
 }
 
 // startHolder returns when the holder begins its last command.
@@ -53,7 +59,7 @@ func (b *Box) startHolder(commands ...backends.Command) *exec.Cmd {
 	b.Helper()
 	var input bytes.Buffer
 	in := gob.NewEncoder(&input)
-	expect.NoError(b, errors.Join(in.Encode(orders{guests.Dir, b.subject.Portable, commands}), in.Encode(b.site.Options)))
+	expect.NoError(b, errors.Join(in.Encode(orders{guests.Dir, b.subject.Portable, b.resumption, commands}), in.Encode(b.site.Options)))
 	program, err := os.Executable()
 	expect.NoError(b, err)
 	holder := exec.CommandContext(b.Context(), program)
@@ -67,6 +73,7 @@ func (b *Box) startHolder(commands ...backends.Command) *exec.Cmd {
 
 func berthIsKilled(t *testing.T, s Subject) {
 	b, before := newBox(t, s, time.Second), lookAtMachine(t)
+	b.resumption = backends.Resumption{Patience: patience, Linger: longLife}
 	left, job, running := b.newTree("left"), b.newTree("job"), b.newTree("running")
 	holder := b.startHolder(
 		backends.Command{Line: []byte(left.line)},

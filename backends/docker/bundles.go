@@ -93,7 +93,7 @@ func (b *Backend) fillVolume(ctx context.Context, session *spec, bundle backends
 	}
 	defer func() { err = errors.Join(err, b.remove(context.WithoutCancel(ctx), id)) }()
 	// This guest keeps the container for as long as Berth lives.
-	holder, err := b.startGuest(ctx, id, "-resident")
+	holder, err := startGuest(ctx, b.engine, id, "-resident")
 	if err != nil {
 		return err
 	}
@@ -102,7 +102,7 @@ func (b *Backend) fillVolume(ctx context.Context, session *spec, bundle backends
 }
 
 func (b *Backend) sendInto(ctx context.Context, id, dir string, bundle backends.Bundle) error {
-	receiver, err := b.startGuest(ctx, id, "-receive", dir)
+	receiver, err := startGuest(ctx, b.engine, id, "-receive", dir)
 	if err != nil {
 		return err
 	}

@@ -14,6 +14,8 @@ import (
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/backends/docker/internal/engine"
 	"github.com/berth/berth/backends/internal/jail"
+	"github.com/berth/berth/backends/internal/wire"
+	"github.com/berth/berth/internal/awake"
 )
 
 const (
@@ -89,9 +91,9 @@ func (b *Backend) open(ctx context.Context) (err error) {
 // reopen drops the connections that a stream had beside it, since what ended that may have silenced them.
 func (b *Backend) reopen(ctx context.Context) error {
 	_ = b.closeEngine() // nothing is under way on them
-	for deadline := time.Now().Add(reconnectPatience); ; {
+	for deadline := awake.Now().Add(reconnectPatience); ; {
 		b.options.Progress.Report("connecting to the Docker daemon", 0, 0)
-		if err := b.open(ctx); err == nil || time.Now().After(deadline) {
+		if err := b.open(ctx); err == nil || awake.Now().After(deadline) {
 			return err
 		}
 		if backends.Pause(ctx, 500*time.Millisecond) != nil {
@@ -126,7 +128,9 @@ func (b *Backend) enter(ctx context.Context, s *spec) (io.ReadWriteCloser, error
 		_ = guest.Close() // the error says more
 		return nil, err
 	}
-	return guest, nil
+	return wire.NewHostLink(guest, "the Docker daemon", func(ctx context.Context, socket string) (io.ReadWriteCloser, error) {
+		return b.redial(ctx, guest.container, socket)
+	}), nil
 }
 
 func (b *Backend) rejoinOrCreate(ctx context.Context, s *spec) (*stream, error) {

@@ -16,14 +16,21 @@ import (
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/pkg/stdcopy"
 
+	"github.com/berth/berth/backends"
 	"github.com/berth/berth/backends/docker/internal/engine"
 	"github.com/berth/berth/backends/internal/jail"
 	"github.com/berth/berth/backends/internal/wire"
+	"github.com/berth/berth/internal/awake"
 	"github.com/berth/berth/internal/hint"
 )
 
 // inquestLimit is how long the engine gets to say why a guest has ended.
 const inquestLimit = 3 * time.Second
+
+var (
+	errDropped        = errors.New("the connection to the Docker daemon has dropped")
+	errContainerEnded = errors.New("its container has ended")
+)
 
 // stream is the input and output of a guest that the engine has started in a container.
 type stream struct {
@@ -44,7 +51,7 @@ func (b *Backend) attach(ctx context.Context, id, user string, spec *spec) (*str
 	if b.elevated {
 		user = "0:0"
 	}
-	s, err := b.startGuest(ctx, id, append([]string{"-contained", user}, spec.dirs...)...)
+	s, err := startGuest(ctx, b.engine, id, append([]string{"-contained", user}, spec.dirs...)...)
 	if err != nil {
 		return nil, hint.Errorf("cannot start Berth's guest in a container of %s: %w", spec.config.Image, err).
 			Hint("`docker run --rm --entrypoint /bin/sh %s -c true` must work", spec.config.Image)
@@ -52,13 +59,35 @@ func (b *Backend) attach(ctx context.Context, id, user string, spec *spec) (*str
 	return s, nil
 }
 
-// startGuest runs the guest as root, and returns once that has said with a line break that it is ready.
-func (b *Backend) startGuest(ctx context.Context, id string, args ...string) (*stream, error) {
-	ctx, cancel := context.WithTimeout(ctx, engineLimit)
+// redial is a [wire.Redial] for a container. Its stream has connections of its own, since what has ended the last stream may have silenced the others.
+func (b *Backend) redial(ctx context.Context, id, socket string) (io.ReadWriteCloser, error) {
+	e, err := engine.Open(ctx, b.options.Address, b.options.Environ)
+	if err != nil {
+		return nil, &backends.UnavailableError{Err: err}
+	}
+	s, err := startGuest(ctx, e, id, "-attach", socket)
+	if err == nil {
+		return wire.Releasing(s, func() { _ = e.Close() }), nil // the stream says how it has ended
+	}
+	defer e.Close()
+	ctx, cancel := awake.WithTimeout(ctx, inquestLimit)
 	defer cancel()
-	s := &stream{engine: b.engine, container: id, ended: make(chan struct{})}
+	switch state, stateErr := e.ContainerInspect(ctx, id); {
+	case cerrdefs.IsNotFound(stateErr) || stateErr == nil && !state.State.Running:
+		return nil, errContainerEnded
+	case stateErr != nil || state.State.Paused || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, errDropped):
+		return nil, &backends.UnavailableError{Err: err}
+	}
+	return nil, err
+}
+
+// startGuest runs the guest as root, and returns once that has said with a line break that it is ready.
+func startGuest(ctx context.Context, e *engine.Engine, id string, args ...string) (*stream, error) {
+	ctx, cancel := awake.WithTimeout(ctx, engineLimit)
+	defer cancel()
+	s := &stream{engine: e, container: id, ended: make(chan struct{})}
 	s.close = sync.OnceValue(s.hangUp)
-	exec, err := b.engine.ContainerExecCreate(ctx, id, container.ExecOptions{
+	exec, err := e.ContainerExecCreate(ctx, id, container.ExecOptions{
 		Cmd:         append([]string{jail.GuestPath}, args...),
 		AttachStdin: true, AttachStdout: true, AttachStderr: true,
 	})
@@ -124,7 +153,7 @@ func (s *stream) inquest() error {
 	exec, err := s.engine.ContainerExecInspect(ctx, s.exec)
 	switch {
 	case err == nil && exec.Running:
-		return errors.New("the connection to the Docker daemon has dropped")
+		return errDropped
 	case err == nil && exec.ExitCode == 0:
 		return nil
 	}
@@ -137,9 +166,9 @@ func (s *stream) inquest() error {
 	case stateErr == nil && state.State.Running && err == nil:
 		return fmt.Errorf("its guest exited with %d", exec.ExitCode)
 	case stateErr != nil && !cerrdefs.IsNotFound(stateErr):
-		return errors.New("the connection to the Docker daemon has dropped")
+		return errDropped
 	}
-	return errors.New("its container has ended")
+	return errContainerEnded
 }
 
 func (s *stream) Write(p []byte) (int, error) {
@@ -158,7 +187,7 @@ func (s *stream) hangUp() error {
 	go s.attached.CloseWrite() //nolint:errcheck // on a dead connection it only waits
 	select {
 	case <-s.ended:
-	case <-time.After(wire.ExitLimit):
+	case <-awake.After(wire.ExitLimit):
 		return errors.New("the container does not answer")
 	}
 	return s.stderr.Explain(s.failure)

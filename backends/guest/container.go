@@ -9,12 +9,14 @@ import (
 	"os/user"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"syscall"
 	"time"
 
 	"github.com/berth/berth/backends/internal/claim"
 	"github.com/berth/berth/backends/internal/depot"
 	"github.com/berth/berth/backends/internal/jail"
+	"github.com/berth/berth/backends/internal/wire"
 )
 
 const (
@@ -50,7 +52,13 @@ func holdContainer(lifetime time.Duration) error {
 // serveContainer prepares the folders and, if a user is named, goes
 // from root to that. It says with a line break that it is ready.
 func serveContainer(stream io.ReadWriteCloser, name string, dirs []string) error {
-	asked, release, err := claim.Take(claimPath)
+	_, _ = syscall.Setsid() // a service may signal the group of a shell whose connection has dropped; a group's leader cannot leave it
+	var started atomic.Pointer[wire.GuestLink]
+	// The container's lifetime runs while the host is away, unless a result waits for the host.
+	asked, release, err := claim.Take(claimPath, func() bool {
+		link := started.Load()
+		return link == nil || link.HostIsThere() || link.Owes()
+	})
 	if err != nil {
 		return err
 	}
@@ -64,7 +72,20 @@ func serveContainer(stream io.ReadWriteCloser, name string, dirs []string) error
 	if _, err := io.WriteString(stream, "\n"); err != nil {
 		return err
 	}
-	return serve(stream, asked, bounds{})
+	link := wire.NewGuestLink(stream)
+	started.Store(link)
+	return serve(link, asked, bounds{})
+}
+
+// attach says with a line break that it is ready, as a guest in a container does, and then carries the link of the guest or keeper with that socket.
+func attach(stream io.ReadWriter, socket string) error {
+	if err := hideFromCommands(); err != nil {
+		return err
+	}
+	if _, err := io.WriteString(stream, "\n"); err != nil {
+		return err
+	}
+	return wire.Attach(stream, socket)
 }
 
 // receiveBundle says with a line break that it is ready, as a guest in a container does, and then fills dir.

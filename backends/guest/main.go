@@ -54,6 +54,7 @@ func run(args []string) error {
 		hold      = flags.Duration("hold", -1, "be a container's first process, until it has had no guest for this long")
 		keep      = flags.String("keep", "", "keep the sandboxes in this folder for a host that has logged in")
 		receive   = flags.String("receive", "", "fill this folder with the bundle that the host sends")
+		socket    = flags.String("attach", "", "join a host that has come back to the guest or keeper with this socket")
 		environ   = flags.Bool("environ", false, "print the environment for the keeper that started this process")
 		sum       = flags.Bool("sum", false, "print this program's SHA-256")
 		reaper    = flags.Bool("reaper", false, "run commands for the guest that started this process")
@@ -94,6 +95,8 @@ func run(args []string) error {
 		return keeper.Serve(stream, *keep)
 	case *receive != "":
 		return receiveBundle(stream, *receive)
+	case *socket != "":
+		return attach(stream, *socket)
 	case *hold >= 0:
 		return holdContainer(*hold)
 	case *reaches:

@@ -9,6 +9,7 @@ import (
 	"github.com/berth/berth/backends/internal/depot"
 	"github.com/berth/berth/backends/internal/keeper"
 	"github.com/berth/berth/backends/internal/wire"
+	"github.com/berth/berth/internal/awake"
 )
 
 // AddBundle implements [backends.Bundler]. The keeper has one copy for all sessions, outside their sandboxes.
@@ -18,7 +19,7 @@ func (b *Backend) AddBundle(bundle backends.Bundle) (string, error) {
 
 // deliver has the keeper add the bundles to the sandbox that it has planned, and sends those that it lacks.
 func (b *Backend) deliver(ctx context.Context, l *link) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, depot.Limit, fmt.Errorf("the upload took over %s", depot.Limit))
+	ctx, cancel := awake.WithTimeoutCause(ctx, depot.Limit, fmt.Errorf("the upload took over %s", depot.Limit))
 	defer cancel()
 	for _, bundle := range b.bundles.All {
 		sender := depot.Sender{Dir: bundle.Dir, What: bundle.Key + " to " + l.host, Compress: true, Progress: b.options.Progress.Report}

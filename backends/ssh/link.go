@@ -1,14 +1,11 @@
 package ssh
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"strings"
-	"sync"
 	"time"
 
 	"github.com/berth/berth/backends"
@@ -17,124 +14,46 @@ import (
 	"github.com/berth/berth/backends/internal/keeper"
 	"github.com/berth/berth/backends/internal/sshdial"
 	"github.com/berth/berth/backends/internal/wire"
-	"github.com/berth/berth/internal/hint"
+	"github.com/berth/berth/internal/awake"
 )
 
-const (
-	// exitLimit is how long a keeper gets to end its guest.
-	exitLimit = 15 * time.Second
-	// askLimit is for the slowest request, which removes a workspace.
-	askLimit = 10 * time.Minute
-)
+// askLimit is for the slowest request, which removes a workspace.
+const askLimit = 10 * time.Minute
 
-// link is one connection to the host, with one session on it: first a shell,
-// and then the keeper that takes the shell's place.
+// link leads to one keeper, over one carrier after another.
 type link struct {
 	host   string
 	place  keeper.Place
-	client sshdial.Client
-	in     *bufio.Reader
-	out    io.WriteCloser
-	// writing keeps a write to out apart from its closing, as an SSH channel demands.
-	writing sync.Mutex
-	stderr  wire.Complaint
-	// exited is closed when the session has ended, with exit set.
-	exited chan struct{}
-	exit   error
-	close  func() error
-
-	conn *wire.Conn
+	stream *wire.HostLink
+	conn   *wire.Conn
 }
 
+// dial logs in and starts a keeper.
 func (b *Backend) dial(ctx context.Context) (*link, error) {
-	client, err := b.dialer.Dial(ctx)
+	first, err := b.startCarrier(ctx, `-keep "$root"`, b.options.Progress)
 	if err != nil {
 		return nil, err
 	}
-	l := &link{host: b.dialer.String(), place: b.options.Place, client: client, exited: make(chan struct{})}
-	l.close = sync.OnceValue(l.hangUp)
-	defer context.AfterFunc(ctx, func() { _ = client.Close() })()
-	if err := l.startShell(); err != nil {
-		return nil, errors.Join(fmt.Errorf("cannot start a shell on %s: %w", l.host, cmp.Or(ctx.Err(), client.Err(), err)), client.Close())
-	}
-	if err := b.startKeeper(ctx, l); err != nil {
-		_ = l.Close() // the error says more
-		return nil, cmp.Or(ctx.Err(), err)
-	}
-	l.conn = wire.NewConn(l, nil)
-	return l, nil
+	stream := wire.NewHostLink(first, first.host, b.redial)
+	return &link{host: first.host, place: b.options.Place, stream: stream, conn: wire.NewConn(stream, nil)}, nil
 }
 
-// startKeeper has the guest take the shell's place.
-func (b *Backend) startKeeper(ctx context.Context, l *link) error {
-	root := fromHome(b.options.Root)
-	if !strings.HasPrefix(root, "/") && !strings.HasPrefix(root, "./") {
-		root = "./" + root // neither an option, nor for CDPATH
+// redial is a [wire.Redial]. A login that the host refuses is not tried again.
+func (b *Backend) redial(ctx context.Context, socket string) (io.ReadWriteCloser, error) {
+	next, err := b.startCarrier(ctx, "-attach "+socket, nil)
+	if errors.Is(err, sshdial.ErrUnreachable) || errors.Is(err, install.ErrNoShell) || errors.Is(err, errNoSession) {
+		return nil, &backends.UnavailableError{Err: err}
+	} else if err != nil {
+		return nil, err
 	}
-	_, err := install.Shell{
-		Name: l.host, In: l.in, Out: l.out, Abort: func() { _ = l.client.Close() }, Close: l.Close, Explain: l.stderr.Explain,
-		Guests: b.guests, Progress: b.options.Progress,
-	}.Start(ctx, root, `answer ready; exec "$guest" -keep "$root"`)
-	switch {
-	case errors.Is(err, install.ErrNoShell):
-		return hint.For(err).Hint("the account needs a login shell that runs commands; try `ssh HOST /bin/sh -c true`")
-	case errors.Is(err, install.ErrNoRoom):
-		return hint.For(err).Hint("check the free space there, or set terminal.ssh_workspace_root to another folder")
+	if _, err := next.in.ReadByte(); err != nil { // the line break
+		return nil, &backends.UnavailableError{Err: cmp.Or(next.Close(), err)}
 	}
-	return err
-}
-
-func (l *link) startShell() error {
-	shell, err := l.client.StartShell(&l.stderr)
-	if err != nil {
-		return err
-	}
-	l.in, l.out = bufio.NewReader(shell.Output), shell.Input
-	go func() {
-		l.exit = shell.Wait()
-		close(l.exited)
-	}()
-	return nil
-}
-
-func (l *link) Read(p []byte) (int, error) {
-	n, err := l.in.Read(p)
-	if err != nil {
-		err = cmp.Or(l.Close(), err)
-	}
-	return n, err
-}
-
-func (l *link) Write(p []byte) (int, error) {
-	l.writing.Lock()
-	n, err := l.out.Write(p)
-	l.writing.Unlock()
-	if err != nil {
-		err = cmp.Or(l.Close(), err)
-	}
-	return n, err
+	return next, nil
 }
 
 // Close ends the keeper with its guest, and says why if it had failed.
-func (l *link) Close() error { return l.close() }
-
-func (l *link) hangUp() error {
-	defer l.client.Close()
-	go func() {
-		l.writing.Lock()
-		defer l.writing.Unlock()
-		_ = l.out.Close() // on a dead connection it only waits
-	}()
-	select {
-	case <-l.exited:
-	case <-time.After(exitLimit):
-		return fmt.Errorf("%s does not answer", l.host)
-	}
-	if l.exit == nil || errors.Is(l.exit, sshdial.ErrUnreachable) {
-		return l.exit
-	}
-	return l.stderr.Explain(l.exit)
-}
+func (l *link) Close() error { return l.stream.Close() }
 
 // fail closes the link after a request's error, and says whose that is.
 func (l *link) fail(err error) error {
@@ -157,7 +76,7 @@ func (l *link) call(ctx context.Context, req keeper.Request, exchange func(*wire
 }
 
 func (l *link) ask(ctx context.Context, req keeper.Request, result any) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, askLimit, fmt.Errorf("there was no answer in %s", askLimit))
+	ctx, cancel := awake.WithTimeoutCause(ctx, askLimit, fmt.Errorf("there was no answer in %s", askLimit))
 	defer cancel()
 	return l.call(ctx, req, func(call *wire.Call) error { return call.Ask(result, nil, nil) })
 }
@@ -177,6 +96,9 @@ type stream struct {
 }
 
 func (s stream) Close() error { return s.link.Close() }
+
+// HostLink is what [wire.LinkOf] looks for.
+func (s stream) HostLink() *wire.HostLink { return s.link.stream }
 
 // Packs is what [backends.Sandbox.Packs] looks for.
 func (s stream) Packs() change.Files { return s.link.folder(keeper.Packs) }

@@ -15,6 +15,7 @@ import (
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/backends/internal/keeper"
 	"github.com/berth/berth/backends/internal/sshdial"
+	"github.com/berth/berth/internal/awake"
 	"github.com/berth/berth/internal/hint"
 )
 
@@ -178,13 +179,13 @@ func (b *Backend) open(ctx context.Context, patience time.Duration) (l *link, er
 			return nil, err
 		}
 	}
-	deadline := time.Now().Add(patience)
+	deadline := awake.Now().Add(patience)
 	for pause := 100 * time.Millisecond; ; pause = min(2*pause, 3*time.Second) {
 		b.options.Progress.Report("connecting to "+b.dialer.String(), 0, 0)
 		if l, err = b.dial(ctx); err == nil {
 			return l, nil
 		}
-		if !errors.Is(err, sshdial.ErrUnreachable) || time.Now().Add(pause).After(deadline) {
+		if !errors.Is(err, sshdial.ErrUnreachable) || awake.Now().Add(pause).After(deadline) {
 			return nil, &backends.UnavailableError{Err: err}
 		}
 		if backends.Pause(ctx, pause) != nil {

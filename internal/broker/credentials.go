@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/berth/berth/internal/awake"
 	"github.com/berth/berth/policy/network"
 )
 
@@ -158,7 +159,7 @@ func (l *login) cratesFolder(ctx context.Context, transport http.RoundTripper) *
 		return l.crates
 	}
 	const askLimit, largestConfig = 30 * time.Second, 64 << 10
-	ctx, cancel := context.WithTimeout(ctx, askLimit)
+	ctx, cancel := awake.WithTimeout(ctx, askLimit)
 	defer cancel()
 	ask, err := http.NewRequestWithContext(ctx, http.MethodGet, l.Join("config.json").url(), nil)
 	if err != nil {

@@ -102,6 +102,7 @@ type Terminal struct {
 
 	Timeout, SetupTimeout time.Duration
 	Lifetime              time.Duration `key:"lifetime_seconds"`
+	Reconnect             time.Duration `key:"reconnect_seconds"`
 	GitDepth              int
 
 	ContainerCPU                  float64

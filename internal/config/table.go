@@ -138,6 +138,7 @@ var commonSettings = []setting.Setting{
 	{Key: "terminal.host_ports", Kind: setting.Ports, Traits: setting.Own, Help: "Ports of the host's loopback to offer on the sandbox's."},
 	{Key: "terminal.git_depth", Kind: setting.Count, Default: "50", Traits: setting.Own | setting.Kept, Help: "Commits of history in a sandbox off this machine. 0 sends all."},
 	{Key: "terminal.lifetime_seconds", Kind: setting.Seconds, Default: "300", Traits: setting.Kept, Help: "A container that no Berth process holds is removed after this long."},
+	{Key: "terminal.reconnect_seconds", Kind: setting.Seconds, Default: "1800", Traits: setting.Own, Help: "How long Berth tries to get back to a sandbox whose connection has dropped, in time awake. With `0`, a dropped connection loses the running command."},
 	{Key: "terminal.container_cpu", Kind: setting.Amount, Default: "0", Traits: setting.Kept, Help: "The cores of a sandbox. On `local` and `ssh` it counts only from Berth's own settings. See [ceilings](ceilings.md)."},
 	{Key: "terminal.container_memory", Kind: setting.Count, Default: "5120", Traits: setting.Kept, Help: "A container's memory in MiB, swap included. `local` and `ssh` get three quarters of the RAM, unless Berth's own settings have this key."},
 	{Key: "terminal.max_processes", Kind: setting.Count, Traits: setting.Own | setting.Kept, Help: "The processes and threads of a sandbox on `local` and `ssh`. Unset: 4,096, or 128 for each core if that is more."},

@@ -14,6 +14,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/berth/berth/agent/model"
+	"github.com/berth/berth/internal/awake"
 	"github.com/berth/berth/internal/hint"
 )
 
@@ -149,5 +150,5 @@ func within(ctx context.Context, limit time.Duration) (context.Context, context.
 	if limit == 0 {
 		return context.WithCancel(ctx)
 	}
-	return context.WithTimeout(ctx, limit)
+	return awake.WithTimeout(ctx, limit)
 }

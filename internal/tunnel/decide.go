@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/berth/berth/internal/awake"
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/policy"
 	"github.com/berth/berth/policy/network"
@@ -77,7 +78,7 @@ func (t *Tunnel) resolve(target network.Target, proxied bool) (addrs []netip.Add
 		if proxied {
 			limit = proxiedLookupLimit
 		}
-		ctx, cancel := context.WithTimeout(t.ctx, limit)
+		ctx, cancel := awake.WithTimeout(t.ctx, limit)
 		defer cancel()
 		addrs, err = t.lookup(ctx, "ip", target.Host)
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/agent/tools"
+	"github.com/berth/berth/internal/awake"
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/policy/secret"
 )
@@ -88,7 +89,7 @@ func (f Fetcher) get(ctx context.Context, u *url.URL, limit time.Duration) (_ an
 		return answer{}, 0, err
 	}
 	begun := time.Now()
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, errSlow)
+	ctx, cancel := awake.WithTimeoutCause(ctx, limit, errSlow)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil)
 	if err != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/berth/berth/agent/tools"
+	"github.com/berth/berth/internal/awake"
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/policy/secret"
 )
@@ -45,7 +46,7 @@ func (p *problem) Error() string { return p.what }
 
 // Search returns at most limit hits.
 func (s Searcher) Search(ctx context.Context, query string, limit int) ([]Hit, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, timeLimit, errSlow)
+	ctx, cancel := awake.WithTimeoutCause(ctx, timeLimit, errSlow)
 	defer cancel()
 	a, err := s.ask(ctx, query, limit)
 	// Brave's smallest plan takes one search a second, and a model asks for several at once.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/agent/model"
+	"github.com/berth/berth/internal/awake"
 )
 
 const (
@@ -27,7 +28,7 @@ type Rest struct {
 }
 
 // Resting reports whether the model should be left alone now.
-func (r *Rest) Resting() bool { return time.Now().Before(r.until) }
+func (r *Rest) Resting() bool { return awake.Now().Before(r.until) }
 
 // Worked forgets earlier failures.
 func (r *Rest) Worked() { *r = Rest{} }
@@ -39,7 +40,7 @@ func (r *Rest) Failed(err error, took time.Duration) {
 	if failure, ok := errors.AsType[*model.Error](err); ok {
 		rest = max(rest, failure.RetryAfter)
 	}
-	r.failures, r.until = r.failures+1, time.Now().Add(min(rest, longestRest))
+	r.failures, r.until = r.failures+1, awake.Now().Add(min(rest, longestRest))
 }
 
 // Chain holds the state of models, which it knows by their place in the order
@@ -67,7 +68,7 @@ type Attempt struct {
 func (c *Chain) Try(try func(Attempt) error, switched func(from, to int, cause error)) error {
 	failures, order := make([]error, len(c.rests)), c.order()
 	for n := 0; n < len(order); n++ {
-		i, begin := order[n], time.Now()
+		i, begin := order[n], awake.Now()
 		if n > 0 {
 			switched(order[n-1], i, failures[order[n-1]])
 			c.current = i
@@ -83,7 +84,7 @@ func (c *Chain) Try(try func(Attempt) error, switched func(from, to int, cause e
 		if !failed {
 			return err
 		}
-		c.rests[i].Failed(err, time.Since(begin))
+		c.rests[i].Failed(err, awake.Since(begin))
 		if failures[i] = err; c.leftEarly(attempt, failure) {
 			order = append(order, i)
 		}

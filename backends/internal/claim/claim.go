@@ -1,6 +1,6 @@
 // Package claim lets one guest at a time have a sandbox. After a connection
-// has dropped in silence, the old guest would run its commands until it missed
-// the heartbeat. The new one has it leave first.
+// has dropped in silence, the old guest would run its commands while it waited
+// for its host. The new one has it leave first.
 package claim
 
 import (
@@ -21,13 +21,14 @@ const (
 	patience = 20 * time.Second
 	// A holder changes the file once a beat.
 	beat = 5 * time.Second
-	// Stuck is the time without such a change that shows a holder to have been stopped.
+	// Stuck is the time without such a change that shows a holder to have been stopped, or to be needed no more.
 	Stuck = 6 * beat
 )
 
 // Take signs the file at path, waits for its holder to leave, and locks it. asked is closed
 // when another process has signed it, and waits for the lock. release lets the next process in.
-func Take(path string) (asked <-chan struct{}, release func(), err error) {
+// While needed returns false, the holder does not change the file. It may be nil.
+func Take(path string, needed func() bool) (asked <-chan struct{}, release func(), err error) {
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o644)
 	if err != nil {
 		return nil, nil, err
@@ -44,7 +45,7 @@ func Take(path string) (asked <-chan struct{}, release func(), err error) {
 	go func() {
 		for polls := 1; !signedByAnother(file, ours); polls++ {
 			time.Sleep(Poll)
-			if polls%int(beat/Poll) == 0 {
+			if polls%int(beat/Poll) == 0 && (needed == nil || needed()) {
 				_, _ = file.WriteAt(fmt.Appendf(nil, " %20d", polls), int64(len(ours))) // else the holder only seems stuck
 			}
 		}

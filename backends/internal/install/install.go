@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/backends"
+	"github.com/berth/berth/internal/awake"
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/program"
 	"github.com/berth/berth/internal/shell"
@@ -150,7 +151,7 @@ func (s Shell) run(script string) (string, error) {
 }
 
 func (s Shell) answer() (string, error) {
-	timer := time.AfterFunc(scriptLimit, s.Abort)
+	timer := awake.AfterFunc(scriptLimit, s.Abort)
 	defer timer.Stop()
 	var chatter []byte
 	for len(chatter) < maxChatter {

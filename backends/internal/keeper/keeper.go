@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/backends/internal/ceiling"
@@ -85,10 +86,14 @@ type Planned struct {
 	NetworkRefusal *hint.Flat
 }
 
+// lookEvery is how often a keeper looks whether its host is away.
+const lookEvery = 5 * time.Second
+
 var errUnplanned = errors.New("no sandbox has been planned")
 
 type keeper struct {
 	root string
+	link *wire.GuestLink
 
 	mu    sync.Mutex
 	site  *jail.Site
@@ -99,17 +104,32 @@ type keeper struct {
 	leave func() error
 }
 
-// Serve answers a host until the stream ends. All that it keeps is below root.
+// Serve answers a host until the link on that stream ends. All that it keeps is below root.
 func Serve(stream io.ReadWriteCloser, root string) error {
-	k := &keeper{root: root, leave: func() error { return nil }}
-	conn := wire.NewConn(stream, func(call *wire.Call) {
+	k := &keeper{root: root, link: wire.NewGuestLink(stream), leave: func() error { return nil }}
+	conn := wire.NewConn(k.link, func(call *wire.Call) {
 		ctx, cancel := call.Context()
 		defer cancel()
 		call.Finish(k.handle(ctx, call))
 	})
-	<-conn.Done()
+	for ticks := time.Tick(lookEvery); conn.Err() == nil; {
+		select {
+		case <-conn.Done():
+		case <-ticks:
+			k.freeShelf()
+		}
+	}
 	k.mu.Lock() // for good: nothing starts any more
 	return k.leave()
+}
+
+// freeShelf ends the turn at the shelf of a host that is away, since other sessions wait for the shelf.
+func (k *keeper) freeShelf() {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.shelf != nil && !k.link.HostIsThere() {
+		k.shelf.Unlock()
+	}
 }
 
 func (k *keeper) handle(ctx context.Context, call *wire.Call) (any, error) {
@@ -221,7 +241,7 @@ func (k *keeper) start(p Place, environment string) (io.ReadWriteCloser, error) 
 	if err != nil {
 		return nil, err
 	}
-	asked, release, err := claim.Take(k.session(p, "claim"))
+	asked, release, err := claim.Take(k.session(p, "claim"), nil)
 	if err != nil {
 		return nil, err
 	}
@@ -233,7 +253,8 @@ func (k *keeper) start(p Place, environment string) (io.ReadWriteCloser, error) 
 	guest := wire.Releasing(stream, release)
 	go func() {
 		<-asked
-		_ = guest.Close() // reported by enter
+		k.link.StopWaiting() // without its guest, the keeper has nothing to wait for
+		_ = guest.Close()    // reported by enter
 	}()
 	k.site, k.leave = nil, guest.Close
 	return guest, nil
@@ -281,7 +302,7 @@ func (k *keeper) packDir(p Place) string {
 }
 
 func (k *keeper) destroy(p Place) error {
-	_, release, err := claim.Take(k.session(p, "claim"))
+	_, release, err := claim.Take(k.session(p, "claim"), nil)
 	if err == nil {
 		release() // the guest has left
 	} else if !errors.Is(err, os.ErrNotExist) && !errors.Is(err, syscall.ENOSPC) && !errors.Is(err, syscall.EDQUOT) {

@@ -12,7 +12,10 @@ import (
 	"time"
 
 	"github.com/berth/berth/backends"
+	"github.com/berth/berth/backends/internal/install"
 	"github.com/berth/berth/backends/internal/jail"
+	"github.com/berth/berth/backends/internal/wire"
+	"github.com/berth/berth/internal/awake"
 	"github.com/berth/berth/internal/hint"
 )
 
@@ -83,7 +86,28 @@ func Command(lifetime time.Duration) []string {
 
 // Connect starts a guest in the session's container, which it makes unless there is one as it would be made now.
 func (s *Sandbox) Connect(ctx context.Context) (io.ReadWriteCloser, error) {
-	return s.enter(ctx, fmt.Sprintf(`exec "$guest" -resident %s %s`, jail.StatePath, workspace))
+	// A service may kill its shell when the connection drops, so the guest is a child of that shell, which gives up the stream.
+	const start = `exec 3<&0; "$guest" -resident %s %s <&3 3<&- & exec <&- >&- 3<&-; wait $!; exit`
+	guest, err := s.enter(ctx, fmt.Sprintf(start, jail.StatePath, workspace))
+	if err != nil {
+		return nil, err
+	}
+	return wire.NewHostLink(guest, s.Name, func(ctx context.Context, socket string) (io.ReadWriteCloser, error) {
+		return s.redial(ctx, guest.container, socket)
+	}), nil
+}
+
+// redial is a [wire.Redial] for a container. It is worth another attempt for as long as the container may be there.
+func (s *Sandbox) redial(ctx context.Context, id, socket string) (io.ReadWriteCloser, error) {
+	quiet := Sandbox{Service: s.Service, Options: backends.Container{Image: s.Options.Image}, Guests: s.Guests, Name: s.Name}
+	next, err := quiet.attach(ctx, id, `exec "$guest" -attach `+socket)
+	if err == nil {
+		return next, nil
+	}
+	if err = s.inquest(id, err); errors.Is(err, ErrGone) || errors.Is(err, install.ErrNoRoom) {
+		return nil, err
+	}
+	return nil, &backends.UnavailableError{Err: err}
 }
 
 // Probe does as Connect, and only sees whether the container keeps from what it must not reach.
@@ -96,7 +120,7 @@ func (s *Sandbox) Probe(ctx context.Context) error {
 }
 
 // enter has the container's shell run start, which must print a line break.
-func (s *Sandbox) enter(ctx context.Context, start string) (stream io.ReadWriteCloser, err error) {
+func (s *Sandbox) enter(ctx context.Context, start string) (stream *guestStream, err error) {
 	for range attempts {
 		if stream, err = s.tryToEnter(ctx, start); !errors.Is(err, ErrGone) || s.Options.Existing {
 			return stream, err
@@ -106,7 +130,7 @@ func (s *Sandbox) enter(ctx context.Context, start string) (stream io.ReadWriteC
 		Hint("see what removes it, or try again later")
 }
 
-func (s *Sandbox) tryToEnter(ctx context.Context, start string) (io.ReadWriteCloser, error) {
+func (s *Sandbox) tryToEnter(ctx context.Context, start string) (*guestStream, error) {
 	o := s.Options
 	spec := fmt.Sprintf("%.16x", sha256.Sum256(fmt.Append(nil, []any{o.Image, o.Lifetime, o.CPUs, o.Memory, s.Shape, s.Guests.Version()})))
 	id, err := s.keepOnly(ctx, spec)
@@ -131,14 +155,14 @@ func (s *Sandbox) tryToEnter(ctx context.Context, start string) (io.ReadWriteClo
 }
 
 // reach attaches to a container, or else finds out whether it is gone. A shell may end with no word of that.
-func (s *Sandbox) reach(ctx context.Context, id, start string) (io.ReadWriteCloser, error) {
-	for deadline := time.Now().Add(s.Patience); ; {
+func (s *Sandbox) reach(ctx context.Context, id, start string) (*guestStream, error) {
+	for deadline := awake.Now().Add(s.Patience); ; {
 		stream, err := s.attach(ctx, id, start)
 		if err == nil || ctx.Err() != nil || errors.Is(err, ErrReaches) {
 			return stream, err
 		}
 		err = s.inquest(id, err)
-		if !backends.Unavailable(err) || time.Now().After(deadline) {
+		if !backends.Unavailable(err) || awake.Now().After(deadline) {
 			return nil, err
 		}
 		s.Options.Progress.Report("waiting for "+s.Name+" to answer", 0, 0)
@@ -164,9 +188,9 @@ func (s *Sandbox) keepOnly(ctx context.Context, spec string) (id string, err err
 // find waits a while for a service that has answered before, since what ended a stream may pass.
 func (s *Sandbox) find(ctx context.Context) ([]Container, error) {
 	const patience = 30 * time.Second
-	for deadline := time.Now().Add(patience); ; {
+	for deadline := awake.Now().Add(patience); ; {
 		found, err := s.Service.Find(ctx)
-		if !backends.Unavailable(err) || time.Now().After(deadline) {
+		if !backends.Unavailable(err) || awake.Now().After(deadline) {
 			return found, err
 		}
 		s.Options.Progress.Report("looking for "+s.Name, 0, 0)

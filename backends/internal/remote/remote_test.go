@@ -59,7 +59,7 @@ func TestAnUnavailableShellIsTriedAgainInTheSameContainer(t *testing.T) {
 }
 
 func TestAContainerThatGoesUnderItsGuestIsALoss(t *testing.T) {
-	err := guestStream{&stream{close: func() error { return ErrGone }}}.Close()
+	err := guestStream{stream: &stream{close: func() error { return ErrGone }}}.Close()
 	expect.Equal(t, "it is a loss", errors.Is(err, backends.ErrLost), true)
 	expect.Equal(t, "its words", err.Error(), ErrGone.Error())
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/berth/berth/backends/internal/install"
 	"github.com/berth/berth/backends/internal/jail"
 	"github.com/berth/berth/backends/internal/wire"
+	"github.com/berth/berth/internal/awake"
 	"github.com/berth/berth/internal/hint"
 )
 
@@ -38,7 +39,7 @@ type stream struct {
 }
 
 // attach returns once a guest has taken over the container.
-func (s *Sandbox) attach(ctx context.Context, id, start string) (io.ReadWriteCloser, error) {
+func (s *Sandbox) attach(ctx context.Context, id, start string) (*guestStream, error) {
 	l := s.startShell(id)
 	defer context.AfterFunc(ctx, l.abort)()
 	answer, err := install.Shell{
@@ -57,11 +58,14 @@ func (s *Sandbox) attach(ctx context.Context, id, start string) (io.ReadWriteClo
 		_ = l.Close() // the error says more
 		return nil, cmp.Or(ctx.Err(), err)
 	}
-	return guestStream{l}, nil
+	return &guestStream{l, id}, nil
 }
 
 // guestStream is one that a guest has taken over. From then on, a container that goes is a lost sandbox.
-type guestStream struct{ *stream }
+type guestStream struct {
+	*stream
+	container string
+}
 
 func (g guestStream) Close() error {
 	err := g.stream.Close()
@@ -122,7 +126,7 @@ func (s *Sandbox) inquest(id string, err error) error {
 
 // awaitGuest reads the line break with which a guest says that it is ready.
 func (l *stream) awaitGuest() error {
-	defer time.AfterFunc(time.Minute, l.abort).Stop()
+	defer awake.AfterFunc(time.Minute, l.abort).Stop()
 	if first, err := l.in.ReadByte(); err != nil || first != '\n' {
 		return fmt.Errorf("cannot start Berth's guest: %w", cmp.Or(l.Close(), errors.New("it ended at once")))
 	}
@@ -141,7 +145,7 @@ func (l *stream) hangUp() error {
 	select {
 	case <-l.ended:
 		return l.failure
-	case <-time.After(wire.ExitLimit):
+	case <-awake.After(wire.ExitLimit):
 		return errors.New("the container does not answer")
 	}
 }

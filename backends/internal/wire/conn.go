@@ -44,6 +44,8 @@ const ExitLimit = 15 * time.Second
 // ErrBroken wraps the reason why a connection is no longer usable.
 var ErrBroken = errors.New("the sandbox was lost")
 
+var errStreamEnded = errors.New("its stream ended")
+
 // Conn is one end of a connection.
 type Conn struct {
 	stream io.ReadWriteCloser
@@ -77,18 +79,27 @@ func NewConn(stream io.ReadWriteCloser, serve func(*Call)) *Conn {
 	go func() {
 		err := c.readFrames()
 		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-			err = errors.New("its stream ended")
+			err = errStreamEnded
 		}
 		c.Break(err)
 	}()
 	go c.everyPing(func() { _ = c.writeFrame(framePing, 0, 0, nil) }) // a failed write breaks c
-	go c.everyPing(func() {
-		// A write waits for ever on an end that talks and does not listen.
-		if max(c.unheard.Add(1), c.unsent.Add(1)) > maxMissedPings {
-			c.Break(errors.New("no heartbeat for half a minute"))
-		}
-	})
+	if serve == nil {                                                 // a host that is silent may be asleep, so a guest waits for its stream to end
+		go c.everyPing(c.countMissedPing)
+	}
 	return c
+}
+
+// countMissedPing gives up a guest that is stuck. While a link below the connection is away, the guest is not at fault.
+func (c *Conn) countMissedPing() {
+	if _, away := LinkOf(c.stream).Outage(); away {
+		c.unheard.Store(0)
+		c.unsent.Store(0)
+	}
+	// A write waits for ever on an end that talks and does not listen.
+	if max(c.unheard.Add(1), c.unsent.Add(1)) > maxMissedPings {
+		c.Break(errSilent)
+	}
 }
 
 // Done is closed when the connection has broken.

@@ -68,6 +68,8 @@ type Options struct {
 	Ports    Ports
 	// Stores are the host's folders in which the workspace's changes are kept. The guest is not told of them.
 	Stores []string `json:"-"`
+	// Resumption is for the link below the calls, if the stream has one.
+	Resumption Resumption `json:"-"`
 }
 
 // ProxyPort stands for the address of the proxy, which a guest offers where the network is allowlist.

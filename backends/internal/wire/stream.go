@@ -45,3 +45,6 @@ type closer struct {
 }
 
 func (c closer) Close() error { return c.close() }
+
+// HostLink is what [LinkOf] looks for.
+func (c closer) HostLink() *HostLink { return LinkOf(c.ReadWriter) }

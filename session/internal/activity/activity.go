@@ -6,6 +6,8 @@ import (
 	"math"
 	"sync/atomic"
 	"time"
+
+	"github.com/berth/berth/internal/awake"
 )
 
 // A Monitor hears of one turn's activity. Its methods may be called at the same time.
@@ -13,7 +15,7 @@ type Monitor struct {
 	last atomic.Pointer[time.Time]
 	// sandbox is set while the turn waits for a command.
 	sandbox atomic.Pointer[Sandbox]
-	// excuses counts the waits for a person, and for children, which have watchdogs of their own.
+	// excuses counts the waits for a person, for a connection, and for children, which have watchdogs of their own.
 	excuses atomic.Int32
 }
 
@@ -30,7 +32,7 @@ func New() *Monitor {
 }
 
 // Touch notes a sign of life.
-func (m *Monitor) Touch() { m.last.Store(new(time.Now())) }
+func (m *Monitor) Touch() { m.last.Store(new(awake.Now())) }
 
 // WaitOn counts the output of the sandbox's commands as activity, until done is called.
 func (m *Monitor) WaitOn(sandbox Sandbox) (done func()) {
@@ -62,5 +64,9 @@ func (m *Monitor) Idle(ctx context.Context) time.Duration {
 			silence = since
 		}
 	}
-	return min(silence, time.Since(*m.last.Load()))
+	if m.excuses.Load() > 0 { // the sandbox's connection may have dropped meanwhile
+		return 0
+	}
+	// The sandbox's clock has gone on while Berth slept.
+	return min(silence, awake.Since(*m.last.Load()), awake.Since(awake.Woke()))
 }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -77,6 +78,10 @@ type Box struct {
 	// touchedAtStart stands in for the session's list of changed files while the start may change that list.
 	touchedAtStart []string
 
+	// impatient ends once the turn is interrupted, or has waited in vain. No connection is waited for after that.
+	impatient   context.Context
+	stopWaiting context.CancelFunc
+
 	mu    sync.Mutex
 	state state
 }
@@ -88,6 +93,8 @@ type state struct {
 	// failure is why the turn cannot go on.
 	failure error
 	losses  int
+	// woke is the end of the latest sleep after which the sandbox has been heard.
+	woke time.Time
 	// rebuilt says that the sandbox is a new one, without what the last sandbox had.
 	rebuilt bool
 	// moved says that the last turn ran in another place.
@@ -106,6 +113,7 @@ func New(options Options) *Box {
 		options: options, ledger: options.Session.Ledger, files: options.Session.Files, layout: options.Site.Layout,
 		network: &proxy{}, started: make(chan struct{}), filled: make(chan struct{}),
 	}
+	b.impatient, b.stopWaiting = context.WithCancel(context.Background())
 	b.services = services{box: b, list: options.Environment.Services}
 	b.Preparation = &Preparation{box: b, plan: options.Environment.Plan}
 	return b
@@ -193,7 +201,7 @@ func (b *Box) bringUp(ctx context.Context, newTurn bool) {
 			err = b.setUp(ctx)
 		}
 		// A cluster may take a pod away at any moment.
-		again = errors.Is(err, backends.ErrLost) && b.layout.Container && b.current().losses < maxLosses && ctx.Err() == nil
+		again = errors.Is(err, backends.ErrLost) && !errors.Is(err, backends.ErrAway) && b.layout.Container && b.current().losses < maxLosses && ctx.Err() == nil
 		if again {
 			b.Drop()
 		}
@@ -214,10 +222,12 @@ func (b *Box) connect(ctx context.Context, newTurn bool) error {
 	repo := b.options.Session.Repo
 	sandbox, err := backends.Open(ctx, b.options.Site.Backend, b.layout, backends.Options{
 		Stores: b.stores(), Dir: b.ledger.Record().Dir, Hash: repo.Hash, Ignore: repo.IgnoreRules(), IgnoreCase: repo.IgnoresCase(), Ports: b.network.ports,
+		Resumption: b.resumption(),
 	})
 	if err != nil {
 		return errors.Join(err, preparing.Wait())
 	}
+	sandbox.Hurry(b.impatient) // for as long as the sandbox lasts
 	b.network.serve(sandbox)
 	if b.options.Supply != nil {
 		err = errors.Join(err, b.options.Supply(ctx, sandbox))
@@ -245,6 +255,7 @@ func (b *Box) Ready(ctx context.Context) (*backends.Sandbox, error) {
 	if !b.HasStarted() {
 		return nil, fmt.Errorf("not run: %w", context.Cause(ctx))
 	}
+	b.confirm(ctx)
 	s := b.current()
 	lost := s.failure == nil && ctx.Err() == nil && s.sandbox != nil && s.sandbox.Lost()
 	if lost {

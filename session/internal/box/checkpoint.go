@@ -66,7 +66,8 @@ func (b *Box) Finish(ctx context.Context) (stepLost bool, err error) {
 	if b.current().sandbox != nil {
 		err = b.collectAndClose(ctx)
 	}
-	if errors.Is(err, backends.ErrLost) {
+	givenUp := errors.Is(err, backends.ErrAway) && b.impatient.Err() != nil
+	if errors.Is(err, backends.ErrLost) && !givenUp {
 		if err = b.connect(ctx, false); err == nil {
 			err = b.collectAndClose(ctx)
 		}

@@ -174,7 +174,7 @@ func (b *Box) Refill(ctx context.Context) error {
 // ForFiles returns the sandbox as the worktree package uses it.
 func (b *Box) ForFiles(sandbox *backends.Sandbox) inside.Sandbox {
 	shell := func(ctx context.Context, line string, stdout io.Writer) error {
-		ctx, cancel := context.WithTimeout(ctx, gitLimit)
+		ctx, cancel := sandbox.WithLimit(ctx, gitLimit)
 		defer cancel()
 		result, err := sandbox.Run(ctx, backends.Command{Line: []byte(line), Dir: ".", Isolated: true, Plain: true}, stdout, io.Discard)
 		if err == nil && result.Code != 0 {

@@ -42,6 +42,13 @@ func (t *Tools) Use(ctx context.Context, call func(*backends.Sandbox) error) err
 	err = call(sandbox)
 	lost := errors.Is(err, backends.ErrLost)
 	b.step.edit(func() { b.step.failedByLoss = lost })
+	if errors.Is(err, backends.ErrAway) {
+		b.StopWaiting()
+		if ctx.Err() == nil {
+			b.fail(err)
+		}
+		return fmt.Errorf("%w. The outcome of this call is unknown, and it was not repeated", err)
+	}
 	if lost && !errors.Is(err, ErrStepLost) {
 		return fmt.Errorf("%w. The outcome of this call is unknown, and it was not repeated. The next call gets a new sandbox", err)
 	}

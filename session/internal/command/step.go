@@ -10,6 +10,7 @@ import (
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/agent/tools"
 	"github.com/berth/berth/backends"
+	"github.com/berth/berth/internal/awake"
 	"github.com/berth/berth/internal/capture"
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/store"
@@ -35,7 +36,7 @@ func (s Step) Drive(turnCtx context.Context, env *drive.Env, _ string) drive.Res
 	deadline, budget := env.Family.Budget.Deadline(false)
 	if budget != nil {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithDeadline(ctx, deadline)
+		ctx, cancel = awake.WithTimeout(ctx, awake.Until(deadline))
 		defer cancel()
 	}
 	stdout, result, err := s.run(ctx, env)

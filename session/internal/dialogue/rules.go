@@ -3,10 +3,10 @@ package dialogue
 import (
 	"cmp"
 	"context"
-	"time"
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/agent/loop"
+	"github.com/berth/berth/internal/awake"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/session/internal/command"
 	"github.com/berth/berth/session/internal/hooks"
@@ -29,7 +29,7 @@ func (c *Conversation) Watchdog() (watchdog loop.Watchdog) {
 	}
 	if env.Family.Spec.Role == store.Subagent {
 		watchdog.Total = env.Settings.Delegation.ChildTimeout
-		watchdog.Begun = time.Now()
+		watchdog.Begun = awake.Now()
 	}
 	return watchdog
 }

@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strconv"
 	"sync/atomic"
-	"time"
 
 	"golang.org/x/sync/semaphore"
 
 	"github.com/berth/berth/agent"
+	"github.com/berth/berth/internal/awake"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/policy"
 	"github.com/berth/berth/session/internal/ledger"
@@ -113,7 +113,7 @@ func (a *approver) ask(ctx context.Context, request Request) (answer Answer, err
 	record := a.Ledger.Record()
 	request.Session = record.ID
 	request.Above = a.Above
-	request.Created = time.Now().UTC()
+	request.Created = awake.Now().UTC()
 	request.File = queue.Settings.File()
 	if slices.ContainsFunc(request.Always, queue.Book.Mask.HasSecret) {
 		request.Always = nil // a secret stays out of the settings
@@ -137,7 +137,7 @@ func (a *approver) ask(ctx context.Context, request Request) (answer Answer, err
 	defer giveUp(nil)
 	if a.atTerminal() {
 		if limit := queue.Settings.Approvals.Timeout; limit > 0 {
-			timer := time.AfterFunc(limit, func() { giveUp(errNoAnswer) })
+			timer := awake.AfterFunc(limit, func() { giveUp(errNoAnswer) })
 			defer timer.Stop()
 		}
 		if err := queue.prompt(ctx, request); err != nil {

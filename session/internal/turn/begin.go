@@ -278,7 +278,9 @@ func (t *Turn) launch(caller context.Context) {
 	if env.Box.Failure() != nil { // the end of the turn reports it
 		return
 	}
-	t.watching.Go(func() { t.watchForStop(caller) })
+	watched, stopWatching := context.WithCancel(caller)
+	t.stopWatching = stopWatching
+	t.watching.Go(func() { t.watchForStop(watched, caller) })
 	if t.spec.OnStart != nil {
 		t.spec.OnStart()
 	}
@@ -297,10 +299,13 @@ func (t *Turn) launch(caller context.Context) {
 
 // watchForStop interrupts the turn when `berth stop` asks for that. It tells the user of any
 // interruption, since stopping can take a while on a connection that has gone silent.
-func (t *Turn) watchForStop(caller context.Context) {
-	asked := t.ledger().AwaitSignal(t.ctx, ledger.Stop)
+func (t *Turn) watchForStop(watched, caller context.Context) {
+	if asked := t.ledger().AwaitSignal(watched, ledger.Stop); !asked && caller.Err() == nil {
+		return
+	}
 	t.cancel()
-	if interrupted := asked || caller.Err() != nil; interrupted && t.parent == nil {
+	t.Env.Box.StopWaiting()
+	if t.parent == nil {
 		t.ledger().Show(agent.Waiting{For: "stopping"})
 	}
 }

@@ -124,13 +124,16 @@ func (t *Turn) stopBackgroundWork() {
 	t.cancel()
 	<-t.Env.Box.Started()
 	t.advising.Wait()
-	t.watching.Wait()
 	t.unwatch()
 	t.Env.Box.CloseNetwork()
 }
 
-// closeSite closes the network and the backend, as far as the turn has got with opening them.
+// closeSite ends the watch for a stop, and closes the network and the backend, as far as the turn has got with opening them.
 func (t *Turn) closeSite() {
+	if t.stopWatching != nil {
+		t.stopWatching()
+		t.watching.Wait()
+	}
 	if t.Env.Box != nil {
 		t.Env.Box.CloseNetwork()
 	}

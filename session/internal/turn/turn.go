@@ -14,6 +14,7 @@ import (
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/agent/guard"
 	"github.com/berth/berth/backends"
+	"github.com/berth/berth/internal/awake"
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/session/internal/activity"
@@ -80,6 +81,8 @@ type Turn struct {
 	ctx     context.Context
 	cancel  context.CancelFunc
 	unwatch func()
+	// stopWatching ends the watch for an interruption, which lasts until the work is saved.
+	stopWatching func()
 	// advising and watching count the goroutines that run beside the driver.
 	advising, watching sync.WaitGroup
 	// paused says that the turn is a chat's, and that the outcome of its last message has been stored.
@@ -93,6 +96,7 @@ func (r *Runner) Begin(ctx context.Context, s *work.Session, spec Spec, driver d
 }
 
 func (r *Runner) newTurn(s *work.Session, spec Spec, driver drive.Driver) *Turn {
+	awake.Start()
 	t := &Turn{runner: r, spec: spec, driver: driver, plan: driver.Plan()}
 	t.Env = &drive.Env{
 		Settings: r.Settings, Book: r.Book, Cleaner: r.Cleaner, Session: s, Children: t, Activity: activity.New(),

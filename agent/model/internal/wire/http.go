@@ -8,10 +8,12 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"sync/atomic"
 	"syscall"
 	"time"
 
 	"github.com/berth/berth/agent/model"
+	"github.com/berth/berth/internal/awake"
 )
 
 const (
@@ -34,6 +36,9 @@ var httpClient = &http.Client{
 	},
 	CheckRedirect: sameOrigin,
 }
+
+// lastSleep has the end of the latest sleep that the pool has been told of.
+var lastSleep atomic.Value
 
 // sameOrigin follows only redirects that keep the key with its server and the
 // request whole.
@@ -64,6 +69,9 @@ func roundTrip(client *http.Client, req *http.Request) (*http.Response, error) {
 	// sent. It lets the transport repeat a request at once if a reused connection ends before any answer.
 	if req.Header.Get("Idempotency-Key") == "" {
 		req.Header["Idempotency-Key"] = nil
+	}
+	if woke := awake.Woke(); !woke.IsZero() && lastSleep.Swap(woke) != any(woke) {
+		client.CloseIdleConnections() // they may have died in silence
 	}
 	res, err := client.Do(req)
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/berth/berth/agent/model"
+	"github.com/berth/berth/internal/awake"
 )
 
 const (
@@ -72,7 +73,7 @@ func (c *Client) windowAfter(ctx context.Context, d *Draft) int {
 	c.loaded.mu.Lock()
 	defer c.loaded.mu.Unlock()
 	if !c.loaded.asked {
-		limited, cancel := context.WithTimeout(ctx, ollamaPatience)
+		limited, cancel := awake.WithTimeout(ctx, ollamaPatience)
 		defer cancel()
 		c.loaded.tokens = c.ollamaWindow(limited)
 		c.loaded.asked = ctx.Err() == nil
@@ -94,7 +95,7 @@ func (c *Client) noteBlindOllama(ctx context.Context) {
 		capabilities = shown.Get("capabilities").Array()
 		return nil
 	}
-	limited, cancel := context.WithTimeout(ctx, ollamaPatience)
+	limited, cancel := awake.WithTimeout(ctx, ollamaPatience)
 	defer cancel()
 	// Without an answer, pictures are sent as to any unknown model.
 	_ = c.exchange(limited, http.MethodPost, c.ollamaPath("show"), Marshal(map[string]string{"model": c.Model}), new(Draft), decode, model.Request{})

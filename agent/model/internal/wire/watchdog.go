@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/agent/model"
+	"github.com/berth/berth/internal/awake"
 )
 
 // A watchdog cancels a call that has been silent for too long. It belongs to
@@ -14,14 +15,14 @@ type watchdog struct {
 	cancel       context.CancelCauseFunc
 	stale, plain time.Duration
 	begun        time.Time
-	timer        *time.Timer
+	timer        *awake.Timer
 }
 
 // watch starts the wait for the first token. When a limit runs out, the
 // context's cause is the stall.
 func watch(ctx context.Context, e model.Endpoint) (context.Context, *watchdog) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	w := &watchdog{cancel: cancel, stale: e.StaleTimeout, plain: e.PlainTimeout, begun: time.Now()}
+	w := &watchdog{cancel: cancel, stale: e.StaleTimeout, plain: e.PlainTimeout, begun: awake.Now()}
 	w.arm(e.FirstTokenTimeout, 0, "no first token within %v", "request_timeout_seconds")
 	return ctx, w
 }
@@ -36,7 +37,7 @@ func (w *watchdog) feedThinking() {
 
 // feedPlain starts the wait for more within a reply that is no stream, where any byte counts, but not for ever.
 func (w *watchdog) feedPlain() {
-	if spent := time.Since(w.begun); w.plain > 0 && (w.stale == 0 || w.plain-spent <= w.stale) {
+	if spent := awake.Since(w.begun); w.plain > 0 && (w.stale == 0 || w.plain-spent <= w.stale) {
 		w.arm(w.plain, spent, "no whole reply within %v", "request_timeout_seconds")
 	} else {
 		w.feed()
@@ -53,7 +54,7 @@ func (w *watchdog) arm(limit, spent time.Duration, format, setting string) {
 	if limit <= 0 {
 		return
 	}
-	w.timer = time.AfterFunc(limit-spent, func() {
+	w.timer = awake.AfterFunc(limit-spent, func() {
 		w.cancel(&model.Error{Kind: model.Stalled, Message: "stalled: " + fmt.Sprintf(format, limit),
 			Hint: "if the model is only slow, raise the provider's " + setting})
 	})
