@@ -103,7 +103,9 @@ func (s *standIn) site() backendtest.Site {
 func (s *standIn) hurry(ctx context.Context) {
 	select {
 	case <-s.Idle:
-		s.Advance(leastIdle)
+		for _, sandbox := range s.Sandboxes() { // a Berth that is killed in a command has put the auto-stop off
+			s.Advance(time.Duration(sandbox.AutoStopInterval) * time.Minute)
+		}
 	case <-ctx.Done():
 	}
 }

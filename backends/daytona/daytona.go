@@ -68,6 +68,9 @@ func (b *Backend) Plan(ctx context.Context) (backends.Layout, error) {
 // Connect implements [backends.Backend].
 func (b *Backend) Connect(ctx context.Context) (io.ReadWriteCloser, error) {
 	stream, err := b.sandbox.Connect(ctx)
+	if err == nil {
+		return b.service.deferAutoStop(stream), nil
+	}
 	if errors.Is(err, remote.ErrGone) && !b.service.Existing {
 		err = hint.For(err).Hint("each new sandbox was taken away at once; the audit log in Daytona's dashboard says by whom")
 	}
@@ -76,7 +79,7 @@ func (b *Backend) Connect(ctx context.Context) (io.ReadWriteCloser, error) {
 		err = hint.Errorf("the daytona backend cannot enforce terminal.network: Daytona reports the sandbox as blocked, and %w", err).
 			Hint("set terminal.network to open, or ask Daytona for a tier on which a sandbox's own rules hold")
 	}
-	return stream, err
+	return nil, err
 }
 
 // Destroy implements [backends.Backend].

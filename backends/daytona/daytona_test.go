@@ -29,6 +29,7 @@ func TestAtTheStandIn(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *standIn){
 		"what is ordered":               whatIsOrdered,
 		"limits on life":                limitsOnLife,
+		"a result that is owed":         resultThatIsOwed,
 		"an opened network is replaced": openedNetworkIsReplaced,
 		"a block that does not hold":    blockThatDoesNotHold,
 		"refusals":                      refusals,
@@ -50,6 +51,16 @@ func TestAtTheStandIn(t *testing.T) {
 func (s *standIn) open(t *testing.T) *backendtest.Box {
 	t.Helper()
 	return backendtest.Open(t, backendtest.Subject{Site: func(testing.TB, time.Duration) backendtest.Site { return s.site() }})
+}
+
+func resultThatIsOwed(t *testing.T, s *standIn) {
+	b := s.open(t)
+	b.Do(backends.Command{Line: []byte("sleep 600"), Background: true})
+	for s.only(t).AutoStopInterval != int(s.options.MaxLife.Minutes()) {
+		expect.NoError(t, backends.Pause(b.Context(), 50*time.Millisecond))
+	}
+	expect.NoError(t, b.Close())
+	expect.Equal(t, "the auto-stop afterwards", s.only(t).AutoStopInterval, int(s.options.Lifetime.Minutes()))
 }
 
 // backend has no guests, so it is for what comes before one is sent.

@@ -56,10 +56,16 @@ func (o Options) order(spec string) (order, error) {
 		Cores: roundUp(o.CPUs), GiB: roundUp(float64(o.Memory) / 1024), Blocked: o.blocked(), MaxLife: roundUp(o.MaxLife.Minutes()),
 	}
 	wanted.BuildInfo.Dockerfile = fmt.Sprintf(dockerfile, o.Image)
-	if o.Lifetime > 0 {
-		wanted.StopAfter = roundUp(max(o.Lifetime, leastIdle).Minutes())
-	}
+	wanted.StopAfter = o.stopAfter()
 	return wanted, nil
+}
+
+// stopAfter returns the minutes for which a sandbox that owes no result may be idle. Zero is for ever.
+func (o Options) stopAfter() int {
+	if o.Lifetime == 0 {
+		return 0
+	}
+	return roundUp(max(o.Lifetime, leastIdle).Minutes())
 }
 
 func roundUp(amount float64) int { return int(math.Ceil(amount)) }

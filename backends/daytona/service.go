@@ -11,6 +11,7 @@ import (
 
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/backends/internal/remote"
+	"github.com/berth/berth/internal/awake"
 	"github.com/berth/berth/internal/hint"
 )
 
@@ -142,7 +143,7 @@ func poll(ctx context.Context, limit time.Duration, wanted string, check func(co
 	const maxFailures = 4
 	late := hint.Errorf("the Daytona sandbox has not been %s in %s", wanted, limit).
 		Hint("look at it in Daytona's dashboard, and try again")
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, &backends.UnavailableError{Err: late})
+	ctx, cancel := awake.WithTimeoutCause(ctx, limit, &backends.UnavailableError{Err: late})
 	defer cancel()
 	for pause, failures := 100*time.Millisecond, 0; ; pause = min(pause*3/2, 2*time.Second) {
 		switch done, err := check(ctx); {

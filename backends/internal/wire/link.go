@@ -184,6 +184,12 @@ func (l *Link) end(cause error) {
 	}
 }
 
+// Err returns why the link has ended, or nil.
+func (l *Link) Err() (err error) {
+	l.locked(func() { err = l.err })
+	return err
+}
+
 // sendSoon has a packet sent, even without data.
 func (l *Link) sendSoon() {
 	if c := l.carrier; c != nil {

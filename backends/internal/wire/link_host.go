@@ -137,6 +137,12 @@ func (h *HostLink) Expect() (done func()) {
 	return sync.OnceFunc(func() { count(-1) })
 }
 
+// Expects reports whether the host waits for a result.
+func (h *HostLink) Expects() (expects bool) {
+	h.locked(func() { expects = h.owed > 0 })
+	return expects
+}
+
 // Hurry has the link end in place of a wait for a new carrier, from the end of ctx until release is called.
 func (h *HostLink) Hurry(ctx context.Context) (release func()) {
 	if h == nil {

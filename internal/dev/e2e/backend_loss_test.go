@@ -44,24 +44,10 @@ func TestAContainerKilledInMidCommand(t *testing.T) {
 	w.loseInMidCommand(func() { expect.NoError(w, w.engine.Client.ContainerKill(w.Context(), w.container().ID, "KILL")) })()
 }
 
+// With no silence before it, the sandbox cannot tell a reset from a kill.
 func TestAConnectionCutInMidCommand(t *testing.T) {
 	t.Parallel()
 	onBackends(t, quickBackends, []string{"a", "1\n"}, func(w *world) { w.loseInMidCommand(w.throughRelay(0).Cut)() })
-}
-
-// The faults wait side by side, since each takes half a minute to be sure of.
-func TestANetworkThatFallsSilentOrStaysDown(t *testing.T) {
-	t.Parallel()
-	var checks []func()
-	for _, name := range quickBackends {
-		silent, down := newWorld(t, "a", "1\n"), newWorld(t, "a", "1\n")
-		silent.on(name)
-		down.on(name)
-		checks = append(checks, silent.loseInMidCommand(silent.throughRelay(0).Freeze), down.loseForGood())
-	}
-	for _, check := range checks {
-		check()
-	}
 }
 
 // takeDown starts a session, and takes the network away in its second command.
@@ -75,18 +61,17 @@ func (w *world) takeDown(relay *lab.Relay) *running {
 	return run
 }
 
-func (w *world) loseForGood() (check func()) {
-	w.Helper()
-	relay := w.throughRelay(0)
-	run := w.takeDown(relay)
-	return func() {
-		w.Helper()
-		r := run.wait().want(1)
-		expect.Contains(w, r.stderr, "berth: cannot ", "127.0.0.1", "\nhint: ")
+func TestANetworkThatStaysDown(t *testing.T) {
+	t.Parallel()
+	onBackends(t, quickBackends, []string{"a", "1\n"}, func(w *world) {
+		w.set("reconnect_seconds", "3")
+		relay := w.throughRelay(0)
+		r := w.takeDown(relay).wait().want(1)
+		expect.Contains(w, r.stderr, "terminal.reconnect_seconds", "has stopped waiting", "127.0.0.1", "\nhint: ")
 		expect.Equal(w, "changes", r.info().changes(), "modified a")
 		relay.Refuse(false)
 		expect.Equal(w, "on resuming elsewhere", w.exec("cat a b; ls", "-c", "--backend=local").Output, "2\n3\na\nb\nready\n")
-	}
+	})
 }
 
 func TestANetworkThatComesBackIsWaitedFor(t *testing.T) {

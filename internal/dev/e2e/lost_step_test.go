@@ -16,13 +16,13 @@ import (
 const lateWrite = "touch ready; until [ -e /tmp/go ]; do sleep 0.1; done; sleep 1; echo late >late; touch /tmp/written"
 
 // stopUntilTheContainerIsGone stops Berth in lateWrite. That ends well, and then its container ends.
-func (w *world) stopUntilTheContainerIsGone(run *running, end func()) {
+func (w *world) stopUntilTheContainerIsGone(run *running) {
 	w.Helper()
 	w.untilInAnySandbox("ready")
 	expect.NoError(w, run.cmd.Process.Signal(syscall.SIGSTOP))
 	w.touchInContainer("/tmp/go")
 	w.until("the end of the command", func() bool { return w.inContainer("/tmp/written") })
-	end()
+	w.removeContainers()
 	w.untilNoContainers()
 	expect.NoError(w, run.cmd.Process.Signal(syscall.SIGCONT))
 }
@@ -34,13 +34,12 @@ func (w *world) touchInContainer(path string) {
 	expect.NoError(w, w.engine.Client.ContainerExecStart(w.Context(), made.ID, container.ExecStartOptions{Detach: true}))
 }
 
-func TestAStepThatExpiresWithItsContainerIsReportedAsLost(t *testing.T) {
+func TestAStepThatGoesWithItsContainerIsReportedAsLost(t *testing.T) {
 	t.Parallel()
 	w := inBusybox(t)
-	w.set("lifetime_seconds", "1")
 	model := w.serve(scripted.Steps(terminal("echo 2 >a"), terminal(lateWrite), scripted.Say("done")))
 	run := w.spawn("run", "--json", "the task")
-	w.stopUntilTheContainerIsGone(run, func() {})
+	w.stopUntilTheContainerIsGone(run)
 	ended := run.wait().want(0)
 	expect.Contains(t, toolResults(model)[1], "sandbox was lost")
 	expect.Lacks(t, toolResults(model)[1], "exit code 0")
@@ -52,7 +51,7 @@ func TestExecFailsIfItsFilesWentWithTheContainer(t *testing.T) {
 	t.Parallel()
 	w := inBusybox(t)
 	run := w.spawn("exec", lateWrite)
-	w.stopUntilTheContainerIsGone(run, w.removeContainers)
+	w.stopUntilTheContainerIsGone(run)
 	expect.Contains(t, run.wait().want(125).stderr, "lost with its last step")
 	expect.Lacks(t, w.berth("log", "last").want(0).stdout, "exit code 0")
 }

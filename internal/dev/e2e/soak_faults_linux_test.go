@@ -13,9 +13,13 @@ import (
 	"github.com/berth/berth/internal/dev/lab/proctree"
 )
 
-const soakDisk = "4g"
+const (
+	soakDisk = "4g"
+	// soakNap is longer than the silence after which a sandbox takes Berth for asleep, and Berth connects again.
+	soakNap = 15 * time.Second
+)
 
-// fault is one kind of mishap. do reports whether it has found something to hit.
+// fault is one kind of mishap. do reports whether it has found something to hit. One that lasts ends through [soak.silentUntil].
 type fault struct {
 	name string
 	// weight is how often it comes in a round.
@@ -31,6 +35,9 @@ func (s *soak) faults(engine, host *lab.Relay) []fault {
 		{"a container killed", 2, s.killContainer},
 		{"connections to docker dropped", 1, dropping(engine)},
 		{"connections to ssh dropped", 1, dropping(host)},
+		{"berth frozen", 2, s.freezeBerth},
+		{"the network to docker silent", 1, s.silencing(engine)},
+		{"the network to ssh silent", 1, s.silencing(host)},
 		{"the disk full", 1, s.fillDisk},
 	}
 }
@@ -53,6 +60,39 @@ func (s *soak) strike(faults []fault, lasting time.Duration) {
 		if time.Since(end) > patience {
 			s.Errorf("only these faults have hit: %v", hit)
 		}
+	}
+	s.lasting.Wait()
+}
+
+// silentUntil calls end after a nap, while other faults go on.
+func (s *soak) silentUntil(end func()) {
+	s.silences.Add(1)
+	s.lasting.Go(func() {
+		time.Sleep(soakNap)
+		end()
+		time.Sleep(5 * time.Second) // until the heartbeats are fresh again
+		s.silences.Add(-1)
+	})
+}
+
+// freezeBerth suspends one of the berth processes.
+func (s *soak) freezeBerth(random *rand.Rand) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.live) == 0 {
+		return false
+	}
+	process := s.live[random.IntN(len(s.live))].cmd.Process
+	s.silentUntil(func() { _ = process.Signal(syscall.SIGCONT) }) // it may have been killed in its sleep
+	return process.Signal(syscall.SIGSTOP) == nil
+}
+
+// silencing has the present connections lose all that is sent, and then resets all connections.
+func (s *soak) silencing(relay *lab.Relay) func(*rand.Rand) bool {
+	return func(*rand.Rand) bool {
+		s.silentUntil(relay.Cut)
+		relay.Freeze()
+		return relay.Live() > 0
 	}
 }
 

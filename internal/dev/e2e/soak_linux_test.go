@@ -31,6 +31,9 @@ type soak struct {
 	seed uint64
 	// calm says that the faults are over.
 	calm atomic.Bool
+	// lasting has the faults that are not yet over, and silences counts them.
+	lasting  sync.WaitGroup
+	silences atomic.Int32
 
 	mu sync.Mutex
 	// live are the berth processes of the moment.
@@ -101,7 +104,7 @@ func (s *soak) script() scripted.Script {
 		case step%5 == 0:
 			more = "git add --all; git commit -qm Step;"
 		}
-		return terminal(fmt.Sprintf("echo step-%d > file-%[1]d && { %s echo step-%[1]d is over; }", step, more))
+		return terminal(fmt.Sprintf("echo step-%d >> file-%[1]d && { %s echo step-%[1]d is over; }", step, more))
 	}
 }
 
@@ -133,7 +136,7 @@ func (s *soak) seeThrough(backend string, random *rand.Rand) {
 		case r.code > 2 || goHasDied.MatchString(r.stderr) || failed == triesInCalm:
 			s.Errorf("%s\nexit code %d: %s", r.line, r.code, r.stderr)
 			return
-		case r.code < 0 && random.IntN(5) == 0:
+		case r.code < 0 && random.IntN(5) == 0 && s.silences.Load() == 0: // a kill in silence leaves a sandbox that waits
 			s.count("left crashed")
 			return
 		}
@@ -176,6 +179,7 @@ func (s *soak) checkBranches(sessions []info) {
 			continue
 		}
 		files := strings.Fields(s.sh("git grep --no-color ^step- berth/" + session.Session + " || true")) // a missing branch lacks them all
+		expect.Equal(s, "lines that a step run twice has left in "+session.Session, len(files)-len(slices.Compact(slices.Clone(files))), 0)
 		for _, step := range steps {
 			if !slices.Contains(files, fmt.Sprintf("berth/%s:file-%d:step-%[2]d", session.Session, step)) {
 				s.Errorf("the branch lacks step %d:\n%s", step, s.berth("log", session.Session).stdout)

@@ -17,11 +17,12 @@ type call func(*http.Request) (int, any)
 func (s *Server) handler() http.Handler {
 	mux := http.NewServeMux()
 	for pattern, call := range map[string]call{
-		"GET /api/sandbox":                  s.list,
-		"POST /api/sandbox":                 s.create,
-		"GET /api/sandbox/{id}":             s.about(func(_ *http.Request, b *Sandbox) (int, any) { return http.StatusOK, b }),
-		"DELETE /api/sandbox/{id}":          s.about(s.remove),
-		"POST /api/sandbox/{id}/ssh-access": s.about(s.grantAccess),
+		"GET /api/sandbox":                           s.list,
+		"POST /api/sandbox":                          s.create,
+		"GET /api/sandbox/{id}":                      s.about(func(_ *http.Request, b *Sandbox) (int, any) { return http.StatusOK, b }),
+		"DELETE /api/sandbox/{id}":                   s.about(s.remove),
+		"POST /api/sandbox/{id}/ssh-access":          s.about(s.grantAccess),
+		"POST /api/sandbox/{id}/autostop/{interval}": s.about(setAutoStop),
 	} {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { s.answer(w, r, call) })
 	}
@@ -112,6 +113,15 @@ func (s *Server) remove(_ *http.Request, b *Sandbox) (int, any) {
 		return http.StatusConflict, "Sandbox state change in progress"
 	}
 	s.destroy(b)
+	return http.StatusOK, b
+}
+
+func setAutoStop(r *http.Request, b *Sandbox) (int, any) {
+	minutes, err := strconv.Atoi(r.PathValue("interval"))
+	if err != nil || minutes < 0 {
+		return http.StatusBadRequest, "the interval must be a number of minutes"
+	}
+	b.AutoStopInterval = minutes
 	return http.StatusOK, b
 }
 
