@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/internal/dev/expect"
+	"github.com/berth/berth/internal/dev/testenv"
 )
 
 const (
@@ -20,6 +21,7 @@ const (
 
 // newPatientBox returns a box that has no backend yet, and whose ends wait for each other.
 func newPatientBox(t *testing.T, s Subject) *Box {
+	testenv.Slow(t)
 	b := newBox(t, s, longLife)
 	b.resumption = backends.Resumption{Patience: patience, Linger: longLife, Beat: quickBeat}
 	return b
