@@ -105,6 +105,7 @@ linters:
           files: ["**/worktree/**", "**/internal/git/*.go", "!$test"]
           allow:
             - github.com/berth/berth/backends/change$
+            - github.com/berth/berth/internal/awake$
             - github.com/berth/berth/internal/filelock$
             - github.com/berth/berth/internal/hint$
             - github.com/berth/berth/internal/shell$

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/backends/change"
+	"github.com/berth/berth/internal/awake"
 	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/worktree/internal/notice"
@@ -180,7 +181,7 @@ func remoteTip(ctx context.Context, repo *git.Repo, head string, notify func(str
 		return head
 	}
 	name := strings.TrimPrefix(ours, "refs/remotes/")
-	limited, cancel := context.WithTimeoutCause(ctx, fetchLimit, fmt.Errorf("no answer in %s", fetchLimit))
+	limited, cancel := awake.WithTimeoutCause(ctx, fetchLimit, fmt.Errorf("no answer in %s", fetchLimit))
 	defer cancel()
 	err := repo.Git.WithEnv("SSH_ASKPASS_REQUIRE=never").Run(limited, "fetch", "--quiet", "--no-tags", "--no-prune",
 		"--no-write-fetch-head", "--no-recurse-submodules", "--", remote, "+"+theirs+":"+ours)

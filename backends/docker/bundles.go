@@ -18,6 +18,7 @@ import (
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/backends/internal/depot"
 	"github.com/berth/berth/backends/internal/jail"
+	"github.com/berth/berth/internal/awake"
 	"github.com/berth/berth/internal/hint"
 )
 
@@ -40,7 +41,7 @@ func bundleMount(key, target string, readOnly bool) mount.Mount {
 
 // deliver sees to it that the bundles in a container are whole. The container's guest must be running, or its lifetime could end.
 func (b *Backend) deliver(ctx context.Context, id string, s *spec) error {
-	ctx, cancel := context.WithTimeout(ctx, depot.Limit)
+	ctx, cancel := awake.WithTimeout(ctx, depot.Limit)
 	defer cancel()
 	for _, bundle := range b.bundles.All {
 		if loader := bundle.Loader(); loader != "" {
@@ -60,7 +61,7 @@ func (b *Backend) deliver(ctx context.Context, id string, s *spec) error {
 }
 
 func (b *Backend) stat(ctx context.Context, id, path string) (container.PathStat, error) {
-	ctx, cancel := context.WithTimeout(ctx, engineLimit)
+	ctx, cancel := awake.WithTimeout(ctx, engineLimit)
 	defer cancel()
 	return b.engine.ContainerStatPath(ctx, id, path)
 }

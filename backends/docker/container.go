@@ -18,6 +18,7 @@ import (
 	"github.com/docker/docker/api/types/filters"
 
 	"github.com/berth/berth/backends/internal/jail"
+	"github.com/berth/berth/internal/awake"
 	"github.com/berth/berth/internal/hint"
 )
 
@@ -27,7 +28,7 @@ const abandonedAfter = 2 * engineLimit
 // tidy returns the session's containers. It removes those of any session that
 // cannot remove themselves, since they were never started.
 func (b *Backend) tidy(ctx context.Context) (ours []container.Summary, err error) {
-	ctx, cancel := context.WithTimeout(ctx, engineLimit)
+	ctx, cancel := awake.WithTimeout(ctx, engineLimit)
 	defer cancel()
 	all, err := b.engine.ContainerList(ctx, container.ListOptions{All: true, Filters: filters.NewArgs(filters.Arg("label", labelSpec))})
 	for _, c := range all {
@@ -62,7 +63,7 @@ func (s *spec) fits(c container.Summary) bool {
 
 // remove returns once the container is gone, also if the engine was removing it already.
 func (b *Backend) remove(ctx context.Context, id string) error {
-	ctx, cancel := context.WithTimeout(ctx, engineLimit)
+	ctx, cancel := awake.WithTimeout(ctx, engineLimit)
 	defer cancel()
 	for {
 		err := b.engine.ContainerRemove(ctx, id, container.RemoveOptions{Force: true, RemoveVolumes: true})
@@ -89,7 +90,7 @@ func (b *Backend) create(ctx context.Context, s *spec) (name string, err error) 
 	s.config.Labels[labelUser] = cmp.Or(s.config.Labels[labelUser], image.user, "0")
 	b.options.Progress.Report("starting the container", 0, 0)
 	// An interrupted request would leave the engine to finish it unseen.
-	steady, cancel := context.WithTimeout(context.WithoutCancel(ctx), engineLimit)
+	steady, cancel := awake.WithTimeout(context.WithoutCancel(ctx), engineLimit)
 	defer cancel()
 	name = "berth-" + b.options.Session + "-" + strings.ToLower(rand.Text()[:4])
 	defer b.insure(name)()

@@ -15,6 +15,7 @@ import (
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/backends/internal/jail"
+	"github.com/berth/berth/internal/awake"
 )
 
 // An environment is an image: a layer over the sandbox's own image, with all that the preparation has changed.
@@ -65,7 +66,7 @@ func (b *Backend) hasVolumeInTheWay(base traits) bool {
 }
 
 func (b *Backend) environments(ctx context.Context) ([]image.Summary, error) {
-	ctx, cancel := context.WithTimeout(ctx, engineLimit)
+	ctx, cancel := awake.WithTimeout(ctx, engineLimit)
 	defer cancel()
 	return b.engine.ImageList(ctx, image.ListOptions{Filters: filters.NewArgs(filters.Arg("label", labelStore+"="+b.options.Store))})
 }

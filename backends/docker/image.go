@@ -12,6 +12,7 @@ import (
 
 	"github.com/berth/berth/backends/internal/jail"
 	"github.com/berth/berth/images"
+	"github.com/berth/berth/internal/awake"
 )
 
 // traits are what a container has to know of its image.
@@ -38,7 +39,7 @@ func (b *Backend) obtain(ctx context.Context, image string) (t traits, err error
 }
 
 func (b *Backend) inspect(ctx context.Context, image string) (t traits, err error) {
-	ctx, cancel := context.WithTimeout(ctx, engineLimit)
+	ctx, cancel := awake.WithTimeout(ctx, engineLimit)
 	defer cancel()
 	found, err := b.engine.ImageInspect(ctx, image)
 	if err != nil {

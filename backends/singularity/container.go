@@ -18,6 +18,7 @@ import (
 	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/backends/internal/jail"
 	"github.com/berth/berth/backends/internal/wire"
+	"github.com/berth/berth/internal/awake"
 )
 
 const (
@@ -143,7 +144,7 @@ func (b *Backend) start(ctx context.Context, guest string) (io.ReadWriteCloser, 
 	}
 	c := container{bufio.NewReader(process), wire.Releasing(process, watch(group, 0, ""))}
 
-	ctx, cancel := context.WithTimeoutCause(ctx, startLimit, fmt.Errorf("it has not started in %s", startLimit))
+	ctx, cancel := awake.WithTimeoutCause(ctx, startLimit, fmt.Errorf("it has not started in %s", startLimit))
 	defer cancel()
 	stop := context.AfterFunc(ctx, func() {
 		_ = syscall.Kill(-group, syscall.SIGTERM) // it may have ended

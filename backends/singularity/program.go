@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/backends/internal/envvar"
+	"github.com/berth/berth/internal/awake"
 	"github.com/berth/berth/internal/hint"
 )
 
@@ -48,7 +49,7 @@ func findProgram(ctx context.Context, environ []string) (*program, error) {
 }
 
 func (p *program) describe(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, answerLimit)
+	ctx, cancel := awake.WithTimeout(ctx, answerLimit)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, p.path, "buildcfg")
 	cmd.Dir, cmd.Env, cmd.WaitDelay = "/", p.environToRun(), time.Second

@@ -3,8 +3,10 @@ package acpserver
 import (
 	"context"
 	"io"
+	"sync"
 	"time"
 
+	"github.com/berth/berth/internal/awake"
 	"github.com/berth/berth/internal/hint"
 )
 
@@ -35,7 +37,8 @@ func (w *timedWriter) Write(message []byte) (int, error) {
 		_, err := w.out.Write(message)
 		written <- err
 	}()
-	timer := time.NewTimer(writeLimit)
+	late := make(chan struct{})
+	timer := awake.AfterFunc(writeLimit, sync.OnceFunc(func() { close(late) }))
 	defer timer.Stop()
 	for ending := w.life.Done(); ; {
 		select {
@@ -44,7 +47,7 @@ func (w *timedWriter) Write(message []byte) (int, error) {
 		case <-ending:
 			ending = nil
 			timer.Reset(lastWriteLimit)
-		case <-timer.C:
+		case <-late:
 			w.stalled = true
 			w.end(errNotReading)
 			return 0, errNotReading

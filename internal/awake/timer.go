@@ -11,16 +11,17 @@ import (
 type Timer struct {
 	mu    sync.Mutex
 	timer *time.Timer
+	due   time.Time
 	over  bool
 }
 
 // AfterFunc is [time.AfterFunc] in time awake.
 func AfterFunc(limit time.Duration, f func()) *Timer {
-	t, due := &Timer{}, Now().Add(limit)
+	t := &Timer{due: Now().Add(limit)}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.timer = time.AfterFunc(limit, func() {
-		if t.expire(due) {
+		if t.expire() {
 			f()
 		}
 	})
@@ -28,18 +29,27 @@ func AfterFunc(limit time.Duration, f func()) *Timer {
 }
 
 // expire reports whether the timer's time has come, and otherwise waits for what a sleep has left of it.
-func (t *Timer) expire(due time.Time) bool {
+func (t *Timer) expire() bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.over {
 		return false
 	}
-	if left := Until(due); left > 0 {
+	if left := Until(t.due); left > 0 {
 		t.timer.Reset(left)
 		return false
 	}
 	t.over = true
 	return true
+}
+
+// Reset has the function called after a new limit, counted from now.
+func (t *Timer) Reset(limit time.Duration) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.due = Now().Add(limit)
+	t.over = false
+	t.timer.Reset(limit)
 }
 
 // Stop reports whether it has kept the function from being called.

@@ -9,12 +9,14 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
 
 	"github.com/berth/berth/agent/model"
+	"github.com/berth/berth/internal/awake"
 )
 
 const (
@@ -102,7 +104,8 @@ func (e *exchange) next(ctx context.Context, req model.Request) (model.Reply, er
 	if e.started {
 		limit = SilenceLimit
 	}
-	silence := time.NewTimer(limit)
+	silent := make(chan struct{})
+	silence := awake.AfterFunc(limit, sync.OnceFunc(func() { close(silent) }))
 	defer silence.Stop()
 	for !e.hasCalls() {
 		var lagging <-chan time.Time
@@ -112,7 +115,7 @@ func (e *exchange) next(ctx context.Context, req model.Request) (model.Reply, er
 		select {
 		case <-ctx.Done():
 			return model.Reply{}, ctx.Err()
-		case <-silence.C:
+		case <-silent:
 			return model.Reply{}, e.broken(fmt.Sprintf("has been silent for %s", limit))
 		case <-lagging:
 			return e.handOver(), nil

@@ -18,7 +18,7 @@ func TestDefaults(t *testing.T) {
 	equal(t, "agent", c.Agent, Agent{MaxTurns: 500, APIMaxRetries: 3, Outage: 30 * time.Minute, GatewayTimeout: 30 * time.Minute})
 	equal(t, "terminal", c.Terminal, Terminal{
 		Backend: "local", Cwd: ".", HomeMode: "auto", Confine: "auto", GitDepth: 50, ContainerMemory: 5120,
-		Timeout: 3 * time.Minute, SetupTimeout: 30 * time.Minute, Lifetime: 5 * time.Minute,
+		Timeout: 3 * time.Minute, SetupTimeout: 30 * time.Minute, Lifetime: 5 * time.Minute, Reconnect: 30 * time.Minute,
 		NetworkAllow: []string{"packages"},
 	})
 	equal(t, "the backends' keys", backendValues(c), map[string]any{

@@ -7,6 +7,8 @@ import (
 	"io"
 	"regexp"
 	"time"
+
+	"github.com/berth/berth/internal/awake"
 )
 
 // ErrStalled is wrapped by the error of a git that [Runner.WithStallLimit] has ended.
@@ -22,12 +24,12 @@ func (g Runner) WithStallLimit(limit time.Duration) Runner {
 // A stallWatch ends a context once its writers have been silent for a limit.
 type stallWatch struct {
 	limit time.Duration
-	timer *time.Timer
+	timer *awake.Timer
 }
 
 func watchForStall(ctx context.Context, limit time.Duration) (_ context.Context, _ stallWatch, stop func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	timer := time.AfterFunc(limit, func() { cancel(fmt.Errorf("%w for %g seconds", ErrStalled, limit.Seconds())) })
+	timer := awake.AfterFunc(limit, func() { cancel(fmt.Errorf("%w for %g seconds", ErrStalled, limit.Seconds())) })
 	return ctx, stallWatch{limit, timer}, func() {
 		timer.Stop()
 		cancel(nil)

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/berth/berth/internal/awake"
 	"github.com/berth/berth/internal/broker"
 )
 
@@ -19,7 +20,7 @@ const askLimit = 15 * time.Second
 // Ask returns the registries that go and npm report, which they may have from places
 // that [User.Read] does not know. It takes as long as they need to start.
 func (u User) Ask(ctx context.Context) Found {
-	ctx, cancel := context.WithTimeout(ctx, askLimit)
+	ctx, cancel := awake.WithTimeout(ctx, askLimit)
 	defer cancel()
 	var goEnv struct{ GOPROXY, GOSUMDB string }
 	var npmConfig map[string]any

@@ -6,6 +6,8 @@ import (
 	"net"
 	"net/netip"
 	"time"
+
+	"github.com/berth/berth/internal/awake"
 )
 
 const (
@@ -21,7 +23,7 @@ type attempt struct {
 
 // dialAny connects to the first of the addresses to answer. There must be one.
 func dialAny(ctx context.Context, addrs []netip.AddrPort) (stream, error) {
-	ctx, cancel := context.WithTimeout(ctx, dialLimit)
+	ctx, cancel := awake.WithTimeout(ctx, dialLimit)
 	defer cancel()
 	attempts, over := make(chan attempt), make(chan struct{})
 	defer close(over)

@@ -16,6 +16,7 @@ import (
 
 	socks "golang.org/x/net/proxy"
 
+	"github.com/berth/berth/internal/awake"
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/policy/network"
 )
@@ -46,7 +47,7 @@ func (t *Tunnel) dialUpstream(proxy *url.URL) (stream, error) {
 
 // through has an upstream proxy connect to the target. After an error, conn is closed.
 func (t *Tunnel) through(conn stream, proxy *url.URL, target network.Target) (stream, error) {
-	ctx, cancel := context.WithTimeout(t.ctx, dialLimit)
+	ctx, cancel := awake.WithTimeout(t.ctx, dialLimit)
 	defer cancel()
 	raw := conn
 	defer context.AfterFunc(ctx, func() { _ = raw.SetDeadline(time.Now()) })()

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/agent/model"
+	"github.com/berth/berth/internal/awake"
 )
 
 // writeLimit is how long a client may leave a reply unread.
@@ -51,7 +52,7 @@ func (c *client) Begin(response *http.Response) {
 
 // Write sends bytes at once. A sandbox's connection takes no deadline for that, so it is closed if the client does not read.
 func (c *client) Write(data []byte) (int, error) {
-	timer := time.AfterFunc(writeLimit, func() { _ = c.conn.Close() })
+	timer := awake.AfterFunc(writeLimit, func() { _ = c.conn.Close() })
 	defer timer.Stop()
 	n, err := c.w.Write(data)
 	if err == nil {

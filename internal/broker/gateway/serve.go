@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/agent/model"
+	"github.com/berth/berth/internal/awake"
 )
 
 const (
@@ -142,8 +143,9 @@ func (g *Gateway) readBody(ctx context.Context, client *client, r *http.Request)
 	}
 	var text strings.Builder
 	text.Grow(int(max(r.ContentLength, 0)))
-	_ = client.control.SetReadDeadline(time.Now().Add(uploadLimit)) // a closed connection fails the read too
+	timer := awake.AfterFunc(uploadLimit, func() { _ = client.conn.Close() })
 	size, err := io.Copy(&text, io.LimitReader(r.Body, maxBody+1))
+	timer.Stop()
 	if err != nil || size > maxBody {
 		g.room.Release(reserved)
 		if err != nil {
@@ -151,7 +153,6 @@ func (g *Gateway) readBody(ctx context.Context, client *client, r *http.Request)
 		}
 		return "", nil, tooLarge
 	}
-	_ = client.control.SetReadDeadline(time.Time{})
 	taken := max(size, leastBody)
 	g.room.Release(reserved - taken)
 	return text.String(), func() { g.room.Release(taken) }, nil
