@@ -119,7 +119,7 @@ func (g *GuestLink) hear(p packet) error {
 }
 
 func (g *GuestLink) drop(cause error) {
-	if fresh := g.beat-g.answered <= 1; fresh || g.agreed == nil || g.listener == nil {
+	if fresh := g.beat-g.answered <= quietBeats; fresh || g.agreed == nil || g.listener == nil {
 		g.end(cause)
 		return
 	}
@@ -166,7 +166,7 @@ func (g *GuestLink) admit(conn net.Conn, t terms) bool {
 	if old := g.detach(); old != nil {
 		go old.Close() //nolint:errcheck // the host has left it
 	}
-	g.beat += 2 // the host is in doubt until it has answered on this carrier
+	g.beat += quietBeats + 1 // the host is in doubt until it has answered on this carrier
 	g.use(conn, theirs.Received)
 	g.sendSoon()
 	return true
