@@ -185,6 +185,7 @@ func TestAHostedRunThatCannotHoldIsRefused(t *testing.T) {
 		"--toolsets=file":                                 "brings its own tools",
 		"--set=agents.puppet.env.KEY=" + providerKey:      "write {{token}}",
 		"--set=agents.puppet.state=[../..]":               "not below the sandbox's home",
+		"--set=agents.puppet.state=[$HOME/a]":             "write a path such as ~/",
 		"--set=agents.puppet.provider=nobody":             "nobody",
 		"--set=agents.puppet.api_mode=anthropic_messages": "does not translate",
 	} {

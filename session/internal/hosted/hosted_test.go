@@ -81,6 +81,11 @@ func TestARecapKeepsTheFirstAndTheLastMessages(t *testing.T) {
 	expect.Equal(t, "within the bound", len(text) <= maxRecap, true)
 }
 
+func TestVariablesMayHaveSpaces(t *testing.T) {
+	expander := newExpander(map[string]string{"token": "a"})
+	expect.Equal(t, "the text", expander.Replace("{{token}} {{ token }} {{token|json}} {{ token | json }} {{other}}"), `a a "a" "a" {{other}}`)
+}
+
 // mirrored copies one folder to another, and returns the names and contents that the second then has.
 func mirrored(t *testing.T, m mirror, from, to string) (files string, err error) {
 	t.Helper()

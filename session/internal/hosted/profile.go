@@ -115,7 +115,7 @@ func (p *Profile) add(own config.HostedAgent) error {
 // belowHome returns a path from the settings as relative to the home.
 func (p *Profile) belowHome(key, name string) (string, error) {
 	below := path.Clean(strings.TrimPrefix(name, "~/"))
-	if !filepath.IsLocal(below) || below == "." || below == "~" {
+	if !filepath.IsLocal(below) || below == "." || strings.ContainsAny(below[:1], "~${") { // as in $HOME, which nothing would replace
 		return "", usage.Errorf("agents.%s.%s has %.200q, which is not below the sandbox's home", p.Name, key, name).Hint("write a path such as ~/.config/NAME")
 	}
 	return below, nil
@@ -132,11 +132,13 @@ func (p *Profile) mentions(part string) bool {
 }
 
 // newExpander returns what replaces {{NAME}} with a variable's value, and {{NAME|json}} with that value as a quoted string.
+// It also takes the spaces that other templates have.
 func newExpander(variables map[string]string) *strings.Replacer {
 	var pairs []string
 	for name, value := range variables {
 		quoted, _ := json.Marshal(value) // a string always encodes
 		pairs = append(pairs, "{{"+name+"}}", value, "{{"+name+"|json}}", string(quoted))
+		pairs = append(pairs, "{{ "+name+" }}", value, "{{ "+name+"|json }}", string(quoted), "{{ "+name+" | json }}", string(quoted))
 	}
 	return strings.NewReplacer(pairs...)
 }
