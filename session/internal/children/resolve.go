@@ -153,7 +153,7 @@ func (r resolver) Drive(ctx context.Context, env *drive.Env, _ string) drive.Res
 		return drive.Failed(err)
 	}
 	conversation, err := r.Open(ctx, env)
-	defer conversation.Worker.Close()
+	defer conversation.Worker.Close() //nolint:staticcheck // Open returns a worker even beside an error
 	if err != nil {
 		return drive.Failed(err)
 	}

@@ -82,7 +82,7 @@ func (d *Driver) Drive(ctx context.Context, env *drive.Env, task string) drive.R
 		env.NoteAddresses(task)
 	}
 	conversation, err := d.Open(ctx, env)
-	defer conversation.Worker.Close()
+	defer conversation.Worker.Close() //nolint:staticcheck // Open returns a worker even beside an error
 	if err != nil {
 		return drive.Failed(err)
 	}

@@ -49,7 +49,7 @@ func (t *Terminal) Drive(ctx context.Context, env *drive.Env, task string) drive
 	m := newMeter(env, t.Model, &notices{journal: env.Journal}, func(context.Context, bool) error { return takeCheckpoint(env) })
 	m.begin(limits{budget: budget, stop: stop, leavesFailures: true})
 
-	run := func(ctx context.Context, env *drive.Env, sandbox *backends.Sandbox) (backends.Result, error) {
+	run := func(ctx context.Context, _ *drive.Env, sandbox *backends.Sandbox) (backends.Result, error) {
 		return t.run(ctx, m, sandbox)
 	}
 	user := &command.User{Line: "berth shell --agent " + t.Agent.Name(), Run: run, Streams: true, Verify: t.Verify}
@@ -72,7 +72,7 @@ func (t *Terminal) run(ctx context.Context, m *meter, sandbox *backends.Sandbox)
 	}
 	shut := m.open(ctx)
 	result, err := t.Interact(ctx, env, sandbox, l.line)
-	shut()
+	_ = shut() // the user has seen the provider's failures
 	l.gateway.Close()
 	if sandbox.Lost() {
 		return result, err
