@@ -37,14 +37,18 @@ func TestConformanceWithBubblewrap(t *testing.T) {
 	backendtest.Run(t, backendtest.Subject{Site: startHost(t, "require").site, NoExpiry: true})
 }
 
+// This run covers the system transport too, to which the host's wall makes no difference.
 func TestConformanceWithoutBubblewrap(t *testing.T) {
 	t.Parallel()
-	backendtest.Run(t, backendtest.Subject{Site: startHost(t, "auto", "bwrap").site, NoExpiry: true, NoTerminals: testenv.Landlock() > 0})
+	testenv.Need(t, "ssh")
+	h := startHost(t, "auto", "bwrap")
+	h.transport = "system"
+	backendtest.Run(t, backendtest.Subject{Site: h.site, NoExpiry: true, NoTerminals: testenv.Landlock() > 0})
 }
 
 type host struct {
 	*lab.SSH
-	confine string
+	confine, transport string
 }
 
 func startHost(t *testing.T, confine string, hide ...string) host {
@@ -53,7 +57,7 @@ func startHost(t *testing.T, confine string, hide ...string) host {
 	server, err := lab.StartSSH(lab.SSHOptions{Hide: hide})
 	expect.NoError(t, err)
 	t.Cleanup(func() { expect.NoError(t, server.Close()) })
-	return host{server, confine}
+	return host{SSH: server, confine: confine}
 }
 
 // site gives each sandbox a network of its own to fail.
@@ -68,7 +72,8 @@ func (h host) site(t testing.TB, _ time.Duration) backendtest.Site {
 	options := place{
 		Login: ssh.Login{
 			Host: "127.0.0.1", Port: relay.Port(), User: h.User, Key: h.Key,
-			Config: os.DevNull, KnownHosts: home + "/known", Environ: []string{"HOME=" + home},
+			Config: os.DevNull, KnownHosts: home + "/known", Transport: h.transport,
+			Environ: []string{"HOME=" + home, "PATH=" + os.Getenv("PATH")},
 		},
 		Name: name, Confine: h.confine,
 	}
