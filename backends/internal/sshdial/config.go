@@ -27,6 +27,7 @@ const (
 type config struct {
 	*local
 	destination
+	succeeds func(command string) (bool, error)
 	// lines holds the directives in force, by slot.
 	lines map[string][]line
 	// finalName is the resolved name, once the files have been read for the first time.
@@ -68,9 +69,10 @@ type source struct {
 	depth             int
 }
 
-// readConfig reads file, or the user's and the system's files if it is empty.
-func readConfig(l *local, file string, d destination) (*config, error) {
-	c := &config{local: l, destination: d, lines: map[string][]line{}}
+// readConfig reads the resolver's file, or else the user's and the system's files.
+func readConfig(r *resolver, d destination) (*config, error) {
+	file := r.config
+	c := &config{local: r.local, succeeds: r.succeeds, destination: d, lines: map[string][]line{}}
 	if err := c.readAll(file); err != nil {
 		return nil, err
 	}

@@ -46,7 +46,9 @@ func TestConfigAgreesWithOpenSSH(t *testing.T) {
 			file := d.write("config", strings.ReplaceAll(config, "@", d.path("")),
 				"Host *", "ConnectTimeout 5", "ServerAliveInterval 6", "IdentityFile /last", "UserKnownHostsFile /known")
 			for _, alias := range []string{"box", "Box", "other", "you@box", "web.test", "db.test", "::1"} {
-				got := asPrinted(target(d.dialerWith(Options{Host: alias, Config: file})))
+				dialer := d.dialerWith(Options{Host: alias, Config: file})
+				expect.NoError(t, dialer.findRoute(func(command string) (bool, error) { return dialer.resolver.run(t.Context(), command) }))
+				got := asPrinted(target(dialer))
 				want := slices.DeleteFunc(strings.Split(d.run("ssh", "-G", "-F", file, alias), "\n"), func(line string) bool {
 					keyword, _, _ := strings.Cut(line, " ")
 					return keyword != "hostkeyalias" && !slices.ContainsFunc(got, func(ours string) bool { return strings.HasPrefix(ours, keyword+" ") })

@@ -71,7 +71,7 @@ func (h *host) title() string {
 
 // resolve works out a host. If it is routed, its own way there does not count.
 func (r *resolver) resolve(d destination, routed bool) (*host, error) {
-	c, err := readConfig(r.local, r.config, d)
+	c, err := readConfig(r, d)
 	if err != nil {
 		return nil, err
 	}

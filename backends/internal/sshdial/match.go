@@ -2,6 +2,7 @@ package sshdial
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -73,17 +74,20 @@ func (c *config) meets(criterion, argument string) (bool, error) {
 	case "localnetwork":
 		return onNetwork(patterns)
 	case "exec":
-		return c.succeeds(argument)
+		command, err := c.expand(argument, forShell)
+		if err != nil {
+			return false, err
+		}
+		return c.succeeds(command)
 	}
 	return false, unsupported{"Match " + criterion}
 }
 
-func (c *config) succeeds(command string) (bool, error) {
-	command, err := c.expand(command, forShell)
-	if err != nil {
-		return false, err
-	}
-	err = (&exec.Cmd{Path: c.shell, Args: []string{c.shell, "-c", command}, Env: c.environ, Dir: commandDir}).Run()
+// run reports whether the command of a Match exec succeeds.
+func (l *local) run(ctx context.Context, command string) (bool, error) {
+	cmd := exec.CommandContext(ctx, l.shell, "-c", command)
+	cmd.Env, cmd.Dir = l.environ, commandDir
+	err := cmd.Run()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.Exited() {
 		return false, nil
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -222,4 +223,17 @@ func TestCloseDoesNotWaitForTheNetwork(t *testing.T) {
 	expect.NoError(t, client.Close())
 	expect.Equal(t, "the write fails", <-written != nil, true)
 	expect.Equal(t, "closing is no failure", errors.Is(client.Err(), ErrUnreachable), false)
+}
+
+func TestCancelledInAMatchCommand(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t)
+	dialer := d.dialer(`Match exec "touch ` + d.path("started") + `; exec sleep 3600"`)
+	ctx, cancel := context.WithCancel(t.Context())
+	go func() {
+		defer cancel()
+		await(func() bool { return os.Remove(d.path("started")) == nil })
+	}()
+	_, err := dialer.Dial(ctx)
+	expect.Equal(t, "error", err, context.Canceled)
 }

@@ -2,6 +2,8 @@ package sshdial
 
 import (
 	"cmp"
+	"crypto/ed25519"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"io"
@@ -9,10 +11,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
+
+	"golang.org/x/crypto/ssh"
 
 	"github.com/berth/berth/internal/dev/expect"
 	"github.com/berth/berth/internal/dev/lab"
@@ -270,6 +275,41 @@ func TestKeysThatOnlyOpenSSHReads(t *testing.T) {
 			expect.Equal(d, name, d.runs(dialer, "id -un"), "lab")
 			expect.Contains(d, dialer.Transport(), "system (", "the kind of key in "+d.path(name))
 		}
+	})
+}
+
+// No device is at hand, so ssh fails where it would ask for a touch.
+func TestASecurityKeyIsLeftToOpenSSH(t *testing.T) {
+	t.Parallel()
+	withEachSSH(t, Auto, func(d *desk) {
+		public := ssh.Marshal(struct {
+			Type        string
+			Key         []byte
+			Application string
+		}{ssh.KeyAlgoSKED25519, ed25519.NewKeyFromSeed(make([]byte, 32))[32:], "ssh:"})
+		// The format is that of OpenSSH's PROTOCOL.key and PROTOCOL.u2f.
+		private := slices.Concat(make([]byte, 8), public, []byte{1}, ssh.Marshal(struct{ Handle, Reserved, Comment string }{Handle: "handle"}))
+		for i := byte(1); len(private)%8 != 0; i++ {
+			private = append(private, i)
+		}
+		file := ssh.Marshal(struct {
+			Cipher, KDF, Options string
+			Keys                 uint32
+			Public, Private      []byte
+		}{"none", "none", "", 1, public, private})
+		key := d.write("sk", string(pem.EncodeToMemory(&pem.Block{Type: "OPENSSH PRIVATE KEY", Bytes: append([]byte("openssh-key-v1\x00"), file...)})))
+		s := startServer(d.T)
+		d.admit(s, d.read(d.write("sk.pub", d.run("ssh-keygen", "-y", "-f", key))))
+		config := entryFor("box", s, knowing(s), "IdentityFile "+key, "SecurityKeyProvider /absent.so")
+		dialer := d.dialer(config)
+		d.agrees(dialer, "")
+		expect.Contains(d, dialer.Transport(), "system (", "a security key")
+		d.namesTheCures("a security key")
+
+		d.run("ssh-keygen", "-p", "-a", "1", "-N", "secret", "-f", key)
+		dialer = d.dialer(config)
+		d.agrees(dialer, "")
+		expect.Contains(d, dialer.Transport(), "system (", "a security key")
 	})
 }
 

@@ -17,6 +17,8 @@ type resolver struct {
 	*local
 	// config and knownHosts are empty, or stand in for the usual files.
 	config, knownHosts string
+	// succeeds runs the command of a Match exec.
+	succeeds func(command string) (bool, error)
 	// named is the target as Options.Host alone gives it.
 	named destination
 	hops  []string

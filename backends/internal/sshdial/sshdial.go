@@ -53,9 +53,8 @@ type Dialer struct {
 
 // state is what the dialers that [Dialer.WithNotice] returns have in common.
 type state struct {
-	// route holds the jump hosts in order, then the host itself. It is empty if
-	// the builtin transport cannot follow the configuration.
-	route []*host
+	resolver resolver
+	target   destination
 	// system is nil if the system's ssh may not or cannot be used. cure then says how to change that.
 	system *system
 	cure   string
@@ -68,14 +67,17 @@ type state struct {
 	// turn lets one Dial run at a time, so that questions do not cross. It guards the rest.
 	turn   chan struct{}
 	memory *memory
+	// route holds the jump hosts in order, then the host itself. It is empty if
+	// the builtin transport has not read the configuration, or cannot follow it.
+	route []*host
 	// systemReason, once set, says why every login goes through the system's ssh.
 	systemReason string
 }
 
 type askFunc = func(ctx context.Context, question string, secret bool) (string, error)
 
-// New reads the configuration, which runs its Match exec commands, and
-// connects to nothing. An error is a mistake in the settings.
+// New reads the configuration, and connects to nothing. An error is a mistake in the settings.
+// A configuration that needs a Match exec command is read by the first Dial, which can be cancelled.
 func New(options Options) (*Dialer, error) {
 	r := &resolver{local: newLocal(options.Environ)}
 	target, err := r.adopt(options)
@@ -104,14 +106,30 @@ func New(options Options) (*Dialer, error) {
 		s.systemReason = "terminal.ssh_transport is system"
 		return d, nil
 	}
-	route, err := r.route(target, nil)
-	if err == nil {
-		s.route = route
-		s.name.Store(route[len(route)-1].String())
-	} else if err := s.handOver(err); err != nil {
+	s.resolver, s.target = *r, target
+	if err := s.findRoute(func(string) (bool, error) { return false, errDeferred }); err != nil && !errors.Is(err, errDeferred) {
 		return nil, err
 	}
 	return d, nil
+}
+
+// errDeferred stops New from reading a configuration that needs a command.
+var errDeferred = errors.New("a command must be run")
+
+// findRoute reads the configuration, unless that has settled the route or the transport.
+func (s *state) findRoute(succeeds func(command string) (bool, error)) error {
+	if s.route != nil || s.systemReason != "" {
+		return nil
+	}
+	r := s.resolver
+	r.succeeds = succeeds
+	route, err := r.route(s.target, nil)
+	if err != nil {
+		return s.handOver(err)
+	}
+	s.route = route
+	s.name.Store(route[len(route)-1].String())
+	return nil
 }
 
 // WithNotice returns a dialer that shares all that d learns, with another [Options.Notice].
@@ -119,8 +137,8 @@ func (d *Dialer) WithNotice(notice func(text string)) *Dialer {
 	return &Dialer{state: d.state, notice: notice}
 }
 
-// String returns user@host:port, as resolved. If only the system's ssh can
-// resolve the host, it returns [Options.Host] until the first Dial.
+// String returns user@host:port, as resolved. If it takes ssh or a command
+// to resolve the host, it returns [Options.Host] until the first Dial.
 func (d *Dialer) String() string { return d.name.Load().(string) }
 
 // Transport says which transport the latest login has used, and why.
@@ -134,6 +152,9 @@ func (d *Dialer) Dial(ctx context.Context) (Client, error) {
 		defer func() { <-d.turn }()
 	case <-ctx.Done():
 		return nil, ctx.Err()
+	}
+	if err := d.findRoute(func(command string) (bool, error) { return d.resolver.run(ctx, command) }); err != nil {
+		return nil, cmp.Or(ctx.Err(), err)
 	}
 	if !d.hasMaster(ctx) {
 		return d.dialAfresh(ctx)
