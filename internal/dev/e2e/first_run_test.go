@@ -78,6 +78,7 @@ func TestAContainerStandsInForAMissingWall(t *testing.T) {
 	}
 	if testenv.Landlock() > 0 {
 		expect.Equal(w, "with Landlock", backendWith("home_mode=auto"), "local")
+		expect.Contains(w, w.berth("doctor", "--set", "terminal.home_mode=auto", "--set", "worktree=false").stdout, "docker, on linux")
 	}
 	open := w.berth("run", "--set", "terminal.docker_volumes="+w.root+":/host", "the task").want(2)
 	expect.Contains(w, open.stderr, "no container can stand in", "do not count as confined")

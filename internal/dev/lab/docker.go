@@ -148,6 +148,10 @@ func (d *Docker) start(options DockerOptions) error {
 	if err := d.await(d.ping); err != nil {
 		return err
 	}
+	// Docker lets the socket's group in, and Podman would not.
+	if err := os.Chmod(strings.TrimPrefix(d.Host, "unix://"), 0o660); err != nil {
+		return err
+	}
 	if options.Registry {
 		if err := d.await(d.pingRegistry); err != nil {
 			return err

@@ -121,7 +121,12 @@ func (d *Doctor) startTrial(ctx context.Context, set ...string) (*trial, error) 
 		Record: store.Session{Created: time.Now(), Checkout: d.Opener.Dir}, Dir: dir,
 		Overrides: append([]string{"terminal.docker_mount_cwd_to_workspace=false"}, set...),
 	}
-	checkout, _ := d.Opener.Checkout(ctx)
+	checkout, startDir := d.Opener.Checkout(ctx)
+	if !d.Settings.Worktree { // a trial has a copy, and a session in the folder itself may lack the wall that the trial would get
+		session := store.Session{ID: "doctor", Checkout: checkout, Dir: startDir}
+		d.Opener.Locate(&session)
+		request.Record.Backend = d.Planner.BackendFor(ctx, session)
+	}
 	if repo, err := config.LoadRepo(checkout); err == nil { // the check of the repository reports an error
 		request.Record.Image = repo.Image
 	}
