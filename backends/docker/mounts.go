@@ -29,11 +29,17 @@ func (b *Backend) addMounts(s *spec) error {
 	return b.borrow(s)
 }
 
+// emptyDir is mounted over each folder that commands must not see. A tmpfs will not do, since Podman fills that with a copy of what it covers.
+func (b *Backend) emptyDir() string { return filepath.Join(b.options.Dir, "empty") }
+
 // addVolume makes the folders on this machine that the engine would make as root.
 func (b *Backend) addVolume(s *spec, v volume) error {
 	s.host.Binds = append(s.host.Binds, v.text)
 	if b.engine.Near() {
-		s.host.Mounts = append(s.host.Mounts, v.covers(b.options.Secret)...)
+		if err := os.MkdirAll(b.emptyDir(), 0o755); err != nil {
+			return err
+		}
+		s.host.Mounts = append(s.host.Mounts, v.covers(b.options.Secret, b.emptyDir())...)
 	}
 	info, err := os.Stat(v.source)
 	if v.onHost() && b.engine.Near() && errors.Is(err, fs.ErrNotExist) {
@@ -57,7 +63,7 @@ func (b *Backend) addVolume(s *spec, v volume) error {
 // borrow mounts the user's folder as the workspace, with its git directories covered.
 func (b *Backend) borrow(s *spec) error {
 	loan, err := jail.Borrow(b.options.Mount, b.options.Hidden, b.options.Git)
-	if err = errors.Join(err, os.MkdirAll(b.options.Dir, 0o700)); err != nil {
+	if err = errors.Join(err, os.MkdirAll(b.options.Dir, 0o700), os.MkdirAll(b.emptyDir(), 0o755)); err != nil {
 		return err
 	}
 	add := func(kind mount.Type, source, name string, readOnly bool) {
@@ -67,7 +73,7 @@ func (b *Backend) borrow(s *spec) error {
 		add(mount.TypeBind, filepath.Join(loan.Top, dir), dir, false)
 	}
 	for _, dir := range loan.Dirs {
-		add(mount.TypeTmpfs, "", dir, true)
+		add(mount.TypeBind, b.emptyDir(), dir, true)
 	}
 	for name, content := range loan.Files {
 		file := filepath.Join(b.options.Dir, fmt.Sprintf("file-%.8x", sha256.Sum256([]byte(name))))

@@ -92,8 +92,8 @@ func findSocket(top string) string {
 	return ""
 }
 
-// covers returns the mounts that hide those of the secret paths that lie in the volume.
-func (v volume) covers(secrets []string) (mounts []mount.Mount) {
+// covers returns the mounts that hide those of the secret paths that lie in the volume. emptyDir hides a folder.
+func (v volume) covers(secrets []string, emptyDir string) (mounts []mount.Mount) {
 	var dirs []string
 	for _, secret := range secrets {
 		target, inside := v.holds(secret)
@@ -102,7 +102,8 @@ func (v volume) covers(secrets []string) (mounts []mount.Mount) {
 		}
 		cover := mount.Mount{Type: mount.TypeBind, Source: os.DevNull, Target: target, ReadOnly: true}
 		if info, err := os.Stat(secret); err == nil && info.IsDir() {
-			cover.Type, cover.Source, dirs = mount.TypeTmpfs, "", append(dirs, target)
+			cover.Source = emptyDir
+			dirs = append(dirs, target)
 		}
 		mounts = append(mounts, cover)
 	}

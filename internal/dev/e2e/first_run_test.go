@@ -104,7 +104,7 @@ func TestAFarEngineIsNotChosenUnasked(t *testing.T) {
 func TestPodmanIsFoundAtItsSocket(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "a", "1\n", ".berth.yaml", "prepare: echo $RANDOM$RANDOM >/prepared\n")
-	engine := w.onOwnDocker(lab.DockerOptions{Podman: true, Rootless: true})
+	engine := w.onOwnDocker(lab.DockerOptions{Podman: true})
 	w.sh("mkdir -p ../run/podman ../podman; ln -s $(command -v podman) ../podman")
 	w.withoutAWall()
 	w.env = append(w.env, "DOCKER_HOST=", "XDG_RUNTIME_DIR="+w.root+"/run", "PATH="+w.root+"/bin:"+w.root+"/podman")
@@ -121,6 +121,12 @@ func TestPodmanIsFoundAtItsSocket(t *testing.T) {
 	second := berth("exec", "--json", "cat /prepared").want(0).info()
 	expect.Equal(w, "the prepared environment of the next session", second.Output, first.Output)
 
+	// Podman would fill a tmpfs over Berth's home with a copy of the keys.
+	w.write(w.berthHome+"/.env", "WORD="+canary)
+	covered := berth("exec", "--json", "--backend=docker", "--prepare=true", "--set", "terminal.docker_volumes="+w.home+":/host:ro", "ls -A /host/.berth").want(0).info()
+	expect.Equal(w, "Berth's home in a volume", covered.Output, "")
+
+	berth("discard", covered.Session).want(0)
 	berth("discard", first.Session).want(0)
 	berth("discard", second.Session).want(0)
 	expect.Equal(w, "containers", len(w.containers()), 0)
