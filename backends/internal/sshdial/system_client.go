@@ -32,6 +32,7 @@ type systemClient struct {
 	process *process
 	// log holds ssh's own messages, apart from the shell's standard error.
 	log    *os.File
+	stdout *readAhead
 	stderr *stderrRelay
 	// output is the shell's. greet sets it.
 	output io.Reader
@@ -58,6 +59,7 @@ func startSystemClient(s *system, folder string, environ []string) (*systemClien
 	if c.process, err = startProcess(args, environ, folder, c.stderr); err != nil {
 		return nil, errors.Join(err, log.Close())
 	}
+	c.stdout = startReadAhead(c.read)
 	go func() {
 		defer close(c.ended)
 		<-c.process.exited
@@ -89,7 +91,7 @@ func (c *systemClient) greet(useMaster bool) bool {
 		line = "unset SSH_AUTH_SOCK; " + line
 	}
 	_, _ = c.process.out.WriteString(line) // the read fails too
-	output := bufio.NewReader(readerFunc(c.read))
+	output := bufio.NewReader(c.stdout)
 	var noise []byte
 	var err error
 	for !c.answered && len(noise) < noiseLimit && (err == nil || errors.Is(err, bufio.ErrBufferFull)) {
@@ -105,10 +107,6 @@ func (c *systemClient) greet(useMaster bool) bool {
 		return true
 	}
 }
-
-type readerFunc func([]byte) (int, error)
-
-func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
 
 // read holds the end of the output back until Err can say why it has come.
 func (c *systemClient) read(p []byte) (int, error) {
@@ -180,6 +178,7 @@ func (c *systemClient) Close() error {
 	if !c.closed.Swap(true) {
 		_ = c.process.Close() // the shell's input may be closed already
 		_ = c.log.Close()     // it was only read
+		c.stdout.stop()
 	}
 	return nil
 }

@@ -143,6 +143,13 @@ func TestHowAShellEnds(t *testing.T) {
 			_, err := d.shell(dialer, "exit 3")
 			d.failed(err, false, "exited with status 3")
 
+			_, shell := d.startShell(dialer)
+			_, err = io.WriteString(shell.Input, "exec head -c 1000000 /dev/zero\n")
+			expect.NoError(t, errors.Join(err, shell.Wait()))
+			unread, err := io.ReadAll(shell.Output)
+			expect.NoError(t, err)
+			expect.Equal(t, "the output that was unread at the end", len(unread), 1000000)
+
 			client, shell := d.startShell(dialer)
 			expect.NoError(t, client.Close())
 			d.failed(shell.Wait(), true, "has dropped")
