@@ -44,11 +44,16 @@ type Guests struct {
 // Program returns the path of the guest for a system. A build from `make`
 // carries its guests. Any other compiles the one it needs, once.
 func (g Guests) Program(ctx context.Context, goos, goarch string) (string, error) {
-	path := filepath.Join(g.Dir, fmt.Sprintf("%s-%s-%s", goos, goarch, g.Version()))
+	path := g.Path(goos, goarch)
 	return path, program.Program{
 		What: "the sandbox's guest", GOOS: goos, GOARCH: goarch, Source: writeSource, Main: ".", Compiling: g.Compiling,
 		Carried: func() ([]byte, error) { return built.ReadFile("built/" + goos + "-" + goarch) },
 	}.Put(ctx, path)
+}
+
+// Path returns where the guest for a system is kept.
+func (g Guests) Path(goos, goarch string) string {
+	return filepath.Join(g.Dir, fmt.Sprintf("%s-%s-%s", goos, goarch, g.Version()))
 }
 
 // Version names the source of the guests.

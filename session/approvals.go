@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/berth/berth/session/internal/detach"
 	"github.com/berth/berth/session/internal/gate"
 )
 
@@ -61,13 +62,14 @@ func promptWith(approve func(context.Context, Request) (Answer, error)) func(con
 }
 
 // Approvals returns the requests that wait, in all repositories, oldest first.
-func (c *Client) Approvals(context.Context) ([]Request, error) {
+func (c *Client) Approvals(ctx context.Context) ([]Request, error) {
+	c.hosts.FetchAll(ctx, detach.Glance)
 	waiting, err := c.queue.Waiting()
 	return describeEach(waiting, func(request gate.Request) Request { return Request(request) }), err
 }
 
 // Answer replies to the request with that id, and returns the request. [Options.Observe] may call it.
-func (c *Client) Answer(_ context.Context, id string, answer Answer) (Request, error) {
-	request, err := c.queue.Answer(id, answer.internal())
+func (c *Client) Answer(ctx context.Context, id string, answer Answer) (Request, error) {
+	request, err := c.queue.Answer(ctx, id, answer.internal())
 	return Request(request), publicError(err)
 }

@@ -25,6 +25,7 @@ import (
 	"github.com/berth/berth/internal/redact"
 	"github.com/berth/berth/policy/secret"
 	"github.com/berth/berth/session/internal/cleanup"
+	"github.com/berth/berth/session/internal/detach"
 	"github.com/berth/berth/session/internal/gate"
 	"github.com/berth/berth/session/internal/home"
 	"github.com/berth/berth/session/internal/ledger"
@@ -51,6 +52,8 @@ type Options struct {
 	Ask func(ctx context.Context, question string, secret bool) (string, error)
 	// Approve, if set, asks the user about a request of an attended session. It returns when ctx ends.
 	Approve func(ctx context.Context, request Request) (Answer, error)
+	// Program is the path of the berth command, which [Start.Detach] sends to its host. Without it, the host must have Berth installed.
+	Program string
 }
 
 // Client starts and manages sessions. Its methods may be called at the same time.
@@ -63,6 +66,7 @@ type Client struct {
 	cleaner  *cleanup.Cleaner
 	runner   *turn.Runner
 	servers  *mcptools.Pool
+	hosts    *detach.Hosts
 }
 
 // UsageError is a mistake in a request or in the settings. Nothing was started.
@@ -94,7 +98,12 @@ func Open(options Options) (*Client, error) {
 	if err != nil {
 		return nil, &UsageError{hint.Errorf("cannot work in the folder %q: %w", cmp.Or(options.Dir, "."), err).Hint("give one that exists")}
 	}
-	settings, err := config.Load(config.Options{File: options.ConfigFile, Set: options.Set, Dir: dir})
+	return open(options, config.Options{File: options.ConfigFile, Set: options.Set, Dir: dir})
+}
+
+func open(options Options, sources config.Options) (*Client, error) {
+	dir := sources.Dir
+	settings, err := config.Load(sources)
 	if err != nil {
 		return nil, &UsageError{err}
 	}
@@ -111,6 +120,10 @@ func Open(options Options) (*Client, error) {
 	c.cleaner = &cleanup.Cleaner{Opener: c.opener, Planner: c.planner}
 	c.runner = &turn.Runner{Settings: settings, Book: book, Planner: c.planner, Queue: c.queue, Cleaner: c.cleaner}
 	c.servers = &mcptools.Pool{Settings: settings, Mask: mask, Dir: dir, Notify: book.Notify}
+	c.hosts = detach.New(c.opener, c.cleaner, options.Program)
+	c.opener.Fetch = c.hosts.FetchNamed
+	c.queue.Forward = c.hosts.Answer
+	c.cleaner.RemoveFromHost = c.hosts.Remove
 	for _, warning := range settings.Warnings {
 		book.Notify(warning)
 	}
@@ -129,9 +142,10 @@ func (c *Client) askWith(ask func(context.Context, string, bool) (string, error)
 	}
 }
 
-// Close ends the MCP servers, and closes the store and the log.
+// Close ends the MCP servers and the connections to hosts, and closes the store and the log.
 func (c *Client) Close() error {
 	c.servers.Close()
+	c.hosts.Close()
 	return c.book.Close()
 }
 

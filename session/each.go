@@ -32,11 +32,15 @@ type Each struct {
 // RunEach runs a new session for each task, in their order and under one budget, and returns them once all have ended.
 // A session that has no slot yet is [Waiting], and can be stopped or told like any other. One session's failure
 // stops no other, and is in its [Info.Error]. An error without sessions means that no model was asked.
+// With [Start.Detach], it returns once all are stored on the host.
 func (c *Client) RunEach(ctx context.Context, tasks []string, start Start, each Each) (infos []Info, err error) {
 	defer c.leave(&err)
 	b := &batch{client: c, start: start, slots: delegate.NewSlots(each.Jobs)}
 	if err := b.validate(tasks, each); err != nil {
 		return nil, err
+	}
+	if start.Detach {
+		return c.eachOnHost(ctx, tasks, start, each)
 	}
 	if err := b.draft(ctx, tasks); err != nil {
 		return nil, err

@@ -112,6 +112,10 @@ type Info struct {
 	InPlace  bool   `json:"in_place"`
 	// RemoteFolder is the folder on an SSH host that the session works in, in place of the checkout.
 	RemoteFolder string `json:"remote_folder,omitempty"`
+	// Host is the SSH host that has run the last turn by itself, as [Start.Detach] asks.
+	// HostSilent says that it runs the session, and has not answered just now, so the session may have got further.
+	Host       string `json:"host,omitempty"`
+	HostSilent bool   `json:"host_silent,omitempty"`
 	// Insertions and Deletions count the lines of ChangedFiles.
 	Insertions int `json:"insertions"`
 	Deletions  int `json:"deletions"`
@@ -196,6 +200,9 @@ func describe(s store.Session) Info {
 		} else if ledger.WaitsForModel(s) {
 			info.WaitingFor = forModel
 		}
+	}
+	if s.Detached != nil && !s.Detached.RanHere {
+		info.Host = s.Detached.Host
 	}
 	if s.MergeHasFailed() {
 		info.MergeFailure = s.FailedMerge.Reason
@@ -296,7 +303,7 @@ func (d describer) withChildren(ctx context.Context, info Info, r store.Session)
 
 // child leaves alone the files of a child that its parent has open, and may be about to remove.
 func (d describer) child(ctx context.Context, r store.Session) Info {
-	if r.Removed || d.book.Locked(r.ID) {
+	if r.Removed || r.IsAway() || d.book.Locked(r.ID) {
 		return d.withChildren(ctx, describe(r), r)
 	}
 	return d.tree(ctx, r)
@@ -312,6 +319,7 @@ func (c *Client) conclusion(record store.Session) Info {
 	d := newDescriber(c.opener)
 	defer d.Close()
 	info := d.tree(context.Background(), record) // an interrupted run is described too
+	info.HostSilent = c.hosts.IsSilent(record)
 	info.Notices = c.book.LastNotices(record)
 	info.Unheard = c.book.Unheard(record)
 	return info

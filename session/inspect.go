@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/session/internal/detach"
 	"github.com/berth/berth/session/internal/ledger"
 )
 
@@ -31,6 +32,9 @@ func (c *Client) List(ctx context.Context, all bool, limit int) ([]Info, error) 
 		limit = -1
 	}
 	records, err := c.opener.Newest(ctx, all, limit)
+	if err == nil && c.hosts.Fetch(ctx, detach.Glance, records...) {
+		records, err = c.opener.Newest(ctx, all, limit)
+	}
 	if err != nil {
 		return nil, publicError(err)
 	}
@@ -38,7 +42,9 @@ func (c *Client) List(ctx context.Context, all bool, limit int) ([]Info, error) 
 	defer d.Close()
 	d.Prepare(ctx, records)
 	infos := describeEach(records, func(record store.Session) Info {
-		return d.tree(ctx, d.WithProgress(ctx, c.book.Current(record)))
+		info := d.tree(ctx, d.WithProgress(ctx, c.book.Current(record)))
+		info.HostSilent = c.hosts.IsSilent(record)
+		return info
 	})
 	return infos, ctx.Err() // after which git has given no answers
 }
@@ -68,6 +74,7 @@ func (c *Client) Log(ctx context.Context, id string, follow bool, visit func(age
 	var caughtUp func()
 	if follow {
 		caughtUp = func() {}
+		defer c.hosts.Follow(ctx, record)()
 	}
 	return publicError(c.book.Follow(ctx, record.ID, visit, caughtUp))
 }

@@ -27,6 +27,14 @@ func (c *Client) Discard(ctx context.Context, id string) (removal Removal, err e
 	if err != nil {
 		return removal, err
 	}
+	if c.hosts.IsSilent(record) && record.Parent == "" { // the host may be gone for good
+		if err := c.hosts.GiveUp(record); err != nil {
+			return removal, err
+		}
+		if record, err = c.book.Lookup(record.ID); err != nil {
+			return removal, err
+		}
+	}
 	removed, err := c.cleaner.Discard(ctx, record)
 	if removed.Record.ID == "" {
 		return removal, err

@@ -13,6 +13,7 @@ import (
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/session/internal/children"
 	"github.com/berth/berth/session/internal/command"
+	"github.com/berth/berth/session/internal/detach/protocol"
 	"github.com/berth/berth/session/internal/drive"
 	"github.com/berth/berth/session/internal/hosted"
 	"github.com/berth/berth/session/internal/turn"
@@ -27,6 +28,9 @@ func (c *Client) Run(ctx context.Context, task string, start Start) (info Info, 
 	defer c.leave(&err)
 	if task, err = c.typedTask(task, start); err != nil {
 		return info, err
+	}
+	if c.goesToHost(ctx, start) {
+		return c.runOnHost(ctx, start, protocol.Work{Tasks: []string{task}, Attempts: start.Attempts})
 	}
 	roster, err := c.roster(ctx, cmp.Or(start.Resume, start.Fork))
 	if err != nil {
@@ -97,16 +101,23 @@ func (c *Client) Pipeline(ctx context.Context, file string, inputs map[string]st
 	if err != nil {
 		return info, err
 	}
+	task := "Run the pipeline " + filepath.Base(given.File)
+	if c.goesToHost(ctx, start) {
+		return c.runOnHost(ctx, start, protocol.Work{Tasks: []string{task}, Pipeline: &given})
+	}
 	roster, err := c.roster(ctx, start.Resume)
 	if err != nil {
 		return info, err
+	}
+	if there := roster.Earlier().Detached; there != nil && there.Host != "" {
+		return info, usage.Errorf("the steps of that pipeline are on %s", there.Host).Hint("resume it there: add --backend ssh --detach")
 	}
 	driver, err := children.LoadPipeline(roster, given)
 	if err != nil {
 		return info, err
 	}
 	start.Attended = false
-	return c.run(ctx, "Run the pipeline "+filepath.Base(given.File), start, driver)
+	return c.run(ctx, task, start, driver)
 }
 
 // findPipeline returns the file and the inputs that are given, over those of a session that is resumed.
@@ -153,6 +164,10 @@ func (c *Client) Exec(ctx context.Context, line string, stdout, stderr io.Writer
 	defer c.leave(&err)
 	if strings.TrimSpace(line) == "" {
 		return e, usage.Errorf("the command is empty").Hint("berth exec -- make test")
+	}
+	if start.Detach {
+		e.Info, err = c.runOnHost(ctx, start, protocol.Work{Tasks: []string{"Run " + c.Mask(line)}, Line: line})
+		return e, err
 	}
 	driver := command.Exec(backends.Command{Line: []byte(line)}, stdout, stderr)
 	driver.Verify = len(start.Verify) > 0

@@ -51,6 +51,9 @@ type Start struct {
 	Attended bool
 	// Background makes platform_toolsets.background the default for Toolsets.
 	Background bool
+	// Detach moves the run to the host of the ssh backend, and returns once it has begun there. It implies Background.
+	// A session whose model has last worked there is resumed there too, unless Here is set. Without Detach or Background, the call then waits for it.
+	Detach, Here bool
 	// Started, if set, is called once the session is stored as running.
 	Started func(Info)
 
@@ -65,6 +68,8 @@ type Start struct {
 	// budget and queued are for the sessions of [Client.RunEach], and become those of the [turn.Spec].
 	budget *guard.Budget
 	queued bool
+	// draft, if set, takes the place of the drafting of each new session.
+	draft func(context.Context) (*work.Session, error)
 }
 
 const maxAttempts = 100
@@ -88,6 +93,8 @@ func (s Start) validate(settings *config.Config) error {
 		return usage.Errorf("--verify is empty, and would pass anything").Hint("give it a command, or leave it out")
 	case len(s.Prepare) > 1 && slices.Contains(s.Prepare, "none"):
 		return usage.Errorf("--prepare none turns the preparation off, and so takes no other").Hint("drop one of them")
+	case s.Detach && len(s.Publish) > 0:
+		return usage.Errorf("a detached run cannot put a port on this machine").Hint("drop --publish")
 	case s.Driven && len(s.Images) > 0:
 		return errNoModelForImages()
 	case s.Attempts < 0 || s.Attempts > maxAttempts:
@@ -114,6 +121,9 @@ type activeTurn struct {
 
 // begin takes or makes a session, and begins a turn of the driver in it. After an error, nothing was started.
 func (c *Client) begin(ctx context.Context, task string, start Start, driver drive.Driver) (*activeTurn, error) {
+	if start.Detach {
+		return nil, usage.Errorf("--detach is for a task, a pipeline or a command").Hint("leave it out")
+	}
 	if err := start.validate(c.settings); err != nil {
 		return nil, err
 	}
@@ -128,15 +138,9 @@ func (c *Client) begin(ctx context.Context, task string, start Start, driver dri
 // begin begins the turn in a session that is open. After an error, the session is closed.
 func (t *activeTurn) begin(ctx context.Context, s *work.Session, task string, start Start, driver drive.Driver) (err error) {
 	c := t.client
-	spec := turn.Spec{
-		Task: task, Resumed: start.Resume != "", Origin: start.origin(), Prepare: start.Prepare, Setup: start.Setup, Verify: start.Verify,
-		Toolsets: start.Toolsets, Publish: start.Publish, Attended: start.Attended, Budget: start.budget, Queued: start.queued,
-	}
+	spec := c.specFor(s, task, start)
 	if c.settings.Notify.Command != "" {
 		spec.OnWait = func() { t.notifyOfWait(s.Record()) }
-	}
-	if start.Background && len(start.Toolsets) == 0 && len(s.Record().Toolsets) == 0 {
-		spec.Toolsets = toolset.Catalog{Settings: c.settings}.Background()
 	}
 	if start.Started != nil {
 		spec.OnStart = func() {
@@ -148,6 +152,17 @@ func (t *activeTurn) begin(ctx context.Context, s *work.Session, task string, st
 	return err
 }
 
+func (c *Client) specFor(s *work.Session, task string, start Start) turn.Spec {
+	spec := turn.Spec{
+		Task: task, Resumed: start.Resume != "", Origin: start.origin(), Prepare: start.Prepare, Setup: start.Setup, Verify: start.Verify,
+		Toolsets: start.Toolsets, Publish: start.Publish, Attended: start.Attended, Budget: start.budget, Queued: start.queued,
+	}
+	if (start.Background || start.Detach) && len(start.Toolsets) == 0 && len(s.Record().Toolsets) == 0 {
+		spec.Toolsets = toolset.Catalog{Settings: c.settings}.Background()
+	}
+	return spec
+}
+
 // origin counts a fork as clean, since its files owe nothing to the checkout.
 func (s Start) origin() work.Origin {
 	return work.Origin{From: s.From, Dirty: s.Dirty, Clean: s.clean || s.Fork != ""}
@@ -155,6 +170,9 @@ func (s Start) origin() work.Origin {
 
 // openSession drafts a new session or a fork, or takes the session that is to be resumed.
 func (c *Client) openSession(ctx context.Context, task string, start Start) (*work.Session, error) {
+	if start.draft != nil {
+		return start.draft(ctx)
+	}
 	if start.Resume == "" && start.Fork == "" {
 		return c.opener.DraftAs(ctx, start.id, task, start.origin())
 	}

@@ -26,6 +26,7 @@ func (c *Client) Tell(ctx context.Context, id, text string, start Start) (info I
 	if c.book.Mask.Typed(text) == "" {
 		return info, usage.Errorf("the message is empty").Hint("say what to do: berth tell %s \"add a test too\"", record.ID)
 	}
+	defer c.hosts.Follow(ctx, record)()
 	for done := false; !done && err == nil; {
 		if info, done, err = t.try(ctx); !done && err == nil {
 			err = ledger.Pause(ctx)
@@ -55,11 +56,13 @@ func (t *telling) try(ctx context.Context) (info Info, done bool, err error) {
 	}
 	if !t.stored && c.book.Listening(id) {
 		c.opener.LearnSecrets(ctx, record)
-		if err := c.book.Tell(id, c.book.Mask.Typed(t.text)); err != nil {
+		if t.stored, err = t.store(ctx, record); !t.stored || err != nil {
 			return info, false, err
 		}
-		t.stored = true
 		return t.try(ctx) // the session may have stopped listening meanwhile
+	}
+	if !t.stored && c.hosts.IsSilent(record) {
+		return info, false, hint.Errorf("the session %s is on %s, which does not answer", id, record.Detached.Host).Hint("try again when it does")
 	}
 	if t.stored && (c.book.Listening(id) || len(c.book.Unheard(record)) == 0) {
 		return c.conclusion(record), true, nil
@@ -77,6 +80,17 @@ func (t *telling) try(ctx context.Context) (info Info, done bool, err error) {
 		}
 	}
 	return info, true, err
+}
+
+// store reports false if a session on a host has stopped listening.
+func (t *telling) store(ctx context.Context, record store.Session) (stored bool, err error) {
+	c := t.client
+	text := c.book.Mask.Typed(t.text)
+	if record.IsAway() {
+		return c.hosts.Tell(ctx, record, text)
+	}
+	err = c.book.Tell(record.ID, text)
+	return err == nil, err
 }
 
 // current returns the session's record, or an error if no model can hear the message there.
@@ -97,5 +111,5 @@ func (t *telling) current() (store.Session, error) {
 
 // isBusy reports whether another process has the session, and would not let go of it.
 func (t *telling) isBusy(record store.Session) bool {
-	return !record.Kept && t.client.book.Locked(record.ID)
+	return !record.Kept && t.client.book.Driven(record.ID)
 }

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/berth/berth/agent"
+	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/session/internal/ledger"
 )
 
@@ -31,7 +32,7 @@ func (c *Client) StopAll(ctx context.Context, ids ...string) (stopped []Info, fa
 	for _, queued := range []bool{true, false} {
 		for _, record := range records {
 			if record.Queued == queued && c.book.Current(record).State.Live() {
-				refused[record.ID] = c.book.RequestStop(record.ID)
+				refused[record.ID] = c.requestStop(ctx, record)
 			}
 		}
 	}
@@ -49,12 +50,20 @@ func (c *Client) StopAll(ctx context.Context, ids ...string) (stopped []Info, fa
 	return stopped, failures
 }
 
+func (c *Client) requestStop(ctx context.Context, record store.Session) error {
+	if record.IsAway() {
+		return c.hosts.Stop(ctx, record)
+	}
+	return c.book.RequestStop(record.ID)
+}
+
 // Wait returns a session once it is no longer running. [Info.Error] has its last turn's error.
 func (c *Client) Wait(ctx context.Context, id string) (Info, error) { return c.WaitAny(ctx, id) }
 
 // WaitAny is [Client.Wait] for the first of some sessions to end. Of those that have ended already, it returns the first in the list.
 func (c *Client) WaitAny(ctx context.Context, ids ...string) (Info, error) {
 	records, err := c.opener.FindAll(ctx, ids)
+	defer c.hosts.Follow(ctx, records...)()
 	for ; err == nil; err = ledger.Pause(ctx) {
 		for _, found := range records {
 			record, err := c.book.Lookup(found.ID)
@@ -81,6 +90,7 @@ func (c *Client) Attach(ctx context.Context, id string, visit func(agent.Record)
 	if err != nil {
 		return Info{}, err
 	}
+	stopFetching := c.hosts.Follow(ctx, record)
 	following, stop := context.WithCancel(ctx)
 	var asking sync.WaitGroup
 	caughtUp := sync.OnceFunc(func() {
@@ -90,6 +100,7 @@ func (c *Client) Attach(ctx context.Context, id string, visit func(agent.Record)
 	})
 	err = c.book.Follow(following, record.ID, visit, caughtUp)
 	stop()
+	stopFetching()
 	asking.Wait()
 	if err != nil {
 		return Info{}, publicError(err)

@@ -73,11 +73,14 @@ func (a *app) detach(info session.Info) {
 		a.Err.Print(view.InBackground(info))
 		a.Err.Print(view.Next("berth attach "+info.Session, "berth wait "+info.Session, "berth stop "+info.Session)...)
 	}
-	leaveTerminal()
+	a.leaveTerminal()
 }
 
-// leaveTerminal gives up the standard streams, and lets the launcher end.
-func leaveTerminal() {
+// leaveTerminal gives up the standard streams, and lets the launcher end. It is only for the second process.
+func (a *app) leaveTerminal() {
+	if !a.detached {
+		return
+	}
 	if null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0); err == nil {
 		for fd := range launcherFD {
 			_ = unix.Dup2(int(null.Fd()), fd) // both are open

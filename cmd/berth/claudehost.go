@@ -10,7 +10,7 @@ import (
 // runTask and tellSession take claude-host over from the client, since Claude Code needs this program for `berth mcp`.
 
 func runTask(ctx context.Context, client *session.Client, task string, start session.Start) (session.Info, error) {
-	if !client.WantsClaudeHost(ctx, start) {
+	if start.Detach || !client.WantsClaudeHost(ctx, start) {
 		return client.Run(ctx, task, start)
 	}
 	self, err := os.Executable()

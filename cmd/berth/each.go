@@ -53,10 +53,9 @@ func (a *app) runEach(command *cobra.Command, args []string, flags *startFlags, 
 	if err != nil {
 		return err
 	}
-	if !a.detached {
+	if flags.background = true; a.needsSecondProcess(flags) {
 		return a.launch(ctx, command, strings.Join(tasks, "\n"))
 	}
-	flags.background = true
 	client, err := a.open(command, flags, nil)
 	if err != nil {
 		return err
@@ -128,7 +127,7 @@ func parseTasks(name string, data []byte) (tasks []string, err error) {
 
 // detachAll names the sessions that have been stored, and lets go of the terminal.
 func (a *app) detachAll(infos []session.Info, jobs int) {
-	defer leaveTerminal()
+	defer a.leaveTerminal()
 	var ids view.Rows
 	for _, info := range infos {
 		ids = append(ids, view.Rowf("%s", info.Session))
@@ -137,9 +136,9 @@ func (a *app) detachAll(infos []session.Info, jobs int) {
 	if a.json {
 		return
 	}
-	news := "1 session runs in the background"
+	news := "1 session runs " + view.Whereabouts(infos[0])
 	if len(infos) > 1 {
-		news = fmt.Sprintf("%d sessions run in the background, %d at a time", len(infos), min(jobs, len(infos)))
+		news = fmt.Sprintf("%d sessions run %s, %d at a time", len(infos), view.Whereabouts(infos[0]), min(jobs, len(infos)))
 	}
 	a.Err.Printf("%s\n", news)
 	a.Err.Print(view.Next("berth ls --watch")...)

@@ -25,12 +25,13 @@ The exit code is the command's own, 124 after a timeout, and 125 if Berth failed
 		Args: explainArgs(cobra.MinimumNArgs(1), "needs a command", "berth exec -- make test"),
 	}
 	flags := addStartFlags(command, "agent")
+	flags.addDetachFlag(command)
 	command.Flags().SetInterspersed(false)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if command.Flags().Changed("agent") {
 			return usage(hint.Errorf("--agent is not for `berth exec`, which runs your own command").Hint("`berth run` and `berth shell` take it"))
 		}
-		if flags.background && !a.detached {
+		if a.needsSecondProcess(flags) {
 			return a.launch(command.Context(), command, "")
 		}
 		if len(args) == 1 {
@@ -54,7 +55,7 @@ func (a *app) exec(command *cobra.Command, flags *startFlags, line string) error
 	}
 	result, err := client.Exec(command.Context(), line, stdout, stderr, flags.start)
 	a.Progress.Stop()
-	if result.Session == "" {
+	if result.Session == "" || flags.start.Detach {
 		return err
 	}
 	a.exit = result.ExitCode

@@ -136,6 +136,7 @@ func rootCommand(a *app) *cobra.Command {
 		pushCommand(a), prCommand(a),
 		approvalsCommand(a), approveCommand(a), denyCommand(a), policyCommand(a),
 		setupCommand(a), modelsCommand(a), agentCommand(a), initCommand(a), prepareCommand(a), configCommand(a), doctorCommand(a), imageCommand(a), manualCommand(a),
+		hostCommand(a),
 	)
 	a.addChat(root)
 	a.addCompletions(root)
@@ -155,7 +156,8 @@ func (a *app) attended() bool { return !a.json && a.Attended() }
 
 // sessionOptions returns the folder and the settings that the flags name, for a front end that asks and shows in its own way.
 func (a *app) sessionOptions() session.Options {
-	return session.Options{Dir: a.dir, ConfigFile: a.configFile, Set: a.set}
+	program, _ := os.Executable() // without it, the host of a detached run needs its own
+	return session.Options{Dir: a.dir, ConfigFile: a.configFile, Set: a.set, Program: program}
 }
 
 func (a *app) clientOptions(observe func(agent.Record)) session.Options {

@@ -23,6 +23,7 @@ and FILE and the inputs may be left out.`,
 	}
 	pairs := command.Flags().StringArray("input", nil, "give one of the file's inputs, as `NAME=VALUE` (repeatable)")
 	flags := addStartFlags(command)
+	flags.addDetachFlag(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		inputs := map[string]string{}
 		for _, pair := range *pairs {

@@ -38,11 +38,13 @@ the model goes on with the one it had.`,
 		Example: `  berth run "fix the failing test"
   berth run -c "now add a test for the empty string"
   berth run --verify "go test ./..." --attempts 3 --bg "make the parser stream"
+  berth run --backend ssh --detach "port the tests to the new API"
   berth run --each tasks.txt --jobs 8
   berth run --image mockup.png "make the page look like this"
   berth run --dirty --json - < task.md`,
 	}
 	flags := addStartFlags(command)
+	flags.addDetachFlag(command)
 	flags.addImageFlag(command)
 	each := addEachFlags(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
@@ -81,7 +83,7 @@ func readTask(ctx context.Context, args []string) (string, error) {
 
 // run shows a task or a pipeline from its start to its summary. With --bg it leaves that to a second process, which gets the input.
 func (a *app) run(command *cobra.Command, flags *startFlags, input string, work func(*session.Client) (session.Info, error)) error {
-	if flags.background && !a.detached {
+	if a.needsSecondProcess(flags) {
 		return a.launch(command.Context(), command, input)
 	}
 	live := terminal.NewLive(a.Progress)
@@ -94,7 +96,7 @@ func (a *app) run(command *cobra.Command, flags *startFlags, input string, work 
 	a.Progress.Busy("starting")
 	info, err := work(client)
 	a.Progress.Stop()
-	if info.Session == "" {
+	if info.Session == "" || info.Host != "" && flags.start.Background {
 		return err
 	}
 	shown := a.Out.Same(a.Err) && live.Said() == info.Answer

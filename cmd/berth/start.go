@@ -34,6 +34,11 @@ type startFlags struct {
 	images []string
 }
 
+// needsSecondProcess reports whether the run is to go on in the background of this machine, which this process is not in.
+func (a *app) needsSecondProcess(f *startFlags) bool {
+	return f.background && !f.start.Detach && !a.detached
+}
+
 // addStartFlags declares the flags of a start. The command's help leaves out those in hidden.
 func addStartFlags(command *cobra.Command, hidden ...string) *startFlags {
 	f, flags := &startFlags{}, command.Flags()
@@ -57,6 +62,11 @@ func addStartFlags(command *cobra.Command, hidden ...string) *startFlags {
 		_ = flags.MarkHidden(name) // it has just been declared
 	}
 	return f
+}
+
+// addDetachFlag declares the flag of the commands that can run without this machine.
+func (f *startFlags) addDetachFlag(command *cobra.Command) {
+	command.Flags().BoolVar(&f.start.Detach, "detach", false, "move the whole run to the SSH host, where it goes on without this machine")
 }
 
 // addImageFlag declares the flag of the commands that give a model a message.
@@ -127,8 +137,8 @@ func (a *app) readStartFlags(command *cobra.Command, f *startFlags) error {
 		return usage(hint.Errorf("--continue and --resume cannot go together").Hint("drop one of them"))
 	case f.start.Attempts < 1:
 		return usage(hint.Errorf("--attempts is below 1").Hint("give 2 or more, or leave it out"))
-	case f.background && f.events:
-		return usage(hint.Errorf("--bg and --events cannot go together").
+	case f.background && f.events, f.start.Detach && f.events:
+		return usage(hint.Errorf("--events cannot go with --bg or --detach").
 			Hint("`berth log -f --json ID` prints the events of a session in the background"))
 	}
 	if err := a.readImages(command.Context(), f); err != nil {
@@ -137,7 +147,8 @@ func (a *app) readStartFlags(command *cobra.Command, f *startFlags) error {
 	if f.last {
 		f.start.Resume = "last"
 	}
-	if f.background {
+	f.start.Here = command.Flags().Changed("detach") && !f.start.Detach
+	if f.background || f.start.Detach {
 		f.start.Background = true
 		f.start.Started = a.detach
 	}
@@ -162,7 +173,7 @@ func (a *app) open(command *cobra.Command, f *startFlags, show func(agent.Record
 
 // observer returns show, unless the flags send the events elsewhere.
 func (a *app) observer(f *startFlags, show func(agent.Record)) func(agent.Record) {
-	if f.background {
+	if f.start.Background {
 		return a.Progress.Notices
 	} else if !f.events {
 		return show

@@ -37,7 +37,11 @@ type Options struct {
 	Environ []string
 	// Dir is the folder to work in, if that is not the current one. It chooses among the sections under repositories, and ${workspaceFolder} stands for it.
 	Dir string
+	// Carried, if set, takes the place of all files, and of the variables that name settings.
+	Carried *Carried
 
+	// weaker has the pairs that come before those of the command line.
+	weaker []string
 	// draft, if set, is read as if it had been saved.
 	draft *draft
 }
@@ -77,14 +81,17 @@ func Load(o Options) (*Config, error) {
 	env.workspace = o.Dir
 	c := &Config{Home: env.home, HermesRoot: env.hermesRoot, sources: o, env: env, entries: setting.Entries{}}
 	c.sources.File = env.namedFile
-	if c.Warnings, err = env.readHomes(); err != nil {
+	add := c.addLayers
+	if o.Carried != nil {
+		add = c.addCarried
+	} else if c.Warnings, err = env.readHomes(); err != nil {
 		return nil, err
 	}
 	c.HermesHome = env.hermesHome
 	if o.draft != nil {
 		o.draft.addVariables(env)
 	}
-	if err := c.addLayers(o); err != nil {
+	if err := add(o); err != nil {
 		return nil, err
 	}
 	if err := c.settle(); err != nil {
@@ -97,7 +104,8 @@ func Load(o Options) (*Config, error) {
 // every layer but the command line's, and those in stronger beat that too.
 func (c *Config) With(weaker, stronger []string) (*Config, error) {
 	sources := c.sources
-	sources.Set = slices.Concat(weaker, sources.Set, stronger)
+	sources.weaker = slices.Concat(weaker, sources.weaker)
+	sources.Set = slices.Concat(sources.Set, stronger)
 	return Load(sources)
 }
 
@@ -123,7 +131,7 @@ func (c *Config) addLayers(o Options) error {
 	if err := c.addVariables(setting.BerthVariable); err != nil {
 		return err
 	}
-	return c.addFlags(o.Set)
+	return c.addFlags(slices.Concat(o.weaker, o.Set))
 }
 
 func (c *Config) addFiles() error {

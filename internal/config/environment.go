@@ -48,6 +48,8 @@ type environment struct {
 	namedFile string
 	// workspace is the folder that Berth works in.
 	workspace string
+	// isLiteral is for values whose references have been replaced on another machine.
+	isLiteral bool
 }
 
 type variable struct {
@@ -150,7 +152,7 @@ var errTooLarge = errors.New("the variables in it expand to too much text")
 func (env *environment) expand(text string, budget *int) (string, error) {
 	var out strings.Builder
 	var last string
-	for {
+	for !env.isLiteral {
 		before, name, fallback, after := nextReference(text)
 		if name == "" {
 			break

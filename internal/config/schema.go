@@ -55,7 +55,9 @@ func (b *branch) child(name string) *branch {
 // at returns the branch at the end of a path that is known to be there.
 func (b *branch) at(path ...string) *branch {
 	for _, name := range path {
-		b = b.child(name)
+		if b = b.child(name); b == nil {
+			break
+		}
 	}
 	return b
 }

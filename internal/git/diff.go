@@ -71,5 +71,5 @@ func changedFile(line, path string) Changed {
 
 // Diff writes the changes between two trees or commits. The format is an option of `git diff`, such as --stat.
 func (r *Repo) Diff(ctx context.Context, out io.Writer, format, from, to string) error {
-	return r.comparing().WithConfig("core.quotePath=false").Stream(ctx, out, slices.Concat(comparingFiles, []string{format, from, to})...)
+	return r.comparing().WithConfig("core.QuotePath=false").Stream(ctx, out, slices.Concat(comparingFiles, []string{format, from, to})...)
 }

@@ -15,7 +15,7 @@ func (r *Repo) UseStore(dir string) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	r.Git = r.Git.WithEnv("GIT_ALTERNATE_OBJECT_DIRECTORIES=" + quotePath(dir))
+	r.Git = r.Git.WithEnv("GIT_ALTERNATE_OBJECT_DIRECTORIES=" + QuotePath(dir))
 	r.Objects = newObjects(r.Git, r.Objects.reader, r.Objects.Dir(), r.Hash)
 	r.Objects.partial = r.IsPartial
 	r.Objects.own = &looseStore{dir: dir}
@@ -34,15 +34,15 @@ func (o *Objects) writing(g Runner) Runner {
 }
 
 func (o *Objects) redirect(g Runner, dir string) Runner {
-	others := quotePath(o.shared.dir)
+	others := QuotePath(o.shared.dir)
 	if o.own != nil && o.own.dir != dir {
-		others += ":" + quotePath(o.own.dir)
+		others += ":" + QuotePath(o.own.dir)
 	}
 	return g.WithEnv("GIT_OBJECT_DIRECTORY="+dir, "GIT_ALTERNATE_OBJECT_DIRECTORIES="+others)
 }
 
-// quotePath makes a path one item of a list that git splits at colons.
-func quotePath(path string) string {
+// QuotePath makes a path one item of a list that git splits at colons.
+func QuotePath(path string) string {
 	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(path) + `"`
 }
 

@@ -15,16 +15,18 @@ type Event struct {
 
 // Save stores a session's state together with new events, all or nothing.
 func (s *Store) Save(session *Session, events ...Event) error {
-	return s.explain(s.transact(func(tx *sql.Tx) error {
-		for _, e := range events {
-			message := sql.NullString{String: string(e.Message), Valid: e.Message != nil}
-			if _, err := tx.Stmt(s.insertEvent).Exec(session.number, e.Type, string(e.JSON), message); err != nil {
-				return err
-			}
+	return s.explain(s.transact(func(tx *sql.Tx) error { return s.saveIn(tx, session, events) }))
+}
+
+func (s *Store) saveIn(tx *sql.Tx, session *Session, events []Event) error {
+	for _, e := range events {
+		message := sql.NullString{String: string(e.Message), Valid: e.Message != nil}
+		if _, err := tx.Stmt(s.insertEvent).Exec(session.number, e.Type, string(e.JSON), message); err != nil {
+			return err
 		}
-		_, err := tx.Stmt(s.updateSession).Exec(asJSON{session}, session.number)
-		return err
-	}))
+	}
+	_, err := tx.Stmt(s.updateSession).Exec(asJSON{session}, session.number)
+	return err
 }
 
 // Events returns some of a session's events after a position, which is 0 at

@@ -78,7 +78,9 @@ type Session struct {
 	// MovedAt counts the checkpoints that there were when that took over.
 	Sandboxes []Sandbox `json:"sandboxes,omitempty"`
 	MovedAt   int       `json:"moved_at,omitempty"`
-	// Unsaved says that the one in use may hold commits or files that no checkpoint has.
+	// Detached is set once the session has had a turn on another machine.
+	Detached *Detached `json:"detached,omitempty"`
+	// Unsaved says that the sandbox in use may hold commits or files that no checkpoint has.
 	Unsaved bool `json:"unsaved,omitempty"`
 	// Unpublished says that the branch may lack the last checkpoint, though no turn is running.
 	Unpublished bool `json:"unpublished,omitempty"`

@@ -58,3 +58,14 @@ func (s Session) Passed() bool { return s.Verified != nil && s.Verified.Passed }
 
 // Internal reports whether the user knows nothing of the session: it runs a check or a preparation, or its winning attempt has taken its place.
 func (s Session) Internal() bool { return s.Role.Throwaway() || s.Winner != "" }
+
+// BeginTurn marks the session as running, and forgets how its last turn has ended.
+func (s *Session) BeginTurn() {
+	s.State = Running
+	s.StopReason = ""
+	s.StopDetail = ""
+	s.Error = ""
+	s.ExitCode = nil
+	s.Kept = false
+	s.Queued = false
+}

@@ -175,3 +175,12 @@ func (r *Resolver) apiMode(t target, route Route) string {
 	}
 	return chatCompletions
 }
+
+// AddressVariables returns the variables that may choose an endpoint's address.
+func AddressVariables() []string {
+	names := []string{"AWS_REGION", "AWS_DEFAULT_REGION", "OLLAMA_HOST"}
+	for _, v := range vendors() {
+		names = append(names, v.urlVariables...)
+	}
+	return names
+}

@@ -39,6 +39,8 @@ type info struct {
 	Denied             []struct{ Command, Reason string }
 	Children           []info
 	Title, Step, Agent string
+	Host               string
+	HostSilent         bool `json:"host_silent"`
 
 	Status             string
 	Behind, Insertions int

@@ -166,6 +166,9 @@ func sessionFields(info session.Info) (rows Rows) {
 	field("detail", info.StopDetail)
 	field("started", new(info.Created.Local().Format(time.DateTime)))
 	field("checkout", &info.Checkout)
+	if info.Host != "" {
+		field("detached to", &info.Host)
+	}
 	field("sandbox", new(fmt.Sprintf("%s, %s, network %s", info.Backend, confinement(info.Confined), info.Network)))
 	if info.Agent != "" && info.Agent != "berth" {
 		field("agent", &info.Agent)

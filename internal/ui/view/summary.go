@@ -47,7 +47,15 @@ func outcome(info session.Info, width int) Rows {
 
 // InBackground says that a session has started, and needs no terminal.
 func InBackground(info session.Info) Row {
-	return Labelled(Strong.Text(info.Session), "runs in the background")
+	return Labelled(Strong.Text(info.Session), "runs "+Whereabouts(info))
+}
+
+// Whereabouts says where a session goes on by itself.
+func Whereabouts(info session.Info) string {
+	if info.Host != "" {
+		return "on " + info.Host + " without this machine"
+	}
+	return "in the background"
 }
 
 // Told says that a message is on its way to a session's model.

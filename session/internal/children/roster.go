@@ -39,6 +39,9 @@ func NewRoster(settings *config.Config, servers *mcptools.Pool, earlier store.Se
 	return &Roster{settings: settings, servers: servers, earlier: earlier, ownModel: ownModel}
 }
 
+// Earlier returns the session that is resumed or forked, or else the zero value.
+func (r *Roster) Earlier() store.Session { return r.earlier }
+
 // Names returns the agents that the user asks for: those of --agent, or else the session's own, or else those of the settings.
 func (r *Roster) Names() []string {
 	named := r.settings.Agent.Default

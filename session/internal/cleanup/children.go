@@ -36,6 +36,12 @@ func (c *Cleaner) Reject(ctx context.Context, child *work.Session) {
 	c.closeChild(ctx, child, r, err)
 }
 
+// RemoveFiles removes the files of a child's replica, and leaves its state as it is.
+func (c *Cleaner) RemoveFiles(ctx context.Context, child *work.Session) error {
+	_, err := c.removeFiles(ctx, child, nil, child.Record().State)
+	return err
+}
+
 // closeChild takes the child's latest record, and the error of tidying up so far.
 func (c *Cleaner) closeChild(ctx context.Context, child *work.Session, r store.Session, err error) {
 	err = errors.Join(err, child.Close())

@@ -23,6 +23,8 @@ import (
 type Cleaner struct {
 	Opener  *work.Opener
 	Planner *site.Planner
+	// RemoveFromHost removes what the host of a detached session has of it.
+	RemoveFromHost func(context.Context, store.Session) error
 }
 
 func (c *Cleaner) book() *ledger.Book { return c.Opener.Book }

@@ -38,10 +38,18 @@ func (c *Cleaner) destroySandboxes(ctx context.Context, r store.Session, away un
 			causes = append(causes, fmt.Sprintf("the %s sandbox of the session %s is still there: %s", sandbox.Backend, r.ID, hint.Cause(err)))
 		}
 	}
-	if len(left) > 0 {
+	wasOnHost := r.Detached != nil && r.Detached.Host != "" && r.Parent == "" // the host removes the children with it
+	if wasOnHost {
+		if err := c.RemoveFromHost(ctx, r); err != nil {
+			causes = append(causes, fmt.Sprintf("%s still has its copy of the session %s: %s", r.Detached.Host, r.ID, hint.Cause(err)))
+		} else {
+			r.Detached = nil
+		}
+	}
+	if len(causes) > 0 {
 		failure = hint.Errorf("%s", strings.Join(causes, "\n")).Hint("`berth discard %s` or `berth prune` tries again", r.ID)
 	}
-	if len(left) == len(r.Sandboxes) {
+	if len(left) == len(r.Sandboxes) && !wasOnHost {
 		return failure
 	}
 	r.Sandboxes = left

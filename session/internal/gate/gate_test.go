@@ -121,13 +121,13 @@ func TestAQueuedRequestWaitsForOneAnswer(t *testing.T) {
 	expect.Equal(t, "the state", f.world.Book.Current(f.ledger.Record()).State, store.Waiting)
 
 	queue := f.world.Queue
-	_, err := queue.Answer(request.ID, gate.Answer{Allow: true, Scope: gate.Always})
+	_, err := queue.Answer(t.Context(), request.ID, gate.Answer{Allow: true, Scope: gate.Always})
 	sessiontest.Mistake(t, err, "no narrow rule")
-	_, err = queue.Answer(request.ID, gate.Answer{Allow: true, Scope: "forever"})
+	_, err = queue.Answer(t.Context(), request.ID, gate.Answer{Allow: true, Scope: "forever"})
 	sessiontest.Mistake(t, err, `no scope "forever"`)
-	_, err = queue.Answer(request.ID, gate.Answer{Allow: true})
+	_, err = queue.Answer(t.Context(), request.ID, gate.Answer{Allow: true})
 	expect.NoError(t, err)
-	_, err = queue.Answer(request.ID, gate.Answer{})
+	_, err = queue.Answer(t.Context(), request.ID, gate.Answer{})
 	sessiontest.Mistake(t, err, "is waiting")
 	expect.Equal(t, "the decision", (<-decided).Verdict, policy.Allow)
 }
@@ -138,7 +138,7 @@ func TestClosingWithdrawsAQuestion(t *testing.T) {
 	request, decided := f.enqueue("deploy it")
 	f.Close()
 	expect.Contains(t, (<-decided).Reason, "stopped before an answer came")
-	_, err := f.world.Queue.Answer(request.ID, gate.Answer{Allow: true})
+	_, err := f.world.Queue.Answer(t.Context(), request.ID, gate.Answer{Allow: true})
 	sessiontest.Mistake(t, err, "is waiting")
 	expect.Equal(t, "a later question", f.admit("deploy it").Reason, "the turn has ended")
 }

@@ -60,6 +60,8 @@ type Queue struct {
 	Settings *config.Config
 	// Prompt asks the person at the terminal. It is nil if there is nobody.
 	Prompt func(context.Context, Request) (Answer, error)
+	// Forward gives an answer to the machine that drives the request's session. For this machine it does nothing.
+	Forward func(ctx context.Context, session string, number int64, answer Answer) error
 }
 
 // Waiting returns the requests that wait, in all repositories, oldest first.
@@ -71,11 +73,11 @@ func (q *Queue) Waiting() (requests []Request, err error) {
 		requests = append(requests, request)
 		return err
 	})
-	return slices.DeleteFunc(requests, func(r Request) bool { return !q.Book.Locked(r.Session) }), err
+	return slices.DeleteFunc(requests, func(r Request) bool { return !q.Book.Driven(r.Session) }), err
 }
 
 // Answer replies to the request with that id, and returns the request.
-func (q *Queue) Answer(id string, answer Answer) (Request, error) {
+func (q *Queue) Answer(ctx context.Context, id string, answer Answer) (Request, error) {
 	requests, err := q.Waiting()
 	if err != nil {
 		return Request{}, err
@@ -87,7 +89,7 @@ func (q *Queue) Answer(id string, answer Answer) (Request, error) {
 	if answer.Allow && answer.Scope == Always && len(requests[i].Always) == 0 {
 		return Request{}, usage.Errorf("no narrow rule can allow request %s", id).Hint("approve it once, or for the session")
 	}
-	return requests[i], q.store(requests[i], answer)
+	return requests[i], q.store(ctx, requests[i], answer)
 }
 
 func notWaiting(id string) error {
@@ -108,17 +110,22 @@ func (q *Queue) keepRules(request Request) bool {
 }
 
 // store puts an answer where the waiting session finds it.
-func (q *Queue) store(request Request, answer Answer) error {
+func (q *Queue) store(ctx context.Context, request Request, answer Answer) error {
 	answer.Scope = cmp.Or(answer.Scope, Once)
 	answer.Message = q.Book.Mask.Text(answer.Message)
 	if !slices.Contains([]Scope{Once, ForSession, Always}, answer.Scope) {
 		return usage.Errorf("an approval has no scope %q", answer.Scope).Hint("choose once, session or always")
 	}
+	if q.Forward != nil {
+		if err := q.Forward(ctx, request.Session, request.number(), answer); err != nil {
+			return err
+		}
+	}
 	if answer.Allow && answer.Scope == Always && !q.keepRules(request) {
 		answer.Scope = ForSession
 	}
 	taken, err := q.Book.Store.Answer(request.number(), answer)
-	if err == nil && !taken {
+	if record, _ := q.Book.Lookup(request.Session); err == nil && !taken && !record.IsAway() { // news from there may have withdrawn it just now
 		return notWaiting(request.ID)
 	}
 	return err
@@ -160,7 +167,7 @@ func (q *Queue) prompt(ctx context.Context, request Request) error {
 	q.Book.AwaitObserver(ctx) // the events that lead to the question are shown first
 	answer, err := q.Prompt(ctx, request)
 	if err == nil {
-		return q.store(request, answer)
+		return q.store(context.WithoutCancel(ctx), request, answer)
 	}
 	if ctx.Err() != nil {
 		err = nil

@@ -16,6 +16,7 @@ import (
 	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/internal/shell"
+	"github.com/berth/berth/session/internal/work"
 	"github.com/berth/berth/worktree/inside"
 )
 
@@ -43,6 +44,15 @@ type file struct {
 	path    string
 	mode    change.Mode
 	content string
+}
+
+// Installed returns the names of the user's hooks that Berth would run.
+func Installed(ctx context.Context, s *work.Session, hasSecret func(string) bool) (names []string) {
+	installed, _ := findInstalled(ctx, s.Repo, s.Record().Base, hasSecret) // hooks that cannot be read would not run
+	for _, found := range installed {
+		names = append(names, found.name)
+	}
+	return names
 }
 
 // findInstalled reads the hooks from the user's repository. Base is a commit whose files the sandbox has anyway.

@@ -13,6 +13,7 @@ import (
 	"github.com/berth/berth/session/internal/dialogue"
 	"github.com/berth/berth/session/internal/drive"
 	"github.com/berth/berth/session/internal/home"
+	"github.com/berth/berth/session/internal/site"
 	"github.com/berth/berth/session/internal/usage"
 )
 
@@ -57,7 +58,11 @@ func (a *Agent) Prepare(env *drive.Env) error {
 
 // CheckSite refuses a sandbox that does not confine the agent, or cannot have its programs. It returns those programs, if Berth installs them.
 func (p *Profile) CheckSite(env *drive.Env) (*backends.Bundle, error) {
-	site := env.Site
+	return p.Programs(env.Site)
+}
+
+// Programs is [Profile.CheckSite] for a sandbox that no turn has yet.
+func (p *Profile) Programs(site *site.Site) (*backends.Bundle, error) {
 	_, takesBundles := site.Backend.(backends.Bundler)
 	switch {
 	case site.Backend == nil: // the turn reports that the backend is out of reach
@@ -71,7 +76,7 @@ func (p *Profile) CheckSite(env *drive.Env) (*backends.Bundle, error) {
 		return nil, usage.Errorf("%s cannot be sent to a sandbox on %s", p.Name, site.Record.Backend).
 			Hint("use local, docker or ssh, or put an agent into the image and describe it under agents.NAME")
 	}
-	bundle, err := agents.Store{Dir: home.Dir(env.Settings.Home).Path("agents")}.Find(p.Name, site.Layout.System)
+	bundle, err := agents.Store{Dir: home.Dir(site.Settings.Home).Path("agents")}.Find(p.Name, site.Layout.System)
 	if err != nil {
 		return nil, usage.Wrap(err)
 	}

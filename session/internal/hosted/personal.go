@@ -34,7 +34,7 @@ type personalFiles struct {
 func (p *Profile) readPersonal(env *drive.Env) map[string]homeFile {
 	found := &personalFiles{mask: env.Mask, files: map[string]homeFile{}}
 	userHome, err := os.UserHomeDir()
-	if err != nil {
+	if err != nil || env.Settings.IsCarried() { // the files on a detached run's host are not the user's own
 		return found.files
 	}
 	for _, name := range p.Personal {

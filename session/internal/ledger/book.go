@@ -35,6 +35,8 @@ type Book struct {
 	Store *store.Store
 	// Mask is applied to every event before it is stored or shown.
 	Mask *redact.Masker
+	// NumbersNames adds a number to each new id. It is for a home whose sessions are copied to another, where their ids must be free too.
+	NumbersNames bool
 
 	// feed takes records to the observer.
 	feed    *queue[agent.Record]
@@ -95,7 +97,7 @@ func (b *Book) Current(record store.Session) store.Session {
 	if record.State != store.Running {
 		return record
 	}
-	if b.Locked(record.ID) {
+	if record.IsAway() || b.Locked(record.ID) {
 		if record.Queued || WaitsForModel(record) || b.Store.Waiting(&record) {
 			record.State = store.Waiting
 		}
@@ -105,7 +107,7 @@ func (b *Book) Current(record store.Session) store.Session {
 	if again, err := b.Lookup(record.ID); err == nil {
 		record = again
 	}
-	if record.State == store.Running && !b.Locked(record.ID) {
+	if record.State == store.Running && !record.IsAway() && !b.Locked(record.ID) {
 		record.State = store.Crashed
 	}
 	return record

@@ -45,7 +45,13 @@ func (l *Ledger) AddCheckpoint(c worktree.Checkpoint) error {
 	if l.record.State != store.Running { // a running session that fails to publish is seen to have crashed
 		l.record.Unpublished = true
 	}
-	if err := l.save(events); err != nil {
+	var err error
+	if l.isReplica {
+		err = l.saveCopiedCheckpoint(checkpoint)
+	} else {
+		err = l.save(events)
+	}
+	if err != nil {
 		return err
 	}
 	l.checkpoints = append(l.checkpoints, checkpoint)

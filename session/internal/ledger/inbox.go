@@ -18,7 +18,12 @@ import (
 func (b *Book) inboxDir(id string) string { return filepath.Join(b.Home.Session(id), "inbox") }
 
 // Listening reports whether the session's holder will look for told messages at least once more.
-func (b *Book) Listening(id string) bool { return FolderLocked(b.inboxDir(id)) }
+func (b *Book) Listening(id string) bool {
+	if away := b.away(id); away != nil {
+		return away.Listening
+	}
+	return FolderLocked(b.inboxDir(id))
+}
 
 // Tell stores a message for a session's model. It needs no lock on the session.
 func (b *Book) Tell(id, text string) error {

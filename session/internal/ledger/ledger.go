@@ -33,6 +33,9 @@ type Ledger struct {
 	earlyNotices []string
 	// listening is the lock of [Ledger.Listen].
 	listening *os.File
+	// isReplica says that another machine drives the session. expected is the checkpoint of that machine's which is being copied.
+	isReplica bool
+	expected  *expectedCopy
 }
 
 // ID returns the session's id.

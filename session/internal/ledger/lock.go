@@ -53,7 +53,9 @@ func (b *Book) holder(id string) filelock.Holder {
 func (b *Book) InUse(id string) error {
 	holder := b.holder(id)
 	cause := usage.Errorf("the session %s is running in %s", id, holder)
-	if holder.Stopped {
+	if away := b.away(id); away != nil {
+		cause = usage.Errorf("the session %s is running on %s", id, away.Host)
+	} else if holder.Stopped {
 		return cause.Hint("%s", holder.Cure())
 	}
 	return cause.Hint("`berth wait %s` waits for it to end, and `berth stop %[1]s` ends it", id)

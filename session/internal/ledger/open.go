@@ -24,6 +24,9 @@ func (b *Book) Draft(record store.Session, taken func(id string) bool) (*Ledger,
 			return nil, hint.Errorf("another session has the id %s", wanted).Hint("begin a new session")
 		}
 		record.ID = cmp.Or(wanted, newName(attempt))
+		if wanted == "" && b.NumbersNames {
+			record.ID = NameAhead()
+		}
 		known, err := b.Knows(record.ID)
 		if err != nil {
 			return nil, err
@@ -71,6 +74,9 @@ func (b *Book) readAfterLocking(id string) (*Ledger, error) {
 	record, err := b.Lookup(id)
 	if err != nil {
 		return nil, err
+	}
+	if record.IsAway() {
+		return nil, ErrBusy
 	}
 	record.Kept = false
 	record.Queued = false

@@ -56,6 +56,23 @@ func (c Choice) findRoutes() (routes []loop.Route, notices []string) {
 	return routes, notices
 }
 
+// Alternatives returns the endpoint, and then its fallbacks.
+func (c Choice) Alternatives() []provider.Endpoint {
+	fallbacks, _ := c.settings.Fallbacks(c.Endpoint) // the notices have the problems
+	return append([]provider.Endpoint{c.Endpoint}, fallbacks...)
+}
+
+// Endpoints returns the alternatives, each with its summariser.
+func (c Choice) Endpoints() (endpoints []provider.Endpoint) {
+	for _, e := range c.Alternatives() {
+		endpoints = append(endpoints, e)
+		if summariser, err := c.settings.Summariser(e); err == nil {
+			endpoints = append(endpoints, summariser)
+		}
+	}
+	return endpoints
+}
+
 // Summariser returns the summariser for the current endpoint. On error it also returns a stub whose calls fail with that error.
 func Summariser(settings *config.Config, current provider.Endpoint) (*compress.Summariser, error) {
 	e, err := settings.Summariser(current)

@@ -35,6 +35,11 @@ func (p *Planner) sandboxSettings(r *store.Session, overrides []string) (setting
 	return settings, nil
 }
 
+// SettingsFor returns the settings that a session's next sandbox would have.
+func (p *Planner) SettingsFor(r store.Session) (*config.Config, error) {
+	return p.sandboxSettings(&r, nil)
+}
+
 // valueToKeep returns a setting's value as a session stores it, and whether the session should.
 func valueToKeep(settings *config.Config, declared setting.Setting) (value setting.Value, keep bool) {
 	value, _ = settings.Get(declared.Key) // a key with an error has no value to keep

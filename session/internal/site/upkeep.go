@@ -26,6 +26,13 @@ func (p *Planner) Destroy(ctx context.Context, request Request, sandbox store.Sa
 	return errors.Join(backend.Destroy(ctx), backend.Close())
 }
 
+// Reach returns the backend of a sandbox that a session has had, without a plan. The caller closes it.
+func (p *Planner) Reach(request Request, sandbox store.Sandbox) (backends.Backend, error) {
+	request.Earlier = &sandbox
+	backend, _, err := p.newSite(request).newBackend(sandbox.Backend)
+	return backend, err
+}
+
 // PruneEnvironments calls [backends.Environments.Prune] in the place of a sandbox that a session of the request's repository has had.
 func (p *Planner) PruneEnvironments(ctx context.Context, request Request, sandbox store.Sandbox, wanted []string) (left []string, err error) {
 	request.Earlier = &sandbox

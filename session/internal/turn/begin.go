@@ -11,6 +11,7 @@ import (
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/backends"
+	"github.com/berth/berth/internal/redact"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/session/internal/box"
 	"github.com/berth/berth/session/internal/drive"
@@ -95,10 +96,9 @@ func (t *Turn) open(ctx context.Context) error {
 	return err
 }
 
-// applySpec replaces the session's preparation, setup, check and toolsets with those that the user has given, and refuses commands that cannot be run.
-func (t *Turn) applySpec() error {
-	mask, spec := t.runner.Book.Mask, t.spec
-	t.ledger().Edit(func(r *store.Session) {
+// Apply replaces a session's preparation, setup, check and toolsets with those that the user has given.
+func (spec Spec) Apply(l *ledger.Ledger, mask *redact.Masker) {
+	l.Edit(func(r *store.Session) {
 		if len(spec.Prepare) > 0 {
 			r.Prepare = mask.Script(spec.Prepare, true)
 		}
@@ -112,6 +112,12 @@ func (t *Turn) applySpec() error {
 			r.Toolsets = spec.Toolsets
 		}
 	})
+}
+
+// applySpec applies the spec, and refuses commands that cannot be run.
+func (t *Turn) applySpec() error {
+	mask, spec := t.runner.Book.Mask, t.spec
+	spec.Apply(t.ledger(), mask)
 	r := t.Env.Record()
 	runsCheck := t.Env.Kind != drive.UserCommand || len(spec.Verify) > 0
 	switch {
@@ -227,16 +233,14 @@ func (t *Turn) markRunning() agent.SessionStarted {
 	}
 	t.ledger().SetClock(kind != drive.UserCommand && kind != drive.Driven)
 	t.ledger().Edit(func(r *store.Session) {
-		r.State = store.Running
+		r.BeginTurn()
 		if r.Title == "" { // a chat's sync has begun the session
 			r.Title = summary.Title(t.spec.Task)
 		}
-		r.StopReason = ""
-		r.StopDetail = ""
-		r.Error = ""
-		r.ExitCode = nil
-		r.Kept = false
-		r.Queued = false
+		r.EditDetached(func(d *store.Detached) {
+			d.RanHere = true
+			d.ModelRanHere = d.ModelRanHere || started.Model != ""
+		})
 		if kind != drive.UserCommand && !kind.StaysUp() {
 			r.Answer = ""
 		}

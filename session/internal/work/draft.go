@@ -65,6 +65,16 @@ func (o *Opener) DraftAs(ctx context.Context, id, task string, origin Origin) (*
 	return s.finishDraft(ctx, err)
 }
 
+// DraftCopy returns a session that another machine has drafted. It calls prepare with the session's folder before it opens the files.
+func (o *Opener) DraftCopy(ctx context.Context, r store.Session, prepare func(dir string) error) (*Session, error) {
+	s := &Session{opener: o}
+	err := s.claimID(ctx, r)
+	if err == nil {
+		err = prepare(s.Ledger.Dir())
+	}
+	return s.finishDraft(ctx, err)
+}
+
 // Locate notes in the record of a new session where its files are to live, as the settings say.
 func (o *Opener) Locate(r *store.Session) {
 	switch {

@@ -58,7 +58,15 @@ func (o *Opener) Newest(ctx context.Context, all bool, limit int) ([]store.Sessi
 }
 
 // Find returns the session that the user means by an id, a prefix or "last". For a contest, that is its winner.
-func (o *Opener) Find(ctx context.Context, id string) (record store.Session, err error) {
+func (o *Opener) Find(ctx context.Context, id string) (store.Session, error) {
+	records, err := o.FindAll(ctx, []string{id})
+	if err != nil {
+		return store.Session{}, err
+	}
+	return records[0], nil
+}
+
+func (o *Opener) findStored(ctx context.Context, id string) (record store.Session, err error) {
 	if id == "last" {
 		record, err = o.last(ctx)
 	} else {
@@ -75,8 +83,17 @@ func (o *Opener) FindAll(ctx context.Context, ids []string) (records []store.Ses
 	if len(ids) == 0 {
 		return nil, usage.Errorf("no session is named").Hint("`berth ls` lists them")
 	}
+	records, err = o.findAllStored(ctx, ids)
+	// An unknown id may be that of a child which has begun on another machine.
+	if o.Fetch != nil && o.Fetch(ctx, records...) {
+		return o.findAllStored(ctx, ids)
+	}
+	return records, err
+}
+
+func (o *Opener) findAllStored(ctx context.Context, ids []string) (records []store.Session, err error) {
 	for _, id := range ids {
-		record, err := o.Find(ctx, id)
+		record, err := o.findStored(ctx, id)
 		if err != nil {
 			return nil, err
 		}
@@ -114,5 +131,5 @@ func countsAsLast(r store.Session) bool {
 	if r.Aside {
 		return false
 	}
-	return r.Model != "" || r.Pipeline != nil || r.Worked || len(r.Changed) > 0 || len(r.Flags) > 0 || len(r.LeftOut) > 0
+	return r.Model != "" || r.IsAway() || r.Pipeline != nil || r.Worked || len(r.Changed) > 0 || len(r.Flags) > 0 || len(r.LeftOut) > 0
 }

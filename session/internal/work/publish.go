@@ -103,6 +103,9 @@ func (s *Session) NoteLeftOut() (changed bool) {
 		items = append(items, store.LeftOut{Path: mask.Text(item.Path), Reason: mask.Text(item.Reason), Copy: mask.Text(item.Copy)})
 	}
 	s.Ledger.Edit(func(r *store.Session) {
+		if r.Detached != nil {
+			items = append(items, r.Detached.LeftOut...)
+		}
 		changed = !slices.Equal(items, r.LeftOut)
 		r.LeftOut = items
 	})

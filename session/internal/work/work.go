@@ -23,6 +23,10 @@ type Opener struct {
 	Settings *config.Config
 	// Dir is the user's folder. New sessions begin there, and a repository that has moved is looked for there.
 	Dir string
+	// Fetch, if set, brings sessions that run on other machines up to date, and reports whether there were any. Without records, it is for all sessions.
+	Fetch func(ctx context.Context, records ...store.Session) bool
+	// HidesWorktrees is for a home in which nobody looks at worktrees.
+	HidesWorktrees bool
 
 	// found has the repositories that sessions have been opened in, by git directory and checkout. It is nil unless the opener is from ForMany.
 	found map[[2]string]*git.Repo
@@ -66,6 +70,11 @@ func (o *Opener) Take(ctx context.Context, record store.Session) (*Session, erro
 // TryTake returns a session for this process alone, or [ledger.ErrBusy].
 func (o *Opener) TryTake(ctx context.Context, record store.Session) (*Session, error) {
 	return o.load(ctx, record, o.Book.Take)
+}
+
+// TakeReplica returns a session that another machine drives, for writing its news.
+func (o *Opener) TakeReplica(ctx context.Context, record store.Session) (*Session, error) {
+	return o.load(ctx, record, o.Book.TakeReplica)
 }
 
 // Peek returns a session that another process may have, for reading.
@@ -132,7 +141,7 @@ func (s *Session) openFiles(ctx context.Context) (err error) {
 	}
 	options := worktree.Options{
 		ID: r.ID, Dir: o.Book.Home.Files(r), StateDir: s.Ledger.Dir(), Base: BaseOf(r),
-		InPlace: r.Location() != store.InWorktree, Hidden: s.hidden, Branchless: r.Role == store.Resolver, Secret: o.Settings.PrivatePaths(),
+		InPlace: r.Location() != store.InWorktree, Hidden: s.hidden || o.HidesWorktrees, Branchless: r.Role == store.Resolver, Secret: o.Settings.PrivatePaths(),
 		IsSnapshot: o.isSnapshot, Save: s.saveCheckpoint, Notify: s.Ledger.Notify, Secrets: o.Book.Mask,
 	}
 	if checkpoints := s.Ledger.Checkpoints(); len(checkpoints) > r.StartsAt {

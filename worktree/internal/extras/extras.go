@@ -2,12 +2,17 @@
 package extras
 
 import (
+	"bytes"
+	"encoding/gob"
 	"path/filepath"
 
 	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/worktree/internal/state"
 )
+
+// File is the name of the file, in a session's folder, that has the extras.
+const File = "extras"
 
 // Extras is what a sandbox holds beyond its checkpoint's blobs. It is stored with gob.
 type Extras struct {
@@ -37,7 +42,7 @@ type StandIn struct{ Blob, Content string }
 // Load reads the extras from a session's folder. A new session has none.
 func Load(stateDir string) (*Extras, error) {
 	e := &Extras{
-		file: filepath.Join(stateDir, "extras"), Included: map[string]bool{}, StandIns: map[string]StandIn{},
+		file: filepath.Join(stateDir, File), Included: map[string]bool{}, StandIns: map[string]StandIn{},
 		Adopted: map[string]bool{}, Unfiltered: map[string]bool{}, BeforeSetup: map[setupFile]git.Entry{},
 	}
 	return e, state.Load(e.file, e)
@@ -58,4 +63,11 @@ func (e *Extras) EntryOf(f change.File) git.Entry {
 		i.ID = s.Blob
 	}
 	return i
+}
+
+// Portable returns the content of [File] for another machine, which has neither this machine's filters nor its worktree.
+func (e *Extras) Portable() ([]byte, error) {
+	var data bytes.Buffer
+	err := gob.NewEncoder(&data).Encode(Extras{Included: e.Included, Adopted: e.Adopted, BeforeSetup: e.BeforeSetup, Restores: e.Restores})
+	return data.Bytes(), err
 }

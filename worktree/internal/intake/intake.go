@@ -9,6 +9,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/berth/berth/backends/change"
 	"github.com/berth/berth/internal/git"
@@ -173,10 +174,40 @@ func (r *Reader) storeContent(f change.File, content io.Reader) (string, error) 
 	if f.Mode != change.Symlink {
 		return r.Objects.WriteBlob(content)
 	}
-	const longest = 4000
-	target, err := io.ReadAll(io.LimitReader(content, longest+1))
-	if err != nil || len(target) == 0 || len(target) > longest || slices.Contains(target, 0) {
+	target, err := io.ReadAll(io.LimitReader(content, longestTarget+1))
+	if err != nil || !isTarget(string(target)) {
 		return "", err
 	}
 	return r.Objects.WriteBlob(bytes.NewReader(target))
+}
+
+const longestTarget = 4000
+
+// isTarget reports whether a file system could hold a link to a target.
+func isTarget(target string) bool {
+	return target != "" && len(target) <= longestTarget && !strings.Contains(target, "\x00")
+}
+
+// Sift returns those of some changes that a checkpoint may have. Their content is stored already.
+func (r *Reader) Sift(changes git.Files) (git.Files, error) {
+	kept := git.Files{}
+	for path, entry := range changes {
+		f := entry.File(path)
+		if git.IsSubmodule(path, entry) {
+			f.Mode = change.Regular // only its path is checked
+		} else {
+			entry = git.EntryOf(f)
+		}
+		if f.Mode == change.Symlink {
+			if target, err := r.Objects.ReadStart(f.ID, longestTarget+1); err != nil {
+				return nil, err
+			} else if !isTarget(target) {
+				continue
+			}
+		}
+		if r.accept(f) {
+			kept[path] = entry
+		}
+	}
+	return kept, nil
 }

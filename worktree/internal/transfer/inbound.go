@@ -85,37 +85,42 @@ func (in *Inbound) ImportCommits(ctx context.Context, sandbox inside.Sandbox) er
 }
 
 func (in *Inbound) importHistory(ctx context.Context, sandbox inside.Sandbox, tip string) error {
+	vetted, err := in.Admit(ctx, sandbox, tip)
+	if err != nil {
+		return err
+	}
+	return in.Line.FollowAgent(ctx, vetted, fastForwardsIn(ctx, sandbox)...)
+}
+
+// Admit brings a commit of the sandbox's into the repository, with its history, and returns it as it may go on a branch.
+func (in *Inbound) Admit(ctx context.Context, sandbox inside.Sandbox, tip string) (string, error) {
 	// Until it has been checked, the pack is kept apart from the repository's objects.
 	quarantine, err := in.Repo.Objects.Quarantine()
 	if err != nil {
-		return err
+		return "", err
 	}
 	defer os.RemoveAll(quarantine)
 	g := in.Repo.Objects.WritingTo(quarantine)
 	if err := in.receivePack(ctx, sandbox, g, tip); err != nil {
-		return err
+		return "", err
 	}
 	known := slices.Concat([]string{tip}, lineage.NotUsers, []string{in.Line.Head.Commit, in.Line.Start.Commit})
 	// Listing the new objects also proves that none is missing.
 	objects, err := g.Output(ctx, append([]string{"rev-list", "--objects", "--no-object-names"}, known...)...)
 	if err != nil {
-		return err
+		return "", err
 	}
 	commits, err := g.Output(ctx, append([]string{"rev-list", "--reverse", "--topo-order"}, known...)...)
 	if err != nil {
-		return err
+		return "", err
 	}
 	if strings.Count(commits, "\n") >= maxCommits {
-		return fmt.Errorf("there are more than %d", maxCommits)
+		return "", fmt.Errorf("there are more than %d", maxCommits)
 	}
 	if err := in.Repo.Objects.Admit(quarantine); err != nil {
-		return err
+		return "", err
 	}
-	vetted, err := in.vet(ctx, sandbox, tip, strings.Fields(commits), strings.Fields(objects))
-	if err != nil {
-		return err
-	}
-	return in.Line.FollowAgent(ctx, vetted, fastForwardsIn(ctx, sandbox)...)
+	return in.vet(ctx, sandbox, tip, strings.Fields(commits), strings.Fields(objects))
 }
 
 func (in *Inbound) receivePack(ctx context.Context, sandbox inside.Sandbox, g git.Runner, tip string) error {

@@ -132,7 +132,7 @@ func (v vetter) file(ctx context.Context, path string, i git.Entry, a git.Attrib
 	if !v.fresh[i.ID] || !v.inbound.Repo.IsFiltered(a) {
 		return i, nil
 	}
-	if a["filter"] == "lfs" {
+	if a["filter"] == "lfs" && v.sandbox.GitDir != nil {
 		if err := v.carryLFS(ctx, path, i, a); err != nil {
 			return i, err
 		}
