@@ -47,6 +47,9 @@ func (w *Worktree) Replica(shell func(ctx context.Context, line string, stdout i
 	return Replica{w, inside.Sandbox{Shell: shell}}
 }
 
+// ErrMalformed says that git refuses an object of the other machine's, such as a tree with .git in it.
+var ErrMalformed = transfer.ErrMalformed
+
 // FetchCheckpoints gets the objects of the other machine's checkpoints after known, up to last.
 func (r Replica) FetchCheckpoints(ctx context.Context, known, last string) error {
 	return transfer.ReceiveCheckpoints(ctx, r.w.repo, filepath.Join(r.w.options.StateDir, CheckpointsFolder), r.there, known, last)

@@ -294,3 +294,16 @@ func TestASessionOnAHostThatIsGoneCanBeDiscarded(t *testing.T) {
 	w.untilNoProcesses(w.marker())
 	expect.Equal(t, "sessions on the host", len(w.onHost("homes/*/sessions/*")), 0)
 }
+
+func TestARealAgentWorksDetached(t *testing.T) {
+	t.Parallel()
+	w := detachable(t)
+	model := w.withAgents(followOrders)
+	s := w.await(w.detach("run", "--agent", "codex", do("touch b", searchForKey)).Session, 0)
+	expect.Contains(t, s.Answer, "searched")
+	expect.Lacks(t, s.Answer, "environ")
+	s = w.berth("run", "--json", "-r", s.Session, do("touch c")).want(0).info()
+	expect.Equal(t, "the work", s.Host+" "+s.Agent+" "+s.changes(), "lab codex added b, added c")
+	expect.Lacks(t, string(lastRequest(model).Body), "These messages came earlier")
+	w.wantCounted(s, model)
+}

@@ -61,7 +61,10 @@ func (r *replica) takeEvents(ctx context.Context, rows []store.Event) error {
 		return err
 	}
 	if last != "" && r.files != nil {
-		if err := r.there().FetchCheckpoints(ctx, r.record().Detached.Checkpoint, last); err != nil {
+		err := r.there().FetchCheckpoints(ctx, r.record().Detached.Checkpoint, last)
+		if errors.Is(err, worktree.ErrMalformed) {
+			return invalidf("%.300s", err)
+		} else if err != nil {
 			return err
 		}
 	}
