@@ -73,7 +73,7 @@ func TestTheLaptopWorksOutWhatAHostHasDone(t *testing.T) {
 		"a stop reason": func(_ *world, _ *store.Store, r *store.Session) { r.StopReason = "perfect" },
 		"a head":        func(_ *world, _ *store.Store, r *store.Session) { r.Head = "--output=x" },
 		"a child's id": func(w *world, db *store.Store, r *store.Session) {
-			expect.NoError(w, db.Create(&store.Session{ID: "../../x", Parent: r.ID, Role: store.Subagent, State: store.Finished, Base: r.Base}))
+			expect.NoError(w, db.Create(&store.Session{ID: "--No Id", Parent: r.ID, Role: store.Subagent, State: store.Finished, Base: r.Base}))
 		},
 		"an event": func(w *world, db *store.Store, r *store.Session) {
 			expect.NoError(w, db.Save(r, store.Event{Type: "notice", JSON: []byte(`{"type":"nonsense"}`)}))
