@@ -51,7 +51,7 @@ func hold[O any, B backends.Backend](construct func(O, backends.Guests) B) {
 		must(err)
 	}
 	must(sandbox.Close())
-	os.Exit(result.Code)
+	os.Exit(result.Code) //nolint:forbidigo // the holder is a program
 }
 
 // startHolder returns when the holder begins its last command.

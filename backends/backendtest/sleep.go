@@ -34,7 +34,7 @@ func (b *Box) sleepIn(then string) *exec.Cmd {
 	running := b.newTree("running")
 	holder := b.startHolder(
 		backends.Command{Line: []byte("export KEPT=kept")},
-		backends.Command{Line: []byte("printf x >>runs\n" + running.line + "sleep 3\n" + then)},
+		backends.Command{Line: []byte("printf x >>runs\n" + running.line + "sleep 2\n" + then)},
 	)
 	running.onMachine()
 	time.Sleep(quickBeat) // where no process can be seen, the request may still be on its way
@@ -42,8 +42,8 @@ func (b *Box) sleepIn(then string) *exec.Cmd {
 	time.Sleep(nap)
 	if network := b.site.Network; network != nil {
 		network.Cut()
+		time.Sleep(3 * quickBeat) // for the close to arrive
 	}
-	time.Sleep(nap)
 	return holder
 }
 
