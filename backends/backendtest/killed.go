@@ -50,6 +50,7 @@ func hold[O any, B backends.Backend](construct func(O, backends.Guests) B) {
 		result, err = sandbox.Run(ctx, command, nil, nil)
 		must(err)
 	}
+	must(sandbox.Quiet(ctx)) // the result may have arrived before a cut, so only this needs a new connection
 	must(sandbox.Close())
 	os.Exit(result.Code) //nolint:forbidigo // the holder is a program
 }
