@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/berth/berth/internal/dev/expect"
 	"github.com/berth/berth/internal/dev/lab"
@@ -224,6 +225,9 @@ func TestARealAgentsOwnInterfaceHasCheckpoints(t *testing.T) {
 			w := newWorld(t, "a", "")
 			model := w.withAgents(followOrders)
 			s := w.openShell("--agent", name)
+			go func() {
+				time.Sleep(30 * time.Second)
+			}()
 			s.press("", ready)
 			s.press("\x1b[200~" + do("touch b", "touch c") + "\x1b[201~") // as a paste
 			w.until("the answer", func() bool {

@@ -63,5 +63,5 @@ func emptyLastSandbox(ctx context.Context, planner *site.Planner, s *work.Sessio
 
 // SiteRequest returns the request for a session's sandbox.
 func SiteRequest(s *work.Session) site.Request {
-	return site.Request{Record: s.Record(), Dir: s.Ledger.Dir(), Repo: s.Repo, Show: s.Ledger.Show}
+	return site.Request{Record: s.Record(), Dir: s.Ledger.Dir(), Repo: s.Repo, Show: s.Ledger.Show, ShowNow: s.Ledger.ShowNow}
 }

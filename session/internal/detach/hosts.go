@@ -157,6 +157,11 @@ func (r *remote) logIn(l *login) (*link, error) {
 			h.book().Show("", event)
 		}
 	}}
+	request.ShowNow = func(event agent.Event) {
+		if h.mayAsk.Load() {
+			h.book().Show("", event)
+		}
+	}
 	backend, err := h.planner.Reach(request, r.place.Sandbox)
 	if err != nil {
 		return nil, err

@@ -25,9 +25,14 @@ claude:
     NO_BROWSER: "1"
   files:
     # A worktree of its own would reach the branch as a copy of the repository, below .claude/worktrees.
+    # Its interface would offer the auto mode at the start, and lose the keys that are typed meanwhile.
     .claude/settings.json: |
       {
-        "permissions": {"defaultMode": "bypassPermissions", "deny": ["WebSearch", "ScheduleWakeup", "EnterWorktree", "Agent(isolation:worktree)"]},
+        "permissions": {
+          "defaultMode": "bypassPermissions",
+          "disableAutoMode": "disable",
+          "deny": ["WebSearch", "ScheduleWakeup", "EnterWorktree", "Agent(isolation:worktree)"]
+        },
         "skipDangerousModePermissionPrompt": true,
         "skipWebFetchPreflight": true,
         "cleanupPeriodDays": 36500

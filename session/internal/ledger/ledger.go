@@ -171,6 +171,9 @@ func (l *Ledger) Show(event agent.Event) {
 	}
 }
 
+// ShowNow is [Ledger.Show] for a notice that cannot wait for the turn to begin, such as the link of a login.
+func (l *Ledger) ShowNow(event agent.Event) { l.book.Show(l.id, event) }
+
 // HoldNotices keeps notices back until [Ledger.ReleaseNotices].
 func (l *Ledger) HoldNotices() {
 	l.mu.Lock()

@@ -16,7 +16,6 @@ import (
 	"github.com/berth/berth/session/internal/box"
 	"github.com/berth/berth/session/internal/drive"
 	"github.com/berth/berth/session/internal/ledger"
-	"github.com/berth/berth/session/internal/site"
 	"github.com/berth/berth/session/internal/summary"
 	"github.com/berth/berth/session/internal/usage"
 	"github.com/berth/berth/session/internal/work"
@@ -133,14 +132,8 @@ func (t *Turn) applySpec() error {
 	return nil
 }
 
-func (t *Turn) siteRequest() site.Request {
-	request := box.SiteRequest(t.Env.Session)
-	request.ShowNow = func(event agent.Event) { t.runner.Book.Show(request.Record.ID, event) }
-	return request
-}
-
 func (t *Turn) planSite(ctx context.Context) (err error) {
-	request := t.siteRequest()
+	request := box.SiteRequest(t.Env.Session)
 	if t.parent == nil {
 		t.Env.Site, err = t.runner.Planner.Plan(ctx, request)
 	} else {

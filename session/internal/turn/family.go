@@ -13,6 +13,7 @@ import (
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/internal/web"
+	"github.com/berth/berth/session/internal/box"
 	"github.com/berth/berth/session/internal/drive"
 	"github.com/berth/berth/session/internal/knowledge"
 	"github.com/berth/berth/session/internal/work"
@@ -119,7 +120,7 @@ func (t *Turn) RequireBackend(ctx context.Context, name backends.Name) error {
 	if t.Env.Site.Backend == nil { // the turn's own backend is out of reach, which ends the turn
 		return nil
 	}
-	request := t.siteRequest()
+	request := box.SiteRequest(t.Env.Session)
 	request.Record.SetLocation(store.InWorktree, "")
 	planned, err := t.Env.Site.PlanChild(ctx, request, name)
 	return errors.Join(err, planned.Close())
