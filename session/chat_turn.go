@@ -19,6 +19,7 @@ func (c *Chat) use(ctx context.Context, task string, do func(context.Context, *d
 		return info, err
 	}
 	env := t.Env
+	defer env.Box.Hurry(ctx)()
 	env.Gate.SetPlanning(c.planning.Load())
 	working, cancel := context.WithCancel(ctx)
 	release := context.AfterFunc(t.Context(), cancel)

@@ -21,7 +21,7 @@ type State string
 // The states of a session.
 const (
 	Running State = "running"
-	// Waiting is a running session with a request that waits for a person, with a model that is down, or without a slot yet in [Client.RunEach]. [Info.WaitingFor] says which.
+	// Waiting is a running session with a request that waits for a person, with a model that is down, with a sandbox that is out of reach, or without a slot yet in [Client.RunEach]. [Info.WaitingFor] says which.
 	Waiting  State = "waiting"
 	Finished State = "finished"
 	// Crashed is a session whose process died. It can be resumed.
@@ -34,6 +34,7 @@ const (
 const (
 	forApproval = "approval"
 	forModel    = "model"
+	forSandbox  = "sandbox"
 	forSlot     = "slot"
 )
 
@@ -84,7 +85,7 @@ type Info struct {
 	Denied   []Denial      `json:"denied"`
 	Children []Info        `json:"children"`
 
-	// WaitingFor is approval, model or slot, while the state is [Waiting].
+	// WaitingFor is approval, model, sandbox or slot, while the state is [Waiting].
 	WaitingFor string `json:"waiting_for,omitempty"`
 	// Saved has the session's writes to memory and skills.
 	Saved []agent.Saved `json:"saved,omitempty"`
@@ -197,6 +198,8 @@ func describe(s store.Session) Info {
 		info.WaitingFor = forApproval
 		if s.Queued {
 			info.WaitingFor = forSlot
+		} else if s.CutOff > 0 {
+			info.WaitingFor = forSandbox
 		} else if ledger.WaitsForModel(s) {
 			info.WaitingFor = forModel
 		}
@@ -288,7 +291,7 @@ func (d describer) withChildren(ctx context.Context, info Info, r store.Session)
 	below, _ := d.book.Store.Children(r.ID)
 	for _, child := range slices.DeleteFunc(below, store.Session.Internal) {
 		described := d.child(ctx, d.book.Current(child))
-		if described.State == Waiting && (info.State == Running || info.WaitingFor == forModel) { // a person can act on an approval
+		if described.State == Waiting && (info.State == Running || info.WaitingFor == forModel || info.WaitingFor == forSandbox) { // a person can act on an approval
 			info.State = Waiting
 			info.Status = StatusWaiting
 			info.WaitingFor = described.WaitingFor

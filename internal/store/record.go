@@ -155,6 +155,8 @@ type Session struct {
 	SaidAt time.Time `json:"said_at,omitzero"`
 	// RetryAt is when a model that is down, or at its rate limit, will be asked again.
 	RetryAt time.Time `json:"retry_at,omitzero"`
+	// CutOff counts the session's sandboxes, those of its checks included, whose connections it is waiting for.
+	CutOff int `json:"cut_off,omitempty"`
 	// Queued says that the session is stored as running, but waits for a slot among those that were started with it.
 	Queued bool `json:"queued,omitempty"`
 	// Kept says that whoever holds the session is idle, and lets go when asked.

@@ -208,6 +208,7 @@ func TestAWaitForTheHostCanBeStopped(t *testing.T) {
 			w.untilInAnySandbox("ready")
 			back := cutOff(relay)(run)
 			w.until("the notice", func() bool { return strings.Contains(run.stderr.String(), "does not answer, so Berth keeps trying") })
+			w.until("ls to say so", func() bool { return strings.Contains(w.berth("ls").want(0).stdout, "waiting (sandbox)") })
 			stop(w, run)
 			expect.Contains(w, run.wait().stderr, "has stopped waiting", "saves the rest")
 			back()

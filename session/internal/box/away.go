@@ -8,6 +8,7 @@ import (
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/internal/awake"
+	"github.com/berth/berth/internal/store"
 )
 
 // resumption says how the box and its sandbox wait for each other. A box that only salvages has no turn, and does not wait.
@@ -25,7 +26,9 @@ func (b *Box) showWait(place string) (done func()) {
 	excused := b.options.Activity.WaitForOthers()
 	owner.Notify(fmt.Sprintf("%s does not answer, so Berth keeps trying for up to %g seconds (terminal.reconnect_seconds)", place, patience.Seconds()))
 	owner.Show(agent.Waiting{For: "waiting for " + place, Limit: patience, Sandbox: true})
+	_ = owner.Update(func(r *store.Session) { r.CutOff++ }) // only for `berth ls`; the next step reports a store that fails
 	return func() {
+		_ = owner.Update(func(r *store.Session) { r.CutOff = max(r.CutOff-1, 0) })
 		b.Busy("")
 		excused()
 	}
@@ -33,6 +36,14 @@ func (b *Box) showWait(place string) (done func()) {
 
 // StopWaiting has the box wait for no connection from now on. What the sandbox then has stays there for the next turn.
 func (b *Box) StopWaiting() { b.stopWaiting() }
+
+// Hurry has the present sandbox wait for no connection from the end of ctx until release is called. It is for one message of a chat.
+func (b *Box) Hurry(ctx context.Context) (release func()) {
+	if sandbox := b.Live(); sandbox != nil {
+		return sandbox.Hurry(ctx)
+	}
+	return func() {}
+}
 
 // confirm hears from a sandbox that may have ended while Berth was asleep or cut off, so that no call is sent to a sandbox that is gone.
 func (b *Box) confirm(ctx context.Context) {

@@ -7,6 +7,7 @@ import (
 	"github.com/berth/berth/agent/loop"
 	"github.com/berth/berth/agent/model"
 	"github.com/berth/berth/agent/model/retry"
+	"github.com/berth/berth/internal/awake"
 )
 
 // maxMends is how often an agent may change a request that the provider has refused, as by shortening it.
@@ -32,18 +33,23 @@ func (f *failures) excuse(failure *model.Error) bool {
 	return true
 }
 
-// add notes a failure, and reports whether the provider may be asked again.
-func (f *failures) add(failure *model.Error, route loop.Route, retries int) (again bool) {
+// add notes the failure of a request that has begun after a time, and reports whether the provider may be asked again.
+func (f *failures) add(failure *model.Error, begun time.Time, route loop.Route, retries int) (again bool) {
 	const usualPatience = time.Minute
+	const wakingWait = 2 * time.Second
 	f.last = failure
+	if retry.DueToSleep(failure, begun) {
+		f.retryAt = awake.Now().Add(wakingWait)
+		return true
+	}
 	f.count++
 	if f.count == 1 {
-		f.since = time.Now()
+		f.since = awake.Now()
 	}
 	if !failure.Retryable() {
 		return failure.Kind != model.BadKey && f.count <= maxMends
 	}
-	f.retryAt = time.Now().Add(cmp.Or(failure.RetryAfter, retry.Backoff(f.count)))
+	f.retryAt = awake.Now().Add(cmp.Or(failure.RetryAfter, retry.Backoff(f.count)))
 	if f.count <= retries && failure.RetryAfter <= usualPatience {
 		return true
 	}

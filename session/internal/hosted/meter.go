@@ -12,6 +12,7 @@ import (
 	"github.com/berth/berth/agent/loop"
 	"github.com/berth/berth/agent/model"
 	"github.com/berth/berth/backends"
+	"github.com/berth/berth/internal/awake"
 	"github.com/berth/berth/internal/broker/gateway"
 	"github.com/berth/berth/session/internal/drive"
 	"github.com/berth/berth/session/internal/models"
@@ -41,7 +42,8 @@ type meter struct {
 	// asksChosen says that the agent has asked for the user's model, and not only for models of its own choice.
 	asksChosen bool
 	// ended is closed, and replaced, whenever a request has ended.
-	ended chan struct{}
+	ended   chan struct{}
+	lastEnd time.Time
 	// last is the latest reply's usage, and lastSize the gateway's estimate of its request.
 	last      model.Usage
 	lastSize  int
@@ -127,7 +129,7 @@ func (m *meter) admit(ctx context.Context, request gateway.Request) error {
 
 // reserve counts a request as under way, once the limits have room for it and a failed provider has had its pause.
 func (m *meter) reserve(ctx context.Context, request gateway.Request, retryAt time.Time) error {
-	if pause := time.Until(retryAt); pause > 0 {
+	if pause := awake.Until(retryAt); pause > 0 {
 		defer m.env.Activity.WaitForOthers()()
 		if err := backends.Pause(ctx, pause); err != nil {
 			return err
@@ -180,6 +182,8 @@ func (m *meter) estimate(request gateway.Request) int {
 func (m *meter) done(request gateway.Request, usage model.Usage, err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	begun := m.lastEnd
+	m.lastEnd = awake.Now()
 	m.underWay--
 	close(m.ended)
 	m.ended = make(chan struct{})
@@ -202,10 +206,10 @@ func (m *meter) done(request gateway.Request, usage model.Usage, err error) {
 		}
 	case !failed, l.leavesFailures:
 	case m.asksChosen && request.Model != m.model.Endpoint.Model && m.failures.excuse(failure):
-	case !m.failures.add(failure, m.model.Routes[0], m.env.Settings.Agent.APIMaxRetries):
+	case !m.failures.add(failure, begun, m.model.Routes[0], m.env.Settings.Agent.APIMaxRetries):
 		l.stop(failure)
 	case failure.Retryable():
-		m.env.Journal.Emit(agent.ModelRetry{Attempt: m.failures.count, Error: failure.Error(), WaitSeconds: max(time.Until(m.failures.retryAt), 0).Seconds()})
+		m.env.Journal.Emit(agent.ModelRetry{Attempt: m.failures.count, Error: failure.Error(), WaitSeconds: max(awake.Until(m.failures.retryAt), 0).Seconds()})
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/agent/loop"
 	"github.com/berth/berth/internal/acpclient"
+	"github.com/berth/berth/internal/awake"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/session/internal/dialogue"
 )
@@ -41,7 +42,7 @@ func (w *worker) start(ctx context.Context) error {
 		return loop.SandboxFailure{Err: err}
 	}
 	w.process = startProcess(l, w.transcript.observe)
-	ctx, cancel := context.WithTimeoutCause(ctx, startLimit, fmt.Errorf("it has not opened a session in %s", startLimit))
+	ctx, cancel := awake.WithTimeoutCause(ctx, startLimit, fmt.Errorf("it has not opened a session in %s", startLimit))
 	defer cancel()
 	if err := w.openSession(ctx); err != nil {
 		w.process.session = acpclient.Session{}
@@ -110,7 +111,7 @@ func (w *worker) saveState() {
 	if p == nil || p.session.ID == "" || w.briefing != "" || p.sandbox.Lost() {
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), saveLimit)
+	ctx, cancel := p.sandbox.WithLimit(context.Background(), saveLimit)
 	defer cancel()
 	messages, err := history(w.env)
 	if err == nil {

@@ -77,7 +77,7 @@ func (t *Terminal) run(ctx context.Context, m *meter, sandbox *backends.Sandbox)
 	if sandbox.Lost() {
 		return result, err
 	}
-	saving, cancel := context.WithTimeout(context.WithoutCancel(ctx), saveLimit)
+	saving, cancel := sandbox.WithLimit(context.WithoutCancel(ctx), saveLimit)
 	defer cancel()
 	if err := t.Agent.saveState(saving, env, sandbox, env.Record().Hosted.Saved); err != nil {
 		env.Ledger().Notify(fmt.Sprintf("the state of %s stays only in the sandbox: %v", t.Agent.Name(), err))

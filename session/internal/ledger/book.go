@@ -98,7 +98,7 @@ func (b *Book) Current(record store.Session) store.Session {
 		return record
 	}
 	if record.IsAway() || b.Locked(record.ID) {
-		if record.Queued || WaitsForModel(record) || b.Store.Waiting(&record) {
+		if record.Queued || record.CutOff > 0 || WaitsForModel(record) || b.Store.Waiting(&record) {
 			record.State = store.Waiting
 		}
 		return record

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/agent"
+	"github.com/berth/berth/internal/awake"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/session/internal/activity"
 )
@@ -107,7 +108,7 @@ func (l *Ledger) save(events []agent.Event) (err error) {
 		}
 		apply(r, records[i].Event)
 	}
-	if now := time.Now(); !l.clock.IsZero() {
+	if now := awake.Now(); !l.clock.IsZero() {
 		r.Seconds += now.Sub(l.clock).Seconds()
 		l.clock = now
 	}
@@ -139,7 +140,7 @@ func (l *Ledger) SetClock(running bool) {
 	defer l.mu.Unlock()
 	l.clock = time.Time{}
 	if running {
-		l.clock = time.Now()
+		l.clock = awake.Now()
 	}
 }
 

@@ -230,6 +230,7 @@ func (t *Turn) markRunning() agent.SessionStarted {
 		if r.Title == "" { // a chat's sync has begun the session
 			r.Title = summary.Title(t.spec.Task)
 		}
+		r.CutOff = 0
 		r.EditDetached(func(d *store.Detached) {
 			d.RanHere = true
 			d.ModelRanHere = d.ModelRanHere || started.Model != ""
