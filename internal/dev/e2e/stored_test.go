@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"database/sql"
 	"encoding/json"
 	"fmt"
@@ -32,6 +33,7 @@ func TestWhatEarlierVersionsStoredOpensWhole(t *testing.T) {
 			w := emptyWorld(t)
 			w.start(w.command("tar", "-xzf", archive, "--no-same-owner", "-C", w.root)).wait().want(0)
 			w.relocate(storedRoot, w.root)
+			w.refileKnowledge()
 			var printed map[string]any
 			expect.NoError(t, json.Unmarshal([]byte(w.read("../printed.json")), &printed))
 			for line, then := range printed {
@@ -41,6 +43,15 @@ func TestWhatEarlierVersionsStoredOpensWhole(t *testing.T) {
 			}
 			w.goOnWithStoredSessions()
 		})
+	}
+}
+
+// refileKnowledge renames the folder of the repository's own memories, whose name has a hash of the repository's path and the user's id.
+func (w *world) refileKnowledge() {
+	folders, _ := filepath.Glob(w.berthHome + "/repositories/repo-*")
+	for _, folder := range folders {
+		name := fmt.Sprintf("repo-%.6x", sha256.Sum256(fmt.Append(nil, w.dir+"/.git", os.Getuid())))
+		expect.NoError(w, os.Rename(folder, filepath.Join(filepath.Dir(folder), name)))
 	}
 }
 
@@ -126,7 +137,7 @@ func (w *world) relocate(from, to string) {
 
 // The archive of this version is kept if TEST_KEEP_STORE names it, as in
 //
-//	TEST_KEEP_STORE=format-2 go test ./internal/dev/e2e -run TestThisVersionsStore
+//	TEST_KEEP_STORE=format-3 go test ./internal/dev/e2e -run TestThisVersionsStore
 func TestThisVersionsStoreCanBeMoved(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "a", "1\n")
