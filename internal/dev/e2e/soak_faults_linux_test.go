@@ -38,6 +38,7 @@ func (s *soak) faults(engine, host *lab.Relay) []fault {
 		{"berth frozen", 2, s.freezeBerth},
 		{"the network to docker silent", 1, s.silencing(engine)},
 		{"the network to ssh silent", 1, s.silencing(host)},
+		{"the laptop's side of a detached pipeline killed", 2, s.killLaptopsSide},
 		{"the disk full", 1, s.fillDisk},
 	}
 }

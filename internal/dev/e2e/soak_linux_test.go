@@ -55,7 +55,17 @@ func TestFaultSoak(t *testing.T) {
 	s.serveModel(model)
 	checkout := s.checkoutState()
 
+	pipeline := s.home + "/pipeline.yaml"
+	s.write(pipeline, soakPipeline)
+	s.Cleanup(func() { s.restartHost() })
+	s.seeDetachedThrough(pipeline) // which gives the host its program
+
 	var workers sync.WaitGroup
+	workers.Go(func() {
+		for !s.calm.Load() {
+			s.seeDetachedThrough(pipeline)
+		}
+	})
 	for n := range numberIn(t, "TEST_SOAK_SESSIONS", "6") {
 		random, backend := rand.New(rand.NewPCG(s.seed, uint64(n+1))), []string{"local", "docker", "ssh"}[n%3]
 		workers.Go(func() {
@@ -71,6 +81,7 @@ func TestFaultSoak(t *testing.T) {
 
 	s.wantNoRefusals(model)
 	expect.Equal(t, "any request has failed", s.tally["provider errors"] > 0, true)
+	s.checkDetached()
 	var sessions []info
 	s.berth("ls", "--json").want(0).decode(&sessions)
 	s.checkBranches(sessions)
@@ -145,8 +156,8 @@ func (s *soak) seeThrough(backend string, random *rand.Rand) {
 	}
 }
 
-// runOnce notes the steps that one process finishes, and returns its session unless it has shown none.
-func (s *soak) runOnce(line []string) (_ result, id string) {
+// runAmongFaults runs a command that faults may hit.
+func (s *soak) runAmongFaults(line ...string) result {
 	run, begun := s.start(s.command(program, line...)), time.Now()
 	s.mu.Lock()
 	s.live = append(s.live, run)
@@ -158,6 +169,14 @@ func (s *soak) runOnce(line []string) (_ result, id string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.live = slices.DeleteFunc(s.live, func(other *running) bool { return other == run })
+	return r
+}
+
+// runOnce notes the steps that one process finishes, and returns its session unless it has shown none.
+func (s *soak) runOnce(line []string) (_ result, id string) {
+	r := s.runAmongFaults(line...)
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	for _, e := range s.parseEvents(r.stdout[:strings.LastIndexByte(r.stdout, '\n')+1], "session_started", "tool_result") {
 		id = e.Session
 		// Where the sandbox was lost before the checkpoint, the stored result says so.
@@ -216,7 +235,7 @@ func (s *soak) checkNothingIsLeft(sessions []info) {
 	s.berth("prune").want(0)
 	expect.Equal(s, "what is left here", s.sh(`git for-each-ref refs/berth; ls -A .git/worktrees 2>/dev/null || true; find .git -name 'tmp_*' -o -name '*berth*' -type f
 		find "$HOME/.berth/sessions" "$HOME/.berth/worktrees" "$TMPDIR" -mindepth 1`), "")
-	expect.Equal(s, "folders on the host", fmt.Sprint(s.onHost("sessions/*")), "[]")
+	expect.Equal(s, "folders on the host", fmt.Sprint(s.onHost("sessions/*"), s.onHost("homes/*/sessions/*")), "[] []")
 	expect.Equal(s, "containers", len(s.containers()), 0)
 }
 
