@@ -195,14 +195,7 @@ func describe(s store.Session) Info {
 		Verify: (*Verification)(s.Verified),
 	}
 	if info.State == Waiting {
-		info.WaitingFor = forApproval
-		if s.Queued {
-			info.WaitingFor = forSlot
-		} else if s.CutOff > 0 {
-			info.WaitingFor = forSandbox
-		} else if ledger.WaitsForModel(s) {
-			info.WaitingFor = forModel
-		}
+		info.WaitingFor = waitingFor(s)
 	}
 	if s.Detached != nil && !s.Detached.RanHere {
 		info.Host = s.Detached.Host
@@ -221,6 +214,19 @@ func describe(s store.Session) Info {
 	info.Denied = describeEach(s.Denied, func(denial store.Denial) Denial { return Denial(denial) })
 	info.ReviewFlags = describeEach(s.Flags, func(flag store.Flag) ReviewFlag { return ReviewFlag{flag.Path, flag.Reason} })
 	return info
+}
+
+// waitingFor returns [Info.WaitingFor] for a session that waits.
+func waitingFor(s store.Session) string {
+	switch {
+	case s.Queued:
+		return forSlot
+	case s.CutOff > 0:
+		return forSandbox
+	case ledger.WaitsForModel(s):
+		return forModel
+	}
+	return forApproval
 }
 
 // describeEach returns the public form of each item. The list is never nil, so that its JSON is never null.

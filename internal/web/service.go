@@ -94,10 +94,10 @@ func (s *Service) String() string { return s.title + " at " + s.endpoint.Host }
 // Own reports whether the service is one that the user runs, where a search costs nothing.
 func (s *Service) Own() bool { return s.base == "" }
 
-// get returns a request with these parameters beside those of the user's URL.
 // Variables returns the variables from which the service has its key and its address.
 func (s *Service) Variables() []string { return slices.Concat(s.keys, s.bases) }
 
+// get returns a request with these parameters beside those of the user's URL.
 func (s *Service) get(parameters url.Values, header http.Header) (*http.Request, error) {
 	u, query := *s.endpoint, s.endpoint.Query()
 	maps.Copy(query, parameters)
