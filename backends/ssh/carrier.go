@@ -55,16 +55,21 @@ func (b *Backend) startCarrier(ctx context.Context, words string, progress backe
 	return c, nil
 }
 
+// rootForShell returns Berth's folder on the host, in a form that is neither an option nor looked up in CDPATH.
+func (b *Backend) rootForShell() string {
+	root := fromHome(b.options.Root)
+	if strings.HasPrefix(root, "/") || strings.HasPrefix(root, "./") {
+		return root
+	}
+	return "./" + root
+}
+
 // startGuest has the guest take the shell's place.
 func (b *Backend) startGuest(ctx context.Context, c *carrier, words string, progress backends.Progress) error {
-	root := fromHome(b.options.Root)
-	if !strings.HasPrefix(root, "/") && !strings.HasPrefix(root, "./") {
-		root = "./" + root // neither an option, nor for CDPATH
-	}
 	_, err := install.Shell{
 		Name: c.host, In: c.in, Out: c.out, Abort: func() { _ = c.client.Close() }, Close: c.Close, Explain: c.stderr.Explain,
 		Guests: b.guests, Progress: progress,
-	}.Start(ctx, root, `answer ready; exec "$guest" `+words)
+	}.Start(ctx, b.rootForShell(), `answer ready; exec "$guest" `+words)
 	switch {
 	case errors.Is(err, install.ErrNoShell):
 		return hint.For(err).Hint("the account needs a login shell that runs commands; try `ssh HOST /bin/sh -c true`")

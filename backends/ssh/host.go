@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/backends/internal/install"
@@ -49,14 +48,10 @@ func (b *Backend) Start(ctx context.Context, commands string) (string, io.ReadWr
 		return "", nil, errors.Join(fmt.Errorf("cannot start a shell on %s: %w", b.Name(), err), client.Close())
 	}
 	s.output = bufio.NewReader(s.shell.Output)
-	root := fromHome(b.options.Root)
-	if !strings.HasPrefix(root, "/") && !strings.HasPrefix(root, "./") {
-		root = "./" + root
-	}
 	answer, err := install.Shell{
 		Name: b.Name(), In: s.output, Out: s.shell.Input, Abort: func() { _ = s.Close() }, Close: s.Close, Explain: s.stderr.Explain,
 		Guests: b.guests, Progress: b.options.Progress,
-	}.Start(ctx, root, commands)
+	}.Start(ctx, b.rootForShell(), commands)
 	if err != nil {
 		_ = s.Close() // the error says more
 		return "", nil, cmp.Or(ctx.Err(), err)
