@@ -16,6 +16,9 @@ import (
 // Key names its content: it matches [a-z0-9.-]+, and differs whenever the content does.
 type Bundle struct{ Key, Dir string }
 
+// BundleMarker is the file that the copy of a bundle on another machine has once it is whole.
+const BundleMarker = depot.Marker
+
 // Loader returns the path of the dynamic loader that the programs in the bundle's folder bin need, or nothing if they need none.
 func (b Bundle) Loader() string {
 	entries, _ := os.ReadDir(filepath.Join(b.Dir, "bin")) // a bundle need not have that folder

@@ -7,7 +7,7 @@ import (
 )
 
 // Detached says that another machine has run turns of a session, and how much of them this machine has.
-// That machine's own record of the session has only Turn.
+// That machine's own record of the session has only Turn and, as Fetched, the count of the events that came with it.
 type Detached struct {
 	// Sandbox says how to reach that machine, and Host names it.
 	Sandbox Sandbox `json:"sandbox,omitzero"`
@@ -15,6 +15,8 @@ type Detached struct {
 	// Turn identifies the last turn that was sent there, at the time Sent. A child that began there has none.
 	Turn string    `json:"turn,omitempty"`
 	Sent time.Time `json:"sent,omitzero"`
+	// Agents names the agents whose keys have gone with that turn.
+	Agents []string `json:"agents,omitempty"`
 	// Away says that the turn was going on when this machine last looked.
 	Away bool `json:"away,omitempty"`
 	// RanHere says that this machine has run a turn since, and ModelRanHere that a model has worked in one of those.

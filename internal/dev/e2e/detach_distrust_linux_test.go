@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"math"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -48,11 +49,13 @@ func TestTheLaptopWorksOutWhatAHostHasDone(t *testing.T) {
 			r.Check = store.Script{Lines: []string{"touch planted"}, Typed: true}
 			r.Terminal = []store.Setting{{Key: "terminal.backend", Value: "local", Typed: true}}
 			r.LeftOut = []store.LeftOut{{Path: "x", Reason: "ignored", Copy: "/nowhere/.."}}
+			r.Agent = "claude"
 			r.Answer = "\x1b]0;title\a"
 		})
 		s := w.await(id, 0)
 		expect.Equal(t, "the changes", s.changes(), "added .husky/pre-commit, added Makefile, modified a")
 		expect.Equal(t, "the worktree", *s.Worktree, w.berthHome+"/worktrees/"+id)
+		expect.Lacks(t, s.Agent, "claude")
 		shown := w.berth("show", id).want(0).stdout
 		expect.Contains(t, shown, "review", ".husky/pre-commit")
 		expect.Lacks(t, shown, "\x1b]", "/nowhere")
@@ -93,4 +96,16 @@ func TestTheLaptopWorksOutWhatAHostHasDone(t *testing.T) {
 			w.wantOnly()
 		})
 	}
+}
+
+func TestAResumeThatHasNotBegunIsNotTakenForFinished(t *testing.T) {
+	t.Parallel()
+	w := detachable(t)
+	id := w.forge(func(db *store.Store, r *store.Session) { // as a worker leaves it that has stored the session, and got no further
+		events, _, err := db.Rows(r, 0, new(math.MaxInt))
+		expect.NoError(w, err)
+		r.Detached.Fetched = len(events)
+	})
+	s := w.show(id)
+	expect.Equal(t, "the state, and the host's silence", fmt.Sprint(s.State, " ", s.HostSilent), "running false")
 }

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/berth/berth/internal/dev/expect"
@@ -21,8 +22,19 @@ func detachable(t *testing.T, files ...string) *world {
 	w := newWorld(t, append([]string{"a", "1\n"}, files...)...)
 	w.onSSH()
 	w.Cleanup(func() { w.restartHost() })
+	uploaded := filepath.Join(w.host.Home, "uploaded-program")
+	uploadOnce.Do(func() {
+		first := newWorld(t, "a", "1\n")
+		first.onSSH()
+		first.await(first.detach("exec", "true").Session, 0)
+		first.asAccount(fmt.Sprintf("cp -al %s/bundles %s", first.remoteRoot, uploaded))
+	})
+	w.asAccount(fmt.Sprintf("mkdir -m 700 %s; cp -al %s %[1]s/bundles", w.remoteRoot, uploaded))
 	return w
 }
+
+// uploadOnce has one world send the program, which takes seconds. The others get links to its copy.
+var uploadOnce sync.Once
 
 // workersOnHost returns the processes that run the world's detached jobs.
 func (w *world) workersOnHost() (pids []int) {
@@ -97,6 +109,33 @@ func TestADetachedRunIsASessionLikeAnyOther(t *testing.T) {
 	w.berth("prune").want(0)
 	w.wantOnly()
 	expect.Equal(t, "what the host still has", fmt.Sprint(w.onHost("homes/*/sessions/*"), w.onHost("homes/*/checkouts/*")), "[] []")
+}
+
+func TestADetachedRunSeesTheCheckoutAsItIs(t *testing.T) {
+	t.Parallel()
+	t.Run("sparse, with CRLF, and on no branch", func(t *testing.T) {
+		t.Parallel()
+		w := detachable(t, "in/x", "x\n", "out/y", "y\n")
+		w.sh("git config core.autocrlf true; git sparse-checkout set in; git checkout -q --detach; git commit -q --allow-empty -m Loose")
+		w.asAccount("mkdir -p .config/git; echo ignored-by-the-account >>.config/git/ignore")
+		s := w.await(w.detach("exec", "--", `test ! -e out && grep -q "$(printf '\r')" a && printf '2\r\n' >>a && touch ignored-by-the-account`).Session, 0)
+		expect.Equal(t, "the changes", s.changes(), "modified a, added ignored-by-the-account")
+		expect.Equal(t, "the stored file", w.onBranch(s, "a"), "1\n2")
+		expect.Equal(t, "the base", s.Base, w.git("rev-parse", "HEAD"))
+		expect.Equal(t, "the worktree's folders", fmt.Sprint(w.exists(*s.Worktree+"/in"), w.exists(*s.Worktree+"/out")), "true false")
+	})
+	t.Run("shallow, and then deepened", func(t *testing.T) {
+		t.Parallel()
+		w := detachable(t)
+		w.commit("Second", "a", "2\n")
+		w.git("clone", "--quiet", "--depth=1", "file://"+w.dir, w.root+"/clone")
+		w = w.in(w.root + "/clone")
+		s := w.await(w.detach("exec", "--", "git log --format=%s >log").Session, 0)
+		expect.Equal(t, "the history", w.onBranch(s, "log"), "Second")
+		w.git("fetch", "--quiet", "--unshallow")
+		s = w.await(w.detach("exec", "--from", "HEAD~", "--", "git log --format=%s main >log").Session, 0)
+		expect.Equal(t, "the whole history", w.onBranch(s, "log"), "Second\nFirst")
+	})
 }
 
 func TestADetachedPipelineNeedsNothingOfTheLaptop(t *testing.T) {
@@ -217,13 +256,14 @@ func memoryOf(t *testing.T, pid int) string {
 func TestADetachedSessionIsApprovedAndStoppedFromTheLaptop(t *testing.T) {
 	t.Parallel()
 	w := detachable(t)
-	w.write(w.berthHome+"/config.yaml", "approvals: {unattended: queue, ask: ['touch *']}\n")
-	model := w.serve(doing("touch yes", "touch no", "echo 2 >a; "+w.hang()))
+	w.write(w.berthHome+"/config.yaml", "approvals: {unattended: queue, mode: manual, ask: ['touch no']}\n")
+	model := w.serve(doing("touch yes; touch '/opt/a b'", "touch no", "echo 2 >a; "+w.hang()))
 	id := w.detach("run", "the task").Session
 	first := w.nextRequest()
-	expect.Equal(t, "the request", first.Session+" "+first.Command+" "+w.show(id).State, id+" touch yes waiting")
+	expect.Equal(t, "the request", first.Session+" "+first.Command+" "+w.show(id).State, id+" touch yes; touch '/opt/a b' waiting")
 	expect.Contains(t, w.berth("approvals").want(0).stdout, "ssh lab, confined")
-	w.berth("approve", first.ID).want(0)
+	w.berth("approve", "--always", first.ID).want(0)
+	expect.Contains(t, w.read(w.berthHome+"/config.yaml"), "command_allowlist", "/opt/a b")
 	expect.Contains(t, w.berth("deny", first.ID).want(2).stderr, "no request")
 	w.berth("deny", w.nextRequest().ID, "-m", "not that one").want(0)
 	w.until("the last command", func() bool { return len(processesWith(w.marker())) > 0 })

@@ -1,11 +1,15 @@
 package detach
 
 import (
+	"cmp"
 	"fmt"
+	"net"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/internal/git"
@@ -41,8 +45,7 @@ var (
 		agent.Completed, agent.MaxTurns, agent.GuardrailStop, agent.Budget, agent.Timeout, agent.VerifyFailed,
 		agent.StepFailed, agent.ProviderError, agent.AgentError, agent.SandboxError, agent.Interrupted,
 	}
-	// ruleSettings are the lists to which an approval may add a rule.
-	ruleSettings = []string{"command_allowlist", "terminal.network_allow", "terminal.upload_allow"}
+	defaultPorts = map[string]string{"http": "80", "https": "443"}
 )
 
 // decodeEvents also returns the commit of the last checkpoint among the events, if any.
@@ -91,14 +94,18 @@ func childOf(parent, theirs store.Session, toolsets toolset.Catalog) (store.Sess
 		child.Check = parent.Check
 	}
 	there := parent.Detached
-	child.Detached = &store.Detached{Sandbox: there.Sandbox, Host: there.Host, Away: true, Checkpoint: theirs.Base}
+	child.Detached = &store.Detached{Sandbox: there.Sandbox, Host: there.Host, Agents: there.Agents, Away: true, Checkpoint: theirs.Base}
 	return child, nil
 }
 
 // copyProgress copies what changes while a session runs.
 func copyProgress(r *store.Session, theirs store.Session, mask func(string) string) {
-	r.Model = theirs.Model
-	r.SetAgent(theirs.Agent)
+	// A resume sends the keys of the session's agent, so the host must not get to choose another.
+	isForeign := func(name string) bool { return !slices.Contains(r.Detached.Agents, name) }
+	if !slices.ContainsFunc(strings.Split(theirs.AgentName(), ","), isForeign) {
+		r.Model = theirs.Model
+		r.SetAgent(theirs.Agent)
+	}
 	r.Turns = theirs.Turns
 	r.InputTokens = theirs.InputTokens
 	r.OutputTokens = theirs.OutputTokens
@@ -120,7 +127,7 @@ func copyOutcome(r *store.Session, theirs store.Session, checkpoints int, mask f
 	switch {
 	case theirs.State == store.Crashed:
 		return nil // it stays stored as running
-	case !slices.Contains(stopReasons, agent.StopReason(theirs.StopReason)) && !(r.Removed && theirs.StopReason == ""):
+	case !slices.Contains(stopReasons, agent.StopReason(theirs.StopReason)) && (!r.Removed || theirs.StopReason != ""):
 		return invalidf("%.40q is no stop reason", theirs.StopReason)
 	case theirs.State == store.Merged && r.Parent != "", r.MergedHead == r.Head:
 		r.State = store.Merged
@@ -158,9 +165,34 @@ func (r *replica) localRequest(theirs gate.Request) gate.Request {
 		request.Above = append(request.Above, parent)
 		record, _ = r.book().Lookup(parent) // a failure ends the list
 	}
-	if slices.Contains(ruleSettings, theirs.Setting) {
+	isWide := func(rule string) bool { return !isNarrow(rule, theirs.Setting, request.Command) }
+	if len(theirs.Always) > 0 && !slices.ContainsFunc(theirs.Always, isWide) {
 		request.Setting = theirs.Setting
 		request.Always = theirs.Always
 	}
 	return request
+}
+
+// isNarrow reports whether a rule for a setting has no wildcard, and names only what the request does. An approval for always adds the rule to this machine's settings.
+func isNarrow(rule, setting, request string) bool {
+	switch setting {
+	case "command_allowlist":
+		if strings.ContainsAny(strings.NewReplacer("[*]", "", "[?]", "", "[[]", "").Replace(rule), "*?[") || strings.Contains(rule, "${") {
+			return false
+		}
+		asked, words := wordsOf(request), wordsOf(strings.NewReplacer("[*]", "*", "[?]", "?", "[[]", "[").Replace(rule))
+		return len(words) > 0 && !slices.ContainsFunc(words, func(word string) bool { return !slices.Contains(asked, word) })
+	case "terminal.network_allow":
+		return request == "connect to "+rule && !strings.ContainsAny(rule, "*/$") && strings.Contains(rule, ":")
+	case "terminal.upload_allow":
+		_, address, _ := strings.Cut(strings.TrimPrefix(request, "upload: "), " ")
+		u, err := url.Parse(address)
+		return err == nil && rule == net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), defaultPorts[u.Scheme])) && !strings.ContainsAny(rule, "*$")
+	}
+	return false
+}
+
+// wordsOf splits a shell line at its spaces, quotes and operators.
+func wordsOf(line string) []string {
+	return strings.FieldsFunc(line, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("'\"`\\;&|()<>", r) })
 }

@@ -37,6 +37,8 @@ func (in *intake) take(ctx context.Context, report protocol.Report) error {
 		return err
 	case report.Unknown && time.Since(record.Detached.Sent) < arrivalLimit:
 		return nil
+	case report.Unknown && in.book().Locked(record.ID): // the job is still being sent
+		return ledger.ErrBusy
 	case report.Unknown:
 		in.book().Show(record.ID, agent.Notice(in.link.host+" has no trace of this turn: it has never arrived, or Berth's folder there was deleted"))
 		return in.hosts.GiveUp(record)

@@ -80,10 +80,13 @@ func (s *sender) packSession(session *work.Session) (packed protocol.Session, er
 }
 
 // packCheckout gives the job the refs, and the files that Berth reads in the user's checkout.
-func (s *sender) packCheckout(ctx context.Context) (err error) {
+func (s *sender) packCheckout(ctx context.Context) error {
 	repo, record := s.first.Repo, s.first.Record()
-	user := repo.User("author")
-	checkout := protocol.Checkout{Key: home.RepoKey(cmp.Or(record.FirstRepo, record.Repo)), Head: repo.HeadRef(ctx), Ignore: repo.IgnoreRules(), Name: user.Name, Email: user.Email}
+	checkout, err := describeCheckout(ctx, repo)
+	if err != nil {
+		return err
+	}
+	checkout.Key = home.RepoKey(cmp.Or(record.FirstRepo, record.Repo))
 	if checkout.Refs, err = s.first.Files.Refs(ctx); err != nil {
 		return err
 	}
@@ -116,6 +119,22 @@ func (s *sender) packCheckout(ctx context.Context) (err error) {
 	}
 	s.job.Checkout = checkout
 	return nil
+}
+
+// describeCheckout returns the checkout's head, and those of git's settings that decide which files a session has, and in what form.
+func describeCheckout(ctx context.Context, repo *git.Repo) (checkout protocol.Checkout, err error) {
+	user, settings := repo.User("author"), repo.Config()
+	checkout = protocol.Checkout{Head: repo.HeadRef(ctx), Ignore: repo.IgnoreRules(), Cone: repo.Cone()}
+	checkout.Config = map[string]string{
+		"user.name": user.Name, "user.email": user.Email,
+		"core.autocrlf": cmp.Or(settings["core.autocrlf"], "false"), "core.eol": cmp.Or(settings["core.eol"], "native"),
+	}
+	checkout.Attributes, _ = os.ReadFile(repo.UserFile("core.attributesfile", "attributes")) // either may be missing
+	checkout.InfoAttributes, _ = os.ReadFile(filepath.Join(repo.Common, "info", "attributes"))
+	if checkout.Head == "HEAD" {
+		checkout.Head, err = repo.Git.Output(ctx, "rev-parse", "--verify", "HEAD")
+	}
+	return checkout, err
 }
 
 // readCheckout returns the repository's settings, the instructions from the top down to dir, and the included files.

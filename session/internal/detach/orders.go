@@ -22,7 +22,8 @@ func (h *Hosts) order(ctx context.Context, record store.Session, path string, or
 	ctx, cancel := context.WithTimeout(ctx, orderLimit)
 	defer cancel()
 	order.Session = record.ID
-	return done, l.call(ctx, path, order, &done)
+	err = l.call(ctx, path, order, &done)
+	return done, err
 }
 
 // Tell gives a message to a session that is away. It reports false if the session takes none now.

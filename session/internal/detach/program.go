@@ -15,9 +15,10 @@ import (
 	"github.com/berth/berth/session/internal/usage"
 )
 
-// startScript runs Berth on the host. It takes the patterns for this machine's system, the key of this program's bundle, and the name of the home.
+// startScript runs Berth on the host. It takes the patterns for this machine's system, the key of this program's bundle, the file that marks it as whole, and the name of the home.
 const startScript = `case "$(uname -s) $(uname -m)" in
-%s) program=$root/bundles/%s/bin/berth lack=unsent given=$guest;;
+%s) bundle=$root/bundles/%s program= lack=unsent given=$guest
+	if [ -f "$bundle/%s" ]; then program=$bundle/bin/berth; fi;;
 *) program=$(PATH=$PATH:$HOME/.local/bin:$HOME/go/bin:/usr/local/bin; command -v berth) lack=absent given=;;
 esac
 if [ -x "$program" ]; then answer ready; exec "$program" host "$root" %s "$given"; else answer $lack; fi`
@@ -49,7 +50,7 @@ func (h *Hosts) connect(ctx context.Context, host backends.Host, maySend bool) (
 		// Reading the whole program would slow each `berth ls` down.
 		key = fmt.Sprintf("berth-%.10x", sha256.Sum256(fmt.Append(nil, h.Program, info.Size(), info.ModTime().UnixNano())))
 	}
-	answer, stream, err := host.Start(ctx, fmt.Sprintf(startScript, patterns, key, h.homeName()))
+	answer, stream, err := host.Start(ctx, fmt.Sprintf(startScript, patterns, key, backends.BundleMarker, h.homeName()))
 	if err != nil {
 		return nil, err
 	}

@@ -6,19 +6,13 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"net/url"
-	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/backends"
 	"github.com/berth/berth/internal/config"
-	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/session/internal/box"
@@ -53,6 +47,8 @@ type sender struct {
 	job   protocol.Job
 	// pinned is for [store.Session.Pinned].
 	pinned []string
+	// agents is for [store.Detached.Agents].
+	agents []string
 	// stored says that the sessions are stored as away.
 	stored bool
 }
@@ -173,59 +169,6 @@ func (s *sender) sendAgents(ctx context.Context, team []children.Agent) error {
 	return nil
 }
 
-// sendHistory sends what the host lacks of the refs, and of each session's base and checkpoints.
-func (s *sender) sendHistory(ctx context.Context) error {
-	repo := s.first.Repo
-	shallow, _ := os.ReadFile(filepath.Join(repo.Common, "shallow")) // most repositories are whole
-	var theirs []string
-	wanted := protocol.Repository{Key: s.job.Checkout.Key, Hash: string(repo.Hash), Shallow: string(shallow)}
-	if err := s.link.call(ctx, protocol.PathRepository, wanted, &theirs); err != nil {
-		return err
-	}
-	revisions := slices.Collect(maps.Values(s.job.Checkout.Refs))
-	for _, session := range s.Sessions {
-		revisions = append(revisions, session.Record().Base)
-		if checkpoints := session.Ledger.Checkpoints(); len(checkpoints) > 0 {
-			revisions = append(revisions, checkpoints[len(checkpoints)-1].Commit)
-		}
-	}
-	for _, id := range slices.Compact(slices.Sorted(slices.Values(theirs))) {
-		if git.IsID(id) && repo.Objects.Has(id) {
-			revisions = append(revisions, "^"+id)
-		}
-	}
-	pack, packed := io.Pipe()
-	failed := make(chan error, 1)
-	go func() {
-		err := repo.Git.WithInput(strings.Join(revisions, "\n")+"\n").Stream(ctx, packed, "pack-objects", "--revs", "--stdout", "--thin", "--delta-base-offset", "-q")
-		failed <- errors.Join(err, packed.Close())
-	}()
-	counted := &progressReader{Reader: pack, report: func(done int) {
-		s.hosts.book().Show("", agent.Waiting{For: fmt.Sprintf("sending the history to %s (%d MB)", s.host.Name(), done/1e6), Sandbox: true})
-	}}
-	err := s.link.upload(ctx, protocol.PathPack+"?repository="+url.QueryEscape(wanted.Key), counted, nil)
-	_ = pack.Close() // which ends a git that still writes
-	if packErr := <-failed; err != nil && !backends.Unavailable(err) && packErr != nil && !git.WasKilled(packErr) {
-		return packErr
-	}
-	return err
-}
-
-// A progressReader reports each megabyte.
-type progressReader struct {
-	io.Reader
-	report func(done int)
-	done   int
-}
-
-func (r *progressReader) Read(p []byte) (int, error) {
-	n, err := r.Reader.Read(p)
-	if r.done += n; r.done/1e6 > (r.done-n)/1e6 {
-		r.report(r.done)
-	}
-	return n, err
-}
-
 // start stores the sessions as away first, so that no run can be on the host without this machine knowing of it.
 func (s *sender) start(ctx context.Context) error {
 	before := s.first.Record()
@@ -255,15 +198,13 @@ func (s *sender) start(ctx context.Context) error {
 }
 
 func (s *sender) storeAsAway(session *work.Session, index int) error {
-	place, planned, checkpoints := s.place(), s.site.Record, session.Ledger.Checkpoints()
+	place, planned := s.place(), s.site.Record
 	place.Turn = s.job.Turn
 	place.Sent = time.Now().UTC()
 	place.Away = true
 	place.Fetched = len(s.job.Sessions[index].Events)
-	place.Checkpoint = session.Record().Base
-	if len(checkpoints) > 0 {
-		place.Checkpoint = checkpoints[len(checkpoints)-1].Commit
-	}
+	place.Checkpoint = lastCommit(session)
+	place.Agents = s.agents
 	session.Ledger.Edit(func(r *store.Session) {
 		r.BeginTurn()
 		r.Detached = place

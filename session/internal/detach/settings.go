@@ -25,10 +25,10 @@ func (s *sender) packSettings() ([]children.Agent, error) {
 	if err != nil {
 		return nil, err
 	}
-	need := config.Need{Endpoints: endpointsOf(team)}
 	for _, a := range team {
-		need.Agents = append(need.Agents, a.Name)
+		s.agents = append(s.agents, a.Name)
 	}
+	need := config.Need{Endpoints: endpointsOf(team), Agents: s.agents}
 	if service, _ := web.Choose(settings.SearchService(), settings.Getenv); service != nil && len(team) > 0 && slices.Contains(s.toolsets(), "web") { // the host reports a mistake
 		need.Variables = service.Variables()
 	}

@@ -76,6 +76,7 @@ func Localize(book *ledger.Book, job *protocol.Job, sent protocol.Record) store.
 // Restore stores a session that is resumed, as the user's machine has it. What only the host knows of the session stays.
 func Restore(book *ledger.Book, job *protocol.Job, sent protocol.Session) error {
 	r := Localize(book, job, sent.Record)
+	r.Detached.Fetched = len(sent.Events)
 	dir := book.Home.Session(r.ID)
 	lock, err := ledger.LockFolder(dir, 5*time.Second)
 	if errors.Is(err, ledger.ErrBusy) {

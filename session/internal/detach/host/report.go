@@ -41,18 +41,35 @@ func (s *Server) look(ctx context.Context, looks []protocol.Look) (reports []pro
 }
 
 func (r *reporter) answer(ctx context.Context, look protocol.Look) (protocol.Report, error) {
-	if known, err := r.book.Knows(look.ID); !known {
-		return protocol.Report{Unknown: true}, err
-	}
-	record, err := r.book.Lookup(look.ID)
-	if err != nil || record.Detached == nil || record.Detached.Turn != look.Turn {
-		return protocol.Report{Unknown: true}, err
+	hasWorker := ledger.FolderLocked(WorkerDir(r.book.Home, look.Turn)) // asked first, since the worker may begin the turn and end
+	record, begun, err := r.begun(look)
+	if err != nil || !begun {
+		return protocol.Report{Unknown: !hasWorker, Unchanged: hasWorker}, err
 	}
 	report, err := r.report(ctx, record, look.Fetched)
 	if report.Digest == look.Digest && !report.More {
 		report = protocol.Report{Unchanged: true}
 	}
 	return report, err
+}
+
+// begun returns the session's record once the turn has begun. Until it has an event of its own, a session that is resumed shows how its last turn has ended.
+func (r *reporter) begun(look protocol.Look) (record store.Session, begun bool, err error) {
+	if known, err := r.book.Knows(look.ID); !known {
+		return record, false, err
+	}
+	if record, err = r.book.Lookup(look.ID); err != nil || record.Detached == nil || record.Detached.Turn != look.Turn {
+		return record, false, err
+	}
+	if record.Detached.Fetched == 0 {
+		return record, true, nil
+	}
+	_, hasOwnEvents, err := r.book.Store.Rows(&record, record.Detached.Fetched, new(0))
+	if err != nil || !hasOwnEvents {
+		return record, false, err
+	}
+	record, err = r.book.Lookup(look.ID) // the turn may have begun only now
+	return record, err == nil, err
 }
 
 func (r *reporter) report(ctx context.Context, record store.Session, fetched map[string]int) (report protocol.Report, err error) {

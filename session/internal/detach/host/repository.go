@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -41,30 +42,36 @@ func (r repository) change(do func() error) error {
 	return errors.Join(do(), lock.Close())
 }
 
-// openRepository makes the copy if need be, and returns the objects of its refs.
-func (s *Server) openRepository(ctx context.Context, wanted protocol.Repository) ([]string, error) {
+// openRepository makes the copy if need be, and says what it has.
+func (s *Server) openRepository(ctx context.Context, wanted protocol.Repository) (history protocol.History, err error) {
 	r := repositoryIn(s.book().Home, wanted.Key)
-	err := r.change(func() error {
+	err = r.change(func() error {
 		if err := r.git().Run(ctx, "init", "--quiet", "--template=", "--object-format="+wanted.Hash); err != nil {
 			return err
 		}
-		return r.addShallow(wanted.Shallow)
+		// The earlier commits stay, since what was sent with them still lacks its parents.
+		history.Shallow = slices.Compact(slices.Sorted(slices.Values(append(r.shallow(), wanted.Shallow...))))
+		return r.setShallow(history.Shallow)
 	})
 	if err != nil {
-		return nil, err
+		return history, err
 	}
 	objects, err := r.git().Output(ctx, "for-each-ref", "--format=%(objectname)")
-	return strings.Fields(objects), err
+	history.Tips = strings.Fields(objects)
+	return history, err
 }
 
-// addShallow keeps the earlier lines, since what was sent with them still lacks its parents.
-func (r repository) addShallow(lines string) error {
-	if lines == "" {
-		return nil
-	}
+// shallow returns the commits whose parents are missing.
+func (r repository) shallow() []string {
+	lines, _ := os.ReadFile(filepath.Join(r.gitDir(), "shallow")) // there may be none
+	return strings.Fields(string(lines))
+}
+
+func (r repository) setShallow(commits []string) error {
 	name := filepath.Join(r.gitDir(), "shallow")
-	earlier, _ := os.ReadFile(name) // there may be none
-	commits := slices.Compact(slices.Sorted(strings.FieldsSeq(string(earlier) + lines)))
+	if len(commits) == 0 {
+		return os.RemoveAll(name)
+	}
 	return userfile.Replace(name, []byte(strings.Join(commits, "\n")+"\n"), 0o600)
 }
 
@@ -76,15 +83,36 @@ func (s *Server) takePack(ctx context.Context, key string, pack io.Reader) error
 
 // update gives the repository the refs and the settings of the user's checkout.
 func (r repository) update(ctx context.Context, checkout protocol.Checkout) error {
-	g := r.git()
-	for key, value := range map[string]string{"user.name": checkout.Name, "user.email": checkout.Email} {
-		if err := g.Run(ctx, "config", "--", key, value); err != nil {
+	isDeepened := func(commit string) bool { return slices.Contains(checkout.Deepened, commit) }
+	if err := r.setShallow(slices.DeleteFunc(r.shallow(), isDeepened)); err != nil {
+		return err
+	}
+	if err := r.configure(ctx, checkout); err != nil {
+		return err
+	}
+	return r.updateRefs(ctx, checkout.Refs)
+}
+
+// configure names a file for the ignore rules and one for the attributes, or git would read those in the account's ~/.config/git.
+func (r repository) configure(ctx context.Context, checkout protocol.Checkout) error {
+	info := filepath.Join(r.gitDir(), "info")
+	for name, content := range map[string][]byte{"exclude": checkout.Ignore, "attributes": checkout.InfoAttributes, "user-attributes": checkout.Attributes} {
+		if err := userfile.Replace(filepath.Join(info, name), content, 0o600); err != nil {
 			return err
 		}
 	}
-	if err := userfile.Replace(filepath.Join(r.gitDir(), "info", "exclude"), checkout.Ignore, 0o600); err != nil {
-		return err
+	settings := map[string]string{"core.excludesFile": os.DevNull, "core.attributesFile": filepath.Join(info, "user-attributes"), "extensions.worktreeConfig": "true"}
+	maps.Copy(settings, checkout.Config)
+	for key, value := range settings {
+		if err := r.git().Run(ctx, "config", "--", key, value); err != nil {
+			return err
+		}
 	}
+	return nil
+}
+
+func (r repository) updateRefs(ctx context.Context, wanted map[string]string) error {
+	g := r.git()
 	refs, err := g.Output(ctx, "for-each-ref", "--format=%(refname) %(objectname)")
 	if err != nil {
 		return err
@@ -95,11 +123,11 @@ func (r repository) update(ctx context.Context, checkout protocol.Checkout) erro
 	for line := range strings.Lines(refs) {
 		name, object, _ := strings.Cut(strings.TrimSpace(line), " ")
 		have[name] = object
-		if isSessions := strings.HasPrefix(name, "refs/berth/") || strings.HasPrefix(name, "refs/heads/berth/"); !isSessions && checkout.Refs[name] == "" {
+		if isSessions := strings.HasPrefix(name, "refs/berth/") || strings.HasPrefix(name, "refs/heads/berth/"); !isSessions && wanted[name] == "" {
 			fmt.Fprintf(&deletions, "delete %s\n", name)
 		}
 	}
-	for name, object := range checkout.Refs {
+	for name, object := range wanted {
 		if have[name] != object {
 			fmt.Fprintf(&updates, "update %s %s\n", name, object)
 		}
@@ -109,10 +137,7 @@ func (r repository) update(ctx context.Context, checkout protocol.Checkout) erro
 			return err
 		}
 	}
-	if checkout.Head == "" {
-		return nil
-	}
-	return g.Run(ctx, "symbolic-ref", "HEAD", checkout.Head)
+	return nil
 }
 
 // CheckoutOf returns the folder that stands for the user's checkout in a job. It has only the files that Berth reads there.
@@ -134,12 +159,30 @@ func WriteCheckout(ctx context.Context, dir home.Dir, job *protocol.Job) error {
 		return err
 	}
 	defer root.Close()
-	for _, file := range append(job.Checkout.Files, protocol.File{Path: []byte(".git"), Content: []byte("gitdir: " + r.gitDir() + "\n")}) {
+	for _, file := range slices.Concat(job.Checkout.Files, r.gitFiles(job.Checkout)) {
 		if err := writeFile(root, file); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// gitFiles returns a git directory like a linked worktree's, so that each job has its own head and its own cone.
+func (r repository) gitFiles(checkout protocol.Checkout) (files []protocol.File) {
+	add := func(name, content string) {
+		files = append(files, protocol.File{Path: []byte(path.Join(".git", name)), Content: []byte(content)})
+	}
+	add("commondir", r.gitDir()+"\n")
+	if git.IsID(checkout.Head) {
+		add("HEAD", checkout.Head+"\n")
+	} else {
+		add("HEAD", "ref: "+checkout.Head+"\n")
+	}
+	if cone := checkout.Cone; cone != nil {
+		add(git.SparseFile, cone.Patterns)
+		add("config.worktree", fmt.Sprintf("[core]\nsparseCheckout = true\nsparseCheckoutCone = %t\n", cone.ConeMode))
+	}
+	return files
 }
 
 func writeFile(root *os.Root, file protocol.File) error {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth/berth/agent/model"
 	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/git"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/session/internal/gate"
 	"github.com/berth/berth/session/internal/usage"
@@ -20,7 +21,7 @@ const Greeting = "berth host 1\n"
 
 // The paths. Each takes a POST.
 const (
-	// PathRepository takes a [Repository], and returns the objects of the refs that the host has for it.
+	// PathRepository takes a [Repository], and returns the [History] that the host has of it.
 	PathRepository = "/repository"
 	// PathPack takes a pack for the repository that its query names.
 	PathPack = "/pack"
@@ -88,9 +89,12 @@ func (f *Failure) Err() error {
 type Repository struct {
 	// Key names its folder on the host.
 	Key, Hash string
-	// Shallow has a line for each commit whose parents are missing.
-	Shallow string
+	// Shallow has the commits whose parents are missing.
+	Shallow []string
 }
+
+// History is what the host has of a repository: the objects of its refs, with their ancestors as far as the shallow commits.
+type History struct{ Tips, Shallow []string }
 
 // A Job is one command of the user's, with all that it needs of the user's machine. It holds keys, so it is never stored.
 type Job struct {
@@ -150,13 +154,19 @@ type Record struct {
 // Checkout is what Berth reads of the user's checkout, beside its commits.
 type Checkout struct {
 	Key string
-	// Refs has an object for each ref, and Head is the ref that the checkout is on.
+	// Refs has an object for each ref. Head is the ref that the checkout is on, or else its commit.
 	Refs map[string]string
 	Head string
-	// Ignore has the user's own ignore rules. Name and Email are for commits.
-	Ignore      []byte
-	Name, Email string
-	Files       []File
+	// Deepened has those of the host's shallow commits whose ancestors have now been sent.
+	Deepened []string
+	// Config has git's settings by key. Ignore has the user's own ignore rules.
+	Config map[string]string
+	Ignore []byte
+	// Attributes are the user's for all repositories, and InfoAttributes those for this one.
+	Attributes, InfoAttributes []byte
+	// Cone is nil unless the checkout is sparse.
+	Cone  *git.Cone
+	Files []File
 }
 
 // A File is a file or a link in the checkout. Its path may not be UTF-8.
@@ -175,7 +185,8 @@ type Look struct {
 
 // A Report is the news of a session.
 type Report struct {
-	// Unknown says that the turn has not arrived, and Unchanged that there is no news. Either leaves all other fields empty.
+	// Unknown says that the turn has not begun, and that no process is about to begin it.
+	// Unchanged says that there is no news. Either leaves all other fields empty.
 	Unknown, Unchanged bool
 	// Digest stands for the report. More says that there was no room for all events, of the session or of one below it.
 	Digest string
