@@ -26,8 +26,8 @@ import (
 type Host struct {
 	// Root is the folder of the ssh backend, and Name that of the home in it which belongs to the user's machine.
 	Root, Name string
-	// Guest is the guest that the user's machine has sent, if it is this program's.
-	Guest string
+	// Guest is the path of the guest that the user's machine has sent, and GuestVersion is its version.
+	Guest, GuestVersion string
 }
 
 func (h Host) home() home.Dir { return home.Dir(filepath.Join(h.Root, "homes", filepath.Base(h.Name))) }
@@ -55,20 +55,24 @@ func (h Host) Serve(in io.Reader, out io.Writer, worker func() *exec.Cmd) error 
 		return err
 	}
 	defer c.Close()
-	if err := h.furnish(); err != nil {
+	if err := h.linkPrograms(); err != nil {
 		return err
 	}
 	server := host.Server{Opener: c.opener, Cleaner: c.cleaner, Queue: c.queue, Worker: worker}
 	return server.Serve(in, out)
 }
 
-// furnish gives the home the guest and the agents that the ssh backend has sent.
-func (h Host) furnish() error {
-	err := os.Symlink(filepath.Join(h.Root, "bundles"), h.home().Path("agents"))
-	if err != nil && !errors.Is(err, os.ErrExist) || h.Guest == "" {
-		return ignoreExisting(err)
+// linkPrograms gives the home the agents and the guest that the ssh backend has sent. A Berth
+// from `go install` would otherwise compile the guest, and Go is seldom on the PATH of an SSH command.
+func (h Host) linkPrograms() error {
+	if err := ignoreExisting(os.Symlink(filepath.Join(h.Root, "bundles"), h.home().Path("agents"))); err != nil {
+		return err
 	}
-	guest := backends.Guests{Dir: h.home().Path("guests")}.Path(runtime.GOOS, runtime.GOARCH)
+	guests := backends.Guests{Dir: h.home().Path("guests")}
+	if guests.Version() != h.GuestVersion {
+		return nil
+	}
+	guest := guests.Path(runtime.GOOS, runtime.GOARCH)
 	if err := os.MkdirAll(filepath.Dir(guest), 0o700); err != nil {
 		return err
 	}

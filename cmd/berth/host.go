@@ -12,9 +12,9 @@ import (
 // hostCommand is what --detach starts on an SSH host. It serves the user's machine, and with --detached runs one job.
 func hostCommand(a *app) *cobra.Command {
 	return &cobra.Command{
-		Use: "host ROOT HOME GUEST", Hidden: true, Args: cobra.ExactArgs(3),
+		Use: "host ROOT HOME GUEST VERSION", Hidden: true, Args: cobra.ExactArgs(4),
 		RunE: func(command *cobra.Command, args []string) error {
-			host := session.Host{Root: args[0], Name: args[1], Guest: args[2]}
+			host := session.Host{Root: args[0], Name: args[1], Guest: args[2], GuestVersion: args[3]}
 			if a.detached {
 				outliveReaders()
 				host.Work(command.Context(), os.Stdin, os.Stdout)

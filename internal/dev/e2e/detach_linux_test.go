@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/berth/berth/internal/dev/expect"
+	"github.com/berth/berth/internal/dev/lab"
 	"github.com/berth/berth/internal/dev/scripted"
 	"github.com/berth/berth/internal/dev/testenv"
 )
@@ -319,6 +320,20 @@ func TestWhatCannotBeDetachedIsRefused(t *testing.T) {
 	}
 	expect.Equal(t, "sessions", len(w.listed()), 0)
 	w.wantOnly()
+}
+
+func TestAHostOfAnotherSystemRunsItsOwnBerth(t *testing.T) {
+	t.Parallel()
+	testenv.Slow(t)
+	testenv.NeedBubblewrap(t)
+	w := newWorld(t, "a", "1\n")
+	// In small letters, the system has a guest and yet is not this machine's.
+	w.write(w.root+"/bin/uname", "#!/bin/sh\n/bin/uname \"$@\" | tr L l\n")
+	expect.NoError(t, os.Chmod(w.root+"/bin/uname", 0o755))
+	w.onOwnSSH(lab.SSHOptions{Config: []string{"SetEnv PATH=" + w.root + "/bin:/usr/bin:/bin"}, Hide: []string{"go", "berth"}})
+	expect.Contains(t, w.berth("exec", "--detach", "true").want(2).stderr, "lab lacks Berth", "go install ")
+	w.asAccount("mkdir -p go/bin; ln -s " + program + " go/bin/berth")
+	expect.Equal(t, "the work", w.await(w.detach("exec", "touch", "b").Session, 0).changes(), "added b")
 }
 
 func TestASessionOnAHostThatIsGoneCanBeDiscarded(t *testing.T) {

@@ -15,13 +15,14 @@ import (
 	"github.com/berth/berth/session/internal/usage"
 )
 
-// startScript runs Berth on the host. It takes the patterns for this machine's system, the key of this program's bundle, the file that marks it as whole, and the name of the home.
+// startScript runs Berth on the host. It takes the patterns for this machine's system, the key of this
+// program's bundle, the file that marks that as whole, the name of the home, and the version of the guest.
 const startScript = `case "$(uname -s) $(uname -m)" in
-%s) bundle=$root/bundles/%s program= lack=unsent given=$guest
+%s) bundle=$root/bundles/%s program= lack=unsent
 	if [ -f "$bundle/%s" ]; then program=$bundle/bin/berth; fi;;
-*) program=$(PATH=$PATH:$HOME/.local/bin:$HOME/go/bin:/usr/local/bin; command -v berth) lack=absent given=;;
+*) program=$(PATH=$PATH:$HOME/.local/bin:$HOME/go/bin:/usr/local/bin; command -v berth) lack=absent;;
 esac
-if [ -x "$program" ]; then answer ready; exec "$program" host "$root" %s "$given"; else answer $lack; fi`
+if [ -x "$program" ]; then answer ready; exec "$program" host "$root" %s "$guest" %s; else answer $lack; fi`
 
 // sameSystem returns the shell's patterns for what uname prints on a system like this machine's.
 func sameSystem() string {
@@ -50,7 +51,7 @@ func (h *Hosts) connect(ctx context.Context, host backends.Host, maySend bool) (
 		// Reading the whole program would slow each `berth ls` down.
 		key = fmt.Sprintf("berth-%.10x", sha256.Sum256(fmt.Append(nil, h.Program, info.Size(), info.ModTime().UnixNano())))
 	}
-	answer, stream, err := host.Start(ctx, fmt.Sprintf(startScript, patterns, key, backends.BundleMarker, h.homeName()))
+	answer, stream, err := host.Start(ctx, fmt.Sprintf(startScript, patterns, key, backends.BundleMarker, h.homeName(), backends.Guests{}.Version()))
 	if err != nil {
 		return nil, err
 	}
