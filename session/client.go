@@ -20,6 +20,7 @@ import (
 	"path/filepath"
 
 	"github.com/berth/berth/agent"
+	"github.com/berth/berth/internal/awake"
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/hint"
 	"github.com/berth/berth/internal/redact"
@@ -67,6 +68,8 @@ type Client struct {
 	runner   *turn.Runner
 	servers  *mcptools.Pool
 	hosts    *detach.Hosts
+	// stopClock ends the watch for sleep.
+	stopClock func()
 }
 
 // UsageError is a mistake in a request or in the settings. Nothing was started.
@@ -113,7 +116,7 @@ func open(options Options, sources config.Options) (*Client, error) {
 		return nil, err
 	}
 
-	c := &Client{settings: settings, book: book}
+	c := &Client{settings: settings, book: book, stopClock: awake.Start()}
 	c.opener = &work.Opener{Book: book, Settings: settings, Dir: dir}
 	c.planner = &site.Planner{Settings: settings, Ask: c.askWith(options.Ask)}
 	c.queue = &gate.Queue{Book: book, Settings: settings, Prompt: promptWith(options.Approve)}
@@ -146,6 +149,7 @@ func (c *Client) askWith(ask func(context.Context, string, bool) (string, error)
 func (c *Client) Close() error {
 	c.servers.Close()
 	c.hosts.Close()
+	c.stopClock()
 	return c.book.Close()
 }
 

@@ -115,6 +115,18 @@ func (h Host) work(ctx context.Context, job *protocol.Job, started func()) error
 		_ = programs.Add(backends.Bundle{Key: "berth", Dir: filepath.Dir(filepath.Dir(self))})
 		defer programs.Close()
 	}
+	hasStarted := false
+	err = h.run(ctx, job, func() {
+		hasStarted = true
+		started()
+	})
+	if err != nil && !hasStarted { // the checkout may hold the user's ignored files, and no session will remove it
+		err = errors.Join(err, os.RemoveAll(host.CheckoutOf(h.home(), job)))
+	}
+	return err
+}
+
+func (h Host) run(ctx context.Context, job *protocol.Job, started func()) error {
 	if err := host.WriteCheckout(ctx, h.home(), job); err != nil {
 		return err
 	}

@@ -48,7 +48,7 @@ func TestEachBackendReadsTheKeysThatItDeclares(t *testing.T) {
 			if s.Is(setting.PassesVariables | setting.AllowsNetwork) { // package config acts on these
 				continue
 			}
-			hasEffect := slices.ContainsFunc([]string{"7", "true", "false", "a=b"}, func(value string) bool {
+			hasEffect := slices.ContainsFunc(append([]string{"7", "true", "false", "a=b"}, s.Kind.Choices...), func(value string) bool {
 				changed, err := load(t, s.Key+"="+value)
 				return err == nil && !reflect.DeepEqual(decoded(changed), decoded(defaults))
 			})

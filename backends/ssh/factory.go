@@ -44,6 +44,9 @@ func fromRequest(r backends.Request) (backends.Backend, backends.Stored, error) 
 	if r.Earlier == nil {
 		r.Settings.DecodeTerminal(&a)
 		a.Key, a.Config, a.KnownHosts = setting.Absolute(a.Key), setting.Absolute(a.Config), setting.Absolute(a.KnownHosts)
+		if a.Transport == sshdial.Auto { // a stored address without a transport must stay the same place
+			a.Transport = ""
+		}
 	} else if err := json.Unmarshal(r.Earlier.Address, &a); err != nil {
 		return nil, backends.Stored{}, err
 	}

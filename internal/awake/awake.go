@@ -20,8 +20,11 @@ const (
 // A clock notices the gaps between its readings.
 type clock struct {
 	mu sync.Mutex
-	// last is the latest reading of the system's clocks. It is zero until [Start].
+	// last is the latest reading of the system's clocks. It is zero while the clock has no users.
 	last time.Time
+	// users counts the calls of [Start] that have not stopped, and stopped is closed when the last does.
+	users   int
+	stopped chan struct{}
 	// asleep is how far the monotonic clock has gone on during gaps. It does so for a suspended process, and not on a sleeping machine.
 	asleep time.Duration
 	woke   time.Time
@@ -29,19 +32,38 @@ type clock struct {
 
 var process clock
 
-// Start has the clock notice sleep from now on. Until then it is the system's clock.
-func Start() { start() }
-
-var start = sync.OnceFunc(func() {
-	process.mu.Lock()
-	defer process.mu.Unlock()
-	process.last = time.Now()
-	go func() {
-		for range time.Tick(pulse) {
-			Now()
+// Start has the clock notice sleep until stop is called. While nobody has started it, it runs as the system's clock does.
+func Start() (stop func()) {
+	c := &process
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.users++; c.users == 1 {
+		c.last = time.Now()
+		c.stopped = make(chan struct{})
+		go c.beat(c.stopped)
+	}
+	return sync.OnceFunc(func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if c.users--; c.users == 0 {
+			c.last = time.Time{}
+			close(c.stopped)
 		}
-	}()
-})
+	})
+}
+
+func (c *clock) beat(stopped <-chan struct{}) {
+	ticker := time.NewTicker(pulse)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			c.read()
+		case <-stopped:
+			return
+		}
+	}
+}
 
 func (c *clock) read() (now, woke time.Time) {
 	c.mu.Lock()

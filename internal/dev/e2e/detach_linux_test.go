@@ -22,7 +22,7 @@ func detachable(t *testing.T, files ...string) *world {
 	testenv.NeedBubblewrap(t)
 	w := newWorld(t, append([]string{"a", "1\n"}, files...)...)
 	w.onSSH()
-	w.Cleanup(func() { w.restartHost() })
+	w.Cleanup(w.restartHost)
 	uploaded := filepath.Join(w.host.Home, "uploaded-program")
 	uploadOnce.Do(func() {
 		first := newWorld(t, "a", "1\n")
@@ -49,12 +49,11 @@ func (w *world) workersOnHost() (pids []int) {
 	return pids
 }
 
-// restartHost does to the world's jobs what a loss of power would, and reports whether there were any.
-func (w *world) restartHost() (hit bool) {
+// restartHost does to the world's jobs what a loss of power would.
+func (w *world) restartHost() {
 	for _, pid := range w.workersOnHost() {
-		hit = killTree(pid, nil) || hit
+		killTree(pid, nil)
 	}
-	return hit
 }
 
 func (w *world) detach(command string, arguments ...string) info {
@@ -318,7 +317,9 @@ func TestWhatCannotBeDetachedIsRefused(t *testing.T) {
 	} {
 		expect.Contains(t, w.berth(append(arguments, "--detach")...).want(2).stderr, says)
 	}
-	expect.Equal(t, "sessions", len(w.listed()), 0)
+	refusedThere := w.berth("pipeline", "--detach", "-t", "file", w.pipelineFile("steps: [{id: it, task: read, toolsets: [terminal]}]")).want(2)
+	expect.Contains(t, refusedThere.stderr, "on lab", "none of its toolsets")
+	expect.Equal(t, "sessions, and checkouts on the host", fmt.Sprint(len(w.listed()), w.onHost("homes/*/checkouts/*")), "0 []")
 	w.wantOnly()
 }
 

@@ -57,7 +57,7 @@ func TestFaultSoak(t *testing.T) {
 
 	pipeline := s.home + "/pipeline.yaml"
 	s.write(pipeline, soakPipeline)
-	s.Cleanup(func() { s.restartHost() })
+	s.Cleanup(s.restartHost)
 	s.seeDetachedThrough(pipeline) // which gives the host its program
 
 	var workers sync.WaitGroup

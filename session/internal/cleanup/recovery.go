@@ -23,6 +23,8 @@ func (c *Cleaner) recovery(ctx context.Context, r store.Session) string {
 		return shell.Quote("cp", "-R", r.Rescued, r.ID)
 	case r.Head == r.Base || r.Head == r.WorkBase || r.Location() != store.InWorktree:
 		return ""
+	case c.Opener.Settings.IsCarried(): // the command would be for a repository that the user does not have
+		return ""
 	case r.Private:
 		if Existing(c.book().Home.PrivateRepo(r)) == "" {
 			return ""

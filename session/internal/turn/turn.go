@@ -14,7 +14,6 @@ import (
 	"github.com/berth/berth/agent"
 	"github.com/berth/berth/agent/guard"
 	"github.com/berth/berth/backends"
-	"github.com/berth/berth/internal/awake"
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/session/internal/activity"
@@ -96,7 +95,6 @@ func (r *Runner) Begin(ctx context.Context, s *work.Session, spec Spec, driver d
 }
 
 func (r *Runner) newTurn(s *work.Session, spec Spec, driver drive.Driver) *Turn {
-	awake.Start()
 	t := &Turn{runner: r, spec: spec, driver: driver, plan: driver.Plan()}
 	t.Env = &drive.Env{
 		Settings: r.Settings, Book: r.Book, Cleaner: r.Cleaner, Session: s, Children: t, Activity: activity.New(),
