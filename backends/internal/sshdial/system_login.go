@@ -110,7 +110,9 @@ func (l *systemLogin) await(ctx context.Context) error {
 func (l *systemLogin) relay() {
 	l.banners.show(l.client.stderr.news())
 	if log := l.client.readLog(); len(log) > l.logShown {
-		l.banners.show(log[l.logShown:])
+		if news := log[l.logShown:]; !containsAny(news, outages) { // ssh is about to end, and failure reports that
+			l.banners.show(news)
+		}
 		l.logShown = len(log)
 	}
 }
