@@ -85,7 +85,7 @@ func TestInstalledFromARelease(t *testing.T) {
 		tryInstalled(t, w.root+"/archive/berth", false)
 	})
 	t.Run("deb", func(t *testing.T) {
-		w.sh(`mkdir -p system/var/lib/dpkg; PATH=$PATH:/usr/sbin:/sbin dpkg --root=system --force-not-root --force-depends --force-script-chrootless --log=/dev/null --install dist/*.deb
+		w.sh(`mkdir -p system/var/lib/dpkg; PATH=$PATH:/usr/sbin:/sbin dpkg --root="$PWD/system" --force-not-root --force-depends --force-script-chrootless --log=/dev/null --install dist/*.deb
 			cd system/usr/share; ls bash-completion/completions/berth zsh/vendor-completions/_berth fish/vendor_completions.d/berth.fish doc/berth/docs/commands.md doc/berth/docs/reference/json.md`)
 		expect.Contains(t, w.read("system/usr/share/berth/apparmor/berth"), "profile berth /usr/bin/berth")
 		expect.Equal(t, "a profile in force without AppArmor", w.exists("system/etc/apparmor.d"), false)
