@@ -36,7 +36,7 @@ func hold[O any, B backends.Backend](construct func(O, backends.Guests) B) {
 	must(errors.Join(in.Decode(&o), in.Decode(&options)))
 	time.AfterFunc(patience, func() { panic("the holder has hung") })
 	ctx := context.Background()
-	defer awake.Start()()
+	awake.Start() // until the holder exits
 	backend := construct(options, backends.Guests{Dir: o.Guests})
 	layout, err := backend.Plan(ctx)
 	must(err)
